@@ -17,8 +17,8 @@ from datetime import date, timedelta
 from io import BytesIO
 from pathlib import Path
 
-from participants.convert.converter import Converter
-from participants.convert.settings import ConvertSettings
+from docsaga.participants.convert.converter import Converter
+from docsaga.participants.convert.settings import ConvertSettings
 
 SENTENCE = "The survey team measured the northern boundary again and recorded the result in the field book. "
 

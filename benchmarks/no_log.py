@@ -12,13 +12,13 @@ from contextlib import closing
 from msgspec import json
 
 from benchmarks.reference import Idle, service_in, submission, workers_apart
-from coordinator.core.state import Saga
-from coordinator.reaction import react
-from events.bus import names
-from events.bus.interface import Bus, Envelope, Message
-from events.commands import Command
-from events.replies import Succeeded
-from participants.participant import Work
+from docsaga.coordinator.core.state import Saga
+from docsaga.coordinator.reaction import react
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Bus, Envelope, Message
+from docsaga.events.commands import Command
+from docsaga.events.replies import Succeeded
+from docsaga.participants.participant import Work
 
 _IN_FLIGHT = 500
 

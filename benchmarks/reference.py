@@ -16,17 +16,17 @@ from typing import Any
 
 import msgspec
 
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Envelope, Message
+from docsaga.events.plans import Destination, Plan, Retry, Step
+from docsaga.events.requests import Submit
+from docsaga.events.values import Document, File
+from docsaga.participants.participant import Result, Work
 from docsaga.settings.loading import load_settings
 from docsaga.wiring.logs import configure_logs
 from docsaga.wiring.service import Service
 from docsaga.wiring.staff import UPLOAD_CONCURRENCY, Role
 from docsaga.wiring.system import System
-from events.bus import names
-from events.bus.interface import Envelope, Message
-from events.plans import Destination, Plan, Retry, Step
-from events.requests import Submit
-from events.values import Document, File
-from participants.participant import Result, Work
 
 CLOUDS = ("azure", "ibm")
 WORKERS = ("reference-convert", "reference-close", *(f"reference-upload.{cloud}" for cloud in CLOUDS))

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 
 from msgspec import DecodeError, Struct, json
 
-from coordinator.core.inputs import DeadLetter, Input
-from coordinator.projection import column_text
-from events.bus import names
-from events.bus.interface import Envelope, Message
-from events.commands import CommandId
-from events.log.rows import HeartbeatRow, WorkerRow
-from events.replies import Deferred, Failed, Heartbeat, Park, Presence, Succeeded
-from events.requests import Request
-from events.values import ID_PATTERN, Value
+from docsaga.coordinator.core.inputs import DeadLetter, Input
+from docsaga.coordinator.projection import column_text
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Envelope, Message
+from docsaga.events.commands import CommandId
+from docsaga.events.log.rows import HeartbeatRow, WorkerRow
+from docsaga.events.replies import Deferred, Failed, Heartbeat, Park, Presence, Succeeded
+from docsaga.events.requests import Request
+from docsaga.events.values import ID_PATTERN, Value
 
 
 class Probe(Value, frozen=True, tag="probe"):

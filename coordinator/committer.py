@@ -10,20 +10,20 @@ from random import Random
 import structlog
 from msgspec import json
 
-from coordinator.batch import Batch, parking
-from coordinator.core.evolve import evolve, fold
-from coordinator.core.inputs import Input
-from coordinator.core.state import Saga
-from coordinator.projection import changes_summary, saga_row, summary_json
-from coordinator.reaction import Reaction, react
-from events.bus import names
-from events.faults import describe
-from events.log.database import ConflictError, Database
-from events.log.rows import Recorded, SagaRow
-from events.log.writing import Transaction, transaction
-from events.replies import Park
-from events.requests import BaseRequest
-from events.values import Problem
+from docsaga.coordinator.batch import Batch, parking
+from docsaga.coordinator.core.evolve import evolve, fold
+from docsaga.coordinator.core.inputs import Input
+from docsaga.coordinator.core.state import Saga
+from docsaga.coordinator.projection import changes_summary, saga_row, summary_json
+from docsaga.coordinator.reaction import Reaction, react
+from docsaga.events.bus import names
+from docsaga.events.faults import describe
+from docsaga.events.log.database import ConflictError, Database
+from docsaga.events.log.rows import Recorded, SagaRow
+from docsaga.events.log.writing import Transaction, transaction
+from docsaga.events.replies import Park
+from docsaga.events.requests import BaseRequest
+from docsaga.events.values import Problem
 
 MOST_CACHED_SAGAS = 20_000
 _MOST_CONFLICTS = 20

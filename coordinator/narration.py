@@ -2,8 +2,8 @@
 
 import structlog
 
-from coordinator.committer import Committed
-from events import history
+from docsaga.coordinator.committer import Committed
+from docsaga.events import history
 
 log = structlog.get_logger()
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from msgspec import json
 
-from coordinator.core.proceed import wake_at
-from coordinator.core.silence import timeout_at
-from coordinator.core.state import Saga
-from coordinator.core.summary import summarize
-from events import history
-from events.history import Event
-from events.log.rows import SagaRow
+from docsaga.coordinator.core.proceed import wake_at
+from docsaga.coordinator.core.silence import timeout_at
+from docsaga.coordinator.core.state import Saga
+from docsaga.coordinator.core.summary import summarize
+from docsaga.events import history
+from docsaga.events.history import Event
+from docsaga.events.log.rows import SagaRow
 
 _encode = json.Encoder().encode
 _LEAVE_THE_SUMMARY = (history.CommandsIssued, history.CommandResent, history.WorkStarted, history.CommandDeferred)

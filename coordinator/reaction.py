@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 
 from msgspec import json
 
-from coordinator.core.decide import apply, settle
-from coordinator.core.inputs import Input, Moment
-from coordinator.core.messages import abort_message, reply_message
-from coordinator.core.requests import request_key
-from coordinator.core.state import Saga, is_awaited
-from coordinator.core.summary import summarize
-from events.bus.interface import Message
-from events.history import Event
-from events.replies import Deferred, Failed, Heartbeat, Succeeded
-from events.requests import BaseRequest, Request, Submit
-from events.summary import refusal
-from events.values import Problem
+from docsaga.coordinator.core.decide import apply, settle
+from docsaga.coordinator.core.inputs import Input, Moment
+from docsaga.coordinator.core.messages import abort_message, reply_message
+from docsaga.coordinator.core.requests import request_key
+from docsaga.coordinator.core.state import Saga, is_awaited
+from docsaga.coordinator.core.summary import summarize
+from docsaga.events.bus.interface import Message
+from docsaga.events.history import Event
+from docsaga.events.replies import Deferred, Failed, Heartbeat, Succeeded
+from docsaga.events.requests import BaseRequest, Request, Submit
+from docsaga.events.summary import refusal
+from docsaga.events.values import Problem
 
 
 @dataclass(slots=True)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from msgspec import DecodeError, json
 from sqlalchemy import Connection, select
 
-from coordinator.core.evolve import evolve
-from coordinator.core.state import Saga
-from coordinator.projection import saga_row, summary_json
-from events.log import tables
-from events.log.database import Database
-from events.log.reading import read_events
-from events.log.rows import SagaRow
-from events.log.writing import transaction
+from docsaga.coordinator.core.evolve import evolve
+from docsaga.coordinator.core.state import Saga
+from docsaga.coordinator.projection import saga_row, summary_json
+from docsaga.events.log import tables
+from docsaga.events.log.database import Database
+from docsaga.events.log.reading import read_events
+from docsaga.events.log.rows import SagaRow
+from docsaga.events.log.writing import transaction
 
 _PAGE = 200
 

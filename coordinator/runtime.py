@@ -11,18 +11,18 @@ from random import Random
 
 import structlog
 
-from coordinator.batch import Batch
-from coordinator.committer import Committed, Committer, quarantine
-from coordinator.core.inputs import PROCEED, Resume
-from coordinator.narration import narrate
-from coordinator.watchdog import Watchdog
-from events.bus import names
-from events.bus.interface import Bus, Envelope, Message, Subscription
-from events.log.database import Database, LogError, LogUnavailableError
-from events.log.reading import LogReader, chunks
-from events.log.writing import transaction
-from events.replies import PRESENCE_SECONDS
-from events.requests import Request
+from docsaga.coordinator.batch import Batch
+from docsaga.coordinator.committer import Committed, Committer, quarantine
+from docsaga.coordinator.core.inputs import PROCEED, Resume
+from docsaga.coordinator.narration import narrate
+from docsaga.coordinator.watchdog import Watchdog
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Bus, Envelope, Message, Subscription
+from docsaga.events.log.database import Database, LogError, LogUnavailableError
+from docsaga.events.log.reading import LogReader, chunks
+from docsaga.events.log.writing import transaction
+from docsaga.events.replies import PRESENCE_SECONDS
+from docsaga.events.requests import Request
 
 BATCH_SIZE = 1000
 CLAIM_SECONDS = 10

@@ -5,12 +5,12 @@ from collections.abc import Collection
 
 from msgspec import json
 
-from coordinator.batch import Batch, Probe
-from coordinator.core.inputs import Audit
-from events.bus import names
-from events.bus.interface import Bus, Message
-from events.log.reading import LogReader, chunks
-from events.replies import UNNAMED_CONSUMERS, Presence
+from docsaga.coordinator.batch import Batch, Probe
+from docsaga.coordinator.core.inputs import Audit
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Bus, Message
+from docsaga.events.log.reading import LogReader, chunks
+from docsaga.events.replies import UNNAMED_CONSUMERS, Presence
 
 _decode_waits = json.Decoder(dict[str, float | None]).decode
 

@@ -1,1 +1,1 @@
-"""The front doors: the command line, HTTP, the settings, and the wiring that joins the parts."""
+"""Turns documents into Markdown and pictures, and delivers them everywhere or nowhere."""

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta
 
-from events.summary import Summary
-from events.values import ID_PATTERN, Document, Output, Value
+from docsaga.events.summary import Summary
+from docsaga.events.values import ID_PATTERN, Document, Output, Value
 
 Action = Literal["do", "undo"]
 

@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from events.commands import Action
-from events.plans import Plan
-from events.requests import RequestKind
-from events.summary import RestState
-from events.values import Document, Notice, Output, Problem, ReplyAddress, Value
+from docsaga.events.commands import Action
+from docsaga.events.plans import Plan
+from docsaga.events.requests import RequestKind
+from docsaga.events.summary import RestState
+from docsaga.events.values import Document, Notice, Output, Problem, ReplyAddress, Value
 
 SCHEMA_VERSION = 1
 

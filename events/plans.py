@@ -1,6 +1,6 @@
 """A plan is data: the steps of a run and where they deliver. It is frozen in the event that starts the run."""
 
-from events.values import Value
+from docsaga.events.values import Value
 
 
 class Retry(Value, frozen=True):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from events.values import Notice, Output, Progress, Value
+from docsaga.events.values import Notice, Output, Progress, Value
 
 FailureKind = Literal["transient", "permanent", "refused"]
 

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from events.plans import Plan
-from events.values import Document, ReplyAddress, Value
+from docsaga.events.plans import Plan
+from docsaga.events.values import Document, ReplyAddress, Value
 
 RequestKind = Literal["submit", "retry", "cancel", "delete", "prune", "record"]
 

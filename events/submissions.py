@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from events.values import ID_PATTERN
+from docsaga.events.values import ID_PATTERN
 
 DEFAULT_PIPELINE = "default"
 

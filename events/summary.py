@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from events.values import Notice, Problem
+from docsaga.events.values import Notice, Problem
 
 RestState = Literal["completed", "failed", "cancelled", "stuck", "deleted"]
 State = Literal["running", "compensating", "completed", "failed", "cancelled", "stuck", "deleted"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
 
-from events.log.database import Database, LogError
+from docsaga.events.log.database import Database, LogError
 
 _HERE = Path(__file__).parent
 REVISIONS = sorted(path.name.partition("_")[0] for path in (_HERE / "versions").glob("[0-9]*.py"))

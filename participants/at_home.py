@@ -1,7 +1,7 @@
 """Keeps a worker from judging a document by a working store that the document was never in."""
 
-from participants.errors import UnwellError
-from participants.participant import Participant, Result, Work
+from docsaga.participants.errors import UnwellError
+from docsaga.participants.participant import Participant, Result, Work
 
 
 class AtHome:

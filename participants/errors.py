@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from events.replies import FailureKind
+from docsaga.events.replies import FailureKind
 
 
 class WorkError(Exception):

@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from events.commands import Command
-from events.values import Notice, Output, Progress
+from docsaga.events.commands import Command
+from docsaga.events.values import Notice, Output, Progress
 
 
 class Result(NamedTuple):

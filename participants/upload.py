@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import msgspec
 
-from events.values import File
-from participants.errors import PermanentError, TransientError, UnwellError
-from participants.participant import Result, Work
-from participants.stores.health import Health
-from participants.stores.interface import Store
-from participants.stores.working import WorkingStore
+from docsaga.events.values import File
+from docsaga.participants.errors import PermanentError, TransientError, UnwellError
+from docsaga.participants.participant import Result, Work
+from docsaga.participants.stores.health import Health
+from docsaga.participants.stores.interface import Store
+from docsaga.participants.stores.working import WorkingStore
 
 
 class UploadParticipant:

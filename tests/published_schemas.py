@@ -5,10 +5,10 @@ import json
 import msgspec
 from jsonschema import Draft202012Validator
 
-from events.commands import Command
-from events.replies import Deferred, Failed, Heartbeat, Presence, Succeeded
-from events.submissions import JsonRequest
-from events.summary import Summary
+from docsaga.events.commands import Command
+from docsaga.events.replies import Deferred, Failed, Heartbeat, Presence, Succeeded
+from docsaga.events.submissions import JsonRequest
+from docsaga.events.summary import Summary
 from tests.site import PROJECT
 
 FOLDER = PROJECT / "docs" / "schemas"

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from coordinator.core import replies, requests, silence
-from coordinator.core.evolve import evolve
-from coordinator.core.inputs import PROCEED, Audit, DeadLetter, Input, Moment, Proceed, Resume
-from coordinator.core.messages import messages_for
-from coordinator.core.proceed import proceed
-from coordinator.core.state import Saga
-from events.bus.interface import Message
-from events.history import Event, MessageParked
-from events.replies import Deferred, Failed, Heartbeat, Park, Succeeded
+from docsaga.coordinator.core import replies, requests, silence
+from docsaga.coordinator.core.evolve import evolve
+from docsaga.coordinator.core.inputs import PROCEED, Audit, DeadLetter, Input, Moment, Proceed, Resume
+from docsaga.coordinator.core.messages import messages_for
+from docsaga.coordinator.core.proceed import proceed
+from docsaga.coordinator.core.state import Saga
+from docsaga.events.bus.interface import Message
+from docsaga.events.history import Event, MessageParked
+from docsaga.events.replies import Deferred, Failed, Heartbeat, Park, Succeeded
 
 
 def decide(saga: Saga, input: Input, moment: Moment) -> list[Event]:

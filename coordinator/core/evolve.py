@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from coordinator.core import evolve_commands as commands
-from coordinator.core.layout import lay_out, open_ready_stages
-from coordinator.core.stage import Stage, Task
-from coordinator.core.state import CHORES, COPY, Saga
-from events import history
-from events.history import Event
-from events.replies import WORKING_COPY_LOST
+from docsaga.coordinator.core import evolve_commands as commands
+from docsaga.coordinator.core.layout import lay_out, open_ready_stages
+from docsaga.coordinator.core.stage import Stage, Task
+from docsaga.coordinator.core.state import CHORES, COPY, Saga
+from docsaga.events import history
+from docsaga.events.history import Event
+from docsaga.events.replies import WORKING_COPY_LOST
 
 
 def evolve(saga: Saga, event: Event) -> Saga:

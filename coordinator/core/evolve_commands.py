@@ -1,11 +1,11 @@
 """The part of `evolve` that follows each command from its issue to its answer."""
 
-from coordinator.core.layout import open_ready_stages
-from coordinator.core.stage import Stage, Task
-from coordinator.core.state import CHORES, Saga, is_awaited, record_step
-from events import history
-from events.commands import CommandId
-from events.values import Notice, Problem
+from docsaga.coordinator.core.layout import open_ready_stages
+from docsaga.coordinator.core.stage import Stage, Task
+from docsaga.coordinator.core.state import CHORES, Saga, is_awaited, record_step
+from docsaga.events import history
+from docsaga.events.commands import CommandId
+from docsaga.events.values import Notice, Problem
 
 
 def issued(saga: Saga, event: history.CommandsIssued) -> None:

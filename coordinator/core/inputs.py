@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from events.replies import Heartbeat, Park, Reply
-from events.requests import Request
+from docsaga.events.replies import Heartbeat, Park, Reply
+from docsaga.events.requests import Request
 
 
 class Moment(NamedTuple):

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from coordinator.core.stage import Stage
-from coordinator.core.state import Run, Saga
-from events.history import RunStarted
-from events.plans import Plan, Step
-from events.values import Document, Output
+from docsaga.coordinator.core.stage import Stage
+from docsaga.coordinator.core.state import Run, Saga
+from docsaga.events.history import RunStarted
+from docsaga.events.plans import Plan, Step
+from docsaga.events.values import Document, Output
 
 
 def ancestry(plan: Plan) -> dict[str, frozenset[str]]:

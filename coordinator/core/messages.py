@@ -2,16 +2,16 @@
 
 from msgspec import json
 
-from coordinator.core.layout import fan_out_fields, outputs_for, whole_output
-from coordinator.core.stage import Stage, Task
-from coordinator.core.state import Saga
-from coordinator.core.summary import summarize
-from events import history
-from events.bus import names
-from events.bus.interface import Message
-from events.commands import Abort, Action, Command, Target
-from events.history import Event
-from events.values import ReplyAddress
+from docsaga.coordinator.core.layout import fan_out_fields, outputs_for, whole_output
+from docsaga.coordinator.core.stage import Stage, Task
+from docsaga.coordinator.core.state import Saga
+from docsaga.coordinator.core.summary import summarize
+from docsaga.events import history
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Message
+from docsaga.events.commands import Abort, Action, Command, Target
+from docsaga.events.history import Event
+from docsaga.events.values import ReplyAddress
 
 _encode = json.Encoder().encode
 

@@ -2,11 +2,11 @@
 
 from itertools import islice
 
-from coordinator.core.runs import start_run
-from coordinator.core.stage import Stage
-from coordinator.core.state import Saga
-from events.commands import Action
-from events.history import (
+from docsaga.coordinator.core.runs import start_run
+from docsaga.coordinator.core.stage import Stage
+from docsaga.coordinator.core.state import Saga
+from docsaga.events.commands import Action
+from docsaga.events.history import (
     CameToRest,
     CommandAbandoned,
     CommandsIssued,
@@ -16,7 +16,7 @@ from events.history import (
     Event,
     OutcomeAnnounced,
 )
-from events.summary import RestState
+from docsaga.events.summary import RestState
 
 _ACTIONS: tuple[Action, ...] = ("do", "undo")
 

@@ -1,12 +1,12 @@
 """What a saga makes of a worker's answer, a heartbeat or a dead letter, however late or repeated."""
 
-from coordinator.core.inputs import DeadLetter, Moment
-from coordinator.core.layout import fan_out_fields
-from coordinator.core.requests import drop_queued_run
-from coordinator.core.stage import Stage, Task
-from coordinator.core.state import CHORES, COPY, Saga, is_awaited
-from events.commands import CommandId
-from events.history import (
+from docsaga.coordinator.core.inputs import DeadLetter, Moment
+from docsaga.coordinator.core.layout import fan_out_fields
+from docsaga.coordinator.core.requests import drop_queued_run
+from docsaga.coordinator.core.stage import Stage, Task
+from docsaga.coordinator.core.state import CHORES, COPY, Saga, is_awaited
+from docsaga.events.commands import CommandId
+from docsaga.events.history import (
     CommandDeadLettered,
     CommandDeferred,
     CommandFailed,
@@ -16,7 +16,7 @@ from events.history import (
     LateEffectSeen,
     WorkStarted,
 )
-from events.replies import Deferred, Failed, Heartbeat, Reply, Succeeded
+from docsaga.events.replies import Deferred, Failed, Heartbeat, Reply, Succeeded
 
 LONGEST_MESSAGE = 2000
 _RESTART_SECONDS = 5

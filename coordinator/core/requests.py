@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from coordinator.core.runs import deliveries_of, start_run, undelivered
-from coordinator.core.state import CHORES, COPY, Saga
-from events.history import (
+from docsaga.coordinator.core.runs import deliveries_of, start_run, undelivered
+from docsaga.coordinator.core.state import CHORES, COPY, Saga
+from docsaga.events.history import (
     CompensationStarted,
     CopyDiscarded,
     DocumentAccepted,
@@ -17,9 +17,9 @@ from events.history import (
     SourceNoted,
     UndoResumed,
 )
-from events.plans import Plan
-from events.requests import Cancel, Delete, Prune, Request, RequestKind, RetryRun, RewriteRecord, Submit
-from events.values import Document, Problem
+from docsaga.events.plans import Plan
+from docsaga.events.requests import Cancel, Delete, Prune, Request, RequestKind, RetryRun, RewriteRecord, Submit
+from docsaga.events.values import Document, Problem
 
 Verdict = list[Event] | Problem
 

@@ -4,12 +4,12 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from coordinator.core.layout import ancestry
-from coordinator.core.stage import Stage
-from coordinator.core.state import Saga
-from events.history import CopyDiscarded, DocumentAccepted, Event, RunQueued, RunStarted
-from events.plans import Destination, Plan
-from events.values import Document
+from docsaga.coordinator.core.layout import ancestry
+from docsaga.coordinator.core.stage import Stage
+from docsaga.coordinator.core.state import Saga
+from docsaga.events.history import CopyDiscarded, DocumentAccepted, Event, RunQueued, RunStarted
+from docsaga.events.plans import Destination, Plan
+from docsaga.events.values import Document
 
 
 def start_run(saga: Saga, wish: RunQueued, now: float) -> list[Event]:

@@ -1,12 +1,12 @@
 """What a saga does about commands that get no answer."""
 
-from coordinator.core.inputs import Audit, Moment
-from coordinator.core.replies import fail
-from coordinator.core.stage import Stage, Task
-from coordinator.core.state import Saga
-from events.commands import Action
-from events.history import CommandAbandoned, CommandResent, CommandsIssued, CompensationStarted, Event
-from events.replies import Failed
+from docsaga.coordinator.core.inputs import Audit, Moment
+from docsaga.coordinator.core.replies import fail
+from docsaga.coordinator.core.stage import Stage, Task
+from docsaga.coordinator.core.state import Saga
+from docsaga.events.commands import Action
+from docsaga.events.history import CommandAbandoned, CommandResent, CommandsIssued, CompensationStarted, Event
+from docsaga.events.replies import Failed
 
 _MOST_DOUBLINGS = 5
 

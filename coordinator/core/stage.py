@@ -4,10 +4,10 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import Any
 
-from events.bus.names import command_queue
-from events.commands import Action
-from events.plans import Destination, Step
-from events.values import Document, Notice, Output, Problem
+from docsaga.events.bus.names import command_queue
+from docsaga.events.commands import Action
+from docsaga.events.plans import Destination, Step
+from docsaga.events.values import Document, Notice, Output, Problem
 
 MOST_WARNINGS = 100
 

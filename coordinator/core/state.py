@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from coordinator.core.stage import Stage, Task
-from events.commands import Action, CommandId
-from events.history import Goal, RunQueued
-from events.plans import Plan, Retry, Step
-from events.summary import IN_FLIGHT, State
-from events.values import Document, Problem, ReplyAddress
+from docsaga.coordinator.core.stage import Stage, Task
+from docsaga.events.commands import Action, CommandId
+from docsaga.events.history import Goal, RunQueued
+from docsaga.events.plans import Plan, Retry, Step
+from docsaga.events.summary import IN_FLIGHT, State
+from docsaga.events.values import Document, Problem, ReplyAddress
 
 CHORES = 0
 """The run number of stages that belong to no run."""

@@ -3,11 +3,11 @@
 from itertools import islice
 from typing import Any
 
-from coordinator.core.stage import Stage
-from coordinator.core.state import CHORES, Run, Saga
-from events.plans import Plan
-from events.summary import Delivery, Summary, moment
-from events.values import Notice, Problem
+from docsaga.coordinator.core.stage import Stage
+from docsaga.coordinator.core.state import CHORES, Run, Saga
+from docsaga.events.plans import Plan
+from docsaga.events.summary import Delivery, Summary, moment
+from docsaga.events.values import Notice, Problem
 
 _MOST_NAMED = 10
 

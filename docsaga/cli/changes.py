@@ -11,13 +11,13 @@ from docsaga.cli import output
 from docsaga.cli.options import Codes, Config, Ids, Json, Since, States, opened, resolve, selection_of, start_logging
 from docsaga.cli.progress import Bar
 from docsaga.errors import UsageError
+from docsaga.events.log.reading import Selection, chunks
+from docsaga.events.requests import Cancel, Delete, Request, RetryRun, RewriteRecord
+from docsaga.events.summary import IN_FLIGHT, Summary
+from docsaga.events.values import Problem
 from docsaga.reports.terminal import counted
 from docsaga.settings.catalog import BULK_FROM
 from docsaga.wiring.system import System
-from events.log.reading import Selection, chunks
-from events.requests import Cancel, Delete, Request, RetryRun, RewriteRecord
-from events.summary import IN_FLIGHT, Summary
-from events.values import Problem
 
 Wait = Annotated[bool, typer.Option("--wait", help="If another process does the work, wait until it is done.")]
 
@@ -120,7 +120,7 @@ def _change(
 
 def carry_out(system: System, requests: Sequence[Request], *, wait: bool) -> Iterator[Summary | Problem | None]:
     """Gives each request's refusal or outcome, and None after each look."""
-    from coordinator.core.requests import judge
+    from docsaga.coordinator.core.requests import judge
     from docsaga.wiring.desk import Desk
     from docsaga.wiring.following import Follower, StalledError
 

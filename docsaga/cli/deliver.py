@@ -11,6 +11,9 @@ from docsaga.cli import output
 from docsaga.cli.options import Config, Json, opened, start_logging
 from docsaga.cli.progress import Bar
 from docsaga.errors import UsageError
+from docsaga.events.submissions import DEFAULT_PIPELINE, Options, Priority
+from docsaga.events.values import ID_PATTERN
+from docsaga.participants.intake.naming import is_id
 from docsaga.reports.terminal import counted
 from docsaga.settings import destinations
 from docsaga.settings.catalog import BULK_FROM
@@ -20,9 +23,6 @@ from docsaga.submitting.candidates import Candidate
 from docsaga.submitting.delivering import Job, Outcome
 from docsaga.submitting.finding import Finder
 from docsaga.wiring.system import System
-from events.submissions import DEFAULT_PIPELINE, Options, Priority
-from events.values import ID_PATTERN
-from participants.intake.naming import is_id
 
 if TYPE_CHECKING:
     from docsaga.wiring.following import Follower

@@ -11,12 +11,12 @@ from docsaga.cli.options import Config, Json, opened, resolve
 from docsaga.cli.output import Part, Styled
 from docsaga.cli.progress import Bar
 from docsaga.errors import UsageError
+from docsaga.events import history
+from docsaga.events.history import Event
 from docsaga.reports.dead_letters import dead_letter
 from docsaga.reports.terminal import counted
 from docsaga.reports.timeline import describe, event_json
 from docsaga.wiring.system import System
-from events import history
-from events.history import Event
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="An id, or a unique prefix of one.")]
 
@@ -72,8 +72,8 @@ def replay(
 
 
 def _show_state(system: System, saga_id: str, at: int | None, as_json: bool) -> None:
-    from coordinator.core.evolve import fold
-    from coordinator.core.summary import summarize
+    from docsaga.coordinator.core.evolve import fold
+    from docsaga.coordinator.core.summary import summarize
 
     events = system.reader.events(saga_id)
     version = len(events) if at is None else at
@@ -101,7 +101,7 @@ def _show_state(system: System, saga_id: str, at: int | None, as_json: bool) -> 
 
 
 def _rebuild(system: System, saga_id: str | None, as_json: bool) -> None:
-    from coordinator.replay import rebuild
+    from docsaga.coordinator.replay import rebuild
 
     with Bar("Rebuilding", None) as bar:
         for _ in rebuild(system.database, saga_id):
@@ -113,7 +113,7 @@ def _rebuild(system: System, saga_id: str | None, as_json: bool) -> None:
 
 
 def _check(system: System, saga_id: str | None, as_json: bool) -> None:
-    from coordinator.replay import check
+    from docsaga.coordinator.replay import check
 
     events = differing = 0
     with Bar("Replaying", None) as bar:

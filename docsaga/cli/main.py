@@ -11,8 +11,8 @@ import typer
 from docsaga.cli import changes, deliver, history, results, serve, services, status, upkeep
 from docsaga.cli.output import complain
 from docsaga.errors import CheckFailedError, UsageError
-from events.log.database import LogError
-from participants.errors import WorkError
+from docsaga.events.log.database import LogError
+from docsaga.participants.errors import WorkError
 
 _INTERRUPTED = 130
 

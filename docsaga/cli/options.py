@@ -12,11 +12,11 @@ from typing import Annotated, get_args
 import typer
 
 from docsaga.errors import UsageError
+from docsaga.events.log.reading import Selection
+from docsaga.events.summary import State
+from docsaga.participants.intake.naming import is_id
 from docsaga.settings.loading import load_settings
 from docsaga.wiring.system import System
-from events.log.reading import Selection
-from events.summary import State
-from participants.intake.naming import is_id
 
 Config = Annotated[Path | None, typer.Option("--config", help="The settings file.", show_default="docsaga.toml")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one value a line.")]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec import json
 
+from docsaga.events.summary import Delivery, Summary
 from docsaga.reports.terminal import counted, printable
-from events.summary import Delivery, Summary
 
 STATE_STYLES = {
     "running": "cyan",

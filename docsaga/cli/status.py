@@ -13,11 +13,11 @@ from docsaga.cli import output
 from docsaga.cli.history import timeline
 from docsaga.cli.options import Codes, Config, Json, Since, States, opened, resolve, selection_of
 from docsaga.cli.output import Part, Styled
+from docsaga.events.log.reading import Selection, Status
+from docsaga.events.summary import IN_FLIGHT
 from docsaga.reports.terminal import counted, printable
 from docsaga.reports.waiting import Activity
 from docsaga.wiring.system import System
-from events.log.reading import Selection, Status
-from events.summary import IN_FLIGHT
 
 _LATEST = 20
 _LATEST_EVENTS = 25

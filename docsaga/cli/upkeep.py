@@ -13,11 +13,11 @@ from docsaga.cli.changes import carry_out
 from docsaga.cli.options import Config, Ids, Json, States, opened, resolve, seconds_of, selection_of, start_logging
 from docsaga.cli.output import Styled
 from docsaga.cli.progress import Bar
+from docsaga.events.log.reading import Selection, chunks
+from docsaga.events.requests import Prune, RewriteRecord
+from docsaga.events.summary import Summary
 from docsaga.reports.terminal import counted
 from docsaga.wiring.system import System
-from events.log.reading import Selection, chunks
-from events.requests import Prune, RewriteRecord
-from events.summary import Summary
 
 if TYPE_CHECKING:
     from docsaga.upkeep.verifying import Finding, Verifier
@@ -124,7 +124,7 @@ def prune(
 
 def migrate(config: Config = None) -> None:
     """Make the log, or bring it up to this release."""
-    from migrations import runner
+    from docsaga.migrations import runner
 
     with opened(config) as system:
         database = system.unchecked_database

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, Request
 
+from docsaga.events.log.reading import Status
+from docsaga.events.log.rows import SagaRow
 from docsaga.http.histories import Histories, History
 from docsaga.http.problems import ProblemError
+from docsaga.participants.intake.naming import is_id
+from docsaga.participants.stores.working import WorkingStore
 from docsaga.telemetry.metrics import Metrics
 from docsaga.wiring.desk import Desk
 from docsaga.wiring.system import System
-from events.log.reading import Status
-from events.log.rows import SagaRow
-from participants.intake.naming import is_id
-from participants.stores.working import WorkingStore
 
 if TYPE_CHECKING:
-    from participants.record.records import Records
+    from docsaga.participants.record.records import Records
 
 
 class Front:
@@ -37,7 +37,7 @@ class Front:
     def records(self) -> "Records | None":
         if self.system.settings.record is None:
             return None
-        from participants.record.records import Records
+        from docsaga.participants.record.records import Records
 
         return Records(self.system.settings.record)
 

@@ -4,12 +4,12 @@ import threading
 from collections import OrderedDict
 from functools import cached_property
 
-from coordinator.core.evolve import fold
-from coordinator.core.state import Saga
+from docsaga.coordinator.core.evolve import fold
+from docsaga.coordinator.core.state import Saga
+from docsaga.events.history import Event
+from docsaga.events.log.reading import LogReader
+from docsaga.events.log.rows import SagaRow
 from docsaga.http.products import Products
-from events.history import Event
-from events.log.reading import LogReader
-from events.log.rows import SagaRow
 
 _MOST_SAGAS = 64
 _MOST_EVENTS = 100_000

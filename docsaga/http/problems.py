@@ -10,10 +10,10 @@ from fastapi.exceptions import RequestValidationError
 from msgspec import Struct, json
 from starlette.exceptions import HTTPException
 
+from docsaga.events.faults import describe
+from docsaga.events.log.database import LogError
 from docsaga.http.console.rendering import page
-from events.faults import describe
-from events.log.database import LogError
-from participants.errors import WorkError
+from docsaga.participants.errors import WorkError
 
 PROBLEM_TYPE = "application/problem+json"
 

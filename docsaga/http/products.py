@@ -7,14 +7,14 @@ from typing import IO
 import msgspec
 from msgspec.structs import replace
 
-from coordinator.core.state import Saga
+from docsaga.coordinator.core.state import Saga
+from docsaga.events.values import File
 from docsaga.http.problems import ProblemError
+from docsaga.participants.errors import PermanentError, WorkError
+from docsaga.participants.stores.working import WorkingStore
 from docsaga.settings import destinations
 from docsaga.settings.pipelines import BUILT_IN_STEPS
 from docsaga.wiring.system import System
-from events.values import File
-from participants.errors import PermanentError, WorkError
-from participants.stores.working import WorkingStore
 
 PICTURES = "pictures/"
 

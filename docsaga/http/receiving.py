@@ -11,10 +11,10 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import ClientDisconnect
 
 from docsaga.http.problems import ProblemError
+from docsaga.participants.intake.naming import document_name
+from docsaga.participants.intake.staging import Snapshot, require_size
 from docsaga.submitting.room import require_room
 from docsaga.wiring.system import System
-from participants.intake.naming import document_name
-from participants.intake.staging import Snapshot, require_size
 
 _FORM_BYTES = 2**16
 """What a form may hold beside its file."""

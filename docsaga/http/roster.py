@@ -4,10 +4,10 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from docsaga.events.summary import moment
 from docsaga.http.front import Front
 from docsaga.reports.waiting import Activity
 from docsaga.telemetry.backlog import configured_workers, waiting_documents
-from events.summary import moment
 
 
 class Instance(Struct, frozen=True):

@@ -4,9 +4,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from events import history
-from events.log.rows import Recorded
-from events.summary import moment
+from docsaga.events import history
+from docsaga.events.log.rows import Recorded
+from docsaga.events.summary import moment
 
 _CAUSES = {
     "rejected": "A worker rejected it.",

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from coordinator.core.layout import whole_output
-from coordinator.core.state import Saga
+from docsaga.coordinator.core.layout import whole_output
+from docsaga.coordinator.core.state import Saga
+from docsaga.participants.steps.results import Resolver, as_file
 from docsaga.settings.pipelines import BUILT_IN_STEPS
 from docsaga.wiring.system import System
-from participants.steps.results import Resolver, as_file
 
 
 def read_results(system: System, saga: Saga) -> dict[str, Any]:

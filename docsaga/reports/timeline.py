@@ -4,10 +4,10 @@ from typing import Any
 
 import msgspec
 
-from events import history
-from events.commands import CommandId
-from events.history import SCHEMA_VERSION, Event
-from events.summary import moment
+from docsaga.events import history
+from docsaga.events.commands import CommandId
+from docsaga.events.history import SCHEMA_VERSION, Event
+from docsaga.events.summary import moment
 
 _MOST_ITEMS_NAMED = 8
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from msgspec import json
 
-from events.bus import names
-from events.commands import CommandId
-from events.log.reading import LogReader
-from events.log.rows import HeartbeatRow, SagaRow, WorkerRow
-from events.replies import PRESENCE_SECONDS, UNNAMED_CONSUMERS
+from docsaga.events.bus import names
+from docsaga.events.commands import CommandId
+from docsaga.events.log.reading import LogReader
+from docsaga.events.log.rows import HeartbeatRow, SagaRow, WorkerRow
+from docsaga.events.replies import PRESENCE_SECONDS, UNNAMED_CONSUMERS
 
 EMBEDDED_SITE = "embedded:"
 """Starts the instance name of a worker on an in-process bus."""

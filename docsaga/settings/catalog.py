@@ -6,14 +6,14 @@ from typing import IO, TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
+from docsaga.events.plans import Plan
+from docsaga.events.submissions import Options
+from docsaga.participants.errors import PermanentError, RefusedError
 from docsaga.settings import destinations
 from docsaga.settings.destinations import Site
 from docsaga.settings.pipelines import Pipeline, build_pipelines
 from docsaga.settings.places import wrong
 from docsaga.settings.tables import Settings
-from events.plans import Plan
-from events.submissions import Options
-from participants.errors import PermanentError, RefusedError
 
 if TYPE_CHECKING:
     from docsaga.settings.input_schemas import InputSchema

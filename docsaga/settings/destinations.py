@@ -8,12 +8,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from docsaga.errors import UsageError
+from docsaga.events.plans import Destination
+from docsaga.participants.intake.naming import as_text, digest
+from docsaga.participants.stores.interface import Store
+from docsaga.participants.stores.opening import open_store
+from docsaga.participants.stores.settings import FolderSettings, StoreSettings, location_of
 from docsaga.settings.tables import Settings
-from events.plans import Destination
-from participants.intake.naming import as_text, digest
-from participants.stores.interface import Store
-from participants.stores.opening import open_store
-from participants.stores.settings import FolderSettings, StoreSettings, location_of
 
 DEFAULT_NAME = "out"
 _FOLDER = "folder:"

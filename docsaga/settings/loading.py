@@ -11,10 +11,10 @@ from typing import Any
 import msgspec
 
 from docsaga.errors import UsageError
+from docsaga.participants.stores.secret import Secret
+from docsaga.participants.stores.settings import StoreSettings
 from docsaga.settings.places import wrong
 from docsaga.settings.tables import PipelineSettings, Settings, StepSettings
-from participants.stores.secret import Secret
-from participants.stores.settings import StoreSettings
 
 FILE_NAME = "docsaga.toml"
 

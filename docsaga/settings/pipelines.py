@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from docsaga.events.plans import Code, Plan, Projection, Retry, Step
+from docsaga.events.submissions import DEFAULT_PIPELINE
 from docsaga.settings.places import wrong
 from docsaga.settings.tables import NAME_PATTERN, PipelineSettings, Settings, StepSettings
-from events.plans import Code, Plan, Projection, Retry, Step
-from events.submissions import DEFAULT_PIPELINE
 
 BUILT_IN_STEPS = ("input", "convert", "pictures", "markdown")
 

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from participants.convert.settings import ConvertSettings
-from participants.stores.secret import Secret
-from participants.stores.settings import FolderSettings, RecordSettings, StoreSettings
+from docsaga.participants.convert.settings import ConvertSettings
+from docsaga.participants.stores.secret import Secret
+from docsaga.participants.stores.settings import FolderSettings, RecordSettings, StoreSettings
 
 Seconds = Annotated[float, Meta(gt=0, le=10**9)]
 Count = Annotated[int, Meta(gt=0, le=10**6)]

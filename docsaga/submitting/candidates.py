@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from io import BytesIO
 from typing import IO, cast
 
-from events.summary import Summary, moment
-from events.values import Problem
-from participants.errors import RefusedError
-from participants.intake.naming import as_text, document_id, document_name
-from participants.intake.staging import Snapshot, require_size
+from docsaga.events.summary import Summary, moment
+from docsaga.events.values import Problem
+from docsaga.participants.errors import RefusedError
+from docsaga.participants.intake.naming import as_text, document_id, document_name
+from docsaga.participants.intake.staging import Snapshot, require_size
 
 
 @dataclass(slots=True)

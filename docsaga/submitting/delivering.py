@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from docsaga.errors import CheckFailedError
+from docsaga.events.log.reading import Status, chunks
+from docsaga.events.plans import Plan
+from docsaga.events.replies import WORKING_COPY_LOST
+from docsaga.events.requests import Submit
+from docsaga.events.submissions import Options
+from docsaga.events.summary import Summary
+from docsaga.events.values import Document, File
+from docsaga.participants.errors import WorkError
+from docsaga.participants.intake.naming import digest
+from docsaga.participants.intake.staging import Sender, stage
 from docsaga.settings.destinations import Site
 from docsaga.submitting import candidates
 from docsaga.submitting.candidates import Candidate
 from docsaga.submitting.room import require_room
 from docsaga.submitting.standing import Outputs
 from docsaga.wiring.system import System
-from events.log.reading import Status, chunks
-from events.plans import Plan
-from events.replies import WORKING_COPY_LOST
-from events.requests import Submit
-from events.submissions import Options
-from events.summary import Summary
-from events.values import Document, File
-from participants.errors import WorkError
-from participants.intake.naming import digest
-from participants.intake.staging import Sender, stage
 
 if TYPE_CHECKING:
     from docsaga.wiring.desk import Desk
@@ -150,7 +150,7 @@ class Job:
 
     def _would_change(self, candidate: Candidate, missing: list[str]) -> bool:
         """Asked first, because the log keeps even a request that changes nothing."""
-        from coordinator.core.requests import judge
+        from docsaga.coordinator.core.requests import judge
 
         document = Document(candidate.name, self._options.pipeline, "", File("", "", candidate.sha256, 0, ""))
         request = Submit(saga_id=candidate.id, request_id="", document=document, plan=self.plan, missing=tuple(missing))

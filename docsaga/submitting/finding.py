@@ -8,6 +8,11 @@ from typing import IO
 
 import msgspec
 
+from docsaga.events.summary import Summary
+from docsaga.participants.convert.formats import is_document
+from docsaga.participants.errors import RefusedError, WorkError
+from docsaga.participants.intake.staging import json_input
+from docsaga.participants.stores.settings import location_of
 from docsaga.settings import destinations
 from docsaga.settings.catalog import LARGEST_JSON_INPUT_BYTES
 from docsaga.settings.destinations import Site
@@ -15,11 +20,6 @@ from docsaga.submitting import candidates
 from docsaga.submitting.candidates import Candidate
 from docsaga.submitting.walking import Walk, walk
 from docsaga.wiring.system import System
-from events.summary import Summary
-from participants.convert.formats import is_document
-from participants.errors import RefusedError, WorkError
-from participants.intake.staging import json_input
-from participants.stores.settings import location_of
 
 _JSON_LINES = (".jsonl", ".ndjson")
 _LINES_REMEDY = "A file of one value a line needs a name that ends in .jsonl."

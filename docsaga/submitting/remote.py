@@ -12,19 +12,19 @@ from msgspec import Raw, json
 from msgspec.structs import asdict, replace
 
 from docsaga.errors import CheckFailedError
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import LARGEST_MESSAGE_BYTES, Bus, Envelope, Message
+from docsaga.events.submissions import Options, SubmitInput
+from docsaga.events.summary import Summary
+from docsaga.events.values import ReplyAddress
+from docsaga.participants.errors import RefusedError, WorkError
+from docsaga.participants.intake.staging import Sender, require_unchanged, stage
+from docsaga.participants.stores.working import measure
 from docsaga.reports.terminal import counted
 from docsaga.submitting import candidates
 from docsaga.submitting.candidates import Candidate
 from docsaga.submitting.delivering import Outcome
 from docsaga.wiring.system import System
-from events.bus import names
-from events.bus.interface import LARGEST_MESSAGE_BYTES, Bus, Envelope, Message
-from events.submissions import Options, SubmitInput
-from events.summary import Summary
-from events.values import ReplyAddress
-from participants.errors import RefusedError, WorkError
-from participants.intake.staging import Sender, require_unchanged, stage
-from participants.stores.working import measure
 
 _MOST_UNANSWERED = 200
 _MOST_UNANSWERED_BYTES = 64 * 2**20

@@ -5,9 +5,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from docsaga.participants.errors import UnwellError
+from docsaga.participants.stores.settings import FolderSettings
 from docsaga.settings.tables import Settings
-from participants.errors import UnwellError
-from participants.stores.settings import FolderSettings
 
 _SPARE_BYTES = 32 * 2**20
 """Left free on the log's disk, so that it can still note what becomes of the documents it has accepted."""

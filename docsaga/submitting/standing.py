@@ -4,14 +4,14 @@ import time
 from collections.abc import Sequence
 
 from docsaga.errors import CheckFailedError
+from docsaga.events.plans import Plan
+from docsaga.events.replies import WORKING_COPY_LOST
+from docsaga.events.summary import Delivery, Summary
+from docsaga.participants.errors import WorkError
+from docsaga.participants.intake.naming import markdown_name
+from docsaga.participants.stores.folder import FolderStore
 from docsaga.settings.destinations import Site
 from docsaga.wiring.system import System
-from events.plans import Plan
-from events.replies import WORKING_COPY_LOST
-from events.summary import Delivery, Summary
-from participants.errors import WorkError
-from participants.intake.naming import markdown_name
-from participants.stores.folder import FolderStore
 
 
 class Outputs:

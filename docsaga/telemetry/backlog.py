@@ -5,12 +5,12 @@ from collections import Counter
 from msgspec import json
 from sqlalchemy import func, select
 
+from docsaga.events.bus import names
+from docsaga.events.log import tables
+from docsaga.events.log.database import Database
+from docsaga.events.summary import IN_FLIGHT
 from docsaga.wiring import staff
 from docsaga.wiring.system import System
-from events.bus import names
-from events.log import tables
-from events.log.database import Database
-from events.summary import IN_FLIGHT
 
 TAKE_OFFS = ("RunStarted", "CompensationStarted", "UndoResumed")
 """The events with which a saga at rest comes to be in flight."""

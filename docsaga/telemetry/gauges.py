@@ -8,14 +8,14 @@ from typing import get_args
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from docsaga.events.bus import names
+from docsaga.events.log.database import LogError
+from docsaga.events.log.reading import Selection
+from docsaga.events.summary import State
 from docsaga.reports.waiting import Activity
 from docsaga.telemetry.backlog import configured_workers, oldest_take_off, waiting_documents
 from docsaga.wiring.service import Service
 from docsaga.wiring.system import System
-from events.bus import names
-from events.log.database import LogError
-from events.log.reading import Selection
-from events.summary import State
 
 
 class LogGauges(Collector):

@@ -6,16 +6,16 @@ from functools import lru_cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, start_http_server
 
-from coordinator.committer import Committed
+from docsaga.coordinator.committer import Committed
 from docsaga.errors import UsageError
+from docsaga.events import history
+from docsaga.events.commands import CommandId
+from docsaga.events.replies import Reply
+from docsaga.participants.runtime.pool import Held
+from docsaga.participants.runtime.worker import Worker
 from docsaga.telemetry.gauges import LogGauges, ServiceGauges
 from docsaga.wiring.service import Service
 from docsaga.wiring.system import System
-from events import history
-from events.commands import CommandId
-from events.replies import Reply
-from participants.runtime.pool import Held
-from participants.runtime.worker import Worker
 
 _BUCKETS_SECONDS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 600, 1800)
 _ORDINARY = (history.CommandSucceeded, history.CommandsIssued)

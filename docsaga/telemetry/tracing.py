@@ -23,16 +23,16 @@ from opentelemetry.trace.propagation import get_current_span, set_span_in_contex
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from sqlalchemy import select
 
-from coordinator.committer import Committed
+from docsaga.coordinator.committer import Committed
+from docsaga.events.commands import CommandId
+from docsaga.events.history import CameToRest, Event, RunStarted
+from docsaga.events.log import codec, tables
+from docsaga.events.log.database import Database, LogError
+from docsaga.events.log.reading import chunks
+from docsaga.events.replies import Failed, Reply
+from docsaga.participants.runtime.pool import Held
 from docsaga.telemetry.backlog import TAKE_OFFS
 from docsaga.wiring.service import Service
-from events.commands import CommandId
-from events.history import CameToRest, Event, RunStarted
-from events.log import codec, tables
-from events.log.database import Database, LogError
-from events.log.reading import chunks
-from events.replies import Failed, Reply
-from participants.runtime.pool import Held
 
 
 class _Ids(RandomIdGenerator, threading.local):

@@ -8,16 +8,16 @@ from functools import partial
 from typing import NamedTuple
 
 from docsaga.errors import CheckFailedError, UsageError
+from docsaga.events.bus import names
+from docsaga.events.log.database import LogError
+from docsaga.participants.errors import WorkError
+from docsaga.participants.stores.health import Health
+from docsaga.participants.stores.interface import Store
+from docsaga.participants.stores.opening import open_store
 from docsaga.settings import destinations
 from docsaga.wiring import staff
 from docsaga.wiring.staff import Role
 from docsaga.wiring.system import System
-from events.bus import names
-from events.log.database import LogError
-from participants.errors import WorkError
-from participants.stores.health import Health
-from participants.stores.interface import Store
-from participants.stores.opening import open_store
 
 _CONNECT_SECONDS = 10
 

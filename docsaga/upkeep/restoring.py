@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from coordinator.core.state import Saga
-from coordinator.core.summary import key_of
-from events.values import File
-from participants.stores.interface import Store
-from participants.stores.working import WorkingStore
+from docsaga.coordinator.core.state import Saga
+from docsaga.coordinator.core.summary import key_of
+from docsaga.events.values import File
+from docsaga.participants.stores.interface import Store
+from docsaga.participants.stores.working import WorkingStore
 
 
 @dataclass

@@ -2,9 +2,9 @@
 
 import time
 
+from docsaga.events.log.reading import chunks
+from docsaga.participants.intake.naming import is_id
 from docsaga.wiring.system import System
-from events.log.reading import chunks
-from participants.intake.naming import is_id
 
 _LEAST_AGE_SECONDS = 86400
 """A younger one may belong to a request that is still in a queue."""

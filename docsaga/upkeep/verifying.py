@@ -9,18 +9,18 @@ from typing import IO, Literal, cast
 
 import msgspec
 
-from coordinator.core.state import Saga
-from coordinator.core.summary import summarize
+from docsaga.coordinator.core.state import Saga
+from docsaga.coordinator.core.summary import summarize
+from docsaga.events.replies import WORKING_COPY_LOST
+from docsaga.events.summary import Summary
+from docsaga.events.values import File
+from docsaga.participants.errors import MissingError, WorkError
+from docsaga.participants.stores.health import Health
+from docsaga.participants.stores.interface import Store
+from docsaga.participants.stores.working import working_prefix
 from docsaga.settings import destinations
 from docsaga.upkeep.restoring import Place, places_of, restore
 from docsaga.wiring.system import System
-from events.replies import WORKING_COPY_LOST
-from events.summary import Summary
-from events.values import File
-from participants.errors import MissingError, WorkError
-from participants.stores.health import Health
-from participants.stores.interface import Store
-from participants.stores.working import working_prefix
 
 Kind = Literal["missing", "altered", "orphan", "foreign", "uncopied", "unreachable", "record"]
 
@@ -54,7 +54,7 @@ class Verifier:
         self._store_at = cache(self._open)
         self._record_faults: Callable[[str, Summary, int], list[str]] | None = None
         if system.settings.record:
-            from participants.record.records import Records
+            from docsaga.participants.record.records import Records
 
             self._record_faults = Records(system.settings.record).faults
 

@@ -7,19 +7,19 @@ from pathlib import Path
 from random import Random
 from typing import Self, TypeVar
 
-from coordinator.batch import Batch
-from coordinator.committer import Committed, Committer
+from docsaga.coordinator.batch import Batch
+from docsaga.coordinator.committer import Committed, Committer
 from docsaga.errors import UsageError
+from docsaga.events.log.database import LogUnavailableError
+from docsaga.events.plans import Destination
+from docsaga.events.replies import UNNAMED_CONSUMERS
+from docsaga.events.requests import Request
+from docsaga.events.values import Problem
 from docsaga.reports.waiting import EMBEDDED_SITE, Activity
 from docsaga.settings.destinations import is_unconfigured_folder
 from docsaga.wiring.home_lock import HomeLock
 from docsaga.wiring.service import Service
 from docsaga.wiring.system import System
-from events.log.database import LogUnavailableError
-from events.plans import Destination
-from events.replies import UNNAMED_CONSUMERS
-from events.requests import Request
-from events.values import Problem
 
 _T = TypeVar("_T")
 

@@ -4,11 +4,11 @@ import time
 from collections.abc import Iterable, Iterator
 
 from docsaga.errors import CheckFailedError
+from docsaga.events.log.reading import Status
+from docsaga.events.log.rows import SagaRow
 from docsaga.reports.terminal import counted
 from docsaga.reports.waiting import Activity, awaited_workers
 from docsaga.wiring.desk import Desk
-from events.log.reading import Status
-from events.log.rows import SagaRow
 
 _POLL_SECONDS = 0.25
 _SECONDS_A_ROW = 1e-4

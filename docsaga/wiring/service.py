@@ -7,8 +7,15 @@ from contextlib import closing
 
 from msgspec import json
 
-from coordinator.runtime import Coordinator
+from docsaga.coordinator.runtime import Coordinator
 from docsaga.errors import UsageError
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Bus, Envelope
+from docsaga.events.bus.memory import MemoryBus
+from docsaga.events.commands import Command
+from docsaga.participants.at_home import AtHome
+from docsaga.participants.intake.listener import Listener
+from docsaga.participants.runtime.worker import Worker
 from docsaga.reports.waiting import EMBEDDED_SITE
 from docsaga.settings import destinations
 from docsaga.settings.handler_checks import require_handlers
@@ -17,13 +24,6 @@ from docsaga.wiring.garbage import collect_less_often
 from docsaga.wiring.home_lock import HomeLock
 from docsaga.wiring.staff import Role
 from docsaga.wiring.system import System
-from events.bus import names
-from events.bus.interface import Bus, Envelope
-from events.bus.memory import MemoryBus
-from events.commands import Command
-from participants.at_home import AtHome
-from participants.intake.listener import Listener
-from participants.runtime.worker import Worker
 
 _OTHER_SYSTEM = (
     "Another system, with another log, is using this broker. To hand files to it, use `docsaga submit --wait`. "

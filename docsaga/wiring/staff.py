@@ -4,23 +4,23 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import IO, NamedTuple
 
+from docsaga.events.bus.interface import Bus
+from docsaga.events.plans import Code
+from docsaga.participants.convert.participant import USUAL_MEMORY_BYTES, ConvertParticipant
+from docsaga.participants.intake.listener import Listener
+from docsaga.participants.intake.participant import IntakeParticipant
+from docsaga.participants.intake.reading import RequestReader
+from docsaga.participants.participant import Participant
+from docsaga.participants.runtime.pool import Concurrency
+from docsaga.participants.runtime.sizing import processes_that_fit
+from docsaga.participants.steps.participant import StepParticipant
+from docsaga.participants.stores.interface import Store
+from docsaga.participants.stores.opening import open_store
+from docsaga.participants.upload import UploadParticipant
 from docsaga.settings import destinations
 from docsaga.settings.destinations import Site
 from docsaga.settings.tables import pool_sizes
 from docsaga.wiring.system import System
-from events.bus.interface import Bus
-from events.plans import Code
-from participants.convert.participant import USUAL_MEMORY_BYTES, ConvertParticipant
-from participants.intake.listener import Listener
-from participants.intake.participant import IntakeParticipant
-from participants.intake.reading import RequestReader
-from participants.participant import Participant
-from participants.runtime.pool import Concurrency
-from participants.runtime.sizing import processes_that_fit
-from participants.steps.participant import StepParticipant
-from participants.stores.interface import Store
-from participants.stores.opening import open_store
-from participants.upload import UploadParticipant
 
 UPLOAD_CONCURRENCY = Concurrency(8, 8, prefetch_each=32)
 _USUAL_STEP_BYTES = 2**30
@@ -70,7 +70,7 @@ def upload_role(system: System, site: Site, *, used_before: bool) -> Role:
 
 
 def _record(system: System) -> Participant:
-    from participants.record.participant import RecordParticipant
+    from docsaga.participants.record.participant import RecordParticipant
 
     assert system.settings.record is not None
     return RecordParticipant(system.settings.record, system.working)
@@ -85,7 +85,7 @@ def submit_listener(system: System, bus: Bus) -> Listener:
     }
     fetch_original: Callable[[str, IO[bytes]], str] | None = None
     if settings.record:
-        from participants.record.records import Records
+        from docsaga.participants.record.records import Records
 
         fetch_original = Records(settings.record).fetch_original
     reader = RequestReader(system.working, system.catalog, stores, fetch_original, settings.convert.max_file_bytes)

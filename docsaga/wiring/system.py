@@ -6,18 +6,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from docsaga.errors import UsageError
+from docsaga.events.bus.interface import Bus
+from docsaga.events.log.database import Database, LogUnavailableError
+from docsaga.events.log.reading import LogReader
+from docsaga.migrations.runner import require_current
+from docsaga.participants.stores.opening import open_store
+from docsaga.participants.stores.secret import Secret
+from docsaga.participants.stores.working import WorkingStore
 from docsaga.settings.catalog import Catalog
 from docsaga.settings.tables import LOG_FILE, Settings
-from events.bus.interface import Bus
-from events.log.database import Database, LogUnavailableError
-from events.log.reading import LogReader
-from migrations.runner import require_current
-from participants.stores.opening import open_store
-from participants.stores.secret import Secret
-from participants.stores.working import WorkingStore
 
 if TYPE_CHECKING:
-    from coordinator.core.state import Saga
+    from docsaga.coordinator.core.state import Saga
 
 
 class System:
@@ -85,7 +85,7 @@ class System:
         return self.settings.broker_url
 
     def open_broker(self) -> Bus:
-        from events.bus.rabbitmq.bus import RabbitBus
+        from docsaga.events.bus.rabbitmq.bus import RabbitBus
 
         try:
             return RabbitBus(self.require_broker().reveal())
@@ -93,7 +93,7 @@ class System:
             raise UsageError(str(error)) from None
 
     def load(self, saga_id: str) -> "Saga":
-        from coordinator.core.evolve import fold
+        from docsaga.coordinator.core.evolve import fold
 
         return fold(saga_id, self.reader.events(saga_id))
 

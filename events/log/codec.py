@@ -2,9 +2,9 @@
 
 from msgspec import DecodeError, json
 
-from events.history import SCHEMA_VERSION, Event
-from events.log.database import LogError
-from events.log.rows import Recorded
+from docsaga.events.history import SCHEMA_VERSION, Event
+from docsaga.events.log.database import LogError
+from docsaga.events.log.rows import Recorded
 
 _encode = json.Encoder().encode
 _decode = json.Decoder(Event).decode

@@ -8,11 +8,11 @@ from msgspec import json
 from msgspec.structs import replace
 from sqlalchemy import Connection, Select, func, or_, select, tuple_
 
-from events.history import Event
-from events.log import codec, tables
-from events.log.database import Database
-from events.log.rows import HeartbeatRow, Recorded, SagaRow, WorkerRow
-from events.summary import Summary, moment
+from docsaga.events.history import Event
+from docsaga.events.log import codec, tables
+from docsaga.events.log.database import Database
+from docsaga.events.log.rows import HeartbeatRow, Recorded, SagaRow, WorkerRow
+from docsaga.events.summary import Summary, moment
 
 _T = TypeVar("_T")
 _IDS_A_QUERY = 500

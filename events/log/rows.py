@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from events.history import Event
-from events.summary import State
+from docsaga.events.history import Event
+from docsaga.events.summary import State
 
 
 class Recorded(NamedTuple):

@@ -8,12 +8,12 @@ from typing import Any
 from msgspec import msgpack
 from sqlalchemy import Column, Connection, Table, delete, select, update
 
-from events.bus.interface import Message
-from events.history import Event
-from events.log import codec, tables
-from events.log.database import Database
-from events.log.reading import read_events
-from events.log.rows import HeartbeatRow, Recorded, SagaRow, WorkerRow
+from docsaga.events.bus.interface import Message
+from docsaga.events.history import Event
+from docsaga.events.log import codec, tables
+from docsaga.events.log.database import Database
+from docsaga.events.log.reading import read_events
+from docsaga.events.log.rows import HeartbeatRow, Recorded, SagaRow, WorkerRow
 
 _decode_messages = msgpack.Decoder(list[Message]).decode
 _ARRAY_TYPES = {str: "text", int: "integer", float: "float8", bool: "boolean", bytes: "bytea"}

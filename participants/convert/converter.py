@@ -7,16 +7,16 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from typing import IO, TYPE_CHECKING
 
-from participants.convert import formats, refusals
-from participants.convert.notices import Loss, Notices
-from participants.convert.pictures import Pictures
-from participants.convert.refusals import Refusal, check_limit
-from participants.convert.result import Conversion
-from participants.convert.settings import ConvertSettings
-from participants.errors import RefusedError, UnwellError, WorkError
+from docsaga.participants.convert import formats, refusals
+from docsaga.participants.convert.notices import Loss, Notices
+from docsaga.participants.convert.pictures import Pictures
+from docsaga.participants.convert.refusals import Refusal, check_limit
+from docsaga.participants.convert.result import Conversion
+from docsaga.participants.convert.settings import ConvertSettings
+from docsaga.participants.errors import RefusedError, UnwellError, WorkError
 
 if TYPE_CHECKING:
-    from participants.convert.pdf.layout import LayoutEngine
+    from docsaga.participants.convert.pdf.layout import LayoutEngine
 
 PARSER_LOGGERS = ("docling", "docling_core", "docling_ibm_models", "docling_parse", "pypdfium2", "PIL")
 
@@ -57,11 +57,11 @@ class Converter:
         notices = Notices()
         pictures = Pictures(self._settings, notices)
         if found == formats.PDF:
-            from participants.convert.pdf.reader import read_pdf
+            from docsaga.participants.convert.pdf.reader import read_pdf
 
             blocks, engine = read_pdf(source.read(), self._layout, self._settings, pictures, notices, progress)
         else:
-            from participants.convert.office.reader import read_office_file
+            from docsaga.participants.convert.office.reader import read_office_file
 
             blocks, engine = read_office_file(source, self._settings, pictures, notices, progress)
         text = "\n\n".join(filter(None, blocks))
@@ -78,7 +78,7 @@ def _layout_engine() -> "LayoutEngine":
         message = f"The layout engine for PDFs is not installed. Install docsaga's `layout` extra, {remedy}"
         raise UnwellError("models_unavailable", message, acted=False)
     try:
-        from participants.convert.pdf.layout import LayoutEngine
+        from docsaga.participants.convert.pdf.layout import LayoutEngine
 
         return LayoutEngine()
     except Exception as error:

@@ -24,10 +24,10 @@ from docling_core.types.doc import (
 from docling_core.types.doc.common.formatting import Script
 from docling_core.types.doc.labels import DocItemLabel, GroupLabel
 
-from participants.convert import markdown
-from participants.convert.grids import Cell, grid, table_or_paragraph
-from participants.convert.markdown import Span, Style
-from participants.convert.markers import MARKER, Markers
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.grids import Cell, grid, table_or_paragraph
+from docsaga.participants.convert.markdown import Span, Style
+from docsaga.participants.convert.markers import MARKER, Markers
 
 SCRIPT_TAGS = {Script.SUB: "sub", Script.SUPER: "sup"}
 CHECKBOXES = {DocItemLabel.CHECKBOX_SELECTED: "☒ ", DocItemLabel.CHECKBOX_UNSELECTED: "☐ "}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from participants.convert import markdown
+from docsaga.participants.convert import markdown
 
 LABEL_CHARACTERS = 200
 

@@ -6,7 +6,7 @@ Docling passes the marker on as text, wherever it stands, and the export swaps i
 
 import re
 
-from participants.convert import markdown
+from docsaga.participants.convert import markdown
 
 # Unicode keeps these two code points for a program's internal use.
 MARKER = re.compile("\ufdd0([0-9]{1,9})\ufdd1")

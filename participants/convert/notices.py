@@ -3,7 +3,7 @@
 from collections import Counter
 from enum import Enum
 
-from events.values import Notice
+from docsaga.events.values import Notice
 
 PLACES_NAMED = 8
 

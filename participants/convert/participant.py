@@ -5,15 +5,15 @@ from io import BytesIO
 
 import msgspec
 
-from events.values import File, Output
-from participants.convert.settings import ConvertSettings
-from participants.errors import RefusedError, TransientError, WorkError
-from participants.intake.naming import markdown_name
-from participants.participant import Result, Work
-from participants.runtime.children import ChildLostError, Children, Limits, Performer
-from participants.stores.opening import open_store
-from participants.stores.settings import StoreSettings
-from participants.stores.working import WorkingStore
+from docsaga.events.values import File, Output
+from docsaga.participants.convert.settings import ConvertSettings
+from docsaga.participants.errors import RefusedError, TransientError, WorkError
+from docsaga.participants.intake.naming import markdown_name
+from docsaga.participants.participant import Result, Work
+from docsaga.participants.runtime.children import ChildLostError, Children, Limits, Performer
+from docsaga.participants.stores.opening import open_store
+from docsaga.participants.stores.settings import StoreSettings
+from docsaga.participants.stores.working import WorkingStore
 
 USUAL_MEMORY_BYTES = 2 * 2**30
 """What is set aside for each process. Few documents come near it."""
@@ -53,7 +53,7 @@ class ConvertParticipant:
 
 def _build(settings: ConvertSettings, working_settings: StoreSettings) -> Performer:
     """Runs in the child, which is the only process that imports Docling."""
-    from participants.convert.converter import Converter
+    from docsaga.participants.convert.converter import Converter
 
     converter = Converter(settings)
     working = WorkingStore(open_store(working_settings, setting="working"))

@@ -6,11 +6,11 @@ from io import BytesIO
 
 from PIL import Image
 
-from participants.convert import markdown
-from participants.convert.notices import Loss, Notices
-from participants.convert.refusals import check_limit
-from participants.convert.result import Picture
-from participants.convert.settings import ConvertSettings
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.notices import Loss, Notices
+from docsaga.participants.convert.refusals import check_limit
+from docsaga.participants.convert.result import Picture
+from docsaga.participants.convert.settings import ConvertSettings
 
 # `max_picture_pixels` takes the place of Pillow's own limit, which a phone's photo can exceed.
 Image.MAX_IMAGE_PIXELS = None

@@ -1,7 +1,7 @@
 """Why a file is refused, and what its owner can do about it."""
 
-from participants.convert import formats
-from participants.convert.settings import ConvertSettings
+from docsaga.participants.convert import formats
+from docsaga.participants.convert.settings import ConvertSettings
 
 
 class Refusal(Exception):

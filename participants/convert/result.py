@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from events.values import Notice
+from docsaga.events.values import Notice
 
 
 class Picture(NamedTuple):

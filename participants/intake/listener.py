@@ -12,16 +12,16 @@ import structlog
 from msgspec import json
 from msgspec.structs import replace
 
-from events.bus import names
-from events.bus.interface import DELIVERY_LIMIT, Bus, Envelope, Message, Subscription
-from events.faults import describe
-from events.replies import Park
-from events.submissions import CancelDocument, DeleteDocument, RetryDocument
-from events.summary import refusal
-from events.values import Problem
-from participants.errors import PermanentError, WorkError
-from participants.intake.reading import RequestReader, SourceUnwellError, file_name, parse, reply_address
-from participants.stores.working import WorkingStore
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import DELIVERY_LIMIT, Bus, Envelope, Message, Subscription
+from docsaga.events.faults import describe
+from docsaga.events.replies import Park
+from docsaga.events.submissions import CancelDocument, DeleteDocument, RetryDocument
+from docsaga.events.summary import refusal
+from docsaga.events.values import Problem
+from docsaga.participants.errors import PermanentError, WorkError
+from docsaga.participants.intake.reading import RequestReader, SourceUnwellError, file_name, parse, reply_address
+from docsaga.participants.stores.working import WorkingStore
 
 PARKED_PREFIX = "parked.messages/"
 """In the working store. No id has a dot."""

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 
 from anyascii import anyascii
 
-from events.values import ID_PATTERN
-from participants.stores.interface import LONGEST_SEGMENT_BYTES
+from docsaga.events.values import ID_PATTERN
+from docsaga.participants.stores.interface import LONGEST_SEGMENT_BYTES
 
 _LONGEST_SLUG = 60
 _LONGEST_NAME_BYTES = 1024

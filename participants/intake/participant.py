@@ -1,8 +1,8 @@
 """The intake's commands: erasing a submission's folder of the working store, and listing the items of a JSON input."""
 
-from participants.participant import Result, Work
-from participants.steps.results import Resolver, output_for
-from participants.stores.working import WorkingStore
+from docsaga.participants.participant import Result, Work
+from docsaga.participants.steps.results import Resolver, output_for
+from docsaga.participants.stores.working import WorkingStore
 
 
 class IntakeParticipant:

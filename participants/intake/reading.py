@@ -8,9 +8,9 @@ from typing import IO, Any, cast
 
 import msgspec
 
-from events.bus.interface import Envelope, Message
-from events.requests import Cancel, Delete, Request, RetryRun
-from events.submissions import (
+from docsaga.events.bus.interface import Envelope, Message
+from docsaga.events.requests import Cancel, Delete, Request, RetryRun
+from docsaga.events.submissions import (
     CancelDocument,
     DeleteDocument,
     JsonRequest,
@@ -20,10 +20,10 @@ from events.submissions import (
     SubmitInput,
     SubmitReference,
 )
-from events.values import ReplyAddress
-from participants.errors import MissingError, PermanentError, WorkError
-from participants.intake.naming import as_text, digest, document_id, document_name, is_id
-from participants.intake.staging import (
+from docsaga.events.values import ReplyAddress
+from docsaga.participants.errors import MissingError, PermanentError, WorkError
+from docsaga.participants.intake.naming import as_text, digest, document_id, document_name, is_id
+from docsaga.participants.intake.staging import (
     Catalog,
     Sender,
     Snapshot,
@@ -33,8 +33,8 @@ from participants.intake.staging import (
     stage,
     valid_traceparent,
 )
-from participants.stores.interface import Store
-from participants.stores.working import WorkingStore
+from docsaga.participants.stores.interface import Store
+from docsaga.participants.stores.working import WorkingStore
 
 FetchOriginal = Callable[[str, IO[bytes]], str]
 """Copies the attachment of a `ufiles` document, and returns its name."""

@@ -8,14 +8,14 @@ from typing import IO, Any, NamedTuple, Protocol
 
 import msgspec
 
-from events.plans import Plan
-from events.requests import Submit
-from events.submissions import Options
-from events.values import Document, ReplyAddress
-from participants.convert.formats import content_type
-from participants.errors import RefusedError, UnwellError
-from participants.intake.naming import digest, document_id
-from participants.stores.working import WorkingStore, measure
+from docsaga.events.plans import Plan
+from docsaga.events.requests import Submit
+from docsaga.events.submissions import Options
+from docsaga.events.values import Document, ReplyAddress
+from docsaga.participants.convert.formats import content_type
+from docsaga.participants.errors import RefusedError, UnwellError
+from docsaga.participants.intake.naming import digest, document_id
+from docsaga.participants.stores.working import WorkingStore, measure
 
 _IN_MEMORY_BYTES = 4 * 2**20
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from participants.stores.couchdb_client import CouchDbClient
-from participants.stores.couchdb_database import Database
-from participants.stores.settings import RecordSettings
+from docsaga.participants.stores.couchdb_client import CouchDbClient
+from docsaga.participants.stores.couchdb_database import Database
+from docsaga.participants.stores.settings import RecordSettings
 
 
 class Databases(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
-from events.summary import Summary
-from participants.stores.settings import Place
+from docsaga.events.summary import Summary
+from docsaga.participants.stores.settings import Place
 
 CONVERTED = "MarkDownCreated"
 UPLOAD_FIELD_BY_KIND = {"azure": "az_upload", "cos": "ibm_upload"}

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from events.summary import Summary
-from events.values import Document
-from participants.record.fields import UPLOAD_FIELD_BY_KIND, record_fields
+from docsaga.events.summary import Summary
+from docsaga.events.values import Document
+from docsaga.participants.record.fields import UPLOAD_FIELD_BY_KIND, record_fields
 
 Fields = dict[str, Any]
 

@@ -1,12 +1,12 @@
 """The participant that keeps the record."""
 
-from participants.errors import PermanentError, WorkError
-from participants.participant import Result, Work
-from participants.record.databases import open_databases
-from participants.record.update import Update
-from participants.stores.couchdb_database import until_no_conflict
-from participants.stores.settings import RecordSettings
-from participants.stores.working import WorkingStore
+from docsaga.participants.errors import PermanentError, WorkError
+from docsaga.participants.participant import Result, Work
+from docsaga.participants.record.databases import open_databases
+from docsaga.participants.record.update import Update
+from docsaga.participants.stores.couchdb_database import until_no_conflict
+from docsaga.participants.stores.settings import RecordSettings
+from docsaga.participants.stores.working import WorkingStore
 
 
 class RecordParticipant:

@@ -2,12 +2,12 @@
 
 from typing import IO
 
-from events.summary import IN_FLIGHT, Summary
-from participants.errors import MissingError, PermanentError
-from participants.record.databases import open_databases
-from participants.record.fields import CONVERTED, picture_prefix, uploads
-from participants.record.merging import Fields, has_attachment, original_name, version_of
-from participants.stores.settings import RecordSettings
+from docsaga.events.summary import IN_FLIGHT, Summary
+from docsaga.participants.errors import MissingError, PermanentError
+from docsaga.participants.record.databases import open_databases
+from docsaga.participants.record.fields import CONVERTED, picture_prefix, uploads
+from docsaga.participants.record.merging import Fields, has_attachment, original_name, version_of
+from docsaga.participants.stores.settings import RecordSettings
 
 
 class Records:

@@ -4,11 +4,11 @@ import time
 
 import structlog
 
-from events.faults import describe
-from events.replies import Deferred, Failed, Reply, Succeeded
-from participants.errors import RefusedError, UnwellError, WorkError
-from participants.participant import Participant
-from participants.runtime.pool import Held
+from docsaga.events.faults import describe
+from docsaga.events.replies import Deferred, Failed, Reply, Succeeded
+from docsaga.participants.errors import RefusedError, UnwellError, WorkError
+from docsaga.participants.participant import Participant
+from docsaga.participants.runtime.pool import Held
 
 log = structlog.get_logger()
 

@@ -10,10 +10,10 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from events.commands import Command
-from events.faults import describe
-from participants.errors import TransientError, UnwellError, WorkError
-from participants.participant import Work
+from docsaga.events.commands import Command
+from docsaga.events.faults import describe
+from docsaga.participants.errors import TransientError, UnwellError, WorkError
+from docsaga.participants.participant import Work
 
 _REPORT_SECONDS = 0.25
 

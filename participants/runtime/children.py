@@ -14,8 +14,8 @@ from typing import Any, Literal, NamedTuple
 
 import psutil
 
-from participants.errors import TransientError, UnwellError, WorkError
-from participants.participant import Result, Work
+from docsaga.participants.errors import TransientError, UnwellError, WorkError
+from docsaga.participants.participant import Result, Work
 
 Performer = Callable[[Work], Result]
 Fate = Literal["timeout", "memory", "crashed"]
@@ -42,8 +42,15 @@ class _Child:
         ours, theirs = socket.socketpair()
         lifeline, self._lifeline = os.pipe()
         output = sys.stderr.fileno() if show_output else subprocess.DEVNULL
-        # -P keeps the current folder, which may have an `events` of its own, off the import path.
-        command = [sys.executable, "-P", "-m", "participants.runtime.child", str(theirs.fileno()), str(lifeline)]
+        # -P keeps the current folder off the import path, where its files could hide libraries.
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "docsaga.participants.runtime.child",
+            str(theirs.fileno()),
+            str(lifeline),
+        ]
         try:
             self._process = subprocess.Popen(
                 command,

@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from events.bus.interface import Envelope
-from events.commands import Command
-from participants.participant import Work
+from docsaga.events.bus.interface import Envelope
+from docsaga.events.commands import Command
+from docsaga.participants.participant import Work
 
 _IDLE_SECONDS = 30
 _SUSPECT_RETURNS = 2

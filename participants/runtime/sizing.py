@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from participants.runtime.pool import Concurrency
+from docsaga.participants.runtime.pool import Concurrency
 
 _SHRINK_AFTER_SECONDS = 5
 _CGROUP = Path("/sys/fs/cgroup")

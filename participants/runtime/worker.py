@@ -11,14 +11,14 @@ from functools import partial
 import structlog
 from msgspec import DecodeError, json
 
-from events.bus import names
-from events.bus.interface import LARGEST_MESSAGE_BYTES, Bus, Envelope, Message, Subscription
-from events.commands import Abort, Command
-from events.replies import PRESENCE_SECONDS, Deferred, Failed, Heartbeat, Presence, Reply, Succeeded
-from participants.participant import Participant
-from participants.runtime.answering import answer, diagnose
-from participants.runtime.pool import Concurrency, Held, Pool
-from participants.runtime.sizing import Scaler
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import LARGEST_MESSAGE_BYTES, Bus, Envelope, Message, Subscription
+from docsaga.events.commands import Abort, Command
+from docsaga.events.replies import PRESENCE_SECONDS, Deferred, Failed, Heartbeat, Presence, Reply, Succeeded
+from docsaga.participants.participant import Participant
+from docsaga.participants.runtime.answering import answer, diagnose
+from docsaga.participants.runtime.pool import Concurrency, Held, Pool
+from docsaga.participants.runtime.sizing import Scaler
 
 TICK_SECONDS = 0.5
 _WORKING_HEARTBEAT_SECONDS = 1.5

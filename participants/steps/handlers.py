@@ -15,19 +15,19 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from events.commands import Command
-from events.faults import describe
-from events.plans import Code
-from events.values import File
-from participants import errors
-from participants.participant import Result, Work
-from participants.runtime.children import Performer
-from participants.steps.errors import PermanentError, UnavailableError
-from participants.steps.results import Resolver, output_for
-from participants.steps.task import Task, sendable
-from participants.stores.opening import open_store
-from participants.stores.settings import StoreSettings
-from participants.stores.working import WorkingStore
+from docsaga.events.commands import Command
+from docsaga.events.faults import describe
+from docsaga.events.plans import Code
+from docsaga.events.values import File
+from docsaga.participants import errors
+from docsaga.participants.participant import Result, Work
+from docsaga.participants.runtime.children import Performer
+from docsaga.participants.steps.errors import PermanentError, UnavailableError
+from docsaga.participants.steps.results import Resolver, output_for
+from docsaga.participants.steps.task import Task, sendable
+from docsaga.participants.stores.opening import open_store
+from docsaga.participants.stores.settings import StoreSettings
+from docsaga.participants.stores.working import WorkingStore
 
 Handler = Callable[[Task], Any]
 

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from events.plans import Code
-from participants.errors import TransientError
-from participants.participant import Result, Work
-from participants.runtime.children import ChildLostError, Children, Limits
-from participants.steps.handlers import build
-from participants.stores.settings import StoreSettings
-from participants.stores.working import WorkingStore
+from docsaga.events.plans import Code
+from docsaga.participants.errors import TransientError
+from docsaga.participants.participant import Result, Work
+from docsaga.participants.runtime.children import ChildLostError, Children, Limits
+from docsaga.participants.steps.handlers import build
+from docsaga.participants.stores.settings import StoreSettings
+from docsaga.participants.stores.working import WorkingStore
 
 _COMMANDS_A_PROCESS = 10_000
 

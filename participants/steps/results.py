@@ -13,10 +13,10 @@ from typing import IO, Any
 
 import msgspec
 
-from events.replies import WORKING_COPY_LOST
-from events.values import File, Output
-from participants.errors import PermanentError
-from participants.stores.working import WorkingStore
+from docsaga.events.replies import WORKING_COPY_LOST
+from docsaga.events.values import File, Output
+from docsaga.participants.errors import PermanentError
+from docsaga.participants.stores.working import WorkingStore
 
 _FILE_FIELDS = frozenset(File.__struct_fields__)
 

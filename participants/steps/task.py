@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from events.values import Notice
-from participants.participant import Work
-from participants.steps.results import Resolver, TaskFile
+from docsaga.events.values import Notice
+from docsaga.participants.participant import Work
+from docsaga.participants.steps.results import Resolver, TaskFile
 
 
 def sendable(text: object) -> str:

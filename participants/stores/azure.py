@@ -13,12 +13,12 @@ from azure.core.pipeline.transport import RequestsTransport
 from azure.identity import ClientSecretCredential, ManagedIdentityCredential
 from azure.storage.blob import ContainerClient, ContentSettings
 
-from participants.errors import MissingError, UnwellError
-from participants.stores.connections import pooled_session
-from participants.stores.failures import Answer, Failures, drain, mute_sdk_loggers
-from participants.stores.interface import HEALTH_KEY_PREFIX, Entry, require_valid_key
-from participants.stores.login import Login, Token
-from participants.stores.settings import AzureSettings, key_prefix, location_of
+from docsaga.participants.errors import MissingError, UnwellError
+from docsaga.participants.stores.connections import pooled_session
+from docsaga.participants.stores.failures import Answer, Failures, drain, mute_sdk_loggers
+from docsaga.participants.stores.interface import HEALTH_KEY_PREFIX, Entry, require_valid_key
+from docsaga.participants.stores.login import Login, Token
+from docsaga.participants.stores.settings import AzureSettings, key_prefix, location_of
 
 _BLOCK_BYTES = 4 * 2**20
 _SCOPE = "https://storage.azure.com/.default"

@@ -11,14 +11,14 @@ from ibm_botocore.config import Config
 from ibm_botocore.exceptions import ClientError
 from ibm_botocore.session import Session
 
-from participants.errors import MissingError
-from participants.stores.connections import POOL_SIZE
-from participants.stores.failures import Answer, Failures, drain, mute_sdk_loggers
-from participants.stores.iam import iam_login
-from participants.stores.interface import HEALTH_KEY_PREFIX, Entry, require_valid_key
-from participants.stores.login import Login
-from participants.stores.md5 import md5_of
-from participants.stores.settings import CosSettings, key_prefix, location_of
+from docsaga.participants.errors import MissingError
+from docsaga.participants.stores.connections import POOL_SIZE
+from docsaga.participants.stores.failures import Answer, Failures, drain, mute_sdk_loggers
+from docsaga.participants.stores.iam import iam_login
+from docsaga.participants.stores.interface import HEALTH_KEY_PREFIX, Entry, require_valid_key
+from docsaga.participants.stores.login import Login
+from docsaga.participants.stores.md5 import md5_of
+from docsaga.participants.stores.settings import CosSettings, key_prefix, location_of
 
 _OUTCOME_BY_CODE = {
     "NoSuchKey": "missing",

@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator
 from typing import IO
 
-from participants.stores.couchdb_client import CouchDbClient
-from participants.stores.couchdb_database import Attachment, Database, Fields, until_no_conflict
-from participants.stores.interface import Entry, require_valid_key
-from participants.stores.settings import CouchDbSettings, key_prefix, location_of
+from docsaga.participants.stores.couchdb_client import CouchDbClient
+from docsaga.participants.stores.couchdb_database import Attachment, Database, Fields, until_no_conflict
+from docsaga.participants.stores.interface import Entry, require_valid_key
+from docsaga.participants.stores.settings import CouchDbSettings, key_prefix, location_of
 
 _ATTACHMENT = "content"
 

@@ -8,12 +8,12 @@ from ibm_cloud_sdk_core.authenticators import Authenticator
 from ibmcloudant import CloudantV1
 from requests import Session
 
-from participants.errors import UnwellError
-from participants.stores.connections import pooled_session
-from participants.stores.failures import mute_sdk_loggers
-from participants.stores.iam import iam_login
-from participants.stores.login import Login, Token
-from participants.stores.settings import CouchDbServer
+from docsaga.participants.errors import UnwellError
+from docsaga.participants.stores.connections import pooled_session
+from docsaga.participants.stores.failures import mute_sdk_loggers
+from docsaga.participants.stores.iam import iam_login
+from docsaga.participants.stores.login import Login, Token
+from docsaga.participants.stores.settings import CouchDbServer
 
 _DEFAULT_SESSION_SECONDS = 600
 """CouchDB's own default, for a cookie that does not say when it expires."""

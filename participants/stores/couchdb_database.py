@@ -13,10 +13,10 @@ from urllib.parse import quote
 
 from ibm_cloud_sdk_core import ApiException
 
-from participants.errors import MissingError, PermanentError, TransientError, WorkError
-from participants.stores.couchdb_client import CouchDbClient
-from participants.stores.failures import Answer, ConflictError, Failures, drain
-from participants.stores.md5 import md5_of
+from docsaga.participants.errors import MissingError, PermanentError, TransientError, WorkError
+from docsaga.participants.stores.couchdb_client import CouchDbClient
+from docsaga.participants.stores.failures import Answer, ConflictError, Failures, drain
+from docsaga.participants.stores.md5 import md5_of
 
 Fields = dict[str, Any]
 T = TypeVar("T")

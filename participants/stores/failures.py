@@ -15,7 +15,7 @@ from typing import IO, NamedTuple
 
 from urllib3.exceptions import ConnectTimeoutError, ProxyError
 
-from participants.errors import MissingError, PermanentError, TransientError, UnwellError, WorkError
+from docsaga.participants.errors import MissingError, PermanentError, TransientError, UnwellError, WorkError
 
 _SDK_LOGGERS = ("azure", "msal", "ibm_botocore", "ibm-cloud-sdk-core", "urllib3")
 

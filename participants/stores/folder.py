@@ -13,9 +13,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from participants.errors import MissingError, PermanentError, TransientError, UnwellError, WorkError
-from participants.stores.interface import HEALTH_KEY_PREFIX, Entry, require_valid_key
-from participants.stores.settings import FolderSettings, location_of
+from docsaga.participants.errors import MissingError, PermanentError, TransientError, UnwellError, WorkError
+from docsaga.participants.stores.interface import HEALTH_KEY_PREFIX, Entry, require_valid_key
+from docsaga.participants.stores.settings import FolderSettings, location_of
 
 _DIRECTORY = os.O_RDONLY | os.O_DIRECTORY
 _SUBDIRECTORY = _DIRECTORY | os.O_NOFOLLOW

@@ -1,7 +1,7 @@
 """The health check of a store that a worker depends on."""
 
-from participants.stores.folder import FolderStore
-from participants.stores.interface import Store
+from docsaga.participants.stores.folder import FolderStore
+from docsaga.participants.stores.interface import Store
 
 
 class Health:

@@ -2,9 +2,9 @@
 
 from ibm_cloud_sdk_core import ApiException, IAMTokenManager
 
-from participants.errors import UnwellError
-from participants.stores.login import Login, Token
-from participants.stores.secret import Secret
+from docsaga.participants.errors import UnwellError
+from docsaga.participants.stores.login import Login, Token
+from docsaga.participants.stores.secret import Secret
 
 
 def iam_login(api_key: Secret, *, url: str, setting: str, ca_file: str | None, timeout_seconds: float) -> Login:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, NamedTuple, Protocol
 
-from participants.errors import PermanentError
+from docsaga.participants.errors import PermanentError
 
 LONGEST_KEY_BYTES = 900
 LONGEST_SEGMENT_BYTES = 255

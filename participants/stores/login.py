@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from participants.errors import UnwellError
+from docsaga.participants.errors import UnwellError
 
 _RENEWED_AT_FRACTION = 0.8
 

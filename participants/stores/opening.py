@@ -1,8 +1,14 @@
 """From settings to a store. An SDK takes long to import, so each is imported only when its type is used."""
 
-from participants.stores.folder import FolderStore
-from participants.stores.interface import Store
-from participants.stores.settings import AzureSettings, CosSettings, CouchDbSettings, FolderSettings, StoreSettings
+from docsaga.participants.stores.folder import FolderStore
+from docsaga.participants.stores.interface import Store
+from docsaga.participants.stores.settings import (
+    AzureSettings,
+    CosSettings,
+    CouchDbSettings,
+    FolderSettings,
+    StoreSettings,
+)
 
 
 def open_store(settings: StoreSettings, *, setting: str) -> Store:
@@ -11,14 +17,14 @@ def open_store(settings: StoreSettings, *, setting: str) -> Store:
         case FolderSettings():
             return FolderStore(settings, setting)
         case AzureSettings():
-            from participants.stores.azure import AzureStore
+            from docsaga.participants.stores.azure import AzureStore
 
             return AzureStore(settings, setting)
         case CosSettings():
-            from participants.stores.cos import CosStore
+            from docsaga.participants.stores.cos import CosStore
 
             return CosStore(settings, setting)
         case CouchDbSettings():
-            from participants.stores.couchdb import CouchDbStore
+            from docsaga.participants.stores.couchdb import CouchDbStore
 
             return CouchDbStore(settings, setting)

@@ -7,9 +7,9 @@ from urllib.parse import quote, unquote, urlsplit
 
 from msgspec import Struct
 
-from participants.errors import PermanentError
-from participants.stores.interface import require_valid_key
-from participants.stores.secret import Secret
+from docsaga.participants.errors import PermanentError
+from docsaga.participants.stores.interface import require_valid_key
+from docsaga.participants.stores.secret import Secret
 
 Content = Literal["all", "pictures"]
 

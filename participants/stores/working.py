@@ -5,11 +5,11 @@ import io
 import tempfile
 from typing import IO
 
-from events.replies import WORKING_COPY_LOST
-from events.values import File
-from participants.errors import MissingError, PermanentError, WorkError
-from participants.stores.health import Health
-from participants.stores.interface import Store
+from docsaga.events.replies import WORKING_COPY_LOST
+from docsaga.events.values import File
+from docsaga.participants.errors import MissingError, PermanentError, WorkError
+from docsaga.participants.stores.health import Health
+from docsaga.participants.stores.interface import Store
 
 _IN_MEMORY_BYTES = 4 * 2**20
 

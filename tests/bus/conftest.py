@@ -1,6 +1,6 @@
 import pytest
 
-from events.bus.rabbitmq.bus import RabbitBus
+from docsaga.events.bus.rabbitmq.bus import RabbitBus
 from tests.bus.plain_client import PlainClient
 from tests.servers.broker_fixtures import rabbitmq  # noqa: F401
 from tests.servers.rabbitmq import RabbitNode

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from structlog.testing import capture_logs
 
-from events.bus import names
-from events.bus.interface import DELIVERY_LIMIT, Death, Depth, Message
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import DELIVERY_LIMIT, Death, Depth, Message
 from tests.bus.mailbox import COMMANDS, PATIENCE_SECONDS, Mailbox, bodies, eventually, numbered, send, subscribe
 
 

@@ -3,8 +3,8 @@
 import queue
 import time
 
-from events.bus import names
-from events.bus.interface import Message
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Message
 
 COMMANDS = names.command_queue("convert")
 PATIENCE_SECONDS = 60

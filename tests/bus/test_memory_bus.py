@@ -1,7 +1,7 @@
 import pytest
 
-from events.bus import names
-from events.bus.memory import MemoryBus
+from docsaga.events.bus import names
+from docsaga.events.bus.memory import MemoryBus
 from tests.bus.contract import BusContract
 from tests.bus.mailbox import COMMANDS, bodies, numbered, subscribe
 

@@ -6,8 +6,8 @@ import decimal
 import pika
 import pytest
 
-from events.bus import names
-from events.bus.interface import Message
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Message
 from tests.bus.contract import BusContract
 from tests.bus.mailbox import COMMANDS, Mailbox, bodies, eventually, numbered, send, subscribe
 

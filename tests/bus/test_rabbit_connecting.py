@@ -6,9 +6,9 @@ import traceback
 import pytest
 from structlog.testing import capture_logs
 
-from events.bus import names
-from events.bus.rabbitmq.address import parse_hosts
-from events.bus.rabbitmq.bus import RabbitBus
+from docsaga.events.bus import names
+from docsaga.events.bus.rabbitmq.address import parse_hosts
+from docsaga.events.bus.rabbitmq.bus import RabbitBus
 from tests.bus.mailbox import COMMANDS, PATIENCE_SECONDS, bodies, eventually, numbered, send, subscribe
 from tests.servers.process import free_port
 from tests.servers.rabbitmq import PASSWORD

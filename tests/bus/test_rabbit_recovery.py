@@ -6,10 +6,10 @@ import time
 import pytest
 from structlog.testing import capture_logs
 
-from events.bus import names
-from events.bus.interface import Message
-from events.bus.rabbitmq import bus as bus_module
-from events.bus.rabbitmq import consumer, lane
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Message
+from docsaga.events.bus.rabbitmq import bus as bus_module
+from docsaga.events.bus.rabbitmq import consumer, lane
 from tests.bus.mailbox import COMMANDS, PATIENCE_SECONDS, Mailbox, bodies, eventually, numbered, send, subscribe
 from tests.servers.rabbitmq import RabbitCluster
 from tests.servers.tcp_proxy import TcpProxy

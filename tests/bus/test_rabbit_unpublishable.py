@@ -3,9 +3,9 @@
 import pytest
 from structlog.testing import capture_logs
 
-from events.bus import names
-from events.bus.interface import Death, Message
-from events.bus.rabbitmq import lane
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Death, Message
+from docsaga.events.bus.rabbitmq import lane
 from tests.bus.mailbox import COMMANDS, bodies, numbered, send, subscribe
 
 

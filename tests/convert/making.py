@@ -11,9 +11,9 @@ from markdown_it import MarkdownIt
 from PIL import Image
 from reportlab.pdfgen.canvas import Canvas
 
-from participants.convert.converter import Converter
-from participants.convert.settings import ConvertSettings
-from participants.errors import RefusedError
+from docsaga.participants.convert.converter import Converter
+from docsaga.participants.convert.settings import ConvertSettings
+from docsaga.participants.errors import RefusedError
 
 FILES = Path(__file__).parent / "files"
 EXAMPLES = Path(__file__).parents[2] / "examples" / "documents"

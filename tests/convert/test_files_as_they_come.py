@@ -7,10 +7,10 @@ from io import BytesIO
 
 import pytest
 
-from participants.convert import formats
-from participants.convert.converter import Converter
-from participants.convert.settings import ConvertSettings
-from participants.errors import RefusedError, UnwellError
+from docsaga.participants.convert import formats
+from docsaga.participants.convert.converter import Converter
+from docsaga.participants.convert.settings import ConvertSettings
+from docsaga.participants.errors import RefusedError, UnwellError
 from tests.convert.making import (
     EXAMPLES,
     FILES,
@@ -266,13 +266,14 @@ def test_the_media_type_comes_from_the_content():
 
 def test_starting_a_converter_imports_no_parser():
     script = (
-        "import sys; from participants.convert.converter import *; Converter(ConvertSettings(pdf_engine='basic'));"
+        "import sys; from docsaga.participants.convert.converter import *;"
+        "Converter(ConvertSettings(pdf_engine='basic'));"
         "print([name for name in ('docling', 'liteparse', 'rapidocr', 'numpy', 'lxml') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
 
 
 def test_a_layout_engine_without_its_models_names_the_setting_for_the_other(monkeypatch):
-    monkeypatch.setitem(sys.modules, "participants.convert.pdf.layout", None)
+    monkeypatch.setitem(sys.modules, "docsaga.participants.convert.pdf.layout", None)
     with pytest.raises(UnwellError, match=r'convert\.pdf_engine = "basic"'):
         Converter(ConvertSettings(pdf_engine="layout"))

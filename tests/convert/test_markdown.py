@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from participants.convert import markdown
-from participants.convert.markdown import Span, Style
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.markdown import Span, Style
 from tests.convert.making import rendered, texts
 
 PIECES = [*"ab1 \n\\`*_~[]()<>!&#;|-+=.:$", "<b>", "&lt;", "http://a", "1. ", "---", "    "]

@@ -8,7 +8,7 @@ from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.lib.utils import ImageReader
 from reportlab.platypus import Table
 
-from participants.convert.pdf.tables import with_mended_tables
+from docsaga.participants.convert.pdf.tables import with_mended_tables
 from tests.convert.making import (
     EXAMPLES,
     FILES,

@@ -9,8 +9,8 @@ import pypdfium2
 import pytest
 from reportlab.lib.utils import ImageReader
 
-from participants.convert.pdf.blocks import Box
-from participants.convert.pdf.lines import Line, columns_of
+from docsaga.participants.convert.pdf.blocks import Box
+from docsaga.participants.convert.pdf.lines import Line, columns_of
 from tests.convert.making import FILES, codes, convert, image, pdf, saved, stored, texts, typed
 
 LINES = ["The meeting began at nine and", "covered the budget in detail."]

@@ -5,16 +5,16 @@ from itertools import count
 from msgspec import json
 from msgspec.structs import replace
 
-from coordinator.core.inputs import Audit, DeadLetter
-from coordinator.core.state import Saga
-from coordinator.core.summary import summarize
-from coordinator.reaction import react
-from events.bus import names
-from events.commands import Command, CommandId
-from events.plans import Destination, Plan, Retry, Step
-from events.replies import Deferred, Failed, Heartbeat, Succeeded
-from events.requests import Submit
-from events.values import Document, File
+from docsaga.coordinator.core.inputs import Audit, DeadLetter
+from docsaga.coordinator.core.state import Saga
+from docsaga.coordinator.core.summary import summarize
+from docsaga.coordinator.reaction import react
+from docsaga.events.bus import names
+from docsaga.events.commands import Command, CommandId
+from docsaga.events.plans import Destination, Plan, Retry, Step
+from docsaga.events.replies import Deferred, Failed, Heartbeat, Succeeded
+from docsaga.events.requests import Submit
+from docsaga.events.values import Document, File
 
 RETRY = Retry(attempts=3, first_delay_seconds=10, longest_delay_seconds=15)
 CONVERT = Step("convert", "convert", RETRY, 100, repeatable=True)

@@ -1,7 +1,7 @@
 import pytest
 
-from events.replies import WORKING_COPY_LOST
-from events.requests import Cancel, Delete, Prune, RetryRun, Submit
+from docsaga.events.replies import WORKING_COPY_LOST
+from docsaga.events.requests import Cancel, Delete, Prune, RetryRun, Submit
 from tests.core.story import Story, given
 
 STATES = {

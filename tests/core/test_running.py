@@ -1,7 +1,7 @@
 from msgspec.structs import replace
 
-from events.plans import Projection
-from events.values import Notice, ReplyAddress
+from docsaga.events.plans import Projection
+from docsaga.events.values import Notice, ReplyAddress
 from tests.core.story import CONVERT, MARKDOWN, PICTURES, Story, given, own_step
 
 

@@ -1,6 +1,6 @@
 from msgspec.structs import replace
 
-from events.requests import Cancel, Delete, RetryRun
+from docsaga.events.requests import Cancel, Delete, RetryRun
 from tests.core.story import CONVERT, MARKDOWN, PICTURES, Story, given, own_step
 
 BOTH_PICTURES = ("pictures.azure:0", "pictures.ibm:0")

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import psycopg
 
-from events.log.reading import Selection
+from docsaga.events.log.reading import Selection
 from tests.distributed.client import Client
 from tests.servers import postgres as postgres_server
 from tests.servers import rabbitmq as rabbitmq_server

@@ -7,9 +7,9 @@ import subprocess
 import psutil
 import pytest
 
-from events.bus import names
-from events.bus.interface import Message
-from events.bus.rabbitmq.bus import RabbitBus
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Message
+from docsaga.events.bus.rabbitmq.bus import RabbitBus
 from tests.http.served import DOCSAGA, Served, environment, eventually
 from tests.servers.process import LOOPBACK
 

@@ -10,10 +10,10 @@ from docling.models.base_layout_model import BaseLayoutModel
 from docling.models.factories import get_layout_factory
 from docling_core.types.doc import BoundingBox, DocItemLabel
 
-from participants.convert.converter import Converter
-from participants.convert.pdf import layout
-from participants.convert.settings import ConvertSettings
-from participants.errors import UnwellError
+from docsaga.participants.convert.converter import Converter
+from docsaga.participants.convert.pdf import layout
+from docsaga.participants.convert.settings import ConvertSettings
+from docsaga.participants.errors import UnwellError
 from tests.convert.making import EXAMPLES, convert, image, pdf, rendered, stored, texts, typed
 from tests.convert.test_pdf import place
 from tests.convert.test_scans import LINES, note, scanned

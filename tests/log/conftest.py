@@ -2,8 +2,8 @@ from contextlib import closing
 
 import pytest
 
-from events.log.database import Database
-from migrations.runner import require_current
+from docsaga.events.log.database import Database
+from docsaga.migrations.runner import require_current
 from tests.servers.broker_fixtures import postgres  # noqa: F401
 
 

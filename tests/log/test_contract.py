@@ -7,24 +7,24 @@ import pytest
 from msgspec import json
 from sqlalchemy import exc, text
 
-from coordinator import replay
-from coordinator.batch import Batch
-from coordinator.committer import Committer
-from coordinator.runtime import Coordinator
-from events.bus import names
-from events.bus.interface import Envelope, Message
-from events.bus.memory import MemoryBus
-from events.commands import Command
-from events.history import CameToRest, SourceNoted
-from events.log.database import ConflictError, Database, LogError
-from events.log.reading import LogReader, Selection
-from events.log.rows import Recorded
-from events.log.writing import transaction
-from events.plans import Destination, Plan
-from events.replies import Failed, Heartbeat, Park, Presence, Succeeded
-from events.requests import Cancel, Submit
-from events.values import Document, File, Progress
-from migrations.runner import require_current
+from docsaga.coordinator import replay
+from docsaga.coordinator.batch import Batch
+from docsaga.coordinator.committer import Committer
+from docsaga.coordinator.runtime import Coordinator
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Envelope, Message
+from docsaga.events.bus.memory import MemoryBus
+from docsaga.events.commands import Command
+from docsaga.events.history import CameToRest, SourceNoted
+from docsaga.events.log.database import ConflictError, Database, LogError
+from docsaga.events.log.reading import LogReader, Selection
+from docsaga.events.log.rows import Recorded
+from docsaga.events.log.writing import transaction
+from docsaga.events.plans import Destination, Plan
+from docsaga.events.replies import Failed, Heartbeat, Park, Presence, Succeeded
+from docsaga.events.requests import Cancel, Submit
+from docsaga.events.values import Document, File, Progress
+from docsaga.migrations.runner import require_current
 from tests.core.story import CONVERT, PICTURES
 
 

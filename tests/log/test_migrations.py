@@ -6,9 +6,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-from events.log import tables
-from events.log.database import Database, LogError
-from migrations.runner import migrate, require_current
+from docsaga.events.log import tables
+from docsaga.events.log.database import Database, LogError
+from docsaga.migrations.runner import migrate, require_current
 
 
 def test_the_migrations_make_the_tables_that_the_code_uses(database):

@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from events.commands import Command
-from events.summary import Delivery, Summary
-from events.values import Document
-from participants.participant import Work
-from participants.record.participant import RecordParticipant
-from participants.record.records import Records
-from participants.stores.opening import open_store
-from participants.stores.settings import FolderSettings, RecordSettings
-from participants.stores.working import WorkingStore
+from docsaga.events.commands import Command
+from docsaga.events.summary import Delivery, Summary
+from docsaga.events.values import Document
+from docsaga.participants.participant import Work
+from docsaga.participants.record.participant import RecordParticipant
+from docsaga.participants.record.records import Records
+from docsaga.participants.stores.opening import open_store
+from docsaga.participants.stores.settings import FolderSettings, RecordSettings
+from docsaga.participants.stores.working import WorkingStore
 from tests.servers.store_fixtures import settings_from
 
 ID = "report"

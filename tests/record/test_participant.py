@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
-from participants.errors import PermanentError, TransientError, UnwellError
-from participants.record.fields import record_fields
+from docsaga.participants.errors import PermanentError, TransientError, UnwellError
+from docsaga.participants.record.fields import record_fields
 from tests.record.scene import ID, inline
 from tests.servers.fault_proxy import DROP_REPLY, Refusal
 

@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from participants.errors import MissingError, PermanentError
+from docsaga.participants.errors import MissingError, PermanentError
 from tests.record.scene import ID, inline
 
 HARMS = {

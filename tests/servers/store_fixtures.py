@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from participants.stores.settings import StoreSettings
+from docsaga.participants.stores.settings import StoreSettings
 from tests.servers.azurite import Azurite
 from tests.servers.moto import Moto
 from tests.servers.pouchdb import PouchDb

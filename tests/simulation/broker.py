@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from events.bus import names
-from events.bus.interface import Death, Depth, Envelope, Message
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Death, Depth, Envelope, Message
 
 DELIVERY_LIMIT = 2
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from sqlalchemy import URL
 
-from events.log.database import ConflictError, Database, LogUnavailableError
-from migrations.runner import migrate
+from docsaga.events.log.database import ConflictError, Database, LogUnavailableError
+from docsaga.migrations.runner import migrate
 
 
 class Crash(BaseException):

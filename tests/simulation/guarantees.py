@@ -2,16 +2,16 @@
 
 from msgspec import json
 
-from coordinator import replay
-from coordinator.core.evolve import evolve
-from coordinator.core.requests import request_key
-from coordinator.core.state import Saga
-from coordinator.core.summary import summarize
-from events import history
-from events.commands import CommandId
-from events.log import codec
-from events.requests import Submit
-from events.summary import Summary
+from docsaga.coordinator import replay
+from docsaga.coordinator.core.evolve import evolve
+from docsaga.coordinator.core.requests import request_key
+from docsaga.coordinator.core.state import Saga
+from docsaga.coordinator.core.summary import summarize
+from docsaga.events import history
+from docsaga.events.commands import CommandId
+from docsaga.events.log import codec
+from docsaga.events.requests import Submit
+from docsaga.events.summary import Summary
 from tests.simulation.workers import picture_names
 
 

@@ -1,6 +1,6 @@
 """Random plans: the default one, with steps of a user's before, beside and after it, or a pipeline of those alone."""
 
-from events.plans import Destination, Projection, Retry, Step
+from docsaga.events.plans import Destination, Projection, Retry, Step
 
 DESTINATIONS = [Destination(name, name, f"folder:/{name}/") for name in ("a", "b", "c")]
 PICTURES_ONLY = Destination("a-pictures", "a-pictures", "folder:/a/", omits=("markdown",))

@@ -1,6 +1,6 @@
 """Runs one seed, and says how to see it again."""
 
-from coordinator.runtime import Coordinator
+from docsaga.coordinator.runtime import Coordinator
 from tests.simulation.world import World
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from coordinator.core import replies, runs
-from coordinator.runtime import Coordinator
+from docsaga.coordinator.core import replies, runs
+from docsaga.coordinator.runtime import Coordinator
 from tests.simulation.seeds import failure_of
 from tests.simulation.world import World
 

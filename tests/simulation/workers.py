@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from msgspec import json
 
-from events.bus import names
-from events.bus.interface import Message
-from events.commands import Command, CommandId
-from events.replies import WORKING_COPY_LOST, Deferred, Failed, Heartbeat, Succeeded
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Message
+from docsaga.events.commands import Command, CommandId
+from docsaga.events.replies import WORKING_COPY_LOST, Deferred, Failed, Heartbeat, Succeeded
 
 _decode = json.Decoder(Command).decode
 

@@ -4,14 +4,14 @@ from random import Random
 
 from msgspec import json
 
-from coordinator.runtime import Coordinator
-from events.bus import names
-from events.bus.interface import Message
-from events.commands import Abort
-from events.log.database import LogUnavailableError
-from events.plans import Plan
-from events.requests import Cancel, Delete, Prune, RetryRun, Submit
-from events.values import Document, File, ReplyAddress
+from docsaga.coordinator.runtime import Coordinator
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Message
+from docsaga.events.commands import Abort
+from docsaga.events.log.database import LogUnavailableError
+from docsaga.events.plans import Plan
+from docsaga.events.requests import Cancel, Delete, Prune, RetryRun, Submit
+from docsaga.events.values import Document, File, ReplyAddress
 from tests.simulation import plans
 from tests.simulation.broker import Broker, Connection
 from tests.simulation.database import FAULTS, Crash, empty_database

@@ -5,9 +5,9 @@ import re
 from contextlib import closing
 from pathlib import Path
 
+from docsaga.events.log.database import Database
+from docsaga.migrations.runner import migrate
 from docsaga.reports.results import read_results
-from events.log.database import Database
-from migrations.runner import migrate
 from tests.site import PROJECT
 
 HANDLERS = Path(__file__).with_name("handlers.py")

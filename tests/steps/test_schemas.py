@@ -8,10 +8,10 @@ from contextlib import closing
 import msgspec
 import pytest
 
-from events.bus import names
-from events.bus.rabbitmq.topology import queue_arguments
-from events.commands import Command
-from events.values import Document
+from docsaga.events.bus import names
+from docsaga.events.bus.rabbitmq.topology import queue_arguments
+from docsaga.events.commands import Command
+from docsaga.events.values import Document
 from tests.bus.plain_client import PlainClient
 from tests.published_schemas import FOLDER, KINDS, generated, published
 from tests.site import eventually

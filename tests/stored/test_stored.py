@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from events.history import SCHEMA_VERSION
-from events.log.reading import Selection
+from docsaga.events.history import SCHEMA_VERSION
+from docsaga.events.log.reading import Selection
 from tests.documents import word_document
 from tests.servers.broker_fixtures import postgres, rabbitmq  # noqa: F401
 from tests.site import eventually, files_under

@@ -16,18 +16,18 @@ from random import Random
 
 from msgspec import json
 
-from coordinator.batch import Batch
-from coordinator.committer import Committer
+from docsaga.coordinator.batch import Batch
+from docsaga.coordinator.committer import Committer
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Envelope, Message
+from docsaga.events.commands import Command
+from docsaga.events.replies import Failed, Succeeded
+from docsaga.events.requests import Cancel, Delete, Prune
+from docsaga.events.submissions import Options
+from docsaga.participants.errors import WorkError
+from docsaga.participants.intake.staging import Sender, stage
+from docsaga.participants.participant import Work
 from docsaga.wiring import staff
-from events.bus import names
-from events.bus.interface import Envelope, Message
-from events.commands import Command
-from events.replies import Failed, Succeeded
-from events.requests import Cancel, Delete, Prune
-from events.submissions import Options
-from participants.errors import WorkError
-from participants.intake.staging import Sender, stage
-from participants.participant import Work
 from tests.documents import word_document
 from tests.servers.postgres import Postgres
 from tests.site import Site

@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from participants.errors import MissingError, PermanentError, RefusedError, UnwellError
-from participants.stores.opening import open_store
-from participants.stores.settings import location_of
-from participants.stores.working import WorkingStore
+from docsaga.participants.errors import MissingError, PermanentError, RefusedError, UnwellError
+from docsaga.participants.stores.opening import open_store
+from docsaga.participants.stores.settings import location_of
+from docsaga.participants.stores.working import WorkingStore
 from tests.servers.store_fixtures import settings_from
 
 SETTING = "destinations.archive"

@@ -6,7 +6,7 @@ import traceback
 
 import pytest
 
-from participants.errors import PermanentError, TransientError, UnwellError, WorkError
+from docsaga.participants.errors import PermanentError, TransientError, UnwellError, WorkError
 from tests.servers.fault_proxy import CUT_REPLY, DROP, DROP_REPLY, STALL, Refusal
 from tests.stores.contract import SETTING, StoreContract, get, keys, opened, put
 

@@ -1,6 +1,6 @@
 import pytest
 
-from participants.errors import PermanentError, UnwellError
+from docsaga.participants.errors import PermanentError, UnwellError
 from tests.servers.fault_proxy import FaultProxy, Refusal
 from tests.stores.contract import keys, opened, put
 from tests.stores.service_contract import ServiceContract, assert_login_is_refused, failure_of

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from participants.errors import PermanentError, TransientError, UnwellError
+from docsaga.participants.errors import PermanentError, TransientError, UnwellError
 from tests.servers.fault_proxy import FaultProxy, Refusal
 from tests.servers.moto import AUTHORIZATION
 from tests.servers.tokens import Iam

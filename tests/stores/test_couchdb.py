@@ -1,6 +1,6 @@
 import pytest
 
-from participants.errors import PermanentError, TransientError, UnwellError
+from docsaga.participants.errors import PermanentError, TransientError, UnwellError
 from tests.servers.fault_proxy import FaultProxy, Refusal
 from tests.servers.pouchdb import PouchDb
 from tests.stores.contract import get, keys, opened, put

@@ -12,14 +12,14 @@ from pathlib import Path
 
 import pytest
 
-from participants.errors import MissingError, PermanentError, UnwellError
+from docsaga.participants.errors import MissingError, PermanentError, UnwellError
 from tests.stores.contract import StoreContract, get, keys, opened, put
 from tests.stores.service_contract import failure_of
 
 WRITER_THAT_HANGS = """
 import sys
-from participants.stores.opening import open_store
-from participants.stores.settings import FolderSettings
+from docsaga.participants.stores.opening import open_store
+from docsaga.participants.stores.settings import FolderSettings
 
 class Source:
     def read(self, size):

@@ -5,7 +5,7 @@ import sys
 import msgspec
 import pytest
 
-from participants.stores.settings import Place, RecordSettings, location_of
+from docsaga.participants.stores.settings import Place, RecordSettings, location_of
 from tests.servers.store_fixtures import settings_from
 
 KEYED = {"type": "azure", "container": "docs", "connection_string": "AccountName=acme;AccountKey=hunter2"}
@@ -106,7 +106,7 @@ def test_a_location_can_be_taken_apart_again():
 
 def test_a_folder_and_the_records_fields_import_no_sdk():
     script = (
-        "import sys, participants.record.fields, participants.stores.opening as opening;"
+        "import sys, docsaga.participants.record.fields, docsaga.participants.stores.opening as opening;"
         "opening.open_store(opening.FolderSettings(path='out'), setting='--to');"
         "print([name for name in sys.modules if name.startswith(('azure', 'ibm', 'requests', 'urllib3'))])"
     )

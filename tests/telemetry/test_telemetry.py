@@ -12,11 +12,11 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from docsaga.errors import UsageError
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Message
+from docsaga.events.bus.rabbitmq.bus import RabbitBus
 from docsaga.telemetry.instrument import configured_tracing
 from docsaga.telemetry.metrics import Metrics
-from events.bus import names
-from events.bus.interface import Message
-from events.bus.rabbitmq.bus import RabbitBus
 from tests.http.served import DOCSAGA, SETTINGS, Served, environment, eventually
 from tests.servers.process import LOOPBACK, Child, free_port, wait_for_port
 from tests.telemetry.collector import Collector

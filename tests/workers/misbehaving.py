@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from participants.participant import Result
+from docsaga.participants.participant import Result
 
 
 def build():
@@ -27,8 +27,8 @@ def perform(work):
 
 
 if __name__ == "__main__":
-    from participants.participant import Work
-    from participants.runtime.children import Children, Limits
+    from docsaga.participants.participant import Work
+    from docsaga.participants.runtime.children import Children, Limits
     from tests.workers import misbehaving
     from tests.workers.test_worker import command
 

@@ -6,9 +6,9 @@ from contextlib import closing
 import psutil
 import pytest
 
-from participants.errors import TransientError
-from participants.participant import Work
-from participants.runtime.children import ChildLostError, Children, Limits
+from docsaga.participants.errors import TransientError
+from docsaga.participants.participant import Work
+from docsaga.participants.runtime.children import ChildLostError, Children, Limits
 from tests.site import PROJECT, eventually
 from tests.workers import misbehaving
 from tests.workers.test_worker import command

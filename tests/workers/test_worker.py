@@ -4,16 +4,16 @@ import threading
 import pytest
 from msgspec import json
 
-from events.bus import names
-from events.bus.interface import Message
-from events.bus.memory import MemoryBus
-from events.commands import Abort, Command
-from events.replies import Deferred, Failed, Heartbeat, Presence, Succeeded
-from events.values import Document, File
-from participants.errors import PermanentError, TransientError, UnwellError
-from participants.participant import Result
-from participants.runtime.pool import Concurrency
-from participants.runtime.worker import Worker
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Message
+from docsaga.events.bus.memory import MemoryBus
+from docsaga.events.commands import Abort, Command
+from docsaga.events.replies import Deferred, Failed, Heartbeat, Presence, Succeeded
+from docsaga.events.values import Document, File
+from docsaga.participants.errors import PermanentError, TransientError, UnwellError
+from docsaga.participants.participant import Result
+from docsaga.participants.runtime.pool import Concurrency
+from docsaga.participants.runtime.worker import Worker
 from tests.site import eventually
 
 QUEUE = names.command_queue("step")

@@ -5,16 +5,16 @@ from collections import Counter
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from coordinator.core.requests import judge
+from docsaga.coordinator.core.requests import judge
+from docsaga.events.log.reading import chunks
+from docsaga.events.requests import Cancel, Delete, RetryRun
+from docsaga.events.values import Problem
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.outcome import OUTCOMES, hand_in, outcome, refused
 from docsaga.http.api.parameters import IdempotencyKey, SagaId, Selected, Wait, request_id
 from docsaga.http.api.shapes import Retried, as_json
 from docsaga.http.front import Front, TheFront
 from docsaga.settings.catalog import BULK_FROM
-from events.log.reading import chunks
-from events.requests import Cancel, Delete, RetryRun
-from events.values import Problem
 
 RETRIABLE = ("failed", "cancelled", "stuck")
 

@@ -11,6 +11,7 @@ from fastapi import APIRouter, Path, Request, Response
 from fastapi.responses import StreamingResponse
 from msgspec import json
 
+from docsaga.events.values import File
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.parameters import SagaId
 from docsaga.http.api.shapes import as_json
@@ -18,7 +19,6 @@ from docsaga.http.archive import CHUNK_BYTES, zipped
 from docsaga.http.front import Front, TheFront
 from docsaga.http.products import Products
 from docsaga.reports.results import read_results
-from events.values import File
 
 BITMAPS = frozenset(f"image/{kind}" for kind in ("png", "jpeg", "gif", "webp", "avif", "bmp"))
 

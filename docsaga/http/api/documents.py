@@ -4,6 +4,8 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
+from docsaga.events.history import Event
+from docsaga.events.log.reading import Selection
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.outcome import status_after
 from docsaga.http.api.parameters import LAST_VERSION, Cursor, SagaId, Selected, Wait
@@ -11,8 +13,6 @@ from docsaga.http.api.shapes import Count, DocumentPage, DocumentStatus, as_json
 from docsaga.http.front import Front, TheFront
 from docsaga.reports.timeline import describe, event_json
 from docsaga.reports.waiting import Activity
-from events.history import Event
-from events.log.reading import Selection
 
 router = APIRouter(tags=["Documents"], default_response_class=Response)
 

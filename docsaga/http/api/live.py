@@ -9,13 +9,13 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from msgspec import json
 
+from docsaga.events.log.reading import Selection
 from docsaga.http.api.documents import described
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.outcome import looks
 from docsaga.http.api.parameters import LAST_VERSION, LONGEST_WAIT_SECONDS, SagaId
 from docsaga.http.api.shapes import Change
 from docsaga.http.front import Front, TheFront
-from events.log.reading import Selection
 
 _STREAM = "text/event-stream"
 _QUIET_SECONDS = 15

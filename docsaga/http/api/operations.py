@@ -7,14 +7,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
+from docsaga.events.log.database import LogError
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.shapes import as_json
 from docsaga.http.front import Front, TheFront
 from docsaga.http.problems import ProblemError
 from docsaga.http.roster import Participant, participants
+from docsaga.participants.errors import WorkError
 from docsaga.reports.dead_letters import DeadLetter, dead_letter
-from events.log.database import LogError
-from participants.errors import WorkError
 
 router = APIRouter(tags=["Operations"], default_response_class=Response)
 

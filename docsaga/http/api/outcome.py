@@ -7,14 +7,14 @@ from collections.abc import AsyncIterator
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from docsaga.events import requests
+from docsaga.events.summary import IN_FLIGHT
+from docsaga.events.values import Problem
 from docsaga.http.api.openapi import Answers, answer
 from docsaga.http.api.shapes import DocumentStatus, as_json, document_status
 from docsaga.http.front import Front
 from docsaga.http.problems import ProblemError
 from docsaga.reports.waiting import Activity
-from events import requests
-from events.summary import IN_FLIGHT
-from events.values import Problem
 
 OUTCOMES: Answers = {
     202: answer("The request is in the log, and will be seen through. `Location` is the status", DocumentStatus),

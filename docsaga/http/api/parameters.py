@@ -7,11 +7,11 @@ from typing import Annotated
 from fastapi import Depends, Header, Path, Query, Request
 from pydantic import StringConstraints
 
+from docsaga.events.log.reading import Selection
+from docsaga.events.summary import State
+from docsaga.events.values import ID_PATTERN
 from docsaga.http.problems import ProblemError
-from events.log.reading import Selection
-from events.summary import State
-from events.values import ID_PATTERN
-from participants.intake.naming import digest
+from docsaga.participants.intake.naming import digest
 
 LONGEST_WAIT_SECONDS = 3600
 LAST_VERSION = 2**31 - 1

@@ -6,17 +6,17 @@ from fastapi import APIRouter, Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
-from coordinator.core.summary import summarize
+from docsaga.coordinator.core.summary import summarize
+from docsaga.events.submissions import Options
 from docsaga.http.api.openapi import FORM, answer
 from docsaga.http.api.parameters import IdempotencyKey, request_id
 from docsaga.http.api.shapes import as_json
 from docsaga.http.api.submitting import accept_upload
 from docsaga.http.front import Front, TheFront, unknown_document
 from docsaga.http.problems import wants_page
-from events.submissions import Options
-from participants.errors import PermanentError
-from participants.intake.staging import Sender
-from participants.record.fields import record_fields
+from docsaga.participants.errors import PermanentError
+from docsaga.participants.intake.staging import Sender
+from docsaga.participants.record.fields import record_fields
 
 Record = dict[str, Any]
 

@@ -7,9 +7,9 @@ from fastapi import Response
 from msgspec import Struct, json
 from msgspec.structs import asdict
 
+from docsaga.events.log.reading import Status
+from docsaga.events.summary import State, Summary, moment
 from docsaga.reports.waiting import Activity
-from events.log.reading import Status
-from events.summary import State, Summary, moment
 
 
 class Working(Struct, frozen=True):

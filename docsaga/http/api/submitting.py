@@ -5,14 +5,14 @@ from typing import IO, Annotated
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from docsaga.events.submissions import DEFAULT_PIPELINE, Options, Priority
+from docsaga.events.values import ID_PATTERN
 from docsaga.http.api.openapi import BYTES, FORM
 from docsaga.http.api.outcome import OUTCOMES, hand_in, outcome
 from docsaga.http.api.parameters import IdempotencyKey, Text, Wait, request_id
 from docsaga.http.front import Front, TheFront
 from docsaga.http.receiving import media_type, received
-from events.submissions import DEFAULT_PIPELINE, Options, Priority
-from events.values import ID_PATTERN
-from participants.intake.staging import Sender, admit, stage, valid_traceparent
+from docsaga.participants.intake.staging import Sender, admit, stage, valid_traceparent
 
 router = APIRouter(tags=["Documents"])
 

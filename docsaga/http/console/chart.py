@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from coordinator.core.state import CHORES, COPY, Saga
+from docsaga.coordinator.core.state import CHORES, COPY, Saga
 from docsaga.http.console.episodes import Attempt, Episode, Lane
 
 MOST_EPISODES = 8

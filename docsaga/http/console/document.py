@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Header, Query, Request, Response
 from msgspec import json
 
-from coordinator.core.summary import summarize
+from docsaga.coordinator.core.summary import summarize
+from docsaga.events.summary import moment
 from docsaga.http.api.content import BITMAPS
 from docsaga.http.api.parameters import LAST_VERSION, SagaId
 from docsaga.http.api.shapes import document_status
@@ -19,11 +20,10 @@ from docsaga.http.console.rendering import page
 from docsaga.http.front import Front, TheFront
 from docsaga.http.histories import History
 from docsaga.http.problems import ProblemError
+from docsaga.participants.errors import WorkError
 from docsaga.reports.results import read_results
 from docsaga.reports.timeline import describe
 from docsaga.reports.waiting import Activity
-from events.summary import moment
-from participants.errors import WorkError
 
 View = Literal["markdown", "pictures", "results", "events"]
 Version = Annotated[int, Query(ge=1, le=LAST_VERSION)]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from events import history
-from events.commands import Action, CommandId
-from events.history import Event
+from docsaga.events import history
+from docsaga.events.commands import Action, CommandId
+from docsaga.events.history import Event
 
 Outcome = Literal["open", "done", "failed", "deferred", "abandoned"]
 

@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from fastapi import APIRouter, Request, Response
 
+from docsaga.events.summary import State
 from docsaga.http.api.changes import RETRIABLE
 from docsaga.http.api.documents import counts, document_page
 from docsaga.http.api.parameters import Cursor, Selected
@@ -13,7 +14,6 @@ from docsaga.http.front import TheFront
 from docsaga.http.roster import participants
 from docsaga.reports.dead_letters import dead_letter
 from docsaga.settings import destinations
-from events.summary import State
 
 _DOCUMENTS_A_PAGE = 50
 _MOST_CAUSES = 12

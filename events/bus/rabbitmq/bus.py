@@ -8,18 +8,18 @@ from typing import Any
 
 from pika.channel import Channel
 
-from events.bus import names
-from events.bus.interface import Depth, Envelope, Message, Receiver, Subscription
-from events.bus.rabbitmq import topology
-from events.bus.rabbitmq.address import parse_hosts
-from events.bus.rabbitmq.consumer import Consumer
-from events.bus.rabbitmq.declarer import Declarer
-from events.bus.rabbitmq.io_thread import IoThread
-from events.bus.rabbitmq.kept_channel import KeptChannel
-from events.bus.rabbitmq.link import Link
-from events.bus.rabbitmq.private_queues import Listener, PrivateConsumer, ReplyConsumer
-from events.bus.rabbitmq.publisher import Publisher
-from events.bus.rabbitmq.trouble import Troubles, not_yet_connected
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Depth, Envelope, Message, Receiver, Subscription
+from docsaga.events.bus.rabbitmq import topology
+from docsaga.events.bus.rabbitmq.address import parse_hosts
+from docsaga.events.bus.rabbitmq.consumer import Consumer
+from docsaga.events.bus.rabbitmq.declarer import Declarer
+from docsaga.events.bus.rabbitmq.io_thread import IoThread
+from docsaga.events.bus.rabbitmq.kept_channel import KeptChannel
+from docsaga.events.bus.rabbitmq.link import Link
+from docsaga.events.bus.rabbitmq.private_queues import Listener, PrivateConsumer, ReplyConsumer
+from docsaga.events.bus.rabbitmq.publisher import Publisher
+from docsaga.events.bus.rabbitmq.trouble import Troubles, not_yet_connected
 
 CLOSING_FLUSH_SECONDS = 5.0
 _CLOSING_HANDSHAKE_SECONDS = 2.0

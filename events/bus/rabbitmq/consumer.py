@@ -8,13 +8,13 @@ from typing import Any
 from pika.channel import Channel
 from pika.spec import Basic, BasicProperties, Queue
 
-from events.bus import names
-from events.bus.callbacks import call_safely
-from events.bus.interface import Envelope, Receiver
-from events.bus.rabbitmq import topology, wire
-from events.bus.rabbitmq.declarer import Declarer
-from events.bus.rabbitmq.kept_channel import KeptChannel
-from events.bus.rabbitmq.link import Link
+from docsaga.events.bus import names
+from docsaga.events.bus.callbacks import call_safely
+from docsaga.events.bus.interface import Envelope, Receiver
+from docsaga.events.bus.rabbitmq import topology, wire
+from docsaga.events.bus.rabbitmq.declarer import Declarer
+from docsaga.events.bus.rabbitmq.kept_channel import KeptChannel
+from docsaga.events.bus.rabbitmq.link import Link
 
 INSPECTION_SECONDS = 3.0
 """The broker tells no consumer of a deleted exchange. After a failover, it may not tell of a deleted queue either."""

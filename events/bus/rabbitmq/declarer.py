@@ -12,8 +12,8 @@ import pika
 from pika.channel import Channel
 from pika.exceptions import AMQPError, ChannelClosedByBroker
 
-from events.bus.rabbitmq.link import Link
-from events.bus.rabbitmq.topology import Step
+from docsaga.events.bus.rabbitmq.link import Link
+from docsaga.events.bus.rabbitmq.topology import Step
 
 TIMEOUT_SECONDS = 30
 

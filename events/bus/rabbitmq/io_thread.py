@@ -8,7 +8,7 @@ from typing import Any
 
 from pika.adapters.select_connection import IOLoop
 
-from events.bus.callbacks import call_safely, log_fault
+from docsaga.events.bus.callbacks import call_safely, log_fault
 
 
 class IoThread:

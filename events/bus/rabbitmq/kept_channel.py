@@ -7,11 +7,11 @@ import pika
 from pika.channel import Channel
 from pika.exceptions import AMQPConnectionError, ConnectionClosedByBroker, NoFreeChannels
 
-from events.bus.rabbitmq import trouble
-from events.bus.rabbitmq.backoff import delay_seconds
-from events.bus.rabbitmq.declarer import Declarer, discard
-from events.bus.rabbitmq.link import Link
-from events.bus.rabbitmq.topology import Step
+from docsaga.events.bus.rabbitmq import trouble
+from docsaga.events.bus.rabbitmq.backoff import delay_seconds
+from docsaga.events.bus.rabbitmq.declarer import Declarer, discard
+from docsaga.events.bus.rabbitmq.link import Link
+from docsaga.events.bus.rabbitmq.topology import Step
 
 _BROKER_SHUTDOWN = 320
 

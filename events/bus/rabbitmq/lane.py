@@ -12,13 +12,13 @@ from pika.channel import Channel
 from pika.exceptions import ChannelClosed, ConnectionClosedByBroker
 from pika.spec import Basic
 
-from events.bus import names
-from events.bus.interface import Message
-from events.bus.rabbitmq import topology, wire
-from events.bus.rabbitmq.connection import Framer
-from events.bus.rabbitmq.declarer import Declarer
-from events.bus.rabbitmq.kept_channel import KeptChannel, is_crash
-from events.bus.rabbitmq.link import Link
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Message
+from docsaga.events.bus.rabbitmq import topology, wire
+from docsaga.events.bus.rabbitmq.connection import Framer
+from docsaga.events.bus.rabbitmq.declarer import Declarer
+from docsaga.events.bus.rabbitmq.kept_channel import KeptChannel, is_crash
+from docsaga.events.bus.rabbitmq.link import Link
 
 CONFIRM_TIMEOUT_SECONDS = 30.0
 REFUSALS_BEFORE_GIVING_UP = 8

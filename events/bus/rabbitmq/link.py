@@ -5,10 +5,10 @@ from typing import Any
 
 import pika
 
-from events.bus.rabbitmq import trouble
-from events.bus.rabbitmq.backoff import delay_seconds
-from events.bus.rabbitmq.connection import Connection
-from events.bus.rabbitmq.io_thread import IoThread
+from docsaga.events.bus.rabbitmq import trouble
+from docsaga.events.bus.rabbitmq.backoff import delay_seconds
+from docsaga.events.bus.rabbitmq.connection import Connection
+from docsaga.events.bus.rabbitmq.io_thread import IoThread
 
 
 class Link:

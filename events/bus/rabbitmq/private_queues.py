@@ -7,12 +7,12 @@ from pika.channel import Channel
 from pika.exceptions import AMQPConnectionError
 from pika.spec import Basic, BasicProperties
 
-from events.bus.callbacks import call_safely
-from events.bus.interface import Receiver
-from events.bus.rabbitmq import topology, wire
-from events.bus.rabbitmq.consumer import Consumer
-from events.bus.rabbitmq.declarer import Declarer
-from events.bus.rabbitmq.link import Link
+from docsaga.events.bus.callbacks import call_safely
+from docsaga.events.bus.interface import Receiver
+from docsaga.events.bus.rabbitmq import topology, wire
+from docsaga.events.bus.rabbitmq.consumer import Consumer
+from docsaga.events.bus.rabbitmq.declarer import Declarer
+from docsaga.events.bus.rabbitmq.link import Link
 
 _PREFETCH = 1000
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 import structlog
 from msgspec.structs import replace
 
-from events.bus import names
-from events.bus.callbacks import call_safely
-from events.bus.interface import Envelope, Message
-from events.bus.rabbitmq import topology, wire
-from events.bus.rabbitmq.declarer import Declarer
-from events.bus.rabbitmq.lane import Lane, Outgoing
-from events.bus.rabbitmq.link import Link
+from docsaga.events.bus import names
+from docsaga.events.bus.callbacks import call_safely
+from docsaga.events.bus.interface import Envelope, Message
+from docsaga.events.bus.rabbitmq import topology, wire
+from docsaga.events.bus.rabbitmq.declarer import Declarer
+from docsaga.events.bus.rabbitmq.lane import Lane, Outgoing
+from docsaga.events.bus.rabbitmq.link import Link
 
 log = structlog.get_logger(__name__)
 

@@ -10,8 +10,8 @@ from typing import Any
 from msgspec import Struct
 from pika.channel import Channel
 
-from events.bus import names
-from events.bus.interface import DELIVERY_LIMIT
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import DELIVERY_LIMIT
 
 EXCHANGES = (names.EVENTS, names.CONTROL, names.PROTOTYPE_EXCHANGE)
 

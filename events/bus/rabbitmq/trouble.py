@@ -7,7 +7,7 @@ import pika
 import structlog
 from pika import exceptions
 
-from events.bus.rabbitmq.address import host_name
+from docsaga.events.bus.rabbitmq.address import host_name
 
 log = structlog.get_logger(__name__)
 

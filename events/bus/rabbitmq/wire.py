@@ -4,8 +4,8 @@ from typing import Any
 
 from pika.spec import Basic, BasicProperties
 
-from events.bus import names
-from events.bus.interface import Death, Envelope, Message
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Death, Envelope, Message
 
 RESENT = "x-docsaga-resent"
 """On a message that may have reached its queue before. To the broker it is a new one."""

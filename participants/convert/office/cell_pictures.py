@@ -1,7 +1,7 @@
 """Finds the pictures that are cells' values. Excel leads from such a cell to its picture through four tables."""
 
-from participants.convert.office.markup import Element, R, S, attribute
-from participants.convert.office.package import Package
+from docsaga.participants.convert.office.markup import Element, R, S, attribute
+from docsaga.participants.convert.office.package import Package
 
 # The key by which a value names its picture, the part that lists such pictures, and the entries of that list.
 PICTURE_LISTS = {

@@ -11,16 +11,16 @@ from openpyxl.formula.translate import Translator, TranslatorError
 from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter
 
-from participants.convert import markdown
-from participants.convert.markdown import SCRIPTS, Style
-from participants.convert.markers import Markers
-from participants.convert.notices import Loss
-from participants.convert.office.cell_pictures import cell_pictures
-from participants.convert.office.markup import FALSE, TRUE, Element, S, attribute
-from participants.convert.office.number_formats import displayed_date, displayed_number
-from participants.convert.office.package import SAFE_PARSING
-from participants.convert.office.preparation import Preparation
-from participants.convert.refusals import check_limit
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.markdown import SCRIPTS, Style
+from docsaga.participants.convert.markers import Markers
+from docsaga.participants.convert.notices import Loss
+from docsaga.participants.convert.office.cell_pictures import cell_pictures
+from docsaga.participants.convert.office.markup import FALSE, TRUE, Element, S, attribute
+from docsaga.participants.convert.office.number_formats import displayed_date, displayed_number
+from docsaga.participants.convert.office.package import SAFE_PARSING
+from docsaga.participants.convert.office.preparation import Preparation
+from docsaga.participants.convert.refusals import check_limit
 
 Position = tuple[int, int]
 """Row and column, counted from 1."""

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from docling.backend.utils.chartex import read_chartex
 
-from participants.convert import markdown
-from participants.convert.notices import Loss, Notices
-from participants.convert.office.markup import CX, TRUE, A, C, Element, attribute, text_of
-from participants.convert.office.number_formats import displayed_number
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.notices import Loss, Notices
+from docsaga.participants.convert.office.markup import CX, TRUE, A, C, Element, attribute, text_of
+from docsaga.participants.convert.office.number_formats import displayed_number
 
 
 def chart_blocks(chart: Element, notices: Notices) -> Iterator[str]:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from docling.backend.docx.latex.omml import oMath2Latex
 
-from participants.convert import markdown
-from participants.convert.markdown import Style
-from participants.convert.notices import Loss
-from participants.convert.office.charts import chart_blocks
-from participants.convert.office.markup import A14, CX, DGM, A, C, Element, M, R, attribute, text_of
-from participants.convert.office.preparation import Preparation
-from participants.convert.office.symbols import in_unicode
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.markdown import Style
+from docsaga.participants.convert.notices import Loss
+from docsaga.participants.convert.office.charts import chart_blocks
+from docsaga.participants.convert.office.markup import A14, CX, DGM, A, C, Element, M, R, attribute, text_of
+from docsaga.participants.convert.office.preparation import Preparation
+from docsaga.participants.convert.office.symbols import in_unicode
 
 EMBEDDED_FILES = ("{*}OLEObject", "{*}oleObj", "{*}objectEmbed", f"{A}videoFile", f"{A}audioFile", f"{A}wavAudioFile")
 DIAGRAM_DEPTH = 12

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from participants.convert.markers import MARKER
+from docsaga.participants.convert.markers import MARKER
 
 WORD = re.compile(rf"{MARKER.pattern.replace('(', '(?:')}|[^\W_]+")
 

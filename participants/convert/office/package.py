@@ -11,10 +11,10 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from participants.convert import refusals
-from participants.convert.office.markup import SCHEMAS, Element
-from participants.convert.refusals import check_limit
-from participants.convert.settings import ConvertSettings
+from docsaga.participants.convert import refusals
+from docsaga.participants.convert.office.markup import SCHEMAS, Element
+from docsaga.participants.convert.refusals import check_limit
+from docsaga.participants.convert.settings import ConvertSettings
 
 SAFE_PARSING: dict[str, Any] = {
     "resolve_entities": False,

@@ -4,13 +4,28 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from participants.convert import markdown
-from participants.convert.markers import Markers
-from participants.convert.notices import Loss, Notices
-from participants.convert.office.markup import CX, DGM, MC, OFFICE, TRUE, A, C, Element, M, R, V, W, first, replace
-from participants.convert.office.package import Package
-from participants.convert.pictures import Pictures
-from participants.convert.settings import ConvertSettings
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.markers import Markers
+from docsaga.participants.convert.notices import Loss, Notices
+from docsaga.participants.convert.office.markup import (
+    CX,
+    DGM,
+    MC,
+    OFFICE,
+    TRUE,
+    A,
+    C,
+    Element,
+    M,
+    R,
+    V,
+    W,
+    first,
+    replace,
+)
+from docsaga.participants.convert.office.package import Package
+from docsaga.participants.convert.pictures import Pictures
+from docsaga.participants.convert.settings import ConvertSettings
 
 READABLE = (f"{W}t", f"{A}t", f"{A}blip", f"{M}oMath", f"{C}chart", f"{CX}chart", f"{DGM}relIds")
 DESCRIBED = ("{*}cNvPr", "{*}docPr")

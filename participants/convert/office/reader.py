@@ -12,15 +12,15 @@ from docling.datamodel.base_models import InputFormat
 from docling.datamodel.document import InputDocument, get_input_rejection_cause
 from docling_core.types.doc import DoclingDocument
 
-from participants.convert import refusals
-from participants.convert.docling_export import Export
-from participants.convert.notices import Loss, Notices
-from participants.convert.office.lost_text import lost_paragraphs
-from participants.convert.office.markup import Element, P, S, W
-from participants.convert.office.package import ROOT, Package
-from participants.convert.office.preparation import Preparation
-from participants.convert.pictures import Pictures
-from participants.convert.settings import ConvertSettings
+from docsaga.participants.convert import refusals
+from docsaga.participants.convert.docling_export import Export
+from docsaga.participants.convert.notices import Loss, Notices
+from docsaga.participants.convert.office.lost_text import lost_paragraphs
+from docsaga.participants.convert.office.markup import Element, P, S, W
+from docsaga.participants.convert.office.package import ROOT, Package
+from docsaga.participants.convert.office.preparation import Preparation
+from docsaga.participants.convert.pictures import Pictures
+from docsaga.participants.convert.settings import ConvertSettings
 
 Backend = TypeVar("Backend", bound=DeclarativeDocumentBackend)
 
@@ -54,8 +54,8 @@ def read_office_file(
 
 
 def _read_document(work: Preparation, main: str, root: Element) -> list[str]:
-    from participants.convert.office import word
-    from participants.convert.office.word_backend import WordBackend
+    from docsaga.participants.convert.office import word
+    from docsaga.participants.convert.office.word_backend import WordBackend
 
     word.prepare(work, main, root)
     options = backend_options.MsWordBackendOptions(**NO_LIMITS)
@@ -66,7 +66,7 @@ def _read_document(work: Preparation, main: str, root: Element) -> list[str]:
 def _read_presentation(work: Preparation, main: str, root: Element) -> list[str]:
     from docling.backend.mspowerpoint_backend import MsPowerpointDocumentBackend
 
-    from participants.convert.office import slides
+    from docsaga.participants.convert.office import slides
 
     slides.prepare(work, main, root)
     if root.find(f"{P}sldIdLst/{P}sldId") is None:
@@ -80,7 +80,7 @@ def _read_presentation(work: Preparation, main: str, root: Element) -> list[str]
 def _read_workbook(work: Preparation, main: str, root: Element) -> list[str]:
     from docling.backend.msexcel_backend import MsExcelDocumentBackend
 
-    from participants.convert.office import sheets
+    from docsaga.participants.convert.office import sheets
 
     if not (visible := sheets.prepare(work, main, root)):
         return []

@@ -10,14 +10,14 @@ from docling.backend.msexcel_backend import MsExcelDocumentBackend
 from lxml import etree
 from openpyxl.utils.cell import range_boundaries
 
-from participants.convert import markdown
-from participants.convert.grids import Cell, table_or_paragraph
-from participants.convert.notices import Loss
-from participants.convert.office import drawings
-from participants.convert.office.cells import CellReader, Position, name_of, rich_text
-from participants.convert.office.markup import XDR, Element, R, S, V, attribute, first, text_of
-from participants.convert.office.preparation import Preparation, is_hidden
-from participants.convert.refusals import check_limit
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.grids import Cell, table_or_paragraph
+from docsaga.participants.convert.notices import Loss
+from docsaga.participants.convert.office import drawings
+from docsaga.participants.convert.office.cells import CellReader, Position, name_of, rich_text
+from docsaga.participants.convert.office.markup import XDR, Element, R, S, V, attribute, first, text_of
+from docsaga.participants.convert.office.preparation import Preparation, is_hidden
+from docsaga.participants.convert.refusals import check_limit
 
 PARTS = "application/vnd.openxmlformats-officedocument.spreadsheetml"
 CONTENT_TYPES = {"officeDocument": f"{PARTS}.sheet.main+xml", "worksheet": f"{PARTS}.worksheet+xml"}

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 
 from lxml import etree
 
-from participants.convert import markdown
-from participants.convert.notices import Loss
-from participants.convert.office import drawings
-from participants.convert.office.markup import A14, FALSE, A, Element, P, R, attribute, first, replace, text_of
-from participants.convert.office.preparation import Preparation, alt_text, is_hidden
-from participants.convert.refusals import check_limit
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.notices import Loss
+from docsaga.participants.convert.office import drawings
+from docsaga.participants.convert.office.markup import A14, FALSE, A, Element, P, R, attribute, first, replace, text_of
+from docsaga.participants.convert.office.preparation import Preparation, alt_text, is_hidden
+from docsaga.participants.convert.refusals import check_limit
 
 PARTS = "application/vnd.openxmlformats-officedocument.presentationml"
 CONTENT_TYPES = {

@@ -2,12 +2,18 @@
 
 from lxml import etree
 
-from participants.convert import markdown
-from participants.convert.notices import Loss
-from participants.convert.office import word_characters, word_drawings, word_fields, word_headers, word_visibility
-from participants.convert.office.markup import Element, W, replace
-from participants.convert.office.preparation import Preparation, choose_alternatives
-from participants.convert.office.word_runs import new_paragraph, new_run, new_text, text_in
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.notices import Loss
+from docsaga.participants.convert.office import (
+    word_characters,
+    word_drawings,
+    word_fields,
+    word_headers,
+    word_visibility,
+)
+from docsaga.participants.convert.office.markup import Element, W, replace
+from docsaga.participants.convert.office.preparation import Preparation, choose_alternatives
+from docsaga.participants.convert.office.word_runs import new_paragraph, new_run, new_text, text_in
 
 PARTS = "application/vnd.openxmlformats-officedocument.wordprocessingml"
 CONTENT_TYPES = {

@@ -2,11 +2,11 @@
 
 import re
 
-from participants.convert.markdown import SCRIPTS, Style
-from participants.convert.office.markup import FALSE, Element, W, replace
-from participants.convert.office.preparation import Preparation
-from participants.convert.office.symbols import SYMBOL_FONTS, in_unicode
-from participants.convert.office.word_runs import new_text
+from docsaga.participants.convert.markdown import SCRIPTS, Style
+from docsaga.participants.convert.office.markup import FALSE, Element, W, replace
+from docsaga.participants.convert.office.preparation import Preparation
+from docsaga.participants.convert.office.symbols import SYMBOL_FONTS, in_unicode
+from docsaga.participants.convert.office.word_runs import new_text
 
 CHARACTER_CODE = re.compile(r"(?:00|F0)?[2-9A-F][0-9A-F]|(?!00|D[89A-F]|FF)[0-9A-F]{4}", re.IGNORECASE)
 """One that XML can hold as text."""

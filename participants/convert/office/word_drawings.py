@@ -3,12 +3,12 @@
 With no drawing left, Docling also has no cause to start LibreOffice, as it would wherever that is installed.
 """
 
-from participants.convert import markdown
-from participants.convert.notices import Loss
-from participants.convert.office import drawings
-from participants.convert.office.markup import OFFICE, WP, Element, M, V, W, first, replace
-from participants.convert.office.preparation import Preparation, alt_text, is_hidden
-from participants.convert.office.word_runs import new_paragraph, new_run, new_text, text_in
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.notices import Loss
+from docsaga.participants.convert.office import drawings
+from docsaga.participants.convert.office.markup import OFFICE, WP, Element, M, V, W, first, replace
+from docsaga.participants.convert.office.preparation import Preparation, alt_text, is_hidden
+from docsaga.participants.convert.office.word_runs import new_paragraph, new_run, new_text, text_in
 
 
 def mark_equations(work: Preparation, story: Element) -> None:

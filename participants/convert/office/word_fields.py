@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
-from participants.convert.office.markup import FALSE, Element, R, W, attribute, first, replace
-from participants.convert.office.preparation import Preparation
-from participants.convert.office.word_runs import new_run, new_text, text_in
+from docsaga.participants.convert.office.markup import FALSE, Element, R, W, attribute, first, replace
+from docsaga.participants.convert.office.preparation import Preparation
+from docsaga.participants.convert.office.word_runs import new_run, new_text, text_in
 
 HYPERLINK_FIELD = re.compile(r'\s*HYPERLINK\s+"?([^"\\\s][^"]*?)(?:"|\s*$)(?:.*\\l\s+"([^"]*)")?')
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from participants.convert.office.markup import FALSE, Element, R, W, text_of
-from participants.convert.office.preparation import Preparation
+from docsaga.participants.convert.office.markup import FALSE, Element, R, W, text_of
+from docsaga.participants.convert.office.preparation import Preparation
 
 PAGE_FIELD = re.compile(r"PAGE", re.IGNORECASE)
 

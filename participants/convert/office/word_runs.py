@@ -2,7 +2,7 @@
 
 from lxml import etree
 
-from participants.convert.office.markup import Element, W
+from docsaga.participants.convert.office.markup import Element, W
 
 CHARACTERS = {f"{W}tab": "\t", f"{W}ptab": "\t", f"{W}br": "\n", f"{W}cr": "\n", f"{W}noBreakHyphen": "-"}
 

@@ -2,10 +2,10 @@
 
 from lxml import etree
 
-from participants.convert.notices import Loss
-from participants.convert.office.markup import FALSE, Element, W, attribute, first, replace
-from participants.convert.office.preparation import Preparation
-from participants.convert.office.word_runs import text_in
+from docsaga.participants.convert.notices import Loss
+from docsaga.participants.convert.office.markup import FALSE, Element, W, attribute, first, replace
+from docsaga.participants.convert.office.preparation import Preparation
+from docsaga.participants.convert.office.word_runs import text_in
 
 FORMER_PROPERTIES = [f"{W}{name}Change" for name in ("rPr", "pPr", "sectPr", "tblPr", "tblGrid", "trPr", "tcPr")]
 NOT_TEXT = [W + name for name in ("drawing", "pict", "object", "footnoteReference", "endnoteReference")]

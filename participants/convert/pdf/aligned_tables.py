@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from liteparse import LayoutBlock, LayoutCell, ParsedPage
 
-from participants.convert.pdf.blocks import around, box_of, rectangle_of
-from participants.convert.pdf.lines import Line, letters, rows_of
+from docsaga.participants.convert.pdf.blocks import around, box_of, rectangle_of
+from docsaga.participants.convert.pdf.lines import Line, letters, rows_of
 
 FIGURE = re.compile(r"\W{0,3}\d[\d\W]*")
 FEWEST_ROWS = 3

@@ -7,21 +7,21 @@ from itertools import groupby
 
 from liteparse import LayoutBlock, LayoutCell, ParsedPage
 
-from participants.convert import markdown
-from participants.convert.markdown import Style
-from participants.convert.pdf import right_to_left
-from participants.convert.pdf.aligned_tables import with_aligned_tables
-from participants.convert.pdf.blocks import Block, Box, box_of
-from participants.convert.pdf.exponents import Exponents
-from participants.convert.pdf.hyphens import Hyphens
-from participants.convert.pdf.inline import InlineReader, as_inline
-from participants.convert.pdf.lines import Line, paragraphs_of
-from participants.convert.pdf.page import Page
-from participants.convert.pdf.paragraphs import split_paragraphs
-from participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
-from participants.convert.pdf.ruled_tables import with_ruled_tables
-from participants.convert.pdf.spelling import Spelling
-from participants.convert.pdf.tables import with_mended_tables
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.markdown import Style
+from docsaga.participants.convert.pdf import right_to_left
+from docsaga.participants.convert.pdf.aligned_tables import with_aligned_tables
+from docsaga.participants.convert.pdf.blocks import Block, Box, box_of
+from docsaga.participants.convert.pdf.exponents import Exponents
+from docsaga.participants.convert.pdf.hyphens import Hyphens
+from docsaga.participants.convert.pdf.inline import InlineReader, as_inline
+from docsaga.participants.convert.pdf.lines import Line, paragraphs_of
+from docsaga.participants.convert.pdf.page import Page
+from docsaga.participants.convert.pdf.paragraphs import split_paragraphs
+from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
+from docsaga.participants.convert.pdf.ruled_tables import with_ruled_tables
+from docsaga.participants.convert.pdf.spelling import Spelling
+from docsaga.participants.convert.pdf.tables import with_mended_tables
 
 LIST_MARKER = re.compile(r"^(?:[•◦▪\uf0b7-]|\w{1,3}[.)]) ")
 

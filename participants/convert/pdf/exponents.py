@@ -3,9 +3,9 @@
 import re
 from itertools import takewhile
 
-from participants.convert.pdf.blocks import Box
-from participants.convert.pdf.lines import Line
-from participants.convert.pdf.page import Page
+from docsaga.participants.convert.pdf.blocks import Box
+from docsaga.participants.convert.pdf.lines import Line
+from docsaga.participants.convert.pdf.page import Page
 
 SIGNS = "0123456789-\u2212"
 RAISED = str.maketrans(SIGNS, "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy
 from pypdfium2 import raw
 
-from participants.convert.pdf.blocks import Block, Box, around
-from participants.convert.pdf.images import is_picture
-from participants.convert.pdf.page import Graphic, Page
+from docsaga.participants.convert.pdf.blocks import Block, Box, around
+from docsaga.participants.convert.pdf.images import is_picture
+from docsaga.participants.convert.pdf.page import Graphic, Page
 
 GRID_CELLS = 150
 """Along the page's longer side. Paths that come within a cell of each other belong together."""

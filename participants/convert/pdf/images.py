@@ -8,11 +8,11 @@ from liteparse import ParsedPage, StructureTreeElement
 from PIL import Image
 from pypdfium2 import raw
 
-from participants.convert import markdown
-from participants.convert.notices import Loss, Notices
-from participants.convert.pdf.blocks import Block
-from participants.convert.pdf.page import Graphic, Page
-from participants.convert.pictures import Pictures, as_png
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.notices import Loss, Notices
+from docsaga.participants.convert.pdf.blocks import Block
+from docsaga.participants.convert.pdf.page import Graphic, Page
+from docsaga.participants.convert.pictures import Pictures, as_png
 
 FILES_OF_THEIR_OWN = (["DCTDecode"], ["JPXDecode"])
 SLIVER_POINTS = 4

@@ -4,8 +4,8 @@ import re
 
 from liteparse import ParsedPage
 
-from participants.convert import markdown
-from participants.convert.markdown import Span, Style
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.markdown import Span, Style
 
 EMPHASIS = {1: Style(italic=True), 2: Style(bold=True), 3: Style(bold=True, italic=True)}
 NEVER = "(?!)"

@@ -11,11 +11,11 @@ from docling.document_converter import DocumentConverter, PdfFormatOption
 from docling_core.types.doc import DocItem, DoclingDocument, ListItem, NodeItem, PictureItem, TableItem
 from docling_core.types.io import DocumentStream
 
-from participants.convert import markdown
-from participants.convert.docling_export import Export
-from participants.convert.markers import Markers
-from participants.convert.pdf.blocks import Block, Box
-from participants.errors import TransientError
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.docling_export import Export
+from docsaga.participants.convert.markers import Markers
+from docsaga.participants.convert.pdf.blocks import Block, Box
+from docsaga.participants.errors import TransientError
 
 ENGINE = f"docling {version('docling-slim')} layout"
 THREADS = 2

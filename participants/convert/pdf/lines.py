@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from participants.convert.pdf.blocks import Box, around
+from docsaga.participants.convert.pdf.blocks import Box, around
 
 WORD = re.compile(r"[^\W_]+")
 LIST_ITEM = re.compile(r"[•◦▪\uf0b7-] |\d{1,3}[.)] ")

@@ -10,8 +10,8 @@ from PIL import Image
 from rapidocr import RapidOCR
 from rapidocr.main import RapidOCRError
 
-from participants.convert.pdf.blocks import Box
-from participants.convert.pdf.lines import Line
+from docsaga.participants.convert.pdf.blocks import Box
+from docsaga.participants.convert.pdf.lines import Line
 
 ENGINE = f"rapidocr {version('rapidocr')}"
 SIDE_PIXELS = 1984

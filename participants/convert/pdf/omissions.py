@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 from liteparse import ParsedPage
 
-from participants.convert import markdown
-from participants.convert.notices import Loss, Notices
-from participants.convert.pdf.blocks import Block, box_of
-from participants.convert.pdf.lines import WORD, Line, letters, paragraphs_of
-from participants.convert.pdf.page import Page
-from participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.notices import Loss, Notices
+from docsaga.participants.convert.pdf.blocks import Block, box_of
+from docsaga.participants.convert.pdf.lines import WORD, Line, letters, paragraphs_of
+from docsaga.participants.convert.pdf.page import Page
+from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
 
 PAGE_NUMBER = re.compile(r"\A\s*\d+\s*\n|(?:\A|\n)\s*\d+\s*\Z")
 NOT_COMMENTS = ("link", "widget", "popup")

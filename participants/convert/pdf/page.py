@@ -12,8 +12,8 @@ import pypdfium2
 from PIL import Image
 from pypdfium2 import raw
 
-from participants.convert.pdf.blocks import Box
-from participants.convert.pdf.lines import Line
+from docsaga.participants.convert.pdf.blocks import Box
+from docsaga.participants.convert.pdf.lines import Line
 
 FORM_DEPTH = 15
 SAMPLED_CHARACTERS = 200

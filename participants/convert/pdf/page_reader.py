@@ -7,15 +7,15 @@ from itertools import combinations
 from liteparse import ParsedPage
 from PIL import ImageDraw
 
-from participants.convert import markdown
-from participants.convert.notices import Loss, Notices
-from participants.convert.pdf import omissions
-from participants.convert.pdf.blocks import Block, Box, around, box_of, insert
-from participants.convert.pdf.figures import drawn_figures
-from participants.convert.pdf.images import Images, is_picture
-from participants.convert.pdf.lines import Line, columns_of, letters, paragraphs_of, rows_of
-from participants.convert.pdf.page import Page
-from participants.convert.pictures import Pictures, as_png
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.notices import Loss, Notices
+from docsaga.participants.convert.pdf import omissions
+from docsaga.participants.convert.pdf.blocks import Block, Box, around, box_of, insert
+from docsaga.participants.convert.pdf.figures import drawn_figures
+from docsaga.participants.convert.pdf.images import Images, is_picture
+from docsaga.participants.convert.pdf.lines import Line, columns_of, letters, paragraphs_of, rows_of
+from docsaga.participants.convert.pdf.page import Page
+from docsaga.participants.convert.pictures import Pictures, as_png
 
 DOTS_PER_INCH = 150
 FIGURE_SIDE_PIXELS = 2500
@@ -100,7 +100,7 @@ class PageReader:
         return images + recognised
 
     def _recognised(self, page: Page, typed: list[Box]) -> Iterator[Block]:
-        from participants.convert.pdf import ocr
+        from docsaga.participants.convert.pdf import ocr
 
         self.ocr_engine = ocr.ENGINE
         image = page.render(page.box, 2 * DOTS_PER_INCH, ocr.SIDE_PIXELS)

@@ -8,9 +8,9 @@ from statistics import median_low
 
 from liteparse import LayoutBlock, ParsedPage
 
-from participants.convert.pdf.blocks import Box, around, box_of, rectangle_of
-from participants.convert.pdf.inline import as_inline
-from participants.convert.pdf.lines import Line, letters, rows_of
+from docsaga.participants.convert.pdf.blocks import Box, around, box_of, rectangle_of
+from docsaga.participants.convert.pdf.inline import as_inline
+from docsaga.participants.convert.pdf.lines import Line, letters, rows_of
 
 BOLD_FONT = re.compile(r"bold|black|demi|(?:cm|sf)bx|-medi", re.IGNORECASE)
 # The bullets of the fonts Symbol and Wingdings are in Unicode's private area.

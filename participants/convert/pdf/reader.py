@@ -10,17 +10,17 @@ import pypdfium2
 from liteparse import LiteParse
 from pypdfium2 import raw
 
-from participants.convert import refusals
-from participants.convert.notices import Loss, Notices
-from participants.convert.pdf.basic import BasicPage
-from participants.convert.pdf.page import Page
-from participants.convert.pdf.page_reader import PageReader
-from participants.convert.pdf.turns import turned_pages
-from participants.convert.pictures import Pictures
-from participants.convert.settings import ConvertSettings
+from docsaga.participants.convert import refusals
+from docsaga.participants.convert.notices import Loss, Notices
+from docsaga.participants.convert.pdf.basic import BasicPage
+from docsaga.participants.convert.pdf.page import Page
+from docsaga.participants.convert.pdf.page_reader import PageReader
+from docsaga.participants.convert.pdf.turns import turned_pages
+from docsaga.participants.convert.pictures import Pictures
+from docsaga.participants.convert.settings import ConvertSettings
 
 if TYPE_CHECKING:
-    from participants.convert.pdf.layout import LayoutEngine
+    from docsaga.participants.convert.pdf.layout import LayoutEngine
 
 BASIC_ENGINE = f"liteparse {version('liteparse')}"
 BATCH_PAGES = 100

@@ -7,8 +7,8 @@ import re
 import unicodedata
 from itertools import groupby
 
-from participants.convert.pdf.blocks import Box, around
-from participants.convert.pdf.lines import Line, rows_of
+from docsaga.participants.convert.pdf.blocks import Box, around
+from docsaga.participants.convert.pdf.lines import Line, rows_of
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc]")
 PRESENTATION_FORMS = re.compile("[\ufb1d-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc]+")

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from liteparse import LayoutBlock, LayoutCell, ParsedPage
 
-from participants.convert.pdf.blocks import Box, box_of, rectangle_of
-from participants.convert.pdf.lines import Line, letters, rows_of
-from participants.convert.pdf.page import Graphic
+from docsaga.participants.convert.pdf.blocks import Box, box_of, rectangle_of
+from docsaga.participants.convert.pdf.lines import Line, letters, rows_of
+from docsaga.participants.convert.pdf.page import Graphic
 
 RULE_POINTS = 3
 """How thick a rule may be, and by how much two may miss each other."""

@@ -5,9 +5,9 @@ from collections import Counter
 
 from liteparse import ParsedPage
 
-from participants.convert.pdf.blocks import Box
-from participants.convert.pdf.lines import WORD, letters
-from participants.convert.pdf.page import Page
+from docsaga.participants.convert.pdf.blocks import Box
+from docsaga.participants.convert.pdf.lines import WORD, letters
+from docsaga.participants.convert.pdf.page import Page
 
 
 class Spelling:

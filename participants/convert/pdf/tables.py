@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from liteparse import LayoutBlock, LayoutCell, ParsedPage
 
-from participants.convert.pdf.blocks import around, box_of, rectangle_of
-from participants.convert.pdf.inline import as_inline
-from participants.convert.pdf.lines import letters
+from docsaga.participants.convert.pdf.blocks import around, box_of, rectangle_of
+from docsaga.participants.convert.pdf.inline import as_inline
+from docsaga.participants.convert.pdf.lines import letters
 
 PROSE_CELL_CHARACTERS = 1000
 HEADER_GAP_POINTS = 15
