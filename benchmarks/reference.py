@@ -24,9 +24,9 @@ from docsaga.events.values import Document, File
 from docsaga.participants.participant import Result, Work
 from docsaga.settings.loading import load_settings
 from docsaga.wiring.logs import configure_logs
+from docsaga.wiring.resources import Resources
 from docsaga.wiring.service import Service
-from docsaga.wiring.staff import UPLOAD_CONCURRENCY, Role
-from docsaga.wiring.system import System
+from docsaga.wiring.worker_registry import UPLOAD_CONCURRENCY, WorkerSpec
 
 CLOUDS = ("azure", "ibm")
 WORKERS = ("reference-convert", "reference-close", *(f"reference-upload.{cloud}" for cloud in CLOUDS))
@@ -97,16 +97,16 @@ class Rig:
 def service_in(home: str) -> Service:
     variables = {name: os.environ.get(name, "") for name in ("DOCSAGA_DATABASE_URL", "DOCSAGA_BROKER_URL")}
     configure_logs("info")
-    return Service(System(load_settings(None, {**variables, "DOCSAGA_HOME": home, "DOCSAGA_CONFIG": os.devnull})))
+    return Service(Resources(load_settings(None, {**variables, "DOCSAGA_HOME": home, "DOCSAGA_CONFIG": os.devnull})))
 
 
-def _hire(service: Service) -> None:
+def _start_workers(service: Service) -> None:
     for name in WORKERS:
-        service.hire(name, Role(Idle, UPLOAD_CONCURRENCY))
+        service.start_worker(name, WorkerSpec(Idle, UPLOAD_CONCURRENCY))
 
 
 def _serve_workers(home: str, parent: Any) -> None:
-    _hire(service := service_in(home))
+    _start_workers(service := service_in(home))
     parent.poll(None)
     service.stop(5)
 
@@ -133,7 +133,7 @@ def rig(home: str | None = None) -> Iterator[Rig]:
         stack.callback(service.stop, 5)
         service.coordinate()
         if service.embedded:
-            _hire(service)
+            _start_workers(service)
         else:
             stack.enter_context(workers_apart(home))
         ready = Rig(service)

@@ -43,7 +43,7 @@ class Batch:
     workers: dict[str, WorkerRow] = field(default_factory=dict)
     heartbeats: dict[str, HeartbeatRow] = field(default_factory=dict)
     probes: list[Probe] = field(default_factory=list)
-    sent_parcels: list[str] = field(default_factory=list)
+    sent_outbox_entries: list[str] = field(default_factory=list)
     """Outbox rows whose messages the broker has confirmed."""
 
     @classmethod
@@ -54,7 +54,7 @@ class Batch:
         return batch
 
     def __bool__(self) -> bool:
-        return bool(self.inputs or self.messages or self.workers or self.sent_parcels)
+        return bool(self.inputs or self.messages or self.workers or self.sent_outbox_entries)
 
     def add(self, envelope: Envelope, now: float) -> None:
         message, death = envelope.message, envelope.death

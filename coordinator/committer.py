@@ -36,7 +36,7 @@ class Committed:
     reaction: Reaction = field(default_factory=Reaction)
     recorded: list[Recorded] = field(default_factory=list)
     rows: list[SagaRow] = field(default_factory=list)
-    parcel_id: str | None = None
+    outbox_entry_id: str | None = None
     """The outbox row that holds the reaction's messages."""
     faulty: list[str] = field(default_factory=list)
     """Sagas for which an input raised."""
@@ -49,7 +49,7 @@ class Committer:
         self.database = database
         self.clock = clock
         self._random = random
-        self._parcel_ids = map(f"{random.getrandbits(96):024x}-{{:012d}}".format, count())
+        self._entry_ids = map(f"{random.getrandbits(96):024x}-{{:012d}}".format, count())
         self._cache: OrderedDict[str, Saga] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -103,11 +103,11 @@ class Committer:
         writer.append(committed.recorded)
         writer.put_sagas(committed.rows)
         writer.put_summaries(summaries)
-        writer.put_signs_of_life(list(batch.workers.values()), list(batch.heartbeats.values()))
-        writer.drop_outbox(batch.sent_parcels)
+        writer.put_heartbeats(list(batch.workers.values()), list(batch.heartbeats.values()))
+        writer.drop_outbox(batch.sent_outbox_entries)
         if committed.reaction.messages:
-            committed.parcel_id = next(self._parcel_ids)
-            writer.put_outbox(committed.parcel_id, committed.reaction.messages, now + claim_seconds)
+            committed.outbox_entry_id = next(self._entry_ids)
+            writer.put_outbox(committed.outbox_entry_id, committed.reaction.messages, now + claim_seconds)
         return committed
 
     def _react_one_by_one(

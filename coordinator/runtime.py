@@ -14,7 +14,7 @@ import structlog
 from docsaga.coordinator.batch import Batch
 from docsaga.coordinator.committer import Committed, Committer, quarantine
 from docsaga.coordinator.core.inputs import PROCEED, Resume
-from docsaga.coordinator.narration import narrate
+from docsaga.coordinator.event_logging import log_events
 from docsaga.coordinator.watchdog import Watchdog
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Bus, Envelope, Message, Subscription
@@ -45,7 +45,7 @@ class Coordinator:
         clock: Callable[[], float] = time.time,
         random: Random | None = None,
     ) -> None:
-        self.observers: list[Callable[[Committed], None]] = [narrate]
+        self.observers: list[Callable[[Committed], None]] = [log_events]
         """Told of every commit, on the thread that made it."""
         self.only: set[str] | None = None
         """If set, the timers and silent commands of other sagas are left alone."""
@@ -89,7 +89,7 @@ class Coordinator:
     def forget_earlier_processes(self) -> None:
         """For a bus that starts empty: its workers are gone, and `resume` stands in for its outbox."""
         with transaction(self._database) as writer:
-            writer.forget_signs_of_life(before=float("inf"))
+            writer.forget_heartbeats(before=float("inf"))
             writer.clear_outbox()
 
     def step(self) -> None:
@@ -117,7 +117,7 @@ class Coordinator:
         if now >= self._sweep_at:
             self._sweep_at = now + _SIGNS_KEPT_SECONDS
             with transaction(self._database) as writer:
-                writer.forget_signs_of_life(before=now - _SIGNS_KEPT_SECONDS)
+                writer.forget_heartbeats(before=now - _SIGNS_KEPT_SECONDS)
 
     def run(self) -> None:
         """Until `stop`. A database that goes away is waited for."""
@@ -174,10 +174,10 @@ class Coordinator:
                 batch.inputs[saga_id].append(PROCEED)
         if not self._bus.trouble() and self._reader.has_unclaimed_outbox(now):
             with transaction(self._database) as writer:
-                parcels = writer.claim_outbox(now, now + CLAIM_SECONDS, BATCH_SIZE // 10)
-            for parcel_id, messages in parcels.items():
-                if parcel_id not in self._unconfirmed:
-                    self._publish(parcel_id, messages)
+                entries = writer.claim_outbox(now, now + CLAIM_SECONDS, BATCH_SIZE // 10)
+            for outbox_entry_id, messages in entries.items():
+                if outbox_entry_id not in self._unconfirmed:
+                    self._publish(outbox_entry_id, messages)
             self._poll_at = now
 
     def _commit_or_split(self, batch: Batch) -> None:
@@ -201,11 +201,11 @@ class Coordinator:
 
     def _commit(self, batch: Batch) -> Committed:
         # A failed commit leaves these rows to be claimed and sent again, which is harmless.
-        batch.sent_parcels = _take_all(self._confirmed)
-        self._unconfirmed.difference_update(batch.sent_parcels)
+        batch.sent_outbox_entries = _take_all(self._confirmed)
+        self._unconfirmed.difference_update(batch.sent_outbox_entries)
         committed = self._committer.commit(batch, claim_seconds=CLAIM_SECONDS)
-        if committed.parcel_id:
-            self._publish(committed.parcel_id, committed.reaction.messages)
+        if committed.outbox_entry_id:
+            self._publish(committed.outbox_entry_id, committed.reaction.messages)
         self._watchdog.note_answers(committed.reaction.answered)
         for saga_id in committed.faulty:
             self._faulty_until[saga_id] = self._clock() + _FAULTY_PAUSE_SECONDS
@@ -215,9 +215,9 @@ class Coordinator:
             observer(committed)
         return committed
 
-    def _publish(self, parcel_id: str, messages: Sequence[Message]) -> None:
-        self._unconfirmed.add(parcel_id)
-        self._bus.publish(messages, partial(self._confirmed.append, parcel_id))
+    def _publish(self, outbox_entry_id: str, messages: Sequence[Message]) -> None:
+        self._unconfirmed.add(outbox_entry_id)
+        self._bus.publish(messages, partial(self._confirmed.append, outbox_entry_id))
 
 
 def _take_all(items: deque[str]) -> list[str]:

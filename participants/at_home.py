@@ -1,6 +1,6 @@
 """Keeps a worker from judging a document by a working store that the document was never in."""
 
-from docsaga.participants.errors import UnwellError
+from docsaga.participants.errors import UnhealthyError
 from docsaga.participants.participant import Participant, Result, Work
 
 
@@ -20,7 +20,7 @@ class AtHome:
                 f"A document is in the working store {kept_in}, and this process has {self._location}. "
                 "Give every process the same DOCSAGA_HOME, or the same [working]."
             )
-            raise UnwellError("other_home", message, acted=False)
+            raise UnhealthyError("other_home", message, acted=False)
         return self._participant.perform(work)
 
     def check(self) -> None:

@@ -37,7 +37,7 @@ class RefusedError(WorkError):
     kind = "refused"
 
 
-class UnwellError(WorkError):
+class UnhealthyError(WorkError):
     """A service is down, full, throttling or refusing its credentials. The document is not to blame, and waits."""
 
     kind = "transient"

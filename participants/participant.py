@@ -47,6 +47,6 @@ class Participant(Protocol):
         """Do or undo, idempotently, or raise a `WorkError`. Called from several threads at once."""
 
     def check(self) -> None:
-        """Raise `UnwellError` if something that it depends on is unwell. The first call may also prepare it."""
+        """Raise `UnhealthyError` if something that it depends on is unwell. The first call may also prepare it."""
 
     def close(self) -> None: ...

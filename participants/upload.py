@@ -5,7 +5,7 @@ from collections.abc import Callable
 import msgspec
 
 from docsaga.events.values import File
-from docsaga.participants.errors import PermanentError, TransientError, UnwellError
+from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError
 from docsaga.participants.participant import Result, Work
 from docsaga.participants.stores.health import Health
 from docsaga.participants.stores.interface import Store
@@ -34,7 +34,7 @@ class UploadParticipant:
             raise PermanentError("destination_moved", message, acted=False)
         try:
             return self._perform_in(store, work, target.prefix)
-        except UnwellError as error:
+        except UnhealthyError as error:
             # Waiting for the old place would hold up every document for the new one.
             raise TransientError(error.code, error.message, error.acted) from error
 

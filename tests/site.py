@@ -69,14 +69,14 @@ class Site:
         self.children.append(Child([PROGRAM, *arguments], log=log, cwd=self.folder, env=self.environment))
         return self.children[-1]
 
-    def system(self):
+    def resources(self):
         """For looking at the log without the cost of a process. Close it."""
         from docsaga.settings.loading import load_settings
-        from docsaga.wiring.system import System
+        from docsaga.wiring.resources import Resources
 
         if not (self / "docsaga.toml").exists():
             self.configure()
-        return System(load_settings(self / "docsaga.toml", self.environment))
+        return Resources(load_settings(self / "docsaga.toml", self.environment))
 
     def close(self):
         for child in self.children:

@@ -1,5 +1,5 @@
 """The command line. A command imports what it alone needs inside its function, so that every other starts quickly."""
 
-from docsaga.wiring.garbage import collect_less_often
+from docsaga.wiring.gc_tuning import tune_gc
 
-collect_less_often()
+tune_gc()

@@ -17,7 +17,7 @@ from docsaga.events.summary import IN_FLIGHT, Summary
 from docsaga.events.values import Problem
 from docsaga.reports.terminal import counted
 from docsaga.settings.catalog import BULK_FROM
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
 
 Wait = Annotated[bool, typer.Option("--wait", help="If another process does the work, wait until it is done.")]
 
@@ -35,11 +35,11 @@ def retry(
     config: Config = None,
 ) -> None:
     """Run failed, cancelled or stuck documents again, with today's settings. Nothing is converted twice."""
-    with opened(config) as system:
-        chosen = _choose(system, ids, selection_of(states, codes, since), ("failed", "cancelled", "stuck"))
-        plans = system.catalog.plans_for_retry(bulk=len(chosen) >= BULK_FROM)
+    with opened(config) as resources:
+        chosen = _choose(resources, ids, selection_of(states, codes, since), ("failed", "cancelled", "stuck"))
+        plans = resources.catalog.plans_for_retry(bulk=len(chosen) >= BULK_FROM)
         requests = [RetryRun(saga_id=each, request_id=_new_id(), plans=plans) for each in chosen]
-        _change(system, requests, "Retrying", ("completed",), wait, as_json)
+        _change(resources, requests, "Retrying", ("completed",), wait, as_json)
 
 
 def cancel(
@@ -52,10 +52,10 @@ def cancel(
     config: Config = None,
 ) -> None:
     """Stop documents that are in flight, and undo what they have delivered."""
-    with opened(config) as system:
-        chosen = _choose(system, ids, selection_of(states, codes, since), (*IN_FLIGHT, "stuck"))
+    with opened(config) as resources:
+        chosen = _choose(resources, ids, selection_of(states, codes, since), (*IN_FLIGHT, "stuck"))
         requests = [Cancel(saga_id=each, request_id=_new_id()) for each in chosen]
-        _change(system, requests, "Cancelling", ("cancelled", "failed", "deleted"), wait, as_json)
+        _change(resources, requests, "Cancelling", ("cancelled", "failed", "deleted"), wait, as_json)
 
 
 def delete(
@@ -69,43 +69,45 @@ def delete(
     config: Config = None,
 ) -> None:
     """Erase documents from the working store and from every destination. Your own files are not touched."""
-    with opened(config) as system:
+    with opened(config) as resources:
         everything = (*IN_FLIGHT, "completed", "failed", "cancelled", "stuck")
-        chosen = _choose(system, ids, selection_of(states, codes, since), everything)
+        chosen = _choose(resources, ids, selection_of(states, codes, since), everything)
         if chosen and not ids and not yes:
-            shown = system.reader.statuses(chosen if as_json else chosen[:_MOST_PREVIEWED])
+            shown = resources.reader.statuses(chosen if as_json else chosen[:_MOST_PREVIEWED])
             for status in shown.values():
                 output.say_document(status.summary, as_json=as_json)
             more = f", of which {len(shown)} are shown" if len(shown) < len(chosen) else ""
             raise UsageError(f"This would erase {counted(len(chosen), 'document')}{more}. Add --yes to do it.")
         requests = [Delete(saga_id=each, request_id=_new_id()) for each in chosen]
-        _change(system, requests, "Deleting", ("deleted",), wait, as_json)
+        _change(resources, requests, "Deleting", ("deleted",), wait, as_json)
 
 
 def _new_id() -> str:
     return f"cli-{uuid.uuid4().hex[:16]}"
 
 
-def _choose(system: System, ids: list[str] | None, selection: Selection, usual_states: Sequence[str]) -> list[str]:
+def _choose(
+    resources: Resources, ids: list[str] | None, selection: Selection, usual_states: Sequence[str]
+) -> list[str]:
     if not ids and selection == Selection():
         raise UsageError("Name the documents by id, or select them with --state, --code or --since.")
-    named = list(dict.fromkeys(resolve(system, each) for each in ids or ()))
-    if selection == Selection() or not system.has_log:
+    named = list(dict.fromkeys(resolve(resources, each) for each in ids or ()))
+    if selection == Selection() or not resources.has_log:
         return named
-    selected = system.reader.ids(selection._replace(states=selection.states or usual_states))
+    selected = resources.reader.ids(selection._replace(states=selection.states or usual_states))
     return sorted(set(named).intersection(selected)) if named else selected
 
 
 def _change(
-    system: System, requests: Sequence[Request], title: str, good: Sequence[str], wait: bool, as_json: bool
+    resources: Resources, requests: Sequence[Request], title: str, good: Sequence[str], wait: bool, as_json: bool
 ) -> None:
-    start_logging(system)
+    start_logging(resources)
     if not requests:
         output.note("No document fits the selection.", as_json=as_json)
         return
     well = True
     with Bar(title, len(requests)) as bar:
-        for news in carry_out(system, requests, wait=wait):
+        for news in carry_out(resources, requests, wait=wait):
             if news is not None:
                 with bar.out_of_the_way():
                     if isinstance(news, Problem):
@@ -118,17 +120,17 @@ def _change(
         raise typer.Exit(1)
 
 
-def carry_out(system: System, requests: Sequence[Request], *, wait: bool) -> Iterator[Summary | Problem | None]:
+def carry_out(resources: Resources, requests: Sequence[Request], *, wait: bool) -> Iterator[Summary | Problem | None]:
     """Gives each request's refusal or outcome, and None after each look."""
     from docsaga.coordinator.core.requests import judge
     from docsaga.wiring.desk import Desk
     from docsaga.wiring.following import Follower, StalledError
 
-    with Desk(system, resumes_all=False) as desk:
+    with Desk(resources, resumes_all=False) as desk:
         follower = Follower(desk)
         for chunk in chunks(requests, 200):
             # The log keeps even a request that changes nothing, so those are not sent.
-            sagas = [system.load(request.saga_id) for request in chunk]
+            sagas = [resources.load(request.saga_id) for request in chunk]
             verdicts = [(request, judge(saga, request, 0)) for request, saga in zip(chunk, sagas, strict=True)]
             desk.serve_folders(
                 {stage.destination for saga in sagas for stage in saga.stages.values() if stage.destination}
@@ -149,9 +151,9 @@ def carry_out(system: System, requests: Sequence[Request], *, wait: bool) -> Ite
                 if follower.pending:
                     follower.wait()
         except StalledError:
-            yield from (status.summary for status in system.reader.statuses(follower.pending).values())
+            yield from (status.summary for status in resources.reader.statuses(follower.pending).values())
             raise
-        yield from (status.summary for status in system.reader.statuses(follower.pending).values())
+        yield from (status.summary for status in resources.reader.statuses(follower.pending).values())
 
 
 def _is_needed(request: Request, verdict: object) -> bool:

@@ -22,7 +22,7 @@ from docsaga.settings.handler_checks import require_handlers, require_servable
 from docsaga.submitting.candidates import Candidate
 from docsaga.submitting.delivering import Job, Outcome
 from docsaga.submitting.finding import Finder
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
 
 if TYPE_CHECKING:
     from docsaga.wiring.following import Follower
@@ -46,17 +46,17 @@ def run(
     config: Config = None,
 ) -> None:
     """Convert and deliver, here and now. The same command goes on where it stopped."""
-    with opened(config) as system:
-        start_logging(system)
-        _require_pipeline(system, pipeline)
-        if system.settings.broker_url and not system.has_log:
+    with opened(config) as resources:
+        start_logging(resources)
+        _require_pipeline(resources, pipeline)
+        if resources.settings.broker_url and not resources.has_log:
             from docsaga.wiring.service import require_unused_broker
 
-            require_unused_broker(system)
-        sites = destinations.named(system.settings, to or ())
+            require_unused_broker(resources)
+        sites = destinations.named(resources.settings, to or ())
         with _Report(as_json) as report:
-            found = _find(system, paths, exclude or (), sites, pipeline, report)
-            _deliver(system, found, sites, _options(found, None, pipeline, priority), report, wait=True)
+            found = _find(resources, paths, exclude or (), sites, pipeline, report)
+            _deliver(resources, found, sites, _options(found, None, pipeline, priority), report, wait=True)
 
 
 def submit(
@@ -73,29 +73,29 @@ def submit(
     """Hand files to a running system."""
     if saga_id is not None and not is_id(saga_id):
         raise UsageError(f"--id must match {ID_PATTERN}.")
-    with opened(config) as system, _Report(as_json) as report:
-        start_logging(system)
-        remote = system.settings.broker_url is not None
+    with opened(config) as resources, _Report(as_json) as report:
+        start_logging(resources)
+        remote = resources.settings.broker_url is not None
         if not remote:
-            _require_pipeline(system, pipeline)
-        sites = destinations.named(system.settings, () if remote else to or ())
-        found = _find(system, paths, exclude or (), sites, pipeline, report)
+            _require_pipeline(resources, pipeline)
+        sites = destinations.named(resources.settings, () if remote else to or ())
+        found = _find(resources, paths, exclude or (), sites, pipeline, report)
         options = _options(found, saga_id, pipeline, priority, to or () if remote else ())
         if remote:
             from docsaga.submitting.remote import submit_through_broker
 
-            report.follow(submit_through_broker(system, found, options, wait=wait), len(found))
+            report.follow(submit_through_broker(resources, found, options, wait=wait), len(found))
         else:
-            _deliver(system, found, sites, options, report, wait=wait)
+            _deliver(resources, found, sites, options, report, wait=wait)
 
 
-def _require_pipeline(system: System, name: str) -> None:
-    known = system.catalog.pipelines
+def _require_pipeline(resources: Resources, name: str) -> None:
+    known = resources.catalog.pipelines
     if name not in known:
         raise UsageError(f"There is no pipeline {name!r}. The settings define {', '.join(known)}.")
-    require_handlers(system.settings, [known[name]])
-    require_servable(system.settings, [known[name]])
-    system.catalog.schema(name)
+    require_handlers(resources.settings, [known[name]])
+    require_servable(resources.settings, [known[name]])
+    resources.catalog.schema(name)
 
 
 def _options(
@@ -110,9 +110,14 @@ def _options(
 
 
 def _find(
-    system: System, paths: Sequence[str], exclude: Sequence[str], sites: list[Site], pipeline: str, report: "_Report"
+    resources: Resources,
+    paths: Sequence[str],
+    exclude: Sequence[str],
+    sites: list[Site],
+    pipeline: str,
+    report: "_Report",
 ) -> list[Candidate]:
-    finder = Finder(system, pipeline)
+    finder = Finder(resources, pipeline)
     if "" in paths:
         raise UsageError("One of the paths is empty. For the current folder, give a dot.")
     walked = finder.walk([Path(path) for path in paths], exclude, sites)
@@ -134,30 +139,30 @@ def _find(
 
 
 def _deliver(
-    system: System, found: list[Candidate], sites: list[Site], options: Options, report: "_Report", *, wait: bool
+    resources: Resources, found: list[Candidate], sites: list[Site], options: Options, report: "_Report", *, wait: bool
 ) -> None:
-    if not found and not system.has_log:
+    if not found and not resources.has_log:
         return
-    job = Job(system, sites, options)
+    job = Job(resources, sites, options)
     job.check_stores()
     report.follow(job.set_aside_finished(found), len(found), "Checking")
-    if job.waiting or (system.settings.broker_url is None and system.reader.busy()):
-        report.follow(_see_through(system, job, sites, report, wait=wait), len(job.waiting))
+    if job.waiting or (resources.settings.broker_url is None and resources.reader.busy()):
+        report.follow(_see_through(resources, job, sites, report, wait=wait), len(job.waiting))
 
 
 def _see_through(
-    system: System, job: Job, sites: list[Site], report: "_Report", *, wait: bool
+    resources: Resources, job: Job, sites: list[Site], report: "_Report", *, wait: bool
 ) -> Iterator[Outcome | str]:
     from docsaga.telemetry.instrument import instrument
     from docsaga.wiring.desk import Desk
     from docsaga.wiring.following import Follower, StalledError
 
-    with Desk(system, resumes_all=True) as desk:
+    with Desk(resources, resumes_all=True) as desk:
         desk.on_serve.append(lambda service: instrument(service, coordinates=True))
         follower = Follower(desk)
-        if system.settings.broker_url:
+        if resources.settings.broker_url:
             desk.join_broker(site.destination for site in sites)
-        desk.require_well(step.worker for step in job.plan.steps if step.code and job.waiting)
+        desk.require_healthy(step.worker for step in job.plan.steps if step.code and job.waiting)
         try:
             for outcome in job.see_through(desk, follower, wait=wait):
                 yield outcome or _describe(follower)

@@ -16,7 +16,7 @@ from docsaga.events.history import Event
 from docsaga.reports.dead_letters import dead_letter
 from docsaga.reports.terminal import counted
 from docsaga.reports.timeline import describe, event_json
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="An id, or a unique prefix of one.")]
 
@@ -25,9 +25,9 @@ _TROUBLE = (history.CommandFailed, history.CommandDeadLettered, history.Deadline
 
 def log(saga_id: Id, as_json: Json = False, config: Config = None) -> None:
     """Show the events of one document."""
-    with opened(config) as system:
-        saga_id = resolve(system, saga_id)
-        events = list(enumerate(system.reader.events(saga_id), 1))
+    with opened(config) as resources:
+        saga_id = resolve(resources, saga_id)
+        events = list(enumerate(resources.reader.events(saga_id), 1))
     if not as_json:
         output.say_all(timeline(events))
     for version, event in events if as_json else ():
@@ -58,24 +58,24 @@ def replay(
     """Fold events into state again. Nothing is sent."""
     if at is not None and (saga_id is None or check or rebuild):
         raise UsageError("--at needs an id, and goes with neither --check nor --rebuild.")
-    with opened(config) as system:
-        saga_id = saga_id and resolve(system, saga_id)
+    with opened(config) as resources:
+        saga_id = saga_id and resolve(resources, saga_id)
         if saga_id and not check and not rebuild:
-            _show_state(system, saga_id, at, as_json)
-        elif not system.has_log:
+            _show_state(resources, saga_id, at, as_json)
+        elif not resources.has_log:
             output.say("There is no log here yet.")
         else:
             if rebuild:
-                _rebuild(system, saga_id, as_json)
+                _rebuild(resources, saga_id, as_json)
             if check or not rebuild:
-                _check(system, saga_id, as_json)
+                _check(resources, saga_id, as_json)
 
 
-def _show_state(system: System, saga_id: str, at: int | None, as_json: bool) -> None:
+def _show_state(resources: Resources, saga_id: str, at: int | None, as_json: bool) -> None:
     from docsaga.coordinator.core.evolve import fold
     from docsaga.coordinator.core.summary import summarize
 
-    events = system.reader.events(saga_id)
+    events = resources.reader.events(saga_id)
     version = len(events) if at is None else at
     if not 1 <= version <= len(events):
         raise UsageError(f"{saga_id} has versions 1 to {len(events)}.")
@@ -100,11 +100,11 @@ def _show_state(system: System, saga_id: str, at: int | None, as_json: bool) -> 
     output.say_all(output.table(("RUN", "STEP", "DONE", "OUT", "TO UNDO"), rows) if stages else ())
 
 
-def _rebuild(system: System, saga_id: str | None, as_json: bool) -> None:
+def _rebuild(resources: Resources, saga_id: str | None, as_json: bool) -> None:
     from docsaga.coordinator.replay import rebuild
 
     with Bar("Rebuilding", None) as bar:
-        for _ in rebuild(system.database, saga_id):
+        for _ in rebuild(resources.database, saga_id):
             bar.update(1)
     if as_json:
         output.say_json({"rebuilt": bar.done})
@@ -112,12 +112,12 @@ def _rebuild(system: System, saga_id: str | None, as_json: bool) -> None:
         output.say(f"Rebuilt the rows of {counted(bar.done, 'saga')} from the events.")
 
 
-def _check(system: System, saga_id: str | None, as_json: bool) -> None:
+def _check(resources: Resources, saga_id: str | None, as_json: bool) -> None:
     from docsaga.coordinator.replay import check
 
     events = differing = 0
     with Bar("Replaying", None) as bar:
-        for finding in check(system.database, saga_id):
+        for finding in check(resources.database, saga_id):
             events += finding.events
             differing += bool(finding.differences)
             if finding.differences:
@@ -142,8 +142,8 @@ def dead_letters(
     config: Config = None,
 ) -> None:
     """Show the messages that could not be delivered or used, each with its cause."""
-    with opened(config) as system:
-        letters = [dead_letter(each) for each in system.reader.dead_letters(limit)] if system.has_log else []
+    with opened(config) as resources:
+        letters = [dead_letter(each) for each in resources.reader.dead_letters(limit)] if resources.has_log else []
     for letter in letters if as_json else ():
         output.say_json(letter)
     if not as_json and letters:

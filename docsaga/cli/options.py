@@ -16,7 +16,7 @@ from docsaga.events.log.reading import Selection
 from docsaga.events.summary import State
 from docsaga.participants.intake.naming import is_id
 from docsaga.settings.loading import load_settings
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
 
 Config = Annotated[Path | None, typer.Option("--config", help="The settings file.", show_default="docsaga.toml")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one value a line.")]
@@ -30,16 +30,16 @@ _MOST_NAMED = 5
 
 
 @contextmanager
-def opened(config: Path | None) -> Iterator[System]:
-    with closing(System(load_settings(config))) as system:
-        yield system
+def opened(config: Path | None) -> Iterator[Resources]:
+    with closing(Resources(load_settings(config))) as resources:
+        yield resources
 
 
-def start_logging(system: System, *, service: bool = False) -> None:
+def start_logging(resources: Resources, *, service: bool = False) -> None:
     """On a terminal, a command's own output already says what its log lines would."""
     from docsaga.wiring.logs import configure_logs
 
-    configure_logs(system.settings.log_level or ("warning" if sys.stderr.isatty() and not service else "info"))
+    configure_logs(resources.settings.log_level or ("warning" if sys.stderr.isatty() and not service else "info"))
 
 
 def seconds_of(age: str, option: str) -> float:
@@ -65,8 +65,8 @@ def _time_of(since: str) -> float:
         return time.time() - seconds_of(since, "--since takes a date such as 2026-03-01, or else it")
 
 
-def resolve(system: System, prefix: str) -> str:
-    found = system.reader.ids_starting(prefix, _MOST_NAMED + 1) if system.has_log and is_id(prefix) else []
+def resolve(resources: Resources, prefix: str) -> str:
+    found = resources.reader.ids_starting(prefix, _MOST_NAMED + 1) if resources.has_log and is_id(prefix) else []
     if not found:
         raise UsageError(f"No document has an id that starts with {prefix!r}. `docsaga status` lists the ids.")
     if len(found) > 1 and found[0] != prefix:

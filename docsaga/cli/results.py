@@ -19,8 +19,8 @@ def results(
     """Print the JSON that your own steps returned for a document."""
     from docsaga.reports.results import read_results
 
-    with opened(config) as system:
-        found = read_results(system, system.load(resolve(system, saga_id)))
+    with opened(config) as resources:
+        found = read_results(resources, resources.load(resolve(resources, saga_id)))
     if step is not None and step not in found:
         raise UsageError(f"Step {step!r} has no result here. Those that have: {', '.join(found) or 'none'}.")
     # Escaped to ASCII, since a result may hold anything and this may be a terminal.

@@ -18,6 +18,6 @@ def serve(
     """Serve the HTTP API and the web console, with a coordinator and all workers."""
     from docsaga.http.server import run_server
 
-    with opened(config) as system:
-        start_logging(system, service=True)
-        run_server(system, host, port, front_only=front_only)
+    with opened(config) as resources:
+        start_logging(resources, service=True)
+        run_server(resources, host, port, front_only=front_only)

@@ -8,8 +8,8 @@ import typer
 
 from docsaga.cli.options import Config, opened, start_logging
 from docsaga.errors import UsageError
-from docsaga.settings.tables import pool_sizes
-from docsaga.wiring.system import System
+from docsaga.settings.schema import pool_sizes
+from docsaga.wiring.resources import Resources
 
 if TYPE_CHECKING:
     from docsaga.wiring.service import Service
@@ -20,12 +20,12 @@ def coordinator(config: Config = None) -> None:
     from docsaga.telemetry.instrument import instrument
 
     def start(service: "Service") -> None:
-        service.system.wait_for_log()
+        service.resources.wait_for_log()
         instrument(service, coordinates=True)
         service.coordinate()
 
-    with opened(config) as system:
-        _run_until_stopped(system, start)
+    with opened(config) as resources:
+        _run_until_stopped(resources, start)
 
 
 def worker(
@@ -43,26 +43,28 @@ def worker(
 ) -> None:
     """Run workers. They need the broker and the stores, and never the log."""
     from docsaga.telemetry.instrument import instrument
-    from docsaga.wiring import staff
+    from docsaga.wiring import worker_registry
 
     sizes = _sizes(concurrency) if concurrency else {}
-    with opened(config) as system:
-        roles = staff.roles(system)
+    with opened(config) as resources:
+        worker_specs = worker_registry.worker_specs(resources)
         chosen = []
         for given in worker_names:
-            found = [name for name in roles if given in ("all", name, name.partition(".")[0])]
+            found = [name for name in worker_specs if given in ("all", name, name.partition(".")[0])]
             if not found:
-                raise UsageError(f"There is no worker {given!r}. The settings define {', '.join(roles)}.")
+                raise UsageError(f"There is no worker {given!r}. The settings define {', '.join(worker_specs)}.")
             chosen += found
 
         def start(service: "Service") -> None:
             instrument(service, coordinates=False)
             for name in chosen:
-                service.hire(name, roles[name]._replace(concurrency=roles[name].concurrency._replace(**sizes)))
+                service.start_worker(
+                    name, worker_specs[name]._replace(concurrency=worker_specs[name].concurrency._replace(**sizes))
+                )
             if "intake" in chosen:
                 service.listen_for_submissions()
 
-        _run_until_stopped(system, start)
+        _run_until_stopped(resources, start)
 
 
 def _sizes(concurrency: str) -> dict[str, int]:
@@ -73,15 +75,15 @@ def _sizes(concurrency: str) -> dict[str, int]:
     return {"least": least, "most": most}
 
 
-def _run_until_stopped(system: System, start: Callable[["Service"], None]) -> None:
+def _run_until_stopped(resources: Resources, start: Callable[["Service"], None]) -> None:
     import structlog
 
     from docsaga.wiring.service import Service
 
-    system.require_broker()
-    start_logging(system, service=True)
+    resources.require_broker()
+    start_logging(resources, service=True)
     log = structlog.get_logger()
-    service = Service(system)
+    service = Service(resources)
     try:
         start(service)
         log.info("started", workers=list(service.workers))
@@ -91,4 +93,4 @@ def _run_until_stopped(system: System, start: Callable[["Service"], None]) -> No
     except KeyboardInterrupt:
         log.info("stopping")
     finally:
-        service.stop(system.settings.drain_seconds)
+        service.stop(resources.settings.drain_seconds)

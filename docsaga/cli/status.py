@@ -17,7 +17,7 @@ from docsaga.events.log.reading import Selection, Status
 from docsaga.events.summary import IN_FLIGHT
 from docsaga.reports.terminal import counted, printable
 from docsaga.reports.waiting import Activity
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
 
 _LATEST = 20
 _LATEST_EVENTS = 25
@@ -43,18 +43,18 @@ def status(
 ) -> None:
     """Show counts by state and cause and the latest documents, or all about one."""
     selection = selection_of(states, codes, since)
-    with opened(config) as system:
-        saga_id = saga_id and resolve(system, saga_id)
-        if not system.has_log:
+    with opened(config) as resources:
+        saga_id = saga_id and resolve(resources, saga_id)
+        if not resources.has_log:
             output.say_all(() if as_json else [["No documents yet. `docsaga run PATH` converts some."]])
             return
-        view = _View(system, saga_id, selection, limit)
+        view = _View(resources, saga_id, selection, limit)
         if watch and sys.stdout.isatty() and not as_json:
             _redraw(view.lines, view.in_flight)
         elif watch:
             _print_changes(view, as_json)
         elif as_json:
-            activity = Activity(system.reader)
+            activity = Activity(resources.reader)
             for each in view.statuses():
                 output.say_json(_as_json(each, activity))
         else:
@@ -64,9 +64,9 @@ def status(
 
 
 class _View:
-    def __init__(self, system: System, saga_id: str | None, selection: Selection, limit: int | None) -> None:
-        self.reader = system.reader
-        self._is_embedded = system.settings.broker_url is None
+    def __init__(self, resources: Resources, saga_id: str | None, selection: Selection, limit: int | None) -> None:
+        self.reader = resources.reader
+        self._is_embedded = resources.settings.broker_url is None
         self._saga_id, self._selection, self._limit = saga_id, selection, limit
 
     def statuses(self, since: float | None = None) -> Iterator[Status]:

@@ -12,7 +12,7 @@ from fastapi import Request, Response
 
 from docsaga.errors import UsageError
 from docsaga.http.problems import ProblemError
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
 
 TOKEN_FILE = "token"
 
@@ -20,14 +20,14 @@ _SESSION_SECONDS = 7 * 86400
 _READS = ("GET", "HEAD")
 
 
-def load_token(system: System) -> str:
-    if system.settings.token:
-        token, source = system.settings.token.reveal(), "DOCSAGA_TOKEN, or token in the settings,"
+def load_token(resources: Resources) -> str:
+    if resources.settings.token:
+        token, source = resources.settings.token.reveal(), "DOCSAGA_TOKEN, or token in the settings,"
     else:
-        path = system.home / TOKEN_FILE
+        path = resources.home / TOKEN_FILE
         if not path.exists():
             # Linked into place whole, with mode 0600, so two servers that start together agree on one.
-            with tempfile.NamedTemporaryFile(dir=system.home, buffering=0) as draft, suppress(FileExistsError):
+            with tempfile.NamedTemporaryFile(dir=resources.home, buffering=0) as draft, suppress(FileExistsError):
                 draft.write(f"{secrets.token_urlsafe(32)}\n".encode())
                 os.fsync(draft.fileno())
                 os.link(draft.name, path)

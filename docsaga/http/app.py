@@ -14,12 +14,12 @@ from docsaga.http.api import changes, content, documents, live, operations, prot
 from docsaga.http.api.openapi import PROBLEMS, describe_api
 from docsaga.http.api.parameters import refuse_unknown_parameters
 from docsaga.http.console import document, pages
-from docsaga.http.front import Front
+from docsaga.http.context import AppContext
 from docsaga.http.guard import STATIC, Guard
 from docsaga.http.problems import answer_error
 
 
-def build_app(front: Front, token: str) -> FastAPI:
+def build_app(context: AppContext, token: str) -> FastAPI:
     # FastAPI's own docs pages load their scripts from another site.
     app = FastAPI(
         title="docsaga",
@@ -30,7 +30,7 @@ def build_app(front: Front, token: str) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys((HTTPException, RequestValidationError), answer_error),
     )
-    app.state.front = front
+    app.state.context = context
     access = Access(token)
     app.add_middleware(Guard, access)
     for routes in (submitting, documents, changes):

@@ -14,7 +14,7 @@ from docsaga.participants.errors import PermanentError, WorkError
 from docsaga.participants.stores.working import WorkingStore
 from docsaga.settings import destinations
 from docsaga.settings.pipelines import BUILT_IN_STEPS
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
 
 PICTURES = "pictures/"
 
@@ -57,10 +57,10 @@ class Products:
             raise ProblemError(404, "unknown_picture", f"{self._saga.id} has no picture {name[:200]!r}.")
         return self.pictures[name]
 
-    def open(self, system: System, file: File) -> IO[bytes]:
+    def open(self, resources: Resources, file: File) -> IO[bytes]:
         """A private copy. Its digest is checked, so a file that was edited in a destination is not served."""
         trouble: WorkError | None = None
-        for store, copy in self._places(system, file):
+        for store, copy in self._places(resources, file):
             try:
                 return store.open(copy)
             except WorkError as error:
@@ -70,17 +70,17 @@ class Products:
         message = f"{file.name} is in neither the working store nor a destination. Run the file again to remake it."
         raise ProblemError(410, "gone", message)
 
-    def _places(self, system: System, file: File) -> Iterator[tuple[WorkingStore, File]]:
+    def _places(self, resources: Resources, file: File) -> Iterator[tuple[WorkingStore, File]]:
         if self._saga.has_copy:
-            yield system.working, file
+            yield resources.working, file
         standing = (stage for stage in self._saga.stages.values() if stage.standing)
         places = dict.fromkeys((stage.destination.location, stage.prefix) for stage in standing if stage.destination)
         for location, prefix in places:
-            if store := _store_at(system, location):
+            if store := _store_at(resources, location):
                 yield store, replace(file, key=prefix + file.name)
 
 
 @lru_cache(32)
-def _store_at(system: System, location: str) -> WorkingStore | None:
-    site = destinations.at_location(system.settings, location, any_folder=system.settings.broker_url is None)
+def _store_at(resources: Resources, location: str) -> WorkingStore | None:
+    site = destinations.at_location(resources.settings, location, any_folder=resources.settings.broker_url is None)
     return WorkingStore(site.open()) if site else None

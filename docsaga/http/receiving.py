@@ -13,8 +13,8 @@ from starlette.requests import ClientDisconnect
 from docsaga.http.problems import ProblemError
 from docsaga.participants.intake.naming import document_name
 from docsaga.participants.intake.staging import Snapshot, require_size
-from docsaga.submitting.room import require_room
-from docsaga.wiring.system import System
+from docsaga.submitting.disk_space import require_disk_space
+from docsaga.wiring.resources import Resources
 
 _FORM_BYTES = 2**16
 """What a form may hold beside its file."""
@@ -27,17 +27,17 @@ def media_type(request: Request) -> str:
 
 @asynccontextmanager
 async def received(
-    request: Request, system: System, name: str | None, *, other_fields: bool = False
+    request: Request, resources: Resources, name: str | None, *, other_fields: bool = False
 ) -> AsyncIterator[Snapshot]:
     """A form names its file itself. Any other body is the file, and needs `name`."""
-    most_bytes = system.settings.convert.max_file_bytes
+    most_bytes = resources.settings.convert.max_file_bytes
     is_form = media_type(request) == "multipart/form-data"
     if not is_form and not name:
         raise _malformed("Send the file in a multipart form, or as the body with ?name=<its name>.")
     declared_bytes = int(request.headers.get("content-length", 0))
     with Snapshot(_file_name(name) if name else "The file", most_bytes) as snapshot:
         require_size(snapshot.document_name, declared_bytes - is_form * _FORM_BYTES, most_bytes)
-        await run_in_threadpool(require_room, system.settings, declared_bytes)
+        await run_in_threadpool(require_disk_space, resources.settings, declared_bytes)
         form = _Form(request, snapshot, bool(name), other_fields) if is_form else None
         async for chunk in _chunks(request):
             await run_in_threadpool(form.write if form else snapshot.write, chunk)

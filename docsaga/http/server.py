@@ -13,13 +13,13 @@ import uvicorn
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.http.access import TOKEN_FILE, load_token
 from docsaga.http.app import build_app
-from docsaga.http.front import Front
+from docsaga.http.context import AppContext
 from docsaga.settings.handler_checks import require_servable
 from docsaga.telemetry.instrument import configured_tracing
 from docsaga.telemetry.metrics import Metrics
 from docsaga.wiring.desk import Desk
+from docsaga.wiring.resources import Resources
 from docsaga.wiring.service import Service
-from docsaga.wiring.system import System
 
 _MOST_CONNECTIONS = 1000
 _LOOK_SECONDS = 0.5
@@ -28,18 +28,18 @@ _GOODBYE_SECONDS = 5
 log = structlog.get_logger()
 
 
-def run_server(system: System, host: str, port: int, *, front_only: bool) -> None:
+def run_server(resources: Resources, host: str, port: int, *, front_only: bool) -> None:
     """Until `KeyboardInterrupt`, which is also how SIGTERM arrives."""
-    settings = system.settings
+    settings = resources.settings
     if front_only and settings.broker_url is None:
         raise UsageError("--front-only leaves the work to processes on a broker: set DOCSAGA_BROKER_URL.")
-    require_servable(settings, system.catalog.pipelines.values())
-    token = load_token(system)
+    require_servable(settings, resources.catalog.pipelines.values())
+    token = load_token(resources)
     with closing(_listen(host, port)) as listener:
-        system.wait_for_log()
-        front = Front(system, Desk(system, resumes_all=True), Metrics())
+        resources.wait_for_log()
+        context = AppContext(resources, Desk(resources, resumes_all=True), Metrics())
         config = uvicorn.Config(
-            build_app(front, token),
+            build_app(context, token),
             log_config=None,
             access_log=False,
             server_header=False,
@@ -51,21 +51,21 @@ def run_server(system: System, host: str, port: int, *, front_only: bool) -> Non
         server = uvicorn.Server(config)
         serving = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
         try:
-            _start_work(front, front_only)
+            _start_work(context, front_only)
             serving.start()
-            _announce(system, listener, token)
+            _announce(resources, listener, token)
             while serving.is_alive():
                 time.sleep(_LOOK_SECONDS)
                 # Another command may hold the home for a while. This also raises what stopped the coordinator.
-                front.desk.serve_if_free()
+                context.desk.serve_if_free()
             raise CheckFailedError("The HTTP server stopped. Start it again, and please report this.")
         except KeyboardInterrupt:
             log.info("stopping")
         finally:
-            front.stopping = server.should_exit = True
+            context.stopping = server.should_exit = True
             if serving.is_alive():
                 serving.join(_GOODBYE_SECONDS + 1)
-            front.desk.close(settings.drain_seconds)
+            context.desk.close(settings.drain_seconds)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -79,36 +79,36 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _start_work(front: Front, front_only: bool) -> None:
-    desk, metrics, settings = front.desk, front.metrics, front.system.settings
-    metrics.watch_log(front.system)
+def _start_work(context: AppContext, front_only: bool) -> None:
+    desk, metrics, settings = context.desk, context.metrics, context.resources.settings
+    metrics.watch_log(context.resources)
     if settings.metrics_address:
         metrics.listen(settings.metrics_address)
     if front_only:
         return
     tracing = configured_tracing()
 
-    def staff(service: Service) -> None:
+    def start_workers(service: Service) -> None:
         metrics.watch(service, coordinates=True)
         if tracing:
             tracing.watch(service, coordinates=True)
-        for name in service.roles:
-            service.hire(name)
+        for name in service.worker_specs:
+            service.start_worker(name)
         if not service.embedded:
             service.listen_for_submissions()
 
-    desk.on_serve.append(staff)
+    desk.on_serve.append(start_workers)
     if settings.broker_url:
         desk.join_broker(())
     else:
         desk.serve_if_free()
 
 
-def _announce(system: System, listener: socket.socket, token: str) -> None:
+def _announce(resources: Resources, listener: socket.socket, token: str) -> None:
     host, port = listener.getsockname()[:2]
     shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     url = f"http://{shown}:{port}/"
-    source = "the token setting" if system.settings.token else str(system.home / TOKEN_FILE)
+    source = "the token setting" if resources.settings.token else str(resources.home / TOKEN_FILE)
     log.info("serving", url=url, token_from=source)
     # Anything but a terminal may be a log file, and no secret goes there.
     if sys.stderr.isatty():

@@ -6,14 +6,14 @@ from docsaga.coordinator.core.layout import whole_output
 from docsaga.coordinator.core.state import Saga
 from docsaga.participants.steps.results import Resolver, as_file
 from docsaga.settings.pipelines import BUILT_IN_STEPS
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
 
 
-def read_results(system: System, saga: Saga) -> dict[str, Any]:
+def read_results(resources: Resources, saga: Saga) -> dict[str, Any]:
     """By step, for the latest run; a list for a step with `each`. What was pruned, or never returned, is None."""
     if saga.run is None or saga.deleting:
         return {}
-    resolver = Resolver(system.working)
+    resolver = Resolver(resources.working)
 
     def read(output: Any) -> Any:
         if isinstance(output, list):

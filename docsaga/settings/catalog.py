@@ -13,7 +13,7 @@ from docsaga.settings import destinations
 from docsaga.settings.destinations import Site
 from docsaga.settings.pipelines import Pipeline, build_pipelines
 from docsaga.settings.places import wrong
-from docsaga.settings.tables import Settings
+from docsaga.settings.schema import Settings
 
 if TYPE_CHECKING:
     from docsaga.settings.input_schemas import InputSchema

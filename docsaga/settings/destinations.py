@@ -13,7 +13,7 @@ from docsaga.participants.intake.naming import as_text, digest
 from docsaga.participants.stores.interface import Store
 from docsaga.participants.stores.opening import open_store
 from docsaga.participants.stores.settings import FolderSettings, StoreSettings, location_of
-from docsaga.settings.tables import Settings
+from docsaga.settings.schema import Settings
 
 DEFAULT_NAME = "out"
 _FOLDER = "folder:"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from docsaga.settings.pipelines import Pipeline
 from docsaga.settings.places import wrong
-from docsaga.settings.tables import Settings
+from docsaga.settings.schema import Settings
 
 
 def require_handlers(settings: Settings, pipelines: Iterable[Pipeline]) -> None:

@@ -14,7 +14,7 @@ from docsaga.errors import UsageError
 from docsaga.participants.stores.secret import Secret
 from docsaga.participants.stores.settings import StoreSettings
 from docsaga.settings.places import wrong
-from docsaga.settings.tables import PipelineSettings, Settings, StepSettings
+from docsaga.settings.schema import PipelineSettings, Settings, StepSettings
 
 FILE_NAME = "docsaga.toml"
 

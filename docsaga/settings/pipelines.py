@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from docsaga.events.plans import Code, Plan, Projection, Retry, Step
 from docsaga.events.submissions import DEFAULT_PIPELINE
 from docsaga.settings.places import wrong
-from docsaga.settings.tables import NAME_PATTERN, PipelineSettings, Settings, StepSettings
+from docsaga.settings.schema import NAME_PATTERN, PipelineSettings, Settings, StepSettings
 
 BUILT_IN_STEPS = ("input", "convert", "pictures", "markdown")
 

@@ -21,9 +21,9 @@ from docsaga.participants.intake.staging import Sender, stage
 from docsaga.settings.destinations import Site
 from docsaga.submitting import candidates
 from docsaga.submitting.candidates import Candidate
-from docsaga.submitting.room import require_room
+from docsaga.submitting.disk_space import require_disk_space
 from docsaga.submitting.standing import Outputs
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
 
 if TYPE_CHECKING:
     from docsaga.wiring.desk import Desk
@@ -40,16 +40,16 @@ class Outcome(NamedTuple):
 
 
 class Job:
-    def __init__(self, system: System, sites: Sequence[Site], options: Options) -> None:
-        self._system, self._options = system, options
-        self.plan: Plan = system.catalog.plan_for(sites, options)
-        self._outputs = Outputs(system, sites, self.plan)
+    def __init__(self, resources: Resources, sites: Sequence[Site], options: Options) -> None:
+        self._resources, self._options = resources, options
+        self.plan: Plan = resources.catalog.plan_for(sites, options)
+        self._outputs = Outputs(resources, sites, self.plan)
         self.waiting: deque[Candidate] = deque()
         self._following: dict[str, Candidate] = {}
 
     def check_stores(self) -> None:
         try:
-            self._system.working.check()
+            self._resources.working.check()
             for store in self._outputs.stores.values():
                 store.prepare()
                 store.check()
@@ -59,7 +59,7 @@ class Job:
     def set_aside_finished(self, found: Sequence[Candidate]) -> Iterator[Outcome]:
         """Most files of a repeated run end here, with one query for many and no saga loaded."""
         for chunk in chunks(found):
-            statuses = self._system.reader.statuses([candidate.id for candidate in chunk])
+            statuses = self._resources.reader.statuses([candidate.id for candidate in chunk])
             for candidate in chunk:
                 status = statuses.get(candidate.id)
                 known = status and not status.row.busy and set(candidate.sources) <= set(status.summary.sources)
@@ -78,7 +78,7 @@ class Job:
                 chunk = [self.waiting.popleft() for _ in range(min(_SUBMITTED_TOGETHER, len(self.waiting), room))]
                 yield from self._hand_in(desk, chunk)
             if not wait and desk.service is None:
-                for status in self._system.reader.statuses(self._following).values():
+                for status in self._resources.reader.statuses(self._following).values():
                     yield Outcome(status.summary)
                 self._following.clear()
                 continue
@@ -91,7 +91,7 @@ class Job:
             yield None
 
     def unfinished(self) -> list[Summary]:
-        return [status.summary for status in self._system.reader.statuses(self._following).values()]
+        return [status.summary for status in self._resources.reader.statuses(self._following).values()]
 
     def _conclude(self, candidate: Candidate, summary: Summary) -> Iterator[Outcome]:
         falls_short = summary.state == "completed" and not self._outputs.is_whole(summary)
@@ -105,7 +105,7 @@ class Job:
             yield Outcome(summary)
 
     def _hand_in(self, desk: "Desk", chunk: list[Candidate]) -> Iterator[Outcome]:
-        statuses = desk.patiently(lambda: self._system.reader.statuses([candidate.id for candidate in chunk]))
+        statuses = desk.with_retry(lambda: self._resources.reader.statuses([candidate.id for candidate in chunk]))
         requests: list[Submit] = []
         for candidate in chunk:
             candidate.rounds += 1
@@ -130,10 +130,10 @@ class Job:
         # The same after a crash, so the copy that was stored and never accepted is the one that is used.
         sender = Sender(f"run-{digest(status.row.version if status else 0, self.plan, missing)}")
         options = replace(self._options, id=candidate.id)
-        with candidates.snapshot(candidate, self._system.settings.convert.max_file_bytes) as source:
-            require_room(self._system.settings, source.seek(0, os.SEEK_END))
+        with candidates.snapshot(candidate, self._resources.settings.convert.max_file_bytes) as source:
+            require_disk_space(self._resources.settings, source.seek(0, os.SEEK_END))
             first = stage(
-                self._system.working,
+                self._resources.working,
                 source,
                 candidate.name,
                 options,
@@ -154,4 +154,4 @@ class Job:
 
         document = Document(candidate.name, self._options.pipeline, "", File("", "", candidate.sha256, 0, ""))
         request = Submit(saga_id=candidate.id, request_id="", document=document, plan=self.plan, missing=tuple(missing))
-        return judge(self._system.load(candidate.id), request, 0) != []
+        return judge(self._resources.load(candidate.id), request, 0) != []

@@ -19,7 +19,7 @@ from docsaga.settings.destinations import Site
 from docsaga.submitting import candidates
 from docsaga.submitting.candidates import Candidate
 from docsaga.submitting.walking import Walk, walk
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
 
 _JSON_LINES = (".jsonl", ".ndjson")
 _LINES_REMEDY = "A file of one value a line needs a name that ends in .jsonl."
@@ -27,14 +27,14 @@ _MOST_READ = LARGEST_JSON_INPUT_BYTES + 1
 
 
 class Finder:
-    def __init__(self, system: System, pipeline: str) -> None:
-        self._system, self._pipeline = system, pipeline
-        known = system.catalog.pipelines.get(pipeline)
+    def __init__(self, resources: Resources, pipeline: str) -> None:
+        self._resources, self._pipeline = resources, pipeline
+        known = resources.catalog.pipelines.get(pipeline)
         # A client with only the broker's address cannot know the pipeline. The intake will.
         self._settings = known.settings if known else None
 
     def walk(self, paths: Sequence[Path], exclude: Sequence[str], sites: Sequence[Site]) -> Walk:
-        settings = self._system.settings
+        settings = self._resources.settings
         stores = [site.store_settings for site in (*sites, *destinations.configured(settings).values())]
         folders = (location_of(store).removeprefix("folder:")[:-1] for store in (settings.working_store, *stores))
         return walk(paths, exclude, {os.path.realpath(settings.home), *folders}, self._wanted())
@@ -50,7 +50,7 @@ class Finder:
         takes_json = self._settings.input == "json" if self._settings else has_lines
         try:
             if not takes_json:
-                yield candidates.identify(path, self._pipeline, self._system.settings.convert.max_file_bytes)
+                yield candidates.identify(path, self._pipeline, self._resources.settings.convert.max_file_bytes)
                 return
             with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:  # noqa: PTH123
                 if not has_lines:
@@ -76,7 +76,7 @@ class Finder:
         try:
             name, content = json_input(self._pipeline, msgspec.json.decode(text))
             if self._settings:
-                self._system.catalog.check_input(self._pipeline, BytesIO(content))
+                self._resources.catalog.check_input(self._pipeline, BytesIO(content))
         except RefusedError as error:
             return candidates.unread(source, self._pipeline).failed(error.code, error.message)
         except (ValueError, RecursionError) as error:

@@ -24,7 +24,7 @@ from docsaga.reports.terminal import counted
 from docsaga.submitting import candidates
 from docsaga.submitting.candidates import Candidate
 from docsaga.submitting.delivering import Outcome
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
 
 _MOST_UNANSWERED = 200
 _MOST_UNANSWERED_BYTES = 64 * 2**20
@@ -38,18 +38,18 @@ class _Asked:
 
 
 def submit_through_broker(
-    system: System, found: Sequence[Candidate], options: Options, *, wait: bool
+    resources: Resources, found: Sequence[Candidate], options: Options, *, wait: bool
 ) -> Iterator[Outcome | str]:
-    bus = system.open_broker()
+    bus = resources.open_broker()
     try:
-        yield from _Client(system, bus, options, wait).submit(found)
+        yield from _Client(resources, bus, options, wait).submit(found)
     finally:
         bus.close()
 
 
 class _Client:
-    def __init__(self, system: System, bus: Bus, options: Options, wait: bool) -> None:
-        self._system, self._bus, self._options, self._wait = system, bus, options, wait
+    def __init__(self, resources: Resources, bus: Bus, options: Options, wait: bool) -> None:
+        self._resources, self._bus, self._options, self._wait = resources, bus, options, wait
         self._answers: queue.SimpleQueue[Envelope] = queue.SimpleQueue()
         self._reply_queue = bus.open_reply_queue(self._answers.put)
         self._asked: dict[str, _Asked] = {}
@@ -59,7 +59,7 @@ class _Client:
         self._paths_left: Counter[str] = Counter()
 
     def submit(self, found: Sequence[Candidate]) -> Iterator[Outcome | str]:
-        patience_seconds = self._system.settings.patience_seconds
+        patience_seconds = self._resources.settings.patience_seconds
         if not self._bus.flush(patience_seconds):
             raise CheckFailedError(f"{self._bus.trouble()} Nothing was submitted.")
         self._asked = {uuid.uuid4().hex: _Asked(each, source) for each in found for source in each.sources}
@@ -105,7 +105,7 @@ class _Client:
         self._bus.publish([message])
 
     def _message(self, request_id: str, candidate: Candidate, path: str) -> Message:
-        settings = self._system.settings
+        settings = self._resources.settings
         options = replace(self._options, source=path)
         if candidate.content is not None:
             value = SubmitInput(**asdict(options), input=Raw(candidate.content))
@@ -125,7 +125,7 @@ class _Client:
                 raise RefusedError("too_large", f"{candidate.name} {reason}")
             sender = Sender(request_id, reply_to=ReplyAddress(self._reply_queue, request_id))
             request = stage(
-                self._system.working, source, candidate.name, options, self._system.catalog.plan(options), sender
+                self._resources.working, source, candidate.name, options, self._resources.catalog.plan(options), sender
             )
         return Message(names.INBOX, json.encode(request))
 

@@ -11,12 +11,12 @@ from docsaga.participants.errors import WorkError
 from docsaga.participants.intake.naming import markdown_name
 from docsaga.participants.stores.folder import FolderStore
 from docsaga.settings.destinations import Site
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
 
 
 class Outputs:
-    def __init__(self, system: System, sites: Sequence[Site], plan: Plan) -> None:
-        self._system, self._plan = system, plan
+    def __init__(self, resources: Resources, sites: Sequence[Site], plan: Plan) -> None:
+        self._resources, self._plan = resources, plan
         wanted = {destination.location for destination in plan.destinations}
         self.stores = {site.destination.location: site.open() for site in sites if site.destination.location in wanted}
 
@@ -48,13 +48,13 @@ class Outputs:
         return [where for where, store in self.stores.items() if isinstance(store, FolderStore) and store.holds(key)]
 
     def _restore(self, saga_id: str, delivery: Delivery, absent: list[str]) -> bool:
-        from docsaga.upkeep.restoring import places_of, restore
+        from docsaga.maintenance.restoring import places_of, restore
 
-        places = (each for each in places_of(self._system.load(saga_id)) if each.location == delivery.location)
+        places = (each for each in places_of(self._resources.load(saga_id)) if each.location == delivery.location)
         files = {key: file for place in places for key, file in place.standing.items()}
         try:
             for key in filter(files.get, absent):
-                restore(self._system.working, self.stores[delivery.location], key, files[key])
+                restore(self._resources.working, self.stores[delivery.location], key, files[key])
         except WorkError as error:
             if error.code != WORKING_COPY_LOST:
                 raise
@@ -65,7 +65,7 @@ class Outputs:
         keys, store = _keys(delivery), self.stores.get(delivery.location)
         if isinstance(store, FolderStore):
             return [key for key in keys if not store.holds(key)]
-        deadline = time.monotonic() + self._system.settings.patience_seconds
+        deadline = time.monotonic() + self._resources.settings.patience_seconds
         while store and keys:
             try:
                 present = {entry.key for entry in store.list(keys[0].partition("/")[0] + "/")}

@@ -9,8 +9,8 @@ from docsaga.events.bus import names
 from docsaga.events.log import tables
 from docsaga.events.log.database import Database
 from docsaga.events.summary import IN_FLIGHT
-from docsaga.wiring import staff
-from docsaga.wiring.system import System
+from docsaga.wiring import worker_registry
+from docsaga.wiring.resources import Resources
 
 TAKE_OFFS = ("RunStarted", "CompensationStarted", "UndoResumed")
 """The events with which a saga at rest comes to be in flight."""
@@ -18,10 +18,10 @@ TAKE_OFFS = ("RunStarted", "CompensationStarted", "UndoResumed")
 _decode_waits = json.Decoder(dict[str, float | None]).decode
 
 
-def configured_workers(system: System) -> set[str]:
+def configured_workers(resources: Resources) -> set[str]:
     """With those that a program in another language serves."""
-    own_steps = (step.worker for each in system.catalog.pipelines.values() for step, _ in each.own_steps)
-    return {*staff.roles(system), *own_steps}
+    own_steps = (step.worker for each in resources.catalog.pipelines.values() for step, _ in each.own_steps)
+    return {*worker_registry.worker_specs(resources), *own_steps}
 
 
 def waiting_documents(database: Database) -> Counter[str]:

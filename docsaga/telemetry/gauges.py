@@ -14,15 +14,15 @@ from docsaga.events.log.reading import Selection
 from docsaga.events.summary import State
 from docsaga.reports.waiting import Activity
 from docsaga.telemetry.backlog import configured_workers, oldest_take_off, waiting_documents
+from docsaga.wiring.resources import Resources
 from docsaga.wiring.service import Service
-from docsaga.wiring.system import System
 
 
 class LogGauges(Collector):
     """Of the whole system, so every process that reads the log gives the same figures."""
 
-    def __init__(self, system: System) -> None:
-        self._system = system
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
 
     def collect(self) -> list[GaugeMetricFamily]:
         try:
@@ -32,7 +32,7 @@ class LogGauges(Collector):
         return [GaugeMetricFamily("docsaga_log_up", "Whether the log answers", bool(gauges)), *gauges]
 
     def _read(self) -> Iterator[GaugeMetricFamily]:
-        reader = self._system.reader
+        reader = self._resources.reader
         by_state = Counter(dict.fromkeys(get_args(State), 0))
         for (state, _), count in reader.counts(Selection()).items():
             by_state[state] += count
@@ -58,7 +58,7 @@ class ServiceGauges(Collector):
         yield _gauge("worker_well", "Whether a worker of this process passes its health check", "worker", well)
         connected = service.bus.trouble() is None
         yield GaugeMetricFamily("docsaga_bus_up", "Whether messages are moving", connected)
-        served = {*workers, *configured_workers(service.system)} if self._coordinates else workers.keys()
+        served = {*workers, *configured_workers(service.resources)} if self._coordinates else workers.keys()
         queues = [names.command_queue(name, bulk=bulk) for name in sorted(served) for bulk in (False, True)]
         queues += [names.SUBMIT, names.INBOX, names.DEAD] if self._coordinates else []
         depths = {}

@@ -12,13 +12,13 @@ if TYPE_CHECKING:
 
 def instrument(service: Service, *, coordinates: bool) -> None:
     """Call it before anything is hired. Without `coordinates` the log is never touched."""
-    if address := service.system.settings.metrics_address:
+    if address := service.resources.settings.metrics_address:
         from docsaga.telemetry.metrics import Metrics
 
         metrics = Metrics()
         metrics.listen(address)
         if coordinates:
-            metrics.watch_log(service.system)
+            metrics.watch_log(service.resources)
         metrics.watch(service, coordinates=coordinates)
     if tracing := configured_tracing():
         tracing.watch(service, coordinates=coordinates)

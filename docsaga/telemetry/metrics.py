@@ -14,8 +14,8 @@ from docsaga.events.replies import Reply
 from docsaga.participants.runtime.pool import Held
 from docsaga.participants.runtime.worker import Worker
 from docsaga.telemetry.gauges import LogGauges, ServiceGauges
+from docsaga.wiring.resources import Resources
 from docsaga.wiring.service import Service
-from docsaga.wiring.system import System
 
 _BUCKETS_SECONDS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 600, 1800)
 _ORDINARY = (history.CommandSucceeded, history.CommandsIssued)
@@ -36,12 +36,12 @@ class Metrics:
             message = f"Metrics cannot be served at {address}: {error.strerror}. Set another metrics_address."
             raise UsageError(message) from None
 
-    def watch_log(self, system: System) -> None:
-        self.registry.register(LogGauges(system))
+    def watch_log(self, resources: Resources) -> None:
+        self.registry.register(LogGauges(resources))
 
     def watch(self, service: Service, *, coordinates: bool) -> None:
         self.registry.register(ServiceGauges(service, coordinates))
-        service.on_hire.append(_StepTimes(self.registry).watch)
+        service.on_worker_start.append(_StepTimes(self.registry).watch)
         if coordinates:
             service.coordinator.observers.append(_EventCounts(self.registry).observe)
 

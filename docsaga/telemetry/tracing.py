@@ -58,9 +58,11 @@ class Tracing:
         self._sampler, self._tracer = provider.sampler, provider.get_tracer("docsaga")
 
     def watch(self, service: Service, *, coordinates: bool) -> None:
-        service.on_hire.append(lambda worker: worker.observers.append(partial(self._trace_command, worker.name)))
+        service.on_worker_start.append(
+            lambda worker: worker.observers.append(partial(self._trace_command, worker.name))
+        )
         if coordinates:
-            service.coordinator.observers.append(partial(self._trace_rests, service.system.database))
+            service.coordinator.observers.append(partial(self._trace_rests, service.resources.database))
 
     def _trace_command(self, worker: str, held: Held, reply: Reply) -> None:
         command, now = held.command, time.time_ns()

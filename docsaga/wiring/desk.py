@@ -18,16 +18,16 @@ from docsaga.events.values import Problem
 from docsaga.reports.waiting import EMBEDDED_SITE, Activity
 from docsaga.settings.destinations import is_unconfigured_folder
 from docsaga.wiring.home_lock import HomeLock
+from docsaga.wiring.resources import Resources
 from docsaga.wiring.service import Service
-from docsaga.wiring.system import System
 
 _T = TypeVar("_T")
 
 
 class Desk:
-    def __init__(self, system: System, *, resumes_all: bool) -> None:
+    def __init__(self, resources: Resources, *, resumes_all: bool) -> None:
         """Without `resumes_all`, sagas that an earlier process left unfinished are touched only if asked about."""
-        self.system = system
+        self.resources = resources
         self.service: Service | None = None
         self.changed = threading.Event()
         """Set when this process has brought some saga to rest."""
@@ -36,7 +36,7 @@ class Desk:
         self._starting = threading.Lock()
         self._resumes_all = resumes_all
         self._own: set[str] = set()
-        self._committer = Committer(system.database, time.time, Random())
+        self._committer = Committer(resources.database, time.time, Random())
         self._folders: Service | None = None
         self._lock: HomeLock | None = None
 
@@ -58,9 +58,9 @@ class Desk:
         self.serve_if_free()
         fresh = self._make_own(request.saga_id for request in requests)
         if self.service is None:
-            return self.patiently(lambda: self._leave_for_others(requests)).reaction.refusals
+            return self.with_retry(lambda: self._leave_for_others(requests)).reaction.refusals
         coordinator = self.service.coordinator
-        return self.patiently(lambda: coordinator.submit(requests, resume=fresh)).reaction.refusals
+        return self.with_retry(lambda: coordinator.submit(requests, resume=fresh)).reaction.refusals
 
     def adopt(self, saga_ids: Sequence[str]) -> None:
         """See to these sagas too, though there is nothing to ask of them."""
@@ -80,33 +80,33 @@ class Desk:
         if self.service and self.service.failure:
             raise self.service.failure
         with self._starting:
-            if self.service is None and self.system.settings.broker_url is None and self._take_home():
-                self.serve(Service(self.system))
+            if self.service is None and self.resources.settings.broker_url is None and self._take_home():
+                self.serve(Service(self.resources))
 
-    def require_well(self, worker_names: Iterable[str]) -> None:
+    def require_healthy(self, worker_names: Iterable[str]) -> None:
         """Start these workers now, so that a handler that cannot be loaded is known before anything is submitted."""
         self.serve_if_free()
         if service := self.service:
-            for worker in [service.hire(name) for name in worker_names]:
+            for worker in [service.start_worker(name) for name in worker_names]:
                 if worker and worker.checked.wait() and worker.unwell:
                     raise UsageError(f"{worker.unwell} Nothing was submitted.")
 
     def join_broker(self, destinations: Iterable[Destination]) -> None:
         """Work beside whoever else uses the broker, so that the command ends even if nobody does."""
-        service = Service(self.system)
+        service = Service(self.resources)
         self.serve(service)
-        for name in service.roles:
-            service.hire(name)
+        for name in service.worker_specs:
+            service.start_worker(name)
         for destination in destinations:
-            service.hire_for(destination.location, f"upload.{destination.slug}")
+            service.start_upload_worker(destination.location, f"upload.{destination.slug}")
 
     def serve_folders(self, places: Iterable[Destination]) -> None:
         """With a broker, no standing worker serves a folder that `run --to` named, so this process does."""
-        for place in places if self.system.settings.broker_url else ():
+        for place in places if self.resources.settings.broker_url else ():
             # A folder that is not here is on another machine, and its objects would not be found.
             if is_unconfigured_folder(place) and Path(place.name).is_dir():
-                self._folders = self._folders or Service(self.system)
-                self._folders.hire_for(place.location, f"upload.{place.slug}")
+                self._folders = self._folders or Service(self.resources)
+                self._folders.start_upload_worker(place.location, f"upload.{place.slug}")
 
     @property
     def is_working(self) -> bool:
@@ -119,17 +119,17 @@ class Desk:
         coordinator.observers.append(self._note_commit)
         if service.embedded:
             coordinator.only = None if self._resumes_all else self._own
-            self.patiently(coordinator.forget_earlier_processes)
+            self.with_retry(coordinator.forget_earlier_processes)
         for hook in self.on_serve:
             hook(service)
         if service.embedded:
-            busy = [row.id for row in self.patiently(self.system.reader.busy)]
+            busy = [row.id for row in self.with_retry(self.resources.reader.busy)]
             coordinator.resume([each for each in busy if self._resumes_all or each in self._own])
         service.coordinate()
 
-    def patiently(self, call: Callable[[], _T]) -> _T:
+    def with_retry(self, call: Callable[[], _T]) -> _T:
         """Waits for a log that is away for a moment. Requests have ids, so repeating one is safe."""
-        deadline = time.monotonic() + self.system.settings.patience_seconds
+        deadline = time.monotonic() + self.resources.settings.patience_seconds
         while True:
             try:
                 return call()
@@ -140,14 +140,14 @@ class Desk:
 
     def _take_home(self) -> bool:
         # Workers on a broker mean a distributed system, whose broker_url this command was not given.
-        workers = self.patiently(lambda: Activity(self.system.reader)).workers.values()
+        workers = self.with_retry(lambda: Activity(self.resources.reader)).workers.values()
         if any(
             not each.instance.startswith((EMBEDDED_SITE, UNNAMED_CONSUMERS))
             for instances in workers
             for each in instances
         ):
             return False
-        self._lock = self._lock or HomeLock(self.system.home)
+        self._lock = self._lock or HomeLock(self.resources.home)
         return self._lock.take_alone()
 
     def _leave_for_others(self, requests: Sequence[Request]) -> Committed:

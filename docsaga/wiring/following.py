@@ -24,7 +24,7 @@ class Follower:
         self._desk = desk
         self._footprint: object = None
         self._moved_at = time.monotonic()
-        self._illnesses: dict[str, str] = {}
+        self._health_problems: dict[str, str] = {}
         """By worker, since the last progress. A full destination comes and goes, as small health checks pass."""
 
     def add(self, saga_ids: Iterable[str]) -> None:
@@ -38,13 +38,13 @@ class Follower:
         """Those that have nothing left to do, record included. They are no longer pending."""
         self._desk.serve_if_free()
         self._desk.changed.clear()
-        reader = self._desk.system.reader
-        rows = self._desk.patiently(lambda: reader.rows(self.pending))
+        reader = self._desk.resources.reader
+        rows = self._desk.with_retry(lambda: reader.rows(self.pending))
         idle = [row.id for row in rows.values() if not row.busy]
-        statuses = [each for each in self._desk.patiently(lambda: reader.statuses(idle)).values() if not each.row.busy]
+        statuses = [each for each in self._desk.with_retry(lambda: reader.statuses(idle)).values() if not each.row.busy]
         self.pending.difference_update(status.row.id for status in statuses)
         self.rows = [rows[each] for each in self.pending]
-        self.activity = self._desk.patiently(lambda: Activity(reader))
+        self.activity = self._desk.with_retry(lambda: Activity(reader))
         self._watch_for_stall(self.activity)
         return statuses
 
@@ -52,7 +52,7 @@ class Follower:
         """A process that serves a home alone sees to all that is unfinished in it. Gives how many are left."""
         desk = self._desk
         desk.serve_if_free()
-        while desk.service and desk.service.embedded and (busy := desk.patiently(desk.system.reader.busy)):
+        while desk.service and desk.service.embedded and (busy := desk.with_retry(desk.resources.reader.busy)):
             self.add(row.id for row in busy)
             while self.pending:
                 yield len(self.pending)
@@ -61,7 +61,7 @@ class Follower:
 
     def _watch_for_stall(self, activity: Activity) -> None:
         now, service = time.monotonic(), self._desk.service
-        patience_seconds = self._desk.system.settings.patience_seconds
+        patience_seconds = self._desk.resources.settings.patience_seconds
         footprint = {(row.id, row.state, row.done) for row in self.rows}
         awaited = {worker for row in self.rows for worker in awaited_workers(row)}
         reasons = {worker: activity.obstacle(worker) for worker in awaited}
@@ -69,9 +69,11 @@ class Follower:
         is_at_work = any(each.busy and not reasons[name] for name in awaited for each in activity.workers[name])
         if footprint != self._footprint or (is_at_work and not trouble):
             self._footprint, self._moved_at = footprint, now
-            self._illnesses.clear()
-        self._illnesses.update((name, reason) for name, reason in reasons.items() if reason and activity.workers[name])
-        present = (reason or self._illnesses.get(name) for name, reason in reasons.items())
+            self._health_problems.clear()
+        self._health_problems.update(
+            (name, reason) for name, reason in reasons.items() if reason and activity.workers[name]
+        )
+        present = (reason or self._health_problems.get(name) for name, reason in reasons.items())
         recent = [trouble] if trouble else list(dict.fromkeys(filter(None, present)))
         if self.pending and recent and now - self._moved_at > patience_seconds:
             raise StalledError(

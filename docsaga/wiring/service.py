@@ -19,11 +19,11 @@ from docsaga.participants.runtime.worker import Worker
 from docsaga.reports.waiting import EMBEDDED_SITE
 from docsaga.settings import destinations
 from docsaga.settings.handler_checks import require_handlers
-from docsaga.wiring import staff
-from docsaga.wiring.garbage import collect_less_often
+from docsaga.wiring import worker_registry
+from docsaga.wiring.gc_tuning import tune_gc
 from docsaga.wiring.home_lock import HomeLock
-from docsaga.wiring.staff import Role
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
+from docsaga.wiring.worker_registry import WorkerSpec
 
 _OTHER_SYSTEM = (
     "Another system, with another log, is using this broker. To hand files to it, use `docsaga submit --wait`. "
@@ -31,32 +31,32 @@ _OTHER_SYSTEM = (
 )
 
 
-def require_unused_broker(system: System) -> None:
+def require_unused_broker(resources: Resources) -> None:
     """Before a command starts a log of its own: the broker's coordinator may only be down for a moment."""
-    with closing(system.open_broker()) as bus:
+    with closing(resources.open_broker()) as bus:
         if any(depth and (depth.ready or depth.consumers) for depth in map(bus.depth, (names.INBOX, names.SUBMIT))):
             raise UsageError(_OTHER_SYSTEM)
 
 
 class Service:
-    def __init__(self, system: System) -> None:
-        require_handlers(system.settings, system.catalog.pipelines.values())
-        for pipeline in system.catalog.pipelines:
-            system.catalog.schema(pipeline)
-        collect_less_often()
-        self.system = system
-        self.embedded = system.settings.broker_url is None
-        self.bus: Bus = MemoryBus(self._serve_on_demand) if self.embedded else system.open_broker()
-        self.roles = staff.roles(system)
-        self._on_demand = staff.roles(system, on_demand=True)
+    def __init__(self, resources: Resources) -> None:
+        require_handlers(resources.settings, resources.catalog.pipelines.values())
+        for pipeline in resources.catalog.pipelines:
+            resources.catalog.schema(pipeline)
+        tune_gc()
+        self.resources = resources
+        self.embedded = resources.settings.broker_url is None
+        self.bus: Bus = MemoryBus(self._serve_on_demand) if self.embedded else resources.open_broker()
+        self.worker_specs = worker_registry.worker_specs(resources)
+        self._on_demand = worker_registry.worker_specs(resources, on_demand=True)
         self.workers: dict[str, Worker] = {}
-        self.on_hire: list[Callable[[Worker], None]] = []
+        self.on_worker_start: list[Callable[[Worker], None]] = []
         self.failure: BaseException | None = None
         """What stopped the coordinator's thread."""
         self._coordinator: Coordinator | None = None
         self._coordinating: threading.Thread | None = None
         self._listener: Listener | None = None
-        self._hiring = threading.RLock()
+        self._starting_workers = threading.RLock()
         self._stopping = False
         self._home_lock: HomeLock | None = None
 
@@ -64,12 +64,12 @@ class Service:
     def coordinator(self) -> Coordinator:
         """It takes requests at once, and replies and timers only after `coordinate`."""
         if self._coordinator is None:
-            lost_after_seconds = self.system.settings.lost_after_seconds
-            self._coordinator = Coordinator(self.system.database, self.bus, lost_after_seconds=lost_after_seconds)
+            lost_after_seconds = self.resources.settings.lost_after_seconds
+            self._coordinator = Coordinator(self.resources.database, self.bus, lost_after_seconds=lost_after_seconds)
         return self._coordinator
 
     def coordinate(self) -> None:
-        if not self.embedded and self.system.settings.log_path:
+        if not self.embedded and self.resources.settings.log_path:
             self._require_own_broker()
         self.coordinator.subscribe()
         self._coordinating = threading.Thread(target=self._run_coordinator, name="coordinator", daemon=True)
@@ -80,37 +80,40 @@ class Service:
 
         A SQLite log is on this machine, so whoever shares it also shares the home's lock.
         """
-        self._home_lock = HomeLock(self.system.home)
+        self._home_lock = HomeLock(self.resources.home)
         if self._home_lock.take_alone() and (inbox := self.bus.depth(names.INBOX)) and inbox.consumers:
             raise UsageError(_OTHER_SYSTEM)
         self._home_lock.share()
 
-    def hire(self, name: str, role: Role | None = None) -> Worker | None:
-        with self._hiring:
+    def start_worker(self, name: str, spec: WorkerSpec | None = None) -> Worker | None:
+        with self._starting_workers:
             if name in self.workers or self._stopping:
                 return self.workers.get(name)
-            build, concurrency = role or self.roles[name]
+            build, concurrency = spec or self.worker_specs[name]
             participant = build()
-            if self.system.settings.working is None:
-                participant = AtHome(participant, self.system.working.store.location)
+            if self.resources.settings.working is None:
+                participant = AtHome(participant, self.resources.working.store.location)
             worker = Worker(name, participant, self.bus, concurrency, EMBEDDED_SITE if self.embedded else "")
             self.workers[name] = worker
-            for hook in self.on_hire:
+            for hook in self.on_worker_start:
                 hook(worker)
             worker.start()
             return worker
 
-    def hire_for(self, location: str, worker: str) -> None:
+    def start_upload_worker(self, location: str, worker: str) -> None:
         """For a folder that was named on a command line, or a destination that has been renamed."""
-        if site := destinations.at_location(self.system.settings, location, any_folder=True):
-            self.hire(worker, self._on_demand.get(worker) or staff.upload_role(self.system, site, used_before=True))
+        if site := destinations.at_location(self.resources.settings, location, any_folder=True):
+            self.start_worker(
+                worker,
+                self._on_demand.get(worker) or worker_registry.upload_worker(self.resources, site, used_before=True),
+            )
 
     def listen_for_submissions(self) -> None:
-        self._listener = staff.submit_listener(self.system, self.bus)
+        self._listener = worker_registry.submit_listener(self.resources, self.bus)
         self._listener.start()
 
     def stop(self, drain_seconds: float) -> None:
-        with self._hiring:
+        with self._starting_workers:
             self._stopping = True
         members: list[Worker | Listener] = [*self.workers.values(), *filter(None, [self._listener])]
         for member in members:
@@ -139,10 +142,10 @@ class Service:
         if name is None or name in self.workers:
             return
         command = json.decode(envelope.message.body, type=Command)
-        if name in self.roles:
-            self.hire(name, self._on_demand[name])
+        if name in self.worker_specs:
+            self.start_worker(name, self._on_demand[name])
         elif command.target:
-            self.hire_for(command.target.location, name)
-        elif (found := self.system.load(command.saga_id).find(command.id)) and (code := found[0].step.code):
+            self.start_upload_worker(command.target.location, name)
+        elif (found := self.resources.load(command.saga_id).find(command.id)) and (code := found[0].step.code):
             # The step has left the settings since this saga began.
-            self.hire(name, staff.step_role(self.system, code))
+            self.start_worker(name, worker_registry.step_worker(self.resources, code))

@@ -52,19 +52,19 @@ class Transaction:
         if ids:
             self.connection.execute(delete(table).where(table.c.id.in_(ids)))
 
-    def put_signs_of_life(self, workers: Sequence[WorkerRow], heartbeats: Sequence[HeartbeatRow]) -> None:
+    def put_heartbeats(self, workers: Sequence[WorkerRow], heartbeats: Sequence[HeartbeatRow]) -> None:
         self._insert(tables.workers, sorted(workers), replace=True)
         self._insert(tables.heartbeats, sorted(heartbeats), replace=True)
 
-    def forget_signs_of_life(self, before: float) -> None:
+    def forget_heartbeats(self, before: float) -> None:
         for table in (tables.workers, tables.heartbeats):
             self.connection.execute(delete(table).where(table.c.heard_at < before))
 
-    def put_outbox(self, parcel_id: str, messages: Sequence[Message], claimed_until: float) -> None:
-        self._insert(tables.outbox, [(parcel_id, claimed_until, msgpack.encode(messages))], replace=False)
+    def put_outbox(self, outbox_entry_id: str, messages: Sequence[Message], claimed_until: float) -> None:
+        self._insert(tables.outbox, [(outbox_entry_id, claimed_until, msgpack.encode(messages))], replace=False)
 
-    def drop_outbox(self, parcel_ids: Collection[str]) -> None:
-        self.drop(tables.outbox, parcel_ids)
+    def drop_outbox(self, entry_ids: Collection[str]) -> None:
+        self.drop(tables.outbox, entry_ids)
 
     def clear_outbox(self) -> None:
         self.connection.execute(delete(tables.outbox))
@@ -74,10 +74,10 @@ class Transaction:
         outbox = tables.outbox.c
         query = select(outbox.id, outbox.messages).where(outbox.claimed_until <= now)
         query = query.order_by(outbox.claimed_until, outbox.id).limit(limit).with_for_update(skip_locked=True)
-        parcels = {parcel_id: _decode_messages(messages) for parcel_id, messages in self.connection.execute(query)}
-        if parcels:
-            self.connection.execute(update(tables.outbox).where(outbox.id.in_(parcels)).values(claimed_until=until))
-        return parcels
+        entries = {entry_id: _decode_messages(messages) for entry_id, messages in self.connection.execute(query)}
+        if entries:
+            self.connection.execute(update(tables.outbox).where(outbox.id.in_(entries)).values(claimed_until=until))
+        return entries
 
     def _insert(self, table: Table, rows: Sequence[tuple[Any, ...]], *, replace: bool) -> None:
         """The hot path, so rows go to the driver as they are: one by one to SQLite, as columns to PostgreSQL."""

@@ -13,7 +13,7 @@ from docsaga.participants.convert.pictures import Pictures
 from docsaga.participants.convert.refusals import Refusal, check_limit
 from docsaga.participants.convert.result import Conversion
 from docsaga.participants.convert.settings import ConvertSettings
-from docsaga.participants.errors import RefusedError, UnwellError, WorkError
+from docsaga.participants.errors import RefusedError, UnhealthyError, WorkError
 
 if TYPE_CHECKING:
     from docsaga.participants.convert.pdf.layout import LayoutEngine
@@ -76,7 +76,7 @@ def _layout_engine() -> "LayoutEngine":
     remedy = 'or set convert.pdf_engine = "basic" to use the engine that needs no models.'
     if find_spec("docling_ibm_models") is None:
         message = f"The layout engine for PDFs is not installed. Install docsaga's `layout` extra, {remedy}"
-        raise UnwellError("models_unavailable", message, acted=False)
+        raise UnhealthyError("models_unavailable", message, acted=False)
     try:
         from docsaga.participants.convert.pdf.layout import LayoutEngine
 
@@ -86,4 +86,4 @@ def _layout_engine() -> "LayoutEngine":
             f"The layout engine for PDFs could not load its models ({type(error).__name__}). Let this machine "
             f"download them from Hugging Face, point DOCLING_ARTIFACTS_PATH at a copy, {remedy}"
         )
-        raise UnwellError("models_unavailable", message, acted=False) from error
+        raise UnhealthyError("models_unavailable", message, acted=False) from error

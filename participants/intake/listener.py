@@ -20,7 +20,7 @@ from docsaga.events.submissions import CancelDocument, DeleteDocument, RetryDocu
 from docsaga.events.summary import refusal
 from docsaga.events.values import Problem
 from docsaga.participants.errors import PermanentError, WorkError
-from docsaga.participants.intake.reading import RequestReader, SourceUnwellError, file_name, parse, reply_address
+from docsaga.participants.intake.reading import RequestReader, SourceUnhealthyError, file_name, parse, reply_address
 from docsaga.participants.stores.working import WorkingStore
 
 PARKED_PREFIX = "parked.messages/"
@@ -67,16 +67,16 @@ class Listener:
 
     def _serve(self, envelope: Envelope, earlier: set[Future[None]]) -> None:
         try:
-            messages = self._when_well(partial(self._accept, envelope, earlier))
-        except SourceUnwellError as error:
+            messages = self._when_healthy(partial(self._accept, envelope, earlier))
+        except SourceUnhealthyError as error:
             log.warning("waiting", worker="intake", reason=str(error))
             self._stopping.wait(_PAUSE_SECONDS)
             messages = [replace(envelope.message, route=names.SUBMIT, exchange="")]
         except WorkError as error:
-            messages = self._when_well(partial(self._refuse, envelope, Problem(error.code, error.message)))
+            messages = self._when_healthy(partial(self._refuse, envelope, Problem(error.code, error.message)))
         except Exception as error:
             problem = Problem("internal", f"docsaga failed on the message ({describe(error)}). Please report this.")
-            messages = self._when_well(partial(self._refuse, envelope, problem))
+            messages = self._when_healthy(partial(self._refuse, envelope, problem))
         if messages:
             self._bus.publish(messages, partial(self._bus.acknowledge, [envelope]))
 
@@ -117,7 +117,7 @@ class Listener:
             messages.append(Message(address.queue, answer, type="refused", correlation_id=address.correlation_id))
         return messages
 
-    def _when_well(self, work: Callable[[], list[Message]]) -> Sequence[Message]:
+    def _when_healthy(self, work: Callable[[], list[Message]]) -> Sequence[Message]:
         """Waits for the working store, taking no more messages meanwhile. Gives nothing if told to stop first."""
         while True:
             try:
@@ -128,14 +128,14 @@ class Listener:
                 log.warning("waiting", worker="intake", reason=error.message)
             for subscription in self._subscriptions:
                 subscription.pause()
-            while not self._stopping.wait(_PAUSE_SECONDS) and not self._is_well():
+            while not self._stopping.wait(_PAUSE_SECONDS) and not self._is_healthy():
                 pass
             if self._stopping.is_set():
                 return ()
             for subscription in self._subscriptions:
                 subscription.resume()
 
-    def _is_well(self) -> bool:
+    def _is_healthy(self) -> bool:
         try:
             self._working.check()
         except WorkError:

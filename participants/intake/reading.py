@@ -42,7 +42,7 @@ FetchOriginal = Callable[[str, IO[bytes]], str]
 Parsed = JsonRequest | PrototypeMessage | Options
 
 
-class SourceUnwellError(Exception):
+class SourceUnhealthyError(Exception):
     """The store that the file is to come from is unwell. Other submissions need not wait for it."""
 
 
@@ -175,4 +175,4 @@ class RequestReader:
 
 
 def _blame_source(error: WorkError) -> Exception:
-    return SourceUnwellError(error.message) if error.kind == "transient" else error
+    return SourceUnhealthyError(error.message) if error.kind == "transient" else error

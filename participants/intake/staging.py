@@ -13,7 +13,7 @@ from docsaga.events.requests import Submit
 from docsaga.events.submissions import Options
 from docsaga.events.values import Document, ReplyAddress
 from docsaga.participants.convert.formats import content_type
-from docsaga.participants.errors import RefusedError, UnwellError
+from docsaga.participants.errors import RefusedError, UnhealthyError
 from docsaga.participants.intake.naming import digest, document_id
 from docsaga.participants.stores.working import WorkingStore, measure
 
@@ -62,7 +62,7 @@ class Snapshot(io.RawIOBase):
             return self.file.write(data)
         except OSError as error:
             message = f"The folder for temporary files cannot be written: {error.strerror}. Free space, or set TMPDIR."
-            raise UnwellError("full", message, acted=False) from None
+            raise UnhealthyError("full", message, acted=False) from None
 
     def close(self) -> None:
         self.file.close()

@@ -6,7 +6,7 @@ import structlog
 
 from docsaga.events.faults import describe
 from docsaga.events.replies import Deferred, Failed, Reply, Succeeded
-from docsaga.participants.errors import RefusedError, UnwellError, WorkError
+from docsaga.participants.errors import RefusedError, UnhealthyError, WorkError
 from docsaga.participants.participant import Participant
 from docsaga.participants.runtime.pool import Held
 
@@ -25,7 +25,7 @@ def answer(participant: Participant, held: Held) -> Reply:
         output, warnings = participant.perform(held)
     except WorkError as error:
         acted = error.acted or held.came_before
-        if unwell := error if isinstance(error, UnwellError) else _unwell(participant, held, error):
+        if unwell := error if isinstance(error, UnhealthyError) else _unhealthy(participant, held, error):
             return Deferred(command.id, unwell.message, acted)
         return Failed(command.id, error.code, error.message, error.kind, acted)
     except Exception as error:
@@ -35,7 +35,7 @@ def answer(participant: Participant, held: Held) -> Reply:
     return Succeeded(command.id, output, warnings)
 
 
-def _unwell(participant: Participant, held: Held, error: WorkError) -> WorkError | None:
+def _unhealthy(participant: Participant, held: Held, error: WorkError) -> WorkError | None:
     """An error that comes with a failing health check is not the document's."""
     return None if held.aborted or isinstance(error, RefusedError) else diagnose(participant)
 
@@ -46,5 +46,5 @@ def diagnose(participant: Participant) -> WorkError | None:
     except WorkError as error:
         return error
     except Exception as error:
-        return UnwellError("internal", f"A health check failed ({describe(error)}). Please report this.")
+        return UnhealthyError("internal", f"A health check failed ({describe(error)}). Please report this.")
     return None

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from docsaga.events.commands import Command
 from docsaga.events.faults import describe
-from docsaga.participants.errors import TransientError, UnwellError, WorkError
+from docsaga.participants.errors import TransientError, UnhealthyError, WorkError
 from docsaga.participants.participant import Work
 
 _REPORT_SECONDS = 0.25
@@ -51,7 +51,7 @@ def main(connection: Connection, lifeline: int) -> None:
     try:
         perform = connection.recv()()
     except Exception as error:
-        broken = UnwellError("unavailable", f"A worker process did not start ({describe(error)}).", False)
+        broken = UnhealthyError("unavailable", f"A worker process did not start ({describe(error)}).", False)
         connection.send(("done", error if isinstance(error, WorkError) else broken))
         return
     connection.send(("done", None))

@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 import psutil
 
-from docsaga.participants.errors import TransientError, UnwellError, WorkError
+from docsaga.participants.errors import TransientError, UnhealthyError, WorkError
 from docsaga.participants.participant import Result, Work
 
 Performer = Callable[[Work], Result]
@@ -62,7 +62,7 @@ class _Child:
             )
         except OSError as error:
             os.close(self._lifeline)
-            raise UnwellError("unavailable", f"No process can be started: {error.strerror}.", acted=False) from None
+            raise UnhealthyError("unavailable", f"No process can be started: {error.strerror}.", acted=False) from None
         finally:
             theirs.close()
             os.close(lifeline)
@@ -178,7 +178,7 @@ class Children:
             error = child.ask(self._build, None, _START_SECONDS, sys.maxsize)
         except ChildLostError as lost:
             message = f"A worker process did not start ({lost.detail or lost.fate}). Check the installation."
-            error = _aborted(acted=False) if work and work.aborted else UnwellError("unavailable", message, False)
+            error = _aborted(acted=False) if work and work.aborted else UnhealthyError("unavailable", message, False)
         if error:
             if work:
                 work.on_abort(None)

@@ -113,7 +113,7 @@ class Worker:
             self._bus.flush(5)
         reply = answer(self._participant, held)
         if isinstance(reply, Deferred):
-            self._fall_ill(reply.reason)
+            self._become_unhealthy(reply.reason)
         elif self._relapses and isinstance(reply, Succeeded):
             self._relapses = 0
             self._apply_prefetch()
@@ -162,11 +162,11 @@ class Worker:
         for subscription in self._subscriptions:
             subscription.set_prefetch(self._prefetch())
 
-    def _fall_ill(self, reason: str) -> None:
+    def _become_unhealthy(self, reason: str) -> None:
         with self._gate:
             if "health" in self._closed_for:
                 return
-            self._say_unwell(reason)
+            self._report_health(reason)
             self._close("health", reason)
             self._relapses += 1
             self._apply_prefetch()
@@ -178,14 +178,14 @@ class Worker:
     def _wait_for_health(self, delay_seconds: float) -> None:
         while not self._stopping.wait(delay_seconds):
             error = diagnose(self._participant)
-            self._say_unwell(error.message if error else None)
+            self._report_health(error.message if error else None)
             self.checked.set()
             if error is None:
                 self._open("health")
                 return
             delay_seconds = min(1.5 * delay_seconds + 0.5, _LONGEST_RECHECK_SECONDS)
 
-    def _say_unwell(self, reason: str | None) -> None:
+    def _report_health(self, reason: str | None) -> None:
         if reason and reason != self.unwell:
             log.warning("waiting", worker=self.name, reason=reason)
         elif self.unwell and not reason:

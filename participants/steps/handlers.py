@@ -66,7 +66,7 @@ def _call(handler: Handler, task: Task, command: Command, working: WorkingStore)
         raise errors.PermanentError(sendable(error.code), sendable(error)) from None
     except UnavailableError as error:
         reason = sendable(error).rstrip(".") or "a service is unavailable"
-        raise errors.UnwellError("unavailable", f'Step "{command.step}" is waiting: {reason}.') from None
+        raise errors.UnhealthyError("unavailable", f'Step "{command.step}" is waiting: {reason}.') from None
     except BaseException as error:
         # An exception's text may quote the document or a secret, so it goes where `delete` reaches it.
         text = "".join(traceback.format_exception(error)).encode(errors="backslashreplace")
@@ -95,9 +95,9 @@ def _load(reference: str) -> Handler:
     except (Exception, SystemExit) as error:
         # No document is involved yet, so the exception's own words are safe to give.
         message = f"The handler {reference} cannot be loaded: {type(error).__name__}: {sendable(error)}."
-        raise errors.UnwellError("bad_handler", message, False) from None
+        raise errors.UnhealthyError("bad_handler", message, False) from None
     if not callable(handler):
-        raise errors.UnwellError("bad_handler", f"The handler {reference} is not a function.", False)
+        raise errors.UnhealthyError("bad_handler", f"The handler {reference} is not a function.", False)
     return handler
 
 

@@ -13,7 +13,7 @@ from azure.core.pipeline.transport import RequestsTransport
 from azure.identity import ClientSecretCredential, ManagedIdentityCredential
 from azure.storage.blob import ContainerClient, ContentSettings
 
-from docsaga.participants.errors import MissingError, UnwellError
+from docsaga.participants.errors import MissingError, UnhealthyError
 from docsaga.participants.stores.connections import pooled_session
 from docsaga.participants.stores.failures import Answer, Failures, drain, mute_sdk_loggers
 from docsaga.participants.stores.interface import HEALTH_KEY_PREFIX, Entry, require_valid_key
@@ -147,8 +147,10 @@ class _EntraCredential:
         except Exception as error:
             refusal = re.search(r"AADSTS\d+", str(error))
         if refusal:
-            raise UnwellError("credentials", f"Microsoft Entra refused the login ({refusal[0]}). {self._remedy}", False)
-        raise UnwellError("unavailable", f"Microsoft Entra gave no token. {self._remedy}", acted=False)
+            raise UnhealthyError(
+                "credentials", f"Microsoft Entra refused the login ({refusal[0]}). {self._remedy}", False
+            )
+        raise UnhealthyError("unavailable", f"Microsoft Entra gave no token. {self._remedy}", acted=False)
 
 
 def _credential(

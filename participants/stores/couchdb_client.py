@@ -8,7 +8,7 @@ from ibm_cloud_sdk_core.authenticators import Authenticator
 from ibmcloudant import CloudantV1
 from requests import Session
 
-from docsaga.participants.errors import UnwellError
+from docsaga.participants.errors import UnhealthyError
 from docsaga.participants.stores.connections import pooled_session
 from docsaga.participants.stores.failures import mute_sdk_loggers
 from docsaga.participants.stores.iam import iam_login
@@ -75,7 +75,7 @@ class CouchDbClient:
             response = session.post(url, json={"name": self.settings.username, "password": password}, **self._options)
         except OSError as error:
             message = f"{who} cannot be reached ({type(error).__name__}). Check that it is up, and {self.setting}.url."
-            raise UnwellError("unreachable", message, acted=False) from None
+            raise UnhealthyError("unreachable", message, acted=False) from None
         status = response.status_code
         for cookie in response.cookies:
             if status == 200 and cookie.name == "AuthSession" and cookie.value:
@@ -83,6 +83,6 @@ class CouchDbClient:
                 return Token(cookie.value, seconds)
         if status in (401, 403):
             message = f"{who} refused the credentials ({status}). Check {self.setting}.username and password."
-            raise UnwellError("credentials", message, acted=False)
+            raise UnhealthyError("credentials", message, acted=False)
         message = f"{who} opened no session ({status}). If that lasts, check {self.setting}.url and auth."
-        raise UnwellError("unavailable", message, acted=False)
+        raise UnhealthyError("unavailable", message, acted=False)

@@ -15,7 +15,7 @@ from typing import IO, NamedTuple
 
 from urllib3.exceptions import ConnectTimeoutError, ProxyError
 
-from docsaga.participants.errors import MissingError, PermanentError, TransientError, UnwellError, WorkError
+from docsaga.participants.errors import MissingError, PermanentError, TransientError, UnhealthyError, WorkError
 
 _SDK_LOGGERS = ("azure", "msal", "ibm_botocore", "ibm-cloud-sdk-core", "urllib3")
 
@@ -131,7 +131,7 @@ class Failures:
                 message = f"{who} is full ({answer}). Free some space, or raise its quota."
             case _:
                 message = f"{who} is not available ({answer}). If that lasts, check {self.address_setting}."
-        return UnwellError(outcome, message, acted)
+        return UnhealthyError(outcome, message, acted)
 
     def damaged(self, subject: str) -> TransientError:
         return TransientError("damaged", f"The service at {self.setting} did not store {subject} as it was sent.")
@@ -145,13 +145,13 @@ class Failures:
                 f"The certificate of the service at {self.setting} could not be verified. "
                 f"Check {self.address_setting} and {self.setting}.ca_file."
             )
-            return UnwellError("unreachable", message, acted=False)
+            return UnhealthyError("unreachable", message, acted=False)
         # urllib3 makes a refused connection and an unknown host kinds of ConnectTimeoutError.
         if any(isinstance(cause, ConnectTimeoutError | ProxyError) for cause in causes):
             message = (
                 f"The service at {self.setting} cannot be reached. Check that it is up, and {self.address_setting}."
             )
-            return UnwellError("unreachable", message, acted=False)
+            return UnhealthyError("unreachable", message, acted=False)
         fate = "timed out" if any(isinstance(cause, TimeoutError) for cause in causes) else "did not finish"
         message = f"The request to {self.setting} for {subject} {fate} ({type(error).__name__})."
         return TransientError("interrupted", message, writes)
@@ -161,10 +161,10 @@ class Failures:
         """Whatever stops a health check is the service's trouble, not a document's."""
         try:
             yield
-        except UnwellError:
+        except UnhealthyError:
             raise
         except WorkError as error:
-            raise UnwellError("unavailable", f"{error.message} Check {self.address_setting}.", False) from None
+            raise UnhealthyError("unavailable", f"{error.message} Check {self.address_setting}.", False) from None
 
 
 def drain(chunks: Iterable[bytes], sink: IO[bytes]) -> None:
@@ -174,7 +174,7 @@ def drain(chunks: Iterable[bytes], sink: IO[bytes]) -> None:
             sink.write(chunk)
         except OSError as error:
             message = f"A download could not be saved on this machine: {error.strerror}. Check its temporary folder."
-            raise UnwellError("unavailable", message, acted=False) from None
+            raise UnhealthyError("unavailable", message, acted=False) from None
 
 
 def _causes(error: BaseException) -> list[BaseException]:

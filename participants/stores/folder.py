@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from docsaga.participants.errors import MissingError, PermanentError, TransientError, UnwellError, WorkError
+from docsaga.participants.errors import MissingError, PermanentError, TransientError, UnhealthyError, WorkError
 from docsaga.participants.stores.interface import HEALTH_KEY_PREFIX, Entry, require_valid_key
 from docsaga.participants.stores.settings import FolderSettings, location_of
 
@@ -114,7 +114,7 @@ class FolderStore:
                 for folder in missing:
                     _sync_directory(_open(str(folder.parent), _DIRECTORY, None, handles))
         except OSError as error:
-            raise self._unwell(error, acted=False) from None
+            raise self._unhealthy(error, acted=False) from None
         with self._open_root() as root, os.scandir(root) as entries:
             for entry in entries:
                 if entry.name.startswith(HEALTH_KEY_PREFIX) and entry.is_file(follow_symlinks=False):
@@ -134,7 +134,7 @@ class FolderStore:
             with ExitStack() as handles:
                 yield _open(str(self._root), _DIRECTORY, None, handles)
         except OSError as error:
-            raise self._unwell(error, acted) from None
+            raise self._unhealthy(error, acted) from None
 
     @contextmanager
     def _denied(self, key: str, verb: str) -> Iterator[None]:
@@ -185,7 +185,7 @@ class FolderStore:
             except FileNotFoundError as error:
                 # A delete has removed a folder that it found empty, unless the root itself has gone.
                 if not self._root.is_dir():
-                    raise self._unwell(error, acted) from None
+                    raise self._unhealthy(error, acted) from None
             except OSError as error:
                 raise self._refusal(error, key, "written", acted) from None
         raise self._contended(acted)
@@ -196,20 +196,20 @@ class FolderStore:
                 sink.write(chunk)
         except OSError as error:
             message = f"A file could not be copied out of the folder {self._root}: {error.strerror}. Check the disks."
-            raise UnwellError("unavailable", message, acted=False) from None
+            raise UnhealthyError("unavailable", message, acted=False) from None
 
     def _refusal(self, error: OSError, key: str, verb: str, acted: bool) -> WorkError:
         if error.errno not in _OBSTACLES:
-            return self._unwell(error, acted)
+            return self._unhealthy(error, acted)
         message = f"{key} cannot be {verb} in {self._root}: {_OBSTACLES[error.errno]}. Put that right, then retry."
         return PermanentError("rejected", message, acted)
 
-    def _unwell(self, error: OSError, acted: bool) -> UnwellError:
+    def _unhealthy(self, error: OSError, acted: bool) -> UnhealthyError:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            return UnwellError("full", f"The folder {self._root} ({self._setting}) is full. Free some space.", acted)
+            return UnhealthyError("full", f"The folder {self._root} ({self._setting}) is full. Free some space.", acted)
         reason = "it is not a folder" if error.errno in (errno.EEXIST, errno.ENOTDIR) else error.strerror
         message = f"The folder {self._root} cannot be used: {reason}. Check {self._setting}."
-        return UnwellError("unavailable", message, acted)
+        return UnhealthyError("unavailable", message, acted)
 
     def _contended(self, acted: bool) -> TransientError:
         return TransientError("contended", f"Something keeps removing what is written in {self._root}.", acted)

@@ -2,7 +2,7 @@
 
 from ibm_cloud_sdk_core import ApiException, IAMTokenManager
 
-from docsaga.participants.errors import UnwellError
+from docsaga.participants.errors import UnhealthyError
 from docsaga.participants.stores.login import Login, Token
 from docsaga.participants.stores.secret import Secret
 
@@ -18,8 +18,8 @@ def iam_login(api_key: Secret, *, url: str, setting: str, ca_file: str | None, t
         except Exception as error:
             status = error.status_code if isinstance(error, ApiException) else None
         if status in (400, 401, 403):
-            raise UnwellError("credentials", f"IAM refused the API key ({status}). Check {setting}.api_key.", False)
+            raise UnhealthyError("credentials", f"IAM refused the API key ({status}). Check {setting}.api_key.", False)
         message = f"IAM gave no token ({status or 'no answer'}). If that lasts, check {setting}.iam_url."
-        raise UnwellError("unavailable", message, acted=False)
+        raise UnhealthyError("unavailable", message, acted=False)
 
     return Login(fetch)

@@ -43,7 +43,7 @@ class Store(Protocol):
         """Once, at start: make the folder, container, bucket or database if it is missing, and tidy up."""
 
     def check(self) -> None:
-        """Write and remove a small object. Raises `UnwellError`, naming the setting to look at."""
+        """Write and remove a small object. Raises `UnhealthyError`, naming the setting to look at."""
 
 
 def require_valid_key(key: str) -> None:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from docsaga.participants.errors import UnwellError
+from docsaga.participants.errors import UnhealthyError
 
 _RENEWED_AT_FRACTION = 0.8
 
@@ -20,12 +20,12 @@ class Token(NamedTuple):
 
 class Login:
     def __init__(self, fetch: Callable[[], Token]) -> None:
-        """`fetch` raises `UnwellError` if it cannot log in."""
+        """`fetch` raises `UnhealthyError` if it cannot log in."""
         self._fetch = fetch
         self._lock = threading.Lock()
         self._value = ""
         self._renew_at = 0.0
-        self._failure: UnwellError | None = None
+        self._failure: UnhealthyError | None = None
 
     def token(self) -> str:
         earlier_failure = self._failure
@@ -35,10 +35,10 @@ class Login:
             if now >= self._renew_at:
                 # Those who waited for a login that failed do not each wait for one more.
                 if self._failure and self._failure is not earlier_failure:
-                    raise UnwellError(self._failure.code, self._failure.message, acted=False)
+                    raise UnhealthyError(self._failure.code, self._failure.message, acted=False)
                 try:
                     self._value, lifetime_seconds = self._fetch()
-                except UnwellError as error:
+                except UnhealthyError as error:
                     self._failure = error
                     raise
                 self._renew_at = now + lifetime_seconds * _RENEWED_AT_FRACTION

@@ -82,7 +82,7 @@ def test_log_and_replay_show_every_version_and_hold_no_text_of_the_document(site
 
 def test_replay_finds_and_rebuilds_a_damaged_table(site):
     before = site.json("status")
-    with site.system().database.writing() as connection:
+    with site.resources().database.writing() as connection:
         connection.exec_driver_sql("DELETE FROM sagas WHERE state = 'completed'")
     assert site.json("replay", "--check", expect=1)[-1]["differing"] == 2
     site.call("replay", "--rebuild", "--check")
@@ -153,7 +153,7 @@ def test_prune_drops_old_working_copies_and_keeps_deliveries(site):
 
 
 def test_a_log_that_is_newer_or_no_database_is_refused_with_a_sentence(site):
-    with site.system().database.writing() as connection:
+    with site.resources().database.writing() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     for command in (["status"], ["run", "in"], ["migrate"]):
         assert "newer release" in site.call(*command, expect=1).stderr

@@ -10,7 +10,7 @@ import pytest
 from docsaga.participants.convert import formats
 from docsaga.participants.convert.converter import Converter
 from docsaga.participants.convert.settings import ConvertSettings
-from docsaga.participants.errors import RefusedError, UnwellError
+from docsaga.participants.errors import RefusedError, UnhealthyError
 from tests.convert.making import (
     EXAMPLES,
     FILES,
@@ -275,5 +275,5 @@ def test_starting_a_converter_imports_no_parser():
 
 def test_a_layout_engine_without_its_models_names_the_setting_for_the_other(monkeypatch):
     monkeypatch.setitem(sys.modules, "docsaga.participants.convert.pdf.layout", None)
-    with pytest.raises(UnwellError, match=r'convert\.pdf_engine = "basic"'):
+    with pytest.raises(UnhealthyError, match=r'convert\.pdf_engine = "basic"'):
         Converter(ConvertSettings(pdf_engine="layout"))

@@ -47,18 +47,18 @@ class Deployment(ExitStack):
         return self.enter_context(closing(Client(self.broker_url)))
 
     @cached_property
-    def system(self):
-        return self.enter_context(closing(self.site.system()))
+    def resources(self):
+        return self.enter_context(closing(self.site.resources()))
 
     def states(self):
-        counts = self.system.reader.counts(Selection())
+        counts = self.resources.reader.counts(Selection())
         return {state: sum(count for (its, _), count in counts.items() if its == state) for state, _ in counts}
 
     def events(self, saga_id):
-        return [type(event).__name__ for event in self.system.reader.events(saga_id)]
+        return [type(event).__name__ for event in self.resources.reader.events(saga_id)]
 
     def wait_until_idle(self):
-        eventually(lambda: not self.system.reader.busy(), "every saga to have nothing left to do")
+        eventually(lambda: not self.resources.reader.busy(), "every saga to have nothing left to do")
 
     def keys(self, cloud):
         """As the cloud's own client lists them."""

@@ -56,11 +56,11 @@ def test_nothing_is_lost_or_left_over_whatever_is_killed(deployment):
     ids = []
     for name, strike in faults.items():
         ids += submit_wave(deployment, name)
-        assert deployment.system.reader.busy()
+        assert deployment.resources.reader.busy()
         strike()
         deployment.wait_until_idle()
 
-    statuses = deployment.system.reader.statuses(ids).values()
+    statuses = deployment.resources.reader.statuses(ids).values()
     assert deployment.states() == {"completed": WAVE * len(faults)}
     expected = {key for _, summary in statuses for each in summary.outputs for key in (each.markdown, *each.pictures)}
     assert len(expected) == 4 * len(ids)

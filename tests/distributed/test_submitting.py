@@ -113,7 +113,7 @@ def test_requests_act_once_and_bad_messages_are_answered_and_kept(deployment):
         refusal = client.ask(body, **headers)
         assert (refusal["state"], refusal["error"]["code"]) == ("refused", code)
     client.send(b"not a reply", queue="docsaga.replies")
-    eventually(lambda: len(deployment.system.reader.dead_letters()) == len(bad) + 1)
+    eventually(lambda: len(deployment.resources.reader.dead_letters()) == len(bad) + 1)
     letters = site.json("dead-letters")
     assert sorted(letter["reason"] for letter in letters) == sorted(["malformed", *(code for code, _, _ in bad)])
     kept = [letter["kept_at"].removeprefix("folder:") for letter in letters if letter["queue"] == "docsaga.submit"]

@@ -13,7 +13,7 @@ from docling_core.types.doc import BoundingBox, DocItemLabel
 from docsaga.participants.convert.converter import Converter
 from docsaga.participants.convert.pdf import layout
 from docsaga.participants.convert.settings import ConvertSettings
-from docsaga.participants.errors import UnwellError
+from docsaga.participants.errors import UnhealthyError
 from tests.convert.making import EXAMPLES, convert, image, pdf, rendered, stored, texts, typed
 from tests.convert.test_pdf import place
 from tests.convert.test_scans import LINES, note, scanned
@@ -87,7 +87,7 @@ def test_a_scan_is_read_as_with_the_basic_engine(stand_in):
 
 def test_missing_models_stop_the_converter_at_its_start(monkeypatch, tmp_path):
     monkeypatch.setattr(settings, "artifacts_path", tmp_path)
-    with pytest.raises(UnwellError, match=r'convert\.pdf_engine = "basic"'):
+    with pytest.raises(UnhealthyError, match=r'convert\.pdf_engine = "basic"'):
         Converter(ConvertSettings())
 
 

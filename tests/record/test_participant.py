@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from docsaga.participants.errors import PermanentError, TransientError, UnwellError
+from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError
 from docsaga.participants.record.fields import record_fields
 from tests.record.scene import ID, inline
 from tests.servers.fault_proxy import DROP_REPLY, Refusal
@@ -237,11 +237,11 @@ def test_pruned_working_copies_are_a_warning_only_for_what_the_record_lacks(scen
 def test_a_server_that_throttles_or_has_lost_a_database_is_unwell(scene):
     report = scene.submission()
     scene.proxy.inject(Refusal(429), times=1)
-    with pytest.raises(UnwellError):
+    with pytest.raises(UnhealthyError):
         scene.send(report, "completed", 9)
     scene.server.request("DELETE", scene.pictures)
     for action in (lambda: scene.send(report, "completed", 9), scene.participant.check):
-        with pytest.raises(UnwellError, match=r"record\.pictures_database"):
+        with pytest.raises(UnhealthyError, match=r"record\.pictures_database"):
             action()
 
 

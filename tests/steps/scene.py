@@ -45,13 +45,13 @@ def journal(site, **wanted):
 
 
 def events_of(site, saga_id, kind=object):
-    with closing(site.system()) as system:
-        return [event for event in system.reader.events(saga_id) if isinstance(event, kind)]
+    with closing(site.resources()) as resources:
+        return [event for event in resources.reader.events(saga_id) if isinstance(event, kind)]
 
 
 def results_of(site, saga_id):
-    with closing(site.system()) as system:
-        return read_results(system, system.load(saga_id))
+    with closing(site.resources()) as resources:
+        return read_results(resources, resources.load(saga_id))
 
 
 def put_on_servers(site, rabbitmq, postgres):

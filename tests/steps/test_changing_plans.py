@@ -17,8 +17,8 @@ def test_sagas_in_flight_finish_and_undo_steps_that_have_left_the_settings(site)
     crashing = site.start("run", "old.jsonl", "--pipeline", "p")
     eventually(lambda: len(journal(site, what="entered")) == 2, "both sagas to be at work")
     ids = {entry["name"]: entry["id"] for entry in journal(site, what="entered")}
-    with closing(site.system()) as system:
-        heartbeat = eventually(lambda: [each for each in system.reader.heartbeats(0) if each.total], "progress")[0]
+    with closing(site.resources()) as resources:
+        heartbeat = eventually(lambda: [each for each in resources.reader.heartbeats(0) if each.total], "progress")[0]
     assert (heartbeat.done, heartbeat.total) == (3, 8)
     crashing.kill()
 

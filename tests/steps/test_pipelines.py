@@ -51,7 +51,7 @@ def check_people(site, summaries):
 
 
 def read(site, name, content):
-    return list(Finder(site.system(), "greet").read(str(site.write(name, content))))
+    return list(Finder(site.resources(), "greet").read(str(site.write(name, content))))
 
 
 def test_json_lines_run_as_people_save_them_and_a_bad_line_fails_alone(site):
@@ -80,7 +80,7 @@ def test_a_pipeline_for_files_takes_any_file_as_it_is(site):
 
 def test_a_client_that_does_not_know_the_pipeline_leaves_a_json_file_as_it_is(site):
     content = b'{"b": 1.10,  "a": 2}'
-    (candidate,) = Finder(site.system(), "elsewhere").read(str(site.write("data.json", content)))
+    (candidate,) = Finder(site.resources(), "elsewhere").read(str(site.write("data.json", content)))
     assert (candidate.name, candidate.sha256) == ("data.json", hashlib.sha256(content).hexdigest())
 
 

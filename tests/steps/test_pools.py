@@ -21,9 +21,9 @@ def submit(site, names):
     return [summary["id"] for summary in site.json("submit", "inputs.jsonl", "--pipeline", "p")]
 
 
-def states_at_rest(system, ids):
-    eventually(lambda: not system.reader.busy(), "every saga to come to rest")
-    return {row.state for row in system.reader.rows(ids).values()}
+def states_at_rest(resources, ids):
+    eventually(lambda: not resources.reader.busy(), "every saga to come to rest")
+    return {row.state for row in resources.reader.rows(ids).values()}
 
 
 def test_a_pool_grows_under_a_backlog_and_shrinks_after_it_without_dropping_work(distributed):
@@ -46,9 +46,9 @@ def test_a_pool_grows_under_a_backlog_and_shrinks_after_it_without_dropping_work
         running.append(running[-1] + (1 if entry["what"] == "entered" else -1))
     assert max(running) == 8
     assert sorted(entry["name"] for entry in journal(site, what="entered")) == list(range(40))
-    with closing(site.system()) as system:
-        assert states_at_rest(system, ids) == {"completed"}
-        events = [event for saga_id in ids for event in system.reader.events(saga_id)]
+    with closing(site.resources()) as resources:
+        assert states_at_rest(resources, ids) == {"completed"}
+        events = [event for saga_id in ids for event in resources.reader.events(saga_id)]
     assert not [event for event in events if isinstance(event, CommandFailed | CommandDeferred | CommandResent)]
 
 
@@ -63,9 +63,11 @@ def test_a_submission_by_hand_overtakes_a_bulk_backlog(distributed):
     )
 
     ids += submit(site, ["by hand"])
-    with closing(site.system()) as system:
-        eventually(lambda: ids[-1] in {each.saga_id for each in system.reader.heartbeats(0)}, "the worker to hold it")
+    with closing(site.resources()) as resources:
+        eventually(
+            lambda: ids[-1] in {each.saga_id for each in resources.reader.heartbeats(0)}, "the worker to hold it"
+        )
         site.write("open", "")
-        assert states_at_rest(system, ids) == {"completed"}
+        assert states_at_rest(resources, ids) == {"completed"}
     order = [entry["name"] for entry in journal(site, what="entered")]
     assert (order.index("by hand"), len(order)) == (1, 101)

@@ -42,7 +42,7 @@ def test_all_that_our_own_worker_sends_fits_the_published_schema(site, rabbitmq)
     client, queue = PlainClient(url), names.command_queue("p.work")
     for name in (queue, names.INBOX):
         client.call("queue_declare", name, durable=True, arguments=queue_arguments(name))
-    working = site.system().working
+    working = site.resources().working
     working.check()
     for name in ("warns", "raises", "always unavailable"):
         content = io.BytesIO(json.dumps({"name": name}).encode())
@@ -85,9 +85,9 @@ def test_a_foreign_worker_serves_a_step_whose_files_a_python_step_reads(distribu
         return command
 
     def outcome(saga_id):
-        with closing(site.system()) as system:
-            eventually(lambda: not system.reader.busy(), "the saga to come to rest")
-            return system.reader.statuses([saga_id])[saga_id].summary
+        with closing(site.resources()) as resources:
+            eventually(lambda: not resources.reader.busy(), "the saga to come to rest")
+            return resources.reader.statuses([saga_id])[saga_id].summary
 
     # A bulk submission, which must still reach a worker that knows only the normal queue.
     site.json("submit", site.write("a.json", '{"words": ["hello"]}'), "--pipeline=p", "--id=a", "--priority=bulk")

@@ -50,10 +50,10 @@ def configure(site, settings):
 def test_a_wrong_plan_is_refused_with_its_file_and_line(site, cause):
     place = configure(site, WRONG[cause])
     with pytest.raises(UsageError) as refusal:
-        system = site.system()
-        require_handlers(system.settings, system.catalog.pipelines.values())
-        require_servable(system.settings, system.catalog.pipelines.values())
-        system.catalog.schema("p")
+        resources = site.resources()
+        require_handlers(resources.settings, resources.catalog.pipelines.values())
+        require_servable(resources.settings, resources.catalog.pipelines.values())
+        resources.catalog.schema("p")
     assert str(refusal.value).startswith(place) and cause in str(refusal.value)
 
 

@@ -59,8 +59,8 @@ def test_an_embedded_backup_that_was_taken_in_mid_run_is_restored_and_finished(s
     for number in range(5):
         site.write(f"in/{number}.docx", word_document(f"Document {number}"))
     run = site.start("run", "in")
-    with closing(site.system()) as system:
-        eventually(lambda: system.has_log and len(system.reader.ids(Selection())) == 5)
+    with closing(site.resources()) as resources:
+        eventually(lambda: resources.has_log and len(resources.reader.ids(Selection())) == 5)
     (site / "backup").mkdir()
     with (
         closing(sqlite3.connect(site / ".docsaga/log.sqlite")) as log,

@@ -27,7 +27,7 @@ from docsaga.events.submissions import Options
 from docsaga.participants.errors import WorkError
 from docsaga.participants.intake.staging import Sender, stage
 from docsaga.participants.participant import Work
-from docsaga.wiring import staff
+from docsaga.wiring import worker_registry
 from tests.documents import word_document
 from tests.servers.postgres import Postgres
 from tests.site import Site
@@ -61,18 +61,20 @@ class Driver(ExitStack):
 
     def __init__(self, site):
         super().__init__()
-        self.system = self.enter_context(closing(site.system()))
-        self._committer = Committer(self.system.database, time.time, Random())
-        roles = staff.roles(self.system)
-        self._participants = {name: self.enter_context(closing(role.participant())) for name, role in roles.items()}
+        self.resources = self.enter_context(closing(site.resources()))
+        self._committer = Committer(self.resources.database, time.time, Random())
+        worker_specs = worker_registry.worker_specs(self.resources)
+        self._participants = {
+            name: self.enter_context(closing(spec.participant())) for name, spec in worker_specs.items()
+        }
         for participant in self._participants.values():
             participant.check()
 
     def submit(self, saga_id, content=None, **script):
         source = io.BytesIO(word_document(saga_id, pictures=2) if content is None else content)
         options = Options(id=saga_id, source=f"/documents/{saga_id}.docx")
-        plan = self.system.catalog.plan(options)
-        self.give(stage(self.system.working, source, f"{saga_id}.docx", options, plan, Sender("submit")), **script)
+        plan = self.resources.catalog.plan(options)
+        self.give(stage(self.resources.working, source, f"{saga_id}.docx", options, plan, Sender("submit")), **script)
 
     def give(self, word, *, holds=(), refuses=()):
         """`holds` and `refuses` are parts of the ids of commands that get no answer, or a refusal."""
@@ -88,8 +90,8 @@ class Driver(ExitStack):
                     bodies.append(message.body)
                 elif message.type == "command" and message not in held:
                     bodies.append(json.encode(self._answer(message, refuses)))
-            if committed.parcel_id and not held:
-                self._committer.commit(Batch(sent_parcels=[committed.parcel_id]), claim_seconds=0)
+            if committed.outbox_entry_id and not held:
+                self._committer.commit(Batch(sent_outbox_entries=[committed.outbox_entry_id]), claim_seconds=0)
 
     def _answer(self, message, refuses):
         if any(part in message.id for part in refuses):

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from docsaga.participants.errors import MissingError, PermanentError, RefusedError, UnwellError
+from docsaga.participants.errors import MissingError, PermanentError, RefusedError, UnhealthyError
 from docsaga.participants.stores.opening import open_store
 from docsaga.participants.stores.settings import location_of
 from docsaga.participants.stores.working import WorkingStore
@@ -156,16 +156,16 @@ class StoreContract:
         put(store, "id/a")
         with pytest.raises(RefusedError):
             store.get("id/a", Limited())
-        with open("/dev/full", "wb", buffering=0) as full, pytest.raises(UnwellError, match="No space"):  # noqa: PTH123
+        with open("/dev/full", "wb", buffering=0) as full, pytest.raises(UnhealthyError, match="No space"):  # noqa: PTH123
             store.get("id/a", full)
 
     def test_a_place_that_does_not_exist_is_unwell_and_not_empty(self, absent_table):
         store = opened(absent_table)
         for action in (lambda: put(store, "a/b"), lambda: get(store, "a/b"), lambda: store.delete("a/b")):
-            with pytest.raises(UnwellError, match=SETTING):
+            with pytest.raises(UnhealthyError, match=SETTING):
                 action()
         for action in (store.check, lambda: keys(store)):
-            with pytest.raises(UnwellError, match=SETTING):
+            with pytest.raises(UnhealthyError, match=SETTING):
                 action()
 
     @pytest.fixture

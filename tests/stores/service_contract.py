@@ -6,7 +6,7 @@ import traceback
 
 import pytest
 
-from docsaga.participants.errors import PermanentError, TransientError, UnwellError, WorkError
+from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError, WorkError
 from tests.servers.fault_proxy import CUT_REPLY, DROP, DROP_REPLY, STALL, Refusal
 from tests.stores.contract import SETTING, StoreContract, get, keys, opened, put
 
@@ -42,14 +42,14 @@ class ServiceContract(StoreContract):
         put(store, "id/a")
         for status, kind, acted in [
             (400, PermanentError, False),
-            (401, UnwellError, False),
-            (403, UnwellError, False),
+            (401, UnhealthyError, False),
+            (403, UnhealthyError, False),
             (408, TransientError, False),
             (413, PermanentError, False),
-            (429, UnwellError, False),
+            (429, UnhealthyError, False),
             (500, TransientError, True),
-            (503, UnwellError, True),
-            (507, UnwellError, True),
+            (503, UnhealthyError, True),
+            (507, UnhealthyError, True),
         ]:
             proxy.inject(Refusal(status), when=is_write)
             for action in (put, type(store).delete):
@@ -66,8 +66,8 @@ class ServiceContract(StoreContract):
         for status in (401, 404, 429, 503):
             proxy.inject(Refusal(status))
             for error in (failure_of(get, store, "id/a"), failure_of(keys, store)):
-                assert (type(error), error.acted) == (UnwellError, False)
-            assert isinstance(failure_of(store.delete, "id/a"), UnwellError)
+                assert (type(error), error.acted) == (UnhealthyError, False)
+            assert isinstance(failure_of(store.delete, "id/a"), UnhealthyError)
 
     def test_a_dropped_connection_is_transient_and_may_have_acted(self, store, proxy):
         for fault, landed in [(DROP, []), (DROP_REPLY, ["id/a"])]:
@@ -91,13 +91,13 @@ class ServiceContract(StoreContract):
 
     def test_a_server_that_says_nothing_is_given_up_on(self, store, table, proxy):
         proxy.inject(STALL)
-        assert isinstance(failure_of(opened(table, timeout_seconds=0.2).check), UnwellError)
+        assert isinstance(failure_of(opened(table, timeout_seconds=0.2).check), UnhealthyError)
 
     def test_a_server_that_is_down_is_unwell_until_it_is_back(self, store, table, proxy):
         proxy.stop()
         newcomer = opened(table)
         for error in (failure_of(newcomer.prepare), failure_of(put, newcomer, "id/a"), failure_of(newcomer.check)):
-            assert (type(error), error.acted) == (UnwellError, False)
+            assert (type(error), error.acted) == (UnhealthyError, False)
             assert SETTING in error.message
         proxy.start()
         newcomer.check()
@@ -107,7 +107,7 @@ class ServiceContract(StoreContract):
     def test_whatever_fails_a_health_check_is_unwell(self, store, proxy):
         for fault in (Refusal(400), Refusal(413), Refusal(500), DROP):
             proxy.inject(fault, when=is_write)
-            assert isinstance(failure_of(store.check), UnwellError)
+            assert isinstance(failure_of(store.check), UnhealthyError)
 
     def test_credentials_that_cannot_create_a_container_can_still_be_used(self, store, proxy):
         proxy.inject(Refusal(403), when=lambda request: request.method in ("PUT", "HEAD"))
@@ -138,7 +138,7 @@ def assert_login_is_refused(table, name, wrong, caplog):
     caplog.set_level(logging.DEBUG)
     store = opened(table, **{name: wrong})
     for error in (failure_of(put, store, "id/a"), failure_of(store.check)):
-        assert (type(error), error.code, error.acted) == (UnwellError, "credentials", False)
+        assert (type(error), error.code, error.acted) == (UnhealthyError, "credentials", False)
         assert SETTING in error.message and name in error.message
         assert wrong[-20:] not in "".join(traceback.format_exception(error)) + caplog.text
     return error

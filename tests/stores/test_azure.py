@@ -1,6 +1,6 @@
 import pytest
 
-from docsaga.participants.errors import PermanentError, UnwellError
+from docsaga.participants.errors import PermanentError, UnhealthyError
 from tests.servers.fault_proxy import FaultProxy, Refusal
 from tests.stores.contract import keys, opened, put
 from tests.stores.service_contract import ServiceContract, assert_login_is_refused, failure_of
@@ -44,8 +44,8 @@ class TestAccountKey(AzureContract):
 
     def test_a_container_that_is_being_deleted_is_waited_for(self, store, proxy):
         proxy.inject(Refusal(409, "ContainerBeingDeleted"))
-        assert isinstance(failure_of(put, store, "id/a"), UnwellError)
-        assert isinstance(failure_of(store.prepare), UnwellError)
+        assert isinstance(failure_of(put, store, "id/a"), UnhealthyError)
+        assert isinstance(failure_of(store.prepare), UnhealthyError)
 
     def test_a_blob_goes_with_its_snapshots(self, store, table, server):
         put(store, "id/a")
@@ -81,7 +81,7 @@ class TestServicePrincipal(AzureContract):
             error = failure_of(put, store, "id/a")
         finally:
             server.entra.start()
-        assert (type(error), error.acted) == (UnwellError, False)
+        assert (type(error), error.acted) == (UnhealthyError, False)
         store.prepare()
         store.check()
 
@@ -89,5 +89,5 @@ class TestServicePrincipal(AzureContract):
         table = server.signed_table()
         for changes in ({}, {"ca_file": "/no/such/file.pem"}):
             error = failure_of(put, opened(table, **changes), "id/a")
-            assert (type(error), error.acted) == (UnwellError, False)
+            assert (type(error), error.acted) == (UnhealthyError, False)
             assert "ca_file" in error.message

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from docsaga.participants.errors import PermanentError, TransientError, UnwellError
+from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError
 from tests.servers.fault_proxy import FaultProxy, Refusal
 from tests.servers.moto import AUTHORIZATION
 from tests.servers.tokens import Iam
@@ -30,7 +30,7 @@ class TestHmac(CosContract):
         for refusal, kind in [
             (Refusal(400, "BadDigest"), TransientError),
             (Refusal(400, "RequestTimeout"), TransientError),
-            (Refusal(400, "BucketQuotaExceeded"), UnwellError),
+            (Refusal(400, "BucketQuotaExceeded"), UnhealthyError),
             (Refusal(400, "EntityTooLarge"), PermanentError),
         ]:
             proxy.inject(refusal)
@@ -67,7 +67,7 @@ class TestIam(CosContract):
 
     def test_a_revoked_token_is_replaced_by_the_next_check(self, store, iam):
         iam.issued.clear()
-        assert isinstance(failure_of(put, store, "id/a"), UnwellError)
+        assert isinstance(failure_of(put, store, "id/a"), UnhealthyError)
         store.check()
 
     def test_a_token_is_reused_and_then_renewed_before_it_expires(self, moto, monkeypatch):
@@ -85,7 +85,7 @@ class TestIam(CosContract):
         iam = Iam()
         store = opened(moto.table(iam=iam))
         error = failure_of(put, store, "id/a")
-        assert (type(error), error.acted) == (UnwellError, False)
+        assert (type(error), error.acted) == (UnhealthyError, False)
         assert "iam_url" in error.message
         with iam:
             store.prepare()

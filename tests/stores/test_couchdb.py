@@ -1,6 +1,6 @@
 import pytest
 
-from docsaga.participants.errors import PermanentError, TransientError, UnwellError
+from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError
 from tests.servers.fault_proxy import FaultProxy, Refusal
 from tests.servers.pouchdb import PouchDb
 from tests.stores.contract import get, keys, opened, put
@@ -38,7 +38,7 @@ class TestSession(CouchDbContract):
     def test_one_session_serves_until_it_is_refused(self, store, proxy):
         put(store, "id/a")
         proxy.inject(Refusal(401), times=1)
-        assert isinstance(failure_of(put, store, "id/a"), UnwellError)
+        assert isinstance(failure_of(put, store, "id/a"), UnhealthyError)
         store.check()
         assert [request.path for request in proxy.requests].count("/_session") == 2
 
@@ -65,7 +65,7 @@ class TestSession(CouchDbContract):
             store.prepare()
             put(store, "id/a")
             server.kill()
-            assert isinstance(failure_of(store.check), UnwellError)
+            assert isinstance(failure_of(store.check), UnhealthyError)
             server.start()
             assert get(store, "id/a") == b"data"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from docsaga.participants.errors import MissingError, PermanentError, UnwellError
+from docsaga.participants.errors import MissingError, PermanentError, UnhealthyError
 from tests.stores.contract import StoreContract, get, keys, opened, put
 from tests.stores.service_contract import failure_of
 
@@ -109,12 +109,12 @@ class TestFolder(StoreContract):
 
     def test_a_root_that_vanishes_is_not_made_again(self, store, root):
         shutil.rmtree(root)
-        assert isinstance(failure_of(put, store, "id/a"), UnwellError)
+        assert isinstance(failure_of(put, store, "id/a"), UnhealthyError)
         assert not root.exists()
 
     def test_a_file_where_the_root_should_be_is_named(self, tmp_path):
         (tmp_path / "file").touch()
-        with pytest.raises(UnwellError, match="it is not a folder"):
+        with pytest.raises(UnhealthyError, match="it is not a folder"):
             opened({"type": "folder", "path": str(tmp_path / "file")}).prepare()
 
     @pytest.mark.parametrize("key", ["file/a", "file/pictures/a", "folder/inner", "link/kept"])
@@ -151,7 +151,7 @@ class TestFolder(StoreContract):
         store.delete("id/a")
         assert isinstance(failure_of(store.delete, "id/there"), PermanentError)
         ordinary_user.chmod(0o555)
-        assert isinstance(failure_of(put, store, "other/a"), UnwellError)
+        assert isinstance(failure_of(put, store, "other/a"), UnhealthyError)
 
     def test_what_lies_in_a_folder_that_may_not_be_entered_is_not_taken_for_gone(self, ordinary_user):
         store = opened({"type": "folder", "path": str(ordinary_user)})
@@ -168,7 +168,7 @@ class TestFolder(StoreContract):
         put(store, "id/a", b"old")
         monkeypatch.setattr(os, "fsync", fail)
         for error in (failure_of(put, store, "id/a", b"new"), failure_of(store.check)):
-            assert (type(error), error.acted) == (UnwellError, False)
+            assert (type(error), error.acted) == (UnhealthyError, False)
         assert get(store, "id/a") == b"old"
         assert everything_in(root) == ["id", "id/a"]
 

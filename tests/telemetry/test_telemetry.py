@@ -147,7 +147,7 @@ def test_telemetry_that_is_not_configured_is_not_even_imported(tmp_path):
 import sys
 from docsaga.wiring.service import Service
 from docsaga.settings.loading import load_settings
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import System
 from docsaga.telemetry.instrument import instrument
 instrument(Service(System(load_settings())), coordinates=True)
 print(sorted({"opentelemetry", "prometheus_client"} & sys.modules.keys()))

@@ -10,7 +10,7 @@ from docsaga.events.bus.memory import MemoryBus
 from docsaga.events.commands import Abort, Command
 from docsaga.events.replies import Deferred, Failed, Heartbeat, Presence, Succeeded
 from docsaga.events.values import Document, File
-from docsaga.participants.errors import PermanentError, TransientError, UnwellError
+from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError
 from docsaga.participants.participant import Result
 from docsaga.participants.runtime.pool import Concurrency
 from docsaga.participants.runtime.worker import Worker
@@ -39,7 +39,7 @@ class Scripted:
 
     def check(self):
         if self.unwell:
-            raise UnwellError("down", self.unwell)
+            raise UnhealthyError("down", self.unwell)
 
     def close(self):
         pass
@@ -175,7 +175,7 @@ def test_a_worker_that_stops_finishes_what_it_began_and_hands_the_rest_back(serv
 
 
 def test_a_store_that_keeps_failing_while_its_check_passes_is_tried_with_one_command_at_a_time(serve):
-    step = serve(raising(UnwellError("full", "The disk is full.")))
+    step = serve(raising(UnhealthyError("full", "The disk is full.")))
     for name in ("first", "second"):
         step.send(name)
         assert step.reply() == Deferred(name, "The disk is full.")

@@ -16,7 +16,7 @@ from docsaga.http.api.openapi import answer
 from docsaga.http.api.parameters import SagaId
 from docsaga.http.api.shapes import as_json
 from docsaga.http.archive import CHUNK_BYTES, zipped
-from docsaga.http.front import Front, TheFront
+from docsaga.http.context import AppContext, Context
 from docsaga.http.products import Products
 from docsaga.reports.results import read_results
 
@@ -28,42 +28,42 @@ router = APIRouter(tags=["Content"], default_response_class=Response)
 
 
 @router.get("/api/documents/{id}/markdown", responses={200: answer("The Markdown", media_type="text/markdown")})
-def get_markdown(front: TheFront, request: Request, saga_id: SagaId) -> Response:
+def get_markdown(context: Context, request: Request, saga_id: SagaId) -> Response:
     """There as soon as the document is converted. Its relative links lead to the pictures."""
-    products = front.history(saga_id).products
-    return _send(front, request, products, products.require_markdown(), inline=True)
+    products = context.history(saga_id).products
+    return _send(context, request, products, products.require_markdown(), inline=True)
 
 
 @router.get("/api/documents/{id}/pictures/{name}", responses={200: answer("Its original bytes", media_type="*/*")})
 def get_picture(
-    front: TheFront, request: Request, saga_id: SagaId, name: Annotated[str, Path(description="Such as 001.png")]
+    context: Context, request: Request, saga_id: SagaId, name: Annotated[str, Path(description="Such as 001.png")]
 ) -> Response:
     """A browser downloads any picture that is not a plain bitmap, so an SVG is never opened as a page."""
-    products = front.history(saga_id).products
+    products = context.history(saga_id).products
     picture = products.require_picture(name)
-    return _send(front, request, products, picture, inline=picture.content_type in BITMAPS)
+    return _send(context, request, products, picture, inline=picture.content_type in BITMAPS)
 
 
 @router.get("/api/documents/{id}/results", responses={200: answer("By the name of the step", dict[str, Any])})
-def get_results(front: TheFront, saga_id: SagaId) -> Response:
+def get_results(context: Context, saga_id: SagaId) -> Response:
     """What your own steps have returned."""
-    history = front.history(saga_id)
+    history = context.history(saga_id)
     history.products.require_not_deleted()
-    return as_json(read_results(front.system, history.saga))
+    return as_json(read_results(context.resources, history.saga))
 
 
 @router.get("/api/documents/{id}/zip", responses={200: answer("The archive", media_type="application/zip")})
-def get_zip(front: TheFront, saga_id: SagaId) -> Response:
+def get_zip(context: Context, saga_id: SagaId) -> Response:
     """The Markdown and the pictures, laid out as in a destination, and `results.json` if there are results."""
-    history = front.history(saga_id)
+    history = context.history(saga_id)
     products = history.products
     products.require_not_deleted()
-    results = read_results(front.system, history.saga)
+    results = read_results(context.resources, history.saga)
     files = [products.require_markdown(), *products.pictures.values()] if products.converts or not results else []
 
     def members() -> Iterator[tuple[str, int, IO[bytes]]]:
         for file in files:
-            yield file.name, file.size, products.open(front.system, file)
+            yield file.name, file.size, products.open(context.resources, file)
         if results:
             content = json.format(json.encode(results))
             yield "results.json", len(content), io.BytesIO(content)
@@ -74,7 +74,7 @@ def get_zip(front: TheFront, saga_id: SagaId) -> Response:
     return StreamingResponse(chain([next(chunks)], chunks), headers=headers, media_type="application/zip")
 
 
-def _send(front: Front, request: Request, products: Products, file: File, *, inline: bool) -> Response:
+def _send(context: AppContext, request: Request, products: Products, file: File, *, inline: bool) -> Response:
     headers = {
         "ETag": f'"{file.sha256}"',
         # A browser may keep it, but must ask each time, so that nothing is shown after a delete.
@@ -85,7 +85,7 @@ def _send(front: Front, request: Request, products: Products, file: File, *, inl
     if request.headers.get("if-none-match") == headers["ETag"]:
         return Response(None, 304, headers)
     headers["Content-Length"] = str(file.size)
-    return StreamingResponse(_chunks(products.open(front.system, file)), 200, headers, file.content_type)
+    return StreamingResponse(_chunks(products.open(context.resources, file)), 200, headers, file.content_type)
 
 
 def _chunks(source: IO[bytes]) -> Iterator[bytes]:

@@ -10,7 +10,7 @@ from docsaga.http.api.openapi import answer
 from docsaga.http.api.outcome import status_after
 from docsaga.http.api.parameters import LAST_VERSION, Cursor, SagaId, Selected, Wait
 from docsaga.http.api.shapes import Count, DocumentPage, DocumentStatus, as_json, document_status
-from docsaga.http.front import Front, TheFront
+from docsaga.http.context import AppContext, Context
 from docsaga.reports.timeline import describe, event_json
 from docsaga.reports.waiting import Activity
 
@@ -19,50 +19,50 @@ router = APIRouter(tags=["Documents"], default_response_class=Response)
 
 @router.get("/api/documents", responses={200: answer("One page", DocumentPage)})
 def list_documents(
-    front: TheFront,
+    context: Context,
     selection: Selected,
     limit: Annotated[int, Query(ge=1, le=500, description="Documents a page")] = 50,
     cursor: Cursor = None,
 ) -> Response:
     """The latest change first."""
-    return as_json(document_page(front, selection, limit, cursor))
+    return as_json(document_page(context, selection, limit, cursor))
 
 
-def document_page(front: Front, selection: Selection, limit: int, cursor: str | None) -> DocumentPage:
+def document_page(context: AppContext, selection: Selection, limit: int, cursor: str | None) -> DocumentPage:
     at, _, saga_id = (cursor or "").partition(":")
-    found = front.reader.latest(selection, limit + 1, (float(at), saga_id) if cursor else None)
+    found = context.reader.latest(selection, limit + 1, (float(at), saga_id) if cursor else None)
     last = found[limit - 1].row if len(found) > limit else None
-    activity = Activity(front.reader)
+    activity = Activity(context.reader)
     documents = [document_status(each, activity) for each in found[:limit]]
     return DocumentPage(documents, f"{float(last.updated_at)!r}:{last.id}" if last else None)
 
 
 @router.get("/api/counts", responses={200: answer("The largest first", list[Count])})
-def count_documents(front: TheFront, selection: Selected) -> Response:
+def count_documents(context: Context, selection: Selected) -> Response:
     """By state and error code."""
-    return as_json(counts(front, selection))
+    return as_json(counts(context, selection))
 
 
-def counts(front: Front, selection: Selection) -> list[Count]:
-    found = (Count(*cause, count) for cause, count in front.reader.counts(selection).items())
+def counts(context: AppContext, selection: Selection) -> list[Count]:
+    found = (Count(*cause, count) for cause, count in context.reader.counts(selection).items())
     return sorted(found, key=lambda each: -each.count)
 
 
 @router.get("/api/documents/{id}", responses={200: answer("Its status", DocumentStatus)})
-async def get_document(front: TheFront, request: Request, saga_id: SagaId, wait: Wait = 0) -> Response:
+async def get_document(context: Context, request: Request, saga_id: SagaId, wait: Wait = 0) -> Response:
     """Its state, progress, error, warnings and deliveries."""
-    return as_json(await status_after(front, request, saga_id, wait))
+    return as_json(await status_after(context, request, saga_id, wait))
 
 
 @router.get("/api/documents/{id}/events", responses={200: answer("In order", list[dict[str, Any]])})
 def list_events(
-    front: TheFront,
+    context: Context,
     saga_id: SagaId,
     after: Annotated[int, Query(ge=0, le=LAST_VERSION, description="Start after this version")] = 0,
     limit: Annotated[int, Query(ge=1, le=10_000, description="The most events to give")] = 1000,
 ) -> Response:
     """As `docsaga log --json` prints them, each with a `description` in words."""
-    events = front.history(saga_id).events[after : after + limit]
+    events = context.history(saga_id).events[after : after + limit]
     return as_json([described(saga_id, *each) for each in enumerate(events, after + 1)])
 
 

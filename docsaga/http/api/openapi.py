@@ -7,7 +7,7 @@ from msgspec import json
 
 from docsaga.http.api.shapes import Change, Count, DocumentPage, Retried
 from docsaga.http.problems import PROBLEM_TYPE, ProblemDetails
-from docsaga.http.roster import Participant
+from docsaga.http.worker_status import Participant
 from docsaga.reports.dead_letters import DeadLetter
 
 Answers = dict[int | str, dict[str, Any]]

@@ -10,9 +10,9 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_late
 from docsaga.events.log.database import LogError
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.shapes import as_json
-from docsaga.http.front import Front, TheFront
+from docsaga.http.context import AppContext, Context
 from docsaga.http.problems import ProblemError
-from docsaga.http.roster import Participant, participants
+from docsaga.http.worker_status import Participant, participants
 from docsaga.participants.errors import WorkError
 from docsaga.reports.dead_letters import DeadLetter, dead_letter
 
@@ -28,19 +28,19 @@ async def health() -> Response:
 
 @router.head("/readyz", include_in_schema=False)
 @router.get("/readyz", responses={200: answer("It is ready", dict[str, str])}, openapi_extra={"security": []})
-def readiness(front: TheFront) -> Response:
+def readiness(context: Context) -> Response:
     """Needs no token. 503 unless a document can be accepted, which takes the log and the working store."""
-    if obstacle := _obstacle(front, int(time.monotonic())):
+    if obstacle := _obstacle(context, int(time.monotonic())):
         raise ProblemError(503, "not_ready", f"{obstacle} `docsaga doctor` says why.")
     return as_json({"status": "ok"})
 
 
 @lru_cache(1)
-def _obstacle(front: Front, _second: int) -> str | None:
+def _obstacle(context: AppContext, _second: int) -> str | None:
     """Anyone may ask, so the answer names no address, and is worked out once a second."""
     try:
-        front.reader.timers(1)
-        front.system.working.check()
+        context.reader.timers(1)
+        context.resources.working.check()
     except LogError:
         return "The log does not answer."
     except WorkError:
@@ -49,20 +49,20 @@ def _obstacle(front: Front, _second: int) -> str | None:
 
 
 @router.get("/metrics", responses={200: answer("In Prometheus's text format", media_type="text/plain")})
-def metrics(front: TheFront) -> Response:
+def metrics(context: Context) -> Response:
     """Of the whole system, from the log; and of the work that this process has done."""
-    return Response(generate_latest(front.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(generate_latest(context.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @router.get("/api/participants", responses={200: answer("By name", list[Participant])})
-def list_participants(front: TheFront) -> Response:
+def list_participants(context: Context) -> Response:
     """Each participant's workers, backlog and health."""
-    return as_json(participants(front))
+    return as_json(participants(context))
 
 
 @router.get("/api/dead-letters", responses={200: answer("The latest first", list[DeadLetter])})
 def list_dead_letters(
-    front: TheFront, limit: Annotated[int, Query(ge=1, le=10_000, description="The most to give")] = 100
+    context: Context, limit: Annotated[int, Query(ge=1, le=10_000, description="The most to give")] = 100
 ) -> Response:
     """Messages that could not be delivered or used, each with its cause."""
-    return as_json([dead_letter(each) for each in front.reader.dead_letters(limit)])
+    return as_json([dead_letter(each) for each in context.reader.dead_letters(limit)])

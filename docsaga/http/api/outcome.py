@@ -12,7 +12,7 @@ from docsaga.events.summary import IN_FLIGHT
 from docsaga.events.values import Problem
 from docsaga.http.api.openapi import Answers, answer
 from docsaga.http.api.shapes import DocumentStatus, as_json, document_status
-from docsaga.http.front import Front
+from docsaga.http.context import AppContext
 from docsaga.http.problems import ProblemError
 from docsaga.reports.waiting import Activity
 
@@ -29,30 +29,32 @@ def refused(problem: Problem) -> ProblemError:
     return ProblemError(500 if problem.code == "internal" else 409, problem.code, problem.message)
 
 
-def hand_in(front: Front, request: requests.Request) -> None:
-    for problem in front.desk.send([request]).values():
+def hand_in(context: AppContext, request: requests.Request) -> None:
+    for problem in context.desk.send([request]).values():
         raise refused(problem)
 
 
-async def looks(front: Front, seconds: float) -> AsyncIterator[None]:
+async def looks(context: AppContext, seconds: float) -> AsyncIterator[None]:
     """Paces a look at the log, which is the one place where the work of every process shows."""
     deadline, pause_seconds = time.monotonic() + seconds, _FIRST_PAUSE_SECONDS
     yield
-    while not front.stopping and (left_seconds := deadline - time.monotonic()) > 0:
+    while not context.stopping and (left_seconds := deadline - time.monotonic()) > 0:
         await asyncio.sleep(min(pause_seconds, left_seconds))
         pause_seconds = min(1.3 * pause_seconds, _LONGEST_PAUSE_SECONDS)
         yield
 
 
-async def status_after(front: Front, request: Request, saga_id: str, wait_seconds: float) -> DocumentStatus:
+async def status_after(context: AppContext, request: Request, saga_id: str, wait_seconds: float) -> DocumentStatus:
     if wait_seconds:
-        async for _ in looks(front, wait_seconds):
-            if (await run_in_threadpool(front.row, saga_id)).state not in IN_FLIGHT or await request.is_disconnected():
+        async for _ in looks(context, wait_seconds):
+            if (
+                await run_in_threadpool(context.row, saga_id)
+            ).state not in IN_FLIGHT or await request.is_disconnected():
                 break
-    return await run_in_threadpool(lambda: document_status(front.status(saga_id), Activity(front.reader)))
+    return await run_in_threadpool(lambda: document_status(context.status(saga_id), Activity(context.reader)))
 
 
-async def outcome(front: Front, request: Request, saga_id: str, wait_seconds: float) -> Response:
-    status = await status_after(front, request, saga_id, wait_seconds)
+async def outcome(context: AppContext, request: Request, saga_id: str, wait_seconds: float) -> Response:
+    status = await status_after(context, request, saga_id, wait_seconds)
     is_final = wait_seconds and status.state not in IN_FLIGHT
     return as_json(status, 200 if is_final else 202, {"Location": f"/api/documents/{saga_id}"})

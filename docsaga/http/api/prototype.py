@@ -12,7 +12,7 @@ from docsaga.http.api.openapi import FORM, answer
 from docsaga.http.api.parameters import IdempotencyKey, request_id
 from docsaga.http.api.shapes import as_json
 from docsaga.http.api.submitting import accept_upload
-from docsaga.http.front import Front, TheFront, unknown_document
+from docsaga.http.context import AppContext, Context, unknown_document
 from docsaga.http.problems import wants_page
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.intake.staging import Sender
@@ -28,44 +28,44 @@ router = APIRouter(tags=["Prototype"], default_response_class=Response)
     responses={200: answer("The record, and its id as `document_id`", Record)},
     openapi_extra={"requestBody": {"required": True, "content": {"multipart/form-data": FORM}}},
 )
-async def upload(front: TheFront, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
+async def upload(context: Context, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
     """One file, under any field name. A browser is sent to the document's page."""
     sender = Sender(request_id(idempotency_key))
-    saga_id = await accept_upload(front, request, None, Options(), sender, other_fields=True)
+    saga_id = await accept_upload(context, request, None, Options(), sender, other_fields=True)
     if wants_page(request):
         return _to_page(saga_id)
-    record = await run_in_threadpool(_from_log, front, saga_id)
+    record = await run_in_threadpool(_from_log, context, saga_id)
     return as_json({"document_id": saga_id, **record}, 200, {"Location": f"/conv/{saga_id}"})
 
 
 @router.get("/conv/{id}", responses={200: answer("The record", Record)})
 def get_record(
-    front: TheFront, request: Request, record_id: Annotated[str, Path(alias="id", description="The record's `_id`")]
+    context: Context, request: Request, record_id: Annotated[str, Path(alias="id", description="The record's `_id`")]
 ) -> Response:
     """The `ufiles` document. Where there is none, or none yet, the same fields from the log."""
-    record = _from_couchdb(front, record_id)
+    record = _from_couchdb(context, record_id)
     if record is None:
-        if front.find(record_id) is None:
+        if context.find(record_id) is None:
             raise unknown_document(record_id)
-        record = _from_log(front, record_id)
+        record = _from_log(context, record_id)
     saga_id = str(record.get("saga_id"))
-    return _to_page(saga_id) if wants_page(request) and front.find(saga_id) else as_json(record)
+    return _to_page(saga_id) if wants_page(request) and context.find(saga_id) else as_json(record)
 
 
-def _from_couchdb(front: Front, record_id: str) -> Record | None:
+def _from_couchdb(context: AppContext, record_id: str) -> Record | None:
     # CouchDB's own routes start with an underscore, and no document's id does.
-    if front.records is None or record_id.startswith("_") or not record_id.strip("."):
+    if context.records is None or record_id.startswith("_") or not record_id.strip("."):
         return None
     try:
-        return front.records.read(record_id)
+        return context.records.read(record_id)
     except PermanentError:
         return None
 
 
-def _from_log(front: Front, saga_id: str) -> Record:
-    history = front.history(saga_id)
+def _from_log(context: AppContext, saga_id: str) -> Record:
+    history = context.history(saga_id)
     # With CouchDB, MarkDownCreated promises that the Markdown can be fetched from there. Only the record can say so.
-    converted = history.products.markdown is not None and front.records is None
+    converted = history.products.markdown is not None and context.records is None
     record = {"_id": saga_id, **record_fields(summarize(history.saga), converted)}
     if (document := history.saga.document) and history.saga.state != "deleted":
         record["content_type"] = document.original.content_type

@@ -10,7 +10,7 @@ from docsaga.events.values import ID_PATTERN
 from docsaga.http.api.openapi import BYTES, FORM
 from docsaga.http.api.outcome import OUTCOMES, hand_in, outcome
 from docsaga.http.api.parameters import IdempotencyKey, Text, Wait, request_id
-from docsaga.http.front import Front, TheFront
+from docsaga.http.context import AppContext, Context
 from docsaga.http.receiving import media_type, received
 from docsaga.participants.intake.staging import Sender, admit, stage, valid_traceparent
 
@@ -27,7 +27,7 @@ _BODY = {"multipart/form-data": FORM, "application/octet-stream": {"schema": BYT
     openapi_extra={"requestBody": {"required": True, "content": _BODY}},
 )
 async def submit_document(
-    front: TheFront,
+    context: Context,
     request: Request,
     name: Annotated[Text | None, Query(description="The file's name; a form brings its own")] = None,
     saga_id: Annotated[
@@ -45,22 +45,28 @@ async def submit_document(
     """The body is a form with one file, or the file itself, or a JSON value for a pipeline that takes one."""
     options = Options(id=saga_id, pipeline=pipeline, destinations=tuple(to), priority=priority, source=source)
     sender = Sender(request_id(idempotency_key), traceparent=valid_traceparent(traceparent))
-    return await outcome(front, request, await accept_upload(front, request, name, options, sender), wait)
+    return await outcome(context, request, await accept_upload(context, request, name, options, sender), wait)
 
 
 async def accept_upload(
-    front: Front, request: Request, name: str | None, options: Options, sender: Sender, *, other_fields: bool = False
+    context: AppContext,
+    request: Request,
+    name: str | None,
+    options: Options,
+    sender: Sender,
+    *,
+    other_fields: bool = False,
 ) -> str:
     """Returns the saga's id, once its first event is committed."""
-    system, catalog = front.system, front.system.catalog
+    resources, catalog = context.resources, context.resources.catalog
     plan = catalog.plan(options)
     is_value = not name and media_type(request) == "application/json" and catalog.takes_json(options.pipeline)
 
     def accept(name: str, source: IO[bytes]) -> str:
         name, source = admit(catalog, options.pipeline, name, source)
-        submit = stage(front.working, source, name, options, plan, sender)
-        hand_in(front, submit)
+        submit = stage(context.working, source, name, options, plan, sender)
+        hand_in(context, submit)
         return submit.saga_id
 
-    async with received(request, system, "The input" if is_value else name, other_fields=other_fields) as snapshot:
+    async with received(request, resources, "The input" if is_value else name, other_fields=other_fields) as snapshot:
         return await run_in_threadpool(accept, snapshot.document_name, snapshot.file)

@@ -17,7 +17,7 @@ from docsaga.http.console import preview
 from docsaga.http.console.chart import panels
 from docsaga.http.console.episodes import Episode, episodes
 from docsaga.http.console.rendering import page
-from docsaga.http.front import Front, TheFront
+from docsaga.http.context import AppContext, Context
 from docsaga.http.histories import History
 from docsaga.http.problems import ProblemError
 from docsaga.participants.errors import WorkError
@@ -38,7 +38,7 @@ router = APIRouter()
 
 @router.get("/documents/{id}")
 def document_page(
-    front: TheFront,
+    context: Context,
     request: Request,
     saga_id: SagaId,
     view: View | None = None,
@@ -46,18 +46,18 @@ def document_page(
     at: Version = LAST_VERSION,
     known_version: Annotated[int, Header()] = 0,
 ) -> Response:
-    row = front.row(saga_id)
+    row = context.row(saga_id)
     if row.version == known_version and not row.busy:
         return Response(status_code=204)
-    status, history = front.status(saga_id), front.history(saga_id)
+    status, history = context.status(saga_id), context.history(saga_id)
     view = view or ("events" if history.saga.deleting else "markdown" if history.products.converts else "results")
     try:
-        content = {"pages": 1, "absence": None, **_VIEWS[view](front, history, number)}
+        content = {"pages": 1, "absence": None, **_VIEWS[view](context, history, number)}
     except (ProblemError, WorkError) as error:
         content = {"pages": 1, "absence": str(error)}
     return page(
         "document.html",
-        document=document_status(status, Activity(front.reader)),
+        document=document_status(status, Activity(context.reader)),
         saga=history.saga,
         products=history.products,
         query=request.query_params,
@@ -69,8 +69,8 @@ def document_page(
 
 
 @router.get("/documents/{id}/replay")
-def replay_fragment(front: TheFront, saga_id: SagaId, at: Version) -> Response:
-    return page("replay.html", **_replay(front.history(saga_id), at))
+def replay_fragment(context: Context, saga_id: SagaId, at: Version) -> Response:
+    return page("replay.html", **_replay(context.history(saga_id), at))
 
 
 def _replay(history: History, version: int) -> Values:
@@ -90,16 +90,16 @@ def _episodes(history: History) -> list[Episode]:
     return episodes(history.saga_id, history.events)
 
 
-def _markdown(front: Front, history: History, number: int) -> Values:
+def _markdown(context: AppContext, history: History, number: int) -> Values:
     products = history.products
     file = products.require_markdown()
-    with products.open(front.system, file) as source:
+    with products.open(context.resources, file) as source:
         pages = preview.page_count(source, file.size)
         text = preview.page_text(source, min(number, pages))
     return {"pages": pages, "html": preview.as_html(text, history.saga_id, products.pictures)}
 
 
-def _pictures(_: Front, history: History, number: int) -> Values:
+def _pictures(_: AppContext, history: History, number: int) -> Values:
     history.products.require_markdown()
     pictures = list(history.products.pictures.items())
     pages, start = _paged(len(pictures), _PICTURES_A_PAGE, number)
@@ -107,14 +107,14 @@ def _pictures(_: Front, history: History, number: int) -> Values:
     return {"pages": pages, "pictures": pictures[start : start + _PICTURES_A_PAGE], "viewable": viewable}
 
 
-def _results(front: Front, history: History, _: int) -> Values:
+def _results(context: AppContext, history: History, _: int) -> Values:
     history.products.require_not_deleted()
-    results = read_results(front.system, history.saga)
+    results = read_results(context.resources, history.saga)
     texts = {step: json.format(json.encode(value)).decode() for step, value in results.items()}
     return {"results": [(step, text[:_LONGEST_RESULT], len(text) > _LONGEST_RESULT) for step, text in texts.items()]}
 
 
-def _events(_: Front, history: History, number: int) -> Values:
+def _events(_: AppContext, history: History, number: int) -> Values:
     pages, start = _paged(len(history.events), _EVENTS_A_PAGE, number)
     events = enumerate(history.events[start : start + _EVENTS_A_PAGE], start + 1)
     return {"pages": pages, "events": [(version, moment(event.at), describe(event)) for version, event in events]}
@@ -126,7 +126,7 @@ def _paged(count: int, size: int, number: int) -> tuple[int, int]:
     return pages, (min(number, pages) - 1) * size
 
 
-_VIEWS: dict[View, Callable[[Front, History, int], Values]] = {
+_VIEWS: dict[View, Callable[[AppContext, History, int], Values]] = {
     "markdown": _markdown,
     "pictures": _pictures,
     "results": _results,

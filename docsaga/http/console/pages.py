@@ -10,8 +10,8 @@ from docsaga.http.api.changes import RETRIABLE
 from docsaga.http.api.documents import counts, document_page
 from docsaga.http.api.parameters import Cursor, Selected
 from docsaga.http.console.rendering import page
-from docsaga.http.front import TheFront
-from docsaga.http.roster import participants
+from docsaga.http.context import Context
+from docsaga.http.worker_status import participants
 from docsaga.reports.dead_letters import dead_letter
 from docsaga.settings import destinations
 
@@ -23,17 +23,17 @@ router = APIRouter()
 
 
 @router.get("/")
-def documents_page(front: TheFront, request: Request, selection: Selected, cursor: Cursor = None) -> Response:
+def documents_page(context: Context, request: Request, selection: Selected, cursor: Cursor = None) -> Response:
     by_state = Counter(dict.fromkeys(get_args(State), 0))
     by_cause: Counter[str] = Counter()
     retriable = 0
-    for each in counts(front, selection._replace(states=(), codes=())):
+    for each in counts(context, selection._replace(states=(), codes=())):
         by_state[each.state] += each.count
         if each.state in (selection.states or by_state):
             by_cause.update({each.code: each.count} if each.code else {})
             if each.state in RETRIABLE and (not selection.codes or each.code in selection.codes):
                 retriable += each.count
-    settings = front.system.settings
+    settings = context.resources.settings
     return page(
         "documents.html",
         query=request.query_params,
@@ -41,21 +41,21 @@ def documents_page(front: TheFront, request: Request, selection: Selected, curso
         by_state=by_state,
         causes=by_cause.most_common(_MOST_CAUSES),
         retriable=retriable,
-        listing=document_page(front, selection, _DOCUMENTS_A_PAGE, cursor),
-        pipelines=list(front.system.catalog.pipelines),
+        listing=document_page(context, selection, _DOCUMENTS_A_PAGE, cursor),
+        pipelines=list(context.resources.catalog.pipelines),
         destinations=list(destinations.configured(settings)),
         most_bytes=settings.convert.max_file_bytes,
     )
 
 
 @router.get("/participants")
-def participants_page(front: TheFront) -> Response:
-    return page("participants.html", participants=participants(front))
+def participants_page(context: Context) -> Response:
+    return page("participants.html", participants=participants(context))
 
 
 @router.get("/dead-letters")
-def dead_letters_page(front: TheFront) -> Response:
-    letters = [dead_letter(each) for each in front.reader.dead_letters(_MOST_DEAD_LETTERS)]
+def dead_letters_page(context: Context) -> Response:
+    letters = [dead_letter(each) for each in context.reader.dead_letters(_MOST_DEAD_LETTERS)]
     return page("dead_letters.html", letters=letters, is_cut=len(letters) == _MOST_DEAD_LETTERS)
 
 

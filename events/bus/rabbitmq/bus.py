@@ -15,10 +15,10 @@ from docsaga.events.bus.rabbitmq.address import parse_hosts
 from docsaga.events.bus.rabbitmq.consumer import Consumer
 from docsaga.events.bus.rabbitmq.declarer import Declarer
 from docsaga.events.bus.rabbitmq.io_thread import IoThread
-from docsaga.events.bus.rabbitmq.kept_channel import KeptChannel
-from docsaga.events.bus.rabbitmq.link import Link
 from docsaga.events.bus.rabbitmq.private_queues import Listener, PrivateConsumer, ReplyConsumer
 from docsaga.events.bus.rabbitmq.publisher import Publisher
+from docsaga.events.bus.rabbitmq.reconnecting_connection import ReconnectingConnection
+from docsaga.events.bus.rabbitmq.recovering_channel import RecoveringChannel
 from docsaga.events.bus.rabbitmq.trouble import Troubles, not_yet_connected
 
 CLOSING_FLUSH_SECONDS = 5.0
@@ -26,10 +26,10 @@ _CLOSING_HANDSHAKE_SECONDS = 2.0
 _DEPTH_TIMEOUT_SECONDS = 5.0
 
 
-class _FrontDoors(KeptChannel):
+class _FrontDoors(RecoveringChannel):
     """Declares them on each connection. Its channel is idle, and only shows that the connection is there."""
 
-    def __init__(self, link: Link, declarer: Declarer) -> None:
+    def __init__(self, link: ReconnectingConnection, declarer: Declarer) -> None:
         super().__init__(link, declarer, names.SUBMIT)
         self.are_open = threading.Event()
 
@@ -55,8 +55,8 @@ class RabbitBus:
         self._hosts = parse_hosts(url)
         self._troubles = Troubles()
         self._thread = IoThread()
-        self._consuming = Link(self._thread, self._hosts, self._troubles)
-        self._publishing = Link(self._thread, self._hosts, self._troubles)
+        self._consuming = ReconnectingConnection(self._thread, self._hosts, self._troubles)
+        self._publishing = ReconnectingConnection(self._thread, self._hosts, self._troubles)
         self._declarer = Declarer(self._consuming)
         self._publisher = Publisher(self._publishing, self._declarer)
         self._consumers: list[Consumer] = []

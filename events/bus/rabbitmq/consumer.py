@@ -13,8 +13,8 @@ from docsaga.events.bus.callbacks import call_safely
 from docsaga.events.bus.interface import Envelope, Receiver
 from docsaga.events.bus.rabbitmq import topology, wire
 from docsaga.events.bus.rabbitmq.declarer import Declarer
-from docsaga.events.bus.rabbitmq.kept_channel import KeptChannel
-from docsaga.events.bus.rabbitmq.link import Link
+from docsaga.events.bus.rabbitmq.reconnecting_connection import ReconnectingConnection
+from docsaga.events.bus.rabbitmq.recovering_channel import RecoveringChannel
 
 INSPECTION_SECONDS = 3.0
 """The broker tells no consumer of a deleted exchange. After a failover, it may not tell of a deleted queue either."""
@@ -24,7 +24,7 @@ START_TIMEOUT_SECONDS = 30.0
 _LARGEST_PREFETCH = 65535
 
 
-class Consumer(KeptChannel):
+class Consumer(RecoveringChannel):
     """A quorum queue fixes a consumer's prefetch when it starts, so pausing or changing it cancels the consumer.
 
     The channel stays, and with it what is held. The next consumer gets a whole prefetch on top of that, and the excess
@@ -32,7 +32,9 @@ class Consumer(KeptChannel):
     goes back to the queue, and that counts as a delivery.
     """
 
-    def __init__(self, link: Link, declarer: Declarer, queue: str, receiver: Receiver, prefetch: int) -> None:
+    def __init__(
+        self, link: ReconnectingConnection, declarer: Declarer, queue: str, receiver: Receiver, prefetch: int
+    ) -> None:
         super().__init__(link, declarer, queue)
         self._receiver = receiver
         self._prefetch = prefetch

@@ -12,7 +12,7 @@ import pika
 from pika.channel import Channel
 from pika.exceptions import AMQPError, ChannelClosedByBroker
 
-from docsaga.events.bus.rabbitmq.link import Link
+from docsaga.events.bus.rabbitmq.reconnecting_connection import ReconnectingConnection
 from docsaga.events.bus.rabbitmq.topology import Step
 
 TIMEOUT_SECONDS = 30
@@ -22,7 +22,7 @@ Done = Callable[[Any], None]
 
 
 class Declarer:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: ReconnectingConnection) -> None:
         self._link = link
         self._jobs: deque[tuple[deque[Step], Done]] = deque()
         self._channel: Channel | None = None

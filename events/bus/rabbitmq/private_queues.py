@@ -12,7 +12,7 @@ from docsaga.events.bus.interface import Receiver
 from docsaga.events.bus.rabbitmq import topology, wire
 from docsaga.events.bus.rabbitmq.consumer import Consumer
 from docsaga.events.bus.rabbitmq.declarer import Declarer
-from docsaga.events.bus.rabbitmq.link import Link
+from docsaga.events.bus.rabbitmq.reconnecting_connection import ReconnectingConnection
 
 _PREFETCH = 1000
 
@@ -22,7 +22,7 @@ def _new_name() -> str:
 
 
 class PrivateConsumer(Consumer):
-    def __init__(self, link: Link, declarer: Declarer, receiver: Receiver) -> None:
+    def __init__(self, link: ReconnectingConnection, declarer: Declarer, receiver: Receiver) -> None:
         super().__init__(link, declarer, _new_name(), receiver, _PREFETCH)
         self.once_declared: Callable[[], None] | None = None
         """Called when the queue is first there, or the broker has refused it."""
@@ -58,7 +58,9 @@ class PrivateConsumer(Consumer):
 
 
 class Listener(PrivateConsumer):
-    def __init__(self, link: Link, declarer: Declarer, exchange: str, pattern: str, receiver: Receiver) -> None:
+    def __init__(
+        self, link: ReconnectingConnection, declarer: Declarer, exchange: str, pattern: str, receiver: Receiver
+    ) -> None:
         super().__init__(link, declarer, receiver)
         self._exchange = exchange
         self._pattern = pattern

@@ -11,8 +11,8 @@ from docsaga.events.bus.callbacks import call_safely
 from docsaga.events.bus.interface import Envelope, Message
 from docsaga.events.bus.rabbitmq import topology, wire
 from docsaga.events.bus.rabbitmq.declarer import Declarer
-from docsaga.events.bus.rabbitmq.lane import Lane, Outgoing
-from docsaga.events.bus.rabbitmq.link import Link
+from docsaga.events.bus.rabbitmq.publish_channel import Outgoing, PublishChannel
+from docsaga.events.bus.rabbitmq.reconnecting_connection import ReconnectingConnection
 
 log = structlog.get_logger(__name__)
 
@@ -42,10 +42,10 @@ class _Batch:
 class Publisher:
     """Keeps every message until it is confirmed, so callers bound its memory by waiting for their confirms."""
 
-    def __init__(self, link: Link, declarer: Declarer) -> None:
+    def __init__(self, link: ReconnectingConnection, declarer: Declarer) -> None:
         self._link = link
         self._declarer = declarer
-        self._lanes: dict[tuple[str, str], Lane] = {}
+        self._lanes: dict[tuple[str, str], PublishChannel] = {}
         self._open_batches: set[_Batch] = set()
         self._holds = 0
         self._held_back: list[Outgoing] = []
@@ -98,7 +98,7 @@ class Publisher:
             if not _has_possible_address(message):
                 self._undeliverable(outgoing, "No queue or exchange of ours can have its address.")
                 return
-            lane = self._lanes[key] = Lane(self._link, self._declarer, message, self._undeliverable)
+            lane = self._lanes[key] = PublishChannel(self._link, self._declarer, message, self._undeliverable)
             lane.open()
         lane.add(outgoing)
 

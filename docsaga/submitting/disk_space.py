@@ -5,15 +5,15 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from docsaga.participants.errors import UnwellError
+from docsaga.participants.errors import UnhealthyError
 from docsaga.participants.stores.settings import FolderSettings
-from docsaga.settings.tables import Settings
+from docsaga.settings.schema import Settings
 
 _SPARE_BYTES = 32 * 2**20
 """Left free on the log's disk, so that it can still note what becomes of the documents it has accepted."""
 
 
-def require_room(settings: Settings, size: int) -> None:
+def require_disk_space(settings: Settings, size: int) -> None:
     """The file is held twice for a moment: as it arrives, and in the working store."""
     folders = [(Path(tempfile.gettempdir()), size)]
     if isinstance(working := settings.working_store, FolderSettings):
@@ -25,4 +25,4 @@ def require_room(settings: Settings, size: int) -> None:
         standing = next(each for each in (folder, *folder.parents) if each.exists())
         needed_bytes[disk := standing.stat().st_dev] += size_there
         if shutil.disk_usage(standing).free < needed_bytes[disk]:
-            raise UnwellError("full", f"The disk of {folder} has no room for this file. Free space there.", False)
+            raise UnhealthyError("full", f"The disk of {folder} has no room for this file. Free space there.", False)

@@ -14,13 +14,13 @@ from docsaga.participants.stores.opening import open_store
 from docsaga.participants.stores.secret import Secret
 from docsaga.participants.stores.working import WorkingStore
 from docsaga.settings.catalog import Catalog
-from docsaga.settings.tables import LOG_FILE, Settings
+from docsaga.settings.schema import LOG_FILE, Settings
 
 if TYPE_CHECKING:
     from docsaga.coordinator.core.state import Saga
 
 
-class System:
+class Resources:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.catalog = Catalog(settings)

@@ -8,7 +8,7 @@ from docsaga.events import history
 log = structlog.get_logger()
 
 
-def narrate(committed: Committed) -> None:
+def log_events(committed: Committed) -> None:
     for saga_id, version, event in committed.recorded:
         match event:
             case history.CommandSucceeded() | history.CommandsIssued():

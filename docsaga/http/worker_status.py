@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from docsaga.events.summary import moment
-from docsaga.http.front import Front
+from docsaga.http.context import AppContext
 from docsaga.reports.waiting import Activity
 from docsaga.telemetry.backlog import configured_workers, waiting_documents
 
@@ -27,8 +27,8 @@ class Participant(Struct, frozen=True):
     workers: list[Instance]
 
 
-def participants(front: Front) -> list[Participant]:
-    activity, backlog = Activity(front.reader), waiting_documents(front.reader.database)
+def participants(context: AppContext) -> list[Participant]:
+    activity, backlog = Activity(context.reader), waiting_documents(context.reader.database)
     return [
         Participant(
             name,
@@ -39,5 +39,5 @@ def participants(front: Front) -> list[Participant]:
                 for each in activity.workers[name]
             ],
         )
-        for name in sorted({*configured_workers(front.system), *activity.workers, *backlog})
+        for name in sorted({*configured_workers(context.resources), *activity.workers, *backlog})
     ]

@@ -11,7 +11,7 @@ from docsaga.events.bus.rabbitmq.connection import Connection
 from docsaga.events.bus.rabbitmq.io_thread import IoThread
 
 
-class Link:
+class ReconnectingConnection:
     def __init__(
         self, thread: IoThread, hosts: Sequence[pika.ConnectionParameters], troubles: trouble.Troubles
     ) -> None:

@@ -13,33 +13,33 @@ from docsaga.participants.intake.naming import is_id
 from docsaga.participants.stores.working import WorkingStore
 from docsaga.telemetry.metrics import Metrics
 from docsaga.wiring.desk import Desk
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
 
 if TYPE_CHECKING:
     from docsaga.participants.record.records import Records
 
 
-class Front:
-    def __init__(self, system: System, desk: Desk, metrics: Metrics) -> None:
-        self.system, self.desk, self.metrics = system, desk, metrics
-        self.reader = system.reader
+class AppContext:
+    def __init__(self, resources: Resources, desk: Desk, metrics: Metrics) -> None:
+        self.resources, self.desk, self.metrics = resources, desk, metrics
+        self.reader = resources.reader
         self.stopping = False
         """Tells streams and waits to end, so that they do not hold up a shutdown."""
-        self._histories = Histories(system.reader)
+        self._histories = Histories(resources.reader)
 
     @cached_property
     def working(self) -> WorkingStore:
         """For writing. The first check makes its folder or container."""
-        self.system.working.check()
-        return self.system.working
+        self.resources.working.check()
+        return self.resources.working
 
     @cached_property
     def records(self) -> "Records | None":
-        if self.system.settings.record is None:
+        if self.resources.settings.record is None:
             return None
         from docsaga.participants.record.records import Records
 
-        return Records(self.system.settings.record)
+        return Records(self.resources.settings.record)
 
     def find(self, saga_id: str) -> SagaRow | None:
         row = self.reader.rows([saga_id]).get(saga_id) if is_id(saga_id) else None
@@ -63,9 +63,9 @@ def unknown_document(saga_id: str) -> ProblemError:
     return ProblemError(404, "unknown", f"No document has the id {saga_id[:200]!r}. The list of documents has the ids.")
 
 
-async def _front(request: Request) -> Front:
-    front: Front = request.app.state.front
-    return front
+async def _context(request: Request) -> AppContext:
+    context: AppContext = request.app.state.context
+    return context
 
 
-TheFront = Annotated[Front, Depends(_front)]
+Context = Annotated[AppContext, Depends(_context)]

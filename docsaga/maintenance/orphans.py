@@ -4,14 +4,14 @@ import time
 
 from docsaga.events.log.reading import chunks
 from docsaga.participants.intake.naming import is_id
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
 
 _LEAST_AGE_SECONDS = 86400
 """A younger one may belong to a request that is still in a queue."""
 
 
-def erase_strays(system: System, older_than_seconds: float) -> int:
-    store = system.working.store
+def erase_orphans(resources: Resources, older_than_seconds: float) -> int:
+    store = resources.working.store
     latest = time.time() - max(older_than_seconds, _LEAST_AGE_SECONDS)
     folders: dict[tuple[str, str], float] = {}
     for entry in store.list(""):
@@ -21,19 +21,19 @@ def erase_strays(system: System, older_than_seconds: float) -> int:
             folders[parts[0], parts[1]] = max(entry.modified_at, folders.get((parts[0], parts[1]), 0))
     erased = 0
     for chunk in chunks([folder for folder, modified_at in folders.items() if modified_at < latest]):
-        rows = system.reader.rows({saga_id for saga_id, _ in chunk})
+        rows = resources.reader.rows({saga_id for saga_id, _ in chunk})
         for saga_id, submission in chunk:
             row = rows.get(saga_id)
             if (row and (row.busy or row.state == "stuck" or row.submission == submission)) or _holds(
-                system, saga_id, submission
+                resources, saga_id, submission
             ):
                 continue
-            system.working.erase(saga_id, submission)
+            resources.working.erase(saga_id, submission)
             erased += 1
     return erased
 
 
-def _holds(system: System, saga_id: str, submission: str) -> bool:
+def _holds(resources: Resources, saga_id: str, submission: str) -> bool:
     """Asks the events, because nothing may be erased on the word of a derived table."""
-    saga = system.load(saga_id)
+    saga = resources.load(saga_id)
     return saga.busy or (saga.has_copy and saga.document is not None and saga.document.submission == submission)

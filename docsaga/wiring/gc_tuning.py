@@ -3,6 +3,6 @@
 import gc
 
 
-def collect_less_often() -> None:
+def tune_gc() -> None:
     """Imports, and thousands of sagas in memory, make many objects and few cycles. The default searches after 700."""
     gc.set_threshold(50_000, 20, 20)

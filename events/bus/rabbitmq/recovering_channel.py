@@ -10,7 +10,7 @@ from pika.exceptions import AMQPConnectionError, ConnectionClosedByBroker, NoFre
 from docsaga.events.bus.rabbitmq import trouble
 from docsaga.events.bus.rabbitmq.backoff import delay_seconds
 from docsaga.events.bus.rabbitmq.declarer import Declarer, discard
-from docsaga.events.bus.rabbitmq.link import Link
+from docsaga.events.bus.rabbitmq.reconnecting_connection import ReconnectingConnection
 from docsaga.events.bus.rabbitmq.topology import Step
 
 _BROKER_SHUTDOWN = 320
@@ -21,12 +21,12 @@ def is_crash(error: Exception) -> bool:
     return isinstance(error, ConnectionClosedByBroker) and error.reply_code != _BROKER_SHUTDOWN
 
 
-class KeptChannel(ABC):
+class RecoveringChannel(ABC):
     """A subclass says what to declare, and hears when the channel comes and goes."""
 
     is_worth_reporting = True
 
-    def __init__(self, link: Link, declarer: Declarer, name: str) -> None:
+    def __init__(self, link: ReconnectingConnection, declarer: Declarer, name: str) -> None:
         self.name = name
         self.closed = False
         self._link = link

@@ -17,8 +17,8 @@ from docsaga.events.bus.interface import Message
 from docsaga.events.bus.rabbitmq import topology, wire
 from docsaga.events.bus.rabbitmq.connection import Framer
 from docsaga.events.bus.rabbitmq.declarer import Declarer
-from docsaga.events.bus.rabbitmq.kept_channel import KeptChannel, is_crash
-from docsaga.events.bus.rabbitmq.link import Link
+from docsaga.events.bus.rabbitmq.reconnecting_connection import ReconnectingConnection
+from docsaga.events.bus.rabbitmq.recovering_channel import RecoveringChannel, is_crash
 
 CONFIRM_TIMEOUT_SECONDS = 30.0
 REFUSALS_BEFORE_GIVING_UP = 8
@@ -41,11 +41,15 @@ class _Nacked(Exception):
     """The broker would not take some messages."""
 
 
-class Lane(KeptChannel):
+class PublishChannel(RecoveringChannel):
     """`undeliverable` takes over each message that the lane will never get through, with the reason."""
 
     def __init__(
-        self, link: Link, declarer: Declarer, first: Message, undeliverable: Callable[[Outgoing, str], None]
+        self,
+        link: ReconnectingConnection,
+        declarer: Declarer,
+        first: Message,
+        undeliverable: Callable[[Outgoing, str], None],
     ) -> None:
         super().__init__(link, declarer, first.exchange or first.route)
         self._exchange = first.exchange

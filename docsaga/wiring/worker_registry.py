@@ -19,65 +19,70 @@ from docsaga.participants.stores.opening import open_store
 from docsaga.participants.upload import UploadParticipant
 from docsaga.settings import destinations
 from docsaga.settings.destinations import Site
-from docsaga.settings.tables import pool_sizes
-from docsaga.wiring.system import System
+from docsaga.settings.schema import pool_sizes
+from docsaga.wiring.resources import Resources
 
 UPLOAD_CONCURRENCY = Concurrency(8, 8, prefetch_each=32)
 _USUAL_STEP_BYTES = 2**30
 
 
-class Role(NamedTuple):
+class WorkerSpec(NamedTuple):
     participant: Callable[[], Participant]
     concurrency: Concurrency
 
 
-def roles(system: System, *, on_demand: bool = False) -> dict[str, Role]:
+def worker_specs(resources: Resources, *, on_demand: bool = False) -> dict[str, WorkerSpec]:
     """`on_demand` is for workers that start because a saga needs them, and so after their folder was first used."""
-    settings = system.settings
+    settings = resources.settings
     converters = processes_that_fit(min(USUAL_MEMORY_BYTES, settings.convert.memory_limit_bytes))
     known = {
-        "intake": Role(lambda: IntakeParticipant(system.working), Concurrency(4, 4, prefetch_each=8)),
-        "convert": Role(
-            lambda: ConvertParticipant(settings.convert, system.working, settings.working_store),
+        "intake": WorkerSpec(lambda: IntakeParticipant(resources.working), Concurrency(4, 4, prefetch_each=8)),
+        "convert": WorkerSpec(
+            lambda: ConvertParticipant(settings.convert, resources.working, settings.working_store),
             Concurrency(converters, converters),
         ),
     }
     for site in destinations.configured(settings).values():
-        known[f"upload.{site.destination.slug}"] = upload_role(system, site, used_before=on_demand)
+        known[f"upload.{site.destination.slug}"] = upload_worker(resources, site, used_before=on_demand)
     if settings.record:
-        known["record"] = Role(partial(_record, system), Concurrency(8, 8, prefetch_each=4))
-    for pipeline in system.catalog.pipelines.values():
+        known["record"] = WorkerSpec(partial(_record, resources), Concurrency(8, 8, prefetch_each=4))
+    for pipeline in resources.catalog.pipelines.values():
         known |= {
-            step.worker: step_role(system, step.code, own.concurrency) for step, own in pipeline.own_steps if step.code
+            step.worker: step_worker(resources, step.code, own.concurrency)
+            for step, own in pipeline.own_steps
+            if step.code
         }
     return known
 
 
-def step_role(system: System, code: Code, concurrency: int | str | None = None) -> Role:
+def step_worker(resources: Resources, code: Code, concurrency: int | str | None = None) -> WorkerSpec:
     sizes = pool_sizes(str(concurrency)) if concurrency else (1, processes_that_fit(_USUAL_STEP_BYTES))
-    return Role(partial(StepParticipant, code, system.working, system.settings.working_store), Concurrency(*sizes, 2))
-
-
-def upload_role(system: System, site: Site, *, used_before: bool) -> Role:
-    @cache
-    def elsewhere(location: str) -> Store | None:
-        other = destinations.at_location(system.settings, location, any_folder=system.settings.broker_url is None)
-        return other.open() if other else None
-
-    return Role(
-        lambda: UploadParticipant(site.open(), system.working, elsewhere, used_before=used_before), UPLOAD_CONCURRENCY
+    return WorkerSpec(
+        partial(StepParticipant, code, resources.working, resources.settings.working_store), Concurrency(*sizes, 2)
     )
 
 
-def _record(system: System) -> Participant:
+def upload_worker(resources: Resources, site: Site, *, used_before: bool) -> WorkerSpec:
+    @cache
+    def elsewhere(location: str) -> Store | None:
+        other = destinations.at_location(resources.settings, location, any_folder=resources.settings.broker_url is None)
+        return other.open() if other else None
+
+    return WorkerSpec(
+        lambda: UploadParticipant(site.open(), resources.working, elsewhere, used_before=used_before),
+        UPLOAD_CONCURRENCY,
+    )
+
+
+def _record(resources: Resources) -> Participant:
     from docsaga.participants.record.participant import RecordParticipant
 
-    assert system.settings.record is not None
-    return RecordParticipant(system.settings.record, system.working)
+    assert resources.settings.record is not None
+    return RecordParticipant(resources.settings.record, resources.working)
 
 
-def submit_listener(system: System, bus: Bus) -> Listener:
-    settings = system.settings
+def submit_listener(resources: Resources, bus: Bus) -> Listener:
+    settings = resources.settings
     stores = {
         name: cache(partial(open_store, store, setting=f"{table}.{name}"))
         for table, named in (("destinations", settings.destinations), ("stores", settings.stores))
@@ -88,5 +93,7 @@ def submit_listener(system: System, bus: Bus) -> Listener:
         from docsaga.participants.record.records import Records
 
         fetch_original = Records(settings.record).fetch_original
-    reader = RequestReader(system.working, system.catalog, stores, fetch_original, settings.convert.max_file_bytes)
-    return Listener(bus, reader, system.working, prototype=settings.record is not None)
+    reader = RequestReader(
+        resources.working, resources.catalog, stores, fetch_original, settings.convert.max_file_bytes
+    )
+    return Listener(bus, reader, resources.working, prototype=settings.record is not None)

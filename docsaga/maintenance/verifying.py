@@ -14,13 +14,13 @@ from docsaga.coordinator.core.summary import summarize
 from docsaga.events.replies import WORKING_COPY_LOST
 from docsaga.events.summary import Summary
 from docsaga.events.values import File
+from docsaga.maintenance.restoring import Place, places_of, restore
 from docsaga.participants.errors import MissingError, WorkError
 from docsaga.participants.stores.health import Health
 from docsaga.participants.stores.interface import Store
 from docsaga.participants.stores.working import working_prefix
 from docsaga.settings import destinations
-from docsaga.upkeep.restoring import Place, places_of, restore
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
 
 Kind = Literal["missing", "altered", "orphan", "foreign", "uncopied", "unreachable", "record"]
 
@@ -49,18 +49,18 @@ class _Digest(io.RawIOBase):
 
 
 class Verifier:
-    def __init__(self, system: System, *, repair: bool, quick: bool) -> None:
-        self._system, self._repair, self._quick = system, repair, quick
+    def __init__(self, resources: Resources, *, repair: bool, quick: bool) -> None:
+        self._resources, self._repair, self._quick = resources, repair, quick
         self._store_at = cache(self._open)
         self._record_faults: Callable[[str, Summary, int], list[str]] | None = None
-        if system.settings.record:
+        if resources.settings.record:
             from docsaga.participants.record.records import Records
 
-            self._record_faults = Records(system.settings.record).faults
+            self._record_faults = Records(resources.settings.record).faults
 
     def verify(self, saga_id: str) -> list[Finding] | None:
         """None for a saga that is at work, since its stores are meant to be changing."""
-        saga = self._system.load(saga_id)
+        saga = self._resources.load(saga_id)
         if saga.busy:
             return None
         findings: list[Finding] = []
@@ -71,7 +71,7 @@ class Verifier:
         return findings if not findings or self._unchanged(saga) else None
 
     def _unchanged(self, saga: Saga) -> bool:
-        return not self._system.reader.events(saga.id, saga.version)
+        return not self._resources.reader.events(saga.id, saga.version)
 
     def _guarded(self, saga: Saga, where: str, findings: Iterator[Finding]) -> Iterator[Finding]:
         try:
@@ -80,7 +80,7 @@ class Verifier:
             yield Finding(saga.id, "unreachable", where, "", error.message)
 
     def _open(self, location: str) -> Store | None:
-        site = destinations.at_location(self._system.settings, location, any_folder=True)
+        site = destinations.at_location(self._resources.settings, location, any_folder=True)
         store = site.open() if site else None
         if store and self._repair:
             Health(store, used_before=True).check()
@@ -114,7 +114,7 @@ class Verifier:
 
     def _restore(self, store: Store, file: File, finding: Finding) -> None:
         try:
-            restore(self._system.working, store, finding.key, file)
+            restore(self._resources.working, store, finding.key, file)
         except WorkError as error:
             is_lost = error.code == WORKING_COPY_LOST
             remedy = "Its working copy is gone: remove what is there, and `docsaga run` the file again."
@@ -130,7 +130,7 @@ class Verifier:
         return finding
 
     def _verify_working(self, saga: Saga) -> Iterator[Finding]:
-        store = self._system.working.store
+        store = self._resources.working.store
         keys = {entry.key for entry in store.list(f"{saga.id}/")}
         for submission in saga.copies.items or () if saga.copies else ():
             for key in sorted(key for key in keys if key.startswith(working_prefix(saga.id, submission))):

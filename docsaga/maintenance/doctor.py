@@ -15,9 +15,9 @@ from docsaga.participants.stores.health import Health
 from docsaga.participants.stores.interface import Store
 from docsaga.participants.stores.opening import open_store
 from docsaga.settings import destinations
-from docsaga.wiring import staff
-from docsaga.wiring.staff import Role
-from docsaga.wiring.system import System
+from docsaga.wiring import worker_registry
+from docsaga.wiring.resources import Resources
+from docsaga.wiring.worker_registry import WorkerSpec
 
 _CONNECT_SECONDS = 10
 
@@ -28,19 +28,22 @@ class Diagnosis(NamedTuple):
     message: str
 
 
-def examine(system: System) -> Iterator[Diagnosis]:
-    settings = system.settings
-    roles = staff.roles(system)
-    checks: dict[str, Callable[[], str]] = {"log": partial(_log, system), "working store": partial(_working, system)}
+def examine(resources: Resources) -> Iterator[Diagnosis]:
+    settings = resources.settings
+    worker_specs = worker_registry.worker_specs(resources)
+    checks: dict[str, Callable[[], str]] = {
+        "log": partial(_log, resources),
+        "working store": partial(_working, resources),
+    }
     if settings.broker_url:
-        checks["broker"] = partial(_broker, system, list(roles))
+        checks["broker"] = partial(_broker, resources, list(worker_specs))
     for name, site in destinations.configured(settings).items():
         checks[f"destination {name}"] = partial(_writable, site.open)
     for name, store in settings.stores.items():
         checks[f"store {name}"] = partial(_readable, partial(open_store, store, setting=f"stores.{name}"))
-    for name, role in roles.items():
+    for name, spec in worker_specs.items():
         if name != "intake" and not name.startswith("upload."):
-            checks[name] = partial(_participant, role)
+            checks[name] = partial(_participant, spec)
     with ThreadPoolExecutor(len(checks)) as threads:
         yield from threads.map(_diagnose, checks, checks.values())
 
@@ -52,14 +55,14 @@ def _diagnose(subject: str, check: Callable[[], str]) -> Diagnosis:
         return Diagnosis(subject, False, str(error))
 
 
-def _log(system: System) -> str:
-    with system.database.writing():
-        return str(system.database)
+def _log(resources: Resources) -> str:
+    with resources.database.writing():
+        return str(resources.database)
 
 
-def _working(system: System) -> str:
-    system.working.check()
-    return system.working.store.location
+def _working(resources: Resources) -> str:
+    resources.working.check()
+    return resources.working.store.location
 
 
 def _writable(open_store: Callable[[], Store]) -> str:
@@ -74,14 +77,14 @@ def _readable(open_store: Callable[[], Store]) -> str:
     return store.location
 
 
-def _participant(role: Role) -> str:
-    with closing(role.participant()) as participant:
+def _participant(spec: WorkerSpec) -> str:
+    with closing(spec.participant()) as participant:
         participant.check()
     return "ready"
 
 
-def _broker(system: System, workers: list[str]) -> str:
-    with closing(system.open_broker()) as bus:
+def _broker(resources: Resources, workers: list[str]) -> str:
+    with closing(resources.open_broker()) as bus:
         deadline = time.monotonic() + _CONNECT_SECONDS
         while (depth := bus.depth(names.INBOX)) is None and time.monotonic() < deadline:
             time.sleep(0.2)

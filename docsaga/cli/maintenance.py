@@ -17,10 +17,10 @@ from docsaga.events.log.reading import Selection, chunks
 from docsaga.events.requests import Prune, RewriteRecord
 from docsaga.events.summary import Summary
 from docsaga.reports.terminal import counted
-from docsaga.wiring.system import System
+from docsaga.wiring.resources import Resources
 
 if TYPE_CHECKING:
-    from docsaga.upkeep.verifying import Finding, Verifier
+    from docsaga.maintenance.verifying import Finding, Verifier
 
 _VERIFY_THREADS = 8
 
@@ -35,20 +35,20 @@ def verify(
     config: Config = None,
 ) -> None:
     """Hold the destinations, the working store and the record against the log."""
-    from docsaga.upkeep.verifying import Verifier
+    from docsaga.maintenance.verifying import Verifier
 
-    with opened(config) as system:
-        start_logging(system)
-        chosen = [resolve(system, each) for each in ids or ()]
-        chosen = chosen or (system.reader.ids(Selection()) if system.has_log else [])
-        verifier = Verifier(system, repair=repair, quick=quick)
+    with opened(config) as resources:
+        start_logging(resources)
+        chosen = [resolve(resources, each) for each in ids or ()]
+        chosen = chosen or (resources.reader.ids(Selection()) if resources.has_log else [])
+        verifier = Verifier(resources, repair=repair, quick=quick)
         tally: Counter[str] = Counter()
         with Bar("Verifying", len(chosen)) as bar, ThreadPoolExecutor(_VERIFY_THREADS) as threads:
             for chunk in chunks(chosen, 100):
                 results = list(threads.map(verifier.verify, chunk))
                 findings = [finding for result in results for finding in result or ()]
                 if repair:
-                    _rewrite_records(system, verifier, findings)
+                    _rewrite_records(resources, verifier, findings)
                 tally.update(busy=results.count(None), faults=sum(each.is_fault for each in findings))
                 tally.update(repaired=sum(each.repaired for each in findings))
                 with bar.out_of_the_way():
@@ -67,11 +67,13 @@ def verify(
         raise typer.Exit(1)
 
 
-def _rewrite_records(system: System, verifier: "Verifier", findings: "list[Finding]") -> None:
+def _rewrite_records(resources: Resources, verifier: "Verifier", findings: "list[Finding]") -> None:
     wrong = list(dict.fromkeys(finding.id for finding in findings if finding.kind == "record"))
     if not wrong:
         return
-    for _ in carry_out(system, [RewriteRecord(saga_id=each, request_id=uuid.uuid4().hex) for each in wrong], wait=True):
+    for _ in carry_out(
+        resources, [RewriteRecord(saga_id=each, request_id=uuid.uuid4().hex) for each in wrong], wait=True
+    ):
         pass
     left = {(finding.id, finding.message) for each in wrong for finding in verifier.verify(each) or ()}
     for finding in findings:
@@ -95,23 +97,23 @@ def prune(
     config: Config = None,
 ) -> None:
     """Drop the working copies of documents at rest. Deliveries stay; `retry` then needs the file again."""
-    from docsaga.upkeep.strays import erase_strays
+    from docsaga.maintenance.orphans import erase_orphans
 
     seconds = seconds_of(older_than, "--older-than")
     selection = selection_of(states or ("completed", "failed", "cancelled"), None, None)
     pruned: Counter[str] = Counter()
     strays = 0
-    with opened(config) as system:
-        start_logging(system)
-        if system.has_log:
-            rows = system.reader.rows(system.reader.ids(selection._replace(until=time.time() - seconds))).values()
+    with opened(config) as resources:
+        start_logging(resources)
+        if resources.has_log:
+            rows = resources.reader.rows(resources.reader.ids(selection._replace(until=time.time() - seconds))).values()
             requests = [Prune(saga_id=row.id, request_id=uuid.uuid4().hex) for row in rows if row.submission]
             with Bar("Pruning", len(requests)) as bar:
-                for news in carry_out(system, requests, wait=True):
+                for news in carry_out(resources, requests, wait=True):
                     pruned.update([news.state] if isinstance(news, Summary) else [])
                     bar.update(news is not None)
-            system.working.check()
-            strays = erase_strays(system, seconds)
+            resources.working.check()
+            strays = erase_orphans(resources, seconds)
     if as_json:
         output.say_json({"pruned": pruned.total(), "strays": strays})
         return
@@ -126,8 +128,8 @@ def migrate(config: Config = None) -> None:
     """Make the log, or bring it up to this release."""
     from docsaga.migrations import runner
 
-    with opened(config) as system:
-        database = system.unchecked_database
+    with opened(config) as resources:
+        database = resources.unchecked_database
         before, now = runner.migrate(database), runner.REVISIONS[-1]
     change = "was already at" if before == now else f"went from revision {before} to" if before else "was made at"
     output.say(f"The log at {database} {change} revision {now}.")
@@ -135,13 +137,13 @@ def migrate(config: Config = None) -> None:
 
 def doctor(as_json: Json = False, config: Config = None) -> None:
     """Try every configured service, and say what to fix."""
-    from docsaga.upkeep.doctor import examine
+    from docsaga.maintenance.doctor import examine
     from docsaga.wiring.logs import configure_logs
 
     well = True
-    with opened(config) as system:
-        configure_logs(system.settings.log_level or "error")
-        for diagnosis in examine(system):
+    with opened(config) as resources:
+        configure_logs(resources.settings.log_level or "error")
+        for diagnosis in examine(resources):
             well &= diagnosis.well
             if as_json:
                 output.say_json(diagnosis._asdict())
