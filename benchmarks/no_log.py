@@ -12,8 +12,8 @@ from contextlib import closing
 from msgspec import json
 
 from benchmarks.reference import Idle, service_in, submission, workers_apart
-from docsaga.coordinator.core.state import Saga
-from docsaga.coordinator.reaction import react
+from docsaga.coordinator.documents.state import DocumentState
+from docsaga.coordinator.documents.reaction import react
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Bus, Envelope, Message
 from docsaga.events.commands import Command

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 from msgspec import DecodeError, Struct, json
 
-from docsaga.coordinator.core.inputs import DeadLetter, Input
-from docsaga.coordinator.projection import column_text
+from docsaga.coordinator.documents.decide import DeadLetter, Input
+from docsaga.events.log.rows import column_text
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Envelope, Message
-from docsaga.events.commands import CommandId
+from docsaga.events.command_id import CommandId
 from docsaga.events.log.rows import HeartbeatRow, WorkerRow
 from docsaga.events.replies import Deferred, Failed, Heartbeat, Park, Presence, Succeeded
 from docsaga.events.requests import Request

@@ -1,25 +1,29 @@
 """One transaction a batch: load the sagas, let them decide, and append their events with their outbox row."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from random import Random
 
 import structlog
+from cachetools import LRUCache
 from msgspec import json
 
 from docsaga.coordinator.batch import Batch, parking
-from docsaga.coordinator.core.evolve import evolve, fold
-from docsaga.coordinator.core.inputs import Input
-from docsaga.coordinator.core.state import Saga
-from docsaga.coordinator.projection import changes_summary, saga_row, summary_json
-from docsaga.coordinator.reaction import Reaction, react
+from docsaga.coordinator.documents.commands import LogIdentity
+from docsaga.coordinator.documents.decide import Input
+from docsaga.coordinator.documents.evolve import evolve, fold
+from docsaga.coordinator.documents.reaction import Reaction, react
+from docsaga.coordinator.documents.rows import changes_summary, saga_row, summary_json
+from docsaga.coordinator.documents.state import DocumentState
 from docsaga.events.bus import names
 from docsaga.events.faults import describe
+from docsaga.events.log import codec
 from docsaga.events.log.database import ConflictError, Database
-from docsaga.events.log.rows import Recorded, SagaRow
+from docsaga.events.log.reading import read_places, read_property
+from docsaga.events.log.rows import EventRow, PlaceRow, Recorded, SagaRow
+from docsaga.events.log.tables import LOG_ID
 from docsaga.events.log.writing import Transaction, transaction
 from docsaga.events.replies import Park
 from docsaga.events.requests import BaseRequest
@@ -27,6 +31,7 @@ from docsaga.events.values import Problem
 
 MOST_CACHED_SAGAS = 20_000
 _MOST_CONFLICTS = 20
+_MARKS_KEPT_SECONDS = 1
 
 log = structlog.get_logger()
 
@@ -50,7 +55,9 @@ class Committer:
         self.clock = clock
         self._random = random
         self._entry_ids = map(f"{random.getrandbits(96):024x}-{{:012d}}".format, count())
-        self._cache: OrderedDict[str, Saga] = OrderedDict()
+        self._cache: LRUCache[str, DocumentState] = LRUCache(MOST_CACHED_SAGAS)
+        self._identity: LogIdentity | None = None
+        self._identity_read_at = 0.0
         self._lock = threading.Lock()
 
     def commit(self, batch: Batch, *, claim_seconds: float) -> Committed:
@@ -65,34 +72,40 @@ class Committer:
                 except ConflictError:
                     continue
                 self._cache.update((saga.id, saga) for saga in sagas.values() if saga.busy)
-                while len(self._cache) > MOST_CACHED_SAGAS:
-                    self._cache.popitem(last=False)
                 return committed
         raise ConflictError
 
-    def _take(self, saga_id: str) -> Saga:
-        return self._cache.pop(saga_id) if saga_id in self._cache else Saga(saga_id)
+    def _take(self, saga_id: str) -> DocumentState:
+        return self._cache.pop(saga_id, None) or DocumentState(saga_id)
 
-    def _write(self, writer: Transaction, sagas: dict[str, Saga], batch: Batch, claim_seconds: float) -> Committed:
+    def _write(
+        self, writer: Transaction, sagas: dict[str, DocumentState], batch: Batch, claim_seconds: float
+    ) -> Committed:
         versions = writer.lock(sagas.keys())
         for saga_id in [each for each, saga in sagas.items() if saga.version > versions.get(each, 0)]:
             # The log has gone back, as after a restore or a failover, and the log is the truth.
-            sagas[saga_id] = Saga(saga_id)
+            sagas[saga_id] = DocumentState(saga_id)
         behind = {each: saga.version for each, saga in sagas.items() if saga.version != versions.get(each)}
         for saga_id, event in writer.events(behind):
             evolve(sagas[saga_id], event)
         now = self.clock()
+        identity = self._read_identity(writer, now)
         committed = Committed()
+        event_rows: list[EventRow] = []
         summaries = []
         for saga_id, saga in sagas.items():
-            version = saga.version
+            version, inputs = saga.version, batch.inputs[saga_id]
             try:
-                reaction = react(saga, batch.inputs[saga_id], now, self._random.random)
+                reaction = react(saga, inputs, now, self._random.random, identity)
+                encoded = codec.encode(saga_id, version, reaction.events)
             except Exception:
                 committed.faulty.append(saga_id)
-                sagas[saga_id], reaction = self._react_one_by_one(writer, saga_id, batch.inputs[saga_id], now)
-                saga = sagas[saga_id]
+                saga, reaction = self._react_one_by_one(writer, saga_id, inputs, now, identity)
+                sagas[saga_id], encoded = saga, codec.encode(saga_id, version, reaction.events)
+            event_rows += encoded
             committed.reaction.add(reaction)
+            if reaction.marks:
+                identity = self._keep_marks(writer, reaction, identity)
             lacks_rows = saga.version and saga_id not in versions
             if reaction.events or lacks_rows:
                 committed.recorded += (Recorded(saga_id, *each) for each in enumerate(reaction.events, version + 1))
@@ -100,7 +113,7 @@ class Committer:
                 if saga.state and (lacks_rows or changes_summary(saga, reaction.events)):
                     summaries.append((saga_id, summary_json(saga)))
         committed.reaction.messages += batch.messages
-        writer.append(committed.recorded)
+        writer.append(event_rows)
         writer.put_sagas(committed.rows)
         writer.put_summaries(summaries)
         writer.put_heartbeats(list(batch.workers.values()), list(batch.heartbeats.values()))
@@ -110,15 +123,34 @@ class Committer:
             writer.put_outbox(committed.outbox_entry_id, committed.reaction.messages, now + claim_seconds)
         return committed
 
+    def _read_identity(self, writer: Transaction, now: float) -> LogIdentity:
+        """A command with a mark that has just changed only waits, and is then sent again with the new one."""
+        if self._identity is None or not 0 <= now - self._identity_read_at < _MARKS_KEPT_SECONDS:
+            marks = {location: place.mark for location, place in read_places(writer.connection).items()}
+            self._identity = LogIdentity(read_property(writer.connection, LOG_ID) or "", marks)
+            self._identity_read_at = now
+        return self._identity
+
+    def _keep_marks(self, writer: Transaction, reaction: Reaction, identity: LogIdentity) -> LogIdentity:
+        """The first mark that the log learns for a location stays."""
+        known = read_places(writer.connection)
+        found = (PlaceRow(location, claim.mark or "", claim.is_mount) for location, claim in reaction.marks.items())
+        new = [place for place in found if place.location not in known]
+        writer.put_places(new)
+        self._identity = None
+        return identity._replace(marks={place.location: place.mark for place in (*known.values(), *new)})
+
     def _react_one_by_one(
-        self, writer: Transaction, saga_id: str, inputs: Sequence[Input], now: float
-    ) -> tuple[Saga, Reaction]:
-        """Find the inputs that raise, park them, and let the others through."""
+        self, writer: Transaction, saga_id: str, inputs: Sequence[Input], now: float, identity: LogIdentity
+    ) -> tuple[DocumentState, Reaction]:
+        """Finds the inputs that raise, parks them, and lets the others through."""
         stored = [event for _, event in writer.events({saga_id: 0})]
         saga, reaction = fold(saga_id, stored), Reaction()
         for input in inputs:
             try:
-                reaction.add(react(saga, [input], now, self._random.random))
+                one = react(saga, [input], now, self._random.random, identity)
+                codec.encode(saga_id, 0, one.events)
+                reaction.add(one)
             except Exception as error:
                 saga = fold(saga_id, (*stored, *reaction.events))
                 reaction.add(quarantine(saga_id, input, error, now))
@@ -127,6 +159,7 @@ class Committer:
 
 def quarantine(saga_id: str, input: Input, error: Exception, now: float) -> Reaction:
     reason = f"docsaga failed on a message for {saga_id} ({describe(error)}). Please report this."
+    reason = str(error) if isinstance(error, codec.UnreadableError) else reason
     log.error(reason, saga_id=saga_id, command_id=getattr(input, "command_id", None))
     # Parking a note about parking would never end.
     reaction = Reaction(

@@ -3,7 +3,7 @@
 import structlog
 
 from docsaga.coordinator.committer import Committed
-from docsaga.events import history
+from docsaga.events import history, saga_events
 
 log = structlog.get_logger()
 
@@ -11,15 +11,15 @@ log = structlog.get_logger()
 def log_events(committed: Committed) -> None:
     for saga_id, version, event in committed.recorded:
         match event:
-            case history.CommandSucceeded() | history.CommandsIssued():
+            case saga_events.CommandSucceeded() | saga_events.CommandsIssued():
                 pass
-            case history.CameToRest():
+            case saga_events.CameToRest():
                 log.info("came to rest", saga_id=saga_id, version=version, state=event.state)
-            case history.CommandFailed():
+            case saga_events.CommandFailed():
                 what = "gave up" if event.retry_at is None else "will try again"
                 problem = event.problem
                 log.info(what, saga_id=saga_id, command_id=event.command_id, code=problem.code, reason=problem.message)
-            case history.CommandResent():
+            case saga_events.CommandResent():
                 log.info("sent again", saga_id=saga_id, command_id=event.command_id)
             case history.CommandDeadLettered():
                 log.warning("dead letter", saga_id=saga_id, command_id=event.command_id, reason=event.reason)

@@ -1,14 +1,17 @@
-"""Holds the derived tables against a fresh fold of the events, and rewrites them. It sends nothing."""
+"""Compares the derived tables with a fresh fold of the events, and rewrites them. It sends nothing."""
 
+from msgspec.structs import replace
+from docsaga.events.summary import Summary, moment
+from docsaga.events.log.codec import UnreadableError
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec import DecodeError, json
 from sqlalchemy import Connection, select
 
-from docsaga.coordinator.core.evolve import evolve
-from docsaga.coordinator.core.state import Saga
-from docsaga.coordinator.projection import saga_row, summary_json
+from docsaga.coordinator.documents.evolve import evolve
+from docsaga.coordinator.documents.state import DocumentState
+from docsaga.coordinator.documents.rows import saga_row, summary_json
 from docsaga.events.log import tables
 from docsaga.events.log.database import Database
 from docsaga.events.log.reading import read_events
@@ -28,13 +31,14 @@ def check(database: Database, saga_id: str | None = None) -> Iterator[Finding]:
     """One finding for each stream. Each page is read in one snapshot, so a running system does not disturb it."""
     for page in _pages(database, saga_id):
         with database.snapshot() as connection:
-            sagas = _fold(connection, page)
+            sagas, unreadable = _fold(connection, page)
             stored_rows, stored_summaries = (
                 connection.execute(select(table).where(table.c.id.in_(page))).all()
                 for table in (tables.sagas, tables.summaries)
             )
         rows = {row[0]: SagaRow(*row) for row in stored_rows}
         summaries = {row[0]: row[1] for row in stored_summaries}
+        yield from (Finding(each, 0, [reason]) for each, reason in unreadable.items())
         for saga in sagas.values():
             yield Finding(saga.id, saga.version, _differences(saga, rows.get(saga.id), summaries.get(saga.id)))
 
@@ -42,12 +46,12 @@ def check(database: Database, saga_id: str | None = None) -> Iterator[Finding]:
 def rebuild(database: Database, saga_id: str | None = None) -> Iterator[str]:
     """Gives the id of each stream that it has rewritten."""
     with database.writing() as connection:
-        derived = [table for table in tables.metadata.sorted_tables if table is not tables.events]
+        derived = [table for table in tables.metadata.sorted_tables if table not in (tables.events, tables.properties)]
         tables.metadata.create_all(connection, derived)
     for page in _pages(database, saga_id):
         with transaction(database) as writer:
             writer.lock(page)
-            sagas = _fold(writer.connection, page).values()
+            sagas = _fold(writer.connection, page)[0].values()
             writer.drop(tables.summaries, [saga.id for saga in sagas if saga.state is None])
             writer.drop(tables.sagas, [saga.id for saga in sagas if not saga.version])
             writer.put_sagas([saga_row(saga) for saga in sagas if saga.version])
@@ -78,14 +82,19 @@ def _pages(database: Database, saga_id: str | None) -> Iterator[list[str]]:
         last = page[-1]
 
 
-def _fold(connection: Connection, page: list[str]) -> dict[str, Saga]:
-    sagas = {saga_id: Saga(saga_id) for saga_id in page}
-    for saga_id, event in read_events(connection, dict.fromkeys(page, 0)):
-        evolve(sagas[saga_id], event)
-    return sagas
+def _fold(connection: Connection, page: list[str]) -> tuple[dict[str, DocumentState], dict[str, str]]:
+    """Gives the sagas, and by id why others cannot be read."""
+    sagas = {saga_id: DocumentState(saga_id) for saga_id in page}
+    try:
+        for saga_id, event in read_events(connection, dict.fromkeys(page, 0)):
+            evolve(sagas[saga_id], event)
+    except UnreadableError as error:
+        sagas, unreadable = _fold(connection, [each for each in page if each != error.saga_id])
+        return sagas, {**unreadable, error.saga_id: str(error)}
+    return sagas, {}
 
 
-def _differences(saga: Saga, row: SagaRow | None, summary: str | None) -> list[str]:
+def _differences(saga: DocumentState, row: SagaRow | None, summary: str | None) -> list[str]:
     if not saga.version:
         return ["it has rows but no events"]
     if row is None:
@@ -101,6 +110,6 @@ def _differences(saga: Saga, row: SagaRow | None, summary: str | None) -> list[s
 def _substance(summary: str | None) -> object:
     """A stored summary takes its version and time from the saga's row."""
     try:
-        return summary and {**json.decode(summary, type=dict), "version": None, "updated_at": None}
+        return summary and replace(json.decode(summary, type=Summary), version=0, updated_at=moment(0))
     except DecodeError:
         return summary

@@ -13,7 +13,7 @@ import structlog
 
 from docsaga.coordinator.batch import Batch
 from docsaga.coordinator.committer import Committed, Committer, quarantine
-from docsaga.coordinator.core.inputs import PROCEED, Resume
+from docsaga.coordinator.documents.decide import PROCEED, Resume
 from docsaga.coordinator.event_logging import log_events
 from docsaga.coordinator.watchdog import Watchdog
 from docsaga.events.bus import names

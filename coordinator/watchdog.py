@@ -6,7 +6,7 @@ from collections.abc import Collection
 from msgspec import json
 
 from docsaga.coordinator.batch import Batch, Probe
-from docsaga.coordinator.core.inputs import Audit
+from docsaga.coordinator.documents.decide import Audit
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Bus, Message
 from docsaga.events.log.reading import LogReader, chunks

@@ -1,26 +1,58 @@
 """What the coordinator asks of a worker."""
 
-import re
-from functools import lru_cache
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from docsaga.events.command_id import Action
 from docsaga.events.summary import Summary
-from docsaga.events.values import ID_PATTERN, Document, Output, Value
+from docsaga.events.values import PICTURES, Document, File, Output, Value
 
-Action = Literal["do", "undo"]
 
-_NUMBER = "(0|[1-9][0-9]{0,9})"
-_COMMAND_ID = re.compile(f"({ID_PATTERN}):{_NUMBER}:([A-Za-z0-9_.-]{{1,100}}):{_NUMBER}:(do|undo):{_NUMBER}")
+class Rendering(Value, frozen=True):
+    """How a delivered Markdown file differs from the one in the working store."""
+
+    pictures: Annotated[str, Meta(description="The folder that its links lead to")] = PICTURES
+
+
+class Restore(Value, frozen=True):
+    """What an undo leaves under the Markdown's key."""
+
+    file: File
+    rendering: Annotated[Rendering | None, Meta(description="Null for a backup, which goes back as it is")] = None
 
 
 class Target(Value, frozen=True):
-    """Where a step that runs for each destination delivers."""
+    """Where a step that runs for each destination delivers. Only docsaga's own upload worker gets one."""
 
     destination: str
     location: str
-    prefix: Annotated[str, Meta(description="Goes before every key; ends in a slash")]
+    prefix: Annotated[str, Meta(description="Goes before every key; empty, or ends in a slash")]
+    mode: Annotated[
+        Literal["write", "repair", "shared"],
+        Meta(description="repair writes only what is missing; shared leaves another log's delivery alone"),
+    ] = "write"
+    mark: Annotated[str | None, Meta(description="The destination's mark, once the log knows it")] = None
+    owner: Annotated[str, Meta(description="The log's id")] = ""
+    fence: Annotated[int, Meta(description="A fencing token: a key that was written with a higher one is left")] = 0
+    rendering: Rendering | None = None
+    restore: Restore | None = None
+    held: Annotated[tuple[str, ...], Meta(description="For a claim: folders that this log's deliveries are in")] = ()
+    back_up: Annotated[tuple[str, ...], Meta(description="For a claim: files that the run will replace")] = ()
+
+
+class Claim(Value, frozen=True):
+    """The output of a claim."""
+
+    folder: str
+    shared: bool = False
+    """The folder holds another log's delivery of the very same files."""
+    backups: tuple[File, ...] = ()
+    backup_fence: int | None = None
+    """The fencing token that the backed-up Markdown was written with."""
+    mark: str | None = None
+    """The destination's, if the command did not name it."""
+    is_mount: bool = False
 
 
 class Command(Value, frozen=True):
@@ -34,6 +66,7 @@ class Command(Value, frozen=True):
     idempotency_key: Annotated[str, Meta(description="The same for every attempt at this item, and for its undo")]
     timeout_seconds: Annotated[float, Meta(description="From the start of work")]
     document: Document
+    revision: Annotated[int, Meta(description="The revision of the document that the work belongs to")] = 1
     index: Annotated[int | None, Meta(description="The item's place in the list that the step fans out over")] = None
     item: Any = None
     outputs: Annotated[
@@ -52,25 +85,3 @@ class Abort(Value, frozen=True):
     """Tells every worker that these commands are no longer wanted. Heeding it only saves time."""
 
     command_ids: tuple[str, ...]
-
-
-class CommandId(NamedTuple):
-    saga_id: str
-    run: int
-    stage: str
-    item: int
-    action: Action
-    attempt: int
-
-    def __str__(self) -> str:
-        return f"{self.saga_id}:{self.run}:{self.stage}:{self.item}:{self.action}:{self.attempt}"
-
-    @staticmethod
-    @lru_cache(4096)  # A reply's id is read to sort it, to decide on it and to fold it in.
-    def parse(text: str) -> "CommandId":
-        """Raises ValueError for text that no coordinator wrote."""
-        match = _COMMAND_ID.fullmatch(text)
-        if match is None:
-            raise ValueError("command_id is not the id of a command")
-        saga_id, run, stage, item, action, attempt = match.groups()
-        return CommandId(saga_id, int(run), stage, int(item), "do" if action == "do" else "undo", int(attempt))

@@ -1,20 +1,13 @@
-"""The events of a saga. They are stored for ever: a change of meaning needs a new `SCHEMA_VERSION`."""
+"""The events of a document. They are stored for ever: a change of meaning needs a new `SCHEMA_VERSION`."""
 
 from typing import Literal
 
-from docsaga.events.commands import Action
 from docsaga.events.plans import Plan
 from docsaga.events.requests import RequestKind
-from docsaga.events.summary import RestState
-from docsaga.events.values import Document, Notice, Output, Problem, ReplyAddress, Value
+from docsaga.events.saga_events import BaseEvent, SagaEvent
+from docsaga.events.values import PICTURES, Document, Problem, ReplyAddress, Value
 
-SCHEMA_VERSION = 1
-
-Goal = Literal["failed", "cancelled", "deleted"]
-
-
-class BaseEvent(Value, frozen=True, tag=True):
-    at: float
+SCHEMA_VERSION = 2
 
 
 class Requested(BaseEvent, frozen=True):
@@ -35,7 +28,7 @@ class OutcomeAnnounced(BaseEvent, frozen=True):
 
 
 class DocumentAccepted(BaseEvent, frozen=True):
-    """The first copy of the document, or one that replaces a copy that is gone."""
+    """The copy of the document that the next run works from."""
 
     document: Document
 
@@ -51,112 +44,76 @@ class CopyDiscarded(BaseEvent, frozen=True):
 
 
 class RunQueued(BaseEvent, frozen=True):
-    """A run that starts when the present one is over. It replaces any that was queued before."""
+    """What the next run is to achieve. It replaces any that was queued before."""
 
     plan: Plan
     document: Document | None = None
-    missing: tuple[str, ...] = ()
+    """A copy that came with the request, for use if it is new content or the last copy is gone."""
     traceparent: str | None = None
-    found: tuple[str, ...] = ()
+    repair: bool = False
+    """Deliveries that stand in the plan's destinations are checked, and what is missing is put back."""
+    reconvert: Literal["always", "outdated"] | None = None
+    rejection: Problem | None = None
+    """Why no copy could be stored. The run only records that."""
 
 
 class QueuedRunDropped(BaseEvent, frozen=True):
     pass
 
 
+class DeliveryOrder(Value, frozen=True):
+    """What a run does about one delivery."""
+
+    number: int
+    """Among the document's deliveries. One that is already taken names an earlier delivery."""
+    name: str
+    """Ends the names of its stages."""
+    destination: int
+    """Among the plan's."""
+    folder: str
+    """Goes before every key, unless the claim finds it taken."""
+    pictures: str = PICTURES
+    omits: tuple[str, ...] = ()
+    fence: int = 0
+    claim: bool = False
+    """The folder is claimed before anything is written in it."""
+    repair: bool = False
+    """The delivery stands. Only what is missing is written, and a failure undoes none of it."""
+    overwrite: tuple[str, ...] = ()
+    """Keys that a repair writes even if they are there."""
+    shared: bool = False
+    """Another log has delivered the document there, so nothing is written or removed."""
+
+
 class RunStarted(BaseEvent, frozen=True):
     run: int
     plan: Plan
-    prefixes: dict[str, str] = {}
-    """By slug, the key prefix in each destination that this run delivers to."""
+    revision: int = 1
+    deliveries: tuple[DeliveryOrder, ...] = ()
     kept: dict[str, int] = {}
     """By step name, the earlier run whose work stands in for the step."""
-    missing: tuple[str, ...] = ()
-    """Locations whose latest delivery was found incomplete, and is made again under its prefix."""
+    key_runs: dict[str, int] = {}
+    """By step name, the earlier run whose idempotency keys the step goes on using."""
+    omits: tuple[str, ...] = ()
+    """Steps that are left out, since the run only repairs."""
     traceparent: str | None = None
-    found: tuple[str, ...] = ()
-    """Locations where the document already stood, delivered by another log."""
+    spare: Document | None = None
+    """A fresh copy, with which the run starts again if it finds the working copy damaged."""
+    interlude: bool = False
+    """A repair, after which the document is again in the state that the run before left it in."""
 
 
-class CommandsIssued(BaseEvent, frozen=True):
-    run: int
-    stage: str
-    action: Action
-    items: tuple[int, ...]
+class LocationMoved(BaseEvent, frozen=True):
+    """All that was at or under one location is now at another."""
 
-
-class CommandResent(BaseEvent, frozen=True):
-    command_id: str
-
-
-class WorkStarted(BaseEvent, frozen=True):
-    """Only work that lasts long enough to send a heartbeat has this event."""
-
-    command_id: str
-    started_at: float
-
-
-class CommandSucceeded(BaseEvent, frozen=True):
-    command_id: str
-    output: Output = {}
-    warnings: tuple[Notice, ...] = ()
-
-
-class CommandFailed(BaseEvent, frozen=True):
-    command_id: str
-    problem: Problem
-    acted: bool
-    retry_at: float | None = None
-    """None if this was the last attempt."""
-
-
-class CommandDeferred(BaseEvent, frozen=True):
-    command_id: str
-    reason: str
-    acted: bool
-    retry_at: float
+    old: str
+    new: str
 
 
 class CommandDeadLettered(BaseEvent, frozen=True):
     command_id: str
     queue: str
     reason: str
-
-
-class CommandAbandoned(BaseEvent, frozen=True):
-    """The run no longer wants it, and does not wait for its answer."""
-
-    command_id: str
-
-
-class LateEffectSeen(BaseEvent, frozen=True):
-    """Something may have been written after the saga took the item for clean."""
-
-    run: int
-    stage: str
-    item: int
-
-
-class DeadlinePassed(BaseEvent, frozen=True):
-    run: int
-    stage: str
-    action: Action
-    problem: Problem
-
-
-class CompensationStarted(BaseEvent, frozen=True):
-    goal: Goal
-    problem: Problem | None = None
-    refused: bool = False
-    """The file itself is at fault."""
-
-
-class UndoResumed(BaseEvent, frozen=True):
-    pass
-
-
-class CameToRest(BaseEvent, frozen=True):
-    state: RestState
 
 
 class MessageParked(BaseEvent, frozen=True):
@@ -170,7 +127,8 @@ class MessageParked(BaseEvent, frozen=True):
 
 
 Event = (
-    Requested
+    SagaEvent
+    | Requested
     | OutcomeAwaited
     | OutcomeAnnounced
     | DocumentAccepted
@@ -179,18 +137,7 @@ Event = (
     | RunQueued
     | QueuedRunDropped
     | RunStarted
-    | CommandsIssued
-    | CommandResent
-    | WorkStarted
-    | CommandSucceeded
-    | CommandFailed
-    | CommandDeferred
+    | LocationMoved
     | CommandDeadLettered
-    | CommandAbandoned
-    | LateEffectSeen
-    | DeadlinePassed
-    | CompensationStarted
-    | UndoResumed
-    | CameToRest
     | MessageParked
 )

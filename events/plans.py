@@ -2,6 +2,9 @@
 
 from docsaga.events.values import Value
 
+FOLDER = "folder:"
+"""Starts the location of a folder. The absolute path follows, and ends in a slash."""
+
 
 class Retry(Value, frozen=True):
     attempts: int
@@ -53,6 +56,14 @@ class Step(Value, frozen=True):
     """The most commands that are out at once, for each destination."""
     code: Code | None = None
     """Lets an embedded system serve the step after it has left the settings."""
+    overwrites: bool = False
+    """Its work replaces something, which its undo puts back. So a late undo is an effect too."""
+    splits: bool = False
+    """Its worker may answer with `parts`. Each part is then a task, and a last task joins their outputs."""
+    version: str = ""
+    """A fingerprint of the program and the settings that decide its output."""
+    limits: str = ""
+    """A fingerprint of the other settings that can make it refuse an input."""
 
 
 class Projection(Value, frozen=True):

@@ -1,11 +1,11 @@
 """What users ask of a saga, once a front door has checked it and stored any file."""
 
-from typing import Literal
+from typing import Literal, cast
 
 from docsaga.events.plans import Plan
-from docsaga.events.values import Document, ReplyAddress, Value
+from docsaga.events.values import Document, Problem, ReplyAddress, Value
 
-RequestKind = Literal["submit", "retry", "cancel", "delete", "prune", "record"]
+RequestKind = Literal["submit", "retry", "reconvert", "cancel", "delete", "prune", "repair", "relocate", "record"]
 
 
 class BaseRequest(Value, frozen=True, kw_only=True):
@@ -21,10 +21,11 @@ class Submit(BaseRequest, frozen=True, kw_only=True, tag="submit"):
     document: Document
     plan: Plan
     source: str | None = None
-    missing: tuple[str, ...] = ()
-    """Locations whose delivery was found incomplete, and is to be made again."""
-    found: tuple[str, ...] = ()
-    """Locations where another log has delivered the same document, which a run that fails must not remove."""
+    repair: bool = True
+    """False if the sender has just seen every standing delivery whole."""
+    reconvert: bool = False
+    rejection: Problem | None = None
+    """Why the file could not be stored. `document` then refers to no copy."""
     traceparent: str | None = None
 
 
@@ -33,20 +34,49 @@ class RetryRun(BaseRequest, frozen=True, kw_only=True, tag="retry"):
     """Today's plan for each pipeline, with every configured destination, so that mended settings take effect."""
 
 
+class Reconvert(BaseRequest, frozen=True, kw_only=True, tag="reconvert"):
+    plans: dict[str, Plan] = {}
+    """As for a retry."""
+    outdated: bool = False
+    """Only what differs from today's plan is done again, which may be nothing."""
+
+
 class Cancel(BaseRequest, frozen=True, kw_only=True, tag="cancel"):
     pass
 
 
 class Delete(BaseRequest, frozen=True, kw_only=True, tag="delete"):
     redelivered: bool = False
+    unless_delivered: bool = False
+    """Refused if a delivery stands."""
 
 
 class Prune(BaseRequest, frozen=True, kw_only=True, tag="prune"):
     pass
 
 
+class Repair(BaseRequest, frozen=True, kw_only=True, tag="repair"):
+    """Each field holds pairs of a location and a key. A key that the log never issued is ignored."""
+
+    missing: tuple[tuple[str, str], ...] = ()
+    altered: tuple[tuple[str, str], ...] = ()
+    orphans: tuple[tuple[str, str], ...] = ()
+    submissions: tuple[str, ...] = ()
+    """Discarded copies of which something is left."""
+
+
+class Relocate(BaseRequest, frozen=True, kw_only=True, tag="relocate"):
+    old: str
+    new: str
+
+
 class RewriteRecord(BaseRequest, frozen=True, kw_only=True, tag="record"):
     pass
 
 
-Request = Submit | RetryRun | Cancel | Delete | Prune | RewriteRecord
+Request = Submit | RetryRun | Reconvert | Cancel | Delete | Prune | Repair | Relocate | RewriteRecord
+
+
+def request_key(request: Request) -> tuple[RequestKind, str]:
+    """Its kind and its id, under which the log knows it."""
+    return cast(RequestKind, request.__struct_config__.tag), request.request_id

@@ -20,6 +20,7 @@ class Options(Struct, frozen=True, kw_only=True):
     destinations: Annotated[tuple[str, ...], Meta(description="Configured names; by default, all")] = ()
     priority: Priority = "normal"
     source: Annotated[Annotated[str, Meta(max_length=4096)] | None, Meta(description="Where it came from")] = None
+    reconvert: Annotated[bool, Meta(description="Make a new revision even if the document is complete")] = False
 
 
 class SubmitReference(Options, frozen=True, tag_field="action", tag="submit", forbid_unknown_fields=True):
@@ -37,11 +38,15 @@ class SubmitInput(Options, frozen=True, tag_field="action", tag="submit_input", 
 
 
 class _Change(Struct, frozen=True, tag_field="action", forbid_unknown_fields=True):
-    id: Id
+    id: Annotated[str, Meta(pattern=f"^{ID_PATTERN}(~[0-9]{{1,9}})?$(?!\\n)", description="A `~2` after it is ignored")]
 
 
 class RetryDocument(_Change, frozen=True, tag="retry"):
     pass
+
+
+class ReconvertDocument(_Change, frozen=True, tag="reconvert"):
+    outdated: Annotated[bool, Meta(description="Only if its converter, conversion settings or steps are old")] = False
 
 
 class CancelDocument(_Change, frozen=True, tag="cancel"):
@@ -58,4 +63,5 @@ class PrototypeMessage(Struct, frozen=True):
     document_id: Annotated[str, Meta(min_length=1, max_length=1024)]
 
 
-JsonRequest = SubmitReference | SubmitInput | RetryDocument | CancelDocument | DeleteDocument
+Change = RetryDocument | ReconvertDocument | CancelDocument | DeleteDocument
+JsonRequest = SubmitReference | SubmitInput | Change

@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from docsaga.events.values import Notice, Problem
 
-RestState = Literal["completed", "failed", "cancelled", "stuck", "deleted"]
 State = Literal["running", "compensating", "completed", "failed", "cancelled", "stuck", "deleted"]
 IN_FLIGHT: tuple[State, ...] = ("running", "compensating")
 
@@ -19,6 +18,7 @@ class Delivery(Struct, frozen=True):
     markdown: str | None
     pictures: list[str]
     location: str
+    revision: int = 1
 
 
 class Summary(Struct, frozen=True):
@@ -32,6 +32,8 @@ class Summary(Struct, frozen=True):
     error: Problem | None
     warnings: list[Notice]
     outputs: list[Delivery]
+    revision: int = 1
+    """That of the latest run. If the run failed, `outputs` has the revision that stands."""
 
 
 def moment(unix_seconds: float) -> datetime:

@@ -6,6 +6,9 @@ from msgspec import Meta, Struct
 
 ID_PATTERN = r"[a-z0-9][a-z0-9_-]{0,127}"
 
+PICTURES = "pictures/"
+"""The folder that a converted document's pictures are named and linked under."""
+
 Output = dict[str, Any]
 """What a step made: references and counts, never content. A list in it can be fanned out over."""
 

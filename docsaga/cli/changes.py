@@ -122,7 +122,7 @@ def _change(
 
 def carry_out(resources: Resources, requests: Sequence[Request], *, wait: bool) -> Iterator[Summary | Problem | None]:
     """Gives each request's refusal or outcome, and None after each look."""
-    from docsaga.coordinator.core.requests import judge
+    from docsaga.coordinator.documents.requests import judge
     from docsaga.wiring.desk import Desk
     from docsaga.wiring.following import Follower, StalledError
 

@@ -11,7 +11,7 @@ from docsaga.cli.options import Config, Json, opened, resolve
 from docsaga.cli.output import Part, Styled
 from docsaga.cli.progress import Bar
 from docsaga.errors import UsageError
-from docsaga.events import history
+from docsaga.events import history, saga_events
 from docsaga.events.history import Event
 from docsaga.reports.dead_letters import dead_letter
 from docsaga.reports.terminal import counted
@@ -20,7 +20,7 @@ from docsaga.wiring.resources import Resources
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="An id, or a unique prefix of one.")]
 
-_TROUBLE = (history.CommandFailed, history.CommandDeadLettered, history.DeadlinePassed, history.CompensationStarted)
+_TROUBLE = (saga_events.CommandFailed, history.CommandDeadLettered, saga_events.DeadlinePassed, saga_events.CompensationStarted)
 
 
 def log(saga_id: Id, as_json: Json = False, config: Config = None) -> None:
@@ -42,7 +42,7 @@ def timeline(events: Sequence[tuple[int, Event]]) -> list[list[Part]]:
         shown = f"{at:%Y-%m-%d}" if at.date() != day else ""
         day = at.date()
         style = "red" if isinstance(event, _TROUBLE) else ""
-        text = output.state_of(event.state) if isinstance(event, history.CameToRest) else Styled(describe(event), style)
+        text = output.state_of(event.state) if isinstance(event, saga_events.CameToRest) else Styled(describe(event), style)
         rows.append([Styled(str(version), "dim"), Styled(f"{shown:10} {at:%H:%M:%S.%f}"[:-3], "dim"), text])
     return output.table(("VERSION", "TIME", "EVENT"), rows)
 
@@ -72,8 +72,8 @@ def replay(
 
 
 def _show_state(resources: Resources, saga_id: str, at: int | None, as_json: bool) -> None:
-    from docsaga.coordinator.core.evolve import fold
-    from docsaga.coordinator.core.summary import summarize
+    from docsaga.coordinator.documents.evolve import fold
+    from docsaga.coordinator.documents.summary import summarize
 
     events = resources.reader.events(saga_id)
     version = len(events) if at is None else at

@@ -4,8 +4,8 @@ import threading
 from collections import OrderedDict
 from functools import cached_property
 
-from docsaga.coordinator.core.evolve import fold
-from docsaga.coordinator.core.state import Saga
+from docsaga.coordinator.documents.evolve import fold
+from docsaga.coordinator.documents.state import DocumentState
 from docsaga.events.history import Event
 from docsaga.events.log.reading import LogReader
 from docsaga.events.log.rows import SagaRow

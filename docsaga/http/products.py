@@ -7,7 +7,7 @@ from typing import IO
 import msgspec
 from msgspec.structs import replace
 
-from docsaga.coordinator.core.state import Saga
+from docsaga.coordinator.documents.state import DocumentState
 from docsaga.events.values import File
 from docsaga.http.problems import ProblemError
 from docsaga.participants.errors import PermanentError, WorkError

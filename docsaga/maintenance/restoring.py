@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from docsaga.coordinator.core.state import Saga
-from docsaga.coordinator.core.summary import key_of
+from docsaga.coordinator.documents.state import DocumentState
+from docsaga.coordinator.documents.summary import key_of
 from docsaga.events.values import File
 from docsaga.participants.stores.interface import Store
 from docsaga.participants.stores.working import WorkingStore

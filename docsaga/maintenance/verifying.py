@@ -9,8 +9,8 @@ from typing import IO, Literal, cast
 
 import msgspec
 
-from docsaga.coordinator.core.state import Saga
-from docsaga.coordinator.core.summary import summarize
+from docsaga.coordinator.documents.state import DocumentState
+from docsaga.coordinator.documents.summary import summarize
 from docsaga.events.replies import WORKING_COPY_LOST
 from docsaga.events.summary import Summary
 from docsaga.events.values import File

@@ -3,7 +3,7 @@
 from typing import Any
 
 from docsaga.coordinator.core.layout import whole_output
-from docsaga.coordinator.core.state import Saga
+from docsaga.coordinator.documents.state import DocumentState
 from docsaga.participants.steps.results import Resolver, as_file
 from docsaga.settings.pipelines import BUILT_IN_STEPS
 from docsaga.wiring.resources import Resources

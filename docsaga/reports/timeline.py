@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from docsaga.events import history
-from docsaga.events.commands import CommandId
+from docsaga.events import history, saga_events
+from docsaga.events.command_id import CommandId
 from docsaga.events.history import SCHEMA_VERSION, Event
 from docsaga.events.summary import moment
 
@@ -39,19 +39,19 @@ def describe(event: Event) -> str:
             return "the run that was to follow is dropped"
         case history.RunStarted():
             return _run_started(event)
-        case history.CommandsIssued():
+        case saga_events.CommandsIssued():
             items = ", ".join(map(str, event.items[:_MOST_ITEMS_NAMED]))
             which = f" (items {items}{', …' if len(event.items) > _MOST_ITEMS_NAMED else ''})"
             return f"{_undoing(event.action)}{event.stage} sent{'' if event.items == (0,) else which}"
-        case history.LateEffectSeen():
+        case saga_events.LateEffectSeen():
             return f"{event.stage} item {event.item} may have been written late"
-        case history.DeadlinePassed():
+        case saga_events.DeadlinePassed():
             return event.problem.message
-        case history.CompensationStarted():
+        case saga_events.CompensationStarted():
             return "erasing everything" if event.goal == "deleted" else f"undoing the run, which {_ENDS[event.goal]}"
-        case history.UndoResumed():
+        case saga_events.UndoResumed():
             return "trying the undo again"
-        case history.CameToRest():
+        case saga_events.CameToRest():
             return event.state
         case history.MessageParked():
             return f"a message from {event.queue} is kept at {event.kept_at}: {event.message}"
@@ -75,20 +75,20 @@ def _run_started(event: history.RunStarted) -> str:
 
 def _fate(event: Event) -> str:
     match event:
-        case history.CommandSucceeded():
+        case saga_events.CommandSucceeded():
             engine = event.output.get("engine")
             warnings = "".join(f"; {warning.code}" for warning in event.warnings)
             return "done" + (f" by {engine}" if isinstance(engine, str) else "") + warnings
-        case history.CommandFailed():
+        case saga_events.CommandFailed():
             again = "" if event.retry_at is None else f" Next attempt in {event.retry_at - event.at:.0f} s."
             return f"failed ({event.problem.code}): {event.problem.message}{again}"
-        case history.CommandDeferred():
+        case saga_events.CommandDeferred():
             return f"handed back: {event.reason}"
         case history.CommandDeadLettered():
             return f"became a dead letter ({event.reason})"
-        case history.CommandResent():
+        case saga_events.CommandResent():
             return "sent again"
-        case history.WorkStarted():
+        case saga_events.WorkStarted():
             return "is being worked on"
     return "no longer awaited"
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import json
 
 from docsaga.events.bus import names
-from docsaga.events.commands import CommandId
+from docsaga.events.command_id import CommandId
 from docsaga.events.log.reading import LogReader
 from docsaga.events.log.rows import HeartbeatRow, SagaRow, WorkerRow
 from docsaga.events.replies import PRESENCE_SECONDS, UNNAMED_CONSUMERS

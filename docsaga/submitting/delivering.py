@@ -150,7 +150,7 @@ class Job:
 
     def _would_change(self, candidate: Candidate, missing: list[str]) -> bool:
         """Asked first, because the log keeps even a request that changes nothing."""
-        from docsaga.coordinator.core.requests import judge
+        from docsaga.coordinator.documents.requests import judge
 
         document = Document(candidate.name, self._options.pipeline, "", File("", "", candidate.sha256, 0, ""))
         request = Submit(saga_id=candidate.id, request_id="", document=document, plan=self.plan, missing=tuple(missing))

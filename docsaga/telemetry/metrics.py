@@ -8,8 +8,8 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 
 from docsaga.coordinator.committer import Committed
 from docsaga.errors import UsageError
-from docsaga.events import history
-from docsaga.events.commands import CommandId
+from docsaga.events import history, saga_events
+from docsaga.events.command_id import CommandId
 from docsaga.events.replies import Reply
 from docsaga.participants.runtime.pool import Held
 from docsaga.participants.runtime.worker import Worker
@@ -18,7 +18,7 @@ from docsaga.wiring.resources import Resources
 from docsaga.wiring.service import Service
 
 _BUCKETS_SECONDS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 600, 1800)
-_ORDINARY = (history.CommandSucceeded, history.CommandsIssued)
+_ORDINARY = (saga_events.CommandSucceeded, saga_events.CommandsIssued)
 
 
 class Metrics:
@@ -86,11 +86,11 @@ class _EventCounts:
             if type(event) in _ORDINARY:
                 continue
             match event:
-                case history.CameToRest():
+                case saga_events.CameToRest():
                     self._outcomes.labels(event.state).inc()
-                case history.CommandFailed() if event.retry_at is not None:
+                case saga_events.CommandFailed() if event.retry_at is not None:
                     self._retries.labels(CommandId.parse(event.command_id).stage).inc()
-                case history.CommandResent():
+                case saga_events.CommandResent():
                     self._resends.labels(CommandId.parse(event.command_id).stage).inc()
                 case history.CommandDeadLettered() | history.MessageParked():
                     self._dead_letters.labels(event.queue).inc()

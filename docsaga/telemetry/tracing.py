@@ -24,8 +24,9 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 from sqlalchemy import select
 
 from docsaga.coordinator.committer import Committed
-from docsaga.events.commands import CommandId
-from docsaga.events.history import CameToRest, Event, RunStarted
+from docsaga.events.command_id import CommandId
+from docsaga.events.saga_events import CameToRest
+from docsaga.events.history import Event, RunStarted
 from docsaga.events.log import codec, tables
 from docsaga.events.log.database import Database, LogError
 from docsaga.events.log.reading import chunks

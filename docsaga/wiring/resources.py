@@ -17,7 +17,7 @@ from docsaga.settings.catalog import Catalog
 from docsaga.settings.schema import LOG_FILE, Settings
 
 if TYPE_CHECKING:
-    from docsaga.coordinator.core.state import Saga
+    from docsaga.coordinator.documents.state import DocumentState
 
 
 class Resources:
@@ -93,7 +93,7 @@ class Resources:
             raise UsageError(str(error)) from None
 
     def load(self, saga_id: str) -> "Saga":
-        from docsaga.coordinator.core.evolve import fold
+        from docsaga.coordinator.documents.evolve import fold
 
         return fold(saga_id, self.reader.events(saga_id))
 

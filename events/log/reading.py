@@ -1,17 +1,18 @@
 """Queries. None of them changes anything."""
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import json
 from msgspec.structs import replace
 from sqlalchemy import Connection, Select, func, or_, select, tuple_
 
-from docsaga.events.history import Event
+from docsaga.events.history import SCHEMA_VERSION, Event
 from docsaga.events.log import codec, tables
 from docsaga.events.log.database import Database
-from docsaga.events.log.rows import HeartbeatRow, Recorded, SagaRow, WorkerRow
+from docsaga.events.log.rows import HeartbeatRow, PlaceRow, Recorded, SagaRow, WorkerRow
 from docsaga.events.summary import Summary, moment
 
 _T = TypeVar("_T")
@@ -43,7 +44,7 @@ def chunks(items: Collection[_T], size: int = _IDS_A_QUERY) -> Iterator[list[_T]
 
 
 def read_events(connection: Connection, after: dict[str, int]) -> Iterator[tuple[str, Event]]:
-    """For each saga, its events after the given version, in order."""
+    """For each saga, its events after the given version, in order. Raises `UnreadableError`."""
     query = select(_events.saga_id, _events.schema_version, _events.data).order_by(_events.saga_id, _events.version)
     whole = [saga_id for saga_id, version in after.items() if not version]
     queries = [query.where(_events.saga_id.in_(chunk)) for chunk in chunks(whole)]
@@ -51,8 +52,22 @@ def read_events(connection: Connection, after: dict[str, int]) -> Iterator[tuple
         tails = ((_events.saga_id == saga_id) & (_events.version > version) for saga_id, version in chunk)
         queries.append(query.where(or_(*tails)))
     for each in queries:
-        for saga_id, schema_version, data in connection.execute(each).all():
-            yield saga_id, codec.from_row(saga_id, schema_version, data)
+        for saga_id, group in groupby(connection.execute(each).all(), itemgetter(0)):
+            rows, skipped = list(group), 0
+            if after[saga_id] and rows[0][1] < SCHEMA_VERSION:
+                # An old event is upgraded in the light of those before it.
+                rows, skipped = list(connection.execute(query.where(_events.saga_id == saga_id))), after[saga_id]
+            events = codec.decode_stream(saga_id, (row[1:] for row in rows))
+            yield from ((saga_id, event) for event in islice(events, skipped, None))
+
+
+def read_places(connection: Connection) -> dict[str, PlaceRow]:
+    return {row[0]: PlaceRow(*row) for row in connection.execute(select(tables.places))}
+
+
+def read_property(connection: Connection, name: str) -> str | None:
+    value: str | None = connection.scalar(select(tables.properties.c.value).where(tables.properties.c.name == name))
+    return value
 
 
 class LogReader:
@@ -62,6 +77,19 @@ class LogReader:
     def events(self, saga_id: str, after: int = 0) -> list[Event]:
         with self.database.reading() as connection:
             return [event for _, event in read_events(connection, {saga_id: after})]
+
+    def places(self) -> dict[str, PlaceRow]:
+        with self.database.reading() as connection:
+            return read_places(connection)
+
+    def property(self, name: str) -> str | None:
+        with self.database.reading() as connection:
+            return read_property(connection, name)
+
+    def maybe_outdated(self, selection: Selection, fingerprints: Collection[str]) -> list[str]:
+        """All but those that are known to have one of these fingerprints."""
+        query = select(_sagas.id).where(or_(_sagas.fingerprint.is_(None), _sagas.fingerprint.not_in(fingerprints)))
+        return [saga_id for (saga_id,) in self._all(_selected(query, selection).order_by(_sagas.id))]
 
     def rows(self, saga_ids: Collection[str]) -> dict[str, SagaRow]:
         found = (self._all(select(tables.sagas).where(_sagas.id.in_(chunk))) for chunk in chunks(saga_ids))
@@ -114,9 +142,9 @@ class LogReader:
 
     def dead_letters(self, limit: int | None = None) -> list[Recorded]:
         """Newest first."""
-        query = select(_events.saga_id, _events.version, _events.schema_version, _events.data)
+        query = select(_events.saga_id, _events.version, _events.data)
         rows = self._all(query.where(tables.IS_DEAD_LETTER).order_by(_events.at.desc()).limit(limit))
-        return [Recorded(saga, version, codec.from_row(saga, schema, data)) for saga, version, schema, data in rows]
+        return [Recorded(saga, version, codec.decode(saga, data)) for saga, version, data in rows]
 
     def _statuses(self, query: Select[Any]) -> list[Status]:
         statuses = []

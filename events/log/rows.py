@@ -12,6 +12,15 @@ class Recorded(NamedTuple):
     event: Event
 
 
+class EventRow(NamedTuple):
+    saga_id: str
+    version: int
+    type: str
+    schema_version: int
+    at: float
+    data: str
+
+
 class SagaRow(NamedTuple):
     id: str
     version: int
@@ -31,6 +40,8 @@ class SagaRow(NamedTuple):
     """JSON: by queue, when the oldest unanswered command was sent; null if all wait to be tried again."""
     done: int
     total: int
+    fingerprint: str | None
+    """Of the steps that made the standing revision, if they have versions."""
 
 
 class WorkerRow(NamedTuple):
@@ -49,3 +60,15 @@ class HeartbeatRow(NamedTuple):
     working_seconds: float | None
     done: float | None
     total: float | None
+
+
+class PlaceRow(NamedTuple):
+    location: str
+    mark: str
+    is_mount: bool
+    """It is on another file system than the root's, so nothing may be set up in its place."""
+
+
+def column_text(text: str) -> str:
+    """PostgreSQL refuses NUL, and one such value would fail its whole batch."""
+    return text.replace("\0", "\ufffd")

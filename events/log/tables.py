@@ -7,6 +7,9 @@ metadata = MetaData()
 # Byte order, so that a prefix of an id is a range of the index, and both databases sort alike.
 Id = Text().with_variant(Text(collation="C"), "postgresql")
 
+LOG_ID, PROJECT = "log_id", "project"
+"""The names in `properties`."""
+
 IS_DEAD_LETTER = text("type IN ('CommandDeadLettered', 'MessageParked')")
 IS_BUSY = text("busy")
 HAS_TIMER = text("wake_at IS NOT NULL")
@@ -42,6 +45,7 @@ sagas = Table(
     Column("waits", Text, nullable=False),
     Column("done", Integer, nullable=False),
     Column("total", Integer, nullable=False),
+    Column("fingerprint", Text),
     Index("sagas_by_cause", "state", "code"),
     Index("sagas_by_time", "updated_at", "id"),
     Index("sagas_busy", "id", sqlite_where=IS_BUSY, postgresql_where=IS_BUSY),
@@ -54,6 +58,23 @@ summaries = Table(
     metadata,
     Column("id", Id, primary_key=True),
     Column("data", Text, nullable=False),
+)
+
+# The log's own id, and the project folder that it was last used from.
+properties = Table(
+    "properties",
+    metadata,
+    Column("name", Id, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+# The mark of each destination that the log has used.
+places = Table(
+    "places",
+    metadata,
+    Column("location", Id, primary_key=True),
+    Column("mark", Text, nullable=False),
+    Column("is_mount", Boolean, nullable=False),
 )
 
 outbox = Table(

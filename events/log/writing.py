@@ -10,10 +10,10 @@ from sqlalchemy import Column, Connection, Table, delete, select, update
 
 from docsaga.events.bus.interface import Message
 from docsaga.events.history import Event
-from docsaga.events.log import codec, tables
+from docsaga.events.log import tables
 from docsaga.events.log.database import Database
 from docsaga.events.log.reading import read_events
-from docsaga.events.log.rows import HeartbeatRow, Recorded, SagaRow, WorkerRow
+from docsaga.events.log.rows import EventRow, HeartbeatRow, PlaceRow, SagaRow, WorkerRow
 
 _decode_messages = msgpack.Decoder(list[Message]).decode
 _ARRAY_TYPES = {str: "text", int: "integer", float: "float8", bool: "boolean", bytes: "bytea"}
@@ -38,9 +38,18 @@ class Transaction:
     def events(self, after: dict[str, int]) -> Iterator[tuple[str, Event]]:
         return read_events(self.connection, after)
 
-    def append(self, recorded: Sequence[Recorded]) -> None:
+    def append(self, rows: Sequence[EventRow]) -> None:
         """Give them in order of saga id, so that two transactions cannot wait for each other."""
-        self._insert(tables.events, [codec.to_row(each) for each in recorded], replace=False)
+        self._insert(tables.events, rows, replace=False)
+
+    def put_places(self, rows: Sequence[PlaceRow]) -> None:
+        self._insert(tables.places, sorted(rows), replace=True)
+
+    def drop_place(self, location: str) -> None:
+        self.connection.execute(delete(tables.places).where(tables.places.c.location == location))
+
+    def put_property(self, name: str, value: str) -> None:
+        self._insert(tables.properties, [(name, value)], replace=True)
 
     def put_sagas(self, rows: Sequence[SagaRow]) -> None:
         self._insert(tables.sagas, rows, replace=True)

@@ -5,12 +5,13 @@ from itertools import count
 from msgspec import json
 from msgspec.structs import replace
 
-from docsaga.coordinator.core.inputs import Audit, DeadLetter
-from docsaga.coordinator.core.state import Saga
-from docsaga.coordinator.core.summary import summarize
-from docsaga.coordinator.reaction import react
+from docsaga.coordinator.documents.decide import Audit, DeadLetter
+from docsaga.coordinator.documents.state import DocumentState
+from docsaga.coordinator.documents.summary import summarize
+from docsaga.coordinator.documents.reaction import react
 from docsaga.events.bus import names
-from docsaga.events.commands import Command, CommandId
+from docsaga.events.command_id import CommandId
+from docsaga.events.commands import Command
 from docsaga.events.plans import Destination, Plan, Retry, Step
 from docsaga.events.replies import Deferred, Failed, Heartbeat, Succeeded
 from docsaga.events.requests import Submit

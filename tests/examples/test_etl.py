@@ -2,7 +2,7 @@ import sys
 
 from sqlalchemy import NullPool, create_engine, text
 
-from docsaga.events.history import CommandSucceeded
+from docsaga.events.saga_events import CommandSucceeded
 from tests.examples.installing import copy_example
 from tests.servers.process import LOOPBACK, Child, free_port, wait_for_port
 from tests.steps.scene import events_of, results_of, start_without_log

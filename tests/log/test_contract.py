@@ -15,7 +15,8 @@ from docsaga.events.bus import names
 from docsaga.events.bus.interface import Envelope, Message
 from docsaga.events.bus.memory import MemoryBus
 from docsaga.events.commands import Command
-from docsaga.events.history import CameToRest, SourceNoted
+from docsaga.events.saga_events import CameToRest
+from docsaga.events.history import SourceNoted
 from docsaga.events.log.database import ConflictError, Database, LogError
 from docsaga.events.log.reading import LogReader, Selection
 from docsaga.events.log.rows import Recorded

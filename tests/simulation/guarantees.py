@@ -3,12 +3,12 @@
 from msgspec import json
 
 from docsaga.coordinator import replay
-from docsaga.coordinator.core.evolve import evolve
-from docsaga.coordinator.core.requests import request_key
-from docsaga.coordinator.core.state import Saga
-from docsaga.coordinator.core.summary import summarize
-from docsaga.events import history
-from docsaga.events.commands import CommandId
+from docsaga.coordinator.documents.evolve import evolve
+from docsaga.coordinator.documents.requests import request_key
+from docsaga.coordinator.documents.state import DocumentState
+from docsaga.coordinator.documents.summary import summarize
+from docsaga.events import history, saga_events
+from docsaga.events.command_id import CommandId
 from docsaga.events.log import codec
 from docsaga.events.requests import Submit
 from docsaga.events.summary import Summary
@@ -49,7 +49,7 @@ class Referee:
         promised = self.promised.setdefault(saga.id, {})
         standing = self._steps_that_stand.setdefault(saga.id, set())
         match event:
-            case history.CameToRest(state="completed"):
+            case saga_events.CameToRest(state="completed"):
                 for delivery in summarize(saga).outputs:
                     for key in filter(None, (delivery.markdown, *delivery.pictures)):
                         promised[delivery.location, key] = saga.document.original.sha256
@@ -64,16 +64,16 @@ class Referee:
                 prefixes = tuple(each.location + event.prefixes[each.slug] for each in again)
                 for place in [place for place in promised if "".join(place).startswith(prefixes)]:
                     del promised[place]
-            case history.CompensationStarted(goal="deleted"):
+            case saga_events.CompensationStarted(goal="deleted"):
                 promised.clear()
                 standing.clear()
             case history.CopyDiscarded():
                 self.world.undos_issued.add((saga.id, event.submission))
-            case history.CommandsIssued(action="undo"):
+            case saga_events.CommandsIssued(action="undo"):
                 self.world.undos_issued.update((saga.id, event.run, event.stage, item) for item in event.items)
-            case history.CommandsIssued(action="do"):
+            case saga_events.CommandsIssued(action="do"):
                 require(event.stage not in standing, "3. A completed step is never repeated", event)
-            case history.CommandFailed():
+            case saga_events.CommandFailed():
                 self._require_cause(saga, event)
 
     def _require_cause(self, saga, event):

@@ -6,7 +6,8 @@ from msgspec import json
 
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Message
-from docsaga.events.commands import Command, CommandId
+from docsaga.events.command_id import CommandId
+from docsaga.events.commands import Command
 from docsaga.events.replies import WORKING_COPY_LOST, Deferred, Failed, Heartbeat, Succeeded
 
 _decode = json.Decoder(Command).decode

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from docsaga.events.history import CommandDeferred, CommandFailed
+from docsaga.events.saga_events import CommandDeferred, CommandFailed
 from tests.site import Site, files_under
 from tests.steps.handlers import SECRET
 from tests.steps.scene import events_of, journal, json_pipeline, line_of, results_of, run_each, step, write_lines

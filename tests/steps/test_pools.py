@@ -3,7 +3,7 @@
 import json
 from contextlib import closing
 
-from docsaga.events.history import CommandDeferred, CommandFailed, CommandResent
+from docsaga.events.saga_events import CommandDeferred, CommandFailed, CommandResent
 from tests.bus.plain_client import PlainClient
 from tests.site import eventually
 from tests.steps.scene import journal, json_pipeline, start_without_log, step, write_lines

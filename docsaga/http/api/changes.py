@@ -5,7 +5,7 @@ from collections import Counter
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from docsaga.coordinator.core.requests import judge
+from docsaga.coordinator.documents.requests import judge
 from docsaga.events.log.reading import chunks
 from docsaga.events.requests import Cancel, Delete, RetryRun
 from docsaga.events.values import Problem

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
-from docsaga.coordinator.core.summary import summarize
+from docsaga.coordinator.documents.summary import summarize
 from docsaga.events.submissions import Options
 from docsaga.http.api.openapi import FORM, answer
 from docsaga.http.api.parameters import IdempotencyKey, request_id

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Header, Query, Request, Response
 from msgspec import json
 
-from docsaga.coordinator.core.summary import summarize
+from docsaga.coordinator.documents.summary import summarize
 from docsaga.events.summary import moment
 from docsaga.http.api.content import BITMAPS
 from docsaga.http.api.parameters import LAST_VERSION, SagaId

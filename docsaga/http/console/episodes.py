@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from docsaga.events import history
-from docsaga.events.commands import Action, CommandId
+from docsaga.events import history, saga_events
+from docsaga.events.command_id import Action, CommandId
 from docsaga.events.history import Event
 
 Outcome = Literal["open", "done", "failed", "deferred", "abandoned"]
@@ -57,29 +57,29 @@ class _Reader:
 
     def read(self, version: int, event: Event) -> None:
         match event:
-            case history.CommandSucceeded():
+            case saga_events.CommandSucceeded():
                 self._close(event.command_id, event.at, "done")
-            case history.CommandsIssued():
+            case saga_events.CommandsIssued():
                 if self._asked_at_rest or not self.episodes:
                     self._begin("Upkeep", version, event.at, at_rest=True)
                 self._issue(event)
-            case history.CommandFailed():
+            case saga_events.CommandFailed():
                 self._close(event.command_id, event.at, "failed", event.problem.message)
-            case history.CommandDeferred():
+            case saga_events.CommandDeferred():
                 self._close(event.command_id, event.at, "deferred", event.reason)
-            case history.CommandAbandoned():
+            case saga_events.CommandAbandoned():
                 self._close(event.command_id, event.at, "abandoned")
-            case history.WorkStarted() if event.command_id in self._open:
+            case saga_events.WorkStarted() if event.command_id in self._open:
                 self._open[event.command_id][1].began_at = event.started_at
             case history.Requested():
                 self._asked_at_rest = self._at_rest
             case history.RunStarted():
                 self._begin(f"Run {event.run}", version, event.at)
-            case history.CompensationStarted() if self._at_rest:
+            case saga_events.CompensationStarted() if self._at_rest:
                 self._begin("Delete", version, event.at)
-            case history.UndoResumed() if self._at_rest:
+            case saga_events.UndoResumed() if self._at_rest:
                 self._begin("Undo again", version, event.at)
-            case history.CameToRest():
+            case saga_events.CameToRest():
                 self._at_rest = True
                 self.episodes[-1].state, self.episodes[-1].ended_at = event.state, event.at
 
@@ -87,7 +87,7 @@ class _Reader:
         self.episodes.append(Episode(title, version, at, at))
         self._at_rest, self._asked_at_rest = at_rest, False
 
-    def _issue(self, event: history.CommandsIssued) -> None:
+    def _issue(self, event: saga_events.CommandsIssued) -> None:
         episode, lane = self.episodes[-1], Lane(event.run, event.stage, event.action)
         episode.ended_at = event.at
         for item in event.items:

@@ -1,0 +1,145 @@
+"""Builds the command for a task, from the state at the moment when it is sent."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from docsaga.coordinator.documents.state import RECORD, Delivery, DocumentStage, DocumentState
+from docsaga.coordinator.documents.summary import summarize
+from docsaga.coordinator.saga.stage import Task
+from docsaga.events.command_id import Action
+from docsaga.events.commands import Command, Rendering, Restore, Target
+from docsaga.events.values import PICTURES, File, Output
+
+
+class LogIdentity(NamedTuple):
+    """What lets a worker tell this log's places and objects from others."""
+
+    log_id: str
+    marks: Mapping[str, str]
+    """By location."""
+
+
+def build_command(
+    state: DocumentState, stage: DocumentStage, task: Task, action: Action, identity: LogIdentity
+) -> Command:
+    step, delivery, is_record = stage.step, stage.delivery, stage.key == RECORD
+    document = stage.document or (state.standing.document if is_record and state.standing else state.document)
+    assert document is not None
+    item = stage.items[task.index]
+    return Command(
+        id=state.command_id(stage, task, action),
+        saga_id=state.id,
+        step=step.name,
+        action=action,
+        attempt=task.failures + 1,
+        idempotency_key=f"{state.id}:{stage.key_run}:{stage.name}:{task.index}",
+        timeout_seconds=step.timeout_seconds,
+        document=document,
+        revision=stage.revision,
+        index=task.index if step.each else None,
+        item=_upload_item(state, stage, delivery, item) if delivery else item,
+        outputs={} if delivery else _record_outputs(state) if is_record else _outputs(stage, task.index),
+        output=task.output if action == "undo" else None,
+        fan_out=stage.fan_out,
+        target=_target(state, stage, delivery, item, action, identity) if delivery else None,
+        expires_at=stage.deadline("do") if action == "do" else None,
+        summary=summarize(state) if is_record else None,
+        traceparent=state.run.traceparent if state.run else None,
+    )
+
+
+def rendering_of(delivery: Delivery) -> Rendering:
+    return Rendering(delivery.pictures)
+
+
+def _upload_item(state: DocumentState, stage: DocumentStage, delivery: Delivery, item: Any) -> Any:
+    """The file under its name in this delivery. A claim gets all of the delivery's files."""
+    assert stage.order is not None
+    if stage.is_claim:
+        return [_upload_item(state, each, delivery, file) for each in delivery.uploads.values() for file in _files(each)]
+    if stage.order.repair:
+        item = {**item, "key": _key_in_latest_copy(state, item)}
+    return item if delivery.pictures == PICTURES else {**item, "name": delivery.name_of(item)}
+
+
+def _files(stage: DocumentStage) -> list[Any]:
+    """The stage's items, which it has yet to be given."""
+    field = (stage.step.each or "").partition(".")[2]
+    values = [source.output.get(field) for source in stage.sources if isinstance(source.output, dict)]
+    return [item for value in values if value for item in (value if isinstance(value, list) else [value])]
+
+
+def _key_in_latest_copy(state: DocumentState, item: Any) -> str:
+    """A working object is named by its digest, so a later conversion that made the same file has it too."""
+    conversion = state.work.get("convert")
+    if conversion is None or conversion.document is None:
+        return str(item["key"])
+    return f"{state.id}/{conversion.document.submission}/{item['sha256']}"
+
+
+def _target(
+    state: DocumentState, stage: DocumentStage, delivery: Delivery, item: Any, action: Action, identity: LogIdentity
+) -> Target:
+    order, location = stage.order, delivery.destination.location
+    assert order is not None
+    mode: Literal["write", "repair", "shared"] = "write"
+    if delivery.shared and not stage.is_claim:
+        mode = "shared"
+    elif order.repair and not (item and delivery.folder + delivery.name_of(item) in order.overwrite):
+        mode = "repair"
+    fence = state.fences.get(location, 0) if action == "undo" or order.repair else delivery.fence
+    mark = identity.marks.get(location)
+    target = Target(delivery.destination.name, location, delivery.folder, mode, mark, identity.log_id, fence)
+    if not stage.is_claim and not stage.step.overwrites:
+        return target
+    ours = [each for each in state.standing_at(location) if not each.shared]
+    here = [each for each in ours if each.folder == delivery.folder]
+    if stage.is_claim:
+        replaced = [] if order.repair or action == "undo" else here
+        names = tuple(name for each in replaced for name in _overwritten(each))
+        held = tuple(each.folder for each in ours)
+        return msgspec.structs.replace(target, rendering=rendering_of(delivery), held=held, back_up=names)
+    if action == "do":
+        return msgspec.structs.replace(target, rendering=rendering_of(delivery))
+    restores = (_restore(state, each, item["name"]) for each in here if item["name"] in _overwritten(each))
+    return msgspec.structs.replace(target, restore=next(restores, None))
+
+
+def _overwritten(delivery: Delivery) -> dict[str, Any]:
+    """By name, the files that a later revision would write over."""
+    return {item["name"]: item for stage in delivery.uploads.values() if stage.step.overwrites for item in stage.items}
+
+
+def _restore(state: DocumentState, standing: Delivery, name: str) -> Restore:
+    backup = standing.backups.get(name)
+    if backup and backup.key.split("/")[1] in state.held:
+        return Restore(backup)
+    item = _overwritten(standing)[name]
+    return Restore(msgspec.convert({**item, "key": _key_in_latest_copy(state, item)}, File), rendering_of(standing))
+
+
+def _outputs(stage: DocumentStage, index: int) -> dict[str, Any]:
+    """A stage that fans out gets no lists, or its commands together would grow with the square of its items."""
+    outputs: dict[str, Any] = {}
+    for earlier in stage.inputs:
+        if earlier.delivery:
+            continue
+        if stage.step.each is None:
+            outputs[earlier.step.name] = earlier.output
+        elif earlier.step.each is None:
+            outputs[earlier.step.name] = _without_lists(earlier.tasks[-1].output if earlier.tasks else None)
+        elif earlier.step.each == stage.step.each and index < len(earlier.tasks):
+            outputs[earlier.step.name] = _without_lists(earlier.tasks[index].output)
+    return outputs
+
+
+def _without_lists(output: Output | None) -> Output | None:
+    return output and {name: value for name, value in output.items() if not isinstance(value, list)}
+
+
+def _record_outputs(state: DocumentState) -> dict[str, Any]:
+    projection = state.plan and state.plan.projection
+    stage = state.work.get(projection.after) if projection else None
+    return {stage.step.name: stage.output} if stage and stage.state == "done" else {}

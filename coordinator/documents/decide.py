@@ -1,0 +1,113 @@
+"""`decide(state, input) -> events`, and the loops that fold the events in."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from docsaga.coordinator.documents import lifecycle
+from docsaga.coordinator.documents.evolve import evolve
+from docsaga.coordinator.documents.requests import on_request
+from docsaga.coordinator.documents.state import COPIES, DocumentState
+from docsaga.coordinator.saga import replies, scheduling, timeouts
+from docsaga.coordinator.saga.replies import Moment as Moment
+from docsaga.coordinator.saga.state import is_awaited
+from docsaga.coordinator.saga.timeouts import Audit as Audit
+from docsaga.events.history import CommandDeadLettered, Event, MessageParked
+from docsaga.events.replies import Deferred, Failed, Heartbeat, Park, Reply, Succeeded
+from docsaga.events.requests import Request
+from docsaga.events.saga_events import LateEffectSeen
+
+_DEAD_LETTER_SPREAD = 4
+
+
+class Proceed(Struct, frozen=True):
+    """Nothing new: do what the state and the time allow. A timer is this input, given when it is due."""
+
+
+class Resume(Struct, frozen=True):
+    """The bus is new and empty, so every command that was out is lost."""
+
+
+class DeadLetter(Struct, frozen=True):
+    command_id: str
+    queue: str
+    reason: str
+
+
+Input = Request | Reply | Heartbeat | DeadLetter | Audit | Resume | Park | Proceed
+
+PROCEED = Proceed()
+
+
+def decide(state: DocumentState, input: Input, moment: Moment) -> list[Event]:
+    now = moment.now
+    match input:
+        case Succeeded() | Failed() | Deferred():
+            return _on_reply(state, input, moment)
+        case Proceed():
+            # Each kind of thing to do sees the state that the one before has left.
+            return [*scheduling.schedule(state, now)] or lifecycle.come_to_rest(state, now) or lifecycle.move_on(state, now)
+        case Heartbeat():
+            found = state.find(input.command_id)
+            return [*replies.on_heartbeat(found[1], found[2], input, now)] if found else []
+        case DeadLetter():
+            return _on_dead_letter(state, input, moment)
+        case Audit():
+            return [*timeouts.on_audit(state, input, moment)]
+        case Resume():
+            return [*timeouts.on_restart(state, now)]
+        case Park():
+            parked = MessageParked(now, input.queue, input.code, input.message, input.kept_at, input.message_id)
+            return [] if state.version else [parked]
+        case _:
+            return on_request(state, input, now)
+
+
+def apply(state: DocumentState, input: Input, moment: Moment) -> Iterator[Event]:
+    """Decides on one input. Each event is folded in just before it is given."""
+    for event in decide(state, input, moment):
+        evolve(state, event)
+        yield event
+
+
+def settle(state: DocumentState, moment: Moment) -> Iterator[Event]:
+    """Proceeds until nothing more can be done. Several replies may share one settling; a request needs its own."""
+    version = None
+    while version != state.version:
+        version = state.version
+        yield from apply(state, PROCEED, moment)
+
+
+def _on_reply(state: DocumentState, reply: Reply, moment: Moment) -> list[Event]:
+    found = state.find(reply.command_id)
+    if found is None:
+        return []
+    stage, task, command = found
+    events: list[Event] = [*replies.on_reply(state, stage, task, command, reply, moment)]
+    if state.discarded and command.action == "do" and not is_awaited(task, command):
+        writes_products = stage.document and (stage.is_claim or not stage.delivery)
+        item = state.discarded.get(stage.document.submission) if stage.document and writes_products else None
+        if item is not None and (isinstance(reply, Succeeded) or reply.acted):
+            events.append(LateEffectSeen(moment.now, *COPIES, item))
+    return events
+
+
+def _on_dead_letter(state: DocumentState, letter: DeadLetter, moment: Moment) -> list[Event]:
+    if state.find(letter.command_id) is None:
+        return []
+    # Commands that died together are spread out, so that they do not meet the poisonous one again.
+    spread = Moment(moment.now, moment.chance * 2 * _DEAD_LETTER_SPREAD - 1)
+    noted = CommandDeadLettered(moment.now, letter.command_id, letter.queue, letter.reason)
+    return [noted, *_on_reply(state, _as_failure(letter), spread)]
+
+
+def _as_failure(letter: DeadLetter) -> Failed:
+    if letter.reason == "rejected":
+        message = f"A worker rejected the command from {letter.queue}. Its log says why; fix that, then retry."
+        return Failed(letter.command_id, "rejected", message, "permanent")
+    if letter.reason == "too_large":
+        message = "The command is too large for the broker. Have earlier steps return less, or fan out over them."
+        return Failed(letter.command_id, "command_too_large", message, "permanent")
+    # Not permanent: whatever was prefetched beside a poisonous message reaches the delivery limit with it.
+    message = f"The broker gave the command up ({letter.reason}) in {letter.queue}."
+    return Failed(letter.command_id, "dead_letter", f"{message} See why its workers die, then retry.")

@@ -1,0 +1,256 @@
+"""How each event changes a document. Nothing is decided here."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import msgspec
+
+from docsaga.coordinator.documents.layout import lay_out
+from docsaga.coordinator.documents.relocation import relocate
+from docsaga.coordinator.documents.state import (
+    COPIES,
+    RECORD,
+    Delivery,
+    DocumentRun,
+    DocumentStage,
+    DocumentState,
+    Revision,
+)
+from docsaga.coordinator.saga import evolve as engine
+from docsaga.coordinator.saga.stage import Task
+from docsaga.events import history, saga_events
+from docsaga.events.bus.names import command_queue
+from docsaga.events.commands import Claim
+from docsaga.events.history import DeliveryOrder, Event
+from docsaga.events.plans import Retry, Step
+from docsaga.events.replies import WORKING_COPY_LOST
+from docsaga.events.values import Document
+
+_COPY_STEP = Step("copy", "intake", Retry(10, 1, 60), timeout_seconds=900, undo=True)
+_MOST_RETAINED = 20
+
+
+def evolve(state: DocumentState, event: Event) -> DocumentState:
+    """Changes `state` in place."""
+    state.version += 1
+    state.updated_at = event.at
+    kind = type(event)
+    if handler := engine.HANDLERS.get(kind):
+        handler(state, event)
+    if handler := _HANDLERS.get(kind):
+        handler(state, event)
+    return state
+
+
+def fold(document_id: str, events: Iterable[Event]) -> DocumentState:
+    state = DocumentState(document_id)
+    for event in events:
+        evolve(state, event)
+    return state
+
+
+def _requested(state: DocumentState, event: history.Requested) -> None:
+    state.requests[event.request, event.request_id] = event.refusal
+    if event.request == "record" and event.refusal is None:
+        _record_is_stale(state)
+
+
+def _outcome_awaited(state: DocumentState, event: history.OutcomeAwaited) -> None:
+    (state.later_waiters if event.of_queued_run else state.waiters).append(event.reply_to)
+
+
+def _outcome_announced(state: DocumentState, event: history.OutcomeAnnounced) -> None:
+    state.waiters = []
+
+
+def _source_noted(state: DocumentState, event: history.SourceNoted) -> None:
+    state.sources[event.path] = None
+
+
+def _document_accepted(state: DocumentState, event: history.DocumentAccepted) -> None:
+    state.document = event.document
+    state.created_at = state.created_at or event.at
+    _hold(state, event.document)
+
+
+def _hold(state: DocumentState, copy: Document | None) -> None:
+    if copy and copy.submission and copy.submission not in state.discarded:
+        state.held[copy.submission] = None
+
+
+def _copy_discarded(state: DocumentState, event: history.CopyDiscarded) -> None:
+    if COPIES not in state.stages:
+        state.stages[COPIES] = DocumentStage(*COPIES, _COPY_STEP, command_queue(_COPY_STEP.worker), state="undoing")
+    copies = state.stages[COPIES]
+    task = Task(len(copies.items), "undone")
+    state.held.pop(event.submission, None)
+    state.discarded[event.submission] = task.index
+    copies.items.append(event.submission)
+    copies.tasks.append(task)
+    copies.note_effect(task)
+    state.track(copies)
+    if state.run and state.deleting and copies not in state.run.undoing:
+        state.run.undoing.append(copies)
+
+
+def _run_queued(state: DocumentState, event: history.RunQueued) -> None:
+    state.queued = event
+    _hold(state, event.document)
+
+
+def _queue_emptied(state: DocumentState, event: object) -> None:
+    state.queued = None
+    _stop_waiting_for_queued_run(state)
+
+
+def _stop_waiting_for_queued_run(state: DocumentState) -> None:
+    state.waiters += state.later_waiters
+    state.later_waiters = []
+
+
+def _run_started(state: DocumentState, event: history.RunStarted) -> None:
+    if state.deleting:
+        state.revisions = 0
+        state.retained.clear()
+    run = lay_out(state, event, [_delivery(state, event, order) for order in event.deliveries])
+    state.runs = event.run
+    if run.document.submission and not event.interlude:
+        state.plan = event.plan
+        state.revisions = max(state.revisions, event.revision)
+    _hold(state, event.spare)
+    _queue_emptied(state, event)
+    engine.start(state, run)
+
+
+def _delivery(state: DocumentState, event: history.RunStarted, order: DeliveryOrder) -> Delivery:
+    destination = event.plan.destinations[order.destination]
+    state.last_fence = max(state.last_fence, order.fence)
+    if order.number == len(state.deliveries):
+        fields = order.folder, order.pictures, order.omits, order.fence, order.shared
+        state.deliveries.append(Delivery(order.number, destination, *fields, event.revision))
+    delivery = state.deliveries[order.number]
+    delivery.destination = destination
+    if delivery.stages and not order.repair:
+        # The run takes an earlier delivery's keys over, so late writes to them are undone only if the run is.
+        delivery.state, delivery.omits, delivery.shared = "pending", order.omits, order.shared
+        state.delivered.pop(order.number, None)
+        delivery.uploads.clear()
+        for stage in (stage for stage in delivery.stages if stage.state == "undoing"):
+            stage.state = "stopped"
+            for task in stage.tasks:
+                stage.move(task, "failed")
+    return delivery
+
+
+def _succeeded(state: DocumentState, event: saga_events.CommandSucceeded) -> None:
+    found = state.find(event.command_id)
+    assert found is not None
+    stage, _, command = found
+    if command.action == "undo":
+        state.retained |= dict.fromkeys(event.warnings[: max(0, _MOST_RETAINED - len(state.retained))])
+    elif stage.delivery:
+        if stage.is_claim:
+            _claimed(state, stage.delivery, msgspec.convert(event.output, Claim))
+    elif stage.key == RECORD:
+        stage.warnings = dict.fromkeys(event.warnings)
+    elif (run := state.run) and run.goal is None and stage.run == run.number and stage.state == "done":
+        if run.plan.projection and run.plan.projection.after == stage.step.name:
+            _record_is_stale(state)
+
+
+def _claimed(state: DocumentState, delivery: Delivery, claim: Claim) -> None:
+    delivery.folder, delivery.shared = claim.folder, claim.shared
+    for old in state.standing_at(delivery.destination.location):
+        # Where a store cannot fence atomically, the key may just then have held a late write of another delivery.
+        fence = claim.backup_fence
+        others = (each.fence for each in state.deliveries[old.number + 1 :])
+        if old.folder == claim.folder and (fence is None or (fence >= old.fence and fence not in others)):
+            old.backups |= {file.name: file for file in claim.backups}
+
+
+def _compensation_started(state: DocumentState, event: saga_events.CompensationStarted) -> None:
+    run = state.run
+    assert run is not None
+    state.last_fence = state.next_fence(event.at)
+    for delivery in _remove_deliveries(state, event.stages):
+        state.fences[delivery.destination.location] = state.last_fence
+    for delivery in run.deliveries:
+        delivery.state = "removed" if delivery.state == "pending" else delivery.state
+    if event.goal == "deleted":
+        state.standing = run.interrupted = None
+        for delivery in state.delivered.values():
+            delivery.state = "removed"
+        state.delivered.clear()
+    if event.problem and event.problem.code == WORKING_COPY_LOST:
+        state.damaged[run.document.submission] = run.number
+
+
+def _remove_deliveries(state: DocumentState, keys: Iterable[saga_events.StageKey]) -> list[Delivery]:
+    deliveries = [delivery for key in keys if (delivery := state.stages[key].delivery)]
+    for delivery in deliveries:
+        delivery.state = "removed"
+        state.delivered.pop(delivery.number, None)
+    return deliveries
+
+
+def _committed(state: DocumentState, event: saga_events.RunCommitted) -> None:
+    assert state.run is not None
+    _remove_deliveries(state, event.stages)
+    _stand(state, state.run)
+
+
+def _stand(state: DocumentState, run: DocumentRun) -> None:
+    earlier = state.standing.stages if state.standing and state.standing.number == run.revision else {}
+    state.standing = Revision(run.revision, run.document, earlier | run.work)
+    for delivery in run.deliveries:
+        delivery.state, delivery.revision = "standing", run.revision
+        state.delivered[delivery.number] = delivery
+        location = delivery.destination.location
+        state.fences[location] = max(state.fences.get(location, 0), delivery.fence)
+
+
+def _came_to_rest(state: DocumentState, event: saga_events.CameToRest) -> None:
+    run = state.run
+    assert run is not None
+    if run.interrupted:
+        state.run = run.interrupted
+    elif event.state == "completed" and run.goal is None:
+        _stand(state, run)
+    elif event.state == "stuck":
+        _stop_waiting_for_queued_run(state)
+    _record_is_stale(state)
+
+
+def _record_is_stale(state: DocumentState) -> None:
+    """A record command is built from the state when it is issued, so one that waits its turn serves every change."""
+    projection = state.run.plan.projection if state.run else None
+    if projection is None:
+        return
+    if RECORD not in state.stages:
+        # A window of one keeps our own writes from racing each other.
+        step = Step("record", projection.worker, Retry(10**9, 1, 300), timeout_seconds=3600, optional=True, window=1)
+        state.stages[RECORD] = DocumentStage(*RECORD, step, command_queue(step.worker))
+    record = state.stages[RECORD]
+    if len(record.items) == len(record.tasks):
+        record.items.append(None)
+        record.state = "running"
+        state.track(record)
+
+
+_HANDLERS: dict[type, Callable[[DocumentState, Any], None]] = {
+    history.Requested: _requested,
+    history.OutcomeAwaited: _outcome_awaited,
+    history.OutcomeAnnounced: _outcome_announced,
+    history.SourceNoted: _source_noted,
+    history.DocumentAccepted: _document_accepted,
+    history.CopyDiscarded: _copy_discarded,
+    history.RunQueued: _run_queued,
+    history.QueuedRunDropped: _queue_emptied,
+    history.RunStarted: _run_started,
+    history.LocationMoved: relocate,
+    saga_events.CommandSucceeded: _succeeded,
+    saga_events.RunCommitted: _committed,
+    saga_events.CompensationStarted: _compensation_started,
+    saga_events.CameToRest: _came_to_rest,
+}
+"""They run after the engine's."""

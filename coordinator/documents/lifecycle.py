@@ -1,0 +1,96 @@
+"""What a document does when the engine has no command to issue: commit, come to rest, tidy up, start the next run."""
+
+from collections.abc import Iterable
+
+from docsaga.coordinator.documents import planning
+from docsaga.coordinator.documents.state import RECORD, DocumentRun, DocumentStage, DocumentState
+from docsaga.coordinator.saga.scheduling import outcome
+from docsaga.events.history import CopyDiscarded, Event, OutcomeAnnounced, QueuedRunDropped, RunQueued
+from docsaga.events.replies import WORKING_COPY_LOST
+from docsaga.events.saga_events import CameToRest, CompensationStarted, LateEffectSeen, RunCommitted
+
+
+def come_to_rest(state: DocumentState, now: float) -> list[Event]:
+    run, reached = state.run, outcome(state)
+    if run is None or reached is None or reached == run.state:
+        return []
+    if run.interrupted:
+        before = run.interrupted.state
+        assert before not in ("running", "compensating")
+        return [CameToRest(now, before)]
+    if run.goal is None and (replaced := _replaced(state, run)):
+        return [RunCommitted(now, tuple(stage.key for stage in replaced)), *_repeat_restores(replaced, now)]
+    if reached == "deleted" and (copies := _unneeded_copies(state, now)):
+        # The working copy goes last, because a user's undo may read it.
+        return copies
+    if reached == "failed" and run.state == "compensating" and (wish := _second_try(state, run, now)):
+        wish = planning.merged(wish, state.queued) if state.queued else wish
+        return planning.start_run(state, wish, now) or [CameToRest(now, reached)]
+    return [CameToRest(now, reached)]
+
+
+def move_on(state: DocumentState, now: float) -> list[Event]:
+    if state.in_flight:
+        return []
+    is_stuck = state.state == "stuck"
+    if not is_stuck and (copies := _unneeded_copies(state, now)):
+        return copies
+    queued = None if is_stuck else state.queued
+    # The outcome waits for the record, so that whoever hears it can read the record at once.
+    if state.waiters and (queued or RECORD not in state.live):
+        return [OutcomeAnnounced(now)]
+    return planning.start_run(state, queued, now) or [QueuedRunDropped(now)] if queued else []
+
+
+def erase_everything(state: DocumentState, now: float) -> list[Event]:
+    stages = [
+        stage
+        for stage in state.stages.values()
+        if stage.key != RECORD and (stage.key in state.live or (stage.step.undo and stage.state != "undoing"))
+    ]
+    return [CompensationStarted(now, "deleted", tuple(stage.key for stage in stages)), *_repeat_restores(stages, now)]
+
+
+def _replaced(state: DocumentState, run: DocumentRun) -> list[DocumentStage]:
+    """The work of earlier revisions that this run's work takes the place of."""
+    stages = []
+    if state.standing and state.standing.number != run.revision:
+        stages += [each for each in state.standing.stages.values() if each.step.undo and run.work.get(each.name) is not each]
+    locations = {delivery.destination.location for delivery in run.deliveries if delivery.state == "pending"}
+    for delivery in state.deliveries if run.number > 1 else ():
+        if delivery.destination.location not in locations or delivery in run.deliveries:
+            continue
+        if delivery.state == "removed":
+            stages += (stage for stage in delivery.stages if stage.step.overwrites and _undid_since(stage, run))
+        elif delivery.revision != run.revision:
+            stages += delivery.stages
+    return stages
+
+
+def _undid_since(stage: DocumentStage, run: DocumentRun) -> bool:
+    return not stage.clean or any(task.sent_at >= run.started_at for task in stage.tasks)
+
+
+def _repeat_restores(stages: Iterable[DocumentStage], now: float) -> list[Event]:
+    """An undo that was issued before what is to stand under the key changed has put the wrong thing there."""
+    restoring = (stage for stage in stages if stage.step.overwrites and stage.state == "undoing")
+    return [LateEffectSeen(now, *stage.key, task.index) for stage in restoring for task in stage.tasks]
+
+
+def _second_try(state: DocumentState, run: DocumentRun, now: float) -> RunQueued | None:
+    """A run that found the working copy incomplete starts again, if it can get what is missing."""
+    if run.problem is None or run.problem.code != WORKING_COPY_LOST or state.plan is None:
+        return None
+    repairs = any(stage.order and stage.order.repair for stage in run.stages)
+    if run.spare:
+        return RunQueued(now, state.plan, run.spare, run.traceparent, repairs)
+    converted = any(stage.step.repeatable and stage.state == "done" for stage in run.stages)
+    # The file was converted again for a repair, and did not give the same files.
+    return RunQueued(now, state.plan, None, run.traceparent, reconvert="always") if repairs and converted else None
+
+
+def _unneeded_copies(state: DocumentState, now: float) -> list[Event]:
+    copies = [state.queued and state.queued.document]
+    copies += () if state.deleting else (state.document, state.standing and state.standing.document)
+    needed = {copy.submission for copy in copies if copy}
+    return [CopyDiscarded(now, submission) for submission in state.held if submission not in needed]

@@ -1,0 +1,182 @@
+"""Works out the run that a request needs: its revision, its copy, its deliveries and the work that it keeps."""
+
+from collections.abc import Collection, Iterable
+
+from msgspec.structs import replace
+
+from docsaga.coordinator.documents import revisions
+from docsaga.coordinator.documents.revisions import same_content
+from docsaga.coordinator.documents.state import Delivery, DocumentState
+from docsaga.events.history import DeliveryOrder, DocumentAccepted, Event, RunQueued, RunStarted
+from docsaga.events.plans import Destination, Plan
+from docsaga.events.saga_events import CompensationStarted
+from docsaga.events.values import PICTURES, Document, Problem
+
+
+def start_run(state: DocumentState, wish: RunQueued, now: float) -> list[Event]:
+    """No events if the document already is as `wish` would make it."""
+    content, standing, plan = wish.document or state.document, state.standing, wish.plan
+    assert content is not None
+    if wish.rejection:
+        return _reject(state, content, wish.rejection, now)
+    if _is_needless(state, wish, content):
+        return []
+    revision = revisions.revision_for(state, wish, content)
+    is_standing = standing is not None and revision == standing.number
+    intact = _intact_copy(state, content)
+    copy = intact or _named_as_before(state, content)
+    kept = revisions.kept_work(state, wish, copy, revision)
+    # A new revision with the old conversion has the same files, so the old deliveries serve it.
+    same_files = standing and "convert" in kept and kept["convert"] is standing.stages.get("convert")
+    orders = _orders(state, wish, {revision, standing.number} if standing and same_files else {revision}, revision, now)
+    omits: tuple[str, ...] = ()
+    if standing and is_standing:
+        if all(order.repair for order in orders):
+            if not orders and state.state == "completed":
+                return []
+            # Nothing is converted before a repair has found that it lacks a file.
+            if intact or not orders or standing.document.submission not in state.damaged:
+                copy, kept = intact or standing.document, standing.stages
+            omits = tuple(step.name for step in plan.steps if not (step.per_destination or step.name in standing.stages))
+        again = [step for step in plan.steps if step.name in standing.stages and step.name not in kept]
+        if any(step.version != standing.stages[step.name].step.version for step in again):
+            return start_run(state, replace(wish, reconvert="always"), now)
+        kept = {name: stage for name, stage in standing.stages.items() if not stage.step.repeatable} | kept
+    offer = wish.document
+    started = RunStarted(
+        now,
+        state.runs + 1,
+        plan,
+        revision,
+        orders,
+        {name: stage.run for name, stage in kept.items()},
+        revisions.reused_keys(state, plan, copy, revision, kept),
+        omits,
+        wish.traceparent,
+        spare=offer if offer and offer.submission != copy.submission else None,
+    )
+    return [started] if copy == state.document else [DocumentAccepted(now, copy), started]
+
+
+def start_repair(
+    state: DocumentState, deliveries: list[Delivery], overwrite: Collection[tuple[str, str]], now: float
+) -> RunStarted:
+    """A run that puts files back, and leaves the document's state as it is."""
+    assert state.run is not None
+    steps = {name: stage.step for delivery in deliveries for name, stage in delivery.uploads.items()}
+    plan = Plan(tuple(steps.values()), tuple(delivery.destination for delivery in deliveries))
+    names: set[str] = set()
+    orders = (
+        replace(
+            _repair(delivery, index, _unique(delivery.destination.slug, names), plan),
+            overwrite=tuple(key for location, key in overwrite if location == delivery.destination.location),
+        )
+        for index, delivery in enumerate(deliveries)
+    )
+    return RunStarted(now, state.runs + 1, plan, state.run.revision, tuple(orders), interlude=True)
+
+
+def merged(earlier: RunQueued | None, later: RunQueued) -> RunQueued:
+    """One run that does what both ask for. Of two contents, the later wins."""
+    if earlier is None:
+        return later
+    replaced = {name for each in later.plan.destinations for name in (each.location, each.slug)}
+    others = (each for each in earlier.plan.destinations if replaced.isdisjoint((each.location, each.slug)))
+    is_new = later.document and not (earlier.document and same_content(earlier.document, later.document))
+    origin = later if is_new else earlier
+    return replace(
+        later,
+        plan=replace(later.plan, destinations=(*others, *later.plan.destinations)),
+        document=origin.document,
+        rejection=origin.rejection,
+        repair=earlier.repair or later.repair,
+        reconvert="always" if "always" in (earlier.reconvert, later.reconvert) else earlier.reconvert or later.reconvert,
+    )
+
+
+def is_served(destination: Destination, deliveries: Iterable[Delivery]) -> bool:
+    return any(
+        each.destination.location == destination.location and set(each.omits) <= set(destination.omits)
+        for each in deliveries
+    )
+
+
+def _is_needless(state: DocumentState, wish: RunQueued, content: Document) -> bool:
+    if state.run is None or state.deleting or not same_content(state.run.document, content):
+        return False
+    if wish.reconvert == "outdated":
+        return wish.document is None and not revisions.is_outdated(state, wish.plan)
+    is_resubmission = wish.document is not None and not wish.reconvert
+    return is_resubmission and state.has_copy and revisions.refusal_stands(state, wish.plan)
+
+
+def _reject(state: DocumentState, document: Document, problem: Problem, now: float) -> list[Event]:
+    if state.run and state.state == "failed" and state.run.problem == problem:
+        return []
+    revision = 1 if state.deleting else max(1, state.revisions)
+    started = RunStarted(now, state.runs + 1, Plan(()), revision)
+    return [DocumentAccepted(now, document), started, CompensationStarted(now, "failed", (), problem)]
+
+
+def _intact_copy(state: DocumentState, content: Document) -> Document | None:
+    copies = () if state.deleting else (state.document, state.standing and state.standing.document)
+    held = (each for each in copies if each and each.submission in state.held and same_content(each, content))
+    return next((each for each in held if each.submission not in state.damaged), None)
+
+
+def _named_as_before(state: DocumentState, copy: Document) -> Document:
+    """The Markdown is named after the document, and its key must not change."""
+    return replace(copy, name=state.standing.document.name) if state.standing else copy
+
+
+def _orders(
+    state: DocumentState, wish: RunQueued, current: set[int], revision: int, now: float
+) -> tuple[DeliveryOrder, ...]:
+    """`current` are the revisions whose deliveries have the files that this one has."""
+    orders: list[DeliveryOrder] = []
+    names: set[str] = set()
+    number = len(state.deliveries)
+    for index, destination in enumerate(wish.plan.destinations):
+        there = list(state.standing_at(destination.location))
+        staying = [each for each in there if each.revision in current]
+        if not is_served(destination, staying):
+            order = DeliveryOrder(number, _unique(destination.slug, names), index, f"{state.id}/")
+            orders.append(_new_delivery(state, order, wish.plan, there, now))
+            number += 1
+        for delivery in (each for each in staying if wish.repair or each.revision != revision):
+            orders.append(_repair(delivery, index, _unique(destination.slug, names), wish.plan))
+    return tuple(orders)
+
+
+def _new_delivery(
+    state: DocumentState, order: DeliveryOrder, plan: Plan, there: list[Delivery], now: float
+) -> DeliveryOrder:
+    destination = plan.destinations[order.destination]
+    earlier = [each for each in state.deliveries if each.destination.location == destination.location]
+    # An undo of an earlier delivery's pictures may be on its way at any time, so their keys are never used again.
+    used = any(stage.tasks for each in earlier if not each.shared for stage in each.stages if not stage.is_claim)
+    return replace(
+        order,
+        folder=there[-1].folder if there else order.folder,
+        pictures=f"{PICTURES[:-1]}~{state.runs + 1}/" if used else PICTURES,
+        # It has no less than what it replaces.
+        omits=tuple(step for step in destination.omits if all(step in each.omits for each in there)),
+        fence=state.next_fence(now) if earlier else 0,
+        claim=_needs_claim(plan),
+    )
+
+
+def _repair(delivery: Delivery, index: int, name: str, plan: Plan) -> DeliveryOrder:
+    claim = _needs_claim(plan) or bool(delivery.omits)
+    return DeliveryOrder(delivery.number, name, index, delivery.folder, claim=claim, repair=True)
+
+
+def _needs_claim(plan: Plan) -> bool:
+    return any(step.overwrites for step in plan.steps)
+
+
+def _unique(slug: str, taken: set[str]) -> str:
+    """A name that was pointed elsewhere, or a place with two deliveries, gives one slug twice."""
+    name = slug if slug not in taken else f"{slug}.{len(taken)}"
+    taken.add(name)
+    return name

@@ -1,0 +1,153 @@
+"""Applies a batch's inputs to one document, and collects its events and messages. Replay never comes here."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+
+from docsaga.coordinator.documents.commands import LogIdentity, build_command
+from docsaga.coordinator.documents.decide import Input, Moment, apply, settle
+from docsaga.coordinator.documents.state import DocumentStage, DocumentState
+from docsaga.coordinator.documents.summary import summarize
+from docsaga.coordinator.saga.stage import Task
+from docsaga.coordinator.saga.state import is_awaited
+from docsaga.events.bus import names
+from docsaga.events.bus.interface import Message
+from docsaga.events.command_id import Action
+from docsaga.events.commands import Abort, Claim
+from docsaga.events.history import Event, OutcomeAnnounced
+from docsaga.events.replies import Deferred, Failed, Heartbeat, Succeeded
+from docsaga.events.requests import BaseRequest, Request, Submit, request_key
+from docsaga.events.saga_events import CameToRest, CommandResent, CommandsIssued, CommandSucceeded, CompensationStarted
+from docsaga.events.summary import refusal
+from docsaga.events.values import Problem, ReplyAddress
+
+_encode = msgspec.json.Encoder().encode
+
+
+@dataclass(slots=True)
+class Reaction:
+    events: list[Event] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
+    refusals: dict[tuple[str, str], Problem] = field(default_factory=dict)
+    """By saga id and request id."""
+    answered: dict[str, float] = field(default_factory=dict)
+    """By queue, when the latest command that was answered had been sent."""
+    marks: dict[str, Claim] = field(default_factory=dict)
+    """By location, claims that have reported a mark which the log did not know."""
+
+    def add(self, other: "Reaction") -> None:
+        self.events += other.events
+        self.messages += other.messages
+        self.refusals |= other.refusals
+        self.marks |= other.marks
+        for queue, sent_at in other.answered.items():
+            self.answered[queue] = max(sent_at, self.answered.get(queue, 0))
+
+    def refuse(self, request: Request, problem: Problem, now: float) -> None:
+        self.refusals[request.saga_id, request.request_id] = problem
+        if request.reply_to:
+            name = request.document.name if isinstance(request, Submit) else ""
+            body = _encode(refusal(request.saga_id, name, problem, now))
+            self.messages.append(_answer(request.reply_to, "refused", body))
+
+
+def react(
+    state: DocumentState, inputs: Sequence[Input], now: float, chance: Callable[[], float], identity: LogIdentity
+) -> Reaction:
+    reactor = _Reactor(state, identity)
+    for input in inputs:
+        moment = Moment(now, chance())
+        if isinstance(input, Succeeded | Failed | Deferred | Heartbeat):
+            reactor.observe(input)
+        elif isinstance(input, BaseRequest) and reactor.reaction.events:
+            reactor.take(settle(state, moment))
+        reactor.take(apply(state, input, moment))
+        if isinstance(input, BaseRequest):
+            reactor.acknowledge(input, now)
+    reactor.take(settle(state, Moment(now, 0)))
+    return reactor.reaction
+
+
+class _Reactor:
+    def __init__(self, state: DocumentState, identity: LogIdentity) -> None:
+        self.reaction = Reaction()
+        self._state, self._identity = state, identity
+
+    def take(self, events: Iterable[Event]) -> None:
+        """Each event is folded into the state as it is taken from `events`."""
+        waiters = self._state.waiters
+        for event in events:
+            self.reaction.events.append(event)
+            if type(event) is CommandSucceeded:
+                if "mark" in event.output:
+                    self._note_mark(event)
+            else:
+                self.reaction.messages += self._messages(event, waiters)
+                waiters = self._state.waiters
+
+    def acknowledge(self, request: Request, now: float) -> None:
+        if problem := self._state.requests[request_key(request)]:
+            self.reaction.refuse(request, problem, now)
+        elif request.reply_to:
+            self.reaction.messages.append(_answer(request.reply_to, "accepted", _encode(summarize(self._state))))
+
+    def observe(self, reply: Succeeded | Failed | Deferred | Heartbeat) -> None:
+        found = self._state.find(reply.command_id)
+        if found is None:
+            return
+        stage, task, command = found
+        awaited, answered = is_awaited(task, command), self.reaction.answered
+        if isinstance(reply, Heartbeat):
+            if command.action == "do" and (stage.state != "running" or not awaited):
+                # The worker missed the abort, or its command has timed out.
+                self.reaction.messages.append(_abort(stage, [reply.command_id]))
+        elif awaited and not task.resends:
+            # After a resend there is no telling which copy this answers.
+            answered[stage.queue] = max(task.sent_at, answered.get(stage.queue, 0))
+
+    def _messages(self, event: Event, waiters: list[ReplyAddress]) -> list[Message]:
+        state = self._state
+        match event:
+            case CommandsIssued():
+                stage = state.stages[event.run, event.stage]
+                return [self._command(stage, stage.tasks[index], event.action) for index in event.items]
+            case CommandResent():
+                found = state.find(event.command_id)
+                return [self._command(found[0], found[1], found[2].action)] if found else []
+            case CompensationStarted():
+                return self._aborts()
+            case CameToRest():
+                return [Message(f"document.{event.state}", _encode(summarize(state)), names.EVENTS, type="outcome")]
+            case OutcomeAnnounced():
+                outcome = _encode(summarize(state))
+                return [_answer(waiter, "outcome", outcome) for waiter in waiters]
+        return []
+
+    def _command(self, stage: DocumentStage, task: Task, action: Action) -> Message:
+        command = build_command(self._state, stage, task, action, self._identity)
+        return Message(stage.queue, _encode(command), id=command.id, type="command", reply_to=names.INBOX)
+
+    def _aborts(self) -> list[Message]:
+        unwanted: dict[DocumentStage, list[str]] = {}
+        for stage, task, action in self._state.awaited():
+            if action == "do" and stage.state != "running":
+                unwanted.setdefault(stage, []).append(self._state.command_id(stage, task, action))
+        return [_abort(stage, command_ids) for stage, command_ids in unwanted.items()]
+
+    def _note_mark(self, event: CommandSucceeded) -> None:
+        found = self._state.find(event.command_id)
+        if found and found[0].is_claim and (location := found[0].branch) and location not in self._identity.marks:
+            claim = self.reaction.marks[location] = msgspec.convert(event.output, Claim)
+            # The uploads that this claim lets out must carry the mark already.
+            self._identity = self._identity._replace(marks={**self._identity.marks, location: claim.mark or ""})
+
+
+def _answer(address: ReplyAddress, kind: str, body: bytes) -> Message:
+    return Message(address.queue, body, type=kind, correlation_id=address.correlation_id)
+
+
+def _abort(stage: DocumentStage, command_ids: list[str]) -> Message:
+    worker = names.worker_of(stage.queue)
+    assert worker is not None
+    return Message(worker, _encode(Abort(tuple(command_ids))), names.CONTROL, type="abort")

@@ -1,0 +1,228 @@
+"""The request table: what each request does in each state."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from docsaga.coordinator.documents import planning, relocation
+from docsaga.coordinator.documents.lifecycle import erase_everything
+from docsaga.coordinator.documents.revisions import is_outdated, same_content
+from docsaga.coordinator.documents.state import COPIES, DocumentState
+from docsaga.coordinator.saga.scheduling import compensate, resume_undo
+from docsaga.events import requests
+from docsaga.events.history import (
+    CopyDiscarded,
+    DocumentAccepted,
+    Event,
+    LocationMoved,
+    OutcomeAwaited,
+    QueuedRunDropped,
+    Requested,
+    RunQueued,
+    RunStarted,
+    SourceNoted,
+)
+from docsaga.events.plans import Destination, Plan
+from docsaga.events.requests import Request, request_key
+from docsaga.events.saga_events import LateEffectSeen
+from docsaga.events.values import Problem
+
+Verdict = list[Event] | Problem
+
+
+def on_request(state: DocumentState, request: Request, now: float) -> list[Event]:
+    key = request_key(request)
+    events: list[Event] = []
+    if key in state.requests:
+        refusal = state.requests[key]
+        starts_runs = isinstance(request, requests.Submit | requests.RetryRun | requests.Reconvert)
+        queued = starts_runs and state.queued is not None and state.state != "stuck"
+    else:
+        verdict = judge(state, request, now)
+        refusal = verdict if isinstance(verdict, Problem) else None
+        events = [Requested(now, *key, refusal), *(() if isinstance(verdict, Problem) else verdict)]
+        queued = any(isinstance(event, RunQueued) for event in events)
+    if isinstance(request, requests.Submit) and not request.rejection:
+        events += _discard_unless_held(state, request.document.submission, events, now)
+    if request.reply_to and not refusal and request.reply_to not in (*state.waiters, *state.later_waiters):
+        events.append(OutcomeAwaited(now, request.reply_to, queued))
+    return events
+
+
+def judge(state: DocumentState, request: Request, now: float) -> Verdict:
+    """What a request that has not been seen before would do."""
+    if isinstance(request, requests.Submit):
+        return _submit(state, request, now)
+    if state.state is None:
+        return Problem("unknown", f"No document has the id {state.id}. `docsaga status` lists the ids.")
+    match request:
+        case requests.RetryRun():
+            return _retry(state, request, now)
+        case requests.Reconvert():
+            return _reconvert(state, request, now)
+        case requests.Cancel():
+            return _cancel(state, now)
+        case requests.Delete():
+            return _delete(state, request, now)
+        case requests.Prune():
+            return _not_at_rest(state) or [CopyDiscarded(now, submission) for submission in state.held]
+        case requests.Repair():
+            return _not_at_rest(state) or _repair(state, request, now)
+        case requests.Relocate():
+            return [LocationMoved(now, request.old, request.new)] if relocation.is_affected(state, request.old) else []
+        case requests.RewriteRecord():
+            return []
+
+
+def _submit(state: DocumentState, request: requests.Submit, now: float) -> Verdict:
+    document = request.document
+    known = (state.queued and state.queued.document) or (None if state.deleting else state.document)
+    if known and known.submission and not same_content(known, document):
+        message = f"The id {state.id} belongs to other content or another pipeline."
+        return Problem("id_taken", f"{message} Choose another id, or delete it first.")
+    if state.deleting and not known and request.anonymous:
+        return Problem("deleted", f"{state.id} was deleted. To submit it afresh, give the message a message_id.")
+    wish = RunQueued(now, request.plan, document, request.traceparent, request.repair, rejection=request.rejection)
+    wish = replace(wish, reconvert="always") if request.reconvert else wish
+    events = [] if _is_under_way(state, wish) else _start_or_queue(state, wish, now)
+    if document.submission in state.discarded and _takes_copy(events, document.submission):
+        return Problem("stale", f"This copy of {state.id} was erased while it was being submitted. Submit it again.")
+    is_new_source = request.source and request.source not in state.sources
+    return [SourceNoted(now, request.source), *events] if request.source and is_new_source else events
+
+
+def _is_under_way(state: DocumentState, wish: RunQueued) -> bool:
+    run = state.run
+    if run is None or not state.in_flight or state.deleting or run.interrupted or wish.reconvert:
+        return False
+    contents = (run.document, state.queued and state.queued.document)
+    if wish.document is None or not all(same_content(each, wish.document) for each in contents if each):
+        return False
+    standing = [each for each in state.delivered.values() if each.revision == run.revision and not wish.repair]
+    return all(planning.is_served(each, (*run.deliveries, *standing)) for each in wish.plan.destinations)
+
+
+def _start_or_queue(state: DocumentState, wish: RunQueued, now: float) -> list[Event]:
+    if not state.in_flight and state.state != "stuck":
+        return planning.start_run(state, wish, now)
+    queued = planning.merged(state.queued, wish)
+    return [queued, resume_undo(state, now)] if state.state == "stuck" else [queued]
+
+
+def _takes_copy(events: Iterable[Event], submission: str) -> bool:
+    copies = (
+        event.spare if isinstance(event, RunStarted) else event.document
+        for event in events
+        if isinstance(event, DocumentAccepted | RunQueued | RunStarted)
+    )
+    return any(copy and copy.submission == submission for copy in copies)
+
+
+def _discard_unless_held(state: DocumentState, submission: str, events: list[Event], now: float) -> list[Event]:
+    """The sender stored its copy before it could know whether the document needs it."""
+    if submission in state.discarded:
+        return [LateEffectSeen(now, *COPIES, state.discarded[submission])]
+    return [] if submission in state.held or _takes_copy(events, submission) else [CopyDiscarded(now, submission)]
+
+
+def _retry(state: DocumentState, request: requests.RetryRun, now: float) -> Verdict:
+    run = state.run and (state.run.interrupted or state.run)
+    assert run is not None
+    if run.state == "deleted":
+        return Problem("deleted", f"{state.id} was deleted, so there is nothing to retry. Submit the file again.")
+    if run.state in ("running", "compensating", "completed"):
+        return []
+    if run.state == "stuck" and (run.goal in ("deleted", "completed") or not state.has_copy):
+        return [resume_undo(state, now)]
+    plan = _todays_plan(state, request.plans, run.plan.destinations)
+    return _lacks_copy(state, "") or _start_or_queue(state, RunQueued(now, plan, repair=_repairs(state)), now)
+
+
+def _repairs(state: DocumentState) -> bool:
+    return state.run is not None and any(stage.order and stage.order.repair for stage in state.run.stages)
+
+
+def _reconvert(state: DocumentState, request: requests.Reconvert, now: float) -> Verdict:
+    assert state.run is not None
+    if state.deleting:
+        return Problem("deleted", f"{state.id} was deleted, so there is nothing to reconvert. Submit the file again.")
+    destinations = [each.destination for each in state.delivered.values()]
+    if state.in_flight or not state.standing:
+        destinations += state.run.plan.destinations
+    plan = _todays_plan(state, request.plans, destinations, follow_names=not state.standing)
+    if request.outdated and not is_outdated(state, plan):
+        return []
+    wish = RunQueued(now, plan, reconvert="outdated" if request.outdated else "always")
+    return _lacks_copy(state, " with --reconvert") or _start_or_queue(state, wish, now)
+
+
+def _lacks_copy(state: DocumentState, option: str) -> Problem | None:
+    if state.has_copy:
+        return None
+    if state.document and not state.document.submission:
+        return Problem("not_stored", f"The file of {state.id} could not be stored. Fix the cause and submit it again.")
+    return Problem("pruned", f"The working copy of {state.id} was pruned. Submit the file again{option}.")
+
+
+def _todays_plan(
+    state: DocumentState, plans: dict[str, Plan], destinations: Iterable[Destination], *, follow_names: bool = True
+) -> Plan:
+    """With `follow_names`, a name that has been pointed elsewhere leads to the new place."""
+    assert state.run is not None and state.document is not None
+    today = plans.get(state.document.pipeline) or replace(state.plan or state.run.plan, destinations=())
+    by_slug = {each.slug: each for each in today.destinations}
+    by_location = {}
+    for old in destinations:
+        new = by_slug.get(old.slug, old)
+        is_delivered = any(state.standing_at(old.location))
+        chosen = new if new.location == old.location or (follow_names and not is_delivered) else old
+        by_location[chosen.location] = chosen
+    return replace(today, destinations=tuple(by_location.values()))
+
+
+def _cancel(state: DocumentState, now: float) -> Verdict:
+    assert state.run is not None
+    run = state.run.interrupted or state.run
+    if run.state == "completed" or (run.goal == "completed" and run.state != "stuck" and not state.queued):
+        return Problem("completed", f"{state.id} has completed, so it cannot be cancelled. `delete` removes it.")
+    events: list[Event] = [QueuedRunDropped(now)] if state.queued else []
+    if run.state == "running":
+        events.append(compensate(state, now, "cancelled"))
+    elif run.state == "stuck":
+        events.append(resume_undo(state, now))
+    return events
+
+
+def _delete(state: DocumentState, request: requests.Delete, now: float) -> Verdict:
+    if state.state == "deleted" or (state.deleting and state.in_flight and not state.queued):
+        return []
+    if request.anonymous and request.redelivered:
+        message = f"This may repeat a delete from before {state.id} was last submitted. Send it with a message_id."
+        return Problem("redelivered", message)
+    if request.unless_delivered and state.standing:
+        return Problem("delivered", f"An earlier run of {state.id} completed, and its output stands. Delete it by id.")
+    return [*([QueuedRunDropped(now)] if state.queued else []), *erase_everything(state, now)]
+
+
+def _not_at_rest(state: DocumentState) -> Problem | None:
+    is_at_rest = not state.busy and state.state != "stuck"
+    return None if is_at_rest else Problem("not_at_rest", f"{state.id} is still being worked on. Try again later.")
+
+
+def _repair(state: DocumentState, request: requests.Repair, now: float) -> list[Event]:
+    left = (state.discarded[each] for each in request.submissions if each in state.discarded)
+    events: list[Event] = [LateEffectSeen(now, *COPIES, item) for item in left]
+    orphans, broken = set(request.orphans), {*request.missing, *request.altered}
+    repaired = []
+    for delivery in reversed(state.deliveries):
+        location = delivery.destination.location
+        if delivery.state == "standing":
+            if any((location, key) in broken for step in delivery.uploads for key in delivery.keys(step)):
+                repaired.append(delivery)
+            continue
+        for step, stage in delivery.uploads.items():
+            for task, key in zip(stage.tasks, delivery.keys(step), strict=False):
+                if (location, key) in orphans:
+                    orphans.remove((location, key))
+                    events.append(LateEffectSeen(now, *stage.key, task.index))
+    return [*events, planning.start_repair(state, repaired, request.altered, now)] if repaired else events

@@ -1,0 +1,101 @@
+"""What makes one revision differ from another, and which earlier work a run can keep."""
+
+import hashlib
+from collections.abc import Iterable
+from functools import lru_cache
+
+from docsaga.coordinator.documents.layout import ancestry
+from docsaga.coordinator.documents.state import DocumentStage, DocumentState
+from docsaga.events.history import RunQueued
+from docsaga.events.plans import Plan, Step
+from docsaga.events.values import Document
+
+
+def same_content(one: Document, other: Document) -> bool:
+    return (one.original.sha256, one.pipeline) == (other.original.sha256, other.pipeline)
+
+
+def fingerprint(steps: Iterable[Step]) -> str:
+    """Of all that decides a revision's results. Retries, timeouts and destinations do not."""
+    return _fingerprint(tuple(step for step in steps if not step.per_destination))
+
+
+def is_outdated(state: DocumentState, plan: Plan) -> bool:
+    standing = state.standing
+    return standing is not None and fingerprint(plan.steps) != fingerprint(s.step for s in standing.stages.values())
+
+
+def refusal_stands(state: DocumentState, plan: Plan) -> bool:
+    """A refusal lasts as long as the steps and the settings that gave it."""
+    run = state.run
+    if run is None or not run.refused:
+        return False
+    limits = ({step.limits for step in each.steps} for each in (plan, run.plan))
+    return fingerprint(plan.steps) == fingerprint(run.plan.steps) and next(limits) == next(limits)
+
+
+def revision_for(state: DocumentState, wish: RunQueued, content: Document) -> int:
+    last, standing = state.run, state.standing
+    if last is None or state.deleting:
+        return 1
+    is_another_try = same_content(last.document, content) and not (standing and standing.number == last.revision)
+    if is_another_try and not (standing and wish.reconvert == "always"):
+        return last.revision
+    if standing and same_content(standing.document, content) and not wish.reconvert:
+        return standing.number
+    return state.revisions + 1
+
+
+def kept_work(state: DocumentState, wish: RunQueued, copy: Document, revision: int) -> dict[str, DocumentStage]:
+    """By step name, the earlier stages that the run need not repeat."""
+    last, standing = state.run, state.standing
+    if last is None or state.deleting or wish.reconvert == "always":
+        return {}
+    stands = standing.stages if standing else {}
+    is_update = wish.reconvert == "outdated"
+    shares_work = standing and (revision == standing.number or (is_update and same_content(standing.document, copy)))
+    candidates = [stands if shares_work else {}, last.work if last.revision == revision else {}]
+    ancestors, uploads = ancestry(wish.plan.steps), {step.name for step in wish.plan.steps if step.per_destination}
+    kept: dict[str, DocumentStage] = {}
+    for step in wish.plan.steps:
+        for stage in (each[step.name] for each in candidates if step.name in each):
+            if is_update and (_identity(step) != _identity(stage.step) or ancestors[step.name] - uploads - kept.keys()):
+                continue
+            has_products = stage.state == "done" and not stage.step.undo and _products_stand(state, stage, copy)
+            if (stands.get(step.name) is stage and not step.repeatable) or (
+                has_products and ancestors[step.name] <= kept.keys()
+            ):
+                kept[step.name] = stage
+    return kept
+
+
+def reused_keys(state: DocumentState, plan: Plan, copy: Document, revision: int, kept: Iterable[str]) -> dict[str, int]:
+    """Work that cannot be undone keeps its idempotency keys in a new run, unless its input was made anew."""
+    last = state.run
+    if last is None or last.revision != revision or last.document != copy:
+        return {}
+    ancestors, unchanged = ancestry(plan.steps), set(kept)
+    key_runs = {}
+    for step in plan.steps:
+        earlier = last.work.get(step.name)
+        if earlier and not earlier.step.undo and step.name not in unchanged and ancestors[step.name] <= unchanged:
+            key_runs[step.name] = earlier.key_run
+            unchanged.add(step.name)
+    return key_runs
+
+
+def _products_stand(state: DocumentState, stage: DocumentStage, copy: Document) -> bool:
+    is_of_copy = stage.document is not None and stage.document.submission == copy.submission
+    return is_of_copy and copy.submission in state.held and stage.run > state.damaged.get(copy.submission, 0)
+
+
+@lru_cache(64)
+def _fingerprint(steps: tuple[Step, ...]) -> str:
+    return hashlib.sha256("\n".join(sorted(map(_identity, steps))).encode()).hexdigest()[:16]
+
+
+def _identity(step: Step) -> str:
+    # Functions are named from the project's folder, so that moving it outdates nothing.
+    code = step.code
+    functions = [(each or "").removeprefix(code.folder) for each in (code.handler, code.undo)] if code else []
+    return repr((step.name, step.version, sorted(step.after), step.each, step.undo, functions))

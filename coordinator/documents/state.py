@@ -1,0 +1,165 @@
+"""What a document's events add up to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from docsaga.coordinator.saga.stage import Stage
+from docsaga.coordinator.saga.state import Run, Saga
+from docsaga.events.history import DeliveryOrder, RunQueued
+from docsaga.events.plans import Destination, Plan
+from docsaga.events.summary import State
+from docsaga.events.values import PICTURES, Document, File, Notice, Problem, ReplyAddress
+
+MAINTENANCE_RUN = 0
+"""The run number of the two stages that belong to no run."""
+COPIES = (MAINTENANCE_RUN, "copy")
+"""Its items are submissions. Erasing one is an undo, so it is retried, repeated and reported like any other."""
+RECORD = (MAINTENANCE_RUN, "record")
+
+
+@dataclass(slots=True, eq=False)
+class DocumentStage(Stage):
+    document: Document | None = None
+    """The copy that it works from. None for a stage of no run."""
+    revision: int = 1
+    key_run: int = MAINTENANCE_RUN
+    """The run number in its idempotency keys."""
+    delivery: "Delivery | None" = None
+    order: DeliveryOrder | None = None
+
+    @property
+    def is_claim(self) -> bool:
+        return self.delivery is not None and self.step.each is None
+
+
+@dataclass(slots=True, eq=False)
+class Delivery:
+    """One revision in one destination."""
+
+    number: int
+    destination: Destination
+    folder: str
+    pictures: str
+    omits: tuple[str, ...]
+    fence: int
+    shared: bool
+    revision: int
+    state: Literal["pending", "standing", "removed"] = "pending"
+    stages: list[DocumentStage] = field(default_factory=list)
+    """All that have written to it, repairs included."""
+    uploads: dict[str, DocumentStage] = field(default_factory=dict)
+    """By step name, the stage whose items are its files."""
+    backups: dict[str, File] = field(default_factory=dict)
+    """By name, its files as they were found in the destination before a run set out to replace them."""
+
+    def name_of(self, item: Any) -> str:
+        """The path of an upload's file inside the folder."""
+        name: str = item["name"]
+        return self.pictures + name.removeprefix(PICTURES) if name.startswith(PICTURES) else name
+
+    def keys(self, step: str) -> list[str]:
+        stage = self.uploads.get(step)
+        return [self.folder + self.name_of(item) for item in stage.items] if stage else []
+
+
+@dataclass(slots=True, eq=False)
+class Revision:
+    """The revision that stands."""
+
+    number: int
+    document: Document
+    stages: dict[str, DocumentStage]
+    """By step name, apart from deliveries."""
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class DocumentRun(Run[DocumentStage]):
+    plan: Plan
+    revision: int
+    document: Document
+    work: dict[str, DocumentStage]
+    """By step name, its own stages and those that it keeps, apart from deliveries."""
+    deliveries: list[Delivery]
+    started_at: float
+    traceparent: str | None
+    spare: Document | None
+    interrupted: "DocumentRun | None"
+    """For an interlude, the run that is the latest again afterwards."""
+
+
+@dataclass(slots=True, eq=False)
+class DocumentState(Saga[DocumentStage]):
+    run: DocumentRun | None = None
+    version: int = 0
+    created_at: float = 0
+    updated_at: float = 0
+    plan: Plan | None = None
+    """That of the latest run that had a copy to work from, interludes apart."""
+    runs: int = 0
+    revisions: int = 0
+    """The highest number in use."""
+    standing: Revision | None = None
+    queued: RunQueued | None = None
+
+    document: Document | None = None
+    """The latest copy that was accepted."""
+    sources: dict[str, None] = field(default_factory=dict)
+    held: dict[str, None] = field(default_factory=dict)
+    """The submissions that the working store is to have."""
+    discarded: dict[str, int] = field(default_factory=dict)
+    """The others, each with its item in the stage that erases them."""
+    damaged: dict[str, int] = field(default_factory=dict)
+    """By submission, the last run that found part of it gone."""
+
+    deliveries: list[Delivery] = field(default_factory=list)
+    delivered: dict[int, Delivery] = field(default_factory=dict)
+    """By number, those that stand."""
+    fences: dict[str, int] = field(default_factory=dict)
+    """By location, the fencing token of what stands there, or of its absence."""
+    last_fence: int = 0
+    retained: dict[Notice, None] = field(default_factory=dict)
+    """What undos have said that they left in place."""
+
+    requests: dict[tuple[str, str], Problem | None] = field(default_factory=dict)
+    """By kind and id, every request seen, with its refusal."""
+    waiters: list[ReplyAddress] = field(default_factory=list)
+    later_waiters: list[ReplyAddress] = field(default_factory=list)
+    """They wait for the queued run."""
+
+    @property
+    def state(self) -> State | None:
+        """None until a document is accepted."""
+        if self.run is None:
+            return None
+        # Clearing away the old revision is, to a user, the end of making the new one.
+        is_forward = self.run.goal == "completed" or (self.run.interrupted and self.run.goal != "deleted")
+        return "running" if self.run.state == "compensating" and is_forward else self.run.state
+
+    @property
+    def deleting(self) -> bool:
+        return self.run is not None and self.run.goal == "deleted"
+
+    @property
+    def has_copy(self) -> bool:
+        return self.document is not None and self.document.submission in self.held
+
+    @property
+    def work(self) -> dict[str, DocumentStage]:
+        """The stages whose results users see: those of the standing revision, until another replaces it."""
+        run = self.run and (self.run.interrupted or self.run)
+        if run is None or self.deleting:
+            return {}
+        if self.standing is None:
+            return run.work
+        stands = self.standing.stages
+        if self.standing.number != run.revision or not run.document.submission:
+            return stands
+        return {name: stage if stage.state == "done" else stands.get(name, stage) for name, stage in run.work.items()}
+
+    def standing_at(self, location: str) -> Iterator[Delivery]:
+        return (each for each in self.delivered.values() if each.destination.location == location)
+
+    def next_fence(self, now: float) -> int:
+        """It follows the clock, so that it still rises after the log has been restored from a backup."""
+        return max(self.last_fence + 1, int(1000 * now))

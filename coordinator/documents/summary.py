@@ -1,0 +1,81 @@
+"""A document as its users see it."""
+
+from itertools import islice
+
+from docsaga.coordinator.documents.state import COPIES, RECORD, DocumentStage, DocumentState
+from docsaga.events.summary import Delivery, Summary, moment
+from docsaga.events.values import Notice, Problem
+
+_MOST_NAMED = 10
+
+
+def summarize(state: DocumentState) -> Summary:
+    """Only a replay can stop between the events of a first submission. It shows a document that is starting."""
+    run = state.run
+    problem = (run.interrupted or run).problem if run else None
+    return Summary(
+        id=state.id,
+        name=state.document.name if state.document else "",
+        sources=list(state.sources),
+        state=state.state or "running",
+        version=state.version,
+        updated_at=moment(state.updated_at),
+        error=_left_behind(state, run.undoing, problem) if run and run.state == "stuck" else problem,
+        warnings=_warnings(state),
+        outputs=[
+            Delivery(
+                each.destination.name,
+                next(iter(each.keys("markdown")), None),
+                each.keys("pictures"),
+                each.destination.location,
+                each.revision,
+            )
+            for each in state.delivered.values()
+        ],
+        revision=run.revision if run else 1,
+    )
+
+
+def _warnings(state: DocumentState) -> list[Notice]:
+    stages = [*state.work.values(), *filter(None, [state.stages.get(RECORD)])]
+    notices = [each if isinstance(each, Notice) else _skipped(stage, each) for stage in stages for each in stage.warnings]
+    # A late write of an earlier run, or a skipped item, that could not be undone does not change the state.
+    undoing = state.run.undoing if state.run else []
+    if left := _left_behind(state, [stage for stage in state.live.values() if stage not in undoing], None):
+        notices.append(Notice("left_behind", left.message))
+    for delivery in (each for each in state.deliveries if each.shared) if state.deleting else ():
+        message = f"{delivery.folder} in {delivery.destination.name} was delivered from another home, and is left there."
+        notices.append(Notice("not_ours", message))
+    return list(dict.fromkeys((*notices, *state.retained)))
+
+
+def _skipped(stage: DocumentStage, problem: Problem) -> Notice:
+    if stage.key == RECORD:
+        return Notice("record_failed", f"The record was not written. {problem.message}")
+    return Notice("step_skipped", f'The optional step "{stage.step.name}" failed ({problem.code}). {problem.message}')
+
+
+def _left_behind(state: DocumentState, stages: list[DocumentStage], cause: Problem | None) -> Problem | None:
+    if not any(stage.stuck for stage in state.live.values()):
+        return None
+    stages = [stage for stage in state.stages.values() if stage.key in state.live and stage in stages]
+    stuck = (task.undo_problem for stage in (*stages, *state.live.values()) for task in stage.stuck.values())
+    obstacle = next(stuck, None)
+    if obstacle is None or not stages or not (state.state == "stuck" or any(stage.stuck for stage in stages)):
+        return None
+    left = (_describe(state, stage, index) for stage in stages for index in (*stage.stuck, *stage.to_undo))
+    named = list(islice(left, _MOST_NAMED))
+    more = sum(len(stage.stuck) + len(stage.to_undo) for stage in stages) - len(named)
+    message = f"Could not be undone: {', '.join(named)}{f' and {more} more' if more else ''}. {obstacle.message}"
+    if cause:
+        message += f" The run had failed: {cause.message}"
+    return Problem("undo_failed", message, obstacle.step, obstacle.destination)
+
+
+def _describe(state: DocumentState, stage: DocumentStage, index: int) -> str:
+    if delivery := stage.delivery:
+        name = "" if stage.is_claim else delivery.name_of(stage.items[index])
+        return f"{delivery.folder}{name} in {delivery.destination.name}"
+    if stage.key == COPIES:
+        return f"{state.id}/{stage.items[index]}/ in the working store"
+    return f'item {index} of step "{stage.step.name}"' if stage.step.each else f'step "{stage.step.name}"'

@@ -1,0 +1,110 @@
+"""What the rest of docsaga may read of a document, beside its summary and its row."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+
+from docsaga.coordinator.documents.commands import rendering_of
+from docsaga.coordinator.documents.state import COPIES, DocumentState
+from docsaga.events.commands import Rendering
+from docsaga.events.conversion import Converted
+from docsaga.events.plans import Code, Destination
+from docsaga.events.saga_events import StageKey
+from docsaga.events.values import File
+
+
+class DeliveredFile(NamedTuple):
+    key: str
+    file: File
+    """As it is in the working store."""
+    rendering: Rendering | None
+    """For Markdown, how it was changed on its way."""
+    sha256: str
+    size: int
+    """The digest and size of what was written."""
+
+
+class DeliveryView(NamedTuple):
+    destination: Destination
+    folder: str
+    stands: bool
+    shared: bool
+    files: list[DeliveredFile]
+    """Those that were sent, in order, so the Markdown is last."""
+
+
+class StageView(NamedTuple):
+    key: StageKey
+    step: str
+    destination: str | None
+    in_latest_run: bool
+    done: int
+    total: int | None
+    """None until its items are known."""
+    out: int
+    undone: int
+    to_undo: int
+
+
+def conversion(state: DocumentState) -> Converted | None:
+    """That of the standing revision, or else of the run that is making the first."""
+    stage = state.work.get("convert")
+    return msgspec.convert(stage.output, Converted) if stage and stage.output else None
+
+
+def step_names(state: DocumentState) -> list[str]:
+    return list(state.work)
+
+
+def step_outputs(state: DocumentState) -> dict[str, Any]:
+    """By step; a list for a step with `each`."""
+    return {name: stage.output for name, stage in state.work.items() if stage.finished or stage.state == "done"}
+
+
+def step_code(state: DocumentState, command_id: str) -> Code | None:
+    found = state.find(command_id)
+    return found[0].step.code if found else None
+
+
+def destinations(state: DocumentState) -> set[Destination]:
+    """All that any run has delivered to, or tried to."""
+    return {delivery.destination for delivery in state.deliveries}
+
+
+def deliveries(state: DocumentState) -> list[DeliveryView]:
+    views = []
+    for delivery in state.deliveries:
+        files = []
+        for stage in delivery.uploads.values():
+            rendering = rendering_of(delivery) if stage.step.overwrites else None
+            for item, task in zip(stage.items, stage.tasks, strict=False):
+                file, written = msgspec.convert(item, File), task.output or {}
+                sha256, size = written.get("sha256", file.sha256), written.get("size", file.size)
+                files.append(DeliveredFile(delivery.folder + delivery.name_of(item), file, rendering, sha256, size))
+        stands = delivery.state == "standing"
+        views.append(DeliveryView(delivery.destination, delivery.folder, stands, delivery.shared, files))
+    return views
+
+
+def keeps_record(state: DocumentState) -> bool:
+    return state.plan is not None and state.plan.projection is not None
+
+
+def stages(state: DocumentState) -> dict[StageKey, StageView]:
+    views = {}
+    latest = state.run.number if state.run else None
+    for key, stage in state.stages.items():
+        unwanted = [task for task in stage.tasks if task.undo_serial or task.index in stage.to_undo]
+        undone = sum(task.state == "undone" for task in unwanted)
+        views[key] = StageView(
+            key,
+            "working copy" if key == COPIES else stage.step.name,
+            stage.label,
+            stage.run == latest,
+            stage.finished,
+            len(stage.items) if stage.opened or stage.items else None,
+            len(stage.active),
+            undone,
+            len(unwanted) - undone,
+        )
+    return views

@@ -1,0 +1,143 @@
+"""A stage and its tasks, each with one explicit state."""
+
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+from docsaga.events.command_id import Action
+from docsaga.events.plans import Step
+from docsaga.events.values import Notice, Output, Problem
+
+StageState = Literal["waiting", "running", "done", "stopped", "undoing"]
+"""waiting → running → done. A compensation leaves it `undoing` for good, or `stopped` if its work is left in place."""
+
+TaskState = Literal["doing", "retrying", "done", "failed", "to_undo", "undoing", "retrying_undo", "stuck", "undone"]
+"""The first four are of work that is wanted, and the others of work that is not."""
+
+ACTION_OF: dict[TaskState, Action] = {"doing": "do", "retrying": "do", "undoing": "undo", "retrying_undo": "undo"}
+"""The active states: a command is out, or waits for its next attempt."""
+
+_WANTED: tuple[TaskState, ...] = ("doing", "retrying", "done", "failed")
+_MOST_WARNINGS = 100
+
+
+@dataclass(slots=True, eq=False)
+class Task:
+    index: int
+    state: TaskState = "doing"
+    do_serial: int = 0
+    undo_serial: int = 0
+    """The serials number commands. They run ahead of `failures`, since a deferred command uses no attempt."""
+    undo_needed: int | None = None
+    """While it may have an effect: the first undo serial that is sure to come after that effect."""
+    failures: int = 0
+    deferrals: int = 0
+    resends: int = 0
+    sent_at: float = 0
+    started_at: float | None = None
+    retry_at: float | None = None
+    output: Output | None = None
+    undo_problem: Problem | None = None
+    """Why it is stuck."""
+
+    @property
+    def out(self) -> Action | None:
+        """The kind of command whose answer is awaited."""
+        return "do" if self.state == "doing" else "undo" if self.state == "undoing" else None
+
+    def serial(self, action: Action) -> int:
+        return self.do_serial if action == "do" else self.undo_serial
+
+
+@dataclass(slots=True, eq=False)
+class Stage:
+    run: int
+    name: str
+    step: Step
+    queue: str
+    """Where its commands wait for a worker."""
+    inputs: list[Self] = field(default_factory=list)
+    """All stages that must be done first, directly or not."""
+    sources: list[Self] = field(default_factory=list)
+    """The stages whose outputs have its items, if the step has `each`."""
+    fan_out: tuple[str, ...] = ()
+    """Fields that its output must have, since later stages take their items from them."""
+    branch: str | None = None
+    depth: int = 0
+    """Within a branch, across runs too, deeper stages are undone first. One branch never waits for another."""
+    label: str | None = None
+    """Names its branch in a problem."""
+
+    state: StageState = "waiting"
+    opened: bool = False
+    """Its items are known."""
+    items: list[Any] = field(default_factory=list)
+    tasks: list[Task] = field(default_factory=list)
+    """One for each item that has been issued."""
+    finished: int = 0
+    """Items that succeeded or were skipped."""
+    active: dict[int, Task] = field(default_factory=dict)
+    """The window bounds it, so scanning it is cheap."""
+    to_undo: OrderedDict[int, Task] = field(default_factory=OrderedDict)
+    stuck: dict[int, Task] = field(default_factory=dict)
+    since: dict[Action, float] = field(default_factory=dict)
+    """When its work, and its undo, began. A deadline runs from then."""
+    warnings: dict[Notice | Problem, None] = field(default_factory=dict)
+    """Its workers' warnings, and the problems for which items were skipped."""
+
+    @property
+    def key(self) -> tuple[int, str]:
+        return self.run, self.name
+
+    @property
+    def clean(self) -> bool:
+        """Nothing is out, and nothing is left to undo."""
+        return not (self.active or self.to_undo or self.stuck)
+
+    @property
+    def output(self) -> Output | list[Output | None] | None:
+        if self.step.each:
+            return [task.output for task in self.tasks]
+        return self.tasks[-1].output if self.tasks and self.finished == len(self.items) else None
+
+    def deadline(self, action: Action) -> float | None:
+        seconds = self.step.deadline_seconds
+        return None if seconds is None or action not in self.since else self.since[action] + seconds
+
+    def problem(self, code: str, message: str) -> Problem:
+        return Problem(code, message, self.step.name, self.label)
+
+    def warn(self, warning: Notice | Problem) -> None:
+        if len(self.warnings) < _MOST_WARNINGS:
+            self.warnings[warning] = None
+
+    def note_effect(self, task: Task) -> None:
+        if self.step.undo:
+            task.undo_needed = task.undo_serial + 1
+            if task.state == "undone":
+                self.move(task, "to_undo")
+
+    def move(self, task: Task, state: TaskState) -> None:
+        """The one place where a task's state changes. It goes on to `state`, as far as the stage's own allows."""
+        if state != "doing" and state in _WANTED:
+            if self.state == "undoing":
+                state = "to_undo"
+            elif self.state == "stopped" and state == "retrying":
+                state = "failed"
+        if task.undo_needed is None and state in ("to_undo", "retrying_undo", "stuck"):
+            state = "undone"
+        if task.state not in _WANTED:
+            self.to_undo.pop(task.index, None)
+            self.stuck.pop(task.index, None)
+        task.state = state
+        if state in ACTION_OF:
+            self.active[task.index] = task
+            return
+        self.active.pop(task.index, None)
+        task.retry_at, task.failures, task.deferrals = None, 0, 0
+        if state == "to_undo":
+            self.to_undo[task.index] = task
+        elif state == "stuck":
+            self.stuck[task.index] = task
+        if not self.active and not self.to_undo:
+            self.since.pop("undo", None)

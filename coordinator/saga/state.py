@@ -1,0 +1,75 @@
+"""A saga: its latest run, and the stages of all its runs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Generic, Literal, TypeVar
+
+from docsaga.coordinator.saga.stage import Stage, Task
+from docsaga.events.command_id import Action, CommandId
+from docsaga.events.saga_events import Goal, RestState, StageKey
+from docsaga.events.values import Problem
+
+S = TypeVar("S", bound=Stage)
+
+
+@dataclass(slots=True, eq=False)
+class Run(Generic[S]):
+    number: int
+    stages: list[S]
+    scope: list[S]
+    """The stages that are undone if it fails."""
+    state: Literal["running", "compensating"] | RestState = "running"
+    goal: Goal | None = None
+    """None while it goes forward."""
+    problem: Problem | None = None
+    refused: bool = False
+    undoing: list[S] = field(default_factory=list)
+    """All that must be clean before the goal is reached."""
+
+
+@dataclass(slots=True, eq=False)
+class Saga(Generic[S]):
+    id: str
+    run: Run[S] | None = None
+    stages: dict[StageKey, S] = field(default_factory=dict)
+    """Of every run, since a reply may come at any time. A stage may also belong to no run."""
+    live: dict[StageKey, S] = field(default_factory=dict)
+    """Those that are running or not clean. Scheduling looks at no others, so a long history costs nothing."""
+
+    @property
+    def in_flight(self) -> bool:
+        return self.run is not None and self.run.state in ("running", "compensating")
+
+    @property
+    def busy(self) -> bool:
+        """At rest, it may still be undoing a late effect, or working on a stage of no run."""
+        return self.in_flight or any(stage.active for stage in self.live.values())
+
+    def command_id(self, stage: Stage, task: Task, action: Action) -> str:
+        return str(CommandId(self.id, stage.run, stage.name, task.index, action, task.serial(action)))
+
+    def find(self, command_id: str) -> tuple[S, Task, CommandId] | None:
+        """None for a command that this saga never issued."""
+        command = CommandId.parse(command_id)
+        stage = self.stages.get((command.run, command.stage))
+        if stage is None or not 0 <= command.item < len(stage.tasks):
+            return None
+        task = stage.tasks[command.item]
+        return (stage, task, command) if 0 < command.attempt <= task.serial(command.action) else None
+
+    def awaited(self) -> Iterator[tuple[S, Task, Action]]:
+        for stage in self.live.values():
+            for task in stage.active.values():
+                if action := task.out:
+                    yield stage, task, action
+
+    def track(self, stage: S) -> None:
+        """Call it after changing a stage."""
+        if stage.state == "running" or not stage.clean:
+            self.live[stage.run, stage.name] = stage
+        else:
+            self.live.pop((stage.run, stage.name), None)
+
+
+def is_awaited(task: Task, command: CommandId) -> bool:
+    return task.out == command.action and task.serial(command.action) == command.attempt
