@@ -44,4 +44,8 @@ class UnhealthyError(WorkError):
 
 
 class MissingError(PermanentError):
-    """A store that is well has no object under the key."""
+    """A healthy store has no object under the key."""
+
+
+class ConflictError(TransientError):
+    """Someone else wrote the object first."""

@@ -14,14 +14,14 @@ import msgspec
 from docsaga.events.replies import WORKING_COPY_LOST
 from docsaga.events.summary import Summary
 from docsaga.events.values import File, Notice
-from docsaga.participants.errors import PermanentError, TransientError
+from docsaga.participants.errors import ConflictError, PermanentError, TransientError
 from docsaga.participants.participant import Work
 from docsaga.participants.record import merging
 from docsaga.participants.record.databases import Databases
 from docsaga.participants.record.fields import attachment_name, file_name, picture_id, picture_prefix
 from docsaga.participants.record.merging import Fields, erased_version, has_attachment, version_of
 from docsaga.participants.stores.couchdb_database import Attachment, Database
-from docsaga.participants.stores.failures import ConflictError, TooLargeError
+from docsaga.participants.stores.failures import TooLargeError
 from docsaga.participants.stores.working import WorkingStore
 
 _WARNINGS = {

@@ -16,7 +16,7 @@ from azure.storage.blob import ContainerClient, ContentSettings
 from docsaga.participants.errors import MissingError, UnhealthyError
 from docsaga.participants.stores.connections import pooled_session
 from docsaga.participants.stores.failures import Answer, Failures, drain, mute_sdk_loggers
-from docsaga.participants.stores.interface import HEALTH_KEY_PREFIX, Entry, require_valid_key
+from docsaga.participants.stores.interface import RESERVED_PREFIX, Entry, require_valid_key
 from docsaga.participants.stores.login import Login, Token
 from docsaga.participants.stores.settings import AzureSettings, key_prefix, location_of
 
@@ -93,7 +93,7 @@ class AzureStore:
             for blob in self._container.list_blobs(self._prefix + prefix or None, include=["metadata"]):
                 key = blob.name.removeprefix(self._prefix)
                 # An account with a hierarchical namespace lists its folders too.
-                if not key.startswith(HEALTH_KEY_PREFIX) and "hdi_isfolder" not in (blob.metadata or {}):
+                if not key.startswith(RESERVED_PREFIX) and "hdi_isfolder" not in (blob.metadata or {}):
                     yield Entry(key, blob.size, blob.last_modified.timestamp())
 
     def prepare(self) -> None:
@@ -105,7 +105,7 @@ class AzureStore:
                     raise
 
     def check(self) -> None:
-        key = f"{HEALTH_KEY_PREFIX}health"
+        key = f"{RESERVED_PREFIX}-health"
         with self._failures.as_health():
             self.put(key, io.BytesIO(b"ok"), size=2, sha256="", content_type="text/plain")
             self.delete(key)

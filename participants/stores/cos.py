@@ -15,7 +15,7 @@ from docsaga.participants.errors import MissingError
 from docsaga.participants.stores.connections import POOL_SIZE
 from docsaga.participants.stores.failures import Answer, Failures, drain, mute_sdk_loggers
 from docsaga.participants.stores.iam import iam_login
-from docsaga.participants.stores.interface import HEALTH_KEY_PREFIX, Entry, require_valid_key
+from docsaga.participants.stores.interface import RESERVED_PREFIX, Entry, require_valid_key
 from docsaga.participants.stores.login import Login
 from docsaga.participants.stores.md5 import md5_of
 from docsaga.participants.stores.settings import CosSettings, key_prefix, location_of
@@ -109,7 +109,7 @@ class CosStore:
                 for item in page.get("Contents", ()):
                     key = item["Key"].removeprefix(self._prefix)
                     # A console shows a folder by making an empty object whose name ends in a slash.
-                    if not key.startswith(HEALTH_KEY_PREFIX) and not item["Key"].endswith("/"):
+                    if not key.startswith(RESERVED_PREFIX) and not item["Key"].endswith("/"):
                         yield Entry(key, item["Size"], item["LastModified"].timestamp())
 
     def prepare(self) -> None:
@@ -123,7 +123,7 @@ class CosStore:
                     raise
 
     def check(self) -> None:
-        key = f"{HEALTH_KEY_PREFIX}health"
+        key = f"{RESERVED_PREFIX}-health"
         with self._failures.as_health():
             self.put(key, io.BytesIO(b"ok"), size=2, sha256="", content_type="text/plain")
             self.delete(key)

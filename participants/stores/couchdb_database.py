@@ -13,9 +13,9 @@ from urllib.parse import quote
 
 from ibm_cloud_sdk_core import ApiException
 
-from docsaga.participants.errors import MissingError, PermanentError, TransientError, WorkError
+from docsaga.participants.errors import ConflictError, MissingError, PermanentError, TransientError, WorkError
 from docsaga.participants.stores.couchdb_client import CouchDbClient
-from docsaga.participants.stores.failures import Answer, ConflictError, Failures, drain
+from docsaga.participants.stores.failures import Answer, Failures, drain
 from docsaga.participants.stores.md5 import md5_of
 
 Fields = dict[str, Any]

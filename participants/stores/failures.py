@@ -15,7 +15,14 @@ from typing import IO, NamedTuple
 
 from urllib3.exceptions import ConnectTimeoutError, ProxyError
 
-from docsaga.participants.errors import MissingError, PermanentError, TransientError, UnhealthyError, WorkError
+from docsaga.participants.errors import (
+    ConflictError,
+    MissingError,
+    PermanentError,
+    TransientError,
+    UnhealthyError,
+    WorkError,
+)
 
 _SDK_LOGGERS = ("azure", "msal", "ibm_botocore", "ibm-cloud-sdk-core", "urllib3")
 
@@ -45,10 +52,6 @@ class Answer(NamedTuple):
     def __str__(self) -> str:
         is_word = re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,47}", self.code)
         return f"{self.status} {self.code}" if is_word else str(self.status)
-
-
-class ConflictError(TransientError):
-    """Someone else wrote the object first."""
 
 
 class TooLargeError(PermanentError):

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import IO, NamedTuple, Protocol
 
-from docsaga.participants.errors import PermanentError
+from docsaga.participants.errors import ConflictError, PermanentError
 
 LONGEST_KEY_BYTES = 900
 LONGEST_SEGMENT_BYTES = 255
-HEALTH_KEY_PREFIX = ".docsaga-"
-"""Starts the name of anything that a store writes for itself. No id can start so."""
+RESERVED_PREFIX = ".docsaga"
+"""Starts the name of anything that docsaga keeps for itself in a store. No id can start so."""
 
 _FORBIDDEN = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
 
@@ -18,6 +18,34 @@ class Entry(NamedTuple):
     key: str
     size: int
     modified_at: float
+    etag: str = ""
+    """Changes when the content does. Empty in a folder, and not comparable with a `Head`'s."""
+
+
+class Stamp(NamedTuple):
+    """Who wrote an object, and its fencing token."""
+
+    owner: str
+    """A log's id, of lower-case letters and digits. May be empty."""
+    fence: int
+    """From 0 to 2**63."""
+
+
+class Head(NamedTuple):
+    """What a key holds at one moment."""
+
+    exists: bool
+    stamp: Stamp | None
+    """None if it was written without one, or edited by someone else. In a folder, a deleted key can have one."""
+    etag: str
+    """Opaque. Changes with every write."""
+
+
+class Condition(NamedTuple):
+    """Makes a write a compare-and-swap: unless the key is still as `seen`, it raises `ConflictError`."""
+
+    seen: Head
+    stamp: Stamp
 
 
 class Store(Protocol):
@@ -27,23 +55,48 @@ class Store(Protocol):
     def location(self) -> str:
         """The resolved place, with its prefix and without secrets. Two stores are one if their locations are."""
 
-    def put(self, key: str, source: IO[bytes], *, size: int, sha256: str, content_type: str) -> None:
+    def head(self, key: str) -> Head:
+        """What the key holds now. A container that is not there is an error."""
+
+    def put(
+        self,
+        key: str,
+        source: IO[bytes],
+        *,
+        size: int,
+        sha256: str,
+        content_type: str,
+        condition: Condition | None = None,
+    ) -> None:
         """Write or replace an object, whole or not at all, durably. `source` is seekable and at its start."""
 
     def get(self, key: str, sink: IO[bytes]) -> None:
         """Copy an object into `sink`, or raise `MissingError`."""
 
-    def delete(self, key: str) -> None:
-        """Remove an object. One that is not there is no error, but a container that is not there is."""
+    def delete(self, key: str, condition: Condition | None = None) -> str | None:
+        """Remove an object. One that is not there is no error, but a container that is not there is.
+
+        If the service keeps bytes that cannot be removed, it returns a sentence that says so.
+        """
 
     def list(self, prefix: str) -> Iterator[Entry]:
-        """The objects under `prefix`, which is empty or ends in a slash, in no certain order."""
+        """The objects under `prefix`, which is empty or ends in a slash, in no certain order. None is reserved."""
 
     def prepare(self) -> None:
         """Once, at start: make the folder, container, bucket or database if it is missing, and tidy up."""
 
     def check(self) -> None:
-        """Write and remove a small object. Raises `UnhealthyError`, naming the setting to look at."""
+        """Write and remove a small object. Raises `UnhealthyError`, with the code `full` for lack of space."""
+
+
+def is_reserved(key: str) -> bool:
+    """Whether the key is one of docsaga's own, which listings leave out."""
+    return key.rpartition("/")[2].startswith(RESERVED_PREFIX)
+
+
+def require_unchanged(key: str, current: Head, condition: Condition) -> None:
+    if current != condition.seen:
+        raise ConflictError("conflict", f"Something else changed {key} at the same time.", acted=False)
 
 
 def require_valid_key(key: str) -> None:

@@ -3,12 +3,14 @@
 import hashlib
 import io
 import random
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from docsaga.participants.errors import MissingError, PermanentError, RefusedError, UnhealthyError
+from docsaga.participants.errors import ConflictError, MissingError, PermanentError, RefusedError, UnhealthyError
+from docsaga.participants.stores.interface import Condition, Stamp
 from docsaga.participants.stores.opening import open_store
 from docsaga.participants.stores.settings import location_of
 from docsaga.participants.stores.working import WorkingStore
@@ -21,8 +23,14 @@ def opened(table, **changes):
     return open_store(settings_from(table | changes), setting=SETTING)
 
 
-def put(store, key, data=b"data", content_type="application/octet-stream"):
-    store.put(key, io.BytesIO(data), size=len(data), sha256=hashlib.sha256(data).hexdigest(), content_type=content_type)
+def put(store, key, data=b"data", content_type="application/octet-stream", condition=None):
+    sha256 = hashlib.sha256(data).hexdigest()
+    store.put(key, io.BytesIO(data), size=len(data), sha256=sha256, content_type=content_type, condition=condition)
+
+
+def now(store, key, fence=1, owner="log1"):
+    """The condition that the key stays as it is now."""
+    return Condition(store.head(key), Stamp(owner, fence))
 
 
 def get(store, key):
@@ -82,7 +90,7 @@ class StoreContract:
 
     def test_a_key_that_could_name_another_place_is_refused(self, store):
         for key in ["../other/x", "a\\b", "/a", "a//b", "a/./b", "", "a\0", "a/\udc80"]:
-            for action in (put, get, type(store).delete):
+            for action in (put, get, type(store).delete, type(store).head):
                 with pytest.raises(PermanentError) as caught:
                     action(store, key)
                 assert (caught.value.code, caught.value.acted) == ("bad_key", False)
@@ -159,12 +167,80 @@ class StoreContract:
         with open("/dev/full", "wb", buffering=0) as full, pytest.raises(UnhealthyError, match="No space"):  # noqa: PTH123
             store.get("id/a", full)
 
-    def test_a_place_that_does_not_exist_is_unwell_and_not_empty(self, absent_table):
+    def test_a_conditional_put_stores_its_stamp_and_a_plain_put_clears_it(self, store):
+        assert store.head("id/a")[:2] == (False, None)
+        etags = set()
+        for stamp, data in [(Stamp("log1", 1), b"same"), (Stamp("", 2**63), b"same"), (Stamp("log2", 0), b"")]:
+            put(store, "id/a", data, condition=Condition(store.head("id/a"), stamp))
+            assert (store.head("id/a")[:2], get(store, "id/a")) == ((True, stamp), data)
+            etags.add(store.head("id/a").etag)
+        for _ in range(2):
+            put(store, "id/a", b"")
+            assert store.head("id/a")[:2] == (True, None)
+            etags.add(store.head("id/a").etag)
+        assert len(etags) == 5
+
+    def test_a_write_whose_key_has_changed_is_a_conflict_and_does_nothing(self, store):
+        def assert_refused(condition):
+            before = store.head("id/a")
+            for write in (
+                lambda: put(store, "id/a", b"late", condition=condition),
+                lambda: store.delete("id/a", condition),
+            ):
+                with pytest.raises(ConflictError) as caught:
+                    write()
+                assert caught.value.acted is False
+            assert store.head("id/a") == before
+
+        for fence in (1, 2):  # The second writes the same bytes again.
+            seen = now(store, "id/a", fence)
+            put(store, "id/a", condition=seen)
+            assert_refused(seen)
+        seen = now(store, "id/a", 3)
+        assert store.delete("id/a", seen) is None
+        assert_refused(seen)
+        assert not store.head("id/a").exists
+
+    def test_a_conditional_delete_of_an_absent_key_leaves_it_free_to_write(self, store):
+        store.delete("id/a", now(store, "id/a"))
+        assert keys(store) == []
+        put(store, "id/a", condition=now(store, "id/a", 2))
+        assert store.head("id/a")[:2] == (True, Stamp("log1", 2))
+
+    def test_of_racing_writers_that_saw_the_same_head_exactly_one_wins(self, store):
+        start = threading.Barrier(4)
+
+        def write(condition):
+            start.wait()
+            try:
+                put(store, "id/a", b"%d" % condition.stamp.fence, condition=condition)
+            except ConflictError:
+                return None
+            return condition.stamp
+
+        with ThreadPoolExecutor(4) as pool:
+            for fences in (range(1, 5), range(5, 9)):  # To create it, then to replace it.
+                seen = store.head("id/a")
+                [winner] = filter(None, pool.map(write, [Condition(seen, Stamp("log1", fence)) for fence in fences]))
+                assert (store.head("id/a").stamp, get(store, "id/a")) == (winner, b"%d" % winner.fence)
+
+    def test_reserved_keys_work_and_outlive_a_restart_but_are_not_listed(self, store):
+        reserved = (".docsaga-mark", "id/.docsaga-owner", "id/pictures/.docsaga")
+        for key in (*reserved, "id/a.docsaga"):
+            put(store, key, condition=now(store, key))
+        store.prepare()
+        assert keys(store) == keys(store, "id/") == ["id/a.docsaga"]
+        for key in reserved:
+            assert get(store, key) == b"data"
+            store.delete(key)
+            assert not store.head(key).exists
+
+    def test_a_place_that_does_not_exist_is_unhealthy_and_not_empty(self, absent_table):
         store = opened(absent_table)
         for action in (lambda: put(store, "a/b"), lambda: get(store, "a/b"), lambda: store.delete("a/b")):
             with pytest.raises(UnhealthyError, match=SETTING):
                 action()
-        for action in (store.check, lambda: keys(store)):
+        for action in (store.check, lambda: keys(store), lambda: store.head("a/b")):
             with pytest.raises(UnhealthyError, match=SETTING):
                 action()
 

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 from docsaga.participants.errors import MissingError, PermanentError, UnhealthyError
-from tests.stores.contract import StoreContract, get, keys, opened, put
+from docsaga.participants.stores.interface import Stamp
+from tests.stores.contract import StoreContract, get, keys, now, opened, put
 from tests.stores.service_contract import failure_of
 
 WRITER_THAT_HANGS = """
@@ -28,6 +29,24 @@ class Source:
 
 store = open_store(FolderSettings(path=sys.argv[1]), setting="--to")
 store.put("id/a", Source(), size=1, sha256="", content_type="")
+"""
+
+COUNTER = """
+import sys
+from docsaga.participants.errors import ConflictError
+from tests.stores.contract import now, opened, put
+
+store, written = opened({"type": "folder", "path": sys.argv[1]}), 0
+print("ready", flush=True)
+sys.stdin.read()
+while written < 40:
+    condition = now(store, "id/a")
+    condition = condition._replace(stamp=condition.stamp._replace(fence=condition.seen.stamp.fence + 1))
+    try:
+        put(store, "id/a", condition=condition) if written % 2 else store.delete("id/a", condition)
+        written += 1
+    except ConflictError:
+        pass
 """
 
 
@@ -142,7 +161,7 @@ class TestFolder(StoreContract):
         store.delete("link")
         assert everything_in(root) == [] and (tmp_path / "kept").exists()
 
-    def test_an_unwritable_folder_fails_its_keys_but_an_unwritable_root_is_unwell(self, ordinary_user):
+    def test_an_unwritable_folder_fails_its_keys_but_an_unwritable_root_is_unhealthy(self, ordinary_user):
         store = opened({"type": "folder", "path": str(ordinary_user)})
         put(store, "id/there")
         (ordinary_user / "id").chmod(0o555)
@@ -161,7 +180,7 @@ class TestFolder(StoreContract):
             assert "permission is denied" in failure_of(call, argument).message
 
     @pytest.mark.parametrize("number", [errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO])
-    def test_a_failing_disk_is_unwell_and_keeps_the_old_object(self, store, root, monkeypatch, number):
+    def test_a_failing_disk_is_unhealthy_and_keeps_the_old_object(self, store, root, monkeypatch, number):
         def fail(handle):
             raise OSError(number, os.strerror(number))
 
@@ -180,3 +199,49 @@ class TestFolder(StoreContract):
         with pytest.raises(KeyboardInterrupt):
             store.put("id/a", Interrupted(), size=1, sha256="", content_type="")
         assert everything_in(root) == []
+
+    def test_a_first_delivery_writes_no_sidecar_and_a_later_delete_leaves_a_tombstone(self, store, root):
+        put(store, "id/a", condition=now(store, "id/a", 0))
+        assert (everything_in(root), store.head("id/a").stamp) == (["id", "id/a"], None)
+        store.delete("id/a", now(store, "id/a", 2))
+        assert store.head("id/a")[:2] == (False, Stamp("log1", 2))
+        [folder, sidecar] = everything_in(root)
+        assert folder == ".docsaga-fences" and sidecar.startswith(".docsaga-fences/.docsaga-")
+
+    def test_a_file_that_someone_edits_loses_its_stamp_but_one_in_a_copied_folder_keeps_it(self, store, root, tmp_path):
+        put(store, "id/a", condition=now(store, "id/a"))
+        shutil.copytree(root, tmp_path / "copy")
+        assert opened({"type": "folder", "path": str(tmp_path / "copy")}).head("id/a").stamp == Stamp("log1", 1)
+        (root / "id/a").write_text("edit")
+        assert store.head("id/a")[:2] == (True, None)
+
+    def test_processes_that_count_by_compare_and_swap_lose_no_step_and_leave_no_lock(self, store, root):
+        put(store, "id/a", condition=now(store, "id/a"))
+        command = [sys.executable, "-c", COUNTER, root]
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": Path(__file__).parents[2]}
+        with subprocess.Popen(command, **options) as one, subprocess.Popen(command, **options) as other:
+            assert one.stdout.readline() == other.stdout.readline() == b"ready\n"
+            one.stdin.close()
+            other.stdin.close()
+            assert (one.wait(), other.wait()) == (0, 0)
+        assert store.head("id/a").stamp.fence == 81
+        assert sorted(path.name for path in root.iterdir()) == [".docsaga-fences", "id"]
+
+    def test_a_dead_writers_lock_and_a_temporary_file_of_version_0_1_are_swept(self, store, root):
+        (root / f".docsaga-{'0a' * 12}").touch()
+        (root / f".docsaga-lock-{'0a' * 16}").touch()
+        store.prepare()
+        assert everything_in(root) == []
+
+    @pytest.mark.parametrize("number", [errno.ENOSPC, errno.EDQUOT])
+    def test_a_conditional_delete_works_where_no_file_can_be_made(self, store, root, monkeypatch, number):
+        def open_existing(name, flags, *arguments, real=os.open, **options):
+            if flags & os.O_CREAT:
+                raise OSError(number, os.strerror(number))
+            return real(name, flags, *arguments, **options)
+
+        put(store, "id/a", condition=now(store, "id/a"))
+        monkeypatch.setattr(os, "open", open_existing)
+        assert failure_of(store.check).code == "full"
+        store.delete("id/a", now(store, "id/a", 2))
+        assert not (root / "id").exists()

@@ -1,0 +1,104 @@
+"""Walks a folder by directory handles, so that no symbolic link inside it is ever followed."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from docsaga.participants.stores.interface import RESERVED_PREFIX, Entry
+
+DIRECTORY = os.O_RDONLY | os.O_DIRECTORY
+SUBDIRECTORY = DIRECTORY | os.O_NOFOLLOW
+PLAIN_FILE = os.O_NOFOLLOW | os.O_NONBLOCK
+
+OBSTACLES = {
+    errno.ENOTDIR: "a file or link stands where a folder is needed",
+    errno.ELOOP: "a link stands where a folder is needed",
+    errno.EISDIR: "a folder stands in its place",
+    errno.EACCES: "permission is denied",
+    errno.EPERM: "permission is denied",
+    errno.EXDEV: "its folder is on another file system",
+    errno.EFBIG: "it is too large for the file system",
+    errno.ENAMETOOLONG: "the file system does not take so long a name",
+    errno.EILSEQ: "the file system does not take its name",
+    errno.EINVAL: "the file system does not take its name",
+}
+"""Errors that concern one key, and say nothing about the folder's health."""
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
+
+# What may not be looked at may well be there.
+_NOT_THERE = {errno.ENOENT, *OBSTACLES} - {errno.EACCES, errno.EPERM}
+
+
+@contextmanager
+def if_there() -> Iterator[None]:
+    """Suppresses the errors which mean that a path does not exist."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NOT_THERE:
+            raise
+
+
+def open_handle(name: str, flags: int, directory: int | None, handles: ExitStack) -> int:
+    handle = os.open(name, flags, dir_fd=directory)
+    handles.callback(os.close, handle)
+    return handle
+
+
+def descend(root: int, folders: Sequence[str], handles: ExitStack) -> Sequence[int]:
+    """The root, then as many of the nested folders as are there."""
+    chain = [root]
+    with if_there():
+        for folder in folders:
+            chain.append(open_handle(folder, SUBDIRECTORY, chain[-1], handles))
+    return chain
+
+
+def open_file(root: int, key: str, handles: ExitStack) -> int | None:
+    """Opens the regular file at `key` for reading, if there is one."""
+    *folders, name = key.split("/")
+    chain = descend(root, folders, handles)
+    if len(chain) > len(folders):
+        with if_there():
+            file = open_handle(name, os.O_RDONLY | PLAIN_FILE, chain[-1], handles)
+            if stat.S_ISREG(os.fstat(file).st_mode):
+                return file
+    return None
+
+
+def is_file_or_link(name: str, directory: int) -> bool:
+    with if_there():
+        return not stat.S_ISDIR(os.lstat(name, dir_fd=directory).st_mode)
+    return False
+
+
+def walk(directory: int, prefix: str, skipped_folder: str) -> Iterator[Entry]:
+    """The regular files at any depth, apart from those with reserved names."""
+    with os.scandir(directory) as entries:
+        for entry in entries:
+            name = entry.name
+            try:  # A context manager for each file would double the time of a listing.
+                if entry.is_file(follow_symlinks=False):
+                    if not name.startswith(RESERVED_PREFIX):
+                        status = entry.stat(follow_symlinks=False)
+                        yield Entry(prefix + name, status.st_size, status.st_mtime)
+                elif name != skipped_folder and entry.is_dir(follow_symlinks=False):
+                    inner = os.open(name, SUBDIRECTORY, dir_fd=directory)
+                    try:
+                        yield from walk(inner, f"{prefix}{name}/", skipped_folder)
+                    finally:
+                        os.close(inner)
+            except OSError as error:
+                if error.errno not in _NOT_THERE:
+                    raise
+
+
+def sync_directory(directory: int) -> None:
+    try:
+        os.fsync(directory)
+    except OSError as error:
+        # Some network file systems cannot sync a directory; their renames are already on the server.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+            raise
