@@ -12,8 +12,9 @@ from contextlib import closing
 from msgspec import json
 
 from benchmarks.reference import Idle, service_in, submission, workers_apart
-from docsaga.coordinator.documents.state import DocumentState
+from docsaga.coordinator.documents.commands import LogIdentity
 from docsaga.coordinator.documents.reaction import react
+from docsaga.coordinator.documents.state import DocumentState
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Bus, Envelope, Message
 from docsaga.events.commands import Command
@@ -26,13 +27,14 @@ _IN_FLIGHT = 500
 def _waves() -> tuple[str, list[list[Message]]]:
     """The real commands of one saga, in the groups in which they go out."""
     request = submission()
-    saga, waves = Saga(request.saga_id), []
-    messages = react(saga, [request], 0, float).messages
+    saga, waves = DocumentState(request.saga_id), []
+    identity = LogIdentity("", {})
+    messages = react(saga, [request], 0, float, identity).messages
     while saga.busy:
         waves.append(messages)
         commands = [json.decode(message.body, type=Command) for message in messages]
         messages = react(
-            saga, [Succeeded(each.id, Idle().perform(Work(each)).output) for each in commands], 0, float
+            saga, [Succeeded(each.id, Idle().perform(Work(each)).output) for each in commands], 0, float, identity
         ).messages
     return saga.id, waves
 

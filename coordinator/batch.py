@@ -9,11 +9,10 @@ from dataclasses import dataclass, field
 from msgspec import DecodeError, Struct, json
 
 from docsaga.coordinator.documents.decide import DeadLetter, Input
-from docsaga.events.log.rows import column_text
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Envelope, Message
 from docsaga.events.command_id import CommandId
-from docsaga.events.log.rows import HeartbeatRow, WorkerRow
+from docsaga.events.log.rows import HeartbeatRow, WorkerRow, column_text
 from docsaga.events.replies import Deferred, Failed, Heartbeat, Park, Presence, Succeeded
 from docsaga.events.requests import Request
 from docsaga.events.values import ID_PATTERN, Value

@@ -134,7 +134,7 @@ class Committer:
     def _keep_marks(self, writer: Transaction, reaction: Reaction, identity: LogIdentity) -> LogIdentity:
         """The first mark that the log learns for a location stays."""
         known = read_places(writer.connection)
-        found = (PlaceRow(location, claim.mark or "", claim.is_mount) for location, claim in reaction.marks.items())
+        found = (PlaceRow(location, claim.mark or "", claim.mount) for location, claim in reaction.marks.items())
         new = [place for place in found if place.location not in known]
         writer.put_places(new)
         self._identity = None

@@ -1,22 +1,22 @@
 """Compares the derived tables with a fresh fold of the events, and rewrites them. It sends nothing."""
 
-from msgspec.structs import replace
-from docsaga.events.summary import Summary, moment
-from docsaga.events.log.codec import UnreadableError
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec import DecodeError, json
+from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from docsaga.coordinator.documents.evolve import evolve
-from docsaga.coordinator.documents.state import DocumentState
 from docsaga.coordinator.documents.rows import saga_row, summary_json
+from docsaga.coordinator.documents.state import DocumentState
 from docsaga.events.log import tables
+from docsaga.events.log.codec import UnreadableError
 from docsaga.events.log.database import Database
 from docsaga.events.log.reading import read_events
 from docsaga.events.log.rows import SagaRow
 from docsaga.events.log.writing import transaction
+from docsaga.events.summary import Summary, moment
 
 _PAGE = 200
 

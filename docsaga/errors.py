@@ -6,4 +6,12 @@ class UsageError(Exception):
 
 
 class CheckFailedError(Exception):
-    """Something that the command needs is not well: exit status 1."""
+    """Something that the command needs is unhealthy: exit status 1."""
+
+
+class RequestError(Exception):
+    """A request about a document was refused. `code` is for programs."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code

@@ -52,7 +52,7 @@ class Claim(Value, frozen=True):
     """The fencing token that the backed-up Markdown was written with."""
     mark: str | None = None
     """The destination's, if the command did not name it."""
-    is_mount: bool = False
+    mount: str = ""
 
 
 class Command(Value, frozen=True):

@@ -6,9 +6,9 @@ from docsaga.events.values import File, Value
 class Converted(Value, frozen=True, omit_defaults=False):
     """References into the working store. Each file's `name` is its path beside the Markdown."""
 
-    engine: str
-    """The name and version of what read the file."""
     markdown: File
-    pictures: list[File]
+    pictures: list[File] = []
+    engine: str = ""
+    """The name and version of what read the file."""
     descriptions: File | None = None
     """JSON: each picture's alt text, by its name."""

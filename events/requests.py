@@ -49,6 +49,8 @@ class Delete(BaseRequest, frozen=True, kw_only=True, tag="delete"):
     redelivered: bool = False
     unless_delivered: bool = False
     """Refused if a delivery stands."""
+    submissions: tuple[str, ...] = ()
+    """All that the working store had of the document, with any that was stored and never accepted."""
 
 
 class Prune(BaseRequest, frozen=True, kw_only=True, tag="prune"):
@@ -62,7 +64,7 @@ class Repair(BaseRequest, frozen=True, kw_only=True, tag="repair"):
     altered: tuple[tuple[str, str], ...] = ()
     orphans: tuple[tuple[str, str], ...] = ()
     submissions: tuple[str, ...] = ()
-    """Discarded copies of which something is left."""
+    """Copies in the working store that the document does not hold."""
 
 
 class Relocate(BaseRequest, frozen=True, kw_only=True, tag="relocate"):

@@ -54,7 +54,7 @@ class CancelDocument(_Change, frozen=True, tag="cancel"):
 
 
 class DeleteDocument(_Change, frozen=True, tag="delete"):
-    pass
+    unless_delivered: Annotated[bool, Meta(description="Refuse it if the output of a completed run stands")] = False
 
 
 class PrototypeMessage(Struct, frozen=True):

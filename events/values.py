@@ -64,3 +64,14 @@ class Document(Value, frozen=True):
 class ReplyAddress(Value, frozen=True):
     queue: str
     correlation_id: str | None = None
+
+
+def task_id(document_id: str, revision: int) -> str:
+    """It differs between revisions, so that an old revision's undo cannot erase a new one's work."""
+    return document_id if revision == 1 else f"{document_id}~{revision}"
+
+
+def document_of(given_id: str) -> str:
+    """The document's id in a task's, or in the name of a delivery's folder."""
+    head, _, tail = given_id.rpartition("~")
+    return head if head and tail.isdecimal() else given_id

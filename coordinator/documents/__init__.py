@@ -1,11 +1,11 @@
 """Documents, their revisions and their deliveries, on top of the saga engine. It is pure.
 
-    state                   what a document's events add up to
-    decide                  the entry: an input gives events
-    requests                the request table
-    planning, revisions     which run a request needs
-    lifecycle               committing a revision, coming to rest, and erasing copies that are no longer needed
-    evolve, layout          how events change the state
-    messages, commands      what events send
-    summary, rows, views    what the rest of docsaga reads
+state                   what a document's events add up to
+decide                  the entry: an input gives events
+requests                the request table
+planning, revisions     which run a request needs
+lifecycle               committing a revision, coming to rest, and erasing copies that are no longer needed
+evolve, layout          how events change the state
+messages, commands      what events send
+summary, rows, views    what the rest of docsaga reads
 """

@@ -58,7 +58,9 @@ def _upload_item(state: DocumentState, stage: DocumentStage, delivery: Delivery,
     """The file under its name in this delivery. A claim gets all of the delivery's files."""
     assert stage.order is not None
     if stage.is_claim:
-        return [_upload_item(state, each, delivery, file) for each in delivery.uploads.values() for file in _files(each)]
+        return [
+            _upload_item(state, each, delivery, file) for each in delivery.uploads.values() for file in _files(each)
+        ]
     if stage.order.repair:
         item = {**item, "key": _key_in_latest_copy(state, item)}
     return item if delivery.pictures == PICTURES else {**item, "name": delivery.name_of(item)}

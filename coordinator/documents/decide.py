@@ -46,7 +46,11 @@ def decide(state: DocumentState, input: Input, moment: Moment) -> list[Event]:
             return _on_reply(state, input, moment)
         case Proceed():
             # Each kind of thing to do sees the state that the one before has left.
-            return [*scheduling.schedule(state, now)] or lifecycle.come_to_rest(state, now) or lifecycle.move_on(state, now)
+            return (
+                [*scheduling.schedule(state, now)]
+                or lifecycle.come_to_rest(state, now)
+                or lifecycle.move_on(state, now)
+            )
         case Heartbeat():
             found = state.find(input.command_id)
             return [*replies.on_heartbeat(found[1], found[2], input, now)] if found else []

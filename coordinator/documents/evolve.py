@@ -153,8 +153,9 @@ def _succeeded(state: DocumentState, event: saga_events.CommandSucceeded) -> Non
             _claimed(state, stage.delivery, msgspec.convert(event.output, Claim))
     elif stage.key == RECORD:
         stage.warnings = dict.fromkeys(event.warnings)
-    elif (run := state.run) and run.goal is None and stage.run == run.number and stage.state == "done":
-        if run.plan.projection and run.plan.projection.after == stage.step.name:
+    elif stage.state == "done" and (run := state.run) and run.goal is None and stage.run == run.number:
+        projection = run.plan.projection
+        if projection and projection.after == stage.step.name:
             _record_is_stale(state)
 
 

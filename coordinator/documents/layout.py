@@ -82,8 +82,8 @@ def lay_out(state: DocumentState, event: RunStarted, deliveries: list[Delivery])
     )
 
 
-def _source(step: Step) -> str | None:
-    return step.each and step.each.partition(".")[0]
+def _source(step: Step) -> str:
+    return (step.each or "").partition(".")[0]
 
 
 def _claim_step(upload: Step) -> Step:

@@ -55,7 +55,9 @@ def _replaced(state: DocumentState, run: DocumentRun) -> list[DocumentStage]:
     """The work of earlier revisions that this run's work takes the place of."""
     stages = []
     if state.standing and state.standing.number != run.revision:
-        stages += [each for each in state.standing.stages.values() if each.step.undo and run.work.get(each.name) is not each]
+        stages += [
+            each for each in state.standing.stages.values() if each.step.undo and run.work.get(each.name) is not each
+        ]
     locations = {delivery.destination.location for delivery in run.deliveries if delivery.state == "pending"}
     for delivery in state.deliveries if run.number > 1 else ():
         if delivery.destination.location not in locations or delivery in run.deliveries:
@@ -90,7 +92,7 @@ def _second_try(state: DocumentState, run: DocumentRun, now: float) -> RunQueued
 
 
 def _unneeded_copies(state: DocumentState, now: float) -> list[Event]:
-    copies = [state.queued and state.queued.document]
-    copies += () if state.deleting else (state.document, state.standing and state.standing.document)
+    copies = [state.queued.document if state.queued else None]
+    copies += () if state.deleting else (state.document, state.standing.document if state.standing else None)
     needed = {copy.submission for copy in copies if copy}
     return [CopyDiscarded(now, submission) for submission in state.held if submission not in needed]

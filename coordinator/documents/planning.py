@@ -37,7 +37,9 @@ def start_run(state: DocumentState, wish: RunQueued, now: float) -> list[Event]:
             # Nothing is converted before a repair has found that it lacks a file.
             if intact or not orders or standing.document.submission not in state.damaged:
                 copy, kept = intact or standing.document, standing.stages
-            omits = tuple(step.name for step in plan.steps if not (step.per_destination or step.name in standing.stages))
+            omits = tuple(
+                step.name for step in plan.steps if not (step.per_destination or step.name in standing.stages)
+            )
         again = [step for step in plan.steps if step.name in standing.stages and step.name not in kept]
         if any(step.version != standing.stages[step.name].step.version for step in again):
             return start_run(state, replace(wish, reconvert="always"), now)
@@ -90,7 +92,9 @@ def merged(earlier: RunQueued | None, later: RunQueued) -> RunQueued:
         document=origin.document,
         rejection=origin.rejection,
         repair=earlier.repair or later.repair,
-        reconvert="always" if "always" in (earlier.reconvert, later.reconvert) else earlier.reconvert or later.reconvert,
+        reconvert="always"
+        if "always" in (earlier.reconvert, later.reconvert)
+        else earlier.reconvert or later.reconvert,
     )
 
 

@@ -194,14 +194,16 @@ def _cancel(state: DocumentState, now: float) -> Verdict:
 
 
 def _delete(state: DocumentState, request: requests.Delete, now: float) -> Verdict:
-    if state.state == "deleted" or (state.deleting and state.in_flight and not state.queued):
+    unknown = [each for each in request.submissions if each not in state.held and each not in state.discarded]
+    if not unknown and (state.state == "deleted" or (state.deleting and state.in_flight and not state.queued)):
         return []
     if request.anonymous and request.redelivered:
         message = f"This may repeat a delete from before {state.id} was last submitted. Send it with a message_id."
         return Problem("redelivered", message)
     if request.unless_delivered and state.standing:
         return Problem("delivered", f"An earlier run of {state.id} completed, and its output stands. Delete it by id.")
-    return [*([QueuedRunDropped(now)] if state.queued else []), *erase_everything(state, now)]
+    dropped = [QueuedRunDropped(now)] if state.queued else []
+    return [*dropped, *erase_everything(state, now), *(CopyDiscarded(now, submission) for submission in unknown)]
 
 
 def _not_at_rest(state: DocumentState) -> Problem | None:
@@ -210,8 +212,7 @@ def _not_at_rest(state: DocumentState) -> Problem | None:
 
 
 def _repair(state: DocumentState, request: requests.Repair, now: float) -> list[Event]:
-    left = (state.discarded[each] for each in request.submissions if each in state.discarded)
-    events: list[Event] = [LateEffectSeen(now, *COPIES, item) for item in left]
+    events = [event for each in request.submissions for event in _discard_unless_held(state, each, [], now)]
     orphans, broken = set(request.orphans), {*request.missing, *request.altered}
     repaired = []
     for delivery in reversed(state.deliveries):

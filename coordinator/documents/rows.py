@@ -29,6 +29,7 @@ def saga_row(state: DocumentState) -> SagaRow:
             waits[stage.queue] = min(sent, default=None)
             timeouts += [timeout_at(stage, task) for task in out if task.started_at]
     run, document = state.run, state.document
+    copies = document, state.standing and state.standing.document
     progress = [_progress(stage) for stage in run.stages] if run else []
     code = "undo_failed" if state.state == "stuck" else run.problem.code if run and run.problem else None
     return SagaRow(
@@ -38,7 +39,9 @@ def saga_row(state: DocumentState) -> SagaRow:
         code=code and column_text(code),
         name=column_text(document.name) if document else "",
         pipeline=column_text(document.pipeline) if document else "",
-        submission=column_text(document.submission) if document and state.has_copy else next(iter(state.held), None),
+        submission=next(
+            (column_text(each.submission) for each in copies if each and each.submission in state.held), None
+        ),
         busy=state.in_flight or bool(waits),
         created_at=state.created_at,
         updated_at=state.updated_at,

@@ -38,13 +38,18 @@ def summarize(state: DocumentState) -> Summary:
 
 def _warnings(state: DocumentState) -> list[Notice]:
     stages = [*state.work.values(), *filter(None, [state.stages.get(RECORD)])]
-    notices = [each if isinstance(each, Notice) else _skipped(stage, each) for stage in stages for each in stage.warnings]
+    notices = [
+        each if isinstance(each, Notice) else _skipped(stage, each) for stage in stages for each in stage.warnings
+    ]
     # A late write of an earlier run, or a skipped item, that could not be undone does not change the state.
     undoing = state.run.undoing if state.run else []
-    if left := _left_behind(state, [stage for stage in state.live.values() if stage not in undoing], None):
+    others = [stage for stage in state.live.values() if stage not in undoing]
+    if any(stage.stuck for stage in others) and (left := _left_behind(state, others, None)):
         notices.append(Notice("left_behind", left.message))
     for delivery in (each for each in state.deliveries if each.shared) if state.deleting else ():
-        message = f"{delivery.folder} in {delivery.destination.name} was delivered from another home, and is left there."
+        message = (
+            f"{delivery.folder} in {delivery.destination.name} was delivered from another home, and is left there."
+        )
         notices.append(Notice("not_ours", message))
     return list(dict.fromkeys((*notices, *state.retained)))
 
@@ -56,12 +61,10 @@ def _skipped(stage: DocumentStage, problem: Problem) -> Notice:
 
 
 def _left_behind(state: DocumentState, stages: list[DocumentStage], cause: Problem | None) -> Problem | None:
-    if not any(stage.stuck for stage in state.live.values()):
-        return None
     stages = [stage for stage in state.stages.values() if stage.key in state.live and stage in stages]
     stuck = (task.undo_problem for stage in (*stages, *state.live.values()) for task in stage.stuck.values())
     obstacle = next(stuck, None)
-    if obstacle is None or not stages or not (state.state == "stuck" or any(stage.stuck for stage in stages)):
+    if obstacle is None:
         return None
     left = (_describe(state, stage, index) for stage in stages for index in (*stage.stuck, *stage.to_undo))
     named = list(islice(left, _MOST_NAMED))

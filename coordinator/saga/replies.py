@@ -30,7 +30,9 @@ class Moment(NamedTuple):
     """Uniform in [0, 1). It spreads retries out."""
 
 
-def on_reply(saga: Saga[S], stage: Stage, task: Task, command: CommandId, reply: Reply, moment: Moment) -> list[SagaEvent]:
+def on_reply(
+    saga: Saga[S], stage: Stage, task: Task, command: CommandId, reply: Reply, moment: Moment
+) -> list[SagaEvent]:
     if not is_awaited(task, command):
         return _late(stage, task, command, reply, moment.now)
     match reply:

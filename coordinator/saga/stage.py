@@ -114,8 +114,8 @@ class Stage:
     def note_effect(self, task: Task) -> None:
         if self.step.undo:
             task.undo_needed = task.undo_serial + 1
-            if task.state == "undone":
-                self.move(task, "to_undo")
+            if task.state in ("undone", "to_undo", "stuck"):
+                self.move(task, "stuck" if task.state == "stuck" else "to_undo")
 
     def move(self, task: Task, state: TaskState) -> None:
         """The one place where a task's state changes. It goes on to `state`, as far as the stage's own allows."""

@@ -1,28 +1,31 @@
-"""`retry`, `cancel` and `delete`."""
+"""`retry`, `reconvert`, `cancel` and `delete`."""
 
-import time
-import uuid
-from collections.abc import Iterator, Sequence
-from typing import Annotated
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from docsaga.cli import output
-from docsaga.cli.options import Codes, Config, Ids, Json, Since, States, opened, resolve, selection_of, start_logging
+from docsaga.cli.options import Codes, Config, Ids, Json, Since, States, opened, selection_of, start_logging
 from docsaga.cli.progress import Bar
+from docsaga.client.ids import resolve
 from docsaga.errors import UsageError
-from docsaga.events.log.reading import Selection, chunks
-from docsaga.events.requests import Cancel, Delete, Request, RetryRun, RewriteRecord
+from docsaga.events.log.reading import Selection
+from docsaga.events.submissions import CancelDocument, Change, DeleteDocument, ReconvertDocument, RetryDocument
 from docsaga.events.summary import IN_FLIGHT, Summary
 from docsaga.events.values import Problem
 from docsaga.reports.terminal import counted
-from docsaga.settings.catalog import BULK_FROM
 from docsaga.wiring.resources import Resources
+
+if TYPE_CHECKING:
+    from docsaga.client.client import Client
+    from docsaga.client.following import Answer
 
 Wait = Annotated[bool, typer.Option("--wait", help="If another process does the work, wait until it is done.")]
 
-_BRIEF_WAIT_SECONDS = 3
 _MOST_PREVIEWED = 20
+_NOT_DELETED = (*IN_FLIGHT, "completed", "failed", "cancelled", "stuck")
 
 
 def retry(
@@ -37,9 +40,32 @@ def retry(
     """Run failed, cancelled or stuck documents again, with today's settings. Nothing is converted twice."""
     with opened(config) as resources:
         chosen = _choose(resources, ids, selection_of(states, codes, since), ("failed", "cancelled", "stuck"))
-        plans = resources.catalog.plans_for_retry(bulk=len(chosen) >= BULK_FROM)
-        requests = [RetryRun(saga_id=each, request_id=_new_id(), plans=plans) for each in chosen]
-        _change(resources, requests, "Retrying", ("completed",), wait, as_json)
+        remark = "is already completed, so there is nothing to retry. `docsaga reconvert` converts it again."
+        changes = [RetryDocument(each) for each in chosen]
+        _change(resources, changes, "Retrying", ("completed",), wait, as_json, if_completed=remark)
+
+
+def reconvert(
+    ids: Ids = None,
+    outdated: Annotated[
+        bool, typer.Option("--outdated", help="Only documents whose converter, conversion settings or steps are old.")
+    ] = False,
+    states: States = None,
+    codes: Codes = None,
+    since: Since = None,
+    wait: Wait = False,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Make a new revision with today's converter, settings and steps. It replaces the old one under the same key."""
+    selection = selection_of(states, codes, since)
+    with opened(config) as resources:
+        if outdated and not ids:
+            chosen = _outdated(resources, selection._replace(states=selection.states or _NOT_DELETED))
+        else:
+            chosen = _choose(resources, ids, selection, ("completed",))
+        changes = [ReconvertDocument(each, outdated) for each in chosen]
+        _change(resources, changes, "Reconverting", ("completed",), wait, as_json, if_completed="is up to date.")
 
 
 def cancel(
@@ -54,8 +80,8 @@ def cancel(
     """Stop documents that are in flight, and undo what they have delivered."""
     with opened(config) as resources:
         chosen = _choose(resources, ids, selection_of(states, codes, since), (*IN_FLIGHT, "stuck"))
-        requests = [Cancel(saga_id=each, request_id=_new_id()) for each in chosen]
-        _change(resources, requests, "Cancelling", ("cancelled", "failed", "deleted"), wait, as_json)
+        changes = [CancelDocument(each) for each in chosen]
+        _change(resources, changes, "Cancelling", ("cancelled", "failed", "deleted"), wait, as_json)
 
 
 def delete(
@@ -69,21 +95,30 @@ def delete(
     config: Config = None,
 ) -> None:
     """Erase documents from the working store and from every destination. Your own files are not touched."""
+    selection = selection_of(states, codes, since)
+    # Whoever clears failures away does not mean output that an earlier run delivered.
+    failures_only = not ids and bool(selection.states or selection.codes) and "completed" not in selection.states
     with opened(config) as resources:
-        everything = (*IN_FLIGHT, "completed", "failed", "cancelled", "stuck")
-        chosen = _choose(resources, ids, selection_of(states, codes, since), everything)
+        chosen = _choose(resources, ids, selection, _NOT_DELETED)
+        if failures_only and chosen:
+            chosen = _pass_over_delivered(resources, chosen, as_json)
         if chosen and not ids and not yes:
             shown = resources.reader.statuses(chosen if as_json else chosen[:_MOST_PREVIEWED])
             for status in shown.values():
                 output.say_document(status.summary, as_json=as_json)
             more = f", of which {len(shown)} are shown" if len(shown) < len(chosen) else ""
             raise UsageError(f"This would erase {counted(len(chosen), 'document')}{more}. Add --yes to do it.")
-        requests = [Delete(saga_id=each, request_id=_new_id()) for each in chosen]
-        _change(resources, requests, "Deleting", ("deleted",), wait, as_json)
+        _change(
+            resources, [DeleteDocument(each, failures_only) for each in chosen], "Deleting", ("deleted",), wait, as_json
+        )
 
 
-def _new_id() -> str:
-    return f"cli-{uuid.uuid4().hex[:16]}"
+@contextmanager
+def client_for(resources: Resources) -> Iterator["Client"]:
+    from docsaga.client.client import Client
+
+    with Client(resources, resumes_all=False, by_hand=True) as client:
+        yield client
 
 
 def _choose(
@@ -98,63 +133,68 @@ def _choose(
     return sorted(set(named).intersection(selected)) if named else selected
 
 
+def _outdated(resources: Resources, selection: Selection) -> list[str]:
+    if not resources.catalog.todays_plans(bulk=False):
+        raise UsageError("--outdated compares with the system's settings, and there are none here. Give --config.")
+    if not resources.has_log:
+        return []
+    with client_for(resources) as client:
+        return client.outdated(selection)
+
+
+def _pass_over_delivered(resources: Resources, chosen: list[str], as_json: bool) -> list[str]:
+    with client_for(resources) as client:
+        delivered = client.delivered(chosen)
+    if delivered:
+        start_logging(resources)
+        named = ", ".join(sorted(delivered)[:5]) + (" and more" if len(delivered) > 5 else "")
+        who = counted(len(delivered), "document")
+        output.note(f"Passed over {who} with a delivery that stands: {named}. Name one to delete it.", as_json=as_json)
+    return [each for each in chosen if each not in delivered]
+
+
 def _change(
-    resources: Resources, requests: Sequence[Request], title: str, good: Sequence[str], wait: bool, as_json: bool
+    resources: Resources,
+    changes: Sequence[Change],
+    title: str,
+    good: Sequence[str],
+    wait: bool,
+    as_json: bool,
+    *,
+    if_completed: str | None = None,
 ) -> None:
+    """`if_completed` is said of a completed document that the request leaves as it is."""
+    from docsaga.client.following import outcomes
+
     start_logging(resources)
-    if not requests:
+    if not changes:
         output.note("No document fits the selection.", as_json=as_json)
         return
-    well = True
-    with Bar(title, len(requests)) as bar:
-        for news in carry_out(resources, requests, wait=wait):
+    unchanged: set[str] = set()
+
+    def noted(answers: Iterable["Answer"]) -> Iterator["Answer"]:
+        for answer in answers:
+            unchanged.update(() if answer.changed else [answer.id])
+            yield answer
+
+    went_well = True
+    with Bar(title, len(changes)) as bar, client_for(resources) as client:
+        for news in outcomes(client.dispatcher, noted(client.change(changes)), wait=wait):
             if news is not None:
                 with bar.out_of_the_way():
-                    if isinstance(news, Problem):
-                        output.complain(news.message)
-                    else:
-                        output.say_document(news, as_json=as_json)
-                well &= isinstance(news, Summary) and news.state in (*good, *IN_FLIGHT)
+                    _say(news, if_completed if isinstance(news, Summary) and news.id in unchanged else None, as_json)
+                went_well &= isinstance(news, Summary) and news.state in (*good, *IN_FLIGHT)
             bar.update(news is not None)
-    if not well:
+    if not went_well:
         raise typer.Exit(1)
 
 
-def carry_out(resources: Resources, requests: Sequence[Request], *, wait: bool) -> Iterator[Summary | Problem | None]:
-    """Gives each request's refusal or outcome, and None after each look."""
-    from docsaga.coordinator.documents.requests import judge
-    from docsaga.wiring.desk import Desk
-    from docsaga.wiring.following import Follower, StalledError
-
-    with Desk(resources, resumes_all=False) as desk:
-        follower = Follower(desk)
-        for chunk in chunks(requests, 200):
-            # The log keeps even a request that changes nothing, so those are not sent.
-            sagas = [resources.load(request.saga_id) for request in chunk]
-            verdicts = [(request, judge(saga, request, 0)) for request, saga in zip(chunk, sagas, strict=True)]
-            desk.serve_folders(
-                {stage.destination for saga in sagas for stage in saga.stages.values() if stage.destination}
-            )
-            yield from (verdict for _, verdict in verdicts if isinstance(verdict, Problem))
-            allowed = [request for request, verdict in verdicts if not isinstance(verdict, Problem)]
-            needed = [request for request, verdict in verdicts if _is_needed(request, verdict)]
-            refusals = desk.send(needed) if needed else {}
-            yield from refusals.values()
-            accepted = [each.saga_id for each in allowed if (each.saga_id, each.request_id) not in refusals]
-            desk.adopt(accepted)
-            follower.add(accepted)
-        leave_at = time.monotonic() + _BRIEF_WAIT_SECONDS
-        try:
-            while follower.pending and (wait or desk.is_working or time.monotonic() < leave_at):
-                yield from (status.summary for status in follower.collect())
-                yield None
-                if follower.pending:
-                    follower.wait()
-        except StalledError:
-            yield from (status.summary for status in resources.reader.statuses(follower.pending).values())
-            raise
-        yield from (status.summary for status in resources.reader.statuses(follower.pending).values())
-
-
-def _is_needed(request: Request, verdict: object) -> bool:
-    return not isinstance(verdict, Problem) and (bool(verdict) or isinstance(request, RewriteRecord))
+def _say(news: Summary | Problem, if_completed: str | None, as_json: bool) -> None:
+    if isinstance(news, Problem):
+        output.complain(news.message)
+        return
+    is_remarked = if_completed and news.state == "completed"
+    if is_remarked:
+        output.note(f"{news.id} {if_completed}", as_json=as_json)
+    if as_json or not is_remarked:
+        output.say_document(news, as_json=as_json)

@@ -1,11 +1,13 @@
 """`run` and `submit`."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from msgspec.structs import replace
 
 from docsaga.cli import output
 from docsaga.cli.options import Config, Json, opened, start_logging
@@ -13,25 +15,27 @@ from docsaga.cli.progress import Bar
 from docsaga.errors import UsageError
 from docsaga.events.submissions import DEFAULT_PIPELINE, Options, Priority
 from docsaga.events.values import ID_PATTERN
-from docsaga.participants.intake.naming import is_id
+from docsaga.participants.intake.naming import as_text, is_id
 from docsaga.reports.terminal import counted
 from docsaga.settings import destinations
 from docsaga.settings.catalog import BULK_FROM
 from docsaga.settings.destinations import Site
 from docsaga.settings.handler_checks import require_handlers, require_servable
-from docsaga.submitting.candidates import Candidate
-from docsaga.submitting.delivering import Job, Outcome
-from docsaga.submitting.finding import Finder
+from docsaga.sources.candidates import Candidate, Outcome
+from docsaga.sources.finding import Finder
 from docsaga.wiring.resources import Resources
 
 if TYPE_CHECKING:
-    from docsaga.wiring.following import Follower
+    from docsaga.client.client import Client
+    from docsaga.client.delivering import Job
+    from docsaga.client.following import Follower
 
 Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, or folders to walk.")]
 To = Annotated[list[str] | None, typer.Option("--to", metavar="DEST", help="A configured destination, else a folder.")]
 Exclude = Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="Skip names or paths that match.")]
 Pipeline = Annotated[str, typer.Option(metavar="NAME", help="The plan to follow.")]
 Urgency = Annotated[Priority | None, typer.Option(help=f"By default, bulk for {BULK_FROM} documents or more.")]
+Reconvert = Annotated[bool, typer.Option("--reconvert", help="Make a new revision of documents that are complete.")]
 
 _MOST_UNCHANGED_LISTED = 20
 
@@ -42,6 +46,7 @@ def run(
     exclude: Exclude = None,
     pipeline: Pipeline = DEFAULT_PIPELINE,
     priority: Urgency = None,
+    reconvert: Reconvert = False,
     as_json: Json = False,
     config: Config = None,
 ) -> None:
@@ -56,7 +61,8 @@ def run(
         sites = destinations.named(resources.settings, to or ())
         with _Report(as_json) as report:
             found = _find(resources, paths, exclude or (), sites, pipeline, report)
-            _deliver(resources, found, sites, _options(found, None, pipeline, priority), report, wait=True)
+            options = replace(_options(found, None, pipeline, priority), reconvert=reconvert)
+            _deliver(resources, paths, found, sites, options, report, wait=True)
 
 
 def submit(
@@ -67,6 +73,7 @@ def submit(
     exclude: Exclude = None,
     pipeline: Pipeline = DEFAULT_PIPELINE,
     priority: Urgency = None,
+    reconvert: Reconvert = False,
     as_json: Json = False,
     config: Config = None,
 ) -> None:
@@ -80,13 +87,13 @@ def submit(
             _require_pipeline(resources, pipeline)
         sites = destinations.named(resources.settings, () if remote else to or ())
         found = _find(resources, paths, exclude or (), sites, pipeline, report)
-        options = _options(found, saga_id, pipeline, priority, to or () if remote else ())
+        options = replace(_options(found, saga_id, pipeline, priority, to or () if remote else ()), reconvert=reconvert)
         if remote:
-            from docsaga.submitting.remote import submit_through_broker
+            from docsaga.client.remote import submit_through_broker
 
             report.follow(submit_through_broker(resources, found, options, wait=wait), len(found))
         else:
-            _deliver(resources, found, sites, options, report, wait=wait)
+            _deliver(resources, paths, found, sites, options, report, wait=wait)
 
 
 def _require_pipeline(resources: Resources, name: str) -> None:
@@ -122,9 +129,8 @@ def _find(
         raise UsageError("One of the paths is empty. For the current folder, give a dot.")
     walked = finder.walk([Path(path) for path in paths], exclude, sites)
     report.skipped = walked.describe_skipped()
-    for path, reason in walked.unreadable.items():
-        report.add(Outcome(finder.unreadable(path, reason)))
-    found: dict[str, Candidate] = {}
+    unreadable = (finder.unreadable(path, reason) for path, reason in walked.unreadable.items())
+    found = {candidate.id: candidate for candidate in unreadable}
     with Bar("Reading", len(walked.files)) as bar:
         for path in walked.files:
             for each in finder.read(path):
@@ -139,40 +145,51 @@ def _find(
 
 
 def _deliver(
-    resources: Resources, found: list[Candidate], sites: list[Site], options: Options, report: "_Report", *, wait: bool
+    resources: Resources,
+    paths: Sequence[str],
+    found: list[Candidate],
+    sites: list[Site],
+    options: Options,
+    report: "_Report",
+    *,
+    wait: bool,
 ) -> None:
+    from docsaga.client.client import Client
+    from docsaga.client.delivering import Job
+    from docsaga.telemetry.instrument import instrument
+
     if not found and not resources.has_log:
         return
-    job = Job(resources, sites, options)
-    job.check_stores()
-    report.follow(job.set_aside_finished(found), len(found), "Checking")
-    if job.waiting or (resources.settings.broker_url is None and resources.reader.busy()):
-        report.follow(_see_through(resources, job, sites, report, wait=wait), len(job.waiting))
+    with Client(resources, resumes_all=True, by_hand=True) as client:
+        client.dispatcher.on_serve.append(lambda service: instrument(service, coordinates=True))
+        job = Job(client, sites, options)
+        job.check_stores()
+        report.follow(job.set_aside_finished(found), len(found), "Checking")
+        job.clear_rejections([as_text(os.path.abspath(path)) for path in paths], found)  # noqa: PTH100
+        if job.waiting or (resources.settings.broker_url is None and resources.reader.busy()):
+            report.follow(_see_through(client, job, sites, report, wait=wait), len(job.waiting))
 
 
 def _see_through(
-    resources: Resources, job: Job, sites: list[Site], report: "_Report", *, wait: bool
+    client: "Client", job: "Job", sites: list[Site], report: "_Report", *, wait: bool
 ) -> Iterator[Outcome | str]:
-    from docsaga.telemetry.instrument import instrument
-    from docsaga.wiring.desk import Desk
-    from docsaga.wiring.following import Follower, StalledError
+    from docsaga.client.following import Follower, StalledError
 
-    with Desk(resources, resumes_all=True) as desk:
-        desk.on_serve.append(lambda service: instrument(service, coordinates=True))
-        follower = Follower(desk)
-        if resources.settings.broker_url:
-            desk.join_broker(site.destination for site in sites)
-        desk.require_healthy(step.worker for step in job.plan.steps if step.code and job.waiting)
-        try:
-            for outcome in job.see_through(desk, follower, wait=wait):
-                yield outcome or _describe(follower)
-        except StalledError:
-            yield from map(Outcome, job.unfinished())
-            raise
-        try:
-            yield from (f"finishing {counted(left, 'earlier document')}" for left in follower.finish_the_rest())
-        except StalledError as stall:
-            output.note(f"Earlier documents of this home are still waiting. {stall}", as_json=report.as_json)
+    dispatcher = client.dispatcher
+    follower = Follower(dispatcher)
+    if client.resources.settings.broker_url:
+        dispatcher.join_broker(site.destination for site in sites)
+    dispatcher.require_healthy(step.worker for step in job.plan.steps if step.code and job.waiting)
+    try:
+        for outcome in job.see_through(follower, wait=wait):
+            yield outcome or _describe(follower)
+    except StalledError:
+        yield from map(Outcome, job.unfinished())
+        raise
+    try:
+        yield from (f"finishing {counted(left, 'earlier document')}" for left in follower.finish_the_rest())
+    except StalledError as stall:
+        output.note(f"Earlier documents of this home are still waiting. {stall}", as_json=report.as_json)
 
 
 def _describe(follower: "Follower") -> str:

@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from docsaga.cli import output
-from docsaga.cli.options import Config, Json, opened, resolve
+from docsaga.cli.options import Config, Json, opened
 from docsaga.cli.output import Part, Styled
 from docsaga.cli.progress import Bar
+from docsaga.client.ids import resolve
 from docsaga.errors import UsageError
 from docsaga.events import history, saga_events
 from docsaga.events.history import Event
@@ -20,7 +21,12 @@ from docsaga.wiring.resources import Resources
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="An id, or a unique prefix of one.")]
 
-_TROUBLE = (saga_events.CommandFailed, history.CommandDeadLettered, saga_events.DeadlinePassed, saga_events.CompensationStarted)
+_TROUBLE = (
+    saga_events.CommandFailed,
+    history.CommandDeadLettered,
+    saga_events.DeadlinePassed,
+    saga_events.CompensationStarted,
+)
 
 
 def log(saga_id: Id, as_json: Json = False, config: Config = None) -> None:
@@ -42,7 +48,11 @@ def timeline(events: Sequence[tuple[int, Event]]) -> list[list[Part]]:
         shown = f"{at:%Y-%m-%d}" if at.date() != day else ""
         day = at.date()
         style = "red" if isinstance(event, _TROUBLE) else ""
-        text = output.state_of(event.state) if isinstance(event, saga_events.CameToRest) else Styled(describe(event), style)
+        text = (
+            output.state_of(event.state)
+            if isinstance(event, saga_events.CameToRest)
+            else Styled(describe(event), style)
+        )
         rows.append([Styled(str(version), "dim"), Styled(f"{shown:10} {at:%H:%M:%S.%f}"[:-3], "dim"), text])
     return output.table(("VERSION", "TIME", "EVENT"), rows)
 
@@ -72,6 +82,7 @@ def replay(
 
 
 def _show_state(resources: Resources, saga_id: str, at: int | None, as_json: bool) -> None:
+    from docsaga.coordinator.documents import views
     from docsaga.coordinator.documents.evolve import fold
     from docsaga.coordinator.documents.summary import summarize
 
@@ -86,16 +97,17 @@ def _show_state(resources: Resources, saga_id: str, at: int | None, as_json: boo
         return
     output.say()
     output.say(f"At version {version} of {len(events)}: {describe(events[version - 1])}")
-    stages = [stage for stage in saga.stages.values() if stage.tasks or (saga.run and stage in saga.run.stages)]
+    stages = [stage for stage in views.stages(saga).values() if stage.in_latest_run or stage.done or stage.to_undo]
     rows = (
         (
-            str(stage.run or ""),
-            stage.name,
-            f"{stage.finished}/{'?' if stage.items is None else len(stage.items)}",
-            str(len(stage.active)),
-            str(sum(task.dirty for task in stage.tasks) if stage.stopped else 0),
+            str(run or ""),
+            name,
+            f"{stage.done}/{'?' if stage.total is None else stage.total}",
+            str(stage.out),
+            str(stage.to_undo),
         )
         for stage in stages
+        for run, name in [stage.key]
     )
     output.say_all(output.table(("RUN", "STEP", "DONE", "OUT", "TO UNDO"), rows) if stages else ())
 

@@ -8,9 +8,10 @@ from typing import Annotated
 
 import typer
 
-from docsaga.cli import changes, deliver, history, maintenance, results, serve, services, status
+from docsaga.cli import changes, deliver, history, maintenance, places, results, serve, services, status
 from docsaga.cli.output import complain
-from docsaga.errors import CheckFailedError, UsageError
+from docsaga.errors import CheckFailedError, RequestError, UsageError
+from docsaga.events.log.codec import UnreadableError
 from docsaga.events.log.database import LogError
 from docsaga.participants.errors import WorkError
 
@@ -20,8 +21,15 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 _PANELS = {
     "Convert and deliver": (deliver.run, deliver.submit),
     "Look": (status.status, results.results, history.log, history.replay, history.dead_letters),
-    "Change": (changes.retry, changes.cancel, changes.delete),
-    "Look after": (maintenance.verify, maintenance.prune, maintenance.migrate, maintenance.doctor),
+    "Change": (changes.retry, changes.reconvert, changes.cancel, changes.delete),
+    "Look after": (
+        maintenance.verify,
+        maintenance.prune,
+        places.relocate,
+        places.reset,
+        maintenance.migrate,
+        maintenance.doctor,
+    ),
     "Run as a service": (serve.serve, services.coordinator, services.worker),
 }
 for panel, commands in _PANELS.items():
@@ -66,7 +74,7 @@ def main() -> None:
     except UsageError as error:
         complain(str(error))
         sys.exit(2)
-    except (CheckFailedError, LogError, WorkError) as error:
+    except (CheckFailedError, LogError, RequestError, UnreadableError, WorkError) as error:
         complain(str(error))
         sys.exit(1)
     except OSError as error:

@@ -4,23 +4,25 @@ import time
 import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from docsaga.cli import output
-from docsaga.cli.changes import carry_out
-from docsaga.cli.options import Config, Ids, Json, States, opened, resolve, seconds_of, selection_of, start_logging
+from docsaga.cli.changes import client_for
+from docsaga.cli.options import Config, Ids, Json, States, opened, seconds_of, selection_of, start_logging
 from docsaga.cli.output import Styled
 from docsaga.cli.progress import Bar
+from docsaga.client.ids import resolve
 from docsaga.events.log.reading import Selection, chunks
-from docsaga.events.requests import Prune, RewriteRecord
+from docsaga.events.requests import Prune
 from docsaga.events.summary import Summary
 from docsaga.reports.terminal import counted
-from docsaga.wiring.resources import Resources
 
 if TYPE_CHECKING:
-    from docsaga.maintenance.verifying import Finding, Verifier
+    from docsaga.client.client import Client
+    from docsaga.maintenance.verifying import Finding
 
 _VERIFY_THREADS = 8
 
@@ -34,21 +36,23 @@ def verify(
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """Hold the destinations, the working store and the record against the log."""
+    """Compare the destinations, the working store and the record with the log."""
     from docsaga.maintenance.verifying import Verifier
 
     with opened(config) as resources:
         start_logging(resources)
         chosen = [resolve(resources, each) for each in ids or ()]
         chosen = chosen or (resources.reader.ids(Selection()) if resources.has_log else [])
-        verifier = Verifier(resources, repair=repair, quick=quick)
         tally: Counter[str] = Counter()
-        with Bar("Verifying", len(chosen)) as bar, ThreadPoolExecutor(_VERIFY_THREADS) as threads:
+        with ExitStack() as stack:
+            client = stack.enter_context(client_for(resources)) if chosen else None
+            bar = stack.enter_context(Bar("Verifying", len(chosen)))
+            threads = stack.enter_context(ThreadPoolExecutor(_VERIFY_THREADS))
             for chunk in chunks(chosen, 100):
-                results = list(threads.map(verifier.verify, chunk))
+                results = list(threads.map(Verifier(resources, quick=quick).verify, chunk))
                 findings = [finding for result in results for finding in result or ()]
-                if repair:
-                    _rewrite_records(resources, verifier, findings)
+                if client and repair:
+                    _repair(client, findings, quick)
                 tally.update(busy=results.count(None), faults=sum(each.is_fault for each in findings))
                 tally.update(repaired=sum(each.repaired for each in findings))
                 with bar.out_of_the_way():
@@ -67,18 +71,39 @@ def verify(
         raise typer.Exit(1)
 
 
-def _rewrite_records(resources: Resources, verifier: "Verifier", findings: "list[Finding]") -> None:
-    wrong = list(dict.fromkeys(finding.id for finding in findings if finding.kind == "record"))
-    if not wrong:
-        return
-    for _ in carry_out(
-        resources, [RewriteRecord(saga_id=each, request_id=uuid.uuid4().hex) for each in wrong], wait=True
-    ):
-        pass
-    left = {(finding.id, finding.message) for each in wrong for finding in verifier.verify(each) or ()}
-    for finding in findings:
-        if finding.kind == "record":
-            finding.repaired = (finding.id, finding.message) not in left
+def _repair(client: "Client", findings: "list[Finding]", quick: bool) -> None:
+    from docsaga.client.following import StalledError, outcomes
+    from docsaga.maintenance.verifying import Verifier, remedies
+
+    faults: dict[str, list[Finding]] = {}
+    for finding in (each for each in findings if each.is_fault):
+        faults.setdefault(finding.id, []).append(finding)
+    # A place that is away would only make its repairs wait.
+    requests = [
+        request for saga_id, found in faults.items() for request in remedies(saga_id, _reachable(client, found))
+    ]
+    try:
+        list(outcomes(client.dispatcher, client.request(requests), wait=True))
+    except StalledError as stall:
+        output.complain(str(stall))
+    verifier = Verifier(client.resources, quick=quick)
+    for saga_id, found in faults.items():
+        after = verifier.verify(saga_id)
+        left = {(each.where, each.key, each.message) for each in (found if after is None else after)}
+        for finding in found:
+            finding.repaired = (finding.where, finding.key, finding.message) not in left
+            if not finding.repaired and finding.kind in ("missing", "altered") and after is not None:
+                finding.message += (
+                    " If its working copy is gone, remove what is there and `docsaga run` the file again."
+                )
+
+
+def _reachable(client: "Client", findings: "list[Finding]") -> "list[Finding]":
+    from docsaga.client.places import set_up_if_removed
+
+    away = {each.location for each in findings if each.kind == "unreachable" and each.location}
+    away -= set_up_if_removed(client.resources, away)
+    return [each for each in findings if each.location not in away]
 
 
 def _say_finding(finding: "Finding", as_json: bool) -> None:
@@ -97,31 +122,31 @@ def prune(
     config: Config = None,
 ) -> None:
     """Drop the working copies of documents at rest. Deliveries stay; `retry` then needs the file again."""
+    from docsaga.client.following import outcomes
     from docsaga.maintenance.orphans import erase_orphans
 
     seconds = seconds_of(older_than, "--older-than")
     selection = selection_of(states or ("completed", "failed", "cancelled"), None, None)
     pruned: Counter[str] = Counter()
-    strays = 0
+    orphans = 0
     with opened(config) as resources:
         start_logging(resources)
         if resources.has_log:
             rows = resources.reader.rows(resources.reader.ids(selection._replace(until=time.time() - seconds))).values()
             requests = [Prune(saga_id=row.id, request_id=uuid.uuid4().hex) for row in rows if row.submission]
-            with Bar("Pruning", len(requests)) as bar:
-                for news in carry_out(resources, requests, wait=True):
+            with Bar("Pruning", len(requests)) as bar, client_for(resources) as client:
+                for news in outcomes(client.dispatcher, client.request(requests), wait=True):
                     pruned.update([news.state] if isinstance(news, Summary) else [])
                     bar.update(news is not None)
-            resources.working.check()
-            strays = erase_orphans(resources, seconds)
+            orphans = erase_orphans(resources, seconds)
     if as_json:
-        output.say_json({"pruned": pruned.total(), "strays": strays})
+        output.say_json({"pruned": pruned.total(), "strays": orphans})
         return
     output.say(f"Dropped the working copies of {counted(pruned.total(), 'document')}.")
     if undelivered := pruned.total() - pruned["completed"]:
         output.say(f"{undelivered:,} of them had failed or been cancelled. To try those again, submit their files.")
-    if strays:
-        output.say(f"Dropped {counted(strays, 'copy', 'copies')} whose submission was never accepted.")
+    if orphans:
+        output.say(f"Dropped {counted(orphans, 'copy', 'copies')} whose submission was never accepted.")
 
 
 def migrate(config: Config = None) -> None:

@@ -14,7 +14,6 @@ import typer
 from docsaga.errors import UsageError
 from docsaga.events.log.reading import Selection
 from docsaga.events.summary import State
-from docsaga.participants.intake.naming import is_id
 from docsaga.settings.loading import load_settings
 from docsaga.wiring.resources import Resources
 
@@ -26,7 +25,6 @@ Codes = Annotated[list[str] | None, typer.Option("--code", help="Select document
 Since = Annotated[str | None, typer.Option("--since", help="Select documents changed since an age (2h, 7d) or date.")]
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-_MOST_NAMED = 5
 
 
 @contextmanager
@@ -63,13 +61,3 @@ def _time_of(since: str) -> float:
         return datetime.fromisoformat(since).timestamp()
     except ValueError:
         return time.time() - seconds_of(since, "--since takes a date such as 2026-03-01, or else it")
-
-
-def resolve(resources: Resources, prefix: str) -> str:
-    found = resources.reader.ids_starting(prefix, _MOST_NAMED + 1) if resources.has_log and is_id(prefix) else []
-    if not found:
-        raise UsageError(f"No document has an id that starts with {prefix!r}. `docsaga status` lists the ids.")
-    if len(found) > 1 and found[0] != prefix:
-        named = ", ".join(found[:_MOST_NAMED]) + (" and more" if len(found) > _MOST_NAMED else "")
-        raise UsageError(f"{prefix!r} starts several ids: {named}. Give more of it.")
-    return found[0]

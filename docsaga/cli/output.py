@@ -103,14 +103,18 @@ def say_document(summary: Summary, *, as_json: bool) -> None:
     indent = " " * (_STATE_WIDTH + 2)
     say(state_of(summary.state, padded=True), "  ", summary.name, "  ", Styled(summary.id, "dim"))
     for delivery in summary.outputs:
-        say(indent, describe_delivery(delivery))
+        say(indent, describe_delivery(delivery, summary.revision))
     if summary.error:
         say(indent, Styled(f"{summary.error.code}: ", "red"), summary.error.message)
     for warning in summary.warnings:
         say(indent, Styled(f"{warning.code}: ", "yellow"), warning.message)
 
 
-def describe_delivery(delivery: Delivery) -> str:
+def describe_delivery(delivery: Delivery, latest_revision: int) -> str:
+    return _describe_files(delivery) + (f", revision {delivery.revision}" if latest_revision > 1 else "")
+
+
+def _describe_files(delivery: Delivery) -> str:
     is_folder = delivery.location.startswith("folder:")
     root = _shortened(delivery.location.removeprefix("folder:")) if is_folder else f"{delivery.destination}: "
     pictures = counted(len(delivery.pictures), "picture")

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from docsaga.cli.history import Id
-from docsaga.cli.options import Config, Json, opened, resolve
+from docsaga.cli.options import Config, Json, opened
+from docsaga.client.ids import resolve
 from docsaga.errors import UsageError
 
 

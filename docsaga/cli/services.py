@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from docsaga.cli.options import Config, opened, start_logging
 from docsaga.errors import UsageError
+from docsaga.participants.errors import WorkError
 from docsaga.settings.schema import pool_sizes
 from docsaga.wiring.resources import Resources
 
@@ -21,6 +23,9 @@ def coordinator(config: Config = None) -> None:
 
     def start(service: "Service") -> None:
         service.resources.wait_for_log()
+        # Other logs that share the working store must know of this one, which may have no other process with the log.
+        with suppress(WorkError):
+            _ = service.resources.settings.working and service.resources.marked_working
         instrument(service, coordinates=True)
         service.coordinate()
 

@@ -11,8 +11,9 @@ import typer
 
 from docsaga.cli import output
 from docsaga.cli.history import timeline
-from docsaga.cli.options import Codes, Config, Json, Since, States, opened, resolve, selection_of
+from docsaga.cli.options import Codes, Config, Json, Since, States, opened, selection_of
 from docsaga.cli.output import Part, Styled
+from docsaga.client.ids import resolve
 from docsaga.events.log.reading import Selection, Status
 from docsaga.events.summary import IN_FLIGHT
 from docsaga.reports.terminal import counted, printable
@@ -129,11 +130,12 @@ class _View:
         row, summary = status
         facts: list[tuple[Part, Part]] = [("id", row.id), ("name", summary.name)]
         facts += [("state", output.state_of(summary.state)), ("changed", output.age(row.updated_at))]
+        facts += [("revision", str(summary.revision))] if summary.revision > 1 else []
         facts += [("source", source) for source in summary.sources]
-        facts += [("progress", f"{row.done} of {row.total} commands")] if row.state == "running" else []
+        facts += [("progress", f"{row.done} of {row.total}")] if row.state == "running" else []
         facts += [("working", str(step)) for step in activity.long_steps(row)]
         facts += [("waiting", Styled(reason, "yellow")) for reason in activity.obstacles(row)]
-        facts += [("output", output.describe_delivery(delivery)) for delivery in summary.outputs]
+        facts += [("output", output.describe_delivery(delivery, summary.revision)) for delivery in summary.outputs]
         facts += [("error", Styled(f"{error.code}: {error.message}", "red")) for error in [summary.error] if error]
         facts += [("warning", Styled(f"{each.code}: {each.message}", "yellow")) for each in summary.warnings]
         lines = output.table((), ((Styled(str(label), "bold"), value) for label, value in facts))

@@ -10,7 +10,9 @@ from fastapi.exceptions import RequestValidationError
 from msgspec import Struct, json
 from starlette.exceptions import HTTPException
 
+from docsaga.errors import RequestError
 from docsaga.events.faults import describe
+from docsaga.events.log.codec import UnreadableError
 from docsaga.events.log.database import LogError
 from docsaga.http.console.rendering import page
 from docsaga.participants.errors import WorkError
@@ -18,6 +20,14 @@ from docsaga.participants.errors import WorkError
 PROBLEM_TYPE = "application/problem+json"
 
 _STATUS_BY_CODE = {"too_large": 413, "full": 507}
+_STATUS_BY_REFUSAL = {
+    "unknown": 404,
+    "no_markdown": 404,
+    "unknown_picture": 404,
+    "erased": 410,
+    "gone": 410,
+    "internal": 500,
+}
 _MOST_FAULTS_NAMED = 3
 
 
@@ -62,6 +72,11 @@ def _as_problem(request: Request, error: Exception) -> ProblemError:
     match error:
         case ProblemError():
             return error
+        case RequestError():
+            code = "deleted" if error.code == "erased" else error.code
+            return ProblemError(_STATUS_BY_REFUSAL.get(error.code, 409), code, str(error))
+        case UnreadableError():
+            return ProblemError(409, "unreadable_log", str(error))
         case WorkError():
             status = _STATUS_BY_CODE.get(error.code, 503 if error.kind == "transient" else 422)
             return ProblemError(status, error.code, error.message)

@@ -10,6 +10,7 @@ from urllib.parse import quote
 import structlog
 import uvicorn
 
+from docsaga.client.client import Client
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.http.access import TOKEN_FILE, load_token
 from docsaga.http.app import build_app
@@ -17,7 +18,6 @@ from docsaga.http.context import AppContext
 from docsaga.settings.handler_checks import require_servable
 from docsaga.telemetry.instrument import configured_tracing
 from docsaga.telemetry.metrics import Metrics
-from docsaga.wiring.desk import Desk
 from docsaga.wiring.resources import Resources
 from docsaga.wiring.service import Service
 
@@ -37,7 +37,7 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
     token = load_token(resources)
     with closing(_listen(host, port)) as listener:
         resources.wait_for_log()
-        context = AppContext(resources, Desk(resources, resumes_all=True), Metrics())
+        context = AppContext(Client(resources, resumes_all=True, by_hand=False), Metrics())
         config = uvicorn.Config(
             build_app(context, token),
             log_config=None,
@@ -57,7 +57,7 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
             while serving.is_alive():
                 time.sleep(_LOOK_SECONDS)
                 # Another command may hold the home for a while. This also raises what stopped the coordinator.
-                context.desk.serve_if_free()
+                context.client.dispatcher.serve_if_free()
             raise CheckFailedError("The HTTP server stopped. Start it again, and please report this.")
         except KeyboardInterrupt:
             log.info("stopping")
@@ -65,7 +65,7 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
             context.stopping = server.should_exit = True
             if serving.is_alive():
                 serving.join(_GOODBYE_SECONDS + 1)
-            context.desk.close(settings.drain_seconds)
+            context.client.dispatcher.close(settings.drain_seconds)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -80,7 +80,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _start_work(context: AppContext, front_only: bool) -> None:
-    desk, metrics, settings = context.desk, context.metrics, context.resources.settings
+    dispatcher, metrics, settings = context.client.dispatcher, context.metrics, context.resources.settings
     metrics.watch_log(context.resources)
     if settings.metrics_address:
         metrics.listen(settings.metrics_address)
@@ -97,11 +97,11 @@ def _start_work(context: AppContext, front_only: bool) -> None:
         if not service.embedded:
             service.listen_for_submissions()
 
-    desk.on_serve.append(start_workers)
+    dispatcher.on_serve.append(start_workers)
     if settings.broker_url:
-        desk.join_broker(())
+        dispatcher.join_broker(())
     else:
-        desk.serve_if_free()
+        dispatcher.serve_if_free()
 
 
 def _announce(resources: Resources, listener: socket.socket, token: str) -> None:

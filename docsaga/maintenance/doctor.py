@@ -3,14 +3,17 @@
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import NamedTuple
 
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.events.bus import names
 from docsaga.events.log.database import LogError
+from docsaga.events.log.reading import Selection
 from docsaga.participants.errors import WorkError
+from docsaga.participants.stores import marks
+from docsaga.participants.stores.folder import FolderStore
 from docsaga.participants.stores.health import Health
 from docsaga.participants.stores.interface import Store
 from docsaga.participants.stores.opening import open_store
@@ -38,7 +41,7 @@ def examine(resources: Resources) -> Iterator[Diagnosis]:
     if settings.broker_url:
         checks["broker"] = partial(_broker, resources, list(worker_specs))
     for name, site in destinations.configured(settings).items():
-        checks[f"destination {name}"] = partial(_writable, site.open)
+        checks[f"destination {name}"] = partial(_destination, resources, site.open)
     for name, store in settings.stores.items():
         checks[f"store {name}"] = partial(_readable, partial(open_store, store, setting=f"stores.{name}"))
     for name, spec in worker_specs.items():
@@ -65,10 +68,22 @@ def _working(resources: Resources) -> str:
     return resources.working.store.location
 
 
-def _writable(open_store: Callable[[], Store]) -> str:
+def _destination(resources: Resources, open_store: Callable[[], Store]) -> str:
+    """One that the log has used must have its mark. Making it anew could hide that a drive is not mounted."""
     store = open_store()
+    with suppress(LogError):
+        if known := resources.reader.places().get(store.location):
+            marks.require_mark(store, known.mark)
+    if isinstance(store, FolderStore) and marks.is_missing_folder(store) and _has_documents(resources):
+        return f"{store.location} is not there yet. The first delivery will make it."
     Health(store).check()
     return store.location
+
+
+def _has_documents(resources: Resources) -> bool:
+    with suppress(LogError):
+        return bool(resources.reader.latest(Selection(), 1))
+    return True
 
 
 def _readable(open_store: Callable[[], Store]) -> str:

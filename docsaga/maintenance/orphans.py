@@ -1,39 +1,31 @@
-"""Working copies that no saga knows of: a front door stored them, and died before its request was committed."""
+"""Working copies that no document knows of: a door stored them, and died before its request was committed."""
 
 import time
+from collections.abc import Collection
 
 from docsaga.events.log.reading import chunks
-from docsaga.participants.intake.naming import is_id
+from docsaga.events.values import Problem
 from docsaga.wiring.resources import Resources
 
-_LEAST_AGE_SECONDS = 86400
+LEAST_AGE_SECONDS = 86400
 """A younger one may belong to a request that is still in a queue."""
 
 
 def erase_orphans(resources: Resources, older_than_seconds: float) -> int:
-    store = resources.working.store
-    latest = time.time() - max(older_than_seconds, _LEAST_AGE_SECONDS)
-    folders: dict[tuple[str, str], float] = {}
-    for entry in store.list(""):
-        parts = entry.key.split("/")
-        # Only what has the shape of our keys, in case the store is used for something else too.
-        if len(parts) == 3 and is_id(parts[0]) and (len(parts[1]), len(parts[2])) == (16, 64):
-            folders[parts[0], parts[1]] = max(entry.modified_at, folders.get((parts[0], parts[1]), 0))
+    latest = time.time() - max(older_than_seconds, LEAST_AGE_SECONDS)
+    old = [folder for folder, modified_at in resources.marked_working.submissions().items() if modified_at < latest]
+    return sum(_erase_unknown(resources, chunk) for chunk in chunks(old))
+
+
+def _erase_unknown(resources: Resources, folders: Collection[tuple[str, str]]) -> int:
+    rows = resources.reader.rows({saga_id for saga_id, _ in folders})
+    doubtful = [each for each in folders if each[0] not in rows or rows[each[0]].submission != each[1]]
+    # The events are asked, because nothing may be erased on the word of a derived table.
+    states = resources.load_all({saga_id for saga_id, _ in doubtful})
     erased = 0
-    for chunk in chunks([folder for folder, modified_at in folders.items() if modified_at < latest]):
-        rows = resources.reader.rows({saga_id for saga_id, _ in chunk})
-        for saga_id, submission in chunk:
-            row = rows.get(saga_id)
-            if (row and (row.busy or row.state == "stuck" or row.submission == submission)) or _holds(
-                resources, saga_id, submission
-            ):
-                continue
+    for saga_id, submission in doubtful:
+        state = states[saga_id]
+        if not (isinstance(state, Problem) or state.busy or state.state == "stuck" or submission in state.held):
             resources.working.erase(saga_id, submission)
             erased += 1
     return erased
-
-
-def _holds(resources: Resources, saga_id: str, submission: str) -> bool:
-    """Asks the events, because nothing may be erased on the word of a derived table."""
-    saga = resources.load(saga_id)
-    return saga.busy or (saga.has_copy and saga.document is not None and saga.document.submission == submission)

@@ -1,26 +1,27 @@
-"""Holds the stores against the log, and mends what the log can vouch for."""
+"""Compares the stores with the log, and says which requests would put them right."""
 
-import hashlib
-import io
-from collections.abc import Callable, Iterator
-from functools import cache
-from pathlib import Path
-from typing import IO, Literal, cast
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal
 
 import msgspec
 
+from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.coordinator.documents.summary import summarize
-from docsaga.events.replies import WORKING_COPY_LOST
+from docsaga.coordinator.documents.views import DeliveryView
+from docsaga.events.log.tables import LOG_ID
+from docsaga.events.requests import Repair, Request, RewriteRecord
 from docsaga.events.summary import Summary
-from docsaga.events.values import File
-from docsaga.maintenance.restoring import Place, places_of, restore
-from docsaga.participants.errors import MissingError, WorkError
-from docsaga.participants.stores.health import Health
-from docsaga.participants.stores.interface import Store
-from docsaga.participants.stores.working import working_prefix
-from docsaga.settings import destinations
+from docsaga.events.values import Problem
+from docsaga.maintenance.orphans import LEAST_AGE_SECONDS
+from docsaga.participants.errors import WorkError
+from docsaga.participants.stores import marks, small_objects
+from docsaga.participants.upload import claims
 from docsaga.wiring.resources import Resources
+
+_WORKING_STORE = "the working store"
 
 Kind = Literal["missing", "altered", "orphan", "foreign", "uncopied", "unreachable", "record"]
 
@@ -32,6 +33,7 @@ class Finding(msgspec.Struct):
     key: str
     message: str
     repaired: bool = False
+    location: str = ""
 
     @property
     def is_fault(self) -> bool:
@@ -39,19 +41,10 @@ class Finding(msgspec.Struct):
         return self.kind not in ("foreign", "uncopied") and not self.repaired
 
 
-class _Digest(io.RawIOBase):
-    def __init__(self) -> None:
-        self.sha256 = hashlib.sha256()
-
-    def write(self, data: bytes) -> int:  # type: ignore[override]
-        self.sha256.update(data)
-        return len(data)
-
-
 class Verifier:
-    def __init__(self, resources: Resources, *, repair: bool, quick: bool) -> None:
-        self._resources, self._repair, self._quick = resources, repair, quick
-        self._store_at = cache(self._open)
+    def __init__(self, resources: Resources, *, quick: bool) -> None:
+        self._resources, self._quick = resources, quick
+        self._marks = {location: place.mark for location, place in resources.reader.places().items()}
         self._record_faults: Callable[[str, Summary, int], list[str]] | None = None
         if resources.settings.record:
             from docsaga.participants.record.records import Records
@@ -59,100 +52,106 @@ class Verifier:
             self._record_faults = Records(resources.settings.record).faults
 
     def verify(self, saga_id: str) -> list[Finding] | None:
-        """None for a saga that is at work, since its stores are meant to be changing."""
-        saga = self._resources.load(saga_id)
-        if saga.busy:
+        """None for a document that is at work, since its stores are meant to be changing."""
+        state = self._resources.load_all([saga_id])[saga_id]
+        if isinstance(state, Problem):
+            return [Finding(saga_id, "unreachable", "the log", "", state.message)]
+        if state.busy:
             return None
+        folders: dict[tuple[str, str], list[DeliveryView]] = {}
+        for delivery in views.deliveries(state):
+            if delivery.files and (delivery.stands or not delivery.shared):
+                folders.setdefault((delivery.destination.location, delivery.folder), []).append(delivery)
         findings: list[Finding] = []
-        for place in places_of(saga):
-            findings += self._guarded(saga, place.name, self._verify_place(saga, place))
-        findings += self._guarded(saga, "the working store", self._verify_working(saga))
-        findings += self._guarded(saga, "the record", self._verify_record(saga))
-        return findings if not findings or self._unchanged(saga) else None
+        for deliveries in folders.values():
+            findings += _guarded(state, deliveries[-1].destination.name, self._verify_folder(state, deliveries))
+        findings += _guarded(state, _WORKING_STORE, self._verify_working(state))
+        findings += _guarded(state, "the record", self._verify_record(state))
+        return None if findings and self._resources.reader.events(state.id, state.version) else findings
 
-    def _unchanged(self, saga: Saga) -> bool:
-        return not self._resources.reader.events(saga.id, saga.version)
+    def _verify_folder(self, state: DocumentState, deliveries: list[DeliveryView]) -> Iterator[Finding]:
+        place, folder = deliveries[-1].destination, deliveries[-1].folder
+        standing = {file.key: file for each in deliveries if each.stands for file in each.files}
+        issued = {file.key: None for each in deliveries for file in each.files}
 
-    def _guarded(self, saga: Saga, where: str, findings: Iterator[Finding]) -> Iterator[Finding]:
-        try:
-            yield from findings
-        except WorkError as error:
-            yield Finding(saga.id, "unreachable", where, "", error.message)
+        def finding(kind: Kind, key: str, message: str) -> Finding:
+            return Finding(state.id, kind, place.name, key, message, location=place.location)
 
-    def _open(self, location: str) -> Store | None:
-        site = destinations.at_location(self._resources.settings, location, any_folder=True)
-        store = site.open() if site else None
-        if store and self._repair:
-            Health(store, used_before=True).check()
-        return store
-
-    def _verify_place(self, saga: Saga, place: Place) -> Iterator[Finding]:
-        store = self._store_at(place.location)
+        store = self._resources.store_at(place.location, any_folder=True)
         if store is None:
-            if place.standing:
-                message = f"No destination is configured for {place.location}. Configure one, under any name."
-                yield Finding(saga.id, "unreachable", place.name, place.prefix, message)
+            if standing:
+                yield finding(
+                    "unreachable", folder, f"No destination is configured for {place.location}. Configure one."
+                )
             return
-        is_gone = place.location.startswith("folder:") and not Path(place.location.removeprefix("folder:")).exists()
-        sizes = {} if is_gone else {entry.key: entry.size for entry in store.list(place.prefix)}
-        whole_so_far = True
-        for key, file in place.standing.items():
-            if key in sizes and sizes[key] == file.size and (self._quick or _digest(store, key) == file.sha256):
-                continue
-            kind: Kind = "altered" if key in sizes else "missing"
-            finding = Finding(saga.id, kind, place.name, key, f"It is {kind}.")
-            # The Markdown goes back only if its pictures have.
-            if self._repair and whole_so_far and self._unchanged(saga):
-                self._restore(store, file, finding)
-            whole_so_far = finding.repaired
-            yield finding
-        for key in reversed(place.issued):
-            if key in sizes and key not in place.standing:
-                yield self._orphan(saga, store, place.name, key)
-        for key in sorted(sizes.keys() - place.issued.keys()):
-            yield Finding(saga.id, "foreign", place.name, key, "docsaga did not write it, and leaves it alone.")
+        is_there = not marks.is_missing_folder(store)
+        if marks.folder_of(place.location) and (mark := self._marks.get(place.location)):
+            is_there = marks.read_mark(store) == mark
+            if not is_there:
+                yield finding("unreachable", folder, marks.not_there(place.location).message)
+        sizes = {entry.key: entry.size for entry in store.list(folder)} if is_there else {}
+        for key, file in standing.items():
+            if key not in sizes:
+                yield finding("missing", key, "It is missing.")
+            elif sizes[key] != file.size or not (self._quick or small_objects.digest_of(store, key) == file.sha256):
+                yield finding("altered", key, "It is altered.")
+        # What another log has since delivered under the same keys is no leftover of ours.
+        owner = claims.owner_of(store, folder) if sizes.keys() - standing.keys() else None
+        if owner is None or owner == self._resources.reader.property(LOG_ID):
+            for key in (key for key in reversed(issued) if key in sizes and key not in standing):
+                yield finding("orphan", key, "It belongs to no delivery that stands.")
+            for key in sorted(sizes.keys() - issued.keys()):
+                yield finding("foreign", key, "docsaga did not write it, and leaves it alone.")
 
-    def _restore(self, store: Store, file: File, finding: Finding) -> None:
-        try:
-            restore(self._resources.working, store, finding.key, file)
-        except WorkError as error:
-            is_lost = error.code == WORKING_COPY_LOST
-            remedy = "Its working copy is gone: remove what is there, and `docsaga run` the file again."
-            finding.message += f" {remedy if is_lost else error.message}"
-        else:
-            finding.repaired = True
-
-    def _orphan(self, saga: Saga, store: Store, where: str, key: str) -> Finding:
-        finding = Finding(saga.id, "orphan", where, key, "It belongs to no delivery that stands.")
-        if self._repair and self._unchanged(saga):
-            store.delete(key)
-            finding.repaired = True
-        return finding
-
-    def _verify_working(self, saga: Saga) -> Iterator[Finding]:
-        store = self._resources.working.store
-        keys = {entry.key for entry in store.list(f"{saga.id}/")}
-        for submission in saga.copies.items or () if saga.copies else ():
-            for key in sorted(key for key in keys if key.startswith(working_prefix(saga.id, submission))):
-                yield self._orphan(saga, store, "the working store", key)
-        if saga.document and saga.has_copy and saga.document.original.key not in keys:
+    def _verify_working(self, state: DocumentState) -> Iterator[Finding]:
+        working = self._resources.working
+        keys = {entry.key for entry in working.store.list(f"{state.id}/")}
+        left = {key.split("/")[1] for key in keys} - state.held.keys()
+        # One that the log does not know may belong to a request that is still in a queue.
+        latest = time.time() - (0 if state.state == "deleted" else LEAST_AGE_SECONDS)
+        unknown = working.submissions(state.id) if left - state.discarded.keys() else {}
+        left &= {*state.discarded, *(submission for (_, submission), at in unknown.items() if at <= latest)}
+        for key in sorted(key for key in keys if key.split("/")[1] in left):
+            yield Finding(state.id, "orphan", _WORKING_STORE, key, "It belongs to no copy that is kept.")
+        if state.document and state.has_copy and state.document.original.key not in keys:
             message = "The original is missing, so `retry` cannot use it. Submit the file again when it is needed."
-            yield Finding(saga.id, "uncopied", "the working store", saga.document.original.key, message)
+            yield Finding(state.id, "uncopied", _WORKING_STORE, state.document.original.key, message)
 
-    def _verify_record(self, saga: Saga) -> Iterator[Finding]:
-        if self._record_faults and saga.document and saga.run and saga.run.plan.projection:
-            record_id = saga.document.record_id or saga.id
-            stages = (stage for stage in (*saga.run.kept, *saga.run.stages) if stage.step.name == "convert")
-            outputs = [task.output for stage in stages for task in stage.tasks if task.output]
-            pictures = sum(len(output.get("pictures", ())) for output in outputs)
-            for fault in self._record_faults(record_id, summarize(saga), pictures):
-                yield Finding(saga.id, "record", "the record", record_id, fault)
+    def _verify_record(self, state: DocumentState) -> Iterator[Finding]:
+        if self._record_faults and state.document and views.keeps_record(state):
+            record_id, conversion = state.document.record_id or state.id, views.conversion(state)
+            for fault in self._record_faults(
+                record_id, summarize(state), len(conversion.pictures) if conversion else 0
+            ):
+                yield Finding(state.id, "record", "the record", record_id, fault)
 
 
-def _digest(store: Store, key: str) -> str | None:
-    sink = _Digest()
+def remedies(saga_id: str, findings: Sequence[Finding]) -> list[Request]:
+    """The requests that put one document's faults right. The workers do the writing."""
+
+    def keys(kind: Kind) -> tuple[tuple[str, str], ...]:
+        return tuple((each.location, each.key) for each in findings if each.kind == kind and each.location)
+
+    copies = {
+        each.key.split("/")[1]: None for each in findings if (each.kind, each.where) == ("orphan", _WORKING_STORE)
+    }
+    request_id = uuid.uuid4().hex
+    requests: list[Request] = [
+        Repair(
+            saga_id=saga_id,
+            request_id=request_id,
+            missing=keys("missing"),
+            altered=keys("altered"),
+            orphans=keys("orphan"),
+            submissions=tuple(copies),
+        )
+    ]
+    has_bad_record = any(each.kind == "record" for each in findings)
+    return [*requests, RewriteRecord(saga_id=saga_id, request_id=request_id)] if has_bad_record else requests
+
+
+def _guarded(state: DocumentState, where: str, findings: Iterator[Finding]) -> Iterator[Finding]:
     try:
-        store.get(key, cast(IO[bytes], sink))
-    except MissingError:
-        return None
-    return sink.sha256.hexdigest()
+        yield from findings
+    except WorkError as error:
+        yield Finding(state.id, "unreachable", where, "", error.message)

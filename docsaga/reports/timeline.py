@@ -49,6 +49,10 @@ def describe(event: Event) -> str:
             return event.problem.message
         case saga_events.CompensationStarted():
             return "erasing everything" if event.goal == "deleted" else f"undoing the run, which {_ENDS[event.goal]}"
+        case saga_events.RunCommitted():
+            return "the new revision stands; clearing the old one away"
+        case history.LocationMoved():
+            return f"{event.old} moved to {event.new}"
         case saga_events.UndoResumed():
             return "trying the undo again"
         case saga_events.CameToRest():
@@ -63,13 +67,16 @@ _ENDS = {"failed": "failed", "cancelled": "was cancelled"}
 
 
 def _run_started(event: history.RunStarted) -> str:
-    names = {destination.slug: destination.name for destination in event.plan.destinations}
-    places = ", ".join(f"{names[slug]} ({prefix})" for slug, prefix in event.prefixes.items())
+    def places(*, repair: bool) -> str:
+        orders = (order for order in event.deliveries if order.repair == repair)
+        return ", ".join(event.plan.destinations[order.destination].name for order in orders)
+
     return (
         f"run {event.run} started"
-        + (f", to {places}" if places else "")
+        + (f", for revision {event.revision}" if event.revision > 1 else "")
+        + (f", to {new}" if (new := places(repair=False)) else "")
+        + (f", checking {old}" if (old := places(repair=True)) else "")
         + (f", keeping {', '.join(event.kept)}" if event.kept else "")
-        + (", because output was missing" if event.missing else "")
     )
 
 

@@ -42,7 +42,7 @@ class Catalog:
         plan = _at_priority(pipeline, bulk=options.priority == "bulk")
         return replace(plan, destinations=destinations.distinct(sites) if pipeline.settings.deliver else ())
 
-    def plans_for_retry(self, *, bulk: bool) -> dict[str, Plan]:
+    def todays_plans(self, *, bulk: bool) -> dict[str, Plan]:
         # Someone with only the system's addresses must not strip its own steps from a plan by retrying.
         if self._settings.file is None and (self._settings.database_url or self._settings.broker_url):
             return {}

@@ -1,6 +1,8 @@
 """Destinations: those in the settings, and folders that are named on the command line."""
 
+import difflib
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from docsaga.errors import UsageError
-from docsaga.events.plans import Destination
+from docsaga.events.plans import FOLDER, Destination
 from docsaga.participants.intake.naming import as_text, digest
 from docsaga.participants.stores.interface import Store
 from docsaga.participants.stores.opening import open_store
@@ -16,7 +18,6 @@ from docsaga.participants.stores.settings import FolderSettings, StoreSettings, 
 from docsaga.settings.schema import Settings
 
 DEFAULT_NAME = "out"
-_FOLDER = "folder:"
 
 
 class Site(NamedTuple):
@@ -56,7 +57,7 @@ def folder(path: str) -> Site:
 
 
 def is_unconfigured_folder(destination: Destination) -> bool:
-    return destination.slug == _slug_of_folder(destination.location)
+    return re.fullmatch("folder-[0-9a-f]{10}", destination.slug) is not None
 
 
 def _slug_of_folder(location: str) -> str:
@@ -70,8 +71,19 @@ def named(settings: Settings, names: Iterable[str]) -> list[Site]:
     for name in names:
         if not name.strip() or "://" in name:
             raise UsageError("--to takes a folder, or the name of a destination that the settings define.")
+        _require_no_misspelling(settings, name)
         sites.append(known[name] if name in settings.destinations else at_place(known, folder(name)))
     return sites or list(known.values())
+
+
+def _require_no_misspelling(settings: Settings, name: str) -> None:
+    if name in settings.destinations or "/" in name or os.path.isdir(name):  # noqa: PTH112
+        return
+    names = {each.lower(): each for each in settings.destinations}
+    for close in difflib.get_close_matches(name.lower(), names, 1, 0.7):
+        raise UsageError(
+            f'There is no destination "{name}". Did you mean {names[close]}? For a new folder, write ./{name}.'
+        )
 
 
 def at_place(known: dict[str, Site], site: Site) -> Site:
@@ -87,8 +99,8 @@ def at_location(settings: Settings, location: str, *, any_folder: bool) -> Site 
     for site in configured(settings).values():
         if site.destination.location == location:
             return site
-    if any_folder and location.startswith(_FOLDER):
-        site = folder(location.removeprefix(_FOLDER))
+    if any_folder and location.startswith(FOLDER):
+        site = folder(location.removeprefix(FOLDER))
         # A link that now stands in the path would lead somewhere else.
         return site if site.destination.location == location else None
     return None

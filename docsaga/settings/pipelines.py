@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from docsaga.events.plans import Code, Plan, Projection, Retry, Step
 from docsaga.events.submissions import DEFAULT_PIPELINE
+from docsaga.participants.convert.fingerprint import fingerprints
 from docsaga.settings.places import wrong
 from docsaga.settings.schema import NAME_PATTERN, PipelineSettings, Settings, StepSettings
 
@@ -74,9 +75,9 @@ class _Builder:
         if pipeline.input == "json" and "input" in fanned_out:
             self._steps["input"] = Step("input", "intake", quick, 600, repeatable=True)
         if pipeline.converts:
-            self._steps["convert"] = Step(
-                "convert", "convert", quick, settings.convert.timeout_seconds, repeatable=True
-            )
+            version, limits = fingerprints(settings.convert)
+            step = Step("convert", "convert", quick, settings.convert.timeout_seconds, repeatable=True, splits=True)
+            self._steps["convert"] = replace(step, version=version, limits=limits)
         if pipeline.deliver:
             self._steps["pictures"] = pictures = Step(
                 "pictures",
@@ -88,7 +89,9 @@ class _Builder:
                 undo=True,
                 deadline_seconds=upload.deadline_seconds,
             )
-            self._steps["markdown"] = replace(pictures, name="markdown", each="convert.markdown", after=("pictures",))
+            self._steps["markdown"] = replace(
+                pictures, name="markdown", each="convert.markdown", after=("pictures",), overwrites=True
+            )
 
     def _own_step(self, name: str, own: StepSettings) -> Step:
         after = (own.after,) if isinstance(own.after, str) else own.after

@@ -25,12 +25,12 @@ from sqlalchemy import select
 
 from docsaga.coordinator.committer import Committed
 from docsaga.events.command_id import CommandId
-from docsaga.events.saga_events import CameToRest
 from docsaga.events.history import Event, RunStarted
 from docsaga.events.log import codec, tables
 from docsaga.events.log.database import Database, LogError
 from docsaga.events.log.reading import chunks
 from docsaga.events.replies import Failed, Reply
+from docsaga.events.saga_events import CameToRest
 from docsaga.participants.runtime.pool import Held
 from docsaga.telemetry.backlog import TAKE_OFFS
 from docsaga.wiring.service import Service
@@ -71,7 +71,7 @@ class Tracing:
         self._ids.trace_id, self._ids.span_id = _derived_ids(command.saga_id, run)[0], None
         span = self._tracer.start_span(
             command.step if command.action == "do" else f"undo {command.step}",
-            # A chore belongs to no run, so there is no run's span for it to go under.
+            # Erasing a copy and writing the record belong to no run, so there is no run's span for it to go under.
             self._under_run(command.saga_id, run, command.traceparent) if run else _caller(command.traceparent),
             SpanKind.CONSUMER,
             {
@@ -137,13 +137,13 @@ def _derived_ids(saga_id: str, run: int) -> tuple[int, int]:
 
 def _milestones(database: Database, saga_ids: set[str]) -> dict[str, list[tuple[int, Event]]]:
     events = tables.events.c
-    query = select(events.saga_id, events.version, events.schema_version, events.data).order_by(events.version)
+    query = select(events.saga_id, events.version, events.data).order_by(events.version)
     found = defaultdict(list)
     for chunk in chunks(saga_ids):
         with database.reading() as connection:
             rows = connection.execute(
                 query.where(events.saga_id.in_(chunk), events.type.in_((*TAKE_OFFS, "CameToRest")))
             )
-            for saga_id, version, schema_version, data in rows:
-                found[saga_id].append((version, codec.from_row(saga_id, schema_version, data)))
+            for saga_id, version, data in rows:
+                found[saga_id].append((version, codec.decode(saga_id, data)))
     return found

@@ -1,20 +1,28 @@
 """The log, the stores and the plans that the settings name. Each is opened when it is first used."""
 
 import time
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from docsaga.errors import UsageError
 from docsaga.events.bus.interface import Bus
+from docsaga.events.log.codec import UnreadableError
 from docsaga.events.log.database import Database, LogUnavailableError
-from docsaga.events.log.reading import LogReader
+from docsaga.events.log.reading import LogReader, read_events
+from docsaga.events.log.tables import LOG_ID
+from docsaga.events.values import Problem
 from docsaga.migrations.runner import require_current
+from docsaga.participants.stores import working_mark
+from docsaga.participants.stores.interface import Store
 from docsaga.participants.stores.opening import open_store
 from docsaga.participants.stores.secret import Secret
 from docsaga.participants.stores.working import WorkingStore
+from docsaga.settings import destinations
 from docsaga.settings.catalog import Catalog
 from docsaga.settings.schema import LOG_FILE, Settings
+from docsaga.wiring.relocation import follow_moved_project
 
 if TYPE_CHECKING:
     from docsaga.coordinator.documents.state import DocumentState
@@ -24,6 +32,7 @@ class Resources:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.catalog = Catalog(settings)
+        self._stores: dict[tuple[str, bool], Store | None] = {}
 
     @cached_property
     def home(self) -> Path:
@@ -51,6 +60,8 @@ class Resources:
     @cached_property
     def database(self) -> Database:
         require_current(self.unchecked_database)
+        if self.settings.log_path:
+            follow_moved_project(self.unchecked_database, self.settings)
         return self.unchecked_database
 
     @cached_property
@@ -63,7 +74,25 @@ class Resources:
         if settings.working is None:
             _ = self.home  # Made here, with its mode, before the store would make it with the usual one.
         is_assumed = settings.working is None and bool(settings.database_url or settings.broker_url)
-        return WorkingStore(open_store(settings.working_store, setting="working"), is_assumed=is_assumed)
+        is_own = settings.working is None and settings.log_path is not None
+        return WorkingStore(open_store(settings.working_store, setting="working"), is_assumed=is_assumed, is_own=is_own)
+
+    @cached_property
+    def marked_working(self) -> WorkingStore:
+        """The working store, ready for writing and marked as used by this log."""
+        self.working.check()
+        self.working.log_id = log_id = self.reader.property(LOG_ID) or ""
+        if not self.working.is_own:
+            working_mark.add(self.working.store, log_id, str(self.database))
+        return self.working
+
+    def store_at(self, location: str, *, any_folder: bool | None = None) -> Store | None:
+        """A destination's store. Without a broker, any folder is one."""
+        key = location, self.settings.broker_url is None if any_folder is None else any_folder
+        if key not in self._stores:
+            site = destinations.at_location(self.settings, location, any_folder=key[1])
+            self._stores[key] = site.open() if site else None
+        return self._stores[key]
 
     def wait_for_log(self) -> None:
         """For a service, which may well start before its database does."""
@@ -92,10 +121,25 @@ class Resources:
         except ValueError as error:
             raise UsageError(str(error)) from None
 
-    def load(self, saga_id: str) -> "Saga":
+    def load(self, saga_id: str) -> "DocumentState":
         from docsaga.coordinator.documents.evolve import fold
 
         return fold(saga_id, self.reader.events(saga_id))
+
+    def load_all(self, saga_ids: Collection[str]) -> "dict[str, DocumentState | Problem]":
+        """With few queries. A problem stands for a document whose events cannot be read."""
+        from docsaga.coordinator.documents.evolve import evolve
+        from docsaga.coordinator.documents.state import DocumentState
+
+        states = {saga_id: DocumentState(saga_id) for saga_id in saga_ids}
+        try:
+            with self.database.reading() as connection:
+                for saga_id, event in read_events(connection, dict.fromkeys(saga_ids, 0)):
+                    evolve(states[saga_id], event)
+        except UnreadableError as error:
+            others = self.load_all([each for each in saga_ids if each != error.saga_id])
+            return {**others, error.saga_id: Problem("unreadable_log", str(error))}
+        return dict(states)
 
     def close(self) -> None:
         if "unchecked_database" in vars(self):

@@ -7,6 +7,7 @@ from contextlib import closing
 
 from msgspec import json
 
+from docsaga.coordinator.documents import views
 from docsaga.coordinator.runtime import Coordinator
 from docsaga.errors import UsageError
 from docsaga.events.bus import names
@@ -48,7 +49,6 @@ class Service:
         self.embedded = resources.settings.broker_url is None
         self.bus: Bus = MemoryBus(self._serve_on_demand) if self.embedded else resources.open_broker()
         self.worker_specs = worker_registry.worker_specs(resources)
-        self._on_demand = worker_registry.worker_specs(resources, on_demand=True)
         self.workers: dict[str, Worker] = {}
         self.on_worker_start: list[Callable[[Worker], None]] = []
         self.failure: BaseException | None = None
@@ -104,8 +104,7 @@ class Service:
         """For a folder that was named on a command line, or a destination that has been renamed."""
         if site := destinations.at_location(self.resources.settings, location, any_folder=True):
             self.start_worker(
-                worker,
-                self._on_demand.get(worker) or worker_registry.upload_worker(self.resources, site, used_before=True),
+                worker, self.worker_specs.get(worker) or worker_registry.upload_worker(self.resources, site)
             )
 
     def listen_for_submissions(self) -> None:
@@ -143,9 +142,9 @@ class Service:
             return
         command = json.decode(envelope.message.body, type=Command)
         if name in self.worker_specs:
-            self.start_worker(name, self._on_demand[name])
+            self.start_worker(name)
         elif command.target:
             self.start_upload_worker(command.target.location, name)
-        elif (found := self.resources.load(command.saga_id).find(command.id)) and (code := found[0].step.code):
+        elif code := views.step_code(self.resources.load(command.saga_id), command.id):
             # The step has left the settings since this saga began.
             self.start_worker(name, worker_registry.step_worker(self.resources, code))

@@ -14,9 +14,8 @@ from docsaga.participants.participant import Participant
 from docsaga.participants.runtime.pool import Concurrency
 from docsaga.participants.runtime.sizing import processes_that_fit
 from docsaga.participants.steps.participant import StepParticipant
-from docsaga.participants.stores.interface import Store
 from docsaga.participants.stores.opening import open_store
-from docsaga.participants.upload import UploadParticipant
+from docsaga.participants.upload.participant import UploadParticipant
 from docsaga.settings import destinations
 from docsaga.settings.destinations import Site
 from docsaga.settings.schema import pool_sizes
@@ -31,8 +30,7 @@ class WorkerSpec(NamedTuple):
     concurrency: Concurrency
 
 
-def worker_specs(resources: Resources, *, on_demand: bool = False) -> dict[str, WorkerSpec]:
-    """`on_demand` is for workers that start because a saga needs them, and so after their folder was first used."""
+def worker_specs(resources: Resources) -> dict[str, WorkerSpec]:
     settings = resources.settings
     converters = processes_that_fit(min(USUAL_MEMORY_BYTES, settings.convert.memory_limit_bytes))
     known = {
@@ -43,7 +41,7 @@ def worker_specs(resources: Resources, *, on_demand: bool = False) -> dict[str, 
         ),
     }
     for site in destinations.configured(settings).values():
-        known[f"upload.{site.destination.slug}"] = upload_worker(resources, site, used_before=on_demand)
+        known[f"upload.{site.destination.slug}"] = upload_worker(resources, site)
     if settings.record:
         known["record"] = WorkerSpec(partial(_record, resources), Concurrency(8, 8, prefetch_each=4))
     for pipeline in resources.catalog.pipelines.values():
@@ -62,16 +60,8 @@ def step_worker(resources: Resources, code: Code, concurrency: int | str | None 
     )
 
 
-def upload_worker(resources: Resources, site: Site, *, used_before: bool) -> WorkerSpec:
-    @cache
-    def elsewhere(location: str) -> Store | None:
-        other = destinations.at_location(resources.settings, location, any_folder=resources.settings.broker_url is None)
-        return other.open() if other else None
-
-    return WorkerSpec(
-        lambda: UploadParticipant(site.open(), resources.working, elsewhere, used_before=used_before),
-        UPLOAD_CONCURRENCY,
-    )
+def upload_worker(resources: Resources, site: Site) -> WorkerSpec:
+    return WorkerSpec(lambda: UploadParticipant(site.open(), resources.working, resources.store_at), UPLOAD_CONCURRENCY)
 
 
 def _record(resources: Resources) -> Participant:

@@ -99,7 +99,11 @@ class Upgrader:
 
     def _scope(self) -> tuple[StageKey, ...]:
         places = self._places() - self._spared
-        return tuple(key for key, stage in self._stages.items() if (stage.place in places if stage.place else key[0] == self._run))
+        return tuple(
+            key
+            for key, stage in self._stages.items()
+            if (stage.place in places if stage.place else key[0] == self._run)
+        )
 
     def _being_undone(self) -> tuple[StageKey, ...]:
         return (*self._undoing, _COPIES) if self._is_deleting and self._has_copies else self._undoing

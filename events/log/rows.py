@@ -65,8 +65,8 @@ class HeartbeatRow(NamedTuple):
 class PlaceRow(NamedTuple):
     location: str
     mark: str
-    is_mount: bool
-    """It is on another file system than the root's, so nothing may be set up in its place."""
+    mount: str
+    """For a folder, the mount point of the file system that it is on."""
 
 
 def column_text(text: str) -> str:

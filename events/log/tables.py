@@ -74,7 +74,7 @@ places = Table(
     metadata,
     Column("location", Id, primary_key=True),
     Column("mark", Text, nullable=False),
-    Column("is_mount", Boolean, nullable=False),
+    Column("mount", Text, nullable=False),
 )
 
 outbox = Table(

@@ -21,5 +21,5 @@ def upgrade() -> None:
         "places",
         sa.Column("location", _ID, primary_key=True),
         sa.Column("mark", sa.Text, nullable=False),
-        sa.Column("is_mount", sa.Boolean, nullable=False),
+        sa.Column("mount", sa.Text, nullable=False),
     )

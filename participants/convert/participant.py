@@ -7,7 +7,7 @@ import msgspec
 
 from docsaga.events.values import File, Output
 from docsaga.participants.convert.settings import ConvertSettings
-from docsaga.participants.errors import RefusedError, TransientError, WorkError
+from docsaga.participants.errors import PermanentError, RefusedError, TransientError, WorkError
 from docsaga.participants.intake.naming import markdown_name
 from docsaga.participants.participant import Result, Work
 from docsaga.participants.runtime.children import ChildLostError, Children, Limits, Performer
@@ -35,8 +35,9 @@ class ConvertParticipant:
     def _explain(self, lost: ChildLostError, work: Work) -> WorkError:
         name = work.command.document.name
         if lost.fate == "timeout":
+            # The machine may only have been busy, so the file is not blamed.
             message = f"{name} took over {work.command.timeout_seconds:g} s to convert."
-            return RefusedError("timeout", f"{message} Split it, or raise convert.timeout_seconds and retry.")
+            return PermanentError("timeout", f"{message} Split it, or raise convert.timeout_seconds and retry.")
         if lost.fate == "memory":
             message = f"{name} needs over {self._settings.memory_limit_bytes / 2**20:.0f} MiB of memory to convert."
             return RefusedError("too_large", f"{message} Split it, or raise convert.memory_limit_bytes and retry.")

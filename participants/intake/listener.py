@@ -16,7 +16,7 @@ from docsaga.events.bus import names
 from docsaga.events.bus.interface import DELIVERY_LIMIT, Bus, Envelope, Message, Subscription
 from docsaga.events.faults import describe
 from docsaga.events.replies import Park
-from docsaga.events.submissions import CancelDocument, DeleteDocument, RetryDocument
+from docsaga.events.submissions import Change
 from docsaga.events.summary import refusal
 from docsaga.events.values import Problem
 from docsaga.participants.errors import PermanentError, WorkError
@@ -88,7 +88,7 @@ class Listener:
             # Dead letters are taken one at a time, so this one cannot be blamed on its neighbours.
             raise PermanentError("dead_letter", "The intake died every time it held this message. Its log may say why.")
         parsed = parse(message)
-        if isinstance(parsed, RetryDocument | CancelDocument | DeleteDocument):
+        if isinstance(parsed, Change):
             # It must not overtake the submission that it is about.
             wait(earlier)
         request = self._reader.read(envelope, parsed)

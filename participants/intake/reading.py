@@ -9,14 +9,11 @@ from typing import IO, Any, cast
 import msgspec
 
 from docsaga.events.bus.interface import Envelope, Message
-from docsaga.events.requests import Cancel, Delete, Request, RetryRun
+from docsaga.events.requests import Request
 from docsaga.events.submissions import (
-    CancelDocument,
-    DeleteDocument,
     JsonRequest,
     Options,
     PrototypeMessage,
-    RetryDocument,
     SubmitInput,
     SubmitReference,
 )
@@ -27,10 +24,9 @@ from docsaga.participants.intake.staging import (
     Catalog,
     Sender,
     Snapshot,
-    admit,
+    Stager,
     json_input,
     require_size,
-    stage,
     valid_traceparent,
 )
 from docsaga.participants.stores.interface import Store
@@ -53,7 +49,7 @@ def parse(message: Message) -> Parsed:
         if "filename" in headers:
             if isinstance(listed := headers.get("destinations"), str):
                 headers["destinations"] = listed.replace(",", " ").split()
-            return msgspec.convert(headers, Options)
+            return msgspec.convert(headers, Options, strict=False)
         body = msgspec.json.decode(message.body, type=dict[str, Any])
         inner = body.get("payload", body)
         if "action" not in body and isinstance(inner, dict) and "document_id" in inner:
@@ -93,7 +89,7 @@ class RequestReader:
         fetch_original: FetchOriginal | None,
         most_bytes: int,
     ) -> None:
-        self._working, self._catalog, self._stores = working, catalog, stores
+        self._stager, self._catalog, self._stores = Stager(working, catalog), catalog, stores
         self._fetch_original, self._most_bytes = fetch_original, most_bytes
 
     def read(self, envelope: Envelope, parsed: Parsed) -> Request:
@@ -107,8 +103,6 @@ class RequestReader:
             valid_traceparent(traceparent),
         )
         match parsed:
-            case RetryDocument() | CancelDocument() | DeleteDocument():
-                return self._change(envelope, parsed, sender)
             case PrototypeMessage():
                 return self._from_record(parsed.document_id, sender)
             case SubmitReference():
@@ -117,26 +111,13 @@ class RequestReader:
                 if not self._catalog.takes_json(parsed.pipeline):
                     raise PermanentError("invalid_input", f'The pipeline "{parsed.pipeline}" takes a file, not JSON.')
                 name, content = json_input(parsed.pipeline, parsed.input)
-                return self._stage(io.BytesIO(content), name, parsed, sender)
+                return self._stager.submission(io.BytesIO(content), name, parsed, sender)
             case Options():
                 name = file_name(message)
                 require_size(name, len(message.body), self._most_bytes)
-                return self._stage(io.BytesIO(message.body), name, parsed, sender)
-
-    def _change(
-        self, envelope: Envelope, change: RetryDocument | CancelDocument | DeleteDocument, sender: Sender
-    ) -> Request:
-        fields: dict[str, Any] = {
-            "saga_id": change.id,
-            "request_id": sender.request_id,
-            "anonymous": sender.anonymous,
-            "reply_to": sender.reply_to,
-        }
-        if isinstance(change, RetryDocument):
-            return RetryRun(**fields, plans=self._catalog.plans_for_retry(bulk=False))
-        if isinstance(change, CancelDocument):
-            return Cancel(**fields)
-        return Delete(**fields, redelivered=envelope.redelivered or envelope.death is not None)
+                return self._stager.submission(io.BytesIO(message.body), name, parsed, sender)
+            case _:
+                return self._stager.change(parsed, sender, redelivered=envelope.redelivered or bool(envelope.death))
 
     def _from_store(self, reference: SubmitReference, sender: Sender) -> Request:
         if reference.store not in self._stores:
@@ -152,7 +133,7 @@ class RequestReader:
                 raise PermanentError("missing", message) from None
             except WorkError as error:
                 raise _blame_source(error) from None
-            return self._stage(snapshot.file, name, options, sender)
+            return self._stager.submission(snapshot.file, name, options, sender)
 
     def _from_record(self, record_id: str, sender: Sender) -> Request:
         if self._fetch_original is None:
@@ -164,14 +145,7 @@ class RequestReader:
             except WorkError as error:
                 raise _blame_source(error) from None
             other_id = None if options.id == record_id else record_id
-            return self._stage(snapshot.file, name, options, sender, other_id)
-
-    def _stage(
-        self, source: IO[bytes], name: str, options: Options, sender: Sender, record_id: str | None = None
-    ) -> Request:
-        plan = self._catalog.plan(options)
-        name, source = admit(self._catalog, options.pipeline, name, source)
-        return stage(self._working, source, name, options, plan, sender, record_id=record_id)
+            return self._stager.submission(snapshot.file, name, options, sender, record_id=other_id)
 
 
 def _blame_source(error: WorkError) -> Exception:

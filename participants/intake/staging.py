@@ -1,19 +1,20 @@
-"""Puts a submitted file into the working store, and makes the request that refers to it."""
+"""Turns what a client asks for into a request, and stores any file that comes with it. Every door uses this."""
 
 import codecs
 import io
 import re
 import tempfile
+from contextlib import suppress
 from typing import IO, Any, NamedTuple, Protocol
 
 import msgspec
 
 from docsaga.events.plans import Plan
-from docsaga.events.requests import Submit
-from docsaga.events.submissions import Options
-from docsaga.events.values import Document, ReplyAddress
+from docsaga.events.requests import Cancel, Delete, Reconvert, Request, RetryRun, Submit
+from docsaga.events.submissions import CancelDocument, Change, DeleteDocument, Options, ReconvertDocument, RetryDocument
+from docsaga.events.values import Document, ReplyAddress, document_of
 from docsaga.participants.convert.formats import content_type
-from docsaga.participants.errors import RefusedError, UnhealthyError
+from docsaga.participants.errors import RefusedError, UnhealthyError, WorkError
 from docsaga.participants.intake.naming import digest, document_id
 from docsaga.participants.stores.working import WorkingStore, measure
 
@@ -31,7 +32,7 @@ class Catalog(Protocol):
     def check_input(self, pipeline: str, source: IO[bytes]) -> None:
         """Raises `RefusedError` for what the pipeline cannot take."""
 
-    def plans_for_retry(self, *, bulk: bool) -> dict[str, Plan]: ...
+    def todays_plans(self, *, bulk: bool) -> dict[str, Plan]: ...
 
 
 class Sender(NamedTuple):
@@ -84,41 +85,75 @@ def json_input(pipeline: str, value: Any) -> tuple[str, bytes]:
     return f"{pipeline}.json", msgspec.json.encode(value, order="sorted")
 
 
-def admit(catalog: Catalog, pipeline: str, name: str, source: IO[bytes]) -> tuple[str, IO[bytes]]:
-    """Checks a submission, and gives what to stage: a JSON input is the same whether it came as a file or a value."""
-    catalog.check_input(pipeline, source)
-    if not catalog.takes_json(pipeline):
-        return name, source
-    name, content = json_input(pipeline, msgspec.json.decode(source.read().removeprefix(codecs.BOM_UTF8)))
-    return name, io.BytesIO(content)
+class Stager:
+    def __init__(self, working: WorkingStore, catalog: Catalog) -> None:
+        self._working, self._catalog = working, catalog
 
+    def submission(
+        self,
+        source: IO[bytes],
+        name: str,
+        options: Options,
+        sender: Sender,
+        *,
+        plan: Plan | None = None,
+        record_id: str | None = None,
+        sha256: str | None = None,
+    ) -> Submit:
+        """`source` must not change meanwhile. The same request always stores the same key, so a repeat leaves nothing.
 
-def stage(
-    working: WorkingStore,
-    source: IO[bytes],
-    name: str,
-    options: Options,
-    plan: Plan,
-    sender: Sender,
-    *,
-    record_id: str | None = None,
-    sha256: str | None = None,
-) -> Submit:
-    """`source` must not change meanwhile. The same request always stores the same key, so a repeat leaves no litter."""
-    expected, (sha256, _) = sha256, measure(source)
-    require_unchanged(name, sha256, expected or sha256)
-    saga_id = options.id or document_id(name, sha256, options.pipeline)
-    # With the content in it, an id that a client uses again for another file is not taken for a repeat.
-    request_id = f"{sender.request_id}#{sha256[:8]}"
-    submission = digest(request_id, sha256)
-    original = working.keep(saga_id, submission, source, name=name, content_type=content_type(source))
-    return Submit(
-        saga_id=saga_id,
-        request_id=request_id,
-        anonymous=sender.anonymous,
-        reply_to=sender.reply_to,
-        document=Document(name, options.pipeline, submission, original, record_id, working.assumed_location),
-        plan=plan,
-        source=options.source,
-        traceparent=sender.traceparent,
-    )
+        `plan` is for destinations that are not configured, and `sha256` is what the file had when it was first read.
+        """
+        plan = plan or self._catalog.plan(options)
+        self._catalog.check_input(options.pipeline, source)
+        if self._catalog.takes_json(options.pipeline):
+            # A JSON input is the same whether it came as a file or as a value.
+            source.seek(0)
+            name, content = json_input(
+                options.pipeline, msgspec.json.decode(source.read().removeprefix(codecs.BOM_UTF8))
+            )
+            source = io.BytesIO(content)
+        expected, (sha256, _) = sha256, measure(source)
+        require_unchanged(name, sha256, expected or sha256)
+        saga_id = options.id or document_id(name, sha256, options.pipeline)
+        # With the content in it, an id that a client uses again for another file is not taken for a repeat.
+        request_id = f"{sender.request_id}#{sha256[:8]}"
+        submission = digest(request_id, sha256, *filter(None, [self._working.log_id]))
+        original = self._working.keep(saga_id, submission, source, name=name, content_type=content_type(source))
+        return Submit(
+            saga_id=saga_id,
+            request_id=request_id,
+            anonymous=sender.anonymous,
+            reply_to=sender.reply_to,
+            document=Document(name, options.pipeline, submission, original, record_id, self._working.assumed_location),
+            plan=plan,
+            source=options.source,
+            reconvert=options.reconvert,
+            traceparent=sender.traceparent,
+        )
+
+    def change(self, change: Change, sender: Sender, *, bulk: bool = False, redelivered: bool = False) -> Request:
+        fields: dict[str, Any] = {
+            "saga_id": document_of(change.id),
+            "request_id": sender.request_id,
+            "anonymous": sender.anonymous,
+            "reply_to": sender.reply_to,
+        }
+        match change:
+            case RetryDocument():
+                return RetryRun(**fields, plans=self._catalog.todays_plans(bulk=bulk))
+            case ReconvertDocument():
+                return Reconvert(**fields, plans=self._catalog.todays_plans(bulk=bulk), outdated=change.outdated)
+            case CancelDocument():
+                return Cancel(**fields)
+            case DeleteDocument():
+                found = self._stored_submissions(fields["saga_id"])
+                return Delete(
+                    **fields, redelivered=redelivered, unless_delivered=change.unless_delivered, submissions=found
+                )
+
+    def _stored_submissions(self, saga_id: str) -> tuple[str, ...]:
+        """A store that is away must not keep a delete from being accepted. `verify` finds what it then misses."""
+        with suppress(WorkError):
+            return tuple(submission for _, submission in self._working.submissions(saga_id))
+        return ()

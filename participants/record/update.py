@@ -11,6 +11,7 @@ from typing import IO
 
 import msgspec
 
+from docsaga.events.conversion import Converted
 from docsaga.events.replies import WORKING_COPY_LOST
 from docsaga.events.summary import Summary
 from docsaga.events.values import File, Notice
@@ -31,12 +32,6 @@ _WARNINGS = {
 }
 
 
-class _Conversion(msgspec.Struct):
-    markdown: File
-    pictures: list[File] = []
-    descriptions: File | None = None
-
-
 class Update:
     def __init__(self, databases: Databases, working: WorkingStore, work: Work, summary: Summary) -> None:
         command = work.command
@@ -46,7 +41,7 @@ class Update:
         self._summary = summary
         self._document = command.document
         self._record_id = command.document.record_id or command.saga_id
-        self._conversion: _Conversion | None = msgspec.convert(command.outputs.get("convert"), _Conversion | None)
+        self._conversion: Converted | None = msgspec.convert(command.outputs.get("convert"), Converted | None)
         self._lacking: dict[str, list[str]] = defaultdict(list)
         self._wrote = False
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from docsaga.events.values import Notice
+from docsaga.events.values import Notice, task_id
 from docsaga.participants.participant import Work
 from docsaga.participants.steps.results import Resolver, TaskFile
 
@@ -34,7 +34,10 @@ class _Outputs(Mapping[str, Any]):
 class Task:
     def __init__(self, work: Work, resolver: Resolver, takes_json: bool) -> None:
         command = work.command
-        self.id: str = command.saga_id
+        self.id: str = task_id(command.saga_id, command.revision)
+        """Differs between revisions. Key effects on it, so that an old revision's undo leaves the new one's work."""
+        self.document_id: str = command.saga_id
+        self.revision: int = command.revision
         self.name: str = command.document.name
         self.attempt: int = command.attempt
         self.index: int | None = command.index

@@ -2,16 +2,19 @@
 
 import hashlib
 import io
+import re
 import tempfile
 from typing import IO
 
 from docsaga.events.replies import WORKING_COPY_LOST
-from docsaga.events.values import File
+from docsaga.events.values import ID_PATTERN, File
 from docsaga.participants.errors import MissingError, PermanentError, WorkError
+from docsaga.participants.stores import working_mark
 from docsaga.participants.stores.health import Health
 from docsaga.participants.stores.interface import Store
 
 _IN_MEMORY_BYTES = 4 * 2**20
+_KEY = re.compile(f"({ID_PATTERN})/([0-9a-f]{{16}})/[0-9a-f]{{64}}")
 
 
 class _DigestingSink(io.RawIOBase):
@@ -43,10 +46,16 @@ def working_prefix(saga_id: str, submission: str) -> str:
 class WorkingStore:
     """A key ends in its object's digest, so no write can change what a reference means."""
 
-    def __init__(self, store: Store, *, is_assumed: bool = False) -> None:
-        """`is_assumed` if several processes must share it, and no setting says where it is."""
+    def __init__(self, store: Store, *, is_assumed: bool = False, is_own: bool = False) -> None:
+        """`is_assumed` if several processes must share it, and no setting says where it is.
+
+        `is_own` if it and the log are in one home, so that no other log can be using it.
+        """
+        self.is_own = is_own
         self.assumed_location = store.location if is_assumed else None
         self.store = store
+        self.log_id: str | None = None
+        """Known to a process that has the log. It keeps the submissions of logs that share the store apart."""
         self.check = Health(store).check
 
     def keep(self, saga_id: str, submission: str, source: IO[bytes], *, name: str, content_type: str) -> File:
@@ -69,6 +78,17 @@ class WorkingStore:
     def read(self, file: File) -> bytes:
         with self.open(file) as copy:
             return copy.read()
+
+    def submissions(self, saga_id: str = "") -> dict[tuple[str, str], float]:
+        """By id and submission, when each folder was last written. It leaves out any that may be another log's."""
+        mark = None if self.is_own else working_mark.read(self.store)
+        since = 0 if self.is_own else mark.since if mark and len(mark.logs) == 1 else None
+        folders: dict[tuple[str, str], float] = {}
+        for entry in self.store.list(saga_id and f"{saga_id}/") if since is not None else ():
+            # Only what has the shape of our keys, in case the store is used for something else too.
+            if match := _KEY.fullmatch(entry.key):
+                folders[match[1], match[2]] = max(entry.modified_at, folders.get((match[1], match[2]), 0))
+        return {folder: modified_at for folder, modified_at in folders.items() if modified_at >= (since or 0)}
 
     def erase(self, saga_id: str, submission: str) -> None:
         for entry in list(self.store.list(working_prefix(saga_id, submission))):

@@ -3,6 +3,7 @@ import re
 import tomllib
 
 from docsaga.settings.tables import Settings
+
 from tests.site import PROJECT
 
 DOCKERFILE = (PROJECT / "Dockerfile").read_text()

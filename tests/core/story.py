@@ -2,25 +2,27 @@
 
 from itertools import count
 
+import msgspec
 from msgspec import json
 from msgspec.structs import replace
 
+from docsaga.coordinator.documents.commands import LogIdentity
 from docsaga.coordinator.documents.decide import Audit, DeadLetter
+from docsaga.coordinator.documents.reaction import react
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.coordinator.documents.summary import summarize
-from docsaga.coordinator.documents.reaction import react
 from docsaga.events.bus import names
 from docsaga.events.command_id import CommandId
 from docsaga.events.commands import Command
 from docsaga.events.plans import Destination, Plan, Retry, Step
 from docsaga.events.replies import Deferred, Failed, Heartbeat, Succeeded
-from docsaga.events.requests import Submit
+from docsaga.events.requests import Reconvert, Submit
 from docsaga.events.values import Document, File
 
 RETRY = Retry(attempts=3, first_delay_seconds=10, longest_delay_seconds=15)
-CONVERT = Step("convert", "convert", RETRY, 100, repeatable=True)
+CONVERT = Step("convert", "convert", RETRY, 100, repeatable=True, splits=True, version="1")
 PICTURES = Step("pictures", "upload", RETRY, 100, each="convert.pictures", per_destination=True, undo=True)
-MARKDOWN = replace(PICTURES, name="markdown", each="convert.markdown", after=("pictures",))
+MARKDOWN = replace(PICTURES, name="markdown", each="convert.markdown", after=("pictures",), overwrites=True)
 
 
 def own_step(name, **options):
@@ -29,7 +31,7 @@ def own_step(name, **options):
 
 class Story:
     def __init__(self, steps=(CONVERT, PICTURES, MARKDOWN), projection=None):
-        self.saga, self.now = Saga("doc"), 1000.0
+        self.saga, self.now = DocumentState("doc"), 1000.0
         self.steps, self.projection = tuple(steps), projection
         self.commands = {}
         """The latest under each name."""
@@ -38,7 +40,7 @@ class Story:
         self._numbers = count()
 
     def when(self, *inputs):
-        reaction = react(self.saga, inputs, self.now, lambda: 0.5)
+        reaction = react(self.saga, inputs, self.now, lambda: 0.5, LogIdentity("log", {}))
         self.events, self.messages = reaction.events, reaction.messages
         self.refusal = next((problem.code for problem in reaction.refusals.values()), None)
         self.sent = []
@@ -73,9 +75,24 @@ class Story:
     def request(self, kind, request_id=None, **fields):
         return self.when(kind(saga_id="doc", request_id=request_id or f"r{next(self._numbers)}", **fields))
 
+    def reconvert(self, **fields):
+        return self.request(Reconvert, plans={"default": Plan(self.steps, (), self.projection)}, **fields)
+
     def converted(self, pictures=1):
-        output = {"markdown": {"name": "a.md"}, "pictures": [{"name": f"{number}.png"} for number in range(pictures)]}
-        return self.succeeded("convert:0", output=output)
+        """Also answers the claims that follow, if they are asked for."""
+        folder = f"doc/{self.commands['convert:0'].document.submission}/"
+        names = ["a.md", *(f"pictures/{number}.png" for number in range(pictures))]
+        files = [msgspec.to_builtins(File(name, folder + name, name, 1, "")) for name in names]
+        return self.succeeded("convert:0", output={"markdown": files[0], "pictures": files[1:]}).claimed()
+
+    def claimed(self, **claim):
+        """`sent` goes on to hold the other commands that went out with the claims."""
+        claims = [self.commands[name] for name in self.sent if name.startswith("claim.")]
+        others, messages = [name for name in self.sent if not name.startswith("claim.")], self.messages
+        if claims:
+            self.when(*(Succeeded(each.id, {"folder": each.target.prefix, **claim}) for each in claims))
+            self.sent, self.messages = self.sent + others, messages + self.messages
+        return self
 
     def succeeded(self, *commands, **fields):
         return self.when(*(Succeeded(self._id(each), **fields) for each in commands))
@@ -105,7 +122,10 @@ class Story:
         while self.saga.busy:
             out = {self.saga.command_id(*awaited) for awaited in self.saga.awaited()}
             name = next(name for name, command in self.commands.items() if command.id in out)
-            self.converted() if name == "convert:0" else self.succeeded(name)
+            if name == "convert:0":
+                self.converted()
+            else:
+                self.succeeded(name, output={"folder": "doc/"} if name.startswith("claim.") else {})
         return self
 
     def _id(self, command):

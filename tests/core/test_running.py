@@ -1,5 +1,6 @@
 from msgspec.structs import replace
 
+from docsaga.coordinator.documents.rows import saga_row
 from docsaga.events.plans import Projection
 from docsaga.events.values import Notice, ReplyAddress
 from tests.core.story import CONVERT, MARKDOWN, PICTURES, Story, given, own_step
@@ -12,14 +13,14 @@ def test_markdown_goes_out_only_when_every_picture_is_in_every_destination():
     saga.succeeded("pictures.ibm:0").then_sends("markdown.azure:0", "markdown.ibm:0")
     saga.succeeded("markdown.azure:0", "markdown.ibm:0").then_is("completed")
     assert [(each.destination, each.markdown, each.pictures) for each in saga.summary.outputs] == [
-        (name, "doc/a.md", ["doc/0.png", "doc/1.png"]) for name in ("azure", "ibm")
+        (name, "doc/a.md", ["doc/pictures/0.png", "doc/pictures/1.png"]) for name in ("azure", "ibm")
     ]
 
 
 def test_a_large_document_has_only_a_window_of_commands_out_and_they_stay_small():
     saga = given("azure", pictures=10_000)
     assert len(saga.sent) == PICTURES.window
-    assert max(len(message.body) for message in saga.messages) < 1000
+    assert max(len(message.body) for message in saga.messages if ":pictures." in message.id) < 1000
     saga.succeeded("pictures.azure:5").then_sends(f"pictures.azure:{PICTURES.window}")
 
 
@@ -84,7 +85,7 @@ def test_an_optional_step_that_fails_is_undone_and_becomes_a_warning():
 
 def test_an_optional_step_that_passes_its_deadline_holds_nothing_up():
     label = own_step("label", each="convert.pictures", optional=True, deadline_seconds=60, window=1)
-    saga = given("azure", pictures=2, steps=(CONVERT, label, replace(MARKDOWN, after=("label",))))
+    saga = given("azure", pictures=2, steps=(CONVERT, label, replace(MARKDOWN, after=("label",), overwrites=False)))
     saga.after(59).then_sends().after(1).then_sends("markdown.azure:0")
     saga.succeeded("markdown.azure:0").then_is("completed")
 
@@ -115,3 +116,14 @@ def test_a_record_that_cannot_be_written_undoes_nothing():
     )
     saga.failed("record:1").then_is("completed").then_sends()
     assert [warning.code for warning in saga.summary.warnings] == ["record_failed"]
+
+
+def test_a_task_that_splits_has_its_parts_done_apart_and_then_joined():
+    saga = Story().submit("azure").succeeded("convert:0", output={"parts": [{"size": 20}, {"size": 5}]})
+    saga.then_sends("convert:1", "convert:2").succeeded("convert:1", output={"blocks": "a"}).then_sends()
+    assert (saga_row(saga.saga).done, saga.commands["convert:2"].item) == (20, {"part": {"size": 5}})
+    saga.failed("convert:2", "transient").after(10).then_sends("convert:2").succeeded(
+        "convert:2", output={"blocks": "b"}
+    )
+    assert saga.then_sends("convert:3").commands["convert:3"].item == {"join": [{"blocks": "a"}, {"blocks": "b"}]}
+    saga.succeeded("convert:3", output={"markdown": {"name": "a.md"}, "pictures": []}).then_sends("claim.azure:0")

@@ -8,16 +8,16 @@ BOTH_PICTURES = ("pictures.azure:0", "pictures.ibm:0")
 
 def test_what_was_plainly_refused_is_not_undone_and_what_may_have_landed_is():
     saga = given().succeeded("pictures.azure:0")
-    saga.failed("pictures.ibm:0", acted=False).then_sends("undo pictures.azure:0")
+    saga.failed("pictures.ibm:0", acted=False).then_sends("undo pictures.azure:0", "undo claim.ibm:0")
     saga = given().succeeded("pictures.azure:0")
     saga.failed("pictures.ibm:0", acted=True).then_sends("undo pictures.azure:0", "undo pictures.ibm:0")
 
 
 def test_an_undo_waits_for_the_answer_to_its_command():
-    saga = given().failed("pictures.ibm:0", acted=False).then_sends().then_is("compensating")
-    assert [message.type for message in saga.messages] == ["abort"]
+    saga = given().failed("pictures.ibm:0", acted=False).then_sends("undo claim.ibm:0").then_is("compensating")
+    assert [message.type for message in saga.messages] == ["abort", "command"]
     saga.succeeded("pictures.azure:0").then_sends("undo pictures.azure:0")
-    saga.succeeded("undo pictures.azure:0").then_is("failed")
+    saga.succeeded("undo pictures.azure:0").then_sends("undo claim.azure:0").all_goes_well().then_is("failed")
 
 
 def test_pictures_go_after_the_markdown_and_destinations_do_not_wait_for_each_other():
@@ -28,7 +28,7 @@ def test_pictures_go_after_the_markdown_and_destinations_do_not_wait_for_each_ot
 
 def test_an_upload_that_lands_after_its_undo_is_undone_again():
     saga = given("azure").began("pictures.azure:0").request(Cancel)
-    saga.audited(200).then_sends("undo pictures.azure:0").succeeded("undo pictures.azure:0").then_is("cancelled")
+    saga.audited(200).then_sends("undo pictures.azure:0").all_goes_well().then_is("cancelled")
     saga.succeeded("pictures.azure:0").then_sends("undo pictures.azure:0")
 
 
@@ -38,36 +38,31 @@ def test_an_undo_that_was_out_when_the_upload_landed_does_not_count():
     saga.succeeded("undo pictures.azure:0").then_sends("undo pictures.azure:0").then_is("compensating")
 
 
-def test_a_retry_keeps_the_conversion_and_never_uses_a_prefix_that_was_undone():
+def test_a_retry_keeps_the_conversion_and_the_markdowns_key_and_never_uses_a_pictures_key_again():
     saga = given().succeeded("pictures.azure:0").failed("pictures.ibm:0", acted=False).all_goes_well()
-    saga.request(RetryRun).then_sends(*BOTH_PICTURES)
-    assert [saga.commands[name].target.prefix for name in BOTH_PICTURES] == ["doc~2/", "doc/"]
-
-
-def test_a_late_write_under_a_prefix_that_a_completed_run_took_over_is_left_alone():
-    saga = given("azure")
-    refused = saga.commands["pictures.azure:0"]
-    saga.failed(refused, acted=False).request(RetryRun).all_goes_well().then_is("completed")
-    saga.succeeded(refused).then_sends()
+    saga.request(RetryRun).claimed().then_sends(*BOTH_PICTURES)
+    output = saga.all_goes_well().summary.outputs[0]
+    assert (output.markdown, output.pictures) == ("doc/a.md", ["doc/pictures~2/0.png"])
+    assert saga.commands["markdown.azure:0"].target.rendering.pictures == "pictures~2/"
 
 
 def test_an_undo_that_cannot_finish_leaves_the_saga_stuck_and_names_what_is_left():
     saga = given("azure").succeeded("pictures.azure:0").failed("markdown.azure:0")
     saga.failed("undo markdown.azure:0").then_is("stuck").then_sends()
-    assert "doc/0.png in azure, doc/a.md in azure" in saga.summary.error.message
+    assert "doc/pictures/0.png in azure, doc/a.md in azure" in saga.summary.error.message
 
 
 def test_a_deadline_fails_a_run_whose_destination_never_answers():
     saga = given(steps=(CONVERT, replace(PICTURES, deadline_seconds=60), MARKDOWN)).succeeded("pictures.azure:0")
     saga.after(60).then_sends("undo pictures.azure:0", "undo pictures.ibm:0").succeeded("undo pictures.azure:0")
-    saga.after(60).then_is("stuck")
-    saga.succeeded("undo pictures.ibm:0").then_is("failed")
+    saga.succeeded("undo claim.azure:0").after(60).then_is("stuck")
+    saga.succeeded("undo pictures.ibm:0").all_goes_well().then_is("failed")
     assert saga.summary.error.code == "deadline"
 
 
 def test_a_later_run_that_fails_leaves_a_completed_one_whole():
     saga = given("azure", steps=(CONVERT, own_step("index", undo=True), PICTURES, MARKDOWN)).all_goes_well()
-    saga.submit("ibm").then_sends("undo copy:0", "pictures.ibm:0")
+    saga.submit("ibm").claimed().then_sends("pictures.ibm:0")
     saga.failed("pictures.ibm:0").then_sends("undo pictures.ibm:0").all_goes_well().then_is("failed")
     assert [output.destination for output in saga.summary.outputs] == ["azure"]
 
@@ -81,7 +76,8 @@ def test_work_that_cannot_be_undone_keeps_its_idempotency_key_in_a_retry_and_und
 
 def test_delete_erases_the_working_copy_last_and_again_after_a_late_conversion():
     saga = given("azure").all_goes_well().request(Delete).then_sends("undo markdown.azure:0")
-    saga.succeeded("undo markdown.azure:0").succeeded("undo pictures.azure:0").then_sends("undo copy:0")
+    saga.succeeded("undo markdown.azure:0").succeeded("undo pictures.azure:0")
+    saga.succeeded("undo claim.azure:0").then_sends("undo copy:0")
     saga.succeeded("undo copy:0").then_is("deleted")
     saga.converted().then_sends("undo copy:0")
 
@@ -90,9 +86,8 @@ def test_cancel_does_not_wait_for_a_conversion_that_no_worker_has_begun():
     Story().submit().request(Cancel).then_is("cancelled")
 
 
-def test_what_another_log_delivered_is_spared_by_every_failed_run_and_erased_by_delete():
-    saga = Story().submit(found=("azure:/",)).converted()
-    for _ in range(2):
-        saga.succeeded("pictures.azure:0").failed("pictures.ibm:0").then_sends("undo pictures.ibm:0")
-        saga.all_goes_well().then_is("failed").request(RetryRun)
-    assert "undo pictures.azure:0" in saga.request(Delete).sent
+def test_what_another_log_delivered_is_left_by_a_delete_which_says_so():
+    saga = Story().submit("azure").succeeded("convert:0", output={"markdown": {"name": "a.md"}, "pictures": []})
+    saga.claimed(shared=True).all_goes_well().request(Delete).all_goes_well().then_is("deleted")
+    assert {saga.commands[name].target.mode for name in ("markdown.azure:0", "undo markdown.azure:0")} == {"shared"}
+    assert [warning.code for warning in saga.summary.warnings] == ["not_ours"]

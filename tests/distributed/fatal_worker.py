@@ -3,7 +3,7 @@
 import os
 
 from docsaga.cli.main import main
-from docsaga.participants.upload import UploadParticipant
+from docsaga.participants.upload.participant import UploadParticipant
 
 perform = UploadParticipant.perform
 

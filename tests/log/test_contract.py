@@ -15,8 +15,8 @@ from docsaga.events.bus import names
 from docsaga.events.bus.interface import Envelope, Message
 from docsaga.events.bus.memory import MemoryBus
 from docsaga.events.commands import Command
-from docsaga.events.saga_events import CameToRest
 from docsaga.events.history import SourceNoted
+from docsaga.events.log import codec
 from docsaga.events.log.database import ConflictError, Database, LogError
 from docsaga.events.log.reading import LogReader, Selection
 from docsaga.events.log.rows import Recorded
@@ -24,6 +24,7 @@ from docsaga.events.log.writing import transaction
 from docsaga.events.plans import Destination, Plan
 from docsaga.events.replies import Failed, Heartbeat, Park, Presence, Succeeded
 from docsaga.events.requests import Cancel, Submit
+from docsaga.events.saga_events import CameToRest
 from docsaga.events.values import Document, File, Progress
 from docsaga.migrations.runner import require_current
 from tests.core.story import CONVERT, PICTURES
@@ -47,7 +48,7 @@ def committer_of(database):
 
 def append(database, *recorded):
     with transaction(database) as writer:
-        writer.append(recorded)
+        writer.append([row for each in recorded for row in codec.encode(each.saga_id, each.version - 1, [each.event])])
 
 
 def test_events_come_back_in_order_whatever_text_they_hold(database):
@@ -80,7 +81,7 @@ def test_an_event_of_a_newer_schema_is_refused(database):
         commit(committer_of(database), submission("a"))
 
 
-def test_a_parcel_is_claimed_by_one_coordinator_until_its_claim_runs_out(database):
+def test_an_outbox_entry_is_claimed_by_one_coordinator_until_its_claim_runs_out(database):
     messages = [Message("queue", b"\0\xff", id="m")]
     with transaction(database) as writer:
         writer.put_outbox("p", messages, claimed_until=10)

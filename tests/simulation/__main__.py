@@ -13,12 +13,14 @@ from tests.simulation.world import World
 
 def show(seed):
     world = World(seed)
-    print("faults:", ", ".join(world.odds))
+    print(
+        "faults:", ", ".join(world.odds), "; stores:", {each.location[-2]: each.kind for each in world.stores.values()}
+    )
     try:
         world.run()
     finally:
-        for saga_id, event in world.referee.history:
-            print(f"{event.at:9.1f}  {saga_id}  {describe(event)}")
+        for at, what in world.history:
+            print(f"{at:9.1f}  {what if isinstance(what, str) else f'{what[0]}  {describe(what[1])}'}")
 
 
 if __name__ == "__main__":

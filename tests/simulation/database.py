@@ -47,12 +47,13 @@ def _strike(fault, when):
 
 
 @functools.cache
-def _shared():
+def _shared(number):
     return FlakyDatabase()
 
 
-def empty_database():
-    database = _shared()
+def empty_database(number):
+    database = _shared(number)
     database._empty.backup(database.raw)
+    database.raw.execute("UPDATE properties SET value = ?", (f"log{number}",))
     database.fault = None
     return database

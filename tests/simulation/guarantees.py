@@ -1,18 +1,25 @@
-"""Guarantees 1 to 6, held against the stores and the log."""
+"""Guarantees 1 to 6, 10 and 11, checked against the stores and one log."""
+
+import hashlib
+import re
+from itertools import pairwise
+from typing import NamedTuple
 
 from msgspec import json
 
 from docsaga.coordinator import replay
+from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.evolve import evolve
-from docsaga.coordinator.documents.requests import request_key
-from docsaga.coordinator.documents.state import DocumentState
+from docsaga.coordinator.documents.state import RECORD, DocumentState
 from docsaga.coordinator.documents.summary import summarize
 from docsaga.events import history, saga_events
 from docsaga.events.command_id import CommandId
 from docsaga.events.log import codec
-from docsaga.events.requests import Submit
+from docsaga.events.requests import Submit, request_key
 from docsaga.events.summary import Summary
-from tests.simulation.workers import picture_names
+from docsaga.participants.upload.claims import CLAIM_NAME
+
+WHOLE = "10. A revision replaces the last one whole"
 
 
 class Broken(AssertionError):
@@ -24,88 +31,159 @@ def require(holds, guarantee, detail):
         raise Broken(f"{guarantee}: {detail}")
 
 
+class Promise(NamedTuple):
+    sha256: str
+    is_markdown: bool
+
+
 class Referee:
-    def __init__(self, world):
-        self.world = world
+    def __init__(self, log):
+        self.log, self.world = log, log.world
         self.sagas = {}
         self.promised = {}
-        """By saga, every object that a completed run has told its user of, and its content."""
-        self.history = []
+        """By document, then by location and key: every object that the log says stands."""
+        self.promised_effects = {}
         self.outcomes = set()
         self._row = 0
-        self._steps_that_stand = {}
-        self._spent = set()
+        self._writes = {}
+        """By location and key, the jobs that have changed it."""
 
     def read_new_events(self):
-        query = "SELECT rowid, saga_id, schema_version, data FROM events WHERE rowid > ? ORDER BY rowid"
-        for row, saga_id, schema_version, data in self.world.database.raw.execute(query, (self._row,)):
+        query = "SELECT rowid, saga_id, data FROM events WHERE rowid > ? ORDER BY rowid"
+        for row, saga_id, data in self.log.database.raw.execute(query, (self._row,)):
             self._row = row
-            event = codec.from_row(saga_id, schema_version, data)
-            self.history.append((saga_id, event))
+            event = codec.decode(saga_id, data)
+            self.world.history.append((event.at, (f"log{self.log.number} {saga_id}", event)))
             require(not isinstance(event, history.MessageParked), "The core raised", event)
-            self._witness(evolve(self.sagas.setdefault(saga_id, Saga(saga_id)), event), event)
+            self._witness(evolve(self.sagas.setdefault(saga_id, DocumentState(saga_id)), event), event)
 
     def _witness(self, saga, event):
-        promised = self.promised.setdefault(saga.id, {})
-        standing = self._steps_that_stand.setdefault(saga.id, set())
         match event:
-            case saga_events.CameToRest(state="completed"):
-                for delivery in summarize(saga).outputs:
-                    for key in filter(None, (delivery.markdown, *delivery.pictures)):
-                        promised[delivery.location, key] = saga.document.original.sha256
-                for stage in saga.run.stages:
-                    if not stage.destination and not stage.step.repeatable:
-                        standing.add(stage.name)
-                        for task in (task for task in stage.tasks if not task.skipped and task.finished):
-                            key = f"{saga.id}:{stage.epoch}:{stage.name}:{task.index}"
-                            promised["own", key] = saga.document.original.sha256
-            case history.RunStarted():
-                again = [each for each in event.plan.destinations if each.location in event.missing]
-                prefixes = tuple(each.location + event.prefixes[each.slug] for each in again)
-                for place in [place for place in promised if "".join(place).startswith(prefixes)]:
-                    del promised[place]
+            case saga_events.CameToRest() | saga_events.RunCommitted():
+                self._note_promises(saga, event)
             case saga_events.CompensationStarted(goal="deleted"):
-                promised.clear()
-                standing.clear()
+                self.promised[saga.id], self.promised_effects[saga.id] = {}, set()
             case history.CopyDiscarded():
-                self.world.undos_issued.add((saga.id, event.submission))
+                self.log.undos_issued.add((saga.id, event.submission))
             case saga_events.CommandsIssued(action="undo"):
-                self.world.undos_issued.update((saga.id, event.run, event.stage, item) for item in event.items)
-            case saga_events.CommandsIssued(action="do"):
-                require(event.stage not in standing, "3. A completed step is never repeated", event)
+                self.log.undos_issued.update((saga.id, event.run, event.stage, item) for item in event.items)
+            case saga_events.CommandsIssued(action="do") if event.run and saga.standing:
+                stage, done = saga.stages[event.run, event.stage], saga.standing.stages.get(event.stage)
+                is_repeat = done and not done.step.repeatable and stage.revision == saga.standing.number
+                require(not is_repeat, "3. A completed step is never repeated", event)
             case saga_events.CommandFailed():
                 self._require_cause(saga, event)
 
+    def _note_promises(self, saga, event):
+        before = self.promised.get(saga.id, {})
+        standing = [each for each in views.deliveries(saga) if each.stands and not each.shared]
+        self.promised[saga.id] = now = {
+            (each.destination.location, file.key): Promise(file.sha256, file.key.endswith(".md"))
+            for each in standing
+            for file in each.files
+        }
+        stages = [each for each in (saga.standing.stages.values() if saga.standing else ()) if not each.step.repeatable]
+        done = ((stage, task) for stage in stages for task in stage.tasks if task.state == "done")
+        effects = {f"{saga.id}:{stage.key_run}:{stage.name}:{task.index}" for stage, task in done}
+        was_moved = any(place in self.log.tampered for place in before)
+        if getattr(event, "state", None) in ("failed", "cancelled") and not was_moved:
+            require(now == before, WHOLE, f"{saga.id} failed, and what stands has changed")
+            require(effects == self.promised_effects.get(saga.id, set()), WHOLE, f"{saga.id} failed, and lost effects")
+        if getattr(event, "state", None) == "completed":
+            locations = {each.location for each in saga.run.plan.destinations}
+            revisions = {each.revision for each in summarize(saga).outputs if each.location in locations}
+            require(revisions <= {saga.run.revision}, WHOLE, f"{saga.id} has revisions {revisions}")
+        # A repair that finds its folder taken moves to another. Until it succeeds, what was removed is still missing.
+        moved = now.keys() - before.keys() if was_moved else ()
+        self.log.tampered.update(place for place in moved if place[1] not in self.world.stores[place[0]].disk)
+        self.promised_effects[saga.id] = effects
+
     def _require_cause(self, saga, event):
-        started_at = self.world.started.get(event.command_id)
+        started_at = self.log.started.get(event.command_id)
         command = CommandId.parse(event.command_id)
         limit = saga.stages[command.run, command.stage].step.timeout_seconds
         worked_too_long = started_at is not None and event.at - started_at >= limit
-        caused = event.command_id in self.world.failures or event.problem.code in ("rejected", "dead_letter")
+        caused = event.command_id in self.log.failures or event.problem.code in ("rejected", "dead_letter")
         require(caused or worked_too_long, "6. Waiting is not failing", event)
+
+    def witness_write(self, store, key, content, job):
+        if store is self.log.working.store:
+            return
+        place, verb = (store.location, key), "removes" if content is None else "writes"
+        self.world.history.append(
+            (self.world.now, f"log{self.log.number} {job.command.id} {verb} {store.location[-2:]}{key}")
+        )
+        require(store.objects is store.disk, "11. Nothing is done to a place that is not there", place)
+        for other in (log for log in self.world.logs if log is not self.log and place not in log.tampered):
+            is_theirs = any(place in promised for promised in other.referee.promised.values())
+            require(not is_theirs, "11. Only what this log put there is touched", place)
+        self._writes.setdefault(place, []).append(job)
+        if content is not None and not job.is_late(store) and job.id.action == "do":
+            self.log.tampered -= {place} if not key.endswith(".md") or job.command.target.mode == "repair" else set()
 
     def hear(self, message):
         """A message that has reached a client."""
         if message.type in ("accepted", "refused"):
-            request = self.world.requests[message.correlation_id][0]
-            is_kept = request.saga_id in self.sagas and request_key(request) in self.sagas[request.saga_id].requests
-            require(is_kept, "1. A request is answered only once it is committed", request)
+            request = self.log.requests[message.correlation_id][0]
+            require(self._is_kept(request), "1. A request is answered only once it is committed", request)
         if message.correlation_id and message.type in ("outcome", "refused"):
             self.outcomes.add(message.correlation_id)
             state = json.decode(message.body, type=Summary).state
             require(state not in ("running", "compensating"), "1. An outcome is a rest", message)
 
+    def _is_kept(self, request):
+        return request.saga_id in self.sagas and request_key(request) in self.sagas[request.saga_id].requests
+
     def check_always(self):
-        objects, tampered = self.world.stores.objects, self.world.stores.tampered
-        for promised in self.promised.values():
-            for place, content in promised.items():
-                is_whole = place in tampered or (place in objects and objects[place].content == content)
-                require(is_whole, "3. Completed stays whole", place)
-        for (location, key), write in objects.items():
-            if location.startswith("folder:") and key.endswith(".md") and not _is_straggler(write):
-                for name in picture_names(write.content):
-                    picture = (location, key.removesuffix("text.md") + name)
-                    require(picture in objects or picture in tampered, "4. Markdown last", picture)
+        for saga_id, promised in self.promised.items():
+            for place, promise in promised.items():
+                if place not in self.log.tampered and not self._is_unfenced(place):
+                    self._check_promise(self.sagas[saga_id], place, promise)
+        for effects in self.promised_effects.values():
+            require(effects <= self.log.effects.keys(), "3. Completed stays whole", effects)
+        for store in self.world.stores.values():
+            for key, stored in store.disk.items():
+                is_ours = key.endswith(".md") and stored.job.log is self.log
+                if is_ours and not self._is_unfenced((store.location, key)):
+                    self._check_links(store, key, stored)
+
+    def _check_promise(self, saga, place, promise):
+        stored = self.world.stores[place[0]].disk.get(place[1])
+        require(stored, WHOLE if promise.is_markdown else "3. Completed stays whole", f"{place} is gone")
+        if digest(stored.content) != promise.sha256:
+            # Only the next revision may stand in its place, and only until that is committed or undone.
+            stage = saga.stages.get(stored.job.id[1:3]) if stored.job.log is self.log else None
+            is_next = stage and stored.job.id.action == "do" and stage.order.fence > max(self._fences(saga, place))
+            is_undone = stage and stage.state == "undoing" and stage.clean
+            is_excused = is_undone and stored.job.is_duplicate and not stored.job.was_heard
+            require(promise.is_markdown and is_next and (not is_undone or is_excused), WHOLE, f"{place} is another's")
+
+    def _fences(self, saga, place):
+        return (each.fence for each in saga.standing_at(place[0]))
+
+    def _check_links(self, store, key, stored):
+        # The fence goes with an object that a person removes, and in a bucket with any delete.
+        place = store.location, key
+        is_fenced = place not in self.log.tampered and any(place in each for each in self.promised.values())
+        if _is_straggler(stored) and not is_fenced:
+            return
+        origin, folder = stored.content.partition(b"\n")[0], key.removesuffix("text.md")
+        for link in re.findall(r"\((.*)\)", stored.content.decode()):
+            picture = store.disk.get(folder + link)
+            is_there = picture and picture.content.partition(b"\n")[0] == origin
+            is_excused = (store.location, folder + link) in self.log.tampered or stored.job.is_duplicate
+            require(is_there or is_excused, "4. Markdown last", (store.location, folder + link))
+
+    def _is_unfenced(self, place):
+        """A store that cannot compare and swap lets a late write in, until its reply has led to a repair."""
+        if self.world.stores[place[0]].kind != "careless" or not (jobs := self._writes.get(place)):
+            return False
+        was_overtaken = any(job.command.target.fence > later.command.target.fence for job, later in pairwise(jobs))
+        saga = self.sagas[jobs[0].id.saga_id]
+        is_repaired = (
+            all(job.was_heard for job in jobs) and not saga.busy and not any(each.stuck for each in saga.live.values())
+        )
+        return was_overtaken and not is_repaired
 
     def check_idle_sagas(self):
         for saga in self.sagas.values():
@@ -113,49 +191,69 @@ class Referee:
                 self._check_nothing_is_left(saga)
 
     def _check_nothing_is_left(self, saga):
-        summary = summarize(saga)
-        if summary.state == "stuck" or any(warning.code == "left_behind" for warning in summary.warnings):
-            require(summary.state != "stuck" or "Could not be undone" in summary.error.message, "2. Stuck", summary)
+        if any(stage.stuck for stage in saga.live.values()):
+            summary = summarize(saga)
+            said = summary.error.message if summary.state == "stuck" else " ".join(w.message for w in summary.warnings)
+            require("Could not be undone" in said, "2. What cannot be undone is named", summary)
             return
+        require(saga.state != "stuck", "2. Stuck", saga.id)
+        guarantee = "11. Deleted means gone" if saga.state == "deleted" else "2. All or nothing"
         undoable = {stage.name for stage in saga.stages.values() if stage.step.undo}
-        for (location, key), write in self.world.stores.objects.items():
-            if not key.startswith((f"{saga.id}/", f"{saga.id}~", f"{saga.id}:")):
-                continue
-            if location == "working":
-                belongs = self._is_in_use(saga, key.split("/")[1], write)
-            else:
-                belongs = (location, key) in self.promised[saga.id]
-                belongs |= location == "own" and key.split(":")[2] not in undoable
+        promised = self.promised.get(saga.id, {})
+        for place in promised.keys() & self.log.tampered:
+            stored = self.world.stores[place[0]].disk.get(place[1])
+            if stored and stored.job.log is self.log and all(job.was_heard for job in self._writes[place]):
+                require(digest(stored.content) == promised[place].sha256, WHOLE, f"{place} came back wrong")
+        claims = {(each.destination.location, each.folder + CLAIM_NAME) for each in saga.delivered.values()}
+        left = [
+            (f"{key} in {location}", stored)
+            for location, store in self.world.stores.items()
+            for key, stored in store.disk.items()
+            if key.startswith(saga.id) and stored.job.log is self.log
+            if (location, key) not in promised
+            and (location, key) not in claims
+            and not self._is_unfenced((location, key))
+        ]
+        effects = (each for each in self.log.effects.items() if each[0].startswith(saga.id))
+        left += (
+            each
+            for each in effects
+            if each[0].split(":")[2] in undoable and each[0] not in self.promised_effects[saga.id]
+        )
+        objects = self.log.working.store.disk
+        left += (each for each in objects.items() if each[0].startswith(saga.id) and not self._is_in_use(saga, *each))
+        for what, stored in left:
             # The design's one exception: a straggler whose reply has not come, and may never.
-            excused = write.job and _is_straggler(write) and not write.job.was_heard
-            require(belongs or excused, "2. All or nothing", f"{key} is left in {location} at {summary.state}")
+            excused = stored.job and _is_straggler(stored) and not stored.job.was_heard
+            require(excused, guarantee, f"{what} is left at {saga.state}")
         if saga.has_copy:
-            require(
-                ("working", saga.document.original.key) in self.world.stores.objects, "1. The original stays", saga.id
-            )
+            require(saga.document.original.key in objects, "1. The original stays", saga.id)
 
-    def _is_in_use(self, saga, submission, write):
-        is_heard_of = any(item.consumed for item in self.world.requests[submission][1][-1:])
-        return (saga.has_copy and submission == saga.document.submission) or (not write.job and not is_heard_of)
+    def _is_in_use(self, saga, key, stored):
+        submission = key.split("/")[1]
+        copies = (saga.document, saga.standing and saga.standing.document)
+        is_current = submission in saga.held and submission in [each.submission for each in copies if each]
+        return is_current or (not stored.job and not self.log.requests[submission][1][-1].consumed)
 
     def check_at_the_end(self):
         for saga in self.sagas.values():
             require(not saga.busy and not saga.queued, "1. Accepted means finished", f"{saga.id} is {saga.state}")
-            require(saga.state != "stuck", "2. A mended destination lets the undo finish", saga.id)
+            require(saga.state != "stuck", "2. A destination that is back lets the undo finish", saga.id)
             require(not saga.waiters and not saga.later_waiters, "1. Whoever waits is told", saga.id)
-            if saga.record and not saga.record.warnings:
-                record = self.world.stores.records.get(saga.id)
+            if RECORD in saga.stages and not saga.stages[RECORD].warnings:
+                record = self.log.records.get(saga.id)
                 require(record and record[1] == saga.state, "5. The record follows the log", (saga.id, record))
-        for request, items in self.world.requests.values():
-            is_kept = request.saga_id in self.sagas and request_key(request) in self.sagas[request.saga_id].requests
+        for request, items in self.log.requests.values():
+            is_kept = self._is_kept(request)
             require(
                 is_kept or all(item.lost for item in items), "1. A request that the broker kept is in the log", request
             )
             require(not is_kept or request.request_id in self.outcomes, "1. Whoever waits is told", request)
             if is_kept and self.world.patient and isinstance(request, Submit):
                 self._require_delivered(self.sagas[request.saga_id], request)
+        self.check_always()
         self.check_idle_sagas()
-        for finding in replay.check(self.world.database):
+        for finding in replay.check(self.log.database):
             require(not finding.differences, "5. The log is the truth", finding)
 
     def _require_delivered(self, saga, request):
@@ -167,5 +265,9 @@ class Referee:
             require(is_delivered, "6. Waiting is not failing", f"{saga.id} is {saga.state} in {locations}")
 
 
-def _is_straggler(write):
-    return write.after_undo or write.job.is_duplicate
+def digest(content):
+    return hashlib.sha256(content).hexdigest()
+
+
+def _is_straggler(stored):
+    return stored.late or stored.job.is_duplicate

@@ -1,9 +1,18 @@
 """Random plans: the default one, with steps of a user's before, beside and after it, or a pipeline of those alone."""
 
+import tempfile
+from pathlib import Path
+
 from docsaga.events.plans import Destination, Projection, Retry, Step
 
-DESTINATIONS = [Destination(name, name, f"folder:/{name}/") for name in ("a", "b", "c")]
-PICTURES_ONLY = Destination("a-pictures", "a-pictures", "folder:/a/", omits=("markdown",))
+_MOUNT_POINTS = tempfile.TemporaryDirectory(prefix="docsaga-simulation-")
+"""The stores are in memory. An upload worker only looks whether a folder's path exists."""
+for _name in "ab":
+    Path(_MOUNT_POINTS.name, _name).mkdir()
+
+DESTINATIONS = [Destination(name, name, f"folder:{_MOUNT_POINTS.name}/{name}/") for name in "ab"]
+DESTINATIONS.append(Destination("c", "c", "cos://simulated/c/"))
+PICTURES_ONLY = Destination("a-pictures", "a-pictures", DESTINATIONS[0].location, omits=("markdown",))
 
 
 def random_steps(random, *, patient):
@@ -42,12 +51,12 @@ def random_steps(random, *, patient):
     kind = random.choices(("default", "extended", "own"), (5, 3, 1))[0]
     if kind == "own":
         return tuple(own_steps("own", random.randint(1, 4), []))
-    convert = step("convert", "convert", repeatable=True)
+    convert = step("convert", "convert", repeatable=True, splits=True, version="1")
     before = own_steps("before", random.randint(1, 2), [convert]) if kind == "extended" else []
     delivery = {"per_destination": True, "undo": True}
     pictures = step("pictures", "upload", each="convert.pictures", **delivery)
     after = ("pictures", *(each.name for each in before))
-    markdown = step("markdown", "upload", each="convert.markdown", after=after, **delivery)
+    markdown = step("markdown", "upload", each="convert.markdown", after=after, overwrites=True, **delivery)
     steps = [convert, *before, pictures, markdown]
     return (*steps, *own_steps("after", random.randint(0, 1) if kind == "extended" else 0, steps))
 

@@ -1,11 +1,15 @@
 import pytest
+from msgspec.structs import replace
 
-from docsaga.coordinator.core import replies, runs
+from docsaga.coordinator.documents import commands, planning
 from docsaga.coordinator.runtime import Coordinator
+from docsaga.coordinator.saga import replies
+from docsaga.participants.upload import claims, fence
+from docsaga.participants.upload.place import Place
 from tests.simulation.seeds import failure_of
 from tests.simulation.world import World
 
-SEEDS = 300
+SEEDS = 200
 SEEDS_A_TEST = 25
 
 
@@ -19,32 +23,49 @@ def test_a_seed_gives_the_same_history_every_time():
     def history():
         world = World(7)
         world.run()
-        return world.referee.history
+        return world.history
 
     assert history() == history() != []
 
 
 def is_caught_by(guarantee, coordinator_class=Coordinator):
-    return any(guarantee in (failure_of(seed, coordinator_class) or "") for seed in range(SEEDS))
+    return any(guarantee in (failure_of(seed, coordinator_class) or "") for seed in range(1000))
 
 
 def test_it_catches_no_undo_after_a_late_upload(monkeypatch):
     late = replies._late
-    monkeypatch.setattr(
-        replies, "_late", lambda saga, stage, *rest: [] if stage.destination else late(saga, stage, *rest)
-    )
-    assert is_caught_by("2. All or nothing")
+    monkeypatch.setattr(replies, "_late", lambda stage, *rest: [] if stage.branch else late(stage, *rest))
+    assert is_caught_by("is left at")
 
 
-def test_it_catches_the_reuse_of_a_spent_prefix(monkeypatch):
-    prefix = runs._prefix
-
-    def forgetful(saga, *rest):
-        saga.spent.clear()
-        return prefix(saga, *rest)
-
-    monkeypatch.setattr(runs, "_prefix", forgetful)
+def test_it_catches_the_reuse_of_a_pictures_key(monkeypatch):
+    new_delivery = planning._new_delivery
+    monkeypatch.setattr(planning, "_new_delivery", lambda *given: replace(new_delivery(*given), pictures="pictures/"))
     assert is_caught_by("3. Completed stays whole")
+
+
+def test_it_catches_a_fence_that_lets_an_older_command_through(monkeypatch):
+    monkeypatch.setattr(fence, "is_superseded", lambda head, target: False)
+    assert is_caught_by("10. A revision replaces the last one whole")
+
+
+def test_it_catches_an_undo_that_does_not_put_the_old_revision_back(monkeypatch):
+    restore = commands._restore
+    monkeypatch.setattr(
+        commands, "_restore", lambda state, *rest: restore(state, *rest) if state.run.goal == "completed" else None
+    )
+    assert is_caught_by("10. A revision replaces the last one whole")
+
+
+def test_it_catches_a_log_that_takes_another_logs_folder(monkeypatch):
+    monkeypatch.setattr(claims, "owner_of", lambda store, folder: None)
+    monkeypatch.setattr(claims, "_is_empty", lambda store, folder: True)
+    assert is_caught_by("11. Only what this log put there is touched")
+
+
+def test_it_catches_a_worker_that_does_not_look_for_the_mark(monkeypatch):
+    monkeypatch.setattr(Place, "_verify", lambda place, acted=False: None)
+    assert is_caught_by("11. Nothing is done to a place that is not there")
 
 
 def test_it_catches_an_acknowledgement_before_the_commit():

@@ -2,32 +2,27 @@
 
 from random import Random
 
-from msgspec import json
+from msgspec.structs import replace
 
 from docsaga.coordinator.runtime import Coordinator
-from docsaga.events.bus import names
-from docsaga.events.bus.interface import Message
-from docsaga.events.commands import Abort
-from docsaga.events.log.database import LogUnavailableError
 from docsaga.events.plans import Plan
-from docsaga.events.requests import Cancel, Delete, Prune, RetryRun, Submit
-from docsaga.events.values import Document, File, ReplyAddress
+from docsaga.events.requests import Cancel, Delete, RetryRun
+from docsaga.participants.stores import marks
 from tests.simulation import plans
-from tests.simulation.broker import Broker, Connection
-from tests.simulation.database import FAULTS, Crash, empty_database
-from tests.simulation.guarantees import Referee, require
-from tests.simulation.workers import Job, Stores, Write
+from tests.simulation.guarantees import require
+from tests.simulation.log import GRACE_SECONDS, Log
+from tests.simulation.stores import MemoryStore
+from tests.simulation.workers import Job
 
 CHAOS_STEPS = 150
-LULL_ODDS = 0.05
-CALM_ROUNDS = 400
-GRACE_SECONDS = 30
+LULL_ODDS = 0.06
+CALM_ROUNDS = 600
 
 # Each seed turns a random part of these on, at a random strength: a fault that is always there hides others.
-_HARMLESS = {"coordinator crash": 0.1, "commit fault": 0.2, "loss": 0.05, "repeat": 0.2, "wipe": 0.02}
-_HARMLESS |= {"outage": 0.05, "long wait": 0.05, "freeze": 0.1, "redelivered request": 0.05}
-_HARMFUL = {"refusal": 0.15, "failure after acting": 0.1, "worker crash": 0.05, "zombie": 0.2, "reject": 0.02}
-_HARMFUL |= {"heartbeat": 0.4, "tampering": 0.05}
+_HARMLESS = {"coordinator crash": 0.1, "commit fault": 0.2, "loss": 0.05, "repeat": 0.2, "wipe": 0.02, "unmount": 0.04}
+_HARMLESS |= {"outage": 0.05, "long wait": 0.05, "freeze": 0.1, "redelivered request": 0.05, "upgrade": 0.03}
+_HARMFUL = {"refusal": 0.1, "failure after acting": 0.1, "worker crash": 0.05, "zombie": 0.2, "reject": 0.02}
+_HARMFUL |= {"heartbeat": 0.4, "tampering": 0.02, "late markdown": 0.5}
 
 
 class World:
@@ -37,72 +32,103 @@ class World:
         """Nothing goes wrong with any document, so each must complete however long it waits."""
         faults = _HARMLESS if self.patient else _HARMLESS | _HARMFUL
         self.odds = {name: most * random.random() for name, most in faults.items() if random.random() < 0.6}
-        self.now, self.step = 1000.0, 0
-        self.database, self.stores, self.referee = empty_database(), Stores(), Referee(self)
-        self.broker = Broker(random, self._reach_client)
-        self.broker.reorders = random.random() < 0.7
-        self.requests, self.started = {}, {}
-        self.aborted, self.failures, self.undos_issued = set(), set(), set()
-        self.jobs = []
-        self._coordinator_class = coordinator_class
-        self._steps, self._projection = (
-            plans.random_steps(random, patient=self.patient),
-            plans.random_projection(random),
-        )
-        self._ids = [f"document-{number}" for number in range(random.randint(1, 3))]
-        self._embedded = random.random() < 0.2
-        self.coordinators = [self._new_coordinator() for _ in range(1 if self._embedded else random.randint(1, 2))]
+        self.now, self.step, self.converter = 1000.0, 0, 1
+        self.jobs, self.history, self.down, self.working_job = [], [], set(), None
+        self.plan = Plan(plans.random_steps(random, patient=self.patient), (), plans.random_projection(random))
+        self.logs = [Log(self, number, coordinator_class) for number in range(1 + (random.random() < 0.25))]
+        self.ids = [f"document-{number}" for number in range(random.randint(1, 3 - len(self.logs)))]
+        cloud = "bucket" if len(self.logs) > 1 else random.choice(("bucket", "careless"))
+        self.stores = {
+            each.location: MemoryStore(self, each.location, "folder" if marks.folder_of(each.location) else cloud)
+            for each in plans.DESTINATIONS
+        }
+        if "unmount" in self.odds:
+            # Before a log knows a mark, it cannot tell a bare mount point from a new folder.
+            for store in self.stores.values():
+                for log in self.logs:
+                    log.database.raw.execute(
+                        "INSERT INTO places VALUES (?, ?, '')", (store.location, marks.set_up(store, "m"))
+                    )
 
     def happens(self, fault):
         return fault in self.odds and self.random.random() < self.odds[fault]
 
     def run(self):
-        for saga_id in self._ids:
-            self._submit(saga_id)
+        for saga_id in self.ids:
+            self.random.choice(self.logs).submit(saga_id)
         for self.step in range(CHAOS_STEPS):
             self._chaos_step()
             if self.random.random() < LULL_ODDS:
                 self._lull()
         self._calm()
-        for saga in list(self.referee.sagas.values()):
-            if saga.state == "stuck":
-                self._request(self.random.choice((Cancel, RetryRun, Delete)), saga.id)
+        for log in self.logs:
+            for saga in [saga for saga in log.referee.sagas.values() if saga.state == "stuck"]:
+                log.request(self.random.choice((Cancel, RetryRun, Delete)), saga.id)
         self._calm()
-        self.referee.check_at_the_end()
+        for log in self.logs:
+            log.referee.check_at_the_end()
 
     def _chaos_step(self):
         random = self.random
         self.now += random.expovariate(1) + (random.choice((40, 400, 4000)) if self.happens("long wait") else 0)
-        if random.random() < 0.08:
-            self._user_acts()
+        if random.random() < 0.06:
+            random.choice(self.logs).user_acts()
         for fault, strike in (
-            ("loss", self.broker.lose_one),
-            ("repeat", self.broker.repeat_one),
-            ("wipe", self.broker.lose_all),
+            ("unmount", self._mount_or_unmount),
+            ("upgrade", self._upgrade),
+            ("tampering", self._tamper),
         ):
             if self.happens(fault):
                 strike()
         if self.happens("outage"):
-            self.stores.down ^= {random.choice(("upload.a", "upload.b", "record", "intake"))}
-        if self.happens("redelivered request"):
-            self._send(random.choice(list(self.requests.values()))[0])
-        for queue in self._command_queues():
-            if random.random() < 0.6:
-                self.jobs.append(Job(self, queue))
+            self.down ^= {random.choice(("upload.a", "upload.c", "record", "intake"))}
+        for log in self.logs:
+            for fault, strike in (
+                ("loss", log.broker.lose_one),
+                ("repeat", log.broker.repeat_one),
+                ("wipe", log.broker.lose_all),
+            ):
+                if self.happens(fault):
+                    strike()
+            if log.requests and self.happens("redelivered request"):
+                log.redeliver_a_request()
+            self.jobs += (Job(log, queue) for queue in log.command_queues() if random.random() < 0.6)
         for job in list(self.jobs):
             if job.frozen_until <= self.step:
                 self._disturb_or_advance(job)
-        if random.random() < 0.5:
-            self._coordinate(random.randrange(len(self.coordinators)), random.choice((1, 3, 100)))
+        for log in self.logs:
+            if random.random() < 0.5:
+                log.coordinate(random.randrange(len(log.coordinators)), random.choice((1, 3, 100)))
+
+    def _mount_or_unmount(self):
+        store = self.stores[self.random.choice(plans.DESTINATIONS[:2]).location]
+        store.objects = {} if store.objects is store.disk else store.disk
+
+    def _upgrade(self):
+        """A new converter, or a changed step of the user's."""
+        changed = self.random.choice([step for step in self.plan.steps if not step.per_destination])
+        self.converter += changed.name == "convert"
+        steps = (replace(step, version=f"{step.version}+") if step is changed else step for step in self.plan.steps)
+        self.plan = replace(self.plan, steps=tuple(steps))
+
+    def _tamper(self):
+        """A person removes one object, or a document's whole folder."""
+        store = self.random.choice(list(self.stores.values()))
+        if keys := [key for key in store.disk if "/" in key and not key.endswith("-owner")]:
+            start = self.random.choice(keys)
+            start = start.partition("/")[0] + "/" if self.random.random() < 0.3 else start
+            self.history.append((self.now, f"a person removes {store.location[-2:]}{start}"))
+            for key in [key for key in store.disk if key.startswith(start)]:
+                del store.disk[key]
+                for log in self.logs:
+                    log.tampered.add((store.location, key))
 
     def _disturb_or_advance(self, job):
         if self.happens("worker crash") or (job.reply is None and self.happens("reject")):
-            self.broker.give_back(job, "rejected" if self.happens("reject") else None)
+            job.log.broker.give_back(job, "rejected" if self.happens("reject") else None)
             self.jobs.remove(job)
         elif self.happens("zombie"):
-            # The broker takes it for dead and gives its command to another, and much later it wakes.
-            self.broker.give_back(job)
-            job.frozen_until = self.step + self.random.choice((3, 20, 80))
+            self._take_for_dead(job)
         elif self.happens("freeze"):
             job.frozen_until = self.step + self.random.choice((3, 20, 80))
         elif self.happens("heartbeat"):
@@ -110,143 +136,67 @@ class World:
         else:
             self._advance(job)
 
+    def _take_for_dead(self, job):
+        """The broker gives its command to another, and much later it wakes."""
+        job.log.broker.give_back(job)
+        job.frozen_until = self.step + self.random.choice((3, 20, 80))
+
     def _advance(self, job):
         if not job.advance():
             self.jobs.remove(job)
-        self.referee.check_always()
-
-    def _command_queues(self):
-        return [queue for queue in self.broker.ready() if names.worker_of(queue)]
-
-    def _new_coordinator(self):
-        connection = Connection(self.broker)
-        random = Random(self.random.random())
-        coordinator = self._coordinator_class(
-            self.database, connection, lost_after_seconds=GRACE_SECONDS, clock=lambda: self.now, random=random
-        )
-        coordinator.observers.clear()
-        coordinator.subscribe()
-        return coordinator, connection
-
-    def _coordinate(self, which, most_messages):
-        coordinator, connection = self.coordinators[which]
-        connection.receive(most_messages)
-        self.database.fault = self.random.choice(FAULTS) if self.happens("commit fault") else None
-        crashed = self.happens("coordinator crash")
-        try:
-            coordinator.step()
-        except Crash:
-            crashed = True
-        except LogUnavailableError:
-            pass
-        self.database.fault = None
-        self.referee.read_new_events()
-        if crashed:
-            self._restart(which)
-        elif not self.odds or self.random.random() < 0.8:
-            connection.transmit()
-        self.referee.check_always()
-        self.referee.check_idle_sagas()
-
-    def _restart(self, which):
-        connection = self.coordinators[which][1]
-        connection.transmit(partly=True)
-        self.broker.give_back(connection)
-        self.coordinators[which] = self._new_coordinator()
-        if self._embedded:
-            self.broker.lose_all()
-            self.jobs.clear()
-            self.coordinators[which][0].resume([saga.id for saga in self.referee.sagas.values() if saga.busy])
-            self.referee.read_new_events()
+        elif job.command.step == "markdown" and not job.frozen_until and job.reply_item is None:
+            is_about_to_write = job.unfinished_writes or job.reply is None
+            if is_about_to_write and not job.envelope.redelivered and self.happens("late markdown"):
+                self._take_for_dead(job)
+        for log in self.logs:
+            log.referee.check_always()
 
     def _lull(self):
-        """Sagas get to rest, and a user acts on them, while frozen jobs sleep on."""
-        odds, self.odds = self.odds, {name: self.odds[name] for name in self.odds.keys() & {"refusal"}}
-        for _ in range(self.random.randint(2, 10)):
-            for job in [job for job in self.jobs if job.frozen_until <= self.step]:
+        """Documents get to rest, and a user acts on them, while frozen jobs sleep on."""
+        odds, self.odds = (
+            self.odds,
+            {name: self.odds[name] for name in ("refusal", "late markdown") if name in self.odds},
+        )
+        for _ in range(self.random.randint(2, 14)):
+            for job in list(self.jobs):
                 self._finish(job)
             self._serve_everything()
-            self.now += 1 if self.broker.ready() else GRACE_SECONDS
+            self.now += 1 if self._has_messages() else GRACE_SECONDS
         self.odds = odds
-        self._user_acts()
+        self.random.choice(self.logs).user_acts()
 
     def _serve_everything(self):
-        for queue in self._command_queues():
-            while self.broker.queues[queue]:
-                self.jobs.append(job := Job(self, queue))
-                self._finish(job)
-        for which in range(len(self.coordinators)):
-            self._coordinate(which, 1000)
+        for log in self.logs:
+            for queue in log.command_queues():
+                while log.broker.queues[queue]:
+                    self.jobs.append(job := Job(log, queue))
+                    self._finish(job)
+            for which in range(len(log.coordinators)):
+                log.coordinate(which, 1000)
 
     def _calm(self):
-        self.odds, self.stores.down = {}, set()
+        self.odds, self.down = {}, set()
+        for store in self.stores.values():
+            store.objects = store.disk
         self.jobs.sort(key=lambda job: job.frozen_until)
         for _ in range(CALM_ROUNDS):
             if self.jobs and self.random.random() < 0.5:
                 # Sleepers wake one at a time, some of them after all else has ended.
+                self.jobs[0].frozen_until = 0
                 self._finish(self.jobs[0])
             self._serve_everything()
-            if self.broker.ready():
+            if self._has_messages():
                 self.now += 0.1
-            elif self.jobs or self._has_work():
+            elif self.jobs or any(log.has_work() for log in self.logs):
                 self.now += GRACE_SECONDS
             else:
                 return
-        busy = [saga.id for saga in self.referee.sagas.values() if saga.busy]
+        busy = [saga.id for log in self.logs for saga in log.referee.sagas.values() if saga.busy]
         require(False, "1. Accepted means finished", f"no rest in calm; busy: {busy}")
 
-    def _has_work(self):
-        unsent = self.database.raw.execute("SELECT 1 FROM outbox").fetchone()
-        return unsent or self.broker.unacknowledged or any(saga.busy for saga in self.referee.sagas.values())
+    def _has_messages(self):
+        return any(log.broker.ready() for log in self.logs)
 
     def _finish(self, job):
-        while job in self.jobs:
+        while job in self.jobs and job.frozen_until <= self.step:
             self._advance(job)
-
-    def _user_acts(self):
-        saga_id = self.random.choice(self._ids)
-        kinds = (
-            (Submit, RetryRun, Prune) if self.patient else (Submit, Submit, RetryRun, RetryRun, Cancel, Delete, Prune)
-        )
-        kind = self.random.choice(kinds)
-        if kind is Submit:
-            self._submit(saga_id)
-        else:
-            self._request(kind, saga_id)
-
-    def _submit(self, saga_id):
-        random, submission = self.random, f"request-{len(self.requests)}"
-        # The last digit is the number of pictures.
-        content = f"content-{(len(saga_id) + int(saga_id[-1]) + (random.random() < 0.2)) % 4}"
-        original = File("document", f"{saga_id}/{submission}/original", content, 1, "")
-        destinations = random.sample(plans.DESTINATIONS, random.randint(1, 2))
-        if random.random() < 0.15 and plans.DESTINATIONS[0] not in destinations:
-            destinations.append(plans.PICTURES_ONLY)
-        delivers = any(step.per_destination for step in self._steps)
-        plan = Plan(self._steps, tuple(destinations) if delivers else (), self._projection)
-        promised = [place for place in self.referee.promised.get(saga_id, ()) if place[0] != "own"]
-        if promised and self.happens("tampering"):
-            self.stores.tampered.add(place := random.choice(promised))
-            self.stores.objects.pop(place, None)
-        missing = tuple(sorted({place[0] for place in promised if place in self.stores.tampered}))
-        self._request(
-            Submit, saga_id, document=Document("document", "any", submission, original), plan=plan, missing=missing
-        )
-
-    def _request(self, kind, saga_id, **fields):
-        request_id = f"request-{len(self.requests)}"
-        request = kind(saga_id=saga_id, request_id=request_id, reply_to=ReplyAddress("client", request_id), **fields)
-        self.requests[request_id] = (request, [])
-        self._send(request)
-
-    def _send(self, request):
-        if isinstance(request, Submit):
-            original = request.document.original
-            self.stores.objects["working", original.key] = Write(original.sha256, None)
-        self.requests[request.request_id][1].append(self.broker.put(Message(names.INBOX, json.encode(request))))
-
-    def _reach_client(self, message):
-        if message.exchange == names.CONTROL:
-            self.aborted.update(json.decode(message.body, type=Abort).command_ids)
-        else:
-            self.referee.hear(message)

@@ -8,7 +8,7 @@ import pytest
 
 from docsaga.events.bus import names
 from docsaga.settings.catalog import LARGEST_JSON_INPUT_BYTES
-from docsaga.submitting.finding import Finder
+from docsaga.sources.finding import Finder
 from tests.bus.plain_client import PlainClient
 from tests.published_schemas import published
 from tests.site import Site, eventually

@@ -25,7 +25,7 @@ from docsaga.events.replies import Failed, Succeeded
 from docsaga.events.requests import Cancel, Delete, Prune
 from docsaga.events.submissions import Options
 from docsaga.participants.errors import WorkError
-from docsaga.participants.intake.staging import Sender, stage
+from docsaga.participants.intake.staging import Sender, Stager
 from docsaga.participants.participant import Work
 from docsaga.wiring import worker_registry
 from tests.documents import word_document
@@ -73,8 +73,8 @@ class Driver(ExitStack):
     def submit(self, saga_id, content=None, **script):
         source = io.BytesIO(word_document(saga_id, pictures=2) if content is None else content)
         options = Options(id=saga_id, source=f"/documents/{saga_id}.docx")
-        plan = self.resources.catalog.plan(options)
-        self.give(stage(self.resources.working, source, f"{saga_id}.docx", options, plan, Sender("submit")), **script)
+        stager = Stager(self.resources.working, self.resources.catalog)
+        self.give(stager.submission(source, f"{saga_id}.docx", options, Sender("submit")), **script)
 
     def give(self, word, *, holds=(), refuses=()):
         """`holds` and `refuses` are parts of the ids of commands that get no answer, or a refusal."""

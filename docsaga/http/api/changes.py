@@ -1,20 +1,21 @@
-"""Retry, cancel and delete."""
+"""Retry, reconvert, cancel and delete."""
 
 from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
 
-from docsaga.coordinator.documents.requests import judge
-from docsaga.events.log.reading import chunks
-from docsaga.events.requests import Cancel, Delete, RetryRun
-from docsaga.events.values import Problem
+from docsaga.errors import RequestError
+from docsaga.events.submissions import CancelDocument, Change, DeleteDocument, ReconvertDocument, RetryDocument
 from docsaga.http.api.openapi import answer
-from docsaga.http.api.outcome import OUTCOMES, hand_in, outcome, refused
-from docsaga.http.api.parameters import IdempotencyKey, SagaId, Selected, Wait, request_id
-from docsaga.http.api.shapes import Retried, as_json
+from docsaga.http.api.outcome import OUTCOMES, outcome
+from docsaga.http.api.parameters import IdempotencyKey, SagaId, Selected, Wait
+from docsaga.http.api.shapes import Reconverted, Retried, as_json
 from docsaga.http.context import AppContext, Context
-from docsaga.settings.catalog import BULK_FROM
+
+Outdated = Annotated[bool, Query(description="Only if the converter, the conversion settings or the steps are old")]
 
 RETRIABLE = ("failed", "cancelled", "stuck")
 
@@ -26,10 +27,20 @@ async def retry_document(
     context: Context, request: Request, saga_id: SagaId, wait: Wait = 0, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Runs a failed, cancelled or stuck document again, with today's settings. Nothing is converted twice."""
-    plans = context.resources.catalog.plans_for_retry(bulk=False)
-    change = RetryRun(saga_id=saga_id, request_id=request_id(idempotency_key), plans=plans)
-    await run_in_threadpool(_ask, context, change, idempotency_key)
-    return await outcome(context, request, saga_id, wait)
+    return await _change(context, request, RetryDocument(saga_id), idempotency_key, wait)
+
+
+@router.post("/api/documents/{id}/reconvert", status_code=202, responses=OUTCOMES)
+async def reconvert_document(
+    context: Context,
+    request: Request,
+    saga_id: SagaId,
+    outdated: Outdated = False,
+    wait: Wait = 0,
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
+    """Makes a new revision, with today's converter, settings and steps. It replaces the old one under the same key."""
+    return await _change(context, request, ReconvertDocument(saga_id, outdated), idempotency_key, wait)
 
 
 @router.post("/api/documents/{id}/cancel", status_code=202, responses=OUTCOMES)
@@ -37,9 +48,7 @@ async def cancel_document(
     context: Context, request: Request, saga_id: SagaId, wait: Wait = 0, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Stops a document that is in flight, and undoes what it has delivered."""
-    change = Cancel(saga_id=saga_id, request_id=request_id(idempotency_key))
-    await run_in_threadpool(_ask, context, change, idempotency_key)
-    return await outcome(context, request, saga_id, wait)
+    return await _change(context, request, CancelDocument(saga_id), idempotency_key, wait)
 
 
 @router.delete("/api/documents/{id}", status_code=202, responses=OUTCOMES)
@@ -47,18 +56,18 @@ async def delete_document(
     context: Context, request: Request, saga_id: SagaId, wait: Wait = 0, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Erases the file and all that was made from it, in every destination. Its events stay."""
-    change = Delete(saga_id=saga_id, request_id=request_id(idempotency_key))
-    await run_in_threadpool(_ask, context, change, idempotency_key)
-    return await outcome(context, request, saga_id, wait)
+    return await _change(context, request, DeleteDocument(saga_id), idempotency_key, wait)
 
 
-def _ask(context: AppContext, change: RetryRun | Cancel | Delete, idempotency_key: str | None) -> None:
-    """A request that changes nothing is logged only if it has a key, so that its repeat cannot act later."""
-    verdict = judge(context.history(change.saga_id).saga, change, 0)
-    if isinstance(verdict, Problem) and not idempotency_key:
-        raise refused(verdict)
-    if verdict or idempotency_key:
-        hand_in(context, change)
+async def _change(context: AppContext, request: Request, change: Change, key: str | None, wait: float) -> Response:
+    def send() -> None:
+        context.client.row(change.id)
+        for each in context.client.change([change], key):
+            if each.refusal:
+                raise RequestError(each.refusal.code, each.refusal.message)
+
+    await run_in_threadpool(send)
+    return await outcome(context, request, change.id, wait)
 
 
 @router.post("/api/retries", status_code=202, responses={202: answer("Each retry is in the log", Retried)})
@@ -66,10 +75,16 @@ def retry_documents(context: Context, selection: Selected, idempotency_key: Idem
     """Retries every failed, cancelled or stuck document that the filters select."""
     states = [state for state in selection.states or RETRIABLE if state in RETRIABLE]
     chosen = context.reader.ids(selection._replace(states=states)) if states else []
-    plans = context.resources.catalog.plans_for_retry(bulk=len(chosen) >= BULK_FROM)
-    shared_id = request_id(idempotency_key)
-    refusals: Counter[str] = Counter()
-    for chunk in chunks(chosen):
-        retries = [RetryRun(saga_id=each, request_id=shared_id, plans=plans) for each in chunk]
-        refusals.update(problem.code for problem in context.desk.send(retries).values())
-    return as_json(Retried(len(chosen) - refusals.total(), dict(refusals)), 202)
+    return as_json(Retried(*_change_all(context, [RetryDocument(each) for each in chosen], idempotency_key)), 202)
+
+
+@router.post("/api/reconversions", status_code=202, responses={202: answer("Each request is in the log", Reconverted)})
+def reconvert_documents(context: Context, selection: Selected, idempotency_key: IdempotencyKey = None) -> Response:
+    """Brings every outdated document that the filters select up to date."""
+    changes = [ReconvertDocument(each, outdated=True) for each in context.client.outdated(selection)]
+    return as_json(Reconverted(*_change_all(context, changes, idempotency_key)), 202)
+
+
+def _change_all(context: AppContext, changes: Sequence[Change], key: str | None) -> tuple[int, dict[str, int]]:
+    refusals = Counter(each.refusal.code for each in context.client.change(changes, key) if each.refusal)
+    return len(changes) - refusals.total(), dict(refusals)

@@ -11,13 +11,13 @@ from fastapi import APIRouter, Path, Request, Response
 from fastapi.responses import StreamingResponse
 from msgspec import json
 
+from docsaga.client.content import Content
 from docsaga.events.values import File
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.parameters import SagaId
 from docsaga.http.api.shapes import as_json
 from docsaga.http.archive import CHUNK_BYTES, zipped
 from docsaga.http.context import AppContext, Context
-from docsaga.http.products import Products
 from docsaga.reports.results import read_results
 
 BITMAPS = frozenset(f"image/{kind}" for kind in ("png", "jpeg", "gif", "webp", "avif", "bmp"))
@@ -30,7 +30,7 @@ router = APIRouter(tags=["Content"], default_response_class=Response)
 @router.get("/api/documents/{id}/markdown", responses={200: answer("The Markdown", media_type="text/markdown")})
 def get_markdown(context: Context, request: Request, saga_id: SagaId) -> Response:
     """There as soon as the document is converted. Its relative links lead to the pictures."""
-    products = context.history(saga_id).products
+    products = context.client.history(saga_id).content
     return _send(context, request, products, products.require_markdown(), inline=True)
 
 
@@ -39,7 +39,7 @@ def get_picture(
     context: Context, request: Request, saga_id: SagaId, name: Annotated[str, Path(description="Such as 001.png")]
 ) -> Response:
     """A browser downloads any picture that is not a plain bitmap, so an SVG is never opened as a page."""
-    products = context.history(saga_id).products
+    products = context.client.history(saga_id).content
     picture = products.require_picture(name)
     return _send(context, request, products, picture, inline=picture.content_type in BITMAPS)
 
@@ -47,18 +47,18 @@ def get_picture(
 @router.get("/api/documents/{id}/results", responses={200: answer("By the name of the step", dict[str, Any])})
 def get_results(context: Context, saga_id: SagaId) -> Response:
     """What your own steps have returned."""
-    history = context.history(saga_id)
-    history.products.require_not_deleted()
-    return as_json(read_results(context.resources, history.saga))
+    history = context.client.history(saga_id)
+    history.content.require_not_deleted()
+    return as_json(read_results(context.resources, history.state))
 
 
 @router.get("/api/documents/{id}/zip", responses={200: answer("The archive", media_type="application/zip")})
 def get_zip(context: Context, saga_id: SagaId) -> Response:
     """The Markdown and the pictures, laid out as in a destination, and `results.json` if there are results."""
-    history = context.history(saga_id)
-    products = history.products
+    history = context.client.history(saga_id)
+    products = history.content
     products.require_not_deleted()
-    results = read_results(context.resources, history.saga)
+    results = read_results(context.resources, history.state)
     files = [products.require_markdown(), *products.pictures.values()] if products.converts or not results else []
 
     def members() -> Iterator[tuple[str, int, IO[bytes]]]:
@@ -74,7 +74,7 @@ def get_zip(context: Context, saga_id: SagaId) -> Response:
     return StreamingResponse(chain([next(chunks)], chunks), headers=headers, media_type="application/zip")
 
 
-def _send(context: AppContext, request: Request, products: Products, file: File, *, inline: bool) -> Response:
+def _send(context: AppContext, request: Request, products: Content, file: File, *, inline: bool) -> Response:
     headers = {
         "ETag": f'"{file.sha256}"',
         # A browser may keep it, but must ask each time, so that nothing is shown after a delete.

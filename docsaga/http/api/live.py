@@ -44,13 +44,14 @@ def stream_events(
     wait: Lasting = LONGEST_WAIT_SECONDS,
 ) -> Response:
     """One document's events, past and then live. The stream ends when the document has nothing left to do."""
-    sent, row = max(after, last_event_id), context.row(saga_id)
+    sent, row = max(after, last_event_id), context.client.row(saga_id)
+    saga_id = row.id
     if sent >= row.version and not row.busy:
         return Response(status_code=204)
 
     def look() -> tuple[bytes, bool]:
         nonlocal sent
-        row = context.row(saga_id)
+        row = context.client.row(saga_id)
         events = list(enumerate(context.reader.events(saga_id, sent), sent + 1)) if row.version > sent else []
         sent += len(events)
         messages = (b"id: %d\n%b" % (version, _data(described(saga_id, version, event))) for version, event in events)

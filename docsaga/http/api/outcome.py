@@ -1,4 +1,4 @@
-"""Hands a request in, and answers with the document: at once, or when it has come to rest."""
+"""Answers a request with its document: at once, or when it has come to rest."""
 
 import asyncio
 import time
@@ -7,13 +7,10 @@ from collections.abc import AsyncIterator
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from docsaga.events import requests
 from docsaga.events.summary import IN_FLIGHT
-from docsaga.events.values import Problem
 from docsaga.http.api.openapi import Answers, answer
 from docsaga.http.api.shapes import DocumentStatus, as_json, document_status
 from docsaga.http.context import AppContext
-from docsaga.http.problems import ProblemError
 from docsaga.reports.waiting import Activity
 
 OUTCOMES: Answers = {
@@ -23,15 +20,6 @@ OUTCOMES: Answers = {
 
 _FIRST_PAUSE_SECONDS = 0.02
 _LONGEST_PAUSE_SECONDS = 0.25
-
-
-def refused(problem: Problem) -> ProblemError:
-    return ProblemError(500 if problem.code == "internal" else 409, problem.code, problem.message)
-
-
-def hand_in(context: AppContext, request: requests.Request) -> None:
-    for problem in context.desk.send([request]).values():
-        raise refused(problem)
 
 
 async def looks(context: AppContext, seconds: float) -> AsyncIterator[None]:
@@ -48,13 +36,13 @@ async def status_after(context: AppContext, request: Request, saga_id: str, wait
     if wait_seconds:
         async for _ in looks(context, wait_seconds):
             if (
-                await run_in_threadpool(context.row, saga_id)
+                await run_in_threadpool(context.client.row, saga_id)
             ).state not in IN_FLIGHT or await request.is_disconnected():
                 break
-    return await run_in_threadpool(lambda: document_status(context.status(saga_id), Activity(context.reader)))
+    return await run_in_threadpool(lambda: document_status(context.client.status(saga_id), Activity(context.reader)))
 
 
 async def outcome(context: AppContext, request: Request, saga_id: str, wait_seconds: float) -> Response:
     status = await status_after(context, request, saga_id, wait_seconds)
     is_final = wait_seconds and status.state not in IN_FLIGHT
-    return as_json(status, 200 if is_final else 202, {"Location": f"/api/documents/{saga_id}"})
+    return as_json(status, 200 if is_final else 202, {"Location": f"/api/documents/{status.id}"})

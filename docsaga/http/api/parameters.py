@@ -1,6 +1,5 @@
 """Parameters that several routes share."""
 
-import uuid
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -11,7 +10,6 @@ from docsaga.events.log.reading import Selection
 from docsaga.events.summary import State
 from docsaga.events.values import ID_PATTERN
 from docsaga.http.problems import ProblemError
-from docsaga.participants.intake.naming import digest
 
 LONGEST_WAIT_SECONDS = 3600
 LAST_VERSION = 2**31 - 1
@@ -32,10 +30,6 @@ IdempotencyKey = Annotated[
     str | None,
     Header(max_length=1024, description="A request that is repeated with the same key takes effect once"),
 ]
-
-
-def request_id(idempotency_key: str | None) -> str:
-    return f"http-{digest(idempotency_key) if idempotency_key else uuid.uuid4().hex[:16]}"
 
 
 async def refuse_unknown_parameters(request: Request) -> None:

@@ -6,16 +6,16 @@ from fastapi import APIRouter, Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
+from docsaga.client.ids import unknown
 from docsaga.coordinator.documents.summary import summarize
 from docsaga.events.submissions import Options
 from docsaga.http.api.openapi import FORM, answer
-from docsaga.http.api.parameters import IdempotencyKey, request_id
+from docsaga.http.api.parameters import IdempotencyKey
 from docsaga.http.api.shapes import as_json
 from docsaga.http.api.submitting import accept_upload
-from docsaga.http.context import AppContext, Context, unknown_document
+from docsaga.http.context import AppContext, Context
 from docsaga.http.problems import wants_page
 from docsaga.participants.errors import PermanentError
-from docsaga.participants.intake.staging import Sender
 from docsaga.participants.record.fields import record_fields
 
 Record = dict[str, Any]
@@ -30,7 +30,7 @@ router = APIRouter(tags=["Prototype"], default_response_class=Response)
 )
 async def upload(context: Context, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
     """One file, under any field name. A browser is sent to the document's page."""
-    sender = Sender(request_id(idempotency_key))
+    sender = context.client.sender(idempotency_key)
     saga_id = await accept_upload(context, request, None, Options(), sender, other_fields=True)
     if wants_page(request):
         return _to_page(saga_id)
@@ -45,11 +45,11 @@ def get_record(
     """The `ufiles` document. Where there is none, or none yet, the same fields from the log."""
     record = _from_couchdb(context, record_id)
     if record is None:
-        if context.find(record_id) is None:
-            raise unknown_document(record_id)
+        if context.client.find(record_id) is None:
+            raise unknown(record_id)
         record = _from_log(context, record_id)
     saga_id = str(record.get("saga_id"))
-    return _to_page(saga_id) if wants_page(request) and context.find(saga_id) else as_json(record)
+    return _to_page(saga_id) if wants_page(request) and context.client.find(saga_id) else as_json(record)
 
 
 def _from_couchdb(context: AppContext, record_id: str) -> Record | None:
@@ -63,11 +63,11 @@ def _from_couchdb(context: AppContext, record_id: str) -> Record | None:
 
 
 def _from_log(context: AppContext, saga_id: str) -> Record:
-    history = context.history(saga_id)
+    history = context.client.history(saga_id)
     # With CouchDB, MarkDownCreated promises that the Markdown can be fetched from there. Only the record can say so.
-    converted = history.products.markdown is not None and context.records is None
-    record = {"_id": saga_id, **record_fields(summarize(history.saga), converted)}
-    if (document := history.saga.document) and history.saga.state != "deleted":
+    converted = history.content.markdown is not None and context.records is None
+    record = {"_id": saga_id, **record_fields(summarize(history.state), converted)}
+    if (document := history.state.document) and history.state.state != "deleted":
         record["content_type"] = document.original.content_type
     return record
 

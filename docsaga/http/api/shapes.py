@@ -27,7 +27,7 @@ class RunProgress(Struct, frozen=True):
     steps: list[Working]
 
 
-class DocumentStatus(Summary, frozen=True):
+class DocumentStatus(Summary, frozen=True, kw_only=True):
     """`progress` is null once there is nothing left to do. `waiting` says why a document is not moving."""
 
     pipeline: str
@@ -63,6 +63,13 @@ class Retried(Struct, frozen=True):
     """`refused` counts by code."""
 
     retried: int
+    refused: dict[str, int]
+
+
+class Reconverted(Struct, frozen=True):
+    """`refused` counts by code."""
+
+    reconverted: int
     refused: dict[str, int]
 
 

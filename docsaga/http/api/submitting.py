@@ -1,6 +1,6 @@
 """Submitting a document."""
 
-from typing import IO, Annotated
+from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -8,11 +8,11 @@ from fastapi.concurrency import run_in_threadpool
 from docsaga.events.submissions import DEFAULT_PIPELINE, Options, Priority
 from docsaga.events.values import ID_PATTERN
 from docsaga.http.api.openapi import BYTES, FORM
-from docsaga.http.api.outcome import OUTCOMES, hand_in, outcome
-from docsaga.http.api.parameters import IdempotencyKey, Text, Wait, request_id
+from docsaga.http.api.outcome import OUTCOMES, outcome
+from docsaga.http.api.parameters import IdempotencyKey, Text, Wait
 from docsaga.http.context import AppContext, Context
 from docsaga.http.receiving import media_type, received
-from docsaga.participants.intake.staging import Sender, admit, stage, valid_traceparent
+from docsaga.participants.intake.staging import Sender, valid_traceparent
 
 router = APIRouter(tags=["Documents"])
 
@@ -38,13 +38,16 @@ async def submit_document(
     to: Annotated[list[str], Query(description="Configured destinations; by default, all")] = [],  # noqa: B006
     priority: Annotated[Priority, Query(description="Bulk work waits until there is no other")] = "normal",
     source: Annotated[Text | None, Query(description="Where the file came from, for the log")] = None,
+    reconvert: Annotated[bool, Query(description="Make a new revision even if the document is complete")] = False,
     wait: Wait = 0,
     idempotency_key: IdempotencyKey = None,
     traceparent: Annotated[str, Header(description="The W3C trace that the run is to be part of")] = "",
 ) -> Response:
     """The body is a form with one file, or the file itself, or a JSON value for a pipeline that takes one."""
-    options = Options(id=saga_id, pipeline=pipeline, destinations=tuple(to), priority=priority, source=source)
-    sender = Sender(request_id(idempotency_key), traceparent=valid_traceparent(traceparent))
+    options = Options(
+        id=saga_id, pipeline=pipeline, destinations=tuple(to), priority=priority, source=source, reconvert=reconvert
+    )
+    sender = context.client.sender(idempotency_key, valid_traceparent(traceparent))
     return await outcome(context, request, await accept_upload(context, request, name, options, sender), wait)
 
 
@@ -59,14 +62,9 @@ async def accept_upload(
 ) -> str:
     """Returns the saga's id, once its first event is committed."""
     resources, catalog = context.resources, context.resources.catalog
-    plan = catalog.plan(options)
+    # An unknown pipeline or destination is refused before the body is read.
+    catalog.plan(options)
     is_value = not name and media_type(request) == "application/json" and catalog.takes_json(options.pipeline)
 
-    def accept(name: str, source: IO[bytes]) -> str:
-        name, source = admit(catalog, options.pipeline, name, source)
-        submit = stage(context.working, source, name, options, plan, sender)
-        hand_in(context, submit)
-        return submit.saga_id
-
     async with received(request, resources, "The input" if is_value else name, other_fields=other_fields) as snapshot:
-        return await run_in_threadpool(accept, snapshot.document_name, snapshot.file)
+        return await run_in_threadpool(context.client.submit, snapshot.file, snapshot.document_name, options, sender)

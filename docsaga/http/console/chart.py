@@ -4,7 +4,9 @@ import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from docsaga.coordinator.core.state import CHORES, COPY, Saga
+from docsaga.coordinator.documents import views
+from docsaga.coordinator.documents.state import DocumentState
+from docsaga.coordinator.documents.views import StageView
 from docsaga.http.console.episodes import Attempt, Episode, Lane
 
 MOST_EPISODES = 8
@@ -44,15 +46,16 @@ class Panel(NamedTuple):
     """Where the version that is shown stands, unless all of the episode comes before it."""
 
 
-def panels(episodes: list[Episode], latest: Saga, shown: Saga) -> list[Panel]:
+def panels(episodes: list[Episode], latest: DocumentState, shown: DocumentState) -> list[Panel]:
     """Of the last few episodes, or of the few that start with the one being replayed."""
     present = max((index for index, each in enumerate(episodes) if each.first_version <= shown.version), default=0)
     first = min(present, max(0, len(episodes) - MOST_EPISODES))
-    drawn = []
+    drawn, stages, stages_then = [], views.stages(latest), views.stages(shown)
     for index, episode in enumerate(episodes[first : first + MOST_EPISODES], first):
         goes_on = episode is episodes[-1] and latest.busy
         seconds = max((time.time() if goes_on else episode.ended_at) - episode.started_at, 0.001)
-        rows = [_row(lane, episode, seconds, latest, shown) for lane in episode.lanes]
+        then = stages_then if episode.first_version <= shown.version else {}
+        rows = [_row(lane, episode, seconds, stages[lane[:2]], then.get(lane[:2])) for lane in episode.lanes]
         is_past = shown is latest or index < present
         drawn.append(Panel(episode, seconds, rows, None if is_past else _place(shown.updated_at, episode, seconds)))
     return drawn
@@ -62,7 +65,7 @@ def _place(at: float, episode: Episode, seconds: float) -> float:
     return round(min(100, max(0, 100 * (at - episode.started_at) / seconds)), 2)
 
 
-def _row(lane: Lane, episode: Episode, seconds: float, latest: Saga, shown: Saga) -> Row:
+def _row(lane: Lane, episode: Episode, seconds: float, stage: StageView, then: StageView | None) -> Row:
     attempts = episode.lanes[lane]
     items = {item: index for index, item in enumerate(dict.fromkeys(attempt.item for attempt in attempts))}
     bars: dict[tuple[int, str, int], Bar] = {}
@@ -76,14 +79,13 @@ def _row(lane: Lane, episode: Episode, seconds: float, latest: Saga, shown: Saga
                 bar.end, bar.seconds, bar.count = max(bar.end, end), max(bar.seconds, until - since), bar.count + 1
             else:
                 bars[key] = Bar(track, kind, start, max(end, start + _NARROWEST), until - since, attempt.note)
-    stage = latest.stages[lane.run, lane.stage]
     return Row(
-        "working copy" if stage.run == CHORES and stage.step is COPY else stage.step.name,
-        stage.destination.name if stage.destination else None,
+        stage.step,
+        stage.destination,
         lane.action == "undo",
         min(len(items), _MOST_TRACKS),
         sorted(bars.values(), key=lambda bar: bar.kind == "failed"),
-        _tally(lane, shown) if episode.first_version <= shown.version else "",
+        _tally(lane, then),
     )
 
 
@@ -93,11 +95,9 @@ def _stretches(attempt: Attempt, lane: Lane, last_at: float) -> list[tuple[str, 
     return [("queued", attempt.sent_at, attempt.began_at), work] if attempt.began_at else [work]
 
 
-def _tally(lane: Lane, saga: Saga) -> str:
-    stage = saga.stages.get((lane.run, lane.stage))
-    if stage is None or stage.items is None:
+def _tally(lane: Lane, stage: StageView | None) -> str:
+    if stage is None or stage.total is None:
         return ""
     if lane.action == "do":
-        return f"{stage.finished:,}/{len(stage.items):,}"
-    unwanted = [task for task in stage.tasks if stage.wants(task) == "undo" and (task.dirty or task.undo_serial)]
-    return f"{sum(not task.dirty for task in unwanted):,}/{len(unwanted):,}" if unwanted else ""
+        return f"{stage.done:,}/{stage.total:,}"
+    return f"{stage.undone:,}/{stage.undone + stage.to_undo:,}" if stage.undone or stage.to_undo else ""

@@ -8,7 +8,9 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Header, Query, Request, Response
 from msgspec import json
 
+from docsaga.client.histories import History
 from docsaga.coordinator.documents.summary import summarize
+from docsaga.errors import RequestError
 from docsaga.events.summary import moment
 from docsaga.http.api.content import BITMAPS
 from docsaga.http.api.parameters import LAST_VERSION, SagaId
@@ -18,8 +20,6 @@ from docsaga.http.console.chart import panels
 from docsaga.http.console.episodes import Episode, episodes
 from docsaga.http.console.rendering import page
 from docsaga.http.context import AppContext, Context
-from docsaga.http.histories import History
-from docsaga.http.problems import ProblemError
 from docsaga.participants.errors import WorkError
 from docsaga.reports.results import read_results
 from docsaga.reports.timeline import describe
@@ -46,20 +46,20 @@ def document_page(
     at: Version = LAST_VERSION,
     known_version: Annotated[int, Header()] = 0,
 ) -> Response:
-    row = context.row(saga_id)
+    row = context.client.row(saga_id)
     if row.version == known_version and not row.busy:
         return Response(status_code=204)
-    status, history = context.status(saga_id), context.history(saga_id)
-    view = view or ("events" if history.saga.deleting else "markdown" if history.products.converts else "results")
+    status, history = context.client.status(saga_id), context.client.history(saga_id)
+    view = view or ("events" if history.state.deleting else "markdown" if history.content.converts else "results")
     try:
         content = {"pages": 1, "absence": None, **_VIEWS[view](context, history, number)}
-    except (ProblemError, WorkError) as error:
+    except (RequestError, WorkError) as error:
         content = {"pages": 1, "absence": str(error)}
     return page(
         "document.html",
         document=document_status(status, Activity(context.reader)),
-        saga=history.saga,
-        products=history.products,
+        saga=history.state,
+        products=history.content,
         query=request.query_params,
         view=view,
         number=min(number, content["pages"]),
@@ -70,7 +70,7 @@ def document_page(
 
 @router.get("/documents/{id}/replay")
 def replay_fragment(context: Context, saga_id: SagaId, at: Version) -> Response:
-    return page("replay.html", **_replay(context.history(saga_id), at))
+    return page("replay.html", **_replay(context.client.history(saga_id), at))
 
 
 def _replay(history: History, version: int) -> Values:
@@ -79,7 +79,7 @@ def _replay(history: History, version: int) -> Values:
         "then": summarize(shown),
         "latest_version": len(history.events),
         "event": describe(history.events[shown.version - 1]),
-        "panels": panels(found, history.saga, shown),
+        "panels": panels(found, history.state, shown),
         "episode_count": len(found),
     }
 
@@ -91,7 +91,7 @@ def _episodes(history: History) -> list[Episode]:
 
 
 def _markdown(context: AppContext, history: History, number: int) -> Values:
-    products = history.products
+    products = history.content
     file = products.require_markdown()
     with products.open(context.resources, file) as source:
         pages = preview.page_count(source, file.size)
@@ -100,16 +100,16 @@ def _markdown(context: AppContext, history: History, number: int) -> Values:
 
 
 def _pictures(_: AppContext, history: History, number: int) -> Values:
-    history.products.require_markdown()
-    pictures = list(history.products.pictures.items())
+    history.content.require_markdown()
+    pictures = list(history.content.pictures.items())
     pages, start = _paged(len(pictures), _PICTURES_A_PAGE, number)
     viewable = {*BITMAPS, "image/svg+xml"}
     return {"pages": pages, "pictures": pictures[start : start + _PICTURES_A_PAGE], "viewable": viewable}
 
 
 def _results(context: AppContext, history: History, _: int) -> Values:
-    history.products.require_not_deleted()
-    results = read_results(context.resources, history.saga)
+    history.content.require_not_deleted()
+    results = read_results(context.resources, history.state)
     texts = {step: json.format(json.encode(value)).decode() for step, value in results.items()}
     return {"results": [(step, text[:_LONGEST_RESULT], len(text) > _LONGEST_RESULT) for step, text in texts.items()]}
 

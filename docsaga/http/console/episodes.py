@@ -61,7 +61,7 @@ class _Reader:
                 self._close(event.command_id, event.at, "done")
             case saga_events.CommandsIssued():
                 if self._asked_at_rest or not self.episodes:
-                    self._begin("Upkeep", version, event.at, at_rest=True)
+                    self._begin("Maintenance", version, event.at, at_rest=True)
                 self._issue(event)
             case saga_events.CommandFailed():
                 self._close(event.command_id, event.at, "failed", event.problem.message)
@@ -74,7 +74,11 @@ class _Reader:
             case history.Requested():
                 self._asked_at_rest = self._at_rest
             case history.RunStarted():
-                self._begin(f"Run {event.run}", version, event.at)
+                self._begin(
+                    f"Run {event.run}" + (f", revision {event.revision}" if event.revision > 1 else ""),
+                    version,
+                    event.at,
+                )
             case saga_events.CompensationStarted() if self._at_rest:
                 self._begin("Delete", version, event.at)
             case saga_events.UndoResumed() if self._at_rest:

@@ -9,7 +9,7 @@ import nh3
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from docsaga.http.products import PICTURES
+from docsaga.events.values import PICTURES
 
 PAGE_BYTES = 2**16
 

@@ -18,12 +18,11 @@ from docsaga.events.submissions import Options, SubmitInput
 from docsaga.events.summary import Summary
 from docsaga.events.values import ReplyAddress
 from docsaga.participants.errors import RefusedError, WorkError
-from docsaga.participants.intake.staging import Sender, require_unchanged, stage
+from docsaga.participants.intake.staging import Sender, Stager, require_unchanged
 from docsaga.participants.stores.working import measure
 from docsaga.reports.terminal import counted
-from docsaga.submitting import candidates
-from docsaga.submitting.candidates import Candidate
-from docsaga.submitting.delivering import Outcome
+from docsaga.sources import candidates
+from docsaga.sources.candidates import Candidate, Outcome
 from docsaga.wiring.resources import Resources
 
 _MOST_UNANSWERED = 200
@@ -105,6 +104,8 @@ class _Client:
         self._bus.publish([message])
 
     def _message(self, request_id: str, candidate: Candidate, path: str) -> Message:
+        if problem := candidate.rejection:
+            raise RefusedError(problem.code, problem.message)
         settings = self._resources.settings
         options = replace(self._options, source=path)
         if candidate.content is not None:
@@ -124,8 +125,8 @@ class _Client:
                 )
                 raise RefusedError("too_large", f"{candidate.name} {reason}")
             sender = Sender(request_id, reply_to=ReplyAddress(self._reply_queue, request_id))
-            request = stage(
-                self._resources.working, source, candidate.name, options, self._resources.catalog.plan(options), sender
+            request = Stager(self._resources.working, self._resources.catalog).submission(
+                source, candidate.name, options, sender
             )
         return Message(names.INBOX, json.encode(request))
 

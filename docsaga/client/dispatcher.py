@@ -1,12 +1,13 @@
-"""Where a command hands in its requests. Without a broker it also does the work, unless another process is."""
+"""Commits requests. Without a broker it also starts the work in this process, unless another process is doing it."""
 
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from random import Random
-from typing import Self, TypeVar
+from typing import TypeVar
 
+from docsaga.client.retrying import retrying
 from docsaga.coordinator.batch import Batch
 from docsaga.coordinator.committer import Committed, Committer
 from docsaga.errors import UsageError
@@ -24,7 +25,7 @@ from docsaga.wiring.service import Service
 _T = TypeVar("_T")
 
 
-class Desk:
+class Dispatcher:
     def __init__(self, resources: Resources, *, resumes_all: bool) -> None:
         """Without `resumes_all`, sagas that an earlier process left unfinished are touched only if asked about."""
         self.resources = resources
@@ -39,12 +40,6 @@ class Desk:
         self._committer = Committer(resources.database, time.time, Random())
         self._folders: Service | None = None
         self._lock: HomeLock | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close(0)
 
     def close(self, drain_seconds: float) -> None:
         for service in filter(None, (self.service, self._folders)):
@@ -129,14 +124,9 @@ class Desk:
 
     def with_retry(self, call: Callable[[], _T]) -> _T:
         """Waits for a log that is away for a moment. Requests have ids, so repeating one is safe."""
-        deadline = time.monotonic() + self.resources.settings.patience_seconds
-        while True:
-            try:
-                return call()
-            except LogUnavailableError:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.25)
+        return retrying(self.resources.settings.patience_seconds, lambda error: isinstance(error, LogUnavailableError))(
+            call
+        )
 
     def _take_home(self) -> bool:
         # Workers on a broker mean a distributed system, whose broker_url this command was not given.

@@ -11,14 +11,15 @@ import msgspec
 from docsaga.events.summary import Summary
 from docsaga.participants.convert.formats import is_document
 from docsaga.participants.errors import RefusedError, WorkError
+from docsaga.participants.intake.naming import document_name
 from docsaga.participants.intake.staging import json_input
 from docsaga.participants.stores.settings import location_of
 from docsaga.settings import destinations
 from docsaga.settings.catalog import LARGEST_JSON_INPUT_BYTES
 from docsaga.settings.destinations import Site
-from docsaga.submitting import candidates
-from docsaga.submitting.candidates import Candidate
-from docsaga.submitting.walking import Walk, walk
+from docsaga.sources import candidates
+from docsaga.sources.candidates import Candidate
+from docsaga.sources.walking import Walk, walk
 from docsaga.wiring.resources import Resources
 
 _JSON_LINES = (".jsonl", ".ndjson")
@@ -45,7 +46,7 @@ class Finder:
         return is_document if self._settings and self._settings.converts else lambda _: True
 
     def read(self, path: str) -> Iterator[Candidate | Summary]:
-        """A summary is the failure of something that could not become a document."""
+        """A summary is the failure of a JSON input, which is not accepted."""
         has_lines = path.lower().endswith(_JSON_LINES)
         takes_json = self._settings.input == "json" if self._settings else has_lines
         try:
@@ -62,12 +63,10 @@ class Finder:
         except OSError as error:
             yield self.unreadable(path, error.strerror)
         except WorkError as error:
-            yield candidates.unread(path, self._pipeline).failed(error.code, error.message)
+            yield candidates.unread(path, self._pipeline, error)
 
-    def unreadable(self, path: str, reason: str | None) -> Summary:
-        candidate = candidates.unread(path, self._pipeline)
-        error = candidates.unreadable(candidate.name, reason)
-        return candidate.failed(error.code, error.message)
+    def unreadable(self, path: str, reason: str | None) -> Candidate:
+        return candidates.unread(path, self._pipeline, candidates.unreadable(document_name(path), reason))
 
     def _input(self, source: str, text: str, remedy: str) -> Candidate | Summary:
         if len(text) == _MOST_READ:

@@ -8,13 +8,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
-from typing import IO, cast
+from typing import IO, NamedTuple, cast
 
 from docsaga.events.summary import Summary, moment
 from docsaga.events.values import Problem
-from docsaga.participants.errors import RefusedError
+from docsaga.participants.errors import RefusedError, WorkError
 from docsaga.participants.intake.naming import as_text, document_id, document_name
 from docsaga.participants.intake.staging import Snapshot, require_size
+
+REJECTION_CODES = ("too_large", "unreadable")
+
+
+class Outcome(NamedTuple):
+    summary: Summary
+    unchanged: bool = False
 
 
 @dataclass(slots=True)
@@ -27,6 +34,8 @@ class Candidate:
     paths: list[str]
     content: bytes | None = None
     """Of a JSON input, which may be one line of its file."""
+    rejection: Problem | None = None
+    """Why it cannot be stored. Its id then comes from its path."""
     rounds: int = 0
     """How often this command has submitted it."""
 
@@ -41,9 +50,9 @@ class Candidate:
         )
 
 
-def unread(path: str, pipeline: str) -> Candidate:
-    name = document_name(path)
-    return Candidate(document_id(name, as_text(path), pipeline), name, "", [path])
+def unread(path: str, pipeline: str, error: WorkError | None = None) -> Candidate:
+    name, rejection = document_name(path), Problem(error.code, error.message) if error else None
+    return Candidate(document_id(name, as_text(path), pipeline), name, "", [path], rejection=rejection)
 
 
 def identify(path: str, pipeline: str, most_bytes: int) -> Candidate:

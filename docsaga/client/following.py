@@ -2,26 +2,64 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
+from docsaga.client.dispatcher import Dispatcher
 from docsaga.errors import CheckFailedError
 from docsaga.events.log.reading import Status
 from docsaga.events.log.rows import SagaRow
+from docsaga.events.summary import Summary
+from docsaga.events.values import Problem
 from docsaga.reports.terminal import counted
 from docsaga.reports.waiting import Activity, awaited_workers
-from docsaga.wiring.desk import Desk
 
+_BRIEF_WAIT_SECONDS = 3
 _POLL_SECONDS = 0.25
 _SECONDS_A_ROW = 1e-4
 """The pause between looks grows with the sagas looked at, so that looking takes a small share of the time."""
 
 
+class Answer(NamedTuple):
+    """To a request about one document."""
+
+    id: str
+    refusal: Problem | None = None
+    changed: bool = False
+    """False if the document already was as the request would make it."""
+
+
+def outcomes(dispatcher: Dispatcher, answers: Iterable[Answer], *, wait: bool) -> Iterator[Summary | Problem | None]:
+    """Gives each request's refusal or outcome, and None after each look.
+
+    Without `wait`, work that another process does is waited for only briefly.
+    """
+    follower, reader = Follower(dispatcher), dispatcher.resources.reader
+    for answer in answers:
+        if answer.refusal:
+            yield answer.refusal
+        else:
+            follower.add([answer.id])
+    dispatcher.adopt(sorted(follower.pending))
+    leave_at = time.monotonic() + _BRIEF_WAIT_SECONDS
+    try:
+        while follower.pending and (wait or dispatcher.is_working or time.monotonic() < leave_at):
+            yield from (status.summary for status in follower.collect())
+            yield None
+            if follower.pending:
+                follower.wait()
+    except StalledError:
+        yield from (status.summary for status in reader.statuses(follower.pending).values())
+        raise
+    yield from (status.summary for status in reader.statuses(follower.pending).values())
+
+
 class Follower:
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, dispatcher: Dispatcher) -> None:
         self.pending: set[str] = set()
         self.rows: list[SagaRow] = []
         """Of the pending sagas, at the last look."""
         self.activity: Activity | None = None
-        self._desk = desk
+        self._dispatcher = dispatcher
         self._footprint: object = None
         self._moved_at = time.monotonic()
         self._health_problems: dict[str, str] = {}
@@ -32,27 +70,33 @@ class Follower:
 
     def wait(self) -> None:
         time.sleep(min(1, _SECONDS_A_ROW * len(self.pending)))
-        self._desk.changed.wait(_POLL_SECONDS)
+        self._dispatcher.changed.wait(_POLL_SECONDS)
 
     def collect(self) -> list[Status]:
         """Those that have nothing left to do, record included. They are no longer pending."""
-        self._desk.serve_if_free()
-        self._desk.changed.clear()
-        reader = self._desk.resources.reader
-        rows = self._desk.with_retry(lambda: reader.rows(self.pending))
+        self._dispatcher.serve_if_free()
+        self._dispatcher.changed.clear()
+        reader = self._dispatcher.resources.reader
+        rows = self._dispatcher.with_retry(lambda: reader.rows(self.pending))
         idle = [row.id for row in rows.values() if not row.busy]
-        statuses = [each for each in self._desk.with_retry(lambda: reader.statuses(idle)).values() if not each.row.busy]
+        statuses = [
+            each for each in self._dispatcher.with_retry(lambda: reader.statuses(idle)).values() if not each.row.busy
+        ]
         self.pending.difference_update(status.row.id for status in statuses)
         self.rows = [rows[each] for each in self.pending]
-        self.activity = self._desk.with_retry(lambda: Activity(reader))
+        self.activity = self._dispatcher.with_retry(lambda: Activity(reader))
         self._watch_for_stall(self.activity)
         return statuses
 
     def finish_the_rest(self) -> Iterator[int]:
         """A process that serves a home alone sees to all that is unfinished in it. Gives how many are left."""
-        desk = self._desk
-        desk.serve_if_free()
-        while desk.service and desk.service.embedded and (busy := desk.with_retry(desk.resources.reader.busy)):
+        dispatcher = self._dispatcher
+        dispatcher.serve_if_free()
+        while (
+            dispatcher.service
+            and dispatcher.service.embedded
+            and (busy := dispatcher.with_retry(dispatcher.resources.reader.busy))
+        ):
             self.add(row.id for row in busy)
             while self.pending:
                 yield len(self.pending)
@@ -60,8 +104,8 @@ class Follower:
                 self.collect()
 
     def _watch_for_stall(self, activity: Activity) -> None:
-        now, service = time.monotonic(), self._desk.service
-        patience_seconds = self._desk.resources.settings.patience_seconds
+        now, service = time.monotonic(), self._dispatcher.service
+        patience_seconds = self._dispatcher.resources.settings.patience_seconds
         footprint = {(row.id, row.state, row.done) for row in self.rows}
         awaited = {worker for row in self.rows for worker in awaited_workers(row)}
         reasons = {worker: activity.obstacle(worker) for worker in awaited}

@@ -1,0 +1,56 @@
+"""`relocate` and `reset`."""
+
+from typing import Annotated
+
+import typer
+
+from docsaga.cli import output
+from docsaga.cli.options import Config, opened
+from docsaga.errors import UsageError
+from docsaga.reports.terminal import counted
+from docsaga.settings import destinations
+from docsaga.wiring.resources import Resources
+
+_A_PLACE = "A folder, a configured destination, or a location as `status --json` shows it."
+
+
+def relocate(
+    old: Annotated[str, typer.Argument(metavar="OLD", help=_A_PLACE)],
+    new: Annotated[str, typer.Argument(metavar="NEW", help=_A_PLACE)],
+    force: Annotated[bool, typer.Option("--force", help="Even if NEW lacks the mark that OLD had.")] = False,
+    config: Config = None,
+) -> None:
+    """Tell the log that a destination, or a folder that holds some, has moved. No file is moved."""
+    from docsaga.client import places
+
+    with opened(config) as resources:
+        source, target = _location(resources, old), _location(resources, new)
+        if source == target:
+            raise UsageError("OLD and NEW are the same place. Give OLD as the path or location that it had.")
+        changed = places.move(resources, source, target, force=force) if resources.has_log else 0
+    if not changed:
+        raise UsageError(f"No document has anything in {source}. `docsaga status --json` shows the locations.")
+    output.say(f"{counted(changed, 'document is', 'documents are')} now known to be in {target}")
+
+
+def reset(
+    destination: Annotated[str, typer.Argument(metavar="DEST", help="A configured destination, else a folder.")],
+    force: Annotated[bool, typer.Option("--force", help="Even if its drive is not mounted.")] = False,
+    config: Config = None,
+) -> None:
+    """Tell the log that a destination is gone for good, and set up a new one in its place. Nothing is erased."""
+    from docsaga.client import places
+
+    with opened(config) as resources:
+        [site] = destinations.named(resources.settings, [destination])
+        places.reset(resources, site, force=force)
+    output.say(f"{site.destination.location} is set up. Documents that waited for it can go on.")
+
+
+def _location(resources: Resources, given: str) -> str:
+    if "://" in given or given.startswith("folder:"):
+        return f"{given.rstrip('/')}/"
+    known = destinations.configured(resources.settings)
+    return (
+        known[given] if given in resources.settings.destinations else destinations.folder(given)
+    ).destination.location

@@ -1,0 +1,82 @@
+"""A document's Markdown and pictures: from the working store, or after `prune` from a delivery that stands."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from io import BytesIO
+from typing import IO
+
+from msgspec.structs import replace
+
+from docsaga.coordinator.documents import views
+from docsaga.coordinator.documents.state import DocumentState
+from docsaga.errors import RequestError
+from docsaga.events.values import PICTURES, File
+from docsaga.participants.errors import MissingError, PermanentError, WorkError
+from docsaga.participants.stores.working import WorkingStore
+from docsaga.participants.upload.rendering import unrender
+from docsaga.settings.pipelines import BUILT_IN_STEPS
+from docsaga.wiring.resources import Resources
+
+
+class Content:
+    def __init__(self, state: DocumentState) -> None:
+        self._state = state
+        steps, conversion = views.step_names(state), views.conversion(state)
+        self.converts = "convert" in steps
+        """Whether its pipeline makes Markdown at all."""
+        self.has_own_steps = any(step not in BUILT_IN_STEPS for step in steps)
+        self.markdown = conversion.markdown if conversion else None
+        self.engine = conversion.engine if conversion else None
+        self.pictures = {file.name.removeprefix(PICTURES): file for file in (conversion.pictures if conversion else ())}
+
+    def require_not_deleted(self) -> None:
+        if self._state.deleting:
+            raise RequestError("erased", f"{self._state.id} was deleted. Submit the file again.")
+
+    def require_markdown(self) -> File:
+        self.require_not_deleted()
+        if self.markdown:
+            return self.markdown
+        state = self._state
+        if not self.converts and state.has_copy:
+            raise RequestError("no_markdown", f"The pipeline of {state.id} makes no Markdown. See its results.")
+        why = "has not been converted yet. Wait for it" if state.in_flight else "was not converted. Its status says why"
+        raise RequestError("not_converted", f"{state.id} {why}.")
+
+    def require_picture(self, name: str) -> File:
+        self.require_markdown()
+        if name not in self.pictures:
+            raise RequestError("unknown_picture", f"{self._state.id} has no picture {name[:200]!r}.")
+        return self.pictures[name]
+
+    def open(self, resources: Resources, file: File) -> IO[bytes]:
+        """A private copy. Its digest is checked, so a file that was edited in a destination is not served."""
+        trouble: WorkError | None = None
+        for open_copy in self._copies(resources, file):
+            try:
+                return open_copy()
+            except WorkError as error:
+                trouble = trouble if isinstance(error, PermanentError) else error
+        if trouble:
+            raise trouble
+        message = f"{file.name} is in neither the working store nor a destination. Run the file again to remake it."
+        raise RequestError("gone", message)
+
+    def _copies(self, resources: Resources, file: File) -> Iterator[Callable[[], IO[bytes]]]:
+        if file.key.split("/")[1] in self._state.held:
+            yield partial(resources.working.open, file)
+        for delivery in (each for each in views.deliveries(self._state) if each.stands):
+            for delivered in (each for each in delivery.files if each.file.sha256 == file.sha256):
+                if store := resources.store_at(delivery.destination.location):
+                    yield partial(_open_delivered, WorkingStore(store), delivered)
+
+
+def _open_delivered(store: WorkingStore, delivered: views.DeliveredFile) -> IO[bytes]:
+    written = replace(delivered.file, key=delivered.key, sha256=delivered.sha256)
+    if delivered.rendering is None or written.sha256 == delivered.file.sha256:
+        return store.open(written)
+    markdown = unrender(store.read(written), delivered.rendering)
+    if hashlib.sha256(markdown).hexdigest() != delivered.file.sha256:
+        raise MissingError("missing", f"{delivered.key} is not the Markdown that was converted.")
+    return BytesIO(markdown)

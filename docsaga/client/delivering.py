@@ -1,0 +1,184 @@
+"""Submits many files: finds out what each still needs, hands it in, and follows it to its end."""
+
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from docsaga.client import places
+from docsaga.client.client import Client
+from docsaga.client.disk_space import require_disk_space
+from docsaga.client.following import Follower
+from docsaga.client.retrying import retrying
+from docsaga.coordinator.documents.requests import judge
+from docsaga.errors import CheckFailedError
+from docsaga.events.log.reading import Selection, Status, chunks
+from docsaga.events.plans import Plan
+from docsaga.events.replies import WORKING_COPY_LOST
+from docsaga.events.requests import Delete, Submit
+from docsaga.events.submissions import Options
+from docsaga.events.summary import Summary
+from docsaga.events.values import Document, File, Problem
+from docsaga.participants.errors import WorkError
+from docsaga.participants.intake.naming import digest
+from docsaga.participants.intake.staging import Sender
+from docsaga.settings.destinations import Site
+from docsaga.sources import candidates
+from docsaga.sources.candidates import REJECTION_CODES, Candidate, Outcome
+
+_MOST_IN_FLIGHT = 1000
+_MOST_ROUNDS = 3
+_SUBMITTED_TOGETHER = 25
+
+
+class Job:
+    def __init__(self, client: Client, sites: Sequence[Site], options: Options) -> None:
+        self._client, self._resources, self._options = client, client.resources, options
+        self.plan: Plan = self._resources.catalog.plan_for(sites, options)
+        wanted = {destination.location for destination in self.plan.destinations}
+        self._sites = [site for site in sites if site.destination.location in wanted]
+        self.waiting: deque[Candidate] = deque()
+        self._following: dict[str, Candidate] = {}
+        self._with_retry = retrying(self._resources.settings.patience_seconds, _is_transient)
+
+    def check_stores(self) -> None:
+        try:
+            _ = self._resources.marked_working
+            for store in (site.open() for site in self._sites):
+                places.set_up(self._resources, store)
+                store.check()
+        except WorkError as error:
+            raise CheckFailedError(f"{error.message} Nothing was submitted.") from None
+
+    def set_aside_finished(self, found: Sequence[Candidate]) -> Iterator[Outcome]:
+        """Most files of a repeated run end here, with one query for many and no events read."""
+        for chunk in chunks(found):
+            statuses = self._resources.reader.statuses([candidate.id for candidate in chunk])
+            for candidate in chunk:
+                status = statuses.get(candidate.id)
+                known = status and not status.row.busy and set(candidate.sources) <= set(status.summary.sources)
+                # Only an id that we made vouches for the content.
+                if (
+                    status
+                    and known
+                    and not (self._options.id or self._options.reconvert)
+                    and self._is_served(status.summary)
+                ):
+                    yield Outcome(status.summary, unchanged=True)
+                else:
+                    self.waiting.append(candidate)
+
+    def clear_rejections(self, roots: Sequence[str], found: Sequence[Candidate]) -> None:
+        """Deletes the entries for files under `roots` that could not be stored before, and now can or are gone."""
+        reader, pipeline = self._resources.reader, self._options.pipeline
+        earlier = set(reader.ids(Selection(["failed"], REJECTION_CODES))) - {candidate.id for candidate in found}
+        inside = tuple(f"{root.rstrip('/')}/" for root in roots)
+        stale = [
+            saga_id
+            for saga_id, (_, summary) in reader.statuses(earlier).items()
+            for source in summary.sources[:1]
+            if f"{source}/".startswith(inside) and candidates.unread(source, pipeline).id == saga_id
+        ]
+        list(
+            self._client.request([Delete(saga_id=each, request_id=self._client.sender().request_id) for each in stale])
+        )
+
+    def see_through(self, follower: Follower, *, wait: bool) -> Iterator[Outcome | None]:
+        """Gives None after each look, so that the caller can show progress."""
+        while self.waiting or follower.pending:
+            free = _MOST_IN_FLIGHT - len(follower.pending)
+            # A look costs as much as the sagas in flight, so as many are handed in between two looks.
+            for _ in range(min(free, len(self.waiting), max(1, len(follower.pending))) // _SUBMITTED_TOGETHER + 1):
+                chunk = [self.waiting.popleft() for _ in range(min(_SUBMITTED_TOGETHER, len(self.waiting), free))]
+                yield from self._hand_in(chunk)
+            if not wait and self._client.dispatcher.service is None:
+                yield from map(Outcome, self.unfinished())
+                self._following.clear()
+                continue
+            follower.add(self._following.keys() - follower.pending)
+            if free <= 0 or not self.waiting:
+                follower.wait()
+            for status in follower.collect():
+                if candidate := self._following.pop(status.row.id, None):
+                    yield from self._conclude(candidate, status.summary)
+            yield None
+
+    def unfinished(self) -> list[Summary]:
+        return [status.summary for status in self._resources.reader.statuses(self._following).values()]
+
+    def _is_served(self, summary: Summary) -> bool:
+        try:
+            return self._with_retry(lambda: self._client.outputs.serve(summary, self.plan))
+        except WorkError as error:
+            raise CheckFailedError(f"{error.message} The same command goes on from here.") from None
+
+    def _conclude(self, candidate: Candidate, summary: Summary) -> Iterator[Outcome]:
+        """A submission that joined a run in flight may find that the run has not done all that it asked."""
+        falls_short = summary.state == "completed" and not self._is_served(summary)
+        lost_its_copy = summary.state == "failed" and summary.error and summary.error.code == WORKING_COPY_LOST
+        if (falls_short or lost_its_copy) and candidate.rounds < _MOST_ROUNDS:
+            self.waiting.append(candidate)
+        elif falls_short:
+            message = f"The output of {candidate.name} keeps vanishing. See what removes it, then run this again."
+            yield Outcome(candidate.failed("output_missing", message))
+        else:
+            yield Outcome(summary)
+
+    def _hand_in(self, chunk: list[Candidate]) -> Iterator[Outcome]:
+        dispatcher = self._client.dispatcher
+        statuses = dispatcher.with_retry(lambda: self._resources.reader.statuses([each.id for each in chunk]))
+        requests: list[Submit] = []
+        for candidate in chunk:
+            candidate.rounds += 1
+            try:
+                requests += self._requests(candidate, statuses.get(candidate.id))
+            except WorkError as error:
+                if error.kind == "transient":
+                    raise CheckFailedError(f"{error.message} The same command goes on from here.") from None
+                yield Outcome(candidate.failed(error.code, error.message))
+            else:
+                self._following[candidate.id] = candidate
+        for (saga_id, _), problem in (dispatcher.send(requests) if requests else {}).items():
+            if refused := self._following.pop(saga_id, None):
+                yield Outcome(replace(refused.failed(problem.code, problem.message), state="refused"))
+
+    def _requests(self, candidate: Candidate, status: Status | None) -> list[Submit]:
+        options = replace(self._options, id=candidate.id, reconvert=self._options.reconvert and candidate.rounds == 1)
+        repair = status is not None and not self._client.outputs.are_whole(status.summary, self.plan)
+        # The same after a crash, so the copy that was stored and never accepted is the one that is used.
+        sender = Sender(f"run-{digest(status.row.version if status else 0, self.plan, repair, options.reconvert)}")
+        request = self._unstaged(candidate, options, sender, repair)
+        sources = [each for each in candidate.sources if not status or each not in status.summary.sources]
+        # The core is asked first, because the log keeps even a request that changes nothing.
+        if not sources and self._changes_nothing(request):
+            return []
+        if candidate.rejection is None:
+            with candidates.snapshot(candidate, self._resources.settings.convert.max_file_bytes) as source:
+                require_disk_space(self._resources.settings, source.seek(0, os.SEEK_END))
+                stage = self._client.stager.submission
+                request = stage(source, candidate.name, options, sender, plan=self.plan, sha256=candidate.sha256)
+        return [
+            replace(request, repair=repair, source=source, request_id=f"{request.request_id}-{digest(source)[:8]}")
+            for source in sources or candidate.sources[:1]
+        ]
+
+    def _changes_nothing(self, request: Submit) -> bool:
+        state = self._resources.load_all([request.saga_id])[request.saga_id]
+        return not isinstance(state, Problem) and judge(state, request, 0) == []
+
+    def _unstaged(self, candidate: Candidate, options: Options, sender: Sender, repair: bool) -> Submit:
+        original = File(candidate.name, "", candidate.sha256, 0, "application/octet-stream")
+        return Submit(
+            saga_id=candidate.id,
+            request_id=sender.request_id,
+            document=Document(candidate.name, options.pipeline, "" if candidate.rejection else "unstaged", original),
+            plan=self.plan,
+            repair=repair,
+            reconvert=options.reconvert,
+            rejection=candidate.rejection,
+        )
+
+
+def _is_transient(error: BaseException) -> bool:
+    return isinstance(error, WorkError) and error.kind == "transient"

@@ -1,0 +1,98 @@
+"""Setting destinations up, and following those that have moved."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from docsaga.errors import UsageError
+from docsaga.events.log.rows import PlaceRow
+from docsaga.events.log.writing import transaction
+from docsaga.participants.errors import WorkError
+from docsaga.participants.stores import marks
+from docsaga.participants.stores.folder import FolderStore
+from docsaga.participants.stores.interface import Store
+from docsaga.settings import destinations
+from docsaga.settings.destinations import Site
+from docsaga.wiring.relocation import relocate
+from docsaga.wiring.resources import Resources
+
+
+def set_up(resources: Resources, store: Store) -> None:
+    """For a command that a person gave. A plain folder that was removed is made again, and one on a drive is not."""
+    known, found = resources.reader.places().get(store.location), _mark_if_readable(store)
+    if known and found != known.mark and (found or not _is_plain(known)):
+        raise marks.not_there(store.location, is_another=found is not None)
+    mark = marks.set_up(store, known.mark if known else None)
+    if known is None:
+        _remember(resources, store, mark)
+
+
+def set_up_if_removed(resources: Resources, locations: Iterable[str]) -> set[str]:
+    """Returns those that it has set up. Any other is left to its worker, which says why it cannot be used."""
+    done = set()
+    for location in locations:
+        store = resources.store_at(location, any_folder=True)
+        if not isinstance(store, FolderStore) or _mark_if_readable(store):
+            continue
+        # Format 1 kept no mark, so there only the look of the folder tells.
+        if location in resources.reader.places() or (
+            resources.settings.broker_url is None and not store.looks_unmounted
+        ):
+            with suppress(WorkError):
+                set_up(resources, store)
+                done.add(location)
+    return done
+
+
+def reset(resources: Resources, site: Site, *, force: bool) -> None:
+    """Takes the place as it is now for the destination, whatever was delivered to the one before."""
+    store = site.open()
+    known = resources.reader.places().get(store.location)
+    if known and known.mount != marks.mount_of(store.location) and not force:
+        raise UsageError(f"{known.mount} was a mount point, and is none now. Mount the drive, or add --force.")
+    _remember(resources, store, marks.set_up(store, known.mark if known else None))
+
+
+def move(resources: Resources, old: str, new: str, *, force: bool) -> int:
+    """Both are locations. Returns how many documents were changed."""
+    for place in (each for each in resources.reader.places().values() if each.location.startswith(old) and not force):
+        location = new + place.location.removeprefix(old)
+        store = resources.store_at(location, any_folder=True)
+        if store is None or marks.read_mark(store) != place.mark:
+            raise UsageError(
+                f"{marks.folder_of(location) or location} lacks the {marks.MARK_KEY} of {place.location}. "
+                "Copy that file too, or add --force."
+            )
+    changed = relocate(resources.database, old, new)
+    for place in (each for each in resources.reader.places().values() if each.location.startswith(new) and force):
+        if store := resources.store_at(place.location, any_folder=True):
+            _remember(resources, store, marks.set_up(store, place.mark))
+    return changed
+
+
+def follow_moved_destinations(resources: Resources) -> None:
+    """A configured destination that has the mark of a folder which has lost it is that folder, moved."""
+    known = resources.reader.places()
+    by_mark = {place.mark: place for place in known.values() if marks.folder_of(place.location)}
+    for site in destinations.configured(resources.settings).values() if by_mark else ():
+        if site.destination.location in known or not marks.folder_of(site.destination.location):
+            continue
+        if old := by_mark.get(_mark_if_readable(site.open()) or ""):
+            before = resources.store_at(old.location, any_folder=True)
+            if before is None or _mark_if_readable(before) != old.mark:
+                relocate(resources.database, old.location, site.destination.location)
+
+
+def _is_plain(place: PlaceRow) -> bool:
+    """It is no mount point itself, and its file system is there."""
+    return place.mount == marks.mount_of(place.location) and place.mount != marks.folder_of(place.location)
+
+
+def _mark_if_readable(store: Store) -> str | None:
+    with suppress(WorkError):
+        return marks.read_mark(store)
+    return None
+
+
+def _remember(resources: Resources, store: Store, mark: str) -> None:
+    with transaction(resources.database) as writer:
+        writer.put_places([PlaceRow(store.location, mark, marks.mount_of(store.location))])

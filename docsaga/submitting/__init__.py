@@ -1,1 +1,0 @@
-"""From the paths that a user gives to sagas that have come to rest."""

@@ -1,0 +1,93 @@
+"""Points the log at the new place of a destination, or of a whole project that has been moved or copied."""
+
+import os
+import time
+import uuid
+from pathlib import Path
+from random import Random
+
+from msgspec import Struct, json
+
+from docsaga.events.log.database import Database
+from docsaga.events.log.reading import LogReader, Selection, chunks
+from docsaga.events.log.rows import PlaceRow
+from docsaga.events.log.tables import PROJECT
+from docsaga.events.log.writing import transaction
+from docsaga.events.plans import FOLDER
+from docsaga.participants.intake.naming import as_text
+from docsaga.settings import destinations
+from docsaga.settings.schema import LOG_FILE, Settings
+
+_SAMPLED_DOCUMENTS = 200
+
+
+class _Project(Struct, frozen=True):
+    home: str
+    moves: int = 0
+    """Makes the id of each move's requests, so that one that is interrupted and repeated acts once."""
+
+
+def relocate(database: Database, old: str, new: str, request_id: str | None = None) -> int:
+    """Both are locations, or starts of them. Returns how many documents were changed."""
+    from docsaga.coordinator.batch import Batch
+    from docsaga.coordinator.committer import Committer
+    from docsaga.events.history import LocationMoved
+    from docsaga.events.log.codec import UnreadableError
+    from docsaga.events.requests import Relocate
+    from docsaga.participants.stores.marks import mount_of
+
+    reader, committer, request_id = (
+        LogReader(database),
+        Committer(database, time.time, Random()),
+        request_id or uuid.uuid4().hex,
+    )
+    changed = 0
+    for chunk in chunks(reader.ids(Selection())):
+        while chunk:
+            requests = [Relocate(saga_id=each, request_id=request_id, old=old, new=new) for each in chunk]
+            try:
+                events = committer.commit(Batch.of(requests), claim_seconds=0).reaction.events
+            except UnreadableError as error:
+                chunk.remove(error.saga_id)
+                continue
+            changed, chunk = changed + sum(isinstance(event, LocationMoved) for event in events), []
+    moved = [place for place in reader.places().values() if place.location.startswith(old)]
+    with transaction(database) as writer:
+        for place in moved:
+            writer.drop_place(place.location)
+        locations = ((new + place.location.removeprefix(old), place.mark) for place in moved)
+        writer.put_places([PlaceRow(location, mark, mount_of(location)) for location, mark in locations])
+    return changed
+
+
+def follow_moved_project(database: Database, settings: Settings) -> None:
+    """The folders beside an embedded log's home are the project's own, so they go where the home goes."""
+    home = Path(as_text(os.path.realpath(settings.home)))
+    reader = LogReader(database)
+    stored = reader.property(PROJECT)
+    before = json.decode(stored, type=_Project) if stored else _Project(str(_earlier_home(reader, settings, home)))
+    if stored and before.home == str(home):
+        return
+    old = Path(before.home)
+    if old != home:
+        is_home_alone = old.parent.is_dir() and not (old / LOG_FILE).exists()
+        pair = (old, home) if is_home_alone or old.parent == home.parent else (old.parent, home.parent)
+        source, target = (f"{FOLDER}{str(each).rstrip('/')}/" for each in pair)
+        relocate(database, source, target, f"move-{before.moves}")
+    with transaction(database) as writer:
+        writer.put_property(PROJECT, json.encode(_Project(str(home), before.moves + 1)).decode())
+
+
+def _earlier_home(reader: LogReader, settings: Settings, home: Path) -> Path:
+    """Format 1 did not note its home. It has moved if its output is now found in the same folder of this project."""
+    project = f"{FOLDER}{home.parent}"
+    own = {site.destination.location for site in destinations.configured(settings).values()}
+    for status in reader.latest(Selection(), _SAMPLED_DOCUMENTS):
+        for output in (each for each in status.summary.outputs if each.markdown and each.location.startswith(FOLDER)):
+            if output.location.startswith(f"{project}/") or output.location in own:
+                continue
+            old = Path(output.location.removeprefix(FOLDER))
+            for parent in old.parents:
+                if (home.parent / old.relative_to(parent) / str(output.markdown)).is_file():
+                    return parent / home.name
+    return home

@@ -1,0 +1,73 @@
+"""A destination's mark: a random id in its root, by which a log knows that the place is really there."""
+
+import os
+import secrets
+
+from docsaga.events.plans import FOLDER
+from docsaga.participants.errors import UnhealthyError
+from docsaga.participants.stores import small_objects
+from docsaga.participants.stores.interface import Condition, Stamp, Store
+
+MARK_KEY = ".docsaga-mark"
+UNMARKED = "unmarked"
+"""The code of the error for a destination that lacks the mark which the log knows."""
+
+
+def folder_of(location: str) -> str | None:
+    return location.removeprefix(FOLDER).rstrip("/") or "/" if location.startswith(FOLDER) else None
+
+
+def is_missing_folder(store: Store) -> bool:
+    folder = folder_of(store.location)
+    return folder is not None and not os.path.lexists(folder)
+
+
+def read_mark(store: Store) -> str | None:
+    content = None if is_missing_folder(store) else small_objects.read(store, MARK_KEY)
+    return content.decode(errors="replace").strip() or None if content else None
+
+
+def set_up(store: Store, mark: str | None = None) -> str:
+    """Makes the place if it is missing, and marks it unless it has a mark. Returns the mark that it then has."""
+    store.prepare()
+
+    def attempt() -> str:
+        head = store.head(MARK_KEY)
+        if found := read_mark(store):
+            return found
+        new = mark or secrets.token_hex(12)
+        small_objects.write(store, MARK_KEY, f"{new}\n".encode(), Condition(head, Stamp("", 0)))
+        return new
+
+    return small_objects.without_conflict(attempt)
+
+
+def require_mark(store: Store, mark: str) -> None:
+    found = read_mark(store)
+    if found is None and folder_of(store.location) is None:
+        # A bucket cannot be unmounted, and its lifecycle rules may expire any object.
+        found = set_up(store, mark)
+    if found != mark:
+        raise not_there(store.location, is_another=found is not None)
+
+
+def not_there(location: str, *, is_another: bool = False) -> UnhealthyError:
+    place = folder_of(location) or location
+    cause = (
+        "has another mark than the one" if is_another else f"is missing or has no {MARK_KEY}, so it is not the place"
+    )
+    message = (
+        f"{place} {cause} that this log delivered to. If it is on a drive, mount that. If it has moved, run "
+        "`docsaga relocate OLD NEW`. If it is gone for good, run `docsaga reset DEST`."
+    )
+    return UnhealthyError(UNMARKED, message, acted=False)
+
+
+def mount_of(location: str) -> str:
+    """The mount point of the file system that a folder is on, or would be made on. Empty for other stores."""
+    import psutil
+
+    if folder_of(location) is None:
+        return ""
+    points = (each.mountpoint for each in psutil.disk_partitions(all=True))
+    return max((each for each in points if location.startswith(f"{FOLDER}{each.rstrip('/')}/")), key=len, default="/")

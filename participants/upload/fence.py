@@ -1,0 +1,30 @@
+"""Writes to a key that is used again and again. A command's token says when it was decided, and a later one wins."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from docsaga.events.commands import Target
+from docsaga.participants.stores.interface import Condition, Head, Stamp, Store
+from docsaga.participants.stores.small_objects import without_conflict
+
+_T = TypeVar("_T")
+
+
+def fence_of(head: Head, target: Target) -> int | None:
+    """The token that the key was last written with. Another log's tokens say nothing about this one's."""
+    # A command of format 1 names no owner.
+    return head.stamp.fence if head.stamp and target.owner in ("", head.stamp.owner) else None
+
+
+def is_superseded(head: Head, target: Target) -> bool:
+    return (fence_of(head, target) or 0) > target.fence
+
+
+def fenced(store: Store, key: str, target: Target, change: Callable[[Condition], _T]) -> _T | None:
+    """Calls `change`, which must write with the condition. Returns None if a later command has got there first."""
+
+    def attempt() -> _T | None:
+        head = store.head(key)
+        return None if is_superseded(head, target) else change(Condition(head, Stamp(target.owner, target.fence)))
+
+    return without_conflict(attempt)

@@ -1,0 +1,65 @@
+"""A destination as an upload worker knows it: its store, and the mark that it must have."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from docsaga.participants.errors import UnhealthyError
+from docsaga.participants.stores import marks
+from docsaga.participants.stores.interface import Store
+
+
+class Place:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.mark: str | None = None
+        """From the latest command that named one, or else the one that was found there."""
+        self._folder = marks.folder_of(store.location)
+        self._is_prepared = self._is_verified = self._must_exist = False
+
+    @contextmanager
+    def present(self, mark: str | None, *, may_be_new: bool) -> Iterator[None]:
+        """Raises `UnhealthyError` unless the place is there. A folder may be unmounted at any moment."""
+        if mark and mark != self.mark:
+            self.mark, self._is_verified = mark, False
+        if self.mark is None:
+            self._find_mark(may_be_new)
+        elif self._folder or not self._is_verified:
+            self._verify()
+        yield
+        if self._folder:
+            self._verify(acted=True)
+
+    def check(self) -> None:
+        """A folder is made only for a command, since a worker cannot know whether the log has used it before."""
+        if self.mark:
+            self._verify()
+        elif marks.is_missing_folder(self.store) and not self._must_exist:
+            return
+        if not self._is_prepared:
+            self.store.prepare()
+            self._is_prepared = True
+        self.store.check()
+
+    def _verify(self, *, acted: bool = False) -> None:
+        assert self.mark is not None
+        try:
+            marks.require_mark(self.store, self.mark)
+        except UnhealthyError as error:
+            raise type(error)(error.code, error.message, acted) from None
+        self._is_verified = True
+
+    def _find_mark(self, may_be_new: bool) -> None:
+        """The log knows no mark before its first delivery there, nor for what format 1 delivered."""
+        is_bare = self._folder and not may_be_new and not marks.read_mark(self.store)
+        if self._folder and is_bare and (marks.is_missing_folder(self.store) or _is_empty(self._folder)):
+            raise marks.not_there(self.store.location)
+        self._must_exist = True
+        self.mark = marks.set_up(self.store)
+
+
+def _is_empty(folder: str) -> bool:
+    try:
+        return not os.listdir(folder)  # noqa: PTH208
+    except OSError:
+        return False  # The store will say what is wrong with it.

@@ -1,0 +1,85 @@
+import msgspec
+from msgspec.structs import replace
+
+from docsaga.events.requests import Cancel, Delete, Prune, RetryRun
+from docsaga.events.values import File
+from tests.core.story import CONVERT, MARKDOWN, PICTURES, given, own_step
+
+INDEX = own_step("index", undo=True)
+STEPS = (CONVERT, INDEX, PICTURES, replace(MARKDOWN, after=("pictures", "index")))
+
+
+def about_to_swap(*destinations):
+    saga = given(*destinations, steps=STEPS).all_goes_well().reconvert().then_sends("convert:0").converted()
+    return saga.succeeded(*saga.sent)
+
+
+def test_a_revision_is_its_pictures_and_steps_then_the_swap_and_only_then_the_old_ones_undos():
+    saga = about_to_swap("azure").then_sends("markdown.azure:0")
+    assert (saga.commands["index:0"].revision, saga.summary.outputs[0].revision) == (2, 1)
+    saga.succeeded("markdown.azure:0").then_is("running").then_sends("undo markdown.azure:0")
+    assert saga.commands["undo markdown.azure:0"].target.restore.rendering.pictures == "pictures~2/"
+    saga.succeeded("undo markdown.azure:0").then_sends("undo index:0", "undo pictures.azure:0")
+    assert (saga.commands["undo index:0"].revision, saga.commands["undo pictures.azure:0"].item["name"]) == (
+        1,
+        "pictures/0.png",
+    )
+    [output] = saga.all_goes_well().then_is("completed").summary.outputs
+    assert (output.markdown, output.pictures, output.revision) == ("doc/a.md", ["doc/pictures~2/0.png"], 2)
+
+
+def test_a_revision_that_fails_in_one_destination_puts_the_old_markdown_back_in_the_other():
+    saga = about_to_swap().succeeded("markdown.azure:0").failed("markdown.ibm:0", acted=False)
+    put, undo = (saga.commands[name].target for name in ("markdown.azure:0", "undo markdown.azure:0"))
+    assert (undo.restore.rendering.pictures, undo.fence > put.fence) == ("pictures/", True)
+    saga.all_goes_well().then_is("failed")
+    assert saga.commands["undo index:0"].revision == 2
+    assert [(each.revision, each.pictures) for each in saga.summary.outputs] == [(1, ["doc/pictures/0.png"])] * 2
+    saga.request(RetryRun).then_sends("claim.azure:0", "claim.ibm:0", "index:0")
+    assert [each.revision for each in saga.all_goes_well().summary.outputs] == [2, 2]
+
+
+def test_after_prune_the_old_markdown_goes_back_from_a_backup_that_the_claim_took():
+    saga = given("azure", pictures=0).all_goes_well().request(Prune).all_goes_well()
+    assert saga.reconvert().refusal == "pruned"
+    saga.submit("azure", submission="new", reconvert=True)
+    saga.succeeded("convert:0", output={"markdown": {"name": "a.md"}, "pictures": []})
+    assert saga.commands["claim.azure:0"].target.back_up == ("a.md",)
+    backup = File("a.md", "doc/new/old", "old", 1, "")
+    saga.claimed(backups=[msgspec.to_builtins(backup)]).failed("markdown.azure:0")
+    assert saga.commands["undo markdown.azure:0"].target.restore.file == backup
+
+
+def test_a_late_put_of_the_old_markdown_is_answered_by_the_new_one_and_after_a_delete_by_none():
+    saga = given("azure").succeeded("pictures.azure:0")
+    old_put = saga.commands["markdown.azure:0"]
+    saga.all_goes_well().reconvert().all_goes_well().succeeded(old_put).then_sends("undo markdown.azure:0")
+    assert saga.commands["undo markdown.azure:0"].target.restore.rendering.pictures == "pictures~2/"
+    saga.request(Delete).all_goes_well().then_is("deleted").succeeded(old_put)
+    assert saga.commands["undo markdown.azure:0"].target.restore is None
+
+
+def test_a_committed_revision_cannot_be_cancelled_and_is_stuck_if_the_old_one_cannot_be_undone():
+    saga = about_to_swap("azure").succeeded("markdown.azure:0").succeeded("undo markdown.azure:0")
+    assert saga.request(Cancel).refusal == "completed"
+    saga.failed("undo index:0").all_goes_well().then_is("stuck")
+    assert ('step "index"' in saga.summary.error.message, saga.summary.outputs[0].revision) == (True, 2)
+    saga.request(RetryRun).then_sends("undo index:0").all_goes_well().then_is("completed")
+
+
+def test_only_what_is_outdated_is_done_again():
+    saga = given("azure", steps=STEPS).all_goes_well().reconvert(outdated=True).then_sends()
+    keys = saga.summary.outputs[0].pictures
+    saga.steps = (*STEPS, own_step("label"))
+    saga.reconvert(outdated=True).then_sends("label:0", "claim.azure:0").all_goes_well()
+    assert [(each.revision, each.pictures) for each in saga.summary.outputs] == [(2, keys)]
+    saga.steps = (CONVERT, PICTURES, MARKDOWN)
+    assert saga.reconvert(outdated=True).all_goes_well().commands["undo index:0"].revision == 1
+    saga.steps = (replace(CONVERT, version="2"), PICTURES, MARKDOWN)
+    saga.reconvert(outdated=True).then_sends("convert:0")
+
+
+def test_a_pruned_document_that_a_newer_converter_takes_to_a_further_destination_is_a_new_revision():
+    saga = given("azure").all_goes_well().request(Prune).all_goes_well()
+    saga.steps = (replace(CONVERT, version="2"), PICTURES, MARKDOWN)
+    assert [each.revision for each in saga.submit().all_goes_well().summary.outputs] == [2, 2]
