@@ -112,7 +112,7 @@ def _convert(values: object, kind: Any, environment: Mapping[str, str], file: st
             setting += f".{field[2]}"
             cause = "There is no such setting" if field[1] == "contains unknown" else "This must be set"
         if setting.endswith(".type"):
-            cause += '. A store\'s type is "folder", "azure", "cos" or "couchdb"'
+            cause += '. A store\'s type is "folder", "azure", "cos", "s3" or "couchdb"'
         variable = _PREFIX + setting.lstrip(".").replace(".", "__").replace("-", "_").upper()
         if environment.get(variable):
             raise UsageError(f"In the variable {variable}: {cause.rstrip('.')}.") from None

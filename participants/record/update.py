@@ -20,7 +20,8 @@ from docsaga.participants.record import merging
 from docsaga.participants.record.databases import Databases
 from docsaga.participants.record.fields import attachment_name, file_name, picture_id, picture_prefix
 from docsaga.participants.record.merging import Fields, erased_version, has_attachment, version_of
-from docsaga.participants.stores.couchdb_database import Attachment, Database
+from docsaga.participants.stores.couchdb_database import Database
+from docsaga.participants.stores.couchdb_encoding import Attachment
 from docsaga.participants.stores.failures import TooLargeError
 from docsaga.participants.stores.working import WorkingStore
 

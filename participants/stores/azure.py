@@ -1,183 +1,186 @@
 """An Azure Blob Storage container as a store."""
 
-import io
-import re
-import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property, partial
 from typing import IO, Any
 
-from azure.core.credentials import AccessToken, AzureNamedKeyCredential, AzureSasCredential, TokenCredential
+from azure.core import MatchConditions
 from azure.core.exceptions import HttpResponseError
-from azure.core.pipeline.transport import RequestsTransport
-from azure.identity import ClientSecretCredential, ManagedIdentityCredential
-from azure.storage.blob import ContainerClient, ContentSettings
+from azure.storage.blob import BlobClient, BlobProperties, ContentSettings
 
-from docsaga.participants.errors import MissingError, UnhealthyError
-from docsaga.participants.stores.connections import pooled_session
-from docsaga.participants.stores.failures import Answer, Failures, drain, mute_sdk_loggers
-from docsaga.participants.stores.interface import RESERVED_PREFIX, Entry, require_valid_key
-from docsaga.participants.stores.login import Login, Token
+from docsaga.participants.errors import MissingError, WorkError
+from docsaga.participants.stores.azure_client import connect
+from docsaga.participants.stores.failures import drain
+from docsaga.participants.stores.interface import (
+    ABSENT,
+    Condition,
+    Entry,
+    Head,
+    conflict,
+    is_reserved,
+    require_unchanged,
+    require_valid_key,
+)
+from docsaga.participants.stores.metadata import mark_in, metadata_for, stamp_in
+from docsaga.participants.stores.probe import Probe
 from docsaga.participants.stores.settings import AzureSettings, key_prefix, location_of
-
-_BLOCK_BYTES = 4 * 2**20
-_SCOPE = "https://storage.azure.com/.default"
-_UNSIGNED = Answer(401, "AccountKeyIsNotBase64")
-_OUTCOME_BY_CODE = {
-    "BlobNotFound": "missing",
-    "ContainerBeingDeleted": "unavailable",
-    "ContainerDisabled": "unavailable",
-    "InvalidAuthenticationInfo": "credentials",
-    "RequestBodyTooLarge": "too_large",
-    "Md5Mismatch": "failed",
-    "InvalidOperation": "failed",  # Azurite's code for a wrong MD5.
-    # Another writer of the same blob has committed, or replaced it during a download.
-    "InvalidBlockList": "failed",
-    "InvalidBlobOrBlock": "failed",
-    "ConditionNotMet": "failed",
-}
+from docsaga.participants.stores.versions import VERSIONS_A_PAGE, Version, remove_own_versions
 
 
 class AzureStore:
     def __init__(self, settings: AzureSettings, setting: str) -> None:
-        mute_sdk_loggers()
         self.location = location_of(settings)
         self._prefix = key_prefix(settings.prefix)
-        way = "connection_string" if settings.connection_string else "client_id"
-        self._failures = Failures(
-            setting=setting,
-            container=f"the container {settings.container}",
-            container_setting=f"{setting}.container",
-            address_setting=f"{setting}.{'account_url' if settings.account_url else 'connection_string'}",
-            credentials_setting=f"{setting}.{way}",
-            ca_file=settings.ca_file,
-            answer_of=_answer_of,
-            outcome_by_code=_OUTCOME_BY_CODE,
-        )
-        self._container = ContainerClient(
-            settings.endpoint,
-            settings.container,
-            _credential(settings, setting),
-            transport=_transport(settings),
-            retry_total=0,
-            permit_redirects=False,
-            max_single_put_size=_BLOCK_BYTES,
-            max_block_size=_BLOCK_BYTES,
-            max_single_get_size=_BLOCK_BYTES,
-            max_chunk_get_size=_BLOCK_BYTES,
-        )
+        self._container, self._service = connect(settings, setting)
+        self._failures = self._service.failures
+        self._probe = Probe(self, self._failures)
 
-    def put(self, key: str, source: IO[bytes], *, size: int, sha256: str, content_type: str) -> None:
+    def head(self, key: str) -> Head:
         require_valid_key(key)
-        with self._failures.sorting(key, writes=True):
+        try:
+            blob = self._service.send(key, self._blob(key).get_blob_properties, probe=self._probe.for_read(key))
+        except MissingError:
+            return ABSENT
+        return Head(True, stamp_in(mark_in(blob.metadata)), blob.etag)
+
+    def put(
+        self,
+        key: str,
+        source: IO[bytes],
+        *,
+        size: int,
+        sha256: str,
+        content_type: str,
+        condition: Condition | None = None,
+    ) -> None:
+        require_valid_key(key)
+
+        def upload() -> None:
+            source.seek(0)
             # Each request carries an MD5, which the service checks and the SDK compares with the one it returns.
-            self._container.get_blob_client(self._prefix + key).upload_blob(
+            self._blob(key).upload_blob(
                 source,
                 length=size,
                 overwrite=True,
                 validate_content=True,
                 content_settings=ContentSettings(content_type=content_type),
+                metadata=metadata_for(condition),
+                **_precondition(condition),
             )
+
+        try:
+            self._service.send(key, upload, writes=True, probe=self._probe.for_put(key))
+        except MissingError:
+            raise conflict(key) from None
 
     def get(self, key: str, sink: IO[bytes]) -> None:
         require_valid_key(key)
         drain(self._chunks(key), sink)
 
-    def delete(self, key: str) -> None:
+    def delete(self, key: str, condition: Condition | None = None) -> str | None:
         require_valid_key(key)
-        with suppress(MissingError), self._failures.sorting(key, writes=True):
-            self._container.delete_blob(self._prefix + key, delete_snapshots="include")
+        is_soft = False
+
+        def note(reply: Any) -> None:
+            nonlocal is_soft
+            # The last reply counts: with versioning, only that for a version tells whether its bytes have gone.
+            if reply.http_response.status_code == 202:
+                is_soft = reply.http_response.headers.get("x-ms-delete-type-permanent") == "false"
+
+        remove = partial(self._blob(key).delete_blob, raw_response_hook=note)
+
+        def remove_version(version_id: str) -> None:
+            self._service.send(key, partial(remove, version_id=version_id), writes=True)
+
+        if condition and not condition.seen.exists:
+            require_unchanged(key, self.head(key), condition)
+        else:
+            request = partial(remove, delete_snapshots="include", **_precondition(condition))
+            try:
+                self._service.send(key, request, writes=True, probe=self._probe.for_delete(key))
+            except MissingError:
+                if condition:
+                    raise conflict(key) from None
+        # Also for a blob that was gone, since an earlier attempt may have stopped here.
+        retained = remove_own_versions(self._old_versions(key), remove_version, condition, self._failures)
+        self._remove_empty_folders(key)
+        if is_soft and not retained:
+            return self._failures.retained("deleted blobs, since soft delete is on", "They go when its period ends")
+        return retained
 
     def list(self, prefix: str) -> Iterator[Entry]:
-        with self._failures.sorting("the list of blobs"):
-            for blob in self._container.list_blobs(self._prefix + prefix or None, include=["metadata"]):
-                key = blob.name.removeprefix(self._prefix)
-                # An account with a hierarchical namespace lists its folders too.
-                if not key.startswith(RESERVED_PREFIX) and "hdi_isfolder" not in (blob.metadata or {}):
-                    yield Entry(key, blob.size, blob.last_modified.timestamp())
+        for blob in self._blobs(self._prefix + prefix, include=["metadata"]):
+            if not is_reserved(blob.name) and not _is_folder(blob):
+                yield Entry(blob.name.removeprefix(self._prefix), blob.size, blob.last_modified.timestamp(), blob.etag)
 
     def prepare(self) -> None:
-        with self._failures.as_health(), self._failures.sorting("the container"):
-            try:
-                self._container.create_container()
-            except HttpResponseError as error:
-                if _answer_of(error) != (409, "ContainerAlreadyExists") and not self._failures.is_forbidden(error):
-                    raise
-
-    def check(self) -> None:
-        key = f"{RESERVED_PREFIX}-health"
         with self._failures.as_health():
-            self.put(key, io.BytesIO(b"ok"), size=2, sha256="", content_type="text/plain")
-            self.delete(key)
+            self._service.send("the container", self._create_container)
+
+    def check(self) -> str | None:
+        return self._probe.check()
+
+    def _blob(self, key: str) -> BlobClient:
+        return self._container.get_blob_client(self._prefix + key)
+
+    def _create_container(self) -> None:
+        try:
+            self._container.create_container()
+        except HttpResponseError as error:
+            answer = self._failures.answer_of(error)
+            if not (answer and (answer.status == 403 or answer.code == "ContainerAlreadyExists")):
+                raise
 
     def _chunks(self, key: str) -> Iterator[bytes]:
+        download = self._service.send(key, self._blob(key).download_blob, probe=self._probe.for_read(key))
         with self._failures.sorting(key):
-            yield from self._container.download_blob(self._prefix + key).chunks()
+            yield from download.chunks()
+
+    def _blobs(self, start: str, **options: Any) -> Iterator[BlobProperties]:
+        """Those whose names begin with `start`, in the order of their names."""
+        pages = self._container.list_blobs(start or None, **options).by_page()
+        while (page := self._service.send("the list of blobs", lambda: next(pages, None))) is not None:
+            yield from page
+
+    def _old_versions(self, key: str) -> Iterator[Version]:
+        """One request without versioning. Nothing in the reply to a delete says whether it left a version."""
+        name = self._prefix + key
+        for blob in self._blobs(name, include=["metadata", "versions"], results_per_page=VERSIONS_A_PAGE):
+            if blob.name != name:
+                return
+            if blob.version_id and not blob.is_current_version:
+                yield Version(blob.version_id, mark_in(blob.metadata))
+
+    def _remove_empty_folders(self, key: str) -> None:
+        """With a hierarchical namespace, a put makes real folders. The service refuses to delete one that is in use."""
+        with suppress(WorkError):
+            while (key := key.rpartition("/")[0]) and self._may_have_folders:
+                folder = self._blob(key)
+                if not _is_folder(self._service.send(key, folder.get_blob_properties)):
+                    return
+                self._service.send(key, folder.delete_blob, writes=True)
+
+    @cached_property
+    def _may_have_folders(self) -> bool:
+        def ask() -> bool:
+            try:
+                return bool(self._container.get_account_information().get("is_hns_enabled"))
+            except HttpResponseError as error:
+                if not self._failures.is_forbidden(error):
+                    raise
+                return True
+
+        return self._service.send("the account", ask)
 
 
-class _EntraCredential:
-    """Keeps a failed login apart from a failure of the storage account, which the SDK reports alike."""
-
-    def __init__(self, settings: AzureSettings, setting: str) -> None:
-        options: dict[str, Any] = {"transport": _transport(settings), "retry_total": 0}
-        self._identity: TokenCredential
-        if settings.tenant_id and settings.client_id and settings.client_secret:
-            self._identity = ClientSecretCredential(
-                settings.tenant_id,
-                settings.client_id,
-                settings.client_secret.reveal(),
-                authority=settings.authority,
-                disable_instance_discovery=True,
-                **options,
-            )
-            self._remedy = f"Check {setting}.client_secret, client_id, tenant_id and authority."
-        else:
-            self._identity = ManagedIdentityCredential(client_id=settings.client_id, **options)
-            self._remedy = f"Check {setting}.managed_identity and client_id."
-        self._login = Login(self._fetch)
-
-    def get_token(self, *scopes: str, **options: Any) -> AccessToken:
-        # Given as expired, so that the SDK asks each time and only `Login` decides when to renew.
-        return AccessToken(self._login.token(), 0)
-
-    def _fetch(self) -> Token:
-        try:
-            token = self._identity.get_token(_SCOPE)
-            return Token(token.token, token.expires_on - time.time())
-        except Exception as error:
-            refusal = re.search(r"AADSTS\d+", str(error))
-        if refusal:
-            raise UnhealthyError(
-                "credentials", f"Microsoft Entra refused the login ({refusal[0]}). {self._remedy}", False
-            )
-        raise UnhealthyError("unavailable", f"Microsoft Entra gave no token. {self._remedy}", acted=False)
+def _is_folder(blob: BlobProperties) -> bool:
+    return "hdi_isfolder" in (blob.metadata or {})
 
 
-def _credential(
-    settings: AzureSettings, setting: str
-) -> AzureNamedKeyCredential | AzureSasCredential | TokenCredential:
-    fields = settings.connection_fields
-    if not fields:
-        return _EntraCredential(settings, setting)
-    if fields.get("accountname") and fields.get("accountkey"):
-        return AzureNamedKeyCredential(fields["accountname"], fields["accountkey"])
-    return AzureSasCredential(fields["sharedaccesssignature"])
-
-
-def _transport(settings: AzureSettings) -> RequestsTransport:
-    return RequestsTransport(
-        session=pooled_session(),
-        connection_timeout=settings.timeout_seconds,
-        read_timeout=settings.timeout_seconds,
-        connection_verify=settings.ca_file or True,
-        connection_data_block_size=2**18,
-    )
-
-
-def _answer_of(error: Exception) -> Answer | None:
-    if type(error).__name__ == "AzureSigningError":  # The SDK keeps this class private.
-        return _UNSIGNED
-    if isinstance(error, HttpResponseError) and error.response and (error.status_code or 0) >= 300:
-        headers = error.response.headers  # type: ignore[attr-defined]
-        return Answer(error.status_code or 0, headers.get("x-ms-error-code", ""))
-    return None
+def _precondition(condition: Condition | None) -> dict[str, Any]:
+    if condition is None:
+        return {}
+    if condition.seen.exists:
+        return {"etag": condition.seen.etag, "match_condition": MatchConditions.IfNotModified}
+    return {"match_condition": MatchConditions.IfMissing}

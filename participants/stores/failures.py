@@ -15,14 +15,8 @@ from typing import IO, NamedTuple
 
 from urllib3.exceptions import ConnectTimeoutError, ProxyError
 
-from docsaga.participants.errors import (
-    ConflictError,
-    MissingError,
-    PermanentError,
-    TransientError,
-    UnhealthyError,
-    WorkError,
-)
+from docsaga.participants.errors import MissingError, PermanentError, TransientError, UnhealthyError, WorkError
+from docsaga.participants.stores.interface import conflict
 
 _SDK_LOGGERS = ("azure", "msal", "ibm_botocore", "ibm-cloud-sdk-core", "urllib3")
 
@@ -48,6 +42,7 @@ class Answer(NamedTuple):
 
     status: int
     code: str = ""
+    retry_after: str = ""
 
     def __str__(self) -> str:
         is_word = re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,47}", self.code)
@@ -77,7 +72,6 @@ class Failures:
     answer_of: Callable[[Exception], Answer | None]
     outcome_by_code: Mapping[str, str]
     """The service's codes that mean something other than their status."""
-    on_refused_credentials: Callable[[], None] | None = None
 
     @contextmanager
     def sorting(self, subject: str, *, writes: bool = False) -> Iterator[None]:
@@ -95,12 +89,15 @@ class Failures:
         answer = self.answer_of(error)
         return answer is not None and answer.status == 403
 
-    def answered(self, answer: Answer, subject: str, writes: bool) -> WorkError:
-        outcome = (
+    def outcome_of(self, answer: Answer) -> str:
+        return (
             self.outcome_by_code.get(answer.code)
             or _OUTCOME_BY_STATUS.get(answer.status)
             or _OUTCOME_BY_HUNDRED.get(answer.status // 100, "failed")
         )
+
+    def answered(self, answer: Answer, subject: str, writes: bool) -> WorkError:
+        outcome = self.outcome_of(answer)
         # A server that fails, or a gateway before it, may do so after the write.
         acted = writes and not 300 <= answer.status < 500
         who = f"The service at {self.setting}"
@@ -108,7 +105,7 @@ class Failures:
             case "missing":
                 return MissingError(outcome, f"{subject} is not in {self.container} of {self.setting}.", False)
             case "conflict":
-                return ConflictError(outcome, f"Something else keeps changing {subject} in {self.container}.", False)
+                return conflict(subject)
             case "too_large":
                 message = f"{who} refused {subject} as too large ({answer}). Raise its limit, or use another store."
                 return TooLargeError(outcome, message, acted)
@@ -118,11 +115,14 @@ class Failures:
             case "failed":
                 return TransientError(outcome, f"{who} failed on {subject} ({answer}).", acted)
             case "credentials":
-                if self.on_refused_credentials:
-                    self.on_refused_credentials()
                 message = (
                     f"{who} refused the credentials ({answer}). "
                     f"Check {self.credentials_setting}, and its rights to {self.container}."
+                )
+            case "locked":
+                message = (
+                    f"{who} has locked the account after too many failed logins ({answer}), for five minutes by "
+                    "default. The password here may be right: look for a client that has a wrong one."
                 )
             case "no_container":
                 message = (
@@ -135,6 +135,17 @@ class Failures:
             case _:
                 message = f"{who} is not available ({answer}). If that lasts, check {self.address_setting}."
         return UnhealthyError(outcome, message, acted)
+
+    def forbidden(self, answer: Answer, subject: str) -> PermanentError:
+        message = (
+            f"The service at {self.setting} denies access to {subject} ({answer}), though the credentials work. "
+            f"Check the policies of {self.container} and any hold on that object, then retry."
+        )
+        return PermanentError("forbidden", message, acted=False)
+
+    def retained(self, what: str, remedy: str) -> str:
+        """The sentence that `Store.delete` returns. It names no key, so a document's warnings are all the same."""
+        return f"In {self.container} of {self.setting}, the service keeps {what}. {remedy}."
 
     def damaged(self, subject: str) -> TransientError:
         return TransientError("damaged", f"The service at {self.setting} did not store {subject} as it was sent.")

@@ -41,6 +41,10 @@ class Head(NamedTuple):
     """Opaque. Changes with every write."""
 
 
+ABSENT = Head(False, None, "")
+"""A key without an object, in a store that keeps no tombstones."""
+
+
 class Condition(NamedTuple):
     """Makes a write a compare-and-swap: unless the key is still as `seen`, it raises `ConflictError`."""
 
@@ -85,8 +89,11 @@ class Store(Protocol):
     def prepare(self) -> None:
         """Once, at start: make the folder, container, bucket or database if it is missing, and tidy up."""
 
-    def check(self) -> None:
-        """Write and remove a small object. Raises `UnhealthyError`, with the code `full` for lack of space."""
+    def check(self) -> str | None:
+        """Write and remove a small object, and return what `delete` did.
+
+        Raises `UnhealthyError`, naming the setting to look at. For lack of space, its code is `full`.
+        """
 
 
 def is_reserved(key: str) -> bool:
@@ -94,9 +101,13 @@ def is_reserved(key: str) -> bool:
     return key.rpartition("/")[2].startswith(RESERVED_PREFIX)
 
 
+def conflict(key: str) -> ConflictError:
+    return ConflictError("conflict", f"Something else changed {key} at the same time.", acted=False)
+
+
 def require_unchanged(key: str, current: Head, condition: Condition) -> None:
     if current != condition.seen:
-        raise ConflictError("conflict", f"Something else changed {key} at the same time.", acted=False)
+        raise conflict(key)
 
 
 def require_valid_key(key: str) -> None:

@@ -114,7 +114,11 @@ class CosSettings(_Service, frozen=True, kw_only=True, tag_field="type", tag="co
     iam_url: str = "https://iam.cloud.ibm.com"
     access_key_id: Secret | None = None
     secret_access_key: Secret | None = None
+    session_token: Secret | None = None
+    role: bool = False
+    """Log in with the role of the container or the instance, which asks a metadata address."""
     region: str = "us-east-1"
+    addressing: Literal["path", "virtual"] = "path"
     prefix: str = ""
     content: Content = "all"
 
@@ -129,8 +133,15 @@ class CosSettings(_Service, frozen=True, kw_only=True, tag_field="type", tag="co
             raise ValueError("region must be a name such as eu-de")
         if not re.fullmatch(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]", self.bucket):
             raise ValueError("bucket must be 3 to 63 lower-case letters, digits, dots and hyphens")
-        if not bool(self.access_key_id) == bool(self.secret_access_key) != bool(self.api_key):
-            raise ValueError("Set either api_key, or both access_key_id and secret_access_key")
+        logins = [bool(self.api_key), bool(self.access_key_id), self.role]
+        if logins.count(True) != 1 or bool(self.access_key_id) != bool(self.secret_access_key):
+            raise ValueError("Set either api_key, or both access_key_id and secret_access_key, or role = true")
+        if self.session_token and not self.access_key_id:
+            raise ValueError("session_token needs access_key_id and secret_access_key")
+
+
+class S3Settings(CosSettings, frozen=True, kw_only=True, tag="s3"):
+    """Another name for `cos`, with the same locations."""
 
 
 class CouchDbServer(_Service, frozen=True, kw_only=True):
@@ -183,7 +194,7 @@ class RecordSettings(CouchDbServer, frozen=True, kw_only=True):
             raise ValueError("files_database, markdown_database and pictures_database must differ")
 
 
-StoreSettings = FolderSettings | AzureSettings | CosSettings | CouchDbSettings
+StoreSettings = FolderSettings | AzureSettings | CosSettings | S3Settings | CouchDbSettings
 
 
 class Place(NamedTuple):

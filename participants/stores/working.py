@@ -70,9 +70,11 @@ class WorkingStore:
         with self.open(file) as copy:
             return copy.read()
 
-    def erase(self, saga_id: str, submission: str) -> None:
-        for entry in list(self.store.list(working_prefix(saga_id, submission))):
-            self.store.delete(entry.key)
+    def erase(self, saga_id: str, submission: str) -> str | None:
+        """Returns a sentence if the service keeps bytes that cannot be removed."""
+        entries = list(self.store.list(working_prefix(saga_id, submission)))
+        retained = [self.store.delete(entry.key) for entry in entries]
+        return next(filter(None, retained), None)
 
     def _fetch(self, file: File, copy: IO[bytes]) -> None:
         sink = _DigestingSink(copy)

@@ -15,7 +15,7 @@ GLIMPSED = "glimpsed"
 
 _UNREPORTED_SECONDS = 60
 """How long after a write its worker may die without having reported it: the longest freeze, and as much again."""
-_HEALTH_KEY = ".docsaga-health"
+_HEALTH = ".docsaga-health"
 """A health check that is cut short leaves this, and the next one removes it."""
 _PARKED_PREFIX = "parked.messages/"
 _UPLOAD_LISTS = {"azure": "az_upload", "ibm": "ibm_upload"}
@@ -128,7 +128,7 @@ def _recorded(document, history, evidence, pictures):
 
 def _cloud_orphans(cloud, histories, evidence):
     standing = {key for history in histories.values() for key in history.standing(cloud)}
-    for key in sorted(evidence.clouds[cloud].keys() - standing - {_HEALTH_KEY}):
+    for key in sorted(key for key in evidence.clouds[cloud].keys() - standing if not key.startswith(_HEALTH)):
         writes = [write for write in evidence.writes[cloud] if write.key == key]
         last = max((write for write in writes if write.method == "PUT"), key=lambda write: write.ended, default=None)
         undos = [write.began for write in writes if write.method == "DELETE"]

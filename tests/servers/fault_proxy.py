@@ -28,6 +28,17 @@ class Refusal(NamedTuple):
 
     status: int
     code: str = "Injected"
+    reason: str | None = None
+    """CouchDB's, in place of the quotation."""
+    retry_after: str | None = None
+
+
+class Amend(NamedTuple):
+    """Pass the request on, and change the reply."""
+
+    status: int | None = None
+    headers: dict[str, str] | None = None
+    body: bytes | None = None
 
 
 @dataclass
@@ -44,7 +55,12 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def serve(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        length = int(self.headers.get("Content-Length", 0))
+        if length > self.server.owner.largest_body_bytes:
+            self.close_connection = True
+            self.reply(413, *_error(Refusal(413, "too_large"), self))
+            return
+        body = self.rfile.read(length)
         self.server.owner.answer(self, Request(self.command, self.path, self.headers, body))
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = serve
@@ -77,6 +93,9 @@ class _Listener(ThreadingHTTPServer):
 
 class ThreadServer:
     """An HTTP server in this process; HTTPS if given a certificate. Subclasses give `answer(handler, request)`."""
+
+    largest_body_bytes = float("inf")
+    """A larger one is answered with 413 before it is read, as CouchDB does."""
 
     def __init__(self, certificate=None):
         self.certificate = certificate
@@ -115,14 +134,14 @@ class FaultProxy(ThreadServer):
         """`gate` is a standing fault: it sees every request that is not failed otherwise."""
         super().__init__(certificate)
         self._port = urlsplit(upstream).port
-        self._tls = certificate and ssl.create_default_context(cafile=certificate.path)
+        self._tls = upstream.startswith("https:") and ssl.create_default_context(cafile=certificate.path)
         self._gate = gate
         self._lock = threading.Lock()
         self.requests = deque(maxlen=100_000)
         self.heal()
 
     def inject(self, fault, *, when=lambda request: True, times=float("inf")):
-        """`fault` is a `Refusal`, a constant above, or a function that may change a request and return one of those."""
+        """`fault` is a `Refusal`, an `Amend`, a constant above, or a function of the request that may return one."""
         with self._lock:
             self._fault, self._when, self._times = fault, when, times
 
@@ -142,7 +161,13 @@ class FaultProxy(ThreadServer):
             handler.close_connection = True
         if isinstance(fault, Refusal):
             noted.status = fault.status
-            handler.reply(fault.status, *_error(fault, request))
+            headers, body = _error(fault, request)
+            handler.reply(fault.status, headers + [("Retry-After", fault.retry_after)] * bool(fault.retry_after), body)
+        elif isinstance(fault, Amend):
+            response, body = self._forward(request)
+            noted.status = fault.status or response.status
+            headers = {name.lower(): value for name, value in response.getheaders()} | (fault.headers or {})
+            handler.reply(noted.status, headers.items(), body if fault.body is None else fault.body)
         elif fault == STALL:
             handler.rfile.read(1)  # Returns when the client gives up.
         elif fault != DROP:
@@ -167,6 +192,8 @@ class FaultProxy(ThreadServer):
 def _error(refusal, request):
     quoted = f"{request.path} {request.headers}"
     if "json" in request.headers.get("Content-Type", "") or "cloudant" in request.headers.get("User-Agent", ""):
-        return [("Content-Type", "application/json")], json.dumps({"error": refusal.code, "reason": quoted}).encode()
+        return [("Content-Type", "application/json")], json.dumps(
+            {"error": refusal.code, "reason": refusal.reason or quoted}
+        ).encode()
     body = f"<Error><Code>{refusal.code}</Code><Message>{escape(quoted)}</Message></Error>"
     return [("Content-Type", "application/xml"), ("x-ms-error-code", refusal.code)], body.encode()

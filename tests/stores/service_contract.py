@@ -3,12 +3,13 @@
 import logging
 import re
 import traceback
+from functools import partial
 
 import pytest
 
-from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError, WorkError
+from docsaga.participants.errors import ConflictError, PermanentError, TransientError, UnhealthyError, WorkError
 from tests.servers.fault_proxy import CUT_REPLY, DROP, DROP_REPLY, STALL, Refusal
-from tests.stores.contract import SETTING, StoreContract, get, keys, opened, put
+from tests.stores.contract import SETTING, StoreContract, get, keys, now, opened, put
 
 
 def is_write(request):
@@ -42,11 +43,8 @@ class ServiceContract(StoreContract):
         put(store, "id/a")
         for status, kind, acted in [
             (400, PermanentError, False),
-            (401, UnhealthyError, False),
-            (403, UnhealthyError, False),
             (408, TransientError, False),
             (413, PermanentError, False),
-            (429, UnhealthyError, False),
             (500, TransientError, True),
             (503, UnhealthyError, True),
             (507, UnhealthyError, True),
@@ -62,10 +60,62 @@ class ServiceContract(StoreContract):
         proxy.heal()
         assert get(store, "id/a") == b"data"
 
+    def test_a_refusal_of_every_write_is_unhealthy(self, store, proxy):
+        put(store, "id/a")
+        for status, code in [(401, "credentials"), (403, "credentials"), (429, "throttled")]:
+            proxy.inject(Refusal(status, retry_after="0"), when=is_write)
+            for error in (failure_of(put, store, "id/a"), failure_of(store.delete, "id/a")):
+                assert (type(error), error.code, error.acted) == (UnhealthyError, code, False)
+                assert SETTING in error.message and str(status) in error.message
+
+    def test_a_full_store_says_so_and_still_deletes(self, store, proxy):
+        put(store, "id/a")
+        proxy.inject(Refusal(507), when=lambda request: request.method == "PUT")
+        assert failure_of(store.check).code == "full"
+        store.delete("id/a", now(store, "id/a"))
+        assert keys(store) == []
+
+    def test_a_denial_of_one_object_fails_that_object_alone(self, store, proxy):
+        put(store, "id/held")
+        for when, actions in [(is_write, (put, type(store).delete)), (bool, (get, type(store).head))]:
+            proxy.inject(Refusal(403), when=lambda request, when=when: "held" in request.path and when(request))
+            for action in actions:
+                error = failure_of(action, store, "id/held")
+                assert (type(error), error.code, error.acted) == (PermanentError, "forbidden", False)
+                assert "id/held" in error.message
+
+    def test_a_passing_denial_or_rate_limit_is_not_an_error(self, store, proxy):
+        for refusal in (Refusal(403), Refusal(429)):
+            proxy.inject(refusal, when=is_write, times=1)
+            put(store, "id/a", b"%d" % refusal.status)
+            assert get(store, "id/a") == b"%d" % refusal.status
+        for action in (lambda: keys(store), store.check, lambda: store.delete("id/a")):
+            proxy.inject(Refusal(429, retry_after="0"), times=3)
+            action()
+        assert keys(store) == []
+
+    def test_a_write_that_is_overtaken_on_its_way_is_a_conflict(self, store, proxy):
+        def overtake(request):
+            put(store, "id/a", b"other %d" % len(proxy.requests))
+
+        for write in (put, put, type(store).delete):  # The first finds no object.
+            condition = now(store, "id/a")
+            proxy.inject(overtake, when=is_write, times=1)
+            error = failure_of(partial(write, store, "id/a", condition=condition))
+            assert (type(error), error.acted) == (ConflictError, False)
+            assert get(store, "id/a").startswith(b"other")
+
+    def test_a_listed_etag_changes_with_the_content(self, store):
+        etags = set()
+        for data in (b"one", b"two"):
+            put(store, "id/a", data)
+            etags |= {entry.etag for entry in store.list("")}
+        assert len(etags) == 2
+
     def test_a_refused_read_is_never_taken_for_a_missing_object(self, store, proxy):
         for status in (401, 404, 429, 503):
-            proxy.inject(Refusal(status))
-            for error in (failure_of(get, store, "id/a"), failure_of(keys, store)):
+            proxy.inject(Refusal(status, retry_after="0"))
+            for error in (failure_of(store.head, "id/a"), failure_of(get, store, "id/a"), failure_of(keys, store)):
                 assert (type(error), error.acted) == (UnhealthyError, False)
             assert isinstance(failure_of(store.delete, "id/a"), UnhealthyError)
 
@@ -93,7 +143,7 @@ class ServiceContract(StoreContract):
         proxy.inject(STALL)
         assert isinstance(failure_of(opened(table, timeout_seconds=0.2).check), UnhealthyError)
 
-    def test_a_server_that_is_down_is_unwell_until_it_is_back(self, store, table, proxy):
+    def test_a_server_that_is_down_is_unhealthy_until_it_is_back(self, store, table, proxy):
         proxy.stop()
         newcomer = opened(table)
         for error in (failure_of(newcomer.prepare), failure_of(put, newcomer, "id/a"), failure_of(newcomer.check)):
@@ -104,7 +154,7 @@ class ServiceContract(StoreContract):
         put(store, "id/a")
         assert keys(newcomer) == ["id/a"]
 
-    def test_whatever_fails_a_health_check_is_unwell(self, store, proxy):
+    def test_whatever_fails_a_health_check_is_unhealthy(self, store, proxy):
         for fault in (Refusal(400), Refusal(413), Refusal(500), DROP):
             proxy.inject(fault, when=is_write)
             assert isinstance(failure_of(store.check), UnhealthyError)
@@ -134,7 +184,7 @@ class ServiceContract(StoreContract):
 
 
 def assert_login_is_refused(table, name, wrong, caplog):
-    """A wrong secret makes the store unwell at once and every time. The message names the setting and not its value."""
+    """A wrong secret makes the store unhealthy every time. The message names the setting and not its value."""
     caplog.set_level(logging.DEBUG)
     store = opened(table, **{name: wrong})
     for error in (failure_of(put, store, "id/a"), failure_of(store.check)):

@@ -74,7 +74,7 @@ class TestServicePrincipal(AzureContract):
         error = assert_login_is_refused(table, "client_secret", "a-wrong-client-secret", caplog)
         assert "AADSTS7000215" in error.message
 
-    def test_an_authority_that_is_down_is_unwell_until_it_is_back(self, table, server):
+    def test_an_authority_that_is_down_is_unhealthy_until_it_is_back(self, table, server):
         store = opened(table)
         server.entra.stop()
         try:

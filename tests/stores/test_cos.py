@@ -65,10 +65,10 @@ class TestIam(CosContract):
     def test_a_wrong_key_is_named(self, table, caplog):
         assert_login_is_refused(table, "api_key", "a-wrong-api-key-for-iam", caplog)
 
-    def test_a_revoked_token_is_replaced_by_the_next_check(self, store, iam):
+    def test_a_revoked_token_is_replaced_at_once(self, store, iam):
         iam.issued.clear()
-        assert isinstance(failure_of(put, store, "id/a"), UnhealthyError)
-        store.check()
+        put(store, "id/a")
+        assert len(iam.issued) == 1
 
     def test_a_token_is_reused_and_then_renewed_before_it_expires(self, moto, monkeypatch):
         with Iam() as iam:
@@ -81,7 +81,7 @@ class TestIam(CosContract):
             store.check()
             assert len(iam.issued) == 2
 
-    def test_an_iam_that_is_down_is_unwell_until_it_is_back(self, moto):
+    def test_an_iam_that_is_down_is_unhealthy_until_it_is_back(self, moto):
         iam = Iam()
         store = opened(moto.table(iam=iam))
         error = failure_of(put, store, "id/a")

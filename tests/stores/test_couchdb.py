@@ -1,7 +1,7 @@
 import pytest
 
 from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError
-from tests.servers.fault_proxy import FaultProxy, Refusal
+from tests.servers.fault_proxy import Amend, FaultProxy, Refusal
 from tests.servers.pouchdb import PouchDb
 from tests.stores.contract import get, keys, opened, put
 from tests.stores.service_contract import ServiceContract, assert_login_is_refused, failure_of, is_write
@@ -35,15 +35,14 @@ class TestSession(CouchDbContract):
     def test_a_wrong_password_is_named(self, table, caplog):
         assert_login_is_refused(table, "password", "a-wrong-couchdb-password", caplog)
 
-    def test_one_session_serves_until_it_is_refused(self, store, proxy):
+    def test_one_session_serves_until_it_expires_and_then_the_request_is_repeated(self, store, proxy):
         put(store, "id/a")
         proxy.inject(Refusal(401), times=1)
-        assert isinstance(failure_of(put, store, "id/a"), UnhealthyError)
-        store.check()
+        assert get(store, "id/a") == b"data"
         assert [request.path for request in proxy.requests].count("/_session") == 2
 
     def test_a_write_that_missed_its_quorum_is_tried_again(self, store, proxy):
-        proxy.inject(Refusal(202), when=is_write)
+        proxy.inject(Amend(202), when=is_write, times=1)
         error = failure_of(put, store, "id/a")
         assert (type(error), error.code, error.acted) == (TransientError, "no_quorum", True)
 

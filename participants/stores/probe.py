@@ -1,0 +1,57 @@
+"""The health check of a bucket or a container, which also tells a denied object from refused credentials."""
+
+import io
+import os
+from collections.abc import Callable
+from functools import partial
+
+from docsaga.participants.errors import UnhealthyError
+from docsaga.participants.stores.failures import Failures
+from docsaga.participants.stores.interface import RESERVED_PREFIX, Store
+
+
+class Probe:
+    """Uses a key that no other process does. Each `for_` method gives the `probe` for `Service.send`."""
+
+    _PREFIX = f"{RESERVED_PREFIX}-health-"
+
+    def __init__(self, store: Store, failures: Failures) -> None:
+        self._store = store
+        self._failures = failures
+        self._key = self._new_key()
+
+    def check(self) -> str | None:
+        key = self._key
+        with self._failures.as_health():
+            self._store.put(key, io.BytesIO(b"ok"), size=2, sha256="", content_type="text/plain")
+            retained = self._store.delete(key)
+        # Under one key, retained versions would make each check slower. A check that fails keeps its key, so that
+        # a store which refuses deletes does not fill up.
+        self._key = self._new_key()
+        return retained
+
+    def for_read(self, key: str) -> Callable[[], object] | None:
+        """It writes nothing, since a store that is only read may have no right to."""
+        return None if key.startswith(self._PREFIX) else partial(self._read, self._key)
+
+    def for_put(self, key: str) -> Callable[[], object] | None:
+        return None if key.startswith(self._PREFIX) else self.check
+
+    def for_delete(self, key: str) -> Callable[[], object] | None:
+        return None if key.startswith(self._PREFIX) else partial(check_unless_full, self.check)
+
+    def _read(self, key: str) -> None:
+        with self._failures.as_health():
+            self._store.head(key)
+
+    def _new_key(self) -> str:
+        return self._PREFIX + os.urandom(8).hex()
+
+
+def check_unless_full(check: Callable[[], object]) -> None:
+    """The probe for a delete: a store that is merely full has taken the credentials."""
+    try:
+        check()
+    except UnhealthyError as error:
+        if error.code != "full":
+            raise
