@@ -68,7 +68,7 @@ def verify(
 
 
 def _rewrite_records(resources: Resources, verifier: "Verifier", findings: "list[Finding]") -> None:
-    wrong = list(dict.fromkeys(finding.id for finding in findings if finding.kind == "record"))
+    wrong = list(dict.fromkeys(finding.id for finding in findings if finding.kind in ("record", "omitted")))
     if not wrong:
         return
     for _ in carry_out(
@@ -77,7 +77,7 @@ def _rewrite_records(resources: Resources, verifier: "Verifier", findings: "list
         pass
     left = {(finding.id, finding.message) for each in wrong for finding in verifier.verify(each) or ()}
     for finding in findings:
-        if finding.kind == "record":
+        if finding.kind in ("record", "omitted"):
             finding.repaired = (finding.id, finding.message) not in left
 
 

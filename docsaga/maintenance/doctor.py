@@ -62,13 +62,19 @@ def _log(resources: Resources) -> str:
 
 def _working(resources: Resources) -> str:
     resources.working.check()
-    return resources.working.store.location
+    return _with_retention(resources.working.store)
 
 
 def _writable(open_store: Callable[[], Store]) -> str:
     store = open_store()
     Health(store).check()
-    return store.location
+    return _with_retention(store)
+
+
+def _with_retention(store: Store) -> str:
+    """The store's location, and what its service keeps after a delete."""
+    retained = store.check()
+    return f"{store.location} {retained}" if retained else store.location
 
 
 def _readable(open_store: Callable[[], Store]) -> str:

@@ -22,7 +22,7 @@ from docsaga.participants.stores.working import working_prefix
 from docsaga.settings import destinations
 from docsaga.wiring.resources import Resources
 
-Kind = Literal["missing", "altered", "orphan", "foreign", "uncopied", "unreachable", "record"]
+Kind = Literal["missing", "altered", "orphan", "foreign", "uncopied", "unreachable", "record", "omitted"]
 
 
 class Finding(msgspec.Struct):
@@ -36,7 +36,7 @@ class Finding(msgspec.Struct):
     @property
     def is_fault(self) -> bool:
         """Someone else's file beside ours, or a working copy that was removed, breaks no promise."""
-        return self.kind not in ("foreign", "uncopied") and not self.repaired
+        return self.kind not in ("foreign", "uncopied", "omitted") and not self.repaired
 
 
 class _Digest(io.RawIOBase):
@@ -56,7 +56,8 @@ class Verifier:
         if resources.settings.record:
             from docsaga.participants.record.records import Records
 
-            self._record_faults = Records(resources.settings.record).faults
+            records = Records(resources.settings.record)
+            self._record_faults, self._record_omissions = records.faults, records.omissions
 
     def verify(self, saga_id: str) -> list[Finding] | None:
         """None for a saga that is at work, since its stores are meant to be changing."""
@@ -147,6 +148,8 @@ class Verifier:
             pictures = sum(len(output.get("pictures", ())) for output in outputs)
             for fault in self._record_faults(record_id, summarize(saga), pictures):
                 yield Finding(saga.id, "record", "the record", record_id, fault)
+            for omission in self._record_omissions(record_id, saga.id) if self._repair else ():
+                yield Finding(saga.id, "omitted", "the record", record_id, omission)
 
 
 def _digest(store: Store, key: str) -> str | None:

@@ -1,13 +1,13 @@
 """Pure rules for merging a saga's state into the documents that stand in the record."""
 
-from typing import Any
+from collections.abc import Iterable
 
 from docsaga.events.summary import Summary
 from docsaga.events.values import Document
 from docsaga.participants.record.fields import UPLOAD_FIELD_BY_KIND, record_fields
+from docsaga.participants.stores.couchdb_encoding import Fields
 
-Fields = dict[str, Any]
-
+DESCRIPTION_TOO_LARGE = "saga_description_too_large"
 _LISTS = (*UPLOAD_FIELD_BY_KIND.values(), "saga_warnings")
 _SHARED_WITH_THE_PROTOTYPE = ("name", "content_type", "proc_status", "converter", *UPLOAD_FIELD_BY_KIND.values())
 
@@ -41,14 +41,31 @@ def original_name(head: Fields) -> str | None:
     return names[0] if len(names) == 1 and "saga_sha256" not in head else None
 
 
+def foreign_fields(document: Fields) -> Fields:
+    """Those that are neither CouchDB's, nor the saga's, nor the ones that it writes to `ufiles`."""
+    return {
+        key: value
+        for key, value in document.items()
+        if not (key in _SHARED_WITH_THE_PROTOTYPE or key.startswith(("_", "saga_")))
+    }
+
+
 def stub(head: Fields, summary: Summary) -> Fields:
     """What is left of a `ufiles` document after a delete: its version, and other people's fields."""
-    kept = {
-        key: value
-        for key, value in head.items()
-        if not (key in _SHARED_WITH_THE_PROTOTYPE or key == "_attachments" or key.startswith("saga_"))
-    }
+    kept = {key: head[key] for key in ("_id", "_rev") if key in head} | foreign_fields(head)
     return kept | record_fields(summary, False) | {"saga_erased_version": summary.version}
+
+
+def omissions(documents: Iterable[Fields]) -> list[str]:
+    """What the server refused of these documents as too large."""
+    names = []
+    for document in documents:
+        name = str(document.get("filename", document.get("name")))
+        if "saga_too_large" in document and not has_attachment(document, name):
+            names.append(name)
+        if DESCRIPTION_TOO_LARGE in document:
+            names.append(f"the description of {name}")
+    return names
 
 
 def merged(head: Fields, summary: Summary, document: Document, converter: Fields | None) -> Fields:

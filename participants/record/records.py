@@ -6,7 +6,8 @@ from docsaga.events.summary import IN_FLIGHT, Summary
 from docsaga.participants.errors import MissingError, PermanentError
 from docsaga.participants.record.databases import open_databases
 from docsaga.participants.record.fields import CONVERTED, picture_prefix, uploads
-from docsaga.participants.record.merging import Fields, has_attachment, original_name, version_of
+from docsaga.participants.record.merging import has_attachment, omissions, original_name, version_of
+from docsaga.participants.stores.couchdb_encoding import Fields
 from docsaga.participants.stores.settings import RecordSettings
 
 
@@ -17,7 +18,8 @@ class Records:
         self._databases = open_databases(settings)
 
     def read(self, record_id: str) -> Fields | None:
-        return self._databases.files.read(record_id)
+        head = self._databases.files.read(record_id)
+        return head and {key: value for key, value in head.items() if key != "_conflicts"}
 
     def fetch_original(self, record_id: str, sink: IO[bytes]) -> str:
         """Copy the file that is attached to a `ufiles` document into `sink`, and return its name."""
@@ -46,7 +48,13 @@ class Records:
             return [f"{files.name} has no document {record_id}."]
         markdown = markdown_database.read(record_id)
         standing = list(pictures_database.documents(picture_prefix(summary.id)))
-        faults = []
+        documents = {files: [head], markdown_database: [markdown or {}], pictures_database: standing}
+        faults = [
+            f"{database.name} has conflicting revisions of {document['_id']}."
+            for database in documents
+            for document in documents[database]
+            if "_conflicts" in document
+        ]
         if head.get("saga_state") != summary.state:
             faults.append(f"{files.name} gives the state as {head.get('saga_state')}, not {summary.state}.")
         if version_of(head) > summary.version:
@@ -75,7 +83,16 @@ class Records:
             )
         return faults
 
+    def omissions(self, record_id: str, saga_id: str) -> list[str]:
+        """What the server refused as too large. This is not a fault, but writing the record again may add it."""
+        files, markdown, pictures = self._databases
+        documents = [files.read(record_id), markdown.read(record_id), *pictures.documents(picture_prefix(saga_id))]
+        return [
+            f"The record lacks {name}, which was too large for its server."
+            for name in omissions(filter(None, documents))
+        ]
+
 
 def _is_whole(document: Fields, name_field: str) -> bool:
-    """An attachment that the server would not take was a warning, and no repair can add it."""
+    """An attachment that the server would not take is an omission, and not a fault."""
     return has_attachment(document, str(document.get(name_field))) or "saga_too_large" in document

@@ -17,11 +17,12 @@ from docsaga.events.values import File, Notice
 from docsaga.participants.errors import ConflictError, PermanentError, TransientError
 from docsaga.participants.participant import Work
 from docsaga.participants.record import merging
+from docsaga.participants.record.conflicts import resolved
 from docsaga.participants.record.databases import Databases
 from docsaga.participants.record.fields import attachment_name, file_name, picture_id, picture_prefix
-from docsaga.participants.record.merging import Fields, erased_version, has_attachment, version_of
+from docsaga.participants.record.merging import DESCRIPTION_TOO_LARGE, erased_version, has_attachment, version_of
 from docsaga.participants.stores.couchdb_database import Database
-from docsaga.participants.stores.couchdb_encoding import Attachment
+from docsaga.participants.stores.couchdb_encoding import Attachment, Fields
 from docsaga.participants.stores.failures import TooLargeError
 from docsaga.participants.stores.working import WorkingStore
 
@@ -56,6 +57,7 @@ class Update:
         head = self._read_head()
         if version_of(head) > self._summary.version:
             self._remove_erased(head)
+            self._repeat_omissions([head, *self._products(head)])
         elif self._summary.state == "deleted":
             if (version_of(head), head.get("saga_state")) != (self._summary.version, "deleted"):
                 head = merging.stub(head, self._summary)
@@ -66,7 +68,23 @@ class Update:
         return tuple(Notice(code, _WARNINGS[code].format(_listed(names))) for code, names in self._lacking.items())
 
     def _read_head(self) -> Fields:
-        return self._databases.files.read(self._record_id) or {"_id": self._record_id}
+        return self._read(self._databases.files)
+
+    def _read(self, database: Database) -> Fields:
+        """This saga's document, which has no `_rev` if it is yet to be written."""
+        return resolved(database, database.read(self._record_id) or {"_id": self._record_id})
+
+    def _read_pictures(self) -> list[Fields]:
+        database = self._databases.pictures
+        return [resolved(database, picture) for picture in database.documents(picture_prefix(self._summary.id))]
+
+    def _products(self, head: Fields) -> list[Fields]:
+        return [self._read(self._databases.markdown), *self._read_pictures()] if "converter" in head else []
+
+    def _repeat_omissions(self, documents: list[Fields]) -> None:
+        """A reply's warnings replace the last one's, so they also cover documents that this command leaves alone."""
+        for name in merging.omissions(documents):
+            self._lacking["record_too_large"].append(name)
 
     def _write_living(self, head: Fields) -> None:
         converter = None
@@ -79,6 +97,7 @@ class Update:
             self._write_markdown(self._conversion.markdown, erased_version(wanted))
         else:
             self._remove_erased(wanted)
+            self._repeat_omissions(self._products(wanted))
         revision = self._write_head(head, wanted)
         # A head that needed no write was not swapped, so it is compared instead.
         if self._wrote and revision == head.get("_rev") and self._read_head().get("_rev") != revision:
@@ -102,25 +121,26 @@ class Update:
     def _write_markdown(self, markdown: File, erased: int) -> None:
         name = attachment_name(markdown.name)
         fields = {"typedoc": "MARKDOWN", "filename": name, "content_type": markdown.content_type}
-        current = self._databases.markdown.read(self._record_id) or {"_id": self._record_id}
+        current = self._read(self._databases.markdown)
         self._write_product(self._databases.markdown, current, fields, markdown, erased)
 
     def _write_pictures(self, pictures: list[File], erased: int) -> None:
         database, saga_id = self._databases.pictures, self._summary.id
-        standing = {document["_id"]: document for document in database.documents(picture_prefix(saga_id))}
+        standing = {document["_id"]: document for document in self._read_pictures()}
         for done, picture in enumerate(pictures):
             if self._work.aborted:
                 raise TransientError("aborted", "Writing the record was interrupted.")
             self._work.report(done, len(pictures))
             document_id = picture_id(saga_id, picture.name)
             current = standing.pop(document_id, {"_id": document_id})
-            fields = {"filename": attachment_name(file_name(picture.name)), "contenttype": picture.content_type}
-            if not (_holds(current, picture, erased) and "description" in current):
+            fields: Fields = {"filename": attachment_name(file_name(picture.name)), "contenttype": picture.content_type}
+            if not (_holds(current, picture, erased) and current.get("description")):
                 fields |= self._description(picture, current)
             try:
                 self._write_product(database, current, fields, picture, erased)
             except TooLargeError:
-                self._write_product(database, current, fields | {"description": ""}, picture, erased)
+                fields |= {"description": "", DESCRIPTION_TOO_LARGE: True}
+                self._write_product(database, current, fields, picture, erased)
                 self._lacking["record_too_large"].append(f"the description of {picture.name}")
         for leftover in standing.values():
             if version_of(leftover) <= self._summary.version:
@@ -133,6 +153,8 @@ class Update:
         if not _holds(current, file, erased):
             wanted = merging.without_attachment(current, current.get("filename", ""))
             wanted |= {"saga_version": self._summary.version, "saga_sha256": file.sha256}
+        if "description" in fields:
+            wanted = {key: value for key, value in wanted.items() if key != DESCRIPTION_TOO_LARGE}
         wanted = wanted | fields | {"correlation_id": self._record_id}
         self._write(database, current, wanted, fields["filename"], file)
 
@@ -160,17 +182,19 @@ class Update:
         erased = erased_version(head)
         if erased < 0:
             return
-        markdown = self._databases.markdown.read(self._record_id)
-        if markdown and version_of(markdown) <= erased:
+        markdown = self._read(self._databases.markdown)
+        if "_rev" in markdown and version_of(markdown) <= erased:
             self._databases.markdown.remove(markdown)
-        for picture in self._databases.pictures.documents(picture_prefix(self._summary.id)):
+        for picture in self._read_pictures():
             if version_of(picture) <= erased:
                 self._databases.pictures.remove(picture)
 
     def _description(self, picture: File, current: Fields) -> Fields:
         if self._descriptions is not None:
             return {"description": self._descriptions.get(picture.name, "")}
-        if "description" not in current:
+        if DESCRIPTION_TOO_LARGE in current:
+            self._lacking["record_too_large"].append(f"the description of {picture.name}")
+        elif "description" not in current:
             self._lacking["record_incomplete"].append(f"the description of {picture.name}")
         return {}
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, partial
+from itertools import takewhile
 from typing import IO, Any
 
 from azure.core import MatchConditions
 from azure.core.exceptions import HttpResponseError
 from azure.storage.blob import BlobClient, BlobProperties, ContentSettings
 
-from docsaga.participants.errors import MissingError, WorkError
+from docsaga.participants.errors import MissingError, PermanentError, WorkError
 from docsaga.participants.stores.azure_client import connect
 from docsaga.participants.stores.failures import drain
 from docsaga.participants.stores.interface import (
@@ -82,6 +83,14 @@ class AzureStore:
         require_valid_key(key)
         is_soft = False
 
+        def old_versions() -> Iterator[Version]:
+            nonlocal is_soft
+            for blob in self._history(key):
+                if blob.deleted:
+                    is_soft = True
+                elif blob.version_id and not blob.is_current_version:
+                    yield Version(blob.version_id, mark_in(blob.metadata))
+
         def note(reply: Any) -> None:
             nonlocal is_soft
             # The last reply counts: with versioning, only that for a version tells whether its bytes have gone.
@@ -103,7 +112,7 @@ class AzureStore:
                 if condition:
                     raise conflict(key) from None
         # Also for a blob that was gone, since an earlier attempt may have stopped here.
-        retained = remove_own_versions(self._old_versions(key), remove_version, condition, self._failures)
+        retained = remove_own_versions(old_versions(), remove_version, condition, self._failures)
         self._remove_empty_folders(key)
         if is_soft and not retained:
             return self._failures.retained("deleted blobs, since soft delete is on", "They go when its period ends")
@@ -143,14 +152,12 @@ class AzureStore:
         while (page := self._service.send("the list of blobs", lambda: next(pages, None))) is not None:
             yield from page
 
-    def _old_versions(self, key: str) -> Iterator[Version]:
-        """One request without versioning. Nothing in the reply to a delete says whether it left a version."""
+    def _history(self, key: str) -> Iterator[BlobProperties]:
+        """A blob's versions and soft-deleted copies. The reply to a delete does not say whether it left a version."""
         name = self._prefix + key
-        for blob in self._blobs(name, include=["metadata", "versions"], results_per_page=VERSIONS_A_PAGE):
-            if blob.name != name:
-                return
-            if blob.version_id and not blob.is_current_version:
-                yield Version(blob.version_id, mark_in(blob.metadata))
+        blobs = self._blobs(name, include=["deleted", "metadata", "versions"], results_per_page=VERSIONS_A_PAGE)
+        with suppress(PermanentError):  # A kind of account that has no versions may reject the question.
+            yield from takewhile(lambda blob: blob.name == name, blobs)
 
     def _remove_empty_folders(self, key: str) -> None:
         """With a hierarchical namespace, a put makes real folders. The service refuses to delete one that is in use."""

@@ -34,8 +34,8 @@ def test_with_couchdb_conv_gives_the_stored_record(tmp_path, pouchdb):
         eventually(lambda: server.api.get(f"/conv/{saga_id}").json()["saga_state"] == "completed")
         eventually(lambda: server.status(saga_id)["progress"] is None)
         assert ">record<" in server.api.get(f"/conv/{saga_id}", headers=BROWSER, follow_redirects=True).text
-        pouchdb.request("PUT", table["files_database"], "Old Id", json={"name": "old.docx"})
-        for record_id in (saga_id, "Old Id"):
+        pouchdb.request("PUT", table["files_database"], "Old Id/1", json={"name": "old.docx"})
+        for record_id in (saga_id, "Old Id/1"):
             stored = pouchdb.request("GET", table["files_database"], record_id).json()
             assert server.api.get(f"/conv/{record_id}").json() == stored
         for record_id in ("_all_docs", "%2E%2E", "nobody"):

@@ -203,6 +203,21 @@ def test_an_attachment_that_is_too_large_is_left_out_until_the_server_takes_it(s
     assert scene.attachment(scene.files, ID, "report.docx") == b"x" * 20_000
 
 
+@pytest.mark.parametrize("large", [{"alt": "long " * 4000}, {"content": b"x" * 20_000}])
+def test_the_warning_of_an_omission_lasts_until_the_omission_is_made_good(scene, large):
+    report = scene.submission(**large)
+    refuse_bodies_over(scene, 10_000)
+    for command in [("running", 3), ("completed", 9), ("running", 3), ("failed", 10, False)]:
+        assert scene.send(report, *command) == ["record_too_large"]
+    scene.working.erase(ID, "s1")
+    assert scene.send(report, "completed", 11) == ["record_too_large"]
+    assert len(scene.records.omissions(ID, ID)) == 1
+    scene.proxy.heal()
+    assert scene.send(scene.submission(**large), "completed", 12) == []
+    assert scene.records.omissions(ID, ID) == []
+    assert scene.everything()[2]["report:0.png"]["description"] == large.get("alt", "A chart")
+
+
 def test_lists_and_descriptions_that_are_too_long_are_cut(scene):
     report = scene.submission(pictures=12, alt="long " * 1000)
     refuse_bodies_over(scene, 2400)
@@ -234,11 +249,12 @@ def test_pruned_working_copies_are_a_warning_only_for_what_the_record_lacks(scen
     assert scene.faults(report) == []
 
 
-def test_a_server_that_throttles_or_has_lost_a_database_is_unwell(scene):
+def test_a_server_that_throttles_or_has_lost_a_database_is_unhealthy(scene):
     report = scene.submission()
-    scene.proxy.inject(Refusal(429), times=1)
+    scene.proxy.inject(Refusal(429, retry_after="0"))
     with pytest.raises(UnhealthyError):
         scene.send(report, "completed", 9)
+    scene.proxy.heal()
     scene.server.request("DELETE", scene.pictures)
     for action in (lambda: scene.send(report, "completed", 9), scene.participant.check):
         with pytest.raises(UnhealthyError, match=r"record\.pictures_database"):

@@ -50,6 +50,17 @@ class PouchDb(Server):
         rows = self.request("GET", database, "_all_docs", params={"include_docs": "true"}).json()["rows"]
         return {row["id"]: row["doc"] for row in rows}
 
+    def add_leaf(self, database, document_id, fields, *, wins=False):
+        """Makes a conflicting leaf, as a replication would."""
+        document = fields | {"_id": document_id, "_rev": f"{99 if wins else 1}-{os.urandom(8).hex():0>32}"}
+        self.request("POST", database, "_bulk_docs", json={"docs": [document], "new_edits": False}).raise_for_status()
+        assert len(self.leaves(database, document_id)) > 1
+
+    def leaves(self, database, document_id):
+        """The revisions of the leaves that are not deleted."""
+        document = self.request("GET", database, document_id, params={"conflicts": "true"}).json()
+        return [document["_rev"], *document.get("_conflicts", ())] if "_rev" in document else []
+
     def _connection(self, *, url=None, auth="session", iam=None):
         """`url` is that of a proxy before this server. With `iam`, the proxy needs `iam.gate(self.authorization)`."""
         login = iam.table() if iam else {"auth": auth, "username": self.username, "password": self.password}

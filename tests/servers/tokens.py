@@ -1,4 +1,4 @@
-"""Local stand-ins for Microsoft Entra and IBM Cloud IAM."""
+"""Local stand-ins for Microsoft Entra, IBM Cloud IAM and an AWS container's role."""
 
 import ipaddress
 import json
@@ -119,3 +119,12 @@ class Iam(_TokenServer):
             return 400, {"errorCode": "BXNIM0415E", "errorMessage": f"No such key in {form}."}
         expiration = int(time.time()) + self.lifetime_seconds
         return 200, self._grant() | {"refresh_token": "not_supported", "expiration": expiration}
+
+
+class ContainerRole(ThreadServer):
+    """What ECS and EKS serve at `AWS_CONTAINER_CREDENTIALS_FULL_URI`."""
+
+    def answer(self, handler, request):
+        expiration = (datetime.now(UTC) + timedelta(hours=1)).isoformat()
+        role = {"AccessKeyId": "role-key", "SecretAccessKey": "secret", "Token": "token", "Expiration": expiration}
+        handler.reply(200, [("Content-Type", "application/json")], json.dumps(role).encode())

@@ -1,13 +1,14 @@
+import socket
 import time
 
 import pytest
 
-from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError
-from tests.servers.fault_proxy import FaultProxy, Refusal
+from docsaga.participants.errors import ConflictError, PermanentError, TransientError, UnhealthyError
+from tests.servers.fault_proxy import Amend, FaultProxy, Refusal
 from tests.servers.moto import AUTHORIZATION
-from tests.servers.tokens import Iam
-from tests.stores.contract import keys, opened, put
-from tests.stores.service_contract import ServiceContract, assert_login_is_refused, failure_of
+from tests.servers.tokens import ContainerRole, Iam
+from tests.stores.contract import get, keys, now, opened, put
+from tests.stores.service_contract import ServiceContract, assert_login_is_refused, failure_of, is_write
 
 
 class CosContract(ServiceContract):
@@ -50,6 +51,81 @@ class TestHmac(CosContract):
         store.prepare()
         put(store, "id/a")
         assert keys(store) == ["id/a"]
+
+    @pytest.mark.parametrize("refuses", [True, False])
+    def test_a_server_without_conditional_writes_gets_a_check_before_each(self, store, proxy, refuses):
+        conditional = []
+
+        def lack_conditions(request):
+            if "If-Match" in request.headers or "If-None-Match" in request.headers:
+                conditional.append(request.method)
+                del request.headers["If-Match"], request.headers["If-None-Match"]
+                return Refusal(501, "NotImplemented") if refuses else None
+            return None
+
+        proxy.inject(lack_conditions)
+        for fence in range(3):
+            stale = now(store, "id/a", fence)
+            put(store, "id/a", b"%d" % fence, condition=stale)
+        assert isinstance(failure_of(lambda: put(store, "id/a", condition=stale)), ConflictError)
+        assert isinstance(failure_of(store.delete, "id/a", stale), ConflictError)
+        assert get(store, "id/a") == b"2"
+        store.delete("id/a", now(store, "id/a"))
+        assert (keys(store), conditional) == ([], ["PUT"] * (2 if refuses else 3) + ["DELETE"])
+
+    def test_a_list_goes_on_past_one_page(self, store, proxy):
+        def shorten(request):
+            request.path += "&max-keys=2"
+
+        for name in "abc":
+            put(store, name)
+        proxy.inject(shorten)
+        assert keys(store) == ["a", "b", "c"]
+
+    def test_an_etag_that_is_no_md5_is_damage_unless_the_bucket_is_under_key_protect(self, store, proxy):
+        headers = {"etag": f'"{"0" * 32}"'}
+        proxy.inject(Amend(headers=headers), when=is_write)
+        assert failure_of(put, store, "id/a").code == "damaged"
+        proxy.inject(lambda request: Amend(headers=headers if is_write(request) else {"ibm-sse-kp-enabled": "true"}))
+        put(store, "id/a")
+
+    def test_each_process_checks_health_under_a_key_of_its_own(self, store, table, proxy):
+        proxy.requests.clear()
+        for each in (store, opened(table)):
+            each.check()
+        assert len({request.path for request in proxy.requests if is_write(request)}) == 2
+
+    def test_the_type_s3_is_the_same_place_and_can_send_a_session_token(self, store, table, proxy):
+        s3 = opened(table, type="s3", session_token="a-session-token")
+        put(s3, "id/a")
+        assert proxy.requests[-1].headers["X-Amz-Security-Token"] == "a-session-token"
+        assert (s3.location, keys(store)) == (store.location, ["id/a"])
+
+    def test_a_bucket_can_be_addressed_as_a_virtual_host(self, store, table, proxy, monkeypatch):
+        resolve = socket.getaddrinfo
+        monkeypatch.setattr(
+            socket, "getaddrinfo", lambda host, *rest, **options: resolve("127.0.0.1", *rest, **options)
+        )
+        put(opened(table, endpoint=f"http://localhost:{proxy.port}", addressing="virtual"), "id/a")
+        request = proxy.requests[-1]
+        assert (request.headers["Host"], request.path) == (f"{table['bucket']}.localhost:{proxy.port}", "/id/a")
+
+    def test_a_role_is_used_only_when_a_setting_asks_for_it(self, store, table, proxy, monkeypatch):
+        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", "from-the-environment")
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "from-the-environment")
+        for name in ("RELATIVE", "FULL"):
+            monkeypatch.delenv(f"AWS_CONTAINER_CREDENTIALS_{name}_URI", raising=False)
+        del table["access_key_id"], table["secret_access_key"]
+        with pytest.raises(ValueError, match="role = true"):
+            opened(table)
+        store = opened(table, role=True)
+        error = failure_of(store.check)
+        assert (error.code, "archive.role" in error.message) == ("credentials", True)
+        with ContainerRole() as role:
+            monkeypatch.setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", role.url)
+            store.check()
+        assert "Credential=role-key/" in proxy.requests[-1].headers["Authorization"]
 
 
 class TestIam(CosContract):

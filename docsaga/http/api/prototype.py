@@ -38,7 +38,7 @@ async def upload(context: Context, request: Request, idempotency_key: Idempotenc
     return as_json({"document_id": saga_id, **record}, 200, {"Location": f"/conv/{saga_id}"})
 
 
-@router.get("/conv/{id}", responses={200: answer("The record", Record)})
+@router.get("/conv/{id:path}", responses={200: answer("The record", Record)})
 def get_record(
     context: Context, request: Request, record_id: Annotated[str, Path(alias="id", description="The record's `_id`")]
 ) -> Response:

@@ -1,0 +1,57 @@
+"""Resolves the conflicting leaves that a cluster or a replication leaves in a document of the record."""
+
+import tempfile
+from contextlib import suppress
+
+from docsaga.participants.record.merging import erased_version, foreign_fields, has_attachment, version_of
+from docsaga.participants.stores.couchdb_database import Database
+from docsaga.participants.stores.couchdb_encoding import Attachment, Fields
+from docsaga.participants.stores.failures import TooLargeError
+from docsaga.participants.stores.interface import conflict
+
+
+def resolved(database: Database, document: Fields) -> Fields:
+    """The document with one leaf left. May raise `ConflictError`.
+
+    CouchDB's winner is the leaf with the most edits, which may be older than a delete. So the leaf with the highest
+    saga version stays, and takes over what only the others have.
+    """
+    if "_conflicts" not in document:
+        return document
+    leaves = [_leaf(database, document, revision) for revision in (document["_rev"], *document["_conflicts"])]
+    kept = max(leaves, key=version_of)
+    losers = [leaf for leaf in leaves if leaf is not kept]
+    merged = kept
+    for loser in losers:
+        merged = foreign_fields(loser) | merged
+        if erased_version(loser) > erased_version(merged):
+            merged["saga_erased_version"] = erased_version(loser)
+    if merged != kept:
+        kept = _leaf(database, kept, database.write(merged))
+    for loser in losers:
+        if _is_of_the_same_file(loser, kept):
+            kept = _with_attachments_of(database, loser, kept)
+    database.remove_losers(kept | {"_conflicts": [loser["_rev"] for loser in losers]})
+    return kept
+
+
+def _leaf(database: Database, document: Fields, revision: str) -> Fields:
+    leaf = database.read(document["_id"], revision)
+    if leaf is None:
+        raise conflict(document["_id"])
+    return leaf
+
+
+def _is_of_the_same_file(loser: Fields, kept: Fields) -> bool:
+    """Otherwise its attachments belong to something that was deleted or replaced."""
+    return version_of(loser) > erased_version(kept) and loser.get("saga_sha256") in (None, kept.get("saga_sha256"))
+
+
+def _with_attachments_of(database: Database, loser: Fields, kept: Fields) -> Fields:
+    for name, stub in loser.get("_attachments", {}).items():
+        if not has_attachment(kept, name):
+            with tempfile.TemporaryFile() as copy, suppress(TooLargeError):
+                database.download(loser["_id"], name, copy, loser["_rev"])
+                revision = database.write(kept, Attachment(name, stub["content_type"], copy.tell(), copy))
+                kept = _leaf(database, kept, revision)
+    return kept
