@@ -17,6 +17,9 @@ UNNAMED_CONSUMERS = "queue:"
 WORKING_COPY_LOST = "working_copy_lost"
 """The failure code after which the next run makes the working copies again."""
 
+BYTES_KEPT = "bytes_kept"
+"""The code of an undo's warning that a service still has what was removed."""
+
 
 class Succeeded(Value, frozen=True, tag="succeeded"):
     command_id: str

@@ -49,7 +49,7 @@ def verify(
             bar = stack.enter_context(Bar("Verifying", len(chosen)))
             threads = stack.enter_context(ThreadPoolExecutor(_VERIFY_THREADS))
             for chunk in chunks(chosen, 100):
-                results = list(threads.map(Verifier(resources, quick=quick).verify, chunk))
+                results = list(threads.map(Verifier(resources, quick=quick, omissions=repair).verify, chunk))
                 findings = [finding for result in results for finding in result or ()]
                 if client and repair:
                     _repair(client, findings, quick)
@@ -76,7 +76,7 @@ def _repair(client: "Client", findings: "list[Finding]", quick: bool) -> None:
     from docsaga.maintenance.verifying import Verifier, remedies
 
     faults: dict[str, list[Finding]] = {}
-    for finding in (each for each in findings if each.is_fault):
+    for finding in (each for each in findings if each.is_fault or each.kind == "omitted"):
         faults.setdefault(finding.id, []).append(finding)
     # A place that is away would only make its repairs wait.
     requests = [
@@ -86,7 +86,7 @@ def _repair(client: "Client", findings: "list[Finding]", quick: bool) -> None:
         list(outcomes(client.dispatcher, client.request(requests), wait=True))
     except StalledError as stall:
         output.complain(str(stall))
-    verifier = Verifier(client.resources, quick=quick)
+    verifier = Verifier(client.resources, quick=quick, omissions=True)
     for saga_id, found in faults.items():
         after = verifier.verify(saga_id)
         left = {(each.where, each.key, each.message) for each in (found if after is None else after)}

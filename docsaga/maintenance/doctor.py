@@ -65,7 +65,7 @@ def _log(resources: Resources) -> str:
 
 def _working(resources: Resources) -> str:
     resources.working.check()
-    return resources.working.store.location
+    return _with_retention(resources.working.store)
 
 
 def _destination(resources: Resources, open_store: Callable[[], Store]) -> str:
@@ -77,7 +77,13 @@ def _destination(resources: Resources, open_store: Callable[[], Store]) -> str:
     if isinstance(store, FolderStore) and marks.is_missing_folder(store) and _has_documents(resources):
         return f"{store.location} is not there yet. The first delivery will make it."
     Health(store).check()
-    return store.location
+    return _with_retention(store)
+
+
+def _with_retention(store: Store) -> str:
+    """The store's location, and what its service keeps after a delete."""
+    retained = store.check()
+    return f"{store.location} {retained}" if retained else store.location
 
 
 def _has_documents(resources: Resources) -> bool:

@@ -23,7 +23,7 @@ from docsaga.wiring.resources import Resources
 
 _WORKING_STORE = "the working store"
 
-Kind = Literal["missing", "altered", "orphan", "foreign", "uncopied", "unreachable", "record"]
+Kind = Literal["missing", "altered", "orphan", "foreign", "uncopied", "unreachable", "record", "omitted"]
 
 
 class Finding(msgspec.Struct):
@@ -38,18 +38,20 @@ class Finding(msgspec.Struct):
     @property
     def is_fault(self) -> bool:
         """Someone else's file beside ours, or a working copy that was removed, breaks no promise."""
-        return self.kind not in ("foreign", "uncopied") and not self.repaired
+        return self.kind not in ("foreign", "uncopied", "omitted") and not self.repaired
 
 
 class Verifier:
-    def __init__(self, resources: Resources, *, quick: bool) -> None:
-        self._resources, self._quick = resources, quick
+    def __init__(self, resources: Resources, *, quick: bool, omissions: bool) -> None:
+        """`omissions` adds attachments that were too large for the record, whose limit may since have been raised."""
+        self._resources, self._quick, self._omissions = resources, quick, omissions
         self._marks = {location: place.mark for location, place in resources.reader.places().items()}
         self._record_faults: Callable[[str, Summary, int], list[str]] | None = None
         if resources.settings.record:
             from docsaga.participants.record.records import Records
 
-            self._record_faults = Records(resources.settings.record).faults
+            records = Records(resources.settings.record)
+            self._record_faults, self._record_omissions = records.faults, records.omissions
 
     def verify(self, saga_id: str) -> list[Finding] | None:
         """None for a document that is at work, since its stores are meant to be changing."""
@@ -124,6 +126,8 @@ class Verifier:
                 record_id, summarize(state), len(conversion.pictures) if conversion else 0
             ):
                 yield Finding(state.id, "record", "the record", record_id, fault)
+            for omission in self._record_omissions(record_id, state.id) if self._omissions else ():
+                yield Finding(state.id, "omitted", "the record", record_id, omission)
 
 
 def remedies(saga_id: str, findings: Sequence[Finding]) -> list[Request]:
@@ -146,7 +150,7 @@ def remedies(saga_id: str, findings: Sequence[Finding]) -> list[Request]:
             submissions=tuple(copies),
         )
     ]
-    has_bad_record = any(each.kind == "record" for each in findings)
+    has_bad_record = any(each.kind in ("record", "omitted") for each in findings)
     return [*requests, RewriteRecord(saga_id=saga_id, request_id=request_id)] if has_bad_record else requests
 
 

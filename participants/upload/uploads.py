@@ -7,7 +7,7 @@ from typing import IO
 import msgspec
 
 from docsaga.events.commands import Claim, Command, Rendering, Restore
-from docsaga.events.replies import WORKING_COPY_LOST
+from docsaga.events.replies import BYTES_KEPT, WORKING_COPY_LOST
 from docsaga.events.values import File, Notice, Output
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.participant import Result
@@ -78,7 +78,7 @@ class Upload:
             kept = fenced(self._store, key, target, lambda condition: self._restore(key, restore, condition))
         else:
             kept = fenced(self._store, key, target, lambda condition: self._store.delete(key, condition))
-        return Result({}, (Notice("bytes_kept", kept),) if kept else ())
+        return Result({}, (Notice(BYTES_KEPT, kept),) if kept else ())
 
     def _restore(self, key: str, restore: Restore, condition: Condition) -> None:
         """It writes even over the same bytes, so that the token shuts out the put that is being undone."""

@@ -120,12 +120,12 @@ class Story:
 
     def all_goes_well(self):
         while self.saga.busy:
-            out = {self.saga.command_id(*awaited) for awaited in self.saga.awaited()}
-            name = next(name for name, command in self.commands.items() if command.id in out)
-            if name == "convert:0":
+            stage, task, action = next(self.saga.awaited())
+            if stage.name == "convert":
                 self.converted()
             else:
-                self.succeeded(name, output={"folder": "doc/"} if name.startswith("claim.") else {})
+                output = {"folder": "doc/"} if stage.is_claim else {}
+                self.when(Succeeded(self.saga.command_id(stage, task, action), output))
         return self
 
     def _id(self, command):

@@ -17,7 +17,7 @@ STATES = {
     "deleted": lambda: STATES["completed"]().request(Delete).all_goes_well(),
 }
 
-# For each state, where submit, retry, cancel, delete and reconvert lead when all goes well: the state and the number of runs.
+# Where submit, retry, cancel, delete and reconvert lead when all goes well: the state and the number of runs.
 TABLE = {
     "running": [("completed", 1), ("completed", 1), ("cancelled", 1), ("deleted", 1), ("completed", 2)],
     "compensating": [("failed", 1), ("failed", 1), ("failed", 1), ("deleted", 1), ("completed", 2)],
@@ -135,7 +135,9 @@ def test_a_pruned_document_needs_its_file_again_and_is_then_converted_again():
 
 
 def test_a_lost_working_copy_is_replaced_by_the_next_submissions():
-    saga = given("azure").failed("pictures.azure:0", acted=False, code=WORKING_COPY_LOST).then_is("failed")
+    saga = (
+        given("azure").failed("pictures.azure:0", acted=False, code=WORKING_COPY_LOST).all_goes_well().then_is("failed")
+    )
     saga.submit("azure", submission="fresh").then_sends("convert:0")
     assert saga.commands["convert:0"].document.submission == "fresh"
 
