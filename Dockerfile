@@ -26,7 +26,7 @@ RUN uv pip install ${PIP_INDEX_URL:+--default-index "$PIP_INDEX_URL"} /source
 
 FROM build AS build-layout
 ARG PIP_INDEX_URL
-# Which PyTorch: `cpu`, or one for a GPU, such as `cu128`.
+# Which PyTorch: `cpu`, or one for a GPU, such as `cu132`.
 ARG TORCH_BACKEND=cpu
 RUN uv pip install ${PIP_INDEX_URL:+--default-index "$PIP_INDEX_URL"} --torch-backend "$TORCH_BACKEND" "/source[layout]"
 

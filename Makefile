@@ -34,7 +34,7 @@ bench: .venv/dev
 	$(BIN)/python -m benchmarks.everything
 
 lock: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
 		--output-file requirements.lock pyproject.toml
 
 $(BIN)/uv:
