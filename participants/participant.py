@@ -21,7 +21,7 @@ class Work:
         self.progress: Progress | None = None
         self.aborted = False
         self.working_since: float | None = None
-        """On the monotonic clock. None while it waits, for its turn or for a process to start."""
+        """On the clock of `awake_seconds`. None while it waits, for its turn or for a process to start."""
         self._interrupt: Callable[[], None] | None = None
         self._lock = threading.Lock()
 
@@ -47,6 +47,6 @@ class Participant(Protocol):
         """Do or undo, idempotently, or raise a `WorkError`. Called from several threads at once."""
 
     def check(self) -> None:
-        """Raise `UnhealthyError` if something that it depends on is unwell. The first call may also prepare it."""
+        """Raise `UnhealthyError` if something that it depends on is unhealthy. The first call may also prepare it."""
 
     def close(self) -> None: ...

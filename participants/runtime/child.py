@@ -2,12 +2,12 @@
 
 import fcntl
 import os
-import select
 import signal
 import sys
+import threading
 import time
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
 from docsaga.events.commands import Command
@@ -18,17 +18,32 @@ from docsaga.participants.participant import Work
 _REPORT_SECONDS = 0.25
 
 
-class _ReportedWork(Work):
-    def __init__(self, command: Command, connection: Connection) -> None:
-        super().__init__(command)
+class _Channel:
+    """The connection to the parent. Each message names its command, and a fork of this process can send none."""
+
+    def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._lock = threading.Lock()
+        # A process that kept the socket open would also hide this one's death from the parent.
+        os.set_inheritable(connection.fileno(), False)
+        os.register_at_fork(after_in_child=connection.close)
+
+    def send(self, command_id: str | None, kind: str, value: object) -> None:
+        if not self._connection.closed:
+            with self._lock:
+                self._connection.send((command_id, kind, value))
+
+
+class _ReportedWork(Work):
+    def __init__(self, command: Command, channel: _Channel) -> None:
+        super().__init__(command)
+        self._channel = channel
         self._report_at = 0.0
 
     def report(self, done: float, total: float) -> None:
-        with self._lock:
-            if time.monotonic() >= self._report_at:
-                self._report_at = time.monotonic() + _REPORT_SECONDS
-                self._connection.send(("progress", (float(done), float(total))))
+        if time.monotonic() >= self._report_at:
+            self._report_at = time.monotonic() + _REPORT_SECONDS
+            self._channel.send(self.command.id, "progress", (float(done), float(total)))
 
 
 def _die_with_parent(lifeline: int) -> None:
@@ -39,12 +54,13 @@ def _die_with_parent(lifeline: int) -> None:
         signal.signal(signal.SIGIO, lambda *_: os.killpg(0, signal.SIGKILL))
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-    if select.select([lifeline], [], [], 0)[0]:
+    if wait([lifeline], 0):
         sys.exit()
 
 
 def main(connection: Connection, lifeline: int) -> None:
     _die_with_parent(lifeline)
+    channel = _Channel(connection)
     with suppress(OSError):
         # When the machine runs out of memory, this process should go, not the one that holds other documents.
         Path("/proc/self/oom_score_adj").write_text("1000")
@@ -52,19 +68,19 @@ def main(connection: Connection, lifeline: int) -> None:
         perform = connection.recv()()
     except Exception as error:
         broken = UnhealthyError("unavailable", f"A worker process did not start ({describe(error)}).", False)
-        connection.send(("done", error if isinstance(error, WorkError) else broken))
+        channel.send(None, "done", error if isinstance(error, WorkError) else broken)
         return
-    connection.send(("done", None))
+    channel.send(None, "done", None)
     while True:
         command: Command = connection.recv()
         try:
-            outcome = perform(_ReportedWork(command, connection))
+            outcome = perform(_ReportedWork(command, channel))
         except WorkError as error:
             outcome = error
         except Exception as error:
             message = f"docsaga failed on {command.document.name} ({describe(error)}). Please report this."
             outcome = TransientError("internal", message)
-        connection.send(("done", outcome))
+        channel.send(command.id, "done", outcome)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 import psutil
 
+from docsaga.events.clock import awake_seconds
 from docsaga.participants.errors import TransientError, UnhealthyError, WorkError
 from docsaga.participants.participant import Result, Work
 
@@ -83,16 +84,24 @@ class _Child:
             return 0
 
     def ask(self, request: object, work: Work | None, timeout_seconds: float, memory_bytes: int) -> Any:
-        deadline = time.monotonic() + timeout_seconds
+        command_id = work.command.id if work else None
+        deadline = awake_seconds() + timeout_seconds
         try:
             self._connection.send(request)
-            while time.monotonic() < deadline:
-                if self._connection.poll(_WATCH_SECONDS):
-                    kind, value = self._connection.recv()
-                    if kind != "progress":
+            while True:
+                # Read before the poll, so that an answer that is already there is never taken for a timeout.
+                overdue = awake_seconds() >= deadline
+                while self._connection.poll(0 if overdue else _WATCH_SECONDS):
+                    about, kind, value = self._connection.recv()
+                    if about == command_id and kind == "done":
                         return value
-                    if work:
+                    # A thread that an earlier command left behind may still report.
+                    if about == command_id and work:
                         work.report(*value)
+                    if not overdue:
+                        break
+                if overdue:
+                    raise ChildLostError("timeout")
                 if self.memory_bytes > memory_bytes:
                     raise ChildLostError("memory")
         except (EOFError, OSError):
@@ -102,7 +111,6 @@ class _Child:
             raise ChildLostError(
                 "crashed", signal.strsignal(-status) or "" if status < 0 else f"exit {status}"
             ) from None
-        raise ChildLostError("timeout")
 
     def kill(self) -> None:
         if self._process.returncode is None:
@@ -135,7 +143,7 @@ class Children:
         """Raises `ChildLostError` if the child had to be killed, or died."""
         work.working_since = None
         child = self._take(work)
-        work.working_since = time.monotonic()
+        work.working_since = awake_seconds()
         try:
             work.on_abort(child.kill)
             outcome = child.ask(work.command, work, work.command.timeout_seconds, self._limits.memory_bytes)
@@ -148,8 +156,8 @@ class Children:
         work.on_abort(None)
         child.commands += 1
         # Memory that one document left behind must not count against the next.
-        spent = child.commands >= self._limits.commands_each or child.memory_bytes > self._limits.memory_bytes / 3
-        if spent or work.aborted:
+        worn_out = child.commands >= self._limits.commands_each or child.memory_bytes > self._limits.memory_bytes / 3
+        if worn_out or work.aborted:
             child.close()
         else:
             self._put_back(child)

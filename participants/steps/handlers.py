@@ -2,15 +2,13 @@
 
 import asyncio
 import importlib
-import importlib.util
 import inspect
 import io
 import json
 import os
 import sys
 import traceback
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -23,6 +21,8 @@ from docsaga.participants import errors
 from docsaga.participants.participant import Result, Work
 from docsaga.participants.runtime.children import Performer
 from docsaga.participants.steps.errors import PermanentError, UnavailableError
+from docsaga.participants.steps.forks import ending_forks
+from docsaga.participants.steps.handler_files import import_file
 from docsaga.participants.steps.results import Resolver, output_for
 from docsaga.participants.steps.task import Task, sendable
 from docsaga.participants.stores.opening import open_store
@@ -57,8 +57,9 @@ def build(code: Code, working_settings: StoreSettings) -> Performer:
 
 def _call(handler: Handler, task: Task, command: Command, working: WorkingStore) -> Any:
     try:
-        value = handler(task)
-        return asyncio.run(value) if inspect.iscoroutine(value) else value
+        with ending_forks():
+            value = handler(task)
+            return asyncio.run(_awaited(value)) if inspect.iscoroutine(value) else value
     except errors.WorkError as error:
         # The handler may have acted before it came to the read that failed.
         raise type(error)(error.code, error.message, True) from None
@@ -74,6 +75,12 @@ def _call(handler: Handler, task: Task, command: Command, working: WorkingStore)
         where = working.store.location.removeprefix("folder:") + kept.key
         message = f'Step "{command.step}" raised {describe(error, frames=1)}. The traceback is in {where}'
         raise errors.TransientError("step_error", message) from None
+
+
+async def _awaited(coroutine: Awaitable[Any]) -> Any:
+    # A fork must not return into the event loop, whose selector it shares with its parent.
+    with ending_forks():
+        return await coroutine
 
 
 def _keep(working: WorkingStore, command: Command, name: str, content: bytes, content_type: str) -> File:
@@ -101,16 +108,6 @@ def _load(reference: str) -> Handler:
     return handler
 
 
-@cache
 def _module(source: str) -> ModuleType:
-    if not source.endswith(".py"):
-        return importlib.import_module(source)
-    path = Path(source)
-    # Last on the path, so that the handler's neighbours can be imported and can hide nothing.
-    sys.path.append(str(path.parent))
-    name = f"docsaga_step_{path.stem}"
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec is not None and spec.loader is not None
-    sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    with ending_forks():
+        return import_file(Path(source)) if source.endswith(".py") else importlib.import_module(source)
