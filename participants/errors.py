@@ -4,6 +4,11 @@ from typing import ClassVar
 
 from docsaga.events.replies import FailureKind
 
+FULL = "full"
+"""The code of a store without space. A worker whose check fails with it still carries out undos, which free space."""
+UNMARKED = "unmarked"
+"""The code of a failing check that only a command can cure, so the worker goes on taking commands."""
+
 
 class WorkError(Exception):
     kind: ClassVar[FailureKind]
@@ -44,4 +49,4 @@ class UnhealthyError(WorkError):
 
 
 class MissingError(PermanentError):
-    """A store that is well has no object under the key."""
+    """A healthy store has no object under the key."""

@@ -6,15 +6,17 @@ import structlog
 
 from docsaga.events.faults import describe
 from docsaga.events.replies import Deferred, Failed, Reply, Succeeded
-from docsaga.participants.errors import RefusedError, UnhealthyError, WorkError
+from docsaga.participants.errors import FULL, UNMARKED, RefusedError, UnhealthyError, WorkError
 from docsaga.participants.participant import Participant
+from docsaga.participants.runtime.breaker import CircuitBreaker
+from docsaga.participants.runtime.health import HealthMonitor
 from docsaga.participants.runtime.pool import Held
 
 log = structlog.get_logger()
 
 
-def answer(participant: Participant, held: Held) -> Reply:
-    """A `Deferred` means that the participant is unwell."""
+def answer(participant: Participant, held: Held, health: HealthMonitor, breaker: CircuitBreaker) -> Reply:
+    """A `Deferred` means that something which the participant depends on is unhealthy."""
     command = held.command
     if held.aborted:
         return Failed(command.id, "aborted", "The work was no longer wanted.", acted=held.came_before)
@@ -25,8 +27,12 @@ def answer(participant: Participant, held: Held) -> Reply:
         output, warnings = participant.perform(held)
     except WorkError as error:
         acted = error.acted or held.came_before
-        if unwell := error if isinstance(error, UnhealthyError) else _unhealthy(participant, held, error):
-            return Deferred(command.id, unwell.message, acted)
+        if isinstance(error, UnhealthyError):
+            if health.check() is None:
+                breaker.note_deferral(held, error)
+            return Deferred(command.id, error.message, acted)
+        if outage := _outage_behind(error, held, health):
+            return Deferred(command.id, outage.message, acted)
         return Failed(command.id, error.code, error.message, error.kind, acted)
     except Exception as error:
         message = f"docsaga failed on {command.document.name} ({describe(error)}). Please report this."
@@ -35,16 +41,11 @@ def answer(participant: Participant, held: Held) -> Reply:
     return Succeeded(command.id, output, warnings)
 
 
-def _unhealthy(participant: Participant, held: Held, error: WorkError) -> WorkError | None:
-    """An error that comes with a failing health check is not the document's."""
-    return None if held.aborted or isinstance(error, RefusedError) else diagnose(participant)
-
-
-def diagnose(participant: Participant) -> WorkError | None:
-    try:
-        participant.check()
-    except WorkError as error:
-        return error
-    except Exception as error:
-        return UnhealthyError("internal", f"A health check failed ({describe(error)}). Please report this.")
-    return None
+def _outage_behind(error: WorkError, held: Held, health: HealthMonitor) -> WorkError | None:
+    """An error that comes with a failing health check is not the document's, unless the check lets its command in."""
+    if held.aborted or isinstance(error, RefusedError):
+        return None
+    outage = health.check()
+    if outage and (outage.code == UNMARKED or (outage.code == FULL and held.command.action == "undo")):
+        return None
+    return outage

@@ -4,9 +4,11 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import NamedTuple
+from enum import IntEnum
+from typing import Any, NamedTuple
 
 from docsaga.events.bus.interface import Envelope
+from docsaga.events.clock import awake_seconds
 from docsaga.events.commands import Command
 from docsaga.participants.participant import Work
 
@@ -21,13 +23,25 @@ class Concurrency(NamedTuple):
     """Commands held for each thread. Quick work needs many, to cover the round trip to the broker."""
 
 
+class Lane(IntEnum):
+    """Waiting commands start in this order."""
+
+    ADMITTED = 0
+    UNDO = 1
+    NORMAL = 2
+    BULK = 3
+
+
 class Held(Work):
+    """A command in a worker's hands, waiting or running."""
+
     def __init__(self, command: Command, envelope: Envelope) -> None:
         super().__init__(command)
         self.envelopes = [envelope]
         """More than one if the command came again while it was held."""
-        self.received_at = time.monotonic()
+        self.received_at = awake_seconds()
         self.started_at: float | None = None
+        """On the monotonic clock, for telemetry."""
         self.heartbeat_at = self.received_at
         self.returns = envelope.returns
         """How many consumers have died holding it."""
@@ -35,6 +49,11 @@ class Held(Work):
     @property
     def came_before(self) -> bool:
         return len(self.envelopes) > 1 or self.envelopes[0].redelivered
+
+    @property
+    def working_seconds(self) -> float | None:
+        since = self.working_since
+        return None if since is None else awake_seconds() - since
 
     @property
     def suspect(self) -> bool:
@@ -51,7 +70,8 @@ class Pool:
         lock = threading.Lock()
         self._changed, self._emptied = threading.Condition(lock), threading.Condition(lock)
         self._held: dict[str, Held] = {}
-        self._lanes: tuple[deque[Held], deque[Held]] = (deque(), deque())
+        self._lanes: list[deque[Held]] = [deque() for _ in Lane]
+        self._open_lanes = self._lanes
         self._idle = self.running = 0
         self._waking = False
         self._suspect_running = False
@@ -62,7 +82,11 @@ class Pool:
                 same.envelopes += held.envelopes
                 return
             self._held[held.command.id] = held
-            self._lanes[bulk].append(held)
+            if held.aborted:
+                lane = Lane.ADMITTED
+            else:
+                lane = Lane.UNDO if held.command.action == "undo" else Lane.BULK if bulk else Lane.NORMAL
+            self._lanes[lane].append(held)
             self._wake_one()
 
     def release(self, held: Held) -> None:
@@ -93,6 +117,25 @@ class Pool:
                 lane += staying
             return withdrawn
 
+    def open_through(self, last: Lane) -> None:
+        """Commands in later lanes wait."""
+        with self._changed:
+            self._open_lanes = self._lanes[: last + 1]
+            self._wake_one()
+
+    def admit(self, held: Held) -> None:
+        """Start a waiting command next, even if its lane is closed."""
+        with self._changed:
+            for lane in self._lanes[Lane.UNDO :]:
+                if held in lane:
+                    lane.remove(held)
+                    self._lanes[Lane.ADMITTED].append(held)
+                    self._wake_one()
+
+    def first_waiting(self, order: Callable[[Held], Any]) -> Held | None:
+        with self._changed:
+            return min((held for lane in self._lanes for held in lane), key=order, default=None)
+
     def resize(self, size: int) -> None:
         with self._changed:
             self.size = size
@@ -103,7 +146,7 @@ class Pool:
             return self._emptied.wait_for(lambda: not self.running, timeout_seconds)
 
     def _next_lane(self) -> deque[Held] | None:
-        lane = self._lanes[0] or self._lanes[1]
+        lane = next(filter(None, self._open_lanes), None)
         if not lane or self.running >= self.size:
             return None
         # Commands that workers keep dying with run alone, so that the guilty one ends up first in its queue.
@@ -133,7 +176,7 @@ class Pool:
                         return
                     continue
                 held = lane.popleft()
-                held.started_at = held.working_since = time.monotonic()
+                held.started_at, held.working_since = time.monotonic(), awake_seconds()
                 self.running += 1
                 self._suspect_running = held.suspect
                 self._wake_one()

@@ -4,20 +4,24 @@ import os
 import socket
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 
 import structlog
+from cachetools import FIFOCache
 from msgspec import DecodeError, json
 
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import LARGEST_MESSAGE_BYTES, Bus, Envelope, Message, Subscription
+from docsaga.events.clock import awake_seconds
 from docsaga.events.commands import Abort, Command
 from docsaga.events.replies import PRESENCE_SECONDS, Deferred, Failed, Heartbeat, Presence, Reply, Succeeded
+from docsaga.participants.errors import FULL, UNMARKED, WorkError
 from docsaga.participants.participant import Participant
-from docsaga.participants.runtime.answering import answer, diagnose
-from docsaga.participants.runtime.pool import Concurrency, Held, Pool
+from docsaga.participants.runtime.answering import answer
+from docsaga.participants.runtime.breaker import CircuitBreaker
+from docsaga.participants.runtime.health import HealthMonitor
+from docsaga.participants.runtime.pool import Concurrency, Held, Lane, Pool
 from docsaga.participants.runtime.sizing import Scaler
 
 TICK_SECONDS = 0.5
@@ -25,7 +29,8 @@ _WORKING_HEARTBEAT_SECONDS = 1.5
 _WAITING_HEARTBEAT_SECONDS = 4
 _LONGEST_WAIT_SECONDS = 300
 """A command that waits longer goes back, so that its wait and its work fit in the broker's consumer timeout."""
-_LONGEST_RECHECK_SECONDS = 10
+_MOST_PARKED = 1000
+"""Commands held while a store is full, to reach the undos behind them. Handing one back costs the log two events."""
 _MOST_REMEMBERED_ABORTS = 100_000
 _GUILTY_RETURNS = 3
 
@@ -39,6 +44,7 @@ class Worker:
         """`site` starts the instance's name, and tells workers on a private bus from those on the broker."""
         self.name = name
         self.unwell: str | None = None
+        """Why it is unhealthy, as its presence says."""
         self.checked = threading.Event()
         """Set once its first health check has ended, whatever it found."""
         self.observers: list[Callable[[Held, Reply], None]] = []
@@ -50,18 +56,19 @@ class Worker:
         self._pool = Pool(name, concurrency.least, self._carry_out)
         self._subscriptions: list[Subscription] = []
         self._aborts: Subscription | None = None
-        self._aborted: OrderedDict[str, None] = OrderedDict()
+        self._aborted: FIFOCache[str, None] = FIFOCache(_MOST_REMEMBERED_ABORTS)
         self._closed_for: set[str] = {"health"}
         """Why it takes no commands."""
         self._gate = threading.RLock()
         self._stopping = threading.Event()
         self._announce_at = 0.0
-        self._relapses = 0
-        """How often it has fallen ill since a command last succeeded."""
+        self._health = HealthMonitor(name, participant, self._follow_health)
+        self._breaker = CircuitBreaker()
+        self._last_lane = Lane.BULK
 
     def start(self) -> None:
         self._aborts = self._bus.listen(names.CONTROL, self.name, self._receive_abort)
-        threading.Thread(target=self._wait_for_health, args=(0,), name=f"{self.name} health", daemon=True).start()
+        threading.Thread(target=self._health.check, name=f"{self.name} health", daemon=True).start()
         threading.Thread(target=self._keep_watch, name=f"{self.name} watch", daemon=True).start()
 
     def stop_taking(self) -> None:
@@ -72,6 +79,7 @@ class Worker:
         self.stop_taking()
         idle = self._pool.wait_until_idle(drain_seconds)
         self._stopping.set()
+        self._health.stop()
         if not idle:
             for held in self._pool.all():
                 held.abort()
@@ -91,18 +99,23 @@ class Worker:
             self._bus.reject(envelope)
             return
         held.aborted = held.command.id in self._aborted
-        if self._closed_for and not self._pool.find(held.command.id):
+        if not self._has_room_for(held) and not self._pool.find(held.command.id):
             self._hand_back([held], self.unwell or "The worker is not taking commands.")
         else:
             self._pool.add(held, bulk=bulk)
+
+    def _has_room_for(self, held: Held) -> bool:
+        if self._closed_for:
+            return False
+        return self._last_lane is not Lane.UNDO or held.command.action == "undo" or self._pool.waiting < _MOST_PARKED
 
     def _receive_abort(self, envelope: Envelope) -> None:
         for command_id in json.decode(envelope.message.body, type=Abort).command_ids:
             self._aborted[command_id] = None
             if held := self._pool.find(command_id):
                 held.abort()
-        while len(self._aborted) > _MOST_REMEMBERED_ABORTS:
-            self._aborted.popitem(last=False)
+                # Its saga's undos wait for its answer.
+                self._pool.admit(held)
 
     def _carry_out(self, held: Held) -> None:
         alone = held.returns >= _GUILTY_RETURNS
@@ -111,12 +124,11 @@ class Worker:
             self._close("suspect", "The worker is trying a command that other workers died with.")
             time.sleep(TICK_SECONDS)
             self._bus.flush(5)
-        reply = answer(self._participant, held)
+        reply = answer(self._participant, held, self._health, self._breaker)
         if isinstance(reply, Deferred):
-            self._become_unhealthy(reply.reason)
-        elif self._relapses and isinstance(reply, Succeeded):
-            self._relapses = 0
-            self._apply_prefetch()
+            self._follow_health()
+        elif self.unwell and isinstance(reply, Succeeded):
+            self._note_success(held)
         elif isinstance(reply, Failed) and held.aborted and self._stopping.is_set():
             reply = Deferred(reply.command_id, "The worker stopped.", reply.acted)
         self._pool.release(held)
@@ -126,6 +138,13 @@ class Worker:
             observer(held, reply)
         if alone:
             self._open("suspect")
+
+    def _note_success(self, held: Held) -> None:
+        self._health.recheck_soon()
+        # A delete works on a full disk, and so says nothing about writes.
+        if held.command.action != "undo" or self._last_lane is not Lane.UNDO:
+            self._breaker.reset()
+            self._follow_health()
 
     def _reply(self, answered: list[Held], replies: list[Reply]) -> None:
         envelopes = [envelope for held in answered for envelope in held.envelopes]
@@ -155,54 +174,59 @@ class Worker:
                 self._subscriptions.append(self._bus.subscribe(queue, receiver, prefetch=self._prefetch()))
 
     def _prefetch(self) -> int:
-        # A full disk passes a small health check. Until real work passes too, it costs the log one command a try.
-        return 1 if self._relapses > 1 else self._pool.size * self._prefetch_each + 1
+        return self._pool.size * self._prefetch_each + 1 + (_MOST_PARKED if self._last_lane is Lane.UNDO else 0)
 
     def _apply_prefetch(self) -> None:
         for subscription in self._subscriptions:
             subscription.set_prefetch(self._prefetch())
 
-    def _become_unhealthy(self, reason: str) -> None:
+    def _follow_health(self) -> None:
+        """Decide what the worker takes and what it reports, from its last health check and its circuit breaker."""
         with self._gate:
-            if "health" in self._closed_for:
-                return
-            self._report_health(reason)
-            self._close("health", reason)
-            self._relapses += 1
-            self._apply_prefetch()
-        delay_seconds = min(self._relapses, _LONGEST_RECHECK_SECONDS)
-        threading.Thread(
-            target=self._wait_for_health, args=(delay_seconds,), name=f"{self.name} health", daemon=True
-        ).start()
-
-    def _wait_for_health(self, delay_seconds: float) -> None:
-        while not self._stopping.wait(delay_seconds):
-            error = diagnose(self._participant)
+            failed_check, deferral = self._health.error, self._breaker.error
+            error = failed_check or deferral
             self._report_health(error.message if error else None)
-            self.checked.set()
-            if error is None:
+            self._restrict(_last_open_lane(failed_check or (deferral if self._breaker.tripped else None)))
+            if failed_check and failed_check.code not in (FULL, UNMARKED):
+                self._close("health", failed_check.message)
+            elif "health" in self._closed_for:
                 self._open("health")
-                return
-            delay_seconds = min(1.5 * delay_seconds + 0.5, _LONGEST_RECHECK_SECONDS)
+        self.checked.set()
+
+    def _restrict(self, last_lane: Lane) -> None:
+        if last_lane is not self._last_lane:
+            self._last_lane = last_lane
+            self._pool.open_through(last_lane)
+            self._apply_prefetch()
 
     def _report_health(self, reason: str | None) -> None:
         if reason and reason != self.unwell:
             log.warning("waiting", worker=self.name, reason=reason)
         elif self.unwell and not reason:
-            log.info("well again", worker=self.name)
+            log.info("healthy again", worker=self.name)
         if reason != self.unwell:
             self.unwell = reason
             self._announce(self._pool.size)
 
+    def _tend_breaker(self) -> None:
+        self._breaker.review(self._pool.all())
+        self._follow_health()
+        if not self._breaker.wants_trial or self._health.error or self._pool.running:
+            return
+        if trial := self._pool.first_waiting(self._breaker.trial_order):
+            self._pool.admit(trial)
+
     def _keep_watch(self) -> None:
         while not self._stopping.is_set():
-            now = time.monotonic()
+            now = awake_seconds()
             if not self._bus.trouble():
                 self._send_heartbeats(now)
                 if now >= self._announce_at:
                     self._announce(self._pool.size)
-            overdue = self._pool.withdraw(lambda held: time.monotonic() - held.received_at > _LONGEST_WAIT_SECONDS)
+            overdue = self._pool.withdraw(lambda held: awake_seconds() - held.received_at > _LONGEST_WAIT_SECONDS)
             self._hand_back(overdue, "The worker is busy with longer work.")
+            if self._breaker.error:
+                self._tend_breaker()
             self._rescale(now)
             self._stopping.wait(TICK_SECONDS)
 
@@ -228,12 +252,20 @@ class Worker:
 
     def _backlog(self) -> int:
         depths = (self._bus.depth(names.command_queue(self.name, bulk=bulk)) for bulk in (False, True))
-        return 0 if self._closed_for else self._pool.waiting + sum(depth.ready for depth in depths if depth)
+        if self._closed_for or self._last_lane is not Lane.BULK:
+            return 0
+        return self._pool.waiting + sum(depth.ready for depth in depths if depth)
 
     def _announce(self, concurrency: int) -> None:
-        self._announce_at = time.monotonic() + PRESENCE_SECONDS
+        self._announce_at = awake_seconds() + PRESENCE_SECONDS
         presence = Presence(self.name, self._instance, time.time(), concurrency, self._pool.running, self.unwell)
         self._bus.publish([Message(names.INBOX, _encode(presence))])
+
+
+def _last_open_lane(outage: WorkError | None) -> Lane:
+    if outage is None or outage.code == UNMARKED:
+        return Lane.BULK
+    return Lane.UNDO if outage.code == FULL else Lane.ADMITTED
 
 
 def _message(reply: Reply) -> Message:

@@ -1,5 +1,6 @@
 import queue
 import threading
+from itertools import dropwhile
 
 import pytest
 from msgspec import json
@@ -19,16 +20,16 @@ from tests.site import eventually
 QUEUE = names.command_queue("step")
 
 
-def command(name, **fields):
+def command(name, action="do", **fields):
     document = Document("a.docx", "default", "s", File("a.docx", "key", "digest", 1, ""))
-    return Command(name, "doc", "step", "do", 1, name, fields.pop("timeout_seconds", 60), document, **fields)
+    return Command(name, name, "step", action, 1, name, fields.pop("timeout_seconds", 60), document, **fields)
 
 
 class Scripted:
     """A participant that does what the test says, with a worker around it and the coordinator's ear."""
 
     def __init__(self, act, threads):
-        self.act, self.unwell, self.performed = act, None, []
+        self.act, self.failing_check, self.performed, self.reasons = act, None, [], []
         self.bus, self.replies, self.heartbeats = MemoryBus(), queue.SimpleQueue(), []
         self.bus.subscribe(names.INBOX, self._hear, prefetch=10**6)
         self.worker = Worker("step", self, self.bus, Concurrency(threads, threads, 10))
@@ -38,8 +39,8 @@ class Scripted:
         return Result(self.act(work) or {})
 
     def check(self):
-        if self.unwell:
-            raise UnhealthyError("down", self.unwell)
+        if self.failing_check:
+            raise self.failing_check
 
     def close(self):
         pass
@@ -48,7 +49,9 @@ class Scripted:
         word = json.decode(envelope.message.body, type=Succeeded | Failed | Deferred | Heartbeat | Presence)
         if isinstance(word, Heartbeat):
             self.heartbeats.append(word)
-        elif not isinstance(word, Presence):
+        elif isinstance(word, Presence):
+            self.reasons.append(word.unwell)
+        else:
             self.replies.put(word)
 
     def send(self, *command_ids, bulk=False, **fields):
@@ -104,19 +107,19 @@ def test_an_unexpected_exception_is_transient_and_its_words_go_nowhere(serve, ca
 def test_an_error_with_a_failing_health_check_hands_everything_back_until_the_check_passes(serve):
     def act(work):
         if work.command.id == "a":
-            step.unwell = "The disk is full."
+            step.failing_check = UnhealthyError("down", "The store is down.")
             raise TransientError("io", "It failed.")
 
     step = serve(act, start=False)
     step.send("a", "b")
     step.worker.start()
     assert {step.reply(), step.reply()} == {
-        Deferred("a", "The disk is full."),
-        Deferred("b", "The disk is full.", False),
+        Deferred("a", "The store is down."),
+        Deferred("b", "The store is down.", False),
     }
     step.send("c")
-    assert (step.worker.unwell, step.bus.depth(QUEUE).ready) == ("The disk is full.", 1)
-    step.unwell = None
+    assert (step.worker.unwell, step.bus.depth(QUEUE).ready) == ("The store is down.", 1)
+    step.failing_check = None
     assert step.reply() == Succeeded("c")
 
 
@@ -174,13 +177,71 @@ def test_a_worker_that_stops_finishes_what_it_began_and_hands_the_rest_back(serv
     assert [type(step.reply()), step.reply(), step.bus.depth(QUEUE).ready] == [Deferred, Succeeded("begun"), 0]
 
 
-def test_a_store_that_keeps_failing_while_its_check_passes_is_tried_with_one_command_at_a_time(serve):
-    step = serve(raising(UnhealthyError("full", "The disk is full.")))
-    for name in ("first", "second"):
-        step.send(name)
-        assert step.reply() == Deferred(name, "The disk is full.")
+def test_one_command_that_finds_its_service_unavailable_holds_up_no_other(serve):
+    def act(work):
+        if work.command.id == "odd":
+            raise UnhealthyError("unavailable", "Its ledger is down.")
+
+    step = serve(act, start=False)
+    step.send("odd", "a", "b")
+    step.worker.start()
+    assert [step.reply() for _ in range(3)] == [Deferred("odd", "Its ledger is down."), Succeeded("a"), Succeeded("b")]
+    assert step.worker.unwell is None
+
+
+def test_a_service_that_is_down_while_the_check_passes_gets_single_trials_and_its_reason_stays(serve):
+    step = serve(raising(UnhealthyError("unavailable", "The ledger is down.")), start=False)
     step.send(*"abcdefgh")
-    assert step.reply().command_id == "a"
-    assert step.bus.depth(QUEUE).ready >= 5
+    step.worker.start()
+    assert [step.reply().command_id for _ in range(3)] == ["a", "b", "c"]
+    step.send("a", "new")
+    assert step.reply() == Deferred("d", "The ledger is down.")
+    assert step.performed == [*"abcd"]
+    assert set(dropwhile(lambda reason: reason is None, step.reasons)) == {"The ledger is down."}
     step.act = lambda work: None
-    eventually(lambda: step.bus.depth(QUEUE).ready == 0)
+    assert [step.reply() for _ in range(6)] == list(map(Succeeded, [*"efgh", "a", "new"]))
+    assert step.reasons[-1] is None
+
+
+def test_undos_go_before_other_work(serve):
+    gate = threading.Event()
+    step = serve(lambda work: gate.wait(60) and None)
+    step.send("running", "waiting")
+    eventually(lambda: step.performed)
+    step.send("undo", action="undo", bulk=True)
+    gate.set()
+    assert [step.reply().command_id for _ in range(3)] == ["running", "undo", "waiting"]
+
+
+def test_a_worker_whose_store_is_full_carries_out_an_undo_behind_any_number_of_deliveries(serve):
+    step = serve(start=False)
+    step.failing_check = UnhealthyError("full", "The disk is full.")
+    step.send(*map(str, range(1500)))
+    step.send("undo", action="undo")
+    step.worker.start()
+    replies = list(iter(step.reply, Succeeded("undo")))
+    assert step.performed == ["undo"]
+    assert {reply.reason for reply in replies} == {"The disk is full."} == {step.worker.unwell}
+    step.bus.publish([Message("step", json.encode(Abort(("7",))), names.CONTROL)])
+    eventually(lambda: getattr(step.reply(), "code", None) == "aborted")
+    step.failing_check = None
+    eventually(lambda: "0" in step.performed)
+
+
+def test_a_check_that_only_a_command_can_cure_lets_each_command_be_judged(serve):
+    def act(work):
+        if work.command.id == "bad":
+            raise PermanentError("rejected", "No.")
+        if work.command.id != "cure":
+            raise unmarked
+        step.failing_check = None
+
+    step = serve(act, start=False)
+    step.failing_check = unmarked = UnhealthyError("unmarked", "It has no mark.")
+    step.send(*"abcde", "bad")
+    step.worker.start()
+    assert [type(step.reply()) for _ in range(6)] == [*[Deferred] * 5, Failed]
+    assert step.reasons[-1] == "It has no mark."
+    step.send("cure")
+    assert step.reply() == Succeeded("cure")
+    eventually(lambda: step.reasons[-1] is None)
