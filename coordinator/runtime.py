@@ -1,5 +1,6 @@
 """The coordinator: it gathers inputs from the bus and the timers, commits them, publishes, then acknowledges."""
 
+import math
 import threading
 import time
 from collections import defaultdict, deque
@@ -18,6 +19,7 @@ from docsaga.coordinator.event_logging import log_events
 from docsaga.coordinator.watchdog import Watchdog
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Bus, Envelope, Message, Subscription
+from docsaga.events.clock import ClockJumps
 from docsaga.events.log.database import Database, LogError, LogUnavailableError
 from docsaga.events.log.reading import LogReader, chunks
 from docsaga.events.log.writing import transaction
@@ -30,7 +32,8 @@ CLAIM_SECONDS = 10
 POLL_SECONDS = 0.25
 """For timers and outbox rows that other processes wrote. This one's own work never waits for it."""
 _FAULTY_PAUSE_SECONDS = 60
-_SIGNS_KEPT_SECONDS = 600
+_MOST_RECLAIMED_ENTRIES = 10_000
+_HEARTBEATS_KEPT_SECONDS = 600
 
 log = structlog.get_logger()
 
@@ -61,7 +64,11 @@ class Coordinator:
         self._confirmed: deque[str] = deque()
         self._faulty_until: dict[str, float] = {}
         self._poll_at = self._patrol_at = 0.0
-        self._sweep_at = clock() + _SIGNS_KEPT_SECONDS
+        self._sweep_at = clock() + _HEARTBEATS_KEPT_SECONDS
+        self._jumps: ClockJumps | None = None
+        """Only `run` watches for them: whoever calls `step` itself moves the clock as it likes."""
+        self._stranded_after: float | None = clock() + CLAIM_SECONDS
+        """Sagas that changed after this time have timers from before the clock was set back."""
         self._wake = threading.Event()
         self._stopping = threading.Event()
 
@@ -82,25 +89,25 @@ class Coordinator:
     def resume(self, saga_ids: Collection[str]) -> None:
         """For a bus that starts empty: send again whatever these sagas were waiting for."""
         for chunk in chunks(saga_ids):
-            batch = Batch()
-            batch.inputs.update((saga_id, [Resume()]) for saga_id in chunk)
-            self._commit(batch)
+            self._commit(_resuming(chunk))
 
     def forget_earlier_processes(self) -> None:
         """For a bus that starts empty: its workers are gone, and `resume` stands in for its outbox."""
         with transaction(self._database) as writer:
-            writer.forget_heartbeats(before=float("inf"))
+            writer.forget_heartbeats(before=math.inf)
             writer.clear_outbox()
 
     def step(self) -> None:
         """Do what there is to do, without waiting. If this raises, nothing was acknowledged."""
         now = self._clock()
+        if self._jumps:
+            self._follow_clock(self._jumps, now)
         envelopes = [self._waiting.popleft() for _ in range(min(BATCH_SIZE, len(self._waiting)))]
         try:
             batch = Batch()
             for envelope in envelopes:
                 batch.add(envelope, now)
-            self._watchdog.add_audits(batch)
+            self._watchdog.add_audits(batch, now)
             polling = now >= self._poll_at
             if polling:
                 self._poll(batch, now)
@@ -115,29 +122,41 @@ class Coordinator:
             self._patrol_at = now + min(PRESENCE_SECONDS, self._watchdog.grace_seconds / 4)
             self._watchdog.patrol(now, self.only)
         if now >= self._sweep_at:
-            self._sweep_at = now + _SIGNS_KEPT_SECONDS
+            self._sweep_at = now + _HEARTBEATS_KEPT_SECONDS
             with transaction(self._database) as writer:
-                writer.forget_heartbeats(before=now - _SIGNS_KEPT_SECONDS)
+                writer.forget_heartbeats(before=now - _HEARTBEATS_KEPT_SECONDS)
 
     def run(self) -> None:
         """Until `stop`. A database that goes away is waited for."""
-        delay_seconds = 0.0
+        self._jumps = ClockJumps(self._clock())
         while not self._stopping.is_set():
             self._wake.clear()
             try:
                 self.step()
             except LogUnavailableError as error:
                 self.trouble = str(error)
-                if not delay_seconds:
-                    log.warning(str(error))
-                delay_seconds = min(2 * delay_seconds + 0.1, 3)
-                self._stopping.wait(delay_seconds)
-                continue
-            if delay_seconds:
-                log.info("The log is back.")
-                self.trouble, delay_seconds = None, 0
+                log.warning(self.trouble)
+                self._wait_for_log()
             if not self._waiting:
                 self._wake.wait(max(0, min(POLL_SECONDS, self._poll_at - self._clock())))
+
+    def _wait_for_log(self) -> None:
+        from tenacity import Retrying, retry_if_exception_type, stop_when_event_set, wait_exponential
+
+        retrying = Retrying(
+            retry=retry_if_exception_type(LogUnavailableError),
+            wait=wait_exponential(multiplier=0.1, max=3),
+            stop=stop_when_event_set(self._stopping),
+            sleep=self._pause,
+            reraise=True,
+        )
+        with suppress(LogUnavailableError):
+            retrying(self.step)
+            self.trouble = None
+            log.info("The log is back.")
+
+    def _pause(self, seconds: float) -> None:
+        self._stopping.wait(seconds)
 
     def stop(self) -> None:
         self._stopping.set()
@@ -162,6 +181,31 @@ class Coordinator:
         self._waiting.append(envelope)
         if not self._wake.is_set():
             self._wake.set()
+
+    def _follow_clock(self, jumps: ClockJumps, now: float) -> None:
+        if jump_seconds := jumps.measure(now):
+            log.info("The clock jumped, or this process was paused.", seconds=round(jump_seconds))
+            self._watchdog.forget()
+            self._faulty_until = {}
+            self._poll_at, self._sweep_at = now, now + _HEARTBEATS_KEPT_SECONDS
+            # Until workers have been heard again, all their work looks silent and overdue.
+            self._patrol_at = now + max(PRESENCE_SECONDS, self._watchdog.grace_seconds)
+            if jump_seconds < -CLAIM_SECONDS:
+                self._stranded_after = -math.inf
+        if self._stranded_after is not None:
+            self._resume_stranded(self._stranded_after, now)
+            self._stranded_after = None
+
+    def _resume_stranded(self, after: float, now: float) -> None:
+        """Stored times cannot be moved, so what waits for one that now lies far ahead is sent at once."""
+        rows = (row for row in self._reader.busy() if self.only is None or row.id in self.only)
+        stranded = [row.id for row in rows if row.updated_at > after]
+        if stranded or after == -math.inf:
+            with transaction(self._database) as writer:
+                writer.claim_outbox(math.inf, now, _MOST_RECLAIMED_ENTRIES)
+                writer.forget_heartbeats(before=math.inf)
+        for chunk in chunks(stranded):
+            self._commit_or_split(_resuming(chunk))
 
     def _poll(self, batch: Batch, now: float) -> None:
         self._poll_at = now + POLL_SECONDS
@@ -218,6 +262,10 @@ class Coordinator:
     def _publish(self, outbox_entry_id: str, messages: Sequence[Message]) -> None:
         self._unconfirmed.add(outbox_entry_id)
         self._bus.publish(messages, partial(self._confirmed.append, outbox_entry_id))
+
+
+def _resuming(saga_ids: Collection[str]) -> Batch:
+    return Batch(defaultdict(list, {saga_id: [Resume()] for saga_id in saga_ids}))
 
 
 def _take_all(items: deque[str]) -> list[str]:

@@ -44,8 +44,17 @@ class Watchdog:
         if suspects:
             self._bus.publish([Message(names.INBOX, json.encode(probe)) for probe in probes])
 
-    def add_audits(self, batch: Batch) -> None:
+    def forget(self) -> None:
+        """After a jump of the clock, what it has seen cannot be compared with what it will see."""
+        self._answered.clear()
+        self._sightings.clear()
+        self._drained_until.clear()
+
+    def add_audits(self, batch: Batch, now: float) -> None:
         for probe in batch.probes:
+            if probe.as_of > now + self.grace_seconds:
+                # It is from before the clock was set back, and would find all work overdue.
+                continue
             heard = self._reader.heartbeats(probe.as_of - self.grace_seconds)
             held = frozenset((*batch.heartbeats, *(row.command_id for row in heard)))
             audit = Audit(probe.as_of, probe.drained_until, held, self.grace_seconds)

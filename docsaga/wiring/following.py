@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from docsaga.errors import CheckFailedError
+from docsaga.events.clock import awake_seconds
 from docsaga.events.log.reading import Status
 from docsaga.events.log.rows import SagaRow
 from docsaga.reports.terminal import counted
@@ -23,9 +24,9 @@ class Follower:
         self.activity: Activity | None = None
         self._desk = desk
         self._footprint: object = None
-        self._moved_at = time.monotonic()
+        self._moved_at = awake_seconds()
         self._health_problems: dict[str, str] = {}
-        """By worker, since the last progress. A full destination comes and goes, as small health checks pass."""
+        """By worker, since the last progress."""
 
     def add(self, saga_ids: Iterable[str]) -> None:
         self.pending.update(saga_ids)
@@ -60,7 +61,7 @@ class Follower:
                 self.collect()
 
     def _watch_for_stall(self, activity: Activity) -> None:
-        now, service = time.monotonic(), self._desk.service
+        now, service = awake_seconds(), self._desk.service
         patience_seconds = self._desk.resources.settings.patience_seconds
         footprint = {(row.id, row.state, row.done) for row in self.rows}
         awaited = {worker for row in self.rows for worker in awaited_workers(row)}
