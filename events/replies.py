@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from msgspec.structs import force_setattr
 
 from docsaga.events.values import Notice, Output, Progress, Value
 
@@ -16,6 +17,15 @@ UNNAMED_CONSUMERS = "queue:"
 
 WORKING_COPY_LOST = "working_copy_lost"
 """The failure code after which the next run makes the working copies again."""
+
+_LONGEST_WORK_SECONDS = 10**9
+_LARGEST_COUNT = 2**53
+_LATEST_TIME = 10**11
+
+
+def _clamped(number: float, most: float) -> float:
+    """A wild number in a sign of life is not refused, because that would fail the work. NaN becomes 0."""
+    return float(min(number, most)) if number > 0 else 0.0
 
 
 class Succeeded(Value, frozen=True, tag="succeeded"):
@@ -36,7 +46,7 @@ class Failed(Value, frozen=True, tag="failed"):
 
 
 class Deferred(Value, frozen=True, tag="deferred"):
-    """Hands a command back, using no attempt: the worker is stopping, or what it depends on is unwell."""
+    """Hands a command back, using no attempt: the worker is stopping, or what it depends on is unhealthy."""
 
     command_id: str
     reason: str
@@ -50,6 +60,13 @@ class Heartbeat(Value, frozen=True, tag="heartbeat"):
     working_seconds: Annotated[float | None, Meta(description="Since work began; null while it waits its turn")] = None
     progress: Progress | None = None
 
+    def __post_init__(self) -> None:
+        if self.working_seconds is not None:
+            force_setattr(self, "working_seconds", _clamped(self.working_seconds, _LONGEST_WORK_SECONDS))
+        if self.progress:
+            done, total = (_clamped(each, _LARGEST_COUNT) for each in (self.progress.done, self.progress.total))
+            force_setattr(self, "progress", Progress(done, total))
+
 
 class Presence(Value, frozen=True, tag="presence"):
     """Says that a worker is there, and whether it is taking commands."""
@@ -61,6 +78,9 @@ class Presence(Value, frozen=True, tag="presence"):
     """Zero when it has left."""
     busy: int
     unwell: str | None = None
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "at", _clamped(self.at, _LATEST_TIME))
 
 
 class Park(Value, frozen=True, tag="park"):

@@ -64,6 +64,8 @@ def _read(path: Path) -> dict[str, Any]:
         raise UsageError(f"The settings file {path} is not UTF-8. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"The settings file {path} is not valid TOML: {error}.") from None
+    except ValueError:
+        raise UsageError(f"The settings file {path} holds a number with thousands of digits. Shorten it.") from None
 
 
 def _from_environment(environment: Mapping[str, str]) -> dict[str, Any]:

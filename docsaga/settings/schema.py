@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from docsaga.participants.convert.settings import ConvertSettings
+from docsaga.participants.convert.settings import ConvertSettings, Size
 from docsaga.participants.stores.secret import Secret
 from docsaga.participants.stores.settings import FolderSettings, RecordSettings, StoreSettings
 
@@ -46,7 +46,7 @@ class StepSettings(Table, frozen=True, kw_only=True):
     deadline_seconds: Seconds | None = None
     window: Annotated[int, Meta(gt=0, le=1000)] = 32
     concurrency: int | str | None = None
-    memory_limit_bytes: Annotated[int, Meta(gt=0)] = 6 * 2**30
+    memory_limit_bytes: Size = 6 * 2**30
     bulk_queue: bool = False
 
     def __post_init__(self) -> None:
@@ -99,7 +99,7 @@ class Settings(Table, frozen=True, kw_only=True):
     lost_after_seconds: Annotated[float, Meta(ge=1, le=86400)] = 30
     """How long a command that has left its queue may be silent before it is sent again."""
     patience_seconds: Seconds = 30
-    """How long a command waits, with nothing moving, for a service that is unwell."""
+    """How long a command waits, with nothing moving, for a service that is unhealthy."""
     drain_seconds: Annotated[float, Meta(ge=0, le=86400)] = 25
     """How long work in hand may go on after SIGTERM."""
     working: StoreSettings | None = None

@@ -6,23 +6,24 @@ from msgspec import Meta, Struct
 
 GIBIBYTE = 1024**3
 
-Count = Annotated[int, Meta(gt=0)]
+Count = Annotated[int, Meta(gt=0, le=2**31 - 1)]
+Size = Annotated[int, Meta(gt=0, le=2**53)]
 
 
 class ConvertSettings(Struct, frozen=True, forbid_unknown_fields=True):
     pdf_engine: Literal["auto", "layout", "basic"] = "auto"
     """`auto` is `layout` where that extra is installed, and else `basic`, which needs no downloaded model."""
 
-    max_file_bytes: Count = GIBIBYTE
-    max_unpacked_bytes: Count = 2 * GIBIBYTE
-    max_markup_bytes: Count = 256 * 1024**2
+    max_file_bytes: Size = GIBIBYTE
+    max_unpacked_bytes: Size = 2 * GIBIBYTE
+    max_markup_bytes: Size = 256 * 1024**2
     """The XML of an office file, which takes many times its size in memory."""
     max_pages: Count = 10_000
     """Pages of a PDF, slides of a deck or sheets of a workbook."""
     max_cells: Count = 3_000_000
     max_pictures: Count = 10_000
-    max_picture_pixels: Count = 250_000_000
+    max_picture_pixels: Size = 250_000_000
 
-    timeout_seconds: Annotated[float, Meta(gt=0)] = 1200
-    memory_limit_bytes: Count = 8 * GIBIBYTE
+    timeout_seconds: Annotated[float, Meta(gt=0, le=10**9)] = 1200
+    memory_limit_bytes: Size = 8 * GIBIBYTE
     documents_per_process: Count = 1000
