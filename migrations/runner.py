@@ -5,6 +5,7 @@ from pathlib import Path
 from sqlalchemy import Connection, inspect, text
 
 from docsaga.events.log.database import Database, LogError
+from docsaga.events.log.reserve import adjust_reserve
 
 _HERE = Path(__file__).parent
 REVISIONS = sorted(path.name.partition("_")[0] for path in (_HERE / "versions").glob("[0-9]*.py"))
@@ -13,6 +14,8 @@ _ADVISORY_LOCK = 0x646F6373616761
 
 def require_current(database: Database) -> None:
     """SQLite and an empty database migrate themselves. A shared one waits for its operator, who knows who runs."""
+    if database.path:
+        adjust_reserve(database.path)
     with database.reading() as connection:
         revision = _revision(database, connection)
     if revision == REVISIONS[-1]:

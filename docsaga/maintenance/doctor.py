@@ -1,11 +1,12 @@
 """Tries every service that the settings name."""
 
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from typing import NamedTuple
+
+from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.events.bus import names
@@ -15,6 +16,7 @@ from docsaga.participants.stores.health import Health
 from docsaga.participants.stores.interface import Store
 from docsaga.participants.stores.opening import open_store
 from docsaga.settings import destinations
+from docsaga.submitting.disk_space import require_disk_space
 from docsaga.wiring import worker_registry
 from docsaga.wiring.resources import Resources
 from docsaga.wiring.worker_registry import WorkerSpec
@@ -56,12 +58,13 @@ def _diagnose(subject: str, check: Callable[[], str]) -> Diagnosis:
 
 
 def _log(resources: Resources) -> str:
-    with resources.database.writing():
-        return str(resources.database)
+    resources.database.check_writable()
+    return str(resources.database)
 
 
 def _working(resources: Resources) -> str:
     resources.working.check()
+    require_disk_space(resources.settings, 0)
     return resources.working.store.location
 
 
@@ -85,9 +88,12 @@ def _participant(spec: WorkerSpec) -> str:
 
 def _broker(resources: Resources, workers: list[str]) -> str:
     with closing(resources.open_broker()) as bus:
-        deadline = time.monotonic() + _CONNECT_SECONDS
-        while (depth := bus.depth(names.INBOX)) is None and time.monotonic() < deadline:
-            time.sleep(0.2)
+        depth = Retrying(
+            retry=retry_if_result(lambda depth: depth is None),
+            wait=wait_fixed(0.2),
+            stop=stop_after_delay(_CONNECT_SECONDS),
+            retry_error_callback=lambda _: None,
+        )(bus.depth, names.INBOX)
         if trouble := bus.trouble() or (None if depth else "The broker does not answer. Check broker_url."):
             raise CheckFailedError(trouble)
         queues = {"coordinator": names.INBOX, **{name: names.command_queue(name) for name in workers}}

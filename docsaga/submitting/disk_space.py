@@ -25,4 +25,5 @@ def require_disk_space(settings: Settings, size: int) -> None:
         standing = next(each for each in (folder, *folder.parents) if each.exists())
         needed_bytes[disk := standing.stat().st_dev] += size_there
         if shutil.disk_usage(standing).free < needed_bytes[disk]:
-            raise UnhealthyError("full", f"The disk of {folder} has no room for this file. Free space there.", False)
+            what = "this file" if size else "new files"
+            raise UnhealthyError("full", f"The disk of {folder} has no room for {what}. Free space there.", False)

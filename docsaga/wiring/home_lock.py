@@ -7,6 +7,8 @@ _FILE_NAME = "serving.lock"
 
 
 class HomeLock:
+    """A plain `flock`, because filelock cannot turn an exclusive lock into a shared one."""
+
     def __init__(self, home: Path) -> None:
         self._file = (home / _FILE_NAME).open("ab")
 

@@ -1,6 +1,5 @@
 """The log, the stores and the plans that the settings name. Each is opened when it is first used."""
 
-import time
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -68,16 +67,17 @@ class Resources:
     def wait_for_log(self) -> None:
         """For a service, which may well start before its database does."""
         import structlog
+        from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
         said = None
-        while True:
-            try:
-                _ = self.database
-                return
-            except LogUnavailableError as error:
-                if str(error) != said:
-                    structlog.get_logger().warning(said := str(error))
-                time.sleep(1)
+        for attempt in Retrying(retry=retry_if_exception_type(LogUnavailableError), wait=wait_fixed(1)):
+            with attempt:
+                try:
+                    _ = self.database
+                except LogUnavailableError as error:
+                    if str(error) != said:
+                        structlog.get_logger().warning(said := str(error))
+                    raise
 
     def require_broker(self) -> Secret:
         if self.settings.broker_url is None:

@@ -9,6 +9,8 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
 
+from docsaga.events.log.reserve import is_nearly_full
+
 _POSTGRESQL_DEFAULTS = {
     "connect_timeout": "10",
     "application_name": "docsaga",
@@ -19,7 +21,11 @@ _POSTGRESQL_DEFAULTS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "30000",
 }
-_DEADLOCK = "40P01"
+_IDLE_TIMEOUT = "idle_in_transaction_session_timeout = '60s'"
+"""A coordinator that freezes in a transaction must not hold its sagas' locks for ever."""
+_POOLED = "pooled"
+_DEADLOCK, _DISK_FULL, _READ_ONLY = "40P01", "53100", "25006"
+_NO_PRIVILEGE, _NO_SCHEMA = "42501", "3F000"
 
 
 class LogError(Exception):
@@ -72,13 +78,28 @@ class Database:
         with self._explained(), self.sole_writer(), self.engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif _POOLED in connection.info:
+                connection.exec_driver_sql(f"SET LOCAL {_IDLE_TIMEOUT}")
             yield connection
+
+    def check_writable(self) -> None:
+        """Raises `LogError` if the log is away or read-only, or if PostgreSQL's disk is full."""
+        with self.writing() as connection:
+            connection.exec_driver_sql("DELETE FROM outbox WHERE false")
+            if self.is_sqlite:
+                return
+            # A row might fit in a page that is already there, but a new table needs new space.
+            if connection.exec_driver_sql("SELECT has_database_privilege(current_database(), 'TEMP')").scalar():
+                connection.exec_driver_sql(
+                    "CREATE TEMPORARY TABLE docsaga_probe ON COMMIT DROP AS SELECT generate_series(1, 4000)"
+                )
 
     @contextmanager
     def sole_writer(self) -> Iterator[None]:
         """SQLite before 3.51.3 can corrupt its WAL if one connection writes as another checkpoints.
 
         A checkpoint runs inside the commit but outside SQLite's own lock, so ours is held around both.
+        It is a plain `flock`, because filelock polls, and a busy writer would starve the others.
         """
         if self.path is None:
             yield
@@ -103,14 +124,30 @@ class Database:
             if state == _DEADLOCK:
                 raise ConflictError from error
             cause = str(error.orig).strip().splitlines()[0]
-            # 25006: after a failover, the address may lead to a standby for a while.
-            if error.connection_invalidated or isinstance(error, exc.OperationalError) or state == "25006":
+            if state in (_NO_PRIVILEGE, _NO_SCHEMA):
+                raise LogError(
+                    f"The login to {self} lacks a privilege ({cause}). Make it the database's owner. Or run "
+                    "`docsaga migrate` as the owner, and grant it SELECT, INSERT, UPDATE and DELETE on all tables."
+                ) from None
+            # After a failover, the address may lead to a standby for a while.
+            if error.connection_invalidated or isinstance(error, exc.OperationalError) or state == _READ_ONLY:
                 self.engine.dispose()
-                remedy = "Check its disk and permissions" if self.is_sqlite else "Check the server and database_url"
-                raise LogUnavailableError(f"The log at {self} is unavailable ({cause}). {remedy}.") from None
+                raise LogUnavailableError(self._why_unavailable(cause, state)) from None
             raise LogError(f"The log at {self} cannot be used ({cause}). Check it, or restore a backup.") from None
         except exc.TimeoutError:
             raise LogUnavailableError(f"The log at {self} has no free connection.") from None
+
+    def _why_unavailable(self, cause: str, state: str | None) -> str:
+        # SQLite reports most failures on a full disk as an I/O error.
+        if self.path and ("disk is full" in cause or is_nearly_full(self.path)):
+            return (
+                f"The disk of the log at {self} is full. Run `docsaga prune` or `docsaga delete` to make room. "
+                "If they say this too, first free a few megabytes there by hand."
+            )
+        if state == _DISK_FULL:
+            return f"The disk of the log at {self} is full. Give the server more space."
+        remedy = "Check its disk and permissions" if self.is_sqlite else "Check the server and database_url"
+        return f"The log at {self} is unavailable ({cause}). {remedy}."
 
 
 def _located(address: Path | URL) -> URL:
@@ -137,7 +174,12 @@ def _prepare_sqlite(connection: Any, _: object) -> None:
     connection.execute("PRAGMA cache_size = -16000")
 
 
-def _prepare_postgresql(connection: Any, _: object) -> None:
-    # A coordinator that freezes in a transaction must not hold its sagas' locks for ever.
-    connection.execute("SET idle_in_transaction_session_timeout = '60s'")
+def _prepare_postgresql(connection: Any, record: Any) -> None:
+    # A pooler gives its client a made-up process id, and may run each transaction in another server process.
+    (pid,) = connection.execute("SELECT pg_backend_pid()").fetchone()
+    if pid == connection.info.backend_pid:
+        connection.execute(f"SET {_IDLE_TIMEOUT}")
+    else:
+        record.info[_POOLED] = True
+        connection.prepare_threshold = None
     connection.commit()

@@ -13,8 +13,9 @@ from docsaga.http.api.shapes import as_json
 from docsaga.http.context import AppContext, Context
 from docsaga.http.problems import ProblemError
 from docsaga.http.worker_status import Participant, participants
-from docsaga.participants.errors import WorkError
+from docsaga.participants.errors import FULL, WorkError
 from docsaga.reports.dead_letters import DeadLetter, dead_letter
+from docsaga.submitting.disk_space import require_disk_space
 
 router = APIRouter(tags=["Operations"], default_response_class=Response)
 
@@ -39,12 +40,13 @@ def readiness(context: Context) -> Response:
 def _obstacle(context: AppContext, _second: int) -> str | None:
     """Anyone may ask, so the answer names no address, and is worked out once a second."""
     try:
-        context.reader.timers(1)
+        context.resources.database.check_writable()
         context.resources.working.check()
+        require_disk_space(context.resources.settings, 0)
     except LogError:
-        return "The log does not answer."
-    except WorkError:
-        return "The working store cannot be written."
+        return "The log cannot be written."
+    except WorkError as error:
+        return "A disk is full." if error.code == FULL else "The working store cannot be written."
     return None
 
 
