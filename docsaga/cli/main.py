@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from docsaga.cli import changes, deliver, history, maintenance, results, serve, services, status
+from docsaga.cli import backup, changes, deliver, history, maintenance, results, serve, services, status
 from docsaga.cli.output import complain
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.events.log.database import LogError
@@ -21,7 +21,7 @@ _PANELS = {
     "Convert and deliver": (deliver.run, deliver.submit),
     "Look": (status.status, results.results, history.log, history.replay, history.dead_letters),
     "Change": (changes.retry, changes.cancel, changes.delete),
-    "Look after": (maintenance.verify, maintenance.prune, maintenance.migrate, maintenance.doctor),
+    "Look after": (maintenance.verify, maintenance.prune, backup.backup, maintenance.migrate, maintenance.doctor),
     "Run as a service": (serve.serve, services.coordinator, services.worker),
 }
 for panel, commands in _PANELS.items():

@@ -1,6 +1,5 @@
 import json
 import shutil
-import sqlite3
 import tarfile
 from contextlib import closing
 from pathlib import Path
@@ -61,14 +60,8 @@ def test_an_embedded_backup_that_was_taken_in_mid_run_is_restored_and_finished(s
     run = site.start("run", "in")
     with closing(site.resources()) as resources:
         eventually(lambda: resources.has_log and len(resources.reader.ids(Selection())) == 5)
-    (site / "backup").mkdir()
-    with (
-        closing(sqlite3.connect(site / ".docsaga/log.sqlite")) as log,
-        closing(sqlite3.connect(site / "backup/log.sqlite")) as copy,
-    ):
-        log.backup(copy)
+    site.call("backup", "backup")
     assert run.process.wait(120) == 0
-    shutil.copytree(site / ".docsaga/working", site / "backup/working")
     delivered = files_under(site / "out")
 
     for lost in (".docsaga", "out", "in"):

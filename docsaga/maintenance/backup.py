@@ -1,0 +1,140 @@
+"""Copies the log and the working store into a folder that is laid out like a home."""
+
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from docsaga.errors import UsageError
+from docsaga.events.log.database import Database
+from docsaga.events.log.snapshots import write_snapshot
+from docsaga.participants.errors import MissingError
+from docsaga.participants.stores.interface import Store, require_valid_key
+from docsaga.settings.schema import LOG_FILE
+from docsaga.wiring.resources import Resources
+
+_SCRIPT_FILE = "log.sql"
+_WORKING = "working"
+_DRAFT = "incomplete"
+_MARK_KEY = ".docsaga-mark"
+"""No listing shows it."""
+_THREADS = 8
+
+
+class Backup(NamedTuple):
+    log: str
+    objects: int
+    bytes: int
+
+
+class _StoreCopy:
+    """A folder that catches up with the working store. A key names its content, so no object is fetched twice."""
+
+    def __init__(self, store: Store | None, folder: Path) -> None:
+        self.keys: set[str] = set()
+        self._store, self._folder = store, folder
+        folder.mkdir()
+
+    def catch_up(self, *, drop_erased: bool) -> None:
+        if self._store is None:
+            return
+        listed = {entry.key for entry in self._store.list("")} | {_MARK_KEY}
+        for key in self.keys - listed if drop_erased else ():
+            self.keys.remove(key)
+            (self._folder / key).unlink()
+        threads = ThreadPoolExecutor(_THREADS)
+        try:
+            self.keys.update(filter(None, threads.map(self._fetch, listed - self.keys)))
+        finally:
+            threads.shutdown(cancel_futures=True)
+
+    def _fetch(self, key: str) -> str | None:
+        assert self._store is not None
+        require_valid_key(key)
+        path = self._folder / key
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with path.open("wb") as sink:
+                self._store.get(key, sink)
+        except MissingError:
+            path.unlink()
+            return None
+        return key
+
+
+def back_up(resources: Resources, folder: Path) -> Backup:
+    """The log takes its place last, so a folder that has one is a whole backup."""
+    if not resources.has_log:
+        raise UsageError(f"There is no log in {resources.settings.home}, and so nothing to back up.")
+    # A backup comes before a migration, so it must not cause one.
+    database, store = resources.unchecked_database, _working_store(resources)
+    _require_usable(folder, database, store)
+    is_new = not folder.exists()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft, log_name = folder / _DRAFT, LOG_FILE if database.is_sqlite else _SCRIPT_FILE
+    draft.mkdir(mode=0o700)
+    try:
+        copy = _StoreCopy(store, draft / _WORKING)
+        # The second pass is short. It saves what the snapshot needs from a prune or delete that comes just after it.
+        for _ in range(2):
+            copy.catch_up(drop_erased=True)
+        write_snapshot(database, draft / log_name)
+        copy.catch_up(drop_erased=False)
+        size = _sync_tree(draft)
+        for name in (_WORKING, log_name):
+            (draft / name).rename(folder / name)
+            _sync(folder)
+    except BaseException:
+        shutil.rmtree(draft, ignore_errors=True)
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()
+        raise
+    draft.rmdir()
+    _sync(folder.parent)
+    return Backup(str(folder / log_name), len(copy.keys - {_MARK_KEY}), size)
+
+
+def _working_store(resources: Resources) -> Store | None:
+    """None for a home that has its log and has never been given a document."""
+    settings = resources.settings
+    is_unused = settings.working is None and settings.log_path and not Path(settings.home, _WORKING).exists()
+    return None if is_unused else resources.working.store
+
+
+def _require_usable(folder: Path, database: Database, store: Store | None) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UsageError(f"{folder} is not an empty folder. Name a new one: a backup never overwrites.")
+    if store and f"folder:{folder.resolve()}/".startswith(store.location):
+        raise UsageError(f"{folder} is inside the working store. Name a folder outside it.")
+    if database.path and not database.path.exists():
+        raise UsageError(f"There is no log at {database}. Check database_url.")
+
+
+def _sync_tree(root: Path) -> int:
+    """Returns the size of its files. Folders that erased objects left empty are removed."""
+    size = 0
+    for parent, _, names in os.walk(root, topdown=False):
+        folder = Path(parent)
+        if root not in (folder, folder.parent) and not any(folder.iterdir()):
+            folder.rmdir()
+            continue
+        for name in names:
+            _sync(folder / name)
+            size += (folder / name).stat().st_size
+        _sync(folder)
+    return size
+
+
+def _sync(path: Path) -> None:
+    handle = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    except OSError as error:
+        # Some network file systems cannot sync a directory.
+        if not path.is_dir():
+            raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        os.close(handle)
