@@ -7,10 +7,14 @@ import secrets
 import tempfile
 import time
 from contextlib import suppress
+from typing import NamedTuple
 
 from fastapi import Request, Response
+from starlette.concurrency import run_in_threadpool
 
 from docsaga.errors import UsageError
+from docsaga.events.log.database import Database
+from docsaga.events.log.sessions import end_session, has_ended
 from docsaga.http.problems import ProblemError
 from docsaga.wiring.resources import Resources
 
@@ -37,16 +41,22 @@ def load_token(resources: Resources) -> str:
     return token
 
 
+class _Session(NamedTuple):
+    id: str
+    ends_at: int
+
+
 class Access:
-    def __init__(self, token: str) -> None:
-        self._token = token
+    def __init__(self, token: str, database: Database) -> None:
+        self._token, self._database = token, database
         # Cookies do not tell ports apart, so two servers on one machine need two names.
         self._cookie = f"docsaga-{self._signature('name')[:8]}"
 
-    def require(self, request: Request) -> None:
+    async def require(self, request: Request) -> None:
         if self.has_token(request):
             return
-        if not self._has_session(request):
+        session = self._session(request)
+        if session is None or await run_in_threadpool(has_ended, self._database, session.id):
             detail = "This needs the server's token, as `Authorization: Bearer <token>`."
             detail += f" That is DOCSAGA_TOKEN if it is set, and otherwise the file `{TOKEN_FILE}` in the home."
             raise ProblemError(401, "unauthorized", detail, {"WWW-Authenticate": "Bearer"})
@@ -62,21 +72,26 @@ class Access:
         """The cookie is not the token, and it lapses. A new token ends every session."""
         if not self.has_token(request):
             raise ProblemError(403, "unauthorized", "A session is opened with the token, not with another session.")
-        response, ends_at = Response(status_code=204), str(int(time.time() + _SESSION_SECONDS))
+        response, signed = Response(status_code=204), f"{int(time.time() + _SESSION_SECONDS)}.{secrets.token_hex(16)}"
         secure = request.scope["scheme"] == "https" or request.headers.get("origin", "").startswith("https:")
-        value = f"{ends_at}.{self._signature(ends_at)}"
+        value = f"{signed}.{self._signature(signed)}"
         response.set_cookie(self._cookie, value, _SESSION_SECONDS, secure=secure, httponly=True, samesite="lax")
         return response
 
-    def close_session(self) -> Response:
+    def close_session(self, request: Request) -> Response:
+        """The log notes it, so that a copy of the cookie is refused too, by every front."""
+        if session := self._session(request):
+            end_session(self._database, session.id, session.ends_at)
         response = Response(status_code=204)
         response.delete_cookie(self._cookie)
         return response
 
-    def _has_session(self, request: Request) -> bool:
-        ends_at, _, signature = request.cookies.get(self._cookie, "").partition(".")
-        is_ours = hmac.compare_digest(signature.encode(), self._signature(ends_at).encode())
-        return is_ours and ends_at.isdigit() and int(ends_at) > time.time()
+    def _session(self, request: Request) -> _Session | None:
+        """Of a cookie that was signed with this token and has not lapsed."""
+        signed, _, signature = request.cookies.get(self._cookie, "").rpartition(".")
+        ends_at, _, session_id = signed.partition(".")
+        is_ours = hmac.compare_digest(signature.encode(), self._signature(signed).encode())
+        return _Session(session_id, int(ends_at)) if is_ours and session_id and int(ends_at) > time.time() else None
 
     def _signature(self, text: str) -> str:
         return hmac.new(self._token.encode(), text.encode(), "sha256").hexdigest()

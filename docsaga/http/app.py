@@ -31,7 +31,7 @@ def build_app(context: AppContext, token: str) -> FastAPI:
         exception_handlers=dict.fromkeys((HTTPException, RequestValidationError), answer_error),
     )
     app.state.context = context
-    access = Access(token)
+    access = Access(token, context.resources.database)
     app.add_middleware(Guard, access)
     for routes in (submitting, documents, changes):
         app.include_router(routes.router, responses=PROBLEMS, dependencies=[Depends(refuse_unknown_parameters)])

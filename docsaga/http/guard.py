@@ -42,7 +42,7 @@ class Guard:
 
         try:
             if scope["path"] not in _OPEN_PATHS and not scope["path"].startswith(f"{STATIC}/"):
-                self._access.require(request)
+                await self._access.require(request)
             await self._app(scope, receive, send_confined)
         except Exception as error:
             response = await answer_error(request, error)

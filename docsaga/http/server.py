@@ -13,6 +13,7 @@ import uvicorn
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.http.access import TOKEN_FILE, load_token
 from docsaga.http.app import build_app
+from docsaga.http.connections import MOST_CONNECTIONS, evicting_protocol, raise_open_file_limit
 from docsaga.http.context import AppContext
 from docsaga.settings.handler_checks import require_servable
 from docsaga.telemetry.instrument import configured_tracing
@@ -21,7 +22,6 @@ from docsaga.wiring.desk import Desk
 from docsaga.wiring.resources import Resources
 from docsaga.wiring.service import Service
 
-_MOST_CONNECTIONS = 1000
 _LOOK_SECONDS = 0.5
 _GOODBYE_SECONDS = 5
 
@@ -35,6 +35,7 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
         raise UsageError("--front-only leaves the work to processes on a broker: set DOCSAGA_BROKER_URL.")
     require_servable(settings, resources.catalog.pipelines.values())
     token = load_token(resources)
+    raise_open_file_limit()
     with closing(_listen(host, port)) as listener:
         resources.wait_for_log()
         context = AppContext(resources, Desk(resources, resumes_all=True), Metrics())
@@ -45,7 +46,8 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
             server_header=False,
             lifespan="off",
             ws="none",
-            limit_concurrency=_MOST_CONNECTIONS,
+            http=evicting_protocol(),
+            limit_concurrency=MOST_CONNECTIONS,
             timeout_graceful_shutdown=_GOODBYE_SECONDS,
         )
         server = uvicorn.Server(config)

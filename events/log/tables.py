@@ -85,3 +85,10 @@ heartbeats = Table(
     Column("done", Double),
     Column("total", Double),
 )
+
+ended_sessions = Table(
+    "ended_sessions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("expires_at", Double, nullable=False),
+)

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.http.served import TOKEN
+from tests.http.served import TOKEN, Served
 
 
 @pytest.fixture
@@ -58,3 +58,18 @@ def test_a_session_cannot_be_made_to_last_longer(server, signed_in):
 def test_a_write_with_a_cookie_must_come_from_the_console(server, signed_in, headers, status):
     headers = {name: value.replace("OURS", server.url) for name, value in headers.items()}
     assert signed_in.post("/api/retries?q=no-such-name", headers=headers).status_code == status
+
+
+def test_signing_out_ends_that_session_alone_for_every_front_and_across_restarts(tmp_path):
+    def status_with(front, cookies):
+        with front.client(cookies=cookies) as browser:
+            return browser.get("/api/counts").status_code
+
+    with Served(tmp_path, "") as front, Served(tmp_path, "") as other:
+        ended, kept = (dict(front.api.post("/session").cookies) for _ in range(2))
+        assert status_with(other, ended) == 200
+        with front.client(cookies=ended) as browser:
+            browser.delete("/session", headers={"Sec-Fetch-Site": "same-origin"}).raise_for_status()
+        front.child.kill()
+        front.start()
+        assert [status_with(each, cookies) for each in (front, other) for cookies in (ended, kept)] == [401, 200] * 2

@@ -1,8 +1,11 @@
 import os
 import pty
 import re
+import resource
+import socket
 import stat
 import subprocess
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -83,3 +86,18 @@ def test_with_a_broker_it_serves_both_doors_and_lists_what_it_could_not_use(tmp_
         assert "&lt;i&gt;junk" in server.api.get("/dead-letters").text
         assert server.api.get("/api/documents", params={"q": "\0"}).status_code == 422
         assert 'docsaga_sagas{state="completed"} 1.0' in server.api.get("/metrics").text
+
+
+def test_connections_that_send_no_whole_request_keep_nobody_out(tmp_path):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
+    with Served(tmp_path, "", launcher=("sh", "-c", 'ulimit -Sn 1024; exec "$@"', "sh")) as server, ExitStack() as held:
+        stream = held.enter_context(server.api.stream("GET", "/api/stream"))
+        for sent in (b"", b"GET / HTTP/1.1\r\nX-Slow: ", b"GET /healthz HTTP/1.1\r\n\r\nGET /"):
+            for _ in range(1000):
+                held.enter_context(socket.create_connection((LOOPBACK, server.port))).sendall(sent)
+            with server.client() as newcomer:
+                eventually(lambda: newcomer.get("/healthz").status_code == 200, 10)
+        assert server.post(b"x").status_code == 202
+        server.child.process.terminate()
+        stream.read()
