@@ -74,7 +74,10 @@ class _Client:
                 yield from self._hear(self._answers.get(timeout=0.25))
                 heard_at = asked_at = time.monotonic()
             except queue.Empty:
-                yield self._bus.trouble() or ""
+                yield (trouble := self._bus.trouble() or "")
+                if trouble:
+                    # The reply queue ends with its connection, so ask again soon after that is back.
+                    quiet_seconds = min(quiet_seconds, 1)
             now = time.monotonic()
             unaccepted = sum(not each.accepted for each in self._asked.values()) if now > heard_at + 1 else 0
             if unaccepted and now - heard_at > 3 * patience_seconds:

@@ -81,7 +81,10 @@ class Bus(Protocol):
         """Hear a topic exchange while connected, with nothing to acknowledge. `pattern` is one key, or `#`."""
 
     def open_reply_queue(self, receiver: Receiver) -> str:
-        """Make a queue for this process alone, with nothing to acknowledge, and return its name."""
+        """Make a queue for this process alone, with nothing to acknowledge, and return its name.
+
+        What is sent to it while the connection is lost is dropped, so a client repeats a request that gets no answer.
+        """
 
     def acknowledge(self, envelopes: Sequence[Envelope]) -> None:
         """Does nothing for an envelope whose connection has gone: the message comes again."""

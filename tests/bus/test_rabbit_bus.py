@@ -9,7 +9,7 @@ import pytest
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Message
 from tests.bus.contract import BusContract
-from tests.bus.mailbox import COMMANDS, Mailbox, bodies, eventually, numbered, send, subscribe
+from tests.bus.mailbox import COMMANDS, PATIENCE_SECONDS, Mailbox, bodies, numbered, send, subscribe
 
 
 class TestRabbitBus(BusContract):
@@ -102,10 +102,11 @@ def test_closing_first_sends_what_is_unconfirmed_and_unacknowledged(connect, url
     assert bodies([subscribe(bus)[0].one()]) == bodies(held[4:])
 
 
-def test_closing_removes_the_reply_queue(bus, client):
+def test_a_reply_queue_is_a_classic_one_and_closing_removes_it(rabbitmq, bus, client):
     name = bus.open_reply_queue(Mailbox())
-    send(bus, numbered(1, name))
-    eventually(lambda: client.call("queue_declare", name, passive=True).consumer_count)
+    assert bus.flush(PATIENCE_SECONDS)
+    kinds = f'[amqqueue:get_type(Q) || Q <- rabbit_amqqueue:list(), element(4, amqqueue:get_name(Q)) == <<"{name}">>]'
+    assert "rabbit_classic_queue" in rabbitmq.evaluate(kinds)
     bus.close()
     with pytest.raises(pika.exceptions.ChannelClosedByBroker, match="NOT_FOUND"):
         client.call("queue_declare", name, passive=True)

@@ -9,7 +9,7 @@ from structlog.testing import capture_logs
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Message
 from docsaga.events.bus.rabbitmq import bus as bus_module
-from docsaga.events.bus.rabbitmq import consumer, lane
+from docsaga.events.bus.rabbitmq import consumer, publish_channel
 from tests.bus.mailbox import COMMANDS, PATIENCE_SECONDS, Mailbox, bodies, eventually, numbered, send, subscribe
 from tests.servers.rabbitmq import RabbitCluster
 from tests.servers.tcp_proxy import TcpProxy
@@ -74,16 +74,16 @@ def test_an_outage_is_one_warning_and_confirms_nothing_until_it_is_over(connect,
     assert bus.depth(COMMANDS).ready == 3
 
 
-def test_a_reply_that_is_sent_during_an_outage_is_heard_after_it(connect, url, proxy, client):
+def test_a_reply_queue_is_back_under_its_name_after_an_outage(connect, url, proxy, client):
     bus = connect(proxy.in_front_of(url))
     replies, events = Mailbox(), Mailbox()
     name = bus.open_reply_queue(replies)
     bus.listen(names.EVENTS, "#", events)
     assert bus.flush(PATIENCE_SECONDS)
     proxy.refuse()
-    client.publish(name, b"outcome")
+    eventually(bus.trouble)
     proxy.restore()
-    assert replies.one().message.body == b"outcome"
+    eventually(lambda: client.publish(name, b"outcome") or not replies.stays_empty())
     eventually(lambda: client.publish("key", b"", names.EVENTS) or not events.stays_empty())
 
 
@@ -189,7 +189,7 @@ def test_a_consumer_that_the_broker_times_out_comes_back(rabbitmq, bus):
 
 
 def test_a_message_whose_confirm_never_comes_is_sent_again(rabbitmq, bus, url, monkeypatch):
-    monkeypatch.setattr(lane, "CONFIRM_TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(publish_channel, "CONFIRM_TIMEOUT_SECONDS", 0.2)
     send(bus, numbered(1))
     vhost = url.rpartition("/")[2]
     rabbitmq.evaluate(
@@ -202,7 +202,7 @@ def test_a_message_whose_confirm_never_comes_is_sent_again(rabbitmq, bus, url, m
 
 @pytest.mark.parametrize("hung_first", ["publishing", "consuming"])
 def test_a_queue_that_hangs_is_named_until_it_answers(rabbitmq, bus, url, monkeypatch, hung_first):
-    monkeypatch.setattr(lane, "CONFIRM_TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(publish_channel, "CONFIRM_TIMEOUT_SECONDS", 0.2)
     monkeypatch.setattr(consumer, "START_TIMEOUT_SECONDS", 0.5)
     send(bus, numbered(1, names.DEAD))
     process = f"'{url.rpartition('/')[2]}_{names.DEAD}'"

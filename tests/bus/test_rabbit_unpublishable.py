@@ -5,7 +5,7 @@ from structlog.testing import capture_logs
 
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Death, Message
-from docsaga.events.bus.rabbitmq import lane
+from docsaga.events.bus.rabbitmq import publish_channel
 from tests.bus.mailbox import COMMANDS, bodies, numbered, send, subscribe
 
 
@@ -19,7 +19,7 @@ def small_limit(rabbitmq):
 
 @pytest.fixture
 def little_patience(monkeypatch):
-    monkeypatch.setattr(lane, "REFUSALS_BEFORE_GIVING_UP", 3)
+    monkeypatch.setattr(publish_channel, "REFUSALS_BEFORE_GIVING_UP", 3)
 
 
 @pytest.mark.parametrize(

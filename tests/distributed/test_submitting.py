@@ -4,9 +4,11 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 from tests.distributed.deployment import SECRET_TEXT
 from tests.documents import picture, word_document
+from tests.servers.tcp_proxy import TcpProxy
 from tests.site import PROJECT, SAMPLES, Site, eventually
 
 
@@ -204,3 +206,17 @@ def test_a_client_that_knows_only_the_broker_can_submit_and_cannot_take_part(dep
     deployment.site.start("worker", "convert", "upload", "record")
     assert waiting.process.wait(120) == 0
     assert deployment.states() == {"completed": 1}
+
+
+def test_submit_hears_an_outcome_that_came_while_it_was_cut_off(deployment, tmp_path):
+    deployment.start("intake")
+    with TcpProxy(deployment.rabbitmq.port) as proxy, closing(Site(tmp_path / "client")) as client:
+        client.environment["DOCSAGA_BROKER_URL"] = proxy.in_front_of(deployment.broker_url)
+        submit = client.start("submit", SAMPLES / "report.docx", "--wait")
+        eventually(deployment.states)
+        proxy.refuse()
+        deployment.site.start("worker", "all")
+        deployment.wait_until_idle()
+        proxy.restore()
+        assert submit.process.wait(120) == 0
+        assert "completed" in submit.output()

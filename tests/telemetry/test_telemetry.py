@@ -147,9 +147,9 @@ def test_telemetry_that_is_not_configured_is_not_even_imported(tmp_path):
 import sys
 from docsaga.wiring.service import Service
 from docsaga.settings.loading import load_settings
-from docsaga.wiring.resources import System
+from docsaga.wiring.resources import Resources
 from docsaga.telemetry.instrument import instrument
-instrument(Service(System(load_settings())), coordinates=True)
+instrument(Service(Resources(load_settings())), coordinates=True)
 print(sorted({"opentelemetry", "prometheus_client"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment()) == b"[]\n"

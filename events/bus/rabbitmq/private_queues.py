@@ -79,11 +79,7 @@ class Listener(PrivateConsumer):
 
 
 class ReplyConsumer(PrivateConsumer):
-    def shut(self) -> None:
-        if self._channel is not None and self._ready:
-            self._send_acknowledgements()
-            self._channel.queue_delete(self.name, callback=lambda _: None)
-        super().shut()
+    """Keeps its name after a lost connection, since requests on their way carry it."""
 
     def _declarations(self) -> Sequence[topology.Step]:
-        return topology.reply_queue(self.name)
+        return topology.private_queue(self.name)

@@ -19,7 +19,6 @@ _NEVER = 2**31 - 1
 """As a delivery limit. With none, RabbitMQ 4 drops a message after 20 returns; with -1, 3.10 does at the first."""
 _QUORUM = {"x-queue-type": "quorum", "x-overflow": "reject-publish", "x-delivery-limit": _NEVER}
 _CLASSIC = {"x-queue-type": "classic"}
-_ABANDONED_AFTER_MILLISECONDS = 30 * 60 * 1000
 
 
 class Step(Struct, frozen=True):
@@ -64,18 +63,20 @@ def exchange(name: str) -> list[Step]:
     return [_step(Channel.exchange_declare, exchange=name, exchange_type="topic", durable=True)]
 
 
+def private_queue(name: str) -> list[Step]:
+    """It ends with its connection, so it can be made again on any node.
+
+    Not a quorum queue: each new name of one uses up an Erlang atom, and a broker that runs out of those stops.
+    """
+    return [_step(Channel.queue_declare, queue=name, exclusive=True, auto_delete=True, arguments=_CLASSIC)]
+
+
 def listener_queue(name: str, topic_exchange: str, pattern: str) -> list[Step]:
     return [
         *exchange(topic_exchange),
-        _step(Channel.queue_declare, queue=name, exclusive=True, auto_delete=True, arguments=_CLASSIC),
+        *private_queue(name),
         _step(Channel.queue_bind, queue=name, exchange=topic_exchange, routing_key=pattern),
     ]
-
-
-def reply_queue(name: str) -> list[Step]:
-    """It outlasts a lost connection and a lost node, so that an outcome sent meanwhile is still heard."""
-    arguments = _QUORUM | {"x-expires": _ABANDONED_AFTER_MILLISECONDS}
-    return [_step(Channel.queue_declare, queue=name, durable=True, arguments=arguments)]
 
 
 def _step(method: Callable[..., None], **options: Any) -> Step:
