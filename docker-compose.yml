@@ -3,7 +3,8 @@
 x-store-settings: &store-settings
   DOCSAGA_CONFIG: /etc/docsaga/docsaga.toml
   DOCSAGA_BROKER_URL: amqp://docsaga:${RABBITMQ_PASSWORD:?Run deploy/make-secrets}@rabbitmq:5672/docsaga
-  DOCSAGA_METRICS_ADDRESS: "9464"
+  # For a scraper on the Compose network. The port is not published.
+  DOCSAGA_METRICS_ADDRESS: 0.0.0.0:9464
   AZURE_CONNECTION_STRING: AccountName=docsaga;AccountKey=${AZURITE_KEY:?Run deploy/make-secrets};BlobEndpoint=http://azurite:10000/docsaga
   S3_SECRET_KEY: ${S3_SECRET_KEY:?Run deploy/make-secrets}
   COUCHDB_PASSWORD: ${COUCHDB_PASSWORD:?Run deploy/make-secrets}
@@ -102,7 +103,7 @@ services:
     command: [worker, record]
 
   rabbitmq:
-    image: rabbitmq:4.1.4-alpine
+    image: rabbitmq:4.3.6-alpine
     # It files its data under its host name.
     hostname: rabbitmq
     # A health check run as root could write Erlang's cookie first, which the server then cannot read.

@@ -2,7 +2,7 @@ import base64
 import re
 import tomllib
 
-from docsaga.settings.tables import Settings
+from docsaga.settings.schema import Settings
 from tests.site import PROJECT
 
 DOCKERFILE = (PROJECT / "Dockerfile").read_text()
@@ -88,3 +88,12 @@ def test_the_converter_has_the_layout_engine_for_the_cpu_and_keeps_its_models(se
     assert (convert["build"]["target"], convert["build"]["args"]["TORCH_BACKEND"]) == ("layout", "cpu")
     assert "HF_HOME=/models" in STAGES["layout"][1]
     assert "models:/models:rw" in convert["volumes"]
+
+
+def test_metrics_can_be_scraped_from_another_container(services):
+    assert {services[name]["environment"]["DOCSAGA_METRICS_ADDRESS"] for name in OURS} == {"0.0.0.0:9464"}
+
+
+def test_the_layout_image_is_built_from_locked_versions():
+    locked = {line.partition("==")[0] for line in (PROJECT / "requirements.lock").read_text().splitlines()}
+    assert {"torch", "torchvision", "transformers", "docling-ibm-models"} <= locked

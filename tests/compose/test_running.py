@@ -48,9 +48,8 @@ def test_the_containers_commands_deliver_documents_and_stop_cleanly(
     outside, health_checks = site.environment, {}
     for name, service in sorted(ours.items(), key=lambda item: item[0] != "migrate"):
         listeners = {"0.0.0.0": LOOPBACK, "8080": port, "9464": free_port()}
-        variables = {
-            key: str(listeners.get(value, moved(value, places))) for key, value in service["environment"].items()
-        }
+        metrics = {"0.0.0.0:9464": f"{LOOPBACK}:{listeners['9464']}"}
+        variables = {key: moved(value, places | metrics) for key, value in service["environment"].items()}
         # The image without the layout extra would choose this engine by itself, whatever is installed here.
         site.environment = outside | variables | {"DOCSAGA_CONVERT__PDF_ENGINE": "basic"}
         command = [str(listeners.get(part, part)) for part in service["command"]]
