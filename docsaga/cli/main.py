@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from docsaga.cli import changes, deliver, history, maintenance, places, results, serve, services, status
+from docsaga.cli import backup, changes, deliver, history, maintenance, places, results, serve, services, status
 from docsaga.cli.output import complain
 from docsaga.errors import CheckFailedError, RequestError, UsageError
 from docsaga.events.log.codec import UnreadableError
@@ -25,6 +25,7 @@ _PANELS = {
     "Look after": (
         maintenance.verify,
         maintenance.prune,
+        backup.backup,
         places.relocate,
         places.reset,
         maintenance.migrate,

@@ -1,12 +1,14 @@
 """Tries every service that the settings name."""
 
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
 from typing import NamedTuple
 
+from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
+
+from docsaga.client.disk_space import require_disk_space
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.events.bus import names
 from docsaga.events.log.database import LogError
@@ -59,12 +61,13 @@ def _diagnose(subject: str, check: Callable[[], str]) -> Diagnosis:
 
 
 def _log(resources: Resources) -> str:
-    with resources.database.writing():
-        return str(resources.database)
+    resources.database.check_writable()
+    return str(resources.database)
 
 
 def _working(resources: Resources) -> str:
     resources.working.check()
+    require_disk_space(resources.settings, 0)
     return _with_retention(resources.working.store)
 
 
@@ -106,9 +109,12 @@ def _participant(spec: WorkerSpec) -> str:
 
 def _broker(resources: Resources, workers: list[str]) -> str:
     with closing(resources.open_broker()) as bus:
-        deadline = time.monotonic() + _CONNECT_SECONDS
-        while (depth := bus.depth(names.INBOX)) is None and time.monotonic() < deadline:
-            time.sleep(0.2)
+        depth = Retrying(
+            retry=retry_if_result(lambda depth: depth is None),
+            wait=wait_fixed(0.2),
+            stop=stop_after_delay(_CONNECT_SECONDS),
+            retry_error_callback=lambda _: None,
+        )(bus.depth, names.INBOX)
         if trouble := bus.trouble() or (None if depth else "The broker does not answer. Check broker_url."):
             raise CheckFailedError(trouble)
         queues = {"coordinator": names.INBOX, **{name: names.command_queue(name) for name in workers}}
