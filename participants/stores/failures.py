@@ -172,7 +172,7 @@ class Failures:
 
     @contextmanager
     def as_health(self) -> Iterator[None]:
-        """Whatever stops a health check is the service's trouble, not a document's."""
+        """Whatever stops a health check makes the service unhealthy, and is not a document's fault."""
         try:
             yield
         except UnhealthyError:

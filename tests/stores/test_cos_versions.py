@@ -16,9 +16,6 @@ class Bucket:
         self.name = {"Bucket": self.table["bucket"]}
         self.store = opened(self.table)
 
-    def set_versioning(self, status="Enabled"):
-        self.client.put_bucket_versioning(**self.name, VersioningConfiguration={"Status": status})
-
     def contents(self):
         """Of every version that can still be read."""
         versions = self.client.list_object_versions(**self.name).get("Versions", ())
@@ -37,7 +34,7 @@ def unmade(moto):
 @pytest.fixture
 def bucket(unmade):
     unmade.store.prepare()
-    unmade.set_versioning()
+    unmade.client.put_bucket_versioning(**unmade.name, VersioningConfiguration={"Status": "Enabled"})
     return unmade
 
 
