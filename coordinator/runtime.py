@@ -89,7 +89,7 @@ class Coordinator:
     def resume(self, saga_ids: Collection[str]) -> None:
         """For a bus that starts empty: send again whatever these sagas were waiting for."""
         for chunk in chunks(saga_ids):
-            self._commit(_resuming(chunk))
+            self._commit_or_split(_resuming(chunk))
 
     def forget_earlier_processes(self) -> None:
         """For a bus that starts empty: its workers are gone, and `resume` stands in for its outbox."""

@@ -26,8 +26,15 @@ def eventually(condition, what="the condition", seconds=120):
 
 
 def files_under(folder):
+    """Without the marks, claims and fences that docsaga keeps for itself."""
     folder = Path(folder)
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith(".docsaga-"))
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def visible_in(folder):
+    """Its files and folders, apart from what docsaga keeps for itself."""
+    return sorted(path.name for path in Path(folder).iterdir() if not path.name.startswith(".docsaga-"))
 
 
 class Site:

@@ -20,7 +20,7 @@ from docsaga.events.requests import Delete, Submit
 from docsaga.events.submissions import Options
 from docsaga.events.summary import Summary
 from docsaga.events.values import Document, File, Problem
-from docsaga.participants.errors import WorkError
+from docsaga.participants.errors import PermanentError, WorkError
 from docsaga.participants.intake.naming import digest
 from docsaga.participants.intake.staging import Sender
 from docsaga.settings.destinations import Site
@@ -151,7 +151,7 @@ class Job:
         request = self._unstaged(candidate, options, sender, repair)
         sources = [each for each in candidate.sources if not status or each not in status.summary.sources]
         # The core is asked first, because the log keeps even a request that changes nothing.
-        if not sources and self._changes_nothing(request):
+        if status and self._changes_nothing(request) and not sources:
             return []
         if candidate.rejection is None:
             with candidates.snapshot(candidate, self._resources.settings.convert.max_file_bytes) as source:
@@ -165,7 +165,9 @@ class Job:
 
     def _changes_nothing(self, request: Submit) -> bool:
         state = self._resources.load_all([request.saga_id])[request.saga_id]
-        return not isinstance(state, Problem) and judge(state, request, 0) == []
+        if isinstance(state, Problem):
+            raise PermanentError(state.code, state.message)
+        return judge(state, request, 0) == []
 
     def _unstaged(self, candidate: Candidate, options: Options, sender: Sender, repair: bool) -> Submit:
         original = File(candidate.name, "", candidate.sha256, 0, "application/octet-stream")

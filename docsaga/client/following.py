@@ -93,16 +93,18 @@ class Follower:
         """A process that serves a home alone sees to all that is unfinished in it. Gives how many are left."""
         dispatcher = self._dispatcher
         dispatcher.serve_if_free()
-        while (
-            dispatcher.service
-            and dispatcher.service.embedded
-            and (busy := dispatcher.with_retry(dispatcher.resources.reader.busy))
-        ):
-            self.add(row.id for row in busy)
+        while dispatcher.service and dispatcher.service.embedded and (busy := dispatcher.with_retry(self._unfinished)):
+            self.add(busy)
             while self.pending:
                 yield len(self.pending)
                 self.wait()
                 self.collect()
+
+    def _unfinished(self) -> list[str]:
+        """Without any whose events cannot be read, which would never finish."""
+        resources = self._dispatcher.resources
+        states = resources.load_all([row.id for row in resources.reader.busy()])
+        return [saga_id for saga_id, state in states.items() if not isinstance(state, Problem)]
 
     def _watch_for_stall(self, activity: Activity) -> None:
         now, service = awake_seconds(), self._dispatcher.service

@@ -4,13 +4,11 @@ import os
 import secrets
 
 from docsaga.events.plans import FOLDER
-from docsaga.participants.errors import UnhealthyError
+from docsaga.participants.errors import UNMARKED, UnhealthyError
 from docsaga.participants.stores import small_objects
 from docsaga.participants.stores.interface import Condition, Stamp, Store
 
 MARK_KEY = ".docsaga-mark"
-UNMARKED = "unmarked"
-"""The code of the error for a destination that lacks the mark which the log knows."""
 
 
 def folder_of(location: str) -> str | None:

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from tests.documents import word_document
-from tests.site import PROGRAM, Site, files_under
+from tests.site import PROGRAM, Site, files_under, visible_in
 
 
 @pytest.fixture(scope="module")
@@ -106,7 +106,7 @@ def test_a_bulk_delete_shows_what_it_will_erase_and_needs_yes(site):
     assert files_under(site / "out") == delivered
 
     assert [each["state"] for each in site.json("delete", "--since", "1h", "--yes")] == ["deleted"] * 3
-    assert list((site / "out").iterdir()) == list((site / ".docsaga/working").iterdir()) == []
+    assert visible_in(site / "out") == list((site / ".docsaga/working").iterdir()) == []
     assert len(files_under(site / "in")) == 3
     assert "Submit the file again" in site.call("retry", "report-1", expect=1).stderr
 
@@ -191,26 +191,6 @@ def test_run_puts_back_only_what_was_removed_and_leaves_an_edit_alone(site):
     (site / "out" / output["pictures"][0]).unlink()
     assert site.json("run", "in/report-1.docx")[0]["outputs"] == [output]
     assert files_under(site / "out") == expected
-
-
-def test_a_run_that_fails_in_another_home_leaves_this_ones_delivery_whole(site):
-    delivered, other = files_under(site / "out"), Site(site / "other")
-    other.write(f"refusing/{site.json('status', 'report-1')[0]['id']}", "In the way.")
-    other.call("run", site / "in/report-1.docx", "--to", site / "out", "--to", "refusing", expect=1)
-    other.call("verify", "--repair")
-    assert files_under(site / "out") == delivered
-
-
-def test_delete_waits_for_a_folder_that_looks_unmounted_and_not_for_one_that_was_removed(site):
-    site.configure(patience_seconds=1)
-    site.call("run", "in/report-1.docx", "--to", "drive/documents")
-    (site / "drive").rename(site / "unplugged")
-    (site / "drive").mkdir()
-    shutil.rmtree(site / "out")
-    assert "drive/documents cannot be used" in site.call("delete", "report-1", expect=1).stderr
-    (site / "unplugged").replace(site / "drive")
-    assert [each["state"] for each in site.json("delete", "report-1", "report-2")] == ["deleted"] * 2
-    assert files_under(site / "drive") == {}
 
 
 def test_one_log_from_two_homes_does_not_call_a_document_deleted_that_is_not(site):

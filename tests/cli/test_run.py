@@ -12,7 +12,7 @@ from contextlib import closing
 from urllib.parse import unquote
 
 from tests.documents import word_document
-from tests.site import PROGRAM, SAMPLES, Site, eventually, files_under
+from tests.site import PROGRAM, SAMPLES, Site, eventually, files_under, visible_in
 
 
 def count(site, where="1"):
@@ -126,7 +126,7 @@ def test_when_one_destination_refuses_the_other_is_emptied_and_retry_fills_both_
     [failed] = site.json("submit", "report.docx", "--id", "report", "--to", "a", "--to", "b", expect=1)
 
     assert (failed["state"], failed["error"]["destination"], failed["outputs"]) == ("failed", str(site / "b"), [])
-    assert list((site / "a").iterdir()) == []
+    assert visible_in(site / "a") == []
     (site / "b/report").unlink()
     (site / "report.docx").unlink()
 

@@ -5,11 +5,13 @@ from random import Random
 
 import pytest
 from msgspec import json
+from msgspec.structs import replace
 from sqlalchemy import exc, text
 
 from docsaga.coordinator import replay
 from docsaga.coordinator.batch import Batch
 from docsaga.coordinator.committer import Committer
+from docsaga.coordinator.documents import layout
 from docsaga.coordinator.runtime import Coordinator
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Envelope, Message
@@ -147,8 +149,10 @@ def test_text_that_postgresql_refuses_does_not_poison_a_batch(database):
     assert LogReader(database).statuses(["a"])["a"].summary.name == nasty
 
 
-def test_an_input_that_raises_is_parked_and_the_rest_of_its_batch_goes_through(database):
-    broken = submission("a", steps=(PICTURES,))
+def test_an_input_that_raises_is_parked_and_the_rest_of_its_batch_goes_through(database, monkeypatch):
+    monkeypatch.setattr(layout, "_claim_step", None)
+    broken = submission("a", steps=(replace(PICTURES, overwrites=True),))
+    broken = replace(broken, plan=replace(broken.plan, destinations=(Destination("a", "a", "a:/"),)))
     committer = committer_of(database)
     committed = commit(
         committer, broken, submission("b"), json.decode(json.encode(submission("a"))) | {"request_id": "2"}
@@ -229,3 +233,10 @@ def test_derived_tables_that_were_damaged_are_found_and_rebuilt(database):
     list(replay.rebuild(database))
     assert [(each.saga_id, each.differences) for each in replay.check(database)] == [(each, []) for each in "abcd"]
     assert LogReader(database).statuses(list("abcd")) == before
+
+
+def test_an_event_that_could_not_be_read_back_is_never_appended(database):
+    request = submission("a", steps=(replace(CONVERT, timeout_seconds=float("inf")),))
+    committed = committer_of(database).commit(Batch.of([request, submission("b")]), claim_seconds=0)
+    assert [problem.code for problem in committed.reaction.refusals.values()] == ["internal"]
+    assert (LogReader(database).events("a"), LogReader(database).rows(["b"])["b"].state) == ([], "running")

@@ -38,7 +38,8 @@ def test_what_a_release_stored_opens_replays_and_finishes(folder, kind, request)
         site.call("replay", "--check")
         now = {each["id"]: each for each in site.json("status")}
         for saga_id, summary in then.items():
-            assert summary.items() <= now[saga_id].items()
+            outputs = [{"revision": 1, **output} for output in summary["outputs"]]
+            assert {**now[saga_id], **summary, "outputs": outputs} == now[saga_id]
         assert [letter["reason"] for letter in site.json("dead-letters")] == ["malformed"]
         assert site.json("results", "completed") == [{"index": {"pictures": 2}}]
 
