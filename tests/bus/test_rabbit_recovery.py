@@ -274,6 +274,8 @@ def test_nothing_is_lost_when_a_queues_leader_dies(connect):
         on_leader, elsewhere = connect(url), connect(url.replace(f"127.0.0.1:{leader.port},", ""))
         assert leader is cluster.nodes[0]
         mailbox, _ = subscribe(elsewhere)
+        reply_queue = on_leader.open_reply_queue(replies := Mailbox())
+        assert on_leader.flush(PATIENCE_SECONDS)
         for start in range(100, 2100, 200):
             on_leader.publish(numbered(100, start=start))
             elsewhere.publish(numbered(100, start=start + 100))
@@ -283,3 +285,4 @@ def test_nothing_is_lost_when_a_queues_leader_dies(connect):
         assert on_leader.flush(PATIENCE_SECONDS)
         assert elsewhere.flush(PATIENCE_SECONDS)
         assert cluster.leader(url, COMMANDS) is not leader
+        eventually(lambda: elsewhere.publish(numbered(1, reply_queue)) or not replies.stays_empty())

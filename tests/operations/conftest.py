@@ -1,6 +1,6 @@
 import pytest
 
-from tests.servers.broker_fixtures import postgres  # noqa: F401
+from tests.servers.broker_fixtures import postgres, rabbitmq  # noqa: F401
 from tests.servers.small_disk import SmallDisk
 from tests.servers.store_fixtures import moto  # noqa: F401
 

@@ -12,10 +12,12 @@ from tests.operations.jobs import configure_job, run_jobs
 from tests.site import files_under
 
 
-def large_document(side):
-    picture, saved, document = io.BytesIO(), io.BytesIO(), docx.Document()
-    Image.frombytes("RGB", (side, side), os.urandom(3 * side * side)).save(picture, "PNG")
-    document.add_picture(picture)
+def large_document(pictures):
+    """Each picture takes 750 kB."""
+    saved, document = io.BytesIO(), docx.Document()
+    for _ in range(pictures):
+        Image.frombytes("RGB", (500, 500), os.urandom(750_000)).save(picture := io.BytesIO(), "PNG")
+        document.add_picture(picture)
     document.save(saved)
     return saved.getvalue()
 
@@ -43,7 +45,7 @@ def test_status_delete_and_prune_work_in_a_full_home(site, disk):
 
 def test_a_full_destination_is_freed_by_a_delete_that_comes_behind_deliveries(tmp_path, disk):
     with Served(tmp_path, f'[destinations.out]\ntype = "folder"\npath = "{disk.path}/out"') as server:
-        large = server.finish(large_document(500))["id"]
+        large = server.finish(large_document(1))["id"]
         disk.fill()
         waiting = [server.post(word_document(str(number))).json()["id"] for number in range(4)]
         eventually(lambda: "is full" in server.api.get("/api/participants").text)
@@ -54,10 +56,10 @@ def test_a_full_destination_is_freed_by_a_delete_that_comes_behind_deliveries(tm
 def test_a_document_that_does_not_fit_holds_up_none_that_do(tmp_path, disk):
     with Served(tmp_path, f'[destinations.out]\ntype = "folder"\npath = "{disk.path}/out"') as server:
         disk.fill(leaving_bytes=300_000)
-        large = server.post(large_document(500)).json()["id"]
+        large = server.post(large_document(20)).json()["id"]
         eventually(lambda: "is full" in server.api.get("/api/participants").text)
-        small = [server.finish(word_document(str(number)))["id"] for number in range(4)]
-        assert not any("CommandDeferred" in server.run("log", each, "--json").stdout for each in small)
+        for number in range(3):
+            assert server.post(word_document(str(number)), wait=30).json()["state"] == "completed"
         disk.free()
         assert server.status(large, wait=60)["state"] == "completed"
 

@@ -30,13 +30,14 @@ def run(task):
 
 
 class ShiftedServer(Served):
-    def __init__(self, site, **step):
+    def __init__(self, site, broker_url="", **step):
         configure_job(site, WAITING, step=step, lost_after_seconds=4)
         site.write("clock/sitecustomize.py", MOVABLE_CLOCK)
         self._link = site / "clock/shift"
         self.set_clock(0)
         path = os.pathsep.join(filter(None, (str(site / "clock"), os.environ.get("PYTHONPATH"))))
-        super().__init__(site.folder, (site / "docsaga.toml").read_text(), PYTHONPATH=path, CLOCK_SHIFT=str(self._link))
+        variables = {"PYTHONPATH": path, "CLOCK_SHIFT": str(self._link), "DOCSAGA_BROKER_URL": broker_url}
+        super().__init__(site.folder, (site / "docsaga.toml").read_text(), **variables)
 
     def set_clock(self, shift_seconds):
         (draft := self._link.with_name("draft")).symlink_to(str(shift_seconds))
@@ -80,8 +81,10 @@ def test_a_clock_that_is_set_forward_fails_no_step_that_is_at_work(site):
 
 
 @pytest.mark.parametrize("restarts", [False, True])
-def test_a_clock_that_is_set_back_holds_up_neither_a_retry_nor_new_work(site, restarts):
-    with ShiftedServer(site, retry_delay_seconds=600) as server:
+def test_a_clock_that_is_set_back_holds_up_neither_a_retry_nor_new_work(site, restarts, request):
+    # Without a broker, a restart sends everything again whatever the time is.
+    broker_url = request.getfixturevalue("rabbitmq").new_vhost() if restarts else ""
+    with ShiftedServer(site, broker_url, retry_delay_seconds=600) as server:
         waiting = server.submit("fails once")
         eventually(lambda: server.has_event(waiting, "CommandFailed"))
         if restarts:
