@@ -12,13 +12,13 @@ from docsaga.events.log.database import Database
 from docsaga.events.log.snapshots import write_snapshot
 from docsaga.participants.errors import MissingError
 from docsaga.participants.stores.interface import Store, require_valid_key
+from docsaga.participants.stores.marks import MARK_KEY
 from docsaga.settings.schema import LOG_FILE
 from docsaga.wiring.resources import Resources
 
 _SCRIPT_FILE = "log.sql"
 _WORKING = "working"
 _DRAFT = "incomplete"
-_MARK_KEY = ".docsaga-mark"
 """No listing shows it."""
 _THREADS = 8
 
@@ -40,7 +40,7 @@ class _StoreCopy:
     def catch_up(self, *, drop_erased: bool) -> None:
         if self._store is None:
             return
-        listed = {entry.key for entry in self._store.list("")} | {_MARK_KEY}
+        listed = {entry.key for entry in self._store.list("")} | {MARK_KEY}
         for key in self.keys - listed if drop_erased else ():
             self.keys.remove(key)
             (self._folder / key).unlink()
@@ -94,7 +94,7 @@ def back_up(resources: Resources, folder: Path) -> Backup:
         raise
     draft.rmdir()
     _sync(folder.parent)
-    return Backup(str(folder / log_name), len(copy.keys - {_MARK_KEY}), size)
+    return Backup(str(folder / log_name), len(copy.keys - {MARK_KEY}), size)
 
 
 def _working_store(resources: Resources) -> Store | None:
