@@ -15,7 +15,7 @@ from docsaga.coordinator.documents.commands import LogIdentity
 from docsaga.coordinator.documents.decide import Input
 from docsaga.coordinator.documents.evolve import evolve, fold
 from docsaga.coordinator.documents.reaction import Reaction, react
-from docsaga.coordinator.documents.rows import changes_summary, saga_row, summary_json
+from docsaga.coordinator.documents.rows import changes_summary, saga_row, summary_row
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.events.bus import names
 from docsaga.events.faults import describe
@@ -111,7 +111,7 @@ class Committer:
                 committed.recorded += (Recorded(saga_id, *each) for each in enumerate(reaction.events, version + 1))
                 committed.rows.append(saga_row(saga))
                 if saga.state and (lacks_rows or changes_summary(saga, reaction.events)):
-                    summaries.append((saga_id, summary_json(saga)))
+                    summaries.append(summary_row(saga))
         committed.reaction.messages += batch.messages
         writer.append(event_rows)
         writer.put_sagas(committed.rows)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from docsaga.coordinator.documents.evolve import evolve
-from docsaga.coordinator.documents.rows import saga_row, summary_json
+from docsaga.coordinator.documents.rows import saga_row, summary_row
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.events.log import tables
 from docsaga.events.log.codec import UnreadableError
@@ -55,7 +55,7 @@ def rebuild(database: Database, saga_id: str | None = None) -> Iterator[str]:
             writer.drop(tables.summaries, [saga.id for saga in sagas if saga.state is None])
             writer.drop(tables.sagas, [saga.id for saga in sagas if not saga.version])
             writer.put_sagas([saga_row(saga) for saga in sagas if saga.version])
-            writer.put_summaries([(saga.id, summary_json(saga)) for saga in sagas if saga.state])
+            writer.put_summaries([summary_row(saga) for saga in sagas if saga.state])
         yield from page
 
 
@@ -101,7 +101,7 @@ def _differences(saga: DocumentState, row: SagaRow | None, summary: str | None) 
         return ["its row is missing"]
     pairs = zip(SagaRow._fields, row, saga_row(saga), strict=True)
     differences = [f"{name} is {stored!r}, not {folded!r}" for name, stored, folded in pairs if stored != folded]
-    folded_summary = summary_json(saga) if saga.state else None
+    folded_summary = summary_row(saga).data if saga.state else None
     if summary != folded_summary and _substance(summary) != _substance(folded_summary):
         differences.append("its summary differs")
     return differences

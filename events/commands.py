@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from docsaga.events.command_id import Action
-from docsaga.events.summary import Summary
+from docsaga.events.summary import Delivery, Summary
 from docsaga.events.values import PICTURES, Document, File, Output, Value
 
 
@@ -13,6 +13,7 @@ class Rendering(Value, frozen=True):
     """How a delivered Markdown file differs from the one in the working store."""
 
     pictures: Annotated[str, Meta(description="The folder that its links lead to")] = PICTURES
+    front_matter: str = ""
 
 
 class Restore(Value, frozen=True):
@@ -35,6 +36,7 @@ class Target(Value, frozen=True):
     mark: Annotated[str | None, Meta(description="The destination's mark, once the log knows it")] = None
     owner: Annotated[str, Meta(description="The log's id")] = ""
     fence: Annotated[int, Meta(description="A fencing token: a key that was written with a higher one is left")] = 0
+    is_mirror: Annotated[bool, Meta(description="Front matter, not a claim, says whose a file is")] = False
     rendering: Rendering | None = None
     restore: Restore | None = None
     held: Annotated[tuple[str, ...], Meta(description="For a claim: folders that this log's deliveries are in")] = ()
@@ -67,6 +69,9 @@ class Command(Value, frozen=True):
     timeout_seconds: Annotated[float, Meta(description="From the start of work")]
     document: Document
     revision: Annotated[int, Meta(description="The revision of the document that the work belongs to")] = 1
+    source: Annotated[
+        str | None, Meta(description="Its path in a mirrored source, or else where it first came from")
+    ] = None
     index: Annotated[int | None, Meta(description="The item's place in the list that the step fans out over")] = None
     item: Any = None
     outputs: Annotated[
@@ -74,6 +79,9 @@ class Command(Value, frozen=True):
         Meta(description="Earlier steps' outputs by step name. A step that fans out gets them without their lists"),
     ] = {}
     output: Annotated[Output | None, Meta(description="In an undo: what the step returned, if it did")] = None
+    deliveries: Annotated[
+        tuple[Delivery, ...], Meta(description="For a step after `markdown`: the revision's keys in each destination")
+    ] = ()
     fan_out: Annotated[tuple[str, ...], Meta(description="Fields of the output that later steps fan out over")] = ()
     target: Target | None = None
     expires_at: Annotated[float | None, Meta(description="Unix time after which the work must not start")] = None

@@ -10,5 +10,6 @@ class Converted(Value, frozen=True, omit_defaults=False):
     pictures: list[File] = []
     engine: str = ""
     """The name and version of what read the file."""
+    chunks: File | None = None
     descriptions: File | None = None
     """JSON: each picture's alt text, by its name."""

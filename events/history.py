@@ -5,7 +5,7 @@ from typing import Literal
 from docsaga.events.plans import Plan
 from docsaga.events.requests import RequestKind
 from docsaga.events.saga_events import BaseEvent, SagaEvent
-from docsaga.events.values import PICTURES, Document, Problem, ReplyAddress, Value
+from docsaga.events.values import PICTURES, Document, Given, Problem, ReplyAddress, Value
 
 SCHEMA_VERSION = 2
 
@@ -55,6 +55,7 @@ class RunQueued(BaseEvent, frozen=True):
     reconvert: Literal["always", "outdated"] | None = None
     rejection: Problem | None = None
     """Why no copy could be stored. The run only records that."""
+    given: Given | None = None
 
 
 class QueuedRunDropped(BaseEvent, frozen=True):
@@ -99,6 +100,7 @@ class RunStarted(BaseEvent, frozen=True):
     traceparent: str | None = None
     spare: Document | None = None
     """A fresh copy, with which the run starts again if it finds the working copy damaged."""
+    given: Given | None = None
     interlude: bool = False
     """A repair, after which the document is again in the state that the run before left it in."""
 

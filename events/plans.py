@@ -21,6 +21,10 @@ class Destination(Value, frozen=True):
     """Its identity. Two names for one place have one location."""
     omits: tuple[str, ...] = ()
     """Steps that do not deliver here."""
+    stem: str = ""
+    """For a mirrored document: the key of its Markdown, without `.md`."""
+    pictures: str = ""
+    """For output that is taken over: the folder that its pictures are in, beside the Markdown."""
 
 
 class Code(Value, frozen=True):

@@ -3,7 +3,7 @@
 from typing import Literal, cast
 
 from docsaga.events.plans import Plan
-from docsaga.events.values import Document, Problem, ReplyAddress, Value
+from docsaga.events.values import Document, Given, Problem, ReplyAddress, Value
 
 RequestKind = Literal["submit", "retry", "reconvert", "cancel", "delete", "prune", "repair", "relocate", "record"]
 
@@ -24,6 +24,7 @@ class Submit(BaseRequest, frozen=True, kw_only=True, tag="submit"):
     repair: bool = True
     """False if the sender has just seen every standing delivery whole."""
     reconvert: bool = False
+    given: Given | None = None
     rejection: Problem | None = None
     """Why the file could not be stored. `document` then refers to no copy."""
     traceparent: str | None = None

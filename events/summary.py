@@ -35,6 +35,11 @@ class Summary(Struct, frozen=True):
     revision: int = 1
     """That of the latest run. If the run failed, `outputs` has the revision that stands."""
 
+    @property
+    def is_out_of_date(self) -> bool:
+        """Its latest revision has failed, and the last good one stands in its place."""
+        return self.state in ("failed", "cancelled") and any(each.revision != self.revision for each in self.outputs)
+
 
 def moment(unix_seconds: float) -> datetime:
     return datetime.fromtimestamp(unix_seconds, UTC)

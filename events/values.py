@@ -9,6 +9,9 @@ ID_PATTERN = r"[a-z0-9][a-z0-9_-]{0,127}"
 PICTURES = "pictures/"
 """The folder that a converted document's pictures are named and linked under."""
 
+TEXT_SUFFIXES = (".md", ".chunks.jsonl")
+"""Of the files that are named after the document."""
+
 Output = dict[str, Any]
 """What a step made: references and counts, never content. A list in it can be fanned out over."""
 
@@ -48,6 +51,23 @@ class Progress(Value, frozen=True):
     total: float
 
 
+class Mirrored(Value, frozen=True):
+    """Says that a document is one path of a source that `sync` mirrors, whatever content that has."""
+
+    source: str
+    """The source's key in the log."""
+    path: str
+
+
+class Given(Value, frozen=True):
+    """A conversion that came with a submission, so that the file need not be converted again."""
+
+    output: Output
+    warnings: tuple[Notice, ...] = ()
+    revision: int = 0
+    """For output that is taken over from a lost log: the revision that it was there."""
+
+
 class Document(Value, frozen=True):
     """What was submitted. `submission` is the folder of the working store that holds this copy and its products."""
 
@@ -59,6 +79,7 @@ class Document(Value, frozen=True):
     """The `_id` of the prototype's document that it came from, if that is not the saga's id."""
     kept_in: str | None = None
     """The working store, if it is a default one that other processes of the system may not have."""
+    mirrored: Mirrored | None = None
 
 
 class ReplyAddress(Value, frozen=True):

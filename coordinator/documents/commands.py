@@ -6,10 +6,12 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from docsaga.coordinator.documents.state import RECORD, Delivery, DocumentStage, DocumentState
-from docsaga.coordinator.documents.summary import summarize
+from docsaga.coordinator.documents.summary import describe_delivery, summarize
 from docsaga.coordinator.saga.stage import Task
+from docsaga.events import summary
 from docsaga.events.command_id import Action
 from docsaga.events.commands import Command, Rendering, Restore, Target
+from docsaga.events.front_matter import FrontMatter
 from docsaga.events.values import PICTURES, File, Output
 
 
@@ -38,10 +40,12 @@ def build_command(
         timeout_seconds=step.timeout_seconds,
         document=document,
         revision=stage.revision,
+        source=None if delivery else document.mirrored.path if document.mirrored else next(iter(state.sources), None),
         index=task.index if step.each else None,
         item=_upload_item(state, stage, delivery, item) if delivery else item,
         outputs={} if delivery else _record_outputs(state) if is_record else _outputs(stage, task.index),
         output=task.output if action == "undo" else None,
+        deliveries=() if delivery else _deliveries_before(stage),
         fan_out=stage.fan_out,
         target=_target(state, stage, delivery, item, action, identity) if delivery else None,
         expires_at=stage.deadline("do") if action == "do" else None,
@@ -50,8 +54,20 @@ def build_command(
     )
 
 
-def rendering_of(delivery: Delivery) -> Rendering:
-    return Rendering(delivery.pictures)
+def rendering_of(document_id: str, delivery: Delivery) -> Rendering:
+    stage = delivery.uploads.get("markdown")
+    if not (stage and stage.document and stage.document.mirrored):
+        return Rendering(delivery.pictures)
+    conversion = stage.sources[0]
+    fields = FrontMatter(
+        source=stage.document.mirrored.path,
+        sha256=stage.document.original.sha256,
+        id=document_id,
+        revision=delivery.revision,
+        engine=(conversion.tasks[-1].output or {}).get("engine", "") if conversion.tasks else "",
+        warnings=list(dict.fromkeys(warning.code for warning in conversion.warnings)),
+    )
+    return Rendering(delivery.pictures, fields.text())
 
 
 def _upload_item(state: DocumentState, stage: DocumentStage, delivery: Delivery, item: Any) -> Any:
@@ -94,24 +110,34 @@ def _target(
     fence = state.fences.get(location, 0) if action == "undo" or order.repair else delivery.fence
     mark = identity.marks.get(location)
     target = Target(delivery.destination.name, location, delivery.folder, mode, mark, identity.log_id, fence)
+    if delivery.destination.stem:
+        target = msgspec.structs.replace(target, is_mirror=True)
     if not stage.is_claim and not stage.step.overwrites:
         return target
     ours = [each for each in state.standing_at(location) if not each.shared]
     here = [each for each in ours if each.folder == delivery.folder]
     if stage.is_claim:
-        replaced = [] if order.repair or action == "undo" else here
+        replaced = [] if action == "undo" or (order.repair and not target.is_mirror) else here
         names = tuple(name for each in replaced for name in _overwritten(each))
         held = tuple(each.folder for each in ours)
-        return msgspec.structs.replace(target, rendering=rendering_of(delivery), held=held, back_up=names)
+        return msgspec.structs.replace(target, rendering=rendering_of(state.id, delivery), held=held, back_up=names)
+    name = delivery.name_of(item)
     if action == "do":
-        return msgspec.structs.replace(target, rendering=rendering_of(delivery))
-    restores = (_restore(state, each, item["name"]) for each in here if item["name"] in _overwritten(each))
+        return msgspec.structs.replace(
+            target, rendering=rendering_of(state.id, delivery) if name.endswith(".md") else None
+        )
+    restores = (_restore(state, each, name) for each in here if name in _overwritten(each))
     return msgspec.structs.replace(target, restore=next(restores, None))
 
 
 def _overwritten(delivery: Delivery) -> dict[str, Any]:
     """By name, the files that a later revision would write over."""
-    return {item["name"]: item for stage in delivery.uploads.values() if stage.step.overwrites for item in stage.items}
+    return {
+        delivery.name_of(item): item
+        for stage in delivery.uploads.values()
+        if stage.step.overwrites
+        for item in stage.items
+    }
 
 
 def _restore(state: DocumentState, standing: Delivery, name: str) -> Restore:
@@ -119,7 +145,8 @@ def _restore(state: DocumentState, standing: Delivery, name: str) -> Restore:
     if backup and backup.key.split("/")[1] in state.held:
         return Restore(backup)
     item = _overwritten(standing)[name]
-    return Restore(msgspec.convert({**item, "key": _key_in_latest_copy(state, item)}, File), rendering_of(standing))
+    file = msgspec.convert({**item, "key": _key_in_latest_copy(state, item)}, File)
+    return Restore(file, rendering_of(state.id, standing) if name.endswith(".md") else None)
 
 
 def _outputs(stage: DocumentStage, index: int) -> dict[str, Any]:
@@ -135,6 +162,13 @@ def _outputs(stage: DocumentStage, index: int) -> dict[str, Any]:
         elif earlier.step.each == stage.step.each and index < len(earlier.tasks):
             outputs[earlier.step.name] = _without_lists(earlier.tasks[index].output)
     return outputs
+
+
+def _deliveries_before(stage: DocumentStage) -> tuple[summary.Delivery, ...]:
+    """A step that fans out gets them without their pictures."""
+    delivered = (each.delivery for each in stage.inputs if each.delivery and each.step.name == "markdown")
+    described = (msgspec.structs.replace(describe_delivery(each), revision=stage.revision) for each in delivered)
+    return tuple(msgspec.structs.replace(each, pictures=[]) if stage.step.each else each for each in described)
 
 
 def _without_lists(output: Output | None) -> Output | None:

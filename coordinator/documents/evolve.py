@@ -110,7 +110,7 @@ def _stop_waiting_for_queued_run(state: DocumentState) -> None:
 
 def _run_started(state: DocumentState, event: history.RunStarted) -> None:
     if state.deleting:
-        state.revisions = 0
+        state.revisions = state.revisions if state.is_mirrored else 0
         state.retained.clear()
     run = lay_out(state, event, [_delivery(state, event, order) for order in event.deliveries])
     state.runs = event.run
@@ -119,6 +119,8 @@ def _run_started(state: DocumentState, event: history.RunStarted) -> None:
         state.revisions = max(state.revisions, event.revision)
     _hold(state, event.spare)
     _queue_emptied(state, event)
+    if event.given:
+        engine.preset(run.work["convert"], event.given.output, event.given.warnings)
     engine.start(state, run)
 
 
@@ -179,6 +181,7 @@ def _compensation_started(state: DocumentState, event: saga_events.CompensationS
         delivery.state = "removed" if delivery.state == "pending" else delivery.state
     if event.goal == "deleted":
         state.standing = run.interrupted = None
+        state.replaced.clear()
         for delivery in state.delivered.values():
             delivery.state = "removed"
         state.delivered.clear()
@@ -201,8 +204,11 @@ def _committed(state: DocumentState, event: saga_events.RunCommitted) -> None:
 
 
 def _stand(state: DocumentState, run: DocumentRun) -> None:
-    earlier = state.standing.stages if state.standing and state.standing.number == run.revision else {}
-    state.standing = Revision(run.revision, run.document, earlier | run.work)
+    if (before := state.standing) and before.number == run.revision:
+        state.standing = Revision(run.revision, run.document, before.stages | run.work, before.since)
+    else:
+        state.replaced += [before] if before else []
+        state.standing = Revision(run.revision, run.document, dict(run.work), state.updated_at)
     for delivery in run.deliveries:
         delivery.state, delivery.revision = "standing", run.revision
         state.delivered[delivery.number] = delivery

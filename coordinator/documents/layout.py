@@ -54,7 +54,7 @@ def lay_out(state: DocumentState, event: RunStarted, deliveries: list[Delivery])
             continue
         for delivery, order in zip(deliveries, event.deliveries, strict=True):
             if order.claim and delivery not in claims:
-                claims[delivery] = add_to(delivery, order, _claim_step(step), ancestors[step.name])
+                claims[delivery] = add_to(delivery, order, _claim_step(step, delivery), ancestors[step.name])
             if step.name in delivery.omits or (order.repair and step.name not in delivery.uploads):
                 continue
             stage = add_to(delivery, order, step, ancestors[step.name])
@@ -86,9 +86,9 @@ def _source(step: Step) -> str:
     return (step.each or "").partition(".")[0]
 
 
-def _claim_step(upload: Step) -> Step:
-    """A claim is served, retried and limited like the uploads that follow it."""
-    return replace(upload, name="claim", each=None, overwrites=False)
+def _claim_step(upload: Step, delivery: Delivery) -> Step:
+    """A claim is served, retried and limited like the uploads that follow it. In a mirror it only looks."""
+    return replace(upload, name="claim", each=None, overwrites=False, undo=not delivery.destination.stem)
 
 
 def _fan_out_fields(steps: tuple[Step, ...], step: Step) -> tuple[str, ...]:

@@ -58,13 +58,13 @@ def _replaced(state: DocumentState, run: DocumentRun) -> list[DocumentStage]:
         stages += [
             each for each in state.standing.stages.values() if each.step.undo and run.work.get(each.name) is not each
         ]
-    locations = {delivery.destination.location for delivery in run.deliveries if delivery.state == "pending"}
+    stems = {each.destination.location: each.destination.stem for each in run.deliveries if each.state == "pending"}
     for delivery in state.deliveries if run.number > 1 else ():
-        if delivery.destination.location not in locations or delivery in run.deliveries:
+        if delivery.destination.location not in stems or delivery in run.deliveries:
             continue
         if delivery.state == "removed":
             stages += (stage for stage in delivery.stages if stage.step.overwrites and _undid_since(stage, run))
-        elif delivery.revision != run.revision:
+        elif delivery.revision != run.revision or delivery.destination.stem != stems[delivery.destination.location]:
             stages += delivery.stages
     return stages
 

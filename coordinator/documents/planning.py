@@ -28,6 +28,7 @@ def start_run(state: DocumentState, wish: RunQueued, now: float) -> list[Event]:
     kept = revisions.kept_work(state, wish, copy, revision)
     # A new revision with the old conversion has the same files, so the old deliveries serve it.
     same_files = standing and "convert" in kept and kept["convert"] is standing.stages.get("convert")
+    same_files = same_files and not content.mirrored  # Front matter names the revision.
     orders = _orders(state, wish, {revision, standing.number} if standing and same_files else {revision}, revision, now)
     omits: tuple[str, ...] = ()
     if standing and is_standing:
@@ -56,6 +57,7 @@ def start_run(state: DocumentState, wish: RunQueued, now: float) -> list[Event]:
         omits,
         wish.traceparent,
         spare=offer if offer and offer.submission != copy.submission else None,
+        given=wish.given if offer and offer.submission == copy.submission and "convert" not in kept else None,
     )
     return [started] if copy == state.document else [DocumentAccepted(now, copy), started]
 
@@ -91,6 +93,7 @@ def merged(earlier: RunQueued | None, later: RunQueued) -> RunQueued:
         plan=replace(later.plan, destinations=(*others, *later.plan.destinations)),
         document=origin.document,
         rejection=origin.rejection,
+        given=origin.given,
         repair=earlier.repair or later.repair,
         reconvert="always"
         if "always" in (earlier.reconvert, later.reconvert)
@@ -99,10 +102,11 @@ def merged(earlier: RunQueued | None, later: RunQueued) -> RunQueued:
 
 
 def is_served(destination: Destination, deliveries: Iterable[Delivery]) -> bool:
-    return any(
-        each.destination.location == destination.location and set(each.omits) <= set(destination.omits)
-        for each in deliveries
-    )
+    return any(_is_at(each, destination) and set(each.omits) <= set(destination.omits) for each in deliveries)
+
+
+def _is_at(delivery: Delivery, destination: Destination) -> bool:
+    return (delivery.destination.location, delivery.destination.stem) == (destination.location, destination.stem)
 
 
 def _is_needless(state: DocumentState, wish: RunQueued, content: Document) -> bool:
@@ -117,7 +121,7 @@ def _is_needless(state: DocumentState, wish: RunQueued, content: Document) -> bo
 def _reject(state: DocumentState, document: Document, problem: Problem, now: float) -> list[Event]:
     if state.run and state.state == "failed" and state.run.problem == problem:
         return []
-    revision = 1 if state.deleting else max(1, state.revisions)
+    revision = state.revisions + 1 if state.standing or document.mirrored else 1
     started = RunStarted(now, state.runs + 1, Plan(()), revision)
     return [DocumentAccepted(now, document), started, CompensationStarted(now, "failed", (), problem)]
 
@@ -142,10 +146,10 @@ def _orders(
     number = len(state.deliveries)
     for index, destination in enumerate(wish.plan.destinations):
         there = list(state.standing_at(destination.location))
-        staying = [each for each in there if each.revision in current]
+        staying = [each for each in there if each.revision in current and _is_at(each, destination)]
         if not is_served(destination, staying):
             order = DeliveryOrder(number, _unique(destination.slug, names), index, f"{state.id}/")
-            orders.append(_new_delivery(state, order, wish.plan, there, now))
+            orders.append(_new_delivery(state, order, wish.plan, there, revision, now))
             number += 1
         for delivery in (each for each in staying if wish.repair or each.revision != revision):
             orders.append(_repair(delivery, index, _unique(destination.slug, names), wish.plan))
@@ -153,16 +157,23 @@ def _orders(
 
 
 def _new_delivery(
-    state: DocumentState, order: DeliveryOrder, plan: Plan, there: list[Delivery], now: float
+    state: DocumentState, order: DeliveryOrder, plan: Plan, there: list[Delivery], revision: int, now: float
 ) -> DeliveryOrder:
     destination = plan.destinations[order.destination]
     earlier = [each for each in state.deliveries if each.destination.location == destination.location]
     # An undo of an earlier delivery's pictures may be on its way at any time, so their keys are never used again.
     used = any(stage.tasks for each in earlier if not each.shared for stage in each.stages if not stage.is_claim)
+    if destination.stem:
+        name = destination.stem.rpartition("/")[2]
+        folder, pictures = destination.stem.removesuffix(name), f"{name}.{PICTURES}"
+        pictures = f"{pictures}{revision}-{state.runs + 1}/" if used else destination.pictures or pictures
+    else:
+        folder = there[-1].folder if there else order.folder
+        pictures = f"{PICTURES[:-1]}~{state.runs + 1}/" if used else PICTURES
     return replace(
         order,
-        folder=there[-1].folder if there else order.folder,
-        pictures=f"{PICTURES[:-1]}~{state.runs + 1}/" if used else PICTURES,
+        folder=folder,
+        pictures=pictures,
         # It has no less than what it replaces.
         omits=tuple(step for step in destination.omits if all(step in each.omits for each in there)),
         fence=state.next_fence(now) if earlier else 0,

@@ -77,12 +77,15 @@ def judge(state: DocumentState, request: Request, now: float) -> Verdict:
 def _submit(state: DocumentState, request: requests.Submit, now: float) -> Verdict:
     document = request.document
     known = (state.queued and state.queued.document) or (None if state.deleting else state.document)
-    if known and known.submission and not same_content(known, document):
+    is_other = known and (known.mirrored != document.mirrored or not (known.mirrored or same_content(known, document)))
+    if known and is_other and (known.submission or known.mirrored):
         message = f"The id {state.id} belongs to other content or another pipeline."
         return Problem("id_taken", f"{message} Choose another id, or delete it first.")
     if state.deleting and not known and request.anonymous:
         return Problem("deleted", f"{state.id} was deleted. To submit it afresh, give the message a message_id.")
-    wish = RunQueued(now, request.plan, document, request.traceparent, request.repair, rejection=request.rejection)
+    wish = RunQueued(
+        now, request.plan, document, request.traceparent, request.repair, None, request.rejection, request.given
+    )
     wish = replace(wish, reconvert="always") if request.reconvert else wish
     events = [] if _is_under_way(state, wish) else _start_or_queue(state, wish, now)
     if document.submission in state.discarded and _takes_copy(events, document.submission):
@@ -161,6 +164,8 @@ def _lacks_copy(state: DocumentState, option: str) -> Problem | None:
         return None
     if state.document and not state.document.submission:
         return Problem("not_stored", f"The file of {state.id} could not be stored. Fix the cause and submit it again.")
+    if state.is_mirrored:
+        return Problem("pruned", f"The working copy of {state.id} was pruned. Run `docsaga sync`{option}.")
     return Problem("pruned", f"The working copy of {state.id} was pruned. Submit the file again{option}.")
 
 
@@ -176,7 +181,7 @@ def _todays_plan(
         new = by_slug.get(old.slug, old)
         is_delivered = any(state.standing_at(old.location))
         chosen = new if new.location == old.location or (follow_names and not is_delivered) else old
-        by_location[chosen.location] = chosen
+        by_location[chosen.location] = replace(chosen, stem=old.stem)
     return replace(today, destinations=tuple(by_location.values()))
 
 

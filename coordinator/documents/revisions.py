@@ -37,7 +37,8 @@ def refusal_stands(state: DocumentState, plan: Plan) -> bool:
 def revision_for(state: DocumentState, wish: RunQueued, content: Document) -> int:
     last, standing = state.run, state.standing
     if last is None or state.deleting:
-        return 1
+        # A path that comes back goes on counting, so that a late undo of its past cannot erase its present.
+        return max(state.revisions + 1, wish.given.revision if wish.given else 0) if content.mirrored else 1
     is_another_try = same_content(last.document, content) and not (standing and standing.number == last.revision)
     if is_another_try and not (standing and wish.reconvert == "always"):
         return last.revision

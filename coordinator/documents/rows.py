@@ -10,7 +10,7 @@ from docsaga.coordinator.documents.summary import summarize
 from docsaga.coordinator.saga.scheduling import wake_at
 from docsaga.coordinator.saga.timeouts import timeout_at
 from docsaga.events.history import Event
-from docsaga.events.log.rows import SagaRow, column_text
+from docsaga.events.log.rows import SagaRow, SummaryRow, column_text
 from docsaga.events.saga_events import CommandDeferred, CommandResent, CommandsIssued, CommandSucceeded, WorkStarted
 
 _encode = json.Encoder().encode
@@ -37,7 +37,7 @@ def saga_row(state: DocumentState) -> SagaRow:
         version=state.version,
         state=state.state,
         code=code and column_text(code),
-        name=column_text(document.name) if document else "",
+        name=column_text(document.mirrored.path if document.mirrored else document.name) if document else "",
         pipeline=column_text(document.pipeline) if document else "",
         submission=next(
             (column_text(each.submission) for each in copies if each and each.submission in state.held), None
@@ -54,8 +54,11 @@ def saga_row(state: DocumentState) -> SagaRow:
     )
 
 
-def summary_json(state: DocumentState) -> str:
-    return _encode(summarize(state)).decode()
+def summary_row(state: DocumentState) -> SummaryRow:
+    data, document = _encode(summarize(state)).decode(), state.document
+    if document is None or document.mirrored is None:
+        return SummaryRow(state.id, data, None, None)
+    return SummaryRow(state.id, data, document.mirrored.source, document.original.sha256)
 
 
 def changes_summary(state: DocumentState, events: Iterable[Event]) -> bool:

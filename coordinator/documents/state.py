@@ -9,7 +9,7 @@ from docsaga.coordinator.saga.state import Run, Saga
 from docsaga.events.history import DeliveryOrder, RunQueued
 from docsaga.events.plans import Destination, Plan
 from docsaga.events.summary import State
-from docsaga.events.values import PICTURES, Document, File, Notice, Problem, ReplyAddress
+from docsaga.events.values import PICTURES, TEXT_SUFFIXES, Document, File, Notice, Problem, ReplyAddress
 
 MAINTENANCE_RUN = 0
 """The run number of the two stages that belong to no run."""
@@ -56,7 +56,11 @@ class Delivery:
     def name_of(self, item: Any) -> str:
         """The path of an upload's file inside the folder."""
         name: str = item["name"]
-        return self.pictures + name.removeprefix(PICTURES) if name.startswith(PICTURES) else name
+        if name.startswith(PICTURES):
+            return self.pictures + name.removeprefix(PICTURES)
+        if stem := self.destination.stem:
+            return stem.rpartition("/")[2] + next(suffix for suffix in TEXT_SUFFIXES if name.endswith(suffix))
+        return name
 
     def keys(self, step: str) -> list[str]:
         stage = self.uploads.get(step)
@@ -71,6 +75,7 @@ class Revision:
     document: Document
     stages: dict[str, DocumentStage]
     """By step name, apart from deliveries."""
+    since: float
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -100,6 +105,8 @@ class DocumentState(Saga[DocumentStage]):
     revisions: int = 0
     """The highest number in use."""
     standing: Revision | None = None
+    replaced: list[Revision] = field(default_factory=list)
+    """Those that stood before it, since the last delete."""
     queued: RunQueued | None = None
 
     document: Document | None = None
@@ -156,6 +163,10 @@ class DocumentState(Saga[DocumentStage]):
         if self.standing.number != run.revision or not run.document.submission:
             return stands
         return {name: stage if stage.state == "done" else stands.get(name, stage) for name, stage in run.work.items()}
+
+    @property
+    def is_mirrored(self) -> bool:
+        return self.document is not None and self.document.mirrored is not None
 
     def standing_at(self, location: str) -> Iterator[Delivery]:
         return (each for each in self.delivered.values() if each.destination.location == location)

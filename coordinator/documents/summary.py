@@ -2,8 +2,9 @@
 
 from itertools import islice
 
-from docsaga.coordinator.documents.state import COPIES, RECORD, DocumentStage, DocumentState
-from docsaga.events.summary import Delivery, Summary, moment
+from docsaga.coordinator.documents.state import COPIES, RECORD, Delivery, DocumentStage, DocumentState
+from docsaga.events import summary
+from docsaga.events.summary import Summary, moment
 from docsaga.events.values import Notice, Problem
 
 _MOST_NAMED = 10
@@ -22,18 +23,14 @@ def summarize(state: DocumentState) -> Summary:
         updated_at=moment(state.updated_at),
         error=_left_behind(state, run.undoing, problem) if run and run.state == "stuck" else problem,
         warnings=_warnings(state),
-        outputs=[
-            Delivery(
-                each.destination.name,
-                next(iter(each.keys("markdown")), None),
-                each.keys("pictures"),
-                each.destination.location,
-                each.revision,
-            )
-            for each in state.delivered.values()
-        ],
+        outputs=[describe_delivery(each) for each in state.delivered.values()],
         revision=run.revision if run else 1,
     )
+
+
+def describe_delivery(delivery: Delivery) -> summary.Delivery:
+    place, markdown = delivery.destination, next(iter(delivery.keys("markdown")), None)
+    return summary.Delivery(place.name, markdown, delivery.keys("pictures"), place.location, delivery.revision)
 
 
 def _warnings(state: DocumentState) -> list[Notice]:

@@ -10,7 +10,7 @@ from docsaga.events.commands import Rendering
 from docsaga.events.conversion import Converted
 from docsaga.events.plans import Code, Destination
 from docsaga.events.saga_events import StageKey
-from docsaga.events.values import File
+from docsaga.events.values import File, Notice
 
 
 class DeliveredFile(NamedTuple):
@@ -46,6 +46,42 @@ class StageView(NamedTuple):
     to_undo: int
 
 
+class RevisionView(NamedTuple):
+    number: int
+    since: float
+    original: File
+    markdown: File | None
+    """None once it has left the working store."""
+    rendering: Rendering | None
+    """Set if `markdown` is a backup of what was delivered."""
+
+
+def revisions(state: DocumentState) -> list[RevisionView]:
+    """Those that have stood, the oldest first."""
+    backups = {
+        each.revision: (file, rendering_of(state.id, each))
+        for each in state.deliveries
+        for name, file in each.backups.items()
+        if name.endswith(".md") and file.key.split("/")[1] in state.held
+    }
+    views = []
+    for revision in (*state.replaced, *filter(None, [state.standing])):
+        stage = revision.stages.get("convert")
+        is_kept = stage and stage.document and stage.document.submission in state.held
+        own = msgspec.convert(stage.output, Converted).markdown if stage and is_kept else None
+        markdown, rendering = (own, None) if own else backups.get(revision.number, (None, None))
+        views.append(RevisionView(revision.number, revision.since, revision.document.original, markdown, rendering))
+    return views
+
+
+def reusable_conversion(state: DocumentState, sha256: str, version: str) -> tuple[Converted, tuple[Notice, ...]] | None:
+    """The standing conversion and its warnings, if it is of this content and by this converter."""
+    stage = state.standing.stages.get("convert") if state.standing else None
+    if not (stage and stage.document and (stage.document.original.sha256, stage.step.version) == (sha256, version)):
+        return None
+    return msgspec.convert(stage.output, Converted), tuple(each for each in stage.warnings if isinstance(each, Notice))
+
+
 def conversion(state: DocumentState) -> Converted | None:
     """That of the standing revision, or else of the run that is making the first."""
     stage = state.work.get("convert")
@@ -76,7 +112,7 @@ def deliveries(state: DocumentState) -> list[DeliveryView]:
     for delivery in state.deliveries:
         files = []
         for stage in delivery.uploads.values():
-            rendering = rendering_of(delivery) if stage.step.overwrites else None
+            rendering = rendering_of(state.id, delivery) if stage.step.name == "markdown" else None
             for item, task in zip(stage.items, stage.tasks, strict=False):
                 file, written = msgspec.convert(item, File), task.output or {}
                 sha256, size = written.get("sha256", file.sha256), written.get("size", file.size)

@@ -11,12 +11,19 @@ from docsaga.coordinator.saga.state import Run, S, Saga, is_awaited
 from docsaga.events import saga_events as events
 from docsaga.events.command_id import CommandId
 from docsaga.events.saga_events import Goal, StageKey
+from docsaga.events.values import Notice, Output
 
 
 def start(saga: Saga[S], run: Run[S]) -> None:
     saga.run = run
     saga.stages.update((stage.key, stage) for stage in run.stages)
     _open_ready_stages(saga)
+
+
+def preset(stage: Stage, output: Output, warnings: Iterable[Notice]) -> None:
+    """Before its run starts: makes a stage done, with a result that is already known."""
+    stage.state, stage.opened, stage.items, stage.finished = "done", True, [None], 1
+    stage.tasks, stage.warnings = [Task(0, "done", output=output)], dict.fromkeys(warnings)
 
 
 def _issued(saga: Saga[S], event: events.CommandsIssued) -> None:

@@ -11,6 +11,7 @@ from docsaga.cli.options import Codes, Config, Ids, Json, Since, States, opened,
 from docsaga.cli.progress import Bar
 from docsaga.client.ids import resolve
 from docsaga.errors import UsageError
+from docsaga.events.log.mirrors import count_mirrored
 from docsaga.events.log.reading import Selection
 from docsaga.events.submissions import CancelDocument, Change, DeleteDocument, ReconvertDocument, RetryDocument
 from docsaga.events.summary import IN_FLIGHT, Summary
@@ -108,6 +109,7 @@ def delete(
                 output.say_document(status.summary, as_json=as_json)
             more = f", of which {len(shown)} are shown" if len(shown) < len(chosen) else ""
             raise UsageError(f"This would erase {counted(len(chosen), 'document')}{more}. Add --yes to do it.")
+        _warn_of_mirrors(resources, chosen, as_json)
         _change(
             resources, [DeleteDocument(each, failures_only) for each in chosen], "Deleting", ("deleted",), wait, as_json
         )
@@ -140,6 +142,13 @@ def _outdated(resources: Resources, selection: Selection) -> list[str]:
         return []
     with client_for(resources) as client:
         return client.outdated(selection)
+
+
+def _warn_of_mirrors(resources: Resources, chosen: list[str], as_json: bool) -> None:
+    if count := count_mirrored(resources.database, chosen) if chosen else 0:
+        start_logging(resources)
+        remark = "The next pass of `sync` brings a mirrored document back, unless its file is removed or excluded."
+        output.note(f"{counted(count, 'document is', 'documents are')} mirrored. {remark}", as_json=as_json)
 
 
 def _pass_over_delivered(resources: Resources, chosen: list[str], as_json: bool) -> list[str]:

@@ -1,6 +1,5 @@
 """`run` and `submit`."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -12,8 +11,10 @@ from msgspec.structs import replace
 from docsaga.cli import output
 from docsaga.cli.options import Config, Json, opened, start_logging
 from docsaga.cli.progress import Bar
+from docsaga.cli.report import Report, require_writable, write_report
 from docsaga.errors import UsageError
 from docsaga.events.submissions import DEFAULT_PIPELINE, Options, Priority
+from docsaga.events.summary import Summary
 from docsaga.events.values import ID_PATTERN
 from docsaga.participants.intake.naming import as_text, is_id
 from docsaga.reports.terminal import counted
@@ -23,6 +24,7 @@ from docsaga.settings.destinations import Site
 from docsaga.settings.handler_checks import require_handlers, require_servable
 from docsaga.sources.candidates import Candidate, Outcome
 from docsaga.sources.finding import Finder
+from docsaga.sources.selection import describe_skipped
 from docsaga.wiring.resources import Resources
 
 if TYPE_CHECKING:
@@ -30,9 +32,14 @@ if TYPE_CHECKING:
     from docsaga.client.delivering import Job
     from docsaga.client.following import Follower
 
-Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, or folders to walk.")]
+Paths = Annotated[
+    list[str], typer.Argument(metavar="PATH...", help="Files, folders, or NAME:prefix of a configured store.")
+]
 To = Annotated[list[str] | None, typer.Option("--to", metavar="DEST", help="A configured destination, else a folder.")]
 Exclude = Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="Skip names or paths that match.")]
+Include = Annotated[
+    list[str] | None, typer.Option(metavar="PATTERN", help="Also take files that match, whatever their kind.")
+]
 Pipeline = Annotated[str, typer.Option(metavar="NAME", help="The plan to follow.")]
 Urgency = Annotated[Priority | None, typer.Option(help=f"By default, bulk for {BULK_FROM} documents or more.")]
 Reconvert = Annotated[bool, typer.Option("--reconvert", help="Make a new revision of documents that are complete.")]
@@ -44,25 +51,25 @@ def run(
     paths: Paths,
     to: To = None,
     exclude: Exclude = None,
+    include: Include = None,
     pipeline: Pipeline = DEFAULT_PIPELINE,
     priority: Urgency = None,
     reconvert: Reconvert = False,
+    report_path: Report = None,
     as_json: Json = False,
     config: Config = None,
 ) -> None:
     """Convert and deliver, here and now. The same command goes on where it stopped."""
     with opened(config) as resources:
         start_logging(resources)
-        _require_pipeline(resources, pipeline)
-        if resources.settings.broker_url and not resources.has_log:
-            from docsaga.wiring.service import require_unused_broker
-
-            require_unused_broker(resources)
+        require_pipeline(resources, pipeline)
+        require_writable(report_path)
+        require_own_broker(resources)
         sites = destinations.named(resources.settings, to or ())
-        with _Report(as_json) as report:
-            found = _find(resources, paths, exclude or (), sites, pipeline, report)
+        with _Report(as_json, report_path) as report:
+            found = _find(resources, paths, exclude or (), include or (), sites, pipeline, report)
             options = replace(_options(found, None, pipeline, priority), reconvert=reconvert)
-            _deliver(resources, paths, found, sites, options, report, wait=True)
+            _deliver(resources, found, sites, options, report, wait=True)
 
 
 def submit(
@@ -71,6 +78,7 @@ def submit(
     saga_id: Annotated[str | None, typer.Option("--id", help="Your own id, for a single file.")] = None,
     to: Annotated[list[str] | None, typer.Option("--to", metavar="DEST", help="A configured destination.")] = None,
     exclude: Exclude = None,
+    include: Include = None,
     pipeline: Pipeline = DEFAULT_PIPELINE,
     priority: Urgency = None,
     reconvert: Reconvert = False,
@@ -84,19 +92,26 @@ def submit(
         start_logging(resources)
         remote = resources.settings.broker_url is not None
         if not remote:
-            _require_pipeline(resources, pipeline)
+            require_pipeline(resources, pipeline)
         sites = destinations.named(resources.settings, () if remote else to or ())
-        found = _find(resources, paths, exclude or (), sites, pipeline, report)
+        found = _find(resources, paths, exclude or (), include or (), sites, pipeline, report)
         options = replace(_options(found, saga_id, pipeline, priority, to or () if remote else ()), reconvert=reconvert)
         if remote:
             from docsaga.client.remote import submit_through_broker
 
             report.follow(submit_through_broker(resources, found, options, wait=wait), len(found))
         else:
-            _deliver(resources, paths, found, sites, options, report, wait=wait)
+            _deliver(resources, found, sites, options, report, wait=wait)
 
 
-def _require_pipeline(resources: Resources, name: str) -> None:
+def require_own_broker(resources: Resources) -> None:
+    if resources.settings.broker_url and not resources.has_log:
+        from docsaga.wiring.service import require_unused_broker
+
+        require_unused_broker(resources)
+
+
+def require_pipeline(resources: Resources, name: str) -> None:
     known = resources.catalog.pipelines
     if name not in known:
         raise UsageError(f"There is no pipeline {name!r}. The settings define {', '.join(known)}.")
@@ -120,6 +135,7 @@ def _find(
     resources: Resources,
     paths: Sequence[str],
     exclude: Sequence[str],
+    include: Sequence[str],
     sites: list[Site],
     pipeline: str,
     report: "_Report",
@@ -127,13 +143,14 @@ def _find(
     finder = Finder(resources, pipeline)
     if "" in paths:
         raise UsageError("One of the paths is empty. For the current folder, give a dot.")
-    walked = finder.walk([Path(path) for path in paths], exclude, sites)
-    report.skipped = walked.describe_skipped()
+    walked = finder.find(paths, exclude, include, sites)
+    report.skipped = {as_text(path): reason for path, reason in walked.skipped.items()}
+    report.roots = [as_text(root) for root in walked.roots]
     unreadable = (finder.unreadable(path, reason) for path, reason in walked.unreadable.items())
     found = {candidate.id: candidate for candidate in unreadable}
     with Bar("Reading", len(walked.files)) as bar:
-        for path in walked.files:
-            for each in finder.read(path):
+        for file in walked.files.values():
+            for each in finder.read(file):
                 if not isinstance(each, Candidate):
                     with bar.out_of_the_way():
                         report.add(Outcome(each))
@@ -146,7 +163,6 @@ def _find(
 
 def _deliver(
     resources: Resources,
-    paths: Sequence[str],
     found: list[Candidate],
     sites: list[Site],
     options: Options,
@@ -165,7 +181,7 @@ def _deliver(
         job = Job(client, sites, options)
         job.check_stores()
         report.follow(job.set_aside_finished(found), len(found), "Checking")
-        job.clear_rejections([as_text(os.path.abspath(path)) for path in paths], found)  # noqa: PTH100
+        job.clear_rejections(report.roots, found)
         if job.waiting or (resources.settings.broker_url is None and resources.reader.busy()):
             report.follow(_see_through(client, job, sites, report, wait=wait), len(job.waiting))
 
@@ -183,6 +199,7 @@ def _see_through(
     try:
         for outcome in job.see_through(follower, wait=wait):
             yield outcome or _describe(follower)
+        yield from map(Outcome, job.unfinished())
     except StalledError:
         yield from map(Outcome, job.unfinished())
         raise
@@ -204,9 +221,11 @@ def _describe(follower: "Follower") -> str:
 class _Report:
     """Prints each document as it ends, and a tally at last. A document that did not end well makes the status 1."""
 
-    def __init__(self, as_json: bool) -> None:
-        self.as_json = as_json
-        self.skipped: str | None = None
+    def __init__(self, as_json: bool, path: Path | None = None) -> None:
+        self.as_json, self._path = as_json, path
+        self.roots: list[str] = []
+        self.skipped: dict[str, str] = {}
+        self._without_output: dict[str, Summary] = {}
         self.lists_unchanged = True
         self._counts: Counter[str] = Counter()
 
@@ -214,8 +233,10 @@ class _Report:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        if self.skipped:
-            output.note(self.skipped, as_json=self.as_json)
+        if skipped := describe_skipped(self.skipped.values()):
+            output.note(skipped, as_json=self.as_json)
+        if self._path and (self._counts or not error):
+            write_report(self._path, self.skipped, self._without_output)
         if self._counts or not error:
             tally = ", ".join(f"{count:,} {what}" for what, count in self._counts.items())
             output.note(f"{tally}." if tally else "No documents found.", as_json=self.as_json)
@@ -226,6 +247,8 @@ class _Report:
 
     def add(self, outcome: Outcome) -> None:
         self._counts["already delivered" if outcome.unchanged else outcome.summary.state] += 1
+        if outcome.summary.state != "completed" and not outcome.summary.outputs:
+            self._without_output |= dict.fromkeys(outcome.summary.sources, outcome.summary)
         if self.lists_unchanged or not outcome.unchanged:
             output.say_document(outcome.summary, as_json=self.as_json)
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from docsaga.cli import backup, changes, deliver, history, maintenance, places, results, serve, services, status
+from docsaga.cli import backup, changes, deliver, history, maintenance, places, results, serve, services, status, sync
 from docsaga.cli.output import complain
 from docsaga.errors import CheckFailedError, RequestError, UsageError
 from docsaga.events.log.codec import UnreadableError
@@ -19,7 +19,7 @@ _INTERRUPTED = 130
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _PANELS = {
-    "Convert and deliver": (deliver.run, deliver.submit),
+    "Convert and deliver": (sync.sync, deliver.run, deliver.submit),
     "Look": (status.status, results.results, history.log, history.replay, history.dead_letters),
     "Change": (changes.retry, changes.reconvert, changes.cancel, changes.delete),
     "Look after": (

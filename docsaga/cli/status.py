@@ -13,7 +13,7 @@ from docsaga.cli import output
 from docsaga.cli.history import timeline
 from docsaga.cli.options import Codes, Config, Json, Since, States, opened, selection_of
 from docsaga.cli.output import Part, Styled
-from docsaga.client.ids import resolve
+from docsaga.client.ids import resolve_id_or_path
 from docsaga.events.log.reading import Selection, Status
 from docsaga.events.summary import IN_FLIGHT
 from docsaga.reports.terminal import counted, printable
@@ -31,7 +31,10 @@ Lines = list[list[Part]]
 
 
 def status(
-    saga_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="An id, or a unique prefix of one.")] = None,
+    given: Annotated[
+        str | None,
+        typer.Argument(metavar="[ID|PATH]", help="An id or a unique prefix, a source file or a delivered file."),
+    ] = None,
     states: States = None,
     codes: Codes = None,
     since: Since = None,
@@ -45,7 +48,7 @@ def status(
     """Show counts by state and cause and the latest documents, or all about one."""
     selection = selection_of(states, codes, since)
     with opened(config) as resources:
-        saga_id = saga_id and resolve(resources, saga_id)
+        saga_id = given and resolve_id_or_path(resources, given)
         if not resources.has_log:
             output.say_all(() if as_json else [["No documents yet. `docsaga run PATH` converts some."]])
             return
@@ -131,6 +134,7 @@ class _View:
         facts: list[tuple[Part, Part]] = [("id", row.id), ("name", summary.name)]
         facts += [("state", output.state_of(summary.state)), ("changed", output.age(row.updated_at))]
         facts += [("revision", str(summary.revision))] if summary.revision > 1 else []
+        facts += [("out of date", Styled("The last good output stands.", "yellow"))] if summary.is_out_of_date else []
         facts += [("source", source) for source in summary.sources]
         facts += [("progress", f"{row.done} of {row.total}")] if row.state == "running" else []
         facts += [("working", str(step)) for step in activity.long_steps(row)]
@@ -145,7 +149,7 @@ class _View:
 
 
 def _cut(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME // 3]}…{name[1 - 2 * _LONGEST_NAME // 3 :]}"
 
 
 def _remark(status: Status, activity: Activity) -> Part:
@@ -157,7 +161,7 @@ def _remark(status: Status, activity: Activity) -> Part:
     if row.state == "running":
         return f"{row.done}/{row.total}"
     if summary.error:
-        return Styled(summary.error.code, "red")
+        return Styled(summary.error.code + (", out of date" if summary.is_out_of_date else ""), "red")
     return Styled(", ".join(dict.fromkeys(warning.code for warning in summary.warnings)), "yellow")
 
 

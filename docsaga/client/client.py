@@ -39,7 +39,7 @@ class Client:
         self.resources, self.reader = resources, resources.reader
         self.dispatcher = Dispatcher(resources, resumes_all=resumes_all)
         self.outputs = Outputs(resources)
-        self._by_hand = by_hand
+        self.by_hand = by_hand
         self._histories = Histories(resources.reader)
         places.follow_moved_destinations(resources)
 
@@ -101,7 +101,7 @@ class Client:
         verdict = judge(state, request, 0)
         if isinstance(verdict, Problem):
             return Answer(request.saga_id, verdict)
-        if self._by_hand:
+        if self.by_hand:
             if isinstance(request, RetryRun | Reconvert | Repair):
                 places.set_up_if_removed(self.resources, {each.location for each in views.destinations(state)})
             self.dispatcher.serve_folders(views.destinations(state))

@@ -1,7 +1,6 @@
 """Submits many files: finds out what each still needs, hands it in, and follows it to its end."""
 
 import os
-from collections import deque
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -9,14 +8,14 @@ from msgspec.structs import replace
 from docsaga.client import places
 from docsaga.client.client import Client
 from docsaga.client.disk_space import require_disk_space
-from docsaga.client.following import Follower
+from docsaga.client.feed import Feed
 from docsaga.client.retrying import retrying
 from docsaga.coordinator.documents.requests import judge
 from docsaga.errors import CheckFailedError
 from docsaga.events.log.reading import Selection, Status, chunks
 from docsaga.events.plans import Plan
 from docsaga.events.replies import WORKING_COPY_LOST
-from docsaga.events.requests import Delete, Submit
+from docsaga.events.requests import Delete, Request, Submit
 from docsaga.events.submissions import Options
 from docsaga.events.summary import Summary
 from docsaga.events.values import Document, File, Problem
@@ -27,19 +26,16 @@ from docsaga.settings.destinations import Site
 from docsaga.sources import candidates
 from docsaga.sources.candidates import REJECTION_CODES, Candidate, Outcome
 
-_MOST_IN_FLIGHT = 1000
 _MOST_ROUNDS = 3
-_SUBMITTED_TOGETHER = 25
 
 
-class Job:
+class Job(Feed[Candidate, Outcome]):
     def __init__(self, client: Client, sites: Sequence[Site], options: Options) -> None:
-        self._client, self._resources, self._options = client, client.resources, options
+        super().__init__(client)
+        self._options = options
         self.plan: Plan = self._resources.catalog.plan_for(sites, options)
         wanted = {destination.location for destination in self.plan.destinations}
         self._sites = [site for site in sites if site.destination.location in wanted]
-        self.waiting: deque[Candidate] = deque()
-        self._following: dict[str, Candidate] = {}
         self._with_retry = retrying(self._resources.settings.patience_seconds, _is_transient)
 
     def check_stores(self) -> None:
@@ -84,29 +80,6 @@ class Job:
             self._client.request([Delete(saga_id=each, request_id=self._client.sender().request_id) for each in stale])
         )
 
-    def see_through(self, follower: Follower, *, wait: bool) -> Iterator[Outcome | None]:
-        """Gives None after each look, so that the caller can show progress."""
-        while self.waiting or follower.pending:
-            free = _MOST_IN_FLIGHT - len(follower.pending)
-            # A look costs as much as the sagas in flight, so as many are handed in between two looks.
-            for _ in range(min(free, len(self.waiting), max(1, len(follower.pending))) // _SUBMITTED_TOGETHER + 1):
-                chunk = [self.waiting.popleft() for _ in range(min(_SUBMITTED_TOGETHER, len(self.waiting), free))]
-                yield from self._hand_in(chunk)
-            if not wait and self._client.dispatcher.service is None:
-                yield from map(Outcome, self.unfinished())
-                self._following.clear()
-                continue
-            follower.add(self._following.keys() - follower.pending)
-            if free <= 0 or not self.waiting:
-                follower.wait()
-            for status in follower.collect():
-                if candidate := self._following.pop(status.row.id, None):
-                    yield from self._conclude(candidate, status.summary)
-            yield None
-
-    def unfinished(self) -> list[Summary]:
-        return [status.summary for status in self._resources.reader.statuses(self._following).values()]
-
     def _is_served(self, summary: Summary) -> bool:
         try:
             return self._with_retry(lambda: self._client.outputs.serve(summary, self.plan))
@@ -125,25 +98,10 @@ class Job:
         else:
             yield Outcome(summary)
 
-    def _hand_in(self, chunk: list[Candidate]) -> Iterator[Outcome]:
-        dispatcher = self._client.dispatcher
-        statuses = dispatcher.with_retry(lambda: self._resources.reader.statuses([each.id for each in chunk]))
-        requests: list[Submit] = []
-        for candidate in chunk:
-            candidate.rounds += 1
-            try:
-                requests += self._requests(candidate, statuses.get(candidate.id))
-            except WorkError as error:
-                if error.kind == "transient":
-                    raise CheckFailedError(f"{error.message} The same command goes on from here.") from None
-                yield Outcome(candidate.failed(error.code, error.message))
-            else:
-                self._following[candidate.id] = candidate
-        for (saga_id, _), problem in (dispatcher.send(requests) if requests else {}).items():
-            if refused := self._following.pop(saga_id, None):
-                yield Outcome(replace(refused.failed(problem.code, problem.message), state="refused"))
+    def _refuse(self, candidate: Candidate, summary: Summary) -> Outcome:
+        return Outcome(summary)
 
-    def _requests(self, candidate: Candidate, status: Status | None) -> list[Submit]:
+    def _requests(self, candidate: Candidate, status: Status | None) -> list[Request]:
         options = replace(self._options, id=candidate.id, reconvert=self._options.reconvert and candidate.rounds == 1)
         repair = status is not None and not self._client.outputs.are_whole(status.summary, self.plan)
         # The same after a crash, so the copy that was stored and never accepted is the one that is used.
@@ -154,7 +112,7 @@ class Job:
         if status and self._changes_nothing(request) and not sources:
             return []
         if candidate.rejection is None:
-            with candidates.snapshot(candidate, self._resources.settings.convert.max_file_bytes) as source:
+            with candidates.snapshot(candidate.content, self._resources.settings.convert.max_file_bytes) as source:
                 require_disk_space(self._resources.settings, source.seek(0, os.SEEK_END))
                 stage = self._client.stager.submission
                 request = stage(source, candidate.name, options, sender, plan=self.plan, sha256=candidate.sha256)

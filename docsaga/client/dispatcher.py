@@ -88,8 +88,11 @@ class Dispatcher:
 
     def join_broker(self, destinations: Iterable[Destination]) -> None:
         """Work beside whoever else uses the broker, so that the command ends even if nobody does."""
-        service = Service(self.resources)
-        self.serve(service)
+        with self._starting:
+            if self.service is None:
+                self.serve(Service(self.resources))
+        service = self.service
+        assert service is not None
         for name in service.worker_specs:
             service.start_worker(name)
         for destination in destinations:

@@ -1,8 +1,15 @@
 """From what a user typed to a document's id."""
 
+import os
+
 from docsaga.errors import RequestError, UsageError
+from docsaga.events.log.mirrors import read_sources
+from docsaga.events.plans import FOLDER
 from docsaga.events.values import document_of
-from docsaga.participants.intake.naming import is_id
+from docsaga.participants.intake.naming import as_text, is_id
+from docsaga.settings.destinations import configured
+from docsaga.sources import keys
+from docsaga.sources.opening import in_store
 from docsaga.wiring.resources import Resources
 
 _MOST_NAMED = 5
@@ -18,6 +25,49 @@ def resolve(resources: Resources, given: str) -> str:
         named = ", ".join(found[:_MOST_NAMED]) + (" and more" if len(found) > _MOST_NAMED else "")
         raise UsageError(f"{prefix!r} starts several ids: {named}. Give more of it.")
     return found[0]
+
+
+def resolve_id_or_path(resources: Resources, given: str) -> str:
+    """Of several documents that came from one path, it gives the latest."""
+    is_path = not is_id(document_of(given.removesuffix("/"))) or os.path.isfile(given)  # noqa: PTH113
+    if not is_path or not resources.has_log:
+        return resolve(resources, given)
+    source = in_store(resources.settings, given)
+    absolute = source.describe().rstrip("/") if source else os.path.abspath(given)  # noqa: PTH100
+    folder, _, name = absolute.rpartition("/")
+    # A source or a destination is known by its real path, and a file in it by its own name.
+    location = source.location.rstrip("/") if source else FOLDER + os.path.realpath(folder).rstrip("/") + f"/{name}"
+    found = (
+        _mirrored(resources, location) or _delivered(resources, location) or _submitted(resources, as_text(absolute))
+    )
+    if found is None:
+        raise UsageError(f"No document came from {given}, or has it as output. `docsaga status` lists the documents.")
+    return found
+
+
+def _mirrored(resources: Resources, location: str) -> str | None:
+    sources = (row for row in read_sources(resources.database) if location.startswith(row.location))
+    ids = [keys.mirrored_id(row.key, keys.path_text(location.removeprefix(row.location))) for row in sources]
+    return next(iter(resources.reader.statuses(ids)), None)
+
+
+def _delivered(resources: Resources, location: str) -> str | None:
+    places = {
+        *resources.reader.places(),
+        *(each.destination.location for each in configured(resources.settings).values()),
+    }
+    for place in (each for each in places if location.startswith(each)):
+        key = as_text(location.removeprefix(place))
+        for row, summary in resources.reader.mentioning(key):
+            if any(each.location == place and key in (each.markdown, *each.pictures) for each in summary.outputs):
+                return row.id
+    return None
+
+
+def _submitted(resources: Resources, path: str) -> str | None:
+    rows = (row for row, summary in resources.reader.mentioning(path) if path in summary.sources)
+    latest = max(rows, key=lambda row: (row.state != "deleted", row.created_at), default=None)
+    return latest.id if latest else None
 
 
 def unknown(given: str) -> RequestError:

@@ -111,10 +111,10 @@ class _Client:
             raise RefusedError(problem.code, problem.message)
         settings = self._resources.settings
         options = replace(self._options, source=path)
-        if candidate.content is not None:
+        if isinstance(candidate.content, bytes):
             value = SubmitInput(**asdict(options), input=Raw(candidate.content))
             return Message(names.SUBMIT, json.encode(value), id=request_id, reply_to=self._reply_queue)
-        with candidates.snapshot(candidate, settings.convert.max_file_bytes) as source:
+        with candidates.snapshot(candidate.content, settings.convert.max_file_bytes) as source:
             require_unchanged(candidate.name, measure(source)[0], candidate.sha256)
             body = source.read(LARGEST_MESSAGE_BYTES + 1)
             if len(body) <= LARGEST_MESSAGE_BYTES:

@@ -11,6 +11,8 @@ import structlog
 import uvicorn
 
 from docsaga.client.client import Client
+from docsaga.client.sync.mirror import mirrors_for
+from docsaga.client.sync.watching import keep_current
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.http.access import TOKEN_FILE, load_token
 from docsaga.http.app import build_app
@@ -35,6 +37,8 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
         raise UsageError("--front-only leaves the work to processes on a broker: set DOCSAGA_BROKER_URL.")
     require_servable(settings, resources.catalog.pipelines.values())
     token = load_token(resources)
+    mirrors = [] if front_only else mirrors_for(resources)
+    stopping = threading.Event()
     raise_open_file_limit()
     with closing(_listen(host, port)) as listener:
         resources.wait_for_log()
@@ -54,6 +58,8 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
         serving = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
         try:
             _start_work(context, front_only)
+            for mirror in mirrors:
+                threading.Thread(target=keep_current, args=(context.client, mirror, stopping), daemon=True).start()
             serving.start()
             _announce(resources, listener, token)
             while serving.is_alive():
@@ -64,6 +70,7 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
         except KeyboardInterrupt:
             log.info("stopping")
         finally:
+            stopping.set()
             context.stopping = server.should_exit = True
             if serving.is_alive():
                 serving.join(_GOODBYE_SECONDS + 1)

@@ -64,20 +64,20 @@ def _slug_of_folder(location: str) -> str:
     return f"folder-{digest(location)[:10]}"
 
 
-def named(settings: Settings, names: Iterable[str]) -> list[Site]:
+def named(settings: Settings, names: Iterable[str], base: str = "") -> list[Site]:
     """For the command line, where a name that is not configured is a folder. No names means all that are."""
     known = configured(settings)
     sites = []
     for name in names:
         if not name.strip() or "://" in name:
             raise UsageError("--to takes a folder, or the name of a destination that the settings define.")
-        _require_no_misspelling(settings, name)
-        sites.append(known[name] if name in settings.destinations else at_place(known, folder(name)))
+        _require_no_misspelling(settings, name, base)
+        sites.append(known[name] if name in settings.destinations else at_place(known, folder(str(Path(base, name)))))
     return sites or list(known.values())
 
 
-def _require_no_misspelling(settings: Settings, name: str) -> None:
-    if name in settings.destinations or "/" in name or os.path.isdir(name):  # noqa: PTH112
+def _require_no_misspelling(settings: Settings, name: str, base: str) -> None:
+    if name in settings.destinations or "/" in name or os.path.isdir(Path(base, name)):  # noqa: PTH112
         return
     names = {each.lower(): each for each in settings.destinations}
     for close in difflib.get_close_matches(name.lower(), names, 1, 0.7):

@@ -14,7 +14,7 @@ from docsaga.errors import UsageError
 from docsaga.participants.stores.secret import Secret
 from docsaga.participants.stores.settings import StoreSettings
 from docsaga.settings.places import wrong
-from docsaga.settings.schema import PipelineSettings, Settings, StepSettings
+from docsaga.settings.schema import PipelineSettings, Settings, StepSettings, SyncSettings
 
 FILE_NAME = "docsaga.toml"
 
@@ -26,6 +26,7 @@ _NAMED_TABLES: dict[str, Any] = {
     "stores": StoreSettings,
     "steps": StepSettings,
     "pipelines": PipelineSettings,
+    "sync": SyncSettings,
 }
 _KEYS = [name for name in Settings.__struct_fields__ if name not in _DERIVED]
 

@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from docsaga.events.submissions import DEFAULT_PIPELINE
 from docsaga.participants.convert.settings import ConvertSettings, Size
 from docsaga.participants.stores.secret import Secret
-from docsaga.participants.stores.settings import FolderSettings, RecordSettings, StoreSettings
+from docsaga.participants.stores.settings import FolderSettings, RecordSettings, StoreSettings, require_prefix
 
 Seconds = Annotated[float, Meta(gt=0, le=10**9)]
 Count = Annotated[int, Meta(gt=0, le=10**6)]
@@ -77,6 +78,20 @@ class PipelineSettings(Table, frozen=True, kw_only=True):
         return self.convert or self.deliver
 
 
+class SyncSettings(Table, frozen=True, kw_only=True):
+    source: Annotated[str, Meta(min_length=1)]
+    """A folder, or `NAME:prefix` for a configured store."""
+    to: tuple[str, ...] | str = ()
+    prefix: str = ""
+    exclude: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    pipeline: str = DEFAULT_PIPELINE
+    interval_seconds: Annotated[float, Meta(ge=1, le=10**9)] = 300
+
+    def __post_init__(self) -> None:
+        require_prefix(self.prefix)
+
+
 def pool_sizes(concurrency: str) -> tuple[int, int]:
     match = re.fullmatch(r"(\d{1,9})(?::(\d{1,9}))?", concurrency)
     least, most = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
@@ -111,11 +126,12 @@ class Settings(Table, frozen=True, kw_only=True):
     upload: UploadSettings = field(default_factory=UploadSettings)
     steps: dict[str, StepSettings] = {}
     pipelines: dict[str, PipelineSettings] = {}
+    sync: dict[str, SyncSettings] = {}
 
     def __post_init__(self) -> None:
-        for name in (*self.destinations, *self.stores):
+        for name in (*self.destinations, *self.stores, *self.sync):
             if not re.fullmatch(NAME_PATTERN, name):
-                raise ValueError(f"{name!r} cannot name a store: use up to 40 letters, digits, hyphens and underscores")
+                raise ValueError(f"{name!r} cannot be a name: use up to 40 letters, digits, hyphens and underscores")
 
     @property
     def log_path(self) -> Path | None:

@@ -1,20 +1,19 @@
 """Files on their way to becoming documents."""
 
 import hashlib
-import os
-import shutil
+import io
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from io import BytesIO
 from typing import IO, NamedTuple, cast
 
 from docsaga.events.summary import Summary, moment
 from docsaga.events.values import Problem
-from docsaga.participants.errors import RefusedError, WorkError
+from docsaga.participants.errors import WorkError
 from docsaga.participants.intake.naming import as_text, document_id, document_name
 from docsaga.participants.intake.staging import Snapshot, require_size
+from docsaga.sources.source import Source
 
 REJECTION_CODES = ("too_large", "unreadable")
 
@@ -22,6 +21,14 @@ REJECTION_CODES = ("too_large", "unreadable")
 class Outcome(NamedTuple):
     summary: Summary
     unchanged: bool = False
+
+
+class SourceFile(NamedTuple):
+    source: Source
+    path: str
+
+    def __str__(self) -> str:
+        return self.source.describe(self.path)
 
 
 @dataclass(slots=True)
@@ -32,8 +39,8 @@ class Candidate:
     name: str
     sha256: str
     paths: list[str]
-    content: bytes | None = None
-    """Of a JSON input, which may be one line of its file."""
+    content: SourceFile | bytes | None = None
+    """Where to read it. A JSON input, which may be one line of its file, is held here."""
     rejection: Problem | None = None
     """Why it cannot be stored. Its id then comes from its path."""
     rounds: int = 0
@@ -50,21 +57,32 @@ class Candidate:
         )
 
 
+class _Digest(io.RawIOBase):
+    def __init__(self, name: str, most_bytes: int) -> None:
+        self.sha256, self._name, self._most_bytes, self._size = hashlib.sha256(), name, most_bytes, 0
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        self._size += len(data)
+        require_size(self._name, self._size, self._most_bytes)
+        self.sha256.update(data)
+        return len(data)
+
+
 def unread(path: str, pipeline: str, error: WorkError | None = None) -> Candidate:
     name, rejection = document_name(path), Problem(error.code, error.message) if error else None
     return Candidate(document_id(name, as_text(path), pipeline), name, "", [path], rejection=rejection)
 
 
-def identify(path: str, pipeline: str, most_bytes: int) -> Candidate:
+def digest_of(file: SourceFile, most_bytes: int) -> str:
     """Raises `RefusedError` for a file that cannot be read, or is past the limit."""
-    name = document_name(path)
-    digest = hashlib.sha256()
-    with _opened(path, name, most_bytes) as file:
-        # A larger buffer would be mapped and unmapped for every file.
-        while chunk := file.read(2**16):
-            digest.update(chunk)
-    sha256 = digest.hexdigest()
-    return Candidate(document_id(name, sha256, pipeline), name, sha256, [path])
+    digest = _Digest(document_name(file.path), most_bytes)
+    file.source.copy(file.path, cast(IO[bytes], digest), most_bytes)
+    return digest.sha256.hexdigest()
+
+
+def identify(file: SourceFile, pipeline: str, most_bytes: int) -> Candidate:
+    name, sha256 = document_name(file.path), digest_of(file, most_bytes)
+    return Candidate(document_id(name, sha256, pipeline), name, sha256, [str(file)], file)
 
 
 def of_content(name: str, content: bytes, source: str, pipeline: str) -> Candidate:
@@ -73,26 +91,11 @@ def of_content(name: str, content: bytes, source: str, pipeline: str) -> Candida
 
 
 @contextmanager
-def snapshot(candidate: Candidate, most_bytes: int) -> Iterator[IO[bytes]]:
-    if candidate.content is not None:
-        yield BytesIO(candidate.content)
+def snapshot(content: SourceFile | bytes | None, most_bytes: int) -> Iterator[IO[bytes]]:
+    if not isinstance(content, SourceFile):
+        yield io.BytesIO(content or b"")
         return
-    with Snapshot(candidate.name, most_bytes) as copy:
-        with _opened(candidate.paths[0], candidate.name, most_bytes) as file:
-            shutil.copyfileobj(file, cast(IO[bytes], copy), 2**20)
+    with Snapshot(document_name(content.path), most_bytes) as copy:
+        content.source.copy(content.path, cast(IO[bytes], copy), most_bytes)
         copy.file.seek(0)
         yield copy.file
-
-
-def unreadable(name: str, reason: str | None) -> RefusedError:
-    return RefusedError("unreadable", f"{name} cannot be read: {reason}. Check the path and its permissions.", False)
-
-
-@contextmanager
-def _opened(path: str, name: str, most_bytes: int) -> Iterator[IO[bytes]]:
-    try:
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (this runs for every file of a large walk)
-            require_size(name, os.fstat(file.fileno()).st_size, most_bytes)
-            yield file
-    except OSError as error:
-        raise unreadable(name, error.strerror) from None

@@ -1,30 +1,42 @@
 """From the paths that a user gave to the documents in them."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from io import BytesIO
-from pathlib import Path
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from io import BytesIO, TextIOWrapper
 from typing import IO
 
 import msgspec
 
+from docsaga.errors import CheckFailedError, UsageError
 from docsaga.events.summary import Summary
-from docsaga.participants.convert.formats import is_document
-from docsaga.participants.errors import RefusedError, WorkError
+from docsaga.participants.errors import RefusedError
 from docsaga.participants.intake.naming import document_name
 from docsaga.participants.intake.staging import json_input
-from docsaga.participants.stores.settings import location_of
-from docsaga.settings import destinations
 from docsaga.settings.catalog import LARGEST_JSON_INPUT_BYTES
 from docsaga.settings.destinations import Site
 from docsaga.sources import candidates
-from docsaga.sources.candidates import Candidate
-from docsaga.sources.walking import Walk, walk
+from docsaga.sources.candidates import Candidate, SourceFile
+from docsaga.sources.errors import unreadable
+from docsaga.sources.folder import FolderSource
+from docsaga.sources.opening import JSON_LINES, in_store, selection_for
+from docsaga.sources.selection import Selection
+from docsaga.sources.source import Source
 from docsaga.wiring.resources import Resources
 
-_JSON_LINES = (".jsonl", ".ndjson")
 _LINES_REMEDY = "A file of one value a line needs a name that ends in .jsonl."
 _MOST_READ = LARGEST_JSON_INPUT_BYTES + 1
+
+
+@dataclass
+class Found:
+    """Each by its whole path."""
+
+    files: dict[str, SourceFile] = field(default_factory=dict)
+    unreadable: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    roots: list[str] = field(default_factory=list)
 
 
 class Finder:
@@ -34,39 +46,51 @@ class Finder:
         # A client with only the broker's address cannot know the pipeline. The intake will.
         self._settings = known.settings if known else None
 
-    def walk(self, paths: Sequence[Path], exclude: Sequence[str], sites: Sequence[Site]) -> Walk:
-        settings = self._resources.settings
-        stores = [site.store_settings for site in (*sites, *destinations.configured(settings).values())]
-        folders = (location_of(store).removeprefix("folder:")[:-1] for store in (settings.working_store, *stores))
-        return walk(paths, exclude, {os.path.realpath(settings.home), *folders}, self._wanted())
+    def find(
+        self, paths: Sequence[str], exclude: Sequence[str], include: Sequence[str], sites: Sequence[Site]
+    ) -> Found:
+        """A file that is named outright is taken whatever it is, so that it fails visibly."""
+        found, settings = Found(), self._resources.settings
+        selection = selection_for(settings, self._settings, sites, exclude, include)
+        for given in paths:
+            source = in_store(settings, given)
+            path = source.describe() if source else os.path.abspath(given)  # noqa: PTH100 (a link keeps its own name)
+            found.roots.append(path)
+            if os.path.isdir(path) or (source and not isinstance(source, FolderSource)):  # noqa: PTH112
+                _walk(found, source or FolderSource(given), selection)
+            elif not os.path.lexists(path):
+                raise UsageError(f"{given} does not exist.")
+            elif not os.path.isfile(path):  # noqa: PTH113 (Path's raises for an impossible name)
+                found.unreadable[path] = "it is not an ordinary file"
+            else:
+                folder, _, name = path.rpartition("/")
+                if reason := selection.reason_to_skip(name, given, ()):
+                    found.skipped[path] = reason
+                else:
+                    found.files[path] = SourceFile(FolderSource(folder or "/"), name)
+        return found
 
-    def _wanted(self) -> Callable[[Path], bool]:
-        if self._settings and self._settings.input == "json":
-            return lambda path: path.suffix.lower() in (".json", *_JSON_LINES)
-        return is_document if self._settings and self._settings.converts else lambda _: True
-
-    def read(self, path: str) -> Iterator[Candidate | Summary]:
+    def read(self, file: SourceFile) -> Iterator[Candidate | Summary]:
         """A summary is the failure of a JSON input, which is not accepted."""
-        has_lines = path.lower().endswith(_JSON_LINES)
+        has_lines, most_bytes = file.path.lower().endswith(JSON_LINES), self._resources.settings.convert.max_file_bytes
         takes_json = self._settings.input == "json" if self._settings else has_lines
         try:
             if not takes_json:
-                yield candidates.identify(path, self._pipeline, self._resources.settings.convert.max_file_bytes)
+                yield candidates.identify(file, self._pipeline, most_bytes)
                 return
-            with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:  # noqa: PTH123
+            with candidates.snapshot(file, sys.maxsize) as copy:
+                text_file = TextIOWrapper(copy, "utf-8-sig", "surrogateescape")
                 if not has_lines:
-                    yield self._input(path, file.read(_MOST_READ), _LINES_REMEDY)
+                    yield self._input(str(file), text_file.read(_MOST_READ), _LINES_REMEDY)
                     return
-                for number, text in enumerate(_lines(file), 1):
+                for number, text in enumerate(_lines(text_file), 1):
                     if text.strip() or len(text) == _MOST_READ:
-                        yield self._input(f"{path}:{number}", text, "Put each value on one line.")
-        except OSError as error:
-            yield self.unreadable(path, error.strerror)
-        except WorkError as error:
-            yield candidates.unread(path, self._pipeline, error)
+                        yield self._input(f"{file}:{number}", text, "Put each value on one line.")
+        except RefusedError as error:
+            yield candidates.unread(str(file), self._pipeline, error)
 
     def unreadable(self, path: str, reason: str | None) -> Candidate:
-        return candidates.unread(path, self._pipeline, candidates.unreadable(document_name(path), reason))
+        return candidates.unread(path, self._pipeline, unreadable(document_name(path), reason))
 
     def _input(self, source: str, text: str, remedy: str) -> Candidate | Summary:
         if len(text) == _MOST_READ:
@@ -84,6 +108,24 @@ class Finder:
                 message = "This is not UTF-8. Save the file as UTF-8."
             return candidates.unread(source, self._pipeline).failed("invalid_input", message)
         return candidates.of_content(name, content, source, self._pipeline)
+
+
+def _walk(found: Found, source: Source, selection: Selection) -> None:
+    listing = source.list(selection)
+    if "" in listing.unreadable and not isinstance(source, FolderSource):
+        raise CheckFailedError(
+            f"{source.describe()} cannot be listed. {listing.unreadable['']}. Nothing was submitted."
+        )
+    for path in listing.undecided:
+        try:
+            reason = source.decide(path, selection)
+        except OSError as error:
+            listing.unreadable[path] = error.strerror or "it cannot be read"
+        else:
+            (listing.skipped if reason else listing.files)[path] = reason or ""
+    found.files |= {source.describe(path): SourceFile(source, path) for path in listing.files}
+    found.skipped |= {source.describe(path): reason for path, reason in listing.skipped.items()}
+    found.unreadable |= {source.describe(path): reason for path, reason in listing.unreadable.items()}
 
 
 def _lines(file: IO[str]) -> Iterator[str]:

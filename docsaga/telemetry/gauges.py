@@ -12,6 +12,7 @@ from docsaga.events.bus import names
 from docsaga.events.log.database import LogError
 from docsaga.events.log.reading import Selection
 from docsaga.events.summary import State
+from docsaga.reports.sources import source_statuses
 from docsaga.reports.waiting import Activity
 from docsaga.telemetry.backlog import configured_workers, oldest_take_off, waiting_documents
 from docsaga.wiring.resources import Resources
@@ -44,6 +45,11 @@ class LogGauges(Collector):
         known = sorted({*workers, *waiting})
         yield _gauge("waiting_sagas", "Sagas that await a worker", "worker", {name: waiting[name] for name in known})
         well = {name: sum(not each.unwell for each in workers[name]) for name in known}
+        sources = source_statuses(reader.database)
+        succeeded = {each.name: each.succeeded_at.timestamp() if each.succeeded_at else 0 for each in sources}
+        yield _gauge("sync_last_success_timestamp_seconds", "When a pass last could finish", "source", succeeded)
+        held_back = {each.name: each.last_pass.held_back for each in sources if each.last_pass}
+        yield _gauge("sync_removals_held_back", "Removals that wait for --max-delete", "source", held_back)
         yield _gauge("workers", "Instances that were lately heard from and are well", "worker", well)
 
 

@@ -9,6 +9,7 @@ from random import Random
 from msgspec import Struct, json
 
 from docsaga.events.log.database import Database
+from docsaga.events.log.mirrors import read_sources
 from docsaga.events.log.reading import LogReader, Selection, chunks
 from docsaga.events.log.rows import PlaceRow
 from docsaga.events.log.tables import PROJECT
@@ -52,7 +53,10 @@ def relocate(database: Database, old: str, new: str, request_id: str | None = No
                 continue
             changed, chunk = changed + sum(isinstance(event, LocationMoved) for event in events), []
     moved = [place for place in reader.places().values() if place.location.startswith(old)]
+    sources = [source for source in read_sources(database) if source.location.startswith(old)]
     with transaction(database) as writer:
+        for source in sources:
+            writer.put_source(source._replace(location=new + source.location.removeprefix(old), mounts="[]"))
         for place in moved:
             writer.drop_place(place.location)
         locations = ((new + place.location.removeprefix(old), place.mark) for place in moved)

@@ -113,6 +113,12 @@ class LogReader:
         query = select(_sagas.id).where(_sagas.id >= prefix, _sagas.id < prefix + "\x7f", _sagas.state.is_not(None))
         return [saga_id for (saga_id,) in self._all(query.order_by(_sagas.id).limit(limit))]
 
+    def mentioning(self, text: str) -> list[Status]:
+        """Those whose summary has this string among its values, and perhaps a few more. It reads every summary."""
+        return self._statuses(
+            _STATUSES.where(tables.summaries.c.data.contains(json.encode(text).decode(), autoescape=True))
+        )
+
     def counts(self, selection: Selection) -> dict[tuple[str, str | None], int]:
         """By state and error code."""
         query = _selected(select(_sagas.state, _sagas.code, func.count()), selection)

@@ -44,6 +44,39 @@ class SagaRow(NamedTuple):
     """Of the steps that made the standing revision, if they have versions."""
 
 
+class SummaryRow(NamedTuple):
+    id: str
+    data: str
+    source: str | None
+    sha256: str | None
+    """These two are set for a mirrored document."""
+
+
+class SourceRow(NamedTuple):
+    key: str
+    """Goes into its documents' ids, and never changes."""
+    name: str
+    location: str
+    mounts: str
+    """JSON: the mount point that it is on, and those inside it."""
+    last_pass: str | None = None
+    """JSON."""
+    succeeded_at: float | None = None
+    wanted_at: float | None = None
+    """When someone last asked for a pass."""
+
+
+class FileRow(NamedTuple):
+    """What a file of a source looked like when it was last read and its outcome reported."""
+
+    id: str
+    source: str
+    path: str
+    signature: str
+    content: str
+    """Its SHA-256; or, after a `!`, why it is skipped."""
+
+
 class WorkerRow(NamedTuple):
     instance: str
     worker: str

@@ -11,6 +11,7 @@ LOG_ID, PROJECT = "log_id", "project"
 """The names in `properties`."""
 
 IS_DEAD_LETTER = text("type IN ('CommandDeadLettered', 'MessageParked')")
+IS_MIRRORED = text("source IS NOT NULL")
 IS_BUSY = text("busy")
 HAS_TIMER = text("wake_at IS NOT NULL")
 
@@ -58,6 +59,33 @@ summaries = Table(
     metadata,
     Column("id", Id, primary_key=True),
     Column("data", Text, nullable=False),
+    Column("source", Text),
+    Column("sha256", Text),
+    Index("summaries_mirrored", "source", "sha256", sqlite_where=IS_MIRRORED, postgresql_where=IS_MIRRORED),
+)
+
+sources = Table(
+    "sources",
+    metadata,
+    Column("key", Id, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("location", Text, nullable=False),
+    Column("mounts", Text, nullable=False),
+    Column("last_pass", Text),
+    Column("succeeded_at", Double),
+    Column("wanted_at", Double),
+)
+
+# Only a cache: without it, the next pass reads every file again.
+files = Table(
+    "files",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("source", Text, nullable=False),
+    Column("path", Text, nullable=False),
+    Column("signature", Text, nullable=False),
+    Column("content", Text, nullable=False),
+    Index("files_by_source", "source"),
 )
 
 # The log's own id, and the project folder that it was last used from.

@@ -13,7 +13,7 @@ from docsaga.events.history import Event
 from docsaga.events.log import tables
 from docsaga.events.log.database import Database
 from docsaga.events.log.reading import read_events
-from docsaga.events.log.rows import EventRow, HeartbeatRow, PlaceRow, SagaRow, WorkerRow
+from docsaga.events.log.rows import EventRow, FileRow, HeartbeatRow, PlaceRow, SagaRow, SourceRow, SummaryRow, WorkerRow
 
 _decode_messages = msgpack.Decoder(list[Message]).decode
 _ARRAY_TYPES = {str: "text", int: "integer", float: "float8", bool: "boolean", bytes: "bytea"}
@@ -45,6 +45,12 @@ class Transaction:
     def put_places(self, rows: Sequence[PlaceRow]) -> None:
         self._insert(tables.places, sorted(rows), replace=True)
 
+    def put_source(self, row: SourceRow) -> None:
+        self._insert(tables.sources, [row], replace=True)
+
+    def put_files(self, rows: Sequence[FileRow]) -> None:
+        self._insert(tables.files, sorted(rows), replace=True)
+
     def drop_place(self, location: str) -> None:
         self.connection.execute(delete(tables.places).where(tables.places.c.location == location))
 
@@ -54,7 +60,7 @@ class Transaction:
     def put_sagas(self, rows: Sequence[SagaRow]) -> None:
         self._insert(tables.sagas, rows, replace=True)
 
-    def put_summaries(self, rows: Sequence[tuple[str, str]]) -> None:
+    def put_summaries(self, rows: Sequence[SummaryRow]) -> None:
         self._insert(tables.summaries, rows, replace=True)
 
     def drop(self, table: Table, ids: Collection[str]) -> None:

@@ -32,6 +32,8 @@ UNKNOWN = Format("of an unknown format", OCTET_STREAM)
 LOCK_FILE = Format("the lock file that Office keeps beside an open document", OCTET_STREAM)
 ZIP = Format("a ZIP archive", "application/zip")
 
+UNRECOGNISED = tuple(each.description for each in (EMPTY, DAMAGED, ENCRYPTED, UNKNOWN))
+
 DOCUMENT_EXTENSIONS = frozenset(
     {".docx", ".docm", ".dotx", ".dotm", ".doc", ".dot", ".odt", ".ott", ".rtf", ".pdf"}
     | {".xlsx", ".xlsm", ".xltx", ".xltm", ".xlsb", ".xls", ".xlt", ".ods", ".ots"}
@@ -71,12 +73,16 @@ TEXT_FORMATS = (
 )
 
 
-def is_document(path: Path) -> bool:
-    """Whether a walk through a folder should take this file. Old formats count, so that they fail visibly."""
-    if path.suffix.lower() in DOCUMENT_EXTENSIONS:
-        return True
+def has_document_name(name: str) -> bool:
+    """Whether a walk through a folder takes a file without looking into it."""
+    return name[name.rfind(".") :].lower() in DOCUMENT_EXTENSIONS
+
+
+def why_skipped(path: Path) -> str | None:
+    """For a file without such a name: its format, or None if that is one which is converted."""
     with path.open("rb") as source:
-        return identify(source) in SUPPORTED
+        found = identify(source)
+    return None if found in SUPPORTED else found.description
 
 
 def content_type(source: IO[bytes]) -> str:

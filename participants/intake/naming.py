@@ -29,7 +29,7 @@ def as_text(path: str) -> str:
 def document_name(given: str) -> str:
     """The last part of a path, the same from every system: macOS decomposes accents, and others do not."""
     name = unicodedata.normalize("NFC", _UNPRINTABLE.sub("_", as_text(given).rpartition("/")[2]))
-    return _cut(name, _LONGEST_NAME_BYTES) or "document"
+    return cut(name, _LONGEST_NAME_BYTES) or "document"
 
 
 def document_id(name: str, sha256: str, pipeline: str) -> str:
@@ -43,8 +43,8 @@ def digest(*parts: object) -> str:
 
 def markdown_name(name: str) -> str:
     stem = _UNPORTABLE.sub("_", PurePosixPath(name).stem) or "document"
-    return _cut(stem, LONGEST_SEGMENT_BYTES - len(".md")) + ".md"
+    return cut(stem, LONGEST_SEGMENT_BYTES - len(".md")) + ".md"
 
 
-def _cut(text: str, most_bytes: int) -> str:
+def cut(text: str, most_bytes: int) -> str:
     return text.encode()[:most_bytes].decode(errors="ignore")

@@ -12,7 +12,7 @@ import msgspec
 from docsaga.events.plans import Plan
 from docsaga.events.requests import Cancel, Delete, Reconvert, Request, RetryRun, Submit
 from docsaga.events.submissions import CancelDocument, Change, DeleteDocument, Options, ReconvertDocument, RetryDocument
-from docsaga.events.values import Document, ReplyAddress, document_of
+from docsaga.events.values import Document, Mirrored, ReplyAddress, document_of
 from docsaga.participants.convert.formats import content_type
 from docsaga.participants.errors import RefusedError, UnhealthyError, WorkError
 from docsaga.participants.intake.naming import digest, document_id
@@ -99,6 +99,7 @@ class Stager:
         plan: Plan | None = None,
         record_id: str | None = None,
         sha256: str | None = None,
+        mirrored: Mirrored | None = None,
     ) -> Submit:
         """`source` must not change meanwhile. The same request always stores the same key, so a repeat leaves nothing.
 
@@ -125,7 +126,9 @@ class Stager:
             request_id=request_id,
             anonymous=sender.anonymous,
             reply_to=sender.reply_to,
-            document=Document(name, options.pipeline, submission, original, record_id, self._working.assumed_location),
+            document=Document(
+                name, options.pipeline, submission, original, record_id, self._working.assumed_location, mirrored
+            ),
             plan=plan,
             source=options.source,
             reconvert=options.reconvert,

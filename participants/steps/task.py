@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+from docsaga.events.summary import Delivery
 from docsaga.events.values import Notice, task_id
 from docsaga.participants.participant import Work
 from docsaga.participants.steps.results import Resolver, TaskFile
@@ -38,6 +39,10 @@ class Task:
         """Differs between revisions. Key effects on it, so that an old revision's undo leaves the new one's work."""
         self.document_id: str = command.saga_id
         self.revision: int = command.revision
+        self.source: str | None = command.source
+        """Its path in a mirrored source, or else where it first came from."""
+        self.deliveries: tuple[Delivery, ...] = command.deliveries
+        """For a step after `markdown`: the revision's keys in each destination."""
         self.name: str = command.document.name
         self.attempt: int = command.attempt
         self.index: int | None = command.index

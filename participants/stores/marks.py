@@ -63,9 +63,15 @@ def not_there(location: str, *, is_another: bool = False) -> UnhealthyError:
 
 def mount_of(location: str) -> str:
     """The mount point of the file system that a folder is on, or would be made on. Empty for other stores."""
-    import psutil
-
     if folder_of(location) is None:
         return ""
-    points = (each.mountpoint for each in psutil.disk_partitions(all=True))
-    return max((each for each in points if location.startswith(f"{FOLDER}{each.rstrip('/')}/")), key=len, default="/")
+    return max(
+        (each for each in mount_points() if location.startswith(f"{FOLDER}{each.rstrip('/')}/")), key=len, default="/"
+    )
+
+
+def mount_points() -> dict[str, str]:
+    """Each with the type of its file system."""
+    import psutil
+
+    return {each.mountpoint: each.fstype for each in psutil.disk_partitions(all=True)}

@@ -48,7 +48,7 @@ class FolderSettings(_Table, frozen=True, kw_only=True, tag_field="type", tag="f
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _require_prefix(self.prefix)
+        require_prefix(self.prefix)
 
 
 class AzureSettings(_Service, frozen=True, kw_only=True, tag_field="type", tag="azure"):
@@ -65,7 +65,7 @@ class AzureSettings(_Service, frozen=True, kw_only=True, tag_field="type", tag="
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _require_prefix(self.prefix)
+        require_prefix(self.prefix)
         if not re.fullmatch(r"\$root|\$web|(?=.{3,63}$)[a-z0-9]+(-[a-z0-9]+)*", self.container):
             raise ValueError("container must be 3 to 63 lower-case letters, digits and single hyphens")
         if [bool(self.connection_string), bool(self.client_secret), self.managed_identity].count(True) != 1:
@@ -124,7 +124,7 @@ class CosSettings(_Service, frozen=True, kw_only=True, tag_field="type", tag="co
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _require_prefix(self.prefix)
+        require_prefix(self.prefix)
         _require_url("endpoint", self.endpoint)
         _require_url("iam_url", self.iam_url)
         if "_" in urlsplit(self.endpoint).netloc:
@@ -172,7 +172,7 @@ class CouchDbSettings(CouchDbServer, frozen=True, kw_only=True, tag_field="type"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _require_prefix(self.prefix)
+        require_prefix(self.prefix)
         if key_prefix(self.prefix).startswith("_"):
             raise ValueError("prefix cannot start with an underscore in CouchDB")
         if not re.fullmatch(_DATABASE_NAME, self.database):
@@ -255,7 +255,7 @@ def _require_url(name: str, url: str | None, schemes: tuple[str, ...] = ("https"
         raise ValueError(f"{name} cannot hold a user, a password or a query. Credentials have settings of their own")
 
 
-def _require_prefix(prefix: str) -> None:
+def require_prefix(prefix: str) -> None:
     try:
         require_valid_key(key_prefix(prefix) + "key")
     except PermanentError:

@@ -20,7 +20,7 @@ CLAIM_NAME = ".docsaga-owner"
 
 def is_foreign(store: Store, folder: str, target: Target) -> bool:
     """A folder of format 1 has no claim."""
-    return bool(target.owner) and owner_of(store, folder) not in (None, target.owner)
+    return bool(target.owner) and not target.is_mirror and owner_of(store, folder) not in (None, target.owner)
 
 
 def claim(store: Store, document_id: str, target: Target, files: list[File]) -> Claim:

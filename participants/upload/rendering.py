@@ -10,11 +10,11 @@ AS_CONVERTED = Rendering()
 
 
 def render(markdown: bytes, rendering: Rendering) -> bytes:
-    return _relink(markdown, PICTURES, rendering.pictures)
+    return rendering.front_matter.encode() + _relink(markdown, PICTURES, rendering.pictures)
 
 
 def unrender(delivered: bytes, rendering: Rendering) -> bytes:
-    return _relink(delivered, rendering.pictures, PICTURES)
+    return _relink(delivered.removeprefix(rendering.front_matter.encode()), rendering.pictures, PICTURES)
 
 
 def _relink(markdown: bytes, old: str, new: str) -> bytes:

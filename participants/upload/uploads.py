@@ -1,6 +1,7 @@
 """Carries out one upload command in one store."""
 
 import hashlib
+from functools import partial
 from io import BytesIO
 from typing import IO
 
@@ -14,7 +15,7 @@ from docsaga.participants.participant import Result
 from docsaga.participants.stores import small_objects
 from docsaga.participants.stores.interface import Condition, Store
 from docsaga.participants.stores.working import WorkingStore, measure
-from docsaga.participants.upload import claims
+from docsaga.participants.upload import claims, mirrors
 from docsaga.participants.upload.fence import fence_of, fenced
 from docsaga.participants.upload.rendering import AS_CONVERTED, render, unrender
 
@@ -30,9 +31,12 @@ class Upload:
     def claim(self) -> Claim:
         """Also backs up what the run will replace, which may be all that is left of it after a `prune`."""
         command, target = self._command, self._target
-        claim = claims.claim(self._store, command.saga_id, target, msgspec.convert(command.item, list[File]))
+        take = mirrors.claim if target.is_mirror else claims.claim
+        claim = take(self._store, command.saga_id, target, msgspec.convert(command.item, list[File]))
         backups, fence = [], None
-        for name in target.back_up if claim.folder == target.prefix and not claim.shared else ():
+        for name in (
+            target.back_up if claim.folder == target.prefix and not claim.shared and target.mode == "write" else ()
+        ):
             key = claim.folder + name
             before, content = self._store.head(key), small_objects.read(self._store, key)
             if content is not None and self._store.head(key) == before:
@@ -60,6 +64,8 @@ class Upload:
 
         def swap(condition: Condition) -> Output:
             is_needless = target.mode == "repair" and condition.seen.exists
+            if self._is_someone_elses(key, condition):
+                raise mirrors.taken(key, target)
             return {} if is_needless else self._write(key, file, target.rendering, condition)
 
         output = fenced(self._store, key, target, swap)
@@ -74,11 +80,23 @@ class Upload:
             return Result({})
         if self._command.step == _PICTURES_STEP:
             kept = self._store.delete(key)
-        elif restore := target.restore:
-            kept = fenced(self._store, key, target, lambda condition: self._restore(key, restore, condition))
         else:
-            kept = fenced(self._store, key, target, lambda condition: self._store.delete(key, condition))
+            kept = fenced(self._store, key, target, partial(self._take_back, key))
         return Result({}, (Notice(BYTES_KEPT, kept),) if kept else ())
+
+    def _take_back(self, key: str, condition: Condition) -> str | None:
+        if self._is_someone_elses(key, condition):
+            return None
+        if self._target.restore is None:
+            return self._store.delete(key, condition)
+        self._restore(key, self._target.restore, condition)
+        return None
+
+    def _is_someone_elses(self, key: str, condition: Condition) -> bool:
+        is_doubtful = (
+            self._target.is_mirror and condition.seen.exists and fence_of(condition.seen, self._target) is None
+        )
+        return is_doubtful and key.endswith(".md") and mirrors.owner_of(self._store, key) != self._command.saga_id
 
     def _restore(self, key: str, restore: Restore, condition: Condition) -> None:
         """It writes even over the same bytes, so that the token shuts out the put that is being undone."""

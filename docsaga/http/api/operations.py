@@ -9,6 +9,7 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_late
 
 from docsaga.client.disk_space import require_disk_space
 from docsaga.events.log.database import LogError
+from docsaga.events.log.mirrors import read_sources, update_source
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.shapes import as_json
 from docsaga.http.context import AppContext, Context
@@ -16,6 +17,7 @@ from docsaga.http.problems import ProblemError
 from docsaga.http.worker_status import Participant, participants
 from docsaga.participants.errors import FULL, WorkError
 from docsaga.reports.dead_letters import DeadLetter, dead_letter
+from docsaga.reports.sources import SourceStatus, source_statuses
 
 router = APIRouter(tags=["Operations"], default_response_class=Response)
 
@@ -68,3 +70,19 @@ def list_dead_letters(
 ) -> Response:
     """Messages that could not be delivered or used, each with its cause."""
     return as_json([dead_letter(each) for each in context.reader.dead_letters(limit)])
+
+
+@router.get("/api/sources", responses={200: answer("By name", list[SourceStatus])})
+def list_sources(context: Context) -> Response:
+    """The sources that `sync` mirrors, each with its last pass."""
+    return as_json(source_statuses(context.resources.database))
+
+
+@router.post("/api/sources/{name}/sync", status_code=202, responses={202: answer("It is asked for", SourceStatus)})
+def sync_source(context: Context, name: str) -> Response:
+    """Asks the process that watches the source for a pass now."""
+    database = context.resources.database
+    for row in (row for row in read_sources(database) if row.name == name):
+        update_source(database, row.key, wanted_at=time.time())
+        return as_json(next(each for each in source_statuses(database) if each.name == name), 202)
+    raise ProblemError(404, "unknown_source", f"No source is called {name[:200]!r}. The list of sources has the names.")

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from msgspec import json
 
 from docsaga.client.histories import History
+from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.summary import summarize
 from docsaga.errors import RequestError
 from docsaga.events.summary import moment
@@ -19,18 +20,20 @@ from docsaga.http.console import preview
 from docsaga.http.console.chart import panels
 from docsaga.http.console.episodes import Episode, episodes
 from docsaga.http.console.rendering import page
+from docsaga.http.console.revisions import diff, markdown_of
 from docsaga.http.context import AppContext, Context
 from docsaga.participants.errors import WorkError
 from docsaga.reports.results import read_results
 from docsaga.reports.timeline import describe
 from docsaga.reports.waiting import Activity
 
-View = Literal["markdown", "pictures", "results", "events"]
+View = Literal["markdown", "pictures", "results", "revisions", "events"]
 Version = Annotated[int, Query(ge=1, le=LAST_VERSION)]
 Values = dict[str, Any]
 
 _PICTURES_A_PAGE = 60
 _EVENTS_A_PAGE = 200
+_REVISIONS_LISTED = 20
 _LONGEST_RESULT = 50_000
 
 router = APIRouter()
@@ -114,6 +117,21 @@ def _results(context: AppContext, history: History, _: int) -> Values:
     return {"results": [(step, text[:_LONGEST_RESULT], len(text) > _LONGEST_RESULT) for step, text in texts.items()]}
 
 
+def _revisions(context: AppContext, history: History, number: int) -> Values:
+    """A page is one revision, the latest first, compared with the one before it."""
+    history.content.require_not_deleted()
+    revisions = views.revisions(history.state)[::-1]
+    index = min(number, len(revisions)) - 1
+    shown = revisions[index : index + 2]
+    texts = [markdown_of(context.resources, history.content, each, is_latest=each is revisions[0]) for each in shown]
+    first = max(0, index - _REVISIONS_LISTED // 2)
+    listed = [(place, each, moment(each.since)) for place, each in enumerate(revisions, 1)][
+        first : first + _REVISIONS_LISTED
+    ]
+    lines = diff(texts[1], texts[0]) if len(texts) == 2 and texts[0] is not None and texts[1] is not None else None
+    return {"pages": max(1, len(revisions)), "revisions": listed, "compared": shown, "lines": lines}
+
+
 def _events(_: AppContext, history: History, number: int) -> Values:
     pages, start = _paged(len(history.events), _EVENTS_A_PAGE, number)
     events = enumerate(history.events[start : start + _EVENTS_A_PAGE], start + 1)
@@ -130,5 +148,6 @@ _VIEWS: dict[View, Callable[[AppContext, History, int], Values]] = {
     "markdown": _markdown,
     "pictures": _pictures,
     "results": _results,
+    "revisions": _revisions,
     "events": _events,
 }

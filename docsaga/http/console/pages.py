@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from fastapi import APIRouter, Request, Response
 
-from docsaga.events.summary import State
+from docsaga.events.summary import State, moment
 from docsaga.http.api.changes import RETRIABLE
 from docsaga.http.api.documents import counts, document_page
 from docsaga.http.api.parameters import Cursor, Selected
@@ -13,6 +13,7 @@ from docsaga.http.console.rendering import page
 from docsaga.http.context import Context
 from docsaga.http.worker_status import participants
 from docsaga.reports.dead_letters import dead_letter
+from docsaga.reports.sources import source_statuses
 from docsaga.settings import destinations
 
 _DOCUMENTS_A_PAGE = 50
@@ -46,6 +47,12 @@ def documents_page(context: Context, request: Request, selection: Selected, curs
         destinations=list(destinations.configured(settings)),
         most_bytes=settings.convert.max_file_bytes,
     )
+
+
+@router.get("/sources")
+def sources_page(context: Context) -> Response:
+    statuses = source_statuses(context.resources.database)
+    return page("sources.html", sources=statuses, configured=context.resources.settings.sync, moment=moment)
 
 
 @router.get("/participants")

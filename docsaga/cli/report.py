@@ -1,0 +1,42 @@
+"""`--report`: the files that have no output, as CSV."""
+
+import csv
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from docsaga.errors import UsageError
+from docsaga.events.summary import Summary
+from docsaga.reports.terminal import printable
+
+Report = Annotated[
+    Path | None,
+    typer.Option("--report", metavar="FILE.csv", help="List every file that has no output, with the reason."),
+]
+
+_STARTS_A_FORMULA = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+
+
+def require_writable(path: Path | None) -> None:
+    """Before the work, which may take hours."""
+    if path and (path.is_dir() or not path.absolute().parent.is_dir()):
+        raise UsageError(f"The report cannot be written to {path}. Give a file in a folder that exists.")
+
+
+def write_report(path: Path, skipped: Mapping[str, str], failed: Mapping[str, Summary]) -> None:
+    rows = [(file, "skipped", "", reason, "") for file, reason in skipped.items()]
+    for file, summary in failed.items():
+        code, message = (summary.error.code, summary.error.message) if summary.error else ("", "")
+        rows.append((file, summary.state, code, message, summary.id))
+    # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
+    with path.open("w", encoding="utf-8-sig", newline="") as sink:
+        writer = csv.writer(sink, quoting=csv.QUOTE_ALL)
+        writer.writerow(("path", "status", "code", "reason", "id"))
+        writer.writerows(map(_as_text, row) for row in sorted(rows))
+
+
+def _as_text(cell: str) -> str:
+    text = printable(cell)
+    return f"'{text}" if text.lstrip().startswith(_STARTS_A_FORMULA) else text

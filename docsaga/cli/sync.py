@@ -1,0 +1,192 @@
+"""`sync`."""
+
+import queue
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from docsaga.cli import output
+from docsaga.cli.deliver import Exclude, Include, To, require_own_broker, require_pipeline
+from docsaga.cli.options import Config, Json, opened, start_logging
+from docsaga.cli.output import Styled
+from docsaga.cli.progress import Bar
+from docsaga.cli.report import Report, require_writable, write_report
+from docsaga.errors import CheckFailedError, UsageError
+from docsaga.participants.errors import WorkError
+from docsaga.sources.selection import describe_skipped
+from docsaga.wiring.resources import Resources
+
+if TYPE_CHECKING:
+    from docsaga.client.sync.job import Change
+    from docsaga.client.sync.mirror import Mirror
+    from docsaga.client.sync.passes import Sync
+    from docsaga.client.sync.tally import Tally
+
+_STYLES = {"added": "green", "updated": "cyan", "removed": "yellow", "failed": "red"}
+
+
+def sync(
+    source: Annotated[
+        str | None,
+        typer.Argument(metavar="[SOURCE]", help="A folder, NAME:prefix, or a [sync.NAME]. By default, all of those."),
+    ] = None,
+    to: To = None,
+    exclude: Exclude = None,
+    include: Include = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Go on, and follow changes as they happen.")] = False,
+    max_delete: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help="Allow up to this many removals, however large a share that is."),
+    ] = None,
+    checksum: Annotated[bool, typer.Option("--checksum", help="Read every file, whatever its size and time.")] = False,
+    reconvert: Annotated[
+        bool, typer.Option("--reconvert", help="Also renew outdated documents, from the source.")
+    ] = False,
+    take_over: Annotated[
+        bool, typer.Option("--take-over", help="Go on with a mirror whose source has moved or whose home is lost.")
+    ] = False,
+    report: Report = None,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Keep a Markdown mirror of a folder or a bucket current: add, replace and remove."""
+    from docsaga.client.client import Client
+    from docsaga.client.sync.job import Policy
+    from docsaga.client.sync.mirror import mirrors_for
+    from docsaga.client.sync.passes import Sync
+    from docsaga.client.sync.watching import WATCHING
+    from docsaga.telemetry.instrument import instrument
+
+    if watch and (dry_run or reconvert):
+        raise UsageError("--watch goes with neither --dry-run nor --reconvert.")
+    require_writable(report)
+    with opened(config) as resources:
+        start_logging(resources)
+        mirrors = mirrors_for(resources, source, to or (), exclude or (), include or ())
+        if not mirrors:
+            raise UsageError(
+                "Name a source, as in `docsaga sync drive --to mirror`, or add [sync.NAME] to the settings."
+            )
+        for mirror in mirrors:
+            require_pipeline(resources, mirror.pipeline)
+        printer = _Printer(as_json, names_sources=len(mirrors) > 1, is_dry=dry_run, report=report)
+        if dry_run:
+            for mirror in mirrors:
+                printer.end(mirror, _rehearse(resources, mirror, printer, checksum, take_over, max_delete))
+            raise typer.Exit(printer.exit_status)
+        require_own_broker(resources)
+        with Client(resources, resumes_all=True, by_hand=True) as client:
+            client.dispatcher.on_serve.append(lambda service: instrument(service, coordinates=True))
+            policy = WATCHING if watch else Policy(reconverts=reconvert)
+            syncs = [Sync(client, mirror, policy, max_delete=max_delete) for mirror in mirrors]
+            if watch:
+                _watch(resources, syncs, printer, checksum, take_over)
+            for each in syncs:
+                each.scan(checksum=checksum, take_over=take_over)
+                with Bar("Syncing", each.pending) as bar:
+                    for change in each.work():
+                        if change and change.change:
+                            with bar.out_of_the_way():
+                                printer.say(change)
+                        bar.update(change is not None)
+                printer.end(each.mirror, each.finish()[0])
+        raise typer.Exit(printer.exit_status)
+
+
+def _rehearse(
+    resources: Resources, mirror: "Mirror", printer: "_Printer", checksum: bool, take_over: bool, max_delete: int | None
+) -> "Tally":
+    from docsaga.client.sync.survey import dry_run, foreseen
+    from docsaga.client.sync.tally import Tally
+
+    tally = Tally()
+    try:
+        found, changes = dry_run(resources, mirror, checksum=checksum, take_over=take_over)
+        tally.note(found, 0, max_delete)
+        removals = () if tally.held_back else (foreseen(resources, each, True) for each in found.differences.removals)
+        for change in (*changes, *removals):
+            tally.count(change)
+            printer.say(change)
+    except (WorkError, CheckFailedError) as error:
+        tally.troubles.append(str(error))
+    tally.without_output = {path: each for path, each in tally.without_output.items() if each.error}
+    return tally
+
+
+def _watch(resources: Resources, syncs: "list[Sync]", printer: "_Printer", checksum: bool, take_over: bool) -> None:
+    """Until it is interrupted. Each mirror has a thread, and this one prints."""
+    from docsaga.client.sync.job import Change
+    from docsaga.client.sync.watching import watch
+
+    news: queue.SimpleQueue[tuple[Sync, Change | Tally | Exception]] = queue.SimpleQueue()
+    stopping = threading.Event()
+
+    def follow(sync: "Sync") -> None:
+        try:
+            for each in watch(resources, sync, stopping, checksum=checksum, take_over=take_over):
+                news.put((sync, each))
+        except Exception as error:
+            news.put((sync, error))
+
+    threads = [threading.Thread(target=follow, args=(each,), daemon=True) for each in syncs]
+    try:
+        for thread in threads:
+            thread.start()
+        while True:
+            origin, each = news.get()
+            if isinstance(each, Exception):
+                raise each
+            printer.say(each) if isinstance(each, Change) else printer.end(origin.mirror, each)
+    finally:
+        stopping.set()
+        for thread in threads:
+            thread.join(5)
+
+
+class _Printer:
+    def __init__(self, as_json: bool, *, names_sources: bool, is_dry: bool, report: "Path | None") -> None:
+        self.exit_status = 0
+        self._as_json, self._names_sources, self._is_dry, self._report = as_json, names_sources, is_dry, report
+        self._scans: dict[str, Tally] = {}
+
+    def say(self, change: "Change") -> None:
+        summary = change.summary
+        if change.change is None:
+            return
+        if self._as_json:
+            output.say_json({**msgspec.structs.asdict(summary), "path": change.path, "change": change.change})
+            return
+        word = "failed" if change.is_new_failure else change.change
+        output.say(Styled(f"{word:9}", _STYLES[word]), change.path)
+        if summary.error and change.is_new_failure:
+            kept = " Its last good output stands." if summary.outputs and change.change != "removed" else ""
+            output.say(" " * 9, Styled(f"{summary.error.code}: ", "red"), summary.error.message + kept)
+        for warning in () if self._is_dry else summary.warnings:
+            output.say(" " * 9, Styled(f"{warning.code}: ", "yellow"), warning.message)
+
+    def end(self, mirror: "Mirror", tally: "Tally") -> None:
+        self.exit_status = max(self.exit_status, tally.exit_status)
+        self._scans[mirror.name] = tally.last_scan or tally
+        for remark in filter(None, (describe_skipped(tally.skipped_files.values()), *tally.remarks())):
+            output.note(remark, as_json=self._as_json)
+        start = (f"{mirror.name}: " if self._names_sources else "") + ("Dry run: " if self._is_dry else "")
+        output.note(f"{start}{tally.record()}", as_json=self._as_json)
+        for complaint in tally.complaints():
+            output.complain(complaint)
+        if self._report:
+            starts = {name: f"{name}:" if self._names_sources else "" for name in self._scans}
+            skipped = {
+                starts[name] + path: why
+                for name, each in self._scans.items()
+                for path, why in each.skipped_files.items()
+            }
+            failed = {
+                starts[name] + path: it
+                for name, each in self._scans.items()
+                for path, it in each.without_output.items()
+            }
+            write_report(self._report, skipped, failed)

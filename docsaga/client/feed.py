@@ -1,0 +1,91 @@
+"""Hands many documents in, a bounded number at a time, and follows each to its end."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterator
+from typing import Generic, TypeVar
+
+from msgspec.structs import replace
+
+from docsaga.client.client import Client
+from docsaga.client.following import Follower
+from docsaga.errors import CheckFailedError
+from docsaga.events.log.reading import Status
+from docsaga.events.requests import Request
+from docsaga.events.summary import Summary
+from docsaga.participants.errors import WorkError
+from docsaga.sources.candidates import Candidate
+
+_C = TypeVar("_C", bound=Candidate)
+_R = TypeVar("_R")
+
+_MOST_IN_FLIGHT = 1000
+_SUBMITTED_TOGETHER = 25
+
+
+class Feed(ABC, Generic[_C, _R]):
+    def __init__(self, client: Client) -> None:
+        self.waiting: deque[_C] = deque()
+        self._client, self._resources = client, client.resources
+        self._following: dict[str, _C] = {}
+
+    @abstractmethod
+    def _requests(self, candidate: _C, status: Status | None) -> list[Request] | None:
+        """With none, the document is followed as it is. With None, it is dropped."""
+
+    @abstractmethod
+    def _conclude(self, candidate: _C, summary: Summary) -> Iterator[_R]:
+        """For a document that has come to rest. It may put the candidate back among the waiting."""
+
+    @abstractmethod
+    def _refuse(self, candidate: _C, summary: Summary) -> _R:
+        """For one that could not be handed in."""
+
+    def see_through(self, follower: Follower, *, wait: bool) -> Iterator[_R | None]:
+        """Gives None after each look. Without `wait`, it leaves to another process whatever that is doing."""
+        while self.waiting or follower.pending:
+            free = _MOST_IN_FLIGHT - len(follower.pending)
+            # A look costs as much as the sagas in flight, so as many are handed in between two looks.
+            for _ in range(min(free, len(self.waiting), max(1, len(follower.pending))) // _SUBMITTED_TOGETHER + 1):
+                chunk = [self.waiting.popleft() for _ in range(min(_SUBMITTED_TOGETHER, len(self.waiting), free))]
+                yield from self._hand_in(chunk)
+            if not wait and self._client.dispatcher.service is None:
+                continue
+            follower.add(self._following.keys() - follower.pending)
+            if follower.pending and (free <= 0 or not self.waiting):
+                follower.wait()
+            for status in follower.collect():
+                if candidate := self._following.pop(status.row.id, None):
+                    yield from self._conclude(candidate, status.summary)
+            yield None
+
+    def unfinished(self) -> list[Summary]:
+        return [status.summary for status in self._resources.reader.statuses(self._following).values()]
+
+    def abandon(self) -> None:
+        """What has been handed in goes on without being followed."""
+        self.waiting.clear()
+        self._following.clear()
+
+    def _hand_in(self, chunk: list[_C]) -> Iterator[_R]:
+        dispatcher = self._client.dispatcher
+        statuses = dispatcher.with_retry(lambda: self._resources.reader.statuses([each.id for each in chunk]))
+        requests: list[Request] = []
+        for candidate in (each for each in chunk if each.id not in self._following):
+            candidate.rounds += 1
+            status = statuses.get(candidate.id)
+            try:
+                needed = self._requests(candidate, status)
+            except WorkError as error:
+                if error.kind == "transient":
+                    raise CheckFailedError(f"{error.message} The same command goes on from here.") from None
+                yield self._refuse(candidate, candidate.failed(error.code, error.message))
+                continue
+            if needed == [] and status and not status.row.busy:
+                yield from self._conclude(candidate, status.summary)
+            elif needed is not None:
+                requests += needed
+                self._following[candidate.id] = candidate
+        for (saga_id, _), problem in (dispatcher.send(requests) if requests else {}).items():
+            if refused := self._following.pop(saga_id, None):
+                yield self._refuse(refused, replace(refused.failed(problem.code, problem.message), state="refused"))

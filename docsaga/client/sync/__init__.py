@@ -1,0 +1,1 @@
+"""`sync`: keeps a mirror of a source current."""

@@ -1,0 +1,202 @@
+"""Compares a listing of a source with the log and the destinations. It reads no document, and changes nothing."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from msgspec.structs import replace
+
+from docsaga.client.sync.mirror import Mirror
+from docsaga.client.sync.ownership import Ownership
+from docsaga.events.log.mirrors import Known, Seen, decode_outputs
+from docsaga.events.log.rows import FileRow
+from docsaga.events.plans import Destination, Plan
+from docsaga.participants.convert.fingerprint import CONVERTER_VERSION
+from docsaga.participants.convert.formats import UNRECOGNISED
+from docsaga.participants.intake.naming import document_name
+from docsaga.sources import keys
+from docsaga.sources.candidates import Candidate, SourceFile
+from docsaga.sources.selection import Listing
+
+ChangeKind = Literal["added", "updated", "removed"]
+
+_SKIPPED = f"!{CONVERTER_VERSION} "
+"""Starts what the log notes of a skipped file. A later converter looks at it again."""
+
+
+@dataclass(slots=True)
+class MirroredFile(Candidate):
+    """A path that may need work."""
+
+    path: str = ""
+    change: ChangeKind = "added"
+    signature: str = ""
+    known: Known | None = None
+    is_reported: bool = False
+    """It has not changed since an earlier pass reported its outcome."""
+    is_whole: bool = True
+    """Whether the destinations have all that the log says."""
+    after: str | None = None
+    """The id of a document that must end first."""
+
+
+@dataclass(slots=True)
+class Differences:
+    files: list[MirroredFile] = field(default_factory=list)
+    removals: list[MirroredFile] = field(default_factory=list)
+    unchanged: int = 0
+    skipped: dict[str, str] = field(default_factory=dict)
+    unlisted: dict[str, str] = field(default_factory=dict)
+    """Folders that could not be read, with the reason."""
+    noted: list[FileRow] = field(default_factory=list)
+    """Skipped files that had to be looked into."""
+    forgotten: list[str] = field(default_factory=list)
+    """The ids of such notes whose files are gone."""
+
+
+class Comparer:
+    def __init__(self, mirror: Mirror, ownership: Ownership, plan: Plan) -> None:
+        self._mirror, self._key, self._restricted, self._plan = mirror, ownership.row.key, ownership.restricted, plan
+        self._twins: defaultdict[str, set[str]] = defaultdict(set)
+        """Where a destination folds case: by folded path, the paths that the source has."""
+
+    def compare(
+        self,
+        listing: Listing,
+        known: dict[str, Known],
+        seen: dict[str, Seen],
+        present: Mapping[str, Collection[str]] | None,
+        *,
+        checksum: bool = False,
+    ) -> Differences:
+        """`present` has each destination's keys, by location. Without it the listing is only of some files."""
+        found = Differences(skipped=listing.skipped)
+        self._decide(listing, known, seen, found, checksum)
+        files = {keys.path_text(raw): (raw, signature) for raw, signature in listing.files.items()}
+        for raw, reason in listing.unreadable.items():
+            if raw and self._mirror.selection.takes(raw.rpartition("/")[2], raw, ()):
+                files[keys.path_text(raw)] = raw, ""
+            else:
+                found.unlisted[raw] = reason
+        if self._restricted:
+            self._note_twins(files, is_whole=present is not None)
+        for path, (raw, signature) in files.items():
+            document, last = known.get(path), seen.get(path)
+            is_same = document and last and (last.signature, last.content) == (signature, document.sha256)
+            is_whole, is_served = self._check_outputs(document, present) if document else (True, False)
+            if (
+                document
+                and is_same
+                and is_whole
+                and is_served
+                and not (checksum or document.busy)
+                and document.state == "completed"
+            ):
+                found.unchanged += 1
+                continue
+            file = self._file(path, raw, "updated" if document else "added", document)
+            file.signature, file.is_reported, file.is_whole = signature, bool(is_same), is_whole
+            file.sha256 = document.sha256 if document and is_same and not checksum else ""
+            found.files.append(file)
+        if present is not None:
+            self._find_removals(listing, files.keys(), known, seen, found)
+        return found
+
+    def destinations_for(self, path: str, known: Known | None) -> tuple[Destination, ...]:
+        """Each with the path's key there. A key that has been delivered stays, though its twin may come or go."""
+        delivered = {each.location: each.markdown for each in decode_outputs(known.summary).outputs} if known else {}
+        return tuple(
+            replace(each, stem=self._stem(path, each.location, delivered.get(each.location)))
+            for each in self._plan.destinations
+        )
+
+    def _stem(self, path: str, location: str, markdown: str | None) -> str:
+        restricted, prefix = location in self._restricted, self._mirror.prefix
+        plain = keys.stem_for(path, prefix, location, restricted=restricted)
+        if not restricted or markdown == f"{plain}.md":
+            return plain
+        marked = keys.stem_for(path, prefix, location, restricted=True, is_twin=True)
+        return marked if markdown == f"{marked}.md" or len(self._twins[keys.folded(path)]) > 1 else plain
+
+    def _note_twins(self, paths: Iterable[str], *, is_whole: bool) -> None:
+        if is_whole:
+            self._twins.clear()
+        for path in paths:
+            self._twins[keys.folded(path)].add(path)
+
+    def _decide(
+        self, listing: Listing, known: dict[str, Known], seen: dict[str, Seen], found: Differences, checksum: bool
+    ) -> None:
+        for raw, signature in listing.undecided.items():
+            path = keys.path_text(raw)
+            last, reason = None if checksum else seen.get(path), None
+            if last and last.signature == signature and last.content.startswith(_SKIPPED):
+                reason = last.content.removeprefix(_SKIPPED)
+            elif not (last and last.signature == signature and path in known and "." not in raw.rpartition("/")[2]):
+                try:
+                    reason = self._mirror.source.decide(raw, self._mirror.selection)
+                except OSError as error:
+                    listing.unreadable[raw] = error.strerror or "it cannot be read"
+                    continue
+                # A file that an edit has made unrecognisable must fail, and so keep its last good output.
+                reason = None if path in known and reason in UNRECOGNISED else reason
+                if reason:
+                    found.noted.append(
+                        FileRow(keys.mirrored_id(self._key, path), self._key, path, signature, _SKIPPED + reason)
+                    )
+            (listing.skipped if reason else listing.files)[raw] = reason or signature
+
+    def _check_outputs(self, document: Known, present: Mapping[str, Collection[str]] | None) -> tuple[bool, bool]:
+        """Whether all that stands is there, and whether the latest revision stands in every destination."""
+        summary = decode_outputs(document.summary)
+        is_whole, served = True, 0
+        for destination in self._plan.destinations:
+            for output in summary.outputs:
+                if output.location != destination.location:
+                    continue
+                if present is not None:
+                    there = present[output.location]
+                    is_whole &= all(
+                        key is None or key in there for key in (output.markdown, output.chunks, *output.pictures)
+                    )
+                if output.revision == summary.revision and self._has_its_key(
+                    document.path, destination, output.markdown
+                ):
+                    served += 1
+                    break
+        return is_whole, served == len(self._plan.destinations)
+
+    def _has_its_key(self, path: str, destination: Destination, markdown: str | None) -> bool:
+        if markdown is None:
+            return bool(destination.omits)
+        return (
+            markdown == f"{self._mirror.prefix}{path}.md"
+            or markdown == f"{self._stem(path, destination.location, markdown)}.md"
+        )
+
+    def _find_removals(
+        self,
+        listing: Listing,
+        paths: Collection[str],
+        known: dict[str, Known],
+        seen: dict[str, Seen],
+        found: Differences,
+    ) -> None:
+        hidden = tuple(f"{keys.path_text(raw)}/" for raw in listing.unreadable)
+        undecided = {keys.path_text(raw) for raw in listing.undecided}
+        for path in (path for path in known if path not in paths and not f"{path}/".startswith(hidden)):
+            found.removals.append(self._file(path, path, "removed", known[path]))
+        found.forgotten = [
+            keys.mirrored_id(self._key, path)
+            for path in seen
+            if path not in known and path not in undecided and path not in paths
+        ]
+        # A name that only changed its case gets the same key, once the old file has left it.
+        leaving = {keys.folded(each.path): each.id for each in found.removals} if self._restricted else {}
+        for file in found.files if leaving else ():
+            file.after = leaving.get(keys.folded(file.path))
+
+    def _file(self, path: str, raw: str, change: ChangeKind, known: Known | None) -> MirroredFile:
+        file, saga_id = SourceFile(self._mirror.source, raw), known.id if known else keys.mirrored_id(self._key, path)
+        return MirroredFile(saga_id, document_name(raw), "", [str(file)], file, path=path, change=change, known=known)

@@ -1,0 +1,97 @@
+"""A mirror: a source, the destinations that get its tree, and which of its files they get."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from docsaga.errors import UsageError
+from docsaga.participants.stores.settings import key_prefix
+from docsaga.settings import destinations
+from docsaga.settings.destinations import Site
+from docsaga.settings.places import wrong
+from docsaga.settings.schema import SyncSettings
+from docsaga.sources.folder import FolderSource
+from docsaga.sources.opening import in_store, selection_for
+from docsaga.sources.selection import Selection
+from docsaga.sources.source import Source
+from docsaga.wiring.resources import Resources
+
+
+class Mirror(NamedTuple):
+    name: str
+    is_configured: bool
+    source: Source
+    sites: list[Site]
+    selection: Selection
+    prefix: str
+    pipeline: str
+    interval_seconds: float
+
+
+def mirrors_for(
+    resources: Resources,
+    source: str | None = None,
+    to: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    include: Sequence[str] = (),
+) -> list[Mirror]:
+    """Without `source`, all that are configured. A configured source keeps its settings, however it is named."""
+    settings = resources.settings
+    if source == "":
+        raise UsageError("The source is empty. For the current folder, give a dot.")
+    tables = settings.sync
+    if source in tables:
+        tables = {source: tables[source]}
+    elif source is not None:
+        opened = _open(resources, source, "")
+        tables = {
+            name: each
+            for name, each in tables.items()
+            if _open(resources, each.source, settings.base).location == opened.location
+        }
+        if not tables:
+            return [
+                _mirror(
+                    resources,
+                    None,
+                    opened,
+                    SyncSettings(source=source, exclude=tuple(exclude), include=tuple(include)),
+                    to,
+                )
+            ]
+    return [
+        _mirror(
+            resources,
+            name,
+            _open(resources, table.source, settings.base),
+            replace(table, exclude=(*table.exclude, *exclude), include=(*table.include, *include)),
+            to,
+        )
+        for name, table in tables.items()
+    ]
+
+
+def _open(resources: Resources, given: str, base: str) -> Source:
+    return in_store(resources.settings, given) or FolderSource(given, base)
+
+
+def _mirror(resources: Resources, name: str | None, source: Source, table: SyncSettings, to: Sequence[str]) -> Mirror:
+    settings, pipelines = resources.settings, resources.catalog.pipelines
+    if table.pipeline not in pipelines or pipelines[table.pipeline].settings.input != "file":
+        known = ", ".join(each for each, pipeline in pipelines.items() if pipeline.settings.input == "file")
+        raise wrong(settings.file, f"sync.{name}.pipeline", f"It must name a pipeline that takes files: {known}.")
+    pipeline = pipelines[table.pipeline].settings
+    configured = [table.to] if isinstance(table.to, str) else table.to
+    sites = destinations.named(settings, to) if to else destinations.named(settings, configured, settings.base)
+    sites, prefix = sites if pipeline.deliver else [], key_prefix(table.prefix)
+    for site in sites:
+        if source.location.startswith(site.destination.location + prefix):
+            raise UsageError(
+                f"{source.describe()} lies inside its own mirror, {site.destination.name}. Give another destination."
+            )
+    selection = selection_for(settings, pipeline, sites, table.exclude, table.include)
+    selection.own = {*selection.own, *(site.destination.location + prefix for site in sites)}
+    return Mirror(
+        name or source.name, name is not None, source, sites, selection, prefix, table.pipeline, table.interval_seconds
+    )

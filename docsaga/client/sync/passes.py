@@ -1,0 +1,193 @@
+"""A pass over a mirror: list, compare, guard the removals, do the work, and count what was done."""
+
+import time
+from collections import deque
+from collections.abc import Collection, Iterator
+
+import msgspec
+
+from docsaga.client import places
+from docsaga.client.client import Client
+from docsaga.client.following import Follower
+from docsaga.client.sync import ownership
+from docsaga.client.sync.comparing import Comparer, Differences, MirroredFile
+from docsaga.client.sync.job import Change, Policy, SyncJob
+from docsaga.client.sync.mirror import Mirror
+from docsaga.client.sync.survey import Survey, list_source, plan_of, survey
+from docsaga.client.sync.tally import Tally
+from docsaga.errors import CheckFailedError
+from docsaga.events.log import tables
+from docsaga.events.log.mirrors import read_mirror, update_source
+from docsaga.events.log.reading import chunks
+from docsaga.events.log.writing import transaction
+from docsaga.participants.errors import WorkError
+from docsaga.participants.intake.naming import as_text
+from docsaga.participants.stores import marks
+from docsaga.settings.catalog import BULK_FROM
+from docsaga.sources import keys
+from docsaga.sources.folder import FolderSource
+from docsaga.sources.selection import UNFINISHED, Listing
+
+_REMOVALS_REMEMBERED_SECONDS = 600
+"""A folder that is being removed is seen bit by bit, so the passes of one watch count their removals together."""
+
+
+class Sync:
+    """One mirror, over any number of passes. A pass is `scan` or `look_at`, then `work`, then `finish`."""
+
+    def __init__(self, client: Client, mirror: Mirror, policy: Policy, *, max_delete: int | None = None) -> None:
+        self.mirror, self.tally, self.key = mirror, Tally(), ""
+        self._client, self._resources, self._policy, self._max_delete = client, client.resources, policy, max_delete
+        self._follower = Follower(client.dispatcher)
+        self._job: SyncJob | None = None
+        self._removed_at: deque[float] = deque()
+        self._last_scan = Tally()
+        self._is_scan = False
+
+    @property
+    def pending(self) -> int:
+        return len(self._job.waiting) + len(self._follower.pending) if self._job else 0
+
+    def scan(self, *, checksum: bool = False, take_over: bool = False) -> None:
+        """Raises `UsageError` for a mirror that is another's. Any other trouble is the tally's."""
+        self._is_scan = True
+        try:
+            self._scan(checksum, take_over)
+        except (WorkError, CheckFailedError) as error:
+            self.tally.troubles.append(str(error))
+
+    def look_at(self, paths: Collection[str]) -> bool:
+        """For files that are said to have changed. False if only a scan can tell what has happened."""
+        source, listing = self.mirror.source, Listing()
+        if self._job is None or self._last_scan.troubles or not isinstance(source, FolderSource):
+            return False
+        for path in paths:
+            if (one := source.list_file(path, self.mirror.selection)) is None:
+                return False
+            listing.files |= one.files
+            listing.undecided |= one.undecided
+            listing.unreadable |= one.unreadable
+        ids = [
+            keys.mirrored_id(self.key, keys.path_text(each))
+            for each in (*listing.files, *listing.undecided, *listing.unreadable)
+        ]
+        if ids:
+            found = self._job.comparer.compare(listing, *read_mirror(self._resources.database, self.key, ids), None)
+            self._note_skipped(found)
+            self._job.waiting.extendleft(file for file in found.files if not self._job.has(file.id))
+        return True
+
+    def work(self) -> Iterator[Change | None]:
+        """Gives None after each look. Between two, `look_at` may add to the work."""
+        if self._job is None or not self.pending:
+            return
+        try:
+            self._start_workers()
+            for change in self._job.see_through(self._follower, wait=True):
+                if change:
+                    self.tally.count(change)
+                yield change
+                if change is None:
+                    self._job.save()
+        except (WorkError, CheckFailedError) as error:
+            self.tally.troubles.append(str(error))
+            self._job.abandon()
+            self._follower = Follower(self._client.dispatcher)
+        self._job.save()
+
+    def finish(self) -> tuple[Tally, list[str]]:
+        """Notes the pass in the log. Also gives the files that were still being written."""
+        tally, self.tally = self.tally, Tally()
+        unfinished = list(self._job.unfinished_paths) if self._job else []
+        tally.skipped_files |= {as_text(path): UNFINISHED for path in unfinished}
+        if self._job:
+            self._job.unfinished_paths.clear()
+        if self._is_scan:
+            self._last_scan = tally
+        else:
+            tally.last_scan = self._last_scan
+        if self.key and (self._is_scan or tally.changes):
+            record = tally.record()
+            succeeded = {} if record.troubles or record.held_back else {"succeeded_at": time.time()}
+            update_source(
+                self._resources.database, self.key, last_pass=msgspec.json.encode(record).decode(), **succeeded
+            )
+        self._is_scan = False
+        return tally, unfinished
+
+    def _scan(self, checksum: bool, take_over: bool) -> None:
+        resources, mirror = self._resources, self.mirror
+        owned = ownership.find(resources, mirror, take_over=take_over)
+        self.key = owned.row.key
+        if mirror.is_configured and not owned.inherits and owned.row.last_pass is None:
+            # So that the console can say why even the first pass cannot finish.
+            ownership.remember(resources, owned.row)
+        listing, owned = list_source(mirror, owned)
+        self._prepare_destinations()
+        if owned.inherits:
+            ownership.remember(resources, owned.row)
+            self._adopt()
+        owned = ownership.claim(resources, mirror, owned)
+        ownership.remember(resources, owned.row)
+        comparer = Comparer(mirror, owned, plan_of(resources, mirror, bulk=False))
+        found = survey(resources, mirror, owned, comparer, listing, checksum=checksum or self._policy.reconverts)
+        self._begin(found, comparer)
+
+    def _prepare_destinations(self) -> None:
+        _ = self._resources.marked_working
+        known = self._resources.reader.places()
+        for store in (site.open() for site in self.mirror.sites):
+            if store.location in known and not self._client.by_hand:
+                marks.require_mark(store, known[store.location].mark)
+            else:
+                places.set_up(self._resources, store)
+
+    def _adopt(self) -> None:
+        from docsaga.client.sync.adoption import Adoption
+
+        adoption = Adoption(self._client, self.mirror, self.key, plan_of(self._resources, self.mirror, bulk=True))
+        self._start_workers()
+        self.tally.adopted = sum(
+            each is not None and each.state == "completed" for each in adoption.see_through(self._follower, wait=True)
+        )
+
+    def _begin(self, found: Survey, comparer: Comparer) -> None:
+        differences, mirror = found.differences, self.mirror
+        while self._removed_at and self._removed_at[0] < time.monotonic() - _REMOVALS_REMEMBERED_SECONDS:
+            self._removed_at.popleft()
+        self.tally.note(found, len(self._removed_at), self._max_delete)
+        removals = [] if self.tally.held_back else [each for each in differences.removals if not self._is_back(each)]
+        self._removed_at.extend([time.monotonic()] * len(removals))
+        self._note_skipped(differences)
+        plan = plan_of(self._resources, mirror, bulk=len(differences.files) >= BULK_FROM)
+        self._job = job = self._job or SyncJob(self._client, self.key, mirror.pipeline, comparer, plan, self._policy)
+        job.comparer, job.plan = comparer, plan
+        # Additions go first, since a renamed file takes its conversion from the document that is about to be removed.
+        awaited = {file.after for file in differences.files}
+        work = (
+            *(each for each in removals if each.id in awaited),
+            *differences.files,
+            *(each for each in removals if each.id not in awaited),
+        )
+        job.waiting = deque(file for file in work if not job.has(file.id))
+
+    def _is_back(self, removal: MirroredFile) -> bool:
+        """Some programs save a file by removing it and renaming another to its name."""
+        source = self.mirror.source
+        listing = source.list_file(removal.path, self.mirror.selection) if isinstance(source, FolderSource) else None
+        return bool(listing and listing.files)
+
+    def _note_skipped(self, found: Differences) -> None:
+        if found.noted or found.forgotten:
+            with transaction(self._resources.database) as writer:
+                writer.put_files(found.noted)
+                for chunk in chunks(found.forgotten):
+                    writer.drop(tables.files, chunk)
+
+    def _start_workers(self) -> None:
+        dispatcher = self._client.dispatcher
+        if self._resources.settings.broker_url:
+            dispatcher.join_broker(site.destination for site in self.mirror.sites)
+        if self._client.by_hand:
+            steps = self._resources.catalog.pipelines[self.mirror.pipeline].plan.steps
+            dispatcher.require_healthy(step.worker for step in steps if step.code)

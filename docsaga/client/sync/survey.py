@@ -1,0 +1,115 @@
+"""Looks at a source, its destinations and the log, and says what a pass would do. It changes nothing."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec import json
+from msgspec.structs import replace
+
+from docsaga.client.sync import ownership
+from docsaga.client.sync.comparing import Comparer, Differences, MirroredFile
+from docsaga.client.sync.job import Change, unstaged
+from docsaga.client.sync.mirror import Mirror
+from docsaga.client.sync.ownership import Ownership
+from docsaga.coordinator.documents.requests import judge
+from docsaga.coordinator.documents.revisions import fingerprint
+from docsaga.errors import CheckFailedError
+from docsaga.events.log.mirrors import read_mirror
+from docsaga.events.plans import FOLDER, Plan
+from docsaga.events.submissions import Options
+from docsaga.events.values import Mirrored, Problem
+from docsaga.participants.errors import RefusedError
+from docsaga.participants.intake.naming import as_text
+from docsaga.participants.stores import marks
+from docsaga.sources import candidates
+from docsaga.sources.candidates import SourceFile
+from docsaga.sources.selection import OWN, Listing
+from docsaga.wiring.resources import Resources
+
+
+class Survey(NamedTuple):
+    differences: Differences
+    size: int
+    """How many documents the mirror has."""
+    outdated: int
+
+
+def plan_of(resources: Resources, mirror: Mirror, *, bulk: bool) -> Plan:
+    return resources.catalog.plan_for(
+        mirror.sites, Options(pipeline=mirror.pipeline, priority="bulk" if bulk else "normal")
+    )
+
+
+def list_source(mirror: Mirror, owned: Ownership) -> tuple[Listing, Ownership]:
+    """Raises `CheckFailedError` if the source is not there. Also gives the mounts that it has now."""
+    source, where = mirror.source, as_text(mirror.source.describe())
+    listing = source.list(mirror.selection)
+    if reason := listing.unreadable.get(""):
+        raise CheckFailedError(f"{where} cannot be read: {reason}. Nothing was removed.")
+    # After the listing, so that an unmount in the middle of it is seen too.
+    before, now = json.decode(owned.row.mounts, type=list[str]), list(source.mounts())
+    if before and now and before[0] != now[0] and before[0] not in marks.mount_points():
+        raise CheckFailedError(
+            f"{where} was on {before[0]}, which is not mounted. Nothing was removed. Mount it; or, if the files are "
+            "here for good, run this again with --take-over."
+        )
+    for point in (each for each in before[1:] if each not in now):
+        inside = f"{FOLDER}{point}".removeprefix(source.location)
+        if os.path.lexists(point):
+            listing.unreadable[inside] = (
+                "a drive was mounted there, and is not now. If it is gone for good, remove the folder"
+            )
+            now.append(point)
+    return listing, owned._replace(row=owned.row._replace(mounts=json.encode(now).decode()))
+
+
+def survey(
+    resources: Resources, mirror: Mirror, owned: Ownership, comparer: Comparer, listing: Listing, *, checksum: bool
+) -> Survey:
+    known, seen = read_mirror(resources.database, owned.row.key) if resources.has_log else ({}, {})
+    if known and not (
+        listing.files or listing.undecided or listing.unreadable or set(listing.skipped.values()) - {OWN}
+    ):
+        raise CheckFailedError(
+            f"{as_text(mirror.source.describe())} has no files, as if its drive were not mounted. Nothing was removed. "
+            "If it is meant to be empty, `docsaga delete` removes its documents."
+        )
+    present = {}
+    for store in (site.open() for site in mirror.sites):
+        is_needed = known and not marks.is_missing_folder(store)
+        present[store.location] = {entry.key for entry in store.list(mirror.prefix)} if is_needed else set()
+    today = fingerprint(plan_of(resources, mirror, bulk=False).steps)
+    outdated = sum(each.fingerprint not in (None, today) for each in known.values())
+    return Survey(comparer.compare(listing, known, seen, present, checksum=checksum), len(known), outdated)
+
+
+def dry_run(
+    resources: Resources, mirror: Mirror, *, checksum: bool, take_over: bool
+) -> tuple[Survey, Iterator[Change]]:
+    """The changes are those of files. The survey has the removals."""
+    listing, owned = list_source(mirror, ownership.find(resources, mirror, take_over=take_over))
+    plan = plan_of(resources, mirror, bulk=False)
+    comparer = Comparer(mirror, owned, plan)
+    found = survey(resources, mirror, owned, comparer, listing, checksum=checksum)
+
+    def would_change(file: MirroredFile) -> bool:
+        state = resources.load_all([file.id])[file.id] if file.known else None
+        if state is None or isinstance(state, Problem) or state.in_flight:
+            return True
+        try:
+            assert isinstance(file.content, SourceFile)
+            file.sha256 = file.sha256 or candidates.digest_of(file.content, resources.settings.convert.max_file_bytes)
+        except RefusedError:
+            return not file.is_reported
+        request = unstaged(file, Mirrored(owned.row.key, file.path), mirror.pipeline, plan, comparer)
+        return judge(state, replace(request, source=None), 0) != []
+
+    return found, (foreseen(resources, file, would_change(file)) for file in found.differences.files)
+
+
+def foreseen(resources: Resources, file: MirroredFile, changes: bool) -> Change:
+    """With the document as it is now. One that is new has version 0."""
+    status = resources.reader.statuses([file.id]).get(file.id) if file.known else None
+    summary = status.summary if status else replace(file.failed("", ""), state="running", error=None)
+    return Change(file.path, file.change if changes else None, summary)

@@ -1,0 +1,94 @@
+"""What a pass did, for its summary, its exit status, its report and the console."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+
+from docsaga.client.sync.job import Change
+from docsaga.client.sync.survey import Survey
+from docsaga.events.summary import Summary
+from docsaga.participants.intake.naming import as_text
+from docsaga.reports.sources import LastPass
+from docsaga.reports.terminal import counted
+
+_FEW_REMOVALS = 10
+
+
+@dataclass
+class Tally:
+    counts: Counter[str] = field(default_factory=Counter)
+    """Added, updated, removed, unchanged and failed; and `failed before`, of files whose failure was reported."""
+    skipped_files: dict[str, str] = field(default_factory=dict)
+    without_output: dict[str, Summary] = field(default_factory=dict)
+    troubles: list[str] = field(default_factory=list)
+    """Why the pass could not finish."""
+    held_back: int = 0
+    outdated: int = 0
+    adopted: int = 0
+    last_scan: "Tally | None" = None
+    """Set for a pass over a few files, which takes what it did not look at from there."""
+
+    @property
+    def changes(self) -> int:
+        return sum(self.counts[kind] for kind in ("added", "updated", "removed", "failed"))
+
+    @property
+    def exit_status(self) -> int:
+        return 3 if self.troubles or self.held_back else 1 if self.counts["failed"] else 0
+
+    def note(self, found: Survey, removed_lately: int, max_delete: int | None) -> None:
+        differences, removals = found.differences, len(found.differences.removals)
+        self.counts["unchanged"], self.outdated = differences.unchanged, found.outdated
+        self.skipped_files = {as_text(path): reason for path, reason in differences.skipped.items()}
+        for path, reason in differences.unlisted.items():
+            self.troubles.append(f"{as_text(path)} cannot be read: {reason}. Nothing in it was removed.")
+            self.skipped_files[as_text(path)] = f"cannot be read: {reason}"
+        together = removals + removed_lately
+        is_most = together > _FEW_REMOVALS and 2 * together > found.size + removed_lately
+        self.held_back = removals if (is_most if max_delete is None else removals > max_delete) else 0
+
+    def count(self, change: Change) -> None:
+        is_good = change.summary.state in ("completed", "deleted") or change.change is not None
+        self.counts[
+            "failed" if change.is_new_failure else (change.change or "unchanged") if is_good else "failed before"
+        ] += 1
+        if change.change != "removed" and change.summary.state != "completed" and not change.summary.outputs:
+            self.without_output[change.path] = change.summary
+
+    def record(self) -> LastPass:
+        last_scan = self.last_scan
+        whole, counts = last_scan or self, self.counts
+        unchanged = counts["unchanged"]
+        if last_scan:
+            current = sum(last_scan.counts[kind] for kind in ("added", "updated", "unchanged"))
+            unchanged = max(0, current - counts["updated"])
+        return LastPass(
+            at=time.time(),
+            added=counts["added"],
+            updated=counts["updated"],
+            removed=counts["removed"],
+            unchanged=unchanged,
+            failed=counts["failed"],
+            skipped=len(whole.skipped_files),
+            failed_before=whole.counts["failed before"],
+            held_back=whole.held_back,
+            outdated=whole.outdated,
+            troubles=self.troubles[:10],
+        )
+
+    def remarks(self) -> list[str]:
+        remarks = [f"Took over {counted(self.adopted, 'document')}."] if self.adopted else []
+        if before := self.counts["failed before"]:
+            files = counted(before, "file that failed earlier has", "files that failed earlier have")
+            remarks.append(f"{files} not changed. `docsaga status --state failed` says why.")
+        if self.outdated:
+            documents = counted(self.outdated, "document is", "documents are")
+            remarks.append(f"{documents} outdated. `docsaga reconvert --outdated` brings them up to date.")
+        return remarks
+
+    def complaints(self) -> list[str]:
+        if not self.held_back:
+            return self.troubles
+        held = counted(self.held_back, "removal was", "removals were")
+        remedy = f"If those files are really gone, run `docsaga sync` with --max-delete {self.held_back}."
+        return [*self.troubles, f"{held} held back. {remedy}"]

@@ -1,0 +1,82 @@
+"""Keeps a mirror current: on a folder's events, on an interval, and when someone asks."""
+
+import threading
+import time
+from collections.abc import Iterator
+
+import structlog
+
+from docsaga.client.client import Client
+from docsaga.client.sync.job import Change, Policy
+from docsaga.client.sync.mirror import Mirror
+from docsaga.client.sync.passes import Sync
+from docsaga.client.sync.tally import Tally
+from docsaga.errors import UsageError
+from docsaga.events.faults import describe
+from docsaga.events.log.database import LogError
+from docsaga.events.log.mirrors import read_sources
+from docsaga.sources.events import FolderEvents
+from docsaga.sources.folder import FolderSource
+from docsaga.wiring.resources import Resources
+
+WATCHING = Policy(settle_seconds=0.5, retry_after_seconds=3600)
+
+_LOOK_SECONDS = 1
+_TROUBLE_SECONDS = 15
+_FEW_PENDING = 20
+
+
+def watch(
+    resources: Resources, sync: Sync, stopping: threading.Event, *, checksum: bool = False, take_over: bool = False
+) -> Iterator[Change | Tally]:
+    """Gives each change, and each pass's tally. The options are for the first pass."""
+    source = sync.mirror.source
+    with FolderEvents(source.root if isinstance(source, FolderSource) else None, sync.mirror.selection.own) as events:
+        sync.scan(checksum=checksum, take_over=take_over)
+        scanned_at, started_at, is_scan, wants_scan, has_trouble = time.monotonic(), time.time(), True, False, False
+        while not stopping.is_set():
+            for change in sync.work():
+                if stopping.is_set():
+                    return
+                if change:
+                    yield change
+                elif paths := events.take(0):
+                    wants_scan |= not sync.look_at(paths)
+                # A long conversion must not keep a removal waiting.
+                if change is None and wants_scan and sync.pending <= _FEW_PENDING:
+                    sync.scan()
+                    scanned_at, started_at, is_scan, wants_scan = time.monotonic(), time.time(), True, False
+            tally, unfinished = sync.finish()
+            if is_scan or tally.changes or tally.troubles:
+                has_trouble = bool(tally.troubles)
+                yield tally
+            paths = set() if wants_scan else events.take(_LOOK_SECONDS)
+            interval_seconds = min(sync.mirror.interval_seconds, _TROUBLE_SECONDS if has_trouble else float("inf"))
+            is_due = time.monotonic() - scanned_at >= interval_seconds or _is_wanted(resources, sync.key, started_at)
+            is_scan = wants_scan or is_due or (bool(paths or unfinished) and not sync.look_at({*paths, *unfinished}))
+            if is_scan:
+                events.renew()
+                scanned_at, started_at, wants_scan = time.monotonic(), time.time(), False
+                sync.scan()
+
+
+def keep_current(client: Client, mirror: Mirror, stopping: threading.Event) -> None:
+    """For a service: it logs, and starts again after any error."""
+    log = structlog.get_logger().bind(source=mirror.name)
+    while not stopping.is_set():
+        try:
+            for news in watch(client.resources, Sync(client, mirror, WATCHING), stopping):
+                if isinstance(news, Tally):
+                    log.info("synced", summary=str(news.record()))
+                    for complaint in news.complaints():
+                        log.warning(complaint)
+        except Exception as error:
+            is_explained = isinstance(error, UsageError | LogError)
+            log.error(
+                str(error) if is_explained else f"docsaga failed on a pass ({describe(error)}). Please report this."
+            )
+            stopping.wait(_TROUBLE_SECONDS)
+
+
+def _is_wanted(resources: Resources, key: str, since: float) -> bool:
+    return any(row.key == key and (row.wanted_at or 0) > since for row in read_sources(resources.database))

@@ -1,0 +1,67 @@
+"""A mirrored file's id, and its key in each kind of store: as close to its path as the store allows."""
+
+import re
+import unicodedata
+from pathlib import PurePosixPath
+
+from docsaga.events.values import TEXT_SUFFIXES
+from docsaga.participants.intake.naming import as_text, cut, digest, document_id, document_name
+from docsaga.participants.stores.interface import LONGEST_KEY_BYTES, LONGEST_SEGMENT_BYTES, RESERVED_PREFIX
+
+_OUR_SUFFIXES = (*TEXT_SUFFIXES, ".pictures")
+_LONGEST_NAME_BYTES = LONGEST_SEGMENT_BYTES - max(map(len, _OUR_SUFFIXES))
+_LONGEST_STEM_BYTES = LONGEST_KEY_BYTES - len(".pictures/9999999-9999999/99999.jpeg")
+_TAG_LENGTH = 8
+_NOWHERE = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\\\\ufffe\uffff]")
+_NOT_ON_WINDOWS = re.compile(r'[:*?"<>|]')
+
+
+def path_text(path: str) -> str:
+    """A path as the log holds it. Bytes that are not UTF-8 are escaped, in a way that keeps two paths apart."""
+    if path.isascii() and "\\x" not in path:
+        return path
+    return as_text(path.replace("\\", "\\\\")) if "\\x" in as_text(path) else path
+
+
+def mirrored_id(source_key: str, path: str) -> str:
+    return document_id(document_name(path), f"{source_key}\0{path}", "sync")
+
+
+def folded(path: str) -> str:
+    """Equal for paths that Windows or macOS take for the same."""
+    return unicodedata.normalize("NFC", path).casefold()
+
+
+def stem_for(path: str, prefix: str, location: str, *, restricted: bool = False, is_twin: bool = False) -> str:
+    """The Markdown's key without `.md`. A name that must change gets a hash of the true one, so that none collide.
+
+    `restricted` is for a folder that folds case or refuses characters, and `is_twin` for a path that there would be
+    taken for another.
+    """
+    *folders, name = path.split("/")
+    no_last_dot = restricted or location.startswith("azure:")
+    parts = []
+    for folder in folders:
+        # `a.docx.md/` would stand where the Markdown of `a.docx` goes.
+        must_change = folder.lower().endswith(_OUR_SUFFIXES) or folder in ("", ".", "..")
+        must_change |= no_last_dot and folder.endswith((".", " "))
+        parts.append(_fitted(folder, LONGEST_SEGMENT_BYTES, restricted, folder if must_change else None))
+    parts.append(_fitted(name, _LONGEST_NAME_BYTES, restricted, path if is_twin else None, keeps_extension=True))
+    if location.startswith("couchdb:") and not prefix and parts[0].startswith("_"):
+        parts[0] = _fitted(f"-{parts[0]}", _LONGEST_NAME_BYTES, False, parts[0])
+    stem = prefix + "/".join(parts)
+    if (excess := len(stem.encode()) - _LONGEST_STEM_BYTES) > 0:
+        folder = "/".join(parts[:-1])
+        start = cut(folder, len(folder.encode()) - excess - _TAG_LENGTH - 2)
+        stem = f"{prefix}{start.rpartition('/')[0]}/~{digest(*folders)[:_TAG_LENGTH]}/{parts[-1]}"
+    return stem
+
+
+def _fitted(name: str, most_bytes: int, restricted: bool, tag_of: str | None, *, keeps_extension: bool = False) -> str:
+    clean = _NOWHERE.sub("_", _NOT_ON_WINDOWS.sub("_", name) if restricted else name)
+    clean = f"_{clean}" if clean.startswith(RESERVED_PREFIX) else clean
+    if clean == name and tag_of is None and len(name.encode()) <= most_bytes:
+        return name
+    extension = PurePosixPath(clean).suffix[:12] if keeps_extension else ""
+    ending = f"~{digest(tag_of or name)[:_TAG_LENGTH]}{extension}"
+    return cut(clean.removesuffix(extension), most_bytes - len(ending.encode())) + ending

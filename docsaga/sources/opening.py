@@ -1,0 +1,49 @@
+"""From what a user gave, and the settings, to a source and the selection of its files."""
+
+import os
+from collections.abc import Sequence
+
+from docsaga.events.plans import FOLDER
+from docsaga.participants.convert import formats
+from docsaga.participants.stores.opening import open_store
+from docsaga.participants.stores.settings import FolderSettings, key_prefix, location_of
+from docsaga.settings import destinations
+from docsaga.settings.destinations import Site
+from docsaga.settings.schema import PipelineSettings, Settings
+from docsaga.sources.folder import FolderSource
+from docsaga.sources.selection import Selection
+from docsaga.sources.source import Source
+from docsaga.sources.store import StoreSource
+
+JSON_LINES = (".jsonl", ".ndjson")
+
+
+def in_store(settings: Settings, given: str) -> Source | None:
+    """For `NAME:prefix`. A path that exists is never taken for one."""
+    name, colon, prefix = given.partition(":")
+    table = "stores" if name in settings.stores else "destinations" if name in settings.destinations else None
+    if not colon or table is None or os.path.lexists(given):
+        return None
+    store = getattr(settings, table)[name]
+    if isinstance(store, FolderSettings):
+        return FolderSource(location_of(store).removeprefix(FOLDER) + key_prefix(prefix))
+    return StoreSource(name, open_store(store, setting=f"{table}.{name}"), prefix)
+
+
+def selection_for(
+    settings: Settings,
+    pipeline: PipelineSettings | None,
+    sites: Sequence[Site],
+    exclude: Sequence[str],
+    include: Sequence[str],
+) -> Selection:
+    """A client with only the broker's address knows no pipeline, and takes every file."""
+    own = {site.destination.location for site in (*sites, *destinations.configured(settings).values())}
+    own |= {location_of(settings.working_store), f"{FOLDER}{os.path.realpath(settings.home)}/"}
+    if pipeline and pipeline.input == "json":
+        return Selection(
+            exclude, include, own, lambda name: name.lower().endswith((".json", *JSON_LINES)), lambda _: "not JSON"
+        )
+    if pipeline and pipeline.converts:
+        return Selection(exclude, include, own, formats.has_document_name, formats.why_skipped)
+    return Selection(exclude, include, own, lambda _: True, lambda _: None)

@@ -1,0 +1,87 @@
+"""Which files of a source are documents, and why the others are skipped."""
+
+import fnmatch
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from docsaga.reports.terminal import counted
+
+LOCK, EXCLUDED, OWN, LINK, SPECIAL = (
+    "lock file",
+    "excluded",
+    "docsaga's own",
+    "link to a folder",
+    "not an ordinary file",
+)
+UNFINISHED = "still being written"
+
+# Word's and LibreOffice's locks, and what macOS leaves beside each file on a foreign disk.
+_LOCK_PREFIXES = ("~$", ".~lock.", "._")
+_NOUNS = {
+    LOCK: ("lock file", "lock files"),
+    EXCLUDED: ("excluded file or folder", "excluded files and folders"),
+    OWN: ("folder of docsaga's own", "folders of docsaga's own"),
+    LINK: ("link to a folder", "links to folders"),
+}
+_MOST_KINDS_NAMED = 8
+
+
+@dataclass(slots=True)
+class Listing:
+    """Paths are relative to the source. A signature changes when its file does."""
+
+    files: dict[str, str] = field(default_factory=dict)
+    """Each with its signature."""
+    undecided: dict[str, str] = field(default_factory=dict)
+    """Likewise, files of which only the content can tell whether they are wanted."""
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Each with the reason."""
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """Folders that could not be listed and files that could not be looked at, each with the reason."""
+
+
+class Selection:
+    def __init__(
+        self,
+        exclude: Sequence[str],
+        include: Sequence[str],
+        own: Collection[str],
+        is_wanted_name: Callable[[str], bool],
+        why_unwanted: Callable[[Path], str | None],
+    ) -> None:
+        """`own` are the locations of docsaga's own folders. `why_unwanted` is for files whose name is not wanted."""
+        self.own, self.why_unwanted, self._is_wanted_name = own, why_unwanted, is_wanted_name
+        self._exclude, self._include = _matcher(exclude), _matcher(include)
+
+    def reason_to_skip(self, name: str, path: str, roots: Iterable[str]) -> str | None:
+        """For a file or a folder. A pattern may also spell its path from one of `roots`."""
+        if self._exclude and _matches(self._exclude, name, path, roots):
+            return EXCLUDED
+        return LOCK if name.startswith(_LOCK_PREFIXES) else OWN if name.startswith(".docsaga") else None
+
+    def takes(self, name: str, path: str, roots: Iterable[str]) -> bool:
+        return self._is_wanted_name(name) or bool(self._include and _matches(self._include, name, path, roots))
+
+
+def describe_skipped(reasons: Iterable[str]) -> str | None:
+    counts = Counter(reasons)
+    named = counts.most_common(_MOST_KINDS_NAMED)
+    parts = [
+        counted(count, *_NOUNS[why]) if why in _NOUNS else f"{counted(count, 'file')} ({why})" for why, count in named
+    ]
+    if others := counts.total() - sum(count for _, count in named):
+        parts.append(f"{others:,} more")
+    return f"Skipped {', '.join(parts)}." if parts else None
+
+
+def _matcher(patterns: Sequence[str]) -> re.Pattern[str] | None:
+    # `**/` also stands for no folder at all, and a trailing slash only says that a folder is meant.
+    plain = (each.removeprefix(start).rstrip("/") for each in patterns for start in ("./", "**/"))
+    return re.compile("|".join(map(fnmatch.translate, plain))) if patterns else None
+
+
+def _matches(pattern: re.Pattern[str], name: str, path: str, roots: Iterable[str]) -> bool:
+    return any(map(pattern.match, (name, path, *(f"{root}/{path}" for root in roots))))

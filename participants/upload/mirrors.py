@@ -1,0 +1,39 @@
+"""In a mirror, a document's keys lie among other people's files. Its front matter says which are ours."""
+
+from docsaga.events.commands import Claim, Target
+from docsaga.events.front_matter import FrontMatter
+from docsaga.events.values import File
+from docsaga.participants.errors import PermanentError
+from docsaga.participants.stores import small_objects
+from docsaga.participants.stores.interface import Store
+
+
+def owner_of(store: Store, key: str) -> str | None:
+    """The id of the document that a Markdown file is of."""
+    front_matter = FrontMatter.read(small_objects.read(store, key) or b"")
+    return front_matter.id if front_matter else None
+
+
+def claim(store: Store, document_id: str, target: Target, files: list[File]) -> Claim:
+    """Makes sure, before anything is written, that no key of the delivery has someone else's file."""
+    keys = {target.prefix + file.name: file for file in files}
+    markdown = next((key for key in keys if key.endswith(".md")), None)
+    is_ours = markdown is not None and store.head(markdown).exists
+    if markdown and is_ours and owner_of(store, markdown) != document_id:
+        raise taken(markdown, target)
+    if target.mode == "write" and not is_ours:
+        assert target.rendering is not None
+        pictures = target.prefix + target.rendering.pictures
+        there = (
+            {entry.key for entry in store.list(pictures)} if any(key.startswith(pictures) for key in keys) else set()
+        )
+        there |= {key for key in keys if key != markdown and not key.startswith(pictures) and store.head(key).exists}
+        for key in sorted(there & keys.keys() - {target.prefix + name for name in target.back_up}):
+            if small_objects.digest_of(store, key) != keys[key].sha256:
+                raise taken(key, target)
+    return Claim(target.prefix)
+
+
+def taken(key: str, target: Target) -> PermanentError:
+    message = f"{key} in {target.destination} is not this document's, and is left alone. Move it away, then sync again."
+    return PermanentError("key_taken", message, acted=False)
