@@ -1,0 +1,50 @@
+"""A site with a folder `drive`, which is mirrored to `mirror`."""
+
+import os
+import re
+import time
+from urllib.parse import unquote
+
+import yaml
+
+from tests.documents import word_document
+from tests.site import files_under
+
+
+def save(site, path, text="Some words.", pictures=1, *, content=None):
+    """As if some time ago, so that a pass need not wait for the file to settle."""
+    file = site.write(f"drive/{path}", word_document(text, pictures) if content is None else content)
+    os.utime(file, ns=(time.time_ns() - 100 * 10**9,) * 2)
+    return file
+
+
+def sync(site, *options, expect=0):
+    """By path, what changed."""
+    return {each["path"]: each for each in site.json("sync", "drive", "--to", "mirror", *options, expect=expect)}
+
+
+def changes(site, *options, expect=0):
+    return {path: each["change"] for path, each in sync(site, *options, expect=expect).items()}
+
+
+def split(markdown):
+    """The front matter, as a YAML parser reads it, and the rest."""
+    _, front_matter, body = markdown.decode().split("---\n", 2)
+    return yaml.safe_load(front_matter), body
+
+
+def mirrored(files):
+    """By source path, the front matter and the body, with each link replaced by its picture. Nothing else may be there."""
+    documents, accounted = {}, set()
+    for key in (key for key in files if key.endswith(".md")):
+        fields, body = split(files[key])
+        folder = key.removesuffix(key.rpartition("/")[2])
+        pictures = [folder + unquote(link) for link in re.findall(r"!\[.*?\]\((.*?)\)", body)]
+        documents[fields["source"]] = fields, re.sub(r"\]\(.*?\)", "]", body), [files[each] for each in pictures]
+        accounted |= {key, *pictures, f"{key.removesuffix('.md')}.chunks.jsonl"}
+    assert files.keys() <= accounted
+    return documents
+
+
+def texts(site, folder="mirror"):
+    return {path: body.split("\n")[1] for path, (_, body, _) in mirrored(files_under(site / folder)).items()}

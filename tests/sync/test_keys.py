@@ -1,0 +1,70 @@
+import unicodedata
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from docsaga.events.front_matter import FrontMatter
+from docsaga.participants.stores.interface import require_valid_key
+from docsaga.sources import keys
+
+PIECES = [
+    "a",
+    "A",
+    ".docx",
+    ".md",
+    ".pictures",
+    "é",
+    "e\u0301",
+    "я" * 60,
+    "#",
+    ":",
+    "_",
+    ".",
+    " ",
+    "\\",
+    "\\xe9",
+    "\udce9",
+    "\n",
+]
+NAMES = st.lists(st.sampled_from([*PIECES, ".docsaga"]), min_size=1, max_size=4).map("".join)
+PATHS = st.lists(NAMES, min_size=1, max_size=5).map("/".join)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.sets(PATHS, max_size=12), st.sampled_from(["folder:/m/", "azure://a/c/", "couchdb://h/d/"]), st.booleans())
+def test_every_path_gets_keys_that_the_store_takes_and_that_stand_in_no_others_way(raw_paths, location, restricted):
+    paths = [keys.path_text(path) for path in raw_paths]
+    twins = [keys.folded(path) for path in paths]
+    stems = [
+        keys.stem_for(
+            path, "", location, restricted=restricted, is_twin=restricted and twins.count(keys.folded(path)) > 1
+        )
+        for path in paths
+    ]
+    used = [stem + end for stem in stems for end in (".md", ".chunks.jsonl", ".pictures/12-345/0001.jpeg")]
+    for key in used:
+        require_valid_key(key)
+        assert not key.startswith("_") or not location.startswith("couchdb")
+        assert "/.docsaga" not in f"/{key}"
+    seen = [keys.folded(key) if restricted else key for key in used]
+    assert len(set(seen)) == len(seen) == 3 * len(raw_paths)
+    assert not any(other.startswith(f"{key}/") for key in seen for other in seen)
+
+
+@pytest.mark.parametrize(
+    "path", ["hr/leave.docx", "Отчёт #2 (май).docx", "a.docx.md", unicodedata.normalize("NFD", "é.pdf"), "a:b?.pdf"]
+)
+def test_a_name_that_the_store_takes_stays_as_it_is(path):
+    assert keys.stem_for(path, "team/", "cos://host/bucket/") == f"team/{path}"
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.text() | st.sampled_from(["---\n", "a: b #c", "\x85\u2028", "007", "null"]))
+def test_any_path_stays_text_in_front_matter(path):
+    fields = FrontMatter(path, "0" * 64, "1e3", 2, "docling 2.1", ["no"])
+    assert FrontMatter.read(f"{fields.text()}Text".encode()) == fields
+    assert yaml.safe_load(fields.text().removesuffix("---\n\n")) == {
+        name: getattr(fields, name) for name in fields.__struct_fields__
+    }

@@ -1,0 +1,102 @@
+"""A mirror loses nothing by accident."""
+
+import shutil
+
+from tests.servers.small_disk import SmallDisk
+from tests.site import Site, files_under
+from tests.sync.drive import changes, mirrored, save, sync, texts
+
+
+def test_a_source_that_is_missing_or_empty_or_loses_most_of_its_files_retires_nothing_until_that_is_allowed(site):
+    for number in range(20):
+        save(site, f"{'many' if number < 12 else 'few'}/{number}.docx", pictures=0)
+    sync(site)
+    delivered = files_under(site / "mirror")
+
+    (site / "drive").rename(site / "away")
+    assert "cannot be read" in site.call("sync", "drive", "--to", "mirror", expect=3).stderr
+    (site / "drive/lost+found").mkdir(parents=True)
+    assert "has no files" in site.call("sync", "drive", "--to", "mirror", "--max-delete", "99", expect=3).stderr
+    assert files_under(site / "mirror") == delivered
+
+    (site / "away/few").rename(site / "drive/few")
+    save(site, "new.docx")
+    assert changes(site, "--dry-run", expect=3) == changes(site, expect=3) == {"new.docx": "added"}
+    assert "--max-delete 12" in site.call("sync", "drive", "--to", "mirror", "--max-delete", "11", expect=3).stderr
+    assert list(changes(site, "--max-delete", "12").values()) == ["removed"] * 12
+
+
+def test_a_drive_that_is_not_mounted_retires_nothing_even_if_its_mount_point_has_files(site):
+    with SmallDisk(2**22) as outer, SmallDisk(2**22) as inner, outer.removable(site / "drive") as drive:
+        save(site, "a.docx")
+        with inner.removable(site / "drive/share") as share:
+            save(site, "share/b.docx")
+            sync(site)
+            share.unmount()
+            assert "a drive was mounted there" in site.call("sync", "drive", "--to", "mirror", expect=3).stderr
+        drive.unmount()
+        save(site, "stray.docx")
+        assert "is not mounted" in site.call("sync", "drive", "--to", "mirror", expect=3).stderr
+    assert texts(site).keys() == {"a.docx", "share/b.docx"}
+
+
+def test_a_folder_that_cannot_be_read_retires_nothing_in_it(site):
+    save(site, "hr/a.docx")
+    save(site, "b.docx")
+    save(site, "c.docx")
+    sync(site)
+    shutil.rmtree(site / "drive/hr")
+    (site / "drive/hr").symlink_to("hr")
+    (site / "drive/b.docx").unlink()
+    assert (changes(site, expect=3), texts(site).keys()) == ({"b.docx": "removed"}, {"hr/a.docx", "c.docx"})
+
+
+def test_files_that_docsaga_did_not_write_are_neither_overwritten_nor_removed(site):
+    theirs = {"a.docx.md": b"Mine.", "b.docx.pictures/001.png": b"Mine too.", "notes.md": b"---\ntitle: x\n---\n"}
+    for key, content in theirs.items():
+        site.write(f"mirror/{key}", content)
+    for name in ("a", "b", "c", "d"):
+        save(site, f"{name}.docx", name)
+    assert {path for path, each in sync(site, expect=1).items() if each["error"]} == {"a.docx", "b.docx"}
+
+    theirs |= {"c.docx.md": b"I replaced it.", "d.docx.md": b"And this."}
+    for key, content in theirs.items():
+        site.write(f"mirror/{key}", content)
+    save(site, "c.docx", "Edited")
+    (site / "drive/d.docx").unlink()
+    assert sync(site, expect=1)["c.docx"]["error"]["code"] == "key_taken"
+    site.call("delete", "--since", "1h", "--yes")
+    assert files_under(site / "mirror") == theirs
+
+
+def test_a_second_source_or_log_is_refused_and_a_lost_home_or_moved_source_is_taken_over_in_place(site, tmp_path):
+    for name in ("same", "edited", "gone"):
+        save(site, f"{name}.docx", name, pictures=2)
+    sync(site)
+    save(site, "same.docx", "same again", pictures=2)
+    sync(site)
+    delivered = files_under(site / "mirror")
+
+    site.write("other/x.docx", (site / "drive/same.docx").read_bytes())
+    assert f"a mirror of {site / 'drive'}." in site.call("sync", "other", "--to", "mirror", expect=2).stderr
+    shutil.rmtree(site / ".docsaga")
+    assert "--take-over" in site.call("sync", "drive", "--to", "mirror", expect=2).stderr
+    assert files_under(site / "mirror") == delivered
+
+    save(site, "edited.docx", "edited since")
+    (site / "drive/gone.docx").unlink()
+    assert changes(site, "--take-over") == {"edited.docx": "updated", "gone.docx": "removed"}
+    now = files_under(site / "mirror")
+    assert texts(site) == {"same.docx": "same again", "edited.docx": "edited since"}
+    assert {key: now[key] for key in now if "same" in key} == {
+        key: delivered[key] for key in delivered if "same" in key
+    }
+    assert mirrored(now)["edited.docx"][0]["revision"] == 2
+
+    moved = Site(site.folder.rename(tmp_path / "moved"))
+    assert changes(moved) == {}
+    (moved / "drive").rename(moved / "renamed")
+    moved.call("sync", "renamed", "--to", "mirror", expect=2)
+    assert moved.json("sync", "renamed", "--to", "mirror", "--take-over") == []
+    assert files_under(moved / "mirror") == now
+    moved.call("verify")
