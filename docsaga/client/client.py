@@ -74,7 +74,7 @@ class Client:
         """Retries, reconverts, cancels or deletes."""
         stager, is_bulk = Stager(self.resources.working, self.resources.catalog), len(changes) >= BULK_FROM
         requests = [stager.change(each, self.sender(idempotency_key), bulk=is_bulk) for each in changes]
-        return self.request(requests, repeatable=idempotency_key is not None)
+        return self.request(requests, repeatable=bool(idempotency_key))
 
     def request(self, requests: Sequence[Request], *, repeatable: bool = False) -> Iterator[Answer]:
         """The core is asked first, and a request that would change nothing is not sent.
