@@ -130,6 +130,8 @@ def _delivery(state: DocumentState, event: history.RunStarted, order: DeliveryOr
         state.deliveries.append(Delivery(order.number, destination, *fields, event.revision))
     delivery = state.deliveries[order.number]
     delivery.destination = destination
+    if order.repair and order.fence:
+        state.fences[destination.location] = order.fence
     if delivery.stages and not order.repair:
         # The run takes an earlier delivery's keys over, so late writes to them are undone only if the run is.
         delivery.state, delivery.omits, delivery.shared = "pending", order.omits, order.shared

@@ -70,7 +70,7 @@ def start_repair(
     names: set[str] = set()
     orders = (
         replace(
-            _repair(delivery, index, _unique(delivery.destination.slug, names), plan),
+            _repair(delivery, index, _unique(delivery.destination.slug, names), plan, state.next_fence(now)),
             overwrite=tuple(key for location, key in overwrite if location == delivery.destination.location),
         )
         for index, delivery in enumerate(deliveries)
@@ -143,12 +143,14 @@ def _orders(
     for index, destination in enumerate(wish.plan.destinations):
         there = list(state.standing_at(destination.location))
         staying = [each for each in there if each.revision in current]
+        # A repair's token outranks what this log wrote before it was restored, but never a delivery beside it.
+        fence = state.next_fence(now) if is_served(destination, staying) else 0
         if not is_served(destination, staying):
             order = DeliveryOrder(number, _unique(destination.slug, names), index, f"{state.id}/")
             orders.append(_new_delivery(state, order, wish.plan, there, now))
             number += 1
         for delivery in (each for each in staying if wish.repair or each.revision != revision):
-            orders.append(_repair(delivery, index, _unique(destination.slug, names), wish.plan))
+            orders.append(_repair(delivery, index, _unique(destination.slug, names), wish.plan, fence))
     return tuple(orders)
 
 
@@ -170,9 +172,9 @@ def _new_delivery(
     )
 
 
-def _repair(delivery: Delivery, index: int, name: str, plan: Plan) -> DeliveryOrder:
+def _repair(delivery: Delivery, index: int, name: str, plan: Plan, fence: int) -> DeliveryOrder:
     claim = _needs_claim(plan) or bool(delivery.omits)
-    return DeliveryOrder(delivery.number, name, index, delivery.folder, claim=claim, repair=True)
+    return DeliveryOrder(delivery.number, name, index, delivery.folder, fence=fence, claim=claim, repair=True)
 
 
 def _needs_claim(plan: Plan) -> bool:
