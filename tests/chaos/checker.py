@@ -4,9 +4,8 @@ import hashlib
 import re
 from collections import defaultdict
 from typing import NamedTuple
-from urllib.parse import unquote
 
-from tests.chaos.history import History
+from tests.chaos.history import History, linked_keys
 
 EXCUSED = "excused"
 """The rule of the design's one exception: an orphan that a worker wrote after its undo, and then died."""
@@ -17,6 +16,7 @@ _UNREPORTED_SECONDS = 60
 """How long after a write its worker may die without having reported it: the longest freeze, and as much again."""
 _HEALTH = ".docsaga-health"
 """A health check that is cut short leaves this, and the next one removes it."""
+_MARK, _CLAIM = ".docsaga-mark", ".docsaga-owner"
 _PARKED_PREFIX = "parked.messages/"
 _UPLOAD_LISTS = {"azure": "az_upload", "ibm": "ibm_upload"}
 
@@ -66,7 +66,7 @@ def _saga_of(key):
 
 def _finished(document, history, evidence):
     """Each request was answered and logged, and the saga came to the rest that they ask for."""
-    goal = None
+    goal, revision = None, 1
     natural = "failed" if document.doomed else "completed"
     for place, (action, _) in enumerate(document.story):
         request_id = f"{document.id}/{place}"
@@ -76,12 +76,16 @@ def _finished(document, history, evidence):
         met = history.requests[request_id]
         if action == "submit" or (action == "retry" and met in ("cancelled", "failed")):
             goal = natural
+        elif action == "reconvert":
+            revision += 1
         elif action == "delete":
-            goal = "deleted"
+            goal, revision = "deleted", 1
         elif action == "cancel" and met == "running":
             goal = "cancelled"
     if history.state != goal:
         yield "lost", f"It is {history.state}, and should be {goal}."
+    elif goal == "completed" and history.revision != revision:
+        yield "lost", f"It has revision {history.revision}, and should have {revision}."
     for event in history.of_type("CompensationStarted"):
         if event["goal"] == "failed" and not document.doomed:
             yield "failed", f"It had only to wait, and failed: {event['problem']}"
@@ -96,13 +100,19 @@ def _whole(document, history, evidence):
     if history.state != "completed":
         return
     for cloud, objects in evidence.clouds.items():
+        folder, pictures = history.deliveries[cloud]
         for key, sha256 in history.standing(cloud).items():
-            if _digest(objects.get(key)) != sha256:
+            content = objects.get(key)
+            if content and key.endswith(".md"):
+                content = content.replace(f"]({pictures}".encode(), b"](pictures/")
+            if _digest(content) != sha256:
                 yield "lost", f"{key} is {'altered' if key in objects else 'missing'} in {cloud}."
-        prefix = history.prefixes[cloud]
-        markdown = objects.get(f"{prefix}{document.name.rpartition('.')[0]}.md", b"").decode(errors="replace")
-        linked = [objects.get(prefix + unquote(link)) for link in re.findall(r"\]\((pictures/[^)]+)\)", markdown)]
-        if document.text not in markdown or linked != document.pictures:
+        if folder != f"{document.id}/" or folder + _CLAIM not in objects:
+            yield "lost", f"{folder} in {cloud} is not the document's folder, or is not claimed."
+        key = f"{document.id}/{document.name.rpartition('.')[0]}.md"
+        markdown = objects.get(key, b"")
+        linked = [objects.get(link) for link in linked_keys(key, markdown)]
+        if document.text.encode() not in markdown or linked != document.pictures:
             yield "lost", f"The Markdown in {cloud} lacks its text, or does not lead to its pictures."
 
 
@@ -122,12 +132,13 @@ def _recorded(document, history, evidence, pictures):
             yield f"The record is {head['proc_status']} with {sorted(products)}, unlike the conversion."
         for cloud, field in _UPLOAD_LISTS.items():
             listed = sorted(entry["blobName"] for entry in head[field])
-            if listed != sorted(key for key in history.standing(cloud) if "/pictures/" in key):
+            if listed != sorted(key for key in history.standing(cloud) if "/pictures" in key):
                 yield f"{field} lists {listed}, unlike {cloud}."
 
 
 def _cloud_orphans(cloud, histories, evidence):
     standing = {key for history in histories.values() for key in history.standing(cloud)}
+    standing |= {_MARK, *(f"{_saga_of(key)}/{_CLAIM}" for key in standing)}
     for key in sorted(key for key in evidence.clouds[cloud].keys() - standing if not key.startswith(_HEALTH)):
         writes = [write for write in evidence.writes[cloud] if write.key == key]
         last = max((write for write in writes if write.method == "PUT"), key=lambda write: write.ended, default=None)
@@ -138,7 +149,7 @@ def _cloud_orphans(cloud, histories, evidence):
 
 def _working_orphans(histories, evidence):
     for key, (_, written_at) in sorted(evidence.working.items()):
-        if key.startswith(_PARKED_PREFIX):
+        if key.startswith((_PARKED_PREFIX, ".docsaga-")):
             continue
         history = histories.get(_saga_of(key), History([]))
         folder = key.rpartition("/")[0]
@@ -163,7 +174,7 @@ def _orphan(what, key, death):
 
 
 def _order_of_writes(cloud, histories, evidence):
-    """Replays each prefix, taking every write to have happened at the worst moment that its times allow."""
+    """Replays each folder, taking every write to have happened at the worst moment that its times allow."""
     by_prefix = defaultdict(list)
     for write in evidence.writes[cloud]:
         exposes = write.key.endswith(".md") == (write.method == "PUT")
@@ -173,18 +184,21 @@ def _order_of_writes(cloud, histories, evidence):
         if saga_id not in histories:
             continue
         standing = histories[saga_id].standing(cloud)
-        pictures = {write.key for _, write in writes if "/pictures/" in write.key}
-        present, undone, late = set(), set(), False
+        present, undone, shown, late = set(), set(), set(), False
         for _, write in sorted(writes):
-            if write.method == "PUT":
+            if write.key.endswith(".md"):
+                # Its key is used again, so only its links tell a late write from a new revision's.
+                undone |= shown if write.method == "DELETE" else set()
+                shown = set(write.links)
+                late = bool(shown & undone)
+            elif write.method == "PUT":
                 present.add(write.key)
-                late |= write.key in undone and write.key not in pictures
             else:
                 present.discard(write.key)
                 undone.add(write.key)
                 if write.key in standing:
                     yield Finding("order", saga_id, f"{write.key} stands in {cloud}, and was deleted once.")
-            if present - pictures and pictures - present:
-                detail = f"The Markdown under {prefix} was in {cloud} without {min(pictures - present)}."
+            if shown - present:
+                detail = f"The Markdown under {prefix} was in {cloud} without {min(shown - present)}."
                 yield Finding(GLIMPSED if late else "order", saga_id, detail)
                 break

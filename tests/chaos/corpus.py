@@ -21,7 +21,9 @@ UNDELIVERABLE = "undeliverable"
 _PLACEHOLDER = "PLACEHOLDER"
 _KINDS = {"docx": 44, "xlsx": 22, "pptx": 22, "pdf": 4, "empty": 1, "corrupt": 3, UNDELIVERABLE: 4}
 _STORIES = {
-    ("submit",): 70,
+    ("submit",): 60,
+    ("submit", "reconvert"): 7,
+    ("submit", "reconvert", "delete"): 3,
     ("submit", "cancel"): 7,
     ("submit", "cancel", "retry"): 8,
     ("submit", "delete"): 8,

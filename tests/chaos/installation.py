@@ -6,6 +6,7 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from tests.chaos.corpus import PRIVATE_WORDS, UNDELIVERABLE
+from tests.chaos.history import linked_keys
 from tests.servers import postgres, rabbitmq
 from tests.servers.azurite import Azurite
 from tests.servers.fault_proxy import FaultProxy, Refusal
@@ -32,6 +33,8 @@ class Write(NamedTuple):
     key: str
     began: float
     ended: float
+    links: tuple[str, ...] = ()
+    """The keys of the pictures that a Markdown file shows."""
 
 
 class WatchedCloud(FaultProxy):
@@ -49,8 +52,11 @@ class WatchedCloud(FaultProxy):
     def _forward(self, request):
         response, body = super()._forward(request)
         key = unquote(urlsplit(request.path).path).partition(f"/{self._container}/")[2]
-        if request.method == "DELETE" or (request.method == "PUT" and response.status < 300):
-            self.writes.append(Write(request.method, key, request.began, time.time()))
+        if (request.method, response.status) == ("DELETE", 404) or (
+            request.method in ("PUT", "DELETE") and response.status < 300
+        ):
+            links = linked_keys(key, request.body) if key.endswith(".md") else ()
+            self.writes.append(Write(request.method, key, request.began, time.time(), links))
         return response, body
 
 

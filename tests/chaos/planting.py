@@ -6,7 +6,7 @@ import time
 
 from tests.chaos.checker import EXCUSED, check
 from tests.chaos.evidence import gather
-from tests.chaos.history import History
+from tests.chaos.history import History, linked_keys
 from tests.chaos.installation import Write
 from tests.chaos.run import evidence_at_rest, judge
 from tests.site import eventually
@@ -31,7 +31,7 @@ def news(chaos, evidence):
 def is_found_in_a_cloud(chaos, name, content, rule):
     document, history = first_in("completed", chaos)
     container = chaos.installation.azurite.client("documents")
-    key = f"{history.prefixes['azure']}pictures/{name}"
+    key = "".join((*history.deliveries["azure"], name))
 
     def plant(content):
         container.delete_blob(key) if content is None else container.upload_blob(key, content, overwrite=True)
@@ -56,7 +56,11 @@ def fail_for_waiting(evidence, document, history):
 
 def write_markdown_first(evidence, document, history):
     key = next(key for key in history.standing("ibm") if key.endswith(".md"))
-    evidence.writes["ibm"].append(Write("PUT", key, 0, 1))
+    evidence.writes["ibm"].append(Write("PUT", key, 0, 1, linked_keys(key, evidence.clouds["ibm"][key])))
+
+
+def leave_a_claim(evidence, document, history):
+    evidence.clouds["ibm"][f"{document.id}/.docsaga-owner"] = b"a log"
 
 
 def cut_the_records_list(evidence, document, history):
@@ -81,6 +85,7 @@ IN_THE_EVIDENCE = [
     (fail_for_waiting, "completed", "failed"),
     (write_markdown_first, "completed", "order"),
     (cut_the_records_list, "completed", "record"),
+    (leave_a_claim, "deleted", "orphaned"),
     (keep_a_working_copy, "deleted", "orphaned"),
     (keep_the_original_in_the_record, "deleted", "record"),
     (log_its_text, "completed", "leak"),
