@@ -163,10 +163,11 @@ def _succeeded(state: DocumentState, event: saga_events.CommandSucceeded) -> Non
 
 def _claimed(state: DocumentState, delivery: Delivery, claim: Claim) -> None:
     delivery.folder, delivery.shared = claim.folder, claim.shared
-    for old in state.standing_at(delivery.destination.location):
+    location = delivery.destination.location
+    for old in state.standing_at(location):
         # Where a store cannot fence atomically, the key may just then have held a late write of another delivery.
         fence = claim.backup_fence
-        others = (each.fence for each in state.deliveries[old.number + 1 :])
+        others = (each.fence for each in state.deliveries[old.number + 1 :] if each.destination.location == location)
         if old.folder == claim.folder and (fence is None or (fence >= old.fence and fence not in others)):
             old.backups |= {file.name: file for file in claim.backups}
 
