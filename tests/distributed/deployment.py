@@ -61,6 +61,11 @@ class Deployment(ExitStack):
         eventually(lambda: not self.resources.reader.busy(), "every saga to have nothing left to do")
 
     def keys(self, cloud):
+        """Without the mark, and without the claim of a folder that has something else."""
+        keys = self._listed(cloud) - {".docsaga-mark"}
+        return keys - {f"{key.partition('/')[0]}/.docsaga-owner" for key in keys if not key.endswith("/.docsaga-owner")}
+
+    def _listed(self, cloud):
         """As the cloud's own client lists them."""
         table = self.settings["destinations"][cloud]
         if cloud == "azure":

@@ -15,9 +15,20 @@ def queue_up_for_ibm(deployment):
     """Every picture is in Azure, and its command for the other cloud is in one queue."""
     deployment.start("intake", "convert", "record", "upload.azure")
     client, keys = deployment.client, {}
+
+    def wait_for_commands(count):
+        eventually(lambda: (depth := client.depth(QUEUE)) and depth.message_count == count)
+
     for count, saga_id in enumerate(IDS, 1):
         keys[saga_id] = client.send(word_document(SECRET_TEXT, pictures=2), filename="a.docx", id=saga_id)
-        eventually(lambda count=count: (depth := client.depth(QUEUE)) and depth.message_count == 2 * count)
+        wait_for_commands(count)
+    # A worker would go on to the pictures, so the claims are answered from here.
+    with client.connection.channel() as channel:
+        claims = [json.loads(channel.basic_get(QUEUE, auto_ack=True)[2]) for _ in IDS]
+    for count, claim in enumerate(claims, 1):
+        reply = {"type": "succeeded", "command_id": claim["id"], "output": {"folder": claim["target"]["prefix"]}}
+        client.channel.basic_publish("", "docsaga.replies", json.dumps(reply))
+        wait_for_commands(2 * count)
     eventually(lambda: len(deployment.keys("azure")) == 2 * len(IDS))
     return keys
 

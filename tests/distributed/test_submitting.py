@@ -9,7 +9,7 @@ from contextlib import closing
 from tests.distributed.deployment import SECRET_TEXT
 from tests.documents import picture, word_document
 from tests.servers.tcp_proxy import TcpProxy
-from tests.site import PROJECT, SAMPLES, Site, eventually
+from tests.site import PROJECT, SAMPLES, Site, eventually, visible_in
 
 
 def delivered_keys(summary):
@@ -94,7 +94,8 @@ def test_requests_act_once_and_bad_messages_are_answered_and_kept(deployment):
     assert deployment.documents("files")["plan"]["saga_state"] == "deleted"
     assert client.ask(reference, message_id=None)["error"]["code"] == "deleted"
     afresh = client.ask(reference)
-    assert afresh["outputs"][0]["markdown"] == "plan~2/plan.md"
+    assert afresh["outputs"][0]["markdown"] == "plan/plan.md"
+    assert all(key.startswith("plan/pictures~2/") for key in afresh["outputs"][0]["pictures"])
     assert client.ask({"action": "delete", "id": "plan"}, message_id="delete-1")["state"] == "completed"
     assert deployment.keys("ibm") == delivered_keys(afresh)
 
@@ -166,7 +167,7 @@ def test_the_command_line_works_through_the_broker(deployment):
 
     deployment.start()
     assert site.json("delete", alone["id"])[0]["state"] == "deleted"
-    assert list((site / "here").iterdir()) == []
+    assert visible_in(site / "here") == []
     site.call("replay", "--check")
 
 

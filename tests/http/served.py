@@ -107,5 +107,9 @@ class Served:
         return self.post(name=name, pipeline="reviewed").json()["id"], path
 
     def delivered(self, saga_id):
-        found = (path for place in ("archive", "website") for path in self.folder.glob(f"{place}/{saga_id}*/**/*"))
-        return sorted(str(path.relative_to(self.folder)) for path in found if path.is_file())
+        """The claim of a folder is left out, unless it is all that the folder has."""
+        paths = []
+        for folder in (each for place in ("archive", "website") for each in self.folder.glob(f"{place}/{saga_id}*")):
+            files = [path for path in folder.rglob("*") if path.is_file()]
+            paths += [path for path in files if path.name != ".docsaga-owner"] or files
+        return sorted(str(path.relative_to(self.folder)) for path in paths)

@@ -1,4 +1,4 @@
-from tests.http.served import eventually
+from tests.http.served import SETTINGS, Served, eventually
 from tests.servers.process import fresh_name
 
 
@@ -67,3 +67,16 @@ def test_a_bulk_retry_takes_only_the_failed_documents_of_its_selection(server):
     assert server.api.post("/api/retries", params={"query": word}).status_code == 422
     assert server.api.post("/api/retries", params={"q": word}).json() == {"retried": 2, "refused": {}}
     assert [server.status(each, wait=100)["state"] for each in ids] == ["completed", "completed", "failed"]
+
+
+def test_a_bulk_reconversion_takes_only_the_outdated_documents_of_its_selection(tmp_path):
+    with Served(tmp_path) as server:
+        ids = [server.finish(name=name)["id"] for name in ("chosen.docx", "other.docx")]
+        assert server.api.post("/api/reconversions").json() == {"reconverted": 0, "refused": {}}
+    with Served(tmp_path, f'{SETTINGS}[convert]\npdf_engine = "basic"') as server:
+        ids.append(server.finish(name="chosen-later.docx")["id"])
+        response = server.api.post("/api/reconversions", params={"q": "chosen"})
+        assert (response.status_code, response.json()) == (202, {"reconverted": 1, "refused": {}})
+        assert [server.status(each, wait=100)["revision"] for each in ids] == [2, 1, 1]
+        assert server.run("prune", "--older-than", "0").returncode == 0
+        assert server.api.post("/api/reconversions").json() == {"reconverted": 0, "refused": {"pruned": 1}}

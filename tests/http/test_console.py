@@ -106,7 +106,8 @@ def test_a_running_saga_is_cancelled_and_its_undos_are_drawn(page, server):
     button(page, "Cancel").click()
     expect_state(page, "cancelled")
     hold.unlink()
-    expect(page.locator("rect.bar-undone")).to_have_count(4)
+    # Each destination had a claim and two pictures.
+    expect(page.locator("rect.bar-undone")).to_have_count(6)
     assert server.delivered(saga_id) == []
 
 
@@ -138,6 +139,17 @@ def test_a_failed_saga_is_retried_replayed_and_deleted_by_keyboard(page, server)
     page.get_by_role("dialog").get_by_role("button", name="Delete").press("Enter")
     expect_state(page, "deleted")
     expect(page.locator(".prose")).to_have_count(0)
+
+
+def test_a_completed_document_is_reconverted_and_shows_its_new_pictures(page, server):
+    saga_id = server.finish()["id"]
+    page.goto(f"/documents/{saga_id}")
+    button(page, "Reconvert").click()
+    eventually(lambda: server.status(saga_id, wait=100)["revision"] == 2)
+    expect(page.get_by_role("main")).to_contain_text(re.compile("revision 2", re.IGNORECASE))
+    expect_state(page, "completed")
+    expect_loaded(page.locator(".prose img").first)
+    assert f"archive/{saga_id}/pictures~2/001.png" in server.delivered(saga_id)
 
 
 def test_a_search_and_a_cause_select_what_a_bulk_retry_takes(page, server):

@@ -5,8 +5,10 @@ import zipfile
 
 import pytest
 
+from tests.http.documents import word_file
 from tests.http.served import Served, eventually
 from tests.servers.process import fresh_name
+from tests.site import files_under
 
 
 def messages(lines):
@@ -93,7 +95,7 @@ def test_a_long_step_shows_its_progress_and_its_participant_a_backlog(server):
 def test_the_markdown_its_links_and_the_zip_hold_what_was_delivered(server):
     saga_id = server.finish(name=f"Отчёт {fresh_name()}.docx")["id"]
     folder = server.folder / "archive" / saga_id
-    delivered = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.*")}
+    delivered = files_under(folder)
     markdown = server.api.get(f"/api/documents/{saga_id}/markdown")
     assert markdown.content == next(folder.glob("*.md")).read_bytes()
     links = re.findall(r"]\((pictures/.+?)\)", markdown.text)
@@ -124,7 +126,7 @@ def test_what_is_not_there_is_a_problem_that_says_why(server, batch):
 
 def test_after_prune_content_comes_from_a_delivery_that_is_still_as_it_was_made(tmp_path):
     with Served(tmp_path) as server:
-        saga_id = server.finish(name="report.docx")["id"]
+        saga_id = server.finish(word_file(["Upkeep"]), name="report.docx")["id"]
         path = f"/api/documents/{saga_id}/markdown"
         markdown = server.api.get(path).content
         assert server.run("prune", "--older-than", "0").returncode == 0

@@ -140,7 +140,7 @@ def test_a_file_of_just_the_limit_is_accepted_in_a_form(server):
 def test_a_file_that_the_disk_has_no_room_for_is_refused_and_leaves_no_saga(tmp_path):
     # The limit on a file's size makes writes fail as a full disk does.
     launcher = ["sh", "-c", 'ulimit -f 6000; exec "$@"', "sh"]
-    with Served(tmp_path, "", launcher=launcher, DOCSAGA_CONVERT__MAX_FILE_BYTES=str(2**62)) as server:
+    with Served(tmp_path, "", launcher=launcher, DOCSAGA_CONVERT__MAX_FILE_BYTES=str(2**53)) as server:
         status, _, problem = answer_to_unfinished(server, f"Content-Length: {2 * shutil.disk_usage(tmp_path).total}")
         assert (status, problem["code"]) == (507, "full")
         assert server.post(bytes(8_000_000)).status_code == 507

@@ -52,11 +52,10 @@ def test_a_remote_working_store_is_downloaded_with_its_mark(site, moto):
     run_jobs(site, [{"a": 1}, {"b": 2}])
     client, bucket = moto.client(), table["bucket"]
     keys = {each["Key"] for each in client.list_objects_v2(Bucket=bucket)["Contents"]}
-    if ".docsaga-mark" not in keys:
-        client.put_object(Bucket=bucket, Key=".docsaga-mark", Body=b"a mark")
     site.call("backup", "saved")
-    assert files_under(site / "saved/working") == {
-        key: client.get_object(Bucket=bucket, Key=key)["Body"].read() for key in keys | {".docsaga-mark"}
+    mark = (site / "saved/working/.docsaga-mark").read_bytes()
+    assert files_under(site / "saved/working") | {".docsaga-mark": mark} == {
+        key: client.get_object(Bucket=bucket, Key=key)["Body"].read() for key in keys
     }
 
 

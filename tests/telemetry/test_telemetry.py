@@ -23,7 +23,7 @@ from tests.telemetry.collector import Collector
 
 UNSERVED = "[pipelines.unserved.steps.elsewhere]\n"
 TRACE_ID, CALLER_ID = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
-STEPS = {"convert": 1, "pictures": 4, "markdown": 2}
+STEPS = {"convert": 1, "claim": 2, "pictures": 4, "markdown": 2}
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,7 @@ def spans(system, saga_id, count):
 @pytest.mark.parametrize("traceparent", [f"00-{TRACE_ID}-{CALLER_ID}-01", "", f"00-{'0' * 32}-{'0' * 16}-01"])
 def test_one_trace_follows_a_document_through_the_broker(system, traceparent):
     saga_id = system.front.finish(headers={"traceparent": traceparent})["id"]
-    found = spans(system, saga_id, 8)
+    found = spans(system, saga_id, 10)
     (run,) = (span for span in found if span.service == "coordinator")
     assert Counter(span.name for span in found if span.service == "worker") == STEPS
     assert {(span.trace_id, span.parent_id) for span in found if span is not run} == {(run.trace_id, run.id)}
@@ -75,7 +75,7 @@ def test_one_trace_follows_a_document_through_the_broker(system, traceparent):
 
 def test_a_trace_that_its_caller_does_not_sample_is_left_out_whole(system):
     unsampled = system.front.finish(headers={"traceparent": f"00-{TRACE_ID}-{CALLER_ID}-00"})["id"]
-    spans(system, system.front.finish()["id"], 8)
+    spans(system, system.front.finish()["id"], 10)
     assert system.collector.of(unsampled) == []
 
 
@@ -83,16 +83,18 @@ def test_a_failure_its_undos_and_a_later_delete_are_in_the_runs_trace(system):
     saga_id, _ = system.front.reviewed("fail")
     system.front.status(saga_id, wait=100)
     system.front.api.delete(f"/api/documents/{saga_id}?wait=100")
-    found = [span for span in spans(system, saga_id, 13) if span.name != "undo copy"]
+    found = [span for span in spans(system, saga_id, 17) if span.name != "undo copy"]
     assert Counter((span.name, span.error) for span in found) == {
         ("run", "failed"): 1,
         ("convert", ""): 1,
+        ("claim", ""): 2,
         ("pictures", ""): 4,
         ("review", "turned_down"): 1,
         ("undo pictures", ""): 4,
+        ("undo claim", ""): 2,
         ("undo", ""): 1,
     }
-    assert (len({span.trace_id for span in found}), len({span.id for span in found})) == (1, 12)
+    assert (len({span.trace_id for span in found}), len({span.id for span in found})) == (1, 16)
 
 
 def test_each_process_counts_its_own_work(system):
