@@ -132,6 +132,8 @@ def _delivery(state: DocumentState, event: history.RunStarted, order: DeliveryOr
         state.deliveries.append(Delivery(order.number, destination, *fields, event.revision))
     delivery = state.deliveries[order.number]
     delivery.destination = destination
+    if order.repair and order.fence:
+        state.fences[destination.location] = order.fence
     if delivery.stages and not order.repair:
         # The run takes an earlier delivery's keys over, so late writes to them are undone only if the run is.
         delivery.state, delivery.omits, delivery.shared = "pending", order.omits, order.shared
@@ -163,10 +165,11 @@ def _succeeded(state: DocumentState, event: saga_events.CommandSucceeded) -> Non
 
 def _claimed(state: DocumentState, delivery: Delivery, claim: Claim) -> None:
     delivery.folder, delivery.shared = claim.folder, claim.shared
-    for old in state.standing_at(delivery.destination.location):
+    location = delivery.destination.location
+    for old in state.standing_at(location):
         # Where a store cannot fence atomically, the key may just then have held a late write of another delivery.
         fence = claim.backup_fence
-        others = (each.fence for each in state.deliveries[old.number + 1 :])
+        others = (each.fence for each in state.deliveries[old.number + 1 :] if each.destination.location == location)
         if old.folder == claim.folder and (fence is None or (fence >= old.fence and fence not in others)):
             old.backups |= {file.name: file for file in claim.backups}
 

@@ -34,7 +34,7 @@ def split(markdown):
 
 
 def mirrored(files):
-    """By source path, the front matter and the body, with each link replaced by its picture. Nothing else may be there."""
+    """By source path: the front matter, the body without its links, and its pictures. Nothing else may be there."""
     documents, accounted = {}, set()
     for key in (key for key in files if key.endswith(".md")):
         fields, body = split(files[key])

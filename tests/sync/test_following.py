@@ -13,6 +13,16 @@ from tests.documents import word_document
 from tests.site import eventually, files_under
 from tests.sync.drive import changes, mirrored, save, sync, texts
 
+HOLD = """
+import os, time
+
+def run(task):
+    open("began", "w").close()
+    while os.path.exists("hold"):
+        time.sleep(0.02)
+    return [task.source, task.revision, [each.markdown for each in task.deliveries]]
+"""
+
 
 def events(site):
     with closing(sqlite3.connect(site / ".docsaga/log.sqlite")) as log:
@@ -137,7 +147,7 @@ def test_any_name_gets_a_key_of_its_own(site):
 def test_a_file_that_is_being_written_is_left_and_one_that_changes_during_its_run_ends_at_its_latest_content(site):
     site.write(
         "hold.py",
-        "import os, time\ndef run(task):\n    open('began', 'w')\n    while os.path.exists('hold'): time.sleep(0.02)\n    return [task.source, task.revision, [each.markdown for each in task.deliveries]]",
+        HOLD,
     )
     site.configure(steps={"hold": {"handler": "hold.py:run", "after": "markdown"}})
     site.write("hold", "")
@@ -161,7 +171,7 @@ def test_configured_sources_are_served_with_their_settings_and_outdated_document
     stores = {"files": {"type": "folder", "path": "drive"}}
     site.configure(stores=stores, sync={"main": table})
     site.call("sync")
-    assert (changes(site), list(files_under(site / "mirror"))[0].startswith("team/a.docx")) == ({}, True)
+    assert (changes(site), min(files_under(site / "mirror")).startswith("team/a.docx")) == ({}, True)
 
     site.configure(stores=stores, sync={"main": table | {"prefix": "moved"}}, convert={"max_pages": 99})
     assert "1 document is outdated" in site.call("sync", "main").stdout
@@ -180,7 +190,8 @@ def test_a_quiet_pass_opens_no_file_of_the_source(site):
     save(site, "a.docx")
     save(site, "unknown.bin", content=b"\0\1")
     sync(site)
-    script = "import sys; from docsaga.cli.main import main; sys.addaudithook(lambda e, a: e == 'open' and print('opens', a[0])); main()"
+    script = "import sys; sys.addaudithook(lambda event, given: event == 'open' and print('opens', given[0]));"
+    script += "from docsaga.cli.main import main; main()"
     command = [sys.executable, "-c", script, "sync", "drive", "--to", "mirror"]
     opened = subprocess.run(
         command, cwd=site.folder, env=site.environment, capture_output=True, text=True, check=True
