@@ -58,7 +58,7 @@ class FolderSource:
                 is_ignored = selection.reason_to_skip(name, inside, self._roots)
                 return Listing() if is_ignored else None
             if not self._add(listing, selection, name, inside, Path(self.describe(inside))):
-                return listing if depth == len(names) or not listing.unreadable else None
+                return listing if depth == len(names) or listing.skipped else None
         return None
 
     def decide(self, path: str, selection: Selection) -> str | None:
