@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from docsaga.participants.stores.interface import RESERVED_PREFIX, Entry
+from docsaga.participants.stores.interface import Entry, is_reserved
 
 DIRECTORY = os.O_RDONLY | os.O_DIRECTORY
 SUBDIRECTORY = DIRECTORY | os.O_NOFOLLOW
@@ -81,7 +81,7 @@ def walk(directory: int, prefix: str, skipped_folder: str) -> Iterator[Entry]:
             name = entry.name
             try:  # A context manager for each file would double the time of a listing.
                 if entry.is_file(follow_symlinks=False):
-                    if not name.startswith(RESERVED_PREFIX):
+                    if not is_reserved(name):
                         status = entry.stat(follow_symlinks=False)
                         yield Entry(prefix + name, status.st_size, status.st_mtime)
                 elif name != skipped_folder and entry.is_dir(follow_symlinks=False):

@@ -97,8 +97,9 @@ class Store(Protocol):
 
 
 def is_reserved(key: str) -> bool:
-    """Whether the key is one of docsaga's own, which listings leave out."""
-    return key.rpartition("/")[2].startswith(RESERVED_PREFIX)
+    """Whether the key is one of docsaga's own, which listings leave out. Unlike a document's, it has no extension."""
+    name = key.rpartition("/")[2]
+    return name.startswith(RESERVED_PREFIX) and "." not in name[1:]
 
 
 def conflict(key: str) -> ConflictError:
