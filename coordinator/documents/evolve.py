@@ -33,8 +33,10 @@ _MOST_RETAINED = 20
 def evolve(state: DocumentState, event: Event) -> DocumentState:
     """Changes `state` in place."""
     state.version += 1
-    state.updated_at = event.at
     kind = type(event)
+    # A move touches every document, which must not make them all recent for `--since` and `prune`.
+    if kind is not history.LocationMoved and getattr(event, "request", None) != "relocate":
+        state.updated_at = event.at
     if handler := engine.HANDLERS.get(kind):
         handler(state, event)
     if handler := _HANDLERS.get(kind):
