@@ -15,6 +15,7 @@ from docsaga.events.log.tables import PROJECT
 from docsaga.events.log.writing import transaction
 from docsaga.events.plans import FOLDER
 from docsaga.participants.intake.naming import as_text
+from docsaga.participants.stores.marks import MARK_KEY, mount_of
 from docsaga.settings import destinations
 from docsaga.settings.schema import LOG_FILE, Settings
 
@@ -34,7 +35,6 @@ def relocate(database: Database, old: str, new: str, request_id: str | None = No
     from docsaga.events.history import LocationMoved
     from docsaga.events.log.codec import UnreadableError
     from docsaga.events.requests import Relocate
-    from docsaga.participants.stores.marks import mount_of
 
     reader, committer, request_id = (
         LogReader(database),
@@ -71,11 +71,22 @@ def follow_moved_project(database: Database, settings: Settings) -> None:
     old = Path(before.home)
     if old != home:
         is_home_alone = old.parent.is_dir() and not (old / LOG_FILE).exists()
+        is_home_alone = is_home_alone or (bool(stored) and _project_has_stayed(reader, settings, old, home))
         pair = (old, home) if is_home_alone or old.parent == home.parent else (old.parent, home.parent)
         source, target = (f"{FOLDER}{str(each).rstrip('/')}/" for each in pair)
         relocate(database, source, target, f"move-{before.moves}")
     with transaction(database) as writer:
         writer.put_property(PROJECT, json.encode(_Project(str(home), before.moves + 1)).decode())
+
+
+def _project_has_stayed(reader: LogReader, settings: Settings, old_home: Path, home: Path) -> bool:
+    """Whether only the home was copied: the settings still lead to the old folders, and none has come along."""
+    project = f"{FOLDER}{str(old_home.parent).rstrip('/')}/"
+    places = {location for location in reader.places() if location.startswith(project)}
+    if any((home.parent / location.removeprefix(project) / MARK_KEY).exists() for location in places):
+        return False
+    configured = {site.destination.location for site in destinations.configured(settings).values()}
+    return Path(settings.base).resolve() == old_home.parent or not places.isdisjoint(configured)
 
 
 def _earlier_home(reader: LogReader, settings: Settings, home: Path) -> Path:
