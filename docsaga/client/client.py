@@ -102,7 +102,8 @@ class Client:
         if isinstance(verdict, Problem):
             return Answer(request.saga_id, verdict)
         if self._by_hand:
-            if isinstance(request, RetryRun | Reconvert | Repair):
+            # A delete that went on in a new, empty folder would call erased what is still in the old one.
+            if isinstance(request, RetryRun | Reconvert | Repair) and not state.deleting:
                 places.set_up_if_removed(self.resources, {each.location for each in views.destinations(state)})
             self.dispatcher.serve_folders(views.destinations(state))
         return Answer(request.saga_id, None, bool(verdict) or isinstance(request, RewriteRecord))

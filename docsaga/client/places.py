@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from docsaga.errors import UsageError
+from docsaga.events.log.reading import Selection, chunks
 from docsaga.events.log.rows import PlaceRow
 from docsaga.events.log.writing import transaction
 from docsaga.participants.errors import WorkError
@@ -21,6 +22,8 @@ def set_up(resources: Resources, store: Store) -> None:
     known, found = resources.reader.places().get(store.location), _mark_if_readable(store)
     if known and found != known.mark and (found or not _is_plain(known)):
         raise marks.not_there(store.location, is_another=found is not None)
+    if not known and isinstance(store, FolderStore) and store.looks_unmounted and _has_outputs(resources, store):
+        raise marks.not_there(store.location)
     mark = marks.set_up(store, known.mark if known else None)
     if known is None:
         _remember(resources, store, mark)
@@ -48,7 +51,10 @@ def reset(resources: Resources, site: Site, *, force: bool) -> None:
     store = site.open()
     known = resources.reader.places().get(store.location)
     if known and known.mount != marks.mount_of(store.location) and not force:
-        raise UsageError(f"{known.mount} was a mount point, and is none now. Mount the drive, or add --force.")
+        raise UsageError(
+            f"{marks.folder_of(store.location)} was on the file system at {known.mount}, and is now on that at "
+            f"{marks.mount_of(store.location)}. Mount the drive, or add --force."
+        )
     _remember(resources, store, marks.set_up(store, known.mark if known else None))
 
 
@@ -80,6 +86,16 @@ def follow_moved_destinations(resources: Resources) -> None:
             before = resources.store_at(old.location, any_folder=True)
             if before is None or _mark_if_readable(before) != old.mark:
                 relocate(resources.database, old.location, site.destination.location)
+
+
+def _has_outputs(resources: Resources, store: Store) -> bool:
+    """For a folder that format 1 delivered to, and so has no mark."""
+    statuses = (
+        status
+        for ids in chunks(resources.reader.ids(Selection()))
+        for status in resources.reader.statuses(ids).values()
+    )
+    return any(output.location == store.location for status in statuses for output in status.summary.outputs)
 
 
 def _is_plain(place: PlaceRow) -> bool:

@@ -59,6 +59,18 @@ def test_a_run_whose_drive_is_unmounted_under_it_writes_nothing_beside_the_drive
     assert len(files_under(drive.path)) == 30 * 5
 
 
+def test_a_folder_from_before_marks_is_not_made_again_where_its_drive_was(site, tmp_path):
+    site.write("report.docx", word_document())
+    site.call("run", "report.docx", "--to", folder := tmp_path / "mnt/out")
+    with closing(sqlite3.connect(site / ".docsaga/log.sqlite")) as log, log:
+        log.execute("DELETE FROM places")
+    folder.rename(tmp_path / "away")
+    assert "mount that" in site.call("run", "report.docx", "--to", folder, expect=1).stderr
+    assert not folder.exists()
+    site.call("reset", folder)
+    site.call("run", "report.docx", "--to", folder)
+
+
 def test_a_plain_folder_that_was_removed_is_set_up_again_by_run_or_reset_and_not_by_a_delete(site):
     site.configure(patience_seconds=1)
     site.write("report.docx", word_document())
@@ -70,6 +82,7 @@ def test_a_plain_folder_that_was_removed_is_set_up_again_by_run_or_reset_and_not
 
     shutil.rmtree(site / "out")
     assert "docsaga reset" in site.call("delete", "report", expect=1).stderr
+    assert "docsaga reset" in site.call("retry", "report", expect=1).stderr
     assert not (site / "out").exists()
     site.call("reset", "out")
     assert site.json("delete", "report")[0]["state"] == "deleted"
@@ -83,7 +96,7 @@ def test_a_copied_or_moved_project_acts_on_its_own_folders(site, tmp_path, has_n
     )
     site.configure(steps={"index": {"handler": "step.py:run", "undo": "step.py:undo"}})
     site.write("report.docx", word_document())
-    site.call("run", "report.docx", "--to", "out", "--to", tmp_path / "outside")
+    [done] = site.json("run", "report.docx", "--to", "out", "--to", tmp_path / "outside")
     site.configure()
     if not has_noted_its_home:
         with closing(sqlite3.connect(site / ".docsaga/log.sqlite")) as log, log:
@@ -91,7 +104,9 @@ def test_a_copied_or_moved_project_acts_on_its_own_folders(site, tmp_path, has_n
     delivered = files_under(site / "out")
 
     scratch = Site(shutil.copytree(site.folder, tmp_path / "scratch"))
-    locations = {each["location"] for each in scratch.json("status")[0]["outputs"]}
+    [copied] = scratch.json("status")
+    assert copied["updated_at"] == done["updated_at"]
+    locations = {each["location"] for each in copied["outputs"]}
     assert locations == {f"folder:{scratch / 'out'}/", f"folder:{tmp_path / 'outside'}/"}
     scratch.call("delete", "report")
     assert (files_under(scratch / "out"), files_under(site / "out")) == ({}, delivered)
@@ -105,10 +120,11 @@ def test_a_copied_or_moved_project_acts_on_its_own_folders(site, tmp_path, has_n
     assert not site.folder.exists()
 
 
-def test_a_home_that_moves_alone_leaves_the_destinations_where_they_are(site, tmp_path):
+@pytest.mark.parametrize("carry", [shutil.move, shutil.copytree])
+def test_a_home_that_is_moved_or_copied_alone_leaves_the_destinations_where_they_are(site, tmp_path, carry):
     site.write("report.docx", word_document())
     site.call("run", "report.docx")
-    site.environment["DOCSAGA_HOME"] = str((site / ".docsaga").rename(tmp_path / "home"))
+    site.environment["DOCSAGA_HOME"] = str(carry(site / ".docsaga", tmp_path / "home"))
     site.call("delete", "report")
     assert files_under(site / "out") == files_under(tmp_path / "home/working") == {}
 
@@ -163,3 +179,9 @@ def test_logs_that_share_a_working_store_leave_each_others_copies_alone(tmp_path
     assert first.json("prune", "--older-than", "0") == [{"pruned": 1, "strays": 0}]
     first.call("delete", "report")
     assert second.json("reconvert", "report")[0]["state"] == "completed"
+
+
+def test_a_document_that_is_named_like_a_claim_is_seen_in_its_destination(site):
+    site.write(".docsaga-owner.docx", word_document())
+    site.call("run", ".docsaga-owner.docx")
+    assert site.json("verify") == []
