@@ -94,8 +94,14 @@ def _earlier_home(reader: LogReader, settings: Settings, home: Path) -> Path:
     project = f"{FOLDER}{home.parent}"
     own = {site.destination.location for site in destinations.configured(settings).values()}
     for status in reader.latest(Selection(), _SAMPLED_DOCUMENTS):
+        # A document that was handled here may simply have gone to two folders of one name.
+        seen_at = [each.location for each in status.summary.outputs] + [
+            FOLDER + each for each in status.summary.sources
+        ]
+        if any(each.startswith(f"{project}/") for each in seen_at):
+            continue
         for output in (each for each in status.summary.outputs if each.markdown and each.location.startswith(FOLDER)):
-            if output.location.startswith(f"{project}/") or output.location in own:
+            if output.location in own:
                 continue
             old = Path(output.location.removeprefix(FOLDER))
             for parent in old.parents:

@@ -129,6 +129,15 @@ def test_a_home_that_is_moved_or_copied_alone_leaves_the_destinations_where_they
     assert files_under(site / "out") == files_under(tmp_path / "home/working") == {}
 
 
+def test_a_home_that_has_not_noted_its_place_takes_no_second_folder_for_its_old_one(site, tmp_path):
+    site.write("report.docx", word_document())
+    [done] = site.json("run", "report.docx", "--to", "out", "--to", tmp_path / "drive/out")
+    with closing(sqlite3.connect(site / ".docsaga/log.sqlite")) as log, log:
+        log.execute("DELETE FROM properties WHERE name = 'project'")
+    (tmp_path / "drive").rename(tmp_path / "away")
+    assert site.json("status")[0]["outputs"] == done["outputs"]
+
+
 def test_a_moved_destination_is_known_by_its_mark_or_named_with_one_command(site, tmp_path):
     site.configure(destinations={"archive": {"type": "folder", "path": "old"}})
     site.write("report.docx", word_document())
