@@ -30,7 +30,7 @@ chaos: .venv/dev
 	$(BIN)/python -m tests.chaos $(SEED)
 
 bench: .venv/dev
-	tests/servers/install redis-server
+	tests/servers/install redis-server rclone
 	$(BIN)/python -m benchmarks.everything
 
 lock: $(BIN)/uv

@@ -1,4 +1,4 @@
-"""usage: python -m benchmarks.everything [distributed] [embedded] [run] [history] [again]
+"""usage: python -m benchmarks.everything [distributed] [embedded] [run] [history] [again] [mirrors]
 
 Prints the table of docs/performance.md; with no arguments, all of it, and then it also draws that page's chart.
 It starts private servers, and installs DBOS and Celery in an environment of their own. Celery needs redis-server.
@@ -20,6 +20,7 @@ import psycopg
 
 from benchmarks.chart import draw
 from benchmarks.measures import DOCSAGA, PROJECT, Line, figures_of, medians, usage_of
+from benchmarks.mirrors import mirrors
 from tests.servers.postgres import Postgres
 from tests.servers.process import LOOPBACK, Child, free_port, wait_for_port
 from tests.servers.rabbitmq import RabbitNode
@@ -166,7 +167,7 @@ def again(scratch: Path) -> Iterator[Line]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (distributed, embedded, run, history, again)}
+    parts = {part.__name__: part for part in (distributed, embedded, run, history, again, mirrors)}
     lines = []
     print("| Work | docsaga | Against | Ratio | Target |\n|---|---|---|---|---|")
     for name in sys.argv[1:] or parts:

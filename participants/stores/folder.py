@@ -100,6 +100,22 @@ class FolderStore:
                 self._write_stamp(root, key, condition.stamp, None)
 
     def list(self, prefix: str) -> Iterator[Entry]:
+        for key, file in self._walk(prefix):
+            try:
+                status = file.stat(follow_symlinks=False)
+            except FileNotFoundError:
+                continue
+            except PermissionError as error:
+                raise self._refusal(error, key, "listed", acted=False) from None
+            except OSError as error:
+                raise self._unhealthy(error, acted=False) from None
+            yield Entry(key, status.st_size, status.st_mtime)
+
+    def keys(self, prefix: str) -> set[str]:
+        """Quicker than `list`, which asks for each file's size and time: on a network drive, a round trip each."""
+        return {key for key, _ in self._walk(prefix)}
+
+    def _walk(self, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
         if prefix:
             require_valid_key(prefix.removesuffix("/"))
         folders = prefix.split("/")[:-1]

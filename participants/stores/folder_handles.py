@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from docsaga.participants.stores.interface import Entry, is_reserved
+from docsaga.participants.stores.interface import is_reserved
 
 DIRECTORY = os.O_RDONLY | os.O_DIRECTORY
 SUBDIRECTORY = DIRECTORY | os.O_NOFOLLOW
@@ -74,16 +74,15 @@ def is_file_or_link(name: str, directory: int) -> bool:
     return False
 
 
-def walk(directory: int, prefix: str, skipped_folder: str) -> Iterator[Entry]:
-    """The regular files at any depth, apart from those with reserved names."""
+def walk(directory: int, prefix: str, skipped_folder: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """The regular files at any depth, each with its key, apart from those with reserved names."""
     with os.scandir(directory) as entries:
         for entry in entries:
             name = entry.name
             try:  # A context manager for each file would double the time of a listing.
                 if entry.is_file(follow_symlinks=False):
                     if not is_reserved(name):
-                        status = entry.stat(follow_symlinks=False)
-                        yield Entry(prefix + name, status.st_size, status.st_mtime)
+                        yield prefix + name, entry
                 elif name != skipped_folder and entry.is_dir(follow_symlinks=False):
                     inner = os.open(name, SUBDIRECTORY, dir_fd=directory)
                     try:

@@ -66,7 +66,7 @@ class Comparer:
         listing: Listing,
         known: dict[str, Known],
         seen: dict[str, Seen],
-        present: Mapping[str, Collection[str]] | None,
+        present: Mapping[str, set[str]] | None,
         *,
         checksum: bool = False,
     ) -> Differences:
@@ -147,7 +147,7 @@ class Comparer:
                     )
             (listing.skipped if reason else listing.files)[raw] = reason or signature
 
-    def _check_outputs(self, document: Known, present: Mapping[str, Collection[str]] | None) -> tuple[bool, bool]:
+    def _check_outputs(self, document: Known, present: Mapping[str, set[str]] | None) -> tuple[bool, bool]:
         """Whether all that stands is there, and whether the latest revision stands in every destination."""
         summary = decode_outputs(document.summary)
         is_whole, served = True, 0
@@ -157,9 +157,7 @@ class Comparer:
                     continue
                 if present is not None:
                     there = present[output.location]
-                    is_whole &= all(
-                        key is None or key in there for key in (output.markdown, output.chunks, *output.pictures)
-                    )
+                    is_whole &= there.issuperset(filter(None, (output.markdown, output.chunks, *output.pictures)))
                 if output.revision == summary.revision and self._has_its_key(
                     document.path, destination, output.markdown
                 ):

@@ -22,6 +22,8 @@ from docsaga.events.values import Mirrored, Problem
 from docsaga.participants.errors import RefusedError
 from docsaga.participants.intake.naming import as_text
 from docsaga.participants.stores import marks
+from docsaga.participants.stores.folder import FolderStore
+from docsaga.participants.stores.interface import Store
 from docsaga.sources import candidates
 from docsaga.sources.candidates import SourceFile
 from docsaga.sources.selection import OWN, Listing
@@ -75,13 +77,17 @@ def survey(
             f"{as_text(mirror.source.describe())} has no files, as if its drive were not mounted. Nothing was removed. "
             "If it is meant to be empty, `docsaga delete` removes its documents."
         )
-    present = {}
-    for store in (site.open() for site in mirror.sites):
-        is_needed = known and not marks.is_missing_folder(store)
-        present[store.location] = {entry.key for entry in store.list(mirror.prefix)} if is_needed else set()
+    stores = (site.open() for site in mirror.sites)
+    present = {store.location: _keys_in(store, mirror.prefix) if known else set() for store in stores}
     today = fingerprint(plan_of(resources, mirror, bulk=False).steps)
     outdated = sum(each.fingerprint not in (None, today) for each in known.values())
     return Survey(comparer.compare(listing, known, seen, present, checksum=checksum), len(known), outdated)
+
+
+def _keys_in(store: Store, prefix: str) -> set[str]:
+    if isinstance(store, FolderStore):
+        return set() if marks.is_missing_folder(store) else store.keys(prefix)
+    return {entry.key for entry in store.list(prefix)}
 
 
 def dry_run(
