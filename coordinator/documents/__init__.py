@@ -6,6 +6,6 @@ requests                the request table
 planning, revisions     which run a request needs
 lifecycle               committing a revision, coming to rest, and erasing copies that are no longer needed
 evolve, layout          how events change the state
-messages, commands      what events send
+reaction, commands      what events send
 summary, rows, views    what the rest of docsaga reads
 """
