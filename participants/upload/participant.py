@@ -9,7 +9,7 @@ from docsaga.events.commands import Command
 from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError
 from docsaga.participants.participant import Result, Work
 from docsaga.participants.stores.interface import Store
-from docsaga.participants.stores.marks import mount_of
+from docsaga.participants.stores.marks import mount_of, read_mark
 from docsaga.participants.stores.working import WorkingStore
 from docsaga.participants.upload.place import Place
 from docsaga.participants.upload.uploads import Upload
@@ -43,6 +43,8 @@ class UploadParticipant:
     def _perform_in(self, place: Place, command: Command) -> Result:
         target, upload, is_do = command.target, Upload(place.store, self._working, command), command.action == "do"
         assert target is not None
+        if command.step == "claim" and not (is_do or target.mark or read_mark(place.store)):
+            return Result({})  # A claim marks the place before it writes, so none has come this far.
         with place.present(target.mark, may_be_new=is_do and not target.held):
             if command.step != "claim":
                 return upload.put() if is_do else upload.undo()

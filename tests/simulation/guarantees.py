@@ -45,6 +45,7 @@ class Referee:
         self.promised_effects = {}
         self.outcomes = set()
         self._row = 0
+        self._sharing = set()
         self._writes = {}
         """By location and key, the jobs that have changed it."""
 
@@ -85,7 +86,10 @@ class Referee:
         stages = [each for each in (saga.standing.stages.values() if saga.standing else ()) if not each.step.repeatable]
         done = ((stage, task) for stage in stages for task in stage.tasks if task.state == "done")
         effects = {f"{saga.id}:{stage.key_run}:{stage.name}:{task.index}" for stage, task in done}
-        was_moved = any(place in self.log.tampered for place in before)
+        # What another log keeps may go at any time, as if a person had removed it.
+        was_moved = saga.id in self._sharing or any(place in self.log.tampered for place in before)
+        self._sharing -= {saga.id}
+        self._sharing |= {saga.id for each in saga.delivered.values() if each.shared}
         if getattr(event, "state", None) in ("failed", "cancelled") and not was_moved:
             require(now == before, WHOLE, f"{saga.id} failed, and what stands has changed")
             require(effects == self.promised_effects.get(saga.id, set()), WHOLE, f"{saga.id} failed, and lost effects")
@@ -213,6 +217,8 @@ class Referee:
             if (location, key) not in promised
             and (location, key) not in claims
             and not self._is_unfenced((location, key))
+            # A late claim may take a second folder, which stays empty and goes with the delivery.
+            and not (key.endswith(CLAIM_NAME) and any(saga.standing_at(location)))
         ]
         effects = (each for each in self.log.effects.items() if each[0].startswith(saga.id))
         left += (
