@@ -46,13 +46,25 @@ def test_what_a_release_stored_opens_replays_and_finishes(folder, kind, request)
         (site / "nothing").mkdir()
         site.call("run", "nothing")
         site.call("retry", "failed", "cancelled", "compensating", "stuck")
-        assert {each["id"] for each in site.json("status", "--state", "completed")} == DELIVERED
+        mirrored = {saga_id for saga_id in then if saga_id.startswith("leave-")}
+        assert {each["id"] for each in site.json("status", "--state", "completed")} == DELIVERED | mirrored
         assert files_under(site / "index").keys() == DELIVERED
         assert len(files_under(site / "a")) == len(files_under(site / "b")) == 3 * len(DELIVERED)
         site.call("verify")
 
+        [renewed] = site.json("reconvert", "completed")
+        outputs = [(each["markdown"], each["revision"]) for each in renewed["outputs"]]
+        assert outputs == [(each["markdown"], 2) for each in then["completed"]["outputs"]]
+        assert files_under(site / "index").keys() == DELIVERED - {"completed"} | {"completed~2"}
+        assert len(files_under(site / "a")) == len(files_under(site / "b")) == 3 * len(DELIVERED)
+        if mirrored:
+            assert site.json("sync") == []
+            site.write("drive/hr/leave.docx", word_document("Amended"))
+            assert [(each["change"], each["revision"]) for each in site.json("sync")] == [("updated", 3)]
+        site.call("verify")
+
         site.call("delete", "--since", "2020-01-01", "--yes")
-        assert not any(files_under(site / each) for each in ("a", "b", "index", ".docsaga/working"))
+        assert not any(files_under(site / each) for each in ("a", "b", "mirror", "index", ".docsaga/working"))
 
 
 def test_an_embedded_backup_that_was_taken_in_mid_run_is_restored_and_finished(site):

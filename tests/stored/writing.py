@@ -107,7 +107,15 @@ def fill(site):
     site.write("step.py", STEP)
     (site / "index").mkdir()
     folders = {name: {"type": "folder", "path": name} for name in "ab"}
-    site.configure(destinations=folders, steps={"index": {"handler": "step.py:run", "undo": "step.py:undo"}})
+    site.configure(
+        destinations=folders,
+        steps={"index": {"handler": "step.py:run", "undo": "step.py:undo"}},
+        pipelines={"plain": {"deliver": True}},
+        sync={"drive": {"source": "drive", "to": ["./mirror"], "pipeline": "plain"}},
+    )
+    for text in ("Draft", "Final"):
+        site.write("drive/hr/leave.docx", word_document(text, pictures=1))
+        site.call("sync")
     with Driver(site) as driver:
         for saga_id in ("completed", "pruned", "deleted"):
             driver.submit(saga_id)
