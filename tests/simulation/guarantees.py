@@ -141,7 +141,7 @@ class Referee:
     def check_always(self):
         for saga_id, promised in self.promised.items():
             for place, promise in promised.items():
-                if place not in self.log.tampered and not self._is_unfenced(place):
+                if not self._is_unfenced(place) and place not in self.log.tampered:
                     self._check_promise(self.sagas[saga_id], place, promise)
         for effects in self.promised_effects.values():
             require(effects <= self.log.effects.keys(), "3. Completed stays whole", effects)
@@ -187,6 +187,8 @@ class Referee:
         is_repaired = (
             all(job.was_heard for job in jobs) and not saga.busy and not any(each.stuck for each in saga.live.values())
         )
+        if was_overtaken and not (saga.standing and saga.standing.document.submission in saga.held) and saga.delivered:
+            self.log.tampered.add(place)  # After a prune, only the file itself can bring the Markdown back.
         return was_overtaken and not is_repaired
 
     def check_idle_sagas(self):

@@ -17,7 +17,7 @@ _FEW_REMOVALS = 10
 @dataclass
 class Tally:
     counts: Counter[str] = field(default_factory=Counter)
-    """Added, updated, removed, unchanged and failed; and `failed before`, of files whose failure was reported."""
+    """Added, updated, removed, unchanged and failed. `broken` are failed updates; `failed before` were reported."""
     skipped_files: dict[str, str] = field(default_factory=dict)
     without_output: dict[str, Summary] = field(default_factory=dict)
     troubles: list[str] = field(default_factory=list)
@@ -52,6 +52,7 @@ class Tally:
         self.counts[
             "failed" if change.is_new_failure else (change.change or "unchanged") if is_good else "failed before"
         ] += 1
+        self.counts["broken"] += change.is_new_failure and change.change == "updated"
         if change.change != "removed" and change.summary.state != "completed" and not change.summary.outputs:
             self.without_output[change.path] = change.summary
 
@@ -61,7 +62,7 @@ class Tally:
         unchanged = counts["unchanged"]
         if last_scan:
             current = sum(last_scan.counts[kind] for kind in ("added", "updated", "unchanged"))
-            unchanged = max(0, current - counts["updated"])
+            unchanged = max(0, current - counts["updated"] - counts["broken"])
         return LastPass(
             at=time.time(),
             added=counts["added"],
