@@ -235,7 +235,7 @@ def _came_to_rest(state: DocumentState, event: saga_events.CameToRest) -> None:
 
 def _record_is_stale(state: DocumentState) -> None:
     """A record command is built from the state when it is issued, so one that waits its turn serves every change."""
-    projection = state.run.plan.projection if state.run else None
+    projection = state.plan.projection if state.plan else None
     if projection is None:
         return
     if RECORD not in state.stages:

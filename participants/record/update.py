@@ -206,7 +206,7 @@ class Update:
 
     def _open(self, file: File) -> IO[bytes] | None:
         try:
-            return self._working.open(file)
+            return self._working.open(file) if file.key else None  # A file that was rejected has no copy.
         except PermanentError as error:
             if error.code != WORKING_COPY_LOST:
                 raise
