@@ -8,11 +8,13 @@ from importlib.util import find_spec
 from typing import IO, TYPE_CHECKING
 
 from docsaga.participants.convert import formats, refusals
+from docsaga.participants.convert.model import Raw
 from docsaga.participants.convert.notices import Loss, Notices
 from docsaga.participants.convert.pictures import Pictures
 from docsaga.participants.convert.refusals import Refusal, check_limit
 from docsaga.participants.convert.result import Conversion
 from docsaga.participants.convert.settings import ConvertSettings
+from docsaga.participants.convert.writer import write
 from docsaga.participants.errors import RefusedError, UnwellError, WorkError
 
 if TYPE_CHECKING:
@@ -64,7 +66,7 @@ class Converter:
             from docsaga.participants.convert.office.reader import read_office_file
 
             blocks, engine = read_office_file(source, self._settings, pictures, notices, progress)
-        text = "\n\n".join(filter(None, blocks))
+        text = write(Raw(block) if isinstance(block, str) else block for block in blocks)
         if not text.strip("-\n"):
             notices.place = ""
             notices.add(Loss.NO_CONTENT)

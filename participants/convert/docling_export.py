@@ -25,8 +25,8 @@ from docling_core.types.doc.common.formatting import Script
 from docling_core.types.doc.labels import DocItemLabel, GroupLabel
 
 from docsaga.participants.convert import markdown
-from docsaga.participants.convert.grids import Cell, grid, table_or_paragraph
 from docsaga.participants.convert.markdown import Span, Style
+from docsaga.participants.convert.markdown_grids import Cell, grid, table_or_paragraph
 from docsaga.participants.convert.markers import MARKER, Markers
 
 SCRIPT_TAGS = {Script.SUB: "sub", Script.SUPER: "sup"}

@@ -1,37 +1,58 @@
-"""Lays out a table's cells for Markdown, which cannot merge them."""
+"""Lays out a table's cells for Markdown, which can neither merge cells nor put blocks in them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from docsaga.participants.convert import markdown
+from docsaga.participants.convert import model
+from docsaga.participants.convert.model import Block, Text, joined
 
 LABEL_CHARACTERS = 200
 
 
 class Cell(NamedTuple):
-    markdown: str
+    text: Text
     row: int
     column: int
-    rows: int
-    columns: int
+    rows: int = 1
+    columns: int = 1
 
 
-def grid(cells: Iterable[Cell], height: int, width: int) -> list[list[str]]:
+def is_label(text: Text) -> bool:
     """A merged label is repeated, so that each row reads by itself. A long text or a picture is given once."""
-    rows = [[""] * width for _ in range(height)]
-    for content, top, left, spanned_rows, spanned_columns in cells:
-        if not content or top >= height or left >= width:
+    has_picture = any(isinstance(piece, model.Image) for piece in model.leaves(text))
+    return not has_picture and len(model.plain(text)) <= LABEL_CHARACTERS
+
+
+def grid(cells: Iterable[Cell], height: int, width: int) -> list[tuple[Text, ...]]:
+    rows: list[list[Text]] = [[""] * width for _ in range(height)]
+    for text, top, left, spanned_rows, spanned_columns in cells:
+        if not text or top >= height or left >= width:
             continue
-        if len(content) > LABEL_CHARACTERS or "![" in content:
+        if spanned_rows * spanned_columns > 1 and not is_label(text):
             spanned_rows = spanned_columns = 1
         spanned_columns = min(spanned_columns, width - left)
         for row in rows[top : top + spanned_rows]:
-            row[left : left + spanned_columns] = [content] * spanned_columns
-    return rows
+            row[left : left + spanned_columns] = [text] * spanned_columns
+    return list(map(tuple, rows))
 
 
-def table_or_paragraph(cells: list[Cell], height: int, width: int) -> str:
+def table_or_paragraph(cells: list[Cell], height: int, width: int) -> Block:
     """A cell that stands alone, merged or not, is a paragraph."""
-    if len(cells) == 1:
-        return markdown.paragraph(cells[0].markdown)
-    return markdown.table(grid(cells, height, width))
+    return model.Paragraph(cells[0].text) if len(cells) == 1 else model.Table(grid(cells, height, width))
+
+
+def as_lines(blocks: Iterable[Block]) -> Text:
+    """Blocks as the lines of one cell."""
+    return joined(_lines(blocks), "\n")
+
+
+def _lines(blocks: Iterable[Block]) -> Iterator[Text]:
+    for block in blocks:
+        if isinstance(block, model.ListItem):
+            yield joined([block.marker or "-", block.text], " ")
+        elif isinstance(block, model.Table):
+            yield from (joined(row, "; ") for row in block.rows)
+        elif isinstance(block, model.Aside | model.Note):
+            yield from _lines(block.blocks)
+        elif isinstance(block, model.Paragraph | model.Heading | model.Code):
+            yield block.text

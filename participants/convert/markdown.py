@@ -1,4 +1,4 @@
-"""Writes Markdown in which a document's text stays text, whatever it looks like."""
+"""Markdown's syntax, spelled so that a document's text stays text, whatever it looks like. `writer.py` uses it."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,22 +6,17 @@ from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import quote
 
+from docsaga.participants.convert.model import Style as Style
+
 LINE_BREAK = re.compile(r"\r\n|[\r\v\f\x85\u2028\u2029]")
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]")
 # Only what could be read as markup is escaped, so that snake_case, R&D and $5 stay searchable.
-INLINE_MARKUP = re.compile(r"[\\`*\[\]~]|<(?! )|&(?=#?\w+;)|\$(?!\d)|(?<![^\W_])_|_(?![^\W_])")
+# Delivery finds pictures' links by "](pictures/", so a bracket after "]" is escaped as well.
+INLINE_MARKUP = re.compile(r"[\\`*\[\]~]|(?<=\])\(|<(?! )|&(?=#?\w+;)|\$(?!\d)|(?<![^\W_])_|_(?![^\W_])")
 BLOCK_MARKUP = re.compile(r"^(?:(?=#{1,6}(?:\s|$)|>|[-+](?:\s|$)|[-=|:][-=|: \t]*$)|\d{1,9}(?=[.)](?:\s|$)))")
 SAFE_ADDRESS = re.compile(r"(?:https?|ftps?)://|(?:mailto|tel):", re.IGNORECASE)
 SCRIPTS = {"subscript": "sub", "superscript": "sup"}
 PAUSE = " \t\n.,;:!?()\"'"
-
-
-class Style(NamedTuple):
-    bold: bool = False
-    italic: bool = False
-    struck: bool = False
-    script: str = ""
-    """Empty, `sub` or `sup`."""
 
 
 class Span(NamedTuple):
@@ -72,7 +67,9 @@ def list_item(marker: str, block: str) -> str:
 
 def code_block(text: str) -> str:
     fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence}\n{printable(text)}\n{fence}"
+    # Code has no escapes. An invisible word joiner keeps delivery from taking this for a picture's link.
+    code = printable(text).replace("](pictures/", "]\u2060(pictures/")
+    return f"{fence}\n{code}\n{fence}"
 
 
 def formula(latex: str, display: bool) -> str:
@@ -118,7 +115,7 @@ def concatenate(pieces: Iterable[str]) -> str:
         last = joined[-1] if joined else ""
         if piece[0] == "[" and last.endswith("!"):
             joined[-1] = f"{last[:-1]}\\!"
-        elif piece[0] in "(:" and last.endswith("]") and not last.endswith("\\]"):
+        elif last.endswith("]") and (piece[0] == "(" or (piece[0] == ":" and not last.endswith("\\]"))):
             piece = f"\\{piece}"
         joined.append(piece)
     return "".join(joined)

@@ -11,7 +11,7 @@ from lxml import etree
 from openpyxl.utils.cell import range_boundaries
 
 from docsaga.participants.convert import markdown
-from docsaga.participants.convert.grids import Cell, table_or_paragraph
+from docsaga.participants.convert.markdown_grids import Cell, table_or_paragraph
 from docsaga.participants.convert.notices import Loss
 from docsaga.participants.convert.office import drawings
 from docsaga.participants.convert.office.cells import CellReader, Position, name_of, rich_text
