@@ -2,23 +2,28 @@
 
 import logging
 import os
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from importlib.util import find_spec
 from typing import IO, TYPE_CHECKING
 
 from docsaga.participants.convert import formats, refusals
-from docsaga.participants.convert.model import Raw
+from docsaga.participants.convert.faults import blamed
+from docsaga.participants.convert.model import Block, Raw
 from docsaga.participants.convert.notices import Loss, Notices
 from docsaga.participants.convert.pictures import Pictures
-from docsaga.participants.convert.refusals import Refusal, check_limit
-from docsaga.participants.convert.result import Conversion
+from docsaga.participants.convert.refusals import check_limit
+from docsaga.participants.convert.result import Conversion, JoinedConversion, PageRange, Picture
 from docsaga.participants.convert.settings import ConvertSettings
 from docsaga.participants.convert.writer import write
-from docsaga.participants.errors import RefusedError, UnwellError, WorkError
+from docsaga.participants.errors import UnwellError
 
 if TYPE_CHECKING:
     from docsaga.participants.convert.pdf.layout import LayoutEngine
+    from docsaga.participants.convert.pdf.parts import Part
+    from docsaga.participants.convert.pdf.reader import PdfReader
+
+Progress = Callable[[int, int], None]
 
 PARSER_LOGGERS = ("docling", "docling_core", "docling_ibm_models", "docling_parse", "pypdfium2", "PIL")
 
@@ -38,39 +43,80 @@ class Converter:
             settings.pdf_engine == "auto" and find_spec("docling_ibm_models") is not None
         )
         self._layout = _layout_engine() if wants_layout else None
+        if settings.ocr_languages:  # A worker that lacks one says so at its start.
+            self._pdf.ocr()
 
-    def convert(self, source: IO[bytes], name: str, progress: Callable[[int, int], None]) -> Conversion:
-        try:
-            with warnings.catch_warnings(action="ignore"):  # These, too, quote the document.
-                return self._convert(source, progress)
-        except Refusal as error:
-            refusal = error
-        except (ImportError, MemoryError, WorkError):
-            raise  # The machine or its limits are at fault, and the caller knows which.
-        except Exception:
-            refusal = refusals.corrupt()
-        raise RefusedError(refusal.code, f"{name} {refusal.predicate}", acted=False)
+    def convert(self, source: IO[bytes], name: str, progress: Progress) -> Conversion:
+        """Converts a file of any length in this process."""
+        with blamed(name):
+            outcome = self._convert(source, progress)
+            return outcome if isinstance(outcome, Conversion) else self._convert_ranges(source, outcome, progress)
 
-    def _convert(self, source: IO[bytes], progress: Callable[[int, int], None]) -> Conversion:
+    def convert_or_split(self, source: IO[bytes], name: str, progress: Progress) -> Conversion | list[PageRange]:
+        """For a long PDF, gives only its ranges of pages. Give each to `convert_range`, and the parts to `join`."""
+        with blamed(name):
+            return self._convert(source, progress)
+
+    def convert_range(
+        self, source: IO[bytes], name: str, pages: PageRange, progress: Progress
+    ) -> "tuple[Part, list[Picture]]":
+        with blamed(name):
+            progress(0, pages.size)
+            return self._pdf.read(source, pages, lambda number: progress(number - pages.first + 1, pages.size))
+
+    def join(self, parts: "Iterable[Part]", name: str) -> JoinedConversion:
+        with blamed(name):
+            return self._join(parts)
+
+    @cached_property
+    def _pdf(self) -> "PdfReader":
+        from docsaga.participants.convert.pdf.reader import PdfReader
+
+        return PdfReader(self._settings, self._layout)
+
+    def _convert_ranges(self, source: IO[bytes], ranges: list[PageRange], progress: Progress) -> Conversion:
+        total = ranges[-1].last
+        progress(0, total)
+        parts: list[Part] = []
+        by_digest: dict[str, Picture] = {}
+        for pages in ranges:
+            part, pictures = self._pdf.read(source, pages, lambda number: progress(number, total))
+            parts.append(part)
+            by_digest |= {entry.sha256: picture for entry, picture in zip(part.pictures, pictures, strict=True)}
+        text, entries, warnings, engine = self._join(parts)
+        pictures = [by_digest[e.sha256]._replace(name=e.name, description=e.description) for e in entries]
+        return Conversion(text, pictures, warnings, engine)
+
+    def _join(self, parts: "Iterable[Part]") -> JoinedConversion:
+        from docsaga.participants.convert.pdf.parts import join
+
+        notices = Notices()
+        blocks, pictures, engine = join(parts, self._settings, notices)
+        return JoinedConversion(_written(blocks, notices), pictures, notices.summary(), engine)
+
+    def _convert(self, source: IO[bytes], progress: Progress) -> Conversion | list[PageRange]:
         check_limit(self._settings, "max_file_bytes", source.seek(0, os.SEEK_END), "bytes")
-        found = formats.identify(source)
+        found = formats.identify(source, thoroughly=True)
         if found not in formats.SUPPORTED:
             raise refusals.of_format(found)
+        if found == formats.PDF:
+            ranges = self._pdf.ranges(source)
+            return ranges if len(ranges) > 1 else self._convert_ranges(source, ranges, progress)
+        from docsaga.participants.convert.office.reader import read_office_file
+
         notices = Notices()
         pictures = Pictures(self._settings, notices)
-        if found == formats.PDF:
-            from docsaga.participants.convert.pdf.reader import read_pdf
+        blocks, engine = read_office_file(source, self._settings, pictures, notices, progress)
+        text = _written((Raw(block) if isinstance(block, str) else block for block in blocks), notices)
+        return Conversion(text, pictures.stored, notices.summary(), engine)
 
-            blocks, engine = read_pdf(source.read(), self._layout, self._settings, pictures, notices, progress)
-        else:
-            from docsaga.participants.convert.office.reader import read_office_file
 
-            blocks, engine = read_office_file(source, self._settings, pictures, notices, progress)
-        text = write(Raw(block) if isinstance(block, str) else block for block in blocks)
-        if not text.strip("-\n"):
-            notices.place = ""
-            notices.add(Loss.NO_CONTENT)
-        return Conversion(f"{text}\n", pictures.stored, notices.summary(), engine)
+def _written(blocks: Iterable[Block], notices: Notices) -> str:
+    text = write(blocks)
+    if not text.strip("-\n"):
+        notices.place = ""
+        notices.add(Loss.NO_CONTENT)
+    return f"{text}\n"
 
 
 def _layout_engine() -> "LayoutEngine":

@@ -1,14 +1,9 @@
 """The convert participant: it runs the converter in child processes, and keeps what that makes in the working store."""
 
 from functools import partial
-from io import BytesIO
 
-import msgspec
-
-from docsaga.events.values import File, Output
 from docsaga.participants.convert.settings import ConvertSettings
 from docsaga.participants.errors import RefusedError, TransientError, WorkError
-from docsaga.participants.intake.naming import markdown_name
 from docsaga.participants.participant import Result, Work
 from docsaga.participants.runtime.children import ChildLostError, Children, Limits, Performer
 from docsaga.participants.stores.opening import open_store
@@ -53,31 +48,7 @@ class ConvertParticipant:
 
 def _build(settings: ConvertSettings, working_settings: StoreSettings) -> Performer:
     """Runs in the child, which is the only process that imports Docling."""
+    from docsaga.participants.convert.commands import ConvertCommands
     from docsaga.participants.convert.converter import Converter
 
-    converter = Converter(settings)
-    working = WorkingStore(open_store(working_settings, setting="working"))
-
-    def perform(work: Work) -> Result:
-        command, document = work.command, work.command.document
-
-        def keep(name: str, content: bytes, content_type: str) -> File:
-            source = BytesIO(content)
-            return working.keep(command.saga_id, document.submission, source, name=name, content_type=content_type)
-
-        with working.open(document.original) as source:
-            conversion = converter.convert(source, document.name, work.report)
-        pictures = {f"pictures/{picture.name}": picture for picture in conversion.pictures}
-        output: Output = {
-            "engine": conversion.engine,
-            "markdown": keep(
-                markdown_name(document.name), conversion.markdown.encode(), "text/markdown; charset=utf-8"
-            ),
-            "pictures": [keep(name, picture.content, picture.content_type) for name, picture in pictures.items()],
-        }
-        # Alt text is the document's text, so it stays out of the reply.
-        if descriptions := {name: picture.description for name, picture in pictures.items() if picture.description}:
-            output["descriptions"] = keep("descriptions.json", msgspec.json.encode(descriptions), "application/json")
-        return Result(msgspec.to_builtins(output), tuple(conversion.warnings))
-
-    return perform
+    return ConvertCommands(Converter(settings), WorkingStore(open_store(working_settings, setting="working"))).perform

@@ -51,7 +51,7 @@ def test_each_sample_gives_headings_a_table_and_its_pictures_with_no_warning(nam
     assert conversion.pictures
     assert all(f"](pictures/{picture.name})" in conversion.markdown for picture in conversion.pictures)
     assert conversion.warnings == []
-    assert conversion.engine.startswith("liteparse 2." if name.endswith("pdf") else "docling 2.")
+    assert conversion.engine.startswith("pdfium " if name.endswith("pdf") else "docling 2.")
     assert convert(sample(name)) == conversion
 
 
@@ -168,7 +168,7 @@ def test_random_damage_gives_a_result_or_a_refusal_that_quotes_nothing(name):
             assert convert(bytes(content)).markdown
         except RefusedError as error:
             assert error.code in ("corrupt", "unsupported")
-            assert error.__context__ is None
+            assert error.__suppress_context__
 
 
 @pytest.mark.parametrize(
@@ -268,7 +268,7 @@ def test_starting_a_converter_imports_no_parser():
     script = (
         "import sys; from docsaga.participants.convert.converter import *;"
         "Converter(ConvertSettings(pdf_engine='basic'));"
-        "print([name for name in ('docling', 'liteparse', 'rapidocr', 'numpy', 'lxml') if name in sys.modules])"
+        "print([name for name in ('docling', 'pypdfium2', 'rapidocr', 'numpy', 'lxml') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
 

@@ -1,0 +1,50 @@
+"""Sorts what a conversion raises into the file's faults, which last, and ours, which another attempt may not meet."""
+
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from docsaga.events.faults import describe
+from docsaga.participants.convert import refusals
+from docsaga.participants.convert.refusals import Refusal
+from docsaga.participants.errors import RefusedError, TransientError, WorkError
+
+# How parsers say that their input is malformed: by package and class name, since each is imported only when needed.
+DAMAGE = {
+    ("zipfile", "BadZipFile"),
+    ("docx", "InvalidXmlError"),
+    ("pptx", "InvalidXmlError"),
+    ("pypdfium2", "PdfiumError"),
+}
+
+
+class ConverterError(Exception):
+    """A fault of the converter or its machine. The traceback may quote the document, so it stays out of messages."""
+
+    def __init__(self, name: str, error: Exception) -> None:
+        super().__init__(f"The converter failed on {name} ({describe(error)}), which need not be damaged.")
+        self.traceback = "".join(traceback.format_exception(error)).encode(errors="backslashreplace")
+
+    def with_traceback_in(self, place: str) -> WorkError:
+        remedy = "If a retry fails too, check this machine's disk and memory, and report it."
+        return TransientError("internal", f"{self} {remedy} The traceback is in {place}")
+
+
+@contextmanager
+def blamed(name: str) -> Iterator[None]:
+    """Turns an exception into a `RefusedError` if the file called `name` is at fault, and else a `ConverterError`."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They quote the document.
+            yield
+    except (MemoryError, WorkError):
+        raise  # The caller knows what these mean.
+    except Exception as error:
+        if not isinstance(error, Refusal) and not is_damage(error):
+            raise ConverterError(name, error) from None
+        refusal = error if isinstance(error, Refusal) else refusals.corrupt()
+        raise RefusedError(refusal.code, f"{name} {refusal.predicate}", acted=False) from None
+
+
+def is_damage(error: BaseException) -> bool:
+    return any((kind.__module__.partition(".")[0], kind.__name__) in DAMAGE for kind in type(error).__mro__)
