@@ -25,12 +25,21 @@ class Loss(Enum):
     PICTURE_UNREADABLE = "Pictures are damaged or of an unknown format{}. What bytes they have are stored."
     PART_MISSING = "Parts that the file refers to, such as pictures or pages, are missing or damaged{}."
     TEXT_OUT_OF_PLACE = "Text that the parser passed over was added at the end of the document{}."
-    TEXT_UNREADABLE = "Text in a font that does not name its letters may be missing or wrong{}."
-    TEXT_OVERLAPPING = "Some characters that overlap others, or lie in a hidden layer, were left out{}."
-    OCR_UNSURE = "Text in scans could not be read with confidence and was left out{}. The pages are kept as pictures."
+    TEXT_UNREADABLE = "Text in a font with no Unicode mapping may be missing or wrong{}."
+    TABLE_UNSURE = "The columns of tables could not be told apart{}. Each is given as a picture, and its rows as lines."
+    LAYOUT_INCOMPLETE = "The layout engine failed on some pages{}. They were read without it, so check their order."
+    OCR_UNSURE = (
+        "Text in scans could not be read with confidence, and is missing or may be wrong{}. The pages are kept as "
+        "pictures. For a language that is not installed, install Tesseract with it, as in "
+        "`apt-get install tesseract-ocr tesseract-ocr-ukr`."
+    )
     OCR_NO_TEXT = "OCR found no text on pages that are only pictures{}. The pictures are kept."
     XFA_FORM = "The PDF is an XFA form, whose fields may be missing{}. Print it to a new PDF and submit that."
     NO_CONTENT = "The document has no visible text or pictures{}."
+
+
+Occurrence = tuple[str, str, int]
+"""The name of a loss, a place, and how often it arose there."""
 
 
 class Notices:
@@ -39,8 +48,16 @@ class Notices:
         """Where the reader is now, such as "slide 3"."""
         self._places: dict[Loss, Counter[str]] = {}
 
-    def add(self, loss: Loss) -> None:
-        self._places.setdefault(loss, Counter())[self.place] += 1
+    def add(self, loss: Loss, cause: str = "") -> None:
+        self._places.setdefault(loss, Counter())[f"{self.place}: {cause}" if cause else self.place] += 1
+
+    def occurrences(self) -> list[Occurrence]:
+        """For `extend`, when a document is converted in parts."""
+        return [(loss.name, place, count) for loss, places in self._places.items() for place, count in places.items()]
+
+    def extend(self, occurrences: list[Occurrence]) -> None:
+        for name, place, count in occurrences:
+            self._places.setdefault(Loss[name], Counter())[place] += count
 
     def summary(self) -> list[Notice]:
         return [Notice(loss.name.lower(), loss.value.format(_where(places))) for loss, places in self._places.items()]

@@ -14,6 +14,32 @@ class Picture(NamedTuple):
     """Its alt text, or empty."""
 
 
+class PageRange(NamedTuple):
+    """Counted from 1, and with both ends."""
+
+    first: int
+    last: int
+
+    @property
+    def size(self) -> int:
+        return self.last - self.first + 1
+
+
+class PictureEntry(NamedTuple):
+    """A picture without its bytes, which joining the parts of a long PDF does not need."""
+
+    name: str
+    sha256: str
+    description: str
+
+
+class JoinedConversion(NamedTuple):
+    markdown: str
+    pictures: list[PictureEntry]
+    warnings: list[Notice]
+    engine: str
+
+
 class Conversion(NamedTuple):
     markdown: str
     pictures: list[Picture]

@@ -12,6 +12,8 @@ Count = Annotated[int, Meta(gt=0)]
 class ConvertSettings(Struct, frozen=True, forbid_unknown_fields=True):
     pdf_engine: Literal["auto", "layout", "basic"] = "auto"
     """`auto` is `layout` where that extra is installed, and else `basic`, which needs no downloaded model."""
+    ocr_languages: tuple[str, ...] = ()
+    """Tesseract's codes, such as `ukr`. Without any, every installed language is read."""
 
     max_file_bytes: Count = GIBIBYTE
     max_unpacked_bytes: Count = 2 * GIBIBYTE

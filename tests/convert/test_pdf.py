@@ -2,13 +2,11 @@ from io import BytesIO
 
 import pypdfium2
 import pytest
-from liteparse import LayoutBlock, LayoutCell, ParsedPage
 from PIL import Image
 from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.lib.utils import ImageReader
 from reportlab.platypus import Table
 
-from docsaga.participants.convert.pdf.tables import with_mended_tables
 from tests.convert.making import (
     EXAMPLES,
     FILES,
@@ -110,7 +108,7 @@ def test_a_heading_in_the_size_of_the_text_is_told_from_it():
 def test_ligatures_shaded_header_rows_and_lists_survive_from_libreoffice():
     conversion = convert((FILES / "slides_from_libreoffice.pdf").read_bytes())
     assert "The north field" in texts(conversion.markdown, "h1")
-    assert "figures" in texts(conversion.markdown, "p")
+    assert "A sample deck with invented figures" in texts(conversion.markdown, "p")
     assert texts(conversion.markdown, "th") == ["Site", "Panels", "Output (MWh)", "Availability"]
     assert len(texts(conversion.markdown, "li")) == 3
     assert conversion.warnings == []
@@ -199,15 +197,8 @@ def test_the_top_of_a_fraction_is_not_lost_where_it_overlaps_the_bar():
         canvas.drawText(line)
 
     conversion = convert(pdf(draw))
-    assert "3/8" in conversion.markdown.replace(" ", "")
+    assert conversion.markdown == "Sizes run up to ⅜ inch.\n"
     assert conversion.warnings == []
-
-
-def test_a_column_of_prose_that_was_taken_for_a_cell_is_a_paragraph_again():
-    cells = [[LayoutCell(""), LayoutCell(PROSE * 20)], [LayoutCell("Figure 1"), LayoutCell("Figure 2")]]
-    page = ParsedPage(1, 600, 800, "", blocks=[LayoutBlock("table", rows=cells)])
-    blocks = [(block.kind, block.text) for block in with_mended_tables(page)]
-    assert blocks == [("paragraph", PROSE * 20), ("paragraph", "Figure 1"), ("paragraph", "Figure 2")]
 
 
 def test_a_tagged_pdf_gives_its_pictures_alt_text():

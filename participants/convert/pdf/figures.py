@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy
 from pypdfium2 import raw
 
-from docsaga.participants.convert.pdf.blocks import Block, Box, around
+from docsaga.participants.convert.pdf.boxes import Box, around
 from docsaga.participants.convert.pdf.images import is_picture
 from docsaga.participants.convert.pdf.page import Graphic, Page
+from docsaga.participants.convert.pdf.words import Word, lines_of, phrases_of
 
 GRID_CELLS = 150
 """Along the page's longer side. Paths that come within a cell of each other belong together."""
@@ -17,22 +18,26 @@ THIN_POINTS = 3
 RECTANGLE_SEGMENTS = 5
 
 
-def drawn_figures(page: Page, blocks: list[Block], text_boxes: list[Box]) -> Iterator[Box]:
+def drawn_figures(page: Page, tables: list[Box], words: list[Word]) -> Iterator[Box]:
     """Rules, a table's grid and a frame around prose are drawn too, but are no figures."""
     strokes = [graphic for graphic in page.graphics if not is_picture(graphic) and graphic.box.area < page.box.area / 2]
+    for table in (box.padded(THIN_POINTS) for box in tables):  # Its shading is no figure, but a drawing in a cell is.
+        strokes = [graphic for graphic in strokes if not (table.holds_centre_of(graphic.box) and _is_plain(graphic))]
     if sum(map(_is_shape, strokes)) < FEWEST_SHAPES:
         return
+    text_boxes = [phrase.box for line in lines_of(words) for phrase in phrases_of(line)]
     for group in _touching(strokes, page.box):
         region = around(graphic.box for graphic in group).common(page.box)
         shapes = list(filter(_is_shape, group))
         if min(region.width, region.height) < SMALLEST_SIDE_POINTS or len(shapes) < FEWEST_SHAPES:
             continue
         texts = [box for box in text_boxes if region.holds_centre_of(box)]
-        in_table = any(block.kind == "table" and block.box.share_in(region) > 0.5 for block in blocks)
-        if in_table and all(raw.FPDFPath_CountSegments(shape.handle) <= RECTANGLE_SEGMENTS for shape in shapes):
-            continue
         if sum(box.area for box in texts) < region.area / 4:
             yield _with_labels(region, text_boxes)
+
+
+def _is_plain(graphic: Graphic) -> bool:
+    return not _is_shape(graphic) or bool(raw.FPDFPath_CountSegments(graphic.handle) <= RECTANGLE_SEGMENTS)
 
 
 def _is_shape(graphic: Graphic) -> bool:
@@ -56,7 +61,6 @@ def _touching(graphics: list[Graphic], page: Box) -> list[list[Graphic]]:
 
 def _with_labels(region: Box, text_boxes: list[Box]) -> Box:
     """Takes in the short texts at its edge, such as the numbers along an axis."""
-    near = Box(region.left - 12, region.top - 12, region.right + 12, region.bottom + 12)
+    near = region.padded(12)
     labels = [box for box in text_boxes if box.common(near).area and box.width < region.width / 2]
-    left, top, right, bottom = around([region, *labels])
-    return Box(left - 2, top - 2, right + 2, bottom + 2)
+    return around([region, *labels]).padded(2)

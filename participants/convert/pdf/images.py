@@ -1,22 +1,25 @@
 """The images that are embedded in a PDF. A JPEG keeps its bytes; other pixels become a PNG, which loses none."""
 
 import hashlib
+import math
 from collections.abc import Iterator
+from itertools import islice
 
 import pypdfium2
-from liteparse import ParsedPage, StructureTreeElement
 from PIL import Image
 from pypdfium2 import raw
 
-from docsaga.participants.convert import markdown
+from docsaga.participants.convert import model
 from docsaga.participants.convert.notices import Loss, Notices
-from docsaga.participants.convert.pdf.blocks import Block
-from docsaga.participants.convert.pdf.page import Graphic, Page
+from docsaga.participants.convert.pdf.page import Graphic, Page, wide_string
+from docsaga.participants.convert.pdf.pieces import Piece
 from docsaga.participants.convert.pictures import Pictures, as_png
 
 FILES_OF_THEIR_OWN = (["DCTDecode"], ["JPXDecode"])
 SLIVER_POINTS = 4
 THUMBNAIL_PIXELS = 48
+MOST_ELEMENTS = 100_000
+"""Of one page's structure tree, which a damaged file can make circular."""
 
 
 def is_picture(graphic: Graphic) -> bool:
@@ -35,16 +38,17 @@ class Images:
             if graphic.is_image:
                 self._pictures.check_size(*_image(page, graphic).get_px_size())
 
-    def blocks(self, page: Page, parsed: ParsedPage) -> Iterator[Block]:
-        descriptions = _descriptions(parsed.structure_tree.roots if parsed.structure_tree else [])
-        for graphic in filter(is_picture, page.graphics):
+    def pieces(self, page: Page) -> Iterator[Piece]:
+        graphics = list(filter(is_picture, page.graphics))
+        descriptions = _descriptions(page) if graphics else {}
+        for graphic in graphics:
             description = descriptions.get(raw.FPDFPageObj_GetMarkedContentID(graphic.handle), "")
             try:
                 name = self._keep(_image(page, graphic), description)
             except pypdfium2.PdfiumError:
                 self._notices.add(Loss.PART_MISSING)
                 continue
-            yield Block(markdown.picture(description, name), graphic.box)
+            yield Piece(model.Paragraph(model.Image(name, description)), graphic.box)
 
     def _keep(self, image: pypdfium2.PdfImage, description: str) -> str:
         # A logo on every page is encoded once. Images with the same data may differ in mask or palette.
@@ -58,6 +62,18 @@ class Images:
             if not has_own_file or thumbnail.mode == "RGBA":
                 self._names[identity] = self._pictures.keep(as_png(_pixels(image, *image.get_px_size())), description)
         return self._names[identity]
+
+
+def dots_per_inch(page: Page) -> float:
+    """The resolution of the page's largest image, or 0 if it has none."""
+    largest = max(filter(is_picture, page.graphics), key=lambda graphic: graphic.box.area, default=None)
+    return 72 * math.sqrt(math.prod(_image(page, largest).get_px_size()) / largest.box.area) if largest else 0
+
+
+def backgrounds(page: Page) -> set[bytes]:
+    """The digests of the images that cover most of a page."""
+    large = [graphic for graphic in page.graphics if graphic.is_image and page.box.share_in(graphic.box) > 0.5]
+    return {hashlib.sha256(_image(page, graphic).get_data(decode_simple=False)).digest() for graphic in large}
 
 
 def _image(page: Page, graphic: Graphic) -> pypdfium2.PdfImage:
@@ -75,12 +91,18 @@ def _pixels(image: pypdfium2.PdfImage, width: int, height: int) -> Image.Image:
     return pixels.convert("RGB") if pixels.getchannel("A").getextrema() == (255, 255) else pixels
 
 
-def _descriptions(roots: list[StructureTreeElement]) -> dict[int, str]:
+def _descriptions(page: Page) -> dict[int, str]:
     """The alt texts of a tagged PDF, by the content that they describe."""
     found: dict[int, str] = {}
-    waiting = list(roots)
-    while waiting:
-        element = waiting.pop()
-        found |= dict.fromkeys(element.marked_content_ids if element.alt_text else [], element.alt_text or "")
-        waiting += element.children
+    if not (tree := raw.FPDF_StructTree_GetForPage(page.native)):
+        return found
+    elements = [raw.FPDF_StructTree_GetChildAtIndex(tree, at) for at in range(raw.FPDF_StructTree_CountChildren(tree))]
+    for element in filter(None, islice(elements, MOST_ELEMENTS)):
+        if description := wide_string(raw.FPDF_StructElement_GetAltText, element):
+            for at in range(raw.FPDF_StructElement_GetMarkedContentIdCount(element)):
+                found[raw.FPDF_StructElement_GetMarkedContentIdAtIndex(element, at)] = description
+        children = range(raw.FPDF_StructElement_CountChildren(element))
+        elements += [raw.FPDF_StructElement_GetChildAtIndex(element, at) for at in children]
+    raw.FPDF_StructTree_Close(tree)
+    found.pop(-1, None)  # PDFium's number for content that is not marked.
     return found

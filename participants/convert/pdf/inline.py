@@ -1,51 +1,77 @@
-"""liteparse's inline Markdown escapes only `\\`, `*` and `_`. This reads it and writes it again, safely."""
+"""Joins words and lines into text: in reading order, with their styles and links, and with divided words made whole."""
 
 import re
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from itertools import groupby
 
-from liteparse import ParsedPage
+from docsaga.participants.convert import model
+from docsaga.participants.convert.model import Style, Text
+from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT, in_reading_order
+from docsaga.participants.convert.pdf.words import UNSPACED, Word
 
-from docsaga.participants.convert import markdown
-from docsaga.participants.convert.markdown import Span, Style
-
-EMPHASIS = {1: Style(italic=True), 2: Style(bold=True), 3: Style(bold=True, italic=True)}
-NEVER = "(?!)"
-
-
-def as_inline(text: str) -> str:
-    """Plain text as liteparse would give it."""
-    return re.sub(r"[\\*_]", r"\\\g<0>", text)
+DIVIDED = re.compile(r"([^\W_]+)[-\u2010]$")
+OPENING = re.compile(r"[^\W_]+")
+CONJUNCTIONS = ("and", "or", "und", "oder")
 
 
-class InlineReader:
-    def __init__(self, parsed: ParsedPage) -> None:
-        typed = " ".join(item.text for item in parsed.text_items)
-        # Backticks and tildes are markup only if the page itself has none, and a link only if the page has that link.
-        ticks, tildes = (NEVER if sign in typed else sign for sign in "`~")
-        addresses = "|".join(re.escape(note.uri) for note in parsed.annotations or [] if note.uri) or NEVER
-        # What stands between two dollar signs is taken for LaTeX, and not escaped at all.
-        formulas = "|".join(map(re.escape, re.findall(r"\$[^$*]*\*[^$]*\$", typed))) or NEVER
-        self._markup = re.compile(
-            rf"\\(?P<escaped>[\\*_])|(?P<formula>{formulas})"
-            rf"|\[(?P<label>(?:[^\[\]]|\[[^\[\]]*\])*)\]\(<?(?P<address>{addresses})>?\)"
-            rf"|{ticks}(?P<code>[^`]+){ticks}"
-            r"|(?P<stars>\*{1,3})(?P<stressed>(?:\\.|[^*\\])+)(?P=stars)"
-            rf"|{tildes}~(?P<struck>[^~]+)~~"
-        )
+class LineJoiner:
+    def __init__(self, words: list[Word]) -> None:
+        """The page's words tell a compound from a word that was divided."""
+        self._words = words
 
-    def markdown(self, text: str, style: Style) -> str:
-        spans, position = [], 0
-        for match in self._markup.finditer(text):
-            spans += [Span(markdown.escape(text[position : match.start()]), style), self._span(match, style)]
-            position = match.end()
-        return markdown.styled([*spans, Span(markdown.escape(text[position:]), style)])
+    def text(self, lines: Sequence[list[Word]], breaks: Collection[int] = (), emphasis: bool = True) -> Text:
+        """`breaks` are the lines that start on a new line in the text too."""
+        context = "".join([word.text for line in lines for word in line])
+        has_right_to_left = not context.isascii() and RIGHT_TO_LEFT.search(context)
+        tokens: list[tuple[str, str, Word]] = []
+        for number, line in enumerate(lines):
+            if has_right_to_left and any(RIGHT_TO_LEFT.search(word.text) for word in line):
+                line = [Word(in_reading_order(line, context), line[0].box, line[0].size)]
+            for index, word in enumerate(line):
+                space = " " if tokens else ""
+                if tokens and not index:
+                    last_space, last, last_word = tokens[-1]
+                    last, space = (last, "\n") if number in breaks else self._across_lines(last, word.text)
+                    tokens[-1] = last_space, last, last_word
+                elif index and word.box.left - line[index - 1].box.right < 0.5 * word.size:
+                    space = "" if UNSPACED.match(word.text) and UNSPACED.match(line[index - 1].text[-1]) else " "
+                tokens.append((space, word.text, word))
+        return _styled(tokens, emphasis)
 
-    def _span(self, match: re.Match[str], style: Style) -> Span:
-        if match["address"]:
-            return Span(markdown.link(self.markdown(match["label"], Style()), match["address"]), style)
-        if match["code"]:
-            return Span(f"`{markdown.one_line(markdown.printable(match['code']))}`", style)
-        if match["stars"]:
-            return Span(self.markdown(match["stressed"], Style()), EMPHASIS[len(match["stars"])])
-        if match["struck"]:
-            return Span(self.markdown(match["struck"], Style()), Style(struck=True))
-        return Span(markdown.escape(match["escaped"] or match["formula"]), style)
+    def _across_lines(self, before: str, after: str) -> tuple[str, str]:
+        """The end of a line as it should stay, and the space after it."""
+        if UNSPACED.match(before[-1:]) or UNSPACED.match(after):
+            return before, ""
+        left, right = DIVIDED.search(before[-60:]), OPENING.match(after)
+        if not left or not right:
+            return before, "" if len(before) > 1 and before[-1] in "–—/" else " "
+        if after in CONJUNCTIONS:  # As in "pre- and post-war".
+            return before, " "
+        return before if self._is_compound(left[1], right[0]) else before[:-1], ""
+
+    def _is_compound(self, left: str, right: str) -> bool:
+        """Between small letters, only the same compound elsewhere on the page tells it from a word that was divided."""
+        if left[-1].isdigit() or right[0].isdigit():
+            return True
+        if (left + right).lower() in self._page_text:
+            return False
+        has_capital = right[0].isupper() and not (left + right).isupper()
+        return has_capital or f"{left}-{right}".lower() in self._page_text
+
+    @cached_property
+    def _page_text(self) -> str:
+        return " ".join([word.text for word in self._words]).lower()
+
+
+def _styled(tokens: list[tuple[str, str, Word]], emphasis: bool) -> Text:
+    def look(token: tuple[str, str, Word]) -> tuple[bool, bool, bool, str]:
+        word = token[2]
+        return emphasis and word.font.bold, emphasis and word.font.italic, word.struck, word.address
+
+    pieces: list[Text] = []
+    for (bold, italic, struck, address), group in groupby(tokens, look):
+        (space, first, _), *others = group
+        text = first + "".join([gap + word for gap, word, _ in others])
+        pieces += [space, model.styled(model.Link(text, address) if address else text, Style(bold, italic, struck))]
+    return pieces[1] if len(pieces) == 2 else model.joined(pieces)

@@ -1,20 +1,24 @@
 """The engine of the `layout` extra: Docling's PDF pipeline, with its models for page layout and table structure."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from importlib.metadata import version
 from io import BytesIO
 
+import pypdfium2
 from docling.datamodel.accelerator_options import AcceleratorDevice, AcceleratorOptions
-from docling.datamodel.base_models import InputFormat
+from docling.datamodel.base_models import ConversionStatus, InputFormat
 from docling.datamodel.pipeline_options import PdfPipelineOptions
 from docling.document_converter import DocumentConverter, PdfFormatOption
-from docling_core.types.doc import DocItem, DoclingDocument, ListItem, NodeItem, PictureItem, TableItem
+from docling_core.types.doc import DocItem, DoclingDocument, NodeItem, PictureItem
 from docling_core.types.io import DocumentStream
 
-from docsaga.participants.convert import markdown
-from docsaga.participants.convert.docling_export import Export
-from docsaga.participants.convert.markers import Markers
-from docsaga.participants.convert.pdf.blocks import Block, Box
+from docsaga.participants.convert.docling_blocks import DoclingBlocks
+from docsaga.participants.convert.model import Block, Table
+from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.laid_out import LaidOutPage
+from docsaga.participants.convert.pdf.pieces import Piece
+from docsaga.participants.convert.result import PageRange
 from docsaga.participants.errors import TransientError
 
 ENGINE = f"docling {version('docling-slim')} layout"
@@ -35,31 +39,48 @@ class LayoutEngine:
         self._converter = DocumentConverter([InputFormat.PDF], dict(options))
         self._converter.initialize_pipeline(InputFormat.PDF)
 
-    def blocks(self, content: bytes, first_page: int, last_page: int) -> dict[int, list[Block]]:
-        """The blocks of each page, by its number. A paragraph that runs over belongs to the page where it starts."""
-        stream = DocumentStream(name="document.pdf", stream=BytesIO(content))
+    def pages(self, source: pypdfium2.PdfDocument, pages: PageRange) -> dict[int, LaidOutPage]:
+        """By their numbers. A paragraph that runs over belongs to the page where it starts."""
         try:
-            document = self._converter.convert(stream, page_range=(first_page, last_page)).document
+            result = self._converter.convert(DocumentStream(name="document.pdf", stream=_extract(source, pages)))
         except RuntimeError as error:  # PDFium has opened the file, so a GPU that is full is the likelier cause.
             remedy = 'If that keeps happening, set convert.pdf_engine = "basic" and retry.'
             message = f"The layout engine failed on a PDF ({type(error).__name__}). {remedy}"
             raise TransientError("layout_failed", message, acted=False) from None
-        export = Export(document, Markers())
-        pages: dict[int, list[Block]] = {}
+        document = result.document
+        found = {number: LaidOutPage() for number in range(1, pages.size + 1)}
         for item in _items(document, document.body):
-            place = item.prov[0]
-            bounds = place.bbox.to_top_left_origin(document.pages[place.page_no].size.height)
-            box = Box(bounds.l, bounds.t, bounds.r, bounds.b)
-            blocks = pages.setdefault(place.page_no, [])
+            place, blocks = item.prov[0], DoclingBlocks(document)
+            box = Box(*place.bbox.to_top_left_origin(document.pages[place.page_no].size.height).as_tuple())
             if isinstance(item, PictureItem):
-                blocks.append(Block("", box, "figure"))
-            elif isinstance(item, ListItem):
-                body = "\n\n".join(export.blocks(item))
-                blocks.append(Block(markdown.list_item(item.marker if item.enumerated else "", body), box, "item"))
-            else:
-                kind = "table" if isinstance(item, TableItem) else "text"
-                blocks.append(Block("\n\n".join(export.blocks(item)), box, kind))
-        return pages
+                found[place.page_no].figures.append(box)
+                continue
+            found[place.page_no].pieces += [
+                Piece(block, box, columns=_columns(block, box)) for block in blocks.of(item)
+            ]
+            for number in {place.page_no for place in item.prov}:
+                found[number].strings += blocks.strings
+        # When a model raises, Docling leaves those pages empty and calls it a partial success.
+        if result.status != ConversionStatus.SUCCESS:
+            named = {error.page_no for error in result.errors if error.page_no}
+            for number, page in found.items():
+                page.failed = number in named or not (named or page.pieces)
+        return {pages.first + number - 1: page for number, page in found.items()}
+
+
+def _extract(source: pypdfium2.PdfDocument, pages: PageRange) -> BytesIO:
+    """The range as a PDF of its own, since Docling would load the whole file."""
+    with closing(pypdfium2.PdfDocument.new()) as extract:
+        extract.import_pages(source, list(range(pages.first - 1, pages.last)))
+        extract.save(content := BytesIO())
+    content.seek(0)
+    return content
+
+
+def _columns(block: Block, box: Box) -> tuple[tuple[float, float], ...]:
+    """Docling does not say where a table's columns are, so they count as equally wide."""
+    count = len(block.rows[0]) if isinstance(block, Table) and block.rows else 0
+    return tuple((box.left + box.width * at / count, box.left + box.width * (at + 1) / count) for at in range(count))
 
 
 def _items(document: DoclingDocument, parent: NodeItem) -> Iterator[DocItem]:

@@ -1,101 +1,91 @@
-"""Reads a PDF page by page."""
+"""Opens a PDF, and reads a range of its pages."""
 
+import hashlib
+import os
 import re
 from collections.abc import Callable
 from contextlib import closing
-from importlib.metadata import version
-from typing import TYPE_CHECKING
+from functools import cache, partial
+from typing import IO, TYPE_CHECKING
 
 import pypdfium2
-from liteparse import LiteParse
 from pypdfium2 import raw
 
 from docsaga.participants.convert import refusals
 from docsaga.participants.convert.notices import Loss, Notices
-from docsaga.participants.convert.pdf.basic import BasicPage
+from docsaga.participants.convert.pdf.ocr.engine import ocr_engine
 from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.page_reader import PageReader
-from docsaga.participants.convert.pdf.turns import turned_pages
+from docsaga.participants.convert.pdf.parts import Part
+from docsaga.participants.convert.pdf.ranges import page_ranges
 from docsaga.participants.convert.pictures import Pictures
+from docsaga.participants.convert.result import PageRange, Picture, PictureEntry
 from docsaga.participants.convert.settings import ConvertSettings
 
 if TYPE_CHECKING:
     from docsaga.participants.convert.pdf.layout import LayoutEngine
 
-BASIC_ENGINE = f"liteparse {version('liteparse')}"
-BATCH_PAGES = 100
+BASIC_ENGINE = f"pdfium {pypdfium2.PDFIUM_INFO.build}"
 TAIL_BYTES = 1024**2
 
 
-def read_pdf(
-    content: bytes,
-    layout: "LayoutEngine | None",
-    settings: ConvertSettings,
-    pictures: Pictures,
-    notices: Notices,
-    progress: Callable[[int, int], None],
-) -> tuple[list[str], str]:
-    """The blocks of Markdown, and the engines that read them."""
-    # liteparse would take a PDF with junk before its header for another format, and look for a program to convert it.
-    content = content[content.index(b"%PDF") :]
-    with closing(_open(content)) as document:
-        total = len(document)
-        refusals.check_limit(settings, "max_pages", total, "pages")
-        for _ in range(document.count_attachments()):
-            notices.add(Loss.EMBEDDED_FILE)
-        if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
-            notices.add(Loss.XFA_FORM)
-        reader = PageReader(pictures, notices, paragraphs_run_over=layout is not None)
-        written: list[str] = []
-        progress(0, total)
-        for batch in _parser(total).parse_batches(content, BATCH_PAGES):
-            parsed_pages = {parsed.page_num: parsed for parsed in batch.result.pages}
-            turns = {} if layout else turned_pages(parsed_pages.values())
-            if turns:
-                parsed_pages |= {parsed.page_num: parsed for parsed in _parser(total, turns).parse(content).pages}
-            laid_out = layout.blocks(content, batch.start_page, batch.end_page) if layout else None
-            for number in range(batch.start_page, batch.end_page + 1):
+class PdfReader:
+    """PDFium reads from the file only what it needs, so a range costs the same in a file of any length."""
+
+    def __init__(self, settings: ConvertSettings, layout: "LayoutEngine | None") -> None:
+        self._settings, self._layout = settings, layout
+        self.ocr = cache(partial(ocr_engine, settings.ocr_languages))
+
+    def ranges(self, source: IO[bytes]) -> list[PageRange]:
+        _check_ending(source)
+        with closing(_open(source)) as document:
+            refusals.check_limit(self._settings, "max_pages", len(document), "pages")
+            return page_ranges(document, self._settings.timeout_seconds, every_page_is_slow=self._layout is not None)
+
+    def read(self, source: IO[bytes], pages: PageRange, page_done: Callable[[int], None]) -> tuple[Part, list[Picture]]:
+        notices = Notices()
+        pictures = Pictures(self._settings, notices)
+        reader = PageReader(pictures, notices, self.ocr)
+        contents = []
+        with closing(_open(source)) as document:
+            if pages.first == 1:
+                _warn_of_whole_file(document, notices)
+            document.init_forms()
+            laid_out = self._layout.pages(document, pages) if self._layout else {}
+            for number in range(pages.first, pages.last + 1):
                 notices.place = f"page {number}"
-                if (parsed := parsed_pages.get(number)) is None:
+                if number in laid_out and laid_out[number].failed:
+                    notices.add(Loss.LAYOUT_INCOMPLETE)
+                try:
+                    with closing(Page(document, number)) as page:
+                        contents.append(reader.read(page, laid_out.get(number)))
+                except pypdfium2.PdfiumError:
                     notices.add(Loss.PART_MISSING)
-                    continue
-                page = Page(document, number, turns.get(number, 0))
-                with closing(page.native):
-                    blocks = BasicPage(parsed, page).blocks() if laid_out is None else laid_out.get(number, [])
-                    written += reader.complete(page, parsed, blocks)
-                progress(number, total)
-    return written, " + ".join(filter(None, [layout.name if layout else BASIC_ENGINE, reader.ocr_engine]))
+                page_done(number)
+        entries = [PictureEntry(p.name, hashlib.sha256(p.content).hexdigest(), p.description) for p in pictures.stored]
+        engines = [self._layout.name if self._layout else BASIC_ENGINE, *filter(None, [reader.ocr_engine])]
+        return Part(contents, entries, notices.occurrences(), engines), pictures.stored
 
 
-def _open(content: bytes) -> pypdfium2.PdfDocument:
-    # PDFium would open what there is of a truncated file, and show the rest as blank pages.
-    tail = content[-TAIL_BYTES:]
+def _check_ending(source: IO[bytes]) -> None:
+    """PDFium would open what there is of a truncated file, and show the rest as blank pages."""
+    source.seek(max(0, source.seek(0, os.SEEK_END) - TAIL_BYTES))
+    tail = source.read()
     ending = max(tail.rfind(b"startxref"), tail.rfind(b"trailer"))
     if ending < 0 or re.search(rb"\d+\s+\d+\s+obj\b", tail[ending : ending + 4096]):
         raise refusals.corrupt()
+
+
+def _open(source: IO[bytes]) -> pypdfium2.PdfDocument:
     try:
-        return pypdfium2.PdfDocument(content)
+        return pypdfium2.PdfDocument(source)
     except pypdfium2.PdfiumError as error:
         locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
         raise refusals.encrypted() if locked else refusals.corrupt() from None
 
 
-def _parser(pages: int, turns: dict[int, int] | None = None) -> LiteParse:
-    """With `turns`, it reads those pages alone, and sets each upright first."""
-    return LiteParse(
-        target_pages=",".join(map(str, turns)) if turns else None,
-        page_orientation_corrections=list(turns.items()) if turns else None,
-        max_pages=pages,  # By default it stops at 1,000 without a word.
-        keep_headers_footers=True,  # It takes the first line of some pages for a header.
-        preserve_very_small_text=True,
-        continue_on_page_error=True,
-        ocr_enabled=False,
-        extract_blocks=True,
-        extract_annotations=True,
-        extract_form_fields=True,
-        extract_structure_tree=True,
-        output_format="markdown",
-        image_mode="off",
-        num_workers=1,
-        quiet=True,
-    )
+def _warn_of_whole_file(document: pypdfium2.PdfDocument, notices: Notices) -> None:
+    for _ in range(document.count_attachments()):
+        notices.add(Loss.EMBEDDED_FILE)
+    if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
+        notices.add(Loss.XFA_FORM)

@@ -1,14 +1,14 @@
 """Puts Arabic and Hebrew in reading order, from where each character is drawn.
 
-A PDF holds such text in the order in which it was painted. liteparse's own guess swaps words and ligatures.
+A PDF holds such text in the order in which it was painted.
 """
 
 import re
 import unicodedata
 from itertools import groupby
 
-from docsaga.participants.convert.pdf.blocks import Box, around
-from docsaga.participants.convert.pdf.lines import Line, rows_of
+from docsaga.participants.convert.pdf.boxes import Box, around
+from docsaga.participants.convert.pdf.words import Glyph, Word
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc]")
 PRESENTATION_FORMS = re.compile("[\ufb1d-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc]+")
@@ -24,16 +24,17 @@ BACKWARD_BRACKET = re.compile(r"(?<!\S)[)\]}](?=\w)|(?<=\S)[(\[{](?![^\s.,;:!?،
 MIRRORED = str.maketrans("()[]{}", ")(][}{")
 
 
-def lines_in(characters: list[Line]) -> list[Line]:
-    glyphs = _glyphs(characters)
-    classes = "".join(map(_class_of, glyphs))
-    lines = [Line(_reading_order(_spaced(row), classes), around(g.box for g in row)) for row in rows_of(glyphs)]
-    return [line for line in lines if line.text]
+def in_reading_order(line: list[Word], context: str) -> str:
+    """`context` is the paragraph's text. OCR gives each word in order, so one of its words counts as a glyph."""
+    glyphs = _glyphs([glyph for word in line for glyph in word.glyphs])
+    glyphs += [Glyph(word.text, word.box) for word in line if not word.glyphs]
+    row = _spaced(sorted(glyphs, key=lambda glyph: glyph.box.x))
+    return _reading_order(row, "".join(CLASSES.get(unicodedata.bidirectional(letter), " ") for letter in context))
 
 
-def _glyphs(characters: list[Line]) -> list[Line]:
+def _glyphs(characters: list[Glyph]) -> list[Glyph]:
     """The letters of a ligature share one box, and PDFium reverses them. A vowel sign joins the letter under it."""
-    glyphs: list[Line] = []
+    glyphs: list[Glyph] = []
     signs = []
     for box, group in groupby(characters, key=lambda character: character.box):
         text = "".join(character.text for character in group)
@@ -41,16 +42,16 @@ def _glyphs(characters: list[Line]) -> list[Line]:
             text = text[::-1]
         text = PRESENTATION_FORMS.sub(lambda forms: unicodedata.normalize("NFKC", forms[0]).lstrip(), text)
         if all(map(unicodedata.combining, text)):
-            signs.append((Line(text, box), len(glyphs)))
+            signs.append((Glyph(text, box), len(glyphs)))
         else:
-            glyphs.append(Line("".join(sorted(text, key=lambda letter: unicodedata.combining(letter) > 0)), box))
+            glyphs.append(Glyph("".join(sorted(text, key=lambda letter: unicodedata.combining(letter) > 0)), box))
     for sign, position in signs:
         nearby = range(max(0, position - 4), min(len(glyphs), position + 4))
         if letters := [index for index in nearby if glyphs[index].text.strip()]:
             base = min(letters, key=lambda index: _distance(glyphs[index].box, sign.box))
             text, box = glyphs[base]
             width = around([box, sign.box])  # The sign may have been given part of its letter's width.
-            glyphs[base] = Line(text + sign.text, box._replace(left=width.left, right=width.right))
+            glyphs[base] = Glyph(text + sign.text, box._replace(left=width.left, right=width.right))
     return glyphs
 
 
@@ -58,20 +59,20 @@ def _distance(letter: Box, sign: Box) -> float:
     return abs(letter.left + letter.right - sign.left - sign.right) + abs(letter.top - sign.top) / 4
 
 
-def _spaced(row: list[Line]) -> list[Line]:
+def _spaced(row: list[Glyph]) -> list[Glyph]:
     spaced = row[:1]
     for glyph in row[1:]:
         if glyph.box.left - spaced[-1].box.right > glyph.box.height / 7:
-            spaced.append(Line(" ", glyph.box))
+            spaced.append(Glyph(" ", glyph.box))
         spaced.append(glyph)
     return spaced
 
 
-def _class_of(glyph: Line) -> str:
+def _class_of(glyph: Glyph) -> str:
     return CLASSES.get(unicodedata.bidirectional(glyph.text[0]), " ")
 
 
-def _reading_order(row: list[Line], classes_of_region: str) -> str:
+def _reading_order(row: list[Glyph], classes_of_region: str) -> str:
     classes = "".join(map(_class_of, row))
     # One Latin name can outnumber the other letters of a short line, so there the region as a whole decides.
     evidence = classes if len(classes) > SHORT_LINE_CHARACTERS else classes_of_region

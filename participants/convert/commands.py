@@ -1,0 +1,128 @@
+"""Carries out a convert command in the child process, and keeps what it makes in the working store.
+
+A command's `item` says what to do:
+
+    None                  Convert the file. For a long PDF, answer only {"parts": [{"first", "last", "size"}, ...]}.
+    {"part": a part}      Convert those pages, and answer with references to what was kept.
+    {"join": [answers]}   Answer as for a short file, from the parts' answers in order.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import BytesIO
+from typing import IO
+
+import msgspec
+
+from docsaga.events.commands import Command
+from docsaga.events.values import File, Output
+from docsaga.participants.convert.converter import Converter
+from docsaga.participants.convert.faults import ConverterError
+from docsaga.participants.convert.result import Conversion, JoinedConversion, PageRange, Picture
+from docsaga.participants.intake.naming import markdown_name
+from docsaga.participants.participant import Result, Work
+from docsaga.participants.stores.working import WorkingStore
+
+KEPT_OPEN_SECONDS = 10
+
+
+class _PartFiles(msgspec.Struct):
+    """The answer to a part. The list of its pictures is a file too, since there may be thousands."""
+
+    pages: File
+    pictures: File
+
+
+class ConvertCommands:
+    def __init__(self, converter: Converter, working: WorkingStore) -> None:
+        self._converter, self._working = converter, working
+        self._original = _LastOriginal(working)
+
+    def perform(self, work: Work) -> Result:
+        command, item = work.command, work.command.item or {}
+        try:
+            if "join" in item:
+                return self._join(command, msgspec.convert(item["join"], list[_PartFiles]))
+            if "part" in item:
+                return self._part(work, PageRange(item["part"]["first"], item["part"]["last"]))
+            return self._whole(work)
+        except ConverterError as error:  # The traceback goes where `delete` reaches it.
+            kept = self._keep(command, "traceback.txt", error.traceback, "text/plain; charset=utf-8")
+            raise error.with_traceback_in(self._working.store.location.removeprefix("folder:") + kept.key) from None
+
+    def _whole(self, work: Work) -> Result:
+        command = work.command
+        with self._working.open(command.document.original) as source:
+            outcome = self._converter.convert_or_split(source, command.document.name, work.report)
+        if isinstance(outcome, Conversion):
+            return self._result(command, outcome, self._keep_pictures(command, outcome.pictures))
+        return Result({"parts": [{**pages._asdict(), "size": pages.size} for pages in outcome]})
+
+    def _part(self, work: Work, pages: PageRange) -> Result:
+        command = work.command
+        with self._original.opened(command.document.original) as source:
+            part, pictures = self._converter.convert_range(source, command.document.name, pages, work.report)
+        listed = msgspec.json.encode(self._keep_pictures(command, pictures))
+        files = _PartFiles(
+            self._keep(command, "pages.msgpack", msgspec.msgpack.encode(part), "application/msgpack"),
+            self._keep(command, "pictures.json", listed, "application/json"),
+        )
+        return Result(msgspec.to_builtins(files))
+
+    def _join(self, command: Command, answers: list[_PartFiles]) -> Result:
+        from docsaga.participants.convert.pdf.parts import Part
+
+        parts = [msgspec.msgpack.decode(self._working.read(answer.pages), type=Part) for answer in answers]
+        lists = (msgspec.json.decode(self._working.read(answer.pictures), type=list[File]) for answer in answers)
+        kept = {file.sha256: file for files in lists for file in files}
+        joined = self._converter.join(parts, command.document.name)
+        pictures = [msgspec.structs.replace(kept[p.sha256], name=f"pictures/{p.name}") for p in joined.pictures]
+        return self._result(command, joined, pictures)
+
+    def _result(self, command: Command, conversion: Conversion | JoinedConversion, pictures: list[File]) -> Result:
+        name, markdown = markdown_name(command.document.name), conversion.markdown.encode()
+        output: Output = {
+            "engine": conversion.engine,
+            "markdown": self._keep(command, name, markdown, "text/markdown; charset=utf-8"),
+            "pictures": pictures,
+        }
+        # Alt text is the document's text, so it stays out of the reply.
+        if descriptions := {f"pictures/{p.name}": p.description for p in conversion.pictures if p.description}:
+            content = msgspec.json.encode(descriptions)
+            output["descriptions"] = self._keep(command, "descriptions.json", content, "application/json")
+        return Result(msgspec.to_builtins(output), tuple(conversion.warnings))
+
+    def _keep_pictures(self, command: Command, pictures: list[Picture]) -> list[File]:
+        return [self._keep(command, f"pictures/{p.name}", p.content, p.content_type) for p in pictures]
+
+    def _keep(self, command: Command, name: str, content: bytes, content_type: str) -> File:
+        saga_id, submission = command.saga_id, command.document.submission
+        return self._working.keep(saga_id, submission, BytesIO(content), name=name, content_type=content_type)
+
+
+class _LastOriginal:
+    """Keeps a long file open for a moment, so that a process fetches it once and not for each of its parts."""
+
+    def __init__(self, working: WorkingStore) -> None:
+        self._working = working
+        self._open: dict[str, IO[bytes]] = {}
+        """At most one, by its key. Whoever takes it out closes it or puts it back."""
+        self._timer = threading.Timer(KEPT_OPEN_SECONDS, self._close)
+
+    @contextmanager
+    def opened(self, original: File) -> Iterator[IO[bytes]]:
+        self._timer.cancel()
+        source = self._open.pop(original.key, None) or self._working.open(original)
+        self._close()
+        try:
+            yield source
+        finally:
+            self._open[original.key] = source
+            self._timer = threading.Timer(KEPT_OPEN_SECONDS, self._close)
+            self._timer.daemon = True
+            self._timer.start()
+
+    def _close(self) -> None:
+        with suppress(KeyError):
+            self._open.popitem()[1].close()

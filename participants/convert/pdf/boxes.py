@@ -1,0 +1,53 @@
+"""Rectangles on a page: in points, from the top left of the page as it is shown."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def area(self) -> float:
+        return max(0.0, self.right - self.left) * max(0.0, self.bottom - self.top)
+
+    @property
+    def x(self) -> float:
+        """Of the centre."""
+        return (self.left + self.right) / 2
+
+    @property
+    def y(self) -> float:
+        """Of the centre."""
+        return (self.top + self.bottom) / 2
+
+    def common(self, other: "Box") -> "Box":
+        return Box(max(self[0], other[0]), max(self[1], other[1]), min(self[2], other[2]), min(self[3], other[3]))
+
+    def share_in(self, other: "Box") -> float:
+        return self.common(other).area / self.area if self.area else 0.0
+
+    def holds_centre_of(self, other: "Box") -> bool:
+        return self[1] <= (other[1] + other[3]) / 2 <= self[3] and self[0] <= (other[0] + other[2]) / 2 <= self[2]
+
+    def padded(self, margin: float) -> "Box":
+        return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+
+    def scaled(self, factor: float) -> "Box":
+        return Box(self.left * factor, self.top * factor, self.right * factor, self.bottom * factor)
+
+
+def around(boxes: Iterable[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return Box(min(lefts), min(tops), max(rights), max(bottoms))

@@ -1,0 +1,94 @@
+"""Joins a table that goes on over pages, and leaves out its repeated header."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+
+from docsaga.participants.convert import model
+from docsaga.participants.convert.model import Block, Text
+from docsaga.participants.convert.pdf.pieces import PageContent, Piece
+from docsaga.participants.convert.pdf.running_text import RunningText
+from docsaga.participants.convert.pdf.words import FIGURE
+
+Row = tuple[Text, ...]
+
+CONTINUED = re.compile(
+    r"\b(?:continued|cont(?:'d|d?\.)|fortsetzung|suite|continuación)(?: \w+){0,4}\W*$", re.IGNORECASE
+)
+CAPTION_CHARACTERS = 200
+FULL_PAGE_SHARE = 0.6
+
+
+def joined_blocks(pages: list[PageContent], running: RunningText) -> list[Block]:
+    """All the document's blocks. What stood between two parts of a table, such as a footer, follows the table."""
+    blocks: list[Block] = []
+    rows: list[Row] = []
+    last: tuple[PageContent, Piece] | None = None
+    for page in pages:
+        for piece in page.pieces:
+            if not isinstance(piece.block, model.Table):
+                blocks.append(model.on_page(piece.block, page.number))
+                if last and not running.holds(page, piece) and not _is_aside(piece.block):
+                    last = None
+                continue
+            more = _continuation(rows, *last, piece) if last and last[0].number == page.number - 1 else None
+            if more is None:
+                rows = list(piece.block.rows)
+                blocks.append(model.Table(rows, page=page.number))
+                last = page, piece
+            elif last:
+                rows += more
+                last = page, Piece(piece.block, piece.box, columns=max(piece.columns, last[1].columns, key=len))
+    return list(_without_single_rows(blocks))
+
+
+def _is_aside(block: Block) -> bool:
+    if isinstance(block, model.Paragraph | model.Heading):
+        text = model.plain(block.text)
+        return len(text) < CAPTION_CHARACTERS and bool(CONTINUED.search(text))
+    return isinstance(block, model.Aside)
+
+
+def _continuation(rows: list[Row], page: PageContent, before: Piece, piece: Piece) -> list[Row] | None:
+    """The rows that a table adds to the one that ended the page before, or None if it is another table."""
+    assert isinstance(piece.block, model.Table)
+    places = _matching_columns(before.columns, piece.columns)
+    if places is None:
+        return None
+    more = [
+        tuple(row[places.index(at)] if at in places else "" for at in range(len(rows[0]))) for row in piece.block.rows
+    ]
+    if repeated := len(list(takewhile(lambda pair: pair[0] == pair[1], zip(rows, more, strict=False)))):
+        is_cut_off = before.box.bottom > FULL_PAGE_SHARE * page.height or len(rows) == repeated
+        return more[repeated:] if is_cut_off and repeated < len(more) else None
+    labels_over_figures = any(
+        _is_figure(above) and below and not _is_figure(below) for above, below in zip(rows[-1], more[0], strict=True)
+    )
+    return None if piece.bold_header or labels_over_figures or more[0][0] == rows[0][0] != "" else more
+
+
+def _matching_columns(
+    before: tuple[tuple[float, float], ...], after: tuple[tuple[float, float], ...]
+) -> list[int] | None:
+    """Which column each one goes on from. One may be empty on the new page, and facing pages have other margins."""
+    for shift in (0, before[0][0] - after[0][0]):
+        places = [
+            [at for at, (start, end) in enumerate(before) if min(end, right + shift) - max(start, left + shift) > 3]
+            for left, right in after
+        ]
+        if all(len(found) == 1 for found in places) and len({found[0] for found in places}) == len(after):
+            return [found[0] for found in places] if 2 * len(after) > len(before) else None
+    return None
+
+
+def _is_figure(text: Text) -> bool:
+    return bool(FIGURE.fullmatch(model.plain(text)))
+
+
+def _without_single_rows(blocks: list[Block]) -> Iterator[Block]:
+    """A row of boxes that turned out to be no part of a table is a line of text."""
+    for block in blocks:
+        if isinstance(block, model.Table) and len(block.rows) == 1:
+            yield model.Paragraph(model.joined(block.rows[0], " "), page=block.page)
+        else:
+            yield block

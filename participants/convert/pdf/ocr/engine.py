@@ -1,0 +1,48 @@
+"""What an OCR engine is, and which one this machine has."""
+
+import shutil
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from docsaga.participants.convert.pdf.words import Word
+from docsaga.participants.errors import UnwellError
+
+if TYPE_CHECKING:
+    from docsaga.participants.convert.pdf.ocr.scan import Scan
+
+SURE_SHARE_OF_PAGE = 0.7
+"""A script that an engine lacks comes out as look-alikes, a few lines of them with a high score."""
+
+
+class Reading(NamedTuple):
+    scan: "Scan"
+    """Turned so that its text is upright."""
+    words: list[Word]
+    """Those that were read with confidence, in the scan's pixels."""
+    doubts: bool
+    missing_language: str = ""
+    """What to install, if the engine can tell."""
+
+
+class OcrEngine(Protocol):
+    name: str
+
+    def read(self, scan: "Scan") -> Reading: ...
+
+
+def ocr_engine(languages: tuple[str, ...]) -> OcrEngine:
+    """`languages` narrows Tesseract's. Raises `UnwellError` if one of them is not installed."""
+    from docsaga.participants.convert.pdf.ocr import tesseract
+
+    installed = tesseract.installed_languages() if shutil.which("tesseract") else []
+    if missing := [language for language in languages if language not in installed]:
+        message = (
+            f"convert.ocr_languages names {', '.join(missing)}, which Tesseract does not have on this machine (it has "
+            f"{', '.join(installed) or 'none'}). Change the setting, or install it. On Debian: "
+            f"apt-get install tesseract-ocr {' '.join(map(tesseract.package_of, missing))}"
+        )
+        raise UnwellError("models_unavailable", message, acted=False)
+    if installed:
+        return tesseract.Tesseract(list(languages) or installed)
+    from docsaga.participants.convert.pdf.ocr.rapid import Rapid
+
+    return Rapid()

@@ -1,0 +1,50 @@
+"""Reads the lines and words of hOCR, the only output of Tesseract that has baselines and type sizes."""
+
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.words import DESCENT, Word
+
+LINE_CLASSES = ("ocr_line", "ocr_header", "ocr_caption", "ocr_textfloat")
+MISREAD_BULLETS = frozenset("eе¢«»°©®*+")
+SIZE_OF_LINE = 1.08
+"""A type's size, over the distance from its ascenders to its descenders."""
+
+
+class Scored(NamedTuple):
+    word: Word
+    score: float
+
+
+def lines_in(hocr: bytes) -> list[list[Scored]]:
+    spans = ElementTree.fromstring(hocr).iterfind(".//{*}span")
+    return [line for span in spans if span.get("class") in LINE_CLASSES and (line := _words(span))]
+
+
+def _words(line: ElementTree.Element) -> list[Scored]:
+    properties = _properties(line)
+    left, top, right, bottom = properties["bbox"]
+    slope, offset = properties.get("baseline", [0, 0])
+    size = SIZE_OF_LINE * properties.get("x_size", [bottom - top])[0]
+    turn = -round(properties.get("textangle", [0])[0]) % 360 or (
+        90 if "baseline" not in properties and bottom - top > 2 * (right - left) else 0
+    )
+    words = []
+    for span in line:
+        own, text = _properties(span), "".join(span.itertext()).strip()
+        box = Box(*own["bbox"])
+        if not turn:
+            baseline = bottom + offset + slope * (box.x - left)
+            box = box._replace(top=baseline - (1 - DESCENT) * size, bottom=baseline + DESCENT * size)
+        if text:
+            words.append(Scored(Word(text, box, max(size, 1), turn=turn), own["x_wconf"][0]))
+    if len(words) > 1 and words[0].word.text in MISREAD_BULLETS:
+        bullet, first = words[0].word, words[1].word
+        bullet.text = "•" if first.box.left - bullet.box.right > 0.6 * size else bullet.text
+    return words
+
+
+def _properties(element: ElementTree.Element) -> dict[str, list[float]]:
+    entries = (entry.split() for entry in element.get("title", "").split(";"))
+    return {name: list(map(float, values)) for name, *values in entries}

@@ -1,0 +1,95 @@
+"""Reads a scan with RapidOCR, whose models come in its wheel, and keeps only what it is sure of."""
+
+import re
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import NamedTuple
+
+from rapidocr import RapidOCR
+from rapidocr.main import RapidOCRError
+
+from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.ocr.engine import SURE_SHARE_OF_PAGE, Reading
+from docsaga.participants.convert.pdf.ocr.scan import Pixels, Scan
+from docsaga.participants.convert.pdf.words import Word
+
+FINDING_SIDE_PIXELS = 1280
+"""Lines are found on a smaller copy, and read from the full one."""
+FLAT_COLOUR = 2
+"""The model can take an area of one colour for a line. Print deviates by more than this, out of 255."""
+SURE_LINE = 0.9
+SIZE_OF_STRIP = 0.8
+"""A type's size, over the height of the strip that is found around a line of it."""
+
+
+class Strip(NamedTuple):
+    """A line that was found, and is yet to be read."""
+
+    box: Box
+    pixels: Pixels
+
+
+class Rapid:
+    def __init__(self) -> None:
+        self.name = f"rapidocr {version('rapidocr')}"
+        self._engine = RapidOCR(
+            params={
+                "Global.log_level": "critical",
+                "Det.limit_type": "max",
+                "Det.limit_side_len": FINDING_SIDE_PIXELS,
+                "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+                "EngineConfig.onnxruntime.inter_op_num_threads": 1,
+            }
+        )
+
+    def read(self, scan: Scan) -> Reading:
+        """Tries the other way up if the page reads badly as it is."""
+        if not (strips := self._find_lines(scan)):
+            return Reading(scan, [], doubts=False)
+        sideways = sum(strip.box.height for strip in strips) > sum(strip.box.width for strip in strips)
+        for degrees in (90, 270) if sideways else (0, 180):
+            turned = scan.turned(degrees)
+            if reading := self._read(turned, self._find_lines(turned) if degrees else strips):
+                return reading
+        return Reading(scan, [], doubts=True)
+
+    def _find_lines(self, scan: Scan) -> list[Strip]:
+        # The engine's own call would drop the lines in which it found no letters, and those need a warning most.
+        pixels, scaling = self._engine.preprocess_img(self._engine.load_img(scan.pixels))
+        across, down = (scaling["preprocess"][f"ratio_{side}"] for side in "wh")
+        try:
+            crops, found = self._engine.detect_and_crop(pixels, scaling)
+        except RapidOCRError:  # It found no text.
+            return []
+        assert found.boxes is not None
+        padding = scaling.get("padding_1", {})
+        corners = (found.boxes - (padding.get("left", 0), padding.get("top", 0))) * (across, down)
+        boxes = (Box(*each.min(axis=0).tolist(), *each.max(axis=0).tolist()) for each in corners)
+        return [strip for strip in map(Strip, boxes, crops) if strip.pixels.std() > FLAT_COLOUR]
+
+    def _read(self, scan: Scan, strips: list[Strip]) -> Reading | None:
+        """Gives up as soon as too much of the page has read badly."""
+        tolerated_area = (1 - SURE_SHARE_OF_PAGE) * sum(strip.box.area for strip in strips)
+        words: list[Word] = []
+        doubts = False
+        for box, pixels in strips:
+            read = self._engine.recognize_txt([pixels])  # One at a time, since a batch is padded to its longest line.
+            assert read.txts is not None
+            if read.txts[0].strip() and read.scores[0] >= SURE_LINE:
+                words += _words(read.txts[0].strip(), box)
+            elif (tolerated_area := tolerated_area - box.area) < 0:
+                return None
+            else:
+                doubts = True
+        return Reading(scan, words, doubts) if words else None
+
+
+def _words(text: str, strip: Box) -> Iterator[Word]:
+    """The engine gives only the line's place, so its words are spread over that by their lengths."""
+    size = max(1, SIZE_OF_STRIP * strip.height)
+    inset = min((strip.height - size) / 2, strip.width / 4)
+    left, top, right, bottom = strip.padded(-inset)
+    step = (right - left) / len(text)
+    for word in re.finditer(r"\S+", text):
+        start, end = max(0, word.start() - 0.25), min(len(text), word.end() + 0.25)
+        yield Word(word[0], Box(left + start * step, top, left + end * step, bottom), size)

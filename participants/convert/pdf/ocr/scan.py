@@ -1,0 +1,140 @@
+"""A page's picture, made ready for OCR: straightened, and with its rules measured and taken out."""
+
+import math
+from typing import Any
+
+import cv2
+import numpy
+from numpy.typing import NDArray
+
+from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.rules import TOLERANCE_POINTS, Drawing, Rule, joined
+
+Pixels = NDArray[Any]
+
+MOST_SKEW_DEGREES = 5
+LEAST_SKEW_DEGREES = 0.08
+SKEW_SAMPLES = 20_000
+RULE_POINTS = 24
+"""No letter of a text has a stroke as long. A shorter line counts if it runs between two rules."""
+WALL_POINTS = 9
+LETTER_POINTS = (3.5, 30)
+FLAT_COLOUR = 24
+"""Out of 255. Print differs from its paper by more."""
+
+cv2.setNumThreads(1)
+
+
+class Scan:
+    def __init__(self, grey: Pixels, pixels_per_point: float, turn: int = 0) -> None:
+        self.pixels_per_point, self.turn = pixels_per_point, turn
+        self._original = grey
+        grey = numpy.ascontiguousarray(numpy.rot90(grey, -turn // 90))
+        self.straightened = _straightened(grey)
+        self._ink = _ink(self.straightened)
+        self.pixels = self.straightened.copy()
+        """Without the rules, which OCR would read as letters."""
+        self.drawing = self._take_out_rules()
+        """In points."""
+
+    def turned(self, degrees: int) -> "Scan":
+        """Clockwise, from how the page is shown."""
+        return self if degrees == self.turn else Scan(self._original, self.pixels_per_point, degrees)
+
+    def unread(self, read: list[Box]) -> Pixels | None:
+        """A picture of the marks that may be letters and are in none of these boxes, or None if there are none."""
+        covered = numpy.zeros(self._ink.shape, bool)
+        for left, top, right, bottom in read:
+            covered[max(0, int(top)) : max(0, math.ceil(bottom)), max(0, int(left)) : max(0, math.ceil(right))] = True
+        labels: Pixels
+        _, labels, marks, _ = cv2.connectedComponentsWithStats(self._ink)
+        width, height = marks[:, 2] / self.pixels_per_point, marks[:, 3] / self.pixels_per_point
+        small = (height < LETTER_POINTS[1]) & (width < 2 * LETTER_POINTS[1])
+        small[0] = small[labels[covered]] = False
+        letters = small & (height > LETTER_POINTS[0])
+        if not letters.any() or small.sum() > 20 * max(50, len(read)):  # So many are the grain of a photo.
+            return None
+        reach = numpy.ones((round(3 * self.pixels_per_point), round(12 * self.pixels_per_point)), numpy.uint8)
+        near: Pixels = cv2.dilate(letters[labels].view(numpy.uint8), reach)
+        kept = cv2.dilate(near & small[labels], numpy.ones((3, 3), numpy.uint8))
+        return numpy.where(kept, self.pixels, 255).astype(numpy.uint8)
+
+    def densest_band(self, points: float) -> Pixels:
+        """The strip across the page that has the most letters' edges."""
+        height = min(len(self._ink), round(points * self.pixels_per_point))
+        edges = numpy.count_nonzero(self._ink[:, 1:] != self._ink[:, :-1], axis=1)
+        top = int(numpy.convolve(edges, numpy.ones(height, int), "valid").argmax())
+        return self.pixels[top : top + height]
+
+    def _take_out_rules(self) -> Drawing:
+        scale = self.pixels_per_point
+        # Against its surroundings, a grey line shows too, and a shaded area does not.
+        span = 2 * round(TOLERANCE_POINTS * scale / 2) + 1
+        level = self._lines((span, 1), (1, round(RULE_POINTS * scale)))
+        horizontal = [Rule(box.y, box.left, box.right) for box in level if box.height < 2 * TOLERANCE_POINTS]
+        horizontal = joined(rule for rule in horizontal if self._is_clear(rule))
+        vertical = []
+        for box in self._lines((1, span), (round(WALL_POINTS * scale), 1)) if horizontal else []:
+            wall = Rule(box.x, box.top, box.bottom)
+            met = [
+                rule.position
+                for rule in horizontal
+                if rule.reaches(box.x) and box.top - 1 < rule.position < box.bottom + 1
+            ]
+            if met and (box.height > RULE_POINTS or max(met) - min(met) > WALL_POINTS - 2):
+                vertical.append(wall)
+                self._erase(box)
+        for box in level:
+            if any(abs(rule.position - box.y) < TOLERANCE_POINTS and rule.reaches(box.x) for rule in horizontal):
+                self._erase(box)
+        return Drawing(horizontal, joined(vertical), [])
+
+    def _lines(self, across: tuple[int, int], along: tuple[int, int]) -> list[Box]:
+        thin = cv2.morphologyEx(self.straightened, cv2.MORPH_BLACKHAT, numpy.ones(across, numpy.uint8))
+        marks = (thin > 2 * FLAT_COLOUR).view(numpy.uint8)
+        # Where another rule crosses, a rule is not thin.
+        marks |= self._ink & cv2.dilate(marks, numpy.ones(across[::-1], numpy.uint8))
+        long = cv2.morphologyEx(marks, cv2.MORPH_OPEN, numpy.ones([side | 1 for side in along], numpy.uint8))
+        boxes = map(cv2.boundingRect, cv2.findContours(long, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
+        return [Box(x, y, x + width, y + height).scaled(1 / self.pixels_per_point) for x, y, width, height in boxes]
+
+    def _is_clear(self, rule: Rule) -> bool:
+        """The serifs of a word can run together into a line, but then letters stand all along it."""
+        y, start, end = (round(value * self.pixels_per_point) for value in rule)
+        step = round(2 * self.pixels_per_point)
+        sides = [self._ink[row, start:end].mean() for row in (y - step, y + step) if 0 <= row < len(self._ink)]
+        return rule.length > 5 * RULE_POINTS or max(sides, default=0) < 0.25
+
+    def _erase(self, box: Box) -> None:
+        left, top, right, bottom = (max(0, round(edge)) for edge in box.scaled(self.pixels_per_point).padded(1))
+        around = self.straightened[max(0, top - 3) : bottom + 3, max(0, left - 3) : right + 3]
+        self.pixels[top:bottom, left:right] = numpy.percentile(around, 75)
+        self._ink[top:bottom, left:right] = 0
+
+
+def _ink(grey: Pixels) -> Pixels:
+    if int(grey.max()) - int(grey.min()) < FLAT_COLOUR:
+        return numpy.zeros_like(grey)
+    return cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
+
+
+def _straightened(grey: Pixels) -> Pixels:
+    """Turns the page by the small angle at which its ink falls into the sharpest rows."""
+    ink = _ink(grey)
+    y, x = numpy.divmod(numpy.flatnonzero(ink[1:] < ink[:-1]), grey.shape[1])  # The lower edges of the marks.
+    if len(x) < 100:
+        return grey
+    step = len(x) // SKEW_SAMPLES + 1
+    y, x = y[::step], x[::step]
+
+    def sharpness(degrees: float) -> float:
+        rows = numpy.rint(y - x * math.tan(math.radians(degrees))).astype(int)
+        return float(numpy.square(numpy.bincount(rows - rows.min())).sum())
+
+    coarse = max(numpy.arange(-MOST_SKEW_DEGREES, MOST_SKEW_DEGREES + 0.1, 0.2).tolist(), key=sharpness)
+    degrees = max(numpy.arange(coarse - 0.2, coarse + 0.2, 0.025).tolist(), key=sharpness)
+    if abs(degrees) < LEAST_SKEW_DEGREES or sharpness(degrees) < 1.05 * sharpness(0):
+        return grey
+    height, width = grey.shape
+    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1)
+    return cv2.warpAffine(grey, matrix, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)

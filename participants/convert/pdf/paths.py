@@ -1,0 +1,121 @@
+"""Sorts the paths of a page into rules and shapes."""
+
+import ctypes
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy
+from pypdfium2 import raw
+
+from docsaga.participants.convert.pdf.boxes import Box, around
+from docsaga.participants.convert.pdf.page import Graphic
+from docsaga.participants.convert.pdf.rules import TOLERANCE_POINTS, Drawing, Rule, joined, rules_in
+
+Point = tuple[float, float]
+
+MOST_SEGMENTS = 2000
+"""A longer path is a map or a plot."""
+CANVAS_PIXELS = 1000
+WHITE = 0xFFFFFF
+
+
+def drawing_of(graphics: list[Graphic], bounds: Box) -> Drawing:
+    lines: list[Box] = []
+    fills: list[tuple[Box, int]] = []
+    shapes: list[Box] = []
+    filled, stroked = ctypes.c_int(), ctypes.c_int()
+    for graphic in graphics:
+        if min(graphic.box.width, graphic.box.height) <= TOLERANCE_POINTS:
+            lines.append(graphic.box)
+        elif not graphic.is_image:
+            raw.FPDFPath_GetDrawMode(graphic.handle, filled, stroked)
+            outlines = _outlines(graphic)
+            sides = [_between(*ends) for outline in outlines for ends in pairwise(outline)]
+            straight = [side for side in sides if min(side.width, side.height) < 1]
+            # A frame may have round corners, and a border mitred ones.
+            if sum(side.width + side.height for side in straight) <= 0.8 * sum(s.width + s.height for s in sides):
+                shapes.append(graphic.box)
+                continue
+            if stroked.value:
+                lines += straight
+            for box in map(_bounds, outlines if filled.value else []):
+                if min(box.width, box.height) <= TOLERANCE_POINTS:
+                    lines.append(box)
+                else:
+                    fills.append((box, _fill_colour(graphic.handle)))
+    shapes += _bars(fills)
+    lines += _visible_edges(fills, bounds)
+    horizontal = joined(Rule(box.y, box.left, box.right) for box in lines if box.width >= box.height)
+    vertical = joined(Rule(box.x, box.top, box.bottom) for box in lines if box.height >= box.width)
+    return Drawing(horizontal, vertical, shapes)
+
+
+def _outlines(graphic: Graphic) -> list[list[Point]]:
+    count = raw.FPDFPath_CountSegments(graphic.handle)
+    if count > MOST_SEGMENTS:
+        return []
+    raw.FPDFPageObj_GetMatrix(graphic.handle, own := raw.FS_MATRIX())
+    a, b, c, d, e, f = graphic.to_view
+    x, y = ctypes.c_float(), ctypes.c_float()
+    outlines: list[list[Point]] = []
+    curve_points = 0
+    for index in range(count):
+        segment = raw.FPDFPath_GetPathSegment(graphic.handle, index)
+        kind = raw.FPDFPathSegment_GetType(segment)
+        curve_points += kind == raw.FPDF_SEGMENT_BEZIERTO
+        if curve_points % 3:  # A curve's control points are not on it.
+            continue
+        raw.FPDFPathSegment_GetPoint(segment, x, y)
+        across, up = own.a * x.value + own.c * y.value + own.e, own.b * x.value + own.d * y.value + own.f
+        if kind == raw.FPDF_SEGMENT_MOVETO or not outlines:
+            outlines.append([])
+        outlines[-1].append((a * across + c * up + e, b * across + d * up + f))
+    return outlines
+
+
+def _between(one: Point, other: Point) -> Box:
+    return Box(min(one[0], other[0]), min(one[1], other[1]), max(one[0], other[0]), max(one[1], other[1]))
+
+
+def _bounds(points: list[Point]) -> Box:
+    across, down = zip(*points, strict=True)
+    return Box(min(across), min(down), max(across), max(down))
+
+
+def _fill_colour(handle: Any) -> int:
+    red, green, blue, alpha = (ctypes.c_uint() for _ in range(4))
+    raw.FPDFPageObj_GetFillColor(handle, red, green, blue, alpha)
+    return red.value << 16 | green.value << 8 | blue.value if alpha.value else WHITE
+
+
+def _bars(fills: list[tuple[Box, int]]) -> Iterator[Box]:
+    """A chart's bars stand apart on one base, alike but for their length. A table's cells are level with each other."""
+    series: dict[tuple[bool, int, int, int], list[Box]] = {}
+    for box, colour in fills:
+        if colour != WHITE:
+            series.setdefault((True, round(box.bottom), round(box.width), colour), []).append(box)
+            series.setdefault((False, round(box.left), round(box.height), colour), []).append(box)
+    for (upright, *_), boxes in series.items():
+        lengths = {round(box.height if upright else box.width) for box in boxes}
+        if len(lengths) > max(2, len(boxes) / 2) and not any(a.padded(0.5).common(b).area for a, b in pairwise(boxes)):
+            yield around(boxes)
+
+
+def _visible_edges(fills: list[tuple[Box, int]], bounds: Box) -> Iterator[Box]:
+    """Where one colour meets another. Word shades a cell line by line, so the rectangles' own edges say little."""
+    shades = {WHITE: 0}
+    for _, colour in fills:
+        shades.setdefault(colour, len(shades) % 255 + 1)
+    if len(shades) == 1:
+        return
+    scale = min(1, CANVAS_PIXELS / max(bounds.width, bounds.height))
+    canvas = numpy.zeros((int(bounds.height * scale) + 1, int(bounds.width * scale) + 1), numpy.uint8)
+    for box, colour in fills:
+        left, top, right, bottom = (max(0.0, edge) for edge in box.scaled(scale))
+        canvas[int(top) : math.ceil(bottom), int(left) : math.ceil(right)] = shades[colour]
+    for y, start, end in rules_in(canvas[1:] != canvas[:-1], 2 * TOLERANCE_POINTS):
+        yield Box(start, y + 1, end, y + 1).scaled(1 / scale)
+    for x, start, end in rules_in((canvas[:, 1:] != canvas[:, :-1]).T, 2 * TOLERANCE_POINTS):
+        yield Box(x + 1, start, x + 1, end).scaled(1 / scale)

@@ -1,0 +1,59 @@
+"""Divides a long PDF into ranges of pages, each of which is converted well within the timeout."""
+
+import math
+from contextlib import closing
+
+import pypdfium2
+from pypdfium2 import raw
+
+from docsaga.participants.convert.pdf.page_reader import STAMP_CHARACTERS
+from docsaga.participants.convert.pdf.text_layer import unmapped_share
+from docsaga.participants.convert.result import PageRange
+
+SCANNED_PAGE_SECONDS = 60
+"""Allowed for a scanned page: four times what the slower engine needs for a dense one."""
+SCANNED_PAGES = 10
+TEXT_PAGES_PER_SCANNED = 30
+UNSEEN_PAGES = 20
+"""In a range whose pages were not looked at, and may all be scans."""
+MOST_PAGES_SEEN = 500
+MOST_RANGES = 1000
+FEW_OBJECTS = 12
+FONT_CHECK_STEP = 5
+
+
+def page_ranges(document: pypdfium2.PdfDocument, timeout_seconds: float, every_page_is_slow: bool) -> list[PageRange]:
+    total, affordable = len(document), max(1, int(timeout_seconds // SCANNED_PAGE_SECONDS))
+    if every_page_is_slow or total > MOST_PAGES_SEEN:
+        size = max(min(UNSEEN_PAGES, affordable), math.ceil(total / MOST_RANGES))
+        return [PageRange(first, min(first + size - 1, total)) for first in range(1, total + 1, size)]
+    scanned_pages = min(SCANNED_PAGES, affordable)
+    if total <= scanned_pages:
+        return [PageRange(1, total)]
+    ranges, first, cost, is_unmapped = [], 1, 0, False
+    for number in range(1, total + 1):
+        try:
+            with closing(document[number - 1]) as page:
+                if number % FONT_CHECK_STEP == 1:
+                    is_unmapped = unmapped_share(page.get_textpage()) > 0.5
+                own = TEXT_PAGES_PER_SCANNED if is_unmapped or _may_be_scan(page) else 1
+        except pypdfium2.PdfiumError:  # Reading the range will warn of it.
+            own = 1
+        if cost + own > scanned_pages * TEXT_PAGES_PER_SCANNED:
+            ranges.append(PageRange(first, number - 1))
+            first, cost = number, 0
+        cost += own
+    return [*ranges, PageRange(first, total)]
+
+
+def _may_be_scan(page: pypdfium2.PdfPage) -> bool:
+    """A guess from the kinds of its objects, which is much quicker than reading its text."""
+    count = raw.FPDFPage_CountObjects(page)
+    sample = range(0, count, count // 100 + 1)
+    kinds = [raw.FPDFPageObj_GetType(raw.FPDFPage_GetObject(page, index)) for index in sample]
+    texts = kinds.count(raw.FPDF_PAGEOBJ_TEXT)
+    if texts >= FEW_OBJECTS or texts == len(kinds):
+        return False
+    return bool(page.get_textpage().count_chars() < STAMP_CHARACTERS) and (
+        not texts or raw.FPDF_PAGEOBJ_IMAGE in kinds or raw.FPDF_PAGEOBJ_FORM in kinds
+    )

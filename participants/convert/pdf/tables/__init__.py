@@ -1,0 +1,1 @@
+"""Finds the tables among the words and rules of a page, typed or scanned."""

@@ -1,0 +1,77 @@
+"""Finds a table's columns from how its phrases line up."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from itertools import pairwise
+
+from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.words import Phrase
+
+Line = list[Phrase]
+
+
+class Columns:
+    def __init__(self, lines: list[Line], headers: list[Line] | None = None) -> None:
+        """`headers` may span columns, so they only tell apart the columns that no line of the body fills together."""
+        self._lefts: list[float] = []
+        self._rights: list[float] = []
+        # Narrow phrases go first, so that one which spans columns finds them there.
+        for box in sorted((p.box for line in lines if len(line) > 1 for p in line), key=lambda box: box.width):
+            self._add(box)
+        for line in (headers or [])[-1:]:
+            self._add_empty(line)
+        self._merge_fragments(lines, headers or [])
+
+    def __len__(self) -> int:
+        return len(self._lefts)
+
+    @property
+    def edges(self) -> list[tuple[float, float]]:
+        return list(zip(self._lefts, self._rights, strict=True))
+
+    def touched(self, box: Box) -> range:
+        """The columns that a box overlaps."""
+        return range(bisect_right(self._rights, box.left), bisect_left(self._lefts, box.right))
+
+    def of(self, box: Box) -> range:
+        """The columns that a box overlaps, or else the nearest."""
+        if touched := self.touched(box):
+            return touched
+        near = [index for index in (touched.start - 1, touched.start) if 0 <= index < len(self)]
+        index = min(near, key=lambda index: max(self._lefts[index] - box.right, box.left - self._rights[index]))
+        return range(index, index + 1)
+
+    def _add(self, box: Box) -> None:
+        touched = self.touched(box)
+        if not touched:
+            self._lefts.insert(touched.start, box.left)
+            self._rights.insert(touched.start, box.right)
+        elif len(touched) == 1:
+            self._lefts[touched.start] = min(self._lefts[touched.start], box.left)
+            self._rights[touched.start] = max(self._rights[touched.start], box.right)
+
+    def _add_empty(self, header: Line) -> None:
+        """A heading over nothing, between neighbours that have headings of their own, is an empty column."""
+        headed = {index for phrase in header for index in self.touched(phrase.box)} | {-1, len(self)}
+        gaps = [(phrase.box, self.touched(phrase.box)) for phrase in header]
+        for box in [box for box, gap in gaps if not gap and {gap.start - 1, gap.start} <= headed]:
+            self._add(box)
+
+    def _merge_fragments(self, lines: list[Line], headers: list[Line]) -> None:
+        """Indented labels, or dashes centred among figures, make two columns of what is one."""
+        while True:
+            together: Counter[int] = Counter()
+            bridged: Counter[int] = Counter()
+            for number, line in enumerate([*lines, *headers]):
+                spans = [self.touched(phrase.box) for phrase in line]
+                together.update(one.stop for one, other in pairwise(spans) if one and other and one.stop == other.start)
+                if number < len(lines) and len(line) > 1:
+                    bridged.update(index for span in spans for index in span[1:])
+            apart = [index for index in range(1, len(self)) if not together[index] or bridged[index] > together[index]]
+            if not apart:
+                return
+            index = min(apart, key=lambda index: self._lefts[index] - self._rights[index - 1])
+            del self._lefts[index], self._rights[index - 1]
+            for line in lines:
+                for phrase in line if len(line) > 1 else []:
+                    self._add(phrase.box)

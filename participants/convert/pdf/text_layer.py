@@ -1,0 +1,279 @@
+"""Reads the words of a page from PDFium, with their places and fonts."""
+
+import ctypes
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy
+import pypdfium2
+from numpy.typing import NDArray
+from pypdfium2 import raw
+
+from docsaga.participants.convert.pdf.boxes import Box, around
+from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
+from docsaga.participants.convert.pdf.words import DESCENT, UNKNOWN, Font, Glyph, Word, even_sizes, lines_of
+
+BOLD_NAME = re.compile(r"bold|black|heavy|demi|(?:cm|sf)bx|-medi(?!um)|[-.,]bd?(?:it)?$|bd(?:cn|it)", re.IGNORECASE)
+ITALIC_NAME = re.compile(r"ital|oblique|(?:cm|sf)ti|-(?:bold|semibold)?it$", re.IGNORECASE)
+MONOSPACED_NAME = re.compile(r"courier|mono(?!type)|consol|menlo|typewriter|(?:cm|sf)tt|lettergothic", re.IGNORECASE)
+DINGBAT_NAME = re.compile(r"dings|dingbat", re.IGNORECASE)
+ITALIC_FLAG, BOLD_FLAG = 1 << 6, 1 << 18
+SPACES = [9, 10, 11, 12, 13, 32, 0xA0, *range(0x2000, 0x200C), 0x202F, 0x3000, 0xFEFF]
+SPELLED_OUT = {
+    **dict.fromkeys(range(32), UNKNOWN),
+    **dict.fromkeys([0x02, 0xAD, 0xFFFE], "-"),  # What PDFium gives for a hyphen at the end of a line.
+    **{code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)},  # Latin ligatures.
+}
+RAISED = str.maketrans("0123456789-\u2212", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
+EXPONENT = re.compile("[-\u2212]?[0-9]+(?:,[0-9]+)*")
+FRACTION = re.compile("([⁰¹²³⁴-⁹]+)([\u2044/])([0-9]+)")
+FRACTIONS = {unicodedata.normalize("NFKC", sign): sign for sign in "¼½¾⅐⅑⅒⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"}
+ACCENTS = dict(zip("´`¨ˆ˜ˇ˚˘˙", "\u0301\u0300\u0308\u0302\u0303\u030c\u030a\u0306\u0307", strict=True))
+SAMPLED_CHARACTERS = 100
+
+
+def _untyped(function: Any, result: Any, *extra: Any) -> Callable[..., Any]:
+    """The same function, on bare addresses. It is called for every character, and checked pointers cost most."""
+    address = ctypes.cast(function, ctypes.c_void_p).value or 0
+    return ctypes.CFUNCTYPE(result, ctypes.c_void_p, ctypes.c_int, *extra)(address)
+
+
+_code_of = _untyped(raw.FPDFText_GetUnicode, ctypes.c_uint)
+_object_of = _untyped(raw.FPDFText_GetTextObject, ctypes.c_size_t)
+_write_box = _untyped(raw.FPDFText_GetLooseCharBox, ctypes.c_int, ctypes.c_void_p)
+
+
+class Run(NamedTuple):
+    """What the characters of one text object share."""
+
+    size: float
+    font: Font
+    turn: int
+    baseline: float
+    invisible: bool
+    pitch: float
+    """The width of a letter, if the font seems to have only one."""
+
+
+class TextLayer:
+    def __init__(self, page: pypdfium2.PdfPage, to_view: pypdfium2.PdfMatrix, bounds: Box) -> None:
+        self._text = page.get_textpage()
+        self._to_view = to_view.get()
+        self._fonts: dict[int, tuple[Font, float]] = {}
+        count = self._text.count_chars()
+        self.unmapped_share = unmapped_share(self._text)
+        self._invisible: set[Word] = set()
+        found = [word for word in _joined(self._pieces(count)) if word.box.common(bounds).area] if count else []
+        hidden = self._hidden(found, bounds)
+        self.has_hidden_text = bool(hidden)
+        self.words = _without_overprints([word for word in found if word not in hidden])
+        if 2 * len(self._invisible) > len(self.words) + 2 * len(hidden):
+            even_sizes(self.words)
+        self._text.close()
+
+    def _pieces(self, count: int) -> Iterator[tuple[Word, bool]]:
+        """Each stretch of one text object that has no space or gap in it, and whether a space comes before it."""
+        handle = ctypes.cast(self._text.raw, ctypes.c_void_p).value
+        codes = numpy.fromiter(map(_code_of, repeat(handle), range(count)), numpy.uint32, count)
+        drawn = numpy.flatnonzero(~numpy.isin(codes, SPACES) & (codes < 0x110000))
+        if not len(drawn):
+            return
+        indexes = drawn.tolist()
+        objects = numpy.fromiter(map(_object_of, repeat(handle), indexes), numpy.uint64, len(indexes))
+        boxes = self._boxes(handle, indexes)
+        text = codes[drawn].astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+        gaps = numpy.maximum(boxes[1:, :2] - boxes[:-1, 2:], boxes[:-1, :2] - boxes[1:, 2:]).max(axis=1)
+        spaced = numpy.diff(drawn) > 1
+        breaks = spaced | (objects[1:] != objects[:-1]) | (gaps > 0.4 * (boxes[1:, 3] - boxes[1:, 1]))
+        starts = numpy.flatnonzero(numpy.append(True, breaks))
+        corners = numpy.minimum.reduceat(boxes[:, :2], starts), numpy.maximum.reduceat(boxes[:, 2:], starts)
+        glyphs = list(map(Glyph, text, map(Box._make, boxes.tolist()))) if RIGHT_TO_LEFT.search(text) else []
+        runs: dict[int, Run] = {}
+        for start, end, owner, box, after_space in zip(
+            starts.tolist(),
+            [*starts[1:].tolist(), len(text)],
+            objects[starts].tolist(),
+            numpy.hstack(corners).tolist(),
+            numpy.append(True, spaced)[starts].tolist(),
+            strict=True,
+        ):
+            run = runs.get(owner) or runs.setdefault(owner, self._run(indexes[start], box))
+            if not run.turn and box[1] < run.baseline < box[3] + run.size:  # Fonts misstate their own height.
+                box[1], box[3] = run.baseline - (1 - DESCENT) * run.size, run.baseline + DESCENT * run.size
+            word = Word(text[start:end], Box(*box), run.size, run.font, run.turn, glyphs=glyphs[start:end])
+            if run.pitch and abs(word.box.width / (end - start) - run.pitch) < 0.03 * run.pitch and not run.invisible:
+                word.font = run.font._replace(monospaced=True)
+            if run.invisible:
+                self._invisible.add(word)
+            yield word, after_space
+
+    def _boxes(self, handle: int | None, indexes: list[int]) -> NDArray[numpy.float64]:
+        rectangles = numpy.zeros((len(indexes), 4), numpy.float32)
+        start = rectangles.ctypes.data
+        sum(map(_write_box, repeat(handle), indexes, range(start, start + rectangles.nbytes, 16)))
+        a, b, c, d, e, f = self._to_view
+        corners = numpy.nan_to_num(rectangles).reshape(-1, 2, 2) @ numpy.array([[a, b], [c, d]], float) + (e, f)
+        return numpy.hstack([corners.min(axis=1), corners.max(axis=1)])
+
+    def _run(self, index: int, box: list[float]) -> Run:
+        owner = raw.FPDFText_GetTextObject(self._text, index)
+        raw.FPDFText_GetMatrix(self._text, index, matrix := raw.FS_MATRIX())
+        a, b, c, d, _, f = self._to_view
+        size = raw.FPDFText_GetFontSize(self._text, index)
+        across, down = matrix.a * a + matrix.b * c, matrix.a * b + matrix.b * d
+        turn = round(math.degrees(math.atan2(down * size, across * size)) / 10) * 10 % 360
+        size = abs(size) * math.hypot(matrix.c, matrix.d)
+        height = box[2] - box[0] if turn in (90, 270) else box[3] - box[1]
+        if turn % 90 == 0 and not height / 4 < size < height * 2.5:  # A Type 3 font has a scale of its own.
+            size = height
+        mode = raw.FPDFTextObj_GetTextRenderMode(owner)
+        font, pitch = self._font(raw.FPDFTextObj_GetFont(owner))
+        if mode == raw.FPDF_TEXTRENDERMODE_FILL_STROKE:
+            font = font._replace(bold=True)
+        baseline = matrix.e * b + matrix.f * d + f
+        return Run(max(size, 0.1), font, turn, baseline, mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE, pitch * size)
+
+    def _font(self, handle: Any) -> tuple[Font, float]:
+        address = ctypes.addressof(handle.contents) if handle else 0
+        if address not in self._fonts:
+            raw.FPDFFont_GetBaseFontName(handle, buffer := ctypes.create_string_buffer(256), len(buffer))
+            name, flags = buffer.value.decode("latin-1"), max(0, raw.FPDFFont_GetFlags(handle))
+            font = Font(
+                bool(BOLD_NAME.search(name) or flags & BOLD_FLAG),
+                bool(ITALIC_NAME.search(name) or flags & ITALIC_FLAG),
+                bool(MONOSPACED_NAME.search(name)),
+                bool(DINGBAT_NAME.search(name)),
+            )
+            self._fonts[address] = font, _pitch(handle)
+        return self._fonts[address]
+
+    def _hidden(self, words: list[Word], bounds: Box) -> set[Word]:
+        """Invisible text is how a scan carries its words. It is junk if it runs off the page or over visible text."""
+        invisible = [word for word in words if word in self._invisible]
+        if not invisible:
+            return set()
+        visible = numpy.array([word.box for word in words if word not in self._invisible]).reshape(-1, 4)
+        x, y = (visible[:, :2] + visible[:, 2:]).T / 2
+        return {
+            word
+            for word in invisible
+            if word.box.share_in(bounds) < 0.5
+            or ((word.box.left < x) & (x < word.box.right) & (word.box.top < y) & (y < word.box.bottom)).any()
+        }
+
+
+def _pitch(font: Any) -> float:
+    """The width that a narrow and a wide letter share, or 0. It may be only the default for letters that it lacks."""
+    narrow, wide = ctypes.c_float(), ctypes.c_float()
+    raw.FPDFFont_GetGlyphWidth(font, ord("i"), 1, narrow)
+    raw.FPDFFont_GetGlyphWidth(font, ord("m"), 1, wide)
+    return wide.value if narrow.value == wide.value and 0.45 < wide.value < 0.65 else 0
+
+
+def unmapped_share(text: pypdfium2.PdfTextPage) -> float:
+    """The share of the characters whose font has no Unicode mapping."""
+    count = text.count_chars()
+    sample = range(0, count, count // SAMPLED_CHARACTERS + 1)
+    return sum(raw.FPDFText_HasUnicodeMapError(text, index) == 1 for index in sample) / max(1, len(sample))
+
+
+def _joined(pieces: Iterator[tuple[Word, bool]]) -> list[Word]:
+    words: list[Word] = []
+    for piece, after_space in pieces:
+        if words and len(words[-1].text) == 1 and _join_drop_capital(words[-1], piece):
+            continue
+        if not words or (after_space and not piece.turn) or not _join(words[-1], piece):
+            words.append(piece)
+    for word in words:
+        if not (word.text.isascii() and word.text.isprintable()):
+            word.text = _spelled(word.text)
+    return words
+
+
+def _join_drop_capital(capital: Word, piece: Word) -> bool:
+    is_large = capital.text.isupper() and capital.size > 2 * piece.size and capital.box.common(piece.box).height > 0
+    if not is_large or piece.turn or not -0.2 * capital.size < piece.box.left - capital.box.right < piece.size:
+        return False
+    capital.text, capital.size, capital.font = capital.text + piece.text, piece.size, piece.font
+    capital.box = piece.box._replace(left=capital.box.left)
+    return True
+
+
+def _join(word: Word, piece: Word) -> bool:
+    """Adds the piece to the word if it goes on from there."""
+    if word.turn != piece.turn:
+        return False
+    em, common = max(word.size, piece.size), word.box.common(piece.box)
+    if word.turn:
+        along, across = (common.width, common.height) if word.turn == 180 else (common.height, common.width)
+        if along < -0.8 * em or across < (0.5 if word.turn % 90 == 0 else -0.8) * em:
+            return False
+        word.text += (" " if along < -0.15 * em or word.turn % 90 else "") + piece.text
+    else:
+        if common.width < -0.13 * em or common.height < 0.2 * min(word.size, piece.size):
+            return False
+        if piece.box.left < word.box.right - 0.7 * em and not word.glyphs:
+            return False
+        word.text = _with_exponent(word, piece)
+        if piece.size < 0.9 * word.size:
+            piece.box = piece.box._replace(top=word.box.top, bottom=word.box.bottom)
+        elif word.size < 0.9 * piece.size:
+            word.box = word.box._replace(top=piece.box.top, bottom=piece.box.bottom)
+        if len(piece.text) > len(word.text) / 2:
+            word.font = piece.font
+    word.box, word.size = around([word.box, piece.box]), em
+    word.glyphs = [*word.glyphs, *piece.glyphs]
+    return True
+
+
+def _with_exponent(word: Word, piece: Word) -> str:
+    """Raised digits stay raised, or 10³ would become 103."""
+    before, after = (
+        one.text.translate(RAISED)
+        if one.size < 0.9 * other.size
+        and one.box.bottom < other.box.bottom - 0.25 * other.size
+        and EXPONENT.fullmatch(one.text)
+        else one.text
+        for one, other in ((word, piece), (piece, word))
+    )
+    return before + after
+
+
+def _spelled(text: str) -> str:
+    # PDFium gives a character outside the basic plane as two halves.
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").translate(SPELLED_OUT)
+    text = re.sub(f"([{''.join(ACCENTS)}])([a-zA-Z])", _accented, text)
+    return FRACTION.sub(_fraction, text)
+
+
+def _accented(match: re.Match[str]) -> str:
+    """TeX draws an accent and then its letter."""
+    letter = unicodedata.normalize("NFC", match[2] + ACCENTS[match[1]])
+    return letter if len(letter) == 1 and match[1] != "`" else match[0]
+
+
+def _fraction(match: re.Match[str]) -> str:
+    above = unicodedata.normalize("NFKC", match[1])
+    if match[2] == "/" and match.start():  # As in 10³/4.
+        return match[0]
+    return FRACTIONS.get(f"{above}\u2044{match[3]}") or f"{' ' if match.start() else ''}{above}/{match[3]}"
+
+
+def _without_overprints(words: list[Word]) -> list[Word]:
+    """Some programs draw a word several times, a little apart, for bold type or a shadow."""
+    kept: list[Word] = []
+    for line in lines_of(words):
+        kept.append(line[0])
+        for word in line[1:]:
+            last = kept[-1]
+            if word.box.left < last.box.right - 0.2 * word.size and not word.glyphs:
+                if word.text in last.text and word.box.share_in(last.box) > 0.6:
+                    continue
+                if last.text in word.text and last.box.share_in(word.box) > 0.6:
+                    kept.pop()
+            kept.append(word)
+    return kept

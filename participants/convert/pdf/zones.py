@@ -1,0 +1,167 @@
+"""Splits a page at the gutters between its columns of prose, into zones that are each read from top to bottom."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from docsaga.participants.convert.pdf.boxes import Box, around
+from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
+from docsaga.participants.convert.pdf.rules import Rule
+from docsaga.participants.convert.pdf.words import Phrase, is_marker
+
+FEWEST_LINES = 3
+TABLE_LINES = 15
+"""Between two rules, a gutter shorter than this is inside a table."""
+MOST_SPLITS = 12
+
+
+class Zone(NamedTuple):
+    phrases: list[Phrase]
+    objects: list[Box]
+    """Tables and pictures."""
+
+
+def zones_of(phrases: list[Phrase], objects: list[Box], rules: list[Rule]) -> list[Zone]:
+    """In reading order."""
+    return _split(Zone(sorted(phrases, key=lambda phrase: phrase.box.y), objects), rules, MOST_SPLITS)
+
+
+def is_prose(lines: list[Phrase]) -> bool:
+    """Whether lines, one under another, are sentences that wrap and not a column of labels."""
+    if len(lines) < FEWEST_LINES:
+        return False
+    widest = max(line.box.width for line in lines)
+    full = [line for line in lines if line.box.width > 0.7 * widest and line.length > 2]
+    if widest < 9 * lines[0].size or len(full) < 0.6 * len(lines):
+        return False
+    runs_on = sum(line.text[0].isalpha() and not line.text[0].isupper() for line in lines[1:])
+    return runs_on >= 0.4 * (len(lines) - 1) or all(line.length > 6 for line in full)
+
+
+def _split(zone: Zone, rules: list[Rule], depth: int) -> list[Zone]:
+    gutter = _tallest_gutter(zone, rules) if depth else None
+    if gutter is None:
+        return [zone] if zone.phrases or zone.objects else []
+    above, left, right, below = parts = [Zone([], []) for _ in range(4)]
+
+    def part_of(box: Box) -> Zone:
+        return above if box.y < gutter.start else below if box.y > gutter.end else parts[1 + (box.x > gutter.position)]
+
+    for phrase in zone.phrases:
+        part_of(phrase.box).phrases.append(phrase)
+    for box in zone.objects:
+        part_of(box).objects.append(box)
+    beside = left.phrases + right.phrases
+    if 2 * sum(bool(RIGHT_TO_LEFT.search(phrase.text)) for phrase in beside) > len(beside):
+        left, right = right, left
+    return [piece for part in (above, left, right, below) for piece in _split(part, rules, depth - 1)]
+
+
+def _tallest_gutter(zone: Zone, rules: list[Rule]) -> Rule | None:
+    heights = [phrase.box.y for phrase in zone.phrases]
+    gutters = [gutter for box in zone.objects for gutter in _gutters_beside(box, zone, rules)]
+    for lines in filter(is_prose, _stacks(zone.phrases)):
+        block, em = around(line.box for line in lines), lines[0].size
+        level = zone.phrases[bisect_left(heights, block.top) : bisect_right(heights, block.bottom)]
+        others = [phrase for phrase in level if not is_marker(phrase.text)]
+        on_left = [phrase.box for phrase in others if phrase.box.right < block.left]
+        on_right = [phrase.box for phrase in others if phrase.box.left > block.right]
+        for beside in (on_left, on_right):
+            if len({round(box.y / em) for box in beside}) < max(2, len(lines) / 2) or around(beside).width < 7 * em:
+                continue
+            x = around(beside).right + 0.3 * em if beside is on_left else around(beside).left - 0.3 * em
+            # Another line of that column may be longer, so the gutter is tried beside the prose as well.
+            for position in (x, block.left - 0.3 * em if beside is on_left else block.right + 0.3 * em):
+                known = any(abs(old.position - position) < em / 4 and old.reaches(block.y) for old in gutters)
+                if not known and (gutter := _gutter(zone, rules, position, block, em)):
+                    gutters.append(gutter)
+    return max(gutters, key=lambda gutter: gutter.length, default=None)
+
+
+def _gutters_beside(box: Box, zone: Zone, rules: list[Rule]) -> Iterator[Rule]:
+    """Prose may flow around a table or a picture."""
+    level = [phrase for phrase in zone.phrases if box.top < phrase.box.y < box.bottom]
+    for on_left in (True, False):
+        lines = [p for p in level if (p.box.right < box.left if on_left else p.box.left > box.right)]
+        if is_prose(lines):
+            edge = around(line.box for line in lines)
+            x = (edge.right + box.left if on_left else edge.left + box.right) / 2
+            yield from filter(None, [_gutter(zone, rules, x, box, lines[0].size)])
+
+
+def _stacks(phrases: list[Phrase]) -> list[list[Phrase]]:
+    """The runs of phrases that stand closely one under another, with an edge in common."""
+    stacks: list[list[Phrase]] = []
+    recent: list[list[Phrase]] = []
+    for phrase in phrases:
+        box, em = phrase.box, phrase.size
+        if phrase.is_figure or box.width < 4 * em:
+            continue
+        recent = [stack for stack in recent if box.top - stack[-1].box.bottom < 1.1 * em]
+        for stack in recent:
+            last = stack[-1].box
+            if last.y < box.top and (abs(last.left - box.left) < 2.5 * em or abs(last.right - box.right) < 0.5 * em):
+                stack.append(phrase)
+                break
+        else:
+            stacks.append([phrase])
+            recent.append(stacks[-1])
+    return stacks
+
+
+def _gutter(zone: Zone, rules: list[Rule], x: float, block: Box, em: float) -> Rule | None:
+    """How far the white space at `x` runs up and down from a block of prose."""
+    boxes = [phrase.box for phrase in zone.phrases] + zone.objects
+    ruled = [rule.position for rule in rules if rule.start + em < x < rule.end - em]
+    stops = [box.y for box in boxes if box.left < x < box.right] + ruled
+    if any(block.top < y < block.bottom for y in stops):
+        return None
+    top = max((y for y in stops if y <= block.top), default=float("-inf"))
+    bottom = min((y for y in stops if y >= block.bottom), default=float("inf"))
+    if top in ruled and bottom in ruled and bottom - top < TABLE_LINES * 1.2 * em:
+        return None
+    bands = _bands(sorted((box for box in boxes if top + em / 4 < box.y < bottom - em / 4), key=lambda b: b.top), em)
+    home = next((index for index, band in enumerate(bands) if around(band).bottom > block.y), None)
+    if home is None:
+        return None
+    first, last = home, home
+    while first and _is_in_columns(bands[first - 1], x, em, is_outermost=first == 1):
+        first -= 1
+    while last + 1 < len(bands) and _is_in_columns(bands[last + 1], x, em, is_outermost=last + 2 == len(bands)):
+        last += 1
+    inside = [box for band in bands[first : last + 1] for box in band]
+    if all(box.x < x for box in inside) or all(box.x > x for box in inside):
+        return None
+    gutter = Rule(x, min(box.y for box in inside) - 0.1, max(box.y for box in inside) + 0.1)
+    on_left = [phrase for phrase in zone.phrases if gutter.start < phrase.box.y < gutter.end and phrase.box.x < x]
+    return None if block not in zone.objects and _starts_with_labels(on_left, em) else gutter
+
+
+def _starts_with_labels(phrases: list[Phrase], em: float) -> bool:
+    """Short labels, spread down the left edge, head the rows of a table whose other cells wrap like prose."""
+    edge = min((phrase.box.left for phrase in phrases), default=0)
+    first = [phrase for phrase in phrases if phrase.box.left < edge + 1.5 * em]
+    labels = 1 + sum(below.box.top - above.box.bottom > 0.7 * em for above, below in pairwise(first))
+    is_text = 2 * sum(phrase.is_figure or is_marker(phrase.text) for phrase in first) < len(first)
+    return is_text and labels > 2 and len(first) <= 2.5 * labels and sum(p.length for p in first) < 4 * len(first)
+
+
+def _bands(boxes: list[Box], em: float) -> list[list[Box]]:
+    """Splits where both sides are blank for more than a line."""
+    bands: list[list[Box]] = []
+    reach = float("-inf")
+    for box in boxes:
+        if box.top - reach > 1.3 * em:
+            bands.append([])
+        bands[-1].append(box)
+        reach = max(reach, box.bottom)
+    return bands
+
+
+def _is_in_columns(band: list[Box], x: float, em: float, is_outermost: bool) -> bool:
+    """A running header or footer is not, and neither is a table with cells on both sides."""
+    if is_outermost and around(band).height < 2.6 * em:
+        return False
+    sides = [[box for box in band if (box.x > x) == on_right] for on_right in (False, True)]
+    return not all(2 * sum(abs(a.y - b.y) < em / 4 for a, b in pairwise(side)) >= len(side) - 2 > 0 for side in sides)
