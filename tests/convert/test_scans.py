@@ -8,12 +8,27 @@ from io import BytesIO
 import pypdfium2
 import pytest
 from reportlab.lib.utils import ImageReader
+from reportlab.platypus import Table
 
-from docsaga.participants.convert.pdf.blocks import Box
-from docsaga.participants.convert.pdf.lines import Line, columns_of
+from docsaga.participants.convert.converter import Converter
+from docsaga.participants.convert.pdf.ocr import tesseract
+from docsaga.participants.convert.settings import ConvertSettings
+from docsaga.participants.errors import TransientError, UnwellError
 from tests.convert.making import FILES, codes, convert, image, pdf, saved, stored, texts, typed
+from tests.convert.test_pdf_tables import LOOKS, STATEMENT, tables
 
+CYRILLIC = {
+    "ukrainian": "Засідання почалося о десятій годині, і правління розглянуло її бюджет.",
+    "russian": "Заседание началось в девять часов, и были вопросы об этом объёме.",
+}
 LINES = ["The meeting began at nine and", "covered the budget in detail."]
+
+
+@pytest.fixture(params=["tesseract", "rapidocr"])
+def engine(request, monkeypatch):
+    if request.param == "rapidocr":
+        monkeypatch.setenv("PATH", "")
+    return request.param
 
 
 def photographed(content, degrees=0, crop=(0, 0, 0, 0)):
@@ -38,24 +53,25 @@ def note(degrees=0):
 
 
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])
-def test_a_scan_is_kept_as_it_is_and_read_whichever_way_up_it_lies(degrees):
+def test_a_scan_is_kept_as_it_is_and_read_whichever_way_up_it_lies(engine, degrees):
     conversion = convert(scanned(note(degrees)))
     assert conversion.markdown == f"![](pictures/001.jpg)\n\n{' '.join(LINES)}\n"
     assert (stored(conversion), conversion.warnings) == ([note(degrees)], [])
-    assert " + rapidocr 3." in conversion.engine
+    assert f" + {engine} " in conversion.engine
 
 
 def test_a_typed_stamp_does_not_stop_a_scan_from_being_read():
     assert texts(convert(scanned(note(), stamp="Exhibit 12")).markdown, "p") == ["", " ".join(LINES), "Exhibit 12"]
 
 
-def test_a_script_that_the_models_lack_gives_a_warning_and_no_junk():
+def test_a_script_that_the_models_lack_gives_a_warning_and_no_junk(engine):
     hebrew = photographed((FILES / "right_to_left.pdf").read_bytes(), crop=(300, 580, 70, 70))
     conversion = convert(scanned(hebrew))
     assert (conversion.markdown, codes(conversion)) == ("![](pictures/001.jpg)\n", ["ocr_unsure"])
+    assert "install Tesseract" in conversion.warnings[0].message
 
 
-def test_a_page_that_is_only_a_photo_says_that_no_text_was_found():
+def test_a_page_that_is_only_a_photo_says_that_no_text_was_found(engine):
     conversion = convert(scanned(image("blue", "JPEG", (300, 300))))
     assert (conversion.markdown, codes(conversion)) == ("![](pictures/001.jpg)\n", ["ocr_no_text"])
 
@@ -69,22 +85,52 @@ def test_text_in_a_font_that_does_not_name_its_letters_is_read_from_the_page():
     assert "Replace the inverters." in markdown
 
 
-def test_two_columns_of_prose_are_read_one_after_the_other_and_a_table_by_rows():
-    def page(width):
-        return [Line(f"{left}", Box(left, top, left + width, top + 10)) for top in (20, 32, 44) for left in (0, 260)]
+@pytest.mark.parametrize(("look", "degrees"), [("grid", 0), ("grid", 1.5), ("three rules", -1)])
+def test_a_scanned_table_is_a_table_even_if_it_lies_askew(engine, look, degrees):
+    rows = [row[1:4] for row in STATEMENT[:1] + STATEMENT[2:]]
 
-    title = Line("Title", Box(100, 0, 400, 10))
-    assert [[line.text for line in column] for column in columns_of([title, *page(240)])] == [
-        ["Title"],
-        ["0"] * 3,
-        ["260"] * 3,
-    ]
-    assert columns_of(page(40)) == [page(40)]
+    def draw(canvas):
+        canvas.rotate(degrees)
+        table = Table(rows, colWidths=80, rowHeights=22, style=LOOKS[look])
+        table.wrapOn(canvas, 300, 300)
+        table.drawOn(canvas, 20, 25)
+
+    assert tables(convert(scanned(photographed(pdf(draw, pagesize=(280, 140)))))) == [rows]
 
 
-def test_ocr_leaves_no_device_id_or_other_file_behind(tmp_path):
+@pytest.mark.parametrize("language", CYRILLIC)
+def test_any_installed_language_is_read_with_no_setting(language):
+    conversion = convert(scanned((FILES / f"{language}.png").read_bytes()))
+    assert (texts(conversion.markdown, "p")[1:], conversion.warnings) == ([CYRILLIC[language]], [])
+
+
+def test_of_many_installed_languages_the_one_that_reads_best_is_taken(monkeypatch):
+    monkeypatch.setattr(tesseract, "LANGUAGES_AT_ONCE", 2)
+    assert CYRILLIC["ukrainian"] in convert(scanned((FILES / "ukrainian.png").read_bytes())).markdown
+
+
+def test_the_setting_narrows_the_languages_and_the_warning_names_the_package_for_the_script():
+    conversion = convert(scanned((FILES / "russian.png").read_bytes()), ocr_languages=("eng",))
+    assert (conversion.markdown, codes(conversion)) == ("![](pictures/001.png)\n", ["ocr_unsure"])
+    assert "page 1: Cyrillic script needs tesseract-ocr-rus" in conversion.warnings[0].message
+
+
+def test_a_language_that_is_set_but_not_installed_stops_the_converter_at_its_start():
+    with pytest.raises(UnwellError, match="apt-get install tesseract-ocr tesseract-ocr-no-such"):
+        Converter(ConvertSettings(pdf_engine="basic", ocr_languages=("eng", "no_such")))
+
+
+def test_a_broken_tesseract_is_not_blamed_on_the_file(monkeypatch, tmp_path):
+    (tmp_path / "eng.traineddata").write_bytes(b"cut short")
+    monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
+    with pytest.raises(TransientError, match="Tesseract failed"):
+        convert(scanned(note()))
+
+
+def test_ocr_leaves_no_device_id_or_other_file_behind(engine, tmp_path):
     script = "import sys; from tests.convert.making import *; print(convert(sys.stdin.buffer.read()).engine)"
     environment = {"HOME": str(tmp_path), "TMPDIR": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
+    environment["PATH"] = os.environ["PATH"]
     done = subprocess.run([sys.executable, "-c", script], input=scanned(note()), env=environment, capture_output=True)
-    assert b"rapidocr" in done.stdout
+    assert engine.encode() in done.stdout
     assert list(tmp_path.iterdir()) == []

@@ -75,9 +75,25 @@ def test_the_regions_that_the_model_sees_become_markdown_with_the_original_pictu
     assert (conversion.engine, conversion.warnings) == (layout.ENGINE, [])
 
 
-def test_pages_beyond_the_first_batch_keep_their_order(stand_in):
-    content = pdf(*(typed(f"Part {number}") for number in range(103)), pagesize=(600, 800))
-    assert texts(convert(content, pdf_engine="layout").markdown, "h2") == [f"Part {number}" for number in range(103)]
+def test_pages_beyond_the_first_range_keep_their_order(stand_in):
+    content = pdf(*(typed(f"Part {number}") for number in range(23)), pagesize=(600, 800))
+    assert texts(convert(content, pdf_engine="layout").markdown, "h2") == [f"Part {number}" for number in range(23)]
+
+
+def test_a_page_on_which_a_model_fails_keeps_its_text_and_is_named_in_a_warning(stand_in, monkeypatch):
+    predict = StandInModel.predict_layout
+
+    def failing(self, conv_res, pages):
+        if any(page.page_no == 2 for page in pages):
+            raise RuntimeError("out of memory")
+        return predict(self, conv_res, pages)
+
+    monkeypatch.setattr(StandInModel, "predict_layout", failing)
+    monkeypatch.setattr(layout.pipeline_options(), "layout_batch_size", 1)
+    content = pdf(*(typed(f"Part {number}") for number in (1, 2, 3)), pagesize=(600, 800))
+    conversion = convert(content, pdf_engine="layout")
+    assert list(filter(None, texts(conversion.markdown, "h2", "p"))) == ["Part 1", "Part 2", "Part 3"]
+    assert [(w.code, "(page 2)" in w.message) for w in conversion.warnings] == [("layout_incomplete", True)]
 
 
 def test_a_scan_is_read_as_with_the_basic_engine(stand_in):

@@ -66,6 +66,7 @@ class Annotations:
         buffer = ctypes.create_string_buffer(raw.FPDFAction_GetURIPath(document, action, None, 0) + 1)
         raw.FPDFAction_GetURIPath(document, action, buffer, len(buffer))
         if address := buffer.value.decode(errors="replace"):
+            address = f"http://{address}" if address.startswith("www.") else address  # As a viewer opens it.
             self._addresses[address] = None
             for word in self._page.text.words:
                 if box.holds_centre_of(word.box):

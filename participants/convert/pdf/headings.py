@@ -11,6 +11,8 @@ from docsaga.participants.convert.pdf.running_text import RunningText
 from docsaga.participants.convert.pdf.words import CAPTION
 
 LARGER = 1.14
+MUCH_LARGER = 1.4
+"""Type like this is a heading even if it comes back on every page, as the title of a run of slides does."""
 PAGE_OF_PROSE_CHARACTERS = 500
 SHORT_DOCUMENT_PAGES = 3
 WORD = re.compile(r"[^\W\d_]{2}")
@@ -29,7 +31,7 @@ def with_headings(pages: list[PageContent], running: RunningText) -> list[PageCo
         )
         for index, piece in enumerate(page.pieces):
             title = piece.title
-            if title and _stands_out(title, own) and (title.size > LARGER * own or not running.holds(page, piece)):
+            if title and _stands_out(title, own) and (title.size > MUCH_LARGER * own or not running.holds(page, piece)):
                 titles[page.number, index] = title
     levels = _levels(titles)
 

@@ -14,7 +14,8 @@ from docling_core.types.doc import DocItem, DoclingDocument, NodeItem, PictureIt
 from docling_core.types.io import DocumentStream
 
 from docsaga.participants.convert.docling_blocks import DoclingBlocks
-from docsaga.participants.convert.model import Block, Table
+from docsaga.participants.convert.grids import as_lines
+from docsaga.participants.convert.model import Block, Table, plain
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.laid_out import LaidOutPage
 from docsaga.participants.convert.pdf.pieces import Piece
@@ -50,16 +51,15 @@ class LayoutEngine:
         document = result.document
         found = {number: LaidOutPage() for number in range(1, pages.size + 1)}
         for item in _items(document, document.body):
-            place, blocks = item.prov[0], DoclingBlocks(document)
+            place = item.prov[0]
             box = Box(*place.bbox.to_top_left_origin(document.pages[place.page_no].size.height).as_tuple())
             if isinstance(item, PictureItem):
                 found[place.page_no].figures.append(box)
                 continue
-            found[place.page_no].pieces += [
-                Piece(block, box, columns=_columns(block, box)) for block in blocks.of(item)
-            ]
+            blocks = list(DoclingBlocks(document).of(item))
+            found[place.page_no].pieces += [Piece(block, box, columns=_columns(block, box)) for block in blocks]
             for number in {place.page_no for place in item.prov}:
-                found[number].strings += blocks.strings
+                found[number].strings.append(plain(as_lines(blocks)))
         # When a model raises, Docling leaves those pages empty and calls it a partial success.
         if result.status != ConversionStatus.SUCCESS:
             named = {error.page_no for error in result.errors if error.page_no}

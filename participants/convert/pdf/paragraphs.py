@@ -9,7 +9,7 @@ from docsaga.participants.convert import model
 from docsaga.participants.convert.pdf.boxes import around
 from docsaga.participants.convert.pdf.inline import LineJoiner
 from docsaga.participants.convert.pdf.pieces import Piece, Title
-from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
+from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT, in_reading_order
 from docsaga.participants.convert.pdf.words import BULLET, NUMBERING, Phrase, Word, lines_of, would_have_fitted
 from docsaga.participants.convert.pdf.zones import is_prose
 
@@ -40,14 +40,14 @@ def _groups(lines: list[Phrase]) -> Iterator[list[Phrase]]:
     steps = [(below.box.bottom - above.box.bottom) / below.size for above, below in pairwise(lines)]
     wrapped: dict[int, list[float]] = {}
     for (above, below), step in zip(pairwise(lines), steps, strict=True):
-        if above.length > 3 and not SENTENCE_END.search(above.text) and not below.text[0].isupper() and step < 2.6:
+        if above.length > 3 and not _ends_sentence(above) and not below.text[0].isupper() and step < 2.6:
             wrapped.setdefault(round(below.size), []).append(step)
     usual = {size: sorted(found)[len(found) // 2] for size, found in wrapped.items()}
     group = [lines[0]]
     for index, (line, step) in enumerate(zip(lines[1:], steps, strict=True)):
         above = group[-1]
         limit = usual.get(round(line.size), min(1.4, *steps[max(0, index - 1) : index + 2]))
-        runs_on = line.text[0].islower() and not SENTENCE_END.search(above.text) and above.length > 3
+        runs_on = line.text[0].islower() and not _ends_sentence(above) and above.length > 3
         if (
             step > max(limit, 1) + (0.5 if runs_on else 0.22)
             or abs(line.size - above.size) > (0.2 if runs_on else 0.07) * above.size
@@ -69,7 +69,7 @@ def _paragraphs(group: list[Phrase], zone_width: float) -> Iterator[tuple[list[P
         backwards = bool(RIGHT_TO_LEFT.search(above.text))
         room = above.box.right - box.left if backwards else box.right - above.box.left
         is_short = not wraps or would_have_fitted(line.words[-backwards], above.box, room - em)
-        ended = bool(SENTENCE_END.search(above.text))
+        ended = _ends_sentence(above)
         indent = above.box.right - line.box.right if backwards else line.box.left - above.box.left
         in_item = _marker(lines[0]) is not None
         marker = _marker(line)
@@ -84,6 +84,11 @@ def _paragraphs(group: list[Phrase], zone_width: float) -> Iterator[tuple[list[P
             breaks.add(len(lines))
         lines.append(line)
     yield lines, breaks
+
+
+def _ends_sentence(line: Phrase) -> bool:
+    text = in_reading_order(line.words, line.text) if RIGHT_TO_LEFT.search(line.text) else line.words[-1].text
+    return bool(SENTENCE_END.search(text))
 
 
 def _has_columns(line: Phrase) -> bool:

@@ -42,12 +42,12 @@ def _glyphs(characters: list[Glyph]) -> list[Glyph]:
             text = text[::-1]
         text = PRESENTATION_FORMS.sub(lambda forms: unicodedata.normalize("NFKC", forms[0]).lstrip(), text)
         if all(map(unicodedata.combining, text)):
-            signs.append((Glyph(text, box), len(glyphs)))
+            signs.append(Glyph(text, box))
         else:
             glyphs.append(Glyph("".join(sorted(text, key=lambda letter: unicodedata.combining(letter) > 0)), box))
-    for sign, position in signs:
-        nearby = range(max(0, position - 4), min(len(glyphs), position + 4))
-        if letters := [index for index in nearby if glyphs[index].text.strip()]:
+    letters = [index for index, glyph in enumerate(glyphs) if glyph.text.strip()]
+    for sign in signs:
+        if letters:
             base = min(letters, key=lambda index: _distance(glyphs[index].box, sign.box))
             text, box = glyphs[base]
             width = around([box, sign.box])  # The sign may have been given part of its letter's width.

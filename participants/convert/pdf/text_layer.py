@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -34,6 +35,7 @@ FRACTION = re.compile("([⁰¹²³⁴-⁹]+)([\u2044/])([0-9]+)")
 FRACTIONS = {unicodedata.normalize("NFKC", sign): sign for sign in "¼½¾⅐⅑⅒⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"}
 ACCENTS = dict(zip("´`¨ˆ˜ˇ˚˘˙", "\u0301\u0300\u0308\u0302\u0303\u030c\u030a\u0306\u0307", strict=True))
 SAMPLED_CHARACTERS = 100
+NEARBY_WORDS = 20
 
 
 def _untyped(function: Any, result: Any, *extra: Any) -> Callable[..., Any]:
@@ -67,7 +69,11 @@ class TextLayer:
         count = self._text.count_chars()
         self.unmapped_share = unmapped_share(self._text)
         self._invisible: set[Word] = set()
-        found = [word for word in _joined(self._pieces(count)) if word.box.common(bounds).area] if count else []
+        found = (
+            [word for word in _joined(self._pieces(count)) if word.box.padded(0.01).common(bounds).area]
+            if count
+            else []
+        )
         hidden = self._hidden(found, bounds)
         self.has_hidden_text = bool(hidden)
         self.words = _without_overprints([word for word in found if word not in hidden])
@@ -89,6 +95,9 @@ class TextLayer:
         gaps = numpy.maximum(boxes[1:, :2] - boxes[:-1, 2:], boxes[:-1, :2] - boxes[1:, 2:]).max(axis=1)
         spaced = numpy.diff(drawn) > 1
         breaks = spaced | (objects[1:] != objects[:-1]) | (gaps > 0.4 * (boxes[1:, 3] - boxes[1:, 1]))
+        # PDFium makes up a space where the baseline moves, even between characters that touch.
+        for at in numpy.flatnonzero(spaced & (gaps <= 0)).tolist():
+            spaced[at] = not raw.FPDFText_IsGenerated(self._text, indexes[at] + 1)
         starts = numpy.flatnonzero(numpy.append(True, breaks))
         corners = numpy.minimum.reduceat(boxes[:, :2], starts), numpy.maximum.reduceat(boxes[:, 2:], starts)
         glyphs = list(map(Glyph, text, map(Box._make, boxes.tolist()))) if RIGHT_TO_LEFT.search(text) else []
@@ -183,15 +192,29 @@ def unmapped_share(text: pypdfium2.PdfTextPage) -> float:
 
 def _joined(pieces: Iterator[tuple[Word, bool]]) -> list[Word]:
     words: list[Word] = []
+    signs: list[tuple[Word, int]] = []
     for piece, after_space in pieces:
+        if piece.glyphs and all(map(unicodedata.combining, piece.text)):
+            signs.append((piece, len(words)))
+            continue
         if words and len(words[-1].text) == 1 and _join_drop_capital(words[-1], piece):
             continue
         if not words or (after_space and not piece.turn) or not _join(words[-1], piece):
             words.append(piece)
+    for sign, position in signs:  # A vowel sign stands off the line, and may be drawn before its letter or after it.
+        nearby = words[max(0, position - NEARBY_WORDS) : position + NEARBY_WORDS]
+        if nearby:
+            base = min(nearby, key=partial(_distance, sign))
+            base.glyphs = [*base.glyphs, *sign.glyphs]
     for word in words:
         if not (word.text.isascii() and word.text.isprintable()):
             word.text = _spelled(word.text)
     return words
+
+
+def _distance(one: Word, other: Word) -> float:
+    common = one.box.common(other.box)
+    return max(0, -common.width) + max(0, -common.height)
 
 
 def _join_drop_capital(capital: Word, piece: Word) -> bool:

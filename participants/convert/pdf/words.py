@@ -118,7 +118,9 @@ def _is_wide(line: list[Word], gaps: list[float], index: int) -> bool:
     both_figures = bool(FIGURE.fullmatch(before.text) and FIGURE.fullmatch(after.text))
     if both_figures and before.text[-1].isdigit() and after.text[0].isdigit() and gap > 0.5 * em:
         return True
-    if gap < (1.3 if after.font.monospaced else 0.8) * em:
+    # A typist puts two spaces after a sentence, or to fill a line.
+    may_be_two_spaces = after.font.monospaced and (before.text[-1] in ".,:;?!" or after.text[0].islower())
+    if gap < (1.3 if may_be_two_spaces else 0.8) * em:
         return False
     # A justified line stretches all its spaces alike.
     if gap < 2.5 * em and len(gaps) > 1 and 2 * sum(word.text[0].islower() for word in line) > len(line):

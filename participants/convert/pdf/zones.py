@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from heapq import nlargest
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +14,9 @@ from docsaga.participants.convert.pdf.words import Phrase, is_marker
 FEWEST_LINES = 3
 TABLE_LINES = 15
 """Between two rules, a gutter shorter than this is inside a table."""
-MOST_SPLITS = 12
+MOST_SPLITS = 20
+MOST_TRIED = 12
+"""Blocks of prose, the longest first, beside which a gutter is looked for."""
 
 
 class Zone(NamedTuple):
@@ -60,8 +63,8 @@ def _split(zone: Zone, rules: list[Rule], depth: int) -> list[Zone]:
 
 def _tallest_gutter(zone: Zone, rules: list[Rule]) -> Rule | None:
     heights = [phrase.box.y for phrase in zone.phrases]
-    gutters = [gutter for box in zone.objects for gutter in _gutters_beside(box, zone, rules)]
-    for lines in filter(is_prose, _stacks(zone.phrases)):
+    gutters = [gutter for box in zone.objects[:MOST_TRIED] for gutter in _gutters_beside(box, zone, rules)]
+    for lines in nlargest(MOST_TRIED, filter(is_prose, _stacks(zone.phrases)), key=len):
         block, em = around(line.box for line in lines), lines[0].size
         level = zone.phrases[bisect_left(heights, block.top) : bisect_right(heights, block.bottom)]
         others = [phrase for phrase in level if not is_marker(phrase.text)]
@@ -143,7 +146,7 @@ def _starts_with_labels(phrases: list[Phrase], em: float) -> bool:
     edge = min((phrase.box.left for phrase in phrases), default=0)
     first = [phrase for phrase in phrases if phrase.box.left < edge + 1.5 * em]
     labels = 1 + sum(below.box.top - above.box.bottom > 0.7 * em for above, below in pairwise(first))
-    is_text = 2 * sum(phrase.is_figure or is_marker(phrase.text) for phrase in first) < len(first)
+    is_text = 2 * sum(phrase.text[0].isalpha() and phrase.size > 0.85 * em for phrase in first) > len(first)
     return is_text and labels > 2 and len(first) <= 2.5 * labels and sum(p.length for p in first) < 4 * len(first)
 
 
@@ -163,5 +166,7 @@ def _is_in_columns(band: list[Box], x: float, em: float, is_outermost: bool) -> 
     """A running header or footer is not, and neither is a table with cells on both sides."""
     if is_outermost and around(band).height < 2.6 * em:
         return False
+    if 2 * sum(box.width > 12 * em for box in band) > len(band):
+        return True
     sides = [[box for box in band if (box.x > x) == on_right] for on_right in (False, True)]
     return not all(2 * sum(abs(a.y - b.y) < em / 4 for a, b in pairwise(side)) >= len(side) - 2 > 0 for side in sides)

@@ -27,9 +27,8 @@ def _words(line: ElementTree.Element) -> list[Scored]:
     left, top, right, bottom = properties["bbox"]
     slope, offset = properties.get("baseline", [0, 0])
     size = SIZE_OF_LINE * properties.get("x_size", [bottom - top])[0]
-    turn = -round(properties.get("textangle", [0])[0]) % 360 or (
-        90 if "baseline" not in properties and bottom - top > 2 * (right - left) else 0
-    )
+    is_tall = bottom - top > 2 * (right - left) and len(line) > 1
+    turn = -round(properties.get("textangle", [0])[0]) % 360 or (90 if is_tall else 0)
     words = []
     for span in line:
         own, text = _properties(span), "".join(span.itertext()).strip()

@@ -22,6 +22,7 @@ HEADER_LINES = 8
 def aligned_tables(words: list[Word], drawing: Drawing) -> Iterator[FoundTable]:
     """The words are those of one zone."""
     lines = [_with_marker_joined(phrases_of(line, drawing.walls(line[0].box.y))) for line in lines_of(words)]
+    lines = _with_offset_lines_joined(lines)
     boxes = [around(phrase.box for phrase in line) for line in lines]
     free = 0
     while run := _next_run(lines, boxes, free):
@@ -52,6 +53,20 @@ def _with_marker_joined(line: Line) -> Line:
     return joined
 
 
+def _with_offset_lines_joined(lines: list[Line]) -> list[Line]:
+    """A cell that is centred beside one with an even number of lines stands half a line off them."""
+    joined = lines[:1]
+    for line in lines[1:]:
+        above, em = joined[-1], line[0].size
+        both = sorted(above + line, key=lambda phrase: phrase.box.left)
+        overlaps = line[0].box.top < min(phrase.box.bottom for phrase in above) - 0.25 * em
+        if overlaps and all(one.box.right + em / 2 < other.box.left for one, other in pairwise(both)):
+            joined[-1] = both
+        else:
+            joined.append(line)
+    return joined
+
+
 def _next_run(lines: list[Line], boxes: list[Box], start: int) -> range | None:
     """From a line of several phrases to the last such line before prose, a caption, a wide gap or a new header."""
     first = next((index for index in range(start, len(lines)) if len(lines[index]) > 1), None)
@@ -66,7 +81,8 @@ def _next_run(lines: list[Line], boxes: list[Box], start: int) -> range | None:
             break
         if len(line) == 1:
             crosses = boxes[index].left < second_column - em and boxes[index].right > second_column + em
-            if (crosses and line[0].length > 5 and boxes[index].right > box.x) or index - last > HEADER_LINES:
+            is_prose_line = crosses and line[0].length > 5 and boxes[index].right > box.x
+            if (is_prose_line and not _is_group_label(lines, boxes, index)) or index - last > HEADER_LINES:
                 break
             continue
         figures = any(phrase.is_figure and not YEAR.fullmatch(phrase.text) for phrase in line[1:])
@@ -78,6 +94,19 @@ def _next_run(lines: list[Line], boxes: list[Box], start: int) -> range | None:
         if line[0].box.left < box.left + 3 * em:
             second_column = line[1].box.left
     return range(first, last + 1)
+
+
+def _is_group_label(lines: list[Line], boxes: list[Box], index: int) -> bool:
+    """Whether a long line stands closely between two rows that have the same columns of figures."""
+    if index + 1 == len(lines) or len(lines[index - 1]) != len(lines[index + 1]):
+        return False
+    pairs = list(zip(lines[index - 1], lines[index + 1], strict=True))[1:]
+    is_close = boxes[index + 1].top - boxes[index - 1].bottom < 3 * lines[index][0].size
+    return (
+        is_close
+        and any(a.is_figure and b.is_figure for a, b in pairs)
+        and all(a.box.common(b.box).width > 0 for a, b in pairs)
+    )
 
 
 def _usual_gap(boxes: list[Box]) -> float:
@@ -166,6 +195,9 @@ def _header_lines(lines: list[Line], borders: list[float], box: Box) -> int:
     in_stub = [line[0].box.left < box.left + 2 * line[0].size for line in lines]
     while count > 1 and len(lines[count - 1]) == 1 and in_stub[count - 1]:
         count -= 1
+    # A cell that is centred on its row starts above the row's label.
+    while count > 1 and len(lines[count - 1]) == 1 and any(phrase.text[0].islower() for phrase in lines[count][1:]):
+        count -= 1
     # Rows with a label but no figures are no headings.
     full = [index for index in range(count) if in_stub[index] and len(lines[index]) > 1]
     if len(full) > 1 and not lines[full[1]][0].text[0].islower() and not lines[full[1]][0].bold:
@@ -218,4 +250,4 @@ def _is_table(lines: list[Cells], rows: list[list[Cells]], width: int, is_ruled:
     if is_monospaced and width < 3 and not (with_figures or has_header):
         return False  # A program's text.
     evidence = is_ruled + has_header + with_figures + (width > 2)
-    return len(full) >= (float("inf"), 3, 2, 2, 1)[evidence] or (evidence == 0 and len(full) == len(rows) > 3)
+    return len(full) >= (float("inf"), 3, 2, 2, 1)[evidence] or (evidence == 0 and len(full) > max(3, 0.7 * len(rows)))

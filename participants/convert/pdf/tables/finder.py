@@ -1,8 +1,11 @@
 """The table finder: grids first, and then text that lines up in what is left of each column of the page."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from docsaga.participants.convert.pdf.boxes import Box, around
 from docsaga.participants.convert.pdf.rules import Drawing, Rule, joined
 from docsaga.participants.convert.pdf.tables.aligned import aligned_tables
 from docsaga.participants.convert.pdf.tables.ruled import extent, grids_in, ruled_table
@@ -11,6 +14,7 @@ from docsaga.participants.convert.pdf.words import Word, lines_of, phrases_of
 from docsaga.participants.convert.pdf.zones import zones_of
 
 LEADER = re.compile(r"[.…·]{4,}$")
+NEARBY_POINTS = 30
 TYPED_RULE = re.compile(r"[-_=─━═+|]{8,}")
 
 
@@ -19,33 +23,50 @@ def find_tables(words: list[Word], drawing: Drawing) -> tuple[list[FoundTable], 
     typed = [Rule(word.box.y, word.box.left, word.box.right) for word in words if TYPED_RULE.fullmatch(word.text)]
     if typed:
         drawing = drawing._replace(horizontal=joined(drawing.horizontal + typed))
-    free = list(_without_leaders([word for word in words if word.turn % 90 == 0]))
-    tables: list[FoundTable] = []
-    single_rows: list[FoundTable] = []
-    for grid in grids_in(drawing):
-        box = extent(grid)
-        inside = [word for word in free if box.holds_centre_of(word.box)]
-        table = ruled_table(grid, inside) if len(inside) > 2 else None
-        if table and not _is_figure(table, drawing) and not _goes_on_unruled(table, free):
-            (tables if table.height > 1 else single_rows).append(table)
-            free = [word for word in free if table.height == 1 or not table.box.holds_centre_of(word.box)]
-    phrases = [phrase for line in lines_of(free) for phrase in phrases_of(line)]
+    content = list(_without_leaders([word for word in words if word.turn % 90 == 0]))
+    grids = _read_grids(content, drawing)
+    tables = [table for table in grids.tables if table.height > 1]
+    phrases = [phrase for line in lines_of(grids.other_words) for phrase in phrases_of(line)]
     for zone in zones_of(phrases, [table.box for table in tables], drawing.horizontal):
-        found = aligned_tables([word for phrase in zone.phrases for word in phrase.words], drawing)
-        tables += [table for table in found if not _is_figure(table, drawing) and not _overlaps(table, tables)]
+        for table in aligned_tables([word for phrase in zone.phrases for word in phrase.words], drawing):
+            if not (_is_figure(table, drawing) or _is_boxed(table, grids.frames) or _overlaps(table, tables)):
+                tables.append(table)
     # One ruled row may be the end of the table on the page before, or a stripe of one that was just found.
-    for row in single_rows:
-        if not any(row.box.common(table.box).area for table in tables):
+    for row in grids.tables:
+        if row.height == 1 and not any(row.box.common(table.box).area for table in tables):
             tables.append(row)
     taken = {word for table in tables for word in table.words}
-    outside = set(free) - taken
-    return tables, [
-        word
-        for word in words
-        if word in outside
-        or word.turn % 90
-        or not (word in taken or any(table.box.holds_centre_of(word.box) for table in tables))
-    ]
+    leaders = [word for word in set(words).difference(content) if word.turn % 90 == 0] if tables else []
+    taken |= {word for word in leaders if any(table.box.holds_centre_of(word.box) for table in tables)}
+    return tables, [word for word in words if word not in taken]
+
+
+class _Grids(NamedTuple):
+    tables: list[FoundTable]
+    frames: list[Box]
+    """The boxes around text that are no tables."""
+    other_words: list[Word]
+    """Those that may still be in a table without a grid."""
+
+
+def _read_grids(words: list[Word], drawing: Drawing) -> _Grids:
+    tables, frames = [], []
+    words = sorted(words, key=lambda word: word.box.y)
+    heights = [word.box.y for word in words]
+    used: set[Word] = set()
+    for grid in grids_in(drawing):
+        box = extent(grid)
+        near = words[bisect(heights, box.top - NEARBY_POINTS) : bisect(heights, box.bottom + NEARBY_POINTS)]
+        near = [word for word in near if box.left <= word.box.x <= box.right and word not in used]
+        inside = [word for word in near if box.top <= word.box.y <= box.bottom]
+        if _is_diagram(grid):
+            used.update(inside)
+        elif len(inside) < 3 or (table := ruled_table(grid, inside)) is None:
+            frames += [box] if inside and len(grid.vertical) > 1 else []
+        elif not _is_figure(table, drawing) and not _goes_on_unruled(table, near):
+            tables.append(table)
+            used.update(table.words if table.height > 1 else [])
+    return _Grids(tables, frames, [word for word in words if word not in used])
 
 
 def _without_leaders(words: list[Word]) -> Iterator[Word]:
@@ -64,6 +85,17 @@ def _without_leaders(words: list[Word]) -> Iterator[Word]:
         yield word
 
 
+def _is_diagram(grid: Drawing) -> bool:
+    """Boxes that are joined by lines have no rule that runs across them all."""
+    return len(grid.vertical) > 3 and max(rule.length for rule in grid.horizontal) < 0.6 * extent(grid).width
+
+
+def _is_boxed(table: FoundTable, frames: list[Box]) -> bool:
+    """Whether most of its cells are in frames of their own, with wide spaces between those."""
+    own = [frame for frame in frames if table.box.holds_centre_of(frame) and frame.width < table.box.width / 2]
+    return len(own) > max(2, len(table.cells) / 2) and sum(frame.area for frame in own) < 0.7 * around(own).area
+
+
 def _is_figure(table: FoundTable, drawing: Drawing) -> bool:
     """Labels line up in a chart too. A tick or an icon in a cell is small, and a rounded frame is around it all."""
     em = table.cells[0].words[0].size
@@ -72,14 +104,19 @@ def _is_figure(table: FoundTable, drawing: Drawing) -> bool:
 
 
 def _goes_on_unruled(table: FoundTable, words: list[Word]) -> bool:
-    """Whether the grid is only a header or a stripe, with more rows of figures right under it."""
-    em = table.cells[0].words[0].size
-    under = table.box._replace(top=table.box.bottom, bottom=table.box.bottom + 2 * em)
-    lines = lines_of(word for word in words if under.holds_centre_of(word.box))
-    if not lines or table.height > 3:
-        return False
-    phrases = phrases_of(lines[0])
-    return len(phrases) >= max(2, len(table.columns) / 2) and any(phrase.is_figure for phrase in phrases)
+    """Whether the grid is only a header, a stripe or another part of a table, with more rows right beside it."""
+    box, em, width = table.box, table.cells[0].words[0].size, len(table.columns)
+    over, under = (
+        box._replace(top=box.top - em, bottom=box.top),
+        box._replace(top=box.bottom, bottom=box.bottom + 1.5 * em),
+    )
+    for strip in (over, under):
+        for phrases in map(phrases_of, lines_of(word for word in words if strip.holds_centre_of(word.box))):
+            columns = {bisect(table.columns, (phrase.box.x, 0)) for phrase in phrases}
+            has_figures = any(phrase.is_figure for phrase in phrases)
+            if len(columns) >= max(3, 0.7 * width) or (has_figures and table.height <= 3 and len(columns) > width / 2):
+                return True
+    return False
 
 
 def _overlaps(table: FoundTable, others: list[FoundTable]) -> bool:

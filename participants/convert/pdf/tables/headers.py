@@ -45,10 +45,12 @@ def split_at_gutters(phrase: Phrase, columns: Columns) -> list[Phrase]:
     """Neighbouring cells may come nearer to each other than the gap that ends a phrase."""
     if len(columns.touched(phrase.box)) < 2:
         return [phrase]
-    groups = [[phrase.words[0]]]
+    edges, groups = columns.edges, [[phrase.words[0]]]
     for before, word in pairwise(phrase.words):
-        space = (0.9 if word.font.monospaced else 0.42) * word.size
-        if word.box.left - before.box.right > space and columns.of(before.box)[-1] < columns.of(word.box)[0]:
+        column, gap = columns.of(before.box)[-1], word.box.left - before.box.right
+        is_flush = abs(before.box.right - edges[column][1]) < 0.1 * word.size and gap > 0.3 * word.size
+        is_wide = gap > (0.9 if word.font.monospaced else 0.42) * word.size
+        if column < columns.of(word.box)[-1] and (is_wide or is_flush):
             groups.append([])
         groups[-1].append(word)
     return list(map(Phrase, groups))

@@ -1,7 +1,10 @@
 """Groups a table's lines into rows: a cell's text may wrap, and its neighbours may stand level with any line of it."""
 
+import math
 import re
 from itertools import pairwise
+from statistics import median_high, median_low
+from typing import NamedTuple
 
 from docsaga.participants.convert.pdf.boxes import around
 from docsaga.participants.convert.pdf.words import Phrase, would_have_fitted
@@ -12,18 +15,33 @@ Cells = dict[int, Phrase]
 UNFINISHED = re.compile(r"(?:[,/&(]|\w-|\b(?:and|or|of|the|for|to|in|by|with|on|from))$")
 
 
+class _Spacing(NamedTuple):
+    between_rows: float
+    within_cells: float
+    """Infinite if no cell is seen to wrap."""
+
+
 def rows_of(lines: list[Cells], widths: list[float]) -> list[list[Cells]]:
     boxes = [around(phrase.box for phrase in line.values()) for line in lines]
     gaps = [below.top - above.bottom for above, below in pairwise(boxes)]
     stub = min(min(line) for line in lines)
-    # The gap between rows shows above the lines that surely start one.
-    starts = sorted(gap for gap, line in zip(gaps, lines[1:], strict=True) if _opens_row(line, stub))
-    row_gap = starts[len(starts) // 2] if starts else max(gaps, default=0)
+    # The gap between rows shows above the lines that surely start one, and that within cells above small letters.
+    starts = [gap for gap, line in zip(gaps, lines[1:], strict=True) if _opens_row(line, stub)]
+    wraps = [
+        below[column].box.top - above[column].box.bottom
+        for above, below in pairwise(lines)
+        for column in above.keys() & below.keys()
+        if below[column].text[0].islower() and above[column].length > 1
+    ]
+    spacing = _Spacing(median_high(starts) if starts else max(gaps, default=0), median_low(wraps or [math.inf]))
     rows = [[lines[0]]]
+    above = dict(lines[0])
     for gap, line in zip(gaps, lines[1:], strict=True):
-        if not _goes_on(rows[-1], line, gap, row_gap, stub, widths):
+        if not _goes_on(above, line, gap, spacing, stub, widths):
             rows.append([])
+            above.clear()
         rows[-1].append(line)
+        above |= line
     return rows
 
 
@@ -31,37 +49,43 @@ def _opens_row(line: Cells, stub: int) -> bool:
     return stub in line and len(line) > 1 and not line[stub].text[0].islower()
 
 
-def _goes_on(row: list[Cells], line: Cells, gap: float, row_gap: float, stub: int, widths: list[float]) -> bool:
-    above = {column: phrase for earlier in row for column, phrase in earlier.items()}
+def _goes_on(above: Cells, line: Cells, gap: float, spacing: _Spacing, stub: int, widths: list[float]) -> bool:
+    """Whether a line belongs to the row so far. `above` has the last line of each of that row's cells."""
     shared = [column for column in line if column in above]
     em = max(phrase.size for phrase in line.values())
     if any(above[column].is_figure and line[column].is_figure for column in shared):
         # A figure in brackets under another is its error or its share.
         return stub not in line and all(line[c].text[0] in "([" and above[c].text[0] not in "([" for c in shared)
-    if gap > 0.8 * em and gap > row_gap - 0.2 * em:
+    if not shared:
+        return gap < 0.6 * em or (stub not in line and gap < max(0.8 * em, spacing.between_rows - 0.2 * em))
+    step = min(line[column].box.top - above[column].box.bottom for column in shared)
+    reads_on = [column for column in shared if _reads_on(above[column], line[column])]
+    if step > spacing.within_cells + 0.12 * em and not reads_on:
         return False
-    if gap < -0.25 * em or not shared:
-        return gap < 0.6 * em or stub not in line
-    if any(above[column].bold != line[column].bold for column in shared):
+    if gap < -0.25 * em:
+        return True
+    is_tight = gap < spacing.between_rows - 0.2 * em
+    if (gap > 0.8 * em and not is_tight) or any(above[column].bold != line[column].bold for column in shared):
         return False
-    if gap < row_gap - 0.2 * em and not above[shared[0]].text.endswith(":") and len(shared) < 2:
-        return _has_no_room(above[shared[0]], line[shared[0]], widths[shared[0]]) or _reads_on(above, line, shared[0])
-    wrapped = [_reads_on(above, line, c) and _has_no_room(above[c], line[c], widths[c]) for c in shared]
-    if gap < row_gap - 0.2 * em:
-        return any(wrapped) or stub not in line
+    full = [column for column in shared if _has_no_room(above[column], line[column], widths[column])]
+    wrapped = [column for column in full if column in reads_on]
+    if is_tight and len(shared) == 1 and not above[shared[0]].text.endswith(":"):
+        return bool(full or reads_on)
+    if is_tight:
+        return bool(wrapped) or stub not in line
     if stub not in line:
-        return not any(line[c].is_figure for c in line) and all(
-            _has_no_room(above[c], line[c], widths[c]) for c in shared
-        )
+        return full == shared and not any(phrase.is_figure for phrase in line.values())
+    if stub not in above:
+        return reads_on == shared
     # A column of single words in small letters is a list of values.
-    return all(wrapped) and (len(line) < len(above) or len(above) == 1 or all(above[c].length > 2 for c in shared))
+    is_text = len(line) < len(above) or len(above) == 1 or all(above[column].length > 2 for column in shared)
+    return wrapped == shared and is_text
 
 
-def _reads_on(above: Cells, line: Cells, column: int) -> bool:
-    before, text = above[column].text, line[column].text
-    if before.endswith(":"):
+def _reads_on(above: Phrase, below: Phrase) -> bool:
+    if above.text.endswith(":"):
         return False
-    return text[0].islower() or text[0] == "(" or bool(UNFINISHED.search(before))
+    return below.text[0].islower() or below.text[0] == "(" or bool(UNFINISHED.search(above.text))
 
 
 def _has_no_room(above: Phrase, below: Phrase, width: float) -> bool:

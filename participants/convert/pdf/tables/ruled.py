@@ -17,7 +17,8 @@ MOST_RULES = 1500
 """Of one direction. More are hatching."""
 CAPTION_WORDS = 4
 PADDING_POINTS = 12
-PROSE_WORDS = 150
+PROSE_WORDS = 100
+FEWEST_ROWS = 3
 
 
 def grids_in(drawing: Drawing) -> Iterator[Drawing]:
@@ -51,12 +52,14 @@ def ruled_table(grid: Drawing, words: list[Word]) -> FoundTable | None:
         return None
     words = [word for cell in body for word in cell.words]
     # The frames of a page's layout can make a grid, with a whole column of prose as one cell.
-    if max(len(cell.words) for cell in body) > max(PROSE_WORDS, 0.7 * len(words)):
+    longest = max(len(cell.words) for cell in body)
+    if longest > PROSE_WORDS and (longest > 0.7 * len(words) or len(body) < 2 * FEWEST_ROWS):
         return None
     for missing_rules in (_missing_verticals, _missing_horizontals):
         if (fuller := missing_rules(lattice, words)) != lattice.grid:
             lattice = _Lattice(fuller, words)
             body = lattice.cells(words)
+    body = [part for cell in body for part in lattice.split_rows(cell)]
     top, bottom = min(cell.row for cell in body), max(cell.row + cell.rows for cell in body)
     box = Box(lattice.xs[0], lattice.ys[top], lattice.xs[-1], lattice.ys[bottom])
     crossed = sum(map(lattice.cuts, words))
@@ -101,6 +104,22 @@ class _Lattice:
         for word in words if self._owners else []:
             found.setdefault(self._owners[self.place(word.box)], []).append(word)
         return [FoundCell(inside, *span) for span, inside in sorted(found.items())]
+
+    def split_rows(self, cell: FoundCell) -> list[FoundCell]:
+        """A column may have no rules of its own, but a label or a figure level with each row of its neighbours."""
+        by_row: dict[int, list[Word]] = {}
+        for line in lines_of(cell.words) if cell.rows > 1 else []:
+            by_row.setdefault(self.place(line[0].box)[0], []).extend(line)
+        entries = [Phrase(words) for words in by_row.values()]
+        are_labels = len(entries) > 2 and sum(entry.text[0].islower() for entry in entries) < len(entries) / 4
+        are_figures = len(entries) > 1 and all(entry.is_figure for entry in entries)
+        fit = all(
+            self.ys[row] - 2 < e.box.top and e.box.bottom < self.ys[row + 1] + 2
+            for row, e in zip(by_row, entries, strict=True)
+        )
+        if not (fit and (are_labels or are_figures) and len(entries) > cell.rows / 2):
+            return [cell]
+        return [FoundCell(words, row, cell.column, 1, cell.columns) for row, words in by_row.items()]
 
     def cuts(self, word: Word) -> bool:
         """Whether a rule runs through the word."""

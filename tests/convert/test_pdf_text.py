@@ -1,0 +1,98 @@
+"""Prose in a PDF: its order, and what is a heading, a list or code."""
+
+from reportlab.lib.styles import ParagraphStyle
+from reportlab.pdfbase.cidfonts import UnicodeCIDFont
+from reportlab.pdfbase.pdfmetrics import registerFont
+from reportlab.platypus import Paragraph, Table
+
+from tests.convert.making import codes, convert, pdf, texts, typed
+from tests.convert.test_pdf_tables import LOOKS, PLANTS, PROSE, STYLE, document
+
+
+def test_two_columns_are_read_one_after_the_other_under_their_title():
+    left, right = (f"{side} column. {PROSE * 2}".strip() for side in ("Left", "Right"))
+
+    def draw(canvas):
+        canvas.setFont("Helvetica-Bold", 18)
+        canvas.drawCentredString(300, 730, "A title across both of the columns")
+        for across, text in [(310, right), (60, left)]:
+            paragraph = Paragraph(text, STYLE)
+            paragraph.drawOn(canvas, across, 700 - paragraph.wrapOn(canvas, 230, 500)[1])
+
+    assert convert(pdf(draw)).markdown == f"# A title across both of the columns\n\n{left}\n\n{right}\n"
+
+
+def test_prose_above_a_long_table_in_smaller_type_is_a_plain_paragraph():
+    prose = Paragraph(PROSE, ParagraphStyle("larger", fontSize=12, leading=14, spaceAfter=8))
+    assert convert(document(prose, Table(PLANTS[:30], style=LOOKS["grid"]))).markdown.startswith(
+        f"{PROSE.strip()}\n\n|"
+    )
+
+
+def test_typewritten_prose_is_a_paragraph_and_a_listing_among_prose_is_code():
+    typewritten = Paragraph(PROSE, ParagraphStyle("typed", fontName="Courier", alignment=4))
+    assert convert(document(typewritten)).markdown == f"{PROSE.strip()}\n"
+
+    def draw(canvas):
+        typed("Run these two lines of the program to see all of the trees.")(canvas)
+        canvas.setFont("Courier", 10)
+        typed("for tree in orchard:", "    print(tree)", top=670, step=12)(canvas)
+
+    assert convert(pdf(draw)).markdown.endswith("```\nfor tree in orchard:\n    print(tree)\n```\n")
+
+
+def test_wrapped_chinese_has_no_space_in_it():
+    registerFont(UnicodeCIDFont("STSong-Light"))
+    lines = [
+        "果园位于河流上方的山坡上一年中的大部分时间都能照到",
+        "早晨的阳光最老的树木是为了给年轻的树挡风而种下的修",
+        "剪工作在落叶之后开始。",
+    ]
+
+    def draw(canvas):
+        canvas.setFont("STSong-Light", 12)
+        typed(*lines, step=16)(canvas)
+
+    assert convert(pdf(draw)).markdown == "".join(lines) + "\n"
+
+
+def test_invisible_text_over_other_text_or_off_the_page_is_left_out_with_a_warning():
+    def draw(canvas):
+        typed("The visible words.")(canvas)
+        for left, size in [(72, 14), (540, 100)]:
+            junk = canvas.beginText(left, 700)
+            junk.setFont("Helvetica", size)
+            junk.setTextRenderMode(3)
+            junk.textOut("zyxwvutsrqponm")
+            canvas.drawText(junk)
+
+    conversion = convert(pdf(draw))
+    assert (conversion.markdown, codes(conversion)) == ("The visible words.\n", ["hidden_content"])
+
+
+def test_text_that_is_drawn_twice_for_a_shadow_is_given_once():
+    def draw(canvas):
+        canvas.drawString(72, 700, "Opening hours")
+        canvas.drawString(73, 699, "Opening")
+        canvas.drawString(122, 699, "hours")
+
+    assert convert(pdf(draw)).markdown == "Opening hours\n"
+
+
+def test_a_line_through_words_strikes_them_and_one_under_them_does_not():
+    def draw(canvas):
+        typed("Old price", "New price")(canvas)
+        canvas.lines([(72, 703.5, 120, 703.5), (72, 658, 126, 658)])
+
+    assert texts(convert(pdf(draw)).markdown, "s") == ["Old price"]
+
+
+def test_a_list_keeps_its_numbers_its_depth_and_its_wrapped_lines():
+    def draw(canvas):
+        lines = [(72, "3. Cut each branch just above a bud that faces"), (86, "outwards."), (100, "• Use a clean saw.")]
+        for number, (left, line) in enumerate([*lines, (72, "4. Seal the cut.")]):
+            canvas.drawString(left, 700 - 14 * number, line)
+
+    assert convert(pdf(draw)).markdown == (
+        "3. Cut each branch just above a bud that faces outwards.\n   - Use a clean saw.\n4. Seal the cut.\n"
+    )
