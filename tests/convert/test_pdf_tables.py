@@ -4,6 +4,9 @@ import pytest
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate, Table
 
+from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.tables.columns import Columns
+from docsaga.participants.convert.pdf.words import Phrase, Word
 from tests.convert.making import codes, convert, pdf, rendered, texts, typed
 
 PROSE = "The orchard lies on a slope above the river, and it catches the morning sun for most of the year. " * 2
@@ -183,3 +186,10 @@ def test_a_table_whose_columns_are_in_doubt_is_given_as_lines_and_a_picture_with
     assert conversion.markdown == f"First page.\n\n![](pictures/001.png)\n\n{lines}\n"
     assert codes(conversion) == ["table_unsure"]
     assert "(page 2)" in conversion.warnings[0].message
+
+
+def test_words_of_no_width_in_a_damaged_font_still_make_columns():
+    def line(top, *lefts):
+        return [Phrase([Word("x", Box(left, top, left, top + 10), 10)]) for left in lefts]
+
+    assert len(Columns([line(0, 72, 200), line(12, 72, 200), line(24, 72, 210)])) == 2

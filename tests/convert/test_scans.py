@@ -98,6 +98,19 @@ def test_a_scanned_table_is_a_table_even_if_it_lies_askew(engine, look, degrees)
     assert tables(convert(scanned(photographed(pdf(draw, pagesize=(280, 140)))))) == [rows]
 
 
+def test_a_scanned_table_goes_on_over_a_page():
+    whole = pypdfium2.PdfDocument.new()
+    for rows in (STATEMENT[:3], STATEMENT[:1] + STATEMENT[3:]):
+
+        def draw(canvas, rows=rows):
+            table = Table([row[1:4] for row in rows], colWidths=80, rowHeights=22, style=LOOKS["grid"])
+            table.wrapOn(canvas, 300, 300)
+            table.drawOn(canvas, 20, 15)
+
+        whole.import_pages(pypdfium2.PdfDocument(scanned(photographed(pdf(draw, pagesize=(280, 100))))))
+    assert tables(convert(saved(whole))) == [[row[1:4] for row in STATEMENT]]
+
+
 @pytest.mark.parametrize("language", CYRILLIC)
 def test_any_installed_language_is_read_with_no_setting(language):
     conversion = convert(scanned((FILES / f"{language}.png").read_bytes()))

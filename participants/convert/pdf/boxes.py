@@ -35,6 +35,10 @@ class Box(NamedTuple):
     def common(self, other: "Box") -> "Box":
         return Box(max(self[0], other[0]), max(self[1], other[1]), min(self[2], other[2]), min(self[3], other[3]))
 
+    def meets(self, other: "Box") -> bool:
+        """Whether they overlap or touch. Either may have no area."""
+        return self[0] <= other[2] and other[0] <= self[2] and self[1] <= other[3] and other[1] <= self[3]
+
     def share_in(self, other: "Box") -> float:
         return self.common(other).area / self.area if self.area else 0.0
 

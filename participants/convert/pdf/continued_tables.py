@@ -28,7 +28,7 @@ def joined_blocks(pages: list[PageContent], running: RunningText) -> list[Block]
         for piece in page.pieces:
             if not isinstance(piece.block, model.Table):
                 blocks.append(model.on_page(piece.block, page.number))
-                if last and not running.holds(page, piece) and not _is_aside(piece.block):
+                if last and not running.holds(page, piece) and not _is_aside(page, piece):
                     last = None
                 continue
             more = _continuation(rows, *last, piece) if last and last[0].number == page.number - 1 else None
@@ -42,7 +42,11 @@ def joined_blocks(pages: list[PageContent], running: RunningText) -> list[Block]
     return list(_without_single_rows(blocks))
 
 
-def _is_aside(block: Block) -> bool:
+def _is_aside(page: PageContent, piece: Piece) -> bool:
+    """Whether this is a comment, a line that says "continued", or the picture of a scanned page."""
+    block = piece.block
+    if isinstance(block, model.Paragraph) and isinstance(block.text, model.Image):
+        return piece.box.height > 0.9 * page.height
     if isinstance(block, model.Paragraph | model.Heading):
         text = model.plain(block.text)
         return len(text) < CAPTION_CHARACTERS and bool(CONTINUED.search(text))

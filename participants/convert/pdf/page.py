@@ -1,6 +1,7 @@
 """One page as PDFium sees it: its words, images and drawn paths, and a rendering of any part of it."""
 
 import ctypes
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -82,7 +83,7 @@ class Page:
         self.box = _placed(self._to_view.get(), left, bottom, right, top)
 
     def _shows(self, box: Box) -> bool:
-        return box.right >= 0 and box.bottom >= 0 and box.left <= self.box.right and box.top <= self.box.bottom
+        return box.meets(self.box) and math.isfinite(sum(box))
 
 
 def wide_string(function: Callable[..., int], *arguments: object) -> str:

@@ -88,11 +88,11 @@ class PageLayout:
 
     def _table(self, table: FoundTable) -> Piece:
         cells = [Cell(self._cell(cell.words), *cell[1:]) for cell in table.cells]
-        rows = grid(cells, table.height, len(table.columns))
+        rows, columns = grid(cells, table.height, len(table.columns)), tuple(table.columns)
         if 2 * sum(any(RIGHT_TO_LEFT.search(model.plain(text)) for text in row) for row in rows) > len(rows):
-            rows = [row[::-1] for row in rows]
+            rows, columns = [row[::-1] for row in rows], tuple((-right, -left) for left, right in reversed(columns))
         bold = [all(w.font.bold for c in table.cells if c.row == row for w in c.words) for row in (0, table.height - 1)]
-        return Piece(model.Table(rows), table.box, columns=tuple(table.columns), bold_header=bold[0] and not bold[1])
+        return Piece(model.Table(rows), table.box, columns=columns, bold_header=bold[0] and not bold[1])
 
     def _cell(self, words: list[Word]) -> model.Text:
         if len(words) == 1 and words[0].text.isascii() and not (words[0].address or words[0].struck):

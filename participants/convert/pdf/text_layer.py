@@ -69,11 +69,7 @@ class TextLayer:
         count = self._text.count_chars()
         self.unmapped_share = unmapped_share(self._text)
         self._invisible: set[Word] = set()
-        found = (
-            [word for word in _joined(self._pieces(count)) if word.box.padded(0.01).common(bounds).area]
-            if count
-            else []
-        )
+        found = [word for word in _joined(self._pieces(count)) if word.box.meets(bounds)]
         hidden = self._hidden(found, bounds)
         self.has_hidden_text = bool(hidden)
         self.words = _without_overprints([word for word in found if word not in hidden])
@@ -134,6 +130,8 @@ class TextLayer:
         a, b, c, d, _, f = self._to_view
         size = raw.FPDFText_GetFontSize(self._text, index)
         across, down = matrix.a * a + matrix.b * c, matrix.a * b + matrix.b * d
+        if not math.isfinite(across + down + size + matrix.c + matrix.d):  # A damaged number.
+            return Run(max(box[3] - box[1], 0.1), Font(), 0, box[3], invisible=False, pitch=0)
         turn = round(math.degrees(math.atan2(down * size, across * size)) / 10) * 10 % 360
         size = abs(size) * math.hypot(matrix.c, matrix.d)
         height = box[2] - box[0] if turn in (90, 270) else box[3] - box[1]

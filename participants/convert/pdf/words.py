@@ -84,7 +84,8 @@ def lines_of(words: Iterable[Word]) -> list[list[Word]]:
     level = size = 0.0
     for word in sorted(words, key=lambda word: word.box.bottom - DESCENT * word.size):
         baseline = word.box.bottom - DESCENT * word.size
-        if not lines or baseline - level > 0.45 * min(max(size, word.size), 1.6 * min(size, word.size)):
+        drop = baseline - level
+        if not lines or (drop > 0.01 and drop > 0.45 * min(max(size, word.size), 1.6 * min(size, word.size))):
             lines.append([])
             level, size = baseline, word.size
         elif word.size > 1.15 * size:  # What opened the line was a raised mark.
@@ -98,6 +99,8 @@ def lines_of(words: Iterable[Word]) -> list[list[Word]]:
 def phrases_of(line: list[Word], walls: Sequence[float] = ()) -> list[Phrase]:
     """Splits a line at its wide gaps, and wherever a wall, such as a table's rule, stands between two words."""
     gaps = [after.box.left - before.box.right for before, after in pairwise(line)]
+    if not walls and max(gaps, default=0) < 0.4 * line[0].size and not any(word.turn for word in line):
+        return [Phrase(line)]  # Most lines are prose.
     groups = [[line[0]]]
     for index, (gap, word) in enumerate(zip(gaps, line[1:], strict=True)):
         before = line[index]

@@ -18,6 +18,8 @@ FINDING_SIDE_PIXELS = 1280
 FLAT_COLOUR = 2
 """The model can take an area of one colour for a line. Print deviates by more than this, out of 255."""
 SURE_LINE = 0.9
+MOST_ELONGATED = 50
+"""The engine would scale a narrower page down to nothing."""
 SIZE_OF_STRIP = 0.8
 """A type's size, over the height of the strip that is found around a line of it."""
 
@@ -54,6 +56,8 @@ class Rapid:
         return Reading(scan, [], doubts=True)
 
     def _find_lines(self, scan: Scan) -> list[Strip]:
+        if max(scan.pixels.shape) > MOST_ELONGATED * min(scan.pixels.shape):
+            return []
         # The engine's own call would drop the lines in which it found no letters, and those need a warning most.
         pixels, scaling = self._engine.preprocess_img(self._engine.load_img(scan.pixels))
         across, down = (scaling["preprocess"][f"ratio_{side}"] for side in "wh")

@@ -46,8 +46,8 @@ class Scan:
         covered = numpy.zeros(self._ink.shape, bool)
         for left, top, right, bottom in read:
             covered[max(0, int(top)) : max(0, math.ceil(bottom)), max(0, int(left)) : max(0, math.ceil(right))] = True
-        labels: Pixels
-        _, labels, marks, _ = cv2.connectedComponentsWithStats(self._ink)
+        _, found, marks, _ = cv2.connectedComponentsWithStats(self._ink)
+        labels = numpy.asarray(found, numpy.int32)
         width, height = marks[:, 2] / self.pixels_per_point, marks[:, 3] / self.pixels_per_point
         small = (height < LETTER_POINTS[1]) & (width < 2 * LETTER_POINTS[1])
         small[0] = small[labels[covered]] = False
@@ -55,8 +55,8 @@ class Scan:
         if not letters.any() or small.sum() > 20 * max(50, len(read)):  # So many are the grain of a photo.
             return None
         reach = numpy.ones((round(3 * self.pixels_per_point), round(12 * self.pixels_per_point)), numpy.uint8)
-        near: Pixels = cv2.dilate(letters[labels].view(numpy.uint8), reach)
-        kept = cv2.dilate(near & small[labels], numpy.ones((3, 3), numpy.uint8))
+        near = cv2.dilate(letters[labels].view(numpy.uint8), reach) > 0
+        kept = cv2.dilate((near & small[labels]).view(numpy.uint8), numpy.ones((3, 3), numpy.uint8))
         return numpy.where(kept, self.pixels, 255).astype(numpy.uint8)
 
     def densest_band(self, points: float) -> Pixels:

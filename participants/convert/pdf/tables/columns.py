@@ -30,8 +30,8 @@ class Columns:
         return list(zip(self._lefts, self._rights, strict=True))
 
     def touched(self, box: Box) -> range:
-        """The columns that a box overlaps."""
-        return range(bisect_right(self._rights, box.left), bisect_left(self._lefts, box.right))
+        """The columns that a box overlaps or touches. A box may have no width."""
+        return range(bisect_left(self._rights, box.left), bisect_right(self._lefts, box.right))
 
     def of(self, box: Box) -> range:
         """The columns that a box overlaps, or else the nearest."""
@@ -72,6 +72,6 @@ class Columns:
                 return
             index = min(apart, key=lambda index: self._lefts[index] - self._rights[index - 1])
             del self._lefts[index], self._rights[index - 1]
-            for line in lines:
-                for phrase in line if len(line) > 1 else []:
-                    self._add(phrase.box)
+            for box in (phrase.box for line in lines if len(line) > 1 for phrase in line):
+                if self.touched(box):  # No column may come of it, or this loop might never end.
+                    self._add(box)

@@ -26,8 +26,10 @@ def find_tables(words: list[Word], drawing: Drawing) -> tuple[list[FoundTable], 
     content = list(_without_leaders([word for word in words if word.turn % 90 == 0]))
     grids = _read_grids(content, drawing)
     tables = [table for table in grids.tables if table.height > 1]
-    phrases = [phrase for line in lines_of(grids.other_words) for phrase in phrases_of(line)]
-    for zone in zones_of(phrases, [table.box for table in tables], drawing.horizontal):
+    lines = lines_of(grids.other_words)
+    phrases = [phrase for line in lines for phrase in phrases_of(line)]
+    has_gaps = len(phrases) > len(lines) or bool(drawing.vertical)
+    for zone in zones_of(phrases, [table.box for table in tables], drawing.horizontal) if has_gaps else []:
         for table in aligned_tables([word for phrase in zone.phrases for word in phrase.words], drawing):
             if not (_is_figure(table, drawing) or _is_boxed(table, grids.frames) or _overlaps(table, tables)):
                 tables.append(table)
