@@ -103,7 +103,7 @@ def test_a_scanned_table_goes_on_over_a_page():
     for rows in (STATEMENT[:3], STATEMENT[:1] + STATEMENT[3:]):
 
         def draw(canvas, rows=rows):
-            table = Table([row[1:4] for row in rows], colWidths=80, rowHeights=22, style=LOOKS["grid"])
+            table = Table([row[1:4] for row in rows], colWidths=[96, 72, 72], rowHeights=22, style=LOOKS["grid"])
             table.wrapOn(canvas, 300, 300)
             table.drawOn(canvas, 20, 15)
 
