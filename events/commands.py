@@ -50,8 +50,8 @@ class Claim(Value, frozen=True):
     shared: bool = False
     """The folder holds another log's delivery of the very same files."""
     backups: tuple[File, ...] = ()
-    backup_fence: int | None = None
-    """The fencing token that the backed-up Markdown was written with."""
+    backup_fences: dict[str, int | None] = {}
+    """By name, the fencing token that each was written with."""
     mark: str | None = None
     """The destination's, if the command did not name it."""
     mount: str = ""

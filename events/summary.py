@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from docsaga.events.values import Notice, Problem
 
@@ -19,6 +19,11 @@ class Delivery(Struct, frozen=True):
     pictures: list[str]
     location: str
     revision: int = 1
+    chunks: str | UnsetType = UNSET
+
+    @property
+    def keys(self) -> list[str]:
+        return [key for key in (*self.pictures, self.chunks, self.markdown) if key]
 
 
 class Summary(Struct, frozen=True):

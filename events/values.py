@@ -9,7 +9,10 @@ ID_PATTERN = r"[a-z0-9][a-z0-9_-]{0,127}"
 PICTURES = "pictures/"
 """The folder that a converted document's pictures are named and linked under."""
 
-TEXT_SUFFIXES = (".md", ".chunks.jsonl")
+CHUNKS_STEP = "chunks.jsonl"
+"""The step that delivers the chunks. No step of a user's can have this name."""
+CHUNKS_SUFFIX, CHUNKS_TYPE = f".{CHUNKS_STEP}", "application/jsonl"
+TEXT_SUFFIXES = (".md", CHUNKS_SUFFIX)
 """Of the files that are named after the document."""
 
 Output = dict[str, Any]

@@ -170,10 +170,11 @@ def _claimed(state: DocumentState, delivery: Delivery, claim: Claim) -> None:
     location = delivery.destination.location
     for old in state.standing_at(location):
         # Where a store cannot fence atomically, the key may just then have held a late write of another delivery.
-        fence = claim.backup_fence
-        others = (each.fence for each in state.deliveries[old.number + 1 :] if each.destination.location == location)
-        if old.folder == claim.folder and (fence is None or (fence >= old.fence and fence not in others)):
-            old.backups |= {file.name: file for file in claim.backups}
+        others = [each.fence for each in state.deliveries[old.number + 1 :] if each.destination.location == location]
+        for file in claim.backups if old.folder == claim.folder else ():
+            fence = claim.backup_fences[file.name]
+            if fence is None or (fence >= old.fence and fence not in others):
+                old.backups[file.name] = file
 
 
 def _compensation_started(state: DocumentState, event: saga_events.CompensationStarted) -> None:

@@ -55,7 +55,8 @@ def lay_out(state: DocumentState, event: RunStarted, deliveries: list[Delivery])
         for delivery, order in zip(deliveries, event.deliveries, strict=True):
             if order.claim and delivery not in claims:
                 claims[delivery] = add_to(delivery, order, _claim_step(step, delivery), ancestors[step.name])
-            if step.name in delivery.omits or (order.repair and step.name not in delivery.uploads):
+            # A destination that takes no Markdown takes no other text either.
+            if (delivery.omits and step.overwrites) or (order.repair and step.name not in delivery.uploads):
                 continue
             stage = add_to(delivery, order, step, ancestors[step.name])
             stage.depth = 1 + step.overwrites + (step.name == uploads[-1].name)

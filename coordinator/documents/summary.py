@@ -2,10 +2,12 @@
 
 from itertools import islice
 
+from msgspec import UNSET
+
 from docsaga.coordinator.documents.state import COPIES, RECORD, Delivery, DocumentStage, DocumentState
 from docsaga.events import summary
 from docsaga.events.summary import Summary, moment
-from docsaga.events.values import Notice, Problem
+from docsaga.events.values import CHUNKS_STEP, Notice, Problem
 
 _MOST_NAMED = 10
 
@@ -30,7 +32,8 @@ def summarize(state: DocumentState) -> Summary:
 
 def describe_delivery(delivery: Delivery) -> summary.Delivery:
     place, markdown = delivery.destination, next(iter(delivery.keys("markdown")), None)
-    return summary.Delivery(place.name, markdown, delivery.keys("pictures"), place.location, delivery.revision)
+    chunks = next(iter(delivery.keys(CHUNKS_STEP)), UNSET)
+    return summary.Delivery(place.name, markdown, delivery.keys("pictures"), place.location, delivery.revision, chunks)
 
 
 def _warnings(state: DocumentState) -> list[Notice]:

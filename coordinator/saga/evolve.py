@@ -202,11 +202,13 @@ def _items(stage: Stage) -> list[Any]:
     if stage.step.each is None:
         return [None]
     field = stage.step.each.partition(".")[2]
-    outputs = [task.output for source in stage.sources for task in source.tasks if task.output is not None]
+    # Of a step that was split into parts, only the last task has the step's output.
+    tasks = (task for source in stage.sources for task in (source.tasks if source.step.each else source.tasks[-1:]))
+    outputs = [task.output for task in tasks if task.output is not None]
     if not field:
         return outputs
     # A field that is no list is one item.
-    values = [output[field] for output in outputs if field in output]
+    values = [output[field] for output in outputs if output.get(field) is not None]
     return [item for value in values for item in (value if isinstance(value, list) else [value])]
 
 

@@ -27,6 +27,7 @@ class Content:
         """Whether its pipeline makes Markdown at all."""
         self.has_own_steps = any(step not in BUILT_IN_STEPS for step in steps)
         self.markdown = conversion.markdown if conversion else None
+        self.chunks = conversion.chunks if conversion else None
         self.engine = conversion.engine if conversion else None
         self.pictures = {file.name.removeprefix(PICTURES): file for file in (conversion.pictures if conversion else ())}
 
@@ -43,6 +44,13 @@ class Content:
             raise RequestError("no_markdown", f"The pipeline of {state.id} makes no Markdown. See its results.")
         why = "has not been converted yet. Wait for it" if state.in_flight else "was not converted. Its status says why"
         raise RequestError("not_converted", f"{state.id} {why}.")
+
+    def require_chunks(self) -> File:
+        self.require_markdown()
+        if self.chunks is None:
+            remedy = "Set convert.chunks = true, and reconvert it."
+            raise RequestError("no_chunks", f"{self._state.id} was converted without chunks. {remedy}")
+        return self.chunks
 
     def require_picture(self, name: str) -> File:
         self.require_markdown()

@@ -59,7 +59,7 @@ def _delivered(resources: Resources, location: str) -> str | None:
     for place in (each for each in places if location.startswith(each)):
         key = as_text(location.removeprefix(place))
         for row, summary in resources.reader.mentioning(key):
-            if any(each.location == place and key in (each.markdown, *each.pictures) for each in summary.outputs):
+            if any(each.location == place and key in each.keys for each in summary.outputs):
                 return row.id
     return None
 

@@ -28,7 +28,7 @@ class Outputs:
         return summary.state == "completed" and is_served and self.are_whole(summary, plan)
 
     def _is_whole(self, delivery: Delivery) -> bool:
-        keys = [*delivery.pictures, delivery.markdown] if delivery.markdown else delivery.pictures
+        keys = delivery.keys
         store = self._resources.store_at(delivery.location, any_folder=True)
         if isinstance(store, FolderStore):
             return all(map(store.holds, keys))

@@ -24,6 +24,7 @@ _STATUS_BY_REFUSAL = {
     "unknown": 404,
     "no_markdown": 404,
     "unknown_picture": 404,
+    "no_chunks": 404,
     "erased": 410,
     "gone": 410,
     "internal": 500,

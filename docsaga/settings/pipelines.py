@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from docsaga.events.plans import Code, Plan, Projection, Retry, Step
 from docsaga.events.submissions import DEFAULT_PIPELINE
+from docsaga.events.values import CHUNKS_STEP
 from docsaga.participants.convert.fingerprint import fingerprints
 from docsaga.settings.places import wrong
 from docsaga.settings.schema import NAME_PATTERN, PipelineSettings, Settings, StepSettings
 
-BUILT_IN_STEPS = ("input", "convert", "pictures", "markdown")
+BUILT_IN_STEPS = ("input", "convert", "pictures", CHUNKS_STEP, "markdown")
 
 _RESERVED = {*BUILT_IN_STEPS, "all", "copy", "intake", "record", "upload"}
 _LONGEST_DELAY_SECONDS = 60
@@ -140,7 +141,11 @@ class _Builder:
             if later & self._parents(name):
                 later.add(name)
         held_by = (name for name, own in self._pipeline.steps.items() if own.before_markdown and name not in later)
-        self._steps["markdown"] = replace(self._steps["markdown"], after=("pictures", *held_by))
+        markdown = replace(self._steps["markdown"], after=("pictures", *held_by))
+        if self._settings.convert.chunks:
+            self._steps[CHUNKS_STEP] = replace(markdown, name=CHUNKS_STEP, each="convert.chunks")
+            markdown = replace(markdown, after=(CHUNKS_STEP,))
+        self._steps["markdown"] = markdown
 
     def _parents(self, name: str) -> set[str]:
         step = self._steps[name]

@@ -17,11 +17,11 @@ import msgspec
 
 from docsaga.events.commands import Command
 from docsaga.events.conversion import Converted
-from docsaga.events.values import File
+from docsaga.events.values import CHUNKS_SUFFIX, CHUNKS_TYPE, File
 from docsaga.participants.convert.converter import Converter
 from docsaga.participants.convert.faults import ConverterError
 from docsaga.participants.convert.result import Conversion, JoinedConversion, PageRange, Picture
-from docsaga.participants.intake.naming import markdown_name
+from docsaga.participants.intake.naming import output_name
 from docsaga.participants.participant import Result, Work
 from docsaga.participants.stores.working import WorkingStore
 
@@ -82,16 +82,17 @@ class ConvertCommands:
         return self._result(command, joined, pictures)
 
     def _result(self, command: Command, conversion: Conversion | JoinedConversion, pictures: list[File]) -> Result:
-        name, markdown = markdown_name(command.document.name), conversion.markdown.encode()
+        name, markdown = output_name(command.document.name), conversion.markdown.encode()
         # Alt text is the document's text, so it stays out of the reply.
         descriptions = {f"pictures/{p.name}": p.description for p in conversion.pictures if p.description}
+        described = msgspec.json.encode(descriptions) if descriptions else None
+        chunks, chunks_name = conversion.chunks, output_name(command.document.name, CHUNKS_SUFFIX)
         output = Converted(
             self._keep(command, name, markdown, "text/markdown; charset=utf-8"),
             pictures,
             conversion.engine,
-            descriptions=self._keep(command, "descriptions.json", msgspec.json.encode(descriptions), "application/json")
-            if descriptions
-            else None,
+            None if chunks is None else self._keep(command, chunks_name, chunks, CHUNKS_TYPE),
+            self._keep(command, "descriptions.json", described, "application/json") if described else None,
         )
         return Result(msgspec.to_builtins(output), tuple(conversion.warnings))
 

@@ -15,7 +15,7 @@ from docsaga.participants.convert.pictures import Pictures
 from docsaga.participants.convert.refusals import check_limit
 from docsaga.participants.convert.result import Conversion, JoinedConversion, PageRange, Picture
 from docsaga.participants.convert.settings import ConvertSettings
-from docsaga.participants.convert.writer import write
+from docsaga.participants.convert.writer import PAGE_MARKER, write
 from docsaga.participants.errors import UnhealthyError
 
 if TYPE_CHECKING:
@@ -83,16 +83,16 @@ class Converter:
             part, pictures = self._pdf.read(source, pages, lambda number: progress(number, total))
             parts.append(part)
             by_digest |= {entry.sha256: picture for entry, picture in zip(part.pictures, pictures, strict=True)}
-        text, entries, warnings, engine = self._join(parts)
+        text, entries, warnings, engine, chunks = self._join(parts)
         pictures = [by_digest[e.sha256]._replace(name=e.name, description=e.description) for e in entries]
-        return Conversion(text, pictures, warnings, engine)
+        return Conversion(text, pictures, warnings, engine, chunks)
 
     def _join(self, parts: "Iterable[Part]") -> JoinedConversion:
         from docsaga.participants.convert.pdf.parts import join
 
         notices = Notices()
         blocks, pictures, engine = join(parts, self._settings, notices)
-        return JoinedConversion(_written(blocks, notices), pictures, notices.summary(), engine)
+        return JoinedConversion(_written(blocks, notices), pictures, notices.summary(), engine, self._chunks(blocks))
 
     def _convert(self, source: IO[bytes], progress: Progress) -> Conversion | list[PageRange]:
         check_limit(self._settings, "max_file_bytes", source.seek(0, os.SEEK_END), "bytes")
@@ -107,13 +107,20 @@ class Converter:
         notices = Notices()
         pictures = Pictures(self._settings, notices)
         blocks, engine = read_office_file(source, self._settings, pictures, notices, progress)
-        text = _written((Raw(block) if isinstance(block, str) else block for block in blocks), notices)
-        return Conversion(text, pictures.stored, notices.summary(), engine)
+        blocks = [Raw(block) if isinstance(block, str) else block for block in blocks]
+        return Conversion(_written(blocks, notices), pictures.stored, notices.summary(), engine, self._chunks(blocks))
+
+    def _chunks(self, blocks: list[Block]) -> bytes | None:
+        if not self._settings.chunks:
+            return None
+        from docsaga.participants.convert.chunks import as_json_lines
+
+        return as_json_lines(blocks, self._settings.chunk_characters)
 
 
 def _written(blocks: Iterable[Block], notices: Notices) -> str:
     text = write(blocks)
-    if not text.strip("-\n"):
+    if not PAGE_MARKER.sub("", text).strip("-\n"):
         notices.place = ""
         notices.add(Loss.NO_CONTENT)
     return f"{text}\n"

@@ -85,6 +85,8 @@ class ListItem(_Block, frozen=True):
 class Table(_Block, frozen=True):
     rows: list[tuple[Text, ...]]
     """The first is the header. `grids.grid` lays out merged cells."""
+    page_starts: list[int] = []
+    """For each further page that it goes on over, the first of its rows there."""
 
 
 class Code(_Block, frozen=True):
@@ -161,6 +163,11 @@ def is_blank(text: Text) -> bool:
     if isinstance(text, tuple):
         return all(map(is_blank, text))
     return isinstance(text, Styled) and is_blank(text.text)
+
+
+def pages_of(block: Block) -> range:
+    further = len(block.page_starts) if isinstance(block, Table) else 0
+    return range(block.page, block.page + further + 1) if block.page else range(0)
 
 
 def on_page(block: Block, page: int | None) -> Block:

@@ -38,6 +38,7 @@ class JoinedConversion(NamedTuple):
     pictures: list[PictureEntry]
     warnings: list[Notice]
     engine: str
+    chunks: bytes | None = None
 
 
 class Conversion(NamedTuple):
@@ -46,3 +47,5 @@ class Conversion(NamedTuple):
     warnings: list[Notice]
     engine: str
     """The name and version of what read the file."""
+    chunks: bytes | None = None
+    """JSON Lines, if the settings ask for them."""

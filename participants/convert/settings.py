@@ -15,6 +15,8 @@ class ConvertSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """`auto` is `layout` where that extra is installed, and else `basic`, which needs no downloaded model."""
     ocr_languages: tuple[str, ...] = ()
     """Tesseract's codes, such as `ukr`. Without any, every installed language is read."""
+    chunks: bool = False
+    chunk_characters: Annotated[int, Meta(ge=100, le=10**7)] = 2000
 
     max_file_bytes: Size = GIBIBYTE
     max_unpacked_bytes: Size = 2 * GIBIBYTE

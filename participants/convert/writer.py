@@ -10,24 +10,64 @@ from docsaga.participants.convert.model import PLAIN, Block, ListItem, Style, Te
 
 # Markdown counts in Arabic numerals alone, so any other marker, such as "b)", becomes part of the item's text.
 NUMBER = re.compile(r"(0|[1-9][0-9]{0,8})([.)])")
+LEAD = re.compile(r"^ *(?:-|\d+[.)])(?: |$)", re.MULTILINE)
+PAGE_MARKER = re.compile(r"^ *<!-- page (\d+) -->$", re.MULTILINE)
 LIST_BREAK = "<!-- -->"
 DEEPEST_LIST = 12
 
 
-def write(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(filter(None, _pieces(blocks)))
+def write(blocks: Iterable[Block], *, marks_pages: bool = True) -> str:
+    return "\n\n".join(filter(None, _pieces(blocks, _Pages(marks_pages))))
 
 
-def _pieces(blocks: Iterable[Block]) -> Iterator[str]:
-    """The Markdown of each block, and of each list as a whole. Anything may be put between two of these."""
+class _Pages:
+    """Gives each page's marker once, in order."""
+
+    def __init__(self, is_wanted: bool) -> None:
+        self.last = 0
+        """The last page that has any of the blocks so far."""
+        self._is_wanted, self._marked = is_wanted, 0
+
+    def before(self, block: Block) -> list[str]:
+        # The rule between two slides belongs to neither.
+        pages = () if isinstance(block, model.Rule) else model.pages_of(block)
+        self.last = max(self.last, *pages[-1:], 0)
+        return self.up_to(pages[0]) if pages else []
+
+    def up_to(self, page: int) -> list[str]:
+        first, self._marked = self._marked + 1, max(self._marked, page)
+        return [f"<!-- page {number} -->" for number in range(first, page + 1) if self._is_wanted]
+
+
+def _pieces(blocks: Iterable[Block], pages: _Pages) -> Iterator[str]:
+    """A marker would end a table, so that of a page which starts inside one follows it."""
     for is_list, group in groupby(blocks, lambda block: isinstance(block, ListItem)):
         if is_list:
-            yield _list(item for item in group if isinstance(item, ListItem))
+            yield from _list((item for item in group if isinstance(item, ListItem)), pages)
+            continue
+        for block in group:
+            yield from pages.before(block)
+            yield write_block(block)
+    yield from pages.up_to(pages.last)
+
+
+def _list(items: Iterable[ListItem], pages: _Pages) -> Iterator[str]:
+    """A marker inside a list is the last line of the item before, and so does not end the list."""
+    lines: list[str] = []
+    margin = ""
+    for item, written in write_items(items):
+        markers = pages.before(item)
+        if lines:
+            lines += (margin + marker for marker in markers)
         else:
-            yield from map(_block, group)
+            yield from markers
+        lines.append(written)
+        lead = LEAD.search(written)
+        margin = " " * (len(lead[0].rstrip()) + 1) if lead else margin
+    yield "\n".join(lines)
 
 
-def _block(block: Block) -> str:
+def write_block(block: Block) -> str:
     match block:
         case model.Paragraph():
             return markdown.paragraph(_inline(block.text))
@@ -38,13 +78,13 @@ def _block(block: Block) -> str:
             filled = any(map(any, block.rows))
             return markdown.table([list(map(_inline, row)) for row in block.rows]) if width and filled else ""
         case model.ListItem():
-            return _list([block])
+            return "".join(written for _, written in write_items([block]))
         case model.Code():
             return markdown.code_block(block.text)
         case model.Aside():
-            return markdown.labelled(markdown.escape(block.label), [write(block.blocks)])
+            return markdown.labelled(markdown.escape(block.label), [write(block.blocks, marks_pages=False)])
         case model.Note():
-            return markdown.hanging(f"[^{block.label}]: ", write(block.blocks), indent=4)
+            return markdown.hanging(f"[^{block.label}]: ", write(block.blocks, marks_pages=False), indent=4)
         case model.Rule():
             return "---"
         case model.Raw():
@@ -60,8 +100,8 @@ class _OpenItem(NamedTuple):
     number: re.Match[str] | None
 
 
-def _list(items: Iterable[ListItem]) -> str:
-    lines: list[str] = []
+def write_items(items: Iterable[ListItem]) -> Iterator[tuple[ListItem, str]]:
+    """Each item of a list that is not empty, with its lines and any that must come before them."""
     parents: list[_OpenItem] = []
     for item in items:
         number = NUMBER.fullmatch(item.marker)
@@ -69,7 +109,8 @@ def _list(items: Iterable[ListItem]) -> str:
         body = markdown.paragraph(_inline(text))
         if not body and not number:
             continue
-        sibling = None
+        lines: list[str] = []
+        is_first, sibling = not parents, None
         while parents and (parents[-1].depth >= item.depth or len(parents) > DEEPEST_LIST):
             sibling = parents.pop()
         margin = " " * (parents[-1].indent if parents else 0)
@@ -77,14 +118,14 @@ def _list(items: Iterable[ListItem]) -> str:
         if number and before and number[2] == before[2]:
             if int(number[1]) != int(before[1]) + 1:  # A renderer would count on, whatever number is written.
                 lines += ["", margin + LIST_BREAK, ""]
-        elif lines and (
+        elif not is_first and (
             (sibling is not None and bool(number) != bool(before)) or not body or (number and number[1] != "1")
         ):
             lines.append("")  # Only a bullet or a 1, with text, may open a list on the line after other text.
         lead = margin + (f"{item.marker} " if number else "- ")
         lines.append(markdown.hanging(lead, body).rstrip())
         parents.append(_OpenItem(item.depth, len(lead), number))
-    return "\n".join(lines)
+        yield item, "\n".join(lines)
 
 
 def _inline(text: Text) -> str:

@@ -41,9 +41,9 @@ def digest(*parts: object) -> str:
     return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:16]
 
 
-def markdown_name(name: str) -> str:
+def output_name(name: str, suffix: str = ".md") -> str:
     stem = _UNPORTABLE.sub("_", PurePosixPath(name).stem) or "document"
-    return cut(stem, LONGEST_SEGMENT_BYTES - len(".md")) + ".md"
+    return cut(stem, LONGEST_SEGMENT_BYTES - len(suffix)) + suffix
 
 
 def cut(text: str, most_bytes: int) -> str:

@@ -2,10 +2,11 @@
 
 from docsaga.events.commands import Claim, Target
 from docsaga.events.front_matter import FrontMatter
-from docsaga.events.values import File
+from docsaga.events.values import CHUNKS_SUFFIX, File
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.stores import small_objects
 from docsaga.participants.stores.interface import Store
+from docsaga.participants.upload.fence import fence_of
 
 
 def owner_of(store: Store, key: str) -> str | None:
@@ -21,16 +22,15 @@ def claim(store: Store, document_id: str, target: Target, files: list[File]) -> 
     is_ours = markdown is not None and store.head(markdown).exists
     if markdown and is_ours and owner_of(store, markdown) != document_id:
         raise taken(markdown, target)
-    if target.mode == "write" and not is_ours:
-        assert target.rendering is not None
-        pictures = target.prefix + target.rendering.pictures
-        there = (
-            {entry.key for entry in store.list(pictures)} if any(key.startswith(pictures) for key in keys) else set()
-        )
-        there |= {key for key in keys if key != markdown and not key.startswith(pictures) and store.head(key).exists}
-        for key in sorted(there & keys.keys() - {target.prefix + name for name in target.back_up}):
-            if small_objects.digest_of(store, key) != keys[key].sha256:
-                raise taken(key, target)
+    assert target.rendering is not None
+    pictures = target.prefix + target.rendering.pictures
+    has_pictures = not is_ours and any(key.startswith(pictures) for key in keys)
+    there = {entry.key for entry in store.list(pictures)} if has_pictures and target.mode == "write" else set()
+    for key in (key for key in keys if key.endswith(CHUNKS_SUFFIX) and target.mode == "write"):
+        there |= {key} if (head := store.head(key)).exists and fence_of(head, target) is None else set()
+    for key in sorted(there & keys.keys() - {target.prefix + name for name in target.back_up}):
+        if small_objects.digest_of(store, key) != keys[key].sha256:
+            raise taken(key, target)
     return Claim(target.prefix)
 
 

@@ -9,7 +9,7 @@ import msgspec
 
 from docsaga.events.commands import Claim, Command, Rendering, Restore
 from docsaga.events.replies import BYTES_KEPT, WORKING_COPY_LOST
-from docsaga.events.values import File, Notice, Output
+from docsaga.events.values import CHUNKS_SUFFIX, CHUNKS_TYPE, File, Notice, Output
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.participant import Result
 from docsaga.participants.stores import small_objects
@@ -33,17 +33,18 @@ class Upload:
         command, target = self._command, self._target
         take = mirrors.claim if target.is_mirror else claims.claim
         claim = take(self._store, command.saga_id, target, msgspec.convert(command.item, list[File]))
-        backups, fence = [], None
+        backups, fences = [], {}
         for name in (
             target.back_up if claim.folder == target.prefix and not claim.shared and target.mode == "write" else ()
         ):
             key = claim.folder + name
             before, content = self._store.head(key), small_objects.read(self._store, key)
             if content is not None and self._store.head(key) == before:
+                kind = CHUNKS_TYPE if name.endswith(CHUNKS_SUFFIX) else _MARKDOWN_TYPE
                 where = command.saga_id, command.document.submission
-                backups.append(self._working.keep(*where, BytesIO(content), name=name, content_type=_MARKDOWN_TYPE))
-                fence = fence_of(before, target)
-        return msgspec.structs.replace(claim, backups=tuple(backups), backup_fence=fence)
+                backups.append(self._working.keep(*where, BytesIO(content), name=name, content_type=kind))
+                fences[name] = fence_of(before, target)
+        return msgspec.structs.replace(claim, backups=tuple(backups), backup_fences=fences)
 
     def release(self) -> Result:
         claims.release(self._store, self._command.saga_id, self._target)

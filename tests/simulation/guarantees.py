@@ -17,6 +17,7 @@ from docsaga.events.command_id import CommandId
 from docsaga.events.log import codec
 from docsaga.events.requests import Submit, request_key
 from docsaga.events.summary import Summary
+from docsaga.events.values import TEXT_SUFFIXES
 from docsaga.participants.upload.claims import CLAIM_NAME
 
 WHOLE = "10. A revision replaces the last one whole"
@@ -33,7 +34,7 @@ def require(holds, guarantee, detail):
 
 class Promise(NamedTuple):
     sha256: str
-    is_markdown: bool
+    is_text: bool
 
 
 class Referee:
@@ -79,7 +80,7 @@ class Referee:
         before = self.promised.get(saga.id, {})
         standing = [each for each in views.deliveries(saga) if each.stands and not each.shared]
         self.promised[saga.id] = now = {
-            (each.destination.location, file.key): Promise(file.sha256, file.key.endswith(".md"))
+            (each.destination.location, file.key): Promise(file.sha256, file.key.endswith(TEXT_SUFFIXES))
             for each in standing
             for file in each.files
         }
@@ -123,7 +124,9 @@ class Referee:
             require(not is_theirs, "11. Only what this log put there is touched", place)
         self._writes.setdefault(place, []).append(job)
         if content is not None and not job.is_late(store) and job.id.action == "do":
-            self.log.tampered -= {place} if not key.endswith(".md") or job.command.target.mode == "repair" else set()
+            self.log.tampered -= (
+                {place} if not key.endswith(TEXT_SUFFIXES) or job.command.target.mode == "repair" else set()
+            )
 
     def hear(self, message):
         """A message that has reached a client."""
@@ -153,14 +156,14 @@ class Referee:
 
     def _check_promise(self, saga, place, promise):
         stored = self.world.stores[place[0]].disk.get(place[1])
-        require(stored, WHOLE if promise.is_markdown else "3. Completed stays whole", f"{place} is gone")
+        require(stored, WHOLE if promise.is_text else "3. Completed stays whole", f"{place} is gone")
         if digest(stored.content) != promise.sha256:
             # Only the next revision may stand in its place, and only until that is committed or undone.
             stage = saga.stages.get(stored.job.id[1:3]) if stored.job.log is self.log else None
             is_next = stage and stored.job.id.action == "do" and stage.order.fence > max(self._fences(saga, place))
             is_undone = stage and stage.state == "undoing" and stage.clean
             is_excused = is_undone and stored.job.is_duplicate and not stored.job.was_heard
-            require(promise.is_markdown and is_next and (not is_undone or is_excused), WHOLE, f"{place} is another's")
+            require(promise.is_text and is_next and (not is_undone or is_excused), WHOLE, f"{place} is another's")
 
     def _fences(self, saga, place):
         return (each.fence for each in saga.standing_at(place[0]))

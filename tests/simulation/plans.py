@@ -3,7 +3,10 @@
 import tempfile
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from docsaga.events.plans import Destination, Projection, Retry, Step
+from docsaga.events.values import CHUNKS_STEP
 
 _MOUNT_POINTS = tempfile.TemporaryDirectory(prefix="docsaga-simulation-")
 """The stores are in memory. An upload worker only looks whether a folder's path exists."""
@@ -58,7 +61,20 @@ def random_steps(random, *, patient):
     after = ("pictures", *(each.name for each in before))
     markdown = step("markdown", "upload", each="convert.markdown", after=after, overwrites=True, **delivery)
     steps = [convert, *before, pictures, markdown]
-    return (*steps, *own_steps("after", random.randint(0, 1) if kind == "extended" else 0, steps))
+    steps += own_steps("after", random.randint(0, 1) if kind == "extended" else 0, steps)
+    return with_chunks_toggled(steps) if random.random() < 0.25 else tuple(steps)
+
+
+def with_chunks_toggled(steps):
+    toggled = []
+    has_chunks = any(step.name == CHUNKS_STEP for step in steps)
+    for step in (each for each in steps if each.name != CHUNKS_STEP):
+        if step.name == "markdown":
+            after = tuple(name for name in step.after if name != CHUNKS_STEP)
+            toggled += [] if has_chunks else [replace(step, name=CHUNKS_STEP, each="convert.chunks")]
+            step = replace(step, after=after if has_chunks else (*after, CHUNKS_STEP))
+        toggled.append(step)
+    return tuple(toggled)
 
 
 def random_projection(random):

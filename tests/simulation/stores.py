@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import count
 
+from docsaga.events.values import TEXT_SUFFIXES
 from docsaga.participants.errors import MissingError
 from docsaga.participants.stores.interface import Entry, Head, Stamp, is_reserved, require_unchanged
 
@@ -58,7 +59,7 @@ class MemoryStore:
         job = self._world.working_job
         if condition:
             require_unchanged(key, self.head(key), condition)
-        if condition and self.kind == "careless" and key.endswith(".md"):
+        if condition and self.kind == "careless" and key.endswith(TEXT_SUFFIXES):
             job.unfinished_writes.append(lambda: self._apply(key, content, condition, job))
         else:
             self._apply(key, content, condition, job)

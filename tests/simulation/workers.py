@@ -129,7 +129,7 @@ class Job:
         if command.item is None and pictures == 3:
             return {"parts": [{"size": 1}, {"size": 2}]}
         if command.item and "part" in command.item:
-            return {}
+            return {"pictures": "Only the join may read this"}
         origin = f"{self._original.decode()} by {self.world.converter}"
 
         def keep(name, text):
@@ -138,7 +138,9 @@ class Job:
 
         names = [f"pictures/00{number}.png" for number in range(pictures)]
         markdown = keep("text.md", "\n".join((origin, *(f"![]({name})" for name in names))))
-        return msgspec.to_builtins(Converted(markdown, [keep(name, f"{origin}\n{name}") for name in names]))
+        pictures = [keep(name, f"{origin}\n{name}") for name in names]
+        chunks = keep("text.chunks.jsonl", origin) if "chunks" in command.fan_out else None
+        return msgspec.to_builtins(Converted(markdown, pictures, chunks=chunks))
 
     def _undo(self):
         if self.command.step == "copy":

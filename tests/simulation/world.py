@@ -109,7 +109,8 @@ class World:
         changed = self.random.choice([step for step in self.plan.steps if not step.per_destination])
         self.converter += changed.name == "convert"
         steps = (replace(step, version=f"{step.version}+") if step is changed else step for step in self.plan.steps)
-        self.plan = replace(self.plan, steps=tuple(steps))
+        toggles = changed.name == "convert" and self.random.random() < 0.5
+        self.plan = replace(self.plan, steps=plans.with_chunks_toggled(tuple(steps)) if toggles else tuple(steps))
 
     def _tamper(self):
         """A person removes one object, or a document's whole folder."""

@@ -20,7 +20,17 @@ from docsaga.events.log.reading import Status
 from docsaga.events.plans import Destination, Plan, Step
 from docsaga.events.requests import Request, Submit
 from docsaga.events.summary import Summary
-from docsaga.events.values import PICTURES, Document, File, Given, Mirrored, Notice
+from docsaga.events.values import (
+    CHUNKS_STEP,
+    CHUNKS_SUFFIX,
+    CHUNKS_TYPE,
+    PICTURES,
+    Document,
+    File,
+    Given,
+    Mirrored,
+    Notice,
+)
 from docsaga.participants.convert.formats import content_type
 from docsaga.participants.errors import RefusedError
 from docsaga.participants.intake.naming import digest, document_name
@@ -83,17 +93,17 @@ class Adoption(Feed[Candidate, Summary]):
             return None  # The pass converts it anew.
         pictures = [keep(PICTURES + name, small_objects.read(store, folder + name) or b"") for name in names]
         conversion = Converted(keep("document.md", markdown, "text/markdown; charset=utf-8"), pictures, fields.engine)
-        if chunks := small_objects.read(store, f"{place.stem}.chunks.jsonl"):
-            conversion = replace(conversion, chunks=keep("document.chunks.jsonl", chunks, "application/jsonl"))
+        wants_chunks = any(step.name == CHUNKS_STEP for step in self._plan.steps)
+        if chunks := wants_chunks and small_objects.read(store, place.stem + CHUNKS_SUFFIX):
+            conversion = replace(conversion, chunks=keep(f"document{CHUNKS_SUFFIX}", chunks, CHUNKS_TYPE))
         warnings = tuple(Notice(code, "The details were lost with the earlier log.") for code in fields.warnings)
         original = self._original(candidate, fields, submission)
         mirrored, kept_in = Mirrored(self._key, fields.source), self._resources.working.assumed_location
-        steps = tuple(step for step in self._plan.steps if conversion.chunks or step.each != "convert.chunks")
         request = Submit(
             saga_id=candidate.id,
             request_id=submission,
             document=Document(candidate.name, self._mirror.pipeline, submission, original, None, kept_in, mirrored),
-            plan=replace(self._plan, steps=steps, destinations=tuple(each[2] for each in found.values())),
+            plan=replace(self._plan, destinations=tuple(each[2] for each in found.values())),
             source=self._mirror.source.describe(fields.source),
             given=Given(msgspec.to_builtins(conversion), warnings, fields.revision),
         )

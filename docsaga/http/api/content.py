@@ -12,7 +12,7 @@ from fastapi.responses import StreamingResponse
 from msgspec import json
 
 from docsaga.client.content import Content
-from docsaga.events.values import File
+from docsaga.events.values import CHUNKS_TYPE, File
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.parameters import SagaId
 from docsaga.http.api.shapes import as_json
@@ -32,6 +32,13 @@ def get_markdown(context: Context, request: Request, saga_id: SagaId) -> Respons
     """There as soon as the document is converted. Its relative links lead to the pictures."""
     products = context.client.history(saga_id).content
     return _send(context, request, products, products.require_markdown(), inline=True)
+
+
+@router.get("/api/documents/{id}/chunks", responses={200: answer("One a line", media_type=CHUNKS_TYPE)})
+def get_chunks(context: Context, request: Request, saga_id: SagaId) -> Response:
+    """There if it was converted with `convert.chunks`."""
+    products = context.client.history(saga_id).content
+    return _send(context, request, products, products.require_chunks(), inline=False)
 
 
 @router.get("/api/documents/{id}/pictures/{name}", responses={200: answer("Its original bytes", media_type="*/*")})
@@ -54,12 +61,13 @@ def get_results(context: Context, saga_id: SagaId) -> Response:
 
 @router.get("/api/documents/{id}/zip", responses={200: answer("The archive", media_type="application/zip")})
 def get_zip(context: Context, saga_id: SagaId) -> Response:
-    """The Markdown and the pictures, laid out as in a destination, and `results.json` if there are results."""
+    """The Markdown, pictures and chunks, laid out as in a destination, and `results.json` if there are results."""
     history = context.client.history(saga_id)
     products = history.content
     products.require_not_deleted()
     results = read_results(context.resources, history.state)
     files = [products.require_markdown(), *products.pictures.values()] if products.converts or not results else []
+    files += filter(None, [products.chunks])
 
     def members() -> Iterator[tuple[str, int, IO[bytes]]]:
         for file in files:

@@ -15,9 +15,9 @@ PAGE_BYTES = 2**16
 
 _SLACK_BYTES = 2**14
 """How much later a page may end, to end between blocks."""
-_TAGS = (
-    "a b blockquote br code em h1 h2 h3 h4 h5 h6 hr i img li ol p pre s strong sub sup table tbody td th thead tr u ul"
-)
+_PAGE_MARKER = re.compile(r"<!-- page (\d+) -->")
+_TAGS = "a aside b blockquote br code em h1 h2 h3 h4 h5 h6 "
+    "hr i img li ol p pre s strong sub sup table tbody td th thead tr u ul"
 _ATTRIBUTES = {"a": {"href"}, "img": {"src", "alt"}, "ol": {"start"}}
 
 # With references on, a footnote would be taken for the definition of a link, and vanish.
@@ -57,7 +57,7 @@ def _boundary(source: IO[bytes], offset: int) -> int:
 def as_html(markdown: str, saga_id: str, pictures: Container[str]) -> Markup:
     return Markup(
         nh3.clean(
-            _markdown.render(markdown),
+            _PAGE_MARKER.sub(r"<aside>Page \1</aside>", _markdown.render(markdown)),
             tags=set(_TAGS.split()),
             attributes=_ATTRIBUTES,
             attribute_filter=partial(_confine, saga_id, pictures),

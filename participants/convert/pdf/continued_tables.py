@@ -23,6 +23,7 @@ def joined_blocks(pages: list[PageContent], running: RunningText) -> list[Block]
     """All the document's blocks. What stood between two parts of a table, such as a footer, follows the table."""
     blocks: list[Block] = []
     rows: list[Row] = []
+    page_starts: list[int] = []
     last: tuple[PageContent, Piece] | None = None
     for page in pages:
         for piece in page.pieces:
@@ -33,10 +34,11 @@ def joined_blocks(pages: list[PageContent], running: RunningText) -> list[Block]
                 continue
             more = _continuation(rows, *last, piece) if last and last[0].number == page.number - 1 else None
             if more is None:
-                rows = list(piece.block.rows)
-                blocks.append(model.Table(rows, page=page.number))
+                rows, page_starts = list(piece.block.rows), []
+                blocks.append(model.Table(rows, page_starts, page=page.number))
                 last = page, piece
             elif last:
+                page_starts.append(len(rows))
                 rows += more
                 last = page, Piece(piece.block, piece.box, columns=max(piece.columns, last[1].columns, key=len))
     return list(_without_single_rows(blocks))
