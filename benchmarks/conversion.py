@@ -108,7 +108,7 @@ def word_pictures(path: Path, count: int) -> None:
 
 
 GROWTH: dict[str, tuple[Callable[[Path, int], None], int]] = {
-    "sheet-rows": (sheet_rows, 5000),
+    "sheet-rows": (sheet_rows, 50_000),
     "pdf-pages": (lambda path, count: pdf(path, count, with_pictures=False), 100),
     "word-pages": (word_pages, 100),
     "pdf-pictures": (lambda path, count: pdf(path, count, with_pictures=True), 100),

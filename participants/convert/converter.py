@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING
 
 from docsaga.participants.convert import formats, refusals
 from docsaga.participants.convert.faults import blamed
-from docsaga.participants.convert.model import Block, Raw
+from docsaga.participants.convert.model import Block
 from docsaga.participants.convert.notices import Loss, Notices
 from docsaga.participants.convert.pictures import Pictures
 from docsaga.participants.convert.refusals import check_limit
@@ -107,7 +107,7 @@ class Converter:
         notices = Notices()
         pictures = Pictures(self._settings, notices)
         blocks, engine = read_office_file(source, self._settings, pictures, notices, progress)
-        text = _written((Raw(block) if isinstance(block, str) else block for block in blocks), notices)
+        text = _written(blocks, notices)
         return Conversion(text, pictures.stored, notices.summary(), engine)
 
 

@@ -18,8 +18,6 @@ class DoclingBlocks:
     """`expand` gives the text for one of Docling's strings, in which a reader may have left placeholders."""
 
     def __init__(self, document: docling.DoclingDocument, expand: Callable[[str], Text] = str) -> None:
-        self.strings: list[str] = []
-        """Each paragraph and cell that was read, as Docling gave it."""
         self._document = document
         self._expand = expand
 
@@ -62,7 +60,6 @@ class DoclingBlocks:
     def _text(self, items: list[docling.TextItem]) -> Text:
         # Without its model for formulas, the layout pipeline leaves a formula's characters in `orig`.
         strings = [item.text or item.orig for item in items]
-        self.strings.append("".join(strings))
         return model.joined(map(self._run, items, strings))
 
     def _run(self, item: docling.TextItem, string: str) -> Text:
@@ -75,7 +72,6 @@ class DoclingBlocks:
         if isinstance(cell, docling.RichTableCell):
             text = as_lines(self.of(cell.ref.resolve(self._document)))
         else:
-            self.strings.append(cell.text)
             text = self._expand(cell.text)
         row, column = cell.start_row_offset_idx, cell.start_col_offset_idx
         return Cell(text, row, column, cell.end_row_offset_idx - row, cell.end_col_offset_idx - column)

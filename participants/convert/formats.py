@@ -32,6 +32,7 @@ DAMAGED = Format("damaged", OCTET_STREAM)
 ENCRYPTED = Format("password-protected", OCTET_STREAM)
 UNKNOWN = Format("of an unknown format", OCTET_STREAM)
 LOCK_FILE = Format("the lock file that Office keeps beside an open document", OCTET_STREAM)
+HTML = Format("a web page (HTML)", "text/html")
 ZIP = Format("a ZIP archive", "application/zip")
 COMPOUND_FILE = Format("a compound file", "application/x-ole-storage")
 
@@ -78,7 +79,7 @@ COMPOUND_FILE_STREAMS = {
 TEXT_FORMATS = (
     (re.compile(rb"\A\s*\{\\rtf"), Format("a Rich Text (RTF) document", "application/rtf")),
     (re.compile(rb"<\?mso-application"), Format("a single-file Office XML document", "application/xml")),
-    (re.compile(rb"<!doctype html|<html", re.IGNORECASE), Format("a web page (HTML)", "text/html")),
+    (re.compile(rb"<!doctype html|<html", re.IGNORECASE), HTML),
 )
 
 

@@ -1,21 +1,21 @@
 """Markdown's syntax, spelled so that a document's text stays text, whatever it looks like. `writer.py` uses it."""
 
 import re
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Iterable
+from itertools import chain, groupby, islice, repeat
 from typing import NamedTuple
 from urllib.parse import quote
 
-from docsaga.participants.convert.model import Style as Style
+from docsaga.participants.convert.model import Style
 
 LINE_BREAK = re.compile(r"\r\n|[\r\v\f\x85\u2028\u2029]")
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]")
 # Only what could be read as markup is escaped, so that snake_case, R&D and $5 stay searchable.
 # Delivery finds pictures' links by "](pictures/", so a bracket after "]" is escaped as well.
 INLINE_MARKUP = re.compile(r"[\\`*\[\]~]|(?<=\])\(|<(?! )|&(?=#?\w+;)|\$(?!\d)|(?<![^\W_])_|_(?![^\W_])")
+MARKUP_CHARACTER = re.compile(r"[\\`*\[\]~<&$_]")
 BLOCK_MARKUP = re.compile(r"^(?:(?=#{1,6}(?:\s|$)|>|[-+](?:\s|$)|[-=|:][-=|: \t]*$)|\d{1,9}(?=[.)](?:\s|$)))")
 SAFE_ADDRESS = re.compile(r"(?:https?|ftps?)://|(?:mailto|tel):", re.IGNORECASE)
-SCRIPTS = {"subscript": "sub", "superscript": "sup"}
 PAUSE = " \t\n.,;:!?()\"'"
 
 
@@ -26,6 +26,8 @@ class Span(NamedTuple):
 
 def escape(text: str) -> str:
     """Makes text safe within a line. `paragraph`, `heading` and `table` see to the line's start and end."""
+    if text.isprintable() and not MARKUP_CHARACTER.search(text):
+        return text
     return INLINE_MARKUP.sub(r"\\\g<0>", printable(text))
 
 
@@ -58,13 +60,6 @@ def hanging(lead: str, block: str, indent: int | None = None) -> str:
     return lead + re.sub(r"\n(?=.)", "\n" + " " * (indent or len(lead)), block)
 
 
-def list_item(marker: str, block: str) -> str:
-    """Markdown counts in Arabic numerals alone, so a marker such as "b)" becomes part of the text."""
-    if re.fullmatch(r"\d{1,9}[.)]", marker):
-        return hanging(f"{marker} ", block)
-    return hanging("- ", f"{paragraph(escape(marker))} {block}" if marker else block)
-
-
 def code_block(text: str) -> str:
     fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
     # Code has no escapes. An invisible word joiner keeps delivery from taking this for a picture's link.
@@ -94,17 +89,16 @@ def picture(description: str, name: str) -> str:
     return f"![{escape(one_line(description))}](pictures/{name})"
 
 
-def table(rows: Sequence[Sequence[str]]) -> str:
+def table(rows: Iterable[Iterable[str]], width: int) -> str:
     """Takes the Markdown of each cell. The first row is the header, since Markdown has no table without one."""
-    if not any(map(any, rows)):
-        return ""
-    width = max(map(len, rows))
-    lines = ["| " + " | ".join([*map(_cell, row), *[""] * (width - len(row))]) + " |" for row in rows]
+    lines = ["| " + " | ".join(islice(chain(map(_cell, row), repeat("")), width)) + " |" for row in rows]
     lines.insert(1, "|" + " --- |" * width)
     return "\n".join(lines)
 
 
 def _cell(markdown: str) -> str:
+    if "|" not in markdown and "\n" not in markdown:
+        return markdown.strip()
     return " <br>".join(filter(None, map(str.strip, markdown.replace("|", "\\|").split("\n"))))
 
 
@@ -137,11 +131,6 @@ def styled(spans: Iterable[Span]) -> str:
         closes = bool(after) or index + 1 == len(runs) or _is_pause(runs[index + 1], 0)
         pieces.append(before + _wrap(core, style, opens and closes) + after)
     return concatenate(pieces)
-
-
-def tagged(inline: str, style: Style) -> str:
-    """For a piece whose neighbours are not known."""
-    return _wrap(inline, style, stands_alone=False)
 
 
 def _is_pause(neighbour: Span, edge: int) -> bool:

@@ -109,20 +109,17 @@ class Rule(_Block, frozen=True):
     """A line across the page."""
 
 
-class Raw(_Block, frozen=True):
-    """Finished Markdown, from a reader that has not been ported to this model. It goes when the last one is."""
-
-    markdown: str
-
-
-Block: TypeAlias = Heading | Paragraph | ListItem | Table | Code | Aside | Note | Rule | Raw
+Block: TypeAlias = Heading | Paragraph | ListItem | Table | Code | Aside | Note | Rule
 
 
 def joined(texts: Iterable[Text], separator: str = "") -> Text:
     """Joins the texts that are not empty, as `str.join` does."""
+    filled = list(filter(None, texts))
+    if len(filled) == 1 and isinstance(filled[0], str):
+        return filled[0]
     pieces: list[Inline] = []
     strings: list[str] = []
-    for index, text in enumerate(filter(None, texts)):
+    for index, text in enumerate(filled):
         for piece in (separator if index else "", *inlines(text)):
             if isinstance(piece, str):
                 strings.append(piece)

@@ -24,7 +24,7 @@ class Loss(Enum):
     PICTURE_LINKED = "Pictures that are linked, not embedded, were not fetched{}. Embed them to have them stored."
     PICTURE_UNREADABLE = "Pictures are damaged or of an unknown format{}. What bytes they have are stored."
     PART_MISSING = "Parts that the file refers to, such as pictures or pages, are missing or damaged{}."
-    TEXT_OUT_OF_PLACE = "Text that the parser passed over was added at the end of the document{}."
+    TEXT_OUT_OF_PLACE = "Text that the parser passed over is given as plain paragraphs, outside its table or list{}."
     TEXT_UNREADABLE = "Text in a font with no Unicode mapping may be missing or wrong{}."
     TABLE_UNSURE = "The columns of tables could not be told apart{}. Each is given as a picture, and its rows as lines."
     LAYOUT_INCOMPLETE = "The layout engine failed on some pages{}. They were read without it, so check their order."

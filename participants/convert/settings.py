@@ -18,10 +18,10 @@ class ConvertSettings(Struct, frozen=True, forbid_unknown_fields=True):
     max_file_bytes: Count = GIBIBYTE
     max_unpacked_bytes: Count = 2 * GIBIBYTE
     max_markup_bytes: Count = 256 * 1024**2
-    """The XML of an office file, which takes many times its size in memory."""
+    """The XML of an office file, which takes many times its size in memory. A sheet's is streamed, and not counted."""
     max_pages: Count = 10_000
     """Pages of a PDF, slides of a deck or sheets of a workbook."""
-    max_cells: Count = 3_000_000
+    max_cells: Count = 20_000_000
     max_pictures: Count = 10_000
     max_picture_pixels: Count = 250_000_000
 

@@ -35,8 +35,7 @@ def _block(block: Block) -> str:
             return markdown.heading(_inline(block.text), block.level)
         case model.Table():
             width = max(map(len, block.rows), default=0)
-            filled = any(map(any, block.rows))
-            return markdown.table([list(map(_inline, row)) for row in block.rows]) if width and filled else ""
+            return markdown.table((map(_inline, row) for row in block.rows), width) if any(map(any, block.rows)) else ""
         case model.ListItem():
             return _list([block])
         case model.Code():
@@ -47,8 +46,6 @@ def _block(block: Block) -> str:
             return markdown.hanging(f"[^{block.label}]: ", write(block.blocks), indent=4)
         case model.Rule():
             return "---"
-        case model.Raw():
-            return block.markdown
         case _:
             assert_never(block)
 

@@ -68,7 +68,7 @@ def test_a_sheet_keeps_raised_text_and_struck_cells():
         sheet.write_rich_string("A3", "10", book.add_format({"font_script": 1}), "3")
         sheet.write("B3", 7, book.add_format({"font_strikeout": True}))
 
-    assert "| 10<sup>3</sup> | <s>7</s> |" in convert(written(fill)).markdown
+    assert "| 10<sup>3</sup> | ~~7~~ |" in convert(written(fill)).markdown
 
 
 def test_raised_digits_in_a_pdf_do_not_join_the_number_before_them():

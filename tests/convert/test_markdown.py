@@ -2,7 +2,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from docsaga.participants.convert import markdown
-from docsaga.participants.convert.markdown import Span, Style
+from docsaga.participants.convert.markdown import Span
+from docsaga.participants.convert.model import Style
 from tests.convert.making import rendered, texts
 
 PIECES = [*"ab1 \n\\`*_~[]()<>!&#;|-+=.:$", "<b>", "&lt;", "http://a", "1. ", "---", "    "]
@@ -38,7 +39,7 @@ def test_any_text_stays_text_in_a_heading(text):
 @seeded
 @given(TEXT)
 def test_any_text_stays_in_its_cell(text):
-    cells = texts(markdown.table([["a", "b"], [markdown.escape(text), "end"]]), "td")
+    cells = texts(markdown.table([["a", "b"], [markdown.escape(text), "end"]], 2), "td")
     assert list(map(words, cells)) == [words(text), ["end"]]
 
 

@@ -74,7 +74,7 @@ def test_dates_counted_from_1904_and_dates_saved_as_text_are_right():
 def test_a_formula_shows_its_saved_value_or_else_itself_with_a_warning():
     cells = '<c><f>1+1</f><v>2</v></c><c t="str"><f>""</f><v/></c><c><f t="shared" si="0">A1*2</f><v/></c>'
     conversion = convert(raw_sheet(f'<row>{cells}</row><row><c r="C2"><f t="shared" si="0"/></c></row>'))
-    assert texts(conversion.markdown, "p", "th", "td") == ["2", "=A1*2", "=A2*2"]
+    assert texts(conversion.markdown, "p", "th", "td") == ["2", "=A1*2", "", "=A2*2"]
     assert codes(conversion) == ["formula_without_value"]
     assert "(2 in all: sheet 1)" in conversion.warnings[0].message
 

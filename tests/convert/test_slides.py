@@ -201,3 +201,30 @@ def test_a_chart_keeps_its_typed_labels_and_each_point_its_outer_category(deck):
     chart.series[0].points[1].data_label.text_frame.text = "New shop"
     markdown = convert(saved(deck)).markdown
     assert markdown.endswith("| 2024 Q1 | 1 |\n| 2024 Q2 | 2 |\n\nNew shop\n")
+
+
+def test_each_list_of_a_comparison_follows_its_own_heading(deck):
+    lines = ["By bus", "Cheap", "By train", "Fast"]
+    for placeholder, line in zip(list(add_slide(deck, layout=4).placeholders)[1:], lines, strict=True):
+        placeholder.text = line
+    assert texts(convert(saved(deck)).markdown, "p", "li") == lines
+
+
+LAYOUTS = {
+    "columns between a lead and a source": [
+        (0, 0, 90, 8),
+        *((left, top, 28, height) for left in (0, 31, 62) for top, height in ((10, 6), (17, 30))),
+        (0, 55, 90, 5),
+    ],
+    "columns of unequal boxes": [(0, 0, 40, 10), (0, 12, 40, 30), (0, 44, 40, 10), (50, 0, 40, 25), (50, 27, 40, 20)],
+    "labels with their text": [(left, top, width, 8) for top in (0, 10, 20) for left, width in ((0, 15), (20, 60))],
+    "cards in rows": [(left, top, 25, 20) for top in (0, 25) for left in (0, 30, 60)],
+}
+
+
+@pytest.mark.parametrize("boxes", LAYOUTS.values(), ids=LAYOUTS)
+def test_shapes_are_read_as_a_person_reads_them(deck, boxes):
+    slide = add_slide(deck)
+    for number, box in reversed(list(enumerate(boxes))):
+        slide.shapes.add_textbox(*(100_000 * measure for measure in box)).text = f"Box {number}"
+    assert texts(convert(saved(deck)).markdown, "p") == [f"Box {number}" for number in range(len(boxes))]

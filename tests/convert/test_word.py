@@ -134,9 +134,9 @@ def test_an_embedded_object_leaves_its_preview_and_a_warning():
     assert (stored(conversion), codes(conversion)) == ([image()], ["embedded_file"])
 
 
-def test_an_inserted_file_and_a_bare_drawing_are_warned_of():
+def test_inserted_rtf_and_a_bare_drawing_are_warned_of():
     body = paragraph(drawing('<a:prstGeom prst="star5"/>', alt="A star")) + '<w:altChunk r:id="chunk"/>'
-    conversion = convert(word(body))
+    conversion = convert(word(body, {"a.rtf": "{\\rtf1 Text}"}, chunk=("aFChunk", "a.rtf")))
     assert (conversion.markdown, codes(conversion)) == ("A star\n", ["drawing_left_out", "embedded_file"])
 
 
@@ -194,7 +194,7 @@ def test_merged_cells_repeat_their_label_and_a_nested_table_stays_in_its_cell():
 def test_text_of_a_table_that_docling_gives_up_on_is_recovered_with_a_warning():
     broken = f'<w:tcPr><w:gridSpan w:val="wide"/></w:tcPr>{paragraph("Stranded ", drawing())}'
     conversion = convert(word(table([broken, "Before"]) + paragraph("After"), **PICTURE))
-    assert conversion.markdown == "After\n\nStranded ![](pictures/001.png)\n\nBefore\n"
+    assert conversion.markdown == "Stranded ![](pictures/001.png)\n\nBefore\n\nAfter\n"
     assert codes(conversion) == ["text_out_of_place"]
 
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from docling.backend.utils.chartex import read_chartex
-
-from docsaga.participants.convert import markdown
+from docsaga.participants.convert.model import Block, Paragraph, Table
 from docsaga.participants.convert.notices import Loss, Notices
-from docsaga.participants.convert.office.markup import CX, TRUE, A, C, Element, attribute, text_of
+from docsaga.participants.convert.office.markup import CX, TRUE, A, C, Element, attribute, integer, text_of
 from docsaga.participants.convert.office.number_formats import displayed_number
 
 
-def chart_blocks(chart: Element, notices: Notices) -> Iterator[str]:
+def chart_blocks(chart: Element, notices: Notices) -> Iterator[Block]:
     if chart.tag == f"{CX}chartSpace":  # Waterfalls, treemaps and the other kinds that came with Office 2016.
+        from docling.backend.utils.chartex import read_chartex
+
         content = read_chartex(chart)
         titles = [content.title or ""]
         tables = [[[cell.text for cell in row] for row in content.table.grid]] if content.table else []
@@ -23,10 +23,9 @@ def chart_blocks(chart: Element, notices: Notices) -> Iterator[str]:
         tables = _tables(chart)
     notices.add(Loss.CHART_AS_TABLE if tables else Loss.CHART_WITHOUT_DATA)
     named = " / ".join(filter(None, titles))
-    yield markdown.paragraph(markdown.escape(f"Chart: {named}" if named else "Chart"))
-    for rows in tables:
-        yield markdown.table([[markdown.escape(cell) for cell in row] for row in rows])
-    yield from (markdown.paragraph(markdown.escape(label)) for label in _typed_labels(chart))
+    yield Paragraph(f"Chart: {named}" if named else "Chart")
+    yield from (Table(list(map(tuple, rows))) for rows in tables)
+    yield from map(Paragraph, _typed_labels(chart))
 
 
 def _typed_labels(chart: Element) -> Iterator[str]:
@@ -64,7 +63,7 @@ def _points(series: Element, from_1904: bool, *roles: str) -> dict[int, str]:
         numeric = source.find(f"{C}numRef") is not None or source.find(f"{C}numLit") is not None
         number_format = source.findtext(f".//{C}formatCode") or "General"
         for level in list(source.iter(f"{C}lvl")) or [source]:
-            values = {int(point.get("idx", "0")): point.findtext(f"{C}v", "") for point in level.iter(f"{C}pt")}
+            values = {integer(point.get("idx")): point.findtext(f"{C}v", "") for point in level.iter(f"{C}pt")}
             value = ""
             for index in sorted(points.keys() | values.keys()):
                 value = values.get(index, value)  # An outer label is saved only with the first point under it.

@@ -2,21 +2,28 @@
 
 from collections.abc import Iterator
 
-from docling.backend.docx.latex.omml import oMath2Latex
-
-from docsaga.participants.convert import markdown
-from docsaga.participants.convert.markdown import Style
+from docsaga.participants.convert.model import (
+    Block,
+    Formula,
+    Link,
+    ListItem,
+    Paragraph,
+    Style,
+    Text,
+    is_blank,
+    joined,
+    styled,
+)
 from docsaga.participants.convert.notices import Loss
 from docsaga.participants.convert.office.charts import chart_blocks
-from docsaga.participants.convert.office.markup import A14, CX, DGM, A, C, Element, M, R, attribute, text_of
+from docsaga.participants.convert.office.markup import A14, CX, DGM, A, C, Element, M, R, attribute, integer, text_of
 from docsaga.participants.convert.office.preparation import Preparation
 from docsaga.participants.convert.office.symbols import in_unicode
 
 EMBEDDED_FILES = ("{*}OLEObject", "{*}oleObj", "{*}objectEmbed", f"{A}videoFile", f"{A}audioFile", f"{A}wavAudioFile")
-DIAGRAM_DEPTH = 12
 
 
-def figures_in(work: Preparation, element: Element, part: str) -> Iterator[str]:
+def figures_in(work: Preparation, element: Element, part: str) -> Iterator[Block]:
     """The blocks for each chart and SmartArt diagram under an element. Warns of each embedded file there."""
     for _ in element.iter(*EMBEDDED_FILES):
         work.notices.add(Loss.EMBEDDED_FILE)
@@ -25,33 +32,35 @@ def figures_in(work: Preparation, element: Element, part: str) -> Iterator[str]:
         if (root := work.parse(figure_part)) is None:
             continue
         if reference.tag == f"{DGM}relIds":
-            yield _diagram_outline(work, root, figure_part)
+            yield from _diagram_outline(work, root, figure_part)
         else:
             yield from chart_blocks(root, work.notices)
             for overlay_part in work.package.related(figure_part, "chartUserShapes"):
                 if (overlay := work.parse(overlay_part)) is not None:
                     yield from paragraphs_in(work, overlay, overlay_part)
-                    yield from work.pictures_in(overlay, overlay_part)
-        yield from work.pictures_in(root, figure_part)
+                    yield from map(Paragraph, work.pictures_in(overlay, overlay_part))
+        yield from map(Paragraph, work.pictures_in(root, figure_part))
 
 
-def paragraphs_in(work: Preparation, element: Element, part: str) -> Iterator[str]:
-    """The Markdown of each DrawingML paragraph under an element."""
+def paragraphs_in(work: Preparation, element: Element, part: str) -> Iterator[Paragraph]:
+    """Each DrawingML paragraph under an element."""
     for paragraph in element.iter(f"{A}p"):
-        if text := "".join(run_text(work, run, part) for run in paragraph).strip():
-            yield work.markers.paragraph(text)
+        if not is_blank(text := joined(run_text(work, run, part) for run in paragraph)):
+            yield Paragraph(text)
 
 
-def run_text(work: Preparation, run: Element, part: str) -> str:
-    """The text of one child of a DrawingML paragraph, with a marker for a hyperlink or an equation."""
+def run_text(work: Preparation, run: Element, part: str) -> Text:
+    """The text of one child of a DrawingML paragraph."""
     if run.tag == f"{A}br":
         return "\n"
     if run.tag == f"{A14}m":
-        return " ".join(equation(work, math, display=False) for math in run.iter(f"{M}oMath"))
-    text = in_unicode(text_of(run, f"{A}t"), attribute(run, f"{A}rPr/{A}sym", "typeface"), private_only=True)
-    text = work.markers.styled(text, style_of(run))
+        return joined((equation(math, display=False) for math in run.iter(f"{M}oMath")), " ")
+    string = in_unicode(text_of(run, f"{A}t"), attribute(run, f"{A}rPr/{A}sym", "typeface"), private_only=True)
+    if not string.strip():
+        return string
+    text = styled(work.placeholders.expand(string), style_of(run))
     address = work.address(part, attribute(run, f"{A}rPr/{A}hlinkClick", f"{R}id"))
-    return work.markers.link(text, address) if address and text.strip() else text
+    return Link(text, address) if address else text
 
 
 def style_of(run: Element) -> Style:
@@ -61,31 +70,34 @@ def style_of(run: Element) -> Style:
     return Style(struck=attribute(run, f"{A}rPr", "strike") in ("sngStrike", "dblStrike"), script=script)
 
 
-def equation(work: Preparation, math: Element, display: bool) -> str:
+def equation(math: Element, display: bool) -> Text:
     """Docling turns an equation into LaTeX well, but then loses it in headings, notes and slides' tables."""
+    from docling.backend.docx.latex.omml import oMath2Latex
+
     try:
         latex = str(oMath2Latex(math))
     except Exception:  # Docling raises on constructs that it does not know. Their characters are still worth having.
         return text_of(math, f"{M}t")
-    return work.markers.inline(markdown.formula(latex, display))
+    return Formula(latex, display) if latex.strip() else ""
 
 
-def _diagram_outline(work: Preparation, model: Element, part: str) -> str:
+def _diagram_outline(work: Preparation, model: Element, part: str) -> Iterator[ListItem]:
     """SmartArt as a nested list, in the order of its text pane."""
-    texts = {point.get("modelId"): "  \n".join(paragraphs_in(work, point, part)) for point in model.iter(f"{DGM}pt")}
+    texts = {
+        point.get("modelId"): joined((line.text for line in paragraphs_in(work, point, part)), "\n")
+        for point in model.iter(f"{DGM}pt")
+    }
     children: dict[str | None, list[str | None]] = {}
     connections = [link for link in model.iter(f"{DGM}cxn") if link.get("type", "parOf") == "parOf"]
-    for link in sorted(connections, key=lambda link: int(link.get("srcOrd", "0"))):
+    for link in sorted(connections, key=lambda link: integer(link.get("srcOrd"))):
         children.setdefault(link.get("srcId"), []).append(link.get("destId"))
     roots = [point.get("modelId") for point in model.iter(f"{DGM}pt") if point.get("type") == "doc"]
     # Points that no connection reaches, such as the labels of arrows, follow the tree.
     waiting = [(identifier, 0) for identifier in reversed([*roots, *texts])]
-    items = []
     while waiting:
         identifier, depth = waiting.pop()
         if (text := texts.pop(identifier, None)) is None:
             continue
         if text:
-            items.append(markdown.hanging("  " * min(depth, DIAGRAM_DEPTH) + "- ", text))
+            yield ListItem(text, depth=depth)
         waiting += [(child, depth + bool(text)) for child in reversed(children.get(identifier, []))]
-    return "\n".join(items)

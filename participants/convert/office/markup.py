@@ -26,6 +26,7 @@ V = "{urn:schemas-microsoft-com:vml}"
 
 TRUE = ("1", "true", "on")
 FALSE = ("0", "false", "off")
+SCRIPTS = {"subscript": "sub", "superscript": "sup"}
 
 
 def replace(element: Element, replacements: Iterable[Element] = ()) -> None:
@@ -46,3 +47,16 @@ def attribute(element: Element, path: str, name: str) -> str:
 
 def text_of(element: Element, *tags: str) -> str:
     return "".join(found.text or "" for found in element.iter(*tags))
+
+
+def integer(text: str | None, default: int = 0) -> int:
+    """Office passes over a number that it cannot read."""
+    try:
+        return int(text) if text else default
+    except ValueError:
+        return default
+
+
+def is_on(owner: Element, path: str) -> bool:
+    """For Word's switches, which are on if they are there and do not say otherwise."""
+    return any(setting.get(f"{W}val") not in FALSE for setting in owner.iterfind(path))

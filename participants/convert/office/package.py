@@ -4,7 +4,8 @@ import posixpath
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from io import BytesIO
 from typing import IO, Any, NamedTuple
 from urllib.parse import unquote
@@ -12,7 +13,8 @@ from urllib.parse import unquote
 from lxml import etree
 
 from docsaga.participants.convert import refusals
-from docsaga.participants.convert.office.markup import SCHEMAS, Element
+from docsaga.participants.convert.formats import BOUNDED_METHODS
+from docsaga.participants.convert.office.markup import SCHEMAS, Element, replace
 from docsaga.participants.convert.refusals import check_limit
 from docsaga.participants.convert.settings import ConvertSettings
 
@@ -24,7 +26,14 @@ SAFE_PARSING: dict[str, Any] = {
 }
 PARSER = etree.XMLParser(**SAFE_PARSING)
 STRICT_NAMESPACE = re.compile(rb"(?<=[\"'])http://purl\.oclc\.org/ooxml/(\w+)/")
+STRICT_TAG = "{http://purl.oclc.org/ooxml/"
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
+"""What zipfile raises for a bad header or a bad stream."""
 ROOT = ""
+
+
+class DamagedPartError(Exception):
+    """The part is missing or damaged."""
 
 
 class Relationship(NamedTuple):
@@ -36,28 +45,69 @@ class Relationship(NamedTuple):
 
 
 class Package:
-    def __init__(self, source: IO[bytes], settings: ConvertSettings) -> None:
-        self._archive = zipfile.ZipFile(source)
+    def __init__(self, source: IO[bytes], settings: ConvertSettings, outer: "Package | None" = None) -> None:
+        """A package that lies inside an `outer` one shares its limits."""
+        try:
+            self._archive = zipfile.ZipFile(source)
+        except DAMAGE:
+            raise refusals.corrupt() from None
         self._settings = settings
+        self._used: Counter[str] = outer._used if outer else Counter()
         entries = self._archive.infolist()
         # zipfile never yields more than an entry declares, so the declared sizes bound the work.
-        check_limit(settings, "max_unpacked_bytes", sum(entry.file_size for entry in entries), "bytes when unpacked")
+        self._use("max_unpacked_bytes", sum(entry.file_size for entry in entries), "bytes when unpacked")
         self._entries = {_normal(entry.filename): entry for entry in entries}
-        self._markup_bytes = 0
+        self._streamed: set[str] = set()
         self._relationships: dict[str, dict[str, Relationship]] = {}
+        self._content_types: dict[str, str] = {}
+        self._intact: dict[str, bool] = {}
         self._edited: dict[str, bytes] = {}
 
     def read(self, part: str) -> bytes | None:
         """None if the part is missing or damaged."""
-        entry = self._entries.get(part)
-        # Office uses no other method, and zipfile would unpack bzip2 or LZMA without a bound.
-        if entry is None or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            return None
         try:
-            with self._archive.open(entry) as stream:
-                return stream.read(entry.file_size + 1)
-        except (zipfile.BadZipFile, zlib.error, EOFError):
+            with self._open(part) as stream:
+                return stream.read(self._entries[part].file_size + 1)
+        except (DamagedPartError, *DAMAGE):
             return None
+
+    def stream(self, part: str, *names: str) -> Iterator[Element]:
+        """Yields each element with one of the names and then forgets it, and last yields the root with what is left.
+
+        A tree of a whole sheet would take twenty times the size of its XML. Raises `DamagedPartError`.
+        """
+        if part in self._streamed:  # A small workbook can name one large part many times.
+            self._use("max_unpacked_bytes", self._entries[part].file_size, "bytes when unpacked")
+        try:
+            with self._open(part) as stream:
+                self._streamed.add(part)
+                elements = etree.iterparse(stream, tag=[f"{{*}}{name}" for name in names], **SAFE_PARSING)
+                for _, element in elements:
+                    yield _transitional(element) if str(element.tag).startswith(STRICT_TAG) else element
+                    element.clear()
+                    while (previous := element.getprevious()) is not None and previous.tag == element.tag:
+                        replace(previous)
+        except (etree.XMLSyntaxError, *DAMAGE) as error:
+            _raise_if_out_of_memory(error)
+            raise DamagedPartError from None
+        if (root := elements.root) is None or root.getroottree().docinfo.doctype:
+            raise DamagedPartError
+        yield _transitional(root) if str(root.tag).startswith(STRICT_TAG) else root
+
+    def _open(self, part: str) -> IO[bytes]:
+        entry = self._entries.get(part)
+        if (
+            entry is None
+            or entry.compress_type not in BOUNDED_METHODS
+            or entry.flag_bits & 1
+            or entry.header_offset < 0
+        ):
+            raise DamagedPartError
+        return self._archive.open(entry)
+
+    def _use(self, setting: str, amount: int, unit: str) -> None:
+        self._used[setting] += amount
+        check_limit(self._settings, setting, self._used[setting], unit)
 
     def parse(self, part: str) -> Element | None:
         """A fresh tree, or None if the part is missing or damaged."""
@@ -65,8 +115,7 @@ class Package:
         try:
             root = etree.fromstring(content or b"", PARSER)
         except etree.XMLSyntaxError as error:
-            if error.code == etree.ErrorTypes.ERR_NO_MEMORY:
-                raise MemoryError from None
+            _raise_if_out_of_memory(error)
             return None
         # The standard forbids a DTD, whose entities could name other files.
         return None if root.getroottree().docinfo.doctype else root
@@ -94,8 +143,21 @@ class Package:
     def related(self, part: str, *kinds: str) -> list[str]:
         return [link.target for link in self.relationships(part).values() if link.kind in kinds and not link.external]
 
-    def has(self, part: str) -> bool:
-        return part in self._entries
+    def part_of(self, owner: str, kind: str) -> str:
+        """The first part of a kind. If there is none, a name that no part has."""
+        return next(iter(self.related(owner, kind)), "/")
+
+    def content_type(self, part: str) -> str:
+        if not self._content_types and (root := self.parse("[content_types].xml")) is not None:
+            for entry in root:
+                name = _normal(entry.get("PartName", "")) or f".{entry.get('Extension', '').lower()}"
+                self._content_types[name] = entry.get("ContentType", "").lower()
+        return self._content_types.get(part) or self._content_types.get(posixpath.splitext(part)[1], "")
+
+    def is_intact(self, part: str) -> bool:
+        if part not in self._intact:
+            self._intact[part] = self.read(part) is not None
+        return self._intact[part]
 
     def repack(self, content_types: Mapping[str, str]) -> BytesIO:
         """Packs the parts that are reached by the given kinds of relationship, each with the given content type.
@@ -130,12 +192,27 @@ class Package:
     def markup(self, part: str) -> bytes | None:
         """Each reading counts toward the limit, since a small package can refer to one large part many times."""
         if part in self._entries:
-            self._markup_bytes += self._entries[part].file_size
-            check_limit(self._settings, "max_markup_bytes", self._markup_bytes, "bytes of XML")
+            self._use("max_markup_bytes", self._entries[part].file_size, "bytes of XML")
         content = self.read(part)
-        if content and b"purl.oclc.org/ooxml" in content:
-            return STRICT_NAMESPACE.sub(SCHEMAS.encode() + rb"/\1/2006/", content)
-        return content
+        is_strict = content and b"purl.oclc.org/ooxml" in content and not content.startswith(b"PK")
+        return _without_strict_names(content) if content and is_strict else content
+
+
+def _without_strict_names(content: bytes) -> bytes:
+    return STRICT_NAMESPACE.sub(SCHEMAS.encode() + rb"/\1/2006/", content)
+
+
+def _transitional(element: Element) -> Element:
+    try:
+        copy: Element = etree.fromstring(_without_strict_names(etree.tostring(element, with_tail=False)), PARSER)
+    except etree.XMLSyntaxError:
+        raise DamagedPartError from None
+    return copy
+
+
+def _raise_if_out_of_memory(error: Exception) -> None:
+    if isinstance(error, etree.XMLSyntaxError) and error.code == etree.ErrorTypes.ERR_NO_MEMORY:
+        raise MemoryError from None
 
 
 def _add(parent: Element, name: str, **attributes: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from docsaga.participants.convert import markdown
-from docsaga.participants.convert.markers import Markers
+from docsaga.participants.convert.model import Image, Link, Text
 from docsaga.participants.convert.notices import Loss, Notices
 from docsaga.participants.convert.office.markup import (
     CX,
@@ -24,6 +24,7 @@ from docsaga.participants.convert.office.markup import (
     replace,
 )
 from docsaga.participants.convert.office.package import Package
+from docsaga.participants.convert.office.placeholders import Placeholders
 from docsaga.participants.convert.pictures import Pictures
 from docsaga.participants.convert.settings import ConvertSettings
 
@@ -37,10 +38,12 @@ class Preparation:
     settings: ConvertSettings
     pictures: Pictures
     notices: Notices
-    markers: Markers = field(default_factory=Markers)
-    paragraphs: list[str] = field(default_factory=list)
-    """The text that Docling is given, against which its result is checked."""
+    placeholders: Placeholders = field(default_factory=Placeholders)
     _picture_names: dict[str, str] = field(default_factory=dict)
+
+    def inside(self, package: Package) -> "Preparation":
+        """For a package that is a part of this one."""
+        return Preparation(package, self.settings, self.pictures, self.notices, self.placeholders)
 
     def parse(self, part: str) -> Element | None:
         """Reads a part that the document can do without, and warns if it must."""
@@ -56,8 +59,8 @@ class Preparation:
         found = self.package.relationships(part).get(identifier or "")
         return found.target if found and found.external and not found.target.startswith("#") else ""
 
-    def pictures_in(self, element: Element, part: str) -> Iterator[str]:
-        """The Markdown of each picture under an element, be it a picture proper, a fill or an object's preview."""
+    def pictures_in(self, element: Element, part: str) -> Iterator[Text]:
+        """Each picture under an element, be it a picture proper, a fill or an object's preview."""
         for use in element.iter(f"{A}blip", f"{V}imagedata", f"{V}fill"):
             if next(use.iterancestors(f"{A}buBlip"), None) is not None:
                 continue
@@ -68,24 +71,23 @@ class Preparation:
             if identifiers := [identifier for identifier in references if identifier]:
                 yield self._picture_use(part, identifiers, _description(use))
 
-    def picture(self, part: str, description: str) -> str:
-        """The Markdown of the picture that a part holds, or nothing if that part is missing."""
+    def picture(self, part: str, description: str) -> Text:
+        """The picture that a part holds, or nothing if that part is missing."""
         if part not in self._picture_names:
             if not (content := self.package.read(part)):
                 return ""
             self._picture_names[part] = self.pictures.keep(content, description, posixpath.splitext(part)[1][1:])
-        return markdown.picture(description, self._picture_names[part])
+        return Image(self._picture_names[part], description)
 
-    def _picture_use(self, part: str, identifiers: list[str], description: str) -> str:
+    def _picture_use(self, part: str, identifiers: list[str], description: str) -> Text:
         versions = [self.picture(self.package.target(part, identifier), description) for identifier in identifiers]
         if shown := next(filter(None, versions), ""):
             return shown
         # A link, not a picture, so that a viewer of the Markdown does not fetch it either.
         address = next(filter(None, (self.address(part, identifier) for identifier in identifiers)), "")
         self.notices.add(Loss.PICTURE_LINKED if address else Loss.PART_MISSING)
-        return markdown.link(
-            markdown.escape(markdown.one_line(description or ("Linked picture" if address else ""))), address
-        )
+        label = markdown.one_line(description)
+        return Link(label or "Linked picture", address) if address else label
 
 
 def choose_alternatives(root: Element) -> None:

@@ -1,8 +1,17 @@
-"""Prepares a Word document. Afterwards its body holds all its text, and nothing but paragraphs and tables."""
+"""Reads a Word document: its body, then its headers and footers, then its notes."""
 
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from io import BytesIO
+
+from docling.datamodel.backend_options import MsWordBackendOptions
+from docling.datamodel.base_models import InputFormat
 from lxml import etree
 
-from docsaga.participants.convert import markdown
+from docsaga.participants.convert import formats, model
+from docsaga.participants.convert.grids import as_lines
+from docsaga.participants.convert.model import Block
 from docsaga.participants.convert.notices import Loss
 from docsaga.participants.convert.office import (
     word_characters,
@@ -11,105 +20,145 @@ from docsaga.participants.convert.office import (
     word_headers,
     word_visibility,
 )
-from docsaga.participants.convert.office.markup import Element, W, replace
+from docsaga.participants.convert.office.docling_backends import NO_LIMITS, open_backend
+from docsaga.participants.convert.office.markup import Element, R, W, replace
+from docsaga.participants.convert.office.package import ROOT, Package
 from docsaga.participants.convert.office.preparation import Preparation, choose_alternatives
-from docsaga.participants.convert.office.word_runs import new_paragraph, new_run, new_text, text_in
+from docsaga.participants.convert.office.word_backend import WordBackend
+from docsaga.participants.convert.office.word_blocks import StoryReader
+from docsaga.participants.convert.office.word_insertions import Insertions
+from docsaga.participants.convert.office.word_numbering import Counters, Numbering
+from docsaga.participants.convert.office.word_runs import new_run, new_text
+from docsaga.participants.convert.office.word_styles import Styles
+from docsaga.participants.convert.refusals import Refusal
 
 PARTS = "application/vnd.openxmlformats-officedocument.wordprocessingml"
-CONTENT_TYPES = {
-    "officeDocument": f"{PARTS}.document.main+xml",
-    "styles": f"{PARTS}.styles+xml",
-    "numbering": f"{PARTS}.numbering+xml",
-}
-APPENDIX = "\ufdd2"
-"""Opens a block that names the appendix after it: a page header, a page footer or a note."""
-
+CONTENT_TYPES = {"officeDocument": f"{PARTS}.document.main+xml", "styles": f"{PARTS}.styles+xml"}
 NOTE_LABELS = {"footnote": "", "endnote": "end-", "comment": "comment-"}
 # Docling reads through some of these wrappers in some places, and loses what is inside them elsewhere.
 WRAPPERS = [W + name for name in ("sdt", "sdtContent", "smartTag", "customXml", "dir", "bdo")]
 WRAPPER_PROPERTIES = [W + name for name in ("sdtPr", "sdtEndPr", "smartTagPr", "customXmlPr")]
+DEEPEST_INSERTION = 5
 
 
-def prepare(work: Preparation, main: str, document: Element) -> None:
-    choose_alternatives(document)
-    # Docling looks elements up by the prefix `w`, which a writer is free not to use.
-    if document.nsmap.get("w") != W[1:-1]:
-        content, document = list(document), etree.Element(f"{W}document", nsmap={"w": W[1:-1]})
-        document.extend(content)
-    body = document.find(f"{W}body")
-    if body is None:
-        body = etree.SubElement(document, f"{W}body")
-    hidden_styles = word_visibility.hidden_styles(work, main)
-    _flatten(work, body, main, hidden_styles)
-    _append_headers_and_footers(work, body, main, hidden_styles)
-    _append_notes(work, body, main, hidden_styles)
-    etree.strip_elements(body, f"{W}sectPr")
-    for numbering in body.iter(f"{W}numPr"):  # The level is optional, but without it Docling sees no list.
-        if numbering.find(f"{W}ilvl") is None:
-            etree.SubElement(numbering, f"{W}ilvl", {f"{W}val": "0"})
-    work.paragraphs += [text_in(paragraph) for paragraph in body.iter(f"{W}p")]
-    work.package.save(main, document)
+def read_document(work: Preparation, main: str, root: Element) -> list[Block]:
+    closing = Closing()
+    return [*Document(work, main, closing).read(root), *closing.asides.values(), *closing.notes]
 
 
-def arrange_appendices(blocks: list[str]) -> list[str]:
-    """Turns what follows each appendix's name into a quotation or a footnote."""
-    arranged: list[str] = []
-    appendices: list[tuple[str, list[str]]] = []
-    for block in blocks:
-        if block.startswith(APPENDIX):
-            appendices.append((block[1:], []))
-        else:
-            (appendices[-1][1] if appendices else arranged).append(block)
-    for name, content in appendices:
-        if name.startswith("[^"):
-            arranged.append(markdown.hanging(f"{name}: ", "\n\n".join(content), indent=4))
-        else:
-            arranged.append(markdown.labelled(name, content))
-    return arranged
+@dataclass
+class Closing:
+    """What follows the body. A document shares it with those that are inserted in it."""
+
+    asides: dict[model.Text, Block] = field(default_factory=dict)
+    notes: list[Block] = field(default_factory=list)
+    note_counts: Counter[str] = field(default_factory=Counter)
 
 
-def _flatten(work: Preparation, story: Element, part: str, hidden_styles: set[str]) -> None:
-    word_visibility.accept_tracked_changes(story)
-    etree.strip_elements(story, *WRAPPER_PROPERTIES)
-    etree.strip_tags(story, *WRAPPERS)
-    word_characters.spell_out_symbols(story)
-    word_visibility.remove_hidden_text(work, story, hidden_styles)
-    word_fields.remove_nested_results(story)
-    word_characters.mark_scripts(work, story)
-    word_characters.unify_strikes(story)
-    word_fields.spell_out_ruby(story)
-    word_fields.show_form_fields(story)
-    word_drawings.mark_equations(work, story)
-    word_drawings.mark_drawings(work, story, part)
-    word_fields.mark_hyperlinks(work, story, part)
-    for _ in story.iter(f"{W}altChunk", f"{W}subDoc"):
-        work.notices.add(Loss.EMBEDDED_FILE)
+class Document:
+    def __init__(self, work: Preparation, main: str, closing: Closing, depth: int = 0) -> None:
+        self._work, self._main, self._closing, self._depth = work, main, closing, depth
+        package = work.package
+        styles_part = package.part_of(main, "styles")
+        styles = package.parse(styles_part)
+        self._styles = Styles(styles)
+        self._numbering = Numbering(package.parse(package.part_of(main, "numbering")), self._styles)
+        self._insertions = Insertions()
+        # Docling gets the styles now, and each story once it is prepared.
+        package.save(styles_part, etree.Element(f"{W}styles") if styles is None else styles)
+        package.save(main, f'<w:document xmlns:w="{W[1:-1]}"><w:body/></w:document>'.encode())
+        options = MsWordBackendOptions(**NO_LIMITS)
+        self._backend = open_backend(package.repack(CONTENT_TYPES), InputFormat.DOCX, WordBackend, options)
 
+    def read(self, root: Element) -> list[Block]:
+        choose_alternatives(root)
+        if (body := root.find(f"{W}body")) is None:
+            return []
+        self._prepare(body, self._main)
+        stories = [body]
+        running = list(self._running_stories(body))
+        stories += [story for _, story, _ in running]
+        notes = [note for kind in NOTE_LABELS for note in self._notes(kind, stories)]
+        blocks = self._reader().read(body)
+        for kind, story, has_page_number in running:
+            self._keep_running_text(kind, self._reader().read(story), has_page_number)
+        readers = {kind: self._reader() for kind in NOTE_LABELS}
+        self._closing.notes += [model.Note(label, readers[kind].read(note)) for kind, label, note in notes]
+        return blocks
 
-def _append_headers_and_footers(work: Preparation, body: Element, main: str, hidden_styles: set[str]) -> None:
-    """Each different one is kept once. One that is only a page number is not kept."""
-    seen = set()
-    for kind in ("header", "footer"):
-        for part in dict.fromkeys(word_headers.shown_parts(work, body, main, kind)):
-            if (story := work.parse(part)) is None:
-                continue
-            is_content = str.isalpha if word_headers.has_page_number(story) else str.isalnum
-            _flatten(work, story, part, hidden_styles)
-            content = work.markers.expand(text_in(story))
-            if content not in seen and any(map(is_content, content)):
-                seen.add(content)
-                _append(work, body, f"Page {kind}", story)
+    def _reader(self) -> StoryReader:
+        return StoryReader(self._work, self._backend, self._styles, self._insertions, Counters(self._numbering))
 
+    def _prepare(self, story: Element, part: str) -> None:
+        """Afterwards the story holds nothing but paragraphs of text, tables and insertions."""
+        work = self._work
+        word_visibility.accept_tracked_changes(story)
+        etree.strip_elements(story, *WRAPPER_PROPERTIES)
+        etree.strip_tags(story, *WRAPPERS)
+        word_characters.spell_out_symbols(story)
+        word_visibility.remove_hidden_text(work, story, self._styles.hidden)
+        word_fields.remove_nested_results(story)
+        word_characters.mark_scripts(work, story)
+        word_characters.unify_strikes(story)
+        word_characters.remove_looks_of_end_marks(story)
+        word_fields.spell_out_ruby(story)
+        word_fields.show_form_fields(story)
+        word_drawings.mark_equations(work, story)
+        word_drawings.mark_drawings(work, story, part, self._insertions)
+        word_fields.mark_hyperlinks(work, story, part)
+        for _ in story.iter(f"{W}subDoc"):
+            work.notices.add(Loss.EMBEDDED_FILE)
+        for chunk in list(story.iter(f"{W}altChunk")):
+            blocks = self._inserted_file(work.package.target(part, chunk.get(f"{R}id")))
+            # Some programs put it inside a paragraph, where the standard does not allow it.
+            next(chunk.iterancestors(f"{W}p"), chunk).addnext(self._insertions.element(blocks))
+            replace(chunk)
 
-def _append_notes(work: Preparation, body: Element, main: str, hidden_styles: set[str]) -> None:
-    """Footnotes, endnotes and comments become Markdown footnotes, numbered in the order of their references."""
-    for kind, prefix in NOTE_LABELS.items():
-        references = list(body.iter(f"{W}{kind}Reference"))
-        if not references:
-            continue
-        part = next(iter(work.package.related(main, f"{kind}s")), "/")
-        if (root := work.parse(part)) is None:
-            continue
+    def _inserted_file(self, part: str) -> list[Block]:
+        """An `altChunk`: a whole file that Word shows as part of the document."""
+        from docsaga.participants.convert.office.inserted_text import read_inserted_text
+
+        work = self._work
+        if not (content := work.package.markup(part)):
+            work.notices.add(Loss.PART_MISSING)
+            return []
+        found = formats.identify(BytesIO(content), thoroughly=True)
+        try:
+            if found != formats.WORD or self._depth == DEEPEST_INSERTION:
+                return read_inserted_text(work, part, content, found)
+            package = Package(BytesIO(content), work.settings, work.package)
+            main = package.part_of(ROOT, "officeDocument")
+            root = package.require(main)
+            return Document(work.inside(package), main, self._closing, self._depth + 1).read(root)
+        except Refusal as refusal:
+            if refusal.code != "corrupt":
+                raise
+            work.notices.add(Loss.PART_MISSING)
+            return []
+
+    def _running_stories(self, body: Element) -> Iterator[tuple[str, Element, bool]]:
+        """Each header and footer in use, and whether it has a page number."""
+        for kind in ("header", "footer"):
+            for part in dict.fromkeys(word_headers.shown_parts(self._work, body, self._main, kind)):
+                if (story := self._work.parse(part)) is not None:
+                    has_page_number = word_headers.has_page_number(story)
+                    self._prepare(story, part)
+                    yield kind, story, has_page_number
+
+    def _keep_running_text(self, kind: str, blocks: list[Block], has_page_number: bool) -> None:
+        """Each different one is kept once. One that is only a page number is not kept."""
+        text = as_lines(blocks)
+        is_content = str.isalpha if has_page_number else str.isalnum
+        if any(not isinstance(piece, str) or any(map(is_content, piece)) for piece in model.leaves(text)):
+            self._closing.asides.setdefault(text, model.Aside(f"Page {kind}", blocks))
+
+    def _notes(self, kind: str, stories: list[Element]) -> Iterator[tuple[str, str, Element]]:
+        """Labels the notes of one kind in the order of their references. Adds each to `stories`, for comments on it."""
+        work = self._work
+        references = [reference for story in stories for reference in story.iter(f"{W}{kind}Reference")]
+        part = work.package.part_of(self._main, f"{kind}s")
+        if not references or (root := work.parse(part)) is None:
+            return
         notes = {note.get(f"{W}id"): note for note in root}
         labels: dict[str | None, str] = {}
         for reference in references:
@@ -118,15 +167,12 @@ def _append_notes(work: Preparation, body: Element, main: str, hidden_styles: se
                 work.notices.add(Loss.PART_MISSING)
                 continue
             if identifier not in labels:
-                labels[identifier] = f"[^{prefix}{len(labels) + 1}]"
+                self._closing.note_counts[kind] += 1
+                labels[identifier] = f"{NOTE_LABELS[kind]}{self._closing.note_counts[kind]}"
                 note = notes[identifier]
-                _flatten(work, note, part, hidden_styles)
+                self._prepare(note, part)
                 if (author := note.get(f"{W}author")) and (run := note.find(f"{W}p/{W}r")) is not None:
                     run.addprevious(new_run(f"{author}: "))
-                _append(work, body, labels[identifier], note)
-            replace(reference, [new_text(work.markers.inline(labels[identifier]))])
-
-
-def _append(work: Preparation, body: Element, name: str, story: Element) -> None:
-    body.append(new_paragraph(work.markers.block(APPENDIX + name)))
-    body.extend(list(story))
+                stories.append(note)
+                yield kind, labels[identifier], note
+            replace(reference, [new_text(work.placeholders.put(model.NoteReference(labels[identifier])))])

@@ -2,8 +2,8 @@
 
 import re
 
-from docsaga.participants.convert.markdown import SCRIPTS, Style
-from docsaga.participants.convert.office.markup import FALSE, Element, W, replace
+from docsaga.participants.convert.model import Style, styled
+from docsaga.participants.convert.office.markup import FALSE, SCRIPTS, Element, W, replace
 from docsaga.participants.convert.office.preparation import Preparation
 from docsaga.participants.convert.office.symbols import SYMBOL_FONTS, in_unicode
 from docsaga.participants.convert.office.word_runs import new_text
@@ -27,7 +27,8 @@ def mark_scripts(work: Preparation, story: Element) -> None:
     for alignment in list(story.iter(f"{W}vertAlign")):
         if script := SCRIPTS.get(alignment.get(f"{W}val", "")):
             for text in _texts_with(alignment):
-                text.text = work.markers.styled(text.text or "", Style(script=script))
+                if text.text and not text.text.isspace():
+                    text.text = work.placeholders.put(styled(text.text, Style(script=script)))
             replace(alignment)
 
 
@@ -42,3 +43,9 @@ def unify_strikes(story: Element) -> None:
 
 def _texts_with(setting: Element) -> list[Element]:
     return list(next(setting.iterancestors()).itersiblings(f"{W}t"))
+
+
+def remove_looks_of_end_marks(story: Element) -> None:
+    """Docling would make a whole paragraph bold if its end mark is."""
+    for look in story.findall(f".//{W}pPr/{W}rPr"):
+        replace(look)

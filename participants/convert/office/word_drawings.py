@@ -1,27 +1,28 @@
-"""Takes drawings and equations out of a Word document, and leaves markers and plain paragraphs in their place.
+"""Takes drawings and equations out of a Word document, and leaves placeholders, blocks and paragraphs for them.
 
 With no drawing left, Docling also has no cause to start LibreOffice, as it would wherever that is installed.
 """
 
-from docsaga.participants.convert import markdown
+from docsaga.participants.convert.model import Block, Paragraph, is_blank, joined
 from docsaga.participants.convert.notices import Loss
 from docsaga.participants.convert.office import drawings
 from docsaga.participants.convert.office.markup import OFFICE, WP, Element, M, V, W, first, replace
 from docsaga.participants.convert.office.preparation import Preparation, alt_text, is_hidden
-from docsaga.participants.convert.office.word_runs import new_paragraph, new_run, new_text, text_in
+from docsaga.participants.convert.office.word_insertions import Insertions
+from docsaga.participants.convert.office.word_runs import new_run, new_text, text_in
 
 
 def mark_equations(work: Preparation, story: Element) -> None:
     for paragraph in dict.fromkeys(next(math.iterancestors(f"{W}p"), story) for math in story.iter(f"{M}oMath")):
         alone = not text_in(paragraph).strip()
         for holder in list(paragraph.iterchildren(f"{M}oMathPara", f"{M}oMath")):
-            markers = [drawings.equation(work, math, alone) for math in holder.iter(f"{M}oMath")]
-            replace(holder, [new_run("\n".join(markers))])
+            equations = joined((drawings.equation(math, alone) for math in holder.iter(f"{M}oMath")), "\n")
+            replace(holder, [new_run(work.placeholders.put(equations))])
     for math in list(story.iter(f"{M}oMath")):  # Those inside a hyperlink or a field.
-        replace(math, [new_run(drawings.equation(work, math, display=False))])
+        replace(math, [new_run(work.placeholders.put(drawings.equation(math, display=False)))])
 
 
-def mark_drawings(work: Preparation, story: Element, part: str) -> None:
+def mark_drawings(work: Preparation, story: Element, part: str, insertions: Insertions) -> None:
     """A picture in the line stays there. Whatever floats or needs a block follows the paragraph it is anchored in."""
     last_added: dict[Element, Element] = {}
     # A text box is moved out before the drawings inside it come up, so these are then in ordinary paragraphs.
@@ -36,17 +37,18 @@ def mark_drawings(work: Preparation, story: Element, part: str) -> None:
             continue
         boxed = _take_text_boxes(drawing)
         pictures = list(work.pictures_in(drawing, part))
-        blocks = [*drawings.figures_in(work, drawing, part), *drawings.paragraphs_in(work, drawing, part)]
+        blocks: list[Block] = [*drawings.figures_in(work, drawing, part), *drawings.paragraphs_in(work, drawing, part)]
         # WordArt and watermarks keep their text in an attribute.
-        blocks += [work.markers.paragraph(art.get("string", "")) for art in drawing.iter(f"{V}textpath")]
+        blocks += [Paragraph(art.get("string", "")) for art in drawing.iter(f"{V}textpath")]
         if not pictures and not boxed:
             if not blocks and not _is_trivial(drawing):
                 work.notices.add(Loss.DRAWING_LEFT_OUT)
-            blocks.append(markdown.paragraph(markdown.escape(alt_text(first(drawing, f"{WP}docPr")))))
+            blocks.append(Paragraph(alt_text(first(drawing, f"{WP}docPr"))))
         if first(drawing, f"{WP}anchor") is not None:
-            blocks, pictures = pictures + blocks, []
-        replace(drawing, [new_text(work.markers.inline(" ".join(pictures)))])
-        for paragraph in [*(new_paragraph(work.markers.block(block)) for block in blocks if block), *boxed]:
+            blocks, pictures = [*map(Paragraph, pictures), *blocks], []
+        replace(drawing, [new_text(work.placeholders.put(joined(pictures, " ")))])
+        blocks = [block for block in blocks if not isinstance(block, Paragraph) or not is_blank(block.text)]
+        for paragraph in [insertions.element(blocks), *boxed] if blocks else boxed:
             last_added.get(anchor, anchor).addnext(paragraph)
             last_added[anchor] = paragraph
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
+from docsaga.participants.convert.model import Link
 from docsaga.participants.convert.office.markup import FALSE, Element, R, W, attribute, first, replace
 from docsaga.participants.convert.office.preparation import Preparation
 from docsaga.participants.convert.office.word_runs import new_run, new_text, text_in
@@ -64,7 +65,8 @@ def _mark(work: Preparation, texts: list[Element], address: str, anchor: str | N
     if label := "".join(text.text or "" for text in texts):
         for text in texts:
             text.text = ""
-        texts[0].text = work.markers.link(label, f"{address}#{anchor}" if anchor else address)
+        link = Link(work.placeholders.expand(label), f"{address}#{anchor}" if anchor else address)
+        texts[0].text = work.placeholders.put(link)
 
 
 def show_form_fields(story: Element) -> None:
@@ -79,7 +81,7 @@ def show_form_fields(story: Element) -> None:
             entries = enumerate(choices.iterfind(f"{W}listEntry"))
             shown = next((entry.get(f"{W}val", "") for index, entry in entries if str(index) == chosen), "")
         if shown:
-            next(definition.iterancestors(f"{W}r")).addprevious(new_run(shown))
+            next(definition.iterancestors(f"{W}r"), definition).addprevious(new_run(shown))
 
 
 def spell_out_ruby(story: Element) -> None:

@@ -21,9 +21,3 @@ def new_run(text: str) -> Element:
     run = etree.Element(f"{W}r")
     run.append(new_text(text))
     return run
-
-
-def new_paragraph(text: str) -> Element:
-    paragraph = etree.Element(f"{W}p")
-    paragraph.append(new_run(text))
-    return paragraph

@@ -3,19 +3,19 @@
 from lxml import etree
 
 from docsaga.participants.convert.notices import Loss
-from docsaga.participants.convert.office.markup import FALSE, Element, W, attribute, first, replace
+from docsaga.participants.convert.office.markup import Element, M, W, attribute, first, replace
 from docsaga.participants.convert.office.preparation import Preparation
 from docsaga.participants.convert.office.word_runs import text_in
+from docsaga.participants.convert.office.word_styles import vanishes
 
 FORMER_PROPERTIES = [f"{W}{name}Change" for name in ("rPr", "pPr", "sectPr", "tblPr", "tblGrid", "trPr", "tcPr")]
 NOT_TEXT = [W + name for name in ("drawing", "pict", "object", "footnoteReference", "endnoteReference")]
-STYLE_DEPTH = 20
 
 
 def accept_tracked_changes(story: Element) -> None:
     etree.strip_elements(story, *FORMER_PROPERTIES)
     for deletion in [*story.iterfind(f".//{W}trPr/{W}del"), *story.iterfind(f".//{W}tcPr/{W}cellDel")]:
-        replace(next(deletion.iterancestors(f"{W}tr", f"{W}tc")))
+        replace(next(deletion.iterancestors(f"{W}tr", f"{W}tc"), deletion))
     marks = [mark for name in ("del", "moveFrom") for mark in story.iterfind(f".//{W}p/{W}pPr/{W}rPr/{W}{name}")]
     unended = {next(mark.iterancestors(f"{W}p")) for mark in marks}
     etree.strip_elements(story, f"{W}del", f"{W}moveFrom")
@@ -39,26 +39,7 @@ def _join_paragraphs(story: Element, unended: set[Element]) -> None:
             paragraph[start:start] = earlier
 
 
-def hidden_styles(work: Preparation, main: str) -> set[str]:
-    part = next(iter(work.package.related(main, "styles")), "/")
-    # Most documents hide nothing, and their styles can be longer than their text.
-    if b"vanish" not in (work.package.read(part) or b"") or (root := work.package.parse(part)) is None:
-        return set()
-    styles = {style.get(f"{W}styleId", ""): style for style in root.iterfind(f"{W}style")}
-    hidden = set()
-    for name, style in styles.items():
-        for _ in range(STYLE_DEPTH):
-            base = styles.get(attribute(style, f"{W}basedOn", f"{W}val"))
-            if _vanishes(style) is not None or base is None:
-                break
-            style = base
-        if _vanishes(style):
-            hidden.add(name)
-    return hidden
-
-
 def remove_hidden_text(work: Preparation, story: Element, hidden_styles: set[str]) -> None:
-    """Docling drops it too, but says nothing."""
     if not hidden_styles and first(story, f"{W}vanish") is None:
         return
     for paragraph in list(story.iter(f"{W}p")):
@@ -66,7 +47,7 @@ def remove_hidden_text(work: Preparation, story: Element, hidden_styles: set[str
         removed = False
         # The runs of a text box belong to its own paragraphs.
         for run in [run for run in paragraph.iter(f"{W}r") if next(run.iterancestors(f"{W}p")) is paragraph]:
-            hidden = _vanishes(run)
+            hidden = vanishes(run)
             if hidden is None:
                 hidden = inherited or attribute(run, f"{W}rPr/{W}rStyle", f"{W}val") in hidden_styles
             # Word hides the marks of comments and fields as a matter of course.
@@ -75,8 +56,9 @@ def remove_hidden_text(work: Preparation, story: Element, hidden_styles: set[str
                 removed = True
         if removed:
             work.notices.add(Loss.HIDDEN_CONTENT)
-
-
-def _vanishes(owner: Element) -> bool | None:
-    setting = owner.find(f"{W}rPr/{W}vanish")
-    return None if setting is None else setting.get(f"{W}val") not in FALSE
+        mark_hidden = vanishes(paragraph, f"{W}pPr/")
+        # A paragraph that is hidden with its end mark takes no number.
+        if (inherited if mark_hidden is None else mark_hidden) and first(
+            paragraph, f"{W}t", f"{M}t", f"{W}sectPr", *NOT_TEXT
+        ) is None:
+            replace(paragraph)

@@ -1,0 +1,30 @@
+"""Carries links, pictures and formulas through Docling, which would drop, move or re-encode them.
+
+Each is taken out of its line beforehand, and a placeholder is typed there, which Docling passes on as text.
+"""
+
+import re
+
+from docsaga.participants.convert.model import Text, joined
+
+# Unicode keeps these two code points for a program's internal use.
+PLACEHOLDER = re.compile("\ufdd0([0-9]{1,9})\ufdd1")
+
+
+class Placeholders:
+    def __init__(self) -> None:
+        self._texts: dict[str, Text] = {}
+
+    def put(self, text: Text) -> str:
+        """The string to type in place of a text."""
+        if isinstance(text, str):
+            return text
+        number = str(len(self._texts))
+        self._texts[number] = text
+        return f"\ufdd0{number}\ufdd1"
+
+    def expand(self, string: str) -> Text:
+        if "\ufdd0" not in string:
+            return string
+        pieces = enumerate(PLACEHOLDER.split(string))
+        return joined(self._texts.get(piece, "") if index % 2 else piece for index, piece in pieces)
