@@ -16,8 +16,10 @@ PAGE_BYTES = 2**16
 _SLACK_BYTES = 2**14
 """How much later a page may end, to end between blocks."""
 _PAGE_MARKER = re.compile(r"<!-- page (\d+) -->")
-_TAGS = "a aside b blockquote br code em h1 h2 h3 h4 h5 h6 "
-    "hr i img li ol p pre s strong sub sup table tbody td th thead tr u ul"
+_TAGS = (
+    "a aside b blockquote br code em h1 h2 h3 h4 h5 h6 hr i img li ol p pre s strong sub sup "
+    "table tbody td th thead tr u ul"
+)
 _ATTRIBUTES = {"a": {"href"}, "img": {"src", "alt"}, "ol": {"start"}}
 
 # With references on, a footnote would be taken for the definition of a link, and vanish.
