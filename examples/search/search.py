@@ -1,12 +1,13 @@
 """A full-text index of a mirror, in SQLite. docsaga calls `add` and `remove`; `python search.py WORDS` searches."""
 
+import json
 import sqlite3
 import sys
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 SCHEMA = """
-CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, task, document, revision, source);
+CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, task, document, revision, source, place);
 CREATE INDEX IF NOT EXISTS passages_by_task ON passages (task);
 CREATE INDEX IF NOT EXISTS passages_by_document ON passages (document, revision);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (text);
@@ -14,7 +15,7 @@ CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (text);
 
 # While a new revision is on its way, the index has both. The older is the one that stands until its undo removes it.
 SEARCH = """
-SELECT source, snippet(words, 0, '[', ']', '…', 12) FROM words JOIN passages AS found ON id = words.rowid
+SELECT source, place, snippet(words, 0, '[', ']', '…', 12) FROM words JOIN passages AS found ON id = words.rowid
 WHERE words MATCH ? AND revision = (SELECT min(revision) FROM passages WHERE document = found.document)
 ORDER BY rank LIMIT 10
 """
@@ -30,13 +31,22 @@ def index():
 
 
 def add(task):
-    text = task.outputs["convert"]["markdown"].text()
+    chunks = map(json.loads, task.outputs["convert"]["chunks"].read().splitlines())
     with index() as connection:
         _forget(connection, task)  # A step may run twice.
-        row = task.id, task.document_id, task.revision, task.source
-        added = connection.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", row)
-        connection.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (added.lastrowid, text))
+        for chunk in chunks:
+            row = task.id, task.document_id, task.revision, task.source, _place(chunk)
+            added = connection.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?)", row)
+            connection.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (added.lastrowid, chunk["text"]))
     return {}
+
+
+def _place(chunk):
+    """A Word file or a sheet has no pages, so its heading is cited."""
+    pages = chunk["pages"]
+    if len(pages) > 1:
+        return f"pages {pages[0]}-{pages[-1]}"
+    return f"page {pages[0]}" if pages else " > ".join(chunk["headings"]) or "start"
 
 
 def remove(task):
@@ -52,5 +62,5 @@ def _forget(connection, task):
 if __name__ == "__main__":
     query = " ".join('"' + word.replace('"', '""') + '"' for word in sys.argv[1:]) or sys.exit(__doc__)
     with index() as connection:
-        for source, snippet in connection.execute(SEARCH, (query,)):
-            print(f"{source}: {' '.join(snippet.split())}")
+        for source, place, snippet in connection.execute(SEARCH, (query,)):
+            print(f"{source}, {place}: {' '.join(snippet.split())}")

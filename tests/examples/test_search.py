@@ -26,4 +26,5 @@ def test_the_readme_keeps_an_index_current(tmp_path):
 
     said = run(re.search("```sh\n(.*?)```", (site / "README.md").read_text(), re.DOTALL)[1])
     assert re.search(r"^report\.docx.*\[Solar\] \[park\]", said, re.MULTILINE)
+    assert re.search(r"^paper\.pdf, pages? \d", run("python search.py the"), re.MULTILINE)
     assert "report.docx" not in run("python search.py solar park")
