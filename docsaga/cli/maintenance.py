@@ -94,7 +94,8 @@ def _repair(client: "Client", findings: "list[Finding]", quick: bool) -> None:
             finding.repaired = (finding.where, finding.key, finding.message) not in left
             if not finding.repaired and finding.kind in ("missing", "altered") and after is not None:
                 finding.message += (
-                    " If its working copy is gone, remove what is there and `docsaga run` the file again."
+                    " Its working copy may be gone, or the file now be someone else's. Move away what is there, "
+                    "and `run` or `sync` again."
                 )
 
 

@@ -14,11 +14,12 @@ from docsaga.coordinator.documents.views import DeliveryView
 from docsaga.events.log.tables import LOG_ID
 from docsaga.events.requests import Repair, Request, RewriteRecord
 from docsaga.events.summary import Summary
-from docsaga.events.values import Problem
+from docsaga.events.values import PICTURES, Problem
 from docsaga.maintenance.orphans import LEAST_AGE_SECONDS
 from docsaga.participants.errors import WorkError
 from docsaga.participants.stores import marks, small_objects
-from docsaga.participants.upload import claims
+from docsaga.participants.stores.interface import Store
+from docsaga.participants.upload import claims, mirrors
 from docsaga.wiring.resources import Resources
 
 _WORKING_STORE = "the working store"
@@ -91,17 +92,18 @@ class Verifier:
             is_there = marks.read_mark(store) == mark
             if not is_there:
                 yield finding("unreachable", folder, marks.not_there(place.location).message)
-        sizes = {entry.key: entry.size for entry in store.list(folder)} if is_there else {}
+        sizes = _sizes(store, deliveries) if is_there else {}
         for key, file in standing.items():
             if key not in sizes:
                 yield finding("missing", key, "It is missing.")
             elif sizes[key] != file.size or not (self._quick or small_objects.digest_of(store, key) == file.sha256):
                 yield finding("altered", key, "It is altered.")
         # What another log has since delivered under the same keys is no leftover of ours.
-        owner = claims.owner_of(store, folder) if sizes.keys() - standing.keys() else None
+        owner = claims.owner_of(store, folder) if sizes.keys() - standing.keys() and not place.stem else None
         if owner is None or owner == self._resources.reader.property(LOG_ID):
             for key in (key for key in reversed(issued) if key in sizes and key not in standing):
-                yield finding("orphan", key, "It belongs to no delivery that stands.")
+                if not place.stem or _is_as_written(store, key, state.id, deliveries):
+                    yield finding("orphan", key, "It belongs to no delivery that stands.")
             for key in sorted(sizes.keys() - issued.keys()):
                 yield finding("foreign", key, "docsaga did not write it, and leaves it alone.")
 
@@ -152,6 +154,26 @@ def remedies(saga_id: str, findings: Sequence[Finding]) -> list[Request]:
     ]
     has_bad_record = any(each.kind in ("record", "omitted") for each in findings)
     return [*requests, RewriteRecord(saga_id=saga_id, request_id=request_id)] if has_bad_record else requests
+
+
+def _sizes(store: Store, deliveries: list[DeliveryView]) -> dict[str, int]:
+    """By key, the objects under a document's prefix. In a mirror, which shares its folder, that is its own keys."""
+    stems = {each.destination.stem for each in deliveries}
+    if "" in stems:
+        return {entry.key: entry.size for entry in store.list(deliveries[-1].folder)}
+    pictures = tuple(f"{stem}.{PICTURES}" for stem in stems)
+    sizes = {entry.key: entry.size for folder in pictures for entry in store.list(folder)}
+    texts = {file.key for each in deliveries for file in each.files if not file.key.startswith(pictures)}
+    # Only a listing gives a size, and one of the whole folder for each document would cost far more than this.
+    return sizes | {key: len(text) for key in texts if (text := small_objects.read(store, key)) is not None}
+
+
+def _is_as_written(store: Store, key: str, saga_id: str, deliveries: list[DeliveryView]) -> bool:
+    """In a mirror, anyone may put a file at a key that docsaga has left."""
+    if key.endswith(".md"):
+        return mirrors.owner_of(store, key) == saga_id
+    digests = {file.sha256 for each in deliveries for file in each.files if file.key == key}
+    return small_objects.digest_of(store, key) in digests
 
 
 def _guarded(state: DocumentState, where: str, findings: Iterator[Finding]) -> Iterator[Finding]:
