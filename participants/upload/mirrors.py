@@ -1,10 +1,12 @@
 """In a mirror, a document's keys lie among other people's files. Its front matter says which are ours."""
 
+import os
+
 from docsaga.events.commands import Claim, Target
 from docsaga.events.front_matter import FrontMatter
 from docsaga.events.values import File
 from docsaga.participants.errors import PermanentError
-from docsaga.participants.stores import small_objects
+from docsaga.participants.stores import marks, small_objects
 from docsaga.participants.stores.interface import Store
 
 
@@ -14,6 +16,12 @@ def owner_of(store: Store, key: str) -> str | None:
     return front_matter.id if front_matter else None
 
 
+def is_link(store: Store, key: str) -> bool:
+    """A folder store takes a link for no object, and would replace it. docsaga makes none."""
+    folder = marks.folder_of(store.location)
+    return folder is not None and os.path.islink(f"{folder}/{key}")  # noqa: PTH114 (Path's may raise)
+
+
 def claim(store: Store, document_id: str, target: Target, files: list[File]) -> Claim:
     """Makes sure, before anything is written, that no key of the delivery has someone else's file."""
     keys = {target.prefix + file.name: file for file in files}
@@ -21,6 +29,8 @@ def claim(store: Store, document_id: str, target: Target, files: list[File]) -> 
     is_ours = markdown is not None and store.head(markdown).exists
     if markdown and is_ours and owner_of(store, markdown) != document_id:
         raise taken(markdown, target)
+    if link := next((key for key in keys if is_link(store, key)), None):
+        raise taken(link, target)
     if target.mode == "write" and not is_ours:
         assert target.rendering is not None
         pictures = target.prefix + target.rendering.pictures

@@ -93,6 +93,8 @@ class Upload:
         return None
 
     def _is_someone_elses(self, key: str, condition: Condition) -> bool:
+        if self._target.is_mirror and mirrors.is_link(self._store, key):
+            return True
         is_doubtful = (
             self._target.is_mirror and condition.seen.exists and fence_of(condition.seen, self._target) is None
         )
