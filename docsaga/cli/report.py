@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from docsaga.errors import UsageError
+from docsaga.errors import CheckFailedError, UsageError
 from docsaga.events.summary import Summary
 from docsaga.reports.terminal import printable
 
@@ -31,10 +31,15 @@ def write_report(path: Path, skipped: Mapping[str, str], failed: Mapping[str, Su
         code, message = (summary.error.code, summary.error.message) if summary.error else ("", "")
         rows.append((file, summary.state, code, message, summary.id))
     # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
-    with path.open("w", encoding="utf-8-sig", newline="") as sink:
-        writer = csv.writer(sink, quoting=csv.QUOTE_ALL)
-        writer.writerow(("path", "status", "code", "reason", "id"))
-        writer.writerows(map(_as_text, row) for row in sorted(rows))
+    try:
+        with path.open("w", encoding="utf-8-sig", newline="") as sink:
+            writer = csv.writer(sink, quoting=csv.QUOTE_ALL)
+            writer.writerow(("path", "status", "code", "reason", "id"))
+            writer.writerows(map(_as_text, row) for row in sorted(rows))
+    except OSError as error:
+        raise CheckFailedError(
+            f"The report cannot be written to {path}: {error.strerror}. Give another file."
+        ) from None
 
 
 def _as_text(cell: str) -> str:
