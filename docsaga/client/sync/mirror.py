@@ -1,5 +1,6 @@
 """A mirror: a source, the destinations that get its tree, and which of its files they get."""
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -51,15 +52,10 @@ def mirrors_for(
             if _open(resources, each.source, settings.base).location == opened.location
         }
         if not tables:
-            return [
-                _mirror(
-                    resources,
-                    None,
-                    opened,
-                    SyncSettings(source=source, exclude=tuple(exclude), include=tuple(include)),
-                    to,
-                )
-            ]
+            if isinstance(opened, FolderSource) and os.path.isfile(opened.root):  # noqa: PTH113 (Path's may raise)
+                raise UsageError(f"{source} is a file. Give its folder, or convert it once with `docsaga run`.")
+            ad_hoc = SyncSettings(source=source, exclude=tuple(exclude), include=tuple(include))
+            return [_mirror(resources, None, opened, ad_hoc, to)]
     return [
         _mirror(
             resources,

@@ -13,6 +13,7 @@ from docsaga.events.log.mirrors import read_mirror, read_sources
 from docsaga.events.log.rows import SourceRow
 from docsaga.events.log.tables import LOG_ID
 from docsaga.events.log.writing import transaction
+from docsaga.events.plans import FOLDER
 from docsaga.participants.errors import ConflictError, PermanentError
 from docsaga.participants.intake.naming import as_text
 from docsaga.participants.stores import marks, small_objects
@@ -43,6 +44,7 @@ def find(resources: Resources, mirror: Mirror, *, take_over: bool) -> Ownership:
     rows = read_sources(resources.database) if resources.has_log else []
     log_id = resources.reader.property(LOG_ID) if resources.has_log else None
     row, restricted, inherits = _row_of(resources, mirror, rows), set(), False
+    is_vouched_for = take_over
     for site in mirror.sites:
         note = _read(site.open(), mirror)
         if note and (note.log != log_id or row is None or note.key != row.key):
@@ -53,9 +55,13 @@ def find(resources: Resources, mirror: Mirror, *, take_over: bool) -> Ownership:
                 inherits or note.log != log_id,
             )
         restricted |= {site.destination.location} if note and note.restricted else set()
+        is_vouched_for |= note is not None
+    if row and row.location != mirror.source.location and not is_vouched_for:
+        _require_no_documents(resources, row)
     if row is None:
+        taken = {each.key for each in rows} | (set() if mirror.is_configured else set(resources.settings.sync))
         keys = (mirror.name if number == 1 else f"{mirror.name}-{number}" for number in count(1))
-        row = SourceRow(next(key for key in keys if all(key != each.key for each in rows)), "", "", "[]")
+        row = SourceRow(next(key for key in keys if key not in taken), "", "", "[]")
     if row.location != mirror.source.location or take_over:
         row = row._replace(location=mirror.source.location, mounts="[]")
     return Ownership(
@@ -79,7 +85,9 @@ def claim(resources: Resources, mirror: Mirror, ownership: Ownership) -> Ownersh
                     store, mirror.prefix + _NOTE, msgspec.json.encode(wanted), Condition(head, Stamp("", 0))
                 )
             except ConflictError:
-                raise UsageError(f"Another sync has just begun a mirror in {store.location} Try again.") from None
+                if _read(store, mirror) != wanted:
+                    where = store.location.removeprefix(FOLDER)
+                    raise UsageError(f"Another sync has just begun a mirror in {where}. Try again.") from None
     return ownership._replace(restricted=restricted)
 
 
@@ -97,12 +105,21 @@ def _refusal(destination: str, note: _Note, *, is_ours: bool) -> UsageError:
     )
 
 
+def _require_no_documents(resources: Resources, row: SourceRow) -> None:
+    """For a table that shares only its name with a mirror. A pass would remove that mirror's documents."""
+    if read_mirror(resources.database, row.key)[0]:
+        raise UsageError(
+            f"This home already mirrors {row.location.removeprefix(FOLDER)} under the name {row.name}. Give "
+            f"[sync.{row.name}] another name. If that source has moved, run this again with --take-over."
+        )
+
+
 def _row_of(resources: Resources, mirror: Mirror, rows: list[SourceRow]) -> SourceRow | None:
     def fitting() -> Iterator[SourceRow]:
         yield from (row for row in rows if mirror.is_configured and row.name == mirror.name)
-        yield from (
-            row for row in rows if row.location == mirror.source.location and row.name not in resources.settings.sync
-        )
+        # Two tables may have one source, and each has its own documents.
+        others = resources.settings.sync if mirror.is_configured else ()
+        yield from (row for row in rows if row.location == mirror.source.location and row.name not in others)
 
     return next(fitting(), None)
 
