@@ -76,7 +76,7 @@ def sync(
         printer = _Printer(as_json, names_sources=len(mirrors) > 1, is_dry=dry_run, report=report)
         if dry_run:
             for mirror in mirrors:
-                printer.end(mirror, _rehearse(resources, mirror, printer, checksum, take_over, max_delete))
+                printer.end(mirror, _rehearse(resources, mirror, printer, checksum, take_over, reconvert, max_delete))
             raise typer.Exit(printer.exit_status)
         require_own_broker(resources)
         with Client(resources, resumes_all=True, by_hand=True) as client:
@@ -98,14 +98,20 @@ def sync(
 
 
 def _rehearse(
-    resources: Resources, mirror: "Mirror", printer: "_Printer", checksum: bool, take_over: bool, max_delete: int | None
+    resources: Resources,
+    mirror: "Mirror",
+    printer: "_Printer",
+    checksum: bool,
+    take_over: bool,
+    reconvert: bool,
+    max_delete: int | None,
 ) -> "Tally":
     from docsaga.client.sync.survey import dry_run, foreseen
     from docsaga.client.sync.tally import Tally
 
     tally = Tally()
     try:
-        found, changes = dry_run(resources, mirror, checksum=checksum, take_over=take_over)
+        found, changes = dry_run(resources, mirror, checksum=checksum, take_over=take_over, reconvert=reconvert)
         tally.note(found, 0, max_delete)
         removals = () if tally.held_back else (foreseen(resources, each, True) for each in found.differences.removals)
         for change in (*changes, *removals):

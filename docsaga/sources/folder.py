@@ -43,6 +43,7 @@ class FolderSource:
                     entries = sorted(found, key=lambda entry: entry.name)
             except OSError as error:
                 listing.unreadable[inside.rstrip("/")] = error.strerror or "it cannot be listed"
+                listing.unlisted.add(inside.rstrip("/"))
                 continue
             for entry in entries:
                 if self._add(listing, selection, entry.name, inside + entry.name, entry):

@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,6 +41,8 @@ class Listing:
     """Each with the reason."""
     unreadable: dict[str, str] = field(default_factory=dict)
     """Folders that could not be listed and files that could not be looked at, each with the reason."""
+    unlisted: set[str] = field(default_factory=set)
+    """Those of `unreadable` that are known to be folders."""
 
 
 class Selection:
@@ -64,6 +66,12 @@ class Selection:
 
     def takes(self, name: str, path: str, roots: Iterable[str]) -> bool:
         return self._is_wanted_name(name) or bool(self._include and _matches(self._include, name, path, roots))
+
+
+def folders_of(path: str) -> Iterator[str]:
+    """The folders that a relative path lies in, the nearest first."""
+    while path := path.rpartition("/")[0]:
+        yield path
 
 
 def describe_skipped(reasons: Iterable[str]) -> str | None:

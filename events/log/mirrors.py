@@ -93,6 +93,13 @@ def with_content(database: Database, source: str, sha256: str, limit: int) -> li
         )
 
 
+def count_other_fingerprints(database: Database, source: str, fingerprint: str) -> int:
+    """Of the source's documents that are not deleted."""
+    query = _KNOWN.with_only_columns(func.count(_summaries.id))
+    with database.reading() as connection:
+        return connection.scalar(query.where(_summaries.source == source, _sagas.fingerprint != fingerprint)) or 0
+
+
 def count_mirrored(database: Database, ids: Collection[str]) -> int:
     query = select(func.count()).select_from(tables.summaries).where(tables.IS_MIRRORED)
     with database.reading() as connection:

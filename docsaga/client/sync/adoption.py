@@ -24,7 +24,7 @@ from docsaga.events.values import PICTURES, Document, File, Given, Mirrored, Not
 from docsaga.participants.convert.formats import content_type
 from docsaga.participants.errors import RefusedError
 from docsaga.participants.intake.naming import digest, document_name
-from docsaga.participants.stores import small_objects
+from docsaga.participants.stores import marks, small_objects
 from docsaga.participants.stores.working import measure
 from docsaga.participants.upload.rendering import unrender
 from docsaga.sources import candidates, keys
@@ -42,25 +42,10 @@ class Adoption(Feed[Candidate, Summary]):
         self._stores = {site.destination.location: site.open() for site in mirror.sites}
         self._found: dict[str, dict[str, str]] = {}
         """By id and location, the Markdown's key."""
-        for location, store in self._stores.items():
-            for key in (entry.key for entry in store.list(mirror.prefix) if entry.key.endswith(".md")):
-                fields = FrontMatter.read(small_objects.read(store, key) or b"")
-                if (
-                    fields
-                    and fields.id == keys.mirrored_id(source_key, fields.source)
-                    and self._is_its_key(fields.source, location, key)
-                ):
-                    if fields.id not in self._found:
-                        self.waiting.append(Candidate(fields.id, document_name(fields.source), "", []))
-                    self._found.setdefault(fields.id, {})[location] = key
-
-    def _is_its_key(self, path: str, location: str, key: str) -> bool:
-        """A copy that someone has made of our Markdown has our front matter too."""
-        variants = ((False, False), (True, False), (True, True))
-        stems = (
-            keys.stem_for(path, self._mirror.prefix, location, restricted=one, is_twin=two) for one, two in variants
-        )
-        return key.removesuffix(".md") in stems
+        for fields, location, key in left_behind(mirror, source_key):
+            if fields.id not in self._found:
+                self.waiting.append(Candidate(fields.id, document_name(fields.source), "", []))
+            self._found.setdefault(fields.id, {})[location] = key
 
     def _requests(self, candidate: Candidate, status: Status | None) -> list[Request] | None:
         if status:
@@ -133,6 +118,25 @@ class Adoption(Feed[Candidate, Summary]):
 
     def _refuse(self, candidate: Candidate, summary: Summary) -> Summary:
         return summary
+
+
+def left_behind(mirror: Mirror, source_key: str) -> Iterator[tuple[FrontMatter, str, str]]:
+    """Each Markdown file of this source that a destination has: its front matter, location and key."""
+    for site in mirror.sites:
+        store, location = site.open(), site.destination.location
+        entries = () if marks.is_missing_folder(store) else store.list(mirror.prefix)
+        for key in (entry.key for entry in entries if entry.key.endswith(".md")):
+            fields = FrontMatter.read(small_objects.read(store, key) or b"")
+            is_ours = fields and fields.id == keys.mirrored_id(source_key, fields.source)
+            if fields and is_ours and _is_its_key(key, fields.source, mirror.prefix, location):
+                yield fields, location, key
+
+
+def _is_its_key(key: str, path: str, prefix: str, location: str) -> bool:
+    """A copy that someone has made of our Markdown has our front matter too."""
+    variants = ((False, False), (True, False), (True, True))
+    stems = (keys.stem_for(path, prefix, location, restricted=one, is_twin=two) for one, two in variants)
+    return key.removesuffix(".md") in stems
 
 
 def _as_adopted(step: Step) -> Step:

@@ -17,7 +17,8 @@ from docsaga.participants.convert.formats import UNRECOGNISED
 from docsaga.participants.intake.naming import document_name
 from docsaga.sources import keys
 from docsaga.sources.candidates import Candidate, SourceFile
-from docsaga.sources.selection import Listing
+from docsaga.sources.folder import FolderSource
+from docsaga.sources.selection import EXCLUDED, Listing, folders_of
 
 ChangeKind = Literal["added", "updated", "removed"]
 
@@ -39,6 +40,8 @@ class MirroredFile(Candidate):
     """Whether the destinations have all that the log says."""
     after: str | None = None
     """The id of a document that must end first."""
+    has_waited: bool = False
+    """It has waited for the conversion of another file with its content."""
 
 
 @dataclass(slots=True)
@@ -53,6 +56,8 @@ class Differences:
     """Skipped files that had to be looked into."""
     forgotten: list[str] = field(default_factory=list)
     """The ids of such notes whose files are gone."""
+    bystanders: set[str] = field(default_factory=set)
+    """Locations that the pass does not serve, and that would lose output of files which it excludes."""
 
 
 class Comparer:
@@ -75,7 +80,7 @@ class Comparer:
         self._decide(listing, known, seen, found, checksum)
         files = {keys.path_text(raw): (raw, signature) for raw, signature in listing.files.items()}
         for raw, reason in listing.unreadable.items():
-            if raw and self._mirror.selection.takes(raw.rpartition("/")[2], raw, ()):
+            if raw not in listing.unlisted and self._mirror.selection.takes(raw.rpartition("/")[2], raw, ()):
                 files[keys.path_text(raw)] = raw, ""
             else:
                 found.unlisted[raw] = reason
@@ -95,7 +100,7 @@ class Comparer:
             ):
                 found.unchanged += 1
                 continue
-            file = self._file(path, raw, "updated" if document else "added", document)
+            file = self._file(path, raw, "updated" if document and _has_stood(document) else "added", document)
             file.signature, file.is_reported, file.is_whole = signature, bool(is_same), is_whole
             file.sha256 = document.sha256 if document and is_same and not checksum else ""
             found.files.append(file)
@@ -133,7 +138,7 @@ class Comparer:
             last, reason = None if checksum else seen.get(path), None
             if last and last.signature == signature and last.content.startswith(_SKIPPED):
                 reason = last.content.removeprefix(_SKIPPED)
-            elif not (last and last.signature == signature and path in known and "." not in raw.rpartition("/")[2]):
+            elif not (last and last.signature == signature and self._is_document(known.get(path))):
                 try:
                     reason = self._mirror.source.decide(raw, self._mirror.selection)
                 except OSError as error:
@@ -146,6 +151,10 @@ class Comparer:
                         FileRow(keys.mirrored_id(self._key, path), self._key, path, signature, _SKIPPED + reason)
                     )
             (listing.skipped if reason else listing.files)[raw] = reason or signature
+
+    def _is_document(self, known: Known | None) -> bool:
+        """A folder's file that has been converted need not be looked into again. A store goes by names alone."""
+        return known is not None and known.state == "completed" and isinstance(self._mirror.source, FolderSource)
 
     def _check_outputs(self, document: Known, present: Mapping[str, set[str]] | None) -> tuple[bool, bool]:
         """Whether all that stands is there, and whether the latest revision stands in every destination."""
@@ -183,8 +192,12 @@ class Comparer:
     ) -> None:
         hidden = tuple(f"{keys.path_text(raw)}/" for raw in listing.unreadable)
         undecided = {keys.path_text(raw) for raw in listing.undecided}
+        excluded = {keys.path_text(raw) for raw, reason in listing.skipped.items() if reason == EXCLUDED}
         for path in (path for path in known if path not in paths and not f"{path}/".startswith(hidden)):
             found.removals.append(self._file(path, path, "removed", known[path]))
+            if not excluded.isdisjoint((path, *folders_of(path))):
+                found.bystanders.update(each.location for each in decode_outputs(known[path].summary).outputs)
+        found.bystanders -= {each.location for each in self._plan.destinations}
         found.forgotten = [
             keys.mirrored_id(self._key, path)
             for path in seen
@@ -198,3 +211,8 @@ class Comparer:
     def _file(self, path: str, raw: str, change: ChangeKind, known: Known | None) -> MirroredFile:
         file, saga_id = SourceFile(self._mirror.source, raw), known.id if known else keys.mirrored_id(self._key, path)
         return MirroredFile(saga_id, document_name(raw), "", [str(file)], file, path=path, change=change, known=known)
+
+
+def _has_stood(document: Known) -> bool:
+    """False until a first revision is delivered: to a reader of the mirror, the file is then still new."""
+    return bool(document.state == "completed" or document.fingerprint or decode_outputs(document.summary).outputs)

@@ -68,17 +68,17 @@ class SyncJob(Feed[MirroredFile, Change]):
         self._converting: dict[str, str] = {}
         """By content, the document that is being converted. Copies of it wait, and take its conversion."""
         self._blocked: dict[str | None, list[MirroredFile]] = {}
+        self._blocked_ids: set[str] = set()
         self._noted: list[FileRow] = []
         self._is_sent: set[str] = set()
 
     def has(self, saga_id: str) -> bool:
-        return saga_id in self._following or any(
-            each.id == saga_id for files in self._blocked.values() for each in files
-        )
+        return saga_id in self._following or saga_id in self._blocked_ids
 
     def abandon(self) -> None:
         super().abandon()
         self._blocked.clear()
+        self._blocked_ids.clear()
         self._converting.clear()
 
     def save(self) -> None:
@@ -117,7 +117,10 @@ class SyncJob(Feed[MirroredFile, Change]):
                 request = replace(request, document=_with_content(request.document, file.sha256))
                 if (instead := self._without_submitting(file, state, request)) is not None:
                     return instead
-                if (first := self._converting.setdefault(file.sha256, file.id)) != file.id and first in self._following:
+                first = self._converting.setdefault(file.sha256, file.id)
+                # Only once, or the copies would go one by one, and all be read again after each.
+                if first != file.id and first in self._following and not file.has_waited:
+                    file.has_waited = True
                     self._block(file, first)
                     return None
                 require_disk_space(self._resources.settings, size)
@@ -158,6 +161,7 @@ class SyncJob(Feed[MirroredFile, Change]):
     def _block(self, file: MirroredFile, until_id: str | None) -> None:
         file.rounds -= 1
         self._blocked.setdefault(until_id, []).append(file)
+        self._blocked_ids.add(file.id)
 
     def _conclude(self, file: MirroredFile, summary: Summary) -> Iterator[Change]:
         self._release(file)
@@ -178,7 +182,9 @@ class SyncJob(Feed[MirroredFile, Change]):
         return Change(file.path, file.change, summary, True)
 
     def _release(self, file: MirroredFile) -> None:
-        self.waiting.extendleft(self._blocked.pop(file.id, ()))
+        released = self._blocked.pop(file.id, [])
+        self._blocked_ids.difference_update(each.id for each in released)
+        self.waiting.extendleft(reversed(released))
         if self._converting.get(file.sha256) == file.id:
             del self._converting[file.sha256]
 

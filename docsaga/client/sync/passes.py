@@ -1,8 +1,10 @@
 """A pass over a mirror: list, compare, guard the removals, do the work, and count what was done."""
 
+import os
 import time
 from collections import deque
 from collections.abc import Collection, Iterator
+from itertools import chain
 
 import msgspec
 
@@ -13,7 +15,7 @@ from docsaga.client.sync import ownership
 from docsaga.client.sync.comparing import Comparer, Differences, MirroredFile
 from docsaga.client.sync.job import Change, Policy, SyncJob
 from docsaga.client.sync.mirror import Mirror
-from docsaga.client.sync.survey import Survey, list_source, plan_of, survey
+from docsaga.client.sync.survey import Survey, count_outdated, list_source, plan_of, survey
 from docsaga.client.sync.tally import Tally
 from docsaga.errors import CheckFailedError
 from docsaga.events.log import tables
@@ -26,7 +28,7 @@ from docsaga.participants.stores import marks
 from docsaga.settings.catalog import BULK_FROM
 from docsaga.sources import keys
 from docsaga.sources.folder import FolderSource
-from docsaga.sources.selection import UNFINISHED, Listing
+from docsaga.sources.selection import UNFINISHED, Listing, folders_of
 
 _REMOVALS_REMEMBERED_SECONDS = 600
 """A folder that is being removed is seen bit by bit, so the passes of one watch count their removals together."""
@@ -43,6 +45,8 @@ class Sync:
         self._removed_at: deque[float] = deque()
         self._last_scan = Tally()
         self._is_scan = False
+        self._folders: set[str] = set()
+        """Those of the source that hold a file which this sync has seen."""
 
     @property
     def pending(self) -> int:
@@ -63,7 +67,9 @@ class Sync:
             return False
         for path in paths:
             if (one := source.list_file(path, self.mirror.selection)) is None:
-                return False
+                if os.path.lexists(source.describe(path)) or self._was_mirrored(path):
+                    return False
+                continue  # A temporary file, as many programs make when they save.
             listing.files |= one.files
             listing.undecided |= one.undecided
             listing.unreadable |= one.unreadable
@@ -71,6 +77,7 @@ class Sync:
             keys.mirrored_id(self.key, keys.path_text(each))
             for each in (*listing.files, *listing.undecided, *listing.unreadable)
         ]
+        self._note_folders(listing)
         if ids:
             found = self._job.comparer.compare(listing, *read_mirror(self._resources.database, self.key, ids), None)
             self._note_skipped(found)
@@ -105,7 +112,9 @@ class Sync:
         if self._is_scan:
             self._last_scan = tally
         else:
-            tally.last_scan = self._last_scan
+            tally.follow(self._last_scan)
+        if tally.outdated and tally.changes:
+            tally.outdated = count_outdated(self._resources, self.mirror, self.key)
         if self.key and (self._is_scan or tally.changes):
             record = tally.record()
             succeeded = {} if record.troubles or record.held_back else {"succeeded_at": time.time()}
@@ -123,6 +132,8 @@ class Sync:
             # So that the console can say why even the first pass cannot finish.
             ownership.remember(resources, owned.row)
         listing, owned = list_source(mirror, owned)
+        self._folders = {"."}
+        self._note_folders(listing)
         self._prepare_destinations()
         if owned.inherits:
             ownership.remember(resources, owned.row)
@@ -132,6 +143,16 @@ class Sync:
         comparer = Comparer(mirror, owned, plan_of(resources, mirror, bulk=False))
         found = survey(resources, mirror, owned, comparer, listing, checksum=checksum or self._policy.reconverts)
         self._begin(found, comparer)
+
+    def _note_folders(self, listing: Listing) -> None:
+        nearest = {path.rpartition("/")[0] for path in chain(listing.files, listing.undecided, listing.unreadable)}
+        self._folders.update(nearest, *map(folders_of, nearest))
+
+    def _was_mirrored(self, path: str) -> bool:
+        saga_id = keys.mirrored_id(self.key, keys.path_text(path))
+        if path in self._folders or (self._job and self._job.has(saga_id)):
+            return True
+        return bool(read_mirror(self._resources.database, self.key, [saga_id])[0])
 
     def _prepare_destinations(self) -> None:
         _ = self._resources.marked_working

@@ -13,9 +13,9 @@ from docsaga.client.sync.job import Change, unstaged
 from docsaga.client.sync.mirror import Mirror
 from docsaga.client.sync.ownership import Ownership
 from docsaga.coordinator.documents.requests import judge
-from docsaga.coordinator.documents.revisions import fingerprint
+from docsaga.coordinator.documents.revisions import fingerprint, is_outdated
 from docsaga.errors import CheckFailedError
-from docsaga.events.log.mirrors import read_mirror
+from docsaga.events.log.mirrors import Known, count_other_fingerprints, read_mirror
 from docsaga.events.plans import FOLDER, Plan
 from docsaga.events.submissions import Options
 from docsaga.events.values import Mirrored, Problem
@@ -62,14 +62,24 @@ def list_source(mirror: Mirror, owned: Ownership) -> tuple[Listing, Ownership]:
             listing.unreadable[inside] = (
                 "a drive was mounted there, and is not now. If it is gone for good, remove the folder"
             )
+            listing.unlisted.add(inside)
             now.append(point)
     return listing, owned._replace(row=owned.row._replace(mounts=json.encode(now).decode()))
 
 
 def survey(
-    resources: Resources, mirror: Mirror, owned: Ownership, comparer: Comparer, listing: Listing, *, checksum: bool
+    resources: Resources,
+    mirror: Mirror,
+    owned: Ownership,
+    comparer: Comparer,
+    listing: Listing,
+    *,
+    checksum: bool,
+    inherited: dict[str, Known] | None = None,
 ) -> Survey:
+    """`inherited` are documents that the log does not have yet, for a dry run of taking a mirror over."""
     known, seen = read_mirror(resources.database, owned.row.key) if resources.has_log else ({}, {})
+    known = inherited | known if inherited else known
     if known and not (
         listing.files or listing.undecided or listing.unreadable or set(listing.skipped.values()) - {OWN}
     ):
@@ -84,6 +94,11 @@ def survey(
     return Survey(comparer.compare(listing, known, seen, present, checksum=checksum), len(known), outdated)
 
 
+def count_outdated(resources: Resources, mirror: Mirror, source_key: str) -> int:
+    today = fingerprint(plan_of(resources, mirror, bulk=False).steps)
+    return count_other_fingerprints(resources.database, source_key, today)
+
+
 def _keys_in(store: Store, prefix: str) -> set[str]:
     if isinstance(store, FolderStore):
         return set() if marks.is_missing_folder(store) else store.keys(prefix)
@@ -91,31 +106,45 @@ def _keys_in(store: Store, prefix: str) -> set[str]:
 
 
 def dry_run(
-    resources: Resources, mirror: Mirror, *, checksum: bool, take_over: bool
+    resources: Resources, mirror: Mirror, *, checksum: bool, take_over: bool, reconvert: bool
 ) -> tuple[Survey, Iterator[Change]]:
     """The changes are those of files. The survey has the removals."""
     listing, owned = list_source(mirror, ownership.find(resources, mirror, take_over=take_over))
     plan = plan_of(resources, mirror, bulk=False)
     comparer = Comparer(mirror, owned, plan)
-    found = survey(resources, mirror, owned, comparer, listing, checksum=checksum)
+    inherited = _inherited(mirror, owned.row.key) if owned.inherits else {}
+    found = survey(resources, mirror, owned, comparer, listing, checksum=checksum or reconvert, inherited=inherited)
 
     def would_change(file: MirroredFile) -> bool:
-        state = resources.load_all([file.id])[file.id] if file.known else None
-        if state is None or isinstance(state, Problem) or state.in_flight:
+        if file.known is None:
+            return True
+        state = None if file.known is inherited.get(file.path) else resources.load_all([file.id])[file.id]
+        if isinstance(state, Problem) or (state and state.in_flight):
             return True
         try:
             assert isinstance(file.content, SourceFile)
             file.sha256 = file.sha256 or candidates.digest_of(file.content, resources.settings.convert.max_file_bytes)
         except RefusedError:
             return not file.is_reported
+        if state is None:
+            return file.sha256 != file.known.sha256
         request = unstaged(file, Mirrored(owned.row.key, file.path), mirror.pipeline, plan, comparer)
-        return judge(state, replace(request, source=None), 0) != []
+        return judge(state, replace(request, source=None, reconvert=reconvert and is_outdated(state, plan)), 0) != []
 
     return found, (foreseen(resources, file, would_change(file)) for file in found.differences.files)
 
 
+def _inherited(mirror: Mirror, source_key: str) -> dict[str, Known]:
+    from docsaga.client.sync.adoption import left_behind
+
+    return {
+        fields.source: Known(fields.source, fields.id, "completed", False, None, fields.sha256, '{"outputs": []}')
+        for fields, _, _ in left_behind(mirror, source_key)
+    }
+
+
 def foreseen(resources: Resources, file: MirroredFile, changes: bool) -> Change:
     """With the document as it is now. One that is new has version 0."""
-    status = resources.reader.statuses([file.id]).get(file.id) if file.known else None
+    status = resources.reader.statuses([file.id]).get(file.id) if file.known and resources.has_log else None
     summary = status.summary if status else replace(file.failed("", ""), state="running", error=None)
     return Change(file.path, file.change if changes else None, summary)

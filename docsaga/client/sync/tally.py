@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from docsaga.client.sync.job import Change
 from docsaga.client.sync.survey import Survey
+from docsaga.events.plans import FOLDER
 from docsaga.events.summary import Summary
 from docsaga.participants.intake.naming import as_text
 from docsaga.reports.sources import LastPass
@@ -20,9 +21,11 @@ class Tally:
     """Added, updated, removed, unchanged and failed. `broken` are failed updates; `failed before` were reported."""
     skipped_files: dict[str, str] = field(default_factory=dict)
     without_output: dict[str, Summary] = field(default_factory=dict)
+    with_output: set[str] = field(default_factory=set)
     troubles: list[str] = field(default_factory=list)
     """Why the pass could not finish."""
     held_back: int = 0
+    bystanders: set[str] = field(default_factory=set)
     outdated: int = 0
     adopted: int = 0
     last_scan: "Tally | None" = None
@@ -45,7 +48,9 @@ class Tally:
             self.skipped_files[as_text(path)] = f"cannot be read: {reason}"
         together = removals + removed_lately
         is_most = together > _FEW_REMOVALS and 2 * together > found.size + removed_lately
-        self.held_back = removals if (is_most if max_delete is None else removals > max_delete) else 0
+        self.bystanders = differences.bystanders
+        is_held = (is_most or bool(self.bystanders)) if max_delete is None else together > max_delete
+        self.held_back = removals if is_held else 0
 
     def count(self, change: Change) -> None:
         is_good = change.summary.state in ("completed", "deleted") or change.change is not None
@@ -55,6 +60,16 @@ class Tally:
         self.counts["broken"] += change.is_new_failure and change.change == "updated"
         if change.change != "removed" and change.summary.state != "completed" and not change.summary.outputs:
             self.without_output[change.path] = change.summary
+        else:
+            self.with_output.add(change.path)
+
+    def follow(self, scan: "Tally") -> None:
+        """Makes this the tally of a pass over a few files, and brings the scan's lists of files up to date."""
+        self.last_scan, seen = scan, self.with_output | self.without_output.keys()
+        if seen:
+            failed = {path: each for path, each in scan.without_output.items() if path not in seen}
+            scan.without_output = failed | self.without_output
+            scan.skipped_files = {path: why for path, why in scan.skipped_files.items() if path not in seen}
 
     def record(self) -> LastPass:
         last_scan = self.last_scan
@@ -91,5 +106,11 @@ class Tally:
         if not self.held_back:
             return self.troubles
         held = counted(self.held_back, "removal was", "removals were")
-        remedy = f"If those files are really gone, run `docsaga sync` with --max-delete {self.held_back}."
-        return [*self.troubles, f"{held} held back. {remedy}"]
+        condition = "If those files are really gone or excluded"
+        if self.bystanders:
+            places = ", ".join(sorted(each.removeprefix(FOLDER) for each in self.bystanders))
+            condition = f"What this pass excludes would also be erased from {places}. If that is meant"
+        return [
+            *self.troubles,
+            f"{held} held back. {condition}, run `docsaga sync` with --max-delete {self.held_back}.",
+        ]
