@@ -2,11 +2,13 @@
 
 import csv
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
 import sys
 import unicodedata
+from collections import Counter
 from contextlib import closing
 
 from tests.documents import word_document
@@ -182,18 +184,26 @@ def test_configured_sources_are_served_with_their_settings_and_outdated_document
     site.configure(stores=stores, sync={"main": table | {"prefix": "moved"}})
     site.call("prune", "--older-than", "0")
     assert "`docsaga sync` with --reconvert" in site.call("reconvert", "--outdated", expect=1).stderr
-    assert sync(site, "--reconvert")["a.docx"]["revision"] == 3
+    assert changes(site, "--reconvert", "--dry-run") == {"a.docx": "updated"}
+    assert "outdated" not in site.call("sync", "--reconvert").stdout
+    assert mirrored(files_under(site / "mirror"))["a.docx"][0]["revision"] == 3
     assert site.json("run", "files:a.docx", "--to", "plain")[0]["state"] == "completed"
 
 
-def test_a_quiet_pass_opens_no_file_of_the_source(site):
-    save(site, "a.docx")
-    save(site, "unknown.bin", content=b"\0\1")
-    sync(site)
+def opened_by_a_pass(site):
+    """The files of the source, each as often as it is opened."""
     script = "import sys; sys.addaudithook(lambda event, given: event == 'open' and print('opens', given[0]));"
     script += "from docsaga.cli.main import main; main()"
     command = [sys.executable, "-c", script, "sync", "drive", "--to", "mirror"]
-    opened = subprocess.run(
-        command, cwd=site.folder, env=site.environment, capture_output=True, text=True, check=True
-    ).stdout
-    assert "opens" in opened and "/drive/" not in opened
+    result = subprocess.run(command, cwd=site.folder, env=site.environment, capture_output=True, text=True, check=True)
+    return Counter(re.findall(r"opens \S*/drive/(\S+)", result.stdout))
+
+
+def test_each_of_many_copies_is_read_at_most_twice_and_a_quiet_pass_opens_no_file(site):
+    content = save(site, "minutes.2024", pictures=0).read_bytes()
+    for number in range(8):
+        save(site, f"{number}.docx", content=content)
+    save(site, "unknown.bin", content=b"\0\1")
+    opened = opened_by_a_pass(site)
+    assert (max(opened[f"{number}.docx"] for number in range(8)), len(texts(site))) == (2, 9)
+    assert opened_by_a_pass(site) == {}

@@ -33,7 +33,8 @@ def test_a_drive_that_is_not_mounted_retires_nothing_even_if_its_mount_point_has
             save(site, "share/b.docx")
             sync(site)
             share.unmount()
-            assert "a drive was mounted there" in site.call("sync", "drive", "--to", "mirror", expect=3).stderr
+            everything = site.call("sync", "drive", "--to", "mirror", "--include", "*", expect=3)
+            assert "a drive was mounted there" in everything.stderr
         drive.unmount()
         save(site, "stray.docx")
         assert "is not mounted" in site.call("sync", "drive", "--to", "mirror", expect=3).stderr
@@ -55,18 +56,23 @@ def test_files_that_docsaga_did_not_write_are_neither_overwritten_nor_removed(si
     theirs = {"a.docx.md": b"Mine.", "b.docx.pictures/001.png": b"Mine too.", "notes.md": b"---\ntitle: x\n---\n"}
     for key, content in theirs.items():
         site.write(f"mirror/{key}", content)
-    for name in ("a", "b", "c", "d"):
+    (site / "mirror/link.docx.md").symlink_to("notes.md")
+    for name in ("a", "b", "c", "d", "f", "link"):
         save(site, f"{name}.docx", name)
-    assert {path for path, each in sync(site, expect=1).items() if each["error"]} == {"a.docx", "b.docx"}
+    assert {path for path, each in sync(site, expect=1).items() if each["error"]} == {"a.docx", "b.docx", "link.docx"}
 
+    (site / "mirror/f.docx.md").unlink()
+    (site / "mirror/f.docx.md").symlink_to("notes.md")
     theirs |= {"c.docx.md": b"I replaced it.", "d.docx.md": b"And this."}
     for key, content in theirs.items():
         site.write(f"mirror/{key}", content)
     save(site, "c.docx", "Edited")
     (site / "drive/d.docx").unlink()
-    assert sync(site, expect=1)["c.docx"]["error"]["code"] == "key_taken"
+    again = sync(site, expect=1)
+    assert again["c.docx"]["error"]["code"] == "key_taken"
+    assert (again["a.docx"]["change"], again["c.docx"]["change"]) == ("added", "updated")
     site.call("delete", "--since", "1h", "--yes")
-    assert files_under(site / "mirror") == theirs
+    assert files_under(site / "mirror") == theirs | dict.fromkeys(("link.docx.md", "f.docx.md"), theirs["notes.md"])
 
 
 def test_a_second_source_or_log_is_refused_and_a_lost_home_or_moved_source_is_taken_over_in_place(site, tmp_path):
@@ -85,7 +91,8 @@ def test_a_second_source_or_log_is_refused_and_a_lost_home_or_moved_source_is_ta
 
     save(site, "edited.docx", "edited since")
     (site / "drive/gone.docx").unlink()
-    assert changes(site, "--take-over") == {"edited.docx": "updated", "gone.docx": "removed"}
+    expected = {"edited.docx": "updated", "gone.docx": "removed"}
+    assert changes(site, "--take-over", "--dry-run") == changes(site, "--take-over") == expected
     now = files_under(site / "mirror")
     assert texts(site) == {"same.docx": "same again", "edited.docx": "edited since"}
     assert {key: now[key] for key in now if "same" in key} == {
@@ -100,3 +107,38 @@ def test_a_second_source_or_log_is_refused_and_a_lost_home_or_moved_source_is_ta
     assert moved.json("sync", "renamed", "--to", "mirror", "--take-over") == []
     assert files_under(moved / "mirror") == now
     moved.call("verify")
+
+
+def test_a_pass_removes_nothing_from_a_mirror_that_it_shares_only_a_source_or_a_name_with(site):
+    save(site, "a.docx")
+    save(site, "hr/b.docx")
+    sync(site)
+    delivered = files_under(site / "mirror")
+    narrower = site.call("sync", "drive", "--to", "public", "--exclude", "hr", expect=3)
+    assert (f"erased from {site / 'mirror'}" in narrower.stderr, texts(site, "public").keys()) == (True, {"a.docx"})
+
+    site.write("other/readme.txt", "Another source.")
+    site.configure(sync={"drive": {"source": "other", "to": "elsewhere"}})
+    assert f"already mirrors {site / 'drive'}" in site.call("sync", expect=2).stderr
+    assert site.json("sync", "./drive", "--to", "mirror") == []
+    assert "is a file" in site.call("sync", "drive/a.docx", expect=2).stderr
+    assert files_under(site / "mirror") == delivered
+
+
+def test_verify_looks_only_at_a_mirrored_documents_own_keys(site):
+    for name in ("a.docx", "gone.docx", "hr/b.docx"):
+        save(site, name)
+    sync(site)
+    (site / "drive/gone.docx").unlink()
+    sync(site)
+    for key in ("notes.md", "gone.docx.md", "gone.docx.pictures/001.png", "a.docx.pictures/mine.png"):
+        site.write(f"mirror/{key}", "Mine.")
+    before = files_under(site / "mirror")
+    site.write("mirror/a.docx.md", before["a.docx.md"] + b"An edit.")
+    (site / "mirror/hr/b.docx.pictures/001.png").unlink()
+    assert {(each["kind"], each["key"]) for each in site.json("verify", "--quick", "--repair")} == {
+        ("altered", "a.docx.md"),
+        ("missing", "hr/b.docx.pictures/001.png"),
+        ("foreign", "a.docx.pictures/mine.png"),
+    }
+    assert files_under(site / "mirror") == before

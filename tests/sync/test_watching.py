@@ -1,5 +1,7 @@
+import re
 import signal
 
+from tests.documents import word_document
 from tests.http.served import Served
 from tests.site import eventually, files_under
 from tests.sync.drive import save
@@ -12,10 +14,17 @@ def says(site, path, text):
 
 def test_watch_follows_events_without_waiting_for_its_interval(site):
     save(site, "a.docx", "First")
-    watching = site.start("sync", "drive", "--to", "mirror", "--watch")
+    watching = site.start("sync", "drive", "--to", "mirror", "--watch", "--report", "report.csv")
     eventually(lambda: "1 added" in watching.output())
     save(site, "a.docx", "Second")
     says(site, "a.docx", "Second")
+    save(site, "late.docx", content=b"")
+    eventually(lambda: "late.docx" in (site / "report.csv").read_text())
+    site.write("saved.tmp", (site / "drive/a.docx").read_bytes()).rename(site / "drive/saved.tmp").rename(
+        site / "drive/late.docx"
+    )
+    eventually(lambda: (text := (site / "report.csv").read_text()) and "late.docx" not in text)
+    (site / "drive/late.docx").unlink()
     save(site, "new/deep/b.docx", "In a new folder")
     says(site, "new/deep/b.docx", "In a new folder")
     (site / "drive/new").rename(site / "drive/moved")
@@ -59,3 +68,25 @@ def test_serve_keeps_its_sources_current_and_shows_them(site):
         metrics = server.api.get("/metrics").text
         assert 'docsaga_sync_last_success_timestamp_seconds{source="away"} 0.0' in metrics
         assert 'docsaga_sync_last_success_timestamp_seconds{source="drive"} 1.' in metrics
+
+
+def test_a_watch_counts_its_removals_together_and_makes_no_whole_pass_for_a_temporary_file(site):
+    for name in ("a", "b", "c"):
+        save(site, f"{name}.docx", pictures=0)
+    behind_a_link = site.write("linked.docx", (site / "drive/a.docx").read_bytes())
+    (site / "drive/link.docx").symlink_to(behind_a_link)
+    watching = site.start("sync", "drive", "--to", "mirror", "--watch", "--max-delete", "1")
+    says(site, "link.docx", "Some words")
+    eventually(lambda: " added, " in watching.output())
+
+    # This sends no event, so only a whole pass would find it.
+    behind_a_link.write_bytes(word_document("Unseen", 0))
+    save(site, "saved.tmp", "Saved", pictures=0).rename(site / "drive/a.docx")
+    eventually(lambda: re.search(r"updated +a.docx\n(.*\n)*.* updated, ", watching.output()))
+    assert "Unseen" not in (site / "mirror/link.docx.md").read_text()
+
+    (site / "drive/b.docx").unlink()
+    eventually(lambda: "1 removed" in watching.output())
+    (site / "drive/c.docx").unlink()
+    eventually(lambda: "1 removal was held back" in watching.output())
+    assert (site / "mirror/c.docx.md").exists()
