@@ -62,7 +62,7 @@ def test_a_folder_as_people_have_them(site):
         assert all((page.parent / unquote(link)).is_file() for link in links)
     lines = [json.loads(line) for line in first.stderr.splitlines()]
     [skipped] = [line["event"] for line in lines if line["event"].startswith("Skipped")]
-    for part in ("1 lock file", "2 files that are not documents", "1 excluded", "1 folder of docsaga's own"):
+    for part in ("1 lock file", "1 file (not an ordinary file)", "1 excluded", "1 folder of docsaga's own"):
         assert part in skipped
     assert all(line["saga_id"] for line in lines if line["event"] == "came to rest")
     assert (site / ".docsaga").stat().st_mode & 0o777 == 0o700

@@ -46,7 +46,7 @@ def test_after_prune_the_old_markdown_goes_back_from_a_backup_that_the_claim_too
     saga.succeeded("convert:0", output={"markdown": {"name": "a.md"}, "pictures": []})
     assert saga.commands["claim.azure:0"].target.back_up == ("a.md",)
     backup = File("a.md", "doc/new/old", "old", 1, "")
-    saga.claimed(backups=[msgspec.to_builtins(backup)]).failed("markdown.azure:0")
+    saga.claimed(backups=[msgspec.to_builtins(backup)], backup_fences={"a.md": 0}).failed("markdown.azure:0")
     assert saga.commands["undo markdown.azure:0"].target.restore.file == backup
 
 

@@ -8,7 +8,9 @@ import pytest
 
 from docsaga.events.bus import names
 from docsaga.settings.catalog import LARGEST_JSON_INPUT_BYTES
+from docsaga.sources.candidates import SourceFile
 from docsaga.sources.finding import Finder
+from docsaga.sources.folder import FolderSource
 from tests.bus.plain_client import PlainClient
 from tests.published_schemas import published
 from tests.site import Site, eventually
@@ -50,8 +52,9 @@ def check_people(site, summaries):
     return by_line
 
 
-def read(site, name, content):
-    return list(Finder(site.resources(), "greet").read(str(site.write(name, content))))
+def read(site, name, content, pipeline="greet"):
+    site.write(name, content)
+    return list(Finder(site.resources(), pipeline).read(SourceFile(FolderSource(str(site.folder)), name)))
 
 
 def test_json_lines_run_as_people_save_them_and_a_bad_line_fails_alone(site):
@@ -80,7 +83,7 @@ def test_a_pipeline_for_files_takes_any_file_as_it_is(site):
 
 def test_a_client_that_does_not_know_the_pipeline_leaves_a_json_file_as_it_is(site):
     content = b'{"b": 1.10,  "a": 2}'
-    (candidate,) = Finder(site.resources(), "elsewhere").read(str(site.write("data.json", content)))
+    (candidate,) = read(site, "data.json", content, "elsewhere")
     assert (candidate.name, candidate.sha256) == ("data.json", hashlib.sha256(content).hexdigest())
 
 
