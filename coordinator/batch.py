@@ -13,7 +13,7 @@ from docsaga.events.bus import names
 from docsaga.events.bus.interface import Envelope, Message
 from docsaga.events.command_id import CommandId
 from docsaga.events.log.rows import HeartbeatRow, WorkerRow, column_text
-from docsaga.events.replies import Deferred, Failed, Heartbeat, Park, Presence, Succeeded
+from docsaga.events.replies import Failed, FromWorker, Heartbeat, Park, Presence
 from docsaga.events.requests import Request
 from docsaga.events.values import ID_PATTERN, Value
 
@@ -30,7 +30,7 @@ class _Addressed(Struct):
     command_id: str
 
 
-_decode = json.Decoder(Succeeded | Failed | Deferred | Heartbeat | Presence | Park | Probe | Request).decode
+_decode = json.Decoder(FromWorker | Presence | Park | Probe | Request).decode
 _is_id = re.compile(ID_PATTERN).fullmatch
 
 
@@ -69,7 +69,7 @@ class Batch:
 
     def _add_inbox_message(self, body: bytes, now: float) -> None:
         word = _decode(body)
-        if isinstance(word, Succeeded | Failed | Deferred | Heartbeat):
+        if isinstance(word, FromWorker):
             saga_id = CommandId.parse(word.command_id).saga_id
             self.inputs[saga_id].append(word)
             if isinstance(word, Heartbeat):

@@ -3,11 +3,11 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, repeat
 from random import Random
 
 import structlog
-from cachetools import LRUCache
+from cachetools import FIFOCache
 from msgspec import json
 
 from docsaga.coordinator.batch import Batch, parking
@@ -19,10 +19,11 @@ from docsaga.coordinator.documents.rows import changes_summary, saga_row, summar
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.events.bus import names
 from docsaga.events.faults import describe
+from docsaga.events.history import Event
 from docsaga.events.log import codec
 from docsaga.events.log.database import ConflictError, Database
 from docsaga.events.log.reading import read_places, read_property
-from docsaga.events.log.rows import EventRow, PlaceRow, Recorded, SagaRow
+from docsaga.events.log.rows import EventRow, PlaceRow, SagaRow
 from docsaga.events.log.tables import LOG_ID
 from docsaga.events.log.writing import Transaction, transaction
 from docsaga.events.replies import Park
@@ -39,7 +40,8 @@ log = structlog.get_logger()
 @dataclass(slots=True)
 class Committed:
     reaction: Reaction = field(default_factory=Reaction)
-    recorded: list[Recorded] = field(default_factory=list)
+    recorded: list[tuple[str, int, Event]] = field(default_factory=list)
+    """Each event, after its saga's id and its version."""
     rows: list[SagaRow] = field(default_factory=list)
     outbox_entry_id: str | None = None
     """The outbox row that holds the reaction's messages."""
@@ -55,7 +57,7 @@ class Committer:
         self.clock = clock
         self._random = random
         self._entry_ids = map(f"{random.getrandbits(96):024x}-{{:012d}}".format, count())
-        self._cache: LRUCache[str, DocumentState] = LRUCache(MOST_CACHED_SAGAS)
+        self._cache: FIFOCache[str, DocumentState] = FIFOCache(MOST_CACHED_SAGAS)
         self._identity: LogIdentity | None = None
         self._identity_read_at = 0.0
         self._lock = threading.Lock()
@@ -108,7 +110,7 @@ class Committer:
                 identity = self._keep_marks(writer, reaction, identity)
             lacks_rows = saga.version and saga_id not in versions
             if reaction.events or lacks_rows:
-                committed.recorded += (Recorded(saga_id, *each) for each in enumerate(reaction.events, version + 1))
+                committed.recorded += zip(repeat(saga_id), count(version + 1), reaction.events)
                 committed.rows.append(saga_row(saga))
                 if saga.state and (lacks_rows or changes_summary(saga, reaction.events)):
                     summaries.append(summary_row(saga))

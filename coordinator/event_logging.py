@@ -7,12 +7,14 @@ from docsaga.events import history, saga_events
 
 log = structlog.get_logger()
 
+_ORDINARY = frozenset({saga_events.CommandSucceeded, saga_events.CommandsIssued})
+
 
 def log_events(committed: Committed) -> None:
     for saga_id, version, event in committed.recorded:
+        if type(event) in _ORDINARY:
+            continue
         match event:
-            case saga_events.CommandSucceeded() | saga_events.CommandsIssued():
-                pass
             case saga_events.CameToRest():
                 log.info("came to rest", saga_id=saga_id, version=version, state=event.state)
             case saga_events.CommandFailed():

@@ -17,6 +17,11 @@ class _AwakeClock:
         self._paused_seconds = 0.0
 
     def read(self) -> float:
+        now, read_at = time.monotonic(), self._read_at
+        # `_read_at` moves only after a pause has been counted.
+        return now - self._paused_seconds if read_at and now - read_at <= _LONGEST_GAP_SECONDS else self._advance()
+
+    def _advance(self) -> float:
         with self._lock:
             now = time.monotonic()
             if self._read_at is None:
@@ -29,7 +34,7 @@ class _AwakeClock:
     def _tick(self) -> None:
         while True:
             time.sleep(_TICK_SECONDS)
-            self.read()
+            self._advance()
 
 
 awake_seconds = _AwakeClock().read

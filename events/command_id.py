@@ -12,6 +12,10 @@ _NUMBER = "(0|[1-9][0-9]{0,9})"
 _COMMAND_ID = re.compile(f"({ID_PATTERN}):{_NUMBER}:([A-Za-z0-9_.-]{{1,100}}):{_NUMBER}:(do|undo):{_NUMBER}")
 
 
+def format_command_id(saga_id: str, run: int, stage: str, item: int, action: Action, attempt: int) -> str:
+    return f"{saga_id}:{run}:{stage}:{item}:{action}:{attempt}"
+
+
 class CommandId(NamedTuple):
     saga_id: str
     run: int
@@ -21,7 +25,7 @@ class CommandId(NamedTuple):
     attempt: int
 
     def __str__(self) -> str:
-        return f"{self.saga_id}:{self.run}:{self.stage}:{self.item}:{self.action}:{self.attempt}"
+        return format_command_id(*self)
 
     @staticmethod
     @lru_cache(4096)  # A reply's id is read to sort it, to decide on it and to fold it in.

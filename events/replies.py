@@ -98,3 +98,5 @@ class Park(Value, frozen=True, tag="park"):
 
 
 Reply = Succeeded | Failed | Deferred
+FromWorker = Succeeded | Failed | Deferred | Heartbeat
+"""What a worker says about a command."""

@@ -26,7 +26,8 @@ class LogIdentity(NamedTuple):
 def build_command(
     state: DocumentState, stage: DocumentStage, task: Task, action: Action, identity: LogIdentity
 ) -> Command:
-    step, delivery, is_record = stage.step, stage.delivery, stage.key == RECORD
+    step, delivery = stage.step, stage.delivery
+    is_record = delivery is None and stage.key == RECORD
     document = stage.document or (state.standing.document if is_record and state.standing else state.document)
     assert document is not None
     item = stage.items[task.index]
@@ -48,7 +49,7 @@ def build_command(
         deliveries=() if delivery else _deliveries_before(stage),
         fan_out=stage.fan_out,
         target=_target(state, stage, delivery, item, action, identity) if delivery else None,
-        expires_at=stage.deadline("do") if action == "do" else None,
+        expires_at=stage.deadline("do") if step.deadline_seconds and action == "do" else None,
         summary=summarize(state) if is_record else None,
         traceparent=state.run.traceparent if state.run else None,
     )

@@ -13,7 +13,7 @@ from docsaga.coordinator.saga.replies import Moment as Moment
 from docsaga.coordinator.saga.state import is_awaited
 from docsaga.coordinator.saga.timeouts import Audit as Audit
 from docsaga.events.history import CommandDeadLettered, Event, MessageParked
-from docsaga.events.replies import Deferred, Failed, Heartbeat, Park, Reply, Succeeded
+from docsaga.events.replies import Failed, Heartbeat, Park, Reply, Succeeded
 from docsaga.events.requests import Request
 from docsaga.events.saga_events import LateEffectSeen
 
@@ -41,9 +41,9 @@ PROCEED = Proceed()
 
 def decide(state: DocumentState, input: Input, moment: Moment) -> list[Event]:
     now = moment.now
+    if isinstance(input, Reply):
+        return _on_reply(state, input, moment)
     match input:
-        case Succeeded() | Failed() | Deferred():
-            return _on_reply(state, input, moment)
         case Proceed():
             # Each kind of thing to do sees the state that the one before has left.
             return (

@@ -35,7 +35,7 @@ def evolve(state: DocumentState, event: Event) -> DocumentState:
     state.version += 1
     kind = type(event)
     # A move touches every document, which must not make them all recent for `--since` and `prune`.
-    if kind is not history.LocationMoved and getattr(event, "request", None) != "relocate":
+    if kind is not history.LocationMoved and not (type(event) is history.Requested and event.request == "relocate"):
         state.updated_at = event.at
     if handler := engine.HANDLERS.get(kind):
         handler(state, event)

@@ -20,10 +20,15 @@ def ancestry(steps: tuple[Step, ...]) -> dict[str, frozenset[str]]:
     return ancestors
 
 
+@lru_cache(64)
+def _shape(steps: tuple[Step, ...]) -> tuple[dict[str, frozenset[str]], dict[str, tuple[str, ...]]]:
+    return ancestry(steps), {step.name: _fan_out_fields(steps, step) for step in steps}
+
+
 def lay_out(state: DocumentState, event: RunStarted, deliveries: list[Delivery]) -> DocumentRun:
     document, steps = state.document, event.plan.steps
     assert document is not None
-    ancestors = ancestry(steps)
+    ancestors, fan_outs = _shape(steps)
     work = {name: state.stages[run, name] for name, run in event.kept.items()}
     kept = list(work.values())
     stages: list[DocumentStage] = []
@@ -31,7 +36,8 @@ def lay_out(state: DocumentState, event: RunStarted, deliveries: list[Delivery])
 
     def add(step: Step, name: str, worker: str, before: frozenset[str]) -> DocumentStage:
         inputs = [each for each in (*kept, *stages) if each.step.name in before and not each.is_claim]
-        sources = [each for each in inputs if each.step.name == _source(step)]
+        source = _source(step)
+        sources = [each for each in inputs if each.step.name == source]
         stage = DocumentStage(event.run, name, step, command_queue(worker, bulk=step.bulk), inputs, sources)
         stage.document, stage.revision, stage.key_run = document, event.revision, event.key_runs.get(name, event.run)
         stages.append(stage)
@@ -41,6 +47,7 @@ def lay_out(state: DocumentState, event: RunStarted, deliveries: list[Delivery])
         place = delivery.destination
         stage = add(step, f"{step.name}.{order.name}", f"{step.worker}.{place.slug}", before)
         stage.delivery, stage.order, stage.branch, stage.label = delivery, order, place.location, place.name
+        stage.is_claim = step.each is None
         delivery.stages.append(stage)
         return stage
 
@@ -50,7 +57,7 @@ def lay_out(state: DocumentState, event: RunStarted, deliveries: list[Delivery])
             continue
         if not step.per_destination:
             work[step.name] = add(step, step.name, step.worker, ancestors[step.name])
-            work[step.name].fan_out = _fan_out_fields(steps, step)
+            work[step.name].fan_out = fan_outs[step.name]
             continue
         for delivery, order in zip(deliveries, event.deliveries, strict=True):
             if order.claim and delivery not in claims:

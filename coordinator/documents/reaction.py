@@ -16,7 +16,7 @@ from docsaga.events.bus.interface import Message
 from docsaga.events.command_id import Action
 from docsaga.events.commands import Abort, Claim
 from docsaga.events.history import Event, OutcomeAnnounced
-from docsaga.events.replies import Deferred, Failed, Heartbeat, Succeeded
+from docsaga.events.replies import FromWorker, Heartbeat
 from docsaga.events.requests import BaseRequest, Request, Submit, request_key
 from docsaga.events.saga_events import CameToRest, CommandResent, CommandsIssued, CommandSucceeded, CompensationStarted
 from docsaga.events.summary import refusal
@@ -58,13 +58,15 @@ def react(
     reactor = _Reactor(state, identity)
     for input in inputs:
         moment = Moment(now, chance())
-        if isinstance(input, Succeeded | Failed | Deferred | Heartbeat):
+        if isinstance(input, FromWorker):
             reactor.observe(input)
-        elif isinstance(input, BaseRequest) and reactor.reaction.events:
-            reactor.take(settle(state, moment))
-        reactor.take(apply(state, input, moment))
-        if isinstance(input, BaseRequest):
+            reactor.take(apply(state, input, moment))
+        elif isinstance(input, BaseRequest):
+            reactor.take(settle(state, moment) if reactor.reaction.events else ())
+            reactor.take(apply(state, input, moment))
             reactor.acknowledge(input, now)
+        else:
+            reactor.take(apply(state, input, moment))
     reactor.take(settle(state, Moment(now, 0)))
     return reactor.reaction
 
@@ -92,13 +94,13 @@ class _Reactor:
         elif request.reply_to:
             self.reaction.messages.append(_answer(request.reply_to, "accepted", _encode(summarize(self._state))))
 
-    def observe(self, reply: Succeeded | Failed | Deferred | Heartbeat) -> None:
+    def observe(self, reply: FromWorker) -> None:
         found = self._state.find(reply.command_id)
         if found is None:
             return
         stage, task, command = found
         awaited, answered = is_awaited(task, command), self.reaction.answered
-        if isinstance(reply, Heartbeat):
+        if type(reply) is Heartbeat:
             if command.action == "do" and (stage.state != "running" or not awaited):
                 # The worker missed the abort, or its command has timed out.
                 self.reaction.messages.append(_abort(stage, [reply.command_id]))

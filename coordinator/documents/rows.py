@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import json
 
 from docsaga.coordinator.documents.revisions import fingerprint
-from docsaga.coordinator.documents.state import DocumentStage, DocumentState
+from docsaga.coordinator.documents.state import DocumentStage, DocumentState, Revision
 from docsaga.coordinator.documents.summary import summarize
 from docsaga.coordinator.saga.scheduling import wake_at
 from docsaga.coordinator.saga.timeouts import timeout_at
@@ -28,29 +28,27 @@ def saga_row(state: DocumentState) -> SagaRow:
                 sent.append(earlier)
             waits[stage.queue] = min(sent, default=None)
             timeouts += [timeout_at(stage, task) for task in out if task.started_at]
-    run, document = state.run, state.document
-    copies = document, state.standing and state.standing.document
-    progress = [_progress(stage) for stage in run.stages] if run else []
-    code = "undo_failed" if state.state == "stuck" else run.problem.code if run and run.problem else None
+    run, document, standing, shown_state = state.run, state.document, state.standing, state.state
+    copy = document if state.has_copy else standing and standing.document
+    done, total = _progress(run.stages if run else [])
+    code = "undo_failed" if shown_state == "stuck" else run.problem.code if run and run.problem else None
     return SagaRow(
         id=state.id,
         version=state.version,
-        state=state.state,
+        state=shown_state,
         code=code and column_text(code),
         name=column_text(document.mirrored.path if document.mirrored else document.name) if document else "",
         pipeline=column_text(document.pipeline) if document else "",
-        submission=next(
-            (column_text(each.submission) for each in copies if each and each.submission in state.held), None
-        ),
+        submission=column_text(copy.submission) if copy and copy.submission in state.held else None,
         busy=state.in_flight or bool(waits),
         created_at=state.created_at,
         updated_at=state.updated_at,
         wake_at=wake_at(state),
         timeout_at=min(filter(None, timeouts), default=None),
         waits=_encode(waits).decode(),
-        done=sum(done for done, _ in progress),
-        total=sum(total for _, total in progress),
-        fingerprint=_standing_fingerprint(state),
+        done=done,
+        total=total,
+        fingerprint=_fingerprint(standing) if standing else None,
     )
 
 
@@ -76,16 +74,20 @@ def changes_summary(state: DocumentState, events: Iterable[Event]) -> bool:
     return not state.in_flight
 
 
-def _progress(stage: DocumentStage) -> tuple[int, int]:
+def _progress(stages: list[DocumentStage]) -> tuple[int, int]:
     """Commands, except that a part of a split task counts for its size, such as its pages."""
-    if stage.step.splits and len(stage.items) > 1:
-        sizes = [item["part"].get("size", 1) if item and "part" in item else 0 for item in stage.items]
-        parts = sum(size for size, task in zip(sizes, stage.tasks, strict=False) if task.state == "done")
-        return parts + (stage.state == "done"), sum(sizes) + 1
-    return stage.finished, len(stage.items) if stage.opened else 1
+    done = total = 0
+    for stage in stages:
+        if stage.step.splits and len(stage.items) > 1:
+            sizes = [item["part"].get("size", 1) if item and "part" in item else 0 for item in stage.items]
+            done += sum(size for size, task in zip(sizes, stage.tasks, strict=False) if task.state == "done")
+            done, total = done + (stage.state == "done"), total + sum(sizes) + 1
+        else:
+            done, total = done + stage.finished, total + (len(stage.items) if stage.opened else 1)
+    return done, total
 
 
-def _standing_fingerprint(state: DocumentState) -> str | None:
-    """None also where no step has a version, as in logs of format 1. Then only the events can tell."""
-    steps = [stage.step for stage in state.standing.stages.values()] if state.standing else []
+def _fingerprint(standing: Revision) -> str | None:
+    """None where no step has a version, as in logs of format 1. Then only the events can tell."""
+    steps = [stage.step for stage in standing.stages.values()]
     return fingerprint(steps) if any(step.version for step in steps) else None

@@ -27,10 +27,7 @@ class DocumentStage(Stage):
     """The run number in its idempotency keys."""
     delivery: "Delivery | None" = None
     order: DeliveryOrder | None = None
-
-    @property
-    def is_claim(self) -> bool:
-        return self.delivery is not None and self.step.each is None
+    is_claim: bool = False
 
 
 @dataclass(slots=True, eq=False)

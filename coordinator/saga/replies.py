@@ -1,6 +1,6 @@
 """What a saga makes of a worker's answer or heartbeat, however late or repeated."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from docsaga.coordinator.saga.scheduling import compensate
 from docsaga.coordinator.saga.stage import Stage, Task
@@ -22,7 +22,7 @@ _RESTART_SECONDS = 5
 """A start of work that is this much later than the known one means that another worker has taken the command."""
 
 
-class Moment(NamedTuple):
+class Moment(Struct, frozen=True):
     """Time and chance, which the engine is given so that it stays pure."""
 
     now: float

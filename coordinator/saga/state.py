@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
 from docsaga.coordinator.saga.stage import Stage, Task
-from docsaga.events.command_id import Action, CommandId
+from docsaga.events.command_id import Action, CommandId, format_command_id
 from docsaga.events.saga_events import Goal, RestState, StageKey
 from docsaga.events.values import Problem
 
@@ -35,6 +35,7 @@ class Saga(Generic[S]):
     """Of every run, since a reply may come at any time. A stage may also belong to no run."""
     live: dict[StageKey, S] = field(default_factory=dict)
     """Those that are running or not clean. Scheduling looks at no others, so a long history costs nothing."""
+    _last_found: tuple[str, tuple[S, Task, CommandId] | None] = ("", None)
 
     @property
     def in_flight(self) -> bool:
@@ -46,16 +47,21 @@ class Saga(Generic[S]):
         return self.in_flight or any(stage.active for stage in self.live.values())
 
     def command_id(self, stage: Stage, task: Task, action: Action) -> str:
-        return str(CommandId(self.id, stage.run, stage.name, task.index, action, task.serial(action)))
+        return format_command_id(self.id, stage.run, stage.name, task.index, action, task.serial(action))
 
     def find(self, command_id: str) -> tuple[S, Task, CommandId] | None:
         """None for a command that this saga never issued."""
+        if command_id is self._last_found[0]:  # A reply is looked up to decide on it, and again to fold it in.
+            return self._last_found[1]
         command = CommandId.parse(command_id)
         stage = self.stages.get((command.run, command.stage))
         if stage is None or not 0 <= command.item < len(stage.tasks):
             return None
         task = stage.tasks[command.item]
-        return (stage, task, command) if 0 < command.attempt <= task.serial(command.action) else None
+        if not 0 < command.attempt <= task.serial(command.action):
+            return None
+        self._last_found = command_id, (stage, task, command)
+        return stage, task, command
 
     def awaited(self) -> Iterator[tuple[S, Task, Action]]:
         for stage in self.live.values():

@@ -8,6 +8,7 @@ from docsaga.events.history import SCHEMA_VERSION, Event
 from docsaga.events.log.database import LogError
 from docsaga.events.log.format_1 import Upgrader
 from docsaga.events.log.rows import EventRow
+from docsaga.events.saga_events import CommandsIssued, CommandSucceeded
 
 _encode = json.Encoder().encode
 _decode = json.Decoder(Event).decode
@@ -26,9 +27,15 @@ def encode(saga_id: str, after_version: int, events: Sequence[Event]) -> list[Ev
     rows = []
     for version, event in enumerate(events, after_version + 1):
         data = _encode(event)
-        _decode(data)
-        rows.append(EventRow(saga_id, version, type(event).__name__, SCHEMA_VERSION, event.at, data.decode()))
+        if not _is_only_ids(event):
+            _decode(data)
+        rows.append((saga_id, version, type(event).__name__, SCHEMA_VERSION, event.at, data.decode()))
     return rows
+
+
+def _is_only_ids(event: Event) -> bool:
+    """Most events are, and need not be tried."""
+    return type(event) is CommandsIssued or (type(event) is CommandSucceeded and not (event.output or event.warnings))
 
 
 def decode(saga_id: str, data: str) -> Event:

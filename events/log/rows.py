@@ -12,13 +12,8 @@ class Recorded(NamedTuple):
     event: Event
 
 
-class EventRow(NamedTuple):
-    saga_id: str
-    version: int
-    type: str
-    schema_version: int
-    at: float
-    data: str
+EventRow = tuple[str, int, str, int, float, str]
+"""A plain tuple, which is several times quicker to make than a named one."""
 
 
 class SagaRow(NamedTuple):

@@ -67,17 +67,17 @@ class Pool:
         self.size = size
         self._name = name
         self._carry_out = carry_out
-        lock = threading.Lock()
-        self._changed, self._emptied = threading.Condition(lock), threading.Condition(lock)
+        self._lock = threading.Lock()
+        self._changed, self._emptied = threading.Condition(self._lock), threading.Condition(self._lock)
         self._held: dict[str, Held] = {}
         self._lanes: list[deque[Held]] = [deque() for _ in Lane]
         self._open_lanes = self._lanes
         self._idle = self.running = 0
-        self._waking = False
+        self._waking = self._is_awaited = False
         self._suspect_running = False
 
     def add(self, held: Held, *, bulk: bool) -> None:
-        with self._changed:
+        with self._lock:
             if (same := self._held.get(held.command.id)) is not None:
                 same.envelopes += held.envelopes
                 return
@@ -91,14 +91,14 @@ class Pool:
 
     def release(self, held: Held) -> None:
         """Its answer is about to go out, so from now a copy of the command is a new one."""
-        with self._changed:
+        with self._lock:
             del self._held[held.command.id]
 
     def find(self, command_id: str) -> Held | None:
         return self._held.get(command_id)
 
     def all(self) -> list[Held]:
-        with self._changed:
+        with self._lock:
             return list(self._held.values())
 
     @property
@@ -107,7 +107,7 @@ class Pool:
 
     def withdraw(self, which: Callable[[Held], bool] = lambda _: True) -> list[Held]:
         """Take commands that have not started out of the line."""
-        with self._changed:
+        with self._lock:
             withdrawn = [held for lane in self._lanes for held in lane if which(held)]
             for held in withdrawn:
                 del self._held[held.command.id]
@@ -119,13 +119,13 @@ class Pool:
 
     def open_through(self, last: Lane) -> None:
         """Commands in later lanes wait."""
-        with self._changed:
+        with self._lock:
             self._open_lanes = self._lanes[: last + 1]
             self._wake_one()
 
     def admit(self, held: Held) -> None:
         """Start a waiting command next, even if its lane is closed."""
-        with self._changed:
+        with self._lock:
             for lane in self._lanes[Lane.UNDO :]:
                 if held in lane:
                     lane.remove(held)
@@ -133,16 +133,17 @@ class Pool:
                     self._wake_one()
 
     def first_waiting(self, order: Callable[[Held], Any]) -> Held | None:
-        with self._changed:
+        with self._lock:
             return min((held for lane in self._lanes for held in lane), key=order, default=None)
 
     def resize(self, size: int) -> None:
-        with self._changed:
+        with self._lock:
             self.size = size
             self._wake_one()
 
     def wait_until_idle(self, timeout_seconds: float) -> bool:
-        with self._emptied:
+        with self._lock:
+            self._is_awaited = True
             return self._emptied.wait_for(lambda: not self.running, timeout_seconds)
 
     def _next_lane(self) -> deque[Held] | None:
@@ -163,7 +164,7 @@ class Pool:
             threading.Thread(target=self._serve, name=self._name, daemon=True).start()
 
     def _serve(self) -> None:
-        with self._changed:
+        with self._lock:
             self._waking = False
             while True:
                 lane = self._next_lane()
@@ -180,12 +181,12 @@ class Pool:
                 self.running += 1
                 self._suspect_running = held.suspect
                 self._wake_one()
-                self._changed.release()
+                self._lock.release()
                 try:
                     self._carry_out(held)
                 finally:
-                    self._changed.acquire()
+                    self._lock.acquire()
                     self.running -= 1
                     self._suspect_running = False
-                    if not self.running:
+                    if not self.running and self._is_awaited:
                         self._emptied.notify_all()
