@@ -53,7 +53,7 @@ def _before_any_command(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Turn office files and PDFs into Markdown and pictures, and deliver them to every destination or to none."""
+    """Turn documents into Markdown and pictures, and deliver them to every destination or to none."""
     if config:
         os.environ["DOCSAGA_CONFIG"] = str(config)
 

@@ -15,9 +15,9 @@ from typing import IO
 from docsaga.events.plans import FOLDER
 from docsaga.participants.intake.naming import as_text, document_name
 from docsaga.participants.intake.staging import require_size
-from docsaga.participants.stores.marks import mount_of, mount_points
+from docsaga.participants.stores.marks import MARK_KEY, mount_of, mount_points
 from docsaga.sources.errors import unreadable
-from docsaga.sources.selection import LINK, OWN, SPECIAL, Listing, Selection
+from docsaga.sources.selection import DELIVERED, LINK, OWN, SPECIAL, Listing, Selection
 
 _OPEN_WRITER_SECONDS = 60
 """An editor keeps a file open for as long as it shows it, so an open file counts as unfinished only this long."""
@@ -101,6 +101,9 @@ class FolderSource:
         yield mount_of(self.location)
         yield from (each for each in mount_points() if f"{FOLDER}{each}".startswith(self.location))
 
+    def _has_mark(self, folder: str) -> bool:
+        return os.path.lexists(self.describe(folder + MARK_KEY))
+
     def _add(
         self, listing: Listing, selection: Selection, name: str, path: str, entry: "os.DirEntry[str] | Path"
     ) -> bool:
@@ -117,7 +120,9 @@ class FolderSource:
             ):
                 listing.unreadable[path] = error.strerror or "it cannot be read"
             return False
-        if stat.S_ISREG(status.st_mode):
+        if stat.S_ISREG(status.st_mode) and selection.is_delivered(path, self._has_mark):
+            listing.skipped[path] = DELIVERED
+        elif stat.S_ISREG(status.st_mode):
             (listing.files if selection.takes(name, path, self._roots) else listing.undecided)[path] = _signature(
                 status
             )

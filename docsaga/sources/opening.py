@@ -45,5 +45,5 @@ def selection_for(
             exclude, include, own, lambda name: name.lower().endswith((".json", *JSON_LINES)), lambda _: "not JSON"
         )
     if pipeline and pipeline.converts:
-        return Selection(exclude, include, own, formats.has_document_name, formats.why_skipped)
+        return Selection(exclude, include, own, formats.has_document_name, formats.why_skipped, converts=True)
     return Selection(exclude, include, own, lambda _: True, lambda _: None)

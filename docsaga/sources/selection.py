@@ -17,6 +17,7 @@ LOCK, EXCLUDED, OWN, LINK, SPECIAL = (
     "not an ordinary file",
 )
 UNFINISHED = "still being written"
+DELIVERED = "delivered by docsaga"
 
 # Word's and LibreOffice's locks, and what macOS leaves beside each file on a foreign disk.
 _LOCK_PREFIXES = ("~$", ".~lock.", "._")
@@ -27,6 +28,7 @@ _NOUNS = {
     LINK: ("link to a folder", "links to folders"),
 }
 _MOST_KINDS_NAMED = 8
+_OUTPUT = re.compile(r"(?:\.md|(?:^|[/.])pictures(?:~[^/]*)?/\d+\.\w+)$")
 
 
 @dataclass(slots=True)
@@ -51,10 +53,22 @@ class Selection:
         own: Collection[str],
         is_wanted_name: Callable[[str], bool],
         why_unwanted: Callable[[Path], str | None],
+        *,
+        converts: bool = False,
     ) -> None:
         """`own` are the locations of docsaga's own folders. `why_unwanted` is for files whose name is not wanted."""
         self.own, self.why_unwanted, self._is_wanted_name = own, why_unwanted, is_wanted_name
         self._exclude, self._include = _matcher(exclude), _matcher(include)
+        self._converts = converts
+
+    def is_delivered(self, path: str, has_mark: Callable[[str], bool]) -> bool:
+        """Whether a file is Markdown or a picture in any log's destination, which may hold people's files as well.
+
+        `has_mark` is asked about the folders above it, each with a closing slash, and the source itself as "".
+        """
+        if not self._converts or not _OUTPUT.search(path):
+            return False
+        return has_mark("") or any(has_mark(path[: slash.end()]) for slash in re.finditer("/", path))
 
     def reason_to_skip(self, name: str, path: str, roots: Iterable[str]) -> str | None:
         """For a file or a folder. A pattern may also spell its path from one of `roots`."""

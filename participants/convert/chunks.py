@@ -64,7 +64,7 @@ class _Chunker:
         elif isinstance(block, model.Code) and len(text) > self._room():
             fences = len(text) - len(markdown.printable(block.text))
             for piece in _split(markdown.printable(block.text), self._room() - fences):
-                self._add(markdown.code_block(piece), [block.page])
+                self._add(markdown.code_block(piece, block.language), [block.page])
         else:
             self._add(text, model.pages_of(block))
 

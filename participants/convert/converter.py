@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from importlib.util import find_spec
+from io import BytesIO
 from typing import IO, TYPE_CHECKING
 
 from docsaga.participants.convert import formats, refusals
@@ -12,6 +13,7 @@ from docsaga.participants.convert.faults import blamed
 from docsaga.participants.convert.model import Block
 from docsaga.participants.convert.notices import Loss, Notices
 from docsaga.participants.convert.pictures import Pictures
+from docsaga.participants.convert.readers import Contents, MailContext, reader_of
 from docsaga.participants.convert.refusals import check_limit
 from docsaga.participants.convert.result import Conversion, JoinedConversion, PageRange, Picture
 from docsaga.participants.convert.settings import ConvertSettings
@@ -19,13 +21,14 @@ from docsaga.participants.convert.writer import PAGE_MARKER, write
 from docsaga.participants.errors import UnhealthyError
 
 if TYPE_CHECKING:
+    from docsaga.participants.convert.pdf.image_reader import ImageReader
     from docsaga.participants.convert.pdf.layout import LayoutEngine
     from docsaga.participants.convert.pdf.parts import Part
     from docsaga.participants.convert.pdf.reader import PdfReader
 
 Progress = Callable[[int, int], None]
 
-PARSER_LOGGERS = ("docling", "docling_core", "docling_ibm_models", "docling_parse", "pypdfium2", "PIL")
+PARSER_LOGGERS = ("docling", "docling_core", "docling_ibm_models", "docling_parse", "pypdfium2", "PIL", "markdown_it")
 
 
 class Converter:
@@ -49,24 +52,33 @@ class Converter:
     def convert(self, source: IO[bytes], name: str, progress: Progress) -> Conversion:
         """Converts a file of any length in this process."""
         with blamed(name):
-            outcome = self._convert(source, progress)
-            return outcome if isinstance(outcome, Conversion) else self._convert_ranges(source, outcome, progress)
+            return self._conversion(self._read(source, name, progress))
 
     def convert_or_split(self, source: IO[bytes], name: str, progress: Progress) -> Conversion | list[PageRange]:
-        """For a long PDF, gives only its ranges of pages. Give each to `convert_range`, and the parts to `join`."""
+        """For a long PDF or TIFF, gives only its page ranges. Give each to `convert_range`, and the parts to `join`."""
         with blamed(name):
-            return self._convert(source, progress)
+            found = self._identify(source, name)
+            if (reader := self._page_reader(found)) is None:
+                return self._conversion(self._read_flow(source, found, progress))
+            ranges = reader.ranges(source)
+            return ranges if len(ranges) > 1 else self._conversion(self._read_pages(source, reader, ranges, progress))
 
     def convert_range(
         self, source: IO[bytes], name: str, pages: PageRange, progress: Progress
     ) -> "tuple[Part, list[Picture]]":
         with blamed(name):
             progress(0, pages.size)
-            return self._pdf.read(source, pages, lambda number: progress(number - pages.first + 1, pages.size))
+            reader = self._page_reader(formats.identify(source, name)) or self._pdf
+            return reader.read(source, pages, lambda number: progress(number - pages.first + 1, pages.size))
 
     def join(self, parts: "Iterable[Part]", name: str) -> JoinedConversion:
+        from docsaga.participants.convert.pdf.parts import join
+
         with blamed(name):
-            return self._join(parts)
+            notices = Notices()
+            blocks, pictures, engine = join(parts, self._settings, notices)
+            text = _written(blocks, notices)
+            return JoinedConversion(text, pictures, notices.summary(), engine, self._chunks(blocks))
 
     @cached_property
     def _pdf(self) -> "PdfReader":
@@ -74,40 +86,65 @@ class Converter:
 
         return PdfReader(self._settings, self._layout)
 
-    def _convert_ranges(self, source: IO[bytes], ranges: list[PageRange], progress: Progress) -> Conversion:
+    def _identify(self, source: IO[bytes], name: str) -> formats.Format:
+        check_limit(self._settings, "max_file_bytes", source.seek(0, os.SEEK_END), "bytes")
+        found = formats.identify(source, name, thoroughly=True)
+        if found not in formats.SUPPORTED:
+            raise refusals.of_format(found)
+        return found
+
+    def _page_reader(self, found: formats.Format) -> "PdfReader | ImageReader | None":
+        """For a format whose pages can be read apart."""
+        if found in formats.IMAGES.values():
+            from docsaga.participants.convert.pdf.image_reader import ImageReader
+
+            return ImageReader(self._settings, self._pdf.ocr)
+        return self._pdf if found == formats.PDF else None
+
+    def _read(self, source: IO[bytes], name: str, progress: Progress, depth: int = 0) -> Contents:
+        found = self._identify(source, name)
+        if (reader := self._page_reader(found)) is None:
+            return self._read_flow(source, found, progress, depth)
+        return self._read_pages(source, reader, reader.ranges(source), progress)
+
+    def _read_pages(
+        self, source: IO[bytes], reader: "PdfReader | ImageReader", ranges: list[PageRange], progress: Progress
+    ) -> Contents:
+        from docsaga.participants.convert.pdf.parts import join
+
         total = ranges[-1].last
         progress(0, total)
         parts: list[Part] = []
         by_digest: dict[str, Picture] = {}
         for pages in ranges:
-            part, pictures = self._pdf.read(source, pages, lambda number: progress(number, total))
+            part, pictures = reader.read(source, pages, lambda number: progress(number, total))
             parts.append(part)
             by_digest |= {entry.sha256: picture for entry, picture in zip(part.pictures, pictures, strict=True)}
-        text, entries, warnings, engine, chunks = self._join(parts)
-        pictures = [by_digest[e.sha256]._replace(name=e.name, description=e.description) for e in entries]
-        return Conversion(text, pictures, warnings, engine, chunks)
-
-    def _join(self, parts: "Iterable[Part]") -> JoinedConversion:
-        from docsaga.participants.convert.pdf.parts import join
-
         notices = Notices()
-        blocks, pictures, engine = join(parts, self._settings, notices)
-        return JoinedConversion(_written(blocks, notices), pictures, notices.summary(), engine, self._chunks(blocks))
+        blocks, entries, engine = join(parts, self._settings, notices)
+        pictures = [by_digest[e.sha256]._replace(name=e.name, description=e.description) for e in entries]
+        return Contents(blocks, pictures, notices, engine)
 
-    def _convert(self, source: IO[bytes], progress: Progress) -> Conversion | list[PageRange]:
-        check_limit(self._settings, "max_file_bytes", source.seek(0, os.SEEK_END), "bytes")
-        found = formats.identify(source, thoroughly=True)
-        if found not in formats.SUPPORTED:
-            raise refusals.of_format(found)
-        if found == formats.PDF:
-            ranges = self._pdf.ranges(source)
-            return ranges if len(ranges) > 1 else self._convert_ranges(source, ranges, progress)
-        from docsaga.participants.convert.office.reader import read_office_file
+    def _read_flow(self, source: IO[bytes], found: formats.Format, progress: Progress, depth: int = 0) -> Contents:
+        def read_attachment(content: bytes, name: str) -> Contents:
+            return self._read(BytesIO(content), name, lambda done, total: None, depth + 1)
 
         notices = Notices()
         pictures = Pictures(self._settings, notices)
-        blocks, engine = read_office_file(source, self._settings, pictures, notices, progress)
-        return Conversion(_written(blocks, notices), pictures.stored, notices.summary(), engine, self._chunks(blocks))
+        if found in (formats.WORD, formats.EXCEL, formats.POWERPOINT):
+            from docsaga.participants.convert.office.reader import read_office_file
+
+            blocks, engine = read_office_file(source, self._settings, pictures, notices, progress)
+        else:
+            progress(0, 1)
+            context = MailContext(self._settings, pictures, notices, read_attachment, depth)
+            blocks, engine = reader_of(found)(source.read(), context)
+            progress(1, 1)
+        return Contents(blocks, pictures.stored, notices, engine)
+
+    def _conversion(self, contents: Contents) -> Conversion:
+        blocks, pictures, notices, engine = contents
+        return Conversion(_written(blocks, notices), pictures, notices.summary(), engine, self._chunks(blocks))
 
     def _chunks(self, blocks: list[Block]) -> bytes | None:
         if not self._settings.chunks:

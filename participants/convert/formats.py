@@ -1,5 +1,6 @@
-"""Tells a file's format from its content. The command line calls this for every file, so it imports no parser."""
+"""Tells a file's format from its content and name. Every door calls this, so it imports no parser."""
 
+import codecs
 import io
 import os
 import re
@@ -25,27 +26,68 @@ WORD = Format("a Word document", f"{OPEN_XML}.wordprocessingml.document")
 EXCEL = Format("an Excel workbook", f"{OPEN_XML}.spreadsheetml.sheet")
 POWERPOINT = Format("a PowerPoint presentation", f"{OPEN_XML}.presentationml.presentation")
 PDF = Format("a PDF", "application/pdf")
-SUPPORTED = (WORD, EXCEL, POWERPOINT, PDF)
+WORD_97 = Format("a Word 97-2003 document", "application/msword")
+EXCEL_97 = Format("an Excel 97-2003 workbook", "application/vnd.ms-excel")
+POWERPOINT_97 = Format("a PowerPoint 97-2003 presentation", "application/vnd.ms-powerpoint")
+BINARY_EXCEL = Format("a binary Excel workbook", "application/vnd.ms-excel.sheet.binary.macroEnabled.12")
+RTF = Format("a Rich Text (RTF) document", "application/rtf")
+OPEN_TEXT = Format("an OpenDocument text", f"{OPEN_DOCUMENT}.text")
+OPEN_SHEET = Format("an OpenDocument spreadsheet", f"{OPEN_DOCUMENT}.spreadsheet")
+OPEN_SLIDES = Format("an OpenDocument presentation", f"{OPEN_DOCUMENT}.presentation")
+EPUB = Format("an EPUB book", "application/epub+zip")
+HTML = Format("a web page (HTML)", "text/html")
+CSV = Format("a CSV file", "text/csv")
+TSV = Format("a TSV file", "text/tab-separated-values")
+TEXT = Format("plain text", "text/plain")
+MARKDOWN = Format("Markdown", "text/markdown")
+MAIL = Format("a mail or a web archive", "message/rfc822")
+OUTLOOK = Format("an Outlook message", "application/vnd.ms-outlook")
+
+DOCUMENTS = frozenset(
+    {WORD, EXCEL, POWERPOINT, PDF, WORD_97, EXCEL_97, POWERPOINT_97, BINARY_EXCEL, RTF}
+    | {OPEN_TEXT, OPEN_SHEET, OPEN_SLIDES, EPUB, HTML, CSV, TSV, TEXT, MARKDOWN, MAIL, OUTLOOK}
+)
+IMAGES = {
+    "image/png": Format("a PNG image", "image/png"),
+    "image/apng": Format("a PNG image", "image/png"),
+    "image/jpeg": Format("a JPEG image", "image/jpeg"),
+    "image/jpx": Format("a JPEG 2000 image", "image/jp2"),
+    "image/gif": Format("a GIF image", "image/gif"),
+    "image/webp": Format("a WebP image", "image/webp"),
+    "image/avif": Format("an AVIF image", "image/avif"),
+    "image/bmp": Format("a BMP image", "image/bmp"),
+    "image/tiff": Format("a TIFF image", "image/tiff"),
+}
+"""By the type that `filetype` gives."""
+SUPPORTED = DOCUMENTS.union(IMAGES.values())
 
 EMPTY = Format("empty", OCTET_STREAM)
 DAMAGED = Format("damaged", OCTET_STREAM)
 ENCRYPTED = Format("password-protected", OCTET_STREAM)
-UNKNOWN = Format("of an unknown format", OCTET_STREAM)
+UNKNOWN = Format("binary data of an unknown format", OCTET_STREAM)
+NOT_TEXT = Format("binary data under the name of a text file", OCTET_STREAM)
 LOCK_FILE = Format("the lock file that Office keeps beside an open document", OCTET_STREAM)
-HTML = Format("a web page (HTML)", "text/html")
 ZIP = Format("a ZIP archive", "application/zip")
 COMPOUND_FILE = Format("a compound file", "application/x-ole-storage")
+OTHER_TEXT = "text with "
+"""Starts the description of a text whose name gives no format."""
 
-UNRECOGNISED = tuple(each.description for each in (EMPTY, DAMAGED, ENCRYPTED, UNKNOWN))
-
+TEXT_EXTENSIONS = (
+    {".csv": CSV, ".tsv": TSV, ".txt": TEXT, ".md": MARKDOWN, ".markdown": MARKDOWN}
+    | dict.fromkeys([".html", ".htm", ".xhtml"], HTML)
+    | dict.fromkeys([".eml", ".mht", ".mhtml"], MAIL)
+)
+COMPOUND_FILE_EXTENSIONS = {".doc": WORD_97, ".xls": EXCEL_97, ".ppt": POWERPOINT_97, ".msg": OUTLOOK}
+# Far more .dot and .pot files are Graphviz graphs and gettext templates than Office's, so those go by their content.
 DOCUMENT_EXTENSIONS = frozenset(
-    {".docx", ".docm", ".dotx", ".dotm", ".doc", ".dot", ".odt", ".ott", ".rtf", ".pdf"}
-    | {".xlsx", ".xlsm", ".xltx", ".xltm", ".xlsb", ".xls", ".xlt", ".ods", ".ots"}
-    | {".pptx", ".pptm", ".potx", ".potm", ".ppsx", ".ppsm", ".ppt", ".pps", ".pot", ".odp", ".otp"}
-    # Far more .dot and .pot files are Graphviz graphs and gettext templates.
-) - {".dot", ".pot"}
+    {".docx", ".docm", ".dotx", ".dotm", ".odt", ".ott", ".rtf", ".pdf", ".epub", ".tif", ".tiff"}
+    | {".xlsx", ".xlsm", ".xltx", ".xltm", ".xlsb", ".xlt", ".ods", ".ots"}
+    | {".pptx", ".pptm", ".potx", ".potm", ".ppsx", ".ppsm", ".pps", ".odp", ".otp"}
+    | {*TEXT_EXTENSIONS, *COMPOUND_FILE_EXTENSIONS}
+)
 
 HEAD_BYTES = 8192
+LOCK_FILE_SIZES = (162, 165)
 # What a door may read: the directory of a ZIP with 5,000 entries, or the index of a compound file of 15 MB.
 ZIP_BYTES = 512 * 1024
 COMPOUND_FILE_BYTES = 128 * 1024
@@ -60,49 +102,64 @@ MAIN_PART_TYPES = (
     (re.compile(rb"(?:wordprocessingml|ms-word)\.[\w.]{1,40}\.main\+xml"), WORD),
     (re.compile(rb"(?:spreadsheetml|ms-excel)\.[\w.]{1,40}\.main\+xml"), EXCEL),
     (re.compile(rb"(?:presentationml|ms-powerpoint)\.[\w.]{1,40}\.main\+xml"), POWERPOINT),
-    (re.compile(rb"ms-excel\.sheet\.binary"), Format("a binary Excel workbook", "application/vnd.ms-excel")),
+    (re.compile(rb"ms-excel\.sheet\.binary"), BINARY_EXCEL),
     (re.compile(rb"ms-visio\.[\w.]{1,40}\.main\+xml"), Format("a Visio drawing", "application/vnd.ms-visio.drawing")),
 )
-OPEN_DOCUMENT_KINDS = {
-    "text": "text file",
-    "spreadsheet": "spreadsheet",
-    "presentation": "presentation",
-    "graphics": "drawing",
-}
+SELF_NAMING = (OPEN_TEXT, OPEN_SHEET, OPEN_SLIDES, EPUB, Format("an OpenDocument drawing", f"{OPEN_DOCUMENT}.graphics"))
+"""Archives that hold their own content type."""
 COMPOUND_FILE_STREAMS = {
     "EncryptedPackage": ENCRYPTED,
-    "WordDocument": Format("a Word 97-2003 document", "application/msword"),
-    "Workbook": Format("an Excel 97-2003 workbook", "application/vnd.ms-excel"),
-    "Book": Format("an Excel 95 workbook", "application/vnd.ms-excel"),
-    "PowerPoint Document": Format("a PowerPoint 97-2003 presentation", "application/vnd.ms-powerpoint"),
-    "__properties_version1.0": Format("an Outlook message", "application/vnd.ms-outlook"),
+    "WordDocument": WORD_97,
+    "Workbook": EXCEL_97,
+    "Book": EXCEL_97,
+    "PowerPoint Document": POWERPOINT_97,
+    "__properties_version1.0": OUTLOOK,
 }
+BARE_WORKBOOK = re.compile(rb"\x09[\x00\x02\x04\x08][\x04\x06\x08\x10]\x00")
+"""Excel before version 5 had no container, and some exporters still write so."""
+
+BYTE_ORDER_MARKS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF8)
+CONTROL_CHARACTER = re.compile(rb"[\x00-\x07\x0e-\x19\x1c-\x1f]")
+RTF_START = re.compile(rb"\s*\{\\rtf")
 # Programs save these under .doc and .xls, and Office opens them without a word.
-TEXT_FORMATS = (
-    (re.compile(rb"\A\s*\{\\rtf"), Format("a Rich Text (RTF) document", "application/rtf")),
-    (re.compile(rb"<\?mso-application"), Format("a single-file Office XML document", "application/xml")),
-    (re.compile(rb"<!doctype html|<html", re.IGNORECASE), HTML),
-)
+PAGE_START = re.compile(rb"(?:\s|<\?xml[^>]*>|<!--.*?-->)*+<(?:!doctype\s+html|html|head|body)[\s>]", re.I | re.S)
+FRAGMENT_START = re.compile(rb"\s*<(?:table|meta|style|div|p|h[1-6]|center|font|span|br?)[\s/>]", re.I)
+MIME_START = re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*+)*?MIME-Version:", re.I)
+OFFICE_XML = Format("a single-file Office XML document", "application/xml")
 
 
 def has_document_name(name: str) -> bool:
     """Whether a walk through a folder takes a file without looking into it."""
-    return name[name.rfind(".") :].lower() in DOCUMENT_EXTENSIONS
+    return _extension(name) in DOCUMENT_EXTENSIONS
 
 
 def why_skipped(path: Path) -> str | None:
-    """For a file without such a name: its format, or None if that is one which is converted."""
+    """For a file without such a name: its format, or None if that is one which a walk takes."""
     with path.open("rb") as source:
-        found = identify(source)
-    return None if found in SUPPORTED else found.description
+        found = identify(source, path.name)
+    return None if found in DOCUMENTS else found.description
 
 
-def content_type(source: IO[bytes]) -> str:
-    return identify(source).content_type
+def is_other_text(description: str) -> bool:
+    return description.startswith(OTHER_TEXT)
 
 
-def identify(source: IO[bytes], *, thoroughly: bool = False) -> Format:
-    """Leaves `source` at its start.
+def is_unrecognised(description: str) -> bool:
+    """Whether a file of this description may be a document that came to harm."""
+    return is_other_text(description) or any(description == f.description for f in (EMPTY, DAMAGED, ENCRYPTED, UNKNOWN))
+
+
+def content_type(source: IO[bytes], name: str) -> str:
+    found = identify(source, name)
+    return (COMPOUND_FILE_EXTENSIONS.get(_extension(name), found) if found == COMPOUND_FILE else found).content_type
+
+
+def _extension(name: str) -> str:
+    return name[name.rfind(".") :].lower() if "." in name else ""
+
+
+def identify(source: IO[bytes], name: str = "", *, thoroughly: bool = False) -> Format:
+    """Leaves `source` at its start. `name` decides only among the formats that have no signature.
 
     A door reads only a little of any file, and calls a container with a larger index a ZIP or a compound file.
     The converter, whose process has limits of its own, asks `thoroughly`.
@@ -113,7 +170,7 @@ def identify(source: IO[bytes], *, thoroughly: bool = False) -> Format:
     is_zip = head.startswith(b"PK\x03\x04")
     try:
         if not is_zip and not head.startswith(olefile.MAGIC):
-            return _other_format(head, source)
+            return _other_format(head, source, _extension(name))
         allowance = (ZIP_BYTES if is_zip else COMPOUND_FILE_BYTES) + (2 * size if thoroughly else 0)
         metered = _MeteredFile(source, size, allowance)
         try:
@@ -167,6 +224,8 @@ def _zip_format(source: _MeteredFile, unpacked_bytes: int) -> Format:
     with zipfile.ZipFile(source) as archive:
         entries = {entry.filename.lower(): entry for entry in archive.infolist()}
         entry = entries.get("[content_types].xml") or entries.get("mimetype")
+        if entry is None and "meta-inf/container.xml" in entries:
+            return EPUB
         if entry is None:
             return DAMAGED if "_rels/.rels" in entries else ZIP
         if entry.flag_bits & 1:
@@ -175,9 +234,9 @@ def _zip_format(source: _MeteredFile, unpacked_bytes: int) -> Format:
             return ZIP
         with archive.open(entry) as stream:
             declared = stream.read(unpacked_bytes).replace(b"\0", b"")  # The part may be in UTF-16.
-    for kind, noun in OPEN_DOCUMENT_KINDS.items():
-        if declared.startswith(f"{OPEN_DOCUMENT}.{kind}".encode()):
-            return Format(f"an OpenDocument {noun}", f"{OPEN_DOCUMENT}.{kind}")
+    for found in SELF_NAMING:
+        if declared.startswith(found.content_type.encode()):
+            return found
     return next((found for pattern, found in MAIN_PART_TYPES if pattern.search(declared)), ZIP)
 
 
@@ -186,19 +245,45 @@ def _compound_format(source: _MeteredFile) -> Format:
     return next((found for stream, found in COMPOUND_FILE_STREAMS.items() if container.exists(stream)), UNKNOWN)
 
 
-def _other_format(head: bytes, source: IO[bytes]) -> Format:
+def _other_format(head: bytes, source: IO[bytes], extension: str) -> Format:
     if not head:
         return EMPTY
     if head.startswith(b"%PDF-"):
         return PDF
-    for pattern, found in TEXT_FORMATS:
-        if pattern.search(head[:1024]):
-            return found
-    if guess := filetype.guess(head):
-        return PDF if guess.mime == PDF.content_type else Format(f"a file of type {guess.mime}", guess.mime)
-    size = source.seek(0, 2)
+    if RTF_START.match(head.removeprefix(codecs.BOM_UTF8)):
+        return RTF
+    if BARE_WORKBOOK.match(head):
+        return EXCEL_97
+    size = source.seek(0, os.SEEK_END)
     # Readers allow a PDF a kilobyte of junk before its header. A note that mentions the header has no trailer.
     source.seek(max(0, size - 1024))
     if b"%PDF-" in head[:1024] and re.search(rb"startxref\s+\d+\s+%%EOF", source.read()):
         return PDF
-    return LOCK_FILE if size in (162, 165) and head[0] < 54 and not head.isspace() else UNKNOWN
+    # Text comes first, since a list that starts with "BMW" has the signature of a bitmap.
+    if head.startswith(BYTE_ORDER_MARKS) or 100 * len(CONTROL_CHARACTER.findall(head)) <= len(head):
+        found = _text_format(head.lstrip(b"".join(BYTE_ORDER_MARKS)).replace(b"\0", b""), extension)
+        if found in DOCUMENTS or size not in LOCK_FILE_SIZES or head[0] >= 32:
+            return found
+    if guess := filetype.guess(head):
+        other = PDF if guess.mime == PDF.content_type else Format(f"a file of type {guess.mime}", guess.mime)
+        return IMAGES.get(guess.mime, other)
+    if size in LOCK_FILE_SIZES and head[0] < 54 and not head.isspace():
+        return LOCK_FILE
+    return NOT_TEXT if extension in TEXT_EXTENSIONS else UNKNOWN
+
+
+def _text_format(head: bytes, extension: str) -> Format:
+    if PAGE_START.match(head):
+        return HTML
+    if extension in TEXT_EXTENSIONS:
+        return TEXT_EXTENSIONS[extension]
+    if MIME_START.match(head):
+        return MAIL
+    if b"<?mso-application" in head[:1024]:
+        return OFFICE_XML
+    if extension in (".doc", ".xls") and FRAGMENT_START.match(head):
+        return HTML
+    if extension in (".doc", ".xls") and not head.lstrip().startswith(b"<"):
+        return TEXT if extension == ".doc" else CSV
+    is_short = 1 < len(extension) <= 12 and extension[1:].isalnum()
+    return Format(OTHER_TEXT + (f"the extension {extension}" if is_short else "no extension"), TEXT.content_type)

@@ -1,12 +1,15 @@
 """Lays out a table's cells for Markdown, which can neither merge cells nor put blocks in them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from docsaga.participants.convert import model
 from docsaga.participants.convert.model import Block, Text, joined
 
 LABEL_CHARACTERS = 200
+
+Spanning = tuple[Text, int, int]
+"""A cell's text, and how many rows and columns it covers."""
 
 
 class Cell(NamedTuple):
@@ -34,6 +37,25 @@ def grid(cells: Iterable[Cell], height: int, width: int) -> list[tuple[Text, ...
         for row in rows[top : top + spanned_rows]:
             row[left : left + spanned_columns] = [text] * spanned_columns
     return list(map(tuple, rows))
+
+
+def placed(rows: Sequence[Sequence[Spanning]], check_cells: Callable[[int], None]) -> tuple[list[Cell], int]:
+    """Gives each cell the next free column of its row, as HTML does. Returns them with the table's width."""
+    cells: list[Cell] = []
+    free_from_row: dict[int, int] = {}
+    width = 0
+    for top, row in enumerate(rows):
+        left = 0
+        for text, spanned_rows, spanned_columns in row:
+            while free_from_row.get(left, 0) > top:
+                left += 1
+            width = max(width, left + 1)
+            check_cells(len(rows) * width)
+            cells.append(Cell(text, top, left, spanned_rows, spanned_columns))
+            if spanned_rows > 1:
+                free_from_row |= dict.fromkeys(range(left, left + spanned_columns), top + spanned_rows)
+            left += spanned_columns
+    return cells, width
 
 
 def table_or_paragraph(cells: list[Cell], height: int, width: int) -> Block:

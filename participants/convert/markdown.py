@@ -16,6 +16,7 @@ INLINE_MARKUP = re.compile(r"[\\`*\[\]~]|(?<=\])\(|<(?! )|&(?=#?\w+;)|\$(?!\d)|(
 MARKUP_CHARACTER = re.compile(r"[\\`*\[\]~<&$_]")
 BLOCK_MARKUP = re.compile(r"^(?:(?=#{1,6}(?:\s|$)|>|[-+](?:\s|$)|[-=|:][-=|: \t]*$)|\d{1,9}(?=[.)](?:\s|$)))")
 SAFE_ADDRESS = re.compile(r"(?:https?|ftps?)://|(?:mailto|tel):", re.IGNORECASE)
+LANGUAGE = re.compile(r"[\w+#.-]{1,30}")
 PAUSE = " \t\n.,;:!?()\"'"
 
 
@@ -52,7 +53,8 @@ def heading(inline: str, level: int) -> str:
 def labelled(label: str, blocks: Iterable[str]) -> str:
     """A quotation that sets speaker notes and the like apart from the text around them."""
     body = "\n\n".join(filter(None, blocks))
-    return "\n".join(f"> {line}" if line else ">" for line in f"**{label}**\n\n{body}".split("\n")) if body else ""
+    quoted = f"**{label}**\n\n{body}" if label else body
+    return "\n".join(f"> {line}" if line else ">" for line in quoted.split("\n")) if body else ""
 
 
 def hanging(lead: str, block: str, indent: int | None = None) -> str:
@@ -60,11 +62,23 @@ def hanging(lead: str, block: str, indent: int | None = None) -> str:
     return lead + re.sub(r"\n(?=.)", "\n" + " " * (indent or len(lead)), block)
 
 
-def code_block(text: str) -> str:
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+def code_block(text: str, language: str = "") -> str:
+    content, fence = _fenced(text, 3)
+    return f"{fence}{language if LANGUAGE.fullmatch(language) else ''}\n{content}\n{fence}"
+
+
+def code(text: str) -> str:
+    """Within a line."""
+    content, fence = _fenced(text, 1)
+    before, after = (" " if edge.isspace() else "" for edge in (content[:1], content[-1:]))
+    padding = " " if len(fence) > 1 else ""
+    return f"{before}{fence}{padding}{one_line(content)}{padding}{fence}{after}" if content.strip() else before
+
+
+def _fenced(text: str, least_backticks: int) -> tuple[str, str]:
     # Code has no escapes. An invisible word joiner keeps delivery from taking this for a picture's link.
-    code = printable(text).replace("](pictures/", "]\u2060(pictures/")
-    return f"{fence}\n{code}\n{fence}"
+    content = printable(text).replace("](pictures/", "]\u2060(pictures/")
+    return content, "`" * max(least_backticks, max(map(len, re.findall("`+", content)), default=0) + 1)
 
 
 def formula(latex: str, display: bool) -> str:
@@ -78,11 +92,11 @@ def link(inline: str, address: str) -> str:
     """An address that is not on the web, such as a local path or a script, is shown but cannot be followed."""
     address, label = printable(address).strip(), one_line(inline)
     shown = escape(one_line(address))
+    before, after = (" " if edge.isspace() else "" for edge in (inline[:1], inline[-1:]))
     if SAFE_ADDRESS.match(address):
         target = quote(address, safe="%/:?#@!$&'*+,;=~")
-        before, after = (" " if edge.isspace() else "" for edge in (inline[:1], inline[-1:]))
         return f"{before}[{label or shown}]({target}){after}"
-    return inline if shown in ("", label) else f"{inline} ({shown})"
+    return inline if shown in ("", label) else f"{inline.rstrip()} ({shown}){after}"
 
 
 def picture(description: str, name: str) -> str:

@@ -16,6 +16,7 @@ class Style(NamedTuple):
     struck: bool = False
     script: str = ""
     """Empty, `sub` or `sup`."""
+    code: bool = False
 
 
 PLAIN = Style()
@@ -91,10 +92,11 @@ class Table(_Block, frozen=True):
 
 class Code(_Block, frozen=True):
     text: str
+    language: str = ""
 
 
 class Aside(_Block, frozen=True):
-    """Speaker notes, a comment or a page header, set apart from the text around it."""
+    """Speaker notes, a comment or a page header, set apart from the text around it. A quotation has no label."""
 
     label: str
     blocks: "list[Block]"
@@ -171,12 +173,14 @@ def on_page(block: Block, page: int | None) -> Block:
     return block if page == block.page else structs.replace(block, page=page)
 
 
-def with_picture_names(blocks: list[Block], names: Mapping[str, str]) -> list[Block]:
-    """The blocks with their pictures renamed, for joining parts of a document that were read apart."""
+def with_picture_names(blocks: list[Block], names: Mapping[str, str], note_prefix: str = "") -> list[Block]:
+    """The blocks with their pictures and notes renamed, for joining parts of a document that were read apart."""
 
     def renamed(value: Any) -> Any:
         if isinstance(value, Image):
             return Image(names[value.name], value.description)
+        if isinstance(value, Note | NoteReference):
+            value = structs.replace(value, label=note_prefix + value.label)
         if isinstance(value, _Node):
             return type(value)(**{name: renamed(getattr(value, name)) for name in value.__struct_fields__})
         return type(value)(map(renamed, value)) if type(value) in (list, tuple) else value

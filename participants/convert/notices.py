@@ -21,6 +21,10 @@ class Loss(Enum):
     CHART_WITHOUT_DATA = "Charts were left out, because the file holds no copy of their data{}."
     DRAWING_LEFT_OUT = "Drawings that hold neither text nor a picture were left out{}."
     EMBEDDED_FILE = "Embedded files, such as attachments, objects, sound or video, were left out{}."
+    ATTACHMENT_LEFT_OUT = "Attachments that could not be converted were left out{}. Submit one by itself to see why."
+    CONTENT_NOT_READ = (
+        "Some content cannot be read from a file of this format{}. Save it as .docx, .xlsx or .pptx and submit that."
+    )
     PICTURE_LINKED = "Pictures that are linked, not embedded, were not fetched{}. Embed them to have them stored."
     PICTURE_UNREADABLE = "Pictures are damaged or of an unknown format{}. What bytes they have are stored."
     PART_MISSING = "Parts that the file refers to, such as pictures or pages, are missing or damaged{}."
@@ -49,7 +53,7 @@ class Notices:
         self._places: dict[Loss, Counter[str]] = {}
 
     def add(self, loss: Loss, cause: str = "") -> None:
-        self._places.setdefault(loss, Counter())[f"{self.place}: {cause}" if cause else self.place] += 1
+        self._places.setdefault(loss, Counter())[": ".join(filter(None, [self.place, cause]))] += 1
 
     def occurrences(self) -> list[Occurrence]:
         """For `extend`, when a document is converted in parts."""

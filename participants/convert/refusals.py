@@ -30,6 +30,11 @@ def of_format(found: formats.Format) -> Refusal:
         return encrypted()
     if found == formats.LOCK_FILE:
         return Refusal("unsupported", f"is {found.description}. Submit the document itself.")
+    if found == formats.NOT_TEXT:
+        return Refusal("corrupt", f"is {found.description}. Get the file again, or save it as UTF-8 text.")
+    if formats.is_other_text(found.description):
+        remedy = "If it is a document, give it the extension of its format, such as .txt, .csv or .html."
+        return Refusal("unsupported", f"is {found.description}, which is not a format that is converted. {remedy}")
     remedy = "Save it as .docx, .xlsx, .pptx or PDF and submit that."
     return Refusal("unsupported", f"is {found.description}, which cannot be converted. {remedy}")
 

@@ -79,7 +79,7 @@ def write_block(block: Block) -> str:
         case model.ListItem():
             return "".join(written for _, written in write_items([block]))
         case model.Code():
-            return markdown.code_block(block.text)
+            return markdown.code_block(block.text, block.language)
         case model.Aside():
             return markdown.labelled(markdown.escape(block.label), [write(block.blocks, marks_pages=False)])
         case model.Note():
@@ -135,7 +135,8 @@ def _spans(text: Text, outer: Style) -> Iterator[markdown.Span]:
     # Neighbouring strings are escaped as one, since "&" and "lt;" are harmless only apart.
     for style, group in groupby(_runs(text, outer), lambda run: run[1]):
         for piece in model.inlines(model.joined(piece for piece, _ in group)):
-            yield markdown.Span(_piece(piece), style)
+            written = markdown.code(piece) if style.code and isinstance(piece, str) else _piece(piece)
+            yield markdown.Span(written, style._replace(code=False) if style.code else style)
 
 
 def _runs(text: Text, outer: Style) -> Iterator[tuple[model.Inline, Style]]:
@@ -148,6 +149,7 @@ def _runs(text: Text, outer: Style) -> Iterator[tuple[model.Inline, Style]]:
                 own.italic or outer.italic,
                 own.struck or outer.struck,
                 own.script or outer.script,
+                own.code or outer.code,
             )
             yield from _runs(piece.text, both)
         else:

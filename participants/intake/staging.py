@@ -120,7 +120,7 @@ class Stager:
         # With the content in it, an id that a client uses again for another file is not taken for a repeat.
         request_id = f"{sender.request_id}#{sha256[:8]}"
         submission = digest(request_id, sha256, *filter(None, [self._working.log_id]))
-        original = self._working.keep(saga_id, submission, source, name=name, content_type=content_type(source))
+        original = self._working.keep(saga_id, submission, source, name=name, content_type=content_type(source, name))
         return Submit(
             saga_id=saga_id,
             request_id=request_id,

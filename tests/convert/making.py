@@ -48,10 +48,10 @@ MARKUP_LOOKALIKES = [
 ]
 
 
-def convert(content, progress=lambda done, total: None, **settings):
+def convert(content, progress=lambda done, total: None, name="input", **settings):
     with SpooledTemporaryFile() as source:
         source.write(content)
-        return Converter(ConvertSettings(**{"pdf_engine": "basic", **settings})).convert(source, "input", progress)
+        return Converter(ConvertSettings(**{"pdf_engine": "basic", **settings})).convert(source, name, progress)
 
 
 def refusal(content, **settings):

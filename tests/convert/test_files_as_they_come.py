@@ -128,15 +128,12 @@ def test_a_pdf_may_have_junk_before_and_after_it():
         (b"", "empty", "is empty"),
         ((FILES / "password.docx").read_bytes(), "encrypted", "without the password"),
         (pdf(typed("Text"), encrypt="secret"), "encrypted", "without the password"),
-        ((FILES / "old.doc").read_bytes(), "unsupported", "Word 97-2003"),
-        ((FILES / "old.xls").read_bytes(), "unsupported", "Excel 97-2003"),
-        (pack({"mimetype": "application/vnd.oasis.opendocument.text"}), "unsupported", "OpenDocument text"),
-        (b"{\\rtf1 Text}", "unsupported", "RTF"),
-        (b"<!DOCTYPE html><p>Sign in</p>", "unsupported", "web page"),
+        (pack({"mimetype": "application/vnd.oasis.opendocument.graphics"}), "unsupported", "OpenDocument drawing"),
+        (b'<?xml version="1.0"?><?mso-application progid="Excel.Sheet"?>', "unsupported", "Office XML"),
         (pack({"notes.txt": "Text"}), "unsupported", "ZIP archive"),
-        (image(), "unsupported", "image/png"),
         (b"\x04user".ljust(162), "unsupported", "lock file"),
-        (b"Plain text", "unsupported", "unknown format"),
+        (b"Plain text", "unsupported", "give it the extension of its format"),
+        (bytes(range(256)), "unsupported", "binary data of an unknown format"),
         (b"%PDF-1.7\nnothing more", "corrupt", "cut short"),
         (word("<w:p>"), "corrupt", "damaged"),
     ],
@@ -241,35 +238,50 @@ def test_a_document_with_nothing_in_it_says_so():
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "wanted"),
+    ("name", "content", "reason"),
     [
-        ("EMPTY.DOCX", b"", True),
-        ("old.Ppt", b"", True),
-        ("no-extension", sample("budget.xlsx"), True),
-        ("download.bin", sample("paper.pdf"), True),
-        ("archive.zip", pack({"paper.pdf": sample("paper.pdf")}), False),
-        ("photo.png", image(), False),
-        ("notes.txt", b"A PDF starts with %PDF-1.7.", False),
-        ("graph.dot", b"digraph {}", False),
+        ("EMPTY.DOCX", b"", None),
+        ("old.Ppt", b"", None),
+        ("notes.txt", b"Text", None),
+        ("fax.tif", image(kind="TIFF"), None),
+        ("no-extension", sample("budget.xlsx"), None),
+        ("download.bin", sample("paper.pdf"), None),
+        ("archive.zip", pack({"paper.pdf": sample("paper.pdf")}), "a ZIP archive"),
+        ("photo.png", image(), "a PNG image"),
+        ("camera.nef", image(kind="TIFF"), "a TIFF image"),
+        ("notes.log", b"A PDF starts with %PDF-1.7.", "text with the extension .log"),
+        ("page.py", b'print("<html>")', "text with the extension .py"),
+        ("graph.dot", b"digraph {}", "text with the extension .dot"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_walk_takes_office_extensions_and_otherwise_goes_by_content(tmp_path, name, content, wanted):
+def test_a_walk_takes_known_extensions_and_otherwise_goes_by_content(tmp_path, name, content, reason):
     (tmp_path / name).write_bytes(content)
-    assert formats.is_document(tmp_path / name) is wanted
+    assert (None if formats.has_document_name(name) else formats.why_skipped(tmp_path / name)) == reason
 
 
-def test_the_media_type_comes_from_the_content():
-    assert formats.content_type(BytesIO(sample("slides.pptx"))).endswith("presentationml.presentation")
-    assert formats.content_type(BytesIO(sample("paper.pdf"))) == "application/pdf"
-    assert formats.content_type(BytesIO(b"PK\x03\x04 and no more")) == "application/octet-stream"
+@pytest.mark.parametrize(
+    ("name", "content", "content_type"),
+    [
+        ("paper.txt", sample("paper.pdf"), "application/pdf"),
+        ("cut.docx", b"PK\x03\x04 and no more", "application/octet-stream"),
+        ("survey", (FILES / "survey.odt").read_bytes(), "application/vnd.oasis.opendocument.text"),
+        ("survey.doc", (FILES / "survey.rtf").read_bytes(), "application/rtf"),
+        ("cars.csv", b"BMW,3", "text/csv"),
+        ("mail.eml", b"Subject: Pond\n\n<html>", "message/rfc822"),
+        ("photo.jpg", image(), "image/png"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_media_type_comes_from_the_content_and_for_text_from_the_name(name, content, content_type):
+    assert formats.content_type(BytesIO(content), name) == content_type
 
 
 def test_starting_a_converter_imports_no_parser():
     script = (
         "import sys; from docsaga.participants.convert.converter import *;"
         "Converter(ConvertSettings(pdf_engine='basic'));"
-        "print([name for name in ('docling', 'pypdfium2', 'rapidocr', 'numpy', 'lxml') if name in sys.modules])"
+        "print([name for name in ('docling', 'pypdfium2', 'rapidocr', 'numpy', 'lxml', 'anydoc', 'chardet') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
 

@@ -130,7 +130,7 @@ class Adoption(Feed[Candidate, Summary]):
         )
         with suppress(RefusedError), candidates.snapshot(file, most_bytes) as copy:
             if measure(copy)[0] == fields.sha256:
-                kind = content_type(copy)
+                kind = content_type(copy, candidate.name)
                 return self._resources.working.keep(
                     candidate.id, submission, copy, name=candidate.name, content_type=kind
                 )

@@ -13,7 +13,7 @@ from docsaga.events.log.mirrors import Known, Seen, decode_outputs
 from docsaga.events.log.rows import FileRow
 from docsaga.events.plans import Destination, Plan
 from docsaga.participants.convert.fingerprint import CONVERTER_VERSION
-from docsaga.participants.convert.formats import UNRECOGNISED
+from docsaga.participants.convert.formats import is_unrecognised
 from docsaga.participants.intake.naming import document_name
 from docsaga.sources import keys
 from docsaga.sources.candidates import Candidate, SourceFile
@@ -140,7 +140,7 @@ class Comparer:
                     listing.unreadable[raw] = error.strerror or "it cannot be read"
                     continue
                 # A file that an edit has made unrecognisable must fail, and so keep its last good output.
-                reason = None if path in known and reason in UNRECOGNISED else reason
+                reason = None if path in known and reason and is_unrecognised(reason) else reason
                 if reason:
                     found.noted.append(
                         FileRow(keys.mirrored_id(self._key, path), self._key, path, signature, _SKIPPED + reason)

@@ -26,7 +26,7 @@ from docsaga.participants.stores.folder import FolderStore
 from docsaga.participants.stores.interface import Store
 from docsaga.sources import candidates
 from docsaga.sources.candidates import SourceFile
-from docsaga.sources.selection import OWN, Listing
+from docsaga.sources.selection import DELIVERED, OWN, Listing
 from docsaga.wiring.resources import Resources
 
 
@@ -71,7 +71,7 @@ def survey(
 ) -> Survey:
     known, seen = read_mirror(resources.database, owned.row.key) if resources.has_log else ({}, {})
     if known and not (
-        listing.files or listing.undecided or listing.unreadable or set(listing.skipped.values()) - {OWN}
+        listing.files or listing.undecided or listing.unreadable or set(listing.skipped.values()) - {OWN, DELIVERED}
     ):
         raise CheckFailedError(
             f"{as_text(mirror.source.describe())} has no files, as if its drive were not mounted. Nothing was removed. "

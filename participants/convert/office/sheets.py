@@ -1,7 +1,7 @@
 """Reads a workbook: each sheet's tables, and what floats over its cells or is attached to them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from docsaga.participants.convert import markdown
 from docsaga.participants.convert.model import Aside, Block, Heading, Link, Note, NoteReference, Paragraph, Text, joined
@@ -95,7 +95,11 @@ def _page_furniture(work: Preparation, sheet: Element, part: str) -> Iterator[Bl
         if (legacy := work.package.parse(legacy_part)) is not None:
             yield from map(Paragraph, work.pictures_in(legacy, legacy_part))
             yield from map(Paragraph, filter(None, _control_captions(legacy)))
-    lines = (PRINT_CODE.sub(_print_code, line.text or "") for line in sheet.iterfind(f"{S}headerFooter/*"))
+    yield from printed_header(line.text or "" for line in sheet.iterfind(f"{S}headerFooter/*"))
+
+
+def printed_header(coded_lines: Iterable[str]) -> Iterator[Block]:
+    lines = (PRINT_CODE.sub(_print_code, line) for line in coded_lines)
     worded = [line for line in dict.fromkeys(lines) if line.lower().split() not in ([], ["page"], ["page", "of"])]
     if worded:
         yield Aside("Page header and footer", list(map(Paragraph, worded)))

@@ -102,13 +102,16 @@ class PageReader:
         return images + pieces, sizes
 
     def _recognised(self, page: Page, typed: list[Word]) -> Content:
+        least, most = OCR_DOTS_PER_INCH
+        image = page.render(page.box, min(max(dots_per_inch(page) or most, least), most), OCR_SIDE_PIXELS, grey=True)
+        return self.read_scan(image, image.width / page.box.width, typed)
+
+    def read_scan(self, image: Image.Image, scale: float, typed: list[Word]) -> Content:
+        """`image` is grey, and `scale` is its pixels to a point."""
         from docsaga.participants.convert.pdf.ocr.scan import Scan
 
         engine = self._ocr()
         self.ocr_engine = engine.name
-        least, most = OCR_DOTS_PER_INCH
-        image = page.render(page.box, min(max(dots_per_inch(page) or most, least), most), OCR_SIDE_PIXELS, grey=True)
-        scale = image.width / page.box.width
         for word in typed:  # Typed text is known already.
             ImageDraw.Draw(image).rectangle(word.box.padded(1).scaled(scale), fill="white")
         reading = engine.read(Scan(numpy.asarray(image), scale))

@@ -23,11 +23,10 @@ FONT_CHECK_STEP = 5
 
 
 def page_ranges(document: pypdfium2.PdfDocument, timeout_seconds: float, every_page_is_slow: bool) -> list[PageRange]:
-    total, affordable = len(document), max(1, int(timeout_seconds // SCANNED_PAGE_SECONDS))
+    total = len(document)
     if every_page_is_slow or total > MOST_PAGES_SEEN:
-        size = max(min(UNSEEN_PAGES, affordable), math.ceil(total / MOST_RANGES))
-        return [PageRange(first, min(first + size - 1, total)) for first in range(1, total + 1, size)]
-    scanned_pages = min(SCANNED_PAGES, affordable)
+        return even_ranges(total, UNSEEN_PAGES, timeout_seconds)
+    scanned_pages = min(SCANNED_PAGES, _affordable(timeout_seconds))
     if total <= scanned_pages:
         return [PageRange(1, total)]
     ranges, first, cost, is_unmapped = [], 1, 0, False
@@ -44,6 +43,15 @@ def page_ranges(document: pypdfium2.PdfDocument, timeout_seconds: float, every_p
             first, cost = number, 0
         cost += own
     return [*ranges, PageRange(first, total)]
+
+
+def even_ranges(total: int, usual_size: int, timeout_seconds: float) -> list[PageRange]:
+    size = max(min(usual_size, _affordable(timeout_seconds)), math.ceil(total / MOST_RANGES))
+    return [PageRange(first, min(first + size - 1, total)) for first in range(1, total + 1, size)]
+
+
+def _affordable(timeout_seconds: float) -> int:
+    return max(1, int(timeout_seconds // SCANNED_PAGE_SECONDS))
 
 
 def _may_be_scan(page: pypdfium2.PdfPage) -> bool:

@@ -1,0 +1,135 @@
+"""Parses a file with anydoc, and turns its model into blocks. `to_document` is local: it has no hosted OCR."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from typing import Literal
+
+import anydoc
+
+from docsaga.participants.convert import grids, model, refusals
+from docsaga.participants.convert.model import Block, Style, Text
+from docsaga.participants.convert.notices import Loss
+from docsaga.participants.convert.readers import Context
+from docsaga.participants.convert.structure import list_item, list_marker
+
+SECTION = "\ufdd5"
+"""Starts a paragraph that a reader has put in to mark where a slide, a header or the like begins. Its key follows."""
+NUMBER_FORMATS = {
+    "decimal": "decimal",
+    "lower_alpha": "lowerLetter",
+    "upper_alpha": "upperLetter",
+    "lower_roman": "lowerRoman",
+    "upper_roman": "upperRoman",
+}
+
+
+class AnydocBlocks:
+    """`expand` gives the text for one of anydoc's strings, in which a reader may have left placeholders."""
+
+    def __init__(
+        self,
+        content: bytes,
+        kind: Literal["rtf", "odt"],
+        context: Context,
+        expand: Callable[[str], Text],
+        note_prefix: str = "",
+    ) -> None:
+        try:
+            document = anydoc.to_document(content, kind)
+        except anydoc.ResourceLimitError as error:
+            remedy = "Split it, or save it as .docx or .pptx."
+            raise refusals.Refusal(
+                "too_large", f"is past a fixed limit of its parser ({error.limit}). {remedy}"
+            ) from None
+        except anydoc.ConvertError:
+            raise refusals.corrupt() from None
+        self._document, self._context, self._expand = document, context, expand
+        self._assets = document.assets
+        self._labels = {note.id: f"{note_prefix}{number}" for number, note in enumerate(document.notes, 1)}
+
+    def sections(self) -> dict[str, list[Block]]:
+        """What comes before the first mark has the empty key."""
+        sections: dict[str, list[Block]] = {"": []}
+        current = sections[""]
+        for block in self._blocks(self._document.blocks):
+            if isinstance(block, model.Paragraph) and (line := model.plain(block.text)).startswith(SECTION):
+                current = sections.setdefault(line.removeprefix(SECTION).strip(), [])
+            else:
+                current.append(block)
+        return sections
+
+    def notes(self) -> list[Block]:
+        return [model.Note(self._labels[note.id], list(self._blocks(note.blocks))) for note in self._document.notes]
+
+    def _blocks(self, blocks: Iterable[anydoc.Block] | None) -> Iterator[Block]:
+        for block in blocks or ():
+            if block.kind == "heading":
+                yield model.Heading(self._text(block.content), (block.level or 1) + 1)  # As in Word, under the title.
+            elif block.kind == "paragraph":
+                yield model.Paragraph(self._text(block.content))
+            elif block.list:
+                number_format = NUMBER_FORMATS.get(block.list.marker)
+                for number, item in enumerate(block.list.items, block.list.start):
+                    marker = list_marker(number, number_format) if number_format else ""
+                    yield from list_item(list(self._blocks(item.blocks)), item.marker_label or marker)
+            elif block.table:
+                yield from self._table(block.table)
+            elif block.kind == "block_quote":
+                yield model.Aside("", list(self._blocks(block.blocks)))
+            elif block.kind == "code_block":
+                text = self._expand(block.text or "")
+                yield model.Code(text) if isinstance(text, str) else model.Paragraph(text)
+            elif block.kind == "math":
+                yield model.Paragraph(model.Formula(block.text or "", display=True))
+            elif block.kind == "rule":
+                yield model.Rule()
+
+    def _table(self, table: anydoc.Table) -> Iterator[Block]:
+        rows = table.grid
+        width = max(map(len, rows), default=0)
+        self._context.check_cells(len(rows) * width)
+        cells = [
+            grids.Cell(grids.as_lines(self._blocks(cell.blocks)), top, left, cell.row_span, cell.col_span)
+            for top, row in enumerate(rows)
+            for left, slot in enumerate(row)
+            if (cell := slot.cell)
+        ]
+        yield grids.table_or_paragraph(cells, len(rows), width)
+
+    def _text(self, inlines: Iterable[anydoc.Inline] | None) -> Text:
+        pieces: list[Text] = []
+        for style, group in groupby(inlines or (), _style):
+            if style is None:
+                pieces += map(self._inline, group)
+            else:  # A placeholder may come in several pieces.
+                pieces.append(model.styled(self._expand("".join(each.text or "" for each in group)), style))
+        return model.joined(pieces)
+
+    def _inline(self, inline: anydoc.Inline) -> Text:
+        if inline.target:
+            text = self._text(inline.content)
+            return text if inline.target.kind == "anchor" else model.Link(text, inline.target.value)
+        if inline.source:
+            return self._picture(inline.source, inline.alt or "")
+        if inline.note_id in self._labels:
+            return model.NoteReference(self._labels[inline.note_id or ""])
+        if inline.kind == "math":
+            return model.Formula(inline.text or "")
+        if inline.kind == "checkbox":
+            return "☒ " if inline.checked else "☐ "
+        return "\n" if inline.kind == "line_break" else ""
+
+    def _picture(self, source: anydoc.ImageSource, description: str) -> Text:
+        if source.asset_id is not None:
+            asset = self._assets[source.asset_id]
+            name = self._context.pictures.keep(asset.data, description, asset.origin_part.rpartition(".")[2])
+            return model.Image(name, description)
+        self._context.notices.add(Loss.PICTURE_LINKED if source.url else Loss.PART_MISSING)
+        return model.Link(description or "Linked picture", source.url) if source.url else description
+
+
+def _style(inline: anydoc.Inline) -> Style | None:
+    """None for all but text."""
+    if inline.kind != "text":
+        return None
+    return Style(look.bold, look.italic, look.strike, code=look.code) if (look := inline.style) else Style()

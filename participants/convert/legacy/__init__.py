@@ -1,0 +1,1 @@
+"""Readers for the binary Office formats, and for RTF."""

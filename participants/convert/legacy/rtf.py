@@ -1,0 +1,122 @@
+"""Reads RTF with anydoc.
+
+By itself anydoc would show hidden and deleted text, level raised text, and drop comments and page headers. So the file
+is first filtered, control word by control word, into one that it reads rightly.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from docsaga.participants.convert import model, refusals
+from docsaga.participants.convert.anydoc_blocks import SECTION, AnydocBlocks
+from docsaga.participants.convert.notices import Loss, Notices
+from docsaga.participants.convert.readers import Context, Reading, engine_name
+from docsaga.participants.convert.structure import running_texts
+
+TOKEN = re.compile(
+    rb"(?P<text>(?:[^\\{}]++|\\'..|\\u-?\d+ ?|\\[\\{}~_-]|\\(?:e[mn]dash|[lr](?:dbl)?quote|bullet|tab)\b ?)++)"
+    rb"|\\(?P<word>[a-zA-Z]+)(?P<value>-?\d{1,10})? ?|\\?.",
+    re.DOTALL,
+)
+HEADING_STYLE = re.compile(rb"\{\\s(\d+)\\[^;{}]{0,1000}? heading ([1-9]);", re.IGNORECASE)
+COMMENT = re.compile(rb"\{\\\*\\atnauthor ([^{}]{0,500})\}[^{}]{0,100}\{\\\*\\annotation\b ?|\{\\\*\\annotation\b ?")
+RUNNING_TEXT = re.compile(rb"(header|footer)[lrf]?")
+SCRIPT_MARKS = {"sup": "\ufdd2", "sub": "\ufdd3", "": "\ufdd4"}
+SCRIPTED = re.compile("([\ufdd2\ufdd3])([^\ufdd2-\ufdd4]*)\ufdd4?")
+SCRIPT_WORDS = {b"super": "sup", b"sub": "sub", b"nosupersub": ""}
+# Their text is data or a name, whatever the type around them.
+DATA_WORDS = (b"pict", b"objdata", b"stylesheet", b"fldinst", b"listtable", b"bkmkstart", b"bkmkend")
+INDEX_WORDS = (b"xe", b"tc")
+
+
+class _Type(NamedTuple):
+    is_hidden: bool = False
+    is_deleted: bool = False
+    script: str = ""
+    is_data: bool = False
+    section: str = ""
+
+
+def read_rtf(content: bytes, context: Context, note_prefix: str = "") -> Reading:
+    content = COMMENT.sub(_as_footnote, content[content.index(b"{") :])
+    sections = {"": bytearray()}
+    for section, piece in _filtered(content, context.notices):
+        sections.setdefault(section, bytearray()).extend(piece)
+    body = sections.pop("")
+    for key, section_content in sections.items():
+        body += rb"\par\pard\plain %b%b\par{%b\par}" % (_escaped(SECTION), key.encode(), section_content)
+    document = AnydocBlocks(bytes(body + b"}"), "rtf", context, _with_scripts, note_prefix)
+    read = document.sections()
+    running = running_texts((f"Page {key.partition(' ')[0]}", read.get(key, [])) for key in sections)
+    return [*read[""], *running, *document.notes()], engine_name("firecrawl-anydoc")
+
+
+def _filtered(content: bytes, notices: Notices) -> Iterator[tuple[str, bytes]]:
+    """Each piece that is kept, with the header or footer that it is in. The last brace is left off."""
+    levels = {number: int(level) - 1 for number, level in HEADING_STYLE.findall(content)}
+    outer: list[_Type] = []
+    now, position, has_warned = _Type(), 0, False
+    while token := TOKEN.match(content, position):
+        piece, word, value, position = token[0], token["word"], token["value"], token.end()
+        is_left_out = now.is_hidden or now.is_deleted
+        if piece == b"{":
+            outer.append(now)
+        elif piece == b"}":
+            now = outer.pop()
+            if not outer:
+                return
+        elif word == b"bin":
+            piece, position = (
+                piece + content[position : position + abs(int(value or 0))],
+                position + abs(int(value or 0)),
+            )
+        elif token["text"] and not now.is_data and piece.strip(b"\r\n"):
+            if now.is_hidden and not now.is_deleted and not has_warned and piece.strip():
+                notices.add(Loss.HIDDEN_CONTENT)
+                has_warned = True
+            if is_left_out:
+                continue
+            if now.script:
+                piece = _escaped(SCRIPT_MARKS[now.script]) + piece + _escaped(SCRIPT_MARKS[""])
+        elif word and (running := RUNNING_TEXT.fullmatch(word)):
+            now = now._replace(section=f"{running[1].decode()} {position}")
+            continue
+        elif word == b"s" and value in levels:
+            piece += rb"\outlinelevel%d " % levels[value]
+        elif word in (b"pict", b"footnote") and is_left_out:
+            piece = rb"\*\leftout "
+        elif word:
+            if word == b"object":
+                notices.add(Loss.EMBEDDED_FILE)
+            now = _changed(now, word, is_on=value != b"0")
+        yield now.section, piece
+    raise refusals.corrupt()
+
+
+def _changed(now: _Type, word: bytes, is_on: bool) -> _Type:
+    if word == b"plain":
+        return _Type(is_data=now.is_data, section=now.section)
+    if word == b"v":
+        return now._replace(is_hidden=is_on)
+    if word == b"deleted" or word in INDEX_WORDS:
+        return now._replace(is_deleted=is_on)
+    if word in SCRIPT_WORDS:
+        return now._replace(script=SCRIPT_WORDS[word] if is_on else "")
+    return now._replace(is_data=True) if word in DATA_WORDS else now
+
+
+def _as_footnote(comment: re.Match[bytes]) -> bytes:
+    return rb"{\footnote " + (comment[1] + b": " if comment[1] else b"")
+
+
+def _escaped(mark: str) -> bytes:
+    return rb"{\uc0\u%d }" % ord(mark)
+
+
+def _with_scripts(string: str) -> model.Text:
+    before, *rest = SCRIPTED.split(string)
+    pieces: list[model.Text] = [before]
+    for mark, scripted, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        pieces += [model.styled(scripted, model.Style(script="sup" if mark == SCRIPT_MARKS["sup"] else "sub")), after]
+    return model.joined(pieces)

@@ -1,0 +1,1 @@
+"""Readers for mail and web archives."""

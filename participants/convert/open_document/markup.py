@@ -1,0 +1,41 @@
+"""OpenDocument's namespaces and styles."""
+
+from docsaga.participants.convert.office.markup import Element
+
+OFFICE, TEXT, TABLE, DRAW, STYLE, PRESENTATION = (
+    f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
+    for name in ("office", "text", "table", "drawing", "style", "presentation")
+)
+SVG = "{urn:oasis:names:tc:opendocument:xmlns:svg-compatible:1.0}"
+FO = "{urn:oasis:names:tc:opendocument:xmlns:xsl-fo-compatible:1.0}"
+HREF = "{http://www.w3.org/1999/xlink}href"
+PARAGRAPHS = (f"{TEXT}p", f"{TEXT}h")
+LONGEST_INHERITANCE = 32
+
+
+class Styles:
+    def __init__(self, *roots: Element) -> None:
+        styles = (style for root in roots for style in root.iter(f"{STYLE}style"))
+        self._styles = {(style.get(f"{STYLE}family"), style.get(f"{STYLE}name")): style for style in styles}
+        self._found: dict[tuple[str, str | None, str], str] = {}
+
+    def get(self, family: str, name: str | None, attribute: str) -> str:
+        """An attribute of a style or of its properties, which it may have inherited."""
+        if (key := (family, name, attribute)) not in self._found:
+            self._found[key] = self._inherited(family, name, attribute)
+        return self._found[key]
+
+    def _inherited(self, family: str, name: str | None, attribute: str) -> str:
+        for _ in range(LONGEST_INHERITANCE):
+            if (style := self._styles.get((family, name))) is None:
+                break
+            if value := next(filter(None, (each.get(attribute) for each in (style, *style))), ""):
+                return value
+            name = style.get(f"{STYLE}parent-style-name")
+        return ""
+
+
+def blank(element: Element, text: str = "") -> None:
+    """Leaves only `text` in the element's place."""
+    element.clear(keep_tail=True)
+    element.tag, element.text = f"{TEXT}span", text

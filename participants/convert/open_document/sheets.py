@@ -1,0 +1,71 @@
+"""Reads the cells of an OpenDocument sheet, which are saved as they are displayed."""
+
+from collections.abc import Iterator
+
+from docsaga.participants.convert.model import Link, Text, is_blank, joined
+from docsaga.participants.convert.notices import Loss
+from docsaga.participants.convert.office.markup import Element, integer
+from docsaga.participants.convert.office.sheet_rows import DATE, NUMBER, WORDS, Row, Rows, name_of
+from docsaga.participants.convert.open_document.markup import FO, HREF, OFFICE, PARAGRAPHS, TABLE, TEXT
+from docsaga.participants.convert.open_document.story import Story
+from docsaga.participants.convert.readers import Context
+
+KINDS = {None: WORDS, "string": WORDS, "date": DATE, "time": DATE}
+VALUES = ("value", "date-value", "time-value", "boolean-value", "string-value")
+SPACING = {f"{TEXT}s": " ", f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
+
+
+class CellReader:
+    def __init__(self, story: Story, context: Context) -> None:
+        self._story, self._context, self._count = story, context, 0
+
+    def rows(self, sheet: Element) -> Rows:
+        """A row or a cell may stand for a million like it, which cost nothing while they are empty."""
+        rows, number = Rows(), 1
+        for element in sheet.iter(f"{TABLE}table-row"):
+            repeats = _count(element, "number-rows-repeated")
+            if cells := list(self._cells(element, repeats)):
+                columns, texts, kinds, _ = zip(*cells, strict=True)
+                for each in range(number, number + repeats):
+                    rows.add(Row(each, columns, texts, "".join(kinds)))
+                for column, _, _, cell in cells:
+                    height, width = _count(cell, "number-rows-spanned"), _count(cell, "number-columns-spanned")
+                    if height * width > 1:
+                        rows.merge(f"{name_of((number, column))}:{name_of((number + height - 1, column + width - 1))}")
+            number += repeats
+        return rows
+
+    def _cells(self, row: Element, row_repeats: int) -> Iterator[tuple[int, Text, str, Element]]:
+        column = 1
+        for cell in row:
+            repeats = _count(cell, "number-columns-repeated")
+            if cell.tag == f"{TABLE}table-cell" and not is_blank(text := self._shown(cell)):
+                self._count += repeats * row_repeats
+                self._context.check_cells(self._count)
+                kind = KINDS.get(cell.get(f"{OFFICE}value-type"), NUMBER)
+                weight = self._story.styles.get("table-cell", cell.get(f"{TABLE}style-name"), f"{FO}font-weight")
+                kind = kind.upper() if weight == "bold" else kind
+                yield from ((each, text, kind, cell) for each in range(column, column + repeats))
+            column += repeats
+
+    def _shown(self, cell: Element) -> Text:
+        text = joined(map(self._text, cell.iterchildren(*PARAGRAPHS)), "\n")
+        if not text and cell.find(f"{TEXT}p") is None:
+            text = next(filter(None, (cell.get(OFFICE + name) for name in VALUES)), "")
+            if not text and (formula := cell.get(f"{TABLE}formula")) and not cell.get(f"{OFFICE}value-type"):
+                self._context.notices.add(Loss.FORMULA_WITHOUT_VALUE)
+                text = formula.removeprefix("of:")
+        # A comment has left its reference beside the paragraphs.
+        return joined([text, *map(self._text, cell.iterchildren(f"{TEXT}span"))]) if len(cell) else text
+
+    def _text(self, element: Element) -> Text:
+        expand = self._story.placeholders.expand
+        pieces = [SPACING.get(str(element.tag)) or expand(element.text or "")]
+        for child in element:
+            pieces += [self._text(child), expand(child.tail or "")]
+        address = element.get(HREF, "#") if element.tag == f"{TEXT}a" else "#"
+        return joined(pieces) if address.startswith("#") else Link(joined(pieces), address)
+
+
+def _count(element: Element, attribute: str) -> int:
+    return max(1, integer(element.get(TABLE + attribute), 1))

@@ -1,0 +1,40 @@
+"""Builds blocks out of other blocks, in the ways that several formats need."""
+
+import re
+from collections.abc import Iterable
+from itertools import takewhile
+
+from msgspec import structs
+
+from docsaga.participants.convert.grids import as_lines
+from docsaga.participants.convert.model import Aside, Block, Heading, ListItem, Paragraph, leaves
+from docsaga.participants.convert.office.numerals import numeral
+
+LETTERS = re.compile(r"[^\W\d_]+")
+
+
+def list_item(blocks: list[Block], marker: str) -> list[Block]:
+    """The paragraphs at the start are the item's text, and lists among the rest lie under it."""
+    lead = list(takewhile(lambda block: isinstance(block, Paragraph), blocks))
+    rest = (structs.replace(b, depth=b.depth + 1) if isinstance(b, ListItem) else b for b in blocks[len(lead) :])
+    return [ListItem(as_lines(lead), marker), *rest]
+
+
+def list_marker(number: int, number_format: str) -> str:
+    """`number_format` is Word's name for it, such as `lowerRoman`."""
+    return f"{numeral(number, number_format, 'en')}."
+
+
+def demoted(blocks: Iterable[Block], levels: int) -> list[Block]:
+    return [structs.replace(b, level=b.level + levels) if isinstance(b, Heading) else b for b in blocks]
+
+
+def running_texts(found: Iterable[tuple[str, list[Block]]]) -> list[Block]:
+    """Each different page header or footer once, under its label, unless it is only a page number."""
+    asides: dict[str, Block] = {}
+    for label, blocks in found:
+        pieces = list(leaves(as_lines(blocks)))
+        words = {word.lower() for piece in pieces if isinstance(piece, str) for word in LETTERS.findall(piece)}
+        if words - {"page", "of"} or not all(isinstance(piece, str) for piece in pieces):
+            asides.setdefault(repr(pieces), Aside(label, blocks))
+    return list(asides.values())

@@ -1,0 +1,1 @@
+"""Readers for the formats that are text: HTML, EPUB, Markdown, CSV and plain text."""

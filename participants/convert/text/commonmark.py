@@ -1,0 +1,40 @@
+"""Reads Markdown by way of the HTML that it stands for, so that no raw HTML in it reaches the output."""
+
+from collections.abc import Callable
+from functools import cache
+from html import escape
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.footnote import footnote_plugin
+from mdit_py_plugins.front_matter import front_matter_plugin
+
+from docsaga.participants.convert.readers import Context, Reading, engine_name
+from docsaga.participants.convert.text.decoding import decoded
+from docsaga.participants.convert.text.html import NOTE, NOTE_REFERENCE, page_blocks
+
+RENDERINGS: dict[str, Callable[[Token], str]] = {
+    "front_matter": lambda token: f'<pre><code class="language-yaml">{escape(token.content)}</code></pre>',
+    "math_inline": lambda token: f'<math alttext="{escape(token.content)}"></math>',
+    "math_block": lambda token: f'<p><math display="block" alttext="{escape(token.content)}"></math></p>',
+    "footnote_ref": lambda token: f'<{NOTE_REFERENCE} number="{token.meta["id"] + 1}"></{NOTE_REFERENCE}>',
+    "footnote_open": lambda token: f'<{NOTE} number="{token.meta["id"] + 1}">',
+    "footnote_close": lambda _: f"</{NOTE}>",
+    **dict.fromkeys(["footnote_block_open", "footnote_block_close", "footnote_anchor"], lambda _: ""),
+}
+
+
+def read_markdown(content: bytes, context: Context) -> Reading:
+    context.check_markup(content)
+    return page_blocks(_parser().render(decoded(content)), context), engine_name("markdown-it-py")
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("js-default", {"html": True}).use(front_matter_plugin).use(footnote_plugin, inline=False)
+    # Two prices in a line are no formula.
+    parser.use(dollarmath_plugin, allow_labels=False, allow_space=False, allow_digits=False)
+    for name in RENDERINGS:
+        parser.add_render_rule(name, lambda _, tokens, index, *__: RENDERINGS[tokens[index].type](tokens[index]))
+    return parser

@@ -1,0 +1,75 @@
+"""Reads CSV and TSV as one sheet, whose values stay as they were typed."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from io import StringIO
+from itertools import chain, islice
+from sys import intern
+
+from docsaga.participants.convert.office.sheet_rows import WORDS, Row, Rows
+from docsaga.participants.convert.office.sheet_tables import TableFinder
+from docsaga.participants.convert.readers import Context, Reading, engine_name
+from docsaga.participants.convert.refusals import Refusal
+from docsaga.participants.convert.text.decoding import decoded
+
+DELIMITERS = "\t;,|"
+"""Of two that fit equally, the first wins: between semicolons, a comma is a decimal sign."""
+DECLARATION = re.compile(r'"?sep=([^"\n])"?[,;]*\n', re.IGNORECASE)
+"""A first line that Excel obeys."""
+SAMPLE_ROWS = 200
+LAST_LINE = "\ufdd0"
+"""Is added to the file. A quotation that is never closed takes it in."""
+
+csv.field_size_limit(2**31 - 1)
+
+
+def read_csv(content: bytes, context: Context) -> Reading:
+    text = decoded(content)
+    if declared := DECLARATION.match(text):
+        return _read("\n" + text[declared.end() :], declared[1], context)
+    return _read(text, _delimiter(text), context)
+
+
+def read_tsv(content: bytes, context: Context) -> Reading:
+    text = decoded(content)
+    return _read(text, "\t" if "\t" in text else _delimiter(text), context)
+
+
+def _delimiter(text: str) -> str:
+    """The one that gives the most rows of one width. `csv.Sniffer` is misled by titles and by decimal commas."""
+
+    def fit(delimiter: str) -> int:
+        widths = [
+            len(row) for row in islice(filter(None, csv.reader(StringIO(text), delimiter=delimiter)), SAMPLE_ROWS)
+        ]
+        divided = Counter(width for width in widths if width > 1)
+        return max(divided.values(), default=0) if divided.total() >= min(2, len(widths)) else 0
+
+    fits = {delimiter: fit(delimiter) for delimiter in DELIMITERS}
+    return max(fits, key=fits.__getitem__) if any(fits.values()) else ","
+
+
+def _read(text: str, delimiter: str, context: Context) -> Reading:
+    rows, count = Rows(), 0
+    column_sets: dict[tuple[int, ...], tuple[int, ...]] = {}
+    for number, values in enumerate(_records(text, delimiter), 1):
+        columns = tuple(column for column, value in enumerate(values, 1) if value.strip())
+        context.check_cells(count := count + len(columns))
+        texts = tuple(values[column - 1].strip() for column in columns)
+        rows.add(Row(number, column_sets.setdefault(columns, columns), texts, intern(WORDS * len(columns))))
+    return [block for _, block in TableFinder(context.settings).blocks(rows)], engine_name("docsaga")
+
+
+def _records(text: str, delimiter: str) -> Iterator[list[str]]:
+    reader = csv.reader(chain(StringIO(text), [LAST_LINE]), delimiter=delimiter, skipinitialspace=delimiter != " ")
+    line = 1
+    for values in reader:
+        if values == [LAST_LINE]:
+            continue
+        if values and values[-1].endswith(LAST_LINE):
+            remedy = "If the file was cut short, get it again. Otherwise close the quotation or double the mark."
+            raise Refusal("corrupt", f"has a quotation mark in line {line} that is never closed. {remedy}")
+        line = reader.line_num + 1
+        yield values

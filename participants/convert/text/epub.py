@@ -1,0 +1,56 @@
+"""Reads an EPUB book: its chapters in their order, each as a web page."""
+
+import posixpath
+from functools import partial
+from io import BytesIO
+from urllib.parse import unquote
+
+from docsaga.participants.convert import refusals
+from docsaga.participants.convert.model import Block, Image, Paragraph
+from docsaga.participants.convert.notices import Loss
+from docsaga.participants.convert.office.package import Package
+from docsaga.participants.convert.readers import Context, Reading, engine_name
+from docsaga.participants.convert.text.decoding import decoded
+from docsaga.participants.convert.text.html import page_blocks
+
+
+def read_epub(content: bytes, context: Context) -> Reading:
+    package = Package(BytesIO(content), context.settings)
+    root_file = package.require("meta-inf/container.xml").find(".//{*}rootfile")
+    if root_file is None:
+        raise refusals.corrupt()
+    main = _part("", root_file.get("full-path", ""))
+    book = package.require(main)
+    items = {item.get("id"): item for item in book.iter("{*}item")}
+    encryption = package.parse("meta-inf/encryption.xml")
+    locked = {_part("", each.get("URI", "")) for each in ([] if encryption is None else encryption.iter("{*}*"))}
+
+    def file(page: str, address: str) -> bytes | None:
+        return package.read(_part(page, address))
+
+    blocks: list[Block] = []
+    for number, entry in enumerate(book.iter("{*}itemref"), 1):
+        context.notices.place = f"chapter {number}"
+        item = items.get(entry.get("idref"), entry)
+        if (part := _part(main, item.get("href", ""))) in locked and part != ".":
+            raise refusals.Refusal("encrypted", "is protected by DRM. Submit a copy without it.")
+        if (chapter := package.markup(part)) is None:
+            context.notices.add(Loss.PART_MISSING)
+        elif item.get("media-type", "").startswith("image/"):
+            blocks.append(Paragraph(Image(context.pictures.keep(chapter))))
+        else:
+            blocks += page_blocks(decoded(chapter), context, partial(file, part), is_packaged=True)
+    context.notices.place = ""
+    covers = [each.get("content") for each in book.iter("{*}meta") if each.get("name") == "cover"]
+    for key, item in items.items():
+        is_cover = key in covers or "cover-image" in item.get("properties", "")
+        if is_cover and item.get("media-type", "").startswith("image/") and (cover := file(main, item.get("href", ""))):
+            count = len(context.pictures.stored)
+            name = context.pictures.keep(cover)
+            blocks[:0] = [Paragraph(Image(name))] if len(context.pictures.stored) > count else []
+    return blocks, engine_name("lxml")
+
+
+def _part(page: str, address: str) -> str:
+    path = posixpath.join(posixpath.dirname(page), unquote(address.partition("#")[0]))
+    return posixpath.normpath(path).lstrip("/").lower()

@@ -1,0 +1,113 @@
+from email.message import EmailMessage
+
+import pytest
+
+from tests.convert.making import FILES, codes, convert, image, pdf, refusal, stored, texts, typed
+from tests.convert.outlook import compound_file, properties
+
+BODY = '<p>Nine newts <img alt="Newt" src="cid:newt"></p><table><tr><td>Site<td>Code<tr><td>North<td>007</table>'
+EXPECTED = (
+    "# Пруд\n\n**From:** Ada \\<ada@example.org>  \n**To:** Bo \\<bo@example.org>  \n"
+    "**Attachments:** counts.csv, tool.exe, {inner}\n\n"
+    "Nine newts ![Newt](pictures/001.png)\n\n| Site | Code |\n| --- | --- |\n| North | 007 |\n\n"
+    "## Attachment: counts.csv\n\n| Eggs | Day |\n| --- | --- |\n| 40 | 3 |\n\n"
+    "## Attachment: {inner}\n\n### Earlier\n\nFirst line  \nSecond line\n"
+)
+PROGRAM = b"MZ" + bytes(200)
+
+
+def mail(subject, text="Text", **attachments):
+    message = EmailMessage()
+    message["Subject"] = subject
+    message.set_content(text)
+    for name, content in attachments.items():
+        attach(message, name, content)
+    return message
+
+
+def attach(message, name, content):
+    if isinstance(content, bytes):
+        message.add_attachment(content, "application", "octet-stream", filename=name)
+    else:
+        message.add_attachment(content, filename=name)
+
+
+def eml():
+    message = mail("Пруд", "The plain version")
+    message["From"], message["To"] = "Ada <ada@example.org>", "Bo <bo@example.org>"
+    message.add_alternative(BODY, "html")
+    message.get_body().add_related(image(), "image", "png", cid="<newt>")
+    attach(message, "counts.csv", b"Eggs;Day\r\n40;3\r\n")
+    attach(message, "tool.exe", PROGRAM)
+    attach(message, "Earlier", mail("Earlier", "First line\nSecond line"))
+    return bytes(message)
+
+
+def msg():
+    inner = properties({0x0037: "Earlier", 0x1000: "First line\r\nSecond line"}, 24)
+    attachments = [
+        properties({0x3707: "newt.png", 0x3701: image(), 0x3712: "newt"}, 8),
+        properties({0x3707: "counts.csv", 0x3701: b"Eggs;Day\r\n40;3\r\n"}, 8),
+        properties({0x3707: "tool.exe", 0x3701: PROGRAM}, 8),
+        properties({0x3001: "Earlier"}, 8) | {"__substg1.0_3701000D": inner},
+    ]
+    return compound_file(
+        properties({0x0037: "Пруд", 0x0C1A: "Ada", 0x0C1F: "ada@example.org", 0x1013: BODY.encode()}, 32)
+        | {"__recip_version1.0_#00000000": properties({0x3001: "Bo", 0x39FE: "bo@example.org"}, 8)}
+        | {f"__attach_version1.0_#{number:08}": each for number, each in enumerate(attachments)}
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "inner"),
+    [(eml(), "Earlier.eml"), (b"\xef\xbb\xbf" + eml().replace(b"\n", b"\r\n"), "Earlier.eml"), (msg(), "Earlier")],
+    ids=["eml", "eml saved on Windows", "msg"],
+)
+def test_a_mail_gives_its_header_body_pictures_and_attachments(content, inner):
+    conversion = convert(content, name="mail.eml")
+    assert (conversion.markdown, stored(conversion)) == (EXPECTED.format(inner=inner), [image()])
+    [warning] = conversion.warnings
+    assert (warning.code, "(tool.exe is unsupported)" in warning.message) == ("attachment_left_out", True)
+
+
+@pytest.mark.parametrize("content", [eml(), msg()], ids=["eml", "msg"])
+def test_a_mail_that_is_cut_short_is_corrupt(content):
+    assert refusal(content[: len(content) // 2], name="mail.eml").code == "corrupt"
+
+
+def test_attachments_share_the_numbers_of_pictures_but_not_notes_or_pages():
+    survey = (FILES / "survey.odt").read_bytes()
+    files = {"a.odt": survey, "b.odt": survey, "c.pdf": pdf(typed("Printed")), "d.odt": survey[:-99]}
+    conversion = convert(bytes(mail("Pond", **files)), name="mail.eml")
+    assert (len(conversion.pictures), conversion.markdown.count("](pictures/001.png)")) == (1, 2)
+    assert [conversion.markdown.count(f"[^attachment-{number}-comment-1]") for number in (1, 2)] == [2, 2]
+    assert conversion.markdown.endswith("## Attachment: c.pdf\n\nPrinted\n")
+    assert codes(conversion) == ["hidden_content", "attachment_left_out"]
+    assert "(attachment 1, attachment 2)" in conversion.warnings[0].message
+    assert "(d.odt is corrupt)" in conversion.warnings[1].message
+
+
+def test_attachments_are_followed_three_deep():
+    message = mail("Level 4")
+    for level in (3, 2, 1, 0):
+        message = mail(f"Level {level}", **{f"{level + 1}.eml": message})
+    conversion = convert(bytes(message), name="mail.eml")
+    assert ("Level 3" in conversion.markdown, "Level 4" in conversion.markdown) == (True, False)
+    assert "4.eml is nested too deeply" in conversion.warnings[0].message
+
+
+def test_a_mail_is_read_as_mail_programs_write_it():
+    content = (
+        b"Subject: =?koi8-r?B?8NLVxA==?=\nFrom: M\xc3\xbcller <a@example.org>\nTo: <@>, :;\n"
+        b"Date: Thu, 4 Mar 2021 09:30:00 +0100\nContent-Type: text/plain; charset=iso-8859-1\n\n5 \x80"
+    )
+    assert texts(convert(content, name="mail.eml").markdown, "h1", "p") == [
+        "Пруд",
+        "From: Müller <a@example.org>\nTo: <@>, :;\nDate: 2021-03-04 09:30+01:00",
+        "5 €",
+    ]
+
+
+def test_an_encrypted_mail_says_so():
+    content = b"Subject: Pond\nContent-Type: application/pkcs7-mime; smime-type=enveloped-data\n\nAAAA"
+    assert refusal(content, name="mail.eml").code == "encrypted"

@@ -1,0 +1,212 @@
+"""The files were made with python-docx, XlsxWriter and python-pptx, and saved in each format by LibreOffice."""
+
+import lzma
+import struct
+
+import pytest
+
+from tests.convert.making import FILES, codes, convert, image, pack, refusal, stored, texts, unpack
+
+NEWT = unpack((FILES / "survey.odt").read_bytes())["Pictures/10000000000000100000000C9F1204249A9655EC.png"]
+TEXTS, SHEETS, DECKS = (
+    ["survey.doc", "survey.rtf", "survey.odt"],
+    ["counts.xls", "counts.ods"],
+    ["talk.ppt", "talk.odp"],
+)
+CODES = "| Site | Code |\n| --- | --- |\n| North | 007 |\n| South | 012 |"
+
+
+def sample(name):
+    return lzma.decompress((FILES / f"{name}.xz").read_bytes()) if name == "talk.ppt" else (FILES / name).read_bytes()
+
+
+def edited(name, old, new, **added):
+    parts = unpack(sample(name))
+    assert old.encode() in parts["content.xml"]
+    return pack(parts | {"content.xml": parts["content.xml"].replace(old.encode(), new.encode())} | added)
+
+
+def binary_workbook():
+    """Two sheets of text, the second of them hidden."""
+
+    def record(kind, data=b""):
+        return (bytes([kind]) if kind < 128 else bytes([kind & 127 | 128, kind >> 7])) + bytes([len(data)]) + data
+
+    def string(text):
+        return struct.pack("<I", len(text)) + text.encode("utf-16le")
+
+    def sheet(*rows):
+        content = record(129) + record(145)
+        for number, row in enumerate(rows):
+            content += record(0, struct.pack("<I", number) + bytes(13))
+            content += b"".join(record(6, struct.pack("<II", column, 0) + string(t)) for column, t in enumerate(row))
+        return content + record(146) + record(130)
+
+    def links(*targets):
+        uri = "http://schemas.openxmlformats.org"
+        entries = (
+            f'<Relationship Id="r{number}" Type="{uri}/officeDocument/2006/relationships/{kind}" Target="{target}"/>'
+            for number, (kind, target) in enumerate(targets)
+        )
+        return f'<Relationships xmlns="{uri}/package/2006/relationships">{"".join(entries)}</Relationships>'
+
+    def workbook(*sheets):
+        entries = (
+            record(156, struct.pack("<II", is_hidden, number + 1) + string(f"r{number}") + string(name))
+            for number, (name, is_hidden) in enumerate(sheets)
+        )
+        return record(131) + record(143) + b"".join(entries) + record(144) + record(132)
+
+    parts = {
+        "[Content_Types].xml": '<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types"><Default '
+        'Extension="bin" ContentType="application/vnd.ms-excel.sheet.binary.macroEnabled.main"/></Types>',
+        "_rels/.rels": links(("officeDocument", "xl/workbook.bin")),
+        "xl/_rels/workbook.bin.rels": links(("worksheet", "sheet1.bin"), ("worksheet", "sheet2.bin")),
+        "xl/sheet1.bin": sheet(("Site", "Code"), ("North", "007"), ("South", "012")),
+        "xl/sheet2.bin": sheet(("Secret",)),
+        "xl/_rels/sheet1.bin.rels": links(("drawing", "drawing.xml")),
+        "xl/drawing.xml": "<drawing/>",
+        "xl/_rels/drawing.xml.rels": links(("image", "newt.png")),
+        "xl/newt.png": NEWT,
+    }
+    return lambda *sheets: pack(parts | {"xl/workbook.bin": workbook(*sheets)})
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_a_text_keeps_what_its_modern_twin_keeps(name):
+    conversion = convert(sample(name))
+    for part in (
+        "## Pond survey\n",
+        " in 4 m<sup>2</sup> of Пруд, \\<script>alert(1)\\</script>.\n",
+        f"It was wet.\n\n1. Wade\n2. Count\n\n{CODES}\n\n![",
+        "](pictures/001.png)\n\nThe end.\n\n> **Page header**\n>\n> Pond trust\n\n> **Page footer**",
+        "]: Ada: Count again\n",
+    ):
+        assert part in conversion.markdown
+    assert (stored(conversion), codes(conversion)) == ([NEWT], ["hidden_content"])
+
+
+@pytest.mark.parametrize("name", SHEETS)
+def test_a_workbook_keeps_what_its_modern_twin_keeps(name):
+    conversion = convert(sample(name))
+    assert conversion.markdown.startswith("## Counts\n\nPond survey\n\n| Site | Code | Share | Day | Cost |\n")
+    for part in (
+        "| North[^comment-1",
+        "| South | 012 | 50.0% | 2021-03-05 | 1,234.50 |\n| Folded | 013 |",
+        "[Source](https://example.org/)\n\nBoxed remark",
+        "> Pond trust",
+        "]: Count again",
+    ):
+        assert part in conversion.markdown
+    assert "Secret" not in conversion.markdown
+    assert (stored(conversion), codes(conversion)) == ([NEWT], ["hidden_sheet"])
+
+
+@pytest.mark.parametrize("name", DECKS)
+def test_a_deck_keeps_what_its_modern_twin_keeps(name):
+    conversion = convert(sample(name))
+    assert conversion.markdown.replace("![Newt]", "![]") == (
+        "<!-- page 1 -->\n\n# Pond survey\n\n- Wade\n- Count\n\n> **Speaker notes**\n>\n> Speak slowly\n\n---\n\n"
+        f"<!-- page 2 -->\n\n<!-- page 3 -->\n\n{CODES}\n\n![](pictures/001.png)\n"
+    )
+    assert (stored(conversion), codes(conversion)) == ([NEWT], ["hidden_slide"])
+
+
+def test_a_binary_workbook_gives_its_cells_and_pictures():
+    conversion = convert(binary_workbook()(("Counts", False)))
+    assert conversion.markdown == f"## Counts\n\n{CODES}\n\n![](pictures/001.png)\n"
+    assert (stored(conversion), codes(conversion)) == ([NEWT], [])
+
+
+def test_a_binary_workbook_gives_nothing_that_may_be_from_a_hidden_sheet():
+    conversion = convert(binary_workbook()(("Counts", False), ("Private", True)))
+    assert (conversion.markdown, codes(conversion)) == (f"## Counts\n\n{CODES}\n", ["hidden_sheet", "content_not_read"])
+
+
+@pytest.mark.parametrize("name", [*TEXTS, *SHEETS, *DECKS, "xlsb"])
+@pytest.mark.parametrize("share", [0.3, 0.9])
+def test_a_truncated_file_is_corrupt(name, share):
+    content = binary_workbook()(("Counts", False)) if name == "xlsb" else sample(name)
+    assert refusal(content[: int(len(content) * share)]).code == "corrupt"
+
+
+@pytest.mark.parametrize(
+    ("name", "setting"),
+    [
+        *((name, "max_picture_pixels") for name in (*TEXTS, *SHEETS, *DECKS)),
+        *((name, "max_pages") for name in (*SHEETS, *DECKS)),
+        *((name, "max_cells") for name in (*TEXTS, *SHEETS)),
+        ("survey.odt", "max_unpacked_bytes"),
+    ],
+)
+def test_the_limits_hold(name, setting):
+    assert f"convert.{setting}" in refusal(sample(name), **{setting: 1}).message
+
+
+def test_an_irregular_word_file_is_read_by_the_lenient_parser_with_a_warning():
+    content = bytearray(sample("survey.doc"))
+    [sector] = struct.unpack_from("<I", content, 76)
+    struct.pack_into("<i", content, 512 * (sector + 1) + 4 * sector, -1)  # The sector index no longer lists itself.
+    conversion = convert(bytes(content))
+    assert f"It was wet.\n\n1. Wade\n2. Count\n\n{CODES}" in conversion.markdown
+    assert "Secret" not in conversion.markdown
+    assert (stored(conversion), codes(conversion)) == ([NEWT], ["content_not_read"])
+
+
+def test_rtf_is_read_in_its_code_page_with_footnotes_and_without_index_entries():
+    content = rb"{\rtf1\ansi\ansicpg1251 \'cf\'f0\'f3\'e4{\xe\v pond}{\footnote Deep.} H{\sub 2}O \{x\}\par}"
+    conversion = convert(content, name="letter.doc")
+    assert (conversion.markdown, conversion.warnings) == ("Пруд[^1] H<sub>2</sub>O {x}\n\n[^1]: Deep.\n", [])
+
+
+def test_an_open_document_gives_its_text_boxes_charts_and_formulas():
+    def frame(content):
+        return f"<draw:frame>{content}</draw:frame>"
+
+    root = unpack(sample("survey.odt"))["content.xml"].decode().partition("<office:scripts")[0]
+    cells = "".join(f"<table:table-cell><text:p>{text}</text:p></table:table-cell>" for text in ("Eggs", "40"))
+    chart = f"<office:chart><table:table><table:table-row>{cells}</table:table-row></table:table></office:chart>"
+    objects = {
+        "Object 1/content.xml": f"{root}<office:body>{chart}</office:body></office:document-content>",
+        "Object 2/content.xml": '<math xmlns="http://www.w3.org/1998/Math/MathML"><mi>x</mi></math>',
+    }
+    box = frame("<draw:text-box><text:p>Boxed</text:p></draw:text-box>")
+    embedded = (frame(f'<draw:object xlink:href="./Object {number}"/>') for number in (1, 2))
+    conversion = convert(edited("survey.odt", "The end.", f"The {box}end.{''.join(embedded)}", **objects))
+    assert "The end.$x$\n\nBoxed\n\n| Eggs | 40 |" in conversion.markdown
+    assert "chart_as_table" in codes(conversion)
+
+
+def test_an_open_document_reads_no_picture_from_the_disk(tmp_path):
+    (local := tmp_path / "local.png").write_bytes(image())
+    conversion = convert(edited("survey.odt", 'xlink:href="Pictures/', f'xlink:href="{local.as_uri()}#'))
+    assert (conversion.pictures, codes(conversion)) == ([], ["hidden_content", "picture_linked"])
+
+
+def test_a_cell_that_is_repeated_past_the_limit_is_refused_before_it_is_spread():
+    row = (
+        '<table:table-row table:number-rows-repeated="1000000"><table:table-cell table:number-columns-repeated="9000">'
+        "<text:p>x</text:p></table:table-cell></table:table-row></table:table>"
+    )
+    assert "convert.max_cells" in refusal(edited("counts.ods", "</table:table>", row)).message
+
+
+def test_an_open_document_with_a_password_says_so():
+    parts = unpack(sample("survey.odt")) | {"META-INF/manifest.xml": "<manifest><f><encryption-data/></f></manifest>"}
+    assert refusal(pack(parts)).code == "encrypted"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("export.xls", b"<table><tr><td>Site<td>Code<tr><td>North<td>007</table>"),
+        ("export.xls", b"Site\tCode\r\nNorth\t007\r\n"),
+        ("export.doc", b"<html><table><tr><td>Site<td>Code<tr><td>North<td>007</table>"),
+        (
+            "export.doc",
+            b"MIME-Version: 1.0\nContent-Type: text/html\n\n<table><tr><td>Site<td>Code<tr><td>North<td>007",
+        ),
+    ],
+)
+def test_a_file_with_the_wrong_extension_converts_as_what_it_is(name, content):
+    assert texts(convert(content, name=name).markdown, "th", "td") == ["Site", "Code", "North", "007"]

@@ -1,0 +1,173 @@
+import socket
+from base64 import b64encode
+
+import pytest
+
+from tests.convert.making import MARKUP_LOOKALIKES, codes, convert, image, pack, refusal, rendered, stored, texts
+
+PICTURE = f"data:image/png;base64,{b64encode(image()).decode()}"
+TABLE = "| Site | Code |\n| --- | --- |\n| Köln, Süd | 007 |\n| Mühle | 1,50 |\n"
+HTML_TABLE = "<table><tr><th>Site</th><th>Code</th></tr><tr><td>North</td><td>007</td></tr></table>"
+
+
+def page(markup):
+    return convert(markup.encode(), name="page.html")
+
+
+def book(**changes):
+    chapter = (
+        '<?xml version="1.0"?><html xmlns="http://www.w3.org/1999/xhtml"><head><title/></head><body>{}</body></html>'
+    )
+    parts = {
+        "mimetype": "application/epub+zip",
+        "META-INF/container.xml": '<container><rootfile full-path="Book/book.opf"/></container>',
+        "Book/book.opf": '<package><item id="b" href="Text/b.xhtml"/><item id="a" href="Text/a%201.xhtml"/>'
+        '<itemref idref="a"/><itemref idref="b"/></package>',
+        "Book/Text/a 1.xhtml": chapter.format('<h1><a id="a"/>Pond</h1><p>See <a href="b.xhtml#t">the table</a>.</p>'),
+        "Book/Text/b.xhtml": chapter.format(f'{HTML_TABLE}<img alt="Newt" src="../newt.png"/>'),
+        "Book/newt.png": image(),
+    }
+    return pack(parts | changes)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ('Site,Code\n"Köln, Süd",007\nMühle,"1,50"\n', "utf-8"),
+        ('Site,Code\r\n"Köln, Süd",007\r\nMühle,"1,50"\r\n,\r\n', "utf-8-sig"),
+        ("Site;Code\r\nKöln, Süd;007\r\nMühle;1,50", "cp1252"),
+        ("Site\tCode\r\nKöln, Süd\t007\r\nMühle\t1,50\r\n", "utf-16"),
+        ("sep=|\rSite|Code\rKöln, Süd|007\rMühle|1,50\r", "utf-8"),
+        ('Site, Code,,\r\r\n"Köln, Süd", 007,,\r\r\nMühle, "1,50",,\r\r\n', "utf-8"),
+    ],
+)
+def test_a_table_as_people_save_it_gives_the_same_result(text, encoding):
+    conversion = convert(text.encode(encoding), name="sites.csv")
+    assert (conversion.markdown, conversion.warnings) == (TABLE, [])
+
+
+def test_a_title_above_the_header_does_not_hide_the_delimiter():
+    content = "Sites, by code\n\nSite;Code\nKöln, Süd;007\nMühle;1,50\n".encode()
+    assert convert(content, name="sites.csv").markdown == f"Sites, by code\n\n{TABLE}"
+
+
+def test_commas_in_a_tsv_file_divide_nothing():
+    assert convert("Site\tCode\nKöln, Süd\t007\nMühle\t1,50\n".encode(), name="sites.tsv").markdown == TABLE
+
+
+def test_a_quotation_that_is_cut_short_is_named_by_its_line():
+    error = refusal(b'Site,Note\nNorth,"Two\nlines"\nSouth,"Cut\nsho', name="sites.csv")
+    assert (error.code, "line 4" in error.message) == ("corrupt", True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1251"])
+def test_plain_text_keeps_its_lines_in_any_encoding(encoding):
+    content = "Пруд у мельницы\r\nДевять тритонов\r\n \r\nКонец\r\n".encode(encoding)
+    assert convert(content, name="notes.txt").markdown == "Пруд у мельницы  \nДевять тритонов\n\nКонец\n"
+
+
+def test_an_accent_far_into_a_file_is_read():
+    content = ("Nothing but plain letters.\n" * 10_000 + "Grüße aus Köln").encode("cp1252")
+    assert convert(content, name="notes.txt").markdown.endswith("Grüße aus Köln\n")
+
+
+def test_plain_text_that_looks_like_markup_stays_text():
+    assert texts(convert("\n\n".join(MARKUP_LOOKALIKES).encode(), name="notes.txt").markdown, "p") == MARKUP_LOOKALIKES
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv", "a.tsv", "a.md", "a.html", "a.eml"])
+def test_binary_data_under_the_name_of_text_is_refused(name):
+    error = refusal(bytes(range(256)) * 4, name=name)
+    assert (error.code, "binary data" in error.message) == ("corrupt", True)
+
+
+def test_a_page_keeps_its_structure_and_its_characters():
+    conversion = page(
+        "<title>Tab</title><h1>Pond <i>survey</i></h1>“Nine” — <b>newts</b>,<br> 4 m<sup>2</sup>"
+        '<p><a href="https://example.org/">A <b>link</b></a> <a href="#top">up</a>'
+        '<ol start="3"><li>Wade<ul><li>slowly</ul><li>Count</ol><blockquote>Said</blockquote>'
+        '<table><caption>Sites</caption><tr><th colspan="2">All<tr><td rowspan="2">North<td>007<tr><td>012</table>'
+        f'<img alt="Newt" src="{PICTURE}"></body></html><p>After'
+    )
+    assert conversion.markdown == (
+        "# Pond *survey*\n\n“Nine” — **newts**,  \n4 m<sup>2</sup>\n\n[A **link**](https://example.org/) up\n\n"
+        "3. Wade\n   - slowly\n4. Count\n\n> Said\n\n"
+        "Sites\n\n| All | All |\n| --- | --- |\n| North | 007 |\n| North | 012 |\n\n"
+        "![Newt](pictures/001.png)\n\nAfter\n"
+    )
+    assert (stored(conversion), conversion.warnings) == ([image()], [])
+
+
+def test_a_table_that_only_lays_out_a_page_gives_way_to_what_it_holds():
+    conversion = page(f"<table><tr><td>Menu</td><td><h2>Pond</h2>{HTML_TABLE}</td></tr></table>")
+    assert conversion.markdown == "Menu\n\n## Pond\n\n| Site | Code |\n| --- | --- |\n| North | 007 |\n"
+
+
+def test_a_page_is_read_in_the_code_page_that_it_declares():
+    assert convert('<meta charset="windows-1251"><p>Юг'.encode("cp1251"), name="a.htm").markdown == "Юг\n"
+
+
+def test_text_under_many_open_elements_is_kept():
+    assert page("<div>word " * 1000).markdown.count("word") == 1000
+    assert refusal(b"<div>word " * 5000, name="page.html").code == "too_large"
+
+
+@pytest.mark.parametrize("name", ["page.html", "notes.md"])
+def test_nothing_is_fetched_or_run_and_no_raw_html_gets_through(tmp_path, name):
+    (local := tmp_path / "local.png").write_bytes(image())
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/x"
+        markup = (
+            f'<div onclick="alert(1)">Text <a href="javascript:alert(1)">link</a><script src="{address}">alert(1)'
+            f'</script><img src="{address}"><img src="{local}"><iframe src="{address}"></iframe><p hidden>Secret</div>'
+        )
+        conversion = convert(markup.encode(), name=name)
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+    assert {element.tag for element in rendered(conversion.markdown).iter()} == {"div", "p", "a"}
+    assert "alert" not in conversion.markdown
+    assert "Secret" not in conversion.markdown
+    assert (conversion.pictures, codes(conversion)) == ([], ["hidden_content", "picture_linked", "embedded_file"])
+
+
+def test_markdown_comes_out_as_it_went_in():
+    text = (
+        "# Pond\n\nCall `count(<all>)` or `` a`b ``, for $5 or $6, **now**[^1]. So $x^2$.\n\n> Said\n\n"
+        f"1. Wade\n   - slowly\n2. Count\n\n```python\nif a < b:\n    pass\n```\n\n{TABLE}\n---\n\n"
+        "![Newt]({})\n\n[^1]: Or later.\n"
+    )
+    conversion = convert(text.format(PICTURE).replace("\n", "\r\n").encode("utf-8-sig"), name="notes.md")
+    assert (conversion.markdown, stored(conversion)) == (text.format("pictures/001.png"), [image()])
+
+
+def test_front_matter_is_kept_as_code():
+    assert convert(b"---\ntitle: Pond\n---\nText", name="a.md").markdown == "```yaml\ntitle: Pond\n```\n\nText\n"
+
+
+def test_a_book_is_read_in_the_order_of_its_spine():
+    conversion = convert(book())
+    assert conversion.markdown == (
+        "# Pond\n\nSee the table.\n\n| Site | Code |\n| --- | --- |\n| North | 007 |\n\n![Newt](pictures/001.png)\n"
+    )
+    assert (stored(conversion), conversion.warnings) == ([image()], [])
+
+
+def test_a_damaged_or_protected_book_is_refused():
+    locks = '<encryption><CipherReference URI="Book/Text/b.xhtml"/></encryption>'
+    assert refusal(book()[:-200]).code == "corrupt"
+    assert refusal(book(**{"META-INF/encryption.xml": locks})).code == "encrypted"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "setting"),
+    [
+        ("a.csv", b"a,b\n1,2", "max_cells"),
+        ("a.html", HTML_TABLE.encode(), "max_cells"),
+        ("a.txt", b"Text", "max_markup_bytes"),
+        ("a.epub", book(), "max_unpacked_bytes"),
+    ],
+    ids=["csv", "html", "text", "epub"],
+)
+def test_the_limits_hold(name, content, setting):
+    assert f"convert.{setting}" in refusal(content, name=name, **{setting: 1}).message
