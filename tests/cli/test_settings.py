@@ -60,7 +60,7 @@ def test_secrets_come_from_variables_or_files_and_never_show(load, tmp_path):
         ("[convert]\nmax_pages = 0", "docsaga.toml:2: convert.max_pages: Expected `int` >= 1."),
         ('[destinations.a]\ntype = "ftp"', 'docsaga.toml:2: destinations.a.type: .* "folder", "azure"'),
         ('[destinations.a]\ntype = "folder"', "docsaga.toml:1: destinations.a.path: This must be set."),
-        ('[destinations."a b"]\ntype = "folder"\npath = "a"', "'a b' cannot name a store"),
+        ('[destinations."a b"]\ntype = "folder"\npath = "a"', "'a b' cannot be a name"),
         (COS, "destinations.my-cos: Set either api_key"),
         (
             COS + 'api_key = {env = "UNSET"}',

@@ -9,7 +9,11 @@ from docsaga.settings.loading import load_settings
 from docsaga.settings.schema import Settings
 
 COUCHDB = {"url": "http://127.0.0.1:1", "username": "u", "password": "p"}
-NEEDED = {"record": COUCHDB, "working": {"type": "couchdb", "database": "d", **COUCHDB}}
+NEEDED = {
+    "record": COUCHDB,
+    "working": {"type": "couchdb", "database": "d", **COUCHDB},
+    "sync": {"any": {"source": "drive"}},
+}
 
 
 def numbers_in(kind, path=()):
@@ -32,7 +36,7 @@ def test_every_number_is_bounded_in_the_file_and_in_its_variable(tmp_path, path)
     table = {path[0]: NEEDED[path[0]]} if path[0] in NEEDED else {}
     (file := tmp_path / "docsaga.toml").write_bytes(msgspec.toml.encode(table))
     variable = "DOCSAGA_" + "__".join(path).upper()
-    load_settings(file, {variable: "5"})
+    load_settings(file, {variable: "500" if path[-1] == "chunk_characters" else "5"})
     for value in ("inf", "-inf", "nan", "-1", "1e300", "9" * 30):
         with pytest.raises(UsageError, match=path[-1] + "|" + variable):
             load_settings(file, {variable: value})
