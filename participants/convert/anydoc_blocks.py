@@ -29,7 +29,7 @@ class AnydocBlocks:
     def __init__(
         self,
         content: bytes,
-        kind: Literal["rtf", "odt"],
+        kind: Literal["rtf", "odt", "xlsx"],
         context: Context,
         expand: Callable[[str], Text],
         note_prefix: str = "",
@@ -37,7 +37,7 @@ class AnydocBlocks:
         try:
             document = anydoc.to_document(content, kind)
         except anydoc.ResourceLimitError as error:
-            remedy = "Split it, or save it as .docx or .pptx."
+            remedy = "Split it, or save it as .docx, .xlsx or .pptx."
             raise refusals.Refusal(
                 "too_large", f"is past a fixed limit of its parser ({error.limit}). {remedy}"
             ) from None
@@ -58,6 +58,16 @@ class AnydocBlocks:
                 current.append(block)
         return sections
 
+    def cells_by_heading(self) -> dict[str, list[grids.Cell]]:
+        """For a workbook, which has one table under each heading."""
+        tables, heading = {}, ""
+        for block in self._document.blocks:
+            if block.table:
+                tables[heading] = self._cells(block.table)[0]
+            else:
+                heading = model.plain(self._text(block.content))
+        return tables
+
     def notes(self) -> list[Block]:
         return [model.Note(self._labels[note.id], list(self._blocks(note.blocks))) for note in self._document.notes]
 
@@ -73,7 +83,7 @@ class AnydocBlocks:
                     marker = list_marker(number, number_format) if number_format else ""
                     yield from list_item(list(self._blocks(item.blocks)), item.marker_label or marker)
             elif block.table:
-                yield from self._table(block.table)
+                yield grids.table_or_paragraph(*self._cells(block.table))
             elif block.kind == "block_quote":
                 yield model.Aside("", list(self._blocks(block.blocks)))
             elif block.kind == "code_block":
@@ -84,7 +94,8 @@ class AnydocBlocks:
             elif block.kind == "rule":
                 yield model.Rule()
 
-    def _table(self, table: anydoc.Table) -> Iterator[Block]:
+    def _cells(self, table: anydoc.Table) -> tuple[list[grids.Cell], int, int]:
+        """With the table's height and width."""
         rows = table.grid
         width = max(map(len, rows), default=0)
         self._context.check_cells(len(rows) * width)
@@ -94,7 +105,7 @@ class AnydocBlocks:
             for left, slot in enumerate(row)
             if (cell := slot.cell)
         ]
-        yield grids.table_or_paragraph(cells, len(rows), width)
+        return cells, len(rows), width
 
     def _text(self, inlines: Iterable[anydoc.Inline] | None) -> Text:
         pieces: list[Text] = []

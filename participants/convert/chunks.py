@@ -57,6 +57,8 @@ class _Chunker:
         text = _without_links(write_block(block))
         if isinstance(block, model.Rule):
             self.end_chunk()
+            if block.page:  # A slide with no title is not under that of the slide before.
+                self._headings = []
         elif isinstance(block, model.Heading):
             self._add_heading(block, text)
         elif isinstance(block, model.Table) and len(text) > self._room():

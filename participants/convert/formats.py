@@ -149,7 +149,7 @@ def is_unrecognised(description: str) -> bool:
     return is_other_text(description) or any(description == f.description for f in (EMPTY, DAMAGED, ENCRYPTED, UNKNOWN))
 
 
-def content_type(source: IO[bytes], name: str) -> str:
+def content_type(source: IO[bytes], name: str = "") -> str:
     found = identify(source, name)
     return (COMPOUND_FILE_EXTENSIONS.get(_extension(name), found) if found == COMPOUND_FILE else found).content_type
 
@@ -242,7 +242,8 @@ def _zip_format(source: _MeteredFile, unpacked_bytes: int) -> Format:
 
 def _compound_format(source: _MeteredFile) -> Format:
     container = olefile.OleFileIO(cast(IO[bytes], source))
-    return next((found for stream, found in COMPOUND_FILE_STREAMS.items() if container.exists(stream)), UNKNOWN)
+    other = DAMAGED if container.parsing_issues else UNKNOWN
+    return next((found for stream, found in COMPOUND_FILE_STREAMS.items() if container.exists(stream)), other)
 
 
 def _other_format(head: bytes, source: IO[bytes], extension: str) -> Format:

@@ -38,8 +38,8 @@ def test_a_folder_as_people_have_them(site):
     site.write("in/c/same.docx", word_document("Other words"))
     site.write("in/empty.docx", b"")
     (site / "in/dangling.pdf").symlink_to("nowhere")
-    for name in ("~$report.docx", "notes.txt", "drafts/old.docx", "out/earlier.docx"):
-        site.write(f"in/{name}", content if name.endswith("docx") else "Not a document.")
+    for name in ("~$report.docx", "notes.log", "drafts/old.docx", "out/earlier.docx"):
+        site.write(f"in/{name}", content if name.endswith("docx") else "Some words.")
     os.mkfifo(site / "in/pipe.docx")
     for package in ("events", "migrations", "participants"):
         site.write(f"{package}/__init__.py", "raise RuntimeError('This is the user\\'s own package.')")
@@ -62,7 +62,13 @@ def test_a_folder_as_people_have_them(site):
         assert all((page.parent / unquote(link)).is_file() for link in links)
     lines = [json.loads(line) for line in first.stderr.splitlines()]
     [skipped] = [line["event"] for line in lines if line["event"].startswith("Skipped")]
-    for part in ("1 lock file", "1 file (not an ordinary file)", "1 excluded", "1 folder of docsaga's own"):
+    for part in (
+        "1 lock file",
+        "1 file (not an ordinary file)",
+        "extension .log",
+        "1 excluded",
+        "1 folder of docsaga's own",
+    ):
         assert part in skipped
     assert all(line["saga_id"] for line in lines if line["event"] == "came to rest")
     assert (site / ".docsaga").stat().st_mode & 0o777 == 0o700

@@ -108,3 +108,8 @@ def test_a_pdf_has_its_pages_in_the_markdown_and_in_the_chunks():
     text = "Apples are red.\n\nPears are green."
     digest = hashlib.sha256(text.encode()).hexdigest()
     assert json.loads(conversion.chunks) == {"text": text, "headings": [], "pages": [1, 2], "sha256": digest}
+
+
+def test_a_slide_with_no_title_is_not_under_that_of_the_slide_before():
+    blocks = [model.Heading("Pond", 1, page=1), model.Rule(page=2), model.Paragraph("Newts", page=2)]
+    assert [chunk.headings for chunk in chunks_of(blocks, 100)] == [["Pond"], []]

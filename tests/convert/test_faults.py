@@ -95,7 +95,7 @@ def test_a_door_unpacks_no_method_whose_output_has_no_bound():
 
 
 def test_a_compound_file_whose_index_never_ends_is_given_up():
-    header = bytearray((FILES / "old.doc").read_bytes()[:512])
+    header = bytearray((FILES / "survey.doc").read_bytes()[:512])
     index_sectors = 30_000_000
     struct.pack_into("<I", header, 44, 109 + 127 * index_sectors)
     struct.pack_into("<II", header, 68, 0, index_sectors)

@@ -281,7 +281,8 @@ def test_starting_a_converter_imports_no_parser():
     script = (
         "import sys; from docsaga.participants.convert.converter import *;"
         "Converter(ConvertSettings(pdf_engine='basic'));"
-        "print([name for name in ('docling', 'pypdfium2', 'rapidocr', 'numpy', 'lxml', 'anydoc', 'chardet') if name in sys.modules])"
+        "print([name for name in ('docling', 'pypdfium2', 'rapidocr', 'numpy', 'lxml', 'anydoc', 'chardet')"
+        " if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
 

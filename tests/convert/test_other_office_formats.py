@@ -26,8 +26,8 @@ def edited(name, old, new, **added):
     return pack(parts | {"content.xml": parts["content.xml"].replace(old.encode(), new.encode())} | added)
 
 
-def binary_workbook():
-    """Two sheets of text, the second of them hidden."""
+def binary_workbook(*sheets, more_rows=()):
+    """One or two sheets, each given as its name and whether it is hidden."""
 
     def record(kind, data=b""):
         return (bytes([kind]) if kind < 128 else bytes([kind & 127 | 128, kind >> 7])) + bytes([len(data)]) + data
@@ -62,14 +62,14 @@ def binary_workbook():
         'Extension="bin" ContentType="application/vnd.ms-excel.sheet.binary.macroEnabled.main"/></Types>',
         "_rels/.rels": links(("officeDocument", "xl/workbook.bin")),
         "xl/_rels/workbook.bin.rels": links(("worksheet", "sheet1.bin"), ("worksheet", "sheet2.bin")),
-        "xl/sheet1.bin": sheet(("Site", "Code"), ("North", "007"), ("South", "012")),
+        "xl/sheet1.bin": sheet(("Site", "Code"), ("North", "007"), ("South", "012"), *more_rows),
         "xl/sheet2.bin": sheet(("Secret",)),
         "xl/_rels/sheet1.bin.rels": links(("drawing", "drawing.xml")),
         "xl/drawing.xml": "<drawing/>",
         "xl/_rels/drawing.xml.rels": links(("image", "newt.png")),
         "xl/newt.png": NEWT,
     }
-    return lambda *sheets: pack(parts | {"xl/workbook.bin": workbook(*sheets)})
+    return pack(parts | {"xl/workbook.bin": workbook(*sheets)})
 
 
 @pytest.mark.parametrize("name", TEXTS)
@@ -113,20 +113,25 @@ def test_a_deck_keeps_what_its_modern_twin_keeps(name):
 
 
 def test_a_binary_workbook_gives_its_cells_and_pictures():
-    conversion = convert(binary_workbook()(("Counts", False)))
+    conversion = convert(binary_workbook(("Counts", False)))
     assert conversion.markdown == f"## Counts\n\n{CODES}\n\n![](pictures/001.png)\n"
     assert (stored(conversion), codes(conversion)) == ([NEWT], [])
 
 
 def test_a_binary_workbook_gives_nothing_that_may_be_from_a_hidden_sheet():
-    conversion = convert(binary_workbook()(("Counts", False), ("Private", True)))
+    conversion = convert(binary_workbook(("Counts", False), ("Private", True)))
     assert (conversion.markdown, codes(conversion)) == (f"## Counts\n\n{CODES}\n", ["hidden_sheet", "content_not_read"])
+
+
+def test_a_long_sheet_of_a_binary_workbook_is_read_to_its_end():
+    rows = [("East", str(number)) for number in range(10_001)]
+    assert "| East | 10000 |\n\n![" in convert(binary_workbook(("Counts", False), more_rows=rows)).markdown
 
 
 @pytest.mark.parametrize("name", [*TEXTS, *SHEETS, *DECKS, "xlsb"])
 @pytest.mark.parametrize("share", [0.3, 0.9])
 def test_a_truncated_file_is_corrupt(name, share):
-    content = binary_workbook()(("Counts", False)) if name == "xlsb" else sample(name)
+    content = binary_workbook(("Counts", False)) if name == "xlsb" else sample(name)
     assert refusal(content[: int(len(content) * share)]).code == "corrupt"
 
 

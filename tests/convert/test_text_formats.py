@@ -133,7 +133,7 @@ def test_nothing_is_fetched_or_run_and_no_raw_html_gets_through(tmp_path, name):
 
 def test_markdown_comes_out_as_it_went_in():
     text = (
-        "# Pond\n\nCall `count(<all>)` or `` a`b ``, for $5 or $6, **now**[^1]. So $x^2$.\n\n> Said\n\n"
+        "# Pond\n\nCall `count(<all>)` or `` a`b ``, for $5 or $6, **now** or soon[^1]. So $x^2$.\n\n> Said\n\n"
         f"1. Wade\n   - slowly\n2. Count\n\n```python\nif a < b:\n    pass\n```\n\n{TABLE}\n---\n\n"
         "![Newt]({})\n\n[^1]: Or later.\n"
     )

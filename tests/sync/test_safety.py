@@ -142,3 +142,13 @@ def test_verify_looks_only_at_a_mirrored_documents_own_keys(site):
         ("foreign", "a.docx.pictures/mine.png"),
     }
     assert files_under(site / "mirror") == before
+
+
+def test_what_any_log_delivered_inside_the_source_is_no_source_but_what_people_keep_beside_it_is(site):
+    save(site, "notes.md", content=b"Some words.")
+    save(site, "shared/list.csv", content=b"a,b")
+    site.call("run", "drive/notes.md", "--to", "drive/shared")
+    shutil.rmtree(site / ".docsaga")
+
+    assert changes(site) == {"notes.md": "added", "shared/list.csv": "added"}
+    assert [each["name"] for each in site.json("run", "drive/shared", "--to", "drive/shared")] == ["list.csv"]

@@ -10,7 +10,7 @@ from docsaga.participants.convert import refusals
 
 
 @contextmanager
-def open_container(content: bytes) -> Iterator[olefile.OleFileIO]:
+def open_container(content: bytes) -> "Iterator[olefile.OleFileIO[str]]":
     """Refuses one that is cut short, of which a lenient parser would give a part without a word."""
     try:
         container = olefile.OleFileIO(BytesIO(content))

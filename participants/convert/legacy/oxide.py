@@ -14,14 +14,14 @@ import office_oxide
 from docsaga.participants.convert import grids, model, refusals
 from docsaga.participants.convert.model import Block, Style, Text
 from docsaga.participants.convert.notices import Loss
-from docsaga.participants.convert.office.sheet_rows import WORDS, Row, Rows, name_of
-from docsaga.participants.convert.office.sheet_tables import TableFinder
+from docsaga.participants.convert.office.number_formats import displayed_number
 from docsaga.participants.convert.readers import Context, Reading, engine_name
 from docsaga.participants.convert.structure import demoted, list_item, running_texts
 
 Kind = Literal["doc", "xls", "xlsx", "ppt"]
 Node = dict[str, Any]
 
+IRREGULAR = "it is very old or irregular, so check its tables, drawings and letters with accents or of other scripts"
 SCRIPTS = {"superscript": "sup", "subscript": "sub"}
 RUNNING_TEXT = re.compile(r"(?:\w+_)?(header|footer)")
 
@@ -51,16 +51,13 @@ def slide_titles(content: bytes) -> dict[int, str]:
 def pictures_in(sections: list[Node], context: Context) -> list[Block]:
     """office-oxide does not tell which sheet a picture is on."""
     pictures = (element for section in sections for element in section["elements"] if element["type"] == "image")
-    return list(_Blocks(context).of(pictures))
+    return list(OxideBlocks(context).of(pictures))
 
 
-def read_leniently(content: bytes, kind: Kind, context: Context) -> Reading:
-    sections, reader = sections_of(content, kind), _Blocks(context)
-    context.notices.add(Loss.CONTENT_NOT_READ, "it is very old or irregular, so tables and drawings may be incomplete")
-    if kind == "xls":
-        pictures = [] if any(sheet.get("hidden") for sheet in sections) else pictures_in(sections, context)
-        blocks = [*sheet_blocks(sections, context), *pictures]
-    elif kind == "ppt":
+def read_leniently(content: bytes, kind: Literal["doc", "ppt"], context: Context) -> Reading:
+    sections, reader = sections_of(content, kind), OxideBlocks(context)
+    context.notices.add(Loss.CONTENT_NOT_READ, IRREGULAR)
+    if kind == "ppt":
         blocks = list(_slide_blocks(sections, reader, context))
     else:
         blocks = demoted((block for section in sections for block in reader.of(section["elements"])), 1)
@@ -73,40 +70,7 @@ def read_leniently(content: bytes, kind: Kind, context: Context) -> Reading:
     return blocks, engine_name("office-oxide")
 
 
-def sheet_blocks(sheets: list[Node], context: Context) -> Iterator[Block]:
-    """Without pictures."""
-    refusals.check_limit(context.settings, "max_pages", len(sheets), "sheets")
-    reader, finder = _Blocks(context), TableFinder(context.settings)
-    for number, sheet in enumerate(sheets, 1):
-        context.notices.place = f"sheet {number}"
-        if sheet.get("hidden"):
-            context.notices.add(Loss.HIDDEN_SHEET)
-            continue
-        yield model.Heading(sheet.get("title") or "", 2)
-        for element in sheet["elements"]:
-            if element["type"] == "table":
-                yield from (block for _, block in finder.blocks(_rows(reader.cells(element)[0])))
-            elif element["type"] != "image":
-                yield from reader.of([element])
-    context.notices.place = ""
-
-
-def _rows(cells: list[grids.Cell]) -> Rows:
-    filled: dict[int, list[grids.Cell]] = {}
-    for cell in cells:
-        if not model.is_blank(cell.text):
-            filled.setdefault(cell.row + 1, []).append(cell)
-    rows = Rows()
-    for number, row in filled.items():
-        rows.add(
-            Row(number, tuple(cell.column + 1 for cell in row), tuple(cell.text for cell in row), WORDS * len(row))
-        )
-        for _, top, left, height, width in (cell for cell in row if cell.rows * cell.columns > 1):
-            rows.merge(f"{name_of((number, left + 1))}:{name_of((top + height, left + width))}")
-    return rows
-
-
-def _slide_blocks(slides: list[Node], reader: "_Blocks", context: Context) -> Iterator[Block]:
+def _slide_blocks(slides: list[Node], reader: "OxideBlocks", context: Context) -> Iterator[Block]:
     refusals.check_limit(context.settings, "max_pages", len(slides), "slides")
     rule: list[Block] = []
     for number, slide in enumerate(slides, 1):
@@ -119,7 +83,7 @@ def _slide_blocks(slides: list[Node], reader: "_Blocks", context: Context) -> It
         rule = [model.Rule()]
 
 
-class _Blocks:
+class OxideBlocks:
     def __init__(self, context: Context) -> None:
         self._context = context
 
@@ -148,10 +112,16 @@ class _Blocks:
 
     def cells(self, table: Node) -> tuple[list[grids.Cell], int]:
         rows = [
-            [(grids.as_lines(self.of(cell["content"])), cell["row_span"], cell["col_span"]) for cell in row["cells"]]
-            for row in table["rows"]
+            [(self._shown(cell), cell["row_span"], cell["col_span"]) for cell in row["cells"]] for row in table["rows"]
         ]
         return grids.placed(rows, self._context.check_cells)
+
+    def _shown(self, cell: Node) -> Text:
+        """office-oxide knows few number formats. It does know whether dates count from 1904, so those stay its own."""
+        if cell.get("data_type") == "number" and "raw_number" in cell:
+            number = repr(cell["raw_number"]).removesuffix(".0")
+            return displayed_number(number, cell.get("number_format") or "General", from_1904=False)
+        return grids.as_lines(self.of(cell["content"]))
 
     def _list(self, element: Node) -> Iterator[Block]:
         for number, item in enumerate(element["items"], element.get("start_number") or 1):

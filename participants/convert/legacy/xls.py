@@ -14,6 +14,7 @@ from xlrd import biffh
 from docsaga.participants.convert import refusals
 from docsaga.participants.convert.legacy import oxide
 from docsaga.participants.convert.legacy.containers import open_container
+from docsaga.participants.convert.legacy.oxide_sheets import read_irregular_xls
 from docsaga.participants.convert.model import (
     Block,
     Heading,
@@ -72,7 +73,7 @@ def read_xls(content: bytes, context: Context) -> Reading:
     except MemoryError:
         raise
     except Exception:  # xlrd meets an irregular record with a failed assertion or any other error.
-        return oxide.read_leniently(content, "xls", context)
+        return read_irregular_xls(content, context)
     refusals.check_limit(context.settings, "max_pages", book.nsheets, "sheets")
     cells, finder = _Cells(book, context), TableFinder(context.settings)
     illustrated = [sheet for sheet, found in zip(book.sheets(), extras, strict=True) if PICTURE in found.objects]

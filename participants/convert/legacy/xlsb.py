@@ -4,6 +4,7 @@ import posixpath
 from io import BytesIO
 
 from docsaga.participants.convert.legacy import oxide
+from docsaga.participants.convert.legacy.oxide_sheets import sheet_blocks
 from docsaga.participants.convert.model import Image, Paragraph
 from docsaga.participants.convert.notices import Loss
 from docsaga.participants.convert.office.markup import A, first
@@ -14,7 +15,7 @@ from docsaga.participants.convert.readers import Context, Reading, engine_name
 def read_xlsb(content: bytes, context: Context) -> Reading:
     package = Package(BytesIO(content), context.settings)
     sheets = oxide.sections_of(content, "xlsx")
-    blocks = list(oxide.sheet_blocks(sheets, context))
+    blocks = list(sheet_blocks(content, sheets, context))
     parts = package.related(package.part_of(ROOT, "officeDocument"), "worksheet", "chartsheet")
     drawings = [drawing for part in parts for drawing in package.related(part, "drawing")]
     pictures = list(dict.fromkeys(picture for drawing in drawings for picture in package.related(drawing, "image")))

@@ -25,6 +25,7 @@ from docsaga.participants.convert.text.decoding import decoded
 
 NOTE, NOTE_REFERENCE = "docsaga-note", "docsaga-note-reference"
 """Elements for Markdown's footnotes, which HTML lacks."""
+WRAPPER = "docsaga-wrapper"
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 BLOCK_TAGS = frozenset(
     {"address", "article", "aside", "body", "caption", "center", "dd", "details", "dialog", "div", "dl", "dt"}
@@ -76,7 +77,9 @@ def page_blocks(
                 context.notices.add(Loss.HIDDEN_CONTENT)
             element.clear(keep_tail=True)
             element.tag = element.tag if element.tag in ("td", "th") else "span"
-    etree.strip_tags(root, "font", "span")  # They are often left open, and then nest without end.
+        elif element.tag in ("font", "span") and len(element):  # They are often left open, and then nest without end.
+            element.tag = WRAPPER
+    etree.strip_tags(root, WRAPPER)
     return _Page(context, files, is_packaged).blocks(root, _Place())
 
 
