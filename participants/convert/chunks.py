@@ -57,6 +57,8 @@ class _Chunker:
         text = _without_links(write_block(block))
         if isinstance(block, model.Rule):
             self.end_chunk()
+            if block.page:  # A slide with no title is not under that of the slide before.
+                self._headings = []
         elif isinstance(block, model.Heading):
             self._add_heading(block, text)
         elif isinstance(block, model.Table) and len(text) > self._room():
@@ -64,7 +66,7 @@ class _Chunker:
         elif isinstance(block, model.Code) and len(text) > self._room():
             fences = len(text) - len(markdown.printable(block.text))
             for piece in _split(markdown.printable(block.text), self._room() - fences):
-                self._add(markdown.code_block(piece), [block.page])
+                self._add(markdown.code_block(piece, block.language), [block.page])
         else:
             self._add(text, model.pages_of(block))
 
