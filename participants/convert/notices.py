@@ -30,6 +30,7 @@ class Loss(Enum):
     PART_MISSING = "Parts that the file refers to, such as pictures or pages, are missing or damaged{}."
     TEXT_OUT_OF_PLACE = "Text that the parser passed over is given as plain paragraphs, outside its table or list{}."
     TEXT_UNREADABLE = "Text in a font with no Unicode mapping may be missing or wrong{}."
+    ENCODING_UNSURE = "The text does not name its code page, and several fit{}. Check its accents, or save it as UTF-8."
     TABLE_UNSURE = "The columns of tables could not be told apart{}. Each is given as a picture, and its rows as lines."
     LAYOUT_INCOMPLETE = "The layout engine failed on some pages{}. They were read without it, so check their order."
     OCR_UNSURE = (

@@ -46,6 +46,10 @@ def test_a_table_as_people_save_it_gives_the_same_result(text, encoding):
     assert (conversion.markdown, conversion.warnings) == (TABLE, [])
 
 
+def test_a_code_page_that_cannot_be_told_from_another_gives_a_warning():
+    assert codes(convert("Tea,£5".encode("cp1252"), name="prices.csv")) == ["encoding_unsure"]
+
+
 def test_a_title_above_the_header_does_not_hide_the_delimiter():
     content = "Sites, by code\n\nSite;Code\nKöln, Süd;007\nMühle;1,50\n".encode()
     assert convert(content, name="sites.csv").markdown == f"Sites, by code\n\n{TABLE}"

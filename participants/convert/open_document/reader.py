@@ -33,11 +33,10 @@ def read_open_document(content: bytes, context: Context) -> Reading:
         raise refusals.encrypted()
     root, styles = package.require("content.xml"), package.parse("styles.xml")
     styles = etree.Element(f"{OFFICE}document-styles") if styles is None else styles
-    story = Story(package, root, styles, context)
     readers = {"text": _read_text, "presentation": _read_slides, "spreadsheet": _read_sheets}
     for kind, read in readers.items():
         if (body := root.find(f"{OFFICE}body/{OFFICE}{kind}")) is not None:
-            return read(body, styles, story, context), engine_name("firecrawl-anydoc")
+            return read(body, styles, Story(package, root, styles, context), context), engine_name("firecrawl-anydoc")
     raise refusals.corrupt()
 
 
@@ -73,6 +72,8 @@ def _read_sheets(body: Element, styles: Element, story: Story, context: Context)
             blank(shape)
         tables = (block for _, block in finder.blocks(cells.rows(sheet)))
         read.append(([model.Heading(sheet.get(f"{TABLE}name", ""), 2), *tables], story.add(floating)))
+    for sheet in sheets:
+        sheet.clear()
     context.notices.place = ""
     running = _add_running_texts(styles, master_pages, story)
     sections, notes = story.read()

@@ -46,7 +46,9 @@ class Story:
         self.styles = Styles(styles, content)
         self.placeholders = Placeholders()
         self._package, self._content, self._shared_styles, self._context = package, content, styles, context
-        self._text = etree.Element(f"{OFFICE}text")
+        # In the same tree, since lxml takes quadratic time to move elements away from their namespaces.
+        self._old_bodies = content.findall(f"{OFFICE}body")
+        self._text = etree.SubElement(etree.SubElement(content, f"{OFFICE}body"), f"{OFFICE}text")
         self._formulas: dict[str, bytes] = {}
         self._pictures: dict[str, str] = {}
         self._comments: list[str] = []
@@ -62,10 +64,8 @@ class Story:
 
     def read(self) -> tuple[dict[str, list[Block]], list[Block]]:
         """The blocks of each section, and the footnotes."""
-        body = etree.Element(f"{OFFICE}body")
-        body.append(self._text)
-        etree.strip_elements(self._content, f"{OFFICE}body")
-        self._content.append(body)
+        for body in self._old_bodies:
+            self._content.remove(body)
         packed = BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
             archive.writestr("mimetype", formats.OPEN_TEXT.content_type)

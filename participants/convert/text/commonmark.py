@@ -27,7 +27,9 @@ RENDERINGS: dict[str, Callable[[Token], str]] = {
 
 def read_markdown(content: bytes, context: Context) -> Reading:
     context.check_markup(content)
-    return page_blocks(_parser().render(decoded(content)), context), engine_name("markdown-it-py")
+    return page_blocks(_parser().render(decoded(content, notices=context.notices)), context), engine_name(
+        "markdown-it-py"
+    )
 
 
 @cache

@@ -26,14 +26,14 @@ csv.field_size_limit(2**31 - 1)
 
 
 def read_csv(content: bytes, context: Context) -> Reading:
-    text = decoded(content)
+    text = decoded(content, notices=context.notices)
     if declared := DECLARATION.match(text):
         return _read("\n" + text[declared.end() :], declared[1], context)
     return _read(text, _delimiter(text), context)
 
 
 def read_tsv(content: bytes, context: Context) -> Reading:
-    text = decoded(content)
+    text = decoded(content, notices=context.notices)
     return _read(text, "\t" if "\t" in text else _delimiter(text), context)
 
 

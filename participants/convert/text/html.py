@@ -55,7 +55,7 @@ Files = Callable[[str], bytes | None]
 
 
 def read_html(content: bytes, context: Context) -> Reading:
-    return page_blocks(decoded(content), context), engine_name("lxml")
+    return page_blocks(decoded(content, notices=context.notices), context), engine_name("lxml")
 
 
 def page_blocks(

@@ -11,7 +11,7 @@ EMPTY_LINE = re.compile(r"\n[^\S\n]*\n")
 
 def read_text(content: bytes, context: Context) -> Reading:
     context.check_markup(content)
-    return paragraphs(decoded(content)), engine_name("docsaga")
+    return paragraphs(decoded(content, notices=context.notices)), engine_name("docsaga")
 
 
 def paragraphs(text: str) -> list[Block]:
