@@ -242,7 +242,7 @@ def _zip_format(source: _MeteredFile, unpacked_bytes: int) -> Format:
 
 def _compound_format(source: _MeteredFile) -> Format:
     container = olefile.OleFileIO(cast(IO[bytes], source))
-    other = DAMAGED if container.parsing_issues else UNKNOWN
+    other = DAMAGED if container.parsing_issues else UNKNOWN  # type: ignore[attr-defined]
     return next((found for stream, found in COMPOUND_FILE_STREAMS.items() if container.exists(stream)), other)
 
 

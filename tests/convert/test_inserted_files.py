@@ -28,9 +28,10 @@ def test_a_web_page_is_read_in_place_with_its_structure_and_pictures():
     [
         ('<meta charset="windows-1251"><p>Пруд</p>'.encode("cp1251"), "text/html"),
         ("Пруд\r\n".encode("utf-16"), "text/plain"),
+        (rb"{\rtf1\ansi\ansicpg1251 \'cf\'f0\'f3\'e4\par}", "application/rtf"),
         (word(paragraph("Пруд")), "application/octet-stream"),
     ],
-    ids=["declared code page", "plain text", "Word document"],
+    ids=["declared code page", "plain text", "RTF", "Word document"],
 )
 def test_each_kind_of_inserted_file_gives_its_text(content, content_type):
     assert texts(convert(inserting(content, content_type)).markdown, "p") == ["Before", "Пруд", "After"]

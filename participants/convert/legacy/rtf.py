@@ -45,7 +45,7 @@ def read_rtf(content: bytes, context: Context, note_prefix: str = "") -> Reading
         sections.setdefault(section, bytearray()).extend(piece)
     body = sections.pop("")
     for key, section_content in sections.items():
-        body += rb"\par\pard\plain %b%b\par{%b\par}" % (_escaped(SECTION), key.encode(), section_content)
+        body += rb"\par\pard\plain %b%b\par{%b\par}" % (_escaped(SECTION), key.encode(), bytes(section_content))
     document = AnydocBlocks(bytes(body + b"}"), "rtf", context, _with_scripts, note_prefix)
     read = document.sections()
     running = running_texts((f"Page {key.partition(' ')[0]}", read.get(key, [])) for key in sections)
