@@ -134,10 +134,10 @@ def test_an_embedded_object_leaves_its_preview_and_a_warning():
     assert (stored(conversion), codes(conversion)) == ([image()], ["embedded_file"])
 
 
-def test_inserted_rtf_and_a_bare_drawing_are_warned_of():
+def test_inserted_rtf_is_read_and_a_bare_drawing_is_warned_of():
     body = paragraph(drawing('<a:prstGeom prst="star5"/>', alt="A star")) + '<w:altChunk r:id="chunk"/>'
     conversion = convert(word(body, {"a.rtf": "{\\rtf1 Text}"}, chunk=("aFChunk", "a.rtf")))
-    assert (conversion.markdown, codes(conversion)) == ("A star\n", ["drawing_left_out", "embedded_file"])
+    assert (conversion.markdown, codes(conversion)) == ("A star\n\nText\n", ["drawing_left_out"])
 
 
 def test_a_chart_beside_a_picture_is_kept_as_a_table():
