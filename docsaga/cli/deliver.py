@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from docsaga.cli import output
 from docsaga.cli.options import Config, Json, opened, start_logging
 from docsaga.cli.progress import Bar
-from docsaga.cli.report import Report, require_writable, write_report
+from docsaga.cli.report import Report, require_writable, with_report_excluded, write_report
 from docsaga.errors import UsageError
 from docsaga.events.submissions import DEFAULT_PIPELINE, Options, Priority
 from docsaga.events.summary import Summary
@@ -67,7 +67,9 @@ def run(
         require_own_broker(resources)
         sites = destinations.named(resources.settings, to or ())
         with _Report(as_json, report_path) as report:
-            found = _find(resources, paths, exclude or (), include or (), sites, pipeline, report)
+            found = _find(
+                resources, paths, with_report_excluded(exclude, report_path), include or (), sites, pipeline, report
+            )
             options = replace(_options(found, None, pipeline, priority), reconvert=reconvert)
             _deliver(resources, found, sites, options, report, wait=True)
 

@@ -1,7 +1,9 @@
 """`--report`: the files that have no output, as CSV."""
 
 import csv
-from collections.abc import Mapping
+import glob
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -23,6 +25,11 @@ def require_writable(path: Path | None) -> None:
     """Before the work, which may take hours."""
     if path and (path.is_dir() or not path.absolute().parent.is_dir()):
         raise UsageError(f"The report cannot be written to {path}. Give a file in a folder that exists.")
+
+
+def with_report_excluded(exclude: Sequence[str] | None, report: Path | None) -> list[str]:
+    """A report that is written inside the source is not one of its documents."""
+    return [*(exclude or ()), *([glob.escape(os.path.abspath(report))] if report else [])]  # noqa: PTH100
 
 
 def write_report(path: Path, skipped: Mapping[str, str], failed: Mapping[str, Summary]) -> None:

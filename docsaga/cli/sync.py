@@ -13,7 +13,7 @@ from docsaga.cli.deliver import Exclude, Include, To, require_own_broker, requir
 from docsaga.cli.options import Config, Json, opened, start_logging
 from docsaga.cli.output import Styled
 from docsaga.cli.progress import Bar
-from docsaga.cli.report import Report, require_writable, write_report
+from docsaga.cli.report import Report, require_writable, with_report_excluded, write_report
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.participants.errors import WorkError
 from docsaga.sources.selection import describe_skipped
@@ -66,7 +66,7 @@ def sync(
     require_writable(report)
     with opened(config) as resources:
         start_logging(resources)
-        mirrors = mirrors_for(resources, source, to or (), exclude or (), include or ())
+        mirrors = mirrors_for(resources, source, to or (), with_report_excluded(exclude, report), include or ())
         if not mirrors:
             raise UsageError(
                 "Name a source, as in `docsaga sync drive --to mirror`, or add [sync.NAME] to the settings."

@@ -7,10 +7,9 @@ from typing import IO
 from docsaga.participants.errors import PermanentError, WorkError
 from docsaga.participants.intake.naming import document_name
 from docsaga.participants.stores.interface import Store
-from docsaga.participants.stores.marks import MARK_KEY
 from docsaga.participants.stores.settings import key_prefix
 from docsaga.sources.errors import unreadable
-from docsaga.sources.selection import DELIVERED, OWN, Listing, Selection
+from docsaga.sources.selection import OWN, Listing, Selection
 
 
 class StoreSource:
@@ -29,13 +28,10 @@ class StoreSource:
             for each in selection.own
             if each.startswith(self.location) and each != self.location
         )
-        marked: set[str] = set()
         try:
             for entry in self._store.list(self._prefix):
                 path = entry.key.removeprefix(self._prefix)
                 names = path.split("/")
-                if names[-1] == MARK_KEY:
-                    marked.add(path.removesuffix(MARK_KEY))
                 reasons = (
                     selection.reason_to_skip(name, "/".join(names[:depth]), ()) for depth, name in enumerate(names, 1)
                 )
@@ -49,10 +45,6 @@ class StoreSource:
         except WorkError as error:
             # A listing comes in no certain order, so any file may have been on the page that failed.
             listing.unreadable[""] = error.message.rstrip(".")
-        for files in (listing.files, listing.undecided):
-            for path in [path for path in files if selection.is_delivered(path, marked.__contains__)]:
-                del files[path]
-                listing.skipped[path] = DELIVERED
         return listing
 
     def decide(self, path: str, selection: Selection) -> str | None:

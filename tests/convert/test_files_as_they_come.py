@@ -119,7 +119,8 @@ def test_a_relationship_to_nowhere_is_passed_over():
 
 
 def test_a_pdf_may_have_junk_before_and_after_it():
-    assert convert(b"HTTP/1.1 200 OK\r\n\r\n" + pdf(typed("Text")) + b"\n<!-- served in 2 ms -->").markdown == "Text\n"
+    served = b"HTTP/1.1 200 OK\r\n\r\n" + pdf(typed("Text")) + b"\n<!-- served in 2 ms -->"
+    assert convert(served).markdown == "<!-- page 1 -->\n\nText\n"
 
 
 @pytest.mark.parametrize(

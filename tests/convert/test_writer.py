@@ -22,8 +22,10 @@ EVERY_KIND = [
 
 def test_each_kind_of_block_is_written():
     assert write(EVERY_KIND).split("\n\n") == [
+        "<!-- page 1 -->",
         "# Tools",
         "See <b>[this](https://a.invalid)</b>[^1]",
+        "<!-- page 2 -->",
         "- a) $x^2$",
         "| Tool | Look |\n| --- | --- |\n| Rake | ![A rake](pictures/001.png) |",
         "```\nx = 1\n```",

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 from docsaga.participants.convert import model, refusals
@@ -52,9 +52,11 @@ def read_ppt(content: bytes, context: Context) -> Reading:
 
 def _read(content: bytes, extension: str, convert: Callable[[Path, Path], Any], context: Context) -> list[Block] | None:
     """None if the library does not take the file. It is strict, and knows nothing older than Office 97."""
-    with open_container(content), TemporaryDirectory(prefix="docsaga-") as folder:
-        old, new = Path(folder, f"old.{extension}"), Path(folder, f"new.{extension}x")
-        old.write_bytes(content)
+    with open_container(content), TemporaryFile() as nameless, TemporaryDirectory(prefix="docsaga-") as folder:
+        # The libraries want paths. A file with no name leaves nothing behind if the process is killed over it.
+        old, new = Path(f"/dev/fd/{nameless.fileno()}"), Path(folder, f"new.{extension}x")
+        nameless.write(content)
+        nameless.seek(0)
         try:
             report = convert(old, new).report.to_dict()
         except Exception as error:
@@ -64,7 +66,7 @@ def _read(content: bytes, extension: str, convert: Callable[[Path, Path], Any], 
             if type(error).__name__ in PASSWORD_ERRORS:
                 raise refusals.encrypted() from None
             return None
-        upgraded = new.open("rb")  # The folder goes at once, so that a process that is killed later leaves nothing.
+        upgraded = new.open("rb")  # The folder goes at once, for the same reason.
     with upgraded:
         blocks, _ = read_office_file(upgraded, context.settings, context.pictures, context.notices, lambda *_: None)
     context.notices.place = ""
