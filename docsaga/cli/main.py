@@ -1,5 +1,6 @@
 """The `docsaga` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -83,3 +84,5 @@ def main() -> None:
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
+    finally:
+        gc.freeze()  # Spares the interpreter's exit a search of every object for cycles.
