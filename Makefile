@@ -14,7 +14,7 @@ test: .venv/dev
 	tests/servers/install
 	$(BIN)/python -m tests.servers.node_packages
 	$(BIN)/python -m tests.examples.installing
-	$(BIN)/pytest --numprocesses 3 --dist worksteal --quiet --ignore tests/layout
+	$(BIN)/pytest --numprocesses 4 --dist worksteal --quiet --ignore tests/layout
 
 lint: .venv/dev
 	$(BIN)/ruff check

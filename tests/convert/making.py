@@ -1,5 +1,6 @@
 """Builds small documents, and reads the Markdown back as a renderer would."""
 
+import re
 import zipfile
 from io import BytesIO
 from pathlib import Path
@@ -52,6 +53,12 @@ def convert(content, progress=lambda done, total: None, name="input", **settings
     with SpooledTemporaryFile() as source:
         source.write(content)
         return Converter(ConvertSettings(**{"pdf_engine": "basic", **settings})).convert(source, name, progress)
+
+
+def convert_unmarked(content, **options):
+    """For tests that are not about pages."""
+    conversion = convert(content, **options)
+    return conversion._replace(markdown=re.sub(r"(?m)^<!-- page \d+ -->\n\n", "", conversion.markdown))
 
 
 def refusal(content, **settings):

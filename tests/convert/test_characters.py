@@ -4,7 +4,8 @@ import pptx
 import pytest
 from pptx.oxml import parse_xml
 
-from tests.convert.making import convert, paragraph, pdf, run, saved, word, xml
+from tests.convert.making import convert_unmarked as convert
+from tests.convert.making import paragraph, pdf, run, saved, word, xml
 from tests.convert.test_sheets import written
 
 RAISED = '<w:vertAlign w:val="superscript"/>'

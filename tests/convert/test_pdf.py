@@ -12,7 +12,6 @@ from tests.convert.making import (
     FILES,
     MARKUP_LOOKALIKES,
     codes,
-    convert,
     image,
     pdf,
     rendered,
@@ -21,6 +20,7 @@ from tests.convert.making import (
     texts,
     typed,
 )
+from tests.convert.making import convert_unmarked as convert
 
 PROSE = "The survey team measured the northern boundary again and wrote it down"
 

@@ -7,7 +7,8 @@ from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate, Table
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.tables.columns import Columns
 from docsaga.participants.convert.pdf.words import Phrase, Word
-from tests.convert.making import codes, convert, pdf, rendered, texts, typed
+from tests.convert.making import codes, pdf, rendered, texts, typed
+from tests.convert.making import convert_unmarked as convert
 
 PROSE = "The orchard lies on a slope above the river, and it catches the morning sun for most of the year. " * 2
 STYLE = ParagraphStyle("text", fontSize=10, leading=12, spaceAfter=8)

@@ -5,7 +5,8 @@ from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.platypus import Paragraph, Table
 
-from tests.convert.making import codes, convert, pdf, texts, typed
+from tests.convert.making import codes, pdf, texts, typed
+from tests.convert.making import convert_unmarked as convert
 from tests.convert.test_pdf_tables import LOOKS, PLANTS, PROSE, STYLE, document
 
 

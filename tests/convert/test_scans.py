@@ -14,7 +14,8 @@ from docsaga.participants.convert.converter import Converter
 from docsaga.participants.convert.pdf.ocr import tesseract
 from docsaga.participants.convert.settings import ConvertSettings
 from docsaga.participants.errors import TransientError, UnhealthyError
-from tests.convert.making import FILES, codes, convert, image, pdf, saved, stored, texts, typed
+from tests.convert.making import FILES, codes, image, pdf, saved, stored, texts, typed
+from tests.convert.making import convert_unmarked as convert
 from tests.convert.test_pdf_tables import LOOKS, STATEMENT, tables
 
 CYRILLIC = {

@@ -8,7 +8,8 @@ from pptx.opc.package import Part
 from pptx.opc.packuri import PackURI
 from pptx.oxml import parse_xml
 
-from tests.convert.making import MARKUP_LOOKALIKES, OPEN_XML, codes, convert, image, saved, stored, texts, xml
+from tests.convert.making import MARKUP_LOOKALIKES, OPEN_XML, codes, image, saved, stored, texts, xml
+from tests.convert.making import convert_unmarked as convert
 
 PLACE = (0, 2_000_000, 3_000_000, 2_000_000)
 

@@ -98,7 +98,7 @@ def test_a_page_on_which_a_model_fails_keeps_its_text_and_is_named_in_a_warning(
 
 def test_a_scan_is_read_as_with_the_basic_engine(stand_in):
     conversion = convert(scanned(note()), pdf_engine="layout")
-    assert conversion.markdown == f"![](pictures/001.jpg)\n\n{' '.join(LINES)}\n"
+    assert conversion.markdown == f"<!-- page 1 -->\n\n![](pictures/001.jpg)\n\n{' '.join(LINES)}\n"
 
 
 def test_missing_models_stop_the_converter_at_its_start(monkeypatch, tmp_path):

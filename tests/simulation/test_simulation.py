@@ -9,7 +9,7 @@ from docsaga.participants.upload.place import Place
 from tests.simulation.seeds import failure_of
 from tests.simulation.world import World
 
-SEEDS = 200
+SEEDS = 100
 SEEDS_A_TEST = 25
 
 

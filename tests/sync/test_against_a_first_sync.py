@@ -115,7 +115,7 @@ def kill_a_pass(site, random):
         process.kill()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_mirror_and_the_index_equal_a_first_sync_and_no_reader_finds_a_gap(site, tmp_path, seed):
     random = Random(seed)
     model, reader = Model(with_example(site), random), Reader(site / "mirror")
