@@ -1,7 +1,6 @@
 """Applies a batch's inputs to one document, and collects its events and messages. Replay never comes here."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 
 import msgspec
 
@@ -25,15 +24,14 @@ from docsaga.events.values import Problem, ReplyAddress
 _encode = msgspec.json.Encoder().encode
 
 
-@dataclass(slots=True)
-class Reaction:
-    events: list[Event] = field(default_factory=list)
-    messages: list[Message] = field(default_factory=list)
-    refusals: dict[tuple[str, str], Problem] = field(default_factory=dict)
+class Reaction(msgspec.Struct):
+    events: list[Event] = []
+    messages: list[Message] = []
+    refusals: dict[tuple[str, str], Problem] = {}
     """By saga id and request id."""
-    answered: dict[str, float] = field(default_factory=dict)
+    answered: dict[str, float] = {}
     """By queue, when the latest command that was answered had been sent."""
-    marks: dict[str, Claim] = field(default_factory=dict)
+    marks: dict[str, Claim] = {}
     """By location, claims that have reported a mark which the log did not know."""
 
     def add(self, other: "Reaction") -> None:

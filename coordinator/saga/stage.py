@@ -4,6 +4,8 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
+from msgspec import Struct
+
 from docsaga.events.command_id import Action
 from docsaga.events.plans import Step
 from docsaga.events.values import Notice, Output, Problem
@@ -21,8 +23,7 @@ _WANTED: tuple[TaskState, ...] = ("doing", "retrying", "done", "failed")
 _MOST_WARNINGS = 100
 
 
-@dataclass(slots=True, eq=False)
-class Task:
+class Task(Struct, eq=False):
     index: int
     state: TaskState = "doing"
     do_serial: int = 0

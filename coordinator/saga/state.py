@@ -78,4 +78,6 @@ class Saga(Generic[S]):
 
 
 def is_awaited(task: Task, command: CommandId) -> bool:
-    return task.out == command.action and task.serial(command.action) == command.attempt
+    if command.action == "do":
+        return task.state == "doing" and task.do_serial == command.attempt
+    return task.state == "undoing" and task.undo_serial == command.attempt

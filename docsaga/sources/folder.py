@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import IO
 
@@ -40,7 +41,7 @@ class FolderSource:
             inside = folders.pop()
             try:
                 with os.scandir(self.describe(inside)) as found:
-                    entries = sorted(found, key=lambda entry: entry.name)
+                    entries = sorted(found, key=attrgetter("name"))
             except OSError as error:
                 listing.unreadable[inside.rstrip("/")] = error.strerror or "it cannot be listed"
                 listing.unlisted.add(inside.rstrip("/"))
@@ -121,12 +122,12 @@ class FolderSource:
             ):
                 listing.unreadable[path] = error.strerror or "it cannot be read"
             return False
-        if stat.S_ISREG(status.st_mode) and selection.is_delivered(path, self._has_mark):
+        is_file = stat.S_ISREG(status.st_mode)
+        if is_file and selection.is_delivered(path, self._has_mark):
             listing.skipped[path] = DELIVERED
-        elif stat.S_ISREG(status.st_mode):
-            (listing.files if selection.takes(name, path, self._roots) else listing.undecided)[path] = _signature(
-                status
-            )
+        elif is_file:
+            files = listing.files if selection.takes(name, path, self._roots) else listing.undecided
+            files[path] = _signature(status)
         elif not stat.S_ISDIR(status.st_mode):
             listing.skipped[path] = SPECIAL
         elif f"{FOLDER}{os.path.realpath(entry)}/" in selection.own:

@@ -28,7 +28,7 @@ _NOUNS = {
     LINK: ("link to a folder", "links to folders"),
 }
 _MOST_KINDS_NAMED = 8
-_OUTPUT = re.compile(r"(?:\.md|(?:^|[/.])pictures(?:~[^/]*)?/\d+\.\w+)$")
+_PICTURE = re.compile(r"(?:^|[/.])pictures(?:~[^/]*|/\d+-\d+)?/\d+\.\w+$")
 
 
 @dataclass(slots=True)
@@ -68,7 +68,7 @@ class Selection:
 
         `has_mark` is asked about the folders above it, each with a closing slash, and the source itself as "".
         """
-        if not self._converts or not _OUTPUT.search(path):
+        if not self._converts or not (path.endswith(".md") or ("pictures" in path and _PICTURE.search(path))):
             return False
         return has_mark("") or any(has_mark(path[: slash.end()]) for slash in re.finditer("/", path))
 

@@ -1,10 +1,10 @@
 """Queries about the sources that `sync` mirrors."""
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 from msgspec import Struct, json
-from sqlalchemy import func, select, update
+from sqlalchemy import CursorResult, func, select, update
 
 from docsaga.events.log import tables
 from docsaga.events.log.database import Database
@@ -32,7 +32,7 @@ class Outputs(Struct, gc=False):
 decode_outputs = json.Decoder(Outputs).decode
 
 
-class Known(NamedTuple):
+class Known(Struct, gc=False):
     """A mirrored document that has not been deleted."""
 
     path: str
@@ -44,11 +44,13 @@ class Known(NamedTuple):
     summary: str
 
 
-class Seen(NamedTuple):
+class Seen(Struct, gc=False):
     path: str
     signature: str
     content: str
 
+
+_Row = TypeVar("_Row", Known, Seen)
 
 _KNOWN = (
     select(_sagas.name, _sagas.id, _sagas.state, _sagas.busy, _sagas.fingerprint, _summaries.sha256, _summaries.data)
@@ -80,9 +82,15 @@ def read_mirror(
     filters = [(_summaries.id.in_(chunk), _files.id.in_(chunk)) for chunk in chunks(ids or ())]
     with database.snapshot() as connection:
         for documents, files in [(_summaries.source == source, _files.source == source)] if ids is None else filters:
-            known |= {row[0]: Known._make(row) for row in connection.execute(_KNOWN.where(documents))}
-            seen |= {row[0]: Seen._make(row) for row in connection.execute(_SEEN.where(files))}
+            known |= _by_path(Known, connection.execute(_KNOWN.where(documents)))
+            seen |= _by_path(Seen, connection.execute(_SEEN.where(files)))
     return known, seen
+
+
+def _by_path(kind: type[_Row], result: CursorResult[Any]) -> dict[str, _Row]:
+    """From the driver's own cursor, since SQLAlchemy's rows would double the time."""
+    with result:
+        return {row[0]: kind(*row) for row in result.cursor}  # type: ignore[attr-defined]
 
 
 def with_content(database: Database, source: str, sha256: str, limit: int) -> list[str]:

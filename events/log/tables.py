@@ -10,6 +10,7 @@ Id = Text().with_variant(Text(collation="C"), "postgresql")
 LOG_ID, PROJECT = "log_id", "project"
 """The names in `properties`."""
 
+# The conditions of the partial indexes. Declaring those here would import PostgreSQL's dialect at every start.
 IS_DEAD_LETTER = text("type IN ('CommandDeadLettered', 'MessageParked')")
 IS_MIRRORED = text("source IS NOT NULL")
 IS_BUSY = text("busy")
@@ -25,7 +26,6 @@ events = Table(
     Column("at", Double, nullable=False),
     # Text, because jsonb refuses some strings that JSON allows.
     Column("data", Text, nullable=False),
-    Index("events_dead_letters", "at", sqlite_where=IS_DEAD_LETTER, postgresql_where=IS_DEAD_LETTER),
 )
 
 sagas = Table(
@@ -49,8 +49,6 @@ sagas = Table(
     Column("fingerprint", Text),
     Index("sagas_by_cause", "state", "code"),
     Index("sagas_by_time", "updated_at", "id"),
-    Index("sagas_busy", "id", sqlite_where=IS_BUSY, postgresql_where=IS_BUSY),
-    Index("sagas_timers", "wake_at", sqlite_where=HAS_TIMER, postgresql_where=HAS_TIMER),
 )
 
 # Apart from `sagas`, because a summary can be large and seldom changes, while that row changes with every reply.
@@ -61,7 +59,6 @@ summaries = Table(
     Column("data", Text, nullable=False),
     Column("source", Text),
     Column("sha256", Text),
-    Index("summaries_mirrored", "source", "sha256", sqlite_where=IS_MIRRORED, postgresql_where=IS_MIRRORED),
 )
 
 sources = Table(

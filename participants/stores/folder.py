@@ -6,6 +6,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import IO
 
@@ -113,7 +114,7 @@ class FolderStore:
 
     def keys(self, prefix: str) -> set[str]:
         """Quicker than `list`, which asks for each file's size and time: on a network drive, a round trip each."""
-        return {key for key, _ in self._walk(prefix)}
+        return set(map(itemgetter(0), self._walk(prefix)))
 
     def _walk(self, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
         if prefix:
@@ -122,7 +123,7 @@ class FolderStore:
         with self._open_root() as root, self._denied(prefix or "A folder", "listed"), ExitStack() as handles:
             chain = descend(root, folders, handles)
             if len(chain) > len(folders):
-                yield from walk(chain[-1], prefix, FENCES_FOLDER)
+                yield from walk(f"{self._root}/", prefix, FENCES_FOLDER)
 
     def holds(self, key: str) -> bool:
         """Several times quicker than a listing, which matters to a run over many unchanged files."""

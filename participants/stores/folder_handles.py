@@ -74,24 +74,27 @@ def is_file_or_link(name: str, directory: int) -> bool:
     return False
 
 
-def walk(directory: int, prefix: str, skipped_folder: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """The regular files at any depth, each with its key, apart from those with reserved names."""
-    with os.scandir(directory) as entries:
+def walk(root: str, prefix: str, skipped_folder: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """The regular files at any depth below `root + prefix`, each with its key, apart from those with reserved names.
+
+    It only reads names, so it goes by path, which takes half the system calls of a handle for each folder.
+    """
+    folders = [prefix]
+    while folders:
+        folder = folders.pop()
+        try:
+            entries = list(os.scandir(root + folder))
+        except OSError as error:
+            if error.errno not in _NOT_THERE:
+                raise
+            continue
         for entry in entries:
             name = entry.name
-            try:  # A context manager for each file would double the time of a listing.
-                if entry.is_file(follow_symlinks=False):
-                    if not is_reserved(name):
-                        yield prefix + name, entry
-                elif name != skipped_folder and entry.is_dir(follow_symlinks=False):
-                    inner = os.open(name, SUBDIRECTORY, dir_fd=directory)
-                    try:
-                        yield from walk(inner, f"{prefix}{name}/", skipped_folder)
-                    finally:
-                        os.close(inner)
-            except OSError as error:
-                if error.errno not in _NOT_THERE:
-                    raise
+            if entry.is_file(follow_symlinks=False):
+                if name[0] != "." or not is_reserved(name):
+                    yield folder + name, entry
+            elif name != skipped_folder and entry.is_dir(follow_symlinks=False):
+                folders.append(f"{folder}{name}/")
 
 
 def sync_directory(directory: int) -> None:

@@ -13,7 +13,9 @@ from docsaga.migrations.runner import migrate, require_current
 
 def test_the_migrations_make_the_tables_that_the_code_uses(database):
     with database.reading() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+        differences = compare_metadata(MigrationContext.configure(connection), tables.metadata)
+    partial_indexes = {"events_dead_letters", "sagas_busy", "sagas_timers", "summaries_mirrored"}
+    assert {(kind, each.name) for kind, each in differences} == {("remove_index", name) for name in partial_indexes}
 
 
 def test_processes_that_start_together_migrate_once(address):
