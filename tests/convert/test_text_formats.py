@@ -46,6 +46,22 @@ def test_a_table_as_people_save_it_gives_the_same_result(text, encoding):
     assert (conversion.markdown, conversion.warnings) == (TABLE, [])
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Café for £5, said Peña.", "cp1252"),
+        (" ".join(f"{number} °C" for number in range(50)), "cp1252"),
+        ("Łukasz mieszka w Łodzi, dziękuję.", "cp1250"),
+        ("Ayşe İzmir'de çalışıyor.", "cp1254"),
+        ("Договор аренды", "cp1251"),
+        ("Peña £5", "utf-8"),
+        ("Peña £5", "utf-16"),
+    ],
+)
+def test_a_short_text_keeps_its_letters_and_signs(text, encoding):
+    assert convert(text.encode(encoding), name="note.txt").markdown == f"{text}\n"
+
+
 def test_a_code_page_that_cannot_be_told_from_another_gives_a_warning():
     assert codes(convert("Tea,£5".encode("cp1252"), name="prices.csv")) == ["encoding_unsure"]
 

@@ -13,6 +13,7 @@ USUAL_ENCODINGS = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"),
     *("iso8859-1", "koi8-r", "euc_jis_2004", "shift_jis_2004", "euc_kr", "iso2022_jp_2"),
 )
+COMMONEST, CLOSE_SHARE = "Windows-1252", 0.4
 LINE_END = re.compile(r"\r\r?\n|\r")
 
 
@@ -27,8 +28,10 @@ def decoded(content: bytes, charset: str | None = None, notices: Notices | None 
         include_encodings=USUAL_ENCODINGS,
         prefer_superset=True,
     )
-    close = (guess["encoding"] or "utf-8" for guess in guesses if 2 * guess["confidence"] >= guesses[0]["confidence"])
-    readings = (content.decode(encoding, "replace") for encoding in close)
+    least = CLOSE_SHARE * guesses[0]["confidence"]
+    close = [guess["encoding"] or "utf-8" for guess in guesses if guess["confidence"] >= least]
+    # Signs such as £ and ° say nothing of a language, so of the code pages that fit, the commonest goes first.
+    readings = (content.decode(each, "replace") for each in sorted(close, key=lambda each: each != COMMONEST))
     text = next(readings)
     if notices and any(other != text for other in readings):
         notices.add(Loss.ENCODING_UNSURE)
