@@ -12,6 +12,7 @@ PICTURES = "pictures/"
 CHUNKS_STEP = "chunks.jsonl"
 """The step that delivers the chunks. No step of a user's can have this name."""
 CHUNKS_SUFFIX, CHUNKS_TYPE = f".{CHUNKS_STEP}", "application/jsonl"
+MARKDOWN_TYPE = "text/markdown; charset=utf-8"
 TEXT_SUFFIXES = (".md", CHUNKS_SUFFIX)
 """Of the files that are named after the document."""
 

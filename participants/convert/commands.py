@@ -17,7 +17,7 @@ import msgspec
 
 from docsaga.events.commands import Command
 from docsaga.events.conversion import Converted
-from docsaga.events.values import CHUNKS_SUFFIX, CHUNKS_TYPE, File
+from docsaga.events.values import CHUNKS_SUFFIX, CHUNKS_TYPE, MARKDOWN_TYPE, File
 from docsaga.participants.convert.converter import Converter
 from docsaga.participants.convert.faults import ConverterError
 from docsaga.participants.convert.result import Conversion, JoinedConversion, PageRange, Picture
@@ -88,7 +88,7 @@ class ConvertCommands:
         described = msgspec.json.encode(descriptions) if descriptions else None
         chunks, chunks_name = conversion.chunks, output_name(command.document.name, CHUNKS_SUFFIX)
         output = Converted(
-            self._keep(command, name, markdown, "text/markdown; charset=utf-8"),
+            self._keep(command, name, markdown, MARKDOWN_TYPE),
             pictures,
             conversion.engine,
             None if chunks is None else self._keep(command, chunks_name, chunks, CHUNKS_TYPE),

@@ -9,7 +9,7 @@ import msgspec
 
 from docsaga.events.commands import Claim, Command, Rendering, Restore
 from docsaga.events.replies import BYTES_KEPT, WORKING_COPY_LOST
-from docsaga.events.values import CHUNKS_SUFFIX, CHUNKS_TYPE, File, Notice, Output
+from docsaga.events.values import CHUNKS_SUFFIX, CHUNKS_TYPE, MARKDOWN_TYPE, File, Notice, Output
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.participant import Result
 from docsaga.participants.stores import small_objects
@@ -20,7 +20,6 @@ from docsaga.participants.upload.fence import fence_of, fenced
 from docsaga.participants.upload.rendering import AS_CONVERTED, render, unrender
 
 _PICTURES_STEP = "pictures"
-_MARKDOWN_TYPE = "text/markdown; charset=utf-8"
 
 
 class Upload:
@@ -40,7 +39,7 @@ class Upload:
             key = claim.folder + name
             before, content = self._store.head(key), small_objects.read(self._store, key)
             if content is not None and self._store.head(key) == before:
-                kind = CHUNKS_TYPE if name.endswith(CHUNKS_SUFFIX) else _MARKDOWN_TYPE
+                kind = CHUNKS_TYPE if name.endswith(CHUNKS_SUFFIX) else MARKDOWN_TYPE
                 where = command.saga_id, command.document.submission
                 backups.append(self._working.keep(*where, BytesIO(content), name=name, content_type=kind))
                 fences[name] = fence_of(before, target)

@@ -24,6 +24,7 @@ from docsaga.events.values import (
     CHUNKS_STEP,
     CHUNKS_SUFFIX,
     CHUNKS_TYPE,
+    MARKDOWN_TYPE,
     PICTURES,
     Document,
     File,
@@ -77,7 +78,7 @@ class Adoption(Feed[Candidate, Summary]):
         if not set(re.findall(rf"\]\({PICTURES}(\d{{3,}}\.\w+)\)", markdown.decode(errors="replace"))) <= set(names):
             return None  # The pass converts it anew.
         pictures = [keep(PICTURES + name, small_objects.read(store, folder + name) or b"") for name in names]
-        conversion = Converted(keep("document.md", markdown, "text/markdown; charset=utf-8"), pictures, fields.engine)
+        conversion = Converted(keep("document.md", markdown, MARKDOWN_TYPE), pictures, fields.engine)
         wants_chunks = any(step.name == CHUNKS_STEP for step in self._plan.steps)
         if chunks := wants_chunks and small_objects.read(store, place.stem + CHUNKS_SUFFIX):
             conversion = replace(conversion, chunks=keep(f"document{CHUNKS_SUFFIX}", chunks, CHUNKS_TYPE))
