@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from itertools import count, repeat
 from random import Random
 
-import structlog
 from cachetools import FIFOCache
 from msgspec import json
 
@@ -26,6 +25,7 @@ from docsaga.events.log.reading import read_places, read_property
 from docsaga.events.log.rows import EventRow, PlaceRow, SagaRow
 from docsaga.events.log.tables import LOG_ID
 from docsaga.events.log.writing import Transaction, transaction
+from docsaga.events.logger import log
 from docsaga.events.replies import Park
 from docsaga.events.requests import BaseRequest
 from docsaga.events.values import Problem
@@ -33,8 +33,6 @@ from docsaga.events.values import Problem
 MOST_CACHED_SAGAS = 20_000
 _MOST_CONFLICTS = 20
 _MARKS_KEPT_SECONDS = 1
-
-log = structlog.get_logger()
 
 
 @dataclass(slots=True)

@@ -1,11 +1,8 @@
 """Log lines for what was committed."""
 
-import structlog
-
 from docsaga.coordinator.committer import Committed
 from docsaga.events import history, saga_events
-
-log = structlog.get_logger()
+from docsaga.events.logger import log
 
 _ORDINARY = frozenset({saga_events.CommandSucceeded, saga_events.CommandsIssued})
 

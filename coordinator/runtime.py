@@ -10,8 +10,6 @@ from dataclasses import replace
 from functools import partial
 from random import Random
 
-import structlog
-
 from docsaga.coordinator.batch import Batch
 from docsaga.coordinator.committer import Committed, Committer, quarantine
 from docsaga.coordinator.documents.decide import PROCEED, Resume
@@ -23,6 +21,7 @@ from docsaga.events.clock import ClockJumps
 from docsaga.events.log.database import Database, LogError, LogUnavailableError
 from docsaga.events.log.reading import LogReader, chunks
 from docsaga.events.log.writing import transaction
+from docsaga.events.logger import log
 from docsaga.events.replies import PRESENCE_SECONDS
 from docsaga.events.requests import Request
 
@@ -34,8 +33,6 @@ POLL_SECONDS = 0.25
 _FAULTY_PAUSE_SECONDS = 60
 _MOST_RECLAIMED_ENTRIES = 10_000
 _HEARTBEATS_KEPT_SECONDS = 600
-
-log = structlog.get_logger()
 
 
 class Coordinator:

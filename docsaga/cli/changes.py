@@ -20,8 +20,8 @@ from docsaga.reports.terminal import counted
 from docsaga.wiring.resources import Resources
 
 if TYPE_CHECKING:
-    from docsaga.client.client import Client
     from docsaga.client.following import Answer
+    from docsaga.client.gateway import Gateway
 
 Wait = Annotated[bool, typer.Option("--wait", help="If another process does the work, wait until it is done.")]
 
@@ -116,10 +116,10 @@ def delete(
 
 
 @contextmanager
-def client_for(resources: Resources) -> Iterator["Client"]:
-    from docsaga.client.client import Client
+def client_for(resources: Resources) -> Iterator["Gateway"]:
+    from docsaga.client.gateway import Gateway
 
-    with Client(resources, resumes_all=False, by_hand=True) as client:
+    with Gateway(resources, resumes_all=False, by_hand=True) as client:
         yield client
 
 

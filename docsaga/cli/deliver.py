@@ -28,9 +28,9 @@ from docsaga.sources.selection import describe_skipped
 from docsaga.wiring.resources import Resources
 
 if TYPE_CHECKING:
-    from docsaga.client.client import Client
     from docsaga.client.delivering import Job
     from docsaga.client.following import Follower
+    from docsaga.client.gateway import Gateway
 
 Paths = Annotated[
     list[str], typer.Argument(metavar="PATH...", help="Files, folders, or NAME:prefix of a configured store.")
@@ -172,13 +172,13 @@ def _deliver(
     *,
     wait: bool,
 ) -> None:
-    from docsaga.client.client import Client
     from docsaga.client.delivering import Job
+    from docsaga.client.gateway import Gateway
     from docsaga.telemetry.instrument import instrument
 
     if not found and not resources.has_log:
         return
-    with Client(resources, resumes_all=True, by_hand=True) as client:
+    with Gateway(resources, resumes_all=True, by_hand=True) as client:
         client.dispatcher.on_serve.append(lambda service: instrument(service, coordinates=True))
         job = Job(client, sites, options)
         job.check_stores()
@@ -189,7 +189,7 @@ def _deliver(
 
 
 def _see_through(
-    client: "Client", job: "Job", sites: list[Site], report: "_Report", *, wait: bool
+    client: "Gateway", job: "Job", sites: list[Site], report: "_Report", *, wait: bool
 ) -> Iterator[Outcome | str]:
     from docsaga.client.following import Follower, StalledError
 

@@ -21,7 +21,7 @@ from docsaga.events.summary import Summary
 from docsaga.reports.terminal import counted
 
 if TYPE_CHECKING:
-    from docsaga.client.client import Client
+    from docsaga.client.gateway import Gateway
     from docsaga.maintenance.verifying import Finding
 
 _VERIFY_THREADS = 8
@@ -71,7 +71,7 @@ def verify(
         raise typer.Exit(1)
 
 
-def _repair(client: "Client", findings: "list[Finding]", quick: bool) -> None:
+def _repair(client: "Gateway", findings: "list[Finding]", quick: bool) -> None:
     from docsaga.client.following import StalledError, outcomes
     from docsaga.maintenance.verifying import Verifier, remedies
 
@@ -99,7 +99,7 @@ def _repair(client: "Client", findings: "list[Finding]", quick: bool) -> None:
                 )
 
 
-def _reachable(client: "Client", findings: "list[Finding]") -> "list[Finding]":
+def _reachable(client: "Gateway", findings: "list[Finding]") -> "list[Finding]":
     from docsaga.client.places import set_up_if_removed
 
     away = {each.location for each in findings if each.kind == "unreachable" and each.location}

@@ -65,9 +65,9 @@ def note(message: str, *, as_json: bool) -> None:
     elif sys.stderr.isatty():
         complain(message)
     else:
-        import structlog
+        from docsaga.events.logger import log
 
-        structlog.get_logger().info(message)
+        log.info(message)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Part]]) -> list[list[Part]]:

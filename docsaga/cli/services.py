@@ -81,13 +81,11 @@ def _sizes(concurrency: str) -> dict[str, int]:
 
 
 def _run_until_stopped(resources: Resources, start: Callable[["Service"], None]) -> None:
-    import structlog
-
+    from docsaga.events.logger import log
     from docsaga.wiring.service import Service
 
     resources.require_broker()
     start_logging(resources, service=True)
-    log = structlog.get_logger()
     service = Service(resources)
     try:
         start(service)

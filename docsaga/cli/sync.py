@@ -54,7 +54,7 @@ def sync(
     config: Config = None,
 ) -> None:
     """Keep a Markdown mirror of a folder or a bucket current: add, replace and remove."""
-    from docsaga.client.client import Client
+    from docsaga.client.gateway import Gateway
     from docsaga.client.sync.job import Policy
     from docsaga.client.sync.mirror import mirrors_for
     from docsaga.client.sync.passes import Sync
@@ -79,7 +79,7 @@ def sync(
                 printer.end(mirror, _rehearse(resources, mirror, printer, checksum, take_over, reconvert, max_delete))
             raise typer.Exit(printer.exit_status)
         require_own_broker(resources)
-        with Client(resources, resumes_all=True, by_hand=True) as client:
+        with Gateway(resources, resumes_all=True, by_hand=True) as client:
             client.dispatcher.on_serve.append(lambda service: instrument(service, coordinates=True))
             policy = WATCHING if watch else Policy(reconverts=reconvert)
             syncs = [Sync(client, mirror, policy, max_delete=max_delete) for mirror in mirrors]

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from docsaga.client import places
-from docsaga.client.client import Client
 from docsaga.client.disk_space import require_disk_space
 from docsaga.client.feed import Feed
+from docsaga.client.gateway import Gateway
 from docsaga.client.retrying import retrying
 from docsaga.coordinator.documents.requests import judge
 from docsaga.errors import CheckFailedError
@@ -30,7 +30,7 @@ _MOST_ROUNDS = 3
 
 
 class Job(Feed[Candidate, Outcome]):
-    def __init__(self, client: Client, sites: Sequence[Site], options: Options) -> None:
+    def __init__(self, client: Gateway, sites: Sequence[Site], options: Options) -> None:
         super().__init__(client)
         self._options = options
         self.plan: Plan = self._resources.catalog.plan_for(sites, options)

@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
-from docsaga.client.client import Client
 from docsaga.client.following import Follower
+from docsaga.client.gateway import Gateway
 from docsaga.errors import CheckFailedError
 from docsaga.events.log.reading import Status
 from docsaga.events.requests import Request
@@ -24,7 +24,7 @@ _SUBMITTED_TOGETHER = 25
 
 
 class Feed(ABC, Generic[_C, _R]):
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Gateway) -> None:
         self.waiting: deque[_C] = deque()
         self._client, self._resources = client, client.resources
         self._following: dict[str, _C] = {}

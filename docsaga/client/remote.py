@@ -41,12 +41,12 @@ def submit_through_broker(
 ) -> Iterator[Outcome | str]:
     bus = resources.open_broker()
     try:
-        yield from _Client(resources, bus, options, wait).submit(found)
+        yield from _Submitter(resources, bus, options, wait).submit(found)
     finally:
         bus.close()
 
 
-class _Client:
+class _Submitter:
     def __init__(self, resources: Resources, bus: Bus, options: Options, wait: bool) -> None:
         self._resources, self._bus, self._options, self._wait = resources, bus, options, wait
         self._answers: queue.SimpleQueue[Envelope] = queue.SimpleQueue()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, Request
 
-from docsaga.client.client import Client
+from docsaga.client.gateway import Gateway
 from docsaga.telemetry.metrics import Metrics
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class AppContext:
-    def __init__(self, client: Client, metrics: Metrics) -> None:
+    def __init__(self, client: Gateway, metrics: Metrics) -> None:
         self.client, self.metrics = client, metrics
         self.resources, self.reader = client.resources, client.reader
         self.stopping = False

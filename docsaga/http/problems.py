@@ -4,7 +4,6 @@ import errno
 from collections.abc import Mapping
 from http import HTTPStatus
 
-import structlog
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from msgspec import Struct, json
@@ -14,6 +13,7 @@ from docsaga.errors import RequestError
 from docsaga.events.faults import describe
 from docsaga.events.log.codec import UnreadableError
 from docsaga.events.log.database import LogError
+from docsaga.events.logger import log
 from docsaga.http.console.rendering import page
 from docsaga.participants.errors import WorkError
 
@@ -92,5 +92,5 @@ def _as_problem(request: Request, error: Exception) -> ProblemError:
             detail = f"There is no {request.method} {request.scope['path'][:200]!r} here. /docs lists the routes."
             return ProblemError(error.status_code, "no_route", detail, error.headers)
     detail = f"docsaga failed on this request ({describe(error)}). Please report this."
-    structlog.get_logger().error(detail, method=request.method, path=request.scope["path"])
+    log.error(detail, method=request.method, path=request.scope["path"])
     return ProblemError(500, "internal", detail)

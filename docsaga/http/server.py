@@ -7,13 +7,13 @@ import time
 from contextlib import closing
 from urllib.parse import quote
 
-import structlog
 import uvicorn
 
-from docsaga.client.client import Client
+from docsaga.client.gateway import Gateway
 from docsaga.client.sync.mirror import mirrors_for
 from docsaga.client.sync.watching import keep_current
 from docsaga.errors import CheckFailedError, UsageError
+from docsaga.events.logger import log
 from docsaga.http.access import TOKEN_FILE, load_token
 from docsaga.http.app import build_app
 from docsaga.http.connections import MOST_CONNECTIONS, evicting_protocol, raise_open_file_limit
@@ -26,8 +26,6 @@ from docsaga.wiring.service import Service
 
 _LOOK_SECONDS = 0.5
 _GOODBYE_SECONDS = 5
-
-log = structlog.get_logger()
 
 
 def run_server(resources: Resources, host: str, port: int, *, front_only: bool) -> None:
@@ -42,7 +40,7 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
     raise_open_file_limit()
     with closing(_listen(host, port)) as listener:
         resources.wait_for_log()
-        context = AppContext(Client(resources, resumes_all=True, by_hand=False), Metrics())
+        context = AppContext(Gateway(resources, resumes_all=True, by_hand=False), Metrics())
         config = uvicorn.Config(
             build_app(context, token),
             log_config=None,

@@ -5,8 +5,7 @@ import threading
 from collections.abc import Collection
 from typing import Self
 
-import structlog
-
+from docsaga.events.logger import log
 from docsaga.events.plans import FOLDER
 
 _STEP_MILLISECONDS = 50
@@ -86,6 +85,6 @@ class FolderEvents:
                         self._paths.update(os.path.relpath(path, self._root) for _, path in changes)
                         self._changed.notify()
         except Exception as error:
-            structlog.get_logger().warning("Changes are found only by scanning.", source=self._root, reason=str(error))
+            log.warning("Changes are found only by scanning.", source=self._root, reason=str(error))
         finally:
             ready.set()

@@ -10,7 +10,6 @@ import time
 from collections import defaultdict
 from functools import partial
 
-import structlog
 from opentelemetry.context import Context
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.resources import SERVICE_NAME, OTELResourceDetector, Resource
@@ -29,6 +28,7 @@ from docsaga.events.history import Event, RunStarted
 from docsaga.events.log import codec, tables
 from docsaga.events.log.database import Database, LogError
 from docsaga.events.log.reading import chunks
+from docsaga.events.logger import log
 from docsaga.events.replies import Failed, Reply
 from docsaga.events.saga_events import CameToRest
 from docsaga.participants.runtime.pool import Held
@@ -93,7 +93,7 @@ class Tracing:
         try:
             milestones = _milestones(database, {saga_id for saga_id, _ in rests})
         except LogError as error:
-            structlog.get_logger().warning("spans were dropped", reason=str(error))
+            log.warning("spans were dropped", reason=str(error))
             return
         for saga_id, last in rests:
             self._trace_rest(saga_id, [event for version, event in milestones[saga_id] if version <= last])

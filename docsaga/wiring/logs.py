@@ -1,43 +1,57 @@
-"""Log lines go to standard error: for people on a terminal, and as JSON anywhere else."""
+"""The command line's log lines go to standard error: for people on a terminal, and as JSON anywhere else."""
 
 import logging
 import sys
+from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
-import structlog
 from msgspec import json
 
 from docsaga.reports.terminal import printable
 
 
-class _ToStandardError:
+class _ToStandardError(logging.Handler):
     """Looks the stream up for each line, because a progress bar replaces it while it is shown."""
 
-    def msg(self, line: str) -> None:
-        sys.stderr.write(line + "\n")
-        sys.stderr.flush()
+    def __init__(self, processors: Sequence[Any]) -> None:
+        super().__init__()
+        self._processors = processors
 
-    debug = info = warning = error = critical = exception = msg
+    def emit(self, record: logging.LogRecord) -> None:
+        line = dict(vars(record)["fields"])
+        for process in self._processors:
+            line = process(None, record.levelname.lower(), line)
+        sys.stderr.write(f"{line}\n")
+        sys.stderr.flush()
 
 
 def configure_logs(level: str) -> None:
-    processors: list[Any] = [structlog.contextvars.merge_contextvars, structlog.processors.add_log_level]
+    _import_structlog_without_rich()
+    from structlog.dev import ConsoleRenderer
+    from structlog.processors import TimeStamper, add_log_level
+
+    from docsaga.events.logger import standard_logger
+
     if sys.stderr.isatty():
-        processors += [
-            structlog.processors.TimeStamper("%H:%M:%S", utc=False),
-            _defuse,
-            structlog.dev.ConsoleRenderer(),
-        ]
+        handler = _ToStandardError([add_log_level, TimeStamper("%H:%M:%S", utc=False), _defuse, ConsoleRenderer()])
     else:
-        processors += [structlog.processors.TimeStamper("iso"), _as_json]
-    structlog.configure(
-        processors=processors,
-        wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=lambda *_: _ToStandardError(),
-        cache_logger_on_first_use=True,
-    )
+        handler = _ToStandardError([add_log_level, TimeStamper("iso"), _as_json])
+    standard_logger.handlers = [handler]
+    standard_logger.propagate = False
+    standard_logger.setLevel(level.upper())
     # Libraries log addresses with signatures in them. What matters of their failures reaches us as exceptions.
     logging.getLogger().addHandler(logging.NullHandler())
+
+
+def _import_structlog_without_rich() -> None:
+    """It would load rich and pygments, at a cost to every start, for tracebacks that are never logged."""
+    if "rich" not in sys.modules:
+        sys.modules["rich"] = None  # type: ignore[assignment]
+        try:
+            import_module("structlog")
+        finally:
+            del sys.modules["rich"]
 
 
 def _defuse(_logger: object, _level: str, fields: dict[str, Any]) -> dict[str, Any]:

@@ -95,8 +95,9 @@ class Resources:
 
     def wait_for_log(self) -> None:
         """For a service, which may well start before its database does."""
-        import structlog
         from tenacity import Retrying, retry_if_exception_type, wait_fixed
+
+        from docsaga.events.logger import log
 
         said = None
         for attempt in Retrying(retry=retry_if_exception_type(LogUnavailableError), wait=wait_fixed(1)):
@@ -105,7 +106,7 @@ class Resources:
                     _ = self.database
                 except LogUnavailableError as error:
                     if str(error) != said:
-                        structlog.get_logger().warning(said := str(error))
+                        log.warning(said := str(error))
                     raise
 
     def require_broker(self) -> Secret:

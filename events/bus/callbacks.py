@@ -3,9 +3,7 @@
 import traceback
 from collections.abc import Callable
 
-import structlog
-
-log = structlog.get_logger(__name__)
+from docsaga.events.logger import log
 
 
 def call_safely(callback: Callable[..., object], *arguments: object) -> None:

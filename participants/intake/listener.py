@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 
-import structlog
 from msgspec import json
 from msgspec.structs import replace
 
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import DELIVERY_LIMIT, Bus, Envelope, Message, Subscription
 from docsaga.events.faults import describe
+from docsaga.events.logger import log
 from docsaga.events.replies import Park
 from docsaga.events.submissions import Change
 from docsaga.events.summary import refusal
@@ -28,8 +28,6 @@ PARKED_PREFIX = "parked.messages/"
 
 _THREADS = 8
 _PAUSE_SECONDS = 2
-
-log = structlog.get_logger()
 
 
 class Listener:

@@ -2,17 +2,14 @@
 
 import time
 
-import structlog
-
 from docsaga.events.faults import describe
+from docsaga.events.logger import log
 from docsaga.events.replies import Deferred, Failed, Reply, Succeeded
 from docsaga.participants.errors import FULL, UNMARKED, RefusedError, UnhealthyError, WorkError
 from docsaga.participants.participant import Participant
 from docsaga.participants.runtime.breaker import CircuitBreaker
 from docsaga.participants.runtime.health import HealthMonitor
 from docsaga.participants.runtime.pool import Held
-
-log = structlog.get_logger()
 
 
 def answer(participant: Participant, held: Held, health: HealthMonitor, breaker: CircuitBreaker) -> Reply:

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-import structlog
 from cachetools import FIFOCache
 from msgspec import DecodeError, json
 
@@ -15,6 +14,7 @@ from docsaga.events.bus import names
 from docsaga.events.bus.interface import LARGEST_MESSAGE_BYTES, Bus, Envelope, Message, Subscription
 from docsaga.events.clock import awake_seconds
 from docsaga.events.commands import Abort, Command
+from docsaga.events.logger import log
 from docsaga.events.replies import PRESENCE_SECONDS, Deferred, Failed, Heartbeat, Presence, Reply, Succeeded
 from docsaga.participants.errors import FULL, UNMARKED, WorkError
 from docsaga.participants.participant import Participant
@@ -36,7 +36,6 @@ _GUILTY_RETURNS = 3
 
 _decode_command = json.Decoder(Command).decode
 _encode = json.Encoder().encode
-log = structlog.get_logger()
 
 
 class Worker:

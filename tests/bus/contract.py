@@ -5,11 +5,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from structlog.testing import capture_logs
 
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import DELIVERY_LIMIT, Death, Depth, Message
 from tests.bus.mailbox import COMMANDS, PATIENCE_SECONDS, Mailbox, bodies, eventually, numbered, send, subscribe
+from tests.logs import capture_logs
 
 
 class BusContract:

@@ -4,12 +4,12 @@ import logging
 import traceback
 
 import pytest
-from structlog.testing import capture_logs
 
 from docsaga.events.bus import names
 from docsaga.events.bus.rabbitmq.address import parse_hosts
 from docsaga.events.bus.rabbitmq.bus import RabbitBus
 from tests.bus.mailbox import COMMANDS, PATIENCE_SECONDS, bodies, eventually, numbered, send, subscribe
+from tests.logs import capture_logs
 from tests.servers.process import free_port
 from tests.servers.rabbitmq import PASSWORD
 from tests.servers.tcp_proxy import TcpProxy
@@ -97,7 +97,7 @@ def test_a_refused_login_is_one_line_and_the_client_library_stays_silent(connect
         assert "refused the login" in settled_trouble(bus)
         assert not bus.wait_until_connected(0.5)
     assert [line["event"] for line in lines] == [bus.trouble()]
-    assert caplog.records == []
+    assert {record.name for record in caplog.records} == {"docsaga"}
 
 
 def test_a_refusal_is_not_hidden_by_an_unreachable_host(rabbitmq, connect, url):

@@ -4,13 +4,13 @@ import threading
 import time
 
 import pytest
-from structlog.testing import capture_logs
 
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Message
 from docsaga.events.bus.rabbitmq import bus as bus_module
 from docsaga.events.bus.rabbitmq import consumer, publish_channel
 from tests.bus.mailbox import COMMANDS, PATIENCE_SECONDS, Mailbox, bodies, eventually, numbered, send, subscribe
+from tests.logs import capture_logs
 from tests.servers.rabbitmq import RabbitCluster
 from tests.servers.tcp_proxy import TcpProxy
 

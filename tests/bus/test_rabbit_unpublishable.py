@@ -1,12 +1,12 @@
 """One message that can never be published harms only itself."""
 
 import pytest
-from structlog.testing import capture_logs
 
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Death, Message
 from docsaga.events.bus.rabbitmq import publish_channel
 from tests.bus.mailbox import COMMANDS, bodies, numbered, send, subscribe
+from tests.logs import capture_logs
 
 
 @pytest.fixture

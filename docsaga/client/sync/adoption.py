@@ -10,8 +10,8 @@ from urllib.parse import quote
 import msgspec
 from msgspec.structs import replace
 
-from docsaga.client.client import Client
 from docsaga.client.feed import Feed
+from docsaga.client.gateway import Gateway
 from docsaga.client.sync.mirror import Mirror
 from docsaga.events.commands import Rendering
 from docsaga.events.conversion import Converted
@@ -46,7 +46,7 @@ _VERSION = "unknown"
 
 
 class Adoption(Feed[Candidate, Summary]):
-    def __init__(self, client: Client, mirror: Mirror, source_key: str, plan: Plan) -> None:
+    def __init__(self, client: Gateway, mirror: Mirror, source_key: str, plan: Plan) -> None:
         super().__init__(client)
         self._mirror, self._key = mirror, source_key
         self._plan = replace(plan, steps=tuple(map(_as_adopted, plan.steps)))

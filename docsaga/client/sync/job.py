@@ -7,9 +7,9 @@ from typing import IO, NamedTuple
 
 from msgspec.structs import replace
 
-from docsaga.client.client import Client
 from docsaga.client.disk_space import require_disk_space
 from docsaga.client.feed import Feed
+from docsaga.client.gateway import Gateway
 from docsaga.client.sync.comparing import ChangeKind, Comparer, MirroredFile
 from docsaga.client.sync.reuse import reused_conversion
 from docsaga.coordinator.documents import views
@@ -60,7 +60,9 @@ class UnfinishedError(Exception):
 
 
 class SyncJob(Feed[MirroredFile, Change]):
-    def __init__(self, client: Client, key: str, pipeline: str, comparer: Comparer, plan: Plan, policy: Policy) -> None:
+    def __init__(
+        self, client: Gateway, key: str, pipeline: str, comparer: Comparer, plan: Plan, policy: Policy
+    ) -> None:
         super().__init__(client)
         self.plan, self.comparer = plan, comparer
         self.unfinished_paths: list[str] = []

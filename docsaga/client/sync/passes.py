@@ -9,8 +9,8 @@ from itertools import chain
 import msgspec
 
 from docsaga.client import places
-from docsaga.client.client import Client
 from docsaga.client.following import Follower
+from docsaga.client.gateway import Gateway
 from docsaga.client.sync import ownership
 from docsaga.client.sync.comparing import Comparer, Differences, MirroredFile
 from docsaga.client.sync.job import Change, Policy, SyncJob
@@ -37,7 +37,7 @@ _REMOVALS_REMEMBERED_SECONDS = 600
 class Sync:
     """One mirror, over any number of passes. A pass is `scan` or `look_at`, then `work`, then `finish`."""
 
-    def __init__(self, client: Client, mirror: Mirror, policy: Policy, *, max_delete: int | None = None) -> None:
+    def __init__(self, client: Gateway, mirror: Mirror, policy: Policy, *, max_delete: int | None = None) -> None:
         self.mirror, self.tally, self.key = mirror, Tally(), ""
         self._client, self._resources, self._policy, self._max_delete = client, client.resources, policy, max_delete
         self._follower = Follower(client.dispatcher)

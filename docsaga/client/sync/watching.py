@@ -4,9 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-import structlog
-
-from docsaga.client.client import Client
+from docsaga.client.gateway import Gateway
 from docsaga.client.sync.job import Change, Policy
 from docsaga.client.sync.mirror import Mirror
 from docsaga.client.sync.passes import Sync
@@ -15,6 +13,7 @@ from docsaga.errors import UsageError
 from docsaga.events.faults import describe
 from docsaga.events.log.database import LogError
 from docsaga.events.log.mirrors import read_sources
+from docsaga.events.logger import log
 from docsaga.sources.events import FolderEvents
 from docsaga.sources.folder import FolderSource
 from docsaga.wiring.resources import Resources
@@ -60,19 +59,19 @@ def watch(
                 sync.scan()
 
 
-def keep_current(client: Client, mirror: Mirror, stopping: threading.Event) -> None:
+def keep_current(client: Gateway, mirror: Mirror, stopping: threading.Event) -> None:
     """For a service: it logs, and starts again after any error."""
-    log = structlog.get_logger().bind(source=mirror.name)
+    mirror_log = log.bind(source=mirror.name)
     while not stopping.is_set():
         try:
             for news in watch(client.resources, Sync(client, mirror, WATCHING), stopping):
                 if isinstance(news, Tally):
-                    log.info("synced", summary=str(news.record()))
+                    mirror_log.info("synced", summary=str(news.record()))
                     for complaint in news.complaints():
-                        log.warning(complaint)
+                        mirror_log.warning(complaint)
         except Exception as error:
             is_explained = isinstance(error, UsageError | LogError)
-            log.error(
+            mirror_log.error(
                 str(error) if is_explained else f"docsaga failed on a pass ({describe(error)}). Please report this."
             )
             stopping.wait(_TROUBLE_SECONDS)

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Sequence
 
-import structlog
 from msgspec.structs import replace
 
 from docsaga.events.bus import names
@@ -13,8 +12,7 @@ from docsaga.events.bus.rabbitmq import topology, wire
 from docsaga.events.bus.rabbitmq.declarer import Declarer
 from docsaga.events.bus.rabbitmq.publish_channel import Outgoing, PublishChannel
 from docsaga.events.bus.rabbitmq.reconnecting_connection import ReconnectingConnection
-
-log = structlog.get_logger(__name__)
+from docsaga.events.logger import log
 
 _INSPECTION_SECONDS = 1
 

@@ -4,12 +4,10 @@ import ssl
 from collections.abc import Iterator, Sequence
 
 import pika
-import structlog
 from pika import exceptions
 
 from docsaga.events.bus.rabbitmq.address import host_name
-
-log = structlog.get_logger(__name__)
+from docsaga.events.logger import log
 
 
 class Troubles:

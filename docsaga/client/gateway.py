@@ -33,7 +33,7 @@ _LOADED_TOGETHER = 200
 _NO_DOCUMENT = ("unknown", "unreadable_log")
 
 
-class Client:
+class Gateway:
     def __init__(self, resources: Resources, *, resumes_all: bool, by_hand: bool) -> None:
         """`by_hand` is for a command that a person gave. Unlike a service, it may set a removed folder up again."""
         self.resources, self.reader = resources, resources.reader
