@@ -1,196 +1,156 @@
-"""Measures conversion: a photo deck against plain Docling, and how time and memory grow with the input.
+"""usage: python -m benchmarks.conversion OFFICE_FOLDER PDF_FOLDER
 
-usage: python benchmarks/conversion.py [CASE...]
-
-Each measurement has a process of its own, which first converts a small file of the same kind, so that imports are not
-counted. Times are CPU seconds. Memory is the process's peak less its peak after that small file.
+Prints the rows on conversion of docs/performance.md: docsaga beside its release 0.1.0 and three other converters.
+Any folder of Word, Excel and PowerPoint files will do, and any folder with PDFs of text.
+The peers write only Markdown, and do not flush it to disk.
 """
 
+import compileall
 import json
-import random
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from datetime import date, timedelta
-from io import BytesIO
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from docsaga.participants.convert.converter import Converter
-from docsaga.participants.convert.settings import ConvertSettings
+import pypdfium2
 
-SENTENCE = "The survey team measured the northern boundary again and recorded the result in the field book. "
+from benchmarks.measures import PROJECT, Line, environment, medians
+from benchmarks.peers.convert_folder import files_in
+from benchmarks.peers.environment import PEERS, PEERS_PYTHON, install_peers
+from benchmarks.scan import scan
 
-
-def photo(seed: int, width: int, height: int) -> BytesIO:
-    """Smooth colour with grain, which compresses much as a photograph does."""
-    from PIL import Image
-
-    generator = random.Random(seed)
-    colour = Image.frombytes("RGB", (16, 12), generator.randbytes(16 * 12 * 3)).resize((width, height))
-    grain = Image.frombytes("RGB", (width, height), generator.randbytes(width * height * 3))
-    encoded = BytesIO()
-    Image.blend(colour, grain, 0.08).save(encoded, "JPEG", quality=85)
-    return encoded
+RELEASE = "e925262"
+"""The commit of 0.1.0."""
+PACKAGES = ("coordinator", "docsaga", "events", "migrations", "participants")
+SAMPLES = PROJECT / "examples" / "documents"
+SMALL_FILE_RUNS = 3
+"""In each round, since one is so short."""
 
 
-def deck(path: Path, photos: list[BytesIO]) -> None:
-    import pptx
-
-    presentation = pptx.Presentation()
-    for number, picture in enumerate(photos):
-        slide = presentation.slides.add_slide(presentation.slide_layouts[5])
-        slide.shapes.title.text = f"Slide {number}"
-        slide.shapes.add_picture(picture, 0, 1_500_000, 6_000_000)
-    presentation.save(str(path))
-
-
-def sheet_rows(path: Path, count: int) -> None:
-    import openpyxl
-
-    workbook = openpyxl.Workbook()
-    sheet = workbook.active
-    sheet.append(["Order", "Customer", "Date", "Units", "Price", "Share", "Note"])
-    for row in range(count):
-        day = date(2020, 1, 1) + timedelta(days=row % 2000)
-        sheet.append([row, f"Customer {row % 977}", day, row % 40, row * 0.37, row / count, f"Note {row}"])
-        sheet.cell(row + 2, 5).number_format = "$#,##0.00"
-    workbook.save(path)
+def conversion(scratch: Path, office_folder: Path, pdf_folder: Path) -> Iterator[Line]:
+    if not shutil.which("tesseract"):
+        sys.exit("The scanned page is read with Tesseract. Install tesseract-ocr.")
+    install_peers()
+    release = _extract_release(scratch / "release")
+    for root in (PROJECT, release):  # As an installer does.
+        for package in PACKAGES:
+            compileall.compile_dir(root / package, quiet=1)
+    yield from office_files(scratch, release, office_folder.resolve())
+    yield from small_file(scratch, release)
+    yield from text_pages(scratch, pdf_folder)
+    yield from scanned_page(scratch, release)
 
 
-def pdf(path: Path, count: int, with_pictures: bool) -> None:
-    from reportlab.lib.utils import ImageReader
-    from reportlab.pdfgen.canvas import Canvas
-
-    canvas = Canvas(str(path))
-    for page in range(count):
-        canvas.setFont("Helvetica-Bold", 16)
-        canvas.drawString(60, 780, f"Section {page}")
-        canvas.setFont("Helvetica", 10)
-        for line in range(10 if with_pictures else 45):
-            canvas.drawString(60, 750 - 13 * line - 10 * (line // 5), SENTENCE)
-        if with_pictures:
-            canvas.drawImage(ImageReader(photo(page, 400, 300)), 60, 200)
-        canvas.showPage()
-    canvas.save()
+def office_files(scratch: Path, release: Path, folder: Path) -> Iterator[Line]:
+    figures = medians(
+        partial(_run, scratch, PROJECT, folder),
+        partial(_run, scratch, release, folder),
+        partial(_peer, scratch, PEERS_PYTHON, "docling-rs", folder),
+        partial(_peer, scratch, sys.executable, "anydoc", folder),
+    )
+    count, (seconds, *others), (converted, *others_converted) = len(files_in(folder)), figures[::2], figures[1::2]
+    work = f"`run` on {count} office files, of which {converted:.0f} convert"
+    peers = {"0.1.0": 2, "docling-rs": 2, "anydoc": None}
+    for (name, target), theirs, done in zip(peers.items(), others, others_converted, strict=True):
+        yield Line(work, count / seconds, count / theirs, "files/s", f"{name}, which converts {done:.0f}", target)
 
 
-def word_pages(path: Path, count: int) -> None:
-    """A page is six paragraphs, a short list and a small table with a bold header."""
-    import copy
-
-    import docx
-
-    document = docx.Document()
-    document.add_heading("Section", 1)
-    for _ in range(6):
-        document.add_paragraph(SENTENCE * 4).add_run("Checked.").bold = True
-    for _ in range(3):
-        document.add_paragraph(SENTENCE, style="List Number")
-    table = document.add_table(3, 4)
-    for index, cell in enumerate(cell for row in table.rows for cell in row.cells):
-        cell.paragraphs[0].add_run(f"Cell {index}").bold = index < 4
-    *page, section = document.element.body
-    for _ in range(count - 1):
-        for element in page[1:]:
-            section.addprevious(copy.deepcopy(element))
-    document.save(str(path))
+def small_file(scratch: Path, release: Path) -> Iterator[Line]:
+    runs = [partial(_run, scratch, root, SAMPLES / "report.docx") for root in (PROJECT, release)]
+    figures = medians(*runs * SMALL_FILE_RUNS)
+    ours, theirs = (SMALL_FILE_RUNS / sum(seconds) for seconds in (figures[::4], figures[2::4]))
+    yield Line("`run` on one small Word file", ours, theirs, "runs/s", "0.1.0", 1.5)
 
 
-def word_pictures(path: Path, count: int) -> None:
-    import docx
-
-    document = docx.Document()
-    for number in range(count):
-        document.add_paragraph(f"Figure {number}").add_run().add_picture(photo(number, 400, 300))
-    document.save(str(path))
-
-
-GROWTH: dict[str, tuple[Callable[[Path, int], None], int]] = {
-    "sheet-rows": (sheet_rows, 50_000),
-    "pdf-pages": (lambda path, count: pdf(path, count, with_pictures=False), 100),
-    "word-pages": (word_pages, 100),
-    "pdf-pictures": (lambda path, count: pdf(path, count, with_pictures=True), 100),
-    "word-pictures": (word_pictures, 100),
-    "slide-pictures": (lambda path, count: deck(path, [photo(seed, 400, 300) for seed in range(count)]), 100),
-}
+def text_pages(scratch: Path, folder: Path) -> Iterator[Line]:
+    (pdfs := scratch / "pdfs").mkdir()
+    pages = 0
+    for number, path in enumerate(path for path in files_in(folder) if path.suffix.lower() == ".pdf"):
+        pages += _copy_text_pages(path, pdfs / f"{number}.pdf")
+    ours, theirs = medians(
+        partial(_converting_seconds, scratch, PROJECT, "docsaga", pdfs, SAMPLES / "paper.pdf"),
+        partial(_converting_seconds, scratch, PROJECT, "liteparse", pdfs, SAMPLES / "paper.pdf"),
+    )
+    yield Line(f"A text page of a PDF, of {pages}", 1000 * ours / pages, 1000 * theirs / pages, "ms", "liteparse", 4)
 
 
-def docsaga_converter() -> Callable[[Path], list[int]]:
-    converter = Converter(ConvertSettings(pdf_engine="basic"))
-
-    def convert(path: Path) -> list[int]:
-        with path.open("rb") as source:
-            conversion = converter.convert(source, path.name, lambda done, total: None)
-        return [len(picture.content) for picture in conversion.pictures]
-
-    return convert
-
-
-def docling_converter() -> Callable[[Path], list[int]]:
-    """Plain Docling has encoded every picture by the time it returns. Writing them out is not counted."""
-    from docling.document_converter import DocumentConverter
-
-    converter = DocumentConverter()
-
-    def convert(path: Path) -> list[int]:
-        document = converter.convert(path).document
-        document.export_to_markdown()
-        return [len(str(picture.image.uri)) * 3 // 4 for picture in document.pictures if picture.image]
-
-    return convert
+def scanned_page(scratch: Path, release: Path) -> Iterator[Line]:
+    (scans := scratch / "scans").mkdir()
+    cores = os.cpu_count() or 1
+    for number in range(cores):
+        (scans / f"{number}.pdf").write_bytes(scan([number + 1]))
+    (warm_up := scratch / "line.pdf").write_bytes(scan([1], lines=1))
+    ours, theirs = medians(
+        partial(_converting_seconds, scratch, PROJECT, "docsaga", scans, warm_up),
+        partial(_converting_seconds, scratch, release, "docsaga-0.1.0", scans, warm_up),
+    )
+    yield Line("Scanned pages with Tesseract, on each core", cores / ours, cores / theirs, "pages/s", "0.1.0", 4)
 
 
-def peak_megabytes() -> float:
-    """Linux's own figure. The one from getrusage starts at the parent's peak."""
-    status = Path("/proc/self/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+def _copy_text_pages(path: Path, copy: Path) -> int:
+    """Returns their number. A page with no text would be read by OCR, which is measured apart."""
+    with pypdfium2.PdfDocument(path) as document:
+        for index in reversed(range(len(document))):
+            with closing(document[index]) as page:
+                has_text = bool(page.get_textpage().get_text_bounded().strip())
+            if not has_text:
+                document.del_page(index)
+        if len(document):
+            document.save(copy)
+        return len(document)
 
 
-def measure_here(engine: str, small: Path, path: Path) -> None:
-    convert = docling_converter() if engine == "docling" else docsaga_converter()
-    convert(small)
-    baseline, started = peak_megabytes(), time.process_time()
-    sizes = convert(path)
-    seconds, peak = time.process_time() - started, peak_megabytes()
-    figures = {"seconds": seconds, "added": peak - baseline, "peak": peak, "pictures": len(sizes), "bytes": sum(sizes)}
-    print(json.dumps(figures))
+def _extract_release(folder: Path) -> Path:
+    folder.mkdir()
+    archive = subprocess.check_output(["git", "archive", RELEASE, *PACKAGES], cwd=PROJECT)
+    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+    return folder
 
 
-def measure(engine: str, small: Path, path: Path) -> dict[str, float]:
-    command = [sys.executable, __file__, "--here", engine, str(small), str(path)]
-    figures: dict[str, float] = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-    return figures
+def _timed(scratch: Path, root: Path, *command: object, statuses: tuple[int, ...] = (0,)) -> tuple[float, str]:
+    """The seconds and the output of a command, in an empty folder and with the docsaga that is in `root`."""
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        started = time.perf_counter()
+        done = subprocess.run(
+            list(map(str, command)), cwd=folder, env=environment(PYTHONPATH=str(root)), capture_output=True, text=True
+        )
+        seconds = time.perf_counter() - started
+    if done.returncode not in statuses or not done.stdout:
+        sys.exit(f"{' '.join(done.args)} failed:\n{done.stderr}")
+    return seconds, done.stdout
 
 
-def photo_deck(folder: Path) -> None:
-    small, path = folder / "small.pptx", folder / "photo.pptx"
-    deck(small, [photo(0, 40, 30)])
-    deck(path, [photo(0, 4000, 3000)] * 5)
-    results = {engine: measure(engine, small, path) for engine in ("docling", "docsaga")}
-    for engine, found in results.items():
-        stored = f"{found['pictures']} pictures of {found['bytes'] / 1e6:.1f} MB in all"
-        print(f"photo-deck, {engine}: {found['seconds']:.3f} s, {stored}")
-    print(f"photo-deck: {results['docling']['seconds'] / results['docsaga']['seconds']:.0f} times as fast")
+def _run(scratch: Path, root: Path, path: Path) -> list[float]:
+    """The whole command's seconds, and how many files converted. It exits with 1 if any did not."""
+    seconds, output = _timed(scratch, root, sys.executable, "-m", "docsaga", "run", "--json", path, statuses=(0, 1))
+    return [seconds, sum(json.loads(line).get("state") == "completed" for line in output.splitlines())]
 
 
-def growth(case: str, folder: Path) -> None:
-    make, count = GROWTH[case]
-    make(folder / "small", 2)
-    results = []
-    for size in (count, 10 * count):
-        make(folder / "input", size)
-        results.append(found := measure("docsaga", folder / "small", folder / "input"))
-        print(f"{case}, {size}: {found['seconds']:.2f} s, {found['added']:.0f} MB added, {found['peak']:.0f} MB peak")
-    time_factor, memory_factor = (results[1][name] / results[0][name] for name in ("seconds", "peak"))
-    print(f"{case}: 10 times the input takes {time_factor:.1f} times the time and {memory_factor:.1f} times the peak")
+def _peer(scratch: Path, python: Path | str, library: str, folder: Path) -> list[float]:
+    """As `_run`."""
+    seconds, output = _timed(scratch, PROJECT, python, PEERS / "convert_folder.py", library, folder)
+    return [seconds, float(output.split()[-2])]
+
+
+def _converting_seconds(scratch: Path, root: Path, library: str, folder: Path, warm_up: Path) -> list[float]:
+    """Summed over the files, and without start-up."""
+    _, output = _timed(scratch, root, sys.executable, PEERS / "convert_folder.py", library, folder, warm_up)
+    converted, seconds = map(float, output.split()[-2:])
+    if converted < len(files_in(folder)):
+        sys.exit(f"{library} could not convert every PDF, so the times would not compare.")
+    return [seconds]
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--here"]:
-        measure_here(sys.argv[2], Path(sys.argv[3]), Path(sys.argv[4]))
-    else:
-        with tempfile.TemporaryDirectory() as scratch:
-            for name in sys.argv[1:] or ["photo-deck", *GROWTH]:
-                photo_deck(Path(scratch)) if name == "photo-deck" else growth(name, Path(scratch))
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    print("| Work | docsaga | Against | Ratio | Target |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory(prefix="docsaga-benchmark-") as temporary:
+        for line in conversion(Path(temporary), Path(sys.argv[1]), Path(sys.argv[2])):
+            print(line, flush=True)

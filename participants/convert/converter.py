@@ -1,5 +1,6 @@
 """The entry to conversion: one file in, Markdown and pictures out."""
 
+import gc
 import logging
 import os
 from collections.abc import Callable, Iterable
@@ -36,12 +37,7 @@ class Converter:
 
     def __init__(self, settings: ConvertSettings) -> None:
         self._settings = settings
-        # There is a converter for each core, so NumPy need not start a thread for each as well.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        # ONNX Runtime, which runs the OCR, would keep a device id and report its use to Microsoft.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        for name in PARSER_LOGGERS:  # Their messages quote the document.
-            logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+        _configure_process()
         wants_layout = settings.pdf_engine == "layout" or (
             settings.pdf_engine == "auto" and find_spec("docling_ibm_models") is not None
         )
@@ -152,6 +148,18 @@ class Converter:
         from docsaga.participants.convert.chunks import as_json_lines
 
         return as_json_lines(blocks, self._settings.chunk_characters)
+
+
+def _configure_process() -> None:
+    # There is a converter for each core, so NumPy need not start a thread for each as well.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # ONNX Runtime, which runs the OCR, would keep a device id and report its use to Microsoft.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    # Importing Docling would read the metadata of every installed package in search of plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    for name in PARSER_LOGGERS:  # Their messages quote the document.
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    gc.set_threshold(50_000)  # Imports and conversions make many objects and few cycles.
 
 
 def _written(blocks: Iterable[Block], notices: Notices) -> str:

@@ -76,4 +76,4 @@ def reader_of(found: formats.Format) -> Callable[[bytes, MailContext], Reading]:
 def engine_name(distribution: str) -> str:
     from importlib.metadata import version
 
-    return f"{distribution} {version(distribution)}"
+    return f"{distribution.removesuffix('-slim')} {version(distribution)}"

@@ -51,8 +51,7 @@ def test_each_sample_gives_headings_a_table_and_its_pictures_with_no_warning(nam
     assert conversion.pictures
     assert all(f"](pictures/{picture.name})" in conversion.markdown for picture in conversion.pictures)
     assert conversion.warnings == []
-    assert name.endswith("xlsx") == conversion.engine.startswith("docsaga ")
-    assert name.endswith("xlsx") or conversion.engine.startswith("pdfium " if name.endswith("pdf") else "docling 2.")
+    assert conversion.engine.startswith({"pdf": "pdfium ", "pptx": "docling 2."}.get(name.split(".")[-1], "docsaga "))
     assert convert(sample(name)) == conversion
 
 

@@ -191,11 +191,58 @@ def test_merged_cells_repeat_their_label_and_a_nested_table_stays_in_its_cell():
     assert markdown == "| Both | Both |\n| --- | --- |\n| A | W; X <br>Y; Z |\n"
 
 
-def test_text_of_a_table_that_docling_gives_up_on_is_recovered_with_a_warning():
-    broken = f'<w:tcPr><w:gridSpan w:val="wide"/></w:tcPr>{paragraph("Stranded ", drawing())}'
-    conversion = convert(word(table([broken, "Before"]) + paragraph("After"), **PICTURE))
-    assert conversion.markdown == "Stranded ![](pictures/001.png)\n\nBefore\n\nAfter\n"
+def cell(properties, text=""):
+    return f"<w:tcPr>{properties}</w:tcPr>{paragraph(text)}"
+
+
+def test_cells_take_their_places_on_the_grid_whatever_is_skipped_merged_or_unreadable():
+    rows = table(
+        [cell('<w:gridSpan w:val="wide"/>', "A"), cell('<w:vMerge w:val="restart"/>', "B")], [cell("<w:vMerge/>"), "C"]
+    )
+    indented = '</w:tr><w:tr><w:trPr><w:gridBefore w:val="1"/></w:trPr>'
+    conversion = convert(word(rows.replace("</w:tr><w:tr>", indented)))
+    assert (conversion.markdown, codes(conversion)) == ("| A | B |  |\n| --- | --- | --- |\n|  | B | C |\n", [])
+
+
+def test_text_under_a_vertical_merge_follows_the_table_with_a_warning():
+    conversion = convert(word(table("AB", [cell("<w:vMerge/>", "Covered"), "C"])))
+    assert conversion.markdown == "| A | B |\n| --- | --- |\n| A | C |\n\nCovered\n"
     assert codes(conversion) == ["text_out_of_place"]
+
+
+def test_a_run_overrides_its_character_style_and_that_its_paragraph_style():
+    document = docx.Document()
+    document.styles.add_style("Warning", 1).font.bold = True
+    line = document.add_paragraph("Bold ", "Warning")
+    line.add_run("plain ").bold = False
+    line.add_run("both", "Emphasis")
+    assert convert(saved(document)).markdown == "**Bold** plain ***both***\n"
+
+
+@pytest.mark.parametrize(
+    ("font", "text", "is_code"),
+    [
+        ("Consolas", "total = 1", True),
+        ("Consolas", "print(sys.argv)", True),
+        ("Consolas", "while True:", True),
+        ("Consolas", "#!/bin/bash", True),
+        ("Courier New", "The party(ies) agree; see below.", False),
+        ("Courier New", "Listing 2: x = 1", False),
+        ("Arial", "total = 1", False),
+    ],
+)
+def test_code_needs_a_monospaced_font_and_the_syntax_of_a_program(font, text, is_code):
+    tab_stop = '<w:pPr><w:tabs><w:tab w:val="left" w:pos="1"/></w:tabs></w:pPr>'
+    markdown = convert(word(paragraph(tab_stop, run(text, f'<w:rFonts w:ascii="{font}"/>')))).markdown
+    assert markdown == (f"```\n{text}\n```\n" if is_code else f"{text}\n")
+
+
+def test_paragraphs_in_a_code_style_are_one_block_with_their_empty_lines():
+    document = docx.Document()
+    document.styles.add_style("Source Code", 1)
+    for line in ("one", "", "  two"):
+        document.add_paragraph(line, "Source Code")
+    assert convert(saved(document)).markdown == "```\none\n\n  two\n```\n"
 
 
 def test_formatted_tables_keep_their_order_among_the_paragraphs():

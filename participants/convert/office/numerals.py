@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from unicode_rbnf import RbnfEngine
-from unicode_rbnf.engine import RbnfError
+if TYPE_CHECKING:
+    from unicode_rbnf import RbnfEngine
+
 
 LARGEST = 32767
 """Word counts no further. A larger number is written in digits, so that a marker stays short."""
@@ -145,7 +147,9 @@ def _in_words(number: int, number_format: str, language: str) -> str:
 
 
 def _spelled(number: int, language: str, rule: str) -> str:
-    """Nothing if the language has no such rule."""
+    """Empty if the language has no such rule."""
+    from unicode_rbnf.engine import RbnfError
+
     try:
         engine = _engine(language)
         return engine.format_number(number, ruleset_names=[f"spellout-{rule}"]).text if engine else ""
@@ -154,5 +158,7 @@ def _spelled(number: int, language: str, rule: str) -> str:
 
 
 @lru_cache(16)
-def _engine(language: str) -> RbnfEngine | None:
+def _engine(language: str) -> "RbnfEngine | None":
+    from unicode_rbnf import RbnfEngine
+
     return RbnfEngine.for_language(language) if language in RbnfEngine.get_supported_languages() else None

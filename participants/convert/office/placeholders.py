@@ -1,6 +1,6 @@
-"""Carries links, pictures and formulas through Docling, which would drop, move or re-encode them.
+"""Carries links, pictures and formulas through a parser that would drop, move or re-encode them.
 
-Each is taken out of its line beforehand, and a placeholder is typed there, which Docling passes on as text.
+Each is taken out of its line beforehand and replaced by a placeholder, which the parser passes on as text.
 """
 
 import re
@@ -9,6 +9,10 @@ from docsaga.participants.convert.model import Text, joined
 
 # Unicode keeps these two code points for a program's internal use.
 PLACEHOLDER = re.compile("\ufdd0([0-9]{1,9})\ufdd1")
+
+
+def has_placeholder(string: str) -> bool:
+    return "\ufdd0" in string
 
 
 class Placeholders:
@@ -24,7 +28,7 @@ class Placeholders:
         return f"\ufdd0{number}\ufdd1"
 
     def expand(self, string: str) -> Text:
-        if "\ufdd0" not in string:
+        if not has_placeholder(string):
             return string
         pieces = enumerate(PLACEHOLDER.split(string))
         return joined(self._texts.get(piece, "") if index % 2 else piece for index, piece in pieces)

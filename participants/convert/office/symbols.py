@@ -1,6 +1,6 @@
 """Ticks, arrows and Greek letters that Office saves as places in a symbol font, which mean nothing without it."""
 
-from docling.backend.utils.symbol_fonts import SYMBOL_FONT_TO_UNICODE
+from functools import cache
 
 PRIVATE_AREA = 0xF000
 """A symbol is saved as its place in the font, with or without this added."""
@@ -11,15 +11,21 @@ ARROWS = {0xDF: "←", 0xE0: "→", 0xE1: "↑", 0xE2: "↓", 0xE7: "←", 0xE8:
 BULLETS = {0x6C: "●", 0x6E: "■", 0x76: "❖", 0xA7: "▪", 0xAB: "★", 0xD8: "➢"}
 PICTOGRAMS = {0x28: "☎", 0x2A: "✉", 0x4A: "☺", 0x4B: "😐", 0x4C: "☹"}
 
-SYMBOL_FONTS: dict[str, dict[int, str]] = {
-    "symbol": dict(SYMBOL_FONT_TO_UNICODE),
+WINGDINGS = {
     "wingdings": TICKS | ARROWS | BULLETS | PICTOGRAMS,
     "wingdings 2": {0x4F: "✗", 0x50: "✓", 0x52: "☑", 0x53: "☒", 0x54: "☒", 0xA3: "☐"},
 }
+SYMBOL_FONTS = ("symbol", *WINGDINGS)
 
 
 def in_unicode(text: str, font: str, private_only: bool = False) -> str:
-    if (signs := SYMBOL_FONTS.get(font.lower())) is None:
-        return text
+    return text.translate(_translation(font.lower(), private_only)) if font.lower() in SYMBOL_FONTS else text
+
+
+@cache
+def _translation(font: str, private_only: bool) -> dict[int, str]:
+    from docling.backend.utils.symbol_fonts import SYMBOL_FONT_TO_UNICODE
+
+    signs = WINGDINGS.get(font) or dict(SYMBOL_FONT_TO_UNICODE)
     private = {PRIVATE_AREA + place: sign for place, sign in signs.items()}
-    return text.translate(private if private_only else signs | private)
+    return private if private_only else signs | private

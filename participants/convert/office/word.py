@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from io import BytesIO
 
-from docling.datamodel.backend_options import MsWordBackendOptions
-from docling.datamodel.base_models import InputFormat
 from lxml import etree
 
 from docsaga.participants.convert import formats, model
@@ -20,11 +18,9 @@ from docsaga.participants.convert.office import (
     word_headers,
     word_visibility,
 )
-from docsaga.participants.convert.office.docling_backends import NO_LIMITS, open_backend
 from docsaga.participants.convert.office.markup import Element, R, W, replace
 from docsaga.participants.convert.office.package import ROOT, Package
 from docsaga.participants.convert.office.preparation import Preparation, choose_alternatives
-from docsaga.participants.convert.office.word_backend import WordBackend
 from docsaga.participants.convert.office.word_blocks import StoryReader
 from docsaga.participants.convert.office.word_insertions import Insertions
 from docsaga.participants.convert.office.word_numbering import Counters, Numbering
@@ -32,12 +28,31 @@ from docsaga.participants.convert.office.word_runs import new_run, new_text
 from docsaga.participants.convert.office.word_styles import Styles
 from docsaga.participants.convert.refusals import Refusal
 
-PARTS = "application/vnd.openxmlformats-officedocument.wordprocessingml"
-CONTENT_TYPES = {"officeDocument": f"{PARTS}.document.main+xml", "styles": f"{PARTS}.styles+xml"}
 NOTE_LABELS = {"footnote": "", "endnote": "end-", "comment": "comment-"}
-# Docling reads through some of these wrappers in some places, and loses what is inside them elsewhere.
 WRAPPERS = [W + name for name in ("sdt", "sdtContent", "smartTag", "customXml", "dir", "bdo")]
 WRAPPER_PROPERTIES = [W + name for name in ("sdtPr", "sdtEndPr", "smartTagPr", "customXmlPr")]
+FORMATTING = [
+    W + name
+    for name in [
+        "sz",
+        "szCs",
+        "color",
+        "lang",
+        "jc",
+        "spacing",
+        "shd",
+        "tcW",
+        "tcBorders",
+        "tcMar",
+        "vAlign",
+        "noWrap",
+        "bCs",
+        "iCs",
+        "tblPrEx",
+        "cnfStyle",
+    ]
+]
+"""Markdown has no use for it. It is most of a document's elements, so each later search is quicker without it."""
 DEEPEST_INSERTION = 5
 
 
@@ -59,16 +74,9 @@ class Document:
     def __init__(self, work: Preparation, main: str, closing: Closing, depth: int = 0) -> None:
         self._work, self._main, self._closing, self._depth = work, main, closing, depth
         package = work.package
-        styles_part = package.part_of(main, "styles")
-        styles = package.parse(styles_part)
-        self._styles = Styles(styles)
+        self._styles = Styles(package.parse(package.part_of(main, "styles")))
         self._numbering = Numbering(package.parse(package.part_of(main, "numbering")), self._styles)
         self._insertions = Insertions()
-        # Docling gets the styles now, and each story once it is prepared.
-        package.save(styles_part, etree.Element(f"{W}styles") if styles is None else styles)
-        package.save(main, f'<w:document xmlns:w="{W[1:-1]}"><w:body/></w:document>'.encode())
-        options = MsWordBackendOptions(**NO_LIMITS)
-        self._backend = open_backend(package.repack(CONTENT_TYPES), InputFormat.DOCX, WordBackend, options)
 
     def read(self, root: Element) -> list[Block]:
         choose_alternatives(root)
@@ -87,20 +95,18 @@ class Document:
         return blocks
 
     def _reader(self) -> StoryReader:
-        return StoryReader(self._work, self._backend, self._styles, self._insertions, Counters(self._numbering))
+        return StoryReader(self._work, self._styles, self._insertions, Counters(self._numbering))
 
     def _prepare(self, story: Element, part: str) -> None:
         """Afterwards the story holds nothing but paragraphs of text, tables and insertions."""
         work = self._work
+        etree.strip_elements(story, *FORMATTING, *WRAPPER_PROPERTIES)
         word_visibility.accept_tracked_changes(story)
-        etree.strip_elements(story, *WRAPPER_PROPERTIES)
         etree.strip_tags(story, *WRAPPERS)
         word_characters.spell_out_symbols(story)
         word_visibility.remove_hidden_text(work, story, self._styles.hidden)
         word_fields.remove_nested_results(story)
         word_characters.mark_scripts(work, story)
-        word_characters.unify_strikes(story)
-        word_characters.remove_looks_of_end_marks(story)
         word_fields.spell_out_ruby(story)
         word_fields.show_form_fields(story)
         word_drawings.mark_equations(work, story)

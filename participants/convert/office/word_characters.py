@@ -1,9 +1,9 @@
-"""Symbols, superscripts and subscripts, which Docling loses in headings and links, so that 10³ reads as 103."""
+"""Turns the symbols of a Word document into Unicode, and marks its superscripts and subscripts."""
 
 import re
 
 from docsaga.participants.convert.model import Style, styled
-from docsaga.participants.convert.office.markup import FALSE, SCRIPTS, Element, W, replace
+from docsaga.participants.convert.office.markup import SCRIPTS, Element, W, replace
 from docsaga.participants.convert.office.preparation import Preparation
 from docsaga.participants.convert.office.symbols import SYMBOL_FONTS, in_unicode
 from docsaga.participants.convert.office.word_runs import new_text
@@ -32,20 +32,5 @@ def mark_scripts(work: Preparation, story: Element) -> None:
             replace(alignment)
 
 
-def unify_strikes(story: Element) -> None:
-    """Docling knows a single line through text, but not a double one."""
-    for double in list(story.iter(f"{W}dstrike")):
-        if double.get(f"{W}val") not in FALSE:
-            for single in list(next(double.iterancestors()).iterfind(f"{W}strike")):
-                replace(single)
-            double.tag = f"{W}strike"
-
-
 def _texts_with(setting: Element) -> list[Element]:
     return list(next(setting.iterancestors()).itersiblings(f"{W}t"))
-
-
-def remove_looks_of_end_marks(story: Element) -> None:
-    """Docling would make a whole paragraph bold if its end mark is."""
-    for look in story.findall(f".//{W}pPr/{W}rPr"):
-        replace(look)

@@ -1,7 +1,4 @@
-"""Takes drawings and equations out of a Word document, and leaves placeholders, blocks and paragraphs for them.
-
-With no drawing left, Docling also has no cause to start LibreOffice, as it would wherever that is installed.
-"""
+"""Takes drawings and equations out of a Word document, and leaves placeholders, blocks and paragraphs for them."""
 
 from docsaga.participants.convert.model import Block, Paragraph, is_blank, joined
 from docsaga.participants.convert.notices import Loss

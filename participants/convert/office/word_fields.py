@@ -1,4 +1,4 @@
-"""Hyperlinks, form fields and ruby, which Docling drops in some places or in all."""
+"""The hyperlinks, form fields and ruby text of a Word document."""
 
 import re
 from dataclasses import dataclass, field

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from docsaga.participants.convert.office.markup import Element, W, attribute, first, integer, is_on
+from docsaga.participants.convert.office.markup import Element, W, attribute, child_attribute, first, integer, is_on
 from docsaga.participants.convert.office.numerals import numeral
 from docsaga.participants.convert.office.word_runs import text_in
 from docsaga.participants.convert.office.word_styles import VALUE, Styles
@@ -58,9 +58,8 @@ class Numbering:
         self._instances: dict[int, Instance] = {}
         self._inherited: dict[str, int] = {}
 
-    def place_of(self, paragraph: Element) -> tuple[int, int] | None:
+    def place_of(self, paragraph: Element, style: str) -> tuple[int, int] | None:
         """The paragraph's instance and level, if it has any."""
-        style = self.styles.of(paragraph)
         if style not in self._inherited:
             self._inherited[style] = integer(_setting(self.styles.chain(style), "numId"))
         number = integer(_setting([paragraph], "numId"), self._inherited[style])
@@ -120,9 +119,9 @@ class Counters:
         self._values: dict[str, dict[int, int]] = {}
         self._used: set[tuple[int, int]] = set()
 
-    def count(self, paragraph: Element) -> Item | None:
+    def count(self, paragraph: Element, style: str) -> Item | None:
         """Takes every paragraph in order. None if it has neither a number nor a bullet."""
-        if (place := self._numbering.place_of(paragraph)) is None:
+        if (place := self._numbering.place_of(paragraph, style)) is None:
             return None
         if paragraph.find(f"{W}pPr/{W}sectPr") is not None and not text_in(paragraph).strip():
             return None  # Word does not number a bare section break.
@@ -134,8 +133,7 @@ class Counters:
             marker = level.pattern.strip() if sum(map(str.isalnum, level.pattern)) > 1 else ""
         elif not (marker := _marker(instance, level, values, self._numbering.styles.language)):
             return None
-        styles = self._numbering.styles
-        indents = [_indent(paragraph), level.indent, *map(_indent, styles.chain(styles.of(paragraph)))]
+        indents = [_indent(paragraph), level.indent, *map(_indent, self._numbering.styles.chain(style))]
         return Item(marker, instance.definition, index, integer(next(filter(None, indents), "")))
 
     def _advance(self, number: int, index: int) -> dict[int, int]:
@@ -190,7 +188,10 @@ def _read_level(element: Element, base: Level) -> Level:
 
 
 def _setting(owners: list[Element], name: str) -> str:
-    return next(filter(None, (attribute(owner, f"{W}pPr/{W}numPr/{W}{name}", VALUE) for owner in owners)), "")
+    for owner in owners:
+        if value := child_attribute(owner, f"{W}pPr", f"{W}numPr", W + name, name=VALUE):
+            return value
+    return ""
 
 
 def _indent(owner: Element) -> str:

@@ -1,18 +1,35 @@
-"""Reads and makes the smallest pieces of a Word document."""
+"""Runs: the stretches of a Word paragraph that have one format."""
+
+from typing import NamedTuple
 
 from lxml import etree
 
 from docsaga.participants.convert.office.markup import Element, W
 
+TEXT, TAB_STOPS = f"{W}t", f"{W}tabs"
 CHARACTERS = {f"{W}tab": "\t", f"{W}ptab": "\t", f"{W}br": "\n", f"{W}cr": "\n", f"{W}noBreakHyphen": "-"}
 
 
+class Run(NamedTuple):
+    text: str
+    element: Element
+
+
+def runs_in(element: Element) -> list[Run]:
+    """A run comes once for each text, tab or line break that it holds."""
+    return [
+        Run(piece.text or CHARACTERS.get(str(piece.tag), ""), run)
+        for piece in element.iter(TEXT, *CHARACTERS)
+        if (run := piece.getparent()) is not None and run.tag != TAB_STOPS
+    ]
+
+
 def text_in(element: Element) -> str:
-    return "".join(CHARACTERS.get(str(piece.tag)) or piece.text or "" for piece in element.iter(f"{W}t", *CHARACTERS))
+    return "".join([run.text for run in runs_in(element)])
 
 
 def new_text(text: str) -> Element:
-    element = etree.Element(f"{W}t", {"{http://www.w3.org/XML/1998/namespace}space": "preserve"})
+    element = etree.Element(TEXT)
     element.text = text
     return element
 

@@ -1,5 +1,7 @@
 """Leaves what a reader of the finished document would see: changes accepted, and hidden text gone."""
 
+from itertools import islice
+
 from lxml import etree
 
 from docsaga.participants.convert.notices import Loss
@@ -9,10 +11,13 @@ from docsaga.participants.convert.office.word_runs import text_in
 from docsaga.participants.convert.office.word_styles import vanishes
 
 FORMER_PROPERTIES = [f"{W}{name}Change" for name in ("rPr", "pPr", "sectPr", "tblPr", "tblGrid", "trPr", "tcPr")]
+CHANGES = [W + name for name in ("ins", "del", "cellDel", "moveFrom", "moveTo")]
 NOT_TEXT = [W + name for name in ("drawing", "pict", "object", "footnoteReference", "endnoteReference")]
 
 
 def accept_tracked_changes(story: Element) -> None:
+    if first(story, *FORMER_PROPERTIES, *CHANGES) is None:
+        return
     etree.strip_elements(story, *FORMER_PROPERTIES)
     for deletion in [*story.iterfind(f".//{W}trPr/{W}del"), *story.iterfind(f".//{W}tcPr/{W}cellDel")]:
         replace(next(deletion.iterancestors(f"{W}tr", f"{W}tc"), deletion))
@@ -40,9 +45,9 @@ def _join_paragraphs(story: Element, unended: set[Element]) -> None:
 
 
 def remove_hidden_text(work: Preparation, story: Element, hidden_styles: set[str]) -> None:
-    if not hidden_styles and first(story, f"{W}vanish") is None:
-        return
-    for paragraph in list(story.iter(f"{W}p")):
+    uses = story.iter(f"{W}pStyle", f"{W}rStyle") if hidden_styles else ()
+    settings = [*story.iter(f"{W}vanish"), *(use for use in uses if use.get(f"{W}val") in hidden_styles)]
+    for paragraph in dict.fromkeys(owner for each in settings for owner in islice(each.iterancestors(f"{W}p"), 1)):
         inherited = attribute(paragraph, f"{W}pPr/{W}pStyle", f"{W}val") in hidden_styles
         removed = False
         # The runs of a text box belong to its own paragraphs.
@@ -56,7 +61,7 @@ def remove_hidden_text(work: Preparation, story: Element, hidden_styles: set[str
                 removed = True
         if removed:
             work.notices.add(Loss.HIDDEN_CONTENT)
-        mark_hidden = vanishes(paragraph, f"{W}pPr/")
+        mark_hidden = vanishes(paragraph, f"{W}pPr")
         # A paragraph that is hidden with its end mark takes no number.
         if (inherited if mark_hidden is None else mark_hidden) and first(
             paragraph, f"{W}t", f"{M}t", f"{W}sectPr", *NOT_TEXT

@@ -45,14 +45,14 @@ def _is_shape(graphic: Graphic) -> bool:
 
 
 def _touching(graphics: list[Graphic], page: Box) -> list[list[Graphic]]:
-    from scipy import ndimage  # It takes longer to import than most PDFs take to convert.
+    import cv2  # Few pages need it.
 
     cell = max(page.width, page.height) / GRID_CELLS
     spans = [[min(max(int(edge / cell), 0), GRID_CELLS) for edge in graphic.box] for graphic in graphics]
-    inked = numpy.zeros((GRID_CELLS + 2, GRID_CELLS + 2), dtype=bool)
+    inked = numpy.zeros((GRID_CELLS + 2, GRID_CELLS + 2), numpy.uint8)
     for left, top, right, bottom in spans:
-        inked[top : bottom + 2, left : right + 2] = True
-    labels, _ = ndimage.label(inked)
+        inked[top : bottom + 2, left : right + 2] = 1
+    _, labels = cv2.connectedComponents(inked, connectivity=4)
     groups: dict[int, list[Graphic]] = {}
     for graphic, (left, top, _, _) in zip(graphics, spans, strict=True):
         groups.setdefault(labels[top, left], []).append(graphic)

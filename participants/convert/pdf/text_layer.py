@@ -14,14 +14,11 @@ import pypdfium2
 from numpy.typing import NDArray
 from pypdfium2 import raw
 
+from docsaga.participants.convert.fonts import BOLD_FONT, DINGBAT_FONT, ITALIC_FONT, MONOSPACED_FONT
 from docsaga.participants.convert.pdf.boxes import Box, around
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
 from docsaga.participants.convert.pdf.words import DESCENT, UNKNOWN, Font, Glyph, Word, even_sizes, lines_of
 
-BOLD_NAME = re.compile(r"bold|black|heavy|demi|(?:cm|sf)bx|-medi(?!um)|[-.,]bd?(?:it)?$|bd(?:cn|it)", re.IGNORECASE)
-ITALIC_NAME = re.compile(r"ital|oblique|(?:cm|sf)ti|-(?:bold|semibold)?it$", re.IGNORECASE)
-MONOSPACED_NAME = re.compile(r"courier|mono(?!type)|consol|menlo|typewriter|(?:cm|sf)tt|lettergothic", re.IGNORECASE)
-DINGBAT_NAME = re.compile(r"dings|dingbat", re.IGNORECASE)
 ITALIC_FLAG, BOLD_FLAG = 1 << 6, 1 << 18
 SPACES = [9, 10, 11, 12, 13, 32, 0xA0, *range(0x2000, 0x200C), 0x202F, 0x3000, 0xFEFF]
 SPELLED_OUT = {
@@ -150,10 +147,10 @@ class TextLayer:
             raw.FPDFFont_GetBaseFontName(handle, buffer := ctypes.create_string_buffer(256), len(buffer))
             name, flags = buffer.value.decode("latin-1"), max(0, raw.FPDFFont_GetFlags(handle))
             font = Font(
-                bool(BOLD_NAME.search(name) or flags & BOLD_FLAG),
-                bool(ITALIC_NAME.search(name) or flags & ITALIC_FLAG),
-                bool(MONOSPACED_NAME.search(name)),
-                bool(DINGBAT_NAME.search(name)),
+                bool(BOLD_FONT.search(name) or flags & BOLD_FLAG),
+                bool(ITALIC_FONT.search(name) or flags & ITALIC_FLAG),
+                bool(MONOSPACED_FONT.search(name)),
+                bool(DINGBAT_FONT.search(name)),
             )
             self._fonts[address] = font, _pitch(handle)
         return self._fonts[address]
