@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from docsaga.events.command_id import Action
 from docsaga.events.summary import Delivery, Summary
-from docsaga.events.values import PICTURES, Document, File, Output, Value
+from docsaga.events.values import PICTURES, Document, File, Notice, Output, Value
 
 
 class Rendering(Value, frozen=True):
@@ -78,6 +78,7 @@ class Command(Value, frozen=True):
         dict[str, Any],
         Meta(description="Earlier steps' outputs by step name. A step that fans out gets them without their lists"),
     ] = {}
+    warnings: Annotated[tuple[Notice, ...], Meta(description="Those of earlier steps, such as the conversion")] = ()
     output: Annotated[Output | None, Meta(description="In an undo: what the step returned, if it did")] = None
     deliveries: Annotated[
         tuple[Delivery, ...], Meta(description="For a step after `markdown`: the revision's keys in each destination")

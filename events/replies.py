@@ -55,6 +55,18 @@ class Deferred(Value, frozen=True, tag="deferred"):
     acted: bool = True
 
 
+class Waiting(Value, frozen=True, tag="waiting"):
+    """Ends the work on a command, and leaves its task waiting for a signal."""
+
+    command_id: str
+    message: Annotated[str, Meta(description="Tells people what is awaited. Kept in the log for ever")] = ""
+    warnings: tuple[Notice, ...] = ()
+
+    @property
+    def acted(self) -> bool:
+        return True
+
+
 class Heartbeat(Value, frozen=True, tag="heartbeat"):
     """Says that a worker still holds a command, so that it is not taken for lost."""
 
@@ -97,6 +109,6 @@ class Park(Value, frozen=True, tag="park"):
     message_id: str | None = None
 
 
-Reply = Succeeded | Failed | Deferred
-FromWorker = Succeeded | Failed | Deferred | Heartbeat
+Reply = Succeeded | Failed | Deferred | Waiting
+FromWorker = Reply | Heartbeat
 """What a worker says about a command."""

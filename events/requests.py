@@ -3,9 +3,11 @@
 from typing import Literal, cast
 
 from docsaga.events.plans import Plan
-from docsaga.events.values import Document, Given, Problem, ReplyAddress, Value
+from docsaga.events.values import Document, File, Given, Problem, ReplyAddress, Value
 
-RequestKind = Literal["submit", "retry", "reconvert", "cancel", "delete", "prune", "repair", "relocate", "record"]
+RequestKind = Literal[
+    "submit", "retry", "reconvert", "cancel", "delete", "signal", "prune", "repair", "relocate", "record"
+]
 
 
 class BaseRequest(Value, frozen=True, kw_only=True):
@@ -54,6 +56,18 @@ class Delete(BaseRequest, frozen=True, kw_only=True, tag="delete"):
     """All that the working store had of the document, with any that was stored and never accepted."""
 
 
+class Signal(BaseRequest, frozen=True, kw_only=True, tag="signal"):
+    step: str
+    item: int | None = None
+    revision: int | None = None
+    """If set, the signal is refused for any other."""
+    result: File | None = None
+    """Stored as a submission of its own, since it may hold a document's text."""
+    list_lengths: dict[str, int] = {}
+    """Of the lists in the result, by field. A later step may fan out over one."""
+    failure: str | None = None
+
+
 class Prune(BaseRequest, frozen=True, kw_only=True, tag="prune"):
     pass
 
@@ -77,7 +91,7 @@ class RewriteRecord(BaseRequest, frozen=True, kw_only=True, tag="record"):
     pass
 
 
-Request = Submit | RetryRun | Reconvert | Cancel | Delete | Prune | Repair | Relocate | RewriteRecord
+Request = Submit | RetryRun | Reconvert | Cancel | Delete | Signal | Prune | Repair | Relocate | RewriteRecord
 
 
 def request_key(request: Request) -> tuple[RequestKind, str]:

@@ -7,7 +7,8 @@ from docsaga.events.values import Notice, Output, Problem, Value
 
 Goal = Literal["completed", "failed", "cancelled", "deleted"]
 """The state in which a run ends once its undos are done."""
-RestState = Literal["completed", "failed", "cancelled", "stuck", "deleted"]
+RestState = Literal["completed", "failed", "cancelled", "stuck", "deleted", "waiting"]
+"""A run that is `waiting` has not ended: a signal or a deadline moves it on."""
 StageKey = tuple[int, str]
 """A stage's run and name."""
 
@@ -55,6 +56,24 @@ class CommandDeferred(BaseEvent, frozen=True):
     reason: str
     acted: bool
     retry_at: float
+
+
+class WaitStarted(BaseEvent, frozen=True):
+    """The worker has done its part. The task's result will come in a signal."""
+
+    command_id: str
+    message: str = ""
+    warnings: tuple[Notice, ...] = ()
+
+
+class SignalReceived(BaseEvent, frozen=True):
+    """The result for one task of a stage, or for all. It is kept until the task waits."""
+
+    run: int
+    stage: str
+    item: int | None = None
+    output: Output = {}
+    failure: str | None = None
 
 
 class CommandAbandoned(BaseEvent, frozen=True):
@@ -113,6 +132,8 @@ SagaEvent = (
     | CommandSucceeded
     | CommandFailed
     | CommandDeferred
+    | WaitStarted
+    | SignalReceived
     | CommandAbandoned
     | LateEffectSeen
     | DeadlinePassed

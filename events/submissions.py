@@ -10,6 +10,12 @@ DEFAULT_PIPELINE = "default"
 
 Id = Annotated[str, Meta(pattern=f"^{ID_PATTERN}$(?!\\n)")]
 Priority = Literal["normal", "bulk"]
+StepName = Annotated[str, Meta(max_length=100)]
+SignalResult = Annotated[Any, Meta(description="Becomes the step's result")]
+SignalFailure = Annotated[str | None, Meta(description="Fails the step with this message, which the log keeps")]
+SignalItem = Annotated[
+    Annotated[int, Meta(ge=0, lt=10**9)] | None, Meta(description="For a step with `each`; by default, all items")
+]
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -38,7 +44,13 @@ class SubmitInput(Options, frozen=True, tag_field="action", tag="submit_input", 
 
 
 class _Change(Struct, frozen=True, tag_field="action", forbid_unknown_fields=True):
-    id: Annotated[str, Meta(pattern=f"^{ID_PATTERN}(~[0-9]{{1,9}})?$(?!\\n)", description="A `~2` after it is ignored")]
+    id: Annotated[
+        str,
+        Meta(
+            pattern=f"^{ID_PATTERN}(~[0-9]{{1,9}})?$(?!\\n)",
+            description="With `~2` after it, a signal is only for revision 2. Other actions ignore that",
+        ),
+    ]
 
 
 class RetryDocument(_Change, frozen=True, tag="retry"):
@@ -57,11 +69,20 @@ class DeleteDocument(_Change, frozen=True, tag="delete"):
     unless_delivered: Annotated[bool, Meta(description="Refuse it if the output of a completed run stands")] = False
 
 
+class SignalDocument(_Change, frozen=True, tag="signal"):
+    """Give a waiting step its result, or fail it."""
+
+    step: StepName
+    result: SignalResult = None
+    fail: SignalFailure = None
+    item: SignalItem = None
+
+
 class PrototypeMessage(Struct, frozen=True):
     """A file that is already in `ufiles`. Its `document_rev` is not needed: the latest revision is read."""
 
     document_id: Annotated[str, Meta(min_length=1, max_length=1024)]
 
 
-Change = RetryDocument | ReconvertDocument | CancelDocument | DeleteDocument
+Change = RetryDocument | ReconvertDocument | CancelDocument | DeleteDocument | SignalDocument
 JsonRequest = SubmitReference | SubmitInput | Change

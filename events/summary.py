@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from docsaga.events.values import Notice, Problem
 
-State = Literal["running", "compensating", "completed", "failed", "cancelled", "stuck", "deleted"]
+State = Literal["running", "waiting", "compensating", "completed", "failed", "cancelled", "stuck", "deleted"]
 IN_FLIGHT: tuple[State, ...] = ("running", "compensating")
 
 
@@ -26,6 +26,17 @@ class Delivery(Struct, frozen=True):
         return [key for key in (*self.pictures, self.chunks, self.markdown) if key]
 
 
+class Wait(Struct, frozen=True):
+    """A step that waits for a signal."""
+
+    step: str
+    message: str
+    since: datetime
+    deadline: datetime | None
+    items: list[int] | None
+    """For a step with `each`, those that wait."""
+
+
 class Summary(Struct, frozen=True):
     id: str
     name: str
@@ -39,6 +50,7 @@ class Summary(Struct, frozen=True):
     outputs: list[Delivery]
     revision: int = 1
     """That of the latest run. If the run failed, `outputs` has the revision that stands."""
+    awaiting: list[Wait] = []
 
     @property
     def is_out_of_date(self) -> bool:

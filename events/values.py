@@ -1,8 +1,9 @@
 """Small values that appear in events, commands and replies."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, to_builtins
 
 ID_PATTERN = r"[a-z0-9][a-z0-9_-]{0,127}"
 
@@ -32,6 +33,11 @@ class File(Value, frozen=True):
     sha256: str
     size: int
     content_type: str
+
+    @property
+    def submission(self) -> str:
+        """The folder that it is in, inside its document's."""
+        return self.key.split("/")[1]
 
 
 class Notice(Value, frozen=True):
@@ -91,6 +97,15 @@ class ReplyAddress(Value, frozen=True):
     correlation_id: str | None = None
 
 
+def result_output(result: File, list_lengths: Mapping[str, int]) -> Output:
+    """The output of a step whose result is this JSON file. It refers to each item of the lists that are named."""
+    reference = to_builtins(result)
+    return {"result": reference} | {
+        field: [{"result": reference, "field": field, "index": index} for index in range(length)]
+        for field, length in list_lengths.items()
+    }
+
+
 def task_id(document_id: str, revision: int) -> str:
     """It differs between revisions, so that an old revision's undo cannot erase a new one's work."""
     return document_id if revision == 1 else f"{document_id}~{revision}"
@@ -98,5 +113,9 @@ def task_id(document_id: str, revision: int) -> str:
 
 def document_of(given_id: str) -> str:
     """The document's id in a task's, or in the name of a delivery's folder."""
+    return given_id if revision_of(given_id) is None else given_id.rpartition("~")[0]
+
+
+def revision_of(given_id: str) -> int | None:
     head, _, tail = given_id.rpartition("~")
-    return head if head and tail.isdecimal() else given_id
+    return int(tail) if head and tail.isdecimal() and len(tail) < 10 else None

@@ -11,6 +11,8 @@ from docsaga.events.values import Notice, Output, Progress
 class Result(NamedTuple):
     output: Output
     warnings: tuple[Notice, ...] = ()
+    wait: str | None = None
+    """If set, the task waits for a signal, with this message."""
 
 
 class Work:

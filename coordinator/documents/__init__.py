@@ -3,6 +3,7 @@
 state                   what a document's events add up to
 decide                  the entry: an input gives events
 requests                the request table
+signals                 which run a signal is for, and what else ends a wait
 planning, revisions     which run a request needs
 lifecycle               committing a revision, coming to rest, and erasing copies that are no longer needed
 evolve, layout          how events change the state

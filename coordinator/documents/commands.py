@@ -6,13 +6,13 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from docsaga.coordinator.documents.state import RECORD, Delivery, DocumentStage, DocumentState
-from docsaga.coordinator.documents.summary import describe_delivery, summarize
+from docsaga.coordinator.documents.summary import describe_delivery, notices_of, summarize
 from docsaga.coordinator.saga.stage import Task
 from docsaga.events import summary
 from docsaga.events.command_id import Action
 from docsaga.events.commands import Command, Rendering, Restore, Target
 from docsaga.events.front_matter import FrontMatter
-from docsaga.events.values import PICTURES, File, Output
+from docsaga.events.values import PICTURES, File, Notice, Output
 
 
 class LogIdentity(NamedTuple):
@@ -45,6 +45,7 @@ def build_command(
         index=task.index if step.each else None,
         item=_upload_item(state, stage, delivery, item) if delivery else item,
         outputs={} if delivery else _record_outputs(state) if is_record else _outputs(stage, task.index),
+        warnings=() if delivery else _warnings_before(stage),
         output=task.output if action == "undo" else None,
         deliveries=() if delivery else _deliveries_before(stage),
         fan_out=stage.fan_out,
@@ -143,7 +144,7 @@ def _overwritten(delivery: Delivery) -> dict[str, Any]:
 
 def _restore(state: DocumentState, standing: Delivery, name: str) -> Restore:
     backup = standing.backups.get(name)
-    if backup and backup.key.split("/")[1] in state.held:
+    if backup and backup.submission in state.held:
         return Restore(backup)
     item = _overwritten(standing)[name]
     file = msgspec.convert({**item, "key": _key_in_latest_copy(state, item)}, File)
@@ -163,6 +164,10 @@ def _outputs(stage: DocumentStage, index: int) -> dict[str, Any]:
         elif earlier.step.each == stage.step.each and index < len(earlier.tasks):
             outputs[earlier.step.name] = _without_lists(earlier.tasks[index].output)
     return outputs
+
+
+def _warnings_before(stage: DocumentStage) -> tuple[Notice, ...]:
+    return tuple(dict.fromkeys(notice for earlier in stage.inputs for notice in notices_of(earlier)))
 
 
 def _deliveries_before(stage: DocumentStage) -> tuple[summary.Delivery, ...]:

@@ -15,6 +15,7 @@ from docsaga.coordinator.documents.state import (
     DocumentStage,
     DocumentState,
     Revision,
+    result_submission,
 )
 from docsaga.coordinator.saga import evolve as engine
 from docsaga.coordinator.saga.stage import Task
@@ -63,6 +64,8 @@ def _outcome_awaited(state: DocumentState, event: history.OutcomeAwaited) -> Non
 
 def _outcome_announced(state: DocumentState, event: history.OutcomeAnnounced) -> None:
     state.waiters = []
+    if state.state == "waiting":
+        state.later_waiters = []
 
 
 def _source_noted(state: DocumentState, event: history.SourceNoted) -> None:
@@ -96,11 +99,33 @@ def _copy_discarded(state: DocumentState, event: history.CopyDiscarded) -> None:
 
 
 def _run_queued(state: DocumentState, event: history.RunQueued) -> None:
-    state.queued = event
+    earlier, state.queued = state.queued, event
     _hold(state, event.document)
+    if earlier and (earlier.document, earlier.reconvert) != (event.document, event.reconvert):
+        _drop_early_signals(state)
 
 
-def _queue_emptied(state: DocumentState, event: object) -> None:
+def _queued_run_dropped(state: DocumentState, event: history.QueuedRunDropped) -> None:
+    _drop_early_signals(state)
+    _empty_queue(state)
+
+
+def _drop_early_signals(state: DocumentState) -> None:
+    """They were for the run that was queued."""
+    state.signals = {key: signals for key, signals in state.signals.items() if key[0] <= state.runs}
+
+
+def _signal_received(state: DocumentState, event: saga_events.SignalReceived) -> None:
+    if submission := result_submission(event):
+        state.held[submission] = None
+
+
+def _wait_started(state: DocumentState, event: saga_events.WaitStarted) -> None:
+    assert state.run is not None
+    state.run.has_waited = True
+
+
+def _empty_queue(state: DocumentState) -> None:
     state.queued = None
     _stop_waiting_for_queued_run(state)
 
@@ -120,7 +145,7 @@ def _run_started(state: DocumentState, event: history.RunStarted) -> None:
         state.plan = event.plan
         state.revisions = max(state.revisions, event.revision)
     _hold(state, event.spare)
-    _queue_emptied(state, event)
+    _empty_queue(state)
     if event.given:
         engine.preset(run.work["convert"], event.given.output, event.given.warnings)
     engine.start(state, run)
@@ -258,10 +283,12 @@ _HANDLERS: dict[type, Callable[[DocumentState, Any], None]] = {
     history.DocumentAccepted: _document_accepted,
     history.CopyDiscarded: _copy_discarded,
     history.RunQueued: _run_queued,
-    history.QueuedRunDropped: _queue_emptied,
+    history.QueuedRunDropped: _queued_run_dropped,
     history.RunStarted: _run_started,
     history.LocationMoved: relocate,
     saga_events.CommandSucceeded: _succeeded,
+    saga_events.WaitStarted: _wait_started,
+    saga_events.SignalReceived: _signal_received,
     saga_events.RunCommitted: _committed,
     saga_events.CompensationStarted: _compensation_started,
     saga_events.CameToRest: _came_to_rest,

@@ -21,14 +21,16 @@ def ancestry(steps: tuple[Step, ...]) -> dict[str, frozenset[str]]:
 
 
 @lru_cache(64)
-def _shape(steps: tuple[Step, ...]) -> tuple[dict[str, frozenset[str]], dict[str, tuple[str, ...]]]:
-    return ancestry(steps), {step.name: _fan_out_fields(steps, step) for step in steps}
+def fan_out_fields(steps: tuple[Step, ...]) -> dict[str, tuple[str, ...]]:
+    """By step, the fields of its output that later steps fan out over."""
+    sources = dict.fromkeys(step.each.partition(".") for step in steps if step.each)
+    return {step.name: tuple(field for name, _, field in sources if name == step.name and field) for step in steps}
 
 
 def lay_out(state: DocumentState, event: RunStarted, deliveries: list[Delivery]) -> DocumentRun:
     document, steps = state.document, event.plan.steps
     assert document is not None
-    ancestors, fan_outs = _shape(steps)
+    ancestors, fan_outs = ancestry(steps), fan_out_fields(steps)
     work = {name: state.stages[run, name] for name, run in event.kept.items()}
     kept = list(work.values())
     stages: list[DocumentStage] = []
@@ -97,8 +99,3 @@ def _source(step: Step) -> str:
 def _claim_step(upload: Step, delivery: Delivery) -> Step:
     """A claim is served, retried and limited like the uploads that follow it. In a mirror it only looks."""
     return replace(upload, name="claim", each=None, overwrites=False, undo=not delivery.destination.stem)
-
-
-def _fan_out_fields(steps: tuple[Step, ...], step: Step) -> tuple[str, ...]:
-    sources = (later.each.partition(".") for later in steps if later.each)
-    return tuple(dict.fromkeys(field for name, _, field in sources if name == step.name and field))

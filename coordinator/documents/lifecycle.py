@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from docsaga.coordinator.documents import planning
-from docsaga.coordinator.documents.state import RECORD, DocumentRun, DocumentStage, DocumentState
+from docsaga.coordinator.documents.state import RECORD, DocumentRun, DocumentStage, DocumentState, result_submission
 from docsaga.coordinator.saga.scheduling import outcome
 from docsaga.events.history import CopyDiscarded, Event, OutcomeAnnounced, QueuedRunDropped, RunQueued
 from docsaga.events.replies import WORKING_COPY_LOST
@@ -16,9 +16,9 @@ def come_to_rest(state: DocumentState, now: float) -> list[Event]:
         return []
     if run.interrupted:
         before = run.interrupted.state
-        assert before not in ("running", "compensating")
+        assert before not in ("running", "compensating")  # A repair starts only at rest.
         return [CameToRest(now, before)]
-    if run.goal is None and (replaced := _replaced(state, run)):
+    if reached == "completed" and run.goal is None and (replaced := _replaced(state, run)):
         return [RunCommitted(now, tuple(stage.key for stage in replaced)), *_repeat_restores(replaced, now)]
     if reached == "deleted" and (copies := _unneeded_copies(state, now)):
         # The working copy goes last, because a user's undo may read it.
@@ -31,7 +31,8 @@ def come_to_rest(state: DocumentState, now: float) -> list[Event]:
 
 def move_on(state: DocumentState, now: float) -> list[Event]:
     if state.in_flight:
-        return []
+        is_news = state.state == "waiting" and state.listeners and RECORD not in state.live
+        return [OutcomeAnnounced(now)] if is_news else []
     is_stuck = state.state == "stuck"
     if not is_stuck and (copies := _unneeded_copies(state, now)):
         return copies
@@ -94,5 +95,15 @@ def _second_try(state: DocumentState, run: DocumentRun, now: float) -> RunQueued
 def _unneeded_copies(state: DocumentState, now: float) -> list[Event]:
     copies = [state.queued.document if state.queued else None]
     copies += () if state.deleting else (state.document, state.standing.document if state.standing else None)
-    needed = {copy.submission for copy in copies if copy}
+    needed = {copy.submission for copy in copies if copy} | _signal_results(state)
     return [CopyDiscarded(now, submission) for submission in state.held if submission not in needed]
+
+
+def _signal_results(state: DocumentState) -> set[str | None]:
+    """The submissions with results that a step may still read, in the standing revision or in a later run."""
+    if not state.signals or state.run is None:
+        return set()
+    latest = {} if state.deleting else (state.run.interrupted or state.run).work
+    keys = {stage.key for work in (latest, state.standing.stages if state.standing else {}) for stage in work.values()}
+    kept = (signals for key, signals in state.signals.items() if key in keys or key[0] > state.runs)
+    return {result_submission(signal) for signals in kept for signal in signals.values()}

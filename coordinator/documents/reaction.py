@@ -76,7 +76,7 @@ class _Reactor:
 
     def take(self, events: Iterable[Event]) -> None:
         """Each event is folded into the state as it is taken from `events`."""
-        waiters = self._state.waiters
+        waiters = self._state.listeners
         for event in events:
             self.reaction.events.append(event)
             if type(event) is CommandSucceeded:
@@ -84,7 +84,7 @@ class _Reactor:
                     self._note_mark(event)
             else:
                 self.reaction.messages += self._messages(event, waiters)
-                waiters = self._state.waiters
+                waiters = self._state.listeners
 
     def acknowledge(self, request: Request, now: float) -> None:
         if problem := self._state.requests[request_key(request)]:

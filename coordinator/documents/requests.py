@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from docsaga.coordinator.documents import planning, relocation
+from docsaga.coordinator.documents import planning, relocation, signals
 from docsaga.coordinator.documents.lifecycle import erase_everything
 from docsaga.coordinator.documents.revisions import is_outdated, same_content
 from docsaga.coordinator.documents.state import COPIES, DocumentState
@@ -24,7 +24,7 @@ from docsaga.events.history import (
 )
 from docsaga.events.plans import Destination, Plan
 from docsaga.events.requests import Request, request_key
-from docsaga.events.saga_events import LateEffectSeen
+from docsaga.events.saga_events import LateEffectSeen, SignalReceived
 from docsaga.events.values import Problem
 
 Verdict = list[Event] | Problem
@@ -41,12 +41,19 @@ def on_request(state: DocumentState, request: Request, now: float) -> list[Event
         verdict = judge(state, request, now)
         refusal = verdict if isinstance(verdict, Problem) else None
         events = [Requested(now, *key, refusal), *(() if isinstance(verdict, Problem) else verdict)]
-        queued = any(isinstance(event, RunQueued) for event in events)
+        queued = any(_is_for_later_run(state, event) for event in events)
     if isinstance(request, requests.Submit) and not request.rejection:
         events += _discard_unless_held(state, request.document.submission, events, now)
+    elif isinstance(request, requests.Signal) and request.result and state.document:
+        is_taken = isinstance(events[-1], SignalReceived) if events else False
+        events += [] if is_taken else _discard_unless_held(state, request.result.submission, events, now)
     if request.reply_to and not refusal and request.reply_to not in (*state.waiters, *state.later_waiters):
         events.append(OutcomeAwaited(now, request.reply_to, queued))
     return events
+
+
+def _is_for_later_run(state: DocumentState, event: Event) -> bool:
+    return isinstance(event, RunQueued) or (isinstance(event, SignalReceived) and event.run > state.runs)
 
 
 def judge(state: DocumentState, request: Request, now: float) -> Verdict:
@@ -64,6 +71,8 @@ def judge(state: DocumentState, request: Request, now: float) -> Verdict:
             return _cancel(state, now)
         case requests.Delete():
             return _delete(state, request, now)
+        case requests.Signal():
+            return signals.on_signal(state, request, now)
         case requests.Prune():
             return _not_at_rest(state) or [CopyDiscarded(now, submission) for submission in state.held]
         case requests.Repair():
@@ -133,7 +142,7 @@ def _retry(state: DocumentState, request: requests.RetryRun, now: float) -> Verd
     assert run is not None
     if run.state == "deleted":
         return Problem("deleted", f"{state.id} was deleted, so there is nothing to retry. Submit the file again.")
-    if run.state in ("running", "compensating", "completed"):
+    if run.state in ("running", "waiting", "compensating", "completed"):
         return []
     if run.state == "stuck" and (run.goal in ("deleted", "completed") or not state.has_copy):
         return [resume_undo(state, now)]
@@ -191,7 +200,7 @@ def _cancel(state: DocumentState, now: float) -> Verdict:
     if run.state == "completed" or (run.goal == "completed" and run.state != "stuck" and not state.queued):
         return Problem("completed", f"{state.id} has completed, so it cannot be cancelled. `delete` removes it.")
     events: list[Event] = [QueuedRunDropped(now)] if state.queued else []
-    if run.state == "running":
+    if run.state in ("running", "waiting"):
         events.append(compensate(state, now, "cancelled"))
     elif run.state == "stuck":
         events.append(resume_undo(state, now))

@@ -10,6 +10,9 @@ from docsaga.events.history import RunQueued
 from docsaga.events.plans import Plan, Step
 from docsaga.events.values import Document
 
+SUPERSEDED = "superseded"
+"""The code of a run that was cancelled for a newer revision."""
+
 
 def same_content(one: Document, other: Document) -> bool:
     return (one.original.sha256, one.pipeline) == (other.original.sha256, other.pipeline)
@@ -21,8 +24,21 @@ def fingerprint(steps: Iterable[Step]) -> str:
 
 
 def is_outdated(state: DocumentState, plan: Plan) -> bool:
+    """Not while a revision under this very plan waits for a signal, or asking again would restart its wait."""
     standing = state.standing
+    if state.run and state.run.state == "waiting" and fingerprint(plan.steps) == fingerprint(state.run.plan.steps):
+        return False
     return standing is not None and fingerprint(plan.steps) != fingerprint(s.step for s in standing.stages.values())
+
+
+def is_superseded(state: DocumentState) -> bool:
+    """Whether the queued run is for a newer revision than the latest run, and not just for further destinations."""
+    run, queued = state.run, state.queued
+    if run is None or queued is None:
+        return False
+    if queued.reconvert == "always" or (queued.document and not same_content(queued.document, run.document)):
+        return True
+    return queued.reconvert == "outdated" and fingerprint(queued.plan.steps) != fingerprint(run.plan.steps)
 
 
 def refusal_stands(state: DocumentState, plan: Plan) -> bool:
@@ -40,7 +56,8 @@ def revision_for(state: DocumentState, wish: RunQueued, content: Document) -> in
         # A path that comes back goes on counting, so that a late undo of its past cannot erase its present.
         return max(state.revisions + 1, wish.given.revision if wish.given else 0) if content.mirrored else 1
     is_another_try = same_content(last.document, content) and not (standing and standing.number == last.revision)
-    if is_another_try and not (standing and wish.reconvert == "always"):
+    # One that has waited was shown to people, so a signal for it must not fit a new conversion.
+    if is_another_try and not (wish.reconvert == "always" and standing) and not (wish.reconvert and last.has_waited):
         return last.revision
     if standing and same_content(standing.document, content) and not wish.reconvert:
         return standing.number

@@ -10,8 +10,9 @@ from docsaga.coordinator.documents.summary import summarize
 from docsaga.coordinator.saga.scheduling import wake_at
 from docsaga.coordinator.saga.timeouts import timeout_at
 from docsaga.events.history import Event
-from docsaga.events.log.rows import SagaRow, SummaryRow, column_text
+from docsaga.events.log.rows import SagaRow, SummaryRow, column_text, fold_case
 from docsaga.events.saga_events import CommandDeferred, CommandResent, CommandsIssued, CommandSucceeded, WorkStarted
+from docsaga.events.summary import IN_FLIGHT
 
 _encode = json.Encoder().encode
 _LEAVE_THE_SUMMARY = (CommandsIssued, CommandResent, WorkStarted, CommandDeferred)
@@ -32,15 +33,16 @@ def saga_row(state: DocumentState) -> SagaRow:
     copy = document if state.has_copy else standing and standing.document
     done, total = _progress(run.stages if run else [])
     code = "undo_failed" if shown_state == "stuck" else run.problem.code if run and run.problem else None
+    name = column_text(document.mirrored.path if document.mirrored else document.name) if document else ""
     return SagaRow(
         id=state.id,
         version=state.version,
         state=shown_state,
         code=code and column_text(code),
-        name=column_text(document.mirrored.path if document.mirrored else document.name) if document else "",
+        name=name,
         pipeline=column_text(document.pipeline) if document else "",
         submission=column_text(copy.submission) if copy and copy.submission in state.held else None,
-        busy=state.in_flight or bool(waits),
+        busy=shown_state in IN_FLIGHT or bool(waits),
         created_at=state.created_at,
         updated_at=state.updated_at,
         wake_at=wake_at(state),
@@ -49,6 +51,7 @@ def saga_row(state: DocumentState) -> SagaRow:
         done=done,
         total=total,
         fingerprint=_fingerprint(standing) if standing else None,
+        folded_name=fold_case(name),
     )
 
 

@@ -8,6 +8,7 @@ from docsaga.coordinator.saga.stage import Stage
 from docsaga.coordinator.saga.state import Run, Saga
 from docsaga.events.history import DeliveryOrder, RunQueued
 from docsaga.events.plans import Destination, Plan
+from docsaga.events.saga_events import SignalReceived
 from docsaga.events.summary import State
 from docsaga.events.values import PICTURES, TEXT_SUFFIXES, Document, File, Notice, Problem, ReplyAddress
 
@@ -88,6 +89,7 @@ class DocumentRun(Run[DocumentStage]):
     spare: Document | None
     interrupted: "DocumentRun | None"
     """For an interlude, the run that is the latest again afterwards."""
+    has_waited: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -145,6 +147,11 @@ class DocumentState(Saga[DocumentStage]):
         return self.run is not None and self.run.goal == "deleted"
 
     @property
+    def listeners(self) -> list[ReplyAddress]:
+        """Those who get the next outcome. A wait is announced to all, since it holds up the queued run too."""
+        return self.waiters + self.later_waiters if self.run and self.run.state == "waiting" else self.waiters
+
+    @property
     def has_copy(self) -> bool:
         return self.document is not None and self.document.submission in self.held
 
@@ -171,3 +178,8 @@ class DocumentState(Saga[DocumentStage]):
     def next_fence(self, now: float) -> int:
         """It follows the clock, so that it still rises after the log has been restored from a backup."""
         return max(self.last_fence + 1, int(1000 * now))
+
+
+def result_submission(signal: SignalReceived) -> str | None:
+    """The folder of the working store that has the signal's result."""
+    return File(**signal.output["result"]).submission if signal.output else None

@@ -6,7 +6,7 @@ from msgspec import UNSET
 
 from docsaga.coordinator.documents.state import COPIES, RECORD, Delivery, DocumentStage, DocumentState
 from docsaga.events import summary
-from docsaga.events.summary import Summary, moment
+from docsaga.events.summary import Summary, Wait, moment
 from docsaga.events.values import CHUNKS_STEP, Notice, Problem
 
 _MOST_NAMED = 10
@@ -27,7 +27,12 @@ def summarize(state: DocumentState) -> Summary:
         warnings=_warnings(state),
         outputs=[describe_delivery(each) for each in state.delivered.values()],
         revision=run.revision if run else 1,
+        awaiting=[_describe_wait(stage) for stage in state.live.values() if stage.waiting],
     )
+
+
+def notices_of(stage: DocumentStage) -> list[Notice]:
+    return [each if isinstance(each, Notice) else _skipped(stage, each) for each in stage.warnings]
 
 
 def describe_delivery(delivery: Delivery) -> summary.Delivery:
@@ -36,11 +41,17 @@ def describe_delivery(delivery: Delivery) -> summary.Delivery:
     return summary.Delivery(place.name, markdown, delivery.keys("pictures"), place.location, delivery.revision, chunks)
 
 
+def _describe_wait(stage: DocumentStage) -> Wait:
+    first, deadline = next(iter(stage.waiting.values())), stage.deadline("do")
+    items = sorted(stage.waiting) if stage.step.each else None
+    return Wait(stage.step.name, first.message, moment(first.at), moment(deadline) if deadline else None, items)
+
+
 def _warnings(state: DocumentState) -> list[Notice]:
-    stages = [*state.work.values(), *filter(None, [state.stages.get(RECORD)])]
-    notices = [
-        each if isinstance(each, Notice) else _skipped(stage, each) for stage in stages for each in stage.warnings
-    ]
+    # Whoever is asked about a new revision needs its warnings, and not those of the one that stands.
+    work = state.run.work if state.run and any(each.waiting for each in state.live.values()) else state.work
+    stages = [*work.values(), *filter(None, [state.stages.get(RECORD)])]
+    notices = [notice for stage in stages for notice in notices_of(stage)]
     # A late write of an earlier run, or a skipped item, that could not be undone does not change the state.
     undoing = state.run.undoing if state.run else []
     others = [stage for stage in state.live.values() if stage not in undoing]

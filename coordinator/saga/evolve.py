@@ -98,6 +98,29 @@ def _deferred(saga: Saga[S], event: events.CommandDeferred) -> None:
     saga.track(stage)
 
 
+def _wait_started(saga: Saga[S], event: events.WaitStarted) -> None:
+    stage, task, _ = _find(saga, event.command_id)
+    for notice in event.warnings:
+        stage.warn(notice)
+    stage.note_effect(task)
+    stage.move(task, "waiting")
+    if task.state == "waiting":
+        stage.waiting[task.index] = event
+    saga.track(stage)
+
+
+def _signal_received(saga: Saga[S], event: events.SignalReceived) -> None:
+    saga.signals.setdefault((event.run, event.stage), {})[event.item] = event
+    stage = saga.stages.get((event.run, event.stage))
+    if stage and stage.waiting and (event.item is None or event.item in stage.waiting):
+        _end_wait(saga)
+
+
+def _end_wait(saga: Saga[S]) -> None:
+    assert saga.run is not None
+    saga.run.state = "running"
+
+
 def _abandoned(saga: Saga[S], event: events.CommandAbandoned) -> None:
     stage, task, _ = _find(saga, event.command_id)
     stage.note_effect(task)
@@ -113,9 +136,11 @@ def _late_effect_seen(saga: Saga[S], event: events.LateEffectSeen) -> None:
 
 def _deadline_passed(saga: Saga[S], event: events.DeadlinePassed) -> None:
     stage = saga.stages[event.run, event.stage]
-    for task in (*stage.active.values(), *stage.to_undo.values()):
-        if ACTION_OF.get(task.state, "undo") != event.action:
-            continue
+    waiting = [stage.tasks[index] for index in stage.waiting] if event.action == "do" else []
+    if waiting:
+        _end_wait(saga)
+    overdue = (each for each in stage.active.values() if ACTION_OF[each.state] == event.action)
+    for task in (*overdue, *waiting, *(stage.to_undo.values() if event.action == "undo" else ())):
         if task.state == "doing":
             stage.note_effect(task)
         if event.action == "undo":
@@ -146,7 +171,7 @@ def _undo(saga: Saga[S], goal: Goal, keys: Iterable[StageKey]) -> Run[S]:
     for stage in run.undoing:
         if stage in covered and stage.step.undo:
             stage.state = "undoing"
-        elif stage.state in ("waiting", "running"):
+        elif stage.state in ("pending", "running"):
             stage.state = "stopped"
         for task in stage.tasks if stage.state != "done" else ():
             if not task.out:
@@ -192,7 +217,7 @@ def _further_parts(stage: Stage) -> list[Any]:
 
 def _open_ready_stages(saga: Saga[S]) -> None:
     for stage in saga.run.stages if saga.run else ():
-        if stage.state == "waiting" and all(earlier.state == "done" for earlier in stage.inputs):
+        if stage.state == "pending" and all(earlier.state == "done" for earlier in stage.inputs):
             stage.items, stage.opened = _items(stage), True
             stage.state = "running" if stage.items else "done"
             saga.track(stage)
@@ -219,6 +244,8 @@ HANDLERS: dict[type, Callable[[Any, Any], None]] = {
     events.CommandSucceeded: _succeeded,
     events.CommandFailed: _failed,
     events.CommandDeferred: _deferred,
+    events.WaitStarted: _wait_started,
+    events.SignalReceived: _signal_received,
     events.CommandAbandoned: _abandoned,
     events.LateEffectSeen: _late_effect_seen,
     events.DeadlinePassed: _deadline_passed,

@@ -6,13 +6,14 @@ from docsaga.coordinator.saga.scheduling import compensate
 from docsaga.coordinator.saga.stage import Stage, Task
 from docsaga.coordinator.saga.state import S, Saga, is_awaited
 from docsaga.events.command_id import CommandId
-from docsaga.events.replies import Deferred, Failed, Heartbeat, Reply, Succeeded
+from docsaga.events.replies import Deferred, Failed, Heartbeat, Reply, Succeeded, Waiting
 from docsaga.events.saga_events import (
     CommandDeferred,
     CommandFailed,
     CommandSucceeded,
     LateEffectSeen,
     SagaEvent,
+    WaitStarted,
     WorkStarted,
 )
 
@@ -46,6 +47,11 @@ def on_reply(
             return [CommandSucceeded(moment.now, reply.command_id, output, reply.warnings)]
         case Failed():
             return fail(saga, stage, task, reply, moment)
+        case Waiting() if command.action == "undo":
+            message = f'The undo of step "{stage.step.name}" asked to wait for a signal, which only the step can do.'
+            return fail(saga, stage, task, Failed(reply.command_id, "bad_reply", message, "permanent"), moment)
+        case Waiting():
+            return [WaitStarted(moment.now, reply.command_id, reply.message[:_LONGEST_MESSAGE], reply.warnings)]
         case Deferred():
             # The first comes back at once, since another worker may be healthy. Later ones slow down.
             delay = min(_LONGEST_DEFERRAL_SECONDS, 2 ** min(task.deferrals, 10) - 1) * (1 + moment.chance) / 2
@@ -65,7 +71,7 @@ def fail(saga: Saga[S], stage: Stage, task: Task, reply: Failed, moment: Moment)
     """Ends the awaited command as a failure, and the run too if no attempt is left."""
     problem = stage.problem(reply.code[:100], reply.message[:_LONGEST_MESSAGE])
     policy, now = stage.step.retry, moment.now
-    is_wanted = task.state == "doing" and stage.state == "running"
+    is_wanted = task.state in ("doing", "waiting") and stage.state == "running"
     if (is_wanted or task.state == "undoing") and reply.kind == "transient" and task.failures + 1 < policy.attempts:
         delay = min(policy.longest_delay_seconds, policy.first_delay_seconds * 2 ** min(task.failures, 30))
         return [CommandFailed(now, reply.command_id, problem, reply.acted, now + delay * (1 + moment.chance) / 2)]

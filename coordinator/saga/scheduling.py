@@ -29,7 +29,11 @@ def outcome(saga: Saga[S]) -> RestState | None:
     if run is None:
         return None
     if run.goal is None:
-        return "completed" if all(stage.state == "done" and not stage.active for stage in run.stages) else None
+        if any(stage.active for stage in run.stages):
+            return None
+        if any(stage.waiting for stage in run.stages):
+            return "waiting"
+        return "completed" if all(stage.state == "done" for stage in run.stages) else None
     left = [stage for stage in run.undoing if not stage.clean]
     if not left:
         return run.goal
@@ -60,8 +64,10 @@ def wake_at(saga: Saga[S]) -> float | None:
 def _deadlines(stage: Stage) -> dict[Action, float]:
     if stage.step.deadline_seconds is None:
         return {}
-    actions = sorted({ACTION_OF[task.state] for task in stage.active.values()})
-    return {action: at for action in actions if (at := stage.deadline(action)) is not None}
+    actions = {ACTION_OF[task.state] for task in stage.active.values()}
+    if stage.waiting:
+        actions.add("do")
+    return {action: at for action in sorted(actions) if (at := stage.deadline(action)) is not None}
 
 
 def _pass_deadline(saga: Saga[S], now: float) -> list[SagaEvent]:
@@ -69,15 +75,19 @@ def _pass_deadline(saga: Saga[S], now: float) -> list[SagaEvent]:
         for action, deadline in _deadlines(stage).items():
             if deadline > now:
                 continue
-            message = (
-                f'{"Undoing step" if action == "undo" else "Step"} "{stage.step.name}" passed its deadline of '
-                f"{stage.step.deadline_seconds:g} s. Check that its worker is healthy, or allow it longer, then retry."
-            )
-            problem = stage.problem("deadline", message)
+            problem = stage.problem("deadline", _deadline_message(stage, action))
             is_wanted = action == "do" and stage.state == "running"
             passed = DeadlinePassed(now, stage.run, stage.name, action, problem, is_wanted and stage.step.optional)
             return [passed, compensate(saga, now, "failed", problem)] if is_wanted and not passed.skipped else [passed]
     return []
+
+
+def _deadline_message(stage: Stage, action: Action) -> str:
+    step, limit = f'"{stage.step.name}"', f"its deadline of {stage.step.deadline_seconds:g} s"
+    if action == "do" and stage.waiting:
+        return f"Step {step} got no signal before {limit}. Retry the document to wait again."
+    subject = "Undoing step" if action == "undo" else "Step"
+    return f"{subject} {step} passed {limit}. Check that its worker is healthy, or allow it longer, then retry."
 
 
 def _issue(saga: Saga[S], now: float) -> list[SagaEvent]:

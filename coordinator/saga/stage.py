@@ -8,18 +8,21 @@ from msgspec import Struct
 
 from docsaga.events.command_id import Action
 from docsaga.events.plans import Step
+from docsaga.events.saga_events import WaitStarted
 from docsaga.events.values import Notice, Output, Problem
 
-StageState = Literal["waiting", "running", "done", "stopped", "undoing"]
-"""waiting → running → done. A compensation leaves it `undoing` for good, or `stopped` if its work is left in place."""
+StageState = Literal["pending", "running", "done", "stopped", "undoing"]
+"""pending → running → done. A compensation leaves it `undoing` for good, or `stopped` if its work is left in place."""
 
-TaskState = Literal["doing", "retrying", "done", "failed", "to_undo", "undoing", "retrying_undo", "stuck", "undone"]
-"""The first four are of work that is wanted, and the others of work that is not."""
+TaskState = Literal[
+    "doing", "retrying", "waiting", "done", "failed", "to_undo", "undoing", "retrying_undo", "stuck", "undone"
+]
+"""The first five are of work that is wanted, and the others of work that is not."""
 
 ACTION_OF: dict[TaskState, Action] = {"doing": "do", "retrying": "do", "undoing": "undo", "retrying_undo": "undo"}
 """The active states: a command is out, or waits for its next attempt."""
 
-_WANTED: tuple[TaskState, ...] = ("doing", "retrying", "done", "failed")
+_WANTED: tuple[TaskState, ...] = ("doing", "retrying", "waiting", "done", "failed")
 _MOST_WARNINGS = 100
 
 
@@ -69,7 +72,7 @@ class Stage:
     label: str | None = None
     """Names its branch in a problem."""
 
-    state: StageState = "waiting"
+    state: StageState = "pending"
     opened: bool = False
     """Its items are known."""
     items: list[Any] = field(default_factory=list)
@@ -79,6 +82,8 @@ class Stage:
     """Items that succeeded or were skipped."""
     active: dict[int, Task] = field(default_factory=dict)
     """The window bounds it, so scanning it is cheap."""
+    waiting: dict[int, WaitStarted] = field(default_factory=dict)
+    """By item. They take no place in the window."""
     to_undo: OrderedDict[int, Task] = field(default_factory=OrderedDict)
     stuck: dict[int, Task] = field(default_factory=dict)
     since: dict[Action, float] = field(default_factory=dict)
@@ -123,11 +128,13 @@ class Stage:
         if state != "doing" and state in _WANTED:
             if self.state == "undoing":
                 state = "to_undo"
-            elif self.state == "stopped" and state == "retrying":
+            elif self.state == "stopped" and state in ("retrying", "waiting"):
                 state = "failed"
         if task.undo_needed is None and state in ("to_undo", "retrying_undo", "stuck"):
             state = "undone"
-        if task.state not in _WANTED:
+        if task.state == "waiting":
+            del self.waiting[task.index]
+        elif task.state not in _WANTED:
             self.to_undo.pop(task.index, None)
             self.stuck.pop(task.index, None)
         task.state = state

@@ -6,7 +6,7 @@ from typing import Generic, Literal, TypeVar
 
 from docsaga.coordinator.saga.stage import Stage, Task
 from docsaga.events.command_id import Action, CommandId, format_command_id
-from docsaga.events.saga_events import Goal, RestState, StageKey
+from docsaga.events.saga_events import Goal, RestState, SignalReceived, StageKey
 from docsaga.events.values import Problem
 
 S = TypeVar("S", bound=Stage)
@@ -35,11 +35,13 @@ class Saga(Generic[S]):
     """Of every run, since a reply may come at any time. A stage may also belong to no run."""
     live: dict[StageKey, S] = field(default_factory=dict)
     """Those that are running or not clean. Scheduling looks at no others, so a long history costs nothing."""
+    signals: dict[StageKey, dict[int | None, SignalReceived]] = field(default_factory=dict)
+    """By item, or under None for all. Their stage may belong to a run that has yet to start."""
     _last_found: tuple[str, tuple[S, Task, CommandId] | None] = ("", None)
 
     @property
     def in_flight(self) -> bool:
-        return self.run is not None and self.run.state in ("running", "compensating")
+        return self.run is not None and self.run.state in ("running", "waiting", "compensating")
 
     @property
     def busy(self) -> bool:

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 Wait = Annotated[bool, typer.Option("--wait", help="If another process does the work, wait until it is done.")]
 
 _MOST_PREVIEWED = 20
-_NOT_DELETED = (*IN_FLIGHT, "completed", "failed", "cancelled", "stuck")
+_UNFINISHED = (*IN_FLIGHT, "waiting")
+_NOT_DELETED = (*_UNFINISHED, "completed", "failed", "cancelled", "stuck")
 
 
 def retry(
@@ -78,9 +79,9 @@ def cancel(
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """Stop documents that are in flight, and undo what they have delivered."""
+    """Stop documents that are running or waiting, and undo what they have delivered."""
     with opened(config) as resources:
-        chosen = _choose(resources, ids, selection_of(states, codes, since), (*IN_FLIGHT, "stuck"))
+        chosen = _choose(resources, ids, selection_of(states, codes, since), (*_UNFINISHED, "stuck"))
         changes = [CancelDocument(each) for each in chosen]
         _change(resources, changes, "Cancelling", ("cancelled", "failed", "deleted"), wait, as_json)
 
@@ -172,13 +173,28 @@ def _change(
     *,
     if_completed: str | None = None,
 ) -> None:
-    """`if_completed` is said of a completed document that the request leaves as it is."""
-    from docsaga.client.following import outcomes
-
     start_logging(resources)
     if not changes:
         output.note("No document fits the selection.", as_json=as_json)
         return
+    with client_for(resources) as client:
+        follow(client, client.change(changes), len(changes), title, good, wait, as_json, if_completed=if_completed)
+
+
+def follow(
+    client: "Client",
+    answers: Iterable["Answer"],
+    total: int,
+    title: str,
+    good: Sequence[str],
+    wait: bool,
+    as_json: bool,
+    *,
+    if_completed: str | None = None,
+) -> None:
+    """Prints each outcome. `if_completed` is said of a completed document that the request leaves as it is."""
+    from docsaga.client.following import outcomes
+
     unchanged: set[str] = set()
 
     def noted(answers: Iterable["Answer"]) -> Iterator["Answer"]:
@@ -187,12 +203,12 @@ def _change(
             yield answer
 
     went_well = True
-    with Bar(title, len(changes)) as bar, client_for(resources) as client:
-        for news in outcomes(client.dispatcher, noted(client.change(changes)), wait=wait):
+    with Bar(title, total) as bar:
+        for news in outcomes(client.dispatcher, noted(answers), wait=wait):
             if news is not None:
                 with bar.out_of_the_way():
                     _say(news, if_completed if isinstance(news, Summary) and news.id in unchanged else None, as_json)
-                went_well &= isinstance(news, Summary) and news.state in (*good, *IN_FLIGHT)
+                went_well &= isinstance(news, Summary) and news.state in (*good, *_UNFINISHED)
             bar.update(news is not None)
     if not went_well:
         raise typer.Exit(1)

@@ -1,5 +1,6 @@
 """`run` and `submit`."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -184,7 +185,7 @@ def _deliver(
         job.check_stores()
         report.follow(job.set_aside_finished(found), len(found), "Checking")
         job.clear_rejections(report.roots, found)
-        if job.waiting or (resources.settings.broker_url is None and resources.reader.busy()):
+        if job.waiting or (resources.settings.broker_url is None and resources.reader.unfinished(time.time())):
             report.follow(_see_through(client, job, sites, report, wait=wait), len(job.waiting))
 
 

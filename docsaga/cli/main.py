@@ -11,6 +11,7 @@ import typer
 
 from docsaga.cli import backup, changes, deliver, history, maintenance, places, results, serve, services, status, sync
 from docsaga.cli.output import complain
+from docsaga.cli.signal import signal as signal_command
 from docsaga.errors import CheckFailedError, RequestError, UsageError
 from docsaga.events.log.codec import UnreadableError
 from docsaga.events.log.database import LogError
@@ -22,7 +23,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 _PANELS = {
     "Convert and deliver": (sync.sync, deliver.run, deliver.submit),
     "Look": (status.status, results.results, history.log, history.replay, history.dead_letters),
-    "Change": (changes.retry, changes.reconvert, changes.cancel, changes.delete),
+    "Change": (signal_command, changes.retry, changes.reconvert, changes.cancel, changes.delete),
     "Look after": (
         maintenance.verify,
         maintenance.prune,

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from msgspec import json
 
-from docsaga.events.summary import Delivery, Summary
+from docsaga.events.summary import Delivery, Summary, Wait
 from docsaga.reports.terminal import counted, printable
 
 STATE_STYLES = {
     "running": "cyan",
+    "waiting": "magenta",
     "compensating": "yellow",
     "completed": "green",
     "failed": "red",
@@ -108,6 +109,16 @@ def say_document(summary: Summary, *, as_json: bool) -> None:
         say(indent, Styled(f"{summary.error.code}: ", "red"), summary.error.message)
     for warning in summary.warnings:
         say(indent, Styled(f"{warning.code}: ", "yellow"), warning.message)
+    for wait in summary.awaiting:
+        say(indent, describe_wait(summary, wait))
+
+
+def describe_wait(summary: Summary, wait: Wait) -> str:
+    """With the command that answers it."""
+    items = f" ({counted(len(wait.items), 'item')})" if wait.items else ""
+    deadline = f" until {wait.deadline.astimezone():%Y-%m-%d %H:%M}" if wait.deadline else ""
+    command = f"docsaga signal {summary.id}~{summary.revision} {wait.step}"
+    return f"{wait.step}{items} waits{deadline} for `{command}`" + (f": {wait.message}" if wait.message else "")
 
 
 def describe_delivery(delivery: Delivery, latest_revision: int) -> str:

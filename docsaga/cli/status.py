@@ -139,6 +139,7 @@ class _View:
         facts += [("progress", f"{row.done} of {row.total}")] if row.state == "running" else []
         facts += [("working", str(step)) for step in activity.long_steps(row)]
         facts += [("waiting", Styled(reason, "yellow")) for reason in activity.obstacles(row)]
+        facts += [("signal", output.describe_wait(summary, wait)) for wait in summary.awaiting]
         facts += [("output", output.describe_delivery(delivery, summary.revision)) for delivery in summary.outputs]
         facts += [("error", Styled(f"{error.code}: {error.message}", "red")) for error in [summary.error] if error]
         facts += [("warning", Styled(f"{each.code}: {each.message}", "yellow")) for each in summary.warnings]
@@ -158,6 +159,8 @@ def _remark(status: Status, activity: Activity) -> Part:
         return str(steps[0])
     if activity.obstacles(row):
         return Styled(f"waiting for {', '.join(activity.obstructed(row))}", "yellow")
+    if summary.awaiting:
+        return f"needs a signal: {', '.join(wait.step for wait in summary.awaiting)}"
     if row.state == "running":
         return f"{row.done}/{row.total}"
     if summary.error:

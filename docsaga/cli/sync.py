@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from docsaga.client.sync.passes import Sync
     from docsaga.client.sync.tally import Tally
 
-_STYLES = {"added": "green", "updated": "cyan", "removed": "yellow", "failed": "red"}
+_STYLES = {"added": "green", "updated": "cyan", "removed": "yellow", "failed": "red", "waiting": "magenta"}
 
 
 def sync(
@@ -166,13 +166,16 @@ class _Printer:
         if self._as_json:
             output.say_json({**msgspec.structs.asdict(summary), "path": change.path, "change": change.change})
             return
-        word = "failed" if change.is_new_failure else change.change
+        is_waiting = summary.state == "waiting" and not self._is_dry
+        word = "failed" if change.is_new_failure else "waiting" if is_waiting else change.change
         output.say(Styled(f"{word:9}", _STYLES[word]), change.path)
         if summary.error and change.is_new_failure:
             kept = " Its last good output stands." if summary.outputs and change.change != "removed" else ""
             output.say(" " * 9, Styled(f"{summary.error.code}: ", "red"), summary.error.message + kept)
         for warning in () if self._is_dry else summary.warnings:
             output.say(" " * 9, Styled(f"{warning.code}: ", "yellow"), warning.message)
+        for wait in summary.awaiting if is_waiting else ():
+            output.say(" " * 9, output.describe_wait(summary, wait))
 
     def end(self, mirror: "Mirror", tally: "Tally") -> None:
         self.exit_status = max(self.exit_status, tally.exit_status)

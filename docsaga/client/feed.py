@@ -1,5 +1,6 @@
 """Hands many documents in, a bounded number at a time, and follows each to its end."""
 
+import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
@@ -81,7 +82,7 @@ class Feed(ABC, Generic[_C, _R]):
                     raise CheckFailedError(f"{error.message} The same command goes on from here.") from None
                 yield self._refuse(candidate, candidate.failed(error.code, error.message))
                 continue
-            if needed == [] and status and not status.row.busy:
+            if needed == [] and status and status.row.is_idle(time.time()):
                 yield from self._conclude(candidate, status.summary)
             elif needed is not None:
                 requests += needed

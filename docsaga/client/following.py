@@ -79,10 +79,10 @@ class Follower:
         self._dispatcher.changed.clear()
         reader = self._dispatcher.resources.reader
         rows = self._dispatcher.with_retry(lambda: reader.rows(self.pending))
-        idle = [row.id for row in rows.values() if not row.busy]
-        statuses = [
-            each for each in self._dispatcher.with_retry(lambda: reader.statuses(idle)).values() if not each.row.busy
-        ]
+        now = time.time()
+        idle = [row.id for row in rows.values() if row.is_idle(now)]
+        found = self._dispatcher.with_retry(lambda: reader.statuses(idle)).values()
+        statuses = [each for each in found if each.row.is_idle(now)]
         self.pending.difference_update(status.row.id for status in statuses)
         self.rows = [rows[each] for each in self.pending]
         self.activity = self._dispatcher.with_retry(lambda: Activity(reader))
@@ -103,7 +103,7 @@ class Follower:
     def _unfinished(self) -> list[str]:
         """Without any whose events cannot be read, which would never finish."""
         resources = self._dispatcher.resources
-        states = resources.load_all([row.id for row in resources.reader.busy()])
+        states = resources.load_all(resources.reader.unfinished(time.time()))
         return [saga_id for saga_id, state in states.items() if not isinstance(state, Problem)]
 
     def _watch_for_stall(self, activity: Activity) -> None:

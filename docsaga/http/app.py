@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
 from docsaga.http.access import Access
-from docsaga.http.api import changes, content, documents, live, operations, prototype, submitting
+from docsaga.http.api import changes, content, documents, live, operations, prototype, signals, submitting
 from docsaga.http.api.openapi import PROBLEMS, describe_api
 from docsaga.http.api.parameters import refuse_unknown_parameters
 from docsaga.http.console import document, pages
@@ -33,7 +33,7 @@ def build_app(context: AppContext, token: str) -> FastAPI:
     app.state.context = context
     access = Access(token, context.resources.database)
     app.add_middleware(Guard, access)
-    for routes in (submitting, documents, changes):
+    for routes in (submitting, documents, changes, signals):
         app.include_router(routes.router, responses=PROBLEMS, dependencies=[Depends(refuse_unknown_parameters)])
     for routes in (content, live, operations, prototype):
         app.include_router(routes.router, responses=PROBLEMS)

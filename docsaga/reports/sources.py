@@ -24,9 +24,18 @@ class LastPass(Struct, frozen=True):
     held_back: int
     outdated: int
     troubles: list[str]
+    waiting: int = 0
 
     def __str__(self) -> str:
-        kinds = ("added", "updated", "removed", "unchanged", "failed", "skipped")
+        kinds = (
+            "added",
+            "updated",
+            "removed",
+            "unchanged",
+            "failed",
+            "skipped",
+            *(["waiting"] if self.waiting else []),
+        )
         return ", ".join(f"{getattr(self, kind):,} {kind}" for kind in kinds) + "."
 
 

@@ -45,6 +45,9 @@ def describe(event: Event) -> str:
             return f"{_undoing(event.action)}{event.stage} sent{'' if event.items == (0,) else which}"
         case saga_events.LateEffectSeen():
             return f"{event.stage} item {event.item} may have been written late"
+        case saga_events.SignalReceived():
+            item = "" if event.item is None else f" item {event.item}"
+            return f"signal for {event.stage}{item}" + ("" if event.failure is None else f", to fail: {event.failure}")
         case saga_events.DeadlinePassed():
             return event.problem.message
         case saga_events.CompensationStarted():
@@ -89,6 +92,8 @@ def _fate(event: Event) -> str:
         case saga_events.CommandFailed():
             again = "" if event.retry_at is None else f" Next attempt in {event.retry_at - event.at:.0f} s."
             return f"failed ({event.problem.code}): {event.problem.message}{again}"
+        case saga_events.WaitStarted():
+            return "waits for a signal" + (f": {event.message}" if event.message else "")
         case saga_events.CommandDeferred():
             return f"handed back: {event.reason}"
         case history.CommandDeadLettered():

@@ -12,7 +12,7 @@ from docsaga.events.summary import IN_FLIGHT
 from docsaga.wiring import worker_registry
 from docsaga.wiring.resources import Resources
 
-TAKE_OFFS = ("RunStarted", "CompensationStarted", "UndoResumed")
+TAKE_OFFS = ("RunStarted", "CompensationStarted", "UndoResumed", "SignalReceived", "DeadlinePassed")
 """The events with which a saga at rest comes to be in flight."""
 
 _decode_waits = json.Decoder(dict[str, float | None]).decode

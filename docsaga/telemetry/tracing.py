@@ -105,9 +105,10 @@ class Tracing:
         earlier_rest = max((index for index, event in enumerate(before) if isinstance(event, CameToRest)), default=-1)
         take_off = next(iter(before[earlier_rest + 1 :]), rest)
         is_run = run in before[earlier_rest + 1 :]
+        has_waited = getattr(before[earlier_rest], "state", None) == "waiting"
         self._ids.trace_id, self._ids.span_id = _derived_ids(saga_id, run.run) if is_run else (None, None)
         span = self._tracer.start_span(
-            "run" if is_run else "undo",
+            "run" if is_run else "run after wait" if has_waited else "undo",
             _caller(run.traceparent) if is_run else self._under_run(saga_id, run.run, run.traceparent),
             attributes={"docsaga.saga_id": saga_id, "docsaga.run": run.run, "docsaga.state": rest.state},
             start_time=int(1e9 * take_off.at),

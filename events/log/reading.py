@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Select, func, or_, select, tuple_
 from docsaga.events.history import SCHEMA_VERSION, Event
 from docsaga.events.log import codec, tables
 from docsaga.events.log.database import Database
-from docsaga.events.log.rows import HeartbeatRow, PlaceRow, Recorded, SagaRow, WorkerRow
+from docsaga.events.log.rows import HeartbeatRow, PlaceRow, Recorded, SagaRow, WorkerRow, fold_case
 from docsaga.events.summary import Summary, moment
 
 _T = TypeVar("_T")
@@ -127,6 +127,11 @@ class LogReader:
     def busy(self) -> list[SagaRow]:
         return [SagaRow(*row) for row in self._all(select(tables.sagas).where(tables.IS_BUSY))]
 
+    def unfinished(self, now: float) -> list[str]:
+        """The documents that a coordinator has work for."""
+        overdue = select(_sagas.id).where(tables.HAS_TIMER, _sagas.wake_at <= now, _sagas.state == "waiting")
+        return [saga_id for (saga_id,) in self._all(select(_sagas.id).where(tables.IS_BUSY).union(overdue))]
+
     def timers(self, limit: int, only: Collection[str] | None = None) -> list[tuple[str, float]]:
         """The soonest first."""
         query = select(_sagas.id, _sagas.wake_at).where(tables.HAS_TIMER).order_by(_sagas.wake_at, _sagas.id)
@@ -180,7 +185,6 @@ def _selected(query: Any, selection: Selection) -> Any:
     if selection.until is not None:
         query = query.where(_sagas.updated_at <= selection.until)
     if selection.text:
-        query = query.where(
-            or_(*(each.icontains(selection.text, autoescape=True) for each in (_sagas.name, _sagas.id)))
-        )
+        text = fold_case(selection.text)
+        query = query.where(or_(*(each.contains(text, autoescape=True) for each in (_sagas.folded_name, _sagas.id))))
     return query

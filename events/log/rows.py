@@ -1,5 +1,6 @@
 """Rows of the log's tables. Each has its table's columns, in their order."""
 
+import unicodedata
 from typing import NamedTuple
 
 from docsaga.events.history import Event
@@ -37,6 +38,12 @@ class SagaRow(NamedTuple):
     total: int
     fingerprint: str | None
     """Of the steps that made the standing revision, if they have versions."""
+    folded_name: str
+    """For searches, because the two databases disagree on the case of letters outside ASCII."""
+
+    def is_idle(self, now: float) -> bool:
+        """Nothing will change it until someone asks. A wait that is past its deadline has yet to be ended."""
+        return not self.busy and not (self.state == "waiting" and self.wake_at is not None and self.wake_at <= now)
 
 
 class SummaryRow(NamedTuple):
@@ -100,3 +107,10 @@ class PlaceRow(NamedTuple):
 def column_text(text: str) -> str:
     """PostgreSQL refuses NUL, and one such value would fail its whole batch."""
     return text.replace("\0", "\ufffd")
+
+
+def fold_case(text: str) -> str:
+    """Equal for texts that differ only in case or in how Unicode spells them."""
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    # The Turkish İ folds to an i with a further dot.
+    return folded.replace("i\u0307", "i")

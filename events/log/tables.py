@@ -47,6 +47,7 @@ sagas = Table(
     Column("done", Integer, nullable=False),
     Column("total", Integer, nullable=False),
     Column("fingerprint", Text),
+    Column("folded_name", Text, nullable=False),
     Index("sagas_by_cause", "state", "code"),
     Index("sagas_by_time", "updated_at", "id"),
 )

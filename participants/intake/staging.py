@@ -8,14 +8,24 @@ from contextlib import suppress
 from typing import IO, Any, NamedTuple, Protocol
 
 import msgspec
+from msgspec.structs import replace
 
 from docsaga.events.plans import Plan
-from docsaga.events.requests import Cancel, Delete, Reconvert, Request, RetryRun, Submit
-from docsaga.events.submissions import CancelDocument, Change, DeleteDocument, Options, ReconvertDocument, RetryDocument
+from docsaga.events.requests import Cancel, Delete, Reconvert, Request, RetryRun, Signal, Submit
+from docsaga.events.submissions import (
+    CancelDocument,
+    Change,
+    DeleteDocument,
+    Options,
+    ReconvertDocument,
+    RetryDocument,
+    SignalDocument,
+)
 from docsaga.events.values import Document, Mirrored, ReplyAddress, document_of
 from docsaga.participants.convert.formats import content_type
 from docsaga.participants.errors import RefusedError, UnhealthyError, WorkError
 from docsaga.participants.intake.naming import digest, document_id
+from docsaga.participants.intake.signals import unstored_signal
 from docsaga.participants.stores.working import WorkingStore, measure
 
 _IN_MEMORY_BYTES = 4 * 2**20
@@ -117,9 +127,7 @@ class Stager:
         expected, (sha256, _) = sha256, measure(source)
         require_unchanged(name, sha256, expected or sha256)
         saga_id = options.id or document_id(name, sha256, options.pipeline)
-        # With the content in it, an id that a client uses again for another file is not taken for a repeat.
-        request_id = f"{sender.request_id}#{sha256[:8]}"
-        submission = digest(request_id, sha256, *filter(None, [self._working.log_id]))
+        request_id, submission = self._ids(sender, sha256)
         original = self._working.keep(saga_id, submission, source, name=name, content_type=content_type(source, name))
         return Submit(
             saga_id=saga_id,
@@ -149,11 +157,30 @@ class Stager:
                 return Reconvert(**fields, plans=self._catalog.todays_plans(bulk=bulk), outdated=change.outdated)
             case CancelDocument():
                 return Cancel(**fields)
+            case SignalDocument():
+                return self._signal(change, sender, fields)
             case DeleteDocument():
                 found = self._stored_submissions(fields["saga_id"])
                 return Delete(
                     **fields, redelivered=redelivered, unless_delivered=change.unless_delivered, submissions=found
                 )
+
+    def _signal(self, change: SignalDocument, sender: Sender, fields: dict[str, Any]) -> Signal:
+        request, content = unstored_signal(change)
+        # One key may be used for the signals to several steps or items.
+        sender = sender._replace(request_id=f"{sender.request_id}#{digest(change.step, change.item)[:8]}")
+        if request.result is None or content is None:
+            return replace(request, **fields | {"request_id": sender.request_id})
+        request_id, submission = self._ids(sender, request.result.sha256)
+        name, kind = request.result.name, request.result.content_type
+        result = self._working.keep(request.saga_id, submission, io.BytesIO(content), name=name, content_type=kind)
+        return replace(request, **fields | {"request_id": request_id}, result=result)
+
+    def _ids(self, sender: Sender, sha256: str) -> tuple[str, str]:
+        """Of the request and of the submission that stores this content."""
+        # With the content in it, an id that a client uses again for another file is not taken for a repeat.
+        request_id = f"{sender.request_id}#{sha256[:8]}"
+        return request_id, digest(request_id, sha256, *filter(None, [self._working.log_id]))
 
     def _stored_submissions(self, saga_id: str) -> tuple[str, ...]:
         """A store that is away must not keep a delete from being accepted. `verify` finds what it then misses."""

@@ -4,7 +4,7 @@ import time
 
 from docsaga.events.faults import describe
 from docsaga.events.logger import log
-from docsaga.events.replies import Deferred, Failed, Reply, Succeeded
+from docsaga.events.replies import Deferred, Failed, Reply, Succeeded, Waiting
 from docsaga.participants.errors import FULL, UNMARKED, RefusedError, UnhealthyError, WorkError
 from docsaga.participants.participant import Participant
 from docsaga.participants.runtime.breaker import CircuitBreaker
@@ -21,7 +21,7 @@ def answer(participant: Participant, held: Held, health: HealthMonitor, breaker:
         message = f'Step "{command.step}" passed its deadline before its work began.'
         return Failed(command.id, "deadline", message, "permanent", held.came_before)
     try:
-        output, warnings = participant.perform(held)
+        output, warnings, wait = participant.perform(held)
     except WorkError as error:
         acted = error.acted or held.came_before
         if isinstance(error, UnhealthyError):
@@ -35,7 +35,7 @@ def answer(participant: Participant, held: Held, health: HealthMonitor, breaker:
         message = f"docsaga failed on {command.document.name} ({describe(error)}). Please report this."
         log.error(message, saga_id=command.saga_id, command_id=command.id)
         return Failed(command.id, "internal", message)
-    return Succeeded(command.id, output, warnings)
+    return Succeeded(command.id, output, warnings) if wait is None else Waiting(command.id, wait, warnings)
 
 
 def _outage_behind(error: WorkError, held: Held, health: HealthMonitor) -> WorkError | None:

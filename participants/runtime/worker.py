@@ -15,7 +15,7 @@ from docsaga.events.bus.interface import LARGEST_MESSAGE_BYTES, Bus, Envelope, M
 from docsaga.events.clock import awake_seconds
 from docsaga.events.commands import Abort, Command
 from docsaga.events.logger import log
-from docsaga.events.replies import PRESENCE_SECONDS, Deferred, Failed, Heartbeat, Presence, Reply, Succeeded
+from docsaga.events.replies import PRESENCE_SECONDS, Deferred, Failed, Heartbeat, Presence, Reply, Succeeded, Waiting
 from docsaga.participants.errors import FULL, UNMARKED, WorkError
 from docsaga.participants.participant import Participant
 from docsaga.participants.runtime.answering import answer
@@ -126,7 +126,7 @@ class Worker:
         reply = answer(self._participant, held, self._health, self._breaker)
         if isinstance(reply, Deferred):
             self._follow_health()
-        elif self.unwell and isinstance(reply, Succeeded):
+        elif self.unwell and isinstance(reply, Succeeded | Waiting):
             self._note_success(held)
         elif isinstance(reply, Failed) and held.aborted and self._stopping.is_set():
             reply = Deferred(reply.command_id, "The worker stopped.", reply.acted)

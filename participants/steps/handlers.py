@@ -24,7 +24,7 @@ from docsaga.participants.steps.errors import PermanentError, UnavailableError
 from docsaga.participants.steps.forks import ending_forks
 from docsaga.participants.steps.handler_files import import_file
 from docsaga.participants.steps.results import Resolver, output_for
-from docsaga.participants.steps.task import Task, sendable
+from docsaga.participants.steps.task import Task, requested_by, sendable
 from docsaga.participants.stores.opening import open_store
 from docsaga.participants.stores.settings import StoreSettings
 from docsaga.participants.stores.working import WorkingStore
@@ -44,13 +44,16 @@ def build(code: Code, working_settings: StoreSettings) -> Performer:
         value = _call(handlers[command.action], task, command, working)
         if command.action == "undo":
             return Result({})
+        # The call counts and not what is returned, so that a forgotten `return` cannot let a document through.
+        if (requested := requested_by(task)).wait is not None:
+            return requested
         try:
             content = json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
         except (TypeError, ValueError, RecursionError) as error:
             message = f'Step "{command.step}" returned something that is not JSON: {error}.'
             raise errors.PermanentError("bad_output", message) from None
         result = _keep(working, command, "result.json", content, "application/json")
-        return Result(output_for(command.step, value, result, command.fan_out), tuple(task.warnings[:100]))
+        return Result(output_for(command.step, value, result, command.fan_out), requested.warnings)
 
     return perform
 

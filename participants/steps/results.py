@@ -14,7 +14,7 @@ from typing import IO, Any
 import msgspec
 
 from docsaga.events.replies import WORKING_COPY_LOST
-from docsaga.events.values import File, Output
+from docsaga.events.values import File, Output, result_output
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.stores.working import WorkingStore
 
@@ -40,15 +40,17 @@ class TaskFile:
 
 
 def output_for(step: str, value: Any, result: File, fan_out: Sequence[str]) -> Output:
-    reference = msgspec.to_builtins(result)
-    output: Output = {"result": reference}
+    lengths = list_lengths(value)
     for field in fan_out:
-        items = value.get(field) if isinstance(value, dict) else None
-        if not isinstance(items, list | tuple):
+        if field not in lengths:
             message = f'"{step}" must give an object with a list "{field}", because a later step fans out over it.'
             raise PermanentError("bad_output", message)
-        output[field] = [{"result": reference, "field": field, "index": index} for index in range(len(items))]
-    return output
+    return result_output(result, {field: lengths[field] for field in fan_out})
+
+
+def list_lengths(value: Any) -> dict[str, int]:
+    fields = value.items() if isinstance(value, dict) else ()
+    return {field: len(items) for field, items in fields if isinstance(items, list | tuple)}
 
 
 def as_file(reference: object) -> File | None:

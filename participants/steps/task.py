@@ -7,7 +7,8 @@ from typing import Any
 
 from docsaga.events.summary import Delivery
 from docsaga.events.values import Notice, task_id
-from docsaga.participants.participant import Work
+from docsaga.participants.participant import Result, Work
+from docsaga.participants.steps.errors import PermanentError
 from docsaga.participants.steps.results import Resolver, TaskFile
 
 
@@ -51,7 +52,10 @@ class Task:
         """The same for every attempt at this item and for its undo; new once it has been undone."""
         self.outputs: Mapping[str, Any] = _Outputs(command.outputs, resolver)
         """What earlier steps returned, by step name."""
-        self.warnings: list[Notice] = []
+        self.warnings: tuple[Notice, ...] = command.warnings
+        """Those of earlier steps, such as the conversion."""
+        self._new_warnings: list[Notice] = []
+        self._wait: str | None = None
         self._work, self._resolver, self._takes_json = work, resolver, takes_json
 
     @cached_property
@@ -77,4 +81,15 @@ class Task:
 
     def warn(self, message: str, code: str = "step_warning") -> None:
         """Adds a warning to the document. It is kept in the log for ever, so put no secret or content in it."""
-        self.warnings.append(Notice(sendable(code)[:100], sendable(message)[:2000]))
+        self._new_warnings.append(Notice(sendable(code)[:100], sendable(message)[:2000]))
+
+    def wait(self, message: str = "") -> None:
+        """Once the handler returns, the task waits for a signal, which brings its result. The log keeps `message`."""
+        if self._work.command.action == "undo":
+            raise PermanentError("An undo cannot wait for a signal. Remove task.wait() from it, then retry.")
+        self._wait = sendable(message)[:2000]
+
+
+def requested_by(task: Task) -> Result:
+    """The warnings and the wait that its handler has asked for."""
+    return Result({}, tuple(task._new_warnings[:100]), task._wait)

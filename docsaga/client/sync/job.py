@@ -22,7 +22,7 @@ from docsaga.events.log.writing import transaction
 from docsaga.events.plans import Plan
 from docsaga.events.requests import Repair, Request, Submit
 from docsaga.events.submissions import DeleteDocument, Options
-from docsaga.events.summary import Summary
+from docsaga.events.summary import IN_FLIGHT, Summary
 from docsaga.events.values import Document, File, Mirrored, Problem
 from docsaga.participants.errors import PermanentError, RefusedError
 from docsaga.participants.intake.naming import digest
@@ -44,6 +44,8 @@ class Change(NamedTuple):
     """None if the file needed nothing."""
     summary: Summary
     is_new_failure: bool = False
+    is_foreseen: bool = False
+    """A dry run's: the change has not been made, and the summary is from before it."""
 
 
 class Policy(NamedTuple):
@@ -104,7 +106,7 @@ class SyncJob(Feed[MirroredFile, Change]):
         except UnfinishedError:
             self.unfinished_paths.append(_path_of(file))
             return None
-        self._is_sent.update([file.id] if requests or state.in_flight else [])
+        self._is_sent.update([file.id] if requests or state.state in IN_FLIGHT else [])
         return requests
 
     def _submission(self, file: MirroredFile, state: DocumentState) -> list[Request] | None:
@@ -175,8 +177,9 @@ class SyncJob(Feed[MirroredFile, Change]):
         self._is_sent.discard(file.id)
         if file.change != "removed":
             self._noted.append(FileRow(file.id, self._key, file.path, file.signature, file.sha256))
-        is_good = summary.state == ("deleted" if file.change == "removed" else "completed")
-        is_failure = not is_good and (not file.is_reported or (was_sent and file.is_whole))
+        is_good = summary.state in (("deleted",) if file.change == "removed" else ("completed", "waiting"))
+        was_waiting = file.known is not None and file.known.state == "waiting"
+        is_failure = not is_good and (not file.is_reported or was_waiting or (was_sent and file.is_whole))
         yield Change(file.path, file.change if was_sent or is_failure else None, summary, is_failure)
 
     def _refuse(self, file: MirroredFile, summary: Summary) -> Change:

@@ -18,6 +18,7 @@ from docsaga.errors import CheckFailedError
 from docsaga.events.log.mirrors import Known, count_other_fingerprints, read_mirror
 from docsaga.events.plans import FOLDER, Plan
 from docsaga.events.submissions import Options
+from docsaga.events.summary import IN_FLIGHT
 from docsaga.events.values import Mirrored, Problem
 from docsaga.participants.errors import RefusedError
 from docsaga.participants.intake.naming import as_text
@@ -119,7 +120,7 @@ def dry_run(
         if file.known is None:
             return True
         state = None if file.known is inherited.get(file.path) else resources.load_all([file.id])[file.id]
-        if isinstance(state, Problem) or (state and state.in_flight):
+        if isinstance(state, Problem) or (state and state.state in IN_FLIGHT):
             return True
         try:
             assert isinstance(file.content, SourceFile)
@@ -147,4 +148,4 @@ def foreseen(resources: Resources, file: MirroredFile, changes: bool) -> Change:
     """With the document as it is now. One that is new has version 0."""
     status = resources.reader.statuses([file.id]).get(file.id) if file.known and resources.has_log else None
     summary = status.summary if status else replace(file.failed("", ""), state="running", error=None)
-    return Change(file.path, file.change if changes else None, summary)
+    return Change(file.path, file.change if changes else None, summary, is_foreseen=changes)

@@ -18,7 +18,7 @@ _FEW_REMOVALS = 10
 @dataclass
 class Tally:
     counts: Counter[str] = field(default_factory=Counter)
-    """Added, updated, removed, unchanged and failed. `broken` are failed updates; `failed before` were reported."""
+    """By what `_kind` gives. `broken` are updates that have left the old revision standing."""
     skipped_files: dict[str, str] = field(default_factory=dict)
     without_output: dict[str, Summary] = field(default_factory=dict)
     with_output: set[str] = field(default_factory=set)
@@ -33,7 +33,11 @@ class Tally:
 
     @property
     def changes(self) -> int:
-        return sum(self.counts[kind] for kind in ("added", "updated", "removed", "failed"))
+        return sum(self.counts[kind] for kind in ("added", "updated", "removed", "failed", "newly waiting"))
+
+    @property
+    def waiting(self) -> int:
+        return self.counts["waiting"] + self.counts["newly waiting"]
 
     @property
     def exit_status(self) -> int:
@@ -53,11 +57,9 @@ class Tally:
         self.held_back = removals if is_held else 0
 
     def count(self, change: Change) -> None:
-        is_good = change.summary.state in ("completed", "deleted") or change.change is not None
-        self.counts[
-            "failed" if change.is_new_failure else (change.change or "unchanged") if is_good else "failed before"
-        ] += 1
-        self.counts["broken"] += change.is_new_failure and change.change == "updated"
+        kind = _kind(change)
+        self.counts[kind] += 1
+        self.counts["broken"] += kind in ("failed", "newly waiting") and change.change == "updated"
         if change.change != "removed" and change.summary.state != "completed" and not change.summary.outputs:
             self.without_output[change.path] = change.summary
         else:
@@ -90,6 +92,7 @@ class Tally:
             held_back=whole.held_back,
             outdated=whole.outdated,
             troubles=self.troubles[:10],
+            waiting=self.waiting if last_scan is None else last_scan.waiting + counts["newly waiting"],
         )
 
     def remarks(self) -> list[str]:
@@ -97,6 +100,9 @@ class Tally:
         if before := self.counts["failed before"]:
             files = counted(before, "file that failed earlier has", "files that failed earlier have")
             remarks.append(f"{files} not changed. `docsaga status --state failed` says why.")
+        if self.waiting:
+            files = counted(self.waiting, "file waits", "files wait")
+            remarks.append(f"{files} for a signal. `docsaga status --state waiting` lists them.")
         if self.outdated:
             documents = counted(self.outdated, "document is", "documents are")
             remarks.append(f"{documents} outdated. `docsaga reconvert --outdated` brings them up to date.")
@@ -114,3 +120,11 @@ class Tally:
             *self.troubles,
             f"{held} held back. {condition}, run `docsaga sync` with --max-delete {self.held_back}.",
         ]
+
+
+def _kind(change: Change) -> str:
+    if change.is_new_failure:
+        return "failed"
+    if change.summary.state == "waiting" and change.change != "removed" and not change.is_foreseen:
+        return "newly waiting" if change.change else "waiting"
+    return change.change or ("unchanged" if change.summary.state in ("completed", "deleted") else "failed before")
