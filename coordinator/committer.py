@@ -71,7 +71,7 @@ class Committer:
                         committed = self._write(writer, sagas, batch, claim_seconds)
                 except ConflictError:
                     continue
-                self._cache.update((saga.id, saga) for saga in sagas.values() if saga.busy)
+                self._cache.update((saga.id, saga) for saga in sagas.values() if saga.busy or saga.notifying)
                 return committed
         raise ConflictError
 

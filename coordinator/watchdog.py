@@ -12,8 +12,6 @@ from docsaga.events.bus.interface import Bus, Message
 from docsaga.events.log.reading import LogReader, chunks
 from docsaga.events.replies import UNNAMED_CONSUMERS, Presence
 
-_decode_waits = json.Decoder(dict[str, float | None]).decode
-
 
 class Watchdog:
     def __init__(self, reader: LogReader, bus: Bus, grace_seconds: float) -> None:
@@ -32,7 +30,7 @@ class Watchdog:
     def patrol(self, now: float, only: Collection[str] | None) -> None:
         if self._bus.trouble():
             return
-        waiting = [(row, _decode_waits(row.waits)) for row in self._reader.busy() if only is None or row.id in only]
+        waiting = [(row, row.sent_times()) for row in self._reader.busy() if only is None or row.id in only]
         self._look_at_queues(sorted({queue for _, waits in waiting for queue in waits}), now)
         suspects = [
             row.id
@@ -64,10 +62,13 @@ class Watchdog:
     def _look_at_queues(self, queues: list[str], now: float) -> None:
         answered, self._answered = self._answered, {}
         for queue in queues:
-            depth = self._bus.depth(queue)
-            if depth and depth.consumers and (worker := names.worker_of(queue)):
+            worker = names.worker_of(queue) or ""
+            depth, undos = self._bus.depth(queue), self._bus.depth(names.undo_queue(worker))
+            if depth and depth.consumers:
                 presence = Presence(worker, UNNAMED_CONSUMERS + queue, now, depth.consumers, 0)
                 self._bus.publish([Message(names.INBOX, json.encode(presence))])
+            if undos and undos.ready:
+                continue  # A silent command may be one of those.
             if depth and not depth.ready:
                 self._sightings[queue].append((now, now))
             elif queue in answered:

@@ -86,7 +86,7 @@ class Command(Value, frozen=True):
     fan_out: Annotated[tuple[str, ...], Meta(description="Fields of the output that later steps fan out over")] = ()
     target: Target | None = None
     expires_at: Annotated[float | None, Meta(description="Unix time after which the work must not start")] = None
-    summary: Annotated[Summary | None, Meta(description="For a projection: the state to write")] = None
+    summary: Annotated[Summary | None, Meta(description="For the record and webhooks: the state to pass on")] = None
     traceparent: str | None = None
 
 
@@ -94,3 +94,5 @@ class Abort(Value, frozen=True):
     """Tells every worker that these commands are no longer wanted. Heeding it only saves time."""
 
     command_ids: tuple[str, ...]
+    urgent: bool = False
+    """A cancel or a delete waits to hear whether they were started."""

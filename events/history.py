@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from docsaga.events.plans import Plan
+from docsaga.events.plans import Plan, Webhook
 from docsaga.events.requests import RequestKind
 from docsaga.events.saga_events import BaseEvent, SagaEvent
 from docsaga.events.values import PICTURES, Document, Given, Problem, ReplyAddress, Value
@@ -25,6 +25,12 @@ class OutcomeAwaited(BaseEvent, frozen=True):
 
 class OutcomeAnnounced(BaseEvent, frozen=True):
     pass
+
+
+class WebhooksChanged(BaseEvent, frozen=True):
+    """From now on, these are told of the document's outcomes."""
+
+    webhooks: tuple[Webhook, ...]
 
 
 class DocumentAccepted(BaseEvent, frozen=True):
@@ -133,6 +139,7 @@ Event = (
     | Requested
     | OutcomeAwaited
     | OutcomeAnnounced
+    | WebhooksChanged
     | DocumentAccepted
     | SourceNoted
     | CopyDiscarded

@@ -1,5 +1,6 @@
 """A plan is data: the steps of a run and where they deliver. It is frozen in the event that starts the run."""
 
+from docsaga.events.saga_events import RestState
 from docsaga.events.values import Value
 
 FOLDER = "folder:"
@@ -75,6 +76,17 @@ class Projection(Value, frozen=True):
 
     worker: str
     after: str
+
+
+class Webhook(Value, frozen=True):
+    """Who is told of which outcomes. Only its worker's settings have its address."""
+
+    name: str
+    states: tuple[RestState, ...]
+
+    @property
+    def worker(self) -> str:
+        return f"notify.{self.name}"
 
 
 class Plan(Value, frozen=True):

@@ -2,7 +2,7 @@
 
 from typing import Literal, cast
 
-from docsaga.events.plans import Plan
+from docsaga.events.plans import Plan, Webhook
 from docsaga.events.values import Document, File, Given, Problem, ReplyAddress, Value
 
 RequestKind = Literal[
@@ -17,6 +17,8 @@ class BaseRequest(Value, frozen=True, kw_only=True):
     anonymous: bool = False
     """Its sender gave it no id, so a repeat of it cannot be told from a new request."""
     reply_to: ReplyAddress | None = None
+    webhooks: tuple[Webhook, ...] | None = None
+    """Those that the sender's settings have. None leaves the document's as they are."""
 
 
 class Submit(BaseRequest, frozen=True, kw_only=True, tag="submit"):

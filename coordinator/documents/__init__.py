@@ -7,6 +7,7 @@ signals                 which run a signal is for, and what else ends a wait
 planning, revisions     which run a request needs
 lifecycle               committing a revision, coming to rest, and erasing copies that are no longer needed
 evolve, layout          how events change the state
+announcements           the work of passing it on, to the record and to webhooks
 reaction, commands      what events send
 summary, rows, views    what the rest of docsaga reads
 """

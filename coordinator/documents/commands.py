@@ -30,7 +30,7 @@ def build_command(
     is_record = delivery is None and stage.key == RECORD
     document = stage.document or (state.standing.document if is_record and state.standing else state.document)
     assert document is not None
-    item = stage.items[task.index]
+    item, outcome = (None, stage.items[task.index]) if stage.is_webhook else (stage.items[task.index], None)
     return Command(
         id=state.command_id(stage, task, action),
         saga_id=state.id,
@@ -51,7 +51,7 @@ def build_command(
         fan_out=stage.fan_out,
         target=_target(state, stage, delivery, item, action, identity) if delivery else None,
         expires_at=stage.deadline("do") if step.deadline_seconds and action == "do" else None,
-        summary=summarize(state) if is_record else None,
+        summary=summarize(state, with_notifications=False) if is_record else outcome,
         traceparent=state.run.traceparent if state.run else None,
     )
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import msgspec
 
+from docsaga.coordinator.documents.announcements import is_notification, notify_webhooks, update_record
 from docsaga.coordinator.documents.layout import lay_out
 from docsaga.coordinator.documents.relocation import relocate
 from docsaga.coordinator.documents.state import (
     COPIES,
-    RECORD,
+    MAINTENANCE_RUN,
     Delivery,
     DocumentRun,
     DocumentStage,
@@ -35,8 +36,9 @@ def evolve(state: DocumentState, event: Event) -> DocumentState:
     """Changes `state` in place."""
     state.version += 1
     kind = type(event)
-    # A move touches every document, which must not make them all recent for `--since` and `prune`.
-    if kind is not history.LocationMoved and not (type(event) is history.Requested and event.request == "relocate"):
+    # A move, or a webhook that is down, touches every document. It must not make them recent for `--since` and `prune`.
+    is_move = kind is history.LocationMoved or (type(event) is history.Requested and event.request == "relocate")
+    if not (is_move or (state.notifications and is_notification(state, event))):
         state.updated_at = event.at
     if handler := engine.HANDLERS.get(kind):
         handler(state, event)
@@ -55,7 +57,7 @@ def fold(document_id: str, events: Iterable[Event]) -> DocumentState:
 def _requested(state: DocumentState, event: history.Requested) -> None:
     state.requests[event.request, event.request_id] = event.refusal
     if event.request == "record" and event.refusal is None:
-        _record_is_stale(state)
+        update_record(state)
 
 
 def _outcome_awaited(state: DocumentState, event: history.OutcomeAwaited) -> None:
@@ -182,12 +184,22 @@ def _succeeded(state: DocumentState, event: saga_events.CommandSucceeded) -> Non
     elif stage.delivery:
         if stage.is_claim:
             _claimed(state, stage.delivery, msgspec.convert(event.output, Claim))
-    elif stage.key == RECORD:
+    elif stage.run == MAINTENANCE_RUN:
         stage.warnings = dict.fromkeys(event.warnings)
     elif stage.state == "done" and (run := state.run) and run.goal is None and stage.run == run.number:
         projection = run.plan.projection
         if projection and projection.after == stage.step.name:
-            _record_is_stale(state)
+            update_record(state)
+
+
+def _failed(state: DocumentState, event: saga_events.CommandFailed) -> None:
+    found = state.find(event.command_id)
+    if found and found[0].is_webhook:
+        found[0].warnings = {event.problem: None}
+
+
+def _webhooks_changed(state: DocumentState, event: history.WebhooksChanged) -> None:
+    state.webhooks = event.webhooks
 
 
 def _claimed(state: DocumentState, delivery: Delivery, claim: Claim) -> None:
@@ -256,29 +268,16 @@ def _came_to_rest(state: DocumentState, event: saga_events.CameToRest) -> None:
         _stand(state, run)
     elif event.state == "stuck":
         _stop_waiting_for_queued_run(state)
-    _record_is_stale(state)
-
-
-def _record_is_stale(state: DocumentState) -> None:
-    """A record command is built from the state when it is issued, so one that waits its turn serves every change."""
-    projection = state.plan.projection if state.plan else None
-    if projection is None:
-        return
-    if RECORD not in state.stages:
-        # A window of one keeps our own writes from racing each other.
-        step = Step("record", projection.worker, Retry(10**9, 1, 300), timeout_seconds=3600, optional=True, window=1)
-        state.stages[RECORD] = DocumentStage(*RECORD, step, command_queue(step.worker))
-    record = state.stages[RECORD]
-    if len(record.items) == len(record.tasks):
-        record.items.append(None)
-        record.state = "running"
-        state.track(record)
+    update_record(state)
+    if not run.interrupted:
+        notify_webhooks(state)
 
 
 _HANDLERS: dict[type, Callable[[DocumentState, Any], None]] = {
     history.Requested: _requested,
     history.OutcomeAwaited: _outcome_awaited,
     history.OutcomeAnnounced: _outcome_announced,
+    history.WebhooksChanged: _webhooks_changed,
     history.SourceNoted: _source_noted,
     history.DocumentAccepted: _document_accepted,
     history.CopyDiscarded: _copy_discarded,
@@ -287,6 +286,7 @@ _HANDLERS: dict[type, Callable[[DocumentState, Any], None]] = {
     history.RunStarted: _run_started,
     history.LocationMoved: relocate,
     saga_events.CommandSucceeded: _succeeded,
+    saga_events.CommandFailed: _failed,
     saga_events.WaitStarted: _wait_started,
     saga_events.SignalReceived: _signal_received,
     saga_events.RunCommitted: _committed,

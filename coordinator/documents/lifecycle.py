@@ -47,7 +47,8 @@ def erase_everything(state: DocumentState, now: float) -> list[Event]:
     stages = [
         stage
         for stage in state.stages.values()
-        if stage.key != RECORD and (stage.key in state.live or (stage.step.undo and stage.state != "undoing"))
+        if not (stage.key == RECORD or stage.is_webhook)
+        and (stage.key in state.live or (stage.step.undo and stage.state != "undoing"))
     ]
     return [CompensationStarted(now, "deleted", tuple(stage.key for stage in stages)), *_repeat_restores(stages, now)]
 

@@ -102,7 +102,7 @@ class _Reactor:
             if command.action == "do" and (stage.state != "running" or not awaited):
                 # The worker missed the abort, or its command has timed out.
                 self.reaction.messages.append(_abort(stage, [reply.command_id]))
-        elif awaited and not task.resends:
+        elif awaited and not task.resends and _queue(stage, command.action) == stage.queue:
             # After a resend there is no telling which copy this answers.
             answered[stage.queue] = max(task.sent_at, answered.get(stage.queue, 0))
 
@@ -116,7 +116,7 @@ class _Reactor:
                 found = state.find(event.command_id)
                 return [self._command(found[0], found[1], found[2].action)] if found else []
             case CompensationStarted():
-                return self._aborts()
+                return self._aborts(is_asked_for=event.goal != "failed")
             case CameToRest():
                 return [Message(f"document.{event.state}", _encode(summarize(state)), names.EVENTS, type="outcome")]
             case OutcomeAnnounced():
@@ -126,14 +126,14 @@ class _Reactor:
 
     def _command(self, stage: DocumentStage, task: Task, action: Action) -> Message:
         command = build_command(self._state, stage, task, action, self._identity)
-        return Message(stage.queue, _encode(command), id=command.id, type="command", reply_to=names.INBOX)
+        return Message(_queue(stage, action), _encode(command), id=command.id, type="command", reply_to=names.INBOX)
 
-    def _aborts(self) -> list[Message]:
+    def _aborts(self, *, is_asked_for: bool) -> list[Message]:
         unwanted: dict[DocumentStage, list[str]] = {}
         for stage, task, action in self._state.awaited():
             if action == "do" and stage.state != "running":
                 unwanted.setdefault(stage, []).append(self._state.command_id(stage, task, action))
-        return [_abort(stage, command_ids) for stage, command_ids in unwanted.items()]
+        return [_abort(stage, ids, is_urgent=is_asked_for and stage.step.undo) for stage, ids in unwanted.items()]
 
     def _note_mark(self, event: CommandSucceeded) -> None:
         found = self._state.find(event.command_id)
@@ -143,11 +143,21 @@ class _Reactor:
             self._identity = self._identity._replace(marks={**self._identity.marks, location: claim.mark or ""})
 
 
+def _queue(stage: DocumentStage, action: Action) -> str:
+    """Undos do not wait behind other documents' work, unless the worker may know only its command queue."""
+    is_ours = action == "undo" and (stage.step.per_destination or stage.step.code)
+    return names.undo_queue(_worker(stage)) if is_ours else stage.queue
+
+
+def _worker(stage: DocumentStage) -> str:
+    worker = names.worker_of(stage.queue)
+    assert worker is not None
+    return worker
+
+
 def _answer(address: ReplyAddress, kind: str, body: bytes) -> Message:
     return Message(address.queue, body, type=kind, correlation_id=address.correlation_id)
 
 
-def _abort(stage: DocumentStage, command_ids: list[str]) -> Message:
-    worker = names.worker_of(stage.queue)
-    assert worker is not None
-    return Message(worker, _encode(Abort(tuple(command_ids))), names.CONTROL, type="abort")
+def _abort(stage: DocumentStage, command_ids: list[str], *, is_urgent: bool = False) -> Message:
+    return Message(_worker(stage), _encode(Abort(tuple(command_ids), is_urgent)), names.CONTROL, type="abort")

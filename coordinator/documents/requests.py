@@ -21,6 +21,7 @@ from docsaga.events.history import (
     RunQueued,
     RunStarted,
     SourceNoted,
+    WebhooksChanged,
 )
 from docsaga.events.plans import Destination, Plan
 from docsaga.events.requests import Request, request_key
@@ -40,7 +41,11 @@ def on_request(state: DocumentState, request: Request, now: float) -> list[Event
     else:
         verdict = judge(state, request, now)
         refusal = verdict if isinstance(verdict, Problem) else None
-        events = [Requested(now, *key, refusal), *(() if isinstance(verdict, Problem) else verdict)]
+        events = [Requested(now, *key, refusal)]
+        if not isinstance(verdict, Problem):
+            if request.webhooks is not None and request.webhooks != state.webhooks:
+                events.append(WebhooksChanged(now, request.webhooks))
+            events += verdict
         queued = any(_is_for_later_run(state, event) for event in events)
     if isinstance(request, requests.Submit) and not request.rejection:
         events += _discard_unless_held(state, request.document.submission, events, now)

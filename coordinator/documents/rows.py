@@ -42,7 +42,7 @@ def saga_row(state: DocumentState) -> SagaRow:
         name=name,
         pipeline=column_text(document.pipeline) if document else "",
         submission=column_text(copy.submission) if copy and copy.submission in state.held else None,
-        busy=shown_state in IN_FLIGHT or bool(waits),
+        busy=shown_state in IN_FLIGHT or state.has_commands_out,
         created_at=state.created_at,
         updated_at=state.updated_at,
         wake_at=wake_at(state),
@@ -52,6 +52,7 @@ def saga_row(state: DocumentState) -> SagaRow:
         total=total,
         fingerprint=_fingerprint(standing) if standing else None,
         folded_name=fold_case(name),
+        notifying=state.notifying,
     )
 
 

@@ -7,13 +7,13 @@ from typing import Any, Literal
 from docsaga.coordinator.saga.stage import Stage
 from docsaga.coordinator.saga.state import Run, Saga
 from docsaga.events.history import DeliveryOrder, RunQueued
-from docsaga.events.plans import Destination, Plan
+from docsaga.events.plans import Destination, Plan, Webhook
 from docsaga.events.saga_events import SignalReceived
 from docsaga.events.summary import State
 from docsaga.events.values import PICTURES, TEXT_SUFFIXES, Document, File, Notice, Problem, ReplyAddress
 
 MAINTENANCE_RUN = 0
-"""The run number of the two stages that belong to no run."""
+"""The run number of the stages that belong to no run."""
 COPIES = (MAINTENANCE_RUN, "copy")
 """Its items are submissions. Erasing one is an undo, so it is retried, repeated and reported like any other."""
 RECORD = (MAINTENANCE_RUN, "record")
@@ -29,6 +29,8 @@ class DocumentStage(Stage):
     delivery: "Delivery | None" = None
     order: DeliveryOrder | None = None
     is_claim: bool = False
+    is_webhook: bool = False
+    """Its items are the outcomes to post."""
 
 
 @dataclass(slots=True, eq=False)
@@ -132,6 +134,22 @@ class DocumentState(Saga[DocumentStage]):
     waiters: list[ReplyAddress] = field(default_factory=list)
     later_waiters: list[ReplyAddress] = field(default_factory=list)
     """They wait for the queued run."""
+    webhooks: tuple[Webhook, ...] = ()
+    notifications: list[DocumentStage] = field(default_factory=list)
+    """A stage for each webhook that has been given an outcome."""
+
+    @property
+    def busy(self) -> bool:
+        return self.in_flight or self.has_commands_out
+
+    @property
+    def has_commands_out(self) -> bool:
+        """At rest, it may still be undoing a late effect or writing its record. Notifications do not count."""
+        return any(stage.active and not stage.is_webhook for stage in self.live.values())
+
+    @property
+    def notifying(self) -> bool:
+        return any(stage.active for stage in self.notifications)
 
     @property
     def state(self) -> State | None:

@@ -12,7 +12,7 @@ from docsaga.events.values import CHUNKS_STEP, Notice, Problem
 _MOST_NAMED = 10
 
 
-def summarize(state: DocumentState) -> Summary:
+def summarize(state: DocumentState, *, with_notifications: bool = True) -> Summary:
     """Only a replay can stop between the events of a first submission. It shows a document that is starting."""
     run = state.run
     problem = (run.interrupted or run).problem if run else None
@@ -24,7 +24,7 @@ def summarize(state: DocumentState) -> Summary:
         version=state.version,
         updated_at=moment(state.updated_at),
         error=_left_behind(state, run.undoing, problem) if run and run.state == "stuck" else problem,
-        warnings=_warnings(state),
+        warnings=_warnings(state, state.notifications if with_notifications else []),
         outputs=[describe_delivery(each) for each in state.delivered.values()],
         revision=run.revision if run else 1,
         awaiting=[_describe_wait(stage) for stage in state.live.values() if stage.waiting],
@@ -47,10 +47,10 @@ def _describe_wait(stage: DocumentStage) -> Wait:
     return Wait(stage.step.name, first.message, moment(first.at), moment(deadline) if deadline else None, items)
 
 
-def _warnings(state: DocumentState) -> list[Notice]:
+def _warnings(state: DocumentState, notifications: list[DocumentStage]) -> list[Notice]:
     # Whoever is asked about a new revision needs its warnings, and not those of the one that stands.
     work = state.run.work if state.run and any(each.waiting for each in state.live.values()) else state.work
-    stages = [*work.values(), *filter(None, [state.stages.get(RECORD)])]
+    stages = [*work.values(), *filter(None, [state.stages.get(RECORD)]), *notifications]
     notices = [notice for stage in stages for notice in notices_of(stage)]
     # A late write of an earlier run, or a skipped item, that could not be undone does not change the state.
     undoing = state.run.undoing if state.run else []
@@ -66,6 +66,8 @@ def _warnings(state: DocumentState) -> list[Notice]:
 
 
 def _skipped(stage: DocumentStage, problem: Problem) -> Notice:
+    if stage.is_webhook:
+        return Notice("notification_failed", problem.message)
     if stage.key == RECORD:
         return Notice("record_failed", f"The record was not written. {problem.message}")
     return Notice("step_skipped", f'The optional step "{stage.step.name}" failed ({problem.code}). {problem.message}')

@@ -43,11 +43,6 @@ class Saga(Generic[S]):
     def in_flight(self) -> bool:
         return self.run is not None and self.run.state in ("running", "waiting", "compensating")
 
-    @property
-    def busy(self) -> bool:
-        """At rest, it may still be undoing a late effect, or working on a stage of no run."""
-        return self.in_flight or any(stage.active for stage in self.live.values())
-
     def command_id(self, stage: Stage, task: Task, action: Action) -> str:
         return format_command_id(self.id, stage.run, stage.name, task.index, action, task.serial(action))
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from docsaga.cli import output
+from docsaga.cli.deliver import see_notifications_out
 from docsaga.cli.options import Codes, Config, Ids, Json, Since, States, opened, selection_of, start_logging
 from docsaga.cli.progress import Bar
 from docsaga.client.ids import resolve
@@ -182,7 +183,7 @@ def _change(
 
 
 def follow(
-    client: "Client",
+    client: "Gateway",
     answers: Iterable["Answer"],
     total: int,
     title: str,
@@ -210,6 +211,8 @@ def follow(
                     _say(news, if_completed if isinstance(news, Summary) and news.id in unchanged else None, as_json)
                 went_well &= isinstance(news, Summary) and news.state in (*good, *_UNFINISHED)
             bar.update(news is not None)
+    if client.dispatcher.service:
+        see_notifications_out(client, as_json=as_json)
     if not went_well:
         raise typer.Exit(1)
 

@@ -187,6 +187,15 @@ def _deliver(
         job.clear_rejections(report.roots, found)
         if job.waiting or (resources.settings.broker_url is None and resources.reader.unfinished(time.time())):
             report.follow(_see_through(client, job, sites, report, wait=wait), len(job.waiting))
+        if wait or client.dispatcher.service:
+            see_notifications_out(client, as_json=report.as_json)
+
+
+def see_notifications_out(client: "Gateway", *, as_json: bool) -> None:
+    from docsaga.client.notifications import flush_notifications
+
+    if left := flush_notifications(client.dispatcher):
+        output.note(left, as_json=as_json)
 
 
 def _see_through(

@@ -9,7 +9,7 @@ import msgspec
 import typer
 
 from docsaga.cli import output
-from docsaga.cli.deliver import Exclude, Include, To, require_own_broker, require_pipeline
+from docsaga.cli.deliver import Exclude, Include, To, require_own_broker, require_pipeline, see_notifications_out
 from docsaga.cli.options import Config, Json, opened, start_logging
 from docsaga.cli.output import Styled
 from docsaga.cli.progress import Bar
@@ -94,6 +94,7 @@ def sync(
                                 printer.say(change)
                         bar.update(change is not None)
                 printer.end(each.mirror, each.finish()[0])
+            see_notifications_out(client, as_json=as_json)
         raise typer.Exit(printer.exit_status)
 
 

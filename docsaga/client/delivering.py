@@ -137,6 +137,7 @@ class Job(Feed[Candidate, Outcome]):
             repair=repair,
             reconvert=options.reconvert,
             rejection=candidate.rejection,
+            webhooks=self._resources.catalog.webhooks,
         )
 
 

@@ -1,7 +1,7 @@
 """Sends a signal to a step that waits."""
 
-from docsaga.client.gateway import Gateway
 from docsaga.client.following import Answer
+from docsaga.client.gateway import Gateway
 from docsaga.coordinator.documents.requests import judge
 from docsaga.events.submissions import SignalDocument
 from docsaga.events.values import Problem
@@ -16,9 +16,11 @@ def send_signal(client: Gateway, change: SignalDocument, idempotency_key: str | 
     if isinstance(state, Problem):
         return Answer(unstored.saga_id, state)
     verdict = judge(state, unstored, 0)
+    if not verdict:
+        return Answer(state.id)
     # With a key it may repeat a signal that was accepted for an earlier run, which only the coordinator can tell.
-    if not verdict or (isinstance(verdict, Problem) and not (idempotency_key and state.signals)):
-        return Answer(state.id, verdict or None)
+    if isinstance(verdict, Problem) and not (idempotency_key and state.signals):
+        return Answer(state.id, verdict)
     if content and not any(True for _ in resources.working.store.list(f"{state.id}/")):
         message = f"The working store at {resources.working.store.location} does not have {state.id}."
         return Answer(state.id, Problem("wrong_store", f"{message} Signal with the settings of the system that does."))

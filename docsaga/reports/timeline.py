@@ -29,6 +29,8 @@ def describe(event: Event) -> str:
             return "outcome sent to those who wait"
         case history.DocumentAccepted():
             return f"accepted {event.document.name} ({event.document.original.size:,} bytes)"
+        case history.WebhooksChanged():
+            return f"webhooks: {', '.join(each.name for each in event.webhooks) or 'none'}"
         case history.SourceNoted():
             return f"came from {event.path}"
         case history.CopyDiscarded():

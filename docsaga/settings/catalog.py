@@ -6,7 +6,7 @@ from typing import IO, TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from docsaga.events.plans import Plan
+from docsaga.events.plans import Plan, Webhook
 from docsaga.events.submissions import Options
 from docsaga.participants.errors import PermanentError, RefusedError
 from docsaga.settings import destinations
@@ -29,6 +29,10 @@ class Catalog:
         self._sites = destinations.configured(settings)
         self.pipelines = build_pipelines(settings)
         self._schemas: dict[str, InputSchema] = {}
+        # Someone with only the system's addresses must not strip a document of the system's steps and webhooks.
+        self._is_partial = settings.file is None and bool(settings.database_url or settings.broker_url)
+        webhooks = tuple(Webhook(name, each.states) for name, each in sorted(settings.notify.items()))
+        self.webhooks = None if self._is_partial and not webhooks else webhooks
 
     def plan(self, options: Options) -> Plan:
         """For a submission from outside, which may name only what is configured."""
@@ -43,8 +47,7 @@ class Catalog:
         return replace(plan, destinations=destinations.distinct(sites) if pipeline.settings.deliver else ())
 
     def todays_plans(self, *, bulk: bool) -> dict[str, Plan]:
-        # Someone with only the system's addresses must not strip its own steps from a plan by retrying.
-        if self._settings.file is None and (self._settings.database_url or self._settings.broker_url):
+        if self._is_partial:
             return {}
         every = tuple(site.destination for site in self._sites.values()) if self._settings.destinations else ()
         return {

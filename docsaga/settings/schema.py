@@ -8,6 +8,7 @@ from msgspec import Meta, Struct, field
 
 from docsaga.events.submissions import DEFAULT_PIPELINE
 from docsaga.participants.convert.settings import ConvertSettings, Size
+from docsaga.participants.notify.settings import WebhookSettings
 from docsaga.participants.stores.secret import Secret
 from docsaga.participants.stores.settings import FolderSettings, RecordSettings, StoreSettings, require_prefix
 
@@ -127,11 +128,14 @@ class Settings(Table, frozen=True, kw_only=True):
     steps: dict[str, StepSettings] = {}
     pipelines: dict[str, PipelineSettings] = {}
     sync: dict[str, SyncSettings] = {}
+    notify: dict[str, WebhookSettings] = {}
 
     def __post_init__(self) -> None:
-        for name in (*self.destinations, *self.stores, *self.sync):
+        for name in (*self.destinations, *self.stores, *self.sync, *self.notify):
             if not re.fullmatch(NAME_PATTERN, name):
                 raise ValueError(f"{name!r} cannot be a name: use up to 40 letters, digits, hyphens and underscores")
+        for name in self.notify.keys() & self.pipelines.get("notify", PipelineSettings()).steps.keys():
+            raise ValueError(f"notify.{name} and pipelines.notify.steps.{name} would share a worker. Rename one")
 
     @property
     def log_path(self) -> Path | None:

@@ -65,7 +65,7 @@ class ServiceGauges(Collector):
         connected = service.bus.trouble() is None
         yield GaugeMetricFamily("docsaga_bus_up", "Whether messages are moving", connected)
         served = {*workers, *configured_workers(service.resources)} if self._coordinates else workers.keys()
-        queues = [names.command_queue(name, bulk=bulk) for name in sorted(served) for bulk in (False, True)]
+        queues = [queue for name in sorted(served) for queue in names.queues_of(name)]
         queues += [names.SUBMIT, names.INBOX, names.DEAD] if self._coordinates else []
         depths = {}
         for queue in queues if connected else ():

@@ -22,15 +22,26 @@ PROTOTYPE_QUEUE = "uploader"
 
 _COMMANDS = "docsaga.commands."
 _BULK = "docsaga.bulk."
+_UNDO = "docsaga.undo."
 
 
 def command_queue(worker: str, *, bulk: bool = False) -> str:
     return (_BULK if bulk else _COMMANDS) + worker
 
 
+def undo_queue(worker: str) -> str:
+    """Only docsaga's own workers serve one."""
+    return _UNDO + worker
+
+
+def queues_of(worker: str) -> tuple[str, str, str]:
+    """In the order in which their commands start."""
+    return undo_queue(worker), command_queue(worker), command_queue(worker, bulk=True)
+
+
 def worker_of(queue: str) -> str | None:
     """The worker that serves a command queue; None for any other queue."""
-    for prefix in (_COMMANDS, _BULK):
+    for prefix in (_COMMANDS, _BULK, _UNDO):
         if queue.startswith(prefix):
             return queue.removeprefix(prefix)
     return None

@@ -125,7 +125,13 @@ class LogReader:
         return {(state, code): count for state, code, count in self._all(query.group_by(_sagas.state, _sagas.code))}
 
     def busy(self) -> list[SagaRow]:
-        return [SagaRow(*row) for row in self._all(select(tables.sagas).where(tables.IS_BUSY))]
+        """With those that have only notifications left to send."""
+        rows = select(tables.sagas)
+        query = rows.where(tables.IS_BUSY).union_all(rows.where(tables.IS_NOTIFYING, ~_sagas.busy))
+        return [SagaRow(*row) for row in self._all(query)]
+
+    def notifying(self) -> list[SagaRow]:
+        return [SagaRow(*row) for row in self._all(select(tables.sagas).where(tables.IS_NOTIFYING))]
 
     def unfinished(self, now: float) -> list[str]:
         """The documents that a coordinator has work for."""

@@ -3,8 +3,12 @@
 import unicodedata
 from typing import NamedTuple
 
+from msgspec import json
+
 from docsaga.events.history import Event
 from docsaga.events.summary import State
+
+_decode_waits = json.Decoder(dict[str, float | None]).decode
 
 
 class Recorded(NamedTuple):
@@ -40,6 +44,11 @@ class SagaRow(NamedTuple):
     """Of the steps that made the standing revision, if they have versions."""
     folded_name: str
     """For searches, because the two databases disagree on the case of letters outside ASCII."""
+    notifying: bool
+    """A webhook has yet to take one of its outcomes. That does not make it `busy`."""
+
+    def sent_times(self) -> dict[str, float | None]:
+        return _decode_waits(self.waits)
 
     def is_idle(self, now: float) -> bool:
         """Nothing will change it until someone asks. A wait that is past its deadline has yet to be ended."""

@@ -14,6 +14,7 @@ LOG_ID, PROJECT = "log_id", "project"
 IS_DEAD_LETTER = text("type IN ('CommandDeadLettered', 'MessageParked')")
 IS_MIRRORED = text("source IS NOT NULL")
 IS_BUSY = text("busy")
+IS_NOTIFYING = text("notifying")
 HAS_TIMER = text("wake_at IS NOT NULL")
 
 events = Table(
@@ -48,6 +49,7 @@ sagas = Table(
     Column("total", Integer, nullable=False),
     Column("fingerprint", Text),
     Column("folded_name", Text, nullable=False),
+    Column("notifying", Boolean, nullable=False),
     Index("sagas_by_cause", "state", "code"),
     Index("sagas_by_time", "updated_at", "id"),
 )

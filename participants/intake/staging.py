@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple, Protocol
 import msgspec
 from msgspec.structs import replace
 
-from docsaga.events.plans import Plan
+from docsaga.events.plans import Plan, Webhook
 from docsaga.events.requests import Cancel, Delete, Reconvert, Request, RetryRun, Signal, Submit
 from docsaga.events.submissions import (
     CancelDocument,
@@ -33,6 +33,8 @@ _IN_MEMORY_BYTES = 4 * 2**20
 
 class Catalog(Protocol):
     """The plans that the settings define."""
+
+    webhooks: tuple[Webhook, ...] | None
 
     def plan(self, options: Options) -> Plan:
         """Raises `PermanentError` for a pipeline or a destination that is not configured."""
@@ -134,6 +136,7 @@ class Stager:
             request_id=request_id,
             anonymous=sender.anonymous,
             reply_to=sender.reply_to,
+            webhooks=self._catalog.webhooks,
             document=Document(
                 name, options.pipeline, submission, original, record_id, self._working.assumed_location, mirrored
             ),
@@ -149,6 +152,7 @@ class Stager:
             "request_id": sender.request_id,
             "anonymous": sender.anonymous,
             "reply_to": sender.reply_to,
+            "webhooks": self._catalog.webhooks,
         }
         match change:
             case RetryDocument():

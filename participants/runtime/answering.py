@@ -16,7 +16,7 @@ def answer(participant: Participant, held: Held, health: HealthMonitor, breaker:
     """A `Deferred` means that something which the participant depends on is unhealthy."""
     command = held.command
     if held.aborted:
-        return Failed(command.id, "aborted", "The work was no longer wanted.", acted=held.came_before)
+        return never_started(held)
     if command.expires_at is not None and time.time() > command.expires_at:
         message = f'Step "{command.step}" passed its deadline before its work began.'
         return Failed(command.id, "deadline", message, "permanent", held.came_before)
@@ -36,6 +36,10 @@ def answer(participant: Participant, held: Held, health: HealthMonitor, breaker:
         log.error(message, saga_id=command.saga_id, command_id=command.id)
         return Failed(command.id, "internal", message)
     return Succeeded(command.id, output, warnings) if wait is None else Waiting(command.id, wait, warnings)
+
+
+def never_started(held: Held) -> Failed:
+    return Failed(held.command.id, "aborted", "The work was no longer wanted.", acted=held.came_before)
 
 
 def _outage_behind(error: WorkError, held: Held, health: HealthMonitor) -> WorkError | None:

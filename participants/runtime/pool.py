@@ -82,10 +82,7 @@ class Pool:
                 same.envelopes += held.envelopes
                 return
             self._held[held.command.id] = held
-            if held.aborted:
-                lane = Lane.ADMITTED
-            else:
-                lane = Lane.UNDO if held.command.action == "undo" else Lane.BULK if bulk else Lane.NORMAL
+            lane = Lane.UNDO if held.command.action == "undo" else Lane.BULK if bulk else Lane.NORMAL
             self._lanes[lane].append(held)
             self._wake_one()
 

@@ -18,7 +18,7 @@ from docsaga.events.logger import log
 from docsaga.events.replies import PRESENCE_SECONDS, Deferred, Failed, Heartbeat, Presence, Reply, Succeeded, Waiting
 from docsaga.participants.errors import FULL, UNMARKED, WorkError
 from docsaga.participants.participant import Participant
-from docsaga.participants.runtime.answering import answer
+from docsaga.participants.runtime.answering import answer, never_started
 from docsaga.participants.runtime.breaker import CircuitBreaker
 from docsaga.participants.runtime.health import HealthMonitor
 from docsaga.participants.runtime.pool import Concurrency, Held, Lane, Pool
@@ -29,8 +29,9 @@ _WORKING_HEARTBEAT_SECONDS = 1.5
 _WAITING_HEARTBEAT_SECONDS = 4
 _LONGEST_WAIT_SECONDS = 300
 """A command that waits longer goes back, so that its wait and its work fit in the broker's consumer timeout."""
-_MOST_PARKED = 1000
-"""Commands held while a store is full, to reach the undos behind them. Handing one back costs the log two events."""
+_READ_AHEAD = 1000
+"""Further commands that it takes for a moment, to find one that a cancel is waiting for."""
+_READ_AHEAD_SECONDS = 3
 _MOST_REMEMBERED_ABORTS = 100_000
 _GUILTY_RETURNS = 3
 
@@ -61,6 +62,7 @@ class Worker:
         self._gate = threading.RLock()
         self._stopping = threading.Event()
         self._announce_at = 0.0
+        self._read_ahead_until: float | None = None
         self._health = HealthMonitor(name, participant, self._follow_health)
         self._breaker = CircuitBreaker()
         self._last_lane = Lane.BULK
@@ -97,24 +99,29 @@ class Worker:
             log.error("rejected a message that is not a command", worker=self.name, command_id=envelope.message.id)
             self._bus.reject(envelope)
             return
-        held.aborted = held.command.id in self._aborted
-        if not self._has_room_for(held) and not self._pool.find(held.command.id):
-            self._hand_back([held], self.unwell or "The worker is not taking commands.")
-        else:
+        is_aborted = held.command.id in self._aborted
+        if not (is_aborted or self._closed_for) or self._pool.find(held.command.id):
             self._pool.add(held, bulk=bulk)
-
-    def _has_room_for(self, held: Held) -> bool:
-        if self._closed_for:
-            return False
-        return self._last_lane is not Lane.UNDO or held.command.action == "undo" or self._pool.waiting < _MOST_PARKED
+        elif is_aborted:
+            self._reply([held], [never_started(held)])
+        else:
+            self._hand_back([held], self.unwell or "The worker is not taking commands.")
 
     def _receive_abort(self, envelope: Envelope) -> None:
-        for command_id in json.decode(envelope.message.body, type=Abort).command_ids:
-            self._aborted[command_id] = None
-            if held := self._pool.find(command_id):
-                held.abort()
-                # Its saga's undos wait for its answer.
-                self._pool.admit(held)
+        """A saga's undos wait for the answers to these commands, so those that have not started are answered now."""
+        abort = json.decode(envelope.message.body, type=Abort)
+        self._aborted.update(dict.fromkeys(abort.command_ids))
+        found = [held for held in map(self._pool.find, abort.command_ids) if held]
+        for held in found:
+            held.abort()
+        if unstarted := found and self._pool.withdraw(lambda held: held.aborted):
+            self._reply(unstarted, [never_started(held) for held in unstarted])
+        if abort.urgent and len(found) < len(abort.command_ids):
+            self._read_ahead(awake_seconds() + _READ_AHEAD_SECONDS)
+
+    def _read_ahead(self, until: float | None) -> None:
+        self._read_ahead_until = until
+        self._apply_prefetch()
 
     def _carry_out(self, held: Held) -> None:
         alone = held.returns >= _GUILTY_RETURNS
@@ -168,12 +175,12 @@ class Worker:
                 return
             for subscription in self._subscriptions:
                 subscription.resume()
-            for bulk in () if self._subscriptions else (False, True):
-                queue, receiver = names.command_queue(self.name, bulk=bulk), partial(self._receive, bulk=bulk)
+            for queue in () if self._subscriptions else names.queues_of(self.name):
+                receiver = partial(self._receive, bulk=queue == names.command_queue(self.name, bulk=True))
                 self._subscriptions.append(self._bus.subscribe(queue, receiver, prefetch=self._prefetch()))
 
     def _prefetch(self) -> int:
-        return self._pool.size * self._prefetch_each + 1 + (_MOST_PARKED if self._last_lane is Lane.UNDO else 0)
+        return self._pool.size * self._prefetch_each + 1 + (_READ_AHEAD if self._read_ahead_until else 0)
 
     def _apply_prefetch(self) -> None:
         for subscription in self._subscriptions:
@@ -196,7 +203,6 @@ class Worker:
         if last_lane is not self._last_lane:
             self._last_lane = last_lane
             self._pool.open_through(last_lane)
-            self._apply_prefetch()
 
     def _report_health(self, reason: str | None) -> None:
         if reason and reason != self.unwell:
@@ -226,6 +232,8 @@ class Worker:
             self._hand_back(overdue, "The worker is busy with longer work.")
             if self._breaker.error:
                 self._tend_breaker()
+            if self._read_ahead_until and now > self._read_ahead_until:
+                self._read_ahead(None)
             self._rescale(now)
             self._stopping.wait(TICK_SECONDS)
 
@@ -250,7 +258,7 @@ class Worker:
             self._announce(size)
 
     def _backlog(self) -> int:
-        depths = (self._bus.depth(names.command_queue(self.name, bulk=bulk)) for bulk in (False, True))
+        depths = map(self._bus.depth, names.queues_of(self.name))
         if self._closed_for or self._last_lane is not Lane.BULK:
             return 0
         return self._pool.waiting + sum(depth.ready for depth in depths if depth)

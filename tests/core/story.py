@@ -15,8 +15,8 @@ from docsaga.events.bus import names
 from docsaga.events.command_id import CommandId
 from docsaga.events.commands import Command
 from docsaga.events.plans import Destination, Plan, Retry, Step
-from docsaga.events.replies import Deferred, Failed, Heartbeat, Succeeded
-from docsaga.events.requests import Reconvert, Submit
+from docsaga.events.replies import Deferred, Failed, Heartbeat, Succeeded, Waiting
+from docsaga.events.requests import Reconvert, Signal, Submit
 from docsaga.events.values import Document, File
 
 RETRY = Retry(attempts=3, first_delay_seconds=10, longest_delay_seconds=15)
@@ -67,9 +67,8 @@ class Story:
         submission = fields.pop("submission", f"s{next(self._numbers)}")
         omits = fields.pop("omits", ())
         places = tuple(Destination(name, name, f"{name}:/", omits) for name in destinations or ("azure", "ibm"))
-        document = Document(
-            "a.docx", "default", submission, File("a.docx", f"doc/{submission}/{content}", content, 1, "")
-        )
+        original = File("a.docx", f"doc/{submission}/{content}", content, 1, "")
+        document = Document("a.docx", "default", submission, original, mirrored=fields.pop("mirrored", None))
         return self.request(Submit, document=document, plan=Plan(self.steps, places, self.projection), **fields)
 
     def request(self, kind, request_id=None, **fields):
@@ -78,12 +77,12 @@ class Story:
     def reconvert(self, **fields):
         return self.request(Reconvert, plans={"default": Plan(self.steps, (), self.projection)}, **fields)
 
-    def converted(self, pictures=1):
+    def converted(self, pictures=1, **fields):
         """Also answers the claims that follow, if they are asked for."""
         folder = f"doc/{self.commands['convert:0'].document.submission}/"
         names = ["a.md", *(f"pictures/{number}.png" for number in range(pictures))]
         files = [msgspec.to_builtins(File(name, folder + name, name, 1, "")) for name in names]
-        return self.succeeded("convert:0", output={"markdown": files[0], "pictures": files[1:]}).claimed()
+        return self.succeeded("convert:0", output={"markdown": files[0], "pictures": files[1:]}, **fields).claimed()
 
     def claimed(self, **claim):
         """`sent` goes on to hold the other commands that went out with the claims."""
@@ -99,6 +98,15 @@ class Story:
 
     def failed(self, command, kind="permanent", acted=True, code="broke"):
         return self.when(Failed(self._id(command), code, "It broke.", kind, acted))
+
+    def waits(self, *commands, **fields):
+        return self.when(*(Waiting(self._id(each), **fields) for each in commands))
+
+    def signal(self, step="review", *, result=None, **fields):
+        """`result` stands for the content, and names the submission that has it."""
+        submission = fields.pop("submission", result)
+        file = result and File("result.json", f"doc/{submission}/{result}", result, 1, "application/json")
+        return self.request(Signal, step=step, result=file, **fields)
 
     def deferred(self, command):
         return self.when(Deferred(self._id(command), "unwell", acted=False))
@@ -119,8 +127,8 @@ class Story:
         return self.when(Audit(self.now, queues, frozenset(map(self._id, held)), 30))
 
     def all_goes_well(self):
-        while self.saga.busy:
-            stage, task, action = next(self.saga.awaited())
+        while self.saga.has_commands_out:
+            stage, task, action = next(each for each in self.saga.awaited() if not each[0].is_webhook)
             if stage.name == "convert":
                 self.converted()
             else:

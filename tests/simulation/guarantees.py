@@ -45,6 +45,8 @@ class Referee:
         """By document, then by location and key: every object that the log says stands."""
         self.promised_effects = {}
         self.outcomes = set()
+        self._to_notify = set()
+        self._waiting, self._signals, self._last_signal = set(), {}, {}
         self._row = 0
         self._sharing = set()
         self._writes = {}
@@ -60,6 +62,9 @@ class Referee:
             self._witness(evolve(self.sagas.setdefault(saga_id, DocumentState(saga_id)), event), event)
 
     def _witness(self, saga, event):
+        self._witness_waits(saga, event)
+        if isinstance(event, saga_events.CameToRest):
+            self._witness_outcome(saga, event)
         match event:
             case saga_events.CameToRest() | saga_events.RunCommitted():
                 self._note_promises(saga, event)
@@ -76,7 +81,39 @@ class Referee:
             case saga_events.CommandFailed():
                 self._require_cause(saga, event)
 
+    def _witness_waits(self, saga, event):
+        match event:
+            case saga_events.WaitStarted():
+                self._waiting.add(event.command_id)
+            case history.Requested(request="signal"):
+                self._last_signal[saga.id] = self.log.requests[event.request_id][0]
+            case saga_events.SignalReceived():
+                self._signals.setdefault((saga.id, event.run, event.stage, event.item), self._last_signal[saga.id])
+            case saga_events.CommandsIssued(action="do") | saga_events.CommandResent():
+                stage = saga.stages.get((event.run, event.stage)) if hasattr(event, "run") else None
+                sent = [saga.command_id(stage, stage.tasks[each], "do") for each in event.items] if stage else []
+                tasks = {CommandId.parse(each)[:4] for each in sent or [event.command_id] if ":do:" in each}
+                waiting = {CommandId.parse(each)[:4] for each in self._waiting}
+                require(tasks.isdisjoint(waiting), "A wait holds no message", event)
+            case saga_events.CommandSucceeded() | saga_events.CommandFailed() if event.command_id in self._waiting:
+                task = CommandId.parse(event.command_id)[:4]
+                signal = self._signals.get(task) or self._signals.get((*task[:3], None))
+                require(signal, "Only a signal answers a wait", event)
+                revision = saga.stages[task[1:3]].revision
+                require(signal.revision in (None, revision), "A signal is for its revision", (signal, revision))
+        if saga.state == "waiting" and isinstance(event, saga_events.CameToRest):
+            for stage in saga.live.values():
+                keys = ((saga.id, *stage.key, item) for item in (*stage.waiting, None) if stage.waiting)
+                require(not any(key in saga_signals(saga) for key in keys), "An early signal is kept", stage.key)
+
+    def _witness_outcome(self, saga, event):
+        is_repair = saga.runs != saga.run.number
+        if not is_repair and any(event.state in webhook.states for webhook in self.world.webhooks):
+            self._to_notify.add((saga.id, saga.version, event.state))
+
     def _note_promises(self, saga, event):
+        if saga.state == "waiting":
+            return
         before = self.promised.get(saga.id, {})
         standing = [each for each in views.deliveries(saga) if each.stands and not each.shared]
         self.promised[saga.id] = now = {
@@ -108,7 +145,11 @@ class Referee:
         command = CommandId.parse(event.command_id)
         limit = saga.stages[command.run, command.stage].step.timeout_seconds
         worked_too_long = started_at is not None and event.at - started_at >= limit
-        caused = event.command_id in self.log.failures or event.problem.code in ("rejected", "dead_letter")
+        caused = event.command_id in self.log.failures or event.problem.code in (
+            "rejected",
+            "dead_letter",
+            "step_rejected",
+        )
         require(caused or worked_too_long, "6. Waiting is not failing", event)
 
     def witness_write(self, store, key, content, job):
@@ -239,14 +280,32 @@ class Referee:
             require(excused, guarantee, f"{what} is left at {saga.state}")
         if saga.has_copy:
             require(saga.document.original.key in objects, "1. The original stays", saga.id)
+        if saga.standing and saga.standing.document.submission in saga.held:
+            outputs = (task.output or {} for stage in saga.standing.stages.values() for task in stage.tasks)
+            results = {output["result"]["key"] for output in outputs if "result" in output}
+            is_pruned = any(kind == "prune" for kind, _ in saga.requests)
+            require(results <= objects.keys() or is_pruned, "A signal's result stays", results)
 
     def _is_in_use(self, saga, key, stored):
         submission = key.split("/")[1]
         copies = (saga.document, saga.standing and saga.standing.document)
         is_current = submission in saga.held and submission in [each.submission for each in copies if each]
+        is_current |= submission in self._results_in_use(saga)
         return is_current or (not stored.job and not self.log.requests[submission][1][-1].consumed)
 
+    def _results_in_use(self, saga):
+        works = (saga.run.work, saga.standing.stages if saga.standing else {}) if not saga.deleting else ()
+        keys = {(saga.id, *stage.key) for work in works for stage in work.values()}
+        signals = (each for key, each in saga_signals(saga).items() if key[:3] in keys or key[1] > saga.runs)
+        return {each.output["result"]["key"].split("/")[1] for each in signals if each.output} & saga.held.keys()
+
     def check_at_the_end(self):
+        # A dead letter that a worker has rejected is the one way to lose a notification.
+        dropped = sum(
+            getattr(each[1], "reason", "") == "rejected" for _, each in self.world.history if type(each) is tuple
+        )
+        missing = self._to_notify - self.log.notified
+        require(len(missing) <= dropped and self.log.notified <= self._to_notify, "Each outcome is posted", missing)
         for saga in self.sagas.values():
             require(not saga.busy and not saga.queued, "1. Accepted means finished", f"{saga.id} is {saga.state}")
             require(saga.state != "stuck", "2. A destination that is back lets the undo finish", saga.id)
@@ -274,6 +333,10 @@ class Referee:
                 each.location for each in request.plan.destinations
             }
             require(is_delivered, "6. Waiting is not failing", f"{saga.id} is {saga.state} in {locations}")
+
+
+def saga_signals(saga):
+    return {(saga.id, *key, item): signal for key, signals in saga.signals.items() for item, signal in signals.items()}
 
 
 def digest(content):

@@ -6,12 +6,13 @@ from random import Random
 from msgspec import json
 from msgspec.structs import replace
 
+from docsaga.coordinator.documents.summary import summarize
 from docsaga.coordinator.saga.state import is_awaited
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Message
 from docsaga.events.commands import Abort
 from docsaga.events.log.database import LogUnavailableError
-from docsaga.events.requests import Cancel, Delete, Prune, Reconvert, Repair, RetryRun, Submit
+from docsaga.events.requests import Cancel, Delete, Prune, Reconvert, Repair, RetryRun, Signal, Submit
 from docsaga.events.values import Document, ReplyAddress
 from docsaga.participants.stores.working import WorkingStore
 from docsaga.participants.upload.participant import UploadParticipant
@@ -35,6 +36,8 @@ class Log:
         self.working = WorkingStore(MemoryStore(world, "working://", "bucket"))
         self.requests, self.started, self.records, self.effects = {}, {}, {}, {}
         """`effects` are those of users' steps, by idempotency key."""
+        self.notified = set()
+        """The id, version and state of each outcome that the webhook has been sent."""
         self.aborted, self.failures, self.undos_issued = set(), set(), set()
         self.denied = set()
         """Commands of which some copy has said, truly for itself, that it had no effect."""
@@ -58,7 +61,10 @@ class Log:
 
     def has_work(self):
         unsent = self.database.raw.execute("SELECT 1 FROM outbox").fetchone()
-        return unsent or self.broker.unacknowledged or any(saga.busy for saga in self.referee.sagas.values())
+        return unsent or self.broker.unacknowledged or self._unfinished()
+
+    def _unfinished(self):
+        return [saga.id for saga in self.referee.sagas.values() if saga.busy or saga.notifying]
 
     def coordinate(self, which, most_messages):
         coordinator, connection = self.coordinators[which]
@@ -111,16 +117,37 @@ class Log:
         self.request(Submit, saga_id, document=document, plan=plan, repair=repair, reconvert=reconvert)
         self._contents[submission] = content
 
+    def signal_at_random(self):
+        """It may be early, late, repeated, or for another revision."""
+        random, steps = self.random, [step for step in self.world.plan.steps if not step.per_destination]
+        step, fails = random.choice(steps), not self.world.patient and random.random() < 0.25
+        item = random.choice((None, 0, 1)) if step.each else None
+        self._signal(random.choice(self.world.ids), step.name, fails, item=item, revision=random.choice((None, 1, 2)))
+
+    def end_waits(self):
+        for saga in self.referee.sagas.values():
+            for wait in summarize(saga).awaiting if saga.state == "waiting" else ():
+                self._signal(saga.id, wait.step, False)
+
+    def _signal(self, saga_id, step, fails, **fields):
+        if fails or saga_id not in self.referee.sagas or self.referee.sagas[saga_id].state is None:
+            self.request(Signal, saga_id, step=step, failure="No" if fails else None, **fields)
+            return
+        submission, length = f"request-{len(self.requests)}", self.random.randrange(3)
+        self._contents[submission] = content = f"result-{length}".encode()
+        result = self.working.keep(saga_id, submission, BytesIO(content), name="result.json", content_type="")
+        self.request(Signal, saga_id, step=step, result=result, list_lengths={"pictures": length}, **fields)
+
     def request(self, kind, saga_id, **fields):
         request_id = f"request-{len(self.requests)}"
-        request = kind(saga_id=saga_id, request_id=request_id, reply_to=ReplyAddress("client", request_id), **fields)
+        fields |= {"reply_to": ReplyAddress("client", request_id), "webhooks": self.world.webhooks}
+        request = kind(saga_id=saga_id, request_id=request_id, **fields)
         self.requests[request_id] = (request, [self.broker.put(Message(names.INBOX, json.encode(request)))])
 
     def redeliver_a_request(self):
         request, items = self.random.choice(list(self.requests.values()))
-        if isinstance(request, Submit):
-            where, content = (request.saga_id, request.document.submission), self._contents[request.request_id]
-            self.working.keep(*where, BytesIO(content), name="document", content_type="")
+        if content := self._contents.get(request.request_id):
+            self.working.keep(request.saga_id, request.request_id, BytesIO(content), name="any", content_type="")
         items.append(self.broker.put(Message(names.INBOX, json.encode(request))))
 
     def _new_coordinator(self):
@@ -141,7 +168,7 @@ class Log:
             self.broker.lose_all()
             self._uploaders.clear()
             self.world.jobs[:] = [job for job in self.world.jobs if job.log is not self]
-            self.coordinators[which][0].resume([saga.id for saga in self.referee.sagas.values() if saga.busy])
+            self.coordinators[which][0].resume(self._unfinished())
             self.referee.read_new_events()
 
     def _reach_client(self, message):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from docsaga.events.plans import Destination, Projection, Retry, Step
+from docsaga.events.plans import Destination, Projection, Retry, Step, Webhook
 from docsaga.events.values import CHUNKS_STEP
 
 _MOUNT_POINTS = tempfile.TemporaryDirectory(prefix="docsaga-simulation-")
@@ -51,7 +51,7 @@ def random_steps(random, *, patient):
             )
         return steps
 
-    kind = random.choices(("default", "extended", "own"), (5, 3, 1))[0]
+    kind = random.choices(("default", "extended", "own"), (4, 4, 1))[0]
     if kind == "own":
         return tuple(own_steps("own", random.randint(1, 4), []))
     convert = step("convert", "convert", repeatable=True, splits=True, version="1")
@@ -75,6 +75,11 @@ def with_chunks_toggled(steps):
             step = replace(step, after=after if has_chunks else (*after, CHUNKS_STEP))
         toggled.append(step)
     return tuple(toggled)
+
+
+def random_webhooks(random):
+    states = ("completed", "failed", "cancelled", "stuck", "deleted", "waiting")
+    return (Webhook("hook", tuple(random.sample(states, 4))),) if random.random() < 0.3 else ()
 
 
 def random_projection(random):

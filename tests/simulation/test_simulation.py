@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from docsaga.coordinator.documents import commands, planning
+from docsaga.coordinator.documents import commands, planning, signals
 from docsaga.coordinator.runtime import Coordinator
 from docsaga.coordinator.saga import replies
 from docsaga.participants.upload import claims, fence
@@ -75,3 +75,9 @@ def test_it_catches_an_acknowledgement_before_the_commit():
             super().step()
 
     assert is_caught_by("1. A request that the broker kept is in the log", Hasty)
+
+
+def test_it_catches_a_signal_that_is_taken_for_another_revision(monkeypatch):
+    on_signal = signals.on_signal
+    monkeypatch.setattr(signals, "on_signal", lambda state, it, now: on_signal(state, replace(it, revision=None), now))
+    assert is_caught_by("A signal is for its revision")

@@ -10,7 +10,7 @@ from docsaga.events.bus.interface import Message
 from docsaga.events.command_id import CommandId
 from docsaga.events.commands import Command
 from docsaga.events.conversion import Converted
-from docsaga.events.replies import Deferred, Failed, Heartbeat, Succeeded
+from docsaga.events.replies import Deferred, Failed, Heartbeat, Succeeded, Waiting
 from docsaga.participants.errors import UnhealthyError, WorkError
 from docsaga.participants.participant import Work
 from tests.simulation.stores import Stored
@@ -91,7 +91,8 @@ class Job:
             except WorkError as error:
                 return Failed(command.id, error.code, "", error.kind, again)
         if world.happens("refusal"):
-            kinds = ("transient", "permanent", "refused") if command.step == "convert" else ("transient", "permanent")
+            kinds = {"convert": ("transient", "permanent", "refused"), "notify.hook": ("transient",)}
+            kinds = kinds.get(command.step, ("transient", "permanent"))
             return Failed(command.id, "refusal", "", world.random.choice(kinds), again)
         return None
 
@@ -111,6 +112,9 @@ class Job:
             self.world.working_job = None
         if self.world.happens("failure after acting"):
             return Failed(command.id, "broke", "")
+        is_own = command.step.startswith(("own", "before", "after"))
+        if is_own and command.action == "do" and self.world.random.random() < self.world.wait_odds:
+            return Waiting(command.id)
         return Succeeded(command.id, output or {})
 
     def _do(self):
@@ -118,6 +122,9 @@ class Job:
         if command.step == "record":
             if command.summary.version > self.log.records.get(command.saga_id, (0,))[0]:
                 self.log.records[command.saga_id] = (command.summary.version, command.summary.state)
+            return None
+        if command.step == "notify.hook":
+            self.log.notified.add((command.saga_id, command.summary.version, command.summary.state))
             return None
         if command.step == "convert":
             return self._convert()

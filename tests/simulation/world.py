@@ -35,6 +35,9 @@ class World:
         self.now, self.step, self.converter = 1000.0, 0, 1
         self.jobs, self.history, self.down, self.working_job = [], [], set(), None
         self.plan = Plan(plans.random_steps(random, patient=self.patient), (), plans.random_projection(random))
+        self.webhooks = plans.random_webhooks(random)
+        self.wait_odds = random.choice((0, 0.5, 1))
+        """That a user's step waits for a signal."""
         self.logs = [Log(self, number, coordinator_class) for number in range(1 + (random.random() < 0.25))]
         self.ids = [f"document-{number}" for number in range(random.randint(1, 3 - len(self.logs)))]
         cloud = "bucket" if len(self.logs) > 1 else random.choice(("bucket", "careless"))
@@ -73,6 +76,8 @@ class World:
         self.now += random.expovariate(1) + (random.choice((40, 400, 4000)) if self.happens("long wait") else 0)
         if random.random() < 0.06:
             random.choice(self.logs).user_acts()
+        if self.wait_odds and random.random() < 0.08:
+            random.choice(self.logs).signal_at_random()
         for fault, strike in (
             ("unmount", self._mount_or_unmount),
             ("upgrade", self._upgrade),
@@ -81,7 +86,7 @@ class World:
             if self.happens(fault):
                 strike()
         if self.happens("outage"):
-            self.down ^= {random.choice(("upload.a", "upload.c", "record", "intake"))}
+            self.down ^= {random.choice(("upload.a", "upload.c", "record", "intake", "notify.hook"))}
         for log in self.logs:
             for fault, strike in (
                 ("loss", log.broker.lose_one),
@@ -164,7 +169,8 @@ class World:
             self._serve_everything()
             self.now += 1 if self._has_messages() else GRACE_SECONDS
         self.odds = odds
-        self.random.choice(self.logs).user_acts()
+        log = self.random.choice(self.logs)
+        log.end_waits() if self.wait_odds and self.random.random() < 0.5 else log.user_acts()
 
     def _serve_everything(self):
         for log in self.logs:
@@ -190,6 +196,8 @@ class World:
                 self.now += 0.1
             elif self.jobs or any(log.has_work() for log in self.logs):
                 self.now += GRACE_SECONDS
+                for log in self.logs:
+                    log.end_waits()
             else:
                 return
         busy = [saga.id for log in self.logs for saga in log.referee.sagas.values() if saga.busy]

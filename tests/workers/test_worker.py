@@ -55,7 +55,7 @@ class Scripted:
             self.replies.put(word)
 
     def send(self, *command_ids, bulk=False, **fields):
-        route = names.command_queue("step", bulk=bulk)
+        route = names.undo_queue("step") if fields.get("action") == "undo" else names.command_queue("step", bulk=bulk)
         self.bus.publish([Message(route, json.encode(command(each, **fields)), id=each) for each in command_ids])
 
     def reply(self):
@@ -136,10 +136,7 @@ def test_long_work_sends_its_progress_and_an_abort_interrupts_it_and_skips_what_
     heartbeat = eventually(lambda: step.heartbeats)[0]
     assert (heartbeat.command_id, heartbeat.progress.done, heartbeat.progress.total) == ("running", 3, 10)
     step.bus.publish([Message("step", json.encode(Abort(("waiting", "running"))), names.CONTROL)])
-    assert [(each.command_id, each.acted) for each in (step.reply(), step.reply())] == [
-        ("running", True),
-        ("waiting", False),
-    ]
+    assert {each.command_id: each.acted for each in (step.reply(), step.reply())} == {"running": True, "waiting": False}
     assert step.performed == ["running"]
 
 
@@ -206,11 +203,22 @@ def test_a_service_that_is_down_while_the_check_passes_gets_single_trials_and_it
 def test_undos_go_before_other_work(serve):
     gate = threading.Event()
     step = serve(lambda work: gate.wait(60) and None)
-    step.send("running", "waiting")
+    step.send("running", "waiting", *map(str, range(100)))
     eventually(lambda: step.performed)
-    step.send("undo", action="undo", bulk=True)
+    step.send("undo", action="undo")
     gate.set()
     assert [step.reply().command_id for _ in range(3)] == ["running", "undo", "waiting"]
+
+
+def test_a_cancelled_command_far_back_in_the_queue_is_answered_while_slow_work_goes_on(serve):
+    gate = threading.Event()
+    step = serve(lambda work: gate.wait(60) and None)
+    step.send("running", *map(str, range(100)))
+    eventually(lambda: step.performed)
+    step.bus.publish([Message("step", json.encode(Abort(("77",), urgent=True)), names.CONTROL)])
+    reply = step.reply()
+    assert (reply.command_id, reply.code, reply.acted, step.performed) == ("77", "aborted", False, ["running"])
+    gate.set()
 
 
 def test_a_worker_whose_store_is_full_carries_out_an_undo_behind_any_number_of_deliveries(serve):
@@ -219,10 +227,8 @@ def test_a_worker_whose_store_is_full_carries_out_an_undo_behind_any_number_of_d
     step.send(*map(str, range(1500)))
     step.send("undo", action="undo")
     step.worker.start()
-    replies = list(iter(step.reply, Succeeded("undo")))
-    assert step.performed == ["undo"]
-    assert {reply.reason for reply in replies} == {"The disk is full."} == {step.worker.unwell}
-    step.bus.publish([Message("step", json.encode(Abort(("7",))), names.CONTROL)])
+    assert (step.reply(), step.performed, step.worker.unwell) == (Succeeded("undo"), ["undo"], "The disk is full.")
+    step.bus.publish([Message("step", json.encode(Abort(("7",), urgent=True)), names.CONTROL)])
     eventually(lambda: getattr(step.reply(), "code", None) == "aborted")
     step.failing_check = None
     eventually(lambda: "0" in step.performed)

@@ -135,6 +135,7 @@ class SyncJob(Feed[MirroredFile, Change]):
             request = replace(
                 request, request_id=request_id, document=document, rejection=Problem(error.code, error.message)
             )
+            request = replace(request, webhooks=self._resources.catalog.webhooks)
             return [request] if judge(state, request, 0) else self._repair(file, state)
 
     def _without_submitting(self, file: MirroredFile, state: DocumentState, request: Submit) -> list[Request] | None:

@@ -1,0 +1,1 @@
+"""Posts outcomes to webhooks."""
