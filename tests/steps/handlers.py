@@ -129,3 +129,17 @@ def misbehave(task):
             _held = b"x" * 400 * 2**20
             time.sleep(3600)
     return SECRET
+
+
+def ask(task):
+    """It forgets to return the wait, which must hold the document all the same."""
+    task.wait("Is it right?")
+    return {"rows": []}
+
+
+def give_item(task):
+    return task.item
+
+
+def hang(task):
+    time.sleep(300)

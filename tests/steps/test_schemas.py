@@ -110,3 +110,8 @@ def test_a_foreign_worker_serves_a_step_whose_files_a_python_step_reads(distribu
     undone = answer(take(), "succeeded")
     assert (undone["action"], undone["idempotency_key"]) == ("undo", done["idempotency_key"])
     assert outcome("b").error.code == "bad_reply"
+
+    site.json("submit", site.write("c.json", '{"words": ["later"]}'), "--pipeline=p", "--id=c")
+    answer(take(), "waiting", message="The translator has it.")
+    assert [wait.message for wait in outcome("c").awaiting] == ["The translator has it."]
+    assert site.json("signal", "c", "foreign", "--result", '{"files": []}', "--wait")[0]["state"] == "completed"

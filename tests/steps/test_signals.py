@@ -1,0 +1,111 @@
+"""Steps that wait, through every door."""
+
+import io
+import json
+import shlex
+from contextlib import closing
+
+import openpyxl
+
+from tests.distributed.client import Client
+from tests.http.served import Served
+from tests.site import eventually, files_under
+from tests.steps.scene import blocks_of, events_of, json_pipeline, results_of, step
+from tests.sync.drive import save, sync, texts
+
+SECRET_TEXT = "Words that only the working store may have"
+
+
+def doubtful_workbook():
+    """Its formula has never been calculated, which the conversion warns of."""
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Total", "=1+2"])
+    book.save(content)
+    return content.getvalue()
+
+
+def test_the_docs_example_holds_only_doubtful_conversions(site):
+    settings, code, commands = (blocks_of("docs/signals.md", language)[0] for language in ("toml", "python", "sh"))
+    site.write("docsaga.toml", settings)
+    site.write("review.py", code)
+    site.write("inbox/clean.txt", "Plain words.")
+    for name in ("budget", "forecast"):
+        site.write(f"inbox/{name}.xlsx", doubtful_workbook())
+    run, status, approve, reject = (shlex.split(line, comments=True)[1:] for line in commands.splitlines())
+
+    def delivered():
+        return sorted(key.rpartition("/")[2] for key in files_under(site / "out"))
+
+    said = site.call(*run).stdout
+    assert "2 waiting" in said and "~1 review`: Compare the Markdown" in said and delivered() == ["clean.md"]
+    assert site.call(*status).stdout.count("needs a signal: review") == 2
+    [approved] = site.json(*approve)
+    assert results_of(site, approved["id"]) == {"review": {"approved_by": "Ada"}}
+    [rejected] = site.json(*reject)
+    assert (rejected["error"]["code"], rejected["error"]["message"]) == ("step_rejected", "The totals are missing.")
+    assert sorted(each["state"] for each in site.json(*run, expect=1)) == ["completed", "completed", "failed"]
+    assert delivered() == ["budget.md", "clean.md"]
+
+
+def test_a_mirror_keeps_the_old_revision_while_a_new_one_waits(site):
+    site.configure(steps={"ask": step("ask")})
+    save(site, "a.txt", content=b"One")
+    [first] = sync(site).values()
+    assert (first["state"], first["change"], first["awaiting"][0]["step"]) == ("waiting", "added", "ask")
+    site.call("signal", first["id"], "ask")
+    for content in (b"Two", b"Three"):
+        save(site, "a.txt", content=content)
+        assert sync(site)["a.txt"]["state"] == "waiting"
+    events = events_of(site, first["id"])
+    quiet = site.call("sync", "drive", "--to", "mirror").stdout
+    assert "1 file waits for a signal" in quiet and "0 updated" in quiet and events_of(site, first["id"]) == events
+    assert "now at revision 3" in site.call("signal", f"{first['id']}~2", "ask", expect=1).stderr
+    assert texts(site) == {"a.txt": "One"}
+    site.call("signal", f"{first['id']}~3", "ask")
+    assert texts(site) == {"a.txt": "Three"}
+
+
+def test_the_next_run_ends_a_wait_whose_deadline_passed_while_nothing_ran(site):
+    site.configure(pipelines={"p": json_pipeline(ask=step("ask", deadline_seconds=3600))})
+    [waiting] = site.json("run", site.write("a.json", "{}"), "--pipeline=p")
+    site.environment["PYTHONPATH"] = str(site.write("clock/sitecustomize.py", LATER).parent)
+    [failed] = site.json("run", "a.json", "--pipeline=p", expect=1)
+    assert (waiting["state"], failed["error"]["code"]) == ("waiting", "deadline")
+
+
+LATER = "import time\nreal = time.time\ntime.time = lambda: real() + 7200\n"
+
+
+def test_on_servers_a_wait_outlives_every_process_and_queue_and_takes_signals_by_http_and_amqp(distributed, rabbitmq):
+    site = distributed
+    pipeline = json_pipeline(ask=step("ask"), echo=step("give_item", each="ask.rows"))
+    site.configure(pipelines={"p": pipeline})
+    settings, variables = (site / "docsaga.toml").read_text(), site.environment
+    with Served(site.folder, settings, **variables) as server:
+        for name in "abc":
+            answer = server.api.post("/api/documents", params={"pipeline": "p", "id": name, "wait": 100}, json=name)
+            assert (answer.status_code, answer.json()["state"]) == (200, "waiting")
+
+    variables["DOCSAGA_BROKER_URL"] = url = rabbitmq.new_vhost()
+    with Served(site.folder, settings, **variables) as server, closing(Client(url)) as client:
+
+        def post(saga_id, **body):
+            return server.api.post(f"/api/documents/{saga_id}/signal?wait=100", json={"step": "ask", **body}).json()
+
+        rows = {"rows": [SECRET_TEXT, 2]}
+        assert post("a")["code"] == "bad_result" and post("a", fial="No")["code"] == "malformed"
+        assert post("a", result=rows, fail="No")["code"] == "malformed" and post("z")["code"] == "unknown"
+        assert post("a", result=["x" * 2**20])["code"] == "too_large"
+        assert post("a~1", result=rows)["state"] == post("a", result=rows)["state"] == "completed"
+        assert post("a", fail="No")["code"] == "already_signalled"
+
+        eventually(lambda: (depth := client.depth("docsaga.submit")) and depth.consumer_count)
+        signal = {"action": "signal", "step": "ask"}
+        assert client.ask({**signal, "id": "b~2", "result": rows})["error"]["code"] == "old_revision"
+        assert client.ask({**signal, "id": "b", "result": rows})["state"] == "completed"
+        assert client.ask({**signal, "id": "c", "fail": "No"})["error"]["code"] == "step_rejected"
+        assert results_of(site, "a") == results_of(site, "b") == {"ask": rows, "echo": rows["rows"]}
+        assert SECRET_TEXT not in json.dumps([server.api.get(f"/api/documents/{each}/events").text for each in "ab"])
+        for name in "abc":
+            assert server.api.delete(f"/api/documents/{name}?wait=100").json()["state"] == "deleted"
+    assert files_under(site / ".docsaga/working") == {}

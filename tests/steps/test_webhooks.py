@@ -1,0 +1,99 @@
+"""Webhooks, against a receiver on loopback."""
+
+import base64
+import runpy
+from contextlib import closing
+
+import pytest
+from standardwebhooks import WebhookVerificationError
+
+from docsaga.errors import UsageError
+from tests.servers.process import LOOPBACK, free_port
+from tests.servers.webhook_receiver import Receiver
+from tests.site import eventually, files_under
+from tests.steps.scene import blocks_of, events_of, json_pipeline, start_without_log, step
+from tests.sync.drive import save, sync
+
+SECRET = "whsec_" + base64.b64encode(b"The secret of these tests").decode()
+TOKEN = "token-in-the-address"
+
+
+@pytest.fixture
+def receiver(site):
+    site.environment["no_proxy"] = LOOPBACK
+    with Receiver() as receiver:
+        yield receiver
+
+
+def test_the_docs_example_hears_of_a_success_and_a_failure(site, receiver, monkeypatch, capsys):
+    site.write("docsaga.toml", blocks_of("docs/webhooks.md", "toml")[0])
+    site.environment |= {"HOOK_URL": receiver.url, "HOOK_SECRET": SECRET}
+    site.write("in/Отчёт.txt", "Words.")
+    site.write("in/broken.docx", "PK\x03\x04 and no more")
+    summaries = site.json("run", "in", expect=1)
+    site.call("run", "in", expect=1)
+    site.call("delete", "--state", "completed", "--yes")
+
+    monkeypatch.setenv("HOOK_SECRET", SECRET)
+    receive = runpy.run_path(str(site.write("receive.py", blocks_of("docs/webhooks.md", "python")[0])))["receive"]
+    for post in receiver.posts * 2:
+        receive(post.body, post.headers)
+    assert sorted(capsys.readouterr().out.splitlines()) == ["document.completed Отчёт.txt", "document.failed broken.docx"]
+    assert {each["id"]: each["outputs"] for each in summaries} == {
+        post.event["data"]["id"]: post.event["data"]["outputs"] for post in receiver.posts
+    }
+    with pytest.raises(WebhookVerificationError):
+        receive(post.body.replace(b"document.", b"Document."), post.headers)
+
+
+def test_a_failure_undoes_nothing_shows_in_status_and_is_sent_again_by_a_later_pass(site, receiver):
+    url = f"{receiver.url}/{TOKEN}"
+    site.configure(patience_seconds=0.5, notify={"chat": {"url": url}, "gone": {"url": f"http://{LOOPBACK}:{free_port()}"}})
+    save(site, "a.txt", content=b"One")
+    receiver.status = 307
+    done = site.call("sync", "drive", "--to", "mirror")
+    assert "1 document has notifications" in done.stdout and list(files_under(site / "mirror")) == ["a.txt.md"]
+    [status] = site.json("status")
+    said = " ".join(each["message"] for each in status["warnings"] if each["code"] == "notification_failed")
+    assert status["state"] == "completed" and "307, and redirects are not followed" in said and "not be reached" in said
+
+    receiver.status = 204
+    site.configure(notify={"chat": {"url": url}})
+    assert sync(site) == {} and receiver.taken() == [("document.completed", "a.txt")]
+    assert len({(post.path, post.headers["webhook-id"], post.body) for post in receiver.posts}) == 1
+    with closing(site.resources()) as resources:
+        assert resources.reader.busy() == []
+    [warning] = site.json("status")[0]["warnings"]
+    assert "removed from the settings" in warning["message"]
+    assert TOKEN not in repr(events_of(site, status["id"])) + done.stdout + done.stderr
+
+
+def test_on_servers_notifications_outlive_their_worker_and_arrive_in_order(distributed, receiver):
+    site, receiver.status = distributed, 503
+    site.configure(pipelines={"p": json_pipeline(ask=step("ask"))}, notify={"chat": {"url": receiver.url, "secret": SECRET}})
+    site.start("coordinator")
+    worker = start_without_log(site, "worker", "all")
+    assert site.json("submit", site.write("a.json", "{}"), "--pipeline=p", "--id=a", "--wait")[0]["state"] == "waiting"
+    eventually(lambda: receiver.posts)
+    worker.kill()
+    assert site.json("signal", "a", "ask", "--wait")[0]["state"] == "completed"
+    receiver.status = 200
+    start_without_log(site, "worker", "notify")
+    eventually(lambda: len(receiver.taken()) == 2)
+    assert [kind for kind, _ in receiver.taken()] == ["document.waiting", "document.completed"]
+
+
+@pytest.mark.parametrize(
+    ("table", "said"),
+    [
+        ({"url": f"ftp://host/{TOKEN}"}, "http:// or https://"),
+        ({"url": "http://host", "secret": f"{TOKEN}!"}, "whsec_"),
+        ({"url": "http://host", "states": ["running"]}, "completed"),
+        ({}, "must be set"),
+    ],
+)
+def test_wrong_settings_are_explained(site, table, said):
+    site.configure(notify={"chat": table})
+    with pytest.raises(UsageError, match=said) as error:
+        site.resources()
+    assert "notify.chat" in str(error.value) and TOKEN not in str(error.value)
