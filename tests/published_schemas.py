@@ -6,7 +6,7 @@ import msgspec
 from jsonschema import Draft202012Validator
 
 from docsaga.events.commands import Command
-from docsaga.events.replies import Deferred, Failed, Heartbeat, Presence, Succeeded
+from docsaga.events.replies import FromWorker, Presence
 from docsaga.events.submissions import JsonRequest
 from docsaga.events.summary import Summary
 from tests.site import PROJECT
@@ -14,7 +14,7 @@ from tests.site import PROJECT
 FOLDER = PROJECT / "docs" / "schemas"
 KINDS = {
     "command": Command,
-    "reply": Succeeded | Failed | Deferred | Heartbeat | Presence,
+    "reply": FromWorker | Presence,
     "submission": JsonRequest,
     "outcome": Summary,
 }

@@ -206,6 +206,13 @@ def test_a_reply_that_breaks_the_schema_fails_its_command_without_quoting_it(dat
     assert "Secret" not in error.message
 
 
+def test_a_search_ignores_case_and_spelling_in_every_script(database):
+    names = {"a": "Договор аренды.docx", "b": "müller.pdf", "c": "Cafe\u0301 Straße.txt", "d": "İZMİR ΟΔΟΣ.md"}
+    commit(committer_of(database), *(submission(saga_id, name=name) for saga_id, name in names.items()))
+    queries = {"договор": "a", "MÜLLER": "b", "mu\u0308ller": "b", "CAFÉ STRASSE": "c", "izmir": "d", "οδος.": "d"}
+    assert {query: "".join(LogReader(database).ids(Selection(text=query))) for query in queries} == queries
+
+
 def test_documents_are_listed_by_selection_prefix_and_page(database):
     committer = committer_of(database)
     for saga_id in ("ab", "ab_c", "abd", "b"):

@@ -14,6 +14,7 @@ from tests.steps.scene import blocks_of, events_of, json_pipeline, results_of, s
 from tests.sync.drive import save, sync, texts
 
 SECRET_TEXT = "Words that only the working store may have"
+LATER = "import time\nreal = time.time\ntime.time = lambda: real() + 7200\n"
 
 
 def doubtful_workbook():
@@ -69,11 +70,9 @@ def test_the_next_run_ends_a_wait_whose_deadline_passed_while_nothing_ran(site):
     site.configure(pipelines={"p": json_pipeline(ask=step("ask", deadline_seconds=3600))})
     [waiting] = site.json("run", site.write("a.json", "{}"), "--pipeline=p")
     site.environment["PYTHONPATH"] = str(site.write("clock/sitecustomize.py", LATER).parent)
-    [failed] = site.json("run", "a.json", "--pipeline=p", expect=1)
+    site.call("run", site.write("b.json", "[]"), "--pipeline=p")
+    [failed] = site.json("status", waiting["id"])
     assert (waiting["state"], failed["error"]["code"]) == ("waiting", "deadline")
-
-
-LATER = "import time\nreal = time.time\ntime.time = lambda: real() + 7200\n"
 
 
 def test_on_servers_a_wait_outlives_every_process_and_queue_and_takes_signals_by_http_and_amqp(distributed, rabbitmq):

@@ -38,7 +38,10 @@ def test_the_docs_example_hears_of_a_success_and_a_failure(site, receiver, monke
     receive = runpy.run_path(str(site.write("receive.py", blocks_of("docs/webhooks.md", "python")[0])))["receive"]
     for post in receiver.posts * 2:
         receive(post.body, post.headers)
-    assert sorted(capsys.readouterr().out.splitlines()) == ["document.completed Отчёт.txt", "document.failed broken.docx"]
+    assert sorted(capsys.readouterr().out.splitlines()) == [
+        "document.completed Отчёт.txt",
+        "document.failed broken.docx",
+    ]
     assert {each["id"]: each["outputs"] for each in summaries} == {
         post.event["data"]["id"]: post.event["data"]["outputs"] for post in receiver.posts
     }
@@ -48,7 +51,9 @@ def test_the_docs_example_hears_of_a_success_and_a_failure(site, receiver, monke
 
 def test_a_failure_undoes_nothing_shows_in_status_and_is_sent_again_by_a_later_pass(site, receiver):
     url = f"{receiver.url}/{TOKEN}"
-    site.configure(patience_seconds=0.5, notify={"chat": {"url": url}, "gone": {"url": f"http://{LOOPBACK}:{free_port()}"}})
+    site.configure(
+        patience_seconds=0.5, notify={"chat": {"url": url}, "gone": {"url": f"http://{LOOPBACK}:{free_port()}"}}
+    )
     save(site, "a.txt", content=b"One")
     receiver.status = 307
     done = site.call("sync", "drive", "--to", "mirror")
@@ -70,7 +75,9 @@ def test_a_failure_undoes_nothing_shows_in_status_and_is_sent_again_by_a_later_p
 
 def test_on_servers_notifications_outlive_their_worker_and_arrive_in_order(distributed, receiver):
     site, receiver.status = distributed, 503
-    site.configure(pipelines={"p": json_pipeline(ask=step("ask"))}, notify={"chat": {"url": receiver.url, "secret": SECRET}})
+    site.configure(
+        pipelines={"p": json_pipeline(ask=step("ask"))}, notify={"chat": {"url": receiver.url, "secret": SECRET}}
+    )
     site.start("coordinator")
     worker = start_without_log(site, "worker", "all")
     assert site.json("submit", site.write("a.json", "{}"), "--pipeline=p", "--id=a", "--wait")[0]["state"] == "waiting"
