@@ -6,10 +6,9 @@ from typing import Literal
 
 import anydoc
 
-from docsaga.participants.convert import grids, model, refusals
+from docsaga.participants.convert import grids, input_errors, model
+from docsaga.participants.convert.context import Context
 from docsaga.participants.convert.model import Block, Style, Text
-from docsaga.participants.convert.notices import Loss
-from docsaga.participants.convert.readers import Context
 from docsaga.participants.convert.structure import list_item, list_marker
 
 SECTION = "\ufdd5"
@@ -38,11 +37,11 @@ class AnydocBlocks:
             document = anydoc.to_document(content, kind)
         except anydoc.ResourceLimitError as error:
             remedy = "Split it, or save it as .docx, .xlsx or .pptx."
-            raise refusals.Refusal(
-                "too_large", f"is past a fixed limit of its parser ({error.limit}). {remedy}"
+            raise input_errors.InputError(
+                "too_large", f"exceeds a fixed limit of its parser ({error.limit}). {remedy}"
             ) from None
         except anydoc.ConvertError:
-            raise refusals.corrupt() from None
+            raise input_errors.corrupt() from None
         self._document, self._context, self._expand = document, context, expand
         self._assets = document.assets
         self._labels = {note.id: f"{note_prefix}{number}" for number, note in enumerate(document.notes, 1)}
@@ -127,7 +126,7 @@ class AnydocBlocks:
         if inline.kind == "math":
             return model.Formula(inline.text or "")
         if inline.kind == "checkbox":
-            return "☒ " if inline.checked else "☐ "
+            return model.checkbox(bool(inline.checked))
         return "\n" if inline.kind == "line_break" else ""
 
     def _picture(self, source: anydoc.ImageSource, description: str) -> Text:
@@ -135,12 +134,11 @@ class AnydocBlocks:
             asset = self._assets[source.asset_id]
             name = self._context.pictures.keep(asset.data, description, asset.origin_part.rpartition(".")[2])
             return model.Image(name, description)
-        self._context.notices.add(Loss.PICTURE_LINKED if source.url else Loss.PART_MISSING)
-        return model.Link(description or "Linked picture", source.url) if source.url else description
+        return self._context.missing_picture(description, source.url or "")
 
 
 def _style(inline: anydoc.Inline) -> Style | None:
     """None for all but text."""
     if inline.kind != "text":
         return None
-    return Style(look.bold, look.italic, look.strike, code=look.code) if (look := inline.style) else Style()
+    return Style(style.bold, style.italic, style.strike, code=style.code) if (style := inline.style) else Style()

@@ -28,12 +28,12 @@ class Chunk(Struct, frozen=True):
     sha256: str
 
 
-def as_json_lines(blocks: Iterable[Block], most_characters: int) -> bytes:
-    return json.Encoder().encode_lines(chunks_of(blocks, most_characters))
+def as_json_lines(blocks: Iterable[Block], max_characters: int) -> bytes:
+    return json.Encoder().encode_lines(chunks_of(blocks, max_characters))
 
 
-def chunks_of(blocks: Iterable[Block], most_characters: int) -> list[Chunk]:
-    chunker = _Chunker(most_characters)
+def chunks_of(blocks: Iterable[Block], max_characters: int) -> list[Chunk]:
+    chunker = _Chunker(max_characters)
     for is_list, group in groupby(blocks, lambda block: isinstance(block, model.ListItem)):
         if is_list:
             chunker.add_list(item for item in group if isinstance(item, model.ListItem))
@@ -45,9 +45,9 @@ def chunks_of(blocks: Iterable[Block], most_characters: int) -> list[Chunk]:
 
 
 class _Chunker:
-    def __init__(self, most_characters: int) -> None:
+    def __init__(self, max_characters: int) -> None:
         self.chunks: list[Chunk] = []
-        self._most = most_characters
+        self._limit = max_characters
         self._headings: list[tuple[int, str]] = []
         self._text = ""
         self._pages: set[int | None] = set()
@@ -85,9 +85,9 @@ class _Chunker:
         if not text.strip("# "):
             return
         is_subheading = not self._headings or self._headings[-1][0] < heading.level
-        if self._has_body or not is_subheading or len(self._text) + len(BLANK_LINE) + len(text) > self._most:
+        if self._has_body or not is_subheading or len(self._text) + len(BLANK_LINE) + len(text) > self._limit:
             self.end_chunk()
-        title = markdown.one_line(markdown.printable(model.plain(heading.text)))[: self._most]
+        title = markdown.one_line(markdown.printable(model.plain(heading.text)))[: self._limit]
         self._headings = [*(each for each in self._headings if each[0] < heading.level), (heading.level, title)]
         self._add(text, [heading.page])
         self._has_body = False
@@ -96,13 +96,13 @@ class _Chunker:
         first, rule, *rows = text.split("\n")
         header = f"{first}\n{rule}"
         is_open = False
-        if not rows or len(header) > 0.9 * self._most:  # It leaves no room to be repeated in.
+        if not rows or len(header) > 0.9 * self._limit:  # It leaves no room to be repeated in.
             self._add(header, [table.page])
             header, is_open = "", True
         for number, row in enumerate(rows, 1):
             pages = [table.page and table.page + bisect_right(table.page_starts, number)]
-            for piece in _split(row, self._most - len(header) - 1):
-                if is_open and len(self._text) + 1 + len(piece) <= self._most:
+            for piece in _split(row, self._limit - len(header) - 1):
+                if is_open and len(self._text) + 1 + len(piece) <= self._limit:
                     self._append(piece, pages, "\n")
                 else:
                     self._append(f"{header}\n{piece}", pages, BLANK_LINE)
@@ -110,24 +110,24 @@ class _Chunker:
 
     def _room(self) -> int:
         """How long a text may be and stay whole. A heading should not be left without the start of its body."""
-        after_headings = self._most - len(self._text) - len(BLANK_LINE)
-        return self._most if self._has_body or not self._text or 2 * after_headings < self._most else after_headings
+        after_headings = self._limit - len(self._text) - len(BLANK_LINE)
+        return self._limit if self._has_body or not self._text or 2 * after_headings < self._limit else after_headings
 
     def _add(self, text: str, pages: Iterable[int | None], separator: str = BLANK_LINE) -> None:
         for piece in _split(text, self._room()) if text.strip() else ():
             self._append(piece, pages, separator)
 
     def _append(self, text: str, pages: Iterable[int | None], separator: str) -> None:
-        if len(self._text) + len(separator) + len(text) > self._most:
+        if len(self._text) + len(separator) + len(text) > self._limit:
             self.end_chunk()
         self._text = self._text + separator + text if self._text else text.lstrip()
         self._pages.update(pages)
         self._has_body = True
 
 
-def _split(text: str, most_characters: int) -> list[str]:
+def _split(text: str, max_characters: int) -> list[str]:
     """At the largest boundary that will do: a line, a sentence, a word."""
-    return [text] if len(text) <= most_characters else TextSplitter(max(most_characters, 1)).chunks(text)
+    return [text] if len(text) <= max_characters else TextSplitter(max(max_characters, 1)).chunks(text)
 
 
 def _without_links(text: str) -> str:

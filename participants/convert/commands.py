@@ -1,9 +1,9 @@
-"""Carries out a convert command in the child process, and keeps what it makes in the working store.
+"""Carries out a convert command in the child process, and saves the results in the working store.
 
 A command's `item` says what to do:
 
     None                  Convert the file. For a long PDF, answer only {"parts": [{"first", "last", "size"}, ...]}.
-    {"part": a part}      Convert those pages, and answer with references to what was kept.
+    {"part": a part}      Convert those pages, and answer with references to the saved files.
     {"join": [answers]}   Answer as for a short file, from the parts' answers in order.
 """
 
@@ -19,7 +19,7 @@ from docsaga.events.commands import Command
 from docsaga.events.conversion import Converted
 from docsaga.events.values import CHUNKS_SUFFIX, CHUNKS_TYPE, MARKDOWN_TYPE, File
 from docsaga.participants.convert.converter import Converter
-from docsaga.participants.convert.faults import ConverterError
+from docsaga.participants.convert.error_classification import ConverterError
 from docsaga.participants.convert.result import Conversion, JoinedConversion, PageRange, Picture
 from docsaga.participants.intake.naming import output_name
 from docsaga.participants.participant import Result, Work

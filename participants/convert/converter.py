@@ -1,4 +1,4 @@
-"""The entry to conversion: one file in, Markdown and pictures out."""
+"""Converts one file to Markdown and pictures."""
 
 import gc
 import logging
@@ -9,13 +9,14 @@ from importlib.util import find_spec
 from io import BytesIO
 from typing import IO, TYPE_CHECKING
 
-from docsaga.participants.convert import formats, refusals
-from docsaga.participants.convert.faults import blamed
+from docsaga.participants.convert import formats, input_errors
+from docsaga.participants.convert.context import Contents, MailContext
+from docsaga.participants.convert.error_classification import classify_errors
+from docsaga.participants.convert.input_errors import check_limit
 from docsaga.participants.convert.model import Block
-from docsaga.participants.convert.notices import Loss, Notices
+from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.pictures import Pictures
-from docsaga.participants.convert.readers import Contents, MailContext, reader_of
-from docsaga.participants.convert.refusals import check_limit
+from docsaga.participants.convert.readers import reader_of
 from docsaga.participants.convert.result import Conversion, JoinedConversion, PageRange, Picture
 from docsaga.participants.convert.settings import ConvertSettings
 from docsaga.participants.convert.writer import PAGE_MARKER, write
@@ -42,27 +43,27 @@ class Converter:
             settings.pdf_engine == "auto" and find_spec("docling_ibm_models") is not None
         )
         self._layout = _layout_engine() if wants_layout else None
-        if settings.ocr_languages:  # A worker that lacks one says so at its start.
+        if settings.ocr_languages:  # So that a missing language is reported at start-up.
             self._pdf.ocr()
 
     def convert(self, source: IO[bytes], name: str, progress: Progress) -> Conversion:
         """Converts a file of any length in this process."""
-        with blamed(name):
+        with classify_errors(name):
             return self._conversion(self._read(source, name, progress))
 
     def convert_or_split(self, source: IO[bytes], name: str, progress: Progress) -> Conversion | list[PageRange]:
         """For a long PDF or TIFF, gives only its page ranges. Give each to `convert_range`, and the parts to `join`."""
-        with blamed(name):
+        with classify_errors(name):
             found = self._identify(source, name)
             if (reader := self._page_reader(found)) is None:
-                return self._conversion(self._read_flow(source, found, progress))
+                return self._conversion(self._read_whole(source, found, progress))
             ranges = reader.ranges(source)
             return ranges if len(ranges) > 1 else self._conversion(self._read_pages(source, reader, ranges, progress))
 
     def convert_range(
         self, source: IO[bytes], name: str, pages: PageRange, progress: Progress
     ) -> "tuple[Part, list[Picture]]":
-        with blamed(name):
+        with classify_errors(name):
             progress(0, pages.size)
             reader = self._page_reader(formats.identify(source, name)) or self._pdf
             return reader.read(source, pages, lambda number: progress(number - pages.first + 1, pages.size))
@@ -70,7 +71,7 @@ class Converter:
     def join(self, parts: "Iterable[Part]", name: str) -> JoinedConversion:
         from docsaga.participants.convert.pdf.parts import join
 
-        with blamed(name):
+        with classify_errors(name):
             notices = Notices()
             blocks, pictures, engine = join(parts, self._settings, notices)
             text = _written(blocks, notices)
@@ -86,11 +87,11 @@ class Converter:
         check_limit(self._settings, "max_file_bytes", source.seek(0, os.SEEK_END), "bytes")
         found = formats.identify(source, name, thoroughly=True)
         if found not in formats.SUPPORTED:
-            raise refusals.of_format(found)
+            raise input_errors.of_format(found)
         return found
 
     def _page_reader(self, found: formats.Format) -> "PdfReader | ImageReader | None":
-        """For a format whose pages can be read apart."""
+        """None for a format whose pages cannot be read separately."""
         if found in formats.IMAGES.values():
             from docsaga.participants.convert.pdf.image_reader import ImageReader
 
@@ -100,7 +101,7 @@ class Converter:
     def _read(self, source: IO[bytes], name: str, progress: Progress, depth: int = 0) -> Contents:
         found = self._identify(source, name)
         if (reader := self._page_reader(found)) is None:
-            return self._read_flow(source, found, progress, depth)
+            return self._read_whole(source, found, progress, depth)
         return self._read_pages(source, reader, reader.ranges(source), progress)
 
     def _read_pages(
@@ -121,22 +122,21 @@ class Converter:
         pictures = [by_digest[e.sha256]._replace(name=e.name, description=e.description) for e in entries]
         return Contents(blocks, pictures, notices, engine)
 
-    def _read_flow(self, source: IO[bytes], found: formats.Format, progress: Progress, depth: int = 0) -> Contents:
+    def _read_whole(self, source: IO[bytes], found: formats.Format, progress: Progress, depth: int = 0) -> Contents:
         def read_attachment(content: bytes, name: str) -> Contents:
             return self._read(BytesIO(content), name, lambda done, total: None, depth + 1)
 
         notices = Notices()
-        pictures = Pictures(self._settings, notices)
+        context = MailContext(self._settings, Pictures(self._settings, notices), notices, read_attachment, depth)
+        progress(0, 1)
         if found in (formats.WORD, formats.EXCEL, formats.POWERPOINT):
             from docsaga.participants.convert.office.reader import read_office_file
 
-            blocks, engine = read_office_file(source, self._settings, pictures, notices, progress)
+            blocks, engine = read_office_file(source, context)
         else:
-            progress(0, 1)
-            context = MailContext(self._settings, pictures, notices, read_attachment, depth)
             blocks, engine = reader_of(found)(source.read(), context)
-            progress(1, 1)
-        return Contents(blocks, pictures.stored, notices, engine)
+        progress(1, 1)
+        return Contents(blocks, context.pictures.stored, notices, engine)
 
     def _conversion(self, contents: Contents) -> Conversion:
         blocks, pictures, notices, engine = contents
@@ -155,8 +155,6 @@ def _configure_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # ONNX Runtime, which runs the OCR, would keep a device id and report its use to Microsoft.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    # Importing Docling would read the metadata of every installed package in search of plugins.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     for name in PARSER_LOGGERS:  # Their messages quote the document.
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     gc.set_threshold(50_000)  # Imports and conversions make many objects and few cycles.
@@ -166,12 +164,12 @@ def _written(blocks: Iterable[Block], notices: Notices) -> str:
     text = write(blocks)
     if not PAGE_MARKER.sub("", text).strip("-\n"):
         notices.place = ""
-        notices.add(Loss.NO_CONTENT)
+        notices.add(WarningCode.NO_CONTENT)
     return f"{text}\n"
 
 
 def _layout_engine() -> "LayoutEngine":
-    """Loads the models now, so that a worker without them says so at its start and not at its first PDF."""
+    """Loads the models now, so that missing ones are reported at start-up and not at the first PDF."""
     remedy = 'or set convert.pdf_engine = "basic" to use the engine that needs no models.'
     if find_spec("docling_ibm_models") is None:
         message = f"The layout engine for PDFs is not installed. Install docsaga's `layout` extra, {remedy}"

@@ -11,7 +11,10 @@ from docsaga.participants.convert.grids import Cell, as_lines, table_or_paragrap
 from docsaga.participants.convert.model import Block, Style, Text
 
 SCRIPT_TAGS = {Script.SUB: "sub", Script.SUPER: "sup"}
-CHECKBOXES = {DocItemLabel.CHECKBOX_SELECTED: "☒ ", DocItemLabel.CHECKBOX_UNSELECTED: "☐ "}
+CHECKBOXES = {
+    DocItemLabel.CHECKBOX_SELECTED: model.checkbox(True),
+    DocItemLabel.CHECKBOX_UNSELECTED: model.checkbox(False),
+}
 
 
 class DoclingBlocks:
@@ -66,7 +69,7 @@ class DoclingBlocks:
         text = self._expand(CHECKBOXES.get(item.label, "") + string)
         if item.hyperlink:
             text = model.Link(text, str(item.hyperlink))
-        return model.styled(text, style_of(item.formatting))
+        return model.styled(text, _style_of(item.formatting))
 
     def _cell(self, cell: docling.TableCell) -> Cell:
         if isinstance(cell, docling.RichTableCell):
@@ -77,5 +80,5 @@ class DoclingBlocks:
         return Cell(text, row, column, cell.end_row_offset_idx - row, cell.end_col_offset_idx - column)
 
 
-def style_of(look: docling.Formatting | None) -> Style:
-    return Style(look.bold, look.italic, look.strikethrough, SCRIPT_TAGS.get(look.script, "")) if look else Style()
+def _style_of(style: docling.Formatting | None) -> Style:
+    return Style(style.bold, style.italic, style.strikethrough, SCRIPT_TAGS.get(style.script, "")) if style else Style()

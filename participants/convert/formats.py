@@ -1,4 +1,4 @@
-"""Tells a file's format from its content and name. Every door calls this, so it imports no parser."""
+"""Tells a file's format from its content and name. Intake calls this for every file, so it imports no parser."""
 
 import codecs
 import io
@@ -88,10 +88,10 @@ DOCUMENT_EXTENSIONS = frozenset(
 
 HEAD_BYTES = 8192
 LOCK_FILE_SIZES = (162, 165)
-# What a door may read: the directory of a ZIP with 5,000 entries, or the index of a compound file of 15 MB.
+# What intake may read: the directory of a ZIP with 5,000 entries, or the index of a compound file of 15 MB.
 ZIP_BYTES = 512 * 1024
 COMPOUND_FILE_BYTES = 128 * 1024
-SMALLEST_READ_BYTES = 64
+MIN_READ_BYTES = 64
 """What each read counts for, so that a loop of empty ones ends too."""
 CONTENT_TYPES_BYTES = 32 * 1024**2
 BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
@@ -105,7 +105,13 @@ MAIN_PART_TYPES = (
     (re.compile(rb"ms-excel\.sheet\.binary"), BINARY_EXCEL),
     (re.compile(rb"ms-visio\.[\w.]{1,40}\.main\+xml"), Format("a Visio drawing", "application/vnd.ms-visio.drawing")),
 )
-SELF_NAMING = (OPEN_TEXT, OPEN_SHEET, OPEN_SLIDES, EPUB, Format("an OpenDocument drawing", f"{OPEN_DOCUMENT}.graphics"))
+WITH_MIMETYPE_ENTRY = (
+    OPEN_TEXT,
+    OPEN_SHEET,
+    OPEN_SLIDES,
+    EPUB,
+    Format("an OpenDocument drawing", f"{OPEN_DOCUMENT}.graphics"),
+)
 """Archives that hold their own content type."""
 COMPOUND_FILE_STREAMS = {
     "EncryptedPackage": ENCRYPTED,
@@ -120,8 +126,10 @@ BARE_WORKBOOK = re.compile(rb"\x09[\x00\x02\x04\x08][\x04\x06\x08\x10]\x00")
 
 BYTE_ORDER_MARKS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF8)
 CONTROL_CHARACTER = re.compile(rb"[\x00-\x07\x0e-\x19\x1c-\x1f]")
+PADDING = re.compile(rb"(?<=[ -\xff])\0++(?=[\r\n])")
+"""An export with fixed-width records may fill its lines up with zeros."""
 RTF_START = re.compile(rb"\s*\{\\rtf")
-# Programs save these under .doc and .xls, and Office opens them without a word.
+# Programs save these under .doc and .xls, and Office opens them as usual.
 PAGE_START = re.compile(rb"(?:\s|<\?xml[^>]*>|<!--.*?-->)*+<(?:!doctype\s+html|html|head|body)[\s>]", re.I | re.S)
 FRAGMENT_START = re.compile(rb"\s*<(?:table|meta|style|div|p|h[1-6]|center|font|span|br?)[\s/>]", re.I)
 MIME_START = re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*+)*?MIME-Version:", re.I)
@@ -145,7 +153,7 @@ def is_other_text(description: str) -> bool:
 
 
 def is_unrecognised(description: str) -> bool:
-    """Whether a file of this description may be a document that came to harm."""
+    """Whether a file of this description may be a damaged document."""
     return is_other_text(description) or any(description == f.description for f in (EMPTY, DAMAGED, ENCRYPTED, UNKNOWN))
 
 
@@ -161,7 +169,7 @@ def _extension(name: str) -> str:
 def identify(source: IO[bytes], name: str = "", *, thoroughly: bool = False) -> Format:
     """Leaves `source` at its start. `name` decides only among the formats that have no signature.
 
-    A door reads only a little of any file, and calls a container with a larger index a ZIP or a compound file.
+    Intake reads only a little of any file, and reports a container with a larger index as a ZIP or a compound file.
     The converter, whose process has limits of its own, asks `thoroughly`.
     """
     size = source.seek(0, os.SEEK_END)
@@ -171,29 +179,29 @@ def identify(source: IO[bytes], name: str = "", *, thoroughly: bool = False) -> 
     try:
         if not is_zip and not head.startswith(olefile.MAGIC):
             return _other_format(head, source, _extension(name))
-        allowance = (ZIP_BYTES if is_zip else COMPOUND_FILE_BYTES) + (2 * size if thoroughly else 0)
-        metered = _MeteredFile(source, size, allowance)
+        bytes_left = (ZIP_BYTES if is_zip else COMPOUND_FILE_BYTES) + (2 * size if thoroughly else 0)
+        limited = _LimitedFile(source, size, bytes_left)
         try:
             unpacked_bytes = CONTENT_TYPES_BYTES if thoroughly else ZIP_BYTES
-            found = _zip_format(metered, unpacked_bytes) if is_zip else _compound_format(metered)
+            found = _zip_format(limited, unpacked_bytes) if is_zip else _compound_format(limited)
         except MemoryError:
             raise
         except Exception:  # Damaged containers raise a dozen kinds of error, from zlib's to struct's.
             found = DAMAGED
-        if metered.failure:
-            raise metered.failure
-        if metered.allowance < 0:
+        if limited.failure:
+            raise limited.failure
+        if limited.bytes_left < 0:
             return DAMAGED if thoroughly else ZIP if is_zip else COMPOUND_FILE
         return found
     finally:
         source.seek(0)
 
 
-class _MeteredFile(io.RawIOBase):
+class _LimitedFile(io.RawIOBase):
     """Lets a parser read only so much, and remembers a failure of the disk, which the parser would take for damage."""
 
-    def __init__(self, source: IO[bytes], size: int, allowance: int) -> None:
-        self.allowance = allowance
+    def __init__(self, source: IO[bytes], size: int, bytes_left: int) -> None:
+        self.bytes_left = bytes_left
         self.failure: OSError | None = None
         self._source, self._size, self._position = source, size, 0
 
@@ -207,8 +215,8 @@ class _MeteredFile(io.RawIOBase):
     def read(self, size: int = -1) -> bytes:
         left = max(0, self._size - self._position)
         size = left if size < 0 else min(size, left)
-        self.allowance -= max(size, SMALLEST_READ_BYTES)
-        if self.allowance < 0:
+        self.bytes_left -= max(size, MIN_READ_BYTES)
+        if self.bytes_left < 0:
             raise EOFError
         try:
             self._source.seek(min(self._position, self._size))
@@ -220,7 +228,7 @@ class _MeteredFile(io.RawIOBase):
         return content
 
 
-def _zip_format(source: _MeteredFile, unpacked_bytes: int) -> Format:
+def _zip_format(source: _LimitedFile, unpacked_bytes: int) -> Format:
     with zipfile.ZipFile(source) as archive:
         entries = {entry.filename.lower(): entry for entry in archive.infolist()}
         entry = entries.get("[content_types].xml") or entries.get("mimetype")
@@ -234,13 +242,13 @@ def _zip_format(source: _MeteredFile, unpacked_bytes: int) -> Format:
             return ZIP
         with archive.open(entry) as stream:
             declared = stream.read(unpacked_bytes).replace(b"\0", b"")  # The part may be in UTF-16.
-    for found in SELF_NAMING:
+    for found in WITH_MIMETYPE_ENTRY:
         if declared.startswith(found.content_type.encode()):
             return found
     return next((found for pattern, found in MAIN_PART_TYPES if pattern.search(declared)), ZIP)
 
 
-def _compound_format(source: _MeteredFile) -> Format:
+def _compound_format(source: _LimitedFile) -> Format:
     container = olefile.OleFileIO(cast(IO[bytes], source))
     other = DAMAGED if container.parsing_issues else UNKNOWN  # type: ignore[attr-defined]
     return next((found for stream, found in COMPOUND_FILE_STREAMS.items() if container.exists(stream)), other)
@@ -261,7 +269,7 @@ def _other_format(head: bytes, source: IO[bytes], extension: str) -> Format:
     if b"%PDF-" in head[:1024] and re.search(rb"startxref\s+\d+\s+%%EOF", source.read()):
         return PDF
     # Text comes first, since a list that starts with "BMW" has the signature of a bitmap.
-    if head.startswith(BYTE_ORDER_MARKS) or 100 * len(CONTROL_CHARACTER.findall(head)) <= len(head):
+    if head.startswith(BYTE_ORDER_MARKS) or 100 * len(CONTROL_CHARACTER.findall(PADDING.sub(b"", head))) <= len(head):
         found = _text_format(head.lstrip(b"".join(BYTE_ORDER_MARKS)).replace(b"\0", b""), extension)
         if found in DOCUMENTS or size not in LOCK_FILE_SIZES or head[0] >= 32:
             return found

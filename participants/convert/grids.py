@@ -8,7 +8,7 @@ from docsaga.participants.convert.model import Block, Text, joined
 
 LABEL_CHARACTERS = 200
 
-Spanning = tuple[Text, int, int]
+SpanningCell = tuple[Text, int, int]
 """A cell's text, and how many rows and columns it covers."""
 
 
@@ -39,7 +39,7 @@ def grid(cells: Iterable[Cell], height: int, width: int) -> list[tuple[Text, ...
     return list(map(tuple, rows))
 
 
-def placed(rows: Sequence[Sequence[Spanning]], check_cells: Callable[[int], None]) -> tuple[list[Cell], int]:
+def placed(rows: Sequence[Sequence[SpanningCell]], check_cells: Callable[[int], None]) -> tuple[list[Cell], int]:
     """Gives each cell the next free column of its row, as HTML does. Returns them with the table's width."""
     cells: list[Cell] = []
     free_from_row: dict[int, int] = {}

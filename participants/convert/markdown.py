@@ -1,8 +1,8 @@
 """Markdown's syntax, spelled so that a document's text stays text, whatever it looks like. `writer.py` uses it."""
 
 import re
-from collections.abc import Iterable
-from itertools import chain, groupby, islice, repeat
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -17,7 +17,7 @@ MARKUP_CHARACTER = re.compile(r"[\\`*\[\]~<&$_]")
 BLOCK_MARKUP = re.compile(r"^(?:(?=#{1,6}(?:\s|$)|>|[-+](?:\s|$)|[-=|:][-=|: \t]*$)|\d{1,9}(?=[.)](?:\s|$)))")
 SAFE_ADDRESS = re.compile(r"(?:https?|ftps?)://|(?:mailto|tel):", re.IGNORECASE)
 LANGUAGE = re.compile(r"[\w+#.-]{1,30}")
-PAUSE = " \t\n.,;:!?()\"'"
+WORD_BOUNDARIES = " \t\n.,;:!?()\"'"
 
 
 class Span(NamedTuple):
@@ -26,10 +26,9 @@ class Span(NamedTuple):
 
 
 def escape(text: str) -> str:
-    """Makes text safe within a line. `paragraph`, `heading` and `table` see to the line's start and end."""
-    if text.isprintable() and not MARKUP_CHARACTER.search(text):
-        return text
-    return INLINE_MARKUP.sub(r"\\\g<0>", printable(text))
+    """Makes text safe within a line. `paragraph`, `heading` and `table` escape the line's start and end."""
+    text = text if text.isprintable() else printable(text)
+    return INLINE_MARKUP.sub(r"\\\g<0>", text) if MARKUP_CHARACTER.search(text) else text
 
 
 def printable(text: str) -> str:
@@ -75,10 +74,10 @@ def code(text: str) -> str:
     return f"{before}{fence}{padding}{one_line(content)}{padding}{fence}{after}" if content.strip() else before
 
 
-def _fenced(text: str, least_backticks: int) -> tuple[str, str]:
+def _fenced(text: str, min_backticks: int) -> tuple[str, str]:
     # Code has no escapes. An invisible word joiner keeps delivery from taking this for a picture's link.
     content = printable(text).replace("](pictures/", "]\u2060(pictures/")
-    return content, "`" * max(least_backticks, max(map(len, re.findall("`+", content)), default=0) + 1)
+    return content, "`" * max(min_backticks, max(map(len, re.findall("`+", content)), default=0) + 1)
 
 
 def formula(latex: str, display: bool) -> str:
@@ -103,17 +102,17 @@ def picture(description: str, name: str) -> str:
     return f"![{escape(one_line(description))}](pictures/{name})"
 
 
-def table(rows: Iterable[Iterable[str]], width: int) -> str:
+def table(rows: Iterable[Sequence[str]], width: int) -> str:
     """Takes the Markdown of each cell. The first row is the header, since Markdown has no table without one."""
-    lines = ["| " + " | ".join(islice(chain(map(_cell, row), repeat("")), width)) + " |" for row in rows]
+    lines = [f"| {' | '.join(_cells(row))} |{'  |' * (width - len(row))}" for row in rows]
     lines.insert(1, "|" + " --- |" * width)
     return "\n".join(lines)
 
 
-def _cell(markdown: str) -> str:
-    if "|" not in markdown and "\n" not in markdown:
-        return markdown.strip()
-    return " <br>".join(filter(None, map(str.strip, markdown.replace("|", "\\|").split("\n"))))
+def _cells(row: Sequence[str]) -> Iterable[str]:
+    if "|" not in (whole := "".join(row)) and "\n" not in whole:
+        return map(str.strip, row)
+    return (" <br>".join(filter(None, map(str.strip, cell.replace("|", "\\|").split("\n")))) for cell in row)
 
 
 def concatenate(pieces: Iterable[str]) -> str:
@@ -141,15 +140,15 @@ def styled(spans: Iterable[Span]) -> str:
             pieces.append(inline)
             continue
         before, after = inline[: len(inline) - len(inline.lstrip())], inline[len(inline.rstrip()) :]
-        opens = bool(before) or index == 0 or _is_pause(runs[index - 1], -1)
-        closes = bool(after) or index + 1 == len(runs) or _is_pause(runs[index + 1], 0)
+        opens = bool(before) or index == 0 or _is_word_boundary(runs[index - 1], -1)
+        closes = bool(after) or index + 1 == len(runs) or _is_word_boundary(runs[index + 1], 0)
         pieces.append(before + _wrap(core, style, opens and closes) + after)
     return concatenate(pieces)
 
 
-def _is_pause(neighbour: Span, edge: int) -> bool:
+def _is_word_boundary(neighbour: Span, edge: int) -> bool:
     character = neighbour.markdown[edge]
-    return character.isspace() or (character in PAUSE and neighbour.style == Style())
+    return character.isspace() or (character in WORD_BOUNDARIES and neighbour.style == Style())
 
 
 def _wrap(core: str, style: Style, stands_alone: bool) -> str:

@@ -20,6 +20,8 @@ class Style(NamedTuple):
 
 
 PLAIN = Style()
+SCRIPTS = {"subscript": "sub", "superscript": "sup"}
+"""By the names that Office gives them."""
 
 
 class _Node(Struct, frozen=True, tag=True, omit_defaults=True):
@@ -132,6 +134,10 @@ def joined(texts: Iterable[Text], separator: str = "") -> Text:
                 strings.clear()
     whole = tuple(filter(None, [*pieces, "".join(strings)]))
     return whole[0] if len(whole) == 1 else whole or ""
+
+
+def checkbox(is_checked: bool) -> str:
+    return "☒ " if is_checked else "☐ "
 
 
 def styled(text: Text, style: Style) -> Text:

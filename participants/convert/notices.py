@@ -1,78 +1,80 @@
-"""Collects a document's warnings: one for each kind, however often it arises, and none with the document's text."""
+"""Collects a document's warnings: one for each code, however often it occurs. None quotes the document."""
 
 from collections import Counter
 from enum import Enum
 
 from docsaga.events.values import Notice
 
-PLACES_NAMED = 8
+MAX_PLACES = 8
 
 
-class Loss(Enum):
-    """The name, in lower case, is the warning's code."""
+class WarningCode(Enum):
+    """The name, in lower case, is the code. The value is the message, with a gap for the places."""
 
     HIDDEN_SHEET = "Hidden sheets were left out{}. Unhide them to have them converted."
     HIDDEN_SLIDE = "Hidden slides were left out{}. Unhide them to have them converted."
     HIDDEN_CONTENT = "Hidden text or shapes were left out{}. Unhide them to have them converted."
     FORMULA_WITHOUT_VALUE = (
-        "Formulas with no saved value are shown as formulas{}. Recalculate the file in a spreadsheet program, and save."
+        "Formulas with no saved value are shown as formulas{}. Open the file in a spreadsheet program and save it."
     )
-    CHART_AS_TABLE = "Charts are given as tables of their data, not as pictures{}."
-    CHART_WITHOUT_DATA = "Charts were left out, because the file holds no copy of their data{}."
-    DRAWING_LEFT_OUT = "Drawings that hold neither text nor a picture were left out{}."
+    FIELD_WITHOUT_VALUE = (
+        "The numbers of LISTNUM or AUTONUM fields are missing, because Word does not save them{}. Replace the fields "
+        "with a numbered list, or submit a PDF."
+    )
+    CHART_AS_TABLE = "Charts were converted to tables of their data, not to pictures{}."
+    CHART_WITHOUT_DATA = "Charts were left out, because the file has no copy of their data{}."
+    DRAWING_LEFT_OUT = "Drawings with no text or picture were left out{}."
     EMBEDDED_FILE = "Embedded files, such as attachments, objects, sound or video, were left out{}."
     ATTACHMENT_LEFT_OUT = "Attachments that could not be converted were left out{}. Submit one by itself to see why."
-    CONTENT_NOT_READ = (
-        "Some content cannot be read from a file of this format{}. Save it as .docx, .xlsx or .pptx and submit that."
-    )
-    PICTURE_LINKED = "Pictures that are linked, not embedded, were not fetched{}. Embed them to have them stored."
-    PICTURE_UNREADABLE = "Pictures are damaged or of an unknown format{}. What bytes they have are stored."
-    PART_MISSING = "Parts that the file refers to, such as pictures or pages, are missing or damaged{}."
-    TEXT_OUT_OF_PLACE = "Text that the parser passed over is given as plain paragraphs, outside its table or list{}."
+    CONTENT_NOT_READ = "Some content of this older format could not be read{}. Save the file as .docx, .xlsx or .pptx."
+    PICTURE_LINKED = "Linked pictures were not downloaded{}. Embed them in the file to have them stored."
+    PICTURE_UNREADABLE = "Some pictures are damaged or in an unknown format{}. They were stored unchanged."
+    PART_MISSING = "Some parts of the file, such as pictures or pages, are missing or damaged{}."
+    TEXT_OUT_OF_PLACE = "Some text could not be placed in its table or list, and follows as plain paragraphs{}."
     TEXT_UNREADABLE = "Text in a font with no Unicode mapping may be missing or wrong{}."
-    ENCODING_UNSURE = "The text does not name its code page, and several fit{}. Check its accents, or save it as UTF-8."
-    TABLE_UNSURE = "The columns of tables could not be told apart{}. Each is given as a picture, and its rows as lines."
-    LAYOUT_INCOMPLETE = "The layout engine failed on some pages{}. They were read without it, so check their order."
+    ENCODING_UNSURE = "The text's encoding had to be guessed{}. Check its accented letters, or save it as UTF-8."
+    TABLE_UNSURE = "The columns of some tables could not be detected{}. Each became a picture and lines of text."
+    LAYOUT_INCOMPLETE = "The layout engine failed on some pages{}. The basic engine read them, so check their order."
     OCR_UNSURE = (
-        "Text in scans could not be read with confidence, and is missing or may be wrong{}. The pages are kept as "
-        "pictures. For a language that is not installed, install Tesseract with it, as in "
+        "OCR had low confidence in some scanned text, which is missing or may be wrong{}. The pages are kept as "
+        "pictures. If their language is not installed, install Tesseract with it, as in "
         "`apt-get install tesseract-ocr tesseract-ocr-ukr`."
     )
-    OCR_NO_TEXT = "OCR found no text on pages that are only pictures{}. The pictures are kept."
+    OCR_NO_TEXT = "OCR found no text on some scanned pages{}. They are kept as pictures."
     XFA_FORM = "The PDF is an XFA form, whose fields may be missing{}. Print it to a new PDF and submit that."
     NO_CONTENT = "The document has no visible text or pictures{}."
 
 
 Occurrence = tuple[str, str, int]
-"""The name of a loss, a place, and how often it arose there."""
+"""A warning's name, a place, and how often it occurred there."""
 
 
 class Notices:
     def __init__(self) -> None:
         self.place = ""
         """Where the reader is now, such as "slide 3"."""
-        self._places: dict[Loss, Counter[str]] = {}
+        self._places: dict[WarningCode, Counter[str]] = {}
 
-    def add(self, loss: Loss, cause: str = "") -> None:
-        self._places.setdefault(loss, Counter())[": ".join(filter(None, [self.place, cause]))] += 1
+    def add(self, code: WarningCode, cause: str = "") -> None:
+        self._places.setdefault(code, Counter())[": ".join(filter(None, [self.place, cause]))] += 1
 
     def occurrences(self) -> list[Occurrence]:
         """For `extend`, when a document is converted in parts."""
-        return [(loss.name, place, count) for loss, places in self._places.items() for place, count in places.items()]
+        return [(code.name, place, count) for code, places in self._places.items() for place, count in places.items()]
 
     def extend(self, occurrences: list[Occurrence]) -> None:
         for name, place, count in occurrences:
-            self._places.setdefault(Loss[name], Counter())[place] += count
+            self._places.setdefault(WarningCode[name], Counter())[place] += count
 
     def summary(self) -> list[Notice]:
-        return [Notice(loss.name.lower(), loss.value.format(_where(places))) for loss, places in self._places.items()]
+        return [Notice(code.name.lower(), code.value.format(_where(places))) for code, places in self._places.items()]
 
 
 def _where(counts: Counter[str]) -> str:
     places = [place for place in counts if place]
-    named = ", ".join(places[:PLACES_NAMED])
-    if len(places) > PLACES_NAMED:
-        named += f" and {len(places) - PLACES_NAMED} more"
+    named = ", ".join(places[:MAX_PLACES])
+    if len(places) > MAX_PLACES:
+        named += f" and {len(places) - MAX_PLACES} more"
     total = f"{counts.total()} in all" if counts.total() > max(1, len(places)) else ""
     details = ": ".join(filter(None, [total, named]))
     return f" ({details})" if details else ""

@@ -1,4 +1,4 @@
-"""The convert participant: it runs the converter in child processes, and keeps what that makes in the working store."""
+"""The convert participant: it runs the converter in child processes, and saves the results in the working store."""
 
 from functools import partial
 
@@ -18,7 +18,7 @@ class ConvertParticipant:
     def __init__(self, settings: ConvertSettings, working: WorkingStore, working_settings: StoreSettings) -> None:
         self._settings, self._working = settings, working
         limits = Limits(settings.memory_limit_bytes, settings.documents_per_process)
-        # Parsers print pieces of the document when they stumble.
+        # Parsers print pieces of the document in their error messages.
         self._children = Children(partial(_build, settings, working_settings), limits, show_output=False)
 
     def perform(self, work: Work) -> Result:
@@ -30,14 +30,16 @@ class ConvertParticipant:
     def _explain(self, lost: ChildLostError, work: Work) -> WorkError:
         name = work.command.document.name
         if lost.fate == "timeout":
-            # The machine may only have been busy, so the file is not blamed.
+            # The machine may only have been busy, so the file is not marked as unconvertible.
             message = f"{name} took over {work.command.timeout_seconds:g} s to convert."
             return PermanentError("timeout", f"{message} Split it, or raise convert.timeout_seconds and retry.")
         if lost.fate == "memory":
             message = f"{name} needs over {self._settings.memory_limit_bytes / 2**20:.0f} MiB of memory to convert."
             return RefusedError("too_large", f"{message} Split it, or raise convert.memory_limit_bytes and retry.")
-        message = f"The converter died on {name} ({lost.detail})."
-        return TransientError("crashed", f"{message} If memory was not short, save a fresh copy and submit that.")
+        message = f"The converter crashed on {name} ({lost.detail})."
+        return TransientError(
+            "crashed", f"{message} Check that the machine has enough memory, or save a new copy and submit that."
+        )
 
     def check(self) -> None:
         self._working.check()
@@ -48,7 +50,7 @@ class ConvertParticipant:
 
 
 def _build(settings: ConvertSettings, working_settings: StoreSettings) -> Performer:
-    """Runs in the child, which is the only process that imports Docling."""
+    """Runs in the child, which is the only process that imports parsers."""
     from docsaga.participants.convert.commands import ConvertCommands
     from docsaga.participants.convert.converter import Converter
 

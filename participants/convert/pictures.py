@@ -1,4 +1,4 @@
-"""Keeps a document's pictures: the original bytes, each once, and a PNG beside those that a browser cannot show."""
+"""Collects a document's pictures: the original bytes, each once, and a PNG beside those that a browser cannot show."""
 
 import hashlib
 import re
@@ -7,8 +7,8 @@ from io import BytesIO
 from PIL import Image
 
 from docsaga.participants.convert import markdown
-from docsaga.participants.convert.notices import Loss, Notices
-from docsaga.participants.convert.refusals import check_limit
+from docsaga.participants.convert.input_errors import check_limit
+from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.result import Picture
 from docsaga.participants.convert.settings import ConvertSettings
 
@@ -41,7 +41,7 @@ CONTENT_TYPES = {extension: f"image/{extension}" for extension in EXTENSIONS.val
     "pdf": "application/pdf",
     "bin": "application/octet-stream",
 }
-BEYOND_PILLOW = ("wmf", "emf", "emz", "wmz", "wdp", "pict", "eps", "pdf")
+UNKNOWN_TO_PILLOW = ("wmf", "emf", "emz", "wmz", "wdp", "pict", "eps", "pdf")
 SVG_ROOT = re.compile(rb"<(?:\w+:)?svg[\s>]")
 PREVIEW_SIDE_PIXELS = 4096
 
@@ -53,13 +53,13 @@ class Pictures:
         self._notices = notices
         self._shown_names: dict[bytes, str] = {}
 
-    def keep(self, content: bytes, description: str = "", claimed_extension: str = "") -> str:
+    def keep(self, content: bytes, description: str = "", declared_extension: str = "") -> str:
         """Stores a picture unless it is stored already, and returns the name to link."""
         digest = hashlib.sha256(content).digest()
         if digest not in self._shown_names:
             number = len(self._shown_names) + 1
             check_limit(self._settings, "max_pictures", number, "pictures")
-            extension = self._identify(content, claimed_extension)
+            extension = self._identify(content, declared_extension)
             versions = {extension: content}
             if extension in NEEDS_PREVIEW and (preview := self._preview(content)):
                 versions["png"] = preview
@@ -72,15 +72,15 @@ class Pictures:
     def check_size(self, width: int, height: int) -> None:
         check_limit(self._settings, "max_picture_pixels", width * height, "pixels in one picture")
 
-    def _identify(self, content: bytes, claimed_extension: str) -> str:
+    def _identify(self, content: bytes, declared_extension: str) -> str:
         try:
             image = Image.open(BytesIO(content), formats=list(EXTENSIONS))
         except Exception:  # Each of Pillow's readers has errors of its own for a bad header.
             if SVG_ROOT.search(content, 0, 65536):
                 return "svg"
-            if claimed_extension in BEYOND_PILLOW:
-                return claimed_extension
-            self._notices.add(Loss.PICTURE_UNREADABLE)
+            if declared_extension in UNKNOWN_TO_PILLOW:
+                return declared_extension
+            self._notices.add(WarningCode.PICTURE_UNREADABLE)
             return "bin"
         if image.format == "WMF":  # Pillow has one name for both kinds of metafile.
             return "emf" if content[40:44] == b" EMF" else "wmf"
@@ -93,7 +93,7 @@ class Pictures:
             image.thumbnail((PREVIEW_SIDE_PIXELS, PREVIEW_SIDE_PIXELS))
             return as_png(image)
         except (OSError, ValueError, SyntaxError):
-            self._notices.add(Loss.PICTURE_UNREADABLE)
+            self._notices.add(WarningCode.PICTURE_UNREADABLE)
             return None
 
 

@@ -1,5 +1,6 @@
 """What a conversion gives."""
 
+import hashlib
 from typing import NamedTuple
 
 from docsaga.events.values import Notice
@@ -12,6 +13,9 @@ class Picture(NamedTuple):
     content_type: str
     description: str
     """Its alt text, or empty."""
+
+    def entry(self) -> "PictureEntry":
+        return PictureEntry(self.name, hashlib.sha256(self.content).hexdigest(), self.description)
 
 
 class PageRange(NamedTuple):

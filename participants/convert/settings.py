@@ -23,7 +23,7 @@ class ConvertSettings(Struct, frozen=True, forbid_unknown_fields=True):
     max_markup_bytes: Size = 256 * 1024**2
     """The XML of an office file, which takes many times its size in memory. A sheet's is streamed, and not counted."""
     max_pages: Count = 10_000
-    """Pages of a PDF, slides of a deck or sheets of a workbook."""
+    """Pages of a PDF or a TIFF, slides of a deck or sheets of a workbook."""
     max_cells: Count = 20_000_000
     max_pictures: Count = 10_000
     max_picture_pixels: Size = 250_000_000

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from docsaga.participants.convert.grids import as_lines
 from docsaga.participants.convert.model import Aside, Block, Heading, ListItem, Paragraph, leaves
-from docsaga.participants.convert.office.numerals import numeral
+from docsaga.participants.convert.numerals import numeral
 
 LETTERS = re.compile(r"[^\W\d_]+")
 
@@ -29,7 +29,7 @@ def demoted(blocks: Iterable[Block], levels: int) -> list[Block]:
     return [structs.replace(b, level=b.level + levels) if isinstance(b, Heading) else b for b in blocks]
 
 
-def running_texts(found: Iterable[tuple[str, list[Block]]]) -> list[Block]:
+def headers_and_footers(found: Iterable[tuple[str, list[Block]]]) -> list[Block]:
     """Each different page header or footer once, under its label, unless it is only a page number."""
     asides: dict[str, Block] = {}
     for label, blocks in found:

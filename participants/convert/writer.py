@@ -1,7 +1,7 @@
-"""The one writer: blocks in, Markdown out."""
+"""Writes blocks as Markdown."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple, assert_never
 
@@ -13,7 +13,7 @@ NUMBER = re.compile(r"(0|[1-9][0-9]{0,8})([.)])")
 LEAD = re.compile(r"^ *(?:-|\d+[.)])(?: |$)", re.MULTILINE)
 PAGE_MARKER = re.compile(r"^ *<!-- page (\d+) -->$", re.MULTILINE)
 LIST_BREAK = "<!-- -->"
-DEEPEST_LIST = 12
+MAX_LIST_DEPTH = 12
 
 
 def write(blocks: Iterable[Block], *, marks_pages: bool = True) -> str:
@@ -75,7 +75,7 @@ def write_block(block: Block) -> str:
             return markdown.heading(_inline(block.text), block.level)
         case model.Table():
             width = max(map(len, block.rows), default=0)
-            return markdown.table((map(_inline, row) for row in block.rows), width) if any(map(any, block.rows)) else ""
+            return markdown.table(map(_row, block.rows), width) if any(map(any, block.rows)) else ""
         case model.ListItem():
             return "".join(written for _, written in write_items([block]))
         case model.Code():
@@ -108,7 +108,7 @@ def write_items(items: Iterable[ListItem]) -> Iterator[tuple[ListItem, str]]:
             continue
         lines: list[str] = []
         is_first, sibling = not parents, None
-        while parents and (parents[-1].depth >= item.depth or len(parents) > DEEPEST_LIST):
+        while parents and (parents[-1].depth >= item.depth or len(parents) > MAX_LIST_DEPTH):
             sibling = parents.pop()
         margin = " " * (parents[-1].indent if parents else 0)
         before = sibling.number if sibling else None
@@ -123,6 +123,14 @@ def write_items(items: Iterable[ListItem]) -> Iterator[tuple[ListItem, str]]:
         lines.append(markdown.hanging(lead, body).rstrip())
         parents.append(_OpenItem(item.depth, len(lead), number))
         yield item, "\n".join(lines)
+
+
+def _row(cells: tuple[Text, ...]) -> Sequence[str]:
+    """Most rows of a large table need no escapes, which is much quicker to find out for a whole row at once."""
+    strings = [cell for cell in cells if isinstance(cell, str)]
+    if len(strings) == len(cells) and markdown.escape(whole := " ".join(strings)) == whole:
+        return strings or [""]
+    return list(map(_inline, cells))
 
 
 def _inline(text: Text) -> str:

@@ -134,7 +134,7 @@ def test_a_pdf_may_have_junk_before_and_after_it():
         (b"\x04user".ljust(162), "unsupported", "lock file"),
         (b"Plain text", "unsupported", "give it the extension of its format"),
         (bytes(range(256)), "unsupported", "binary data of an unknown format"),
-        (b"%PDF-1.7\nnothing more", "corrupt", "cut short"),
+        (b"%PDF-1.7\nnothing more", "corrupt", "incomplete"),
         (word("<w:p>"), "corrupt", "damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -285,6 +285,16 @@ def test_starting_a_converter_imports_no_parser():
         " if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_a_word_file_converts_without_the_slow_imports():
+    script = (
+        "import sys; from docsaga.participants.convert.converter import *;"
+        "Converter(ConvertSettings(pdf_engine='basic')).convert(open(sys.argv[1], 'rb'), 'a', lambda *_: None);"
+        "print([name for name in ('docling_core', 'numpy', 'pydantic') if name in sys.modules])"
+    )
+    command = [sys.executable, "-c", script, EXAMPLES / "report.docx"]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == "[]\n"
 
 
 def test_a_layout_engine_without_its_models_names_the_setting_for_the_other(monkeypatch):

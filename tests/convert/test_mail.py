@@ -111,3 +111,8 @@ def test_a_mail_is_read_as_mail_programs_write_it():
 def test_an_encrypted_mail_says_so():
     content = b"Subject: Pond\nContent-Type: application/pkcs7-mime; smime-type=enveloped-data\n\nAAAA"
     assert refusal(content, name="mail.eml").code == "encrypted"
+
+
+def test_a_space_after_the_transfer_encoding_does_not_leave_the_body_encoded():
+    content = b"Subject: Pond\nContent-Transfer-Encoding: base64 \n\nTmV3dHM=\n"
+    assert convert(content, name="mail.eml").markdown == "# Pond\n\nNewts\n"

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from tests.convert.making import FILES, codes, convert, image, pack, refusal, stored, texts, unpack
+from tests.convert.making import FILES, codes, convert, image, pack, refusal, stored, texts, unpack, xml
 
 NEWT = unpack((FILES / "survey.odt").read_bytes())["Pictures/10000000000000100000000C9F1204249A9655EC.png"]
 TEXTS, SHEETS, DECKS = (
@@ -14,6 +14,7 @@ TEXTS, SHEETS, DECKS = (
     ["talk.ppt", "talk.odp"],
 )
 CODES = "| Site | Code |\n| --- | --- |\n| North | 007 |\n| South | 012 |"
+SHEET_PICTURE = '<xdr:pic><xdr:nvPicPr><xdr:cNvPr descr="Newt"/></xdr:nvPicPr><a:blip r:embed="r0"/></xdr:pic>'
 
 
 def sample(name):
@@ -26,7 +27,7 @@ def edited(name, old, new, **added):
     return pack(parts | {"content.xml": parts["content.xml"].replace(old.encode(), new.encode())} | added)
 
 
-def binary_workbook(*sheets, more_rows=()):
+def binary_workbook(*sheets, more_rows=(), header=""):
     """One or two sheets, each given as its name and whether it is hidden."""
 
     def record(kind, data=b""):
@@ -40,7 +41,8 @@ def binary_workbook(*sheets, more_rows=()):
         for number, row in enumerate(rows):
             content += record(0, struct.pack("<I", number) + bytes(13))
             content += b"".join(record(6, struct.pack("<II", column, 0) + string(t)) for column, t in enumerate(row))
-        return content + record(146) + record(130)
+        printed = record(479, bytes(2) + string(header) + b"\xff" * 20) + record(480) if header else b""
+        return content + record(146) + printed + record(130)
 
     def links(*targets):
         uri = "http://schemas.openxmlformats.org"
@@ -65,7 +67,7 @@ def binary_workbook(*sheets, more_rows=()):
         "xl/sheet1.bin": sheet(("Site", "Code"), ("North", "007"), ("South", "012"), *more_rows),
         "xl/sheet2.bin": sheet(("Secret",)),
         "xl/_rels/sheet1.bin.rels": links(("drawing", "drawing.xml")),
-        "xl/drawing.xml": "<drawing/>",
+        "xl/drawing.xml": xml("xdr:wsDr", f"<xdr:oneCellAnchor>{SHEET_PICTURE}</xdr:oneCellAnchor>"),
         "xl/_rels/drawing.xml.rels": links(("image", "newt.png")),
         "xl/newt.png": NEWT,
     }
@@ -79,7 +81,8 @@ def test_a_text_keeps_what_its_modern_twin_keeps(name):
         "## Pond survey\n",
         " in 4 m<sup>2</sup> of Пруд, \\<script>alert(1)\\</script>.\n",
         f"It was wet.\n\n1. Wade\n2. Count\n\n{CODES}\n\n![",
-        "](pictures/001.png)\n\nThe end.\n\n> **Page header**\n>\n> Pond trust\n\n> **Page footer**",
+        "](pictures/001.png)\n\nThe end.\n\n> **",
+        "> **Page header**\n>\n> Pond trust\n\n> **Page footer**",
         "]: Ada: Count again\n",
     ):
         assert part in conversion.markdown
@@ -112,15 +115,39 @@ def test_a_deck_keeps_what_its_modern_twin_keeps(name):
     assert (stored(conversion), codes(conversion)) == ([NEWT], ["hidden_slide"])
 
 
-def test_a_binary_workbook_gives_its_cells_and_pictures():
-    conversion = convert(binary_workbook(("Counts", False)))
-    assert conversion.markdown == f"## Counts\n\n{CODES}\n\n![](pictures/001.png)\n"
+def test_a_binary_workbook_gives_its_cells_pictures_and_printed_header():
+    conversion = convert(binary_workbook(("Counts", False), header="&CPond trust"))
+    header = "> **Page header and footer**\n>\n> Pond trust"
+    assert conversion.markdown == f"## Counts\n\n{CODES}\n\n![Newt](pictures/001.png)\n\n{header}\n"
     assert (stored(conversion), codes(conversion)) == ([NEWT], [])
 
 
-def test_a_binary_workbook_gives_nothing_that_may_be_from_a_hidden_sheet():
-    conversion = convert(binary_workbook(("Counts", False), ("Private", True)))
-    assert (conversion.markdown, codes(conversion)) == (f"## Counts\n\n{CODES}\n", ["hidden_sheet", "content_not_read"])
+def test_a_binary_workbook_gives_nothing_of_a_hidden_sheet():
+    conversion = convert(binary_workbook(("Private", True), ("Shown", False)))
+    assert (conversion.markdown, stored(conversion)) == ("## Shown\n\nSecret\n", [])
+    assert codes(conversion) == ["hidden_sheet"]
+
+
+def test_rtf_gives_the_alt_text_of_the_pictures_that_are_shown():
+    picture = rb"{%b{\pict{\*\picprop{\sp{\sn wzDescription}{\sv %b}}}\pngblip %b}}"
+    shown, hidden = (picture % (*each, NEWT.hex().encode()) for each in ((b"", rb"M\'fcller"), (rb"\v", b"Secret")))
+    markdown = convert(rb"{\rtf1\ansi %b%b}" % (shown, hidden)).markdown
+    assert markdown == "![](pictures/001.png)\n\n> **Alt text**\n>\n> Müller\n"
+
+
+def test_an_automatic_number_in_rtf_gives_a_warning():
+    conversion = convert(rb"{\rtf1\ansi {\field{\*\fldinst { AUTONUM }}{\fldrslt}}Clause}")
+    assert (conversion.markdown, codes(conversion)) == ("Clause\n", ["field_without_value"])
+
+
+@pytest.mark.parametrize(("first_property", "is_warned"), [(0x4104, True), (0x0181, False)], ids=["picture", "shape"])
+def test_the_alt_text_of_a_picture_in_a_binary_file_gives_a_warning(first_property, is_warned):
+    # LibreOffice saves none, so a shape's properties are written over the padding of the author's name.
+    text = "A newt\0".encode("utf-16le")
+    table = struct.pack("<HIHI", first_property, 1, 0xC381, len(text)) + text
+    record = struct.pack("<HHI", 0x23, 0xF00B, len(table)) + table
+    warnings = convert(sample("counts.xls").replace(b" " * len(record), record, 1)).warnings
+    assert any("(alt text)" in warning.message for warning in warnings) == is_warned
 
 
 def test_a_long_sheet_of_a_binary_workbook_is_read_to_its_end():

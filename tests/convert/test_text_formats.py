@@ -101,6 +101,16 @@ def test_binary_data_under_the_name_of_text_is_refused(name):
     assert (error.code, "binary data" in error.message) == ("corrupt", True)
 
 
+@pytest.mark.parametrize("name", ["a.txt", "a.csv", "a.md"])
+@pytest.mark.parametrize("content", [b"\x1b[32mPassed\x1b[0m\n", b"Passed\0\0\0\r\n"], ids=["colours", "padding"])
+def test_terminal_colours_and_padding_with_zeros_are_not_text(name, content):
+    assert convert(content, name=name).markdown == "Passed\n"
+
+
+def test_text_whose_end_was_overwritten_with_zeros_is_corrupt():
+    assert refusal(b"The start\nof a note" + bytes(100), name="a.txt").code == "corrupt"
+
+
 def test_a_page_keeps_its_structure_and_its_characters():
     conversion = page(
         "<title>Tab</title><h1>Pond <i>survey</i></h1>“Nine” — <b>newts</b>,<br> 4 m<sup>2</sup>"

@@ -191,6 +191,14 @@ def test_merged_cells_repeat_their_label_and_a_nested_table_stays_in_its_cell():
     assert markdown == "| Both | Both |\n| --- | --- |\n| A | W; X <br>Y; Z |\n"
 
 
+@pytest.mark.parametrize(
+    "field", ['<w:fldSimple w:instr="LISTNUM LegalDefault"/>', "<w:r><w:instrText> AUTONUMLGL </w:instrText></w:r>"]
+)
+def test_a_number_that_word_does_not_save_gives_a_warning(field):
+    conversion = convert(word(paragraph(field, "Clause")))
+    assert (conversion.markdown, codes(conversion)) == ("Clause\n", ["field_without_value"])
+
+
 def cell(properties, text=""):
     return f"<w:tcPr>{properties}</w:tcPr>{paragraph(text)}"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from docsaga.participants.convert.office.numerals import numeral
+from docsaga.participants.convert.numerals import numeral
 from tests.convert.making import convert, paragraph, table, texts, word, xml
 
 

@@ -11,19 +11,18 @@ from typing import Any, Literal
 
 import office_oxide
 
-from docsaga.participants.convert import grids, model, refusals
-from docsaga.participants.convert.model import Block, Style, Text
-from docsaga.participants.convert.notices import Loss
-from docsaga.participants.convert.office.number_formats import displayed_number
-from docsaga.participants.convert.readers import Context, Reading, engine_name
-from docsaga.participants.convert.structure import demoted, list_item, running_texts
+from docsaga.participants.convert import grids, input_errors, model
+from docsaga.participants.convert.context import Context, ReadResult, engine_name
+from docsaga.participants.convert.model import SCRIPTS, Block, Style, Text
+from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.sheets.number_formats import displayed_number
+from docsaga.participants.convert.structure import demoted, headers_and_footers, list_item
 
 Kind = Literal["doc", "xls", "xlsx", "ppt"]
 Node = dict[str, Any]
 
-IRREGULAR = "it is very old or irregular, so check its tables, drawings and letters with accents or of other scripts"
-SCRIPTS = {"superscript": "sup", "subscript": "sub"}
-RUNNING_TEXT = re.compile(r"(?:\w+_)?(header|footer)")
+IRREGULAR = "the file is very old or non-standard, so check its tables, drawings and non-English letters"
+HEADER_OR_FOOTER = re.compile(r"(?:\w+_)?(header|footer)")
 
 
 def sections_of(content: bytes, kind: Kind) -> list[Node]:
@@ -31,14 +30,14 @@ def sections_of(content: bytes, kind: Kind) -> list[Node]:
     try:
         sections: list[Node] = json.loads(office_oxide.Document.from_bytes(content, kind).to_ir_json())["sections"]
     except office_oxide.OfficeOxideError as error:
-        raise refusals.encrypted() if "encrypted" in str(error) else refusals.corrupt() from None
+        raise input_errors.encrypted() if "encrypted" in str(error) else input_errors.corrupt() from None
     return sections
 
 
 def slide_titles(content: bytes) -> dict[int, str]:
     try:
         slides = sections_of(content, "ppt")
-    except refusals.Refusal:
+    except input_errors.InputError:
         return {}
     return {
         number: "".join(inline.get("text", " ") for inline in element["content"])
@@ -54,29 +53,29 @@ def pictures_in(sections: list[Node], context: Context) -> list[Block]:
     return list(OxideBlocks(context).of(pictures))
 
 
-def read_leniently(content: bytes, kind: Literal["doc", "ppt"], context: Context) -> Reading:
+def read_leniently(content: bytes, kind: Literal["doc", "ppt"], context: Context) -> ReadResult:
     sections, reader = sections_of(content, kind), OxideBlocks(context)
-    context.notices.add(Loss.CONTENT_NOT_READ, IRREGULAR)
+    context.notices.add(WarningCode.CONTENT_NOT_READ, IRREGULAR)
     if kind == "ppt":
         blocks = list(_slide_blocks(sections, reader, context))
     else:
         blocks = demoted((block for section in sections for block in reader.of(section["elements"])), 1)
-        blocks += running_texts(
+        blocks += headers_and_footers(
             (f"Page {found[1]}", list(reader.of(value["content"])))
             for section in sections
             for key, value in section.items()
-            if (found := RUNNING_TEXT.fullmatch(key))
+            if (found := HEADER_OR_FOOTER.fullmatch(key))
         )
     return blocks, engine_name("office-oxide")
 
 
 def _slide_blocks(slides: list[Node], reader: "OxideBlocks", context: Context) -> Iterator[Block]:
-    refusals.check_limit(context.settings, "max_pages", len(slides), "slides")
+    context.check_pages(len(slides), "slides")
     rule: list[Block] = []
     for number, slide in enumerate(slides, 1):
         context.notices.place = f"slide {number}"
         if slide.get("hidden"):
-            context.notices.add(Loss.HIDDEN_SLIDE)
+            context.notices.add(WarningCode.HIDDEN_SLIDE)
             continue
         notes = model.Aside("Speaker notes", list(reader.of(slide.get("speaker_notes") or [])))
         yield from (model.on_page(block, number) for block in [*rule, *reader.of(slide["elements"]), notes])

@@ -3,48 +3,58 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import groupby
+from typing import NamedTuple
 
-from docsaga.participants.convert import grids, model, refusals
+from docsaga.participants.convert import grids, input_errors, model
+from docsaga.participants.convert.context import Context, ReadResult, engine_name
 from docsaga.participants.convert.legacy import oxide
 from docsaga.participants.convert.model import Block
-from docsaga.participants.convert.notices import Loss
-from docsaga.participants.convert.office.sheet_rows import WORDS, Row, Rows, name_of
-from docsaga.participants.convert.office.sheet_tables import TableFinder
-from docsaga.participants.convert.readers import Context, Reading, engine_name
+from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.sheets.rows import Rows
+from docsaga.participants.convert.sheets.tables import MAX_GAP, TableFinder
 
 TRUNCATION = re.compile(r"\[\d+ of \d+ rows not shown")
 """office-oxide stops after 10,000 rows, and says so in a paragraph."""
 
 
-def read_irregular_xls(content: bytes, context: Context) -> Reading:
-    sheets = oxide.sections_of(content, "xls")
-    context.notices.add(Loss.CONTENT_NOT_READ, oxide.IRREGULAR)
+class Sheet(NamedTuple):
+    number: int
+    name: str
+    rows: Rows
+    others: list[Block]
+    """What is neither a cell nor a picture."""
+
+
+def read_irregular_xls(content: bytes, context: Context) -> ReadResult:
+    sheets, finder = oxide.sections_of(content, "xls"), TableFinder(context.settings)
+    context.notices.add(WarningCode.CONTENT_NOT_READ, oxide.IRREGULAR)
     pictures = [] if any(sheet.get("hidden") for sheet in sheets) else oxide.pictures_in(sheets, context)
-    return [*sheet_blocks(content, sheets, context), *pictures], engine_name("office-oxide")
+    blocks: list[Block] = []
+    for sheet in visible_sheets(content, sheets, context):
+        blocks += [model.Heading(sheet.name, 2), *(block for _, block in finder.blocks(sheet.rows)), *sheet.others]
+    return [*blocks, *pictures], engine_name("office-oxide")
 
 
-def sheet_blocks(content: bytes, sheets: list[oxide.Node], context: Context) -> Iterator[Block]:
-    """Without pictures."""
-    refusals.check_limit(context.settings, "max_pages", len(sheets), "sheets")
-    reader, finder = oxide.OxideBlocks(context), TableFinder(context.settings)
+def visible_sheets(content: bytes, sheets: list[oxide.Node], context: Context) -> Iterator[Sheet]:
+    context.check_pages(len(sheets), "sheets")
+    reader = oxide.OxideBlocks(context)
     long_sheets = cache(lambda: _whole_sheets(content, context))
     for number, sheet in enumerate(sheets, 1):
         context.notices.place = f"sheet {number}"
         if sheet.get("hidden"):
-            context.notices.add(Loss.HIDDEN_SHEET)
+            context.notices.add(WarningCode.HIDDEN_SHEET)
             continue
         name, elements = sheet.get("title") or "", sheet["elements"]
         others = list(reader.of(element for element in elements if element["type"] not in ("table", "image")))
         if any(isinstance(block, model.Paragraph) and TRUNCATION.match(model.plain(block.text)) for block in others):
-            context.notices.add(Loss.CONTENT_NOT_READ, "notes, and hidden rows and columns, if there are any")
+            context.notices.add(WarningCode.CONTENT_NOT_READ, "notes, and hidden rows and columns, if there are any")
             tables, others = [long_sheets().get(name) or long_sheets().get("", [])], []
             if not tables[0]:
-                raise refusals.corrupt()
+                raise input_errors.corrupt()
         else:
             tables = [reader.cells(element)[0] for element in elements if element["type"] == "table"]
-        yield model.Heading(name, 2)
-        yield from (block for cells in tables for _, block in finder.blocks(_rows(cells)))
-        yield from others
+        yield Sheet(number, name, _rows(tables), others)
     context.notices.place = ""
 
 
@@ -55,16 +65,14 @@ def _whole_sheets(content: bytes, context: Context) -> dict[str, list[grids.Cell
     return AnydocBlocks(content, "xlsx", context, str).cells_by_heading()
 
 
-def _rows(cells: list[grids.Cell]) -> Rows:
-    filled: dict[int, list[grids.Cell]] = {}
-    for cell in cells:
-        if not model.is_blank(cell.text):
-            filled.setdefault(cell.row + 1, []).append(cell)
-    rows = Rows()
-    for number, row in filled.items():
-        rows.add(
-            Row(number, tuple(cell.column + 1 for cell in row), tuple(cell.text for cell in row), WORDS * len(row))
-        )
-        for _, top, left, height, width in (cell for cell in row if cell.rows * cell.columns > 1):
-            rows.merge(f"{name_of((number, left + 1))}:{name_of((top + height, left + width))}")
+def _rows(tables: list[list[grids.Cell]]) -> Rows:
+    """Several tables stand one under another, too far apart to be taken for one."""
+    rows, top = Rows(), 1
+    for cells in tables:
+        for index, group in groupby((cell for cell in cells if not model.is_blank(cell.text)), lambda cell: cell.row):
+            row = list(group)
+            rows.add(top + index, (cell.column + 1 for cell in row), (cell.text for cell in row))
+            for _, _, left, height, width in (cell for cell in row if cell.rows * cell.columns > 1):
+                rows.merge((top + index, left + 1), (top + index + height - 1, left + width))
+        top += max((cell.row + cell.rows for cell in cells), default=0) + MAX_GAP + 1
     return rows

@@ -1,18 +1,19 @@
 """Reads RTF with anydoc.
 
-By itself anydoc would show hidden and deleted text, level raised text, and drop comments and page headers. So the file
-is first filtered, control word by control word, into one that it reads rightly.
+By itself anydoc would show hidden and deleted text, flatten superscripts, and drop comments, alt text and page
+headers. So the file is first filtered, control word by control word, into one that it reads correctly.
 """
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from docsaga.participants.convert import model, refusals
+from docsaga.participants.convert import input_errors, model
 from docsaga.participants.convert.anydoc_blocks import SECTION, AnydocBlocks
-from docsaga.participants.convert.notices import Loss, Notices
-from docsaga.participants.convert.readers import Context, Reading, engine_name
-from docsaga.participants.convert.structure import running_texts
+from docsaga.participants.convert.context import Context, ReadResult, engine_name
+from docsaga.participants.convert.notices import Notices, WarningCode
+from docsaga.participants.convert.numerals import NUMBER_FIELD
+from docsaga.participants.convert.structure import headers_and_footers
 
 TOKEN = re.compile(
     rb"(?P<text>(?:[^\\{}]++|\\'..|\\u-?\d+ ?|\\[\\{}~_-]|\\(?:e[mn]dash|[lr](?:dbl)?quote|bullet|tab)\b ?)++)"
@@ -21,16 +22,18 @@ TOKEN = re.compile(
 )
 HEADING_STYLE = re.compile(rb"\{\\s(\d+)\\[^;{}]{0,1000}? heading ([1-9]);", re.IGNORECASE)
 COMMENT = re.compile(rb"\{\\\*\\atnauthor ([^{}]{0,500})\}[^{}]{0,100}\{\\\*\\annotation\b ?|\{\\\*\\annotation\b ?")
-RUNNING_TEXT = re.compile(rb"(header|footer)[lrf]?")
+ALT_TEXT = re.compile(rb"\{\\sn wzDescription\}\s*\{\\sv\b ?((?:[^\\{}]|\\.)*+)\}", re.DOTALL)
+ALT_TEXT_SECTION = "alt text"
+HEADER_OR_FOOTER = re.compile(rb"(header|footer)[lrf]?")
 SCRIPT_MARKS = {"sup": "\ufdd2", "sub": "\ufdd3", "": "\ufdd4"}
 SCRIPTED = re.compile("([\ufdd2\ufdd3])([^\ufdd2-\ufdd4]*)\ufdd4?")
 SCRIPT_WORDS = {b"super": "sup", b"sub": "sub", b"nosupersub": ""}
-# Their text is data or a name, whatever the type around them.
+# Their text is data or a name, whatever the formatting around them.
 DATA_WORDS = (b"pict", b"objdata", b"stylesheet", b"fldinst", b"listtable", b"bkmkstart", b"bkmkend")
 INDEX_WORDS = (b"xe", b"tc")
 
 
-class _Type(NamedTuple):
+class _GroupState(NamedTuple):
     is_hidden: bool = False
     is_deleted: bool = False
     script: str = ""
@@ -38,7 +41,7 @@ class _Type(NamedTuple):
     section: str = ""
 
 
-def read_rtf(content: bytes, context: Context, note_prefix: str = "") -> Reading:
+def read_rtf(content: bytes, context: Context, note_prefix: str = "") -> ReadResult:
     content = COMMENT.sub(_as_footnote, content[content.index(b"{") :])
     sections = {"": bytearray()}
     for section, piece in _filtered(content, context.notices):
@@ -48,39 +51,44 @@ def read_rtf(content: bytes, context: Context, note_prefix: str = "") -> Reading
         body += rb"\par\pard\plain %b%b\par{%b\par}" % (_escaped(SECTION), key.encode(), bytes(section_content))
     document = AnydocBlocks(bytes(body + b"}"), "rtf", context, _with_scripts, note_prefix)
     read = document.sections()
-    running = running_texts((f"Page {key.partition(' ')[0]}", read.get(key, [])) for key in sections)
-    return [*read[""], *running, *document.notes()], engine_name("firecrawl-anydoc")
+    running = headers_and_footers(
+        (f"Page {key.partition(' ')[0]}", read.get(key, [])) for key in sections if key != ALT_TEXT_SECTION
+    )
+    alt_text = model.Aside("Alt text", list(dict.fromkeys(read.get(ALT_TEXT_SECTION, []))))
+    return [*read[""], alt_text, *running, *document.notes()], engine_name("firecrawl-anydoc")
 
 
 def _filtered(content: bytes, notices: Notices) -> Iterator[tuple[str, bytes]]:
-    """Each piece that is kept, with the header or footer that it is in. The last brace is left off."""
+    """Each piece that is kept, with the key of its section. The last brace is left off."""
     levels = {number: int(level) - 1 for number, level in HEADING_STYLE.findall(content)}
-    outer: list[_Type] = []
-    now, position, has_warned = _Type(), 0, False
+    outer: list[_GroupState] = []
+    state, position, has_warned = _GroupState(), 0, False
     while token := TOKEN.match(content, position):
         piece, word, value, position = token[0], token["word"], token["value"], token.end()
-        is_left_out = now.is_hidden or now.is_deleted
+        is_left_out = state.is_hidden or state.is_deleted
         if piece == b"{":
-            outer.append(now)
+            outer.append(state)
+            if not is_left_out and (description := ALT_TEXT.match(content, token.start())):
+                yield ALT_TEXT_SECTION, description[1] + rb"\par "
         elif piece == b"}":
-            now = outer.pop()
+            state = outer.pop()
             if not outer:
                 return
         elif word == b"bin":
-            piece, position = (
-                piece + content[position : position + abs(int(value or 0))],
-                position + abs(int(value or 0)),
-            )
-        elif token["text"] and not now.is_data and piece.strip(b"\r\n"):
-            if now.is_hidden and not now.is_deleted and not has_warned and piece.strip():
-                notices.add(Loss.HIDDEN_CONTENT)
+            position += abs(int(value or 0))
+            piece = content[token.start() : position]
+        elif token["text"] and state.is_data and not is_left_out and NUMBER_FIELD.search(piece[:40].decode("latin-1")):
+            notices.add(WarningCode.FIELD_WITHOUT_VALUE)
+        elif token["text"] and not state.is_data and piece.strip(b"\r\n"):
+            if state.is_hidden and not state.is_deleted and not has_warned and piece.strip():
+                notices.add(WarningCode.HIDDEN_CONTENT)
                 has_warned = True
             if is_left_out:
                 continue
-            if now.script:
-                piece = _escaped(SCRIPT_MARKS[now.script]) + piece + _escaped(SCRIPT_MARKS[""])
-        elif word and (running := RUNNING_TEXT.fullmatch(word)):
-            now = now._replace(section=f"{running[1].decode()} {position}")
+            if state.script:
+                piece = _escaped(SCRIPT_MARKS[state.script]) + piece + _escaped(SCRIPT_MARKS[""])
+        elif word and (running := HEADER_OR_FOOTER.fullmatch(word)):
+            state = state._replace(section=f"{running[1].decode()} {position}")
             continue
         elif word == b"s" and value in levels:
             piece += rb"\outlinelevel%d " % levels[value]
@@ -88,22 +96,22 @@ def _filtered(content: bytes, notices: Notices) -> Iterator[tuple[str, bytes]]:
             piece = rb"\*\leftout "
         elif word:
             if word == b"object":
-                notices.add(Loss.EMBEDDED_FILE)
-            now = _changed(now, word, is_on=value != b"0")
-        yield now.section, piece
-    raise refusals.corrupt()
+                notices.add(WarningCode.EMBEDDED_FILE)
+            state = _changed(state, word, is_on=value != b"0")
+        yield state.section, piece
+    raise input_errors.corrupt()
 
 
-def _changed(now: _Type, word: bytes, is_on: bool) -> _Type:
+def _changed(state: _GroupState, word: bytes, is_on: bool) -> _GroupState:
     if word == b"plain":
-        return _Type(is_data=now.is_data, section=now.section)
+        return _GroupState(is_data=state.is_data, section=state.section)
     if word == b"v":
-        return now._replace(is_hidden=is_on)
+        return state._replace(is_hidden=is_on)
     if word == b"deleted" or word in INDEX_WORDS:
-        return now._replace(is_deleted=is_on)
+        return state._replace(is_deleted=is_on)
     if word in SCRIPT_WORDS:
-        return now._replace(script=SCRIPT_WORDS[word] if is_on else "")
-    return now._replace(is_data=True) if word in DATA_WORDS else now
+        return state._replace(script=SCRIPT_WORDS[word] if is_on else "")
+    return state._replace(is_data=True) if word in DATA_WORDS else state
 
 
 def _as_footnote(comment: re.Match[bytes]) -> bytes:

@@ -1,56 +1,48 @@
 """Reads Excel 2 to 2003 with xlrd. Numbers are shown, and tables are found, as in today's workbooks."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
 from io import StringIO
-from sys import intern
 
 import olefile
 import xlrd
-from openpyxl.styles.numbers import BUILTIN_FORMATS
 from xlrd import biffh
 
-from docsaga.participants.convert import refusals
+from docsaga.participants.convert import input_errors
+from docsaga.participants.convert.context import Context, ReadResult, engine_name
 from docsaga.participants.convert.legacy import oxide
-from docsaga.participants.convert.legacy.containers import open_container
+from docsaga.participants.convert.legacy.alt_text import warn_of_lost_alt_text
+from docsaga.participants.convert.legacy.compound_files import open_container
 from docsaga.participants.convert.legacy.oxide_sheets import read_irregular_xls
 from docsaga.participants.convert.model import (
     Block,
     Heading,
-    Link,
-    Note,
-    NoteReference,
     Paragraph,
     Style,
-    joined,
     styled,
 )
-from docsaga.participants.convert.notices import Loss
-from docsaga.participants.convert.office.cells import MENDED_FORMATS, REGIONAL_FORMATS, REMEMBERED_NUMBERS
-from docsaga.participants.convert.office.number_formats import displayed_number
-from docsaga.participants.convert.office.sheet_rows import DATE, NUMBER, WORDS, Row, Rows, name_of
-from docsaga.participants.convert.office.sheet_tables import TableFinder
-from docsaga.participants.convert.office.sheets import printed_header
-from docsaga.participants.convert.readers import Context, Reading, engine_name
+from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.sheets.number_formats import number_formatter, standard_formats
+from docsaga.participants.convert.sheets.printed_headers import printed_header
+from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Rows
+from docsaga.participants.convert.sheets.tables import TableFinder
 
 HEADER, FOOTER = 0x14, 0x15
 CHART, PICTURE, NOTE = 5, 8, 25
 """Kinds of object."""
-STANDARD_FORMATS = BUILTIN_FORMATS | MENDED_FORMATS | REGIONAL_FORMATS
+STANDARD_FORMATS = standard_formats()
 REGIONAL_DATE_KEYS = (14, 22)
 
 
 @dataclass
 class _Extras:
-    """What xlrd passes over in a sheet, noted from the records as it reads them."""
+    """What xlrd skips in a sheet, collected from the records as it reads them."""
 
     objects: list[int] = field(default_factory=list)
     printed: list[str] = field(default_factory=list)
     boxed: list[str] = field(default_factory=list)
     _characters_to_come: int = 0
 
-    def note(self, code: int, data: bytes) -> None:
+    def collect(self, code: int, data: bytes) -> None:
         if code == biffh.XL_OBJ:
             self.objects.append(int.from_bytes(data[4:6], "little"))
         elif code in (HEADER, FOOTER) and data:
@@ -63,41 +55,49 @@ class _Extras:
             self._characters_to_come -= len(text)
 
 
-def read_xls(content: bytes, context: Context) -> Reading:
-    if content.startswith(olefile.MAGIC):
-        with open_container(content) as container:
-            if any(path[0].startswith("MBD") for path in container.listdir()):
-                context.notices.add(Loss.EMBEDDED_FILE)
+def read_xls(content: bytes, context: Context) -> ReadResult:
+    if not content.startswith(olefile.MAGIC):
+        return _read_workbook(content, context)
+    with open_container(content) as container:
+        if any(path[0].startswith("MBD") for path in container.listdir()):
+            context.notices.add(WarningCode.EMBEDDED_FILE)
+    blocks, engine = _read_workbook(content, context)
+    warn_of_lost_alt_text(content, blocks, context)
+    return blocks, engine
+
+
+def _read_workbook(content: bytes, context: Context) -> ReadResult:
     try:
         book, extras = _load(content)
     except MemoryError:
         raise
     except Exception:  # xlrd meets an irregular record with a failed assertion or any other error.
         return read_irregular_xls(content, context)
-    refusals.check_limit(context.settings, "max_pages", book.nsheets, "sheets")
+    context.check_pages(book.nsheets, "sheets")
     cells, finder = _Cells(book, context), TableFinder(context.settings)
     illustrated = [sheet for sheet, found in zip(book.sheets(), extras, strict=True) if PICTURE in found.objects]
     pictures: list[Block] = []
     if any(sheet.visibility for sheet in illustrated):
         if not all(sheet.visibility for sheet in illustrated):
-            context.notices.add(Loss.CONTENT_NOT_READ, "pictures, since some are on a hidden sheet")
+            context.notices.add(WarningCode.CONTENT_NOT_READ, "pictures, since some are on a hidden sheet")
     elif illustrated:
         pictures = _pictures(content, context)
     blocks: list[Block] = []
     for number, (sheet, found) in enumerate(zip(book.sheets(), extras, strict=True), 1):
         context.notices.place = f"sheet {number}"
         if sheet.visibility:
-            context.notices.add(Loss.HIDDEN_SHEET)
+            context.notices.add(WarningCode.HIDDEN_SHEET)
             continue
         if CHART in found.objects:
-            context.notices.add(Loss.CONTENT_NOT_READ, "charts")
+            context.notices.add(WarningCode.CONTENT_NOT_READ, "charts")
         rows = cells.rows(sheet)
-        notes = list(_notes(sheet, rows, number))
+        comments = sorted(sheet.cell_note_map.items())
+        notes = [rows.comment((row + 1, column + 1), number, [note.text]) for (row, column), note in comments]
         blocks += [Heading(sheet.name, 2), *(block for _, block in finder.blocks(rows)), *map(Paragraph, found.boxed)]
         blocks += [*(pictures if illustrated == [sheet] else ()), *printed_header(found.printed), *notes]
     context.notices.place = ""
     if -1 in book._all_sheets_map:
-        context.notices.add(Loss.CONTENT_NOT_READ, "sheets of charts or macros")
+        context.notices.add(WarningCode.CONTENT_NOT_READ, "sheets of charts or macros")
     if len(illustrated) > 1 and pictures:
         blocks += [Heading("Pictures", 2), *pictures]
     return blocks, engine_name("xlrd")
@@ -110,15 +110,15 @@ def _load(content: bytes) -> tuple[xlrd.Book, list[_Extras]]:
     extras: list[_Extras] = []
     next_record = book.get_record_parts
 
-    def noted_record() -> tuple[int, int, bytes]:
+    def collecting_record() -> tuple[int, int, bytes]:
         code, length, data = next_record()
         if book.biff_version >= 80:
-            extras[-1].note(code, data)
+            extras[-1].collect(code, data)
         elif code == biffh.XL_OBJ:
             extras[-1].objects.append(int.from_bytes(data[4:6], "little"))
         return code, length, data
 
-    book.get_record_parts = noted_record
+    book.get_record_parts = collecting_record
     for index in range(book.nsheets):
         extras.append(_Extras())
         book.sheet_by_index(index)
@@ -128,21 +128,20 @@ def _load(content: bytes) -> tuple[xlrd.Book, list[_Extras]]:
 def _pictures(content: bytes, context: Context) -> list[Block]:
     try:
         pictures = oxide.pictures_in(oxide.sections_of(content, "xls"), context)
-    except refusals.Refusal as refusal:
-        if refusal.code == "too_large":
+    except input_errors.InputError as error:
+        if error.code == "too_large":
             raise
         pictures = []
     if not pictures:
-        context.notices.add(Loss.CONTENT_NOT_READ, "pictures or controls")
+        context.notices.add(WarningCode.CONTENT_NOT_READ, "pictures or controls")
     return pictures
 
 
 class _Cells:
     def __init__(self, book: xlrd.Book, context: Context) -> None:
         self._book, self._context, self._count = book, context, 0
-        self._displayed = lru_cache(REMEMBERED_NUMBERS)(partial(displayed_number, from_1904=bool(book.datemode)))
+        self._displayed = number_formatter(from_1904=bool(book.datemode))
         self._styles = {index: self._style(style) for index, style in enumerate(book.xf_list)}
-        self._column_sets: dict[tuple[int, ...], tuple[int, ...]] = {}
 
     def _style(self, style: xlrd.formatting.XF) -> tuple[str, bool, bool]:
         """Its number format, and whether it is bold, and struck."""
@@ -156,18 +155,16 @@ class _Cells:
     def rows(self, sheet: xlrd.sheet.Sheet) -> Rows:
         rows = Rows()
         for index in range(sheet.nrows):
-            rows.add(self._row(sheet, index))
+            self._read_row(sheet, index, rows)
         for top, bottom, left, right in sheet.merged_cells:
-            rows.merge(f"{name_of((top + 1, left + 1))}:{name_of((max(bottom, 1), max(right, 1)))}")
+            rows.merge((top + 1, left + 1), (bottom, right))
         for link in sheet.hyperlink_list:
-            position = (link.frowx + 1, link.fcolx + 1)
-            if link.type != "workbook" and link.url_or_path and not isinstance(text := rows.get(position), Link):
-                address = link.url_or_path
+            if link.type != "workbook" and (address := link.url_or_path):
                 address = address.decode("latin-1") if isinstance(address, bytes) else address
-                rows.set(position, Link(text, address + (f"#{link.textmark}" if link.textmark else "")))
+                rows.link((link.frowx + 1, link.fcolx + 1), address, link.textmark)
         return rows
 
-    def _row(self, sheet: xlrd.sheet.Sheet, index: int) -> Row:
+    def _read_row(self, sheet: xlrd.sheet.Sheet, index: int, rows: Rows) -> None:
         columns, texts, kinds = [], [], ""
         for column, (stored_as, value) in enumerate(zip(sheet.row_types(index), sheet.row_values(index), strict=True)):
             if stored_as in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
@@ -188,13 +185,4 @@ class _Cells:
                 kinds += kind.upper() if is_bold else kind
         self._count += len(columns)
         self._context.check_cells(self._count)
-        filled = tuple(columns)
-        return Row(index + 1, self._column_sets.setdefault(filled, filled), tuple(texts), intern(kinds))
-
-
-def _notes(sheet: xlrd.sheet.Sheet, rows: Rows, number: int) -> Iterator[Note]:
-    for (row, column), note in sorted(sheet.cell_note_map.items()):
-        position = (row + 1, column + 1)
-        label = f"comment-{number}-{name_of(position)}"
-        rows.set(position, joined([rows.get(position), NoteReference(label)]))
-        yield Note(label, [Paragraph(note.text)])
+        rows.add(index + 1, columns, texts, kinds)

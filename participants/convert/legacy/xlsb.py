@@ -1,40 +1,75 @@
-"""Reads a binary Excel workbook. office-oxide gives its cells, and the package tells what else it holds."""
+"""Reads a binary Excel workbook. office-oxide gives its cells. Its drawings are XML, as in any other workbook."""
 
-import posixpath
+from collections.abc import Iterator
 from io import BytesIO
+from itertools import chain
 
+from docsaga.participants.convert.context import Context, ReadResult, engine_name
 from docsaga.participants.convert.legacy import oxide
-from docsaga.participants.convert.legacy.oxide_sheets import sheet_blocks
-from docsaga.participants.convert.model import Image, Paragraph
-from docsaga.participants.convert.notices import Loss
-from docsaga.participants.convert.office.markup import A, first
+from docsaga.participants.convert.legacy.oxide_sheets import visible_sheets
+from docsaga.participants.convert.model import Block, Heading
+from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.office.excel.drawings import floating_blocks
 from docsaga.participants.convert.office.package import ROOT, Package
-from docsaga.participants.convert.readers import Context, Reading, engine_name
+from docsaga.participants.convert.office.package_context import PackageContext
+from docsaga.participants.convert.sheets.printed_headers import printed_header
+from docsaga.participants.convert.sheets.rows import Rows
+from docsaga.participants.convert.sheets.tables import TableFinder
+
+# Records of [MS-XLSB], section 2.4: BrtBundleSh and BrtBeginHeaderFooter, with the bytes before their strings.
+SHEET = (156, 8)
+HEADER_FOOTER = (479, 2)
+NO_STRING = 0xFFFFFFFF
+NOT_READ = {"comments": "comments", "threadedComment": "comments", "hyperlink": "links"}
+"""By the kind of relationship."""
 
 
-def read_xlsb(content: bytes, context: Context) -> Reading:
+def read_xlsb(content: bytes, context: Context) -> ReadResult:
     package = Package(BytesIO(content), context.settings)
-    sheets = oxide.sections_of(content, "xlsx")
-    blocks = list(sheet_blocks(content, sheets, context))
-    parts = package.related(package.part_of(ROOT, "officeDocument"), "worksheet", "chartsheet")
-    drawings = [drawing for part in parts for drawing in package.related(part, "drawing")]
-    pictures = list(dict.fromkeys(picture for drawing in drawings for picture in package.related(drawing, "image")))
-    trees = map(package.parse, drawings)
-    has_hidden = any(sheet.get("hidden") for sheet in sheets)
-    not_read = {
-        "comments": any(package.related(part, "comments", "threadedComment") for part in parts),
-        "links": any(link.kind == "hyperlink" for part in parts for link in package.relationships(part).values()),
-        "charts": any(package.related(drawing, "chart", "chartEx") for drawing in drawings),
-        "text boxes": any(tree is not None and first(tree, f"{A}t") is not None for tree in trees),
-        "pictures, which may be on a hidden sheet": bool(pictures) and has_hidden,
-    }
-    for what in filter(not_read.get, not_read):
-        context.notices.add(Loss.CONTENT_NOT_READ, what)
-    if any(package.related(part, "oleObject", "package") for part in parts):
-        context.notices.add(Loss.EMBEDDED_FILE)
-    for part in [] if has_hidden else pictures:
-        if picture := package.read(part):
-            blocks.append(Paragraph(Image(context.pictures.keep(picture, "", posixpath.splitext(part)[1][1:]))))
-        else:
-            context.notices.add(Loss.PART_MISSING)
+    package_context, finder = PackageContext.of(package, context), TableFinder(context.settings)
+    main = package.part_of(ROOT, "officeDocument")
+    entries = _strings_of_records(package.read(main) or b"", *SHEET)
+    parts = {strings[1]: package.target(main, strings[0]) for strings in entries if len(strings) > 1}
+    blocks: list[Block] = []
+    for sheet in visible_sheets(content, oxide.sections_of(content, "xlsx"), context):
+        part = parts.get(sheet.name, "/")
+        # office-oxide does not say at which cell a table starts, so the drawings follow the tables.
+        drawings = floating_blocks(package_context, package.related(part, "drawing"), Rows())
+        headers = chain.from_iterable(_strings_of_records(package.read(part) or b"", *HEADER_FOOTER))
+        body = (block for _, block in chain(finder.blocks(sheet.rows), drawings))
+        blocks += [Heading(sheet.name, 2), *body, *sheet.others, *printed_header(headers)]
+        kinds = dict.fromkeys(link.kind for link in package.relationships(part).values())
+        for what in dict.fromkeys(NOT_READ[kind] for kind in kinds if kind in NOT_READ):
+            context.notices.add(WarningCode.CONTENT_NOT_READ, what)
+        if package.related(part, "oleObject", "package"):
+            context.notices.add(WarningCode.EMBEDDED_FILE)
     return blocks, engine_name("office-oxide")
+
+
+def _strings_of_records(part: bytes, wanted: int, skipped_bytes: int) -> Iterator[list[str]]:
+    """The strings with which each record of one type ends."""
+    position = 0
+    while position < len(part):
+        kind, position = _variable_integer(part, position)
+        size, position = _variable_integer(part, position)
+        if kind == wanted:
+            yield list(_strings(part[position + skipped_bytes : position + size]))
+        position += size
+
+
+def _variable_integer(part: bytes, start: int) -> tuple[int, int]:
+    """Seven bits in each of up to four bytes, the lowest first. Returns the position after it too."""
+    value = 0
+    for index, byte in enumerate(part[start : start + 4]):
+        value |= (byte & 0x7F) << 7 * index
+        if byte < 0x80:
+            return value, start + index + 1
+    return value, start + 4
+
+
+def _strings(data: bytes) -> Iterator[str]:
+    """Each is its length in four bytes, and then UTF-16."""
+    stream = BytesIO(data)
+    while prefix := stream.read(4):
+        length = int.from_bytes(prefix, "little")
+        yield "" if length == NO_STRING else stream.read(2 * length).decode("utf-16le", "replace")

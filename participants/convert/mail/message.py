@@ -7,16 +7,16 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from docsaga.participants.convert import markdown, model
-from docsaga.participants.convert.faults import is_damage
+from docsaga.participants.convert.context import Contents, Context, MailContext, ReadResult
+from docsaga.participants.convert.error_classification import is_damage
+from docsaga.participants.convert.input_errors import InputError
 from docsaga.participants.convert.model import Block, Heading, Paragraph, Style
-from docsaga.participants.convert.notices import Loss
-from docsaga.participants.convert.readers import Contents, Context, MailContext, Reading
-from docsaga.participants.convert.refusals import Refusal
+from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.structure import demoted
 from docsaga.participants.convert.text.html import page_blocks
 from docsaga.participants.convert.text.plain import paragraphs
 
-DEEPEST_ATTACHMENT = 3
+MAX_ATTACHMENT_DEPTH = 3
 """A file in a mail in a mail in a mail is still converted."""
 NAME_CHARACTERS = 100
 
@@ -46,9 +46,9 @@ class Mail:
     attachments: list[Attachment] = field(default_factory=list)
 
 
-def mail_blocks(mail: Mail, context: MailContext, engine: str) -> Reading:
+def mail_blocks(mail: Mail, context: MailContext, engine: str) -> ReadResult:
     body, attachments = body_blocks(mail, context)
-    names = [_shown_name(each.name) for each in attachments]
+    names = [_display_name(each.name) for each in attachments]
     fields = {label: markdown.one_line(value) for label, value in mail.fields.items()} | {
         "Attachments": ", ".join(names)
     }
@@ -60,7 +60,7 @@ def mail_blocks(mail: Mail, context: MailContext, engine: str) -> Reading:
     engines = [engine]
     for number, (attachment, name) in enumerate(zip(attachments, names, strict=True), 1):
         if contents := _read(attachment, name, context):
-            blocks += [Heading(f"Attachment: {name}", 2), *_adopted(contents, number, context)]
+            blocks += [Heading(f"Attachment: {name}", 2), *_attachment_blocks(contents, number, context)]
             engines += contents.engine.split(" + ")
     return blocks, " + ".join(dict.fromkeys(engines))
 
@@ -82,27 +82,27 @@ def body_blocks(mail: Mail, context: Context) -> tuple[list[Block], list[Attachm
     return blocks, [each for each in mail.attachments if each not in shown and not each.is_resource]
 
 
-def _shown_name(name: str) -> str:
+def _display_name(name: str) -> str:
     return markdown.one_line(markdown.printable(name))[-NAME_CHARACTERS:] or "unnamed"
 
 
 def _read(attachment: Attachment, name: str, context: MailContext) -> Contents | None:
-    if context.depth >= DEEPEST_ATTACHMENT:
+    if context.depth >= MAX_ATTACHMENT_DEPTH:
         cause = "nested too deeply"
     else:
         try:
             return attachment.read() if attachment.read else context.read_attachment(attachment.content, name)
-        except Refusal as refusal:
-            cause = refusal.code.replace("_", " ")
+        except InputError as error:
+            cause = error.code.replace("_", " ")
         except Exception as error:
             if not is_damage(error):
                 raise
             cause = "corrupt"
-    context.notices.add(Loss.ATTACHMENT_LEFT_OUT, f"{name} is {cause}")
+    context.notices.add(WarningCode.ATTACHMENT_LEFT_OUT, f"{name} is {cause}")
     return None
 
 
-def _adopted(contents: Contents, number: int, context: Context) -> Iterator[Block]:
+def _attachment_blocks(contents: Contents, number: int, context: Context) -> Iterator[Block]:
     """An attachment's blocks as part of the mail, which has no pages, and numbers all pictures and notes together."""
     names = {}
     for _, group in groupby(contents.pictures, lambda picture: picture.name.partition(".")[0]):
@@ -112,8 +112,8 @@ def _adopted(contents: Contents, number: int, context: Context) -> Iterator[Bloc
         names[versions[-1].name] = context.pictures.keep(original.content, original.description, extension)
     context.notices.extend(
         [
-            (loss, " ".join(filter(None, [place, "in" * bool(place), f"attachment {number}"])), count)
-            for loss, place, count in contents.notices.occurrences()
+            (code, " ".join(filter(None, [place, "in" * bool(place), f"attachment {number}"])), count)
+            for code, place, count in contents.notices.occurrences()
         ]
     )
     for block in demoted(model.with_picture_names(contents.blocks, names, f"attachment-{number}-"), 2):

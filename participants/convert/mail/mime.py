@@ -6,38 +6,39 @@ from email import errors, message_from_bytes, policy
 from email.message import Message
 from email.utils import parsedate_to_datetime
 
-from docsaga.participants.convert import refusals
+from docsaga.participants.convert import input_errors
+from docsaga.participants.convert.context import MailContext, ReadResult, engine_name
 from docsaga.participants.convert.mail.message import Attachment, Body, Mail, mail_blocks
-from docsaga.participants.convert.readers import MailContext, Reading, engine_name
 from docsaga.participants.convert.text.decoding import decoded
 
 FIELDS = ("From", "To", "Cc", "Bcc")
-CUT_SHORT = (errors.StartBoundaryNotFoundDefect, errors.CloseBoundaryNotFoundDefect)
+TRUNCATION_DEFECTS = (errors.StartBoundaryNotFoundDefect, errors.CloseBoundaryNotFoundDefect)
 EXTENSIONS = {"message/rfc822": ".eml", "text/plain": ".txt", "text/html": ".html", "text/csv": ".csv"}
 RESOURCE_TYPES = ("text/css", "text/xml", "font/", "application/vnd.ms-officetheme")
 
 
-class _AsWritten(policy.Compat32):
+class _LenientPolicy(policy.Compat32):
     """Leaves headers alone. The default policy's parsers raise errors on addresses that real mail has."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
+        value = value.strip()  # Python would not know the transfer encoding "base64 ".
         return value if value.isascii() else decoded(value.encode(errors="surrogateescape"))
 
 
-def read_eml(content: bytes, context: MailContext) -> Reading:
+def read_eml(content: bytes, context: MailContext) -> ReadResult:
     return mail_blocks(parse(content), context, engine_name("docsaga"))
 
 
 def parse(content: bytes) -> Mail:
     try:
-        message = message_from_bytes(content.removeprefix(codecs.BOM_UTF8).lstrip(), policy=_AsWritten())
-        if not message.keys() or any(isinstance(defect, CUT_SHORT) for defect in message.defects):
-            raise refusals.corrupt()
+        message = message_from_bytes(content.removeprefix(codecs.BOM_UTF8).lstrip(), policy=_LenientPolicy())
+        if not message.keys() or any(isinstance(defect, TRUNCATION_DEFECTS) for defect in message.defects):
+            raise input_errors.corrupt()
         fields = {name: ", ".join(map(_header, message.get_all(name, []))) for name in FIELDS}
         mail = Mail(_header(message.get("Subject", "")), fields | {"Date": _date(message.get("Date", ""))})
         _collect(message, mail)
     except RecursionError:
-        raise refusals.corrupt() from None
+        raise input_errors.corrupt() from None
     return mail
 
 
@@ -56,7 +57,7 @@ def _collect(part: Message, mail: Mail) -> None:
     kind = part.get_content_type()
     is_enveloped = kind.endswith("pkcs7-mime") and part.get_param("smime-type") == "enveloped-data"
     if kind == "multipart/encrypted" or is_enveloped:
-        raise refusals.Refusal("encrypted", "is an encrypted mail. Save a decrypted copy and submit that.")
+        raise input_errors.InputError("encrypted", "is an encrypted mail. Save a decrypted copy and submit that.")
     children = [child for child in part.get_payload() if isinstance(child, Message)] if part.is_multipart() else []
     name = _header(part.get_filename(""))
     if kind == "multipart/alternative" and children:

@@ -9,12 +9,12 @@ from oxmsg.domain.model import ATTACH_HDR_OFFSET, MSG_HDR_OFFSET, RECIP_HDR_OFFS
 from oxmsg.properties import Properties
 from oxmsg.storage import Storage
 
-from docsaga.participants.convert import refusals
-from docsaga.participants.convert.legacy.containers import open_container
+from docsaga.participants.convert import input_errors
+from docsaga.participants.convert.context import Contents, MailContext, ReadResult, engine_name
+from docsaga.participants.convert.legacy.compound_files import open_container
 from docsaga.participants.convert.mail.message import Attachment, Body, Mail, mail_blocks
 from docsaga.participants.convert.notices import Notices
 from docsaga.participants.convert.pictures import Pictures
-from docsaga.participants.convert.readers import Contents, MailContext, Reading, engine_name
 from docsaga.participants.convert.text.decoding import decoded
 
 RECIPIENT_FIELDS = {2: "Cc", 3: "Bcc"}
@@ -23,16 +23,16 @@ INNER_MESSAGE = "__substg1.0_3701000D"
 INNER_HEADER_BYTES = 24
 
 
-def read_msg(content: bytes, context: MailContext) -> Reading:
+def read_msg(content: bytes, context: MailContext) -> ReadResult:
     with open_container(content) as container:
         return _read(Storage.from_ole(container), MSG_HDR_OFFSET, context)
 
 
-def _read(storage: Storage, header_bytes: int, context: MailContext) -> Reading:
+def _read(storage: Storage, header_bytes: int, context: MailContext) -> ReadResult:
     try:
         mail = _mail(storage, Properties(storage, header_bytes), context)
     except (LookupError, struct.error, OverflowError, ValueError):  # A property lacks its stream, or is cut short.
-        raise refusals.corrupt() from None
+        raise input_errors.corrupt() from None
     return mail_blocks(mail, context, engine_name("python-oxmsg"))
 
 
@@ -47,7 +47,7 @@ def _read_inner(storage: Storage, outer: MailContext) -> Contents:
 def _mail(storage: Storage, properties: Properties, context: MailContext) -> Mail:
     if _string(storage, constants.PID_MESSAGE_CLASS).lower() == "ipm.note.smime":
         remedy = "Save it from Outlook without encryption or signature, and submit that."
-        raise refusals.Refusal("encrypted", f"is a mail that S/MIME has encrypted or sealed. {remedy}")
+        raise input_errors.InputError("encrypted", f"is encrypted or opaque-signed with S/MIME. {remedy}")
     people: dict[str, list[str]] = {"To": [], "Cc": [], "Bcc": []}
     for recipient in storage.iter_recipient_storages():
         kind = Properties(recipient, RECIP_HDR_OFFSET).int_prop_value(RECIPIENT_TYPE) or 0
@@ -91,7 +91,7 @@ def _string(storage: Storage, identifier: int) -> str:
     """python-oxmsg's own decoding takes the wrong code page for many an 8-bit string, and raises an error."""
     for stream in storage.streams:
         if stream.name == f"__substg1.0_{identifier:04X}{constants.PTYP_STRING:04X}":
-            return decoded(stream.bytes_, "utf-16le").rstrip("\0")
+            return decoded(stream.bytes_, "utf-16le")
         if stream.name == f"__substg1.0_{identifier:04X}{constants.PTYP_STRING8:04X}":
             return decoded(stream.bytes_.rstrip(b"\0"))
     return ""
@@ -105,4 +105,4 @@ def _decompressed(compressed: bytes) -> bytes:
     except MemoryError:
         raise
     except Exception:  # It raises nothing more particular for a bad checksum.
-        raise refusals.corrupt() from None
+        raise input_errors.corrupt() from None

@@ -1,1 +1,1 @@
-"""Word, Excel and PowerPoint: the package is prepared, Docling parses it, and the result is checked."""
+"""Office Open XML: a reader each for Word, Excel and PowerPoint, and what the three share."""

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from docsaga.participants.convert.model import Block, Paragraph, Table
-from docsaga.participants.convert.notices import Loss, Notices
+from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.office.markup import CX, TRUE, A, C, Element, attribute, integer, text_of
-from docsaga.participants.convert.office.number_formats import displayed_number
+from docsaga.participants.convert.sheets.number_formats import displayed_number
 
 
 def chart_blocks(chart: Element, notices: Notices) -> Iterator[Block]:
@@ -21,7 +21,7 @@ def chart_blocks(chart: Element, notices: Notices) -> Iterator[Block]:
             for title in chart.iter(f"{C}title")
         ]
         tables = _tables(chart)
-    notices.add(Loss.CHART_AS_TABLE if tables else Loss.CHART_WITHOUT_DATA)
+    notices.add(WarningCode.CHART_AS_TABLE if tables else WarningCode.CHART_WITHOUT_DATA)
     named = " / ".join(filter(None, titles))
     yield Paragraph(f"Chart: {named}" if named else "Chart")
     yield from (Table(list(map(tuple, rows))) for rows in tables)

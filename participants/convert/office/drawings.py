@@ -14,42 +14,42 @@ from docsaga.participants.convert.model import (
     joined,
     styled,
 )
-from docsaga.participants.convert.notices import Loss
+from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.charts import chart_blocks
 from docsaga.participants.convert.office.markup import A14, CX, DGM, A, C, Element, M, R, attribute, integer, text_of
-from docsaga.participants.convert.office.preparation import Preparation
+from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.office.symbols import in_unicode
 
 EMBEDDED_FILES = ("{*}OLEObject", "{*}oleObj", "{*}objectEmbed", f"{A}videoFile", f"{A}audioFile", f"{A}wavAudioFile")
 
 
-def figures_in(work: Preparation, element: Element, part: str) -> Iterator[Block]:
+def figures_in(context: PackageContext, element: Element, part: str) -> Iterator[Block]:
     """The blocks for each chart and SmartArt diagram under an element. Warns of each embedded file there."""
     for _ in element.iter(*EMBEDDED_FILES):
-        work.notices.add(Loss.EMBEDDED_FILE)
+        context.notices.add(WarningCode.EMBEDDED_FILE)
     for reference in element.iter(f"{C}chart", f"{CX}chart", f"{DGM}relIds"):
-        figure_part = work.package.target(part, reference.get(f"{R}id") or reference.get(f"{R}dm"))
-        if (root := work.parse(figure_part)) is None:
+        figure_part = context.package.target(part, reference.get(f"{R}id") or reference.get(f"{R}dm"))
+        if (root := context.parse(figure_part)) is None:
             continue
         if reference.tag == f"{DGM}relIds":
-            yield from _diagram_outline(work, root, figure_part)
+            yield from _diagram_outline(context, root, figure_part)
         else:
-            yield from chart_blocks(root, work.notices)
-            for overlay_part in work.package.related(figure_part, "chartUserShapes"):
-                if (overlay := work.parse(overlay_part)) is not None:
-                    yield from paragraphs_in(work, overlay, overlay_part)
-                    yield from map(Paragraph, work.pictures_in(overlay, overlay_part))
-        yield from map(Paragraph, work.pictures_in(root, figure_part))
+            yield from chart_blocks(root, context.notices)
+            for overlay_part in context.package.related(figure_part, "chartUserShapes"):
+                if (overlay := context.parse(overlay_part)) is not None:
+                    yield from paragraphs_in(context, overlay, overlay_part)
+                    yield from map(Paragraph, context.pictures_in(overlay, overlay_part))
+        yield from map(Paragraph, context.pictures_in(root, figure_part))
 
 
-def paragraphs_in(work: Preparation, element: Element, part: str) -> Iterator[Paragraph]:
+def paragraphs_in(context: PackageContext, element: Element, part: str) -> Iterator[Paragraph]:
     """Each DrawingML paragraph under an element."""
     for paragraph in element.iter(f"{A}p"):
-        if not is_blank(text := joined(run_text(work, run, part) for run in paragraph)):
+        if not is_blank(text := joined(run_text(context, run, part) for run in paragraph)):
             yield Paragraph(text)
 
 
-def run_text(work: Preparation, run: Element, part: str) -> Text:
+def run_text(context: PackageContext, run: Element, part: str) -> Text:
     """The text of one child of a DrawingML paragraph."""
     if run.tag == f"{A}br":
         return "\n"
@@ -58,12 +58,12 @@ def run_text(work: Preparation, run: Element, part: str) -> Text:
     string = in_unicode(text_of(run, f"{A}t"), attribute(run, f"{A}rPr/{A}sym", "typeface"), private_only=True)
     if not string.strip():
         return string
-    text = styled(work.placeholders.expand(string), style_of(run))
-    address = work.address(part, attribute(run, f"{A}rPr/{A}hlinkClick", f"{R}id"))
+    text = styled(context.placeholders.expand(string), _style_of(run))
+    address = context.address(part, attribute(run, f"{A}rPr/{A}hlinkClick", f"{R}id"))
     return Link(text, address) if address else text
 
 
-def style_of(run: Element) -> Style:
+def _style_of(run: Element) -> Style:
     """Only what changes the meaning: a line through the text, or its being raised or lowered."""
     baseline = attribute(run, f"{A}rPr", "baseline")
     script = "" if not baseline.strip("-0.%") else "sub" if baseline.startswith("-") else "sup"
@@ -71,7 +71,7 @@ def style_of(run: Element) -> Style:
 
 
 def equation(math: Element, display: bool) -> Text:
-    """Docling turns an equation into LaTeX well, but then loses it in headings, notes and slides' tables."""
+    """As LaTeX, by Docling."""
     from docling.backend.docx.latex.omml import oMath2Latex
 
     try:
@@ -81,10 +81,10 @@ def equation(math: Element, display: bool) -> Text:
     return Formula(latex, display) if latex.strip() else ""
 
 
-def _diagram_outline(work: Preparation, model: Element, part: str) -> Iterator[ListItem]:
+def _diagram_outline(context: PackageContext, model: Element, part: str) -> Iterator[ListItem]:
     """SmartArt as a nested list, in the order of its text pane."""
     texts = {
-        point.get("modelId"): joined((line.text for line in paragraphs_in(work, point, part)), "\n")
+        point.get("modelId"): joined((line.text for line in paragraphs_in(context, point, part)), "\n")
         for point in model.iter(f"{DGM}pt")
     }
     children: dict[str | None, list[str | None]] = {}

@@ -26,7 +26,6 @@ V = "{urn:schemas-microsoft-com:vml}"
 
 TRUE = ("1", "true", "on")
 FALSE = ("0", "false", "off")
-SCRIPTS = {"subscript": "sub", "superscript": "sup"}
 
 
 def replace(element: Element, replacements: Iterable[Element] = ()) -> None:
@@ -66,7 +65,7 @@ def text_of(element: Element, *tags: str) -> str:
 
 
 def integer(text: str | None, default: int = 0) -> int:
-    """Office passes over a number that it cannot read."""
+    """Office ignores a number that it cannot read."""
     try:
         return int(text) if text else default
     except ValueError:

@@ -1,4 +1,4 @@
-"""Reads an office package as leniently as Office does, and packs a small, regular one for Docling."""
+"""Reads an office package as leniently as Office does, and repacks it for Docling."""
 
 import posixpath
 import re
@@ -12,10 +12,10 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from docsaga.participants.convert import refusals
+from docsaga.participants.convert import input_errors
 from docsaga.participants.convert.formats import BOUNDED_METHODS
+from docsaga.participants.convert.input_errors import check_limit
 from docsaga.participants.convert.office.markup import SCHEMAS, Element, replace
-from docsaga.participants.convert.refusals import check_limit
 from docsaga.participants.convert.settings import ConvertSettings
 
 SAFE_PARSING: dict[str, Any] = {
@@ -50,7 +50,7 @@ class Package:
         try:
             self._archive = zipfile.ZipFile(source)
         except DAMAGE:
-            raise refusals.corrupt() from None
+            raise input_errors.corrupt() from None
         self._settings = settings
         self._used: Counter[str] = outer._used if outer else Counter()
         entries = self._archive.infolist()
@@ -72,7 +72,7 @@ class Package:
             return None
 
     def stream(self, part: str, *names: str) -> Iterator[Element]:
-        """Yields each element with one of the names and then forgets it, and last yields the root with what is left.
+        """Yields and then frees each element with one of the names. Last, yields the root with what is left.
 
         A tree of a whole sheet would take twenty times the size of its XML. Raises `DamagedPartError`.
         """
@@ -122,8 +122,13 @@ class Package:
 
     def require(self, part: str) -> Element:
         if (root := self.parse(part)) is None:
-            raise refusals.corrupt()
+            raise input_errors.corrupt()
         return root
+
+    def main_part(self) -> tuple[str, Element]:
+        """The name and the tree of the document, workbook or presentation."""
+        name = self.part_of(ROOT, "officeDocument")
+        return name, self.require(name)
 
     def save(self, part: str, content: Element | bytes) -> None:
         self._edited[part] = content if isinstance(content, bytes) else etree.tostring(content, encoding="UTF-8")

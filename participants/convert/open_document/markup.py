@@ -10,7 +10,7 @@ SVG = "{urn:oasis:names:tc:opendocument:xmlns:svg-compatible:1.0}"
 FO = "{urn:oasis:names:tc:opendocument:xmlns:xsl-fo-compatible:1.0}"
 HREF = "{http://www.w3.org/1999/xlink}href"
 PARAGRAPHS = (f"{TEXT}p", f"{TEXT}h")
-LONGEST_INHERITANCE = 32
+MAX_STYLE_DEPTH = 32
 
 
 class Styles:
@@ -26,7 +26,7 @@ class Styles:
         return self._found[key]
 
     def _inherited(self, family: str, name: str | None, attribute: str) -> str:
-        for _ in range(LONGEST_INHERITANCE):
+        for _ in range(MAX_STYLE_DEPTH):
             if (style := self._styles.get((family, name))) is None:
                 break
             if value := next(filter(None, (each.get(attribute) for each in (style, *style))), ""):

@@ -7,112 +7,116 @@ from io import BytesIO
 
 from lxml import etree
 
-from docsaga.participants.convert import model, refusals
+from docsaga.participants.convert import input_errors, model
+from docsaga.participants.convert.context import Context, ReadResult, engine_name
 from docsaga.participants.convert.grids import as_lines
 from docsaga.participants.convert.model import Block
-from docsaga.participants.convert.notices import Loss
+from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element
 from docsaga.participants.convert.office.package import Package
-from docsaga.participants.convert.office.reading_order import Box, reading_order
 from docsaga.participants.convert.open_document.markup import DRAW, OFFICE, PRESENTATION, STYLE, SVG, TABLE, TEXT, blank
-from docsaga.participants.convert.open_document.story import BLOCKS, Story, outermost_shapes
-from docsaga.participants.convert.readers import Context, Reading, engine_name
-from docsaga.participants.convert.structure import running_texts
+from docsaga.participants.convert.open_document.text_document import BLOCKS, TextDocument, outermost_shapes
+from docsaga.participants.convert.slide_order import Box, reading_order
+from docsaga.participants.convert.structure import headers_and_footers
 
 PAGE_FIELDS = [TEXT + name for name in ("page-number", "page-count", "sheet-name")]
-RUNNING_TEXT = re.compile(r".*\}(header|footer)(?:-left|-first)?")
+HEADER_OR_FOOTER = re.compile(r".*\}(header|footer)(?:-left|-first)?")
 LENGTH = re.compile(r"(-?\d{1,9}(?:\.\d+)?)(cm|mm|in|pt)")
 UNITS = {"cm": 360_000, "mm": 36_000, "in": 914_400, "pt": 12_700}
 """In PowerPoint's measure, which `reading_order` takes."""
 
 
-def read_open_document(content: bytes, context: Context) -> Reading:
+def read_open_document(content: bytes, context: Context) -> ReadResult:
     package = Package(BytesIO(content), context.settings)
     manifest = package.parse("meta-inf/manifest.xml")
     if manifest is not None and manifest.find(".//{*}encryption-data") is not None:
-        raise refusals.encrypted()
+        raise input_errors.encrypted()
     root, styles = package.require("content.xml"), package.parse("styles.xml")
     styles = etree.Element(f"{OFFICE}document-styles") if styles is None else styles
     readers = {"text": _read_text, "presentation": _read_slides, "spreadsheet": _read_sheets}
     for kind, read in readers.items():
         if (body := root.find(f"{OFFICE}body/{OFFICE}{kind}")) is not None:
-            return read(body, styles, Story(package, root, styles, context), context), engine_name("firecrawl-anydoc")
-    raise refusals.corrupt()
+            return read(body, styles, TextDocument(package, root, styles, context), context), engine_name(
+                "firecrawl-anydoc"
+            )
+    raise input_errors.corrupt()
 
 
-def _read_text(body: Element, styles: Element, story: Story, context: Context) -> list[Block]:
-    named = [story.styles.get("paragraph", e.get(f"{TEXT}style-name"), f"{STYLE}master-page-name") for e in body.iter()]
-    story.prepare(body)
-    story.inline_shapes(body)
-    key = story.add(body)
-    running = _add_running_texts(styles, {*named, *([] if any(named[:20]) else ["Standard"])}, story)
-    sections, notes = story.read()
-    return [*sections.get(key, []), *_running_blocks(running, sections), *notes]
+def _read_text(body: Element, styles: Element, document: TextDocument, context: Context) -> list[Block]:
+    named = [
+        document.styles.get("paragraph", e.get(f"{TEXT}style-name"), f"{STYLE}master-page-name") for e in body.iter()
+    ]
+    document.prepare(body)
+    document.inline_shapes(body)
+    key = document.add(body)
+    running = _add_headers_and_footers(styles, {*named, *([] if any(named[:20]) else ["Standard"])}, document)
+    sections, notes = document.read()
+    return [*sections.get(key, []), *_header_and_footer_blocks(running, sections), *notes]
 
 
-def _read_sheets(body: Element, styles: Element, story: Story, context: Context) -> list[Block]:
-    from docsaga.participants.convert.office.sheet_tables import TableFinder
+def _read_sheets(body: Element, styles: Element, document: TextDocument, context: Context) -> list[Block]:
     from docsaga.participants.convert.open_document.sheets import CellReader
+    from docsaga.participants.convert.sheets.tables import TableFinder
 
     sheets = body.findall(f"{TABLE}table")
-    refusals.check_limit(context.settings, "max_pages", len(sheets), "sheets")
-    cells, finder = CellReader(story, context), TableFinder(context.settings)
+    context.check_pages(len(sheets), "sheets")
+    cells, finder = CellReader(document, context), TableFinder(context.settings)
     read: list[tuple[list[Block], str]] = []
     master_pages = set()
     for number, sheet in enumerate(sheets, 1):
         context.notices.place = f"sheet {number}"
-        if story.styles.get("table", style := sheet.get(f"{TABLE}style-name"), f"{TABLE}display") == "false":
-            context.notices.add(Loss.HIDDEN_SHEET)
+        if document.styles.get("table", style := sheet.get(f"{TABLE}style-name"), f"{TABLE}display") == "false":
+            context.notices.add(WarningCode.HIDDEN_SHEET)
             continue
-        master_pages.add(story.styles.get("table", style, f"{STYLE}master-page-name"))
-        story.prepare(sheet)
+        master_pages.add(document.styles.get("table", style, f"{STYLE}master-page-name"))
+        document.prepare(sheet)
         floating = []
         for shape in outermost_shapes(sheet):
-            floating += story.shape_blocks(shape)
+            floating += document.shape_blocks(shape)
             blank(shape)
         tables = (block for _, block in finder.blocks(cells.rows(sheet)))
-        read.append(([model.Heading(sheet.get(f"{TABLE}name", ""), 2), *tables], story.add(floating)))
+        read.append(([model.Heading(sheet.get(f"{TABLE}name", ""), 2), *tables], document.add(floating)))
     for sheet in sheets:
         sheet.clear()
     context.notices.place = ""
-    running = _add_running_texts(styles, master_pages, story)
-    sections, notes = story.read()
+    running = _add_headers_and_footers(styles, master_pages, document)
+    sections, notes = document.read()
     blocks = [block for tables, key in read for block in (*tables, *sections.get(key, []))]
-    return [*blocks, *_running_blocks(running, sections), *notes]
+    return [*blocks, *_header_and_footer_blocks(running, sections), *notes]
 
 
-def _read_slides(body: Element, styles: Element, story: Story, context: Context) -> list[Block]:
+def _read_slides(body: Element, styles: Element, document: TextDocument, context: Context) -> list[Block]:
     pages = body.findall(f"{DRAW}page")
-    refusals.check_limit(context.settings, "max_pages", len(pages), "slides")
+    context.check_pages(len(pages), "slides")
     slides: dict[int, tuple[str, str, str]] = {}
     for number, page in enumerate(pages, 1):
         context.notices.place = f"slide {number}"
-        if story.styles.get("drawing-page", page.get(f"{DRAW}style-name"), f"{PRESENTATION}visibility") == "hidden":
-            context.notices.add(Loss.HIDDEN_SLIDE)
+        if document.styles.get("drawing-page", page.get(f"{DRAW}style-name"), f"{PRESENTATION}visibility") == "hidden":
+            context.notices.add(WarningCode.HIDDEN_SLIDE)
             continue
-        story.prepare(page)
+        document.prepare(page)
         shapes = [shape for shape in page.iterchildren(f"{DRAW}*") if _role(shape) != "page-number"]
         titles, others = ([each for each in shapes if (_role(each) == "title") == wanted] for wanted in (True, False))
         spoken = [shape for shape in page.iterfind(f"{PRESENTATION}notes/*") if _role(shape) == "notes"]
         title, rest, said = (
-            [block for shape in group for block in story.shape_blocks(shape)]
+            [block for shape in group for block in document.shape_blocks(shape)]
             for group in (titles, _in_reading_order(others), spoken)
         )
         for reference in page.findall(f"{TEXT}span"):  # What a comment has left.
             rest.append(paragraph := etree.Element(f"{TEXT}p"))
             paragraph.append(reference)
-        slides[number] = (story.add(title), story.add(rest), story.add(said))
+        slides[number] = (document.add(title), document.add(rest), document.add(said))
     context.notices.place = ""
     footers: list[tuple[str, list[Block]]] = [
         ("Page footer", [model.Paragraph(e.text or "")]) for e in body.iterfind(f"{PRESENTATION}footer-decl")
     ]
-    sections, notes = story.read()
+    sections, notes = document.read()
     blocks: list[Block] = []
     for number, keys in slides.items():
         heading, content, speech = (sections.get(key, []) for key in keys)
         slide = [model.Heading(as_lines(heading), 1), *content, model.Aside("Speaker notes", speech)]
         blocks += (model.on_page(block, number) for block in ([model.Rule(), *slide] if blocks else slide))
-    return [*blocks, *running_texts(footers), *notes]
+    return [*blocks, *headers_and_footers(footers), *notes]
 
 
 def _role(shape: Element) -> str | None:
@@ -132,21 +136,21 @@ def _in_reading_order(shapes: list[Element]) -> list[Element]:
     return [shapes[number] for number in order] + [shape for number, shape in enumerate(shapes) if number not in boxes]
 
 
-def _add_running_texts(styles: Element, master_pages: set[str], story: Story) -> list[tuple[str, str]]:
+def _add_headers_and_footers(styles: Element, master_pages: set[str], document: TextDocument) -> list[tuple[str, str]]:
     """The label and the key of each header and footer of those page styles, and of the ones that follow them."""
     pages = list(styles.iter(f"{STYLE}master-page"))
     used = master_pages | {p.get(f"{STYLE}next-style-name") for p in pages if p.get(f"{STYLE}name") in master_pages}
     running = []
     for element in (child for page in pages if page.get(f"{STYLE}name", "?") in used for child in page):
-        if (kind := RUNNING_TEXT.fullmatch(str(element.tag))) and element.get(f"{STYLE}display") != "false":
+        if (kind := HEADER_OR_FOOTER.fullmatch(str(element.tag))) and element.get(f"{STYLE}display") != "false":
             element = deepcopy(element)
             etree.strip_elements(element, *PAGE_FIELDS, with_tail=False)
             etree.strip_tags(element, *(f"{STYLE}region-{side}" for side in ("left", "center", "right")))
-            story.prepare(element)
-            story.inline_shapes(element)
-            running.append((f"Page {kind[1]}", story.add(element.iterchildren(*BLOCKS))))
+            document.prepare(element)
+            document.inline_shapes(element)
+            running.append((f"Page {kind[1]}", document.add(element.iterchildren(*BLOCKS))))
     return running
 
 
-def _running_blocks(running: Iterable[tuple[str, str]], sections: dict[str, list[Block]]) -> Iterator[Block]:
-    yield from running_texts((label, sections.get(key, [])) for label, key in running)
+def _header_and_footer_blocks(running: Iterable[tuple[str, str]], sections: dict[str, list[Block]]) -> Iterator[Block]:
+    yield from headers_and_footers((label, sections.get(key, [])) for label, key in running)

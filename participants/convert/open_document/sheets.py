@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from docsaga.participants.convert.context import Context
 from docsaga.participants.convert.model import Link, Text, is_blank, joined
-from docsaga.participants.convert.notices import Loss
+from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element, integer
-from docsaga.participants.convert.office.sheet_rows import DATE, NUMBER, WORDS, Row, Rows, name_of
 from docsaga.participants.convert.open_document.markup import FO, HREF, OFFICE, PARAGRAPHS, TABLE, TEXT
-from docsaga.participants.convert.open_document.story import Story
-from docsaga.participants.convert.readers import Context
+from docsaga.participants.convert.open_document.text_document import TextDocument
+from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Rows
 
 KINDS = {None: WORDS, "string": WORDS, "date": DATE, "time": DATE}
 VALUES = ("value", "date-value", "time-value", "boolean-value", "string-value")
@@ -16,8 +16,8 @@ SPACING = {f"{TEXT}s": " ", f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
 
 
 class CellReader:
-    def __init__(self, story: Story, context: Context) -> None:
-        self._story, self._context, self._count = story, context, 0
+    def __init__(self, document: TextDocument, context: Context) -> None:
+        self._document, self._context, self._count = document, context, 0
 
     def rows(self, sheet: Element) -> Rows:
         """A row or a cell may stand for a million like it, which cost nothing while they are empty."""
@@ -27,11 +27,11 @@ class CellReader:
             if cells := list(self._cells(element, repeats)):
                 columns, texts, kinds, _ = zip(*cells, strict=True)
                 for each in range(number, number + repeats):
-                    rows.add(Row(each, columns, texts, "".join(kinds)))
+                    rows.add(each, columns, texts, "".join(kinds))
                 for column, _, _, cell in cells:
                     height, width = _count(cell, "number-rows-spanned"), _count(cell, "number-columns-spanned")
                     if height * width > 1:
-                        rows.merge(f"{name_of((number, column))}:{name_of((number + height - 1, column + width - 1))}")
+                        rows.merge((number, column), (number + height - 1, column + width - 1))
             number += repeats
         return rows
 
@@ -43,7 +43,7 @@ class CellReader:
                 self._count += repeats * row_repeats
                 self._context.check_cells(self._count)
                 kind = KINDS.get(cell.get(f"{OFFICE}value-type"), NUMBER)
-                weight = self._story.styles.get("table-cell", cell.get(f"{TABLE}style-name"), f"{FO}font-weight")
+                weight = self._document.styles.get("table-cell", cell.get(f"{TABLE}style-name"), f"{FO}font-weight")
                 kind = kind.upper() if weight == "bold" else kind
                 yield from ((each, text, kind, cell) for each in range(column, column + repeats))
             column += repeats
@@ -53,13 +53,13 @@ class CellReader:
         if not text and cell.find(f"{TEXT}p") is None:
             text = next(filter(None, (cell.get(OFFICE + name) for name in VALUES)), "")
             if not text and (formula := cell.get(f"{TABLE}formula")) and not cell.get(f"{OFFICE}value-type"):
-                self._context.notices.add(Loss.FORMULA_WITHOUT_VALUE)
+                self._context.notices.add(WarningCode.FORMULA_WITHOUT_VALUE)
                 text = formula.removeprefix("of:")
         # A comment has left its reference beside the paragraphs.
         return joined([text, *map(self._text, cell.iterchildren(f"{TEXT}span"))]) if len(cell) else text
 
     def _text(self, element: Element) -> Text:
-        expand = self._story.placeholders.expand
+        expand = self._document.placeholders.expand
         pieces = [SPACING.get(str(element.tag)) or expand(element.text or "")]
         for child in element:
             pieces += [self._text(child), expand(child.tail or "")]

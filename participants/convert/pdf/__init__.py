@@ -1,1 +1,1 @@
-"""PDF: an engine finds each page's structure, and the rest adds pictures, scans and whatever the engine missed."""
+"""Readers for PDFs and images. Each page is read by itself, and the pages are then joined."""

@@ -8,10 +8,10 @@ from typing import Any
 from pypdfium2 import raw
 
 from docsaga.participants.convert import model
-from docsaga.participants.convert.notices import Loss, Notices
+from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.page import Page, wide_string
-from docsaga.participants.convert.pdf.pieces import Piece
+from docsaga.participants.convert.pdf.page_content import PageBlock
 from docsaga.participants.convert.pdf.words import Word
 
 EMBEDDED_FILES = (
@@ -31,17 +31,20 @@ class Annotations:
         self.field_words: list[Word] = []
         self._page, self._notices = page, notices
         self._addresses: dict[str, None] = {}
-        self._comments: list[Piece] = []
+        self._comments: list[PageBlock] = []
         for index in range(raw.FPDFPage_GetAnnotCount(page.native)):
             if annotation := raw.FPDFPage_GetAnnot(page.native, index):
                 self._read(annotation)
                 raw.FPDFPage_CloseAnnot(annotation)
 
-    def pieces(self, written: list[Piece]) -> list[Piece]:
+    def pieces(self, written: list[PageBlock]) -> list[PageBlock]:
         """The comments, and the links that are in none of the page's text."""
         linked = {address for piece in written for address in _addresses_in(piece.block)} if self._addresses else ()
         unlinked = [address for address in self._addresses if address not in linked]
-        return [*(Piece(model.Paragraph(model.Link("", link)), self._page.box) for link in unlinked), *self._comments]
+        return [
+            *(PageBlock(model.Paragraph(model.Link("", link)), self._page.box) for link in unlinked),
+            *self._comments,
+        ]
 
     def _read(self, annotation: Any) -> None:
         kind = raw.FPDFAnnot_GetSubtype(annotation)
@@ -52,12 +55,12 @@ class Annotations:
         elif kind == raw.FPDF_ANNOT_WIDGET:
             self._field(annotation, box)
         elif kind in EMBEDDED_FILES:
-            self._notices.add(Loss.EMBEDDED_FILE)
+            self._notices.add(WarningCode.EMBEDDED_FILE)
         elif kind != raw.FPDF_ANNOT_POPUP and (said := _entry(annotation, b"Contents")):
             comment = model.Paragraph(model.joined([_entry(annotation, b"T"), said], ": "))
-            self._comments.append(Piece(model.Aside("Comment", [comment]), box))
+            self._comments.append(PageBlock(model.Aside("Comment", [comment]), box))
         elif kind in (raw.FPDF_ANNOT_INK, raw.FPDF_ANNOT_STAMP):
-            self._notices.add(Loss.DRAWING_LEFT_OUT)
+            self._notices.add(WarningCode.DRAWING_LEFT_OUT)
 
     def _link(self, annotation: Any, box: Box) -> None:
         action, document = raw.FPDFLink_GetAction(raw.FPDFAnnot_GetLink(annotation)), self._page.document
@@ -69,7 +72,7 @@ class Annotations:
             address = f"http://{address}" if address.startswith("www.") else address  # As a viewer opens it.
             self._addresses[address] = None
             for word in self._page.text.words:
-                if box.holds_centre_of(word.box):
+                if box.contains_centre_of(word.box):
                     word.address = address
 
     def _field(self, annotation: Any, box: Box) -> None:
@@ -87,7 +90,7 @@ class Annotations:
             text = f"{'☒' if raw.FPDFAnnot_IsChecked(form, annotation) else '☐'} {name} {choice}"
         elif text := ", ".join(_selected(form, annotation)) or read(raw.FPDFAnnot_GetFormFieldValue, b"V"):
             beside = box._replace(left=box.left - LABEL_DISTANCE_POINTS)
-            labels = [word for word in self._page.text.words if beside.holds_centre_of(word.box)]
+            labels = [word for word in self._page.text.words if beside.contains_centre_of(word.box)]
             if text in " ".join(word.text for word in labels if word.box.x > box.left):
                 return  # The page shows it already.
             text = text if labels else f"{name}: {text}"

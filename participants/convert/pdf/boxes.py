@@ -32,17 +32,17 @@ class Box(NamedTuple):
         """Of the centre."""
         return (self.top + self.bottom) / 2
 
-    def common(self, other: "Box") -> "Box":
+    def intersection(self, other: "Box") -> "Box":
         return Box(max(self[0], other[0]), max(self[1], other[1]), min(self[2], other[2]), min(self[3], other[3]))
 
-    def meets(self, other: "Box") -> bool:
+    def touches(self, other: "Box") -> bool:
         """Whether they overlap or touch. Either may have no area."""
         return self[0] <= other[2] and other[0] <= self[2] and self[1] <= other[3] and other[1] <= self[3]
 
     def share_in(self, other: "Box") -> float:
-        return self.common(other).area / self.area if self.area else 0.0
+        return self.intersection(other).area / self.area if self.area else 0.0
 
-    def holds_centre_of(self, other: "Box") -> bool:
+    def contains_centre_of(self, other: "Box") -> bool:
         return self[1] <= (other[1] + other[3]) / 2 <= self[3] and self[0] <= (other[0] + other[2]) / 2 <= self[2]
 
     def padded(self, margin: float) -> "Box":
@@ -52,6 +52,6 @@ class Box(NamedTuple):
         return Box(self.left * factor, self.top * factor, self.right * factor, self.bottom * factor)
 
 
-def around(boxes: Iterable[Box]) -> Box:
+def bounding_box(boxes: Iterable[Box]) -> Box:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return Box(min(lefts), min(tops), max(rights), max(bottoms))

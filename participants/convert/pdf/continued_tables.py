@@ -6,9 +6,9 @@ from itertools import takewhile
 
 from docsaga.participants.convert import model
 from docsaga.participants.convert.model import Block, Text
-from docsaga.participants.convert.pdf.pieces import PageContent, Piece
-from docsaga.participants.convert.pdf.running_text import RunningText
-from docsaga.participants.convert.pdf.words import FIGURE
+from docsaga.participants.convert.pdf.page_content import PageBlock, PageContent
+from docsaga.participants.convert.pdf.running_headers import RunningHeaders
+from docsaga.participants.convert.pdf.words import NUMERIC
 
 Row = tuple[Text, ...]
 
@@ -19,17 +19,17 @@ CAPTION_CHARACTERS = 200
 FULL_PAGE_SHARE = 0.6
 
 
-def joined_blocks(pages: list[PageContent], running: RunningText) -> list[Block]:
+def joined_blocks(pages: list[PageContent], running: RunningHeaders) -> list[Block]:
     """All the document's blocks. What stood between two parts of a table, such as a footer, follows the table."""
     blocks: list[Block] = []
     rows: list[Row] = []
     page_starts: list[int] = []
-    last: tuple[PageContent, Piece] | None = None
+    last: tuple[PageContent, PageBlock] | None = None
     for page in pages:
         for piece in page.pieces:
             if not isinstance(piece.block, model.Table):
                 blocks.append(model.on_page(piece.block, page.number))
-                if last and not running.holds(page, piece) and not _is_aside(page, piece):
+                if last and not running.contains(page, piece) and not _is_aside(page, piece):
                     last = None
                 continue
             more = _continuation(rows, *last, piece) if last and last[0].number == page.number - 1 else None
@@ -40,11 +40,11 @@ def joined_blocks(pages: list[PageContent], running: RunningText) -> list[Block]
             elif last:
                 page_starts.append(len(rows))
                 rows += more
-                last = page, Piece(piece.block, piece.box, columns=max(piece.columns, last[1].columns, key=len))
+                last = page, PageBlock(piece.block, piece.box, columns=max(piece.columns, last[1].columns, key=len))
     return list(_without_single_rows(blocks))
 
 
-def _is_aside(page: PageContent, piece: Piece) -> bool:
+def _is_aside(page: PageContent, piece: PageBlock) -> bool:
     """Whether this is a comment, a line that says "continued", or the picture of a scanned page."""
     block = piece.block
     if isinstance(block, model.Paragraph) and isinstance(block.text, model.Image):
@@ -55,7 +55,7 @@ def _is_aside(page: PageContent, piece: Piece) -> bool:
     return isinstance(block, model.Aside)
 
 
-def _continuation(rows: list[Row], page: PageContent, before: Piece, piece: Piece) -> list[Row] | None:
+def _continuation(rows: list[Row], page: PageContent, before: PageBlock, piece: PageBlock) -> list[Row] | None:
     """The rows that a table adds to the one that ended the page before, or None if it is another table."""
     assert isinstance(piece.block, model.Table)
     places = _matching_columns(before.columns, piece.columns)
@@ -67,10 +67,10 @@ def _continuation(rows: list[Row], page: PageContent, before: Piece, piece: Piec
     if repeated := len(list(takewhile(lambda pair: pair[0] == pair[1], zip(rows, more, strict=False)))):
         is_cut_off = before.box.bottom > FULL_PAGE_SHARE * page.height or len(rows) == repeated
         return more[repeated:] if is_cut_off and repeated < len(more) else None
-    labels_over_figures = any(
-        _is_figure(above) and below and not _is_figure(below) for above, below in zip(rows[-1], more[0], strict=True)
+    labels_over_numbers = any(
+        _is_numeric(above) and below and not _is_numeric(below) for above, below in zip(rows[-1], more[0], strict=True)
     )
-    return None if piece.bold_header or labels_over_figures or more[0][0] == rows[0][0] != "" else more
+    return None if piece.bold_header or labels_over_numbers or more[0][0] == rows[0][0] != "" else more
 
 
 def _matching_columns(
@@ -87,8 +87,8 @@ def _matching_columns(
     return None
 
 
-def _is_figure(text: Text) -> bool:
-    return bool(FIGURE.fullmatch(model.plain(text)))
+def _is_numeric(text: Text) -> bool:
+    return bool(NUMERIC.fullmatch(model.plain(text)))
 
 
 def _without_single_rows(blocks: list[Block]) -> Iterator[Block]:

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy
 from pypdfium2 import raw
 
-from docsaga.participants.convert.pdf.boxes import Box, around
+from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.images import is_picture
 from docsaga.participants.convert.pdf.page import Graphic, Page
 from docsaga.participants.convert.pdf.words import Word, lines_of, phrases_of
 
 GRID_CELLS = 150
 """Along the page's longer side. Paths that come within a cell of each other belong together."""
-SMALLEST_SIDE_POINTS = 36
-FEWEST_SHAPES = 3
+MIN_SIDE_POINTS = 36
+MIN_SHAPES = 3
 THIN_POINTS = 3
 RECTANGLE_SEGMENTS = 5
 
@@ -22,16 +22,16 @@ def drawn_figures(page: Page, tables: list[Box], words: list[Word]) -> Iterator[
     """Rules, a table's grid and a frame around prose are drawn too, but are no figures."""
     strokes = [graphic for graphic in page.graphics if not is_picture(graphic) and graphic.box.area < page.box.area / 2]
     for table in (box.padded(THIN_POINTS) for box in tables):  # Its shading is no figure, but a drawing in a cell is.
-        strokes = [graphic for graphic in strokes if not (table.holds_centre_of(graphic.box) and _is_plain(graphic))]
-    if sum(map(_is_shape, strokes)) < FEWEST_SHAPES:
+        strokes = [graphic for graphic in strokes if not (table.contains_centre_of(graphic.box) and _is_plain(graphic))]
+    if sum(map(_is_shape, strokes)) < MIN_SHAPES:
         return
     text_boxes = [phrase.box for line in lines_of(words) for phrase in phrases_of(line)]
     for group in _touching(strokes, page.box):
-        region = around(graphic.box for graphic in group).common(page.box)
+        region = bounding_box(graphic.box for graphic in group).intersection(page.box)
         shapes = list(filter(_is_shape, group))
-        if min(region.width, region.height) < SMALLEST_SIDE_POINTS or len(shapes) < FEWEST_SHAPES:
+        if min(region.width, region.height) < MIN_SIDE_POINTS or len(shapes) < MIN_SHAPES:
             continue
-        texts = [box for box in text_boxes if region.holds_centre_of(box)]
+        texts = [box for box in text_boxes if region.contains_centre_of(box)]
         if sum(box.area for box in texts) < region.area / 4:
             yield _with_labels(region, text_boxes)
 
@@ -62,5 +62,5 @@ def _touching(graphics: list[Graphic], page: Box) -> list[list[Graphic]]:
 def _with_labels(region: Box, text_boxes: list[Box]) -> Box:
     """Takes in the short texts at its edge, such as the numbers along an axis."""
     near = region.padded(12)
-    labels = [box for box in text_boxes if box.common(near).area and box.width < region.width / 2]
-    return around([region, *labels]).padded(2)
+    labels = [box for box in text_boxes if box.intersection(near).area and box.width < region.width / 2]
+    return bounding_box([region, *labels]).padded(2)

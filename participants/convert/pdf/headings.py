@@ -1,4 +1,4 @@
-"""Settles which short paragraphs are headings, and of what level, from the type sizes of the whole document."""
+"""Decides which short paragraphs are headings, and of what level, from the type sizes of the whole document."""
 
 import re
 from collections import Counter
@@ -6,8 +6,8 @@ from collections import Counter
 from msgspec import structs
 
 from docsaga.participants.convert import model
-from docsaga.participants.convert.pdf.pieces import PageContent, Piece, Title
-from docsaga.participants.convert.pdf.running_text import RunningText
+from docsaga.participants.convert.pdf.page_content import HeadingCandidate, PageBlock, PageContent
+from docsaga.participants.convert.pdf.running_headers import RunningHeaders
 from docsaga.participants.convert.pdf.words import CAPTION
 
 LARGER = 1.14
@@ -18,12 +18,12 @@ SHORT_DOCUMENT_PAGES = 3
 WORD = re.compile(r"[^\W\d_]{2}")
 
 
-def with_headings(pages: list[PageContent], running: RunningText) -> list[PageContent]:
+def with_headings(pages: list[PageContent], running: RunningHeaders) -> list[PageContent]:
     sizes: Counter[float] = Counter()
     for page in pages:
         sizes.update(page.characters_by_size)
     body = max(sizes, key=lambda size: (sizes[size], -size), default=0)
-    titles: dict[tuple[int, int], Title] = {}
+    titles: dict[tuple[int, int], HeadingCandidate] = {}
     for page in pages:
         # A part of the document may be set in larger type than the rest.
         own = max(
@@ -31,12 +31,16 @@ def with_headings(pages: list[PageContent], running: RunningText) -> list[PageCo
         )
         for index, piece in enumerate(page.pieces):
             title = piece.title
-            if title and _stands_out(title, own) and (title.size > MUCH_LARGER * own or not running.holds(page, piece)):
+            if (
+                title
+                and _stands_out(title, own)
+                and (title.size > MUCH_LARGER * own or not running.contains(page, piece))
+            ):
                 titles[page.number, index] = title
     levels = _levels(titles)
 
-    def settled(piece: Piece, title: Title | None) -> Piece:
-        return Piece(model.Heading(title.text, levels[title.size]), piece.box) if title else piece
+    def settled(piece: PageBlock, title: HeadingCandidate | None) -> PageBlock:
+        return PageBlock(model.Heading(title.text, levels[title.size]), piece.box) if title else piece
 
     return [
         structs.replace(page, pieces=[settled(p, titles.get((page.number, at))) for at, p in enumerate(page.pieces)])
@@ -44,7 +48,7 @@ def with_headings(pages: list[PageContent], running: RunningText) -> list[PageCo
     ]
 
 
-def _levels(titles: dict[tuple[int, int], Title]) -> dict[float, int]:
+def _levels(titles: dict[tuple[int, int], HeadingCandidate]) -> dict[float, int]:
     """Larger type is a higher level. The sizes of a cover, which no other page has, must not use up the levels."""
     pages: dict[float, set[int]] = {}
     for (number, _), title in titles.items():
@@ -54,7 +58,7 @@ def _levels(titles: dict[tuple[int, int], Title]) -> dict[float, int]:
     return {size: min(6, max(1, sum(other >= size for other in ranked))) for size in pages}
 
 
-def _stands_out(title: Title, body_size: float) -> bool:
+def _stands_out(title: HeadingCandidate, body_size: float) -> bool:
     text = model.plain(title.text)
     if not WORD.search(text) or CAPTION.match(text) or text[-1] in ",;":
         return False

@@ -1,6 +1,5 @@
 """Reads an image as a scan: each page of a TIFF, or the one picture of any other kind."""
 
-import hashlib
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,23 +8,23 @@ from typing import IO
 
 from PIL import Image, ImageOps
 
-from docsaga.participants.convert import model, refusals
+from docsaga.participants.convert import input_errors, model
 from docsaga.participants.convert.notices import Notices
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.ocr.engine import OcrEngine
+from docsaga.participants.convert.pdf.page_content import PageBlock, PageContent
 from docsaga.participants.convert.pdf.page_reader import OCR_DOTS_PER_INCH, OCR_SIDE_PIXELS, PageReader
 from docsaga.participants.convert.pdf.parts import Part
-from docsaga.participants.convert.pdf.pieces import PageContent, Piece
 from docsaga.participants.convert.pdf.ranges import SCANNED_PAGES, even_ranges
 from docsaga.participants.convert.pictures import EXTENSIONS, Pictures, as_png
-from docsaga.participants.convert.result import PageRange, Picture, PictureEntry
+from docsaga.participants.convert.result import PageRange, Picture
 from docsaga.participants.convert.settings import ConvertSettings
 
 POINTS_PER_INCH = 72
 SCREEN_DOTS_PER_INCH = 96
 PAGE_INCHES = (11, 17)
 """The length of a usual page, and of the largest that a scanner takes. A camera's resolution implies a larger one."""
-SMALLEST_SIDE_PIXELS = 64
+MIN_SIDE_PIXELS = 64
 
 
 class ImageReader:
@@ -34,7 +33,7 @@ class ImageReader:
 
     def ranges(self, source: IO[bytes]) -> list[PageRange]:
         total = _page_count(_open(source)[1])
-        refusals.check_limit(self._settings, "max_pages", total, "pages")
+        input_errors.check_limit(self._settings, "max_pages", total, "pages")
         return even_ranges(total, SCANNED_PAGES, self._settings.timeout_seconds)
 
     def read(self, source: IO[bytes], pages: PageRange, page_done: Callable[[int], None]) -> tuple[Part, list[Picture]]:
@@ -53,10 +52,10 @@ class ImageReader:
             name = pictures.keep(original if is_single else as_png(page))
             grey, scale = _for_ocr(page, max(_resolution(image)))
             pieces, sizes = reader.read_scan(grey, scale, [])
-            whole = Piece(model.Paragraph(model.Image(name)), Box(0, 0, grey.width / scale, grey.height / scale))
+            whole = PageBlock(model.Paragraph(model.Image(name)), Box(0, 0, grey.width / scale, grey.height / scale))
             contents.append(PageContent(number, grey.height / scale, [whole, *pieces], sizes))
             page_done(number)
-        entries = [PictureEntry(p.name, hashlib.sha256(p.content).hexdigest(), p.description) for p in pictures.stored]
+        entries = [picture.entry() for picture in pictures.stored]
         return Part(contents, entries, notices.occurrences(), [reader.ocr_engine]), pictures.stored
 
 
@@ -66,7 +65,7 @@ def _decoding() -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError, struct.error):
-        raise refusals.corrupt() from None
+        raise input_errors.corrupt() from None
 
 
 def _open(source: IO[bytes]) -> tuple[bytes, Image.Image]:
@@ -107,6 +106,6 @@ def _for_ocr(page: Image.Image, dots_per_inch: float) -> tuple[Image.Image, floa
     least, most = OCR_DOTS_PER_INCH
     factor = min(min(max(dots_per_inch, least), most) / dots_per_inch, OCR_SIDE_PIXELS / max(page.size))
     width, height = (max(1, round(side * factor)) for side in page.size)
-    grey = Image.new("L", (max(width, SMALLEST_SIDE_PIXELS), max(height, SMALLEST_SIDE_PIXELS)), "white")
+    grey = Image.new("L", (max(width, MIN_SIDE_PIXELS), max(height, MIN_SIDE_PIXELS)), "white")
     grey.paste((page.getchannel("L") if page.mode == "LAB" else page.convert("L")).resize((width, height)))
     return grey, dots_per_inch * factor / POINTS_PER_INCH

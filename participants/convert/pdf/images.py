@@ -10,15 +10,15 @@ from PIL import Image
 from pypdfium2 import raw
 
 from docsaga.participants.convert import model
-from docsaga.participants.convert.notices import Loss, Notices
+from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.pdf.page import Graphic, Page, wide_string
-from docsaga.participants.convert.pdf.pieces import Piece
+from docsaga.participants.convert.pdf.page_content import PageBlock
 from docsaga.participants.convert.pictures import Pictures, as_png
 
-FILES_OF_THEIR_OWN = (["DCTDecode"], ["JPXDecode"])
+IMAGE_FILE_FILTERS = (["DCTDecode"], ["JPXDecode"])
 SLIVER_POINTS = 4
 THUMBNAIL_PIXELS = 48
-MOST_ELEMENTS = 100_000
+MAX_ELEMENTS = 100_000
 """Of one page's structure tree, which a damaged file can make circular."""
 
 
@@ -38,7 +38,7 @@ class Images:
             if graphic.is_image:
                 self._pictures.check_size(*_image(page, graphic).get_px_size())
 
-    def pieces(self, page: Page) -> Iterator[Piece]:
+    def pieces(self, page: Page) -> Iterator[PageBlock]:
         graphics = list(filter(is_picture, page.graphics))
         descriptions = _descriptions(page) if graphics else {}
         for graphic in graphics:
@@ -46,16 +46,16 @@ class Images:
             try:
                 name = self._keep(_image(page, graphic), description)
             except pypdfium2.PdfiumError:
-                self._notices.add(Loss.PART_MISSING)
+                self._notices.add(WarningCode.PART_MISSING)
                 continue
-            yield Piece(model.Paragraph(model.Image(name, description)), graphic.box)
+            yield PageBlock(model.Paragraph(model.Image(name, description)), graphic.box)
 
     def _keep(self, image: pypdfium2.PdfImage, description: str) -> str:
         # A logo on every page is encoded once. Images with the same data may differ in mask or palette.
         thumbnail = _pixels(image, THUMBNAIL_PIXELS, THUMBNAIL_PIXELS)
         identity = hashlib.sha256(bytes(image.get_data(decode_simple=False)) + thumbnail.tobytes()).digest()
         if identity not in self._names:
-            has_own_file = image.get_filters(skip_simple=True) in FILES_OF_THEIR_OWN
+            has_own_file = image.get_filters(skip_simple=True) in IMAGE_FILE_FILTERS
             if has_own_file:
                 self._names[identity] = self._pictures.keep(bytes(image.get_data(decode_simple=True)), description)
             # A JPEG without its mask may be a black rectangle, so the link goes to a PNG of both.
@@ -97,7 +97,7 @@ def _descriptions(page: Page) -> dict[int, str]:
     if not (tree := raw.FPDF_StructTree_GetForPage(page.native)):
         return found
     elements = [raw.FPDF_StructTree_GetChildAtIndex(tree, at) for at in range(raw.FPDF_StructTree_CountChildren(tree))]
-    for element in filter(None, islice(elements, MOST_ELEMENTS)):
+    for element in filter(None, islice(elements, MAX_ELEMENTS)):
         if description := wide_string(raw.FPDF_StructElement_GetAltText, element):
             for at in range(raw.FPDF_StructElement_GetMarkedContentIdCount(element)):
                 found[raw.FPDF_StructElement_GetMarkedContentIdAtIndex(element, at)] = description

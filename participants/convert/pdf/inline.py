@@ -24,6 +24,7 @@ class LineJoiner:
         """`breaks` are the lines that start on a new line in the text too."""
         context = "".join([word.text for line in lines for word in line])
         has_right_to_left = not context.isascii() and RIGHT_TO_LEFT.search(context)
+        has_unspaced = not context.isascii() and UNSPACED.search(context)
         tokens: list[tuple[str, str, Word]] = []
         for number, line in enumerate(lines):
             if has_right_to_left and any(RIGHT_TO_LEFT.search(word.text) for word in line):
@@ -34,7 +35,7 @@ class LineJoiner:
                     last_space, last, last_word = tokens[-1]
                     last, space = (last, "\n") if number in breaks else self._across_lines(last, word.text)
                     tokens[-1] = last_space, last, last_word
-                elif index and word.box.left - line[index - 1].box.right < 0.5 * word.size:
+                elif index and has_unspaced and word.box.left - line[index - 1].box.right < 0.5 * word.size:
                     space = "" if UNSPACED.match(word.text) and UNSPACED.match(line[index - 1].text[-1]) else " "
                 tokens.append((space, word.text, word))
         return _styled(tokens, emphasis)
@@ -65,12 +66,12 @@ class LineJoiner:
 
 
 def _styled(tokens: list[tuple[str, str, Word]], emphasis: bool) -> Text:
-    def look(token: tuple[str, str, Word]) -> tuple[bool, bool, bool, str]:
+    def style_of(token: tuple[str, str, Word]) -> tuple[bool, bool, bool, str]:
         word = token[2]
         return emphasis and word.font.bold, emphasis and word.font.italic, word.struck, word.address
 
     pieces: list[Text] = []
-    for (bold, italic, struck, address), group in groupby(tokens, look):
+    for (bold, italic, struck, address), group in groupby(tokens, style_of):
         (space, first, _), *others = group
         text = first + "".join([gap + word for gap, word, _ in others])
         pieces += [space, model.styled(model.Link(text, address) if address else text, Style(bold, italic, struck))]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from importlib.metadata import version
 from io import BytesIO
 
 import pypdfium2
@@ -13,34 +12,34 @@ from docling.document_converter import DocumentConverter, PdfFormatOption
 from docling_core.types.doc import DocItem, DoclingDocument, NodeItem, PictureItem
 from docling_core.types.io import DocumentStream
 
+from docsaga.participants.convert.context import engine_name
 from docsaga.participants.convert.docling_blocks import DoclingBlocks
 from docsaga.participants.convert.grids import as_lines
 from docsaga.participants.convert.model import Block, Table, plain
 from docsaga.participants.convert.pdf.boxes import Box
-from docsaga.participants.convert.pdf.laid_out import LaidOutPage
-from docsaga.participants.convert.pdf.pieces import Piece
+from docsaga.participants.convert.pdf.layout_page import LayoutPage
+from docsaga.participants.convert.pdf.page_content import PageBlock
 from docsaga.participants.convert.result import PageRange
 from docsaga.participants.errors import TransientError
 
-ENGINE = f"docling {version('docling-slim')} layout"
 THREADS = 2
 
 
 def pipeline_options() -> PdfPipelineOptions:
-    # Docling's OCR drops what it is unsure of without a word, so scans are read the same way for both engines.
+    # Docling's OCR silently drops text of low confidence, so scans are read the same way for both engines.
     accelerator = AcceleratorOptions(device=AcceleratorDevice.AUTO, num_threads=THREADS)
     return PdfPipelineOptions(do_ocr=False, accelerator_options=accelerator)
 
 
 class LayoutEngine:
-    name = ENGINE
+    name = f"{engine_name('docling-slim')} layout"
 
     def __init__(self) -> None:
         options = {InputFormat.PDF: PdfFormatOption(pipeline_options=pipeline_options())}
         self._converter = DocumentConverter([InputFormat.PDF], dict(options))
         self._converter.initialize_pipeline(InputFormat.PDF)
 
-    def pages(self, source: pypdfium2.PdfDocument, pages: PageRange) -> dict[int, LaidOutPage]:
+    def pages(self, source: pypdfium2.PdfDocument, pages: PageRange) -> dict[int, LayoutPage]:
         """By their numbers. A paragraph that runs over belongs to the page where it starts."""
         try:
             result = self._converter.convert(DocumentStream(name="document.pdf", stream=_extract(source, pages)))
@@ -49,7 +48,7 @@ class LayoutEngine:
             message = f"The layout engine failed on a PDF ({type(error).__name__}). {remedy}"
             raise TransientError("layout_failed", message, acted=False) from None
         document = result.document
-        found = {number: LaidOutPage() for number in range(1, pages.size + 1)}
+        found = {number: LayoutPage() for number in range(1, pages.size + 1)}
         for item in _items(document, document.body):
             place = item.prov[0]
             box = Box(*place.bbox.to_top_left_origin(document.pages[place.page_no].size.height).as_tuple())
@@ -57,7 +56,7 @@ class LayoutEngine:
                 found[place.page_no].figures.append(box)
                 continue
             blocks = list(DoclingBlocks(document).of(item))
-            found[place.page_no].pieces += [Piece(block, box, columns=_columns(block, box)) for block in blocks]
+            found[place.page_no].pieces += [PageBlock(block, box, columns=_columns(block, box)) for block in blocks]
             for number in {place.page_no for place in item.prov}:
                 found[number].strings.append(plain(as_lines(blocks)))
         # When a model raises, Docling leaves those pages empty and calls it a partial success.

@@ -16,7 +16,7 @@ from docsaga.participants.convert.pdf.text_layer import TextLayer
 
 FORM_DEPTH = 15
 DRAWN_KINDS = (raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_PATH)
-TURNED_SHARE = 2 / 3
+ROTATED_SHARE = 2 / 3
 """A header or a page number often stays upright beside a table that was turned to fit."""
 
 
@@ -33,17 +33,19 @@ class Page:
         self.number = number
         self.document = document
         self.native = document[number - 1]
-        self._turn = 0
+        self._rotation = 0
         self._set_view()
 
     def set_upright(self) -> None:
         """Turns the view of a page whose text lies sideways or upside down."""
+        if not any(word.rotation for word in self.text.words):
+            return
         characters: Counter[int] = Counter()
         for word in self.text.words:
-            characters[word.turn] += len(word.text)
+            characters[word.rotation] += len(word.text)
         for degrees in (90, 180, 270):
-            if characters[degrees] > TURNED_SHARE * characters.total():
-                self._turn = -degrees % 360
+            if characters[degrees] > ROTATED_SHARE * characters.total():
+                self._rotation = -degrees % 360
                 self._set_view()
                 del self.text
 
@@ -61,10 +63,10 @@ class Page:
         return _placed(self._to_view.get(), rectangle.left, rectangle.bottom, rectangle.right, rectangle.top)
 
     def render(self, region: Box, dots_per_inch: float, side_pixels: int, grey: bool = False) -> Image.Image:
-        region = region.common(self.box)
+        region = region.intersection(self.box)
         scale = min(dots_per_inch / 72, side_pixels / max(region.width, region.height))
         margins = (region.left, self.box.bottom - region.bottom, self.box.right - region.right, region.top)
-        bitmap = self.native.render(scale=scale, rotation=self._turn, crop=margins, grayscale=grey)
+        bitmap = self.native.render(scale=scale, rotation=self._rotation, crop=margins, grayscale=grey)
         image: Image.Image = bitmap.to_pil().convert("L" if grey else "RGB")
         return image
 
@@ -78,12 +80,12 @@ class Page:
             90: ((0, 1, 1, 0), (left, bottom)),
             180: ((-1, 0, 0, 1), (right, bottom)),
             270: ((0, -1, -1, 0), (right, top)),
-        }[(self.native.get_rotation() + self._turn) % 360]
+        }[(self.native.get_rotation() + self._rotation) % 360]
         self._to_view = pypdfium2.PdfMatrix().translate(-corner[0], -corner[1]).multiply(pypdfium2.PdfMatrix(*mirror))
         self.box = _placed(self._to_view.get(), left, bottom, right, top)
 
     def _shows(self, box: Box) -> bool:
-        return box.meets(self.box) and math.isfinite(sum(box))
+        return box.touches(self.box) and math.isfinite(sum(box))
 
 
 def wide_string(function: Callable[..., int], *arguments: object) -> str:

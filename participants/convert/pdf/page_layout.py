@@ -10,18 +10,18 @@ from msgspec import structs
 
 from docsaga.participants.convert import model
 from docsaga.participants.convert.grids import Cell, grid
-from docsaga.participants.convert.pdf.boxes import Box, around
+from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.inline import LineJoiner
+from docsaga.participants.convert.pdf.page_content import PageBlock, insert, is_in_margin
 from docsaga.participants.convert.pdf.paragraphs import paragraphs_of
-from docsaga.participants.convert.pdf.pieces import MARGIN_SHARE, Piece, insert
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
 from docsaga.participants.convert.pdf.rules import Drawing, Rule
 from docsaga.participants.convert.pdf.tables.finder import find_tables
 from docsaga.participants.convert.pdf.tables.table import FoundTable
-from docsaga.participants.convert.pdf.words import BULLET, FIGURE, Word, lines_of, phrases_of
+from docsaga.participants.convert.pdf.words import BULLET, NUMERIC, Word, lines_of, phrases_of
 from docsaga.participants.convert.pdf.zones import zones_of
 
-MOST_PICTURES = 50
+MAX_PICTURES = 50
 TABLE_CHARACTERS = 60
 """How much a table counts towards the size of the body text: enough to decide only where there is hardly any."""
 
@@ -37,26 +37,28 @@ class PageLayout:
     def characters_by_size(self) -> dict[float, int]:
         sizes: Counter[float] = Counter()
         for size, group in groupby(self.words, lambda word: word.size):
-            sizes[round(size * 2) / 2] += sum(len(word.text) for word in group)
+            sizes[round(size * 2) / 2] += len("".join([word.text for word in group]))
         for table in self.tables[:1]:
             sizes[round(table.cells[-1].words[0].size * 2) / 2] += TABLE_CHARACTERS
         return dict(sizes)
 
-    def pieces(self, pictures: list[Piece], figures: list[Piece], unsure: Callable[[Box], list[Piece]]) -> list[Piece]:
+    def pieces(
+        self, pictures: list[PageBlock], figures: list[PageBlock], unsure: Callable[[Box], list[PageBlock]]
+    ) -> list[PageBlock]:
         """The labels inside one of `figures` follow it. `unsure` gives what goes before a doubtful table's lines."""
-        objects: dict[Box, list[Piece]] = {}
+        objects: dict[Box, list[PageBlock]] = {}
         for table in self.tables:
-            objects[table.box] = [self._table(table)] if table.sure else [*unsure(table.box), self._lines(table)]
+            objects[table.box] = [self._table(table)] if table.confident else [*unsure(table.box), self._lines(table)]
         words = self.words
         for figure in figures:
-            labels = [word for word in words if figure.box.holds_centre_of(word.box)]
-            words = [word for word in words if not figure.box.holds_centre_of(word.box)]
+            labels = [word for word in words if figure.box.contains_centre_of(word.box)]
+            words = [word for word in words if not figure.box.contains_centre_of(word.box)]
             objects[figure.box] = [figure, *(structs.replace(p, title=None) for p in self._in_order(labels, {}))]
         # A picture with nothing over it parts the columns as a table does. A background does not.
         others = []
         for picture in pictures:
-            is_clear = len(pictures) <= MOST_PICTURES and not any(picture.box.common(box).area for box in objects)
-            if is_clear and not any(picture.box.holds_centre_of(word.box) for word in words):
+            is_clear = len(pictures) <= MAX_PICTURES and not any(picture.box.intersection(box).area for box in objects)
+            if is_clear and not any(picture.box.contains_centre_of(word.box) for word in words):
                 objects[picture.box] = [picture]
             else:
                 others.append(picture)
@@ -65,9 +67,11 @@ class PageLayout:
             insert(pieces, picture)
         return pieces
 
-    def _in_order(self, words: list[Word], objects: dict[Box, list[Piece]]) -> list[Piece]:
-        phrases = [phrase for line in lines_of(word for word in words if not word.turn) for phrase in phrases_of(line)]
-        pieces: list[Piece] = []
+    def _in_order(self, words: list[Word], objects: dict[Box, list[PageBlock]]) -> list[PageBlock]:
+        phrases = [
+            phrase for line in lines_of(word for word in words if not word.rotation) for phrase in phrases_of(line)
+        ]
+        pieces: list[PageBlock] = []
         for zone in zones_of(phrases, list(objects), self._rules):
             inside = [word for phrase in zone.phrases for word in phrase.words]
             found = list(paragraphs_of(inside, self._joiner, self._is_typewritten))
@@ -76,51 +80,51 @@ class PageLayout:
                     pieces.append(found.pop(0))
                 pieces += objects[box]
             pieces += found
-        turned = sorted((word for word in words if word.turn), key=lambda word: word.turn)
-        for _, group in groupby(turned, lambda word: word.turn):
-            pieces += self._turned(list(group))
+        rotated = sorted((word for word in words if word.rotation), key=lambda word: word.rotation)
+        for _, group in groupby(rotated, lambda word: word.rotation):
+            pieces += self._rotated(list(group))
         return pieces
 
-    def _turned(self, words: list[Word]) -> Iterator[Piece]:
-        box = around(word.box for word in words)
+    def _rotated(self, words: list[Word]) -> Iterator[PageBlock]:
+        box = bounding_box(word.box for word in words)
         lines = lines_of(map(_upright, words))
-        yield Piece(model.Paragraph(self._joiner.text(lines, range(len(lines)))), box)
+        yield PageBlock(model.Paragraph(self._joiner.text(lines, range(len(lines)))), box)
 
-    def _table(self, table: FoundTable) -> Piece:
+    def _table(self, table: FoundTable) -> PageBlock:
         cells = [Cell(self._cell(cell.words), *cell[1:]) for cell in table.cells]
         rows, columns = grid(cells, table.height, len(table.columns)), tuple(table.columns)
         if 2 * sum(any(RIGHT_TO_LEFT.search(model.plain(text)) for text in row) for row in rows) > len(rows):
             rows, columns = [row[::-1] for row in rows], tuple((-right, -left) for left, right in reversed(columns))
         bold = [all(w.font.bold for c in table.cells if c.row == row for w in c.words) for row in (0, table.height - 1)]
-        return Piece(model.Table(rows), table.box, columns=columns, bold_header=bold[0] and not bold[1])
+        return PageBlock(model.Table(rows), table.box, columns=columns, bold_header=bold[0] and not bold[1])
 
     def _cell(self, words: list[Word]) -> model.Text:
         if len(words) == 1 and words[0].text.isascii() and not (words[0].address or words[0].struck):
             return words[0].text
         lines = lines_of(map(_upright, words))
-        # Two figures, one under the other, must not read as one.
+        # Two numbers, one under the other, must not read as one.
         breaks = {
             number
             for number, (above, line) in enumerate(pairwise(lines), start=1)
             if (BULLET.fullmatch(line[0].text) and len(line) > 1)
-            or (len(above) == len(line) == 1 and above[0].text[-1].isdigit() and FIGURE.fullmatch(line[0].text))
+            or (len(above) == len(line) == 1 and above[0].text[-1].isdigit() and NUMERIC.fullmatch(line[0].text))
         }
         return self._joiner.text(lines, breaks, emphasis=False)
 
-    def _lines(self, table: FoundTable) -> Piece:
+    def _lines(self, table: FoundTable) -> PageBlock:
         lines = lines_of(table.words)
-        return Piece(model.Paragraph(self._joiner.text(lines, range(len(lines)), emphasis=False)), table.box)
+        return PageBlock(model.Paragraph(self._joiner.text(lines, range(len(lines)), emphasis=False)), table.box)
 
 
 def _upright(word: Word) -> Word:
     """The word where it would be if the page were turned so that it stood upright."""
     left, top, right, bottom = word.box
-    turned = {
+    rotated = {
         90: Box(top, -right, bottom, -left),
         180: Box(-right, -bottom, -left, -top),
         270: Box(-bottom, left, -top, right),
     }
-    return replace(word, box=turned[word.turn], glyphs=()) if word.turn in turned else word
+    return replace(word, box=rotated[word.rotation], glyphs=()) if word.rotation in rotated else word
 
 
 def _without_page_number(words: list[Word], height: float) -> list[Word]:
@@ -128,8 +132,7 @@ def _without_page_number(words: list[Word], height: float) -> list[Word]:
     if len(words) < 2:
         return words
     for word in (min(words, key=lambda word: word.box.top), max(words, key=lambda word: word.box.bottom)):
-        in_margin = not MARGIN_SHARE * height < word.box.y < (1 - MARGIN_SHARE) * height
-        if word.text.isdecimal() and len(word.text) < 5 and in_margin:
+        if word.text.isdecimal() and len(word.text) < 5 and is_in_margin(word.box, height):
             others = [other for other in words if other is not word]
             if others and all(abs(other.box.y - word.box.y) > 1.6 * word.size for other in others):
                 words = others
@@ -145,7 +148,7 @@ def _mark_struck(words: list[Word], rules: list[Rule]) -> None:
         crossed = [w for w in near if abs(w.box.y - rule.position) < 0.15 * w.size and rule.start < w.box.x < rule.end]
         if not crossed:
             continue
-        box, em = around(word.box for word in crossed), crossed[0].size
+        box, em = bounding_box(word.box for word in crossed), crossed[0].size
         if abs(rule.start - box.left) < 0.4 * em and abs(rule.end - box.right) < 0.4 * em:
             for word in crossed:
-                word.struck = not word.turn
+                word.struck = not word.rotation

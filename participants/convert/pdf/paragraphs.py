@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from docsaga.participants.convert import model
-from docsaga.participants.convert.pdf.boxes import around
+from docsaga.participants.convert.pdf.boxes import bounding_box
 from docsaga.participants.convert.pdf.inline import LineJoiner
-from docsaga.participants.convert.pdf.pieces import Piece, Title
+from docsaga.participants.convert.pdf.page_content import HeadingCandidate, PageBlock
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT, in_reading_order
 from docsaga.participants.convert.pdf.words import BULLET, NUMBERING, Phrase, Word, lines_of, would_have_fitted
 from docsaga.participants.convert.pdf.zones import is_prose
@@ -20,12 +20,12 @@ TITLE_CHARACTERS = 150
 TITLE_LINES = 3
 
 
-def paragraphs_of(words: list[Word], joiner: LineJoiner, is_typewritten: bool) -> Iterator[Piece]:
+def paragraphs_of(words: list[Word], joiner: LineJoiner, is_typewritten: bool) -> Iterator[PageBlock]:
     """On a typewritten page, monospaced type is no sign of code."""
     lines = [Phrase(line) for line in lines_of(words)]
     if not lines:
         return
-    width = around(line.box for line in lines).width
+    width = bounding_box(line.box for line in lines).width
     indents: list[float] = []
     for group in _groups(lines):
         if _is_code(group, is_typewritten):
@@ -52,7 +52,7 @@ def _groups(lines: list[Phrase]) -> Iterator[list[Phrase]]:
             step > max(limit, 1) + (0.5 if runs_on else 0.22)
             or abs(line.size - above.size) > (0.2 if runs_on else 0.07) * above.size
             or (not runs_on and (above.bold != line.bold or _is_monospaced(above) != _is_monospaced(line)))
-            or above.box.common(line.box).width < -3 * line.size
+            or above.box.intersection(line.box).width < -3 * line.size
         ):
             yield group
             group = []
@@ -62,7 +62,7 @@ def _groups(lines: list[Phrase]) -> Iterator[list[Phrase]]:
 
 def _paragraphs(group: list[Phrase], zone_width: float) -> Iterator[tuple[list[Phrase], set[int]]]:
     """Each paragraph's lines, and which of them follow a line that was ended on purpose, as in an address."""
-    box, em = around(line.box for line in group), group[0].size
+    box, em = bounding_box(line.box for line in group), group[0].size
     wraps = is_prose(group) or box.width > max(0.6 * zone_width, 12 * em)
     lines, breaks = [group[0]], set[int]()
     for above, line in pairwise(group):
@@ -109,23 +109,25 @@ def _marker(line: Phrase) -> str | None:
     return None
 
 
-def _piece(lines: list[Phrase], breaks: set[int], joiner: LineJoiner, indents: list[float]) -> Piece:
+def _piece(lines: list[Phrase], breaks: set[int], joiner: LineJoiner, indents: list[float]) -> PageBlock:
     """`indents` are those of the list's open items, and are kept up to date here."""
-    box, words, marker = around(line.box for line in lines), [line.words for line in lines], _marker(lines[0])
+    box, words, marker = bounding_box(line.box for line in lines), [line.words for line in lines], _marker(lines[0])
     title = None
     if marker != "" and len(lines) <= TITLE_LINES and sum(len(line.text) for line in lines) <= TITLE_CHARACTERS:
         size = max(lines[0].words, key=lambda word: len(word.text)).size
-        title = Title(joiner.text(words, emphasis=False), round(size * 2) / 2, all(line.bold for line in lines))
+        title = HeadingCandidate(
+            joiner.text(words, emphasis=False), round(size * 2) / 2, all(line.bold for line in lines)
+        )
     if marker is None:
         indents.clear()
-        return Piece(model.Paragraph(joiner.text(words, breaks)), box, title)
+        return PageBlock(model.Paragraph(joiner.text(words, breaks)), box, title)
     first, *rest = words[0]
     if ATTACHED_BULLET.match(first.text):
         rest.insert(0, Word(first.text[1:], first.box, first.size, first.font, address=first.address))
     while indents and indents[-1] > first.box.left - 0.9 * lines[0].size:
         indents.pop()
     indents.append(first.box.left)
-    return Piece(model.ListItem(joiner.text([rest, *words[1:]], breaks), marker, len(indents) - 1), box, title)
+    return PageBlock(model.ListItem(joiner.text([rest, *words[1:]], breaks), marker, len(indents) - 1), box, title)
 
 
 def _is_monospaced(line: Phrase) -> bool:
@@ -139,8 +141,8 @@ def _is_code(group: list[Phrase], is_typewritten: bool) -> bool:
     return has_signs and len(group) > 2 if is_typewritten or is_prose(group) else True
 
 
-def _code(group: list[Phrase]) -> Piece:
-    box = around(line.box for line in group)
+def _code(group: list[Phrase]) -> PageBlock:
+    box = bounding_box(line.box for line in group)
     widths = Counter(round(word.box.width / len(word.text), 1) for line in group for word in line.words)
     advance = max(widths.most_common(1)[0][0], 1)
     rows = []
@@ -149,4 +151,4 @@ def _code(group: list[Phrase]) -> Piece:
         for word in line.words:
             row = (f"{row} " if row else "").ljust(round((word.box.left - box.left) / advance)) + word.text
         rows.append(row)
-    return Piece(model.Code("\n".join(rows)), box)
+    return PageBlock(model.Code("\n".join(rows)), box)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from msgspec import Struct, structs
 
 from docsaga.participants.convert import model
+from docsaga.participants.convert.input_errors import check_limit
 from docsaga.participants.convert.notices import Notices, Occurrence
 from docsaga.participants.convert.pdf.continued_tables import joined_blocks
 from docsaga.participants.convert.pdf.headings import with_headings
-from docsaga.participants.convert.pdf.pieces import PageContent
-from docsaga.participants.convert.pdf.running_text import RunningText
-from docsaga.participants.convert.refusals import check_limit
+from docsaga.participants.convert.pdf.page_content import PageContent
+from docsaga.participants.convert.pdf.running_headers import RunningHeaders
 from docsaga.participants.convert.result import PictureEntry
 from docsaga.participants.convert.settings import ConvertSettings
 
@@ -50,7 +50,7 @@ def join(parts: Iterable[Part], settings: ConvertSettings, notices: Notices) -> 
         pages += [_with_picture_names(page, names) for page in part.pages] if is_renamed else part.pages
         notices.extend(part.notices)
         engines |= dict.fromkeys(part.engines)
-    running = RunningText(pages)
+    running = RunningHeaders(pages)
     return Joined(joined_blocks(with_headings(pages, running), running), pictures, " + ".join(engines))
 
 

@@ -9,13 +9,13 @@ from typing import Any
 import numpy
 from pypdfium2 import raw
 
-from docsaga.participants.convert.pdf.boxes import Box, around
+from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.page import Graphic
 from docsaga.participants.convert.pdf.rules import TOLERANCE_POINTS, Drawing, Rule, joined, rules_in
 
 Point = tuple[float, float]
 
-MOST_SEGMENTS = 2000
+MAX_SEGMENTS = 2000
 """A longer path is a map or a plot."""
 CANVAS_PIXELS = 1000
 WHITE = 0xFFFFFF
@@ -54,7 +54,7 @@ def drawing_of(graphics: list[Graphic], bounds: Box) -> Drawing:
 
 def _outlines(graphic: Graphic) -> list[list[Point]]:
     count = raw.FPDFPath_CountSegments(graphic.handle)
-    if count > MOST_SEGMENTS:
+    if count > MAX_SEGMENTS:
         return []
     raw.FPDFPageObj_GetMatrix(graphic.handle, own := raw.FS_MATRIX())
     a, b, c, d, e, f = graphic.to_view
@@ -99,8 +99,10 @@ def _bars(fills: list[tuple[Box, int]]) -> Iterator[Box]:
             series.setdefault((False, round(box.left), round(box.height), colour), []).append(box)
     for (upright, *_), boxes in series.items():
         lengths = {round(box.height if upright else box.width) for box in boxes}
-        if len(lengths) > max(2, len(boxes) / 2) and not any(a.padded(0.5).common(b).area for a, b in pairwise(boxes)):
-            yield around(boxes)
+        if len(lengths) > max(2, len(boxes) / 2) and not any(
+            a.padded(0.5).intersection(b).area for a, b in pairwise(boxes)
+        ):
+            yield bounding_box(boxes)
 
 
 def _visible_edges(fills: list[tuple[Box, int]], bounds: Box) -> Iterator[Box]:

@@ -6,7 +6,7 @@ from contextlib import closing
 import pypdfium2
 from pypdfium2 import raw
 
-from docsaga.participants.convert.pdf.page_reader import STAMP_CHARACTERS
+from docsaga.participants.convert.pdf.page_reader import MAX_STAMP_CHARACTERS
 from docsaga.participants.convert.pdf.text_layer import unmapped_share
 from docsaga.participants.convert.result import PageRange
 
@@ -14,19 +14,19 @@ SCANNED_PAGE_SECONDS = 60
 """Allowed for a scanned page: four times what the slower engine needs for a dense one."""
 SCANNED_PAGES = 10
 TEXT_PAGES_PER_SCANNED = 30
-UNSEEN_PAGES = 20
+UNINSPECTED_PAGES = 20
 """In a range whose pages were not looked at, and may all be scans."""
-MOST_PAGES_SEEN = 500
-MOST_RANGES = 1000
+MAX_INSPECTED_PAGES = 500
+MAX_RANGES = 1000
 FEW_OBJECTS = 12
 FONT_CHECK_STEP = 5
 
 
 def page_ranges(document: pypdfium2.PdfDocument, timeout_seconds: float, every_page_is_slow: bool) -> list[PageRange]:
     total = len(document)
-    if every_page_is_slow or total > MOST_PAGES_SEEN:
-        return even_ranges(total, UNSEEN_PAGES, timeout_seconds)
-    scanned_pages = min(SCANNED_PAGES, _affordable(timeout_seconds))
+    if every_page_is_slow or total > MAX_INSPECTED_PAGES:
+        return even_ranges(total, UNINSPECTED_PAGES, timeout_seconds)
+    scanned_pages = min(SCANNED_PAGES, _scanned_pages_within(timeout_seconds))
     if total <= scanned_pages:
         return [PageRange(1, total)]
     ranges, first, cost, is_unmapped = [], 1, 0, False
@@ -46,11 +46,11 @@ def page_ranges(document: pypdfium2.PdfDocument, timeout_seconds: float, every_p
 
 
 def even_ranges(total: int, usual_size: int, timeout_seconds: float) -> list[PageRange]:
-    size = max(min(usual_size, _affordable(timeout_seconds)), math.ceil(total / MOST_RANGES))
+    size = max(min(usual_size, _scanned_pages_within(timeout_seconds)), math.ceil(total / MAX_RANGES))
     return [PageRange(first, min(first + size - 1, total)) for first in range(1, total + 1, size)]
 
 
-def _affordable(timeout_seconds: float) -> int:
+def _scanned_pages_within(timeout_seconds: float) -> int:
     return max(1, int(timeout_seconds // SCANNED_PAGE_SECONDS))
 
 
@@ -62,6 +62,6 @@ def _may_be_scan(page: pypdfium2.PdfPage) -> bool:
     texts = kinds.count(raw.FPDF_PAGEOBJ_TEXT)
     if texts >= FEW_OBJECTS or texts == len(kinds):
         return False
-    return bool(page.get_textpage().count_chars() < STAMP_CHARACTERS) and (
+    return bool(page.get_textpage().count_chars() < MAX_STAMP_CHARACTERS) and (
         not texts or raw.FPDF_PAGEOBJ_IMAGE in kinds or raw.FPDF_PAGEOBJ_FORM in kinds
     )

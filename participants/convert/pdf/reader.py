@@ -1,6 +1,5 @@
 """Opens a PDF, and reads a range of its pages."""
 
-import hashlib
 import os
 import re
 from collections.abc import Callable
@@ -11,15 +10,15 @@ from typing import IO, TYPE_CHECKING
 import pypdfium2
 from pypdfium2 import raw
 
-from docsaga.participants.convert import refusals
-from docsaga.participants.convert.notices import Loss, Notices
+from docsaga.participants.convert import input_errors
+from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.pdf.ocr.engine import ocr_engine
 from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.page_reader import PageReader
 from docsaga.participants.convert.pdf.parts import Part
 from docsaga.participants.convert.pdf.ranges import page_ranges
 from docsaga.participants.convert.pictures import Pictures
-from docsaga.participants.convert.result import PageRange, Picture, PictureEntry
+from docsaga.participants.convert.result import PageRange, Picture
 from docsaga.participants.convert.settings import ConvertSettings
 
 if TYPE_CHECKING:
@@ -39,7 +38,7 @@ class PdfReader:
     def ranges(self, source: IO[bytes]) -> list[PageRange]:
         _check_ending(source)
         with closing(_open(source)) as document:
-            refusals.check_limit(self._settings, "max_pages", len(document), "pages")
+            input_errors.check_limit(self._settings, "max_pages", len(document), "pages")
             return page_ranges(document, self._settings.timeout_seconds, every_page_is_slow=self._layout is not None)
 
     def read(self, source: IO[bytes], pages: PageRange, page_done: Callable[[int], None]) -> tuple[Part, list[Picture]]:
@@ -51,18 +50,18 @@ class PdfReader:
             if pages.first == 1:
                 _warn_of_whole_file(document, notices)
             document.init_forms()
-            laid_out = self._layout.pages(document, pages) if self._layout else {}
+            layout_page = self._layout.pages(document, pages) if self._layout else {}
             for number in range(pages.first, pages.last + 1):
                 notices.place = f"page {number}"
-                if number in laid_out and laid_out[number].failed:
-                    notices.add(Loss.LAYOUT_INCOMPLETE)
+                if number in layout_page and layout_page[number].failed:
+                    notices.add(WarningCode.LAYOUT_INCOMPLETE)
                 try:
                     with closing(Page(document, number)) as page:
-                        contents.append(reader.read(page, laid_out.get(number)))
+                        contents.append(reader.read(page, layout_page.get(number)))
                 except pypdfium2.PdfiumError:
-                    notices.add(Loss.PART_MISSING)
+                    notices.add(WarningCode.PART_MISSING)
                 page_done(number)
-        entries = [PictureEntry(p.name, hashlib.sha256(p.content).hexdigest(), p.description) for p in pictures.stored]
+        entries = [picture.entry() for picture in pictures.stored]
         engines = [self._layout.name if self._layout else BASIC_ENGINE, *filter(None, [reader.ocr_engine])]
         return Part(contents, entries, notices.occurrences(), engines), pictures.stored
 
@@ -73,7 +72,7 @@ def _check_ending(source: IO[bytes]) -> None:
     tail = source.read()
     ending = max(tail.rfind(b"startxref"), tail.rfind(b"trailer"))
     if ending < 0 or re.search(rb"\d+\s+\d+\s+obj\b", tail[ending : ending + 4096]):
-        raise refusals.corrupt()
+        raise input_errors.corrupt()
 
 
 def _open(source: IO[bytes]) -> pypdfium2.PdfDocument:
@@ -81,11 +80,11 @@ def _open(source: IO[bytes]) -> pypdfium2.PdfDocument:
         return pypdfium2.PdfDocument(source)
     except pypdfium2.PdfiumError as error:
         locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
-        raise refusals.encrypted() if locked else refusals.corrupt() from None
+        raise input_errors.encrypted() if locked else input_errors.corrupt() from None
 
 
 def _warn_of_whole_file(document: pypdfium2.PdfDocument, notices: Notices) -> None:
     for _ in range(document.count_attachments()):
-        notices.add(Loss.EMBEDDED_FILE)
+        notices.add(WarningCode.EMBEDDED_FILE)
     if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
-        notices.add(Loss.XFA_FORM)
+        notices.add(WarningCode.XFA_FORM)

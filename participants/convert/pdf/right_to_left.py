@@ -7,7 +7,7 @@ import re
 import unicodedata
 from itertools import groupby
 
-from docsaga.participants.convert.pdf.boxes import Box, around
+from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.words import Glyph, Word
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc]")
@@ -50,7 +50,7 @@ def _glyphs(characters: list[Glyph]) -> list[Glyph]:
         if letters:
             base = min(letters, key=lambda index: _distance(glyphs[index].box, sign.box))
             text, box = glyphs[base]
-            width = around([box, sign.box])  # The sign may have been given part of its letter's width.
+            width = bounding_box([box, sign.box])  # The sign may have been given part of its letter's width.
             glyphs[base] = Glyph(text + sign.text, box._replace(left=width.left, right=width.right))
     return glyphs
 

@@ -36,8 +36,8 @@ class Drawing(NamedTuple):
     shapes: list[Box]
     """Curves, slanted lines and bars, which tell a chart or a diagram from a table."""
 
-    def walls(self, y: float) -> list[float]:
-        """Where vertical rules cross this height."""
+    def vertical_borders(self, y: float) -> list[float]:
+        """The x of each vertical rule that crosses this height."""
         return [rule.position for rule in self.vertical if rule.start < y < rule.end]
 
 

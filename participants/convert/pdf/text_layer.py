@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from pypdfium2 import raw
 
 from docsaga.participants.convert.fonts import BOLD_FONT, DINGBAT_FONT, ITALIC_FONT, MONOSPACED_FONT
-from docsaga.participants.convert.pdf.boxes import Box, around
+from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
-from docsaga.participants.convert.pdf.words import DESCENT, UNKNOWN, Font, Glyph, Word, even_sizes, lines_of
+from docsaga.participants.convert.pdf.words import DESCENT, UNKNOWN, Font, Glyph, Word, lines_of, normalise_sizes
 
 ITALIC_FLAG, BOLD_FLAG = 1 << 6, 1 << 18
 SPACES = [9, 10, 11, 12, 13, 32, 0xA0, *range(0x2000, 0x200C), 0x202F, 0x3000, 0xFEFF]
@@ -35,15 +35,23 @@ SAMPLED_CHARACTERS = 100
 NEARBY_WORDS = 20
 
 
-def _untyped(function: Any, result: Any, *extra: Any) -> Callable[..., Any]:
-    """The same function, on bare addresses. It is called for every character, and checked pointers cost most."""
-    address = ctypes.cast(function, ctypes.c_void_p).value or 0
-    return ctypes.CFUNCTYPE(result, ctypes.c_void_p, ctypes.c_int, *extra)(address)
+def _unchecked(function: Any, result: Any) -> Callable[..., Any]:
+    """The same function, without argument checks or a release of the GIL, which take most of so short a call.
+
+    A pointer must be passed as `_pointer` or `ctypes.byref` gives it: a bare integer would be cut to 32 bits.
+    """
+    return ctypes.PYFUNCTYPE(result)(ctypes.cast(function, ctypes.c_void_p).value or 0)
 
 
-_code_of = _untyped(raw.FPDFText_GetUnicode, ctypes.c_uint)
-_object_of = _untyped(raw.FPDFText_GetTextObject, ctypes.c_size_t)
-_write_box = _untyped(raw.FPDFText_GetLooseCharBox, ctypes.c_int, ctypes.c_void_p)
+Matrix = ctypes.c_float * 6
+_pointer = ctypes.c_void_p.from_param
+_code_of = _unchecked(raw.FPDFText_GetUnicode, ctypes.c_uint)
+_object_of = _unchecked(raw.FPDFText_GetTextObject, ctypes.c_size_t)
+_write_box = _unchecked(raw.FPDFText_GetLooseCharBox, ctypes.c_int)
+_write_matrix = _unchecked(raw.FPDFText_GetMatrix, ctypes.c_int)
+_font_size_of = _unchecked(raw.FPDFText_GetFontSize, ctypes.c_double)
+_render_mode_of = _unchecked(raw.FPDFTextObj_GetTextRenderMode, ctypes.c_int)
+_font_of = _unchecked(raw.FPDFTextObj_GetFont, ctypes.c_size_t)
 
 
 class Run(NamedTuple):
@@ -51,7 +59,7 @@ class Run(NamedTuple):
 
     size: float
     font: Font
-    turn: int
+    rotation: int
     baseline: float
     invisible: bool
     pitch: float
@@ -61,31 +69,31 @@ class Run(NamedTuple):
 class TextLayer:
     def __init__(self, page: pypdfium2.PdfPage, to_view: pypdfium2.PdfMatrix, bounds: Box) -> None:
         self._text = page.get_textpage()
+        self._handle = _pointer(ctypes.cast(self._text.raw, ctypes.c_void_p).value)
         self._to_view = to_view.get()
         self._fonts: dict[int, tuple[Font, float]] = {}
         count = self._text.count_chars()
         self.unmapped_share = unmapped_share(self._text)
         self._invisible: set[Word] = set()
-        found = [word for word in _joined(self._pieces(count)) if word.box.meets(bounds)]
+        found = [word for word in _joined(self._pieces(count)) if word.box.touches(bounds)]
         hidden = self._hidden(found, bounds)
         self.has_hidden_text = bool(hidden)
         self.words = _without_overprints([word for word in found if word not in hidden])
         if 2 * len(self._invisible) > len(self.words) + 2 * len(hidden):
-            even_sizes(self.words)
+            normalise_sizes(self.words)
         self._text.close()
 
     def _pieces(self, count: int) -> Iterator[tuple[Word, bool]]:
         """Each stretch of one text object that has no space or gap in it, and whether a space comes before it."""
-        handle = ctypes.cast(self._text.raw, ctypes.c_void_p).value
-        codes = numpy.fromiter(map(_code_of, repeat(handle), range(count)), numpy.uint32, count)
+        codes = numpy.fromiter(map(_code_of, repeat(self._handle), range(count)), numpy.uint32, count)
         drawn = numpy.flatnonzero(~numpy.isin(codes, SPACES) & (codes < 0x110000))
         if not len(drawn):
             return
         indexes = drawn.tolist()
-        objects = numpy.fromiter(map(_object_of, repeat(handle), indexes), numpy.uint64, len(indexes))
-        boxes = self._boxes(handle, indexes)
+        objects = numpy.fromiter(map(_object_of, repeat(self._handle), indexes), numpy.uint64, len(indexes))
+        boxes = self._boxes(indexes)
         text = codes[drawn].astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
-        gaps = numpy.maximum(boxes[1:, :2] - boxes[:-1, 2:], boxes[:-1, :2] - boxes[1:, 2:]).max(axis=1)
+        gaps = numpy.maximum(*numpy.maximum(boxes[1:, :2] - boxes[:-1, 2:], boxes[:-1, :2] - boxes[1:, 2:]).T)
         spaced = numpy.diff(drawn) > 1
         breaks = spaced | (objects[1:] != objects[:-1]) | (gaps > 0.4 * (boxes[1:, 3] - boxes[1:, 1]))
         # PDFium makes up a space where the baseline moves, even between characters that touch.
@@ -103,47 +111,54 @@ class TextLayer:
             numpy.append(True, spaced)[starts].tolist(),
             strict=True,
         ):
-            run = runs.get(owner) or runs.setdefault(owner, self._run(indexes[start], box))
-            if not run.turn and box[1] < run.baseline < box[3] + run.size:  # Fonts misstate their own height.
-                box[1], box[3] = run.baseline - (1 - DESCENT) * run.size, run.baseline + DESCENT * run.size
-            word = Word(text[start:end], Box(*box), run.size, run.font, run.turn, glyphs=glyphs[start:end])
-            if run.pitch and abs(word.box.width / (end - start) - run.pitch) < 0.03 * run.pitch and not run.invisible:
-                word.font = run.font._replace(monospaced=True)
-            if run.invisible:
+            run = runs.get(owner) or runs.setdefault(owner, self._run(owner, indexes[start], box))
+            size, font, rotation, baseline, invisible, pitch = run
+            left, top, right, bottom = box
+            if not rotation and top < baseline < bottom + size:  # Fonts misstate their own height.
+                top, bottom = baseline - (1 - DESCENT) * size, baseline + DESCENT * size
+            if pitch and abs((right - left) / (end - start) - pitch) < 0.03 * pitch and not invisible:
+                font = font._replace(monospaced=True)
+            word = Word(text[start:end], Box(left, top, right, bottom), size, font, rotation)
+            if glyphs:
+                word.glyphs = glyphs[start:end]
+            if invisible:
                 self._invisible.add(word)
             yield word, after_space
 
-    def _boxes(self, handle: int | None, indexes: list[int]) -> NDArray[numpy.float64]:
-        rectangles = numpy.zeros((len(indexes), 4), numpy.float32)
-        start = rectangles.ctypes.data
-        sum(map(_write_box, repeat(handle), indexes, range(start, start + rectangles.nbytes, 16)))
+    def _boxes(self, indexes: list[int]) -> NDArray[numpy.float64]:
+        buffer = ctypes.create_string_buffer(ctypes.sizeof(raw.FS_RECTF) * len(indexes))
+        places = map(ctypes.byref, repeat(buffer), range(0, len(buffer), ctypes.sizeof(raw.FS_RECTF)))
+        sum(map(_write_box, repeat(self._handle), indexes, places))
         a, b, c, d, e, f = self._to_view
-        corners = numpy.nan_to_num(rectangles).reshape(-1, 2, 2) @ numpy.array([[a, b], [c, d]], float) + (e, f)
-        return numpy.hstack([corners.min(axis=1), corners.max(axis=1)])
+        points = numpy.nan_to_num(numpy.frombuffer(buffer.raw, numpy.float32)).astype(float)
+        x, y = points[::2], points[1::2]
+        corners = numpy.column_stack([a * x + c * y + e, b * x + d * y + f])
+        return numpy.hstack([numpy.minimum(corners[::2], corners[1::2]), numpy.maximum(corners[::2], corners[1::2])])
 
-    def _run(self, index: int, box: list[float]) -> Run:
-        owner = raw.FPDFText_GetTextObject(self._text, index)
-        raw.FPDFText_GetMatrix(self._text, index, matrix := raw.FS_MATRIX())
+    def _run(self, owner: int, index: int, box: list[float]) -> Run:
+        """`owner` is the address of the text object that the character at `index` belongs to."""
+        _write_matrix(self._handle, index, matrix := Matrix())
+        own_a, own_b, own_c, own_d, x, y = matrix[:]
         a, b, c, d, _, f = self._to_view
-        size = raw.FPDFText_GetFontSize(self._text, index)
-        across, down = matrix.a * a + matrix.b * c, matrix.a * b + matrix.b * d
-        if not math.isfinite(across + down + size + matrix.c + matrix.d):  # A damaged number.
+        size = _font_size_of(self._handle, index)
+        across, down = own_a * a + own_b * c, own_a * b + own_b * d
+        if not math.isfinite(across + down + size + own_c + own_d):  # A damaged number.
             return Run(max(box[3] - box[1], 0.1), Font(), 0, box[3], invisible=False, pitch=0)
-        turn = round(math.degrees(math.atan2(down * size, across * size)) / 10) * 10 % 360
-        size = abs(size) * math.hypot(matrix.c, matrix.d)
-        height = box[2] - box[0] if turn in (90, 270) else box[3] - box[1]
-        if turn % 90 == 0 and not height / 4 < size < height * 2.5:  # A Type 3 font has a scale of its own.
+        rotation = round(math.degrees(math.atan2(down * size, across * size)) / 10) * 10 % 360
+        size = abs(size) * math.hypot(own_c, own_d)
+        height = box[2] - box[0] if rotation in (90, 270) else box[3] - box[1]
+        if rotation % 90 == 0 and not height / 4 < size < height * 2.5:  # A Type 3 font has a scale of its own.
             size = height
-        mode = raw.FPDFTextObj_GetTextRenderMode(owner)
-        font, pitch = self._font(raw.FPDFTextObj_GetFont(owner))
+        mode = _render_mode_of(text_object := _pointer(owner))
+        font, pitch = self._font(_font_of(text_object))
         if mode == raw.FPDF_TEXTRENDERMODE_FILL_STROKE:
             font = font._replace(bold=True)
-        baseline = matrix.e * b + matrix.f * d + f
-        return Run(max(size, 0.1), font, turn, baseline, mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE, pitch * size)
+        baseline = x * b + y * d + f
+        return Run(max(size, 0.1), font, rotation, baseline, mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE, pitch * size)
 
-    def _font(self, handle: Any) -> tuple[Font, float]:
-        address = ctypes.addressof(handle.contents) if handle else 0
+    def _font(self, address: int) -> tuple[Font, float]:
         if address not in self._fonts:
+            handle = ctypes.cast(address, raw.FPDF_FONT)
             raw.FPDFFont_GetBaseFontName(handle, buffer := ctypes.create_string_buffer(256), len(buffer))
             name, flags = buffer.value.decode("latin-1"), max(0, raw.FPDFFont_GetFlags(handle))
             font = Font(
@@ -157,14 +172,13 @@ class TextLayer:
 
     def _hidden(self, words: list[Word], bounds: Box) -> set[Word]:
         """Invisible text is how a scan carries its words. It is junk if it runs off the page or over visible text."""
-        invisible = [word for word in words if word in self._invisible]
-        if not invisible:
+        if not self._invisible:
             return set()
         visible = numpy.array([word.box for word in words if word not in self._invisible]).reshape(-1, 4)
         x, y = (visible[:, :2] + visible[:, 2:]).T / 2
         return {
             word
-            for word in invisible
+            for word in self._invisible.intersection(words)
             if word.box.share_in(bounds) < 0.5
             or ((word.box.left < x) & (x < word.box.right) & (word.box.top < y) & (y < word.box.bottom)).any()
         }
@@ -194,7 +208,7 @@ def _joined(pieces: Iterator[tuple[Word, bool]]) -> list[Word]:
             continue
         if words and len(words[-1].text) == 1 and _join_drop_capital(words[-1], piece):
             continue
-        if not words or (after_space and not piece.turn) or not _join(words[-1], piece):
+        if not words or (after_space and not piece.rotation) or not _join(words[-1], piece):
             words.append(piece)
     for sign, position in signs:  # A vowel sign stands off the line, and may be drawn before its letter or after it.
         nearby = words[max(0, position - NEARBY_WORDS) : position + NEARBY_WORDS]
@@ -208,13 +222,15 @@ def _joined(pieces: Iterator[tuple[Word, bool]]) -> list[Word]:
 
 
 def _distance(one: Word, other: Word) -> float:
-    common = one.box.common(other.box)
-    return max(0, -common.width) + max(0, -common.height)
+    intersection = one.box.intersection(other.box)
+    return max(0, -intersection.width) + max(0, -intersection.height)
 
 
 def _join_drop_capital(capital: Word, piece: Word) -> bool:
-    is_large = capital.text.isupper() and capital.size > 2 * piece.size and capital.box.common(piece.box).height > 0
-    if not is_large or piece.turn or not -0.2 * capital.size < piece.box.left - capital.box.right < piece.size:
+    is_large = (
+        capital.text.isupper() and capital.size > 2 * piece.size and capital.box.intersection(piece.box).height > 0
+    )
+    if not is_large or piece.rotation or not -0.2 * capital.size < piece.box.left - capital.box.right < piece.size:
         return False
     capital.text, capital.size, capital.font = capital.text + piece.text, piece.size, piece.font
     capital.box = piece.box._replace(left=capital.box.left)
@@ -223,16 +239,20 @@ def _join_drop_capital(capital: Word, piece: Word) -> bool:
 
 def _join(word: Word, piece: Word) -> bool:
     """Adds the piece to the word if it goes on from there."""
-    if word.turn != piece.turn:
+    if word.rotation != piece.rotation:
         return False
-    em, common = max(word.size, piece.size), word.box.common(piece.box)
-    if word.turn:
-        along, across = (common.width, common.height) if word.turn == 180 else (common.height, common.width)
-        if along < -0.8 * em or across < (0.5 if word.turn % 90 == 0 else -0.8) * em:
+    em, intersection = max(word.size, piece.size), word.box.intersection(piece.box)
+    if word.rotation:
+        along, across = (
+            (intersection.width, intersection.height)
+            if word.rotation == 180
+            else (intersection.height, intersection.width)
+        )
+        if along < -0.8 * em or across < (0.5 if word.rotation % 90 == 0 else -0.8) * em:
             return False
-        word.text += (" " if along < -0.15 * em or word.turn % 90 else "") + piece.text
+        word.text += (" " if along < -0.15 * em or word.rotation % 90 else "") + piece.text
     else:
-        if common.width < -0.13 * em or common.height < 0.2 * min(word.size, piece.size):
+        if intersection.width < -0.13 * em or intersection.height < 0.2 * min(word.size, piece.size):
             return False
         if piece.box.left < word.box.right - 0.7 * em and not word.glyphs:
             return False
@@ -243,7 +263,7 @@ def _join(word: Word, piece: Word) -> bool:
             word.box = word.box._replace(top=piece.box.top, bottom=piece.box.bottom)
         if len(piece.text) > len(word.text) / 2:
             word.font = piece.font
-    word.box, word.size = around([word.box, piece.box]), em
+    word.box, word.size = bounding_box([word.box, piece.box]), em
     word.glyphs = [*word.glyphs, *piece.glyphs]
     return True
 

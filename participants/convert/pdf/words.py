@@ -1,16 +1,18 @@
 """Words with their places, from a text layer or from OCR, and how they group into lines and phrases."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
-from docsaga.participants.convert.pdf.boxes import Box, around
+from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 
 DESCENT = 0.2
 """A word's box is as high as its type size, and this share of it lies below the baseline."""
-FIGURE = re.compile(
+NUMERIC = re.compile(
     r"[^\w\s]{0,4} ?(?:[A-Z]{3} ?)?\d[\d\W]*(?:[a-zA-Z]{1,2}\W*)?|[-–—−‒.…*†‡#]+|\(?(?:[nN][./]?[aA]\.?|X)\)?"
 )
 """A number with its signs and marks, or what stands in for one."""
@@ -24,6 +26,7 @@ UNSPACED = re.compile("[\u0e00-\u0eff\u2e80-\u30ff\u3400-\u9fff\uf900-\ufaff\uff
 """The scripts that put no spaces between words: Thai, Lao, Chinese and Japanese."""
 UNKNOWN = "\ufffd"
 """Stands for a character whose font has no Unicode mapping."""
+_LEFT, _ROTATION = attrgetter("box.left"), attrgetter("rotation")
 CURRENCY_SIGNS = ("$", "€", "£", "¥")
 
 
@@ -45,8 +48,8 @@ class Word:
     box: Box
     size: float
     font: Font = Font()  # noqa: RUF009
-    turn: int = 0
-    """Degrees clockwise. A turned word holds its whole line."""
+    rotation: int = 0
+    """Degrees clockwise. A rotated word holds its whole line."""
     address: str = ""
     struck: bool = False
     glyphs: Sequence[Glyph] = ()
@@ -56,17 +59,17 @@ class Word:
 class Phrase:
     """Words that follow each other on a line with no wide gap: a line of a paragraph, or of a table's cell."""
 
-    __slots__ = ("box", "is_figure", "size", "text", "words")
+    __slots__ = ("box", "is_numeric", "size", "text", "words")
 
     def __init__(self, words: list[Word]) -> None:
         self.words = words
         if len(words) == 1:
             self.box, self.text, self.size = words[0].box, words[0].text, words[0].size
         else:
-            self.box = around([word.box for word in words])
+            self.box = bounding_box([word.box for word in words])
             self.text = " ".join([word.text for word in words])
             self.size = sorted([word.size for word in words])[len(words) // 2]
-        self.is_figure = len(words) < 6 and FIGURE.fullmatch(self.text) is not None
+        self.is_numeric = len(words) < 6 and NUMERIC.fullmatch(self.text) is not None
 
     @property
     def bold(self) -> bool:
@@ -81,31 +84,36 @@ class Phrase:
 def lines_of(words: Iterable[Word]) -> list[list[Word]]:
     """Groups the words that share a baseline: from top to bottom, and each line from left to right."""
     lines: list[list[Word]] = []
-    level = size = 0.0
-    for word in sorted(words, key=lambda word: word.box.bottom - DESCENT * word.size):
-        baseline = word.box.bottom - DESCENT * word.size
-        drop = baseline - level
-        if not lines or (drop > 0.01 and drop > 0.45 * min(max(size, word.size), 1.6 * min(size, word.size))):
-            lines.append([])
-            level, size = baseline, word.size
-        elif word.size > 1.15 * size:  # What opened the line was a raised mark.
-            level, size = baseline, word.size
-        lines[-1].append(word)
+    line: list[Word] = []
+    level, size = -math.inf, 0.0
+    for baseline, word in sorted([(word.box.bottom - DESCENT * word.size, word) for word in words], key=itemgetter(0)):
+        if baseline != level or word.size != size:  # Most words are just like the one before.
+            drop = baseline - level
+            if not lines or (drop > 0.01 and drop > 0.45 * min(max(size, word.size), 1.6 * min(size, word.size))):
+                lines.append(line := [])
+                level, size = baseline, word.size
+            elif word.size > 1.15 * size:  # What opened the line was a superscript.
+                level, size = baseline, word.size
+        line.append(word)
     for line in lines:
-        line.sort(key=lambda word: word.box.left)
+        line.sort(key=_LEFT)
     return lines
 
 
-def phrases_of(line: list[Word], walls: Sequence[float] = ()) -> list[Phrase]:
-    """Splits a line at its wide gaps, and wherever a wall, such as a table's rule, stands between two words."""
+def phrases_of(line: list[Word], vertical_borders: Sequence[float] = ()) -> list[Phrase]:
+    """Splits a line at its wide gaps, and wherever a vertical border stands between two words."""
+    if len(line) == 1:
+        return [Phrase(line)]
     gaps = [after.box.left - before.box.right for before, after in pairwise(line)]
-    if not walls and max(gaps, default=0) < 0.4 * line[0].size and not any(word.turn for word in line):
+    if not vertical_borders and max(gaps) < 0.4 * line[0].size and not any(map(_ROTATION, line)):
         return [Phrase(line)]  # Most lines are prose.
     groups = [[line[0]]]
     for index, (gap, word) in enumerate(zip(gaps, line[1:], strict=True)):
         before = line[index]
-        walled = bool(walls) and any(before.box.x < wall < word.box.x and wall > before.box.right - 2 for wall in walls)
-        if walled or (gap > 0.4 * word.size and _is_wide(line, gaps, index)) or word.turn or before.turn:
+        is_divided = bool(vertical_borders) and any(
+            before.box.x < border < word.box.x and border > before.box.right - 2 for border in vertical_borders
+        )
+        if is_divided or (gap > 0.4 * word.size and _is_wide(line, gaps, index)) or word.rotation or before.rotation:
             groups.append([])
         groups[-1].append(word)
     return [Phrase(group) for group in groups]
@@ -114,12 +122,12 @@ def phrases_of(line: list[Word], walls: Sequence[float] = ()) -> list[Phrase]:
 def _is_wide(line: list[Word], gaps: list[float], index: int) -> bool:
     before, after, gap = line[index], line[index + 1], gaps[index]
     em = max(before.size, after.size)
-    if before.text in CURRENCY_SIGNS and FIGURE.fullmatch(after.text):
+    if before.text in CURRENCY_SIGNS and NUMERIC.fullmatch(after.text):
         return False
     if after.text in CURRENCY_SIGNS and index + 2 < len(line):
         return True
-    both_figures = bool(FIGURE.fullmatch(before.text) and FIGURE.fullmatch(after.text))
-    if both_figures and before.text[-1].isdigit() and after.text[0].isdigit() and gap > 0.5 * em:
+    both_numeric = bool(NUMERIC.fullmatch(before.text) and NUMERIC.fullmatch(after.text))
+    if both_numeric and before.text[-1].isdigit() and after.text[0].isdigit() and gap > 0.5 * em:
         return True
     # A typist puts two spaces after a sentence, or to fill a line.
     may_be_two_spaces = after.font.monospaced and (before.text[-1] in ".,:;?!" or after.text[0].islower())
@@ -142,10 +150,10 @@ def would_have_fitted(word: Word, line: Box, room: float) -> bool:
     return line.width + needed < room
 
 
-def even_sizes(words: list[Word]) -> None:
+def normalise_sizes(words: list[Word]) -> None:
     """OCR only estimates each line's size, so the sizes near the usual one are taken to be it."""
     usual = sorted(word.size for word in words)[len(words) // 2] if words else 0
     for word in words:
-        if 0.75 * usual < word.size < 1.3 * usual and not word.turn:
+        if 0.75 * usual < word.size < 1.3 * usual and not word.rotation:
             baseline, word.size = word.box.bottom - DESCENT * word.size, usual
             word.box = word.box._replace(top=baseline - (1 - DESCENT) * usual, bottom=baseline + DESCENT * usual)

@@ -6,16 +6,16 @@ from heapq import nlargest
 from itertools import pairwise
 from typing import NamedTuple
 
-from docsaga.participants.convert.pdf.boxes import Box, around
+from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
 from docsaga.participants.convert.pdf.rules import Rule
 from docsaga.participants.convert.pdf.words import Phrase, is_marker
 
-FEWEST_LINES = 3
+MIN_LINES = 3
 TABLE_LINES = 15
 """Between two rules, a gutter shorter than this is inside a table."""
-MOST_SPLITS = 20
-MOST_TRIED = 12
+MAX_SPLITS = 20
+MAX_TRIED = 12
 """Blocks of prose, the longest first, beside which a gutter is looked for."""
 
 
@@ -27,12 +27,12 @@ class Zone(NamedTuple):
 
 def zones_of(phrases: list[Phrase], objects: list[Box], rules: list[Rule]) -> list[Zone]:
     """In reading order."""
-    return _split(Zone(sorted(phrases, key=lambda phrase: phrase.box.y), objects), rules, MOST_SPLITS)
+    return _split(Zone(sorted(phrases, key=lambda phrase: phrase.box.y), objects), rules, MAX_SPLITS)
 
 
 def is_prose(lines: list[Phrase]) -> bool:
     """Whether lines, one under another, are sentences that wrap and not a column of labels."""
-    if len(lines) < FEWEST_LINES:
+    if len(lines) < MIN_LINES:
         return False
     widest = max(line.box.width for line in lines)
     full = [line for line in lines if line.box.width > 0.7 * widest and line.length > 2]
@@ -63,17 +63,20 @@ def _split(zone: Zone, rules: list[Rule], depth: int) -> list[Zone]:
 
 def _tallest_gutter(zone: Zone, rules: list[Rule]) -> Rule | None:
     heights = [phrase.box.y for phrase in zone.phrases]
-    gutters = [gutter for box in zone.objects[:MOST_TRIED] for gutter in _gutters_beside(box, zone, rules)]
-    for lines in nlargest(MOST_TRIED, filter(is_prose, _stacks(zone.phrases)), key=len):
-        block, em = around(line.box for line in lines), lines[0].size
+    gutters = [gutter for box in zone.objects[:MAX_TRIED] for gutter in _gutters_beside(box, zone, rules)]
+    for lines in nlargest(MAX_TRIED, filter(is_prose, _stacks(zone.phrases)), key=len):
+        block, em = bounding_box(line.box for line in lines), lines[0].size
         level = zone.phrases[bisect_left(heights, block.top) : bisect_right(heights, block.bottom)]
         others = [phrase for phrase in level if not is_marker(phrase.text)]
         on_left = [phrase.box for phrase in others if phrase.box.right < block.left]
         on_right = [phrase.box for phrase in others if phrase.box.left > block.right]
         for beside in (on_left, on_right):
-            if len({round(box.y / em) for box in beside}) < max(2, len(lines) / 2) or around(beside).width < 7 * em:
+            if (
+                len({round(box.y / em) for box in beside}) < max(2, len(lines) / 2)
+                or bounding_box(beside).width < 7 * em
+            ):
                 continue
-            x = around(beside).right + 0.3 * em if beside is on_left else around(beside).left - 0.3 * em
+            x = bounding_box(beside).right + 0.3 * em if beside is on_left else bounding_box(beside).left - 0.3 * em
             # Another line of that column may be longer, so the gutter is tried beside the prose as well.
             for position in (x, block.left - 0.3 * em if beside is on_left else block.right + 0.3 * em):
                 known = any(abs(old.position - position) < em / 4 and old.reaches(block.y) for old in gutters)
@@ -88,7 +91,7 @@ def _gutters_beside(box: Box, zone: Zone, rules: list[Rule]) -> Iterator[Rule]:
     for on_left in (True, False):
         lines = [p for p in level if (p.box.right < box.left if on_left else p.box.left > box.right)]
         if is_prose(lines):
-            edge = around(line.box for line in lines)
+            edge = bounding_box(line.box for line in lines)
             x = (edge.right + box.left if on_left else edge.left + box.right) / 2
             yield from filter(None, [_gutter(zone, rules, x, box, lines[0].size)])
 
@@ -99,7 +102,7 @@ def _stacks(phrases: list[Phrase]) -> list[list[Phrase]]:
     recent: list[list[Phrase]] = []
     for phrase in phrases:
         box, em = phrase.box, phrase.size
-        if phrase.is_figure or box.width < 4 * em:
+        if phrase.is_numeric or box.width < 4 * em:
             continue
         recent = [stack for stack in recent if box.top - stack[-1].box.bottom < 1.1 * em]
         for stack in recent:
@@ -125,7 +128,7 @@ def _gutter(zone: Zone, rules: list[Rule], x: float, block: Box, em: float) -> R
     if top in ruled and bottom in ruled and bottom - top < TABLE_LINES * 1.2 * em:
         return None
     bands = _bands(sorted((box for box in boxes if top + em / 4 < box.y < bottom - em / 4), key=lambda b: b.top), em)
-    home = next((index for index, band in enumerate(bands) if around(band).bottom > block.y), None)
+    home = next((index for index, band in enumerate(bands) if bounding_box(band).bottom > block.y), None)
     if home is None:
         return None
     first, last = home, home
@@ -164,7 +167,7 @@ def _bands(boxes: list[Box], em: float) -> list[list[Box]]:
 
 def _is_in_columns(band: list[Box], x: float, em: float, is_outermost: bool) -> bool:
     """A running header or footer is not, and neither is a table with cells on both sides."""
-    if is_outermost and around(band).height < 2.6 * em:
+    if is_outermost and bounding_box(band).height < 2.6 * em:
         return False
     if 2 * sum(box.width > 12 * em for box in band) > len(band):
         return True

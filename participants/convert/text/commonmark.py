@@ -10,7 +10,7 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
-from docsaga.participants.convert.readers import Context, Reading, engine_name
+from docsaga.participants.convert.context import Context, ReadResult, engine_name
 from docsaga.participants.convert.text.decoding import decoded
 from docsaga.participants.convert.text.html import NOTE, NOTE_REFERENCE, page_blocks
 
@@ -25,11 +25,10 @@ RENDERINGS: dict[str, Callable[[Token], str]] = {
 }
 
 
-def read_markdown(content: bytes, context: Context) -> Reading:
+def read_markdown(content: bytes, context: Context) -> ReadResult:
     context.check_markup(content)
-    return page_blocks(_parser().render(decoded(content, notices=context.notices)), context), engine_name(
-        "markdown-it-py"
-    )
+    page = _parser().render(decoded(content, notices=context.notices))
+    return page_blocks(page, context), engine_name("markdown-it-py")
 
 
 @cache

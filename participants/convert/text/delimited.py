@@ -6,12 +6,11 @@ from collections import Counter
 from collections.abc import Iterator
 from io import StringIO
 from itertools import chain, islice
-from sys import intern
 
-from docsaga.participants.convert.office.sheet_rows import WORDS, Row, Rows
-from docsaga.participants.convert.office.sheet_tables import TableFinder
-from docsaga.participants.convert.readers import Context, Reading, engine_name
-from docsaga.participants.convert.refusals import Refusal
+from docsaga.participants.convert.context import Context, ReadResult, engine_name
+from docsaga.participants.convert.input_errors import InputError
+from docsaga.participants.convert.sheets.rows import Rows
+from docsaga.participants.convert.sheets.tables import TableFinder
 from docsaga.participants.convert.text.decoding import decoded
 
 DELIMITERS = "\t;,|"
@@ -20,19 +19,19 @@ DECLARATION = re.compile(r'"?sep=([^"\n])"?[,;]*\n', re.IGNORECASE)
 """A first line that Excel obeys."""
 SAMPLE_ROWS = 200
 LAST_LINE = "\ufdd0"
-"""Is added to the file. A quotation that is never closed takes it in."""
+"""A sentinel that is added to the file. It ends up inside a quotation that is never closed."""
 
 csv.field_size_limit(2**31 - 1)
 
 
-def read_csv(content: bytes, context: Context) -> Reading:
+def read_csv(content: bytes, context: Context) -> ReadResult:
     text = decoded(content, notices=context.notices)
     if declared := DECLARATION.match(text):
         return _read("\n" + text[declared.end() :], declared[1], context)
     return _read(text, _delimiter(text), context)
 
 
-def read_tsv(content: bytes, context: Context) -> Reading:
+def read_tsv(content: bytes, context: Context) -> ReadResult:
     text = decoded(content, notices=context.notices)
     return _read(text, "\t" if "\t" in text else _delimiter(text), context)
 
@@ -51,14 +50,12 @@ def _delimiter(text: str) -> str:
     return max(fits, key=fits.__getitem__) if any(fits.values()) else ","
 
 
-def _read(text: str, delimiter: str, context: Context) -> Reading:
+def _read(text: str, delimiter: str, context: Context) -> ReadResult:
     rows, count = Rows(), 0
-    column_sets: dict[tuple[int, ...], tuple[int, ...]] = {}
     for number, values in enumerate(_records(text, delimiter), 1):
-        columns = tuple(column for column, value in enumerate(values, 1) if value.strip())
+        columns = [column for column, value in enumerate(values, 1) if value.strip()]
         context.check_cells(count := count + len(columns))
-        texts = tuple(values[column - 1].strip() for column in columns)
-        rows.add(Row(number, column_sets.setdefault(columns, columns), texts, intern(WORDS * len(columns))))
+        rows.add(number, columns, filter(None, map(str.strip, values)))
     return [block for _, block in TableFinder(context.settings).blocks(rows)], engine_name("docsaga")
 
 
@@ -69,7 +66,7 @@ def _records(text: str, delimiter: str) -> Iterator[list[str]]:
         if values == [LAST_LINE]:
             continue
         if values and values[-1].endswith(LAST_LINE):
-            remedy = "If the file was cut short, get it again. Otherwise close the quotation or double the mark."
-            raise Refusal("corrupt", f"has a quotation mark in line {line} that is never closed. {remedy}")
+            remedy = "If the file is incomplete, get it again. Otherwise close the quotation or double the mark."
+            raise InputError("corrupt", f"has a quotation mark in line {line} that is never closed. {remedy}")
         line = reader.line_num + 1
         yield values

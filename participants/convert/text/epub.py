@@ -5,20 +5,20 @@ from functools import partial
 from io import BytesIO
 from urllib.parse import unquote
 
-from docsaga.participants.convert import refusals
+from docsaga.participants.convert import input_errors
+from docsaga.participants.convert.context import Context, ReadResult, engine_name
 from docsaga.participants.convert.model import Block, Image, Paragraph
-from docsaga.participants.convert.notices import Loss
+from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.package import Package
-from docsaga.participants.convert.readers import Context, Reading, engine_name
 from docsaga.participants.convert.text.decoding import decoded
 from docsaga.participants.convert.text.html import page_blocks
 
 
-def read_epub(content: bytes, context: Context) -> Reading:
+def read_epub(content: bytes, context: Context) -> ReadResult:
     package = Package(BytesIO(content), context.settings)
     root_file = package.require("meta-inf/container.xml").find(".//{*}rootfile")
     if root_file is None:
-        raise refusals.corrupt()
+        raise input_errors.corrupt()
     main = _part("", root_file.get("full-path", ""))
     book = package.require(main)
     items = {item.get("id"): item for item in book.iter("{*}item")}
@@ -33,9 +33,9 @@ def read_epub(content: bytes, context: Context) -> Reading:
         context.notices.place = f"chapter {number}"
         item = items.get(entry.get("idref"), entry)
         if (part := _part(main, item.get("href", ""))) in locked and part != ".":
-            raise refusals.Refusal("encrypted", "is protected by DRM. Submit a copy without it.")
+            raise input_errors.InputError("encrypted", "is protected by DRM. Submit a copy without it.")
         if (chapter := package.markup(part)) is None:
-            context.notices.add(Loss.PART_MISSING)
+            context.notices.add(WarningCode.PART_MISSING)
         elif item.get("media-type", "").startswith("image/"):
             blocks.append(Paragraph(Image(context.pictures.keep(chapter))))
         else:

@@ -15,11 +15,11 @@ from urllib.parse import unquote_to_bytes
 from lxml import etree
 
 from docsaga.participants.convert import grids, model
+from docsaga.participants.convert.context import Context, ReadResult, engine_name
+from docsaga.participants.convert.input_errors import InputError
 from docsaga.participants.convert.model import Block, Style, Text
-from docsaga.participants.convert.notices import Loss
+from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element, integer
-from docsaga.participants.convert.readers import Context, Reading, engine_name
-from docsaga.participants.convert.refusals import Refusal
 from docsaga.participants.convert.structure import list_item, list_marker
 from docsaga.participants.convert.text.decoding import decoded
 
@@ -46,20 +46,20 @@ HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|mso-hide\
 PAGE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 SPACES = re.compile(r"[ \t\n\f]+")
 SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:")
-DEEPEST = 100
+MAX_DEPTH = 100
 """Below so many elements only the text is read, since Python's stack has an end."""
-WIDEST_CELL = 1000
+MAX_COLUMN_SPAN = 1000
 
-Files = Callable[[str], bytes | None]
+ResourceLoader = Callable[[str], bytes | None]
 """Gives what came with the page under an address."""
 
 
-def read_html(content: bytes, context: Context) -> Reading:
+def read_html(content: bytes, context: Context) -> ReadResult:
     return page_blocks(decoded(content, notices=context.notices), context), engine_name("lxml")
 
 
 def page_blocks(
-    markup: str, context: Context, files: Files = lambda _: None, *, is_packaged: bool = False
+    markup: str, context: Context, files: ResourceLoader = lambda _: None, *, is_packaged: bool = False
 ) -> list[Block]:
     """In a page that `is_packaged`, a relative address stays within the document."""
     context.check_markup(markup)
@@ -69,21 +69,21 @@ def page_blocks(
     for error in parser.error_log.filter_from_fatals():
         if error.type == etree.ErrorTypes.ERR_NO_MEMORY:
             raise MemoryError
-        raise Refusal("too_large", "has elements nested too deeply to be read. Print it to a PDF and submit that.")
+        raise InputError("too_large", "has elements nested too deeply to be read. Print it to a PDF and submit that.")
     etree.strip_elements(root, *UNSHOWN_TAGS, with_tail=False)
     for element in list(root.iter()):
         if element.get("hidden") is not None or HIDING_STYLE.search(element.get("style", "")):
             if element.find(".//img") is not None or any(text.strip() for text in element.itertext()):
-                context.notices.add(Loss.HIDDEN_CONTENT)
+                context.notices.add(WarningCode.HIDDEN_CONTENT)
             element.clear(keep_tail=True)
             element.tag = element.tag if element.tag in ("td", "th") else "span"
         elif element.tag in ("font", "span") and len(element):  # They are often left open, and then nest without end.
             element.tag = WRAPPER
     etree.strip_tags(root, WRAPPER)
-    return _Page(context, files, is_packaged).blocks(root, _Place())
+    return _Page(context, files, is_packaged).blocks(root, _Inherited())
 
 
-class _Place(NamedTuple):
+class _Inherited(NamedTuple):
     """What the elements around a piece of text mean for it."""
 
     style: Style = Style()
@@ -91,7 +91,7 @@ class _Place(NamedTuple):
     depth: int = 0
 
 
-class _Flow:
+class _ParagraphBuilder:
     """Gathers pieces of text into paragraphs."""
 
     def __init__(self) -> None:
@@ -99,14 +99,14 @@ class _Flow:
         self._runs: list[tuple[str, Text]] = []
         self._follows_space = True
 
-    def add_words(self, words: str | None, place: _Place) -> None:
+    def add_words(self, words: str | None, inherited: _Inherited) -> None:
         words = SPACES.sub(" ", words or "")
         if words := words.lstrip(" ") if self._follows_space else words:
-            self.add(model.styled(words, place.style), place)
+            self.add(model.styled(words, inherited.style), inherited)
             self._follows_space = words.endswith(" ")
 
-    def add(self, text: Text, place: _Place) -> None:
-        self._runs.append(("" if isinstance(text, model.Link) else place.address, text))
+    def add(self, text: Text, inherited: _Inherited) -> None:
+        self._runs.append(("" if isinstance(text, model.Link) else inherited.address, text))
         self._follows_space = text == "\n"
 
     def add_blocks(self, blocks: list[Block]) -> None:
@@ -122,41 +122,41 @@ class _Flow:
 
 
 class _Page:
-    def __init__(self, context: Context, files: Files, is_packaged: bool) -> None:
+    def __init__(self, context: Context, files: ResourceLoader, is_packaged: bool) -> None:
         self._context, self._files, self._is_packaged = context, files, is_packaged
         self._cell_count = 0
         self._pictures: dict[str, str] = {}
 
-    def blocks(self, element: Element, place: _Place) -> list[Block]:
-        flow = _Flow()
-        self._read_inside(element, flow, place)
-        flow.add_blocks([])
-        return flow.blocks
+    def blocks(self, element: Element, inherited: _Inherited) -> list[Block]:
+        builder = _ParagraphBuilder()
+        self._read_inside(element, builder, inherited)
+        builder.add_blocks([])
+        return builder.blocks
 
-    def _read_inside(self, element: Element, flow: _Flow, place: _Place) -> None:
-        if place.depth > DEEPEST:
-            flow.add_words(" ".join(element.itertext()), place)
+    def _read_inside(self, element: Element, builder: _ParagraphBuilder, inherited: _Inherited) -> None:
+        if inherited.depth > MAX_DEPTH:
+            builder.add_words(" ".join(element.itertext()), inherited)
             for picture in element.iterdescendants("img"):
-                flow.add(self._picture(picture.get("src", ""), picture.get("alt", "")), place)
+                builder.add(self._picture(picture.get("src", ""), picture.get("alt", "")), inherited)
             return
-        inner = place._replace(depth=place.depth + 1)
-        flow.add_words(element.text, place)
+        inner = inherited._replace(depth=inherited.depth + 1)
+        builder.add_words(element.text, inherited)
         for child in element:
             if (blocks := self._as_blocks(child, inner)) is not None:
-                flow.add_blocks(blocks)
+                builder.add_blocks(blocks)
             elif (text := self._as_text(child)) is not None:
-                flow.add(text, place)
+                builder.add(text, inherited)
             else:
-                self._read_inside(child, flow, self._within(child, inner))
-            flow.add_words(child.tail, place)
+                self._read_inside(child, builder, self._within(child, inner))
+            builder.add_words(child.tail, inherited)
 
-    def _within(self, element: Element, place: _Place) -> _Place:
+    def _within(self, element: Element, inherited: _Inherited) -> _Inherited:
         if own := STYLES.get(str(element.tag)):
-            return place._replace(style=place.style._replace(**{k: v for k, v in own._asdict().items() if v}))
+            return inherited._replace(style=inherited.style._replace(**{k: v for k, v in own._asdict().items() if v}))
         address = element.get("href", "").strip() if element.tag == "a" else ""
         is_inward = address.startswith("#") or (self._is_packaged and not SCHEME.match(address))
         is_code = address.lower().startswith(("javascript:", "vbscript:", "data:"))
-        return place._replace(address=address) if address and not is_inward and not is_code else place
+        return inherited._replace(address=address) if address and not is_inward and not is_code else inherited
 
     def _as_text(self, element: Element) -> Text | None:
         """For an element that stands in a line as one piece."""
@@ -169,64 +169,66 @@ class _Page:
             addresses = [each.get("xlink:href") or each.get("href", "") for each in element.iter("image")]
             words = ["".join(each.itertext()) for each in element.iter("text")]
             if not addresses:
-                notices.add(Loss.DRAWING_LEFT_OUT)
+                notices.add(WarningCode.DRAWING_LEFT_OUT)
             return model.joined([*(self._picture(address, "") for address in addresses), *words], " ")
         if tag == "math" and (latex := element.get("alttext")):
             return model.Formula(latex, display=element.get("display") == "block")
         if tag == "input" and (kind := element.get("type", "").lower()) in ("checkbox", "radio"):
-            return "☐ " if element.get("checked") is None else "☒ "
+            return model.checkbox(element.get("checked") is not None)
         if tag == "input":
             return "" if kind in ("hidden", "password") or not element.get("value") else f"{element.get('value')} "
         if tag == NOTE_REFERENCE:
             return model.NoteReference(str(integer(element.get("number"))))
         if tag in EMBEDDING_TAGS:
-            notices.add(Loss.EMBEDDED_FILE)
+            notices.add(WarningCode.EMBEDDED_FILE)
             return "" if tag == "iframe" else None  # The others may hold what is shown in their place.
         return None
 
-    def _as_blocks(self, element: Element, place: _Place) -> list[Block] | None:
+    def _as_blocks(self, element: Element, inherited: _Inherited) -> list[Block] | None:
         tag = str(element.tag)
         if tag in HEADINGS:
-            blocks = self.blocks(element, place)
+            blocks = self.blocks(element, inherited)
             return [model.Heading(b.text, int(tag[1])) if isinstance(b, model.Paragraph) else b for b in blocks]
         if tag in ("ul", "ol", "menu"):
             _number_items(element)
-            return self.blocks(element, place)
+            return self.blocks(element, inherited)
         if tag == "li":
             number, number_format = element.get("value"), NUMBER_FORMATS.get(element.get("type", ""), "decimal")
-            return list_item(self.blocks(element, place), list_marker(integer(number), number_format) if number else "")
+            return list_item(
+                self.blocks(element, inherited), list_marker(integer(number), number_format) if number else ""
+            )
         if tag == "table":
-            return self._table(element, place)
+            return self._table(element, inherited)
         if tag == "pre":
             pictures = (self._picture(each.get("src", ""), each.get("alt", "")) for each in element.iter("img"))
             return [*_code(element), *map(model.Paragraph, pictures)]
         if tag == "blockquote":
-            return [model.Aside("", self.blocks(element, place))]
+            return [model.Aside("", self.blocks(element, inherited))]
         if tag == NOTE:
-            return [model.Note(str(integer(element.get("number"))), self.blocks(element, place))]
+            return [model.Note(str(integer(element.get("number"))), self.blocks(element, inherited))]
         if tag == "hr":
             return [model.Rule()]
-        return self.blocks(element, place) if tag in BLOCK_TAGS else None
+        return self.blocks(element, inherited) if tag in BLOCK_TAGS else None
 
-    def _table(self, table: Element, place: _Place) -> list[Block]:
+    def _table(self, table: Element, inherited: _Inherited) -> list[Block]:
         own = (cell for cell in table.iter("td", "th") if next(cell.iterancestors("table", "td", "th")) is table)
         rows = [list(row) for _, row in groupby(own, lambda cell: next(cell.iterancestors("tr", "table")))]
         has_header = any(cell.tag == "th" for row in rows for cell in row)
         holds_page = next(table.iterdescendants("table", *HEADINGS), None) is not None
         if not has_header and (holds_page or all(len(row) == 1 for row in rows)):  # It only lays out the page.
-            return self.blocks(table, place)
-        inner = place._replace(depth=place.depth + 1)
+            return self.blocks(table, inherited)
+        inner = inherited._replace(depth=inherited.depth + 1)
         spanning = [[self._take_cell(cell, inner) for cell in row] for row in rows]
         cells, width = grids.placed(spanning, lambda count: self._context.check_cells(self._cell_count + count))
         self._cell_count += len(rows) * width
         # What is left is the caption, and text that strayed between the cells.
-        return [*self.blocks(table, place), grids.table_or_paragraph(cells, len(rows), width)]
+        return [*self.blocks(table, inherited), grids.table_or_paragraph(cells, len(rows), width)]
 
-    def _take_cell(self, cell: Element, place: _Place) -> grids.Spanning:
-        text = grids.as_lines(self.blocks(cell, place))
+    def _take_cell(self, cell: Element, inherited: _Inherited) -> grids.SpanningCell:
+        text = grids.as_lines(self.blocks(cell, inherited))
         rows, columns = (max(1, integer(cell.get(name), 1)) for name in ("rowspan", "colspan"))
         cell.clear(keep_tail=True)
-        return text, rows, min(columns, WIDEST_CELL)
+        return text, rows, min(columns, MAX_COLUMN_SPAN)
 
     def _picture(self, address: str, description: str) -> Text:
         address, description = address.strip(), description.strip()
@@ -236,12 +238,8 @@ class _Page:
         if address in self._pictures:
             return model.Image(self._pictures[address], description)
         is_outside = SCHEME.match(address) or not self._is_packaged
-        if not address or is_inline or address.lower().startswith("cid:") or not is_outside:
-            self._context.notices.add(Loss.PART_MISSING)
-            return description
-        # A link, not a picture, so that a viewer of the Markdown does not fetch it either.
-        self._context.notices.add(Loss.PICTURE_LINKED)
-        return model.Link(description or "Linked picture", address)
+        is_linked = is_outside and not is_inline and not address.lower().startswith("cid:")
+        return self._context.missing_picture(description, address if is_linked else "")
 
 
 def _number_items(items: Element) -> None:

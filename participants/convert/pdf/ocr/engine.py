@@ -1,4 +1,4 @@
-"""What an OCR engine is, and which one this machine has."""
+"""The interface of an OCR engine, and the choice of one."""
 
 import shutil
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -9,16 +9,16 @@ from docsaga.participants.errors import UnhealthyError
 if TYPE_CHECKING:
     from docsaga.participants.convert.pdf.ocr.scan import Scan
 
-SURE_SHARE_OF_PAGE = 0.7
+MIN_CONFIDENT_SHARE = 0.7
 """A script that an engine lacks comes out as look-alikes, a few lines of them with a high score."""
 
 
-class Reading(NamedTuple):
+class OcrResult(NamedTuple):
     scan: "Scan"
     """Turned so that its text is upright."""
     words: list[Word]
     """Those that were read with confidence, in the scan's pixels."""
-    doubts: bool
+    has_low_confidence: bool
     missing_language: str = ""
     """What to install, if the engine can tell."""
 
@@ -26,7 +26,7 @@ class Reading(NamedTuple):
 class OcrEngine(Protocol):
     name: str
 
-    def read(self, scan: "Scan") -> Reading: ...
+    def read(self, scan: "Scan") -> OcrResult: ...
 
 
 def ocr_engine(languages: tuple[str, ...]) -> OcrEngine:

@@ -12,32 +12,32 @@ SIZE_OF_LINE = 1.08
 """A type's size, over the distance from its ascenders to its descenders."""
 
 
-class Scored(NamedTuple):
+class ScoredWord(NamedTuple):
     word: Word
     score: float
 
 
-def lines_in(hocr: bytes) -> list[list[Scored]]:
+def lines_in(hocr: bytes) -> list[list[ScoredWord]]:
     spans = ElementTree.fromstring(hocr).iterfind(".//{*}span")
     return [line for span in spans if span.get("class") in LINE_CLASSES and (line := _words(span))]
 
 
-def _words(line: ElementTree.Element) -> list[Scored]:
+def _words(line: ElementTree.Element) -> list[ScoredWord]:
     properties = _properties(line)
     left, top, right, bottom = properties["bbox"]
     slope, offset = properties.get("baseline", [0, 0])
     size = SIZE_OF_LINE * properties.get("x_size", [bottom - top])[0]
     is_tall = bottom - top > 2 * (right - left) and len(line) > 1
-    turn = -round(properties.get("textangle", [0])[0]) % 360 or (90 if is_tall else 0)
+    rotation = -round(properties.get("textangle", [0])[0]) % 360 or (90 if is_tall else 0)
     words = []
     for span in line:
         own, text = _properties(span), "".join(span.itertext()).strip()
         box = Box(*own["bbox"])
-        if not turn:
+        if not rotation:
             baseline = bottom + offset + slope * (box.x - left)
             box = box._replace(top=baseline - (1 - DESCENT) * size, bottom=baseline + DESCENT * size)
         if text:
-            words.append(Scored(Word(text, box, max(size, 1), turn=turn), own["x_wconf"][0]))
+            words.append(ScoredWord(Word(text, box, max(size, 1), rotation=rotation), own["x_wconf"][0]))
     if len(words) > 1 and words[0].word.text in MISREAD_BULLETS:
         bullet, first = words[0].word, words[1].word
         bullet.text = "•" if first.box.left - bullet.box.right > 0.6 * size else bullet.text

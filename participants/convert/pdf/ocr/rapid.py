@@ -1,15 +1,15 @@
-"""Reads a scan with RapidOCR, whose models come in its wheel, and keeps only what it is sure of."""
+"""Reads a scan with RapidOCR, whose models come in its wheel, and keeps only the lines that it read with confidence."""
 
 import re
 from collections.abc import Iterator
-from importlib.metadata import version
 from typing import NamedTuple
 
 from rapidocr import RapidOCR
 from rapidocr.main import RapidOCRError
 
+from docsaga.participants.convert.context import engine_name
 from docsaga.participants.convert.pdf.boxes import Box
-from docsaga.participants.convert.pdf.ocr.engine import SURE_SHARE_OF_PAGE, Reading
+from docsaga.participants.convert.pdf.ocr.engine import MIN_CONFIDENT_SHARE, OcrResult
 from docsaga.participants.convert.pdf.ocr.scan import Pixels, Scan
 from docsaga.participants.convert.pdf.words import Word
 
@@ -17,14 +17,14 @@ FINDING_SIDE_PIXELS = 1280
 """Lines are found on a smaller copy, and read from the full one."""
 FLAT_COLOUR = 2
 """The model can take an area of one colour for a line. Print deviates by more than this, out of 255."""
-SURE_LINE = 0.9
-MOST_ELONGATED = 50
+CONFIDENT_LINE = 0.9
+MAX_ASPECT_RATIO = 50
 """The engine would scale a narrower page down to nothing."""
 SIZE_OF_STRIP = 0.8
 """A type's size, over the height of the strip that is found around a line of it."""
 
 
-class Strip(NamedTuple):
+class TextLine(NamedTuple):
     """A line that was found, and is yet to be read."""
 
     box: Box
@@ -33,7 +33,7 @@ class Strip(NamedTuple):
 
 class Rapid:
     def __init__(self) -> None:
-        self.name = f"rapidocr {version('rapidocr')}"
+        self.name = engine_name("rapidocr")
         self._engine = RapidOCR(
             params={
                 "Global.log_level": "critical",
@@ -44,19 +44,19 @@ class Rapid:
             }
         )
 
-    def read(self, scan: Scan) -> Reading:
+    def read(self, scan: Scan) -> OcrResult:
         """Tries the other way up if the page reads badly as it is."""
         if not (strips := self._find_lines(scan)):
-            return Reading(scan, [], doubts=False)
+            return OcrResult(scan, [], has_low_confidence=False)
         sideways = sum(strip.box.height for strip in strips) > sum(strip.box.width for strip in strips)
         for degrees in (90, 270) if sideways else (0, 180):
-            turned = scan.turned(degrees)
-            if reading := self._read(turned, self._find_lines(turned) if degrees else strips):
-                return reading
-        return Reading(scan, [], doubts=True)
+            rotated = scan.rotated(degrees)
+            if result := self._read(rotated, self._find_lines(rotated) if degrees else strips):
+                return result
+        return OcrResult(scan, [], has_low_confidence=True)
 
-    def _find_lines(self, scan: Scan) -> list[Strip]:
-        if max(scan.pixels.shape) > MOST_ELONGATED * min(scan.pixels.shape):
+    def _find_lines(self, scan: Scan) -> list[TextLine]:
+        if max(scan.pixels.shape) > MAX_ASPECT_RATIO * min(scan.pixels.shape):
             return []
         # The engine's own call would drop the lines in which it found no letters, and those need a warning most.
         pixels, scaling = self._engine.preprocess_img(self._engine.load_img(scan.pixels))
@@ -69,23 +69,23 @@ class Rapid:
         padding = scaling.get("padding_1", {})
         corners = (found.boxes - (padding.get("left", 0), padding.get("top", 0))) * (across, down)
         boxes = (Box(*each.min(axis=0).tolist(), *each.max(axis=0).tolist()) for each in corners)
-        return [strip for strip in map(Strip, boxes, crops) if strip.pixels.std() > FLAT_COLOUR]
+        return [strip for strip in map(TextLine, boxes, crops) if strip.pixels.std() > FLAT_COLOUR]
 
-    def _read(self, scan: Scan, strips: list[Strip]) -> Reading | None:
+    def _read(self, scan: Scan, strips: list[TextLine]) -> OcrResult | None:
         """Gives up as soon as too much of the page has read badly."""
-        tolerated_area = (1 - SURE_SHARE_OF_PAGE) * sum(strip.box.area for strip in strips)
+        tolerated_area = (1 - MIN_CONFIDENT_SHARE) * sum(strip.box.area for strip in strips)
         words: list[Word] = []
-        doubts = False
+        has_low_confidence = False
         for box, pixels in strips:
             read = self._engine.recognize_txt([pixels])  # One at a time, since a batch is padded to its longest line.
             assert read.txts is not None
-            if read.txts[0].strip() and read.scores[0] >= SURE_LINE:
+            if read.txts[0].strip() and read.scores[0] >= CONFIDENT_LINE:
                 words += _words(read.txts[0].strip(), box)
             elif (tolerated_area := tolerated_area - box.area) < 0:
                 return None
             else:
-                doubts = True
-        return Reading(scan, words, doubts) if words else None
+                has_low_confidence = True
+        return OcrResult(scan, words, has_low_confidence) if words else None
 
 
 def _words(text: str, strip: Box) -> Iterator[Word]:

@@ -12,12 +12,12 @@ from docsaga.participants.convert.pdf.rules import TOLERANCE_POINTS, Drawing, Ru
 
 Pixels = NDArray[Any]
 
-MOST_SKEW_DEGREES = 5
-LEAST_SKEW_DEGREES = 0.08
+MAX_SKEW_DEGREES = 5
+MIN_SKEW_DEGREES = 0.08
 SKEW_SAMPLES = 20_000
 RULE_POINTS = 24
 """No letter of a text has a stroke as long. A shorter line counts if it runs between two rules."""
-WALL_POINTS = 9
+SHORT_RULE_POINTS = 9
 LETTER_POINTS = (3.5, 30)
 FLAT_COLOUR = 24
 """Out of 255. Print differs from its paper by more."""
@@ -26,10 +26,10 @@ cv2.setNumThreads(1)
 
 
 class Scan:
-    def __init__(self, grey: Pixels, pixels_per_point: float, turn: int = 0) -> None:
-        self.pixels_per_point, self.turn = pixels_per_point, turn
+    def __init__(self, grey: Pixels, pixels_per_point: float, rotation: int = 0) -> None:
+        self.pixels_per_point, self.rotation = pixels_per_point, rotation
         self._original = grey
-        grey = numpy.ascontiguousarray(numpy.rot90(grey, -turn // 90))
+        grey = numpy.ascontiguousarray(numpy.rot90(grey, -rotation // 90))
         self.straightened = _straightened(grey)
         self._ink = _ink(self.straightened)
         self.pixels = self.straightened.copy()
@@ -37,9 +37,9 @@ class Scan:
         self.drawing = self._take_out_rules()
         """In points."""
 
-    def turned(self, degrees: int) -> "Scan":
+    def rotated(self, degrees: int) -> "Scan":
         """Clockwise, from how the page is shown."""
-        return self if degrees == self.turn else Scan(self._original, self.pixels_per_point, degrees)
+        return self if degrees == self.rotation else Scan(self._original, self.pixels_per_point, degrees)
 
     def unread(self, read: list[Box]) -> Pixels | None:
         """A picture of the marks that may be letters and are in none of these boxes, or None if there are none."""
@@ -74,15 +74,15 @@ class Scan:
         horizontal = [Rule(box.y, box.left, box.right) for box in level if box.height < 2 * TOLERANCE_POINTS]
         horizontal = joined(rule for rule in horizontal if self._is_clear(rule))
         vertical = []
-        for box in self._lines((1, span), (round(WALL_POINTS * scale), 1)) if horizontal else []:
-            wall = Rule(box.x, box.top, box.bottom)
+        for box in self._lines((1, span), (round(SHORT_RULE_POINTS * scale), 1)) if horizontal else []:
+            border = Rule(box.x, box.top, box.bottom)
             met = [
                 rule.position
                 for rule in horizontal
                 if rule.reaches(box.x) and box.top - 1 < rule.position < box.bottom + 1
             ]
-            if met and (box.height > RULE_POINTS or max(met) - min(met) > WALL_POINTS - 2):
-                vertical.append(wall)
+            if met and (box.height > RULE_POINTS or max(met) - min(met) > SHORT_RULE_POINTS - 2):
+                vertical.append(border)
                 self._erase(box)
         for box in level:
             if any(abs(rule.position - box.y) < TOLERANCE_POINTS and rule.reaches(box.x) for rule in horizontal):
@@ -107,8 +107,8 @@ class Scan:
 
     def _erase(self, box: Box) -> None:
         left, top, right, bottom = (max(0, round(edge)) for edge in box.scaled(self.pixels_per_point).padded(1))
-        around = self.straightened[max(0, top - 3) : bottom + 3, max(0, left - 3) : right + 3]
-        self.pixels[top:bottom, left:right] = numpy.percentile(around, 75)
+        surroundings = self.straightened[max(0, top - 3) : bottom + 3, max(0, left - 3) : right + 3]
+        self.pixels[top:bottom, left:right] = numpy.percentile(surroundings, 75)
         self._ink[top:bottom, left:right] = 0
 
 
@@ -131,9 +131,9 @@ def _straightened(grey: Pixels) -> Pixels:
         rows = numpy.rint(y - x * math.tan(math.radians(degrees))).astype(int)
         return float(numpy.square(numpy.bincount(rows - rows.min())).sum())
 
-    coarse = max(numpy.arange(-MOST_SKEW_DEGREES, MOST_SKEW_DEGREES + 0.1, 0.2).tolist(), key=sharpness)
+    coarse = max(numpy.arange(-MAX_SKEW_DEGREES, MAX_SKEW_DEGREES + 0.1, 0.2).tolist(), key=sharpness)
     degrees = max(numpy.arange(coarse - 0.2, coarse + 0.2, 0.025).tolist(), key=sharpness)
-    if abs(degrees) < LEAST_SKEW_DEGREES or sharpness(degrees) < 1.05 * sharpness(0):
+    if abs(degrees) < MIN_SKEW_DEGREES or sharpness(degrees) < 1.05 * sharpness(0):
         return grey
     height, width = grey.shape
     matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1)

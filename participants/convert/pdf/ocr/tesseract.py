@@ -5,15 +5,15 @@ import re
 import subprocess
 from typing import TYPE_CHECKING, NamedTuple
 
-from docsaga.participants.convert.pdf.ocr.engine import SURE_SHARE_OF_PAGE, Reading
-from docsaga.participants.convert.pdf.ocr.hocr import Scored, lines_in
+from docsaga.participants.convert.pdf.ocr.engine import MIN_CONFIDENT_SHARE, OcrResult
+from docsaga.participants.convert.pdf.ocr.hocr import ScoredWord, lines_in
 from docsaga.participants.convert.pdf.words import Word
 from docsaga.participants.errors import TransientError
 
 if TYPE_CHECKING:
     from docsaga.participants.convert.pdf.ocr.scan import Pixels, Scan
 
-SURE_SHORT_WORD, SURE_WORD, SURE_LINE, DOUBTFUL_WORD = 88, 70, 55, 30
+CONFIDENT_SHORT_WORD, CONFIDENT_WORD, CONFIDENT_LINE, DOUBTFUL_WORD = 88, 70, 55, 30
 """Scores, out of 100."""
 LANGUAGES_AT_ONCE = 4
 """Tesseract tries each on every word that it doubts, so more are narrowed down first."""
@@ -58,45 +58,45 @@ class Tesseract:
         self.name = " ".join(_run("--version").stdout.decode(errors="replace").split()[:2])
         self._languages = languages
 
-    def read(self, scan: "Scan") -> Reading:
+    def read(self, scan: "Scan") -> OcrResult:
         """Finding which way up a page is takes a third as long as reading it, so it is first read as it lies."""
         is_few = len(self._languages) <= LANGUAGES_AT_ONCE
-        if is_few and (reading := self._read(scan, self._languages)):
-            return reading
+        if is_few and (result := self._read(scan, self._languages)):
+            return result
         found = _orientation(scan)
-        turns = [0, 90, 270, 180] if found.degrees is None else [found.degrees, (found.degrees + 180) % 360]
-        for degrees in turns:
+        rotations = [0, 90, 270, 180] if found.degrees is None else [found.degrees, (found.degrees + 180) % 360]
+        for degrees in rotations:
             if degrees or not is_few:
-                turned = scan.turned(degrees)
-                if reading := self._read(turned, self._languages if is_few else self._likeliest(turned, found.script)):
-                    return reading
+                rotated = scan.rotated(degrees)
+                if result := self._read(rotated, self._languages if is_few else self._likeliest(rotated, found.script)):
+                    return result
         wanted = LANGUAGES_BY_SCRIPT.get(found.script, "").split()
         if wanted and not set(wanted) & set(self._languages):
-            return Reading(scan, [], True, f"{found.script} script needs {package_of(wanted[0])}")
-        return Reading(scan, [], True)
+            return OcrResult(scan, [], True, f"{found.script} script needs {package_of(wanted[0])}")
+        return OcrResult(scan, [], True)
 
-    def _read(self, scan: "Scan", languages: list[str]) -> Reading | None:
+    def _read(self, scan: "Scan", languages: list[str]) -> OcrResult | None:
         lines = _recognise(scan.pixels, scan, languages, WHOLE_PAGE)
-        if lines and _sure_share(lines) < SURE_SHARE_OF_PAGE:
+        if lines and _confident_share(lines) < MIN_CONFIDENT_SHARE:
             return None
-        # Its search for blocks of text passes over short cells of tables.
+        # Its search for blocks of text skips short cells of tables.
         unread = scan.unread([scored.word.box.padded(3) for line in lines for scored in line])
         others = [] if unread is None else _recognise(unread, scan, languages, ONE_BLOCK)
-        if not lines and any(len(line) > 2 for line in others) and _sure_share(others) < SURE_SHARE_OF_PAGE:
+        if not lines and any(len(line) > 2 for line in others) and _confident_share(others) < MIN_CONFIDENT_SHARE:
             return None
         words: list[Word] = []
-        doubts = False
+        has_low_confidence = False
         for line in lines:
-            is_sure = sum(scored.score for scored in line) >= SURE_LINE * len(line)
-            words += [scored.word for scored in line if is_sure or _is_sure_alone(scored)]
-            least = DOUBTFUL_WORD if is_sure else SURE_WORD
-            doubts |= any(scored.score < least and _is_text(scored.word) for scored in line)
+            is_confident = sum(scored.score for scored in line) >= CONFIDENT_LINE * len(line)
+            words += [scored.word for scored in line if is_confident or _is_confident_alone(scored)]
+            least = DOUBTFUL_WORD if is_confident else CONFIDENT_WORD
+            has_low_confidence |= any(scored.score < least and _is_text(scored.word) for scored in line)
         for word, score in (scored for line in others for scored in line):
-            if _is_sure_alone(Scored(word, score)):
+            if _is_confident_alone(ScoredWord(word, score)):
                 words.append(word)
             else:
-                doubts |= score >= DOUBTFUL_WORD and _is_text(word)
-        return Reading(scan, words, doubts)
+                has_low_confidence |= score >= DOUBTFUL_WORD and _is_text(word)
+        return OcrResult(scan, words, has_low_confidence)
 
     def _likeliest(self, scan: "Scan", script: str) -> list[str]:
         """Of many languages: those of the page's script that read a few of its lines best, and English."""
@@ -113,11 +113,11 @@ class Tesseract:
         return list(dict.fromkeys(candidates[: LANGUAGES_AT_ONCE - 1] + english)) or self._languages[:1]
 
 
-def _is_sure_alone(scored: Scored) -> bool:
+def _is_confident_alone(scored: ScoredWord) -> bool:
     """With no line to vouch for it, a short word needs a higher score: the marks of a chart can look like letters."""
     letters = sum(map(str.isalpha, scored.word.text))
     is_short = letters < 4 and not any(map(str.isdigit, scored.word.text))
-    return scored.score >= SURE_SHORT_WORD and letters > 0 if is_short else scored.score >= SURE_WORD
+    return scored.score >= CONFIDENT_SHORT_WORD and letters > 0 if is_short else scored.score >= CONFIDENT_WORD
 
 
 def _is_text(word: Word) -> bool:
@@ -125,19 +125,19 @@ def _is_text(word: Word) -> bool:
     return sum(map(str.isalnum, word.text)) > 1 or word.text.isdigit()
 
 
-def _sure_share(lines: list[list[Scored]]) -> float:
+def _confident_share(lines: list[list[ScoredWord]]) -> float:
     """Tesseract can read a line that lies sideways, but the rest of the page's layout needs it upright."""
     words = [scored for line in lines for scored in line]
-    sure = sum(len(word.text) for word, score in words if score >= SURE_WORD and not word.turn)
-    return sure / max(1, sum(len(word.text) for word, _ in words))
+    confident = sum(len(word.text) for word, score in words if score >= CONFIDENT_WORD and not word.rotation)
+    return confident / max(1, sum(len(word.text) for word, _ in words))
 
 
-def _mean_score(lines: list[list[Scored]]) -> float:
+def _mean_score(lines: list[list[ScoredWord]]) -> float:
     scores = [scored.score for line in lines for scored in line]
     return sum(scores) / max(1, len(scores))
 
 
-def _recognise(pixels: "Pixels", scan: "Scan", languages: list[str], mode: str) -> list[list[Scored]]:
+def _recognise(pixels: "Pixels", scan: "Scan", languages: list[str], mode: str) -> list[list[ScoredWord]]:
     done = _run_on(pixels, scan, "-l", "+".join(languages), "--psm", mode, "-c", "tessedit_create_hocr=1")
     if done.returncode:
         message = (

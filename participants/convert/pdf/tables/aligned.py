@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from docsaga.participants.convert.pdf.boxes import Box, around
+from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.rules import Drawing, Rule
 from docsaga.participants.convert.pdf.tables.columns import Columns, Line
 from docsaga.participants.convert.pdf.tables.headers import header_cells, split_at_gutters
@@ -21,12 +21,12 @@ HEADER_LINES = 8
 
 def aligned_tables(words: list[Word], drawing: Drawing) -> Iterator[FoundTable]:
     """The words are those of one zone."""
-    lines = [_with_marker_joined(phrases_of(line, drawing.walls(line[0].box.y))) for line in lines_of(words)]
+    lines = [_with_marker_joined(phrases_of(line, drawing.vertical_borders(line[0].box.y))) for line in lines_of(words)]
     lines = _with_offset_lines_joined(lines)
-    boxes = [around(phrase.box for phrase in line) for line in lines]
+    boxes = [bounding_box(phrase.box for phrase in line) for line in lines]
     free = 0
     while run := _next_run(lines, boxes, free):
-        box = around(boxes[run.start : run.stop])
+        box = bounding_box(boxes[run.start : run.stop])
         rules = [rule for rule in drawing.horizontal if rule.overlap(box.left, box.right)]
         whole = _with_edge_lines(lines, boxes, run, free, rules)
         table = _table(lines[whole.start : whole.stop], rules)
@@ -38,14 +38,14 @@ def aligned_tables(words: list[Word], drawing: Drawing) -> Iterator[FoundTable]:
 def _with_marker_joined(line: Line) -> Line:
     """A list's item, a numbered heading and a caption each have a gap, but are no rows."""
     first = line[0]
-    if len(line) == 2 and not line[1].is_figure:
+    if len(line) == 2 and not line[1].is_numeric:
         numbered = LABEL.fullmatch(first.text) and (line[1].length > 5 or "." in first.text)
         if is_marker(first.text) or numbered or CAPTION.match(first.text):
             return [Phrase(first.words + line[1].words)]
     joined = [first]
     for phrase in line[1:]:
         last = joined[-1]
-        if BULLET.fullmatch(last.text) and not last.is_figure and phrase.box.left - last.box.right < 2.5 * last.size:
+        if BULLET.fullmatch(last.text) and not last.is_numeric and phrase.box.left - last.box.right < 2.5 * last.size:
             joined[-1] = Phrase(last.words + phrase.words) if phrase.length > 1 else last
             joined += [] if phrase.length > 1 else [phrase]
         else:
@@ -73,7 +73,7 @@ def _next_run(lines: list[Line], boxes: list[Box], start: int) -> range | None:
     if first is None:
         return None
     last, box, second_column = first, boxes[first], lines[first][1].box.left
-    has_figures = False
+    has_numbers = False
     for index in range(first + 1, len(lines)):
         line, em = lines[index], lines[index][0].size
         gap = boxes[index].top - boxes[index - 1].bottom
@@ -85,27 +85,27 @@ def _next_run(lines: list[Line], boxes: list[Box], start: int) -> range | None:
             if (is_prose_line and not _is_group_label(lines, boxes, index)) or index - last > HEADER_LINES:
                 break
             continue
-        figures = any(phrase.is_figure and not YEAR.fullmatch(phrase.text) for phrase in line[1:])
+        numbers = any(phrase.is_numeric and not YEAR.fullmatch(phrase.text) for phrase in line[1:])
         blank = max(below.top - above.bottom for above, below in pairwise(boxes[last : index + 1]))
-        starts_anew = not figures or line[0].text == lines[first][0].text
-        if has_figures and blank > 0.9 * em and starts_anew and blank > 1.5 * _usual_gap(boxes[first : last + 1]):
+        starts_anew = not numbers or line[0].text == lines[first][0].text
+        if has_numbers and blank > 0.9 * em and starts_anew and blank > 1.5 * _usual_gap(boxes[first : last + 1]):
             break
-        last, box, has_figures = index, around([box, boxes[index]]), has_figures or figures
+        last, box, has_numbers = index, bounding_box([box, boxes[index]]), has_numbers or numbers
         if line[0].box.left < box.left + 3 * em:
             second_column = line[1].box.left
     return range(first, last + 1)
 
 
 def _is_group_label(lines: list[Line], boxes: list[Box], index: int) -> bool:
-    """Whether a long line stands closely between two rows that have the same columns of figures."""
+    """Whether a long line stands closely between two rows that have the same columns of numbers."""
     if index + 1 == len(lines) or len(lines[index - 1]) != len(lines[index + 1]):
         return False
     pairs = list(zip(lines[index - 1], lines[index + 1], strict=True))[1:]
     is_close = boxes[index + 1].top - boxes[index - 1].bottom < 3 * lines[index][0].size
     return (
         is_close
-        and any(a.is_figure and b.is_figure for a, b in pairs)
-        and all(a.box.common(b.box).width > 0 for a, b in pairs)
+        and any(a.is_numeric and b.is_numeric for a, b in pairs)
+        and all(a.box.intersection(b.box).width > 0 for a, b in pairs)
     )
 
 
@@ -116,7 +116,7 @@ def _usual_gap(boxes: list[Box]) -> float:
 
 def _with_edge_lines(lines: list[Line], boxes: list[Box], run: range, free: int, rules: list[Rule]) -> range:
     """Adds the lines of one phrase that belong to the table: headings above it, and the end of its last row."""
-    box, em = around(boxes[run.start : run.stop]), lines[run.start][0].size
+    box, em = bounding_box(boxes[run.start : run.stop]), lines[run.start][0].size
     borders = _borders(rules, box, em)
     stub = min((line[0].box for line in lines[run.start : run.stop] if len(line) > 1), key=lambda box: box.left)
     start, stop = run.start, run.stop
@@ -151,7 +151,7 @@ def _borders(rules: list[Rule], box: Box, em: float) -> list[float]:
 def _table(lines: list[Line], rules: list[Rule]) -> FoundTable | None:
     if sum(len(line) > 1 for line in lines) < 2:
         return None
-    box, em = around(phrase.box for line in lines for phrase in line), lines[0][0].size
+    box, em = bounding_box(phrase.box for line in lines for phrase in line), lines[0][0].size
     rules = [rule for rule in rules if box.top - 1.5 * em < rule.position < box.bottom + 1.5 * em]
     borders = _borders(rules, box, em)
     count = _header_lines(lines, borders, box)
@@ -170,18 +170,18 @@ def _table(lines: list[Line], rules: list[Rule]) -> FoundTable | None:
     has_header = bool(header) and (is_ruled_off or all(phrase.bold for phrase in header[-1]))
     if not _is_table(placed, rows, len(columns), len(borders) > 1, has_header):
         return None
-    misfits = sum(len(line) > 1 and _misfits(line, columns) for line in body)
-    return compact(box, cells, columns.edges, sure=misfits <= 0.25 * sum(len(line) > 1 for line in body))
+    crossing = sum(len(line) > 1 and _crosses_columns(line, columns) for line in body)
+    return compact(box, cells, columns.edges, confident=crossing <= 0.25 * sum(len(line) > 1 for line in body))
 
 
 def _header_lines(lines: list[Line], borders: list[float], box: Box) -> int:
-    """The header ends at a rule across the table, or else before the first labelled figures."""
+    """The header ends at a rule across the table, or else before the first labelled numbers."""
     levels = [line[0].box.y for line in lines]
     values = [
         index
         for index, line in enumerate(lines)
         if line[0].box.left < box.left + box.width / 5
-        and any(phrase.is_figure and not YEAR.fullmatch(phrase.text) for phrase in line[1:])
+        and any(phrase.is_numeric and not YEAR.fullmatch(phrase.text) for phrase in line[1:])
     ]
     for count in range(1, min(HEADER_LINES + 1, len(lines))):
         is_ruled_off = any(levels[count - 1] < y < levels[count] for y in borders)
@@ -198,7 +198,7 @@ def _header_lines(lines: list[Line], borders: list[float], box: Box) -> int:
     # A cell that is centred on its row starts above the row's label.
     while count > 1 and len(lines[count - 1]) == 1 and any(phrase.text[0].islower() for phrase in lines[count][1:]):
         count -= 1
-    # Rows with a label but no figures are no headings.
+    # Rows with a label but no numbers are no headings.
     full = [index for index in range(count) if in_stub[index] and len(lines[index]) > 1]
     if len(full) > 1 and not lines[full[1]][0].text[0].islower() and not lines[full[1]][0].bold:
         return full[1]
@@ -214,7 +214,7 @@ def _by_column(line: Line, columns: Columns) -> Cells:
     return {column: Phrase(words) for column, words in found.items()}
 
 
-def _misfits(line: Line, columns: Columns) -> bool:
+def _crosses_columns(line: Line, columns: Columns) -> bool:
     spans = [columns.of(part.box) for phrase in line for part in split_at_gutters(phrase, columns)]
     return any(len(span) > 1 for span in spans) or len({span.start for span in spans}) < len(spans)
 
@@ -227,14 +227,14 @@ def _rows(lines: list[Cells], columns: Columns, borders: list[float]) -> list[li
         bands[-1].append(line)
     widths = [right - left for left, right in columns.edges]
     rows = [rows_of(band, widths) for band in bands]
-    # Where rules part most rows, they part all but those with figures of their own.
+    # Where rules part most rows, they part all but those with numbers of their own.
     if len(bands) > 2 and sum(len(found) == 1 for found in rows) >= len(bands) / 2:
-        rows = [found if sum(map(_has_figure, found)) > 1 else [band] for band, found in zip(bands, rows, strict=True)]
+        rows = [found if sum(map(_has_number, found)) > 1 else [band] for band, found in zip(bands, rows, strict=True)]
     return [row for found in rows for row in found]
 
 
-def _has_figure(row: list[Cells]) -> bool:
-    return any(phrase.is_figure for line in row for column, phrase in line.items() if column)
+def _has_number(row: list[Cells]) -> bool:
+    return any(phrase.is_numeric for line in row for column, phrase in line.items() if column)
 
 
 def _is_table(lines: list[Cells], rows: list[list[Cells]], width: int, is_ruled: bool, has_header: bool) -> bool:
@@ -245,9 +245,9 @@ def _is_table(lines: list[Cells], rows: list[list[Cells]], width: int, is_ruled:
         return False
     if all(is_prose(column) or all(is_marker(phrase.text) for phrase in column) for column in by_column):
         return is_ruled and has_header and len(full) > 2
-    with_figures = sum(map(_has_figure, full)) >= 0.6 * len(full)
+    with_numbers = sum(map(_has_number, full)) >= 0.6 * len(full)
     is_monospaced = all(phrase.words[0].font.monospaced for line in lines for phrase in line.values())
-    if is_monospaced and width < 3 and not (with_figures or has_header):
+    if is_monospaced and width < 3 and not (with_numbers or has_header):
         return False  # A program's text.
-    evidence = is_ruled + has_header + with_figures + (width > 2)
+    evidence = is_ruled + has_header + with_numbers + (width > 2)
     return len(full) >= (float("inf"), 3, 2, 2, 1)[evidence] or (evidence == 0 and len(full) > max(3, 0.7 * len(rows)))

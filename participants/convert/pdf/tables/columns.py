@@ -58,7 +58,7 @@ class Columns:
             self._add(box)
 
     def _merge_fragments(self, lines: list[Line], headers: list[Line]) -> None:
-        """Indented labels, or dashes centred among figures, make two columns of what is one."""
+        """Indented labels, or dashes centred among numbers, make two columns of what is one."""
         while True:
             together: Counter[int] = Counter()
             bridged: Counter[int] = Counter()

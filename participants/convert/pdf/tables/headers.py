@@ -69,7 +69,9 @@ def _wraps(above: _Heading, span: range, phrase: Phrase, line: Line, columns: Co
 
 def _underline(phrase: Phrase, line: Line, below: list[Phrase], rules: list[Rule]) -> Rule | None:
     """A rule right under this heading alone, with more headings under it."""
-    floor = min((other.box.y for other in below if other.box.common(phrase.box).width > -phrase.size), default=None)
+    floor = min(
+        (other.box.y for other in below if other.box.intersection(phrase.box).width > -phrase.size), default=None
+    )
     for rule in rules:
         under = phrase.box.y < rule.position < (floor or phrase.box.bottom + phrase.size) and rule.reaches(phrase.box.x)
         if below and under and sum(rule.reaches(other.box.x) for other in line) == 1:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median_high, median_low
 from typing import NamedTuple
 
-from docsaga.participants.convert.pdf.boxes import around
+from docsaga.participants.convert.pdf.boxes import bounding_box
 from docsaga.participants.convert.pdf.words import Phrase, would_have_fitted
 
 Cells = dict[int, Phrase]
@@ -22,7 +22,7 @@ class _Spacing(NamedTuple):
 
 
 def rows_of(lines: list[Cells], widths: list[float]) -> list[list[Cells]]:
-    boxes = [around(phrase.box for phrase in line.values()) for line in lines]
+    boxes = [bounding_box(phrase.box for phrase in line.values()) for line in lines]
     gaps = [below.top - above.bottom for above, below in pairwise(boxes)]
     stub = min(min(line) for line in lines)
     # The gap between rows shows above the lines that surely start one, and that within cells above small letters.
@@ -37,7 +37,7 @@ def rows_of(lines: list[Cells], widths: list[float]) -> list[list[Cells]]:
     rows = [[lines[0]]]
     above = dict(lines[0])
     for gap, line in zip(gaps, lines[1:], strict=True):
-        if not _goes_on(above, line, gap, spacing, stub, widths):
+        if not _continues_row(above, line, gap, spacing, stub, widths):
             rows.append([])
             above.clear()
         rows[-1].append(line)
@@ -49,18 +49,18 @@ def _opens_row(line: Cells, stub: int) -> bool:
     return stub in line and len(line) > 1 and not line[stub].text[0].islower()
 
 
-def _goes_on(above: Cells, line: Cells, gap: float, spacing: _Spacing, stub: int, widths: list[float]) -> bool:
+def _continues_row(above: Cells, line: Cells, gap: float, spacing: _Spacing, stub: int, widths: list[float]) -> bool:
     """Whether a line belongs to the row so far. `above` has the last line of each of that row's cells."""
     shared = [column for column in line if column in above]
     em = max(phrase.size for phrase in line.values())
-    if any(above[column].is_figure and line[column].is_figure for column in shared):
-        # A figure in brackets under another is its error or its share.
+    if any(above[column].is_numeric and line[column].is_numeric for column in shared):
+        # A number in brackets under another is its error or its share.
         return stub not in line and all(line[c].text[0] in "([" and above[c].text[0] not in "([" for c in shared)
     if not shared:
         return gap < 0.6 * em or (stub not in line and gap < max(0.8 * em, spacing.between_rows - 0.2 * em))
     step = min(line[column].box.top - above[column].box.bottom for column in shared)
-    reads_on = [column for column in shared if _reads_on(above[column], line[column])]
-    if step > spacing.within_cells + 0.12 * em and not reads_on:
+    continuing = [column for column in shared if _continues_text(above[column], line[column])]
+    if step > spacing.within_cells + 0.12 * em and not continuing:
         return False
     if gap < -0.25 * em:
         return True
@@ -68,21 +68,21 @@ def _goes_on(above: Cells, line: Cells, gap: float, spacing: _Spacing, stub: int
     if (gap > 0.8 * em and not is_tight) or any(above[column].bold != line[column].bold for column in shared):
         return False
     full = [column for column in shared if _has_no_room(above[column], line[column], widths[column])]
-    wrapped = [column for column in full if column in reads_on]
+    wrapped = [column for column in full if column in continuing]
     if is_tight and len(shared) == 1 and not above[shared[0]].text.endswith(":"):
-        return bool(full or reads_on)
+        return bool(full or continuing)
     if is_tight:
         return bool(wrapped) or stub not in line
     if stub not in line:
-        return full == shared and not any(phrase.is_figure for phrase in line.values())
+        return full == shared and not any(phrase.is_numeric for phrase in line.values())
     if stub not in above:
-        return reads_on == shared
+        return continuing == shared
     # A column of single words in small letters is a list of values.
     is_text = len(line) < len(above) or len(above) == 1 or all(above[column].length > 2 for column in shared)
     return wrapped == shared and is_text
 
 
-def _reads_on(above: Phrase, below: Phrase) -> bool:
+def _continues_text(above: Phrase, below: Phrase) -> bool:
     if above.text.endswith(":"):
         return False
     return below.text[0].islower() or below.text[0] == "(" or bool(UNFINISHED.search(above.text))

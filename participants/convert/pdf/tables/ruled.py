@@ -6,24 +6,24 @@ from itertools import pairwise
 
 import numpy
 
-from docsaga.participants.convert.pdf.boxes import Box, around
+from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.rules import TOLERANCE_POINTS, Drawing, Rule
 from docsaga.participants.convert.pdf.tables.columns import Columns, Line
 from docsaga.participants.convert.pdf.tables.rows import Cells, rows_of
 from docsaga.participants.convert.pdf.tables.table import FoundCell, FoundTable, compact
 from docsaga.participants.convert.pdf.words import Phrase, Word, is_marker, lines_of, phrases_of
 
-MOST_RULES = 1500
+MAX_RULES = 1500
 """Of one direction. More are hatching."""
 CAPTION_WORDS = 4
 PADDING_POINTS = 12
 PROSE_WORDS = 100
-FEWEST_ROWS = 3
+MIN_ROWS = 3
 
 
 def grids_in(drawing: Drawing) -> Iterator[Drawing]:
     """Each set of rules that touch, the smallest first, so that a table comes before a frame around it."""
-    if not (1 < len(drawing.horizontal) < MOST_RULES and 0 < len(drawing.vertical) < MOST_RULES):
+    if not (1 < len(drawing.horizontal) < MAX_RULES and 0 < len(drawing.vertical) < MAX_RULES):
         return
     (y, left, right), (x, top, bottom) = numpy.array(drawing.horizontal).T[:, :, None], numpy.array(drawing.vertical).T
     reach = TOLERANCE_POINTS
@@ -42,7 +42,7 @@ def grids_in(drawing: Drawing) -> Iterator[Drawing]:
 
 def extent(grid: Drawing) -> Box:
     across = [Box(start, y, end, y) for y, start, end in grid.horizontal]
-    return around(across + [Box(x, start, x, end) for x, start, end in grid.vertical])
+    return bounding_box(across + [Box(x, start, x, end) for x, start, end in grid.vertical])
 
 
 def ruled_table(grid: Drawing, words: list[Word]) -> FoundTable | None:
@@ -53,7 +53,7 @@ def ruled_table(grid: Drawing, words: list[Word]) -> FoundTable | None:
     words = [word for cell in body for word in cell.words]
     # The frames of a page's layout can make a grid, with a whole column of prose as one cell.
     longest = max(len(cell.words) for cell in body)
-    if longest > PROSE_WORDS and (longest > 0.7 * len(words) or len(body) < 2 * FEWEST_ROWS):
+    if longest > PROSE_WORDS and (longest > 0.7 * len(words) or len(body) < 2 * MIN_ROWS):
         return None
     for missing_rules in (_missing_verticals, _missing_horizontals):
         if (fuller := missing_rules(lattice, words)) != lattice.grid:
@@ -63,7 +63,7 @@ def ruled_table(grid: Drawing, words: list[Word]) -> FoundTable | None:
     top, bottom = min(cell.row for cell in body), max(cell.row + cell.rows for cell in body)
     box = Box(lattice.xs[0], lattice.ys[top], lattice.xs[-1], lattice.ys[bottom])
     crossed = sum(map(lattice.cuts, words))
-    table = compact(box, body, list(pairwise(lattice.xs)), sure=crossed <= 0.1 * len(words))
+    table = compact(box, body, list(pairwise(lattice.xs)), confident=crossed <= 0.1 * len(words))
     return _with_plain_group_labels(table) if _is_filled(table) and lattice.is_regular(words) else None
 
 
@@ -74,7 +74,10 @@ class _Lattice:
         self.grid, box = grid, extent(grid)
         self.xs = _edges([box.left, box.right, *(rule.position for rule in grid.vertical)], [w.box.x for w in words])
         self.ys = _edges([box.top, box.bottom, *(rule.position for rule in grid.horizontal)], [w.box.y for w in words])
-        self.walls, self.floors = _closed(grid.vertical, self.xs, self.ys), _closed(grid.horizontal, self.ys, self.xs)
+        self.vertical_borders, self.horizontal_borders = (
+            _closed(grid.vertical, self.xs, self.ys),
+            _closed(grid.horizontal, self.ys, self.xs),
+        )
         self._owners: dict[tuple[int, int], tuple[int, int, int, int]] = {}
         height, width = len(self.ys) - 1, len(self.xs) - 1
         for row in range(height):
@@ -84,12 +87,12 @@ class _Lattice:
 
     def _claim(self, row: int, column: int, height: int, width: int) -> None:
         right, bottom = column + 1, row + 1
-        while right < width and (right, row) not in self.walls and (row, right) not in self._owners:
+        while right < width and (right, row) not in self.vertical_borders and (row, right) not in self._owners:
             right += 1
         while (
             bottom < height
-            and not any((bottom, at) in self.floors for at in range(column, right))
-            and not any((at, bottom) in self.walls for at in range(column + 1, right))
+            and not any((bottom, at) in self.horizontal_borders for at in range(column, right))
+            and not any((at, bottom) in self.vertical_borders for at in range(column + 1, right))
         ):
             bottom += 1
         for down in range(row, bottom):
@@ -106,18 +109,18 @@ class _Lattice:
         return [FoundCell(inside, *span) for span, inside in sorted(found.items())]
 
     def split_rows(self, cell: FoundCell) -> list[FoundCell]:
-        """A column may have no rules of its own, but a label or a figure level with each row of its neighbours."""
+        """A column may have no rules of its own, but a label or a number level with each row of its neighbours."""
         by_row: dict[int, list[Word]] = {}
         for line in lines_of(cell.words) if cell.rows > 1 else []:
             by_row.setdefault(self.place(line[0].box)[0], []).extend(line)
         entries = [Phrase(words) for words in by_row.values()]
         are_labels = len(entries) > 2 and sum(entry.text[0].islower() for entry in entries) < len(entries) / 4
-        are_figures = len(entries) > 1 and all(entry.is_figure for entry in entries)
+        are_numbers = len(entries) > 1 and all(entry.is_numeric for entry in entries)
         fit = all(
             self.ys[row] - 2 < e.box.top and e.box.bottom < self.ys[row + 1] + 2
             for row, e in zip(by_row, entries, strict=True)
         )
-        if not (fit and (are_labels or are_figures) and len(entries) > cell.rows / 2):
+        if not (fit and (are_labels or are_numbers) and len(entries) > cell.rows / 2):
             return [cell]
         return [FoundCell(words, row, cell.column, 1, cell.columns) for row, words in by_row.items()]
 
@@ -125,16 +128,20 @@ class _Lattice:
         """Whether a rule runs through the word."""
         row, column = self.place(word.box)
         inner = word.box.left + word.size / 2, word.box.right - word.size / 2
-        return any((at, row) in self.walls and inner[0] < self.xs[at] < inner[1] for at in (column, column + 1))
+        return any(
+            (at, row) in self.vertical_borders and inner[0] < self.xs[at] < inner[1] for at in (column, column + 1)
+        )
 
     def is_regular(self, words: list[Word]) -> bool:
         """The boxes of a diagram and the bars of a chart make a lattice too, but few of their lines run through it."""
         rows, columns = (len({place[axis] for place in map(self.place, (w.box for w in words))}) for axis in (0, 1))
-        drawn = (len(self.walls) + len(self.floors)) / max(1, 2 * len(self._owners) + len(self.xs) + len(self.ys) - 2)
+        drawn = (len(self.vertical_borders) + len(self.horizontal_borders)) / max(
+            1, 2 * len(self._owners) + len(self.xs) + len(self.ys) - 2
+        )
         return drawn > 0.4 and rows > 0.4 * (len(self.ys) - 1) and columns > 0.3 * (len(self.xs) - 1)
 
     def lines(self, words: list[Word]) -> list[Line]:
-        return [phrases_of(line, self.grid.walls(line[0].box.y)) for line in lines_of(words)]
+        return [phrases_of(line, self.grid.vertical_borders(line[0].box.y)) for line in lines_of(words)]
 
 
 def _edges(positions: list[float], centres: list[float]) -> list[float]:
@@ -181,7 +188,7 @@ def _missing_verticals(lattice: _Lattice, words: list[Word]) -> Drawing:
     gutters = []
     for left, right in pairwise(lattice.xs):
         inside = [[p for p in line if left < p.box.left + 1 and p.box.right - 1 < right] for line in lines]
-        split = [line for line in inside if len(line) > 1 and not is_marker(line[0].text) and line[-1].is_figure]
+        split = [line for line in inside if len(line) > 1 and not is_marker(line[0].text) and line[-1].is_numeric]
         if len(split) >= max(3, sum(map(bool, inside)) / 2):
             gutters += [(one[1] + other[0]) / 2 for one, other in pairwise(Columns(split).edges)]
     bands: dict[int, list[Line]] = {}
@@ -190,9 +197,15 @@ def _missing_verticals(lattice: _Lattice, words: list[Word]) -> Drawing:
     horizontal, vertical = list(lattice.grid.horizontal), list(lattice.grid.vertical)
     for row, band in bands.items():
         top, bottom = lattice.ys[row : row + 2]
-        walls = [lattice.xs[0], *sorted(lattice.grid.walls((top + bottom) / 2)), lattice.xs[-1]]
-        for x in [*gutters, *(x for at, x in enumerate(lattice.xs[1:-1], start=1) if (at, row) not in lattice.walls)]:
-            left, right = walls[bisect(walls, x, 1, len(walls) - 1) - 1], walls[bisect(walls, x, 1, len(walls) - 1)]
+        vertical_borders = [lattice.xs[0], *sorted(lattice.grid.vertical_borders((top + bottom) / 2)), lattice.xs[-1]]
+        for x in [
+            *gutters,
+            *(x for at, x in enumerate(lattice.xs[1:-1], start=1) if (at, row) not in lattice.vertical_borders),
+        ]:
+            left, right = (
+                vertical_borders[bisect(vertical_borders, x, 1, len(vertical_borders) - 1) - 1],
+                vertical_borders[bisect(vertical_borders, x, 1, len(vertical_borders) - 1)],
+            )
             cell = [found for line in band if (found := [p.box for p in line if left < p.box.x < right])]
             crossing = [at for at, line in enumerate(cell) if any(box.left + 1 < x < box.right - 1 for box in line)]
             parted = [at for at, line in enumerate(cell) if line[0].x < x < line[-1].x and at not in crossing]
@@ -219,7 +232,7 @@ def _missing_horizontals(lattice: _Lattice, words: list[Word]) -> Drawing:
         if len(band) < 2 or is_header:
             continue
         rows = rows_of(band, widths)
-        boxes = [around(phrase.box for line in found for phrase in line.values()) for found in rows]
+        boxes = [bounding_box(phrase.box for line in found for phrase in line.values()) for found in rows]
         if _are_rows(rows, boxes, is_most_of_table=len(lines) <= 3 and 2 * len(band) > total):
             added += [Rule((a.bottom + b.top) / 2, lattice.xs[0], lattice.xs[-1]) for a, b in pairwise(boxes)]
     return lattice.grid._replace(horizontal=lattice.grid.horizontal + added)
@@ -236,12 +249,12 @@ def _are_rows(rows: list[list[Cells]], boxes: list[Box], is_most_of_table: bool)
     """Between two rules there is one row, unless several have a label and values of their own."""
     stub = min(min(line) for row in rows for line in row)
     labelled = [row for row in rows if any(stub in line for line in row) and any(max(line) > stub for line in row)]
-    with_figures = [row for row in labelled if any(p.is_figure for line in row for c, p in line.items() if c > stub)]
+    with_numbers = [row for row in labelled if any(p.is_numeric for line in row for c, p in line.items() if c > stub)]
     if len(labelled) < 2 or len(labelled) < 0.4 * len(rows):
         return False
     em = rows[0][0][min(rows[0][0])].size
     set_apart = sum(below.top - above.bottom > 0.7 * em for above, below in pairwise(boxes)) >= len(labelled) - 1
-    return len(with_figures) > 1 or set_apart or (is_most_of_table and len(labelled) > 2)
+    return len(with_numbers) > 1 or set_apart or (is_most_of_table and len(labelled) > 2)
 
 
 def _is_filled(table: FoundTable) -> bool:

@@ -21,7 +21,7 @@ class FoundTable(NamedTuple):
     """Only those with text."""
     columns: list[tuple[float, float]]
     """The left and right edge of each."""
-    sure: bool = True
+    confident: bool = True
 
     @property
     def height(self) -> int:
@@ -32,7 +32,7 @@ class FoundTable(NamedTuple):
         return [word for cell in self.cells for word in cell.words]
 
 
-def compact(box: Box, cells: list[FoundCell], columns: list[tuple[float, float]], sure: bool) -> FoundTable:
+def compact(box: Box, cells: list[FoundCell], columns: list[tuple[float, float]], confident: bool) -> FoundTable:
     """Leaves out the rows and columns in which no cell starts, such as those between double rules."""
     rows_kept, columns_kept = sorted({cell.row for cell in cells}), sorted({cell.column for cell in cells})
 
@@ -45,4 +45,4 @@ def compact(box: Box, cells: list[FoundCell], columns: list[tuple[float, float]]
         row, height = renumbered(rows_kept, cell.row, cell.rows)
         column, width = renumbered(columns_kept, cell.column, cell.columns)
         placed.append(FoundCell(cell.words, row, column, height, width))
-    return FoundTable(box, placed, [columns[index] for index in columns_kept], sure)
+    return FoundTable(box, placed, [columns[index] for index in columns_kept], confident)

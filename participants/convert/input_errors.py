@@ -1,0 +1,46 @@
+"""The errors that a file itself causes, each with its remedy."""
+
+from docsaga.participants.convert import formats
+from docsaga.participants.convert.settings import ConvertSettings
+
+
+class InputError(Exception):
+    """`reason` follows the file's name in the message."""
+
+    def __init__(self, code: str, reason: str) -> None:
+        super().__init__(code, reason)
+        self.code = code
+        self.reason = reason
+
+
+def corrupt() -> InputError:
+    return InputError("corrupt", "is damaged or incomplete. Get the file again, or open it and save a new copy.")
+
+
+def encrypted() -> InputError:
+    return InputError("encrypted", "is password-protected. Save a copy without the password and submit that.")
+
+
+def of_format(found: formats.Format) -> InputError:
+    if found == formats.EMPTY:
+        return InputError("empty", "is empty. Check that it was saved or copied in full, and submit it again.")
+    if found == formats.DAMAGED:
+        return corrupt()
+    if found == formats.ENCRYPTED:
+        return encrypted()
+    if found == formats.LOCK_FILE:
+        return InputError("unsupported", f"is {found.description}. Submit the document itself.")
+    if found == formats.NOT_TEXT:
+        return InputError("corrupt", f"is {found.description}. Get the file again, or save it as UTF-8 text.")
+    if formats.is_other_text(found.description):
+        remedy = "If it is a document, give it the extension of its format, such as .txt, .csv or .html."
+        return InputError("unsupported", f"is {found.description}, which is not a supported format. {remedy}")
+    remedy = "Save it as .docx, .xlsx, .pptx or PDF and submit that."
+    return InputError("unsupported", f"is {found.description}, which cannot be converted. {remedy}")
+
+
+def check_limit(settings: ConvertSettings, setting: str, amount: int, unit: str) -> None:
+    limit: int = getattr(settings, setting)
+    if amount > limit:
+        remedy = f"Submit a smaller file, or raise convert.{setting}."
+        raise InputError("too_large", f"exceeds the limit of {limit:,} {unit}. {remedy}")

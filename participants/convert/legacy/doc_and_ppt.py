@@ -1,0 +1,116 @@
+"""Reads Word and PowerPoint 97-2003. A library saves the file in today's format, which is then read as any other."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any
+
+from docsaga.participants.convert import input_errors, model
+from docsaga.participants.convert.context import Context, ReadResult, engine_name
+from docsaga.participants.convert.legacy import oxide
+from docsaga.participants.convert.legacy.alt_text import warn_of_lost_alt_text
+from docsaga.participants.convert.legacy.compound_files import open_container
+from docsaga.participants.convert.model import Block
+from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.office.reader import read_office_file
+
+# What the libraries report, by the start of their codes. The rest of their reports are about formatting.
+WARNINGS = {
+    WarningCode.EMBEDDED_FILE: (
+        "OLE_OBJECT",
+        "EMBEDDED_OLE",
+        "LINKED_OLE",
+        "ACTIVEX",
+        "AUDIO",
+        "VIDEO",
+        "OBJECT_ANCHOR",
+    ),
+    WarningCode.DRAWING_LEFT_OUT: ("FLOATING_SHAPE_TYPES_DEFERRED",),
+    WarningCode.PART_MISSING: ("INLINE_PICTURE_MALFORMED", "INLINE_PICTURE_DATA", "OFFICEART_MALFORMED", "NO_SLIDES"),
+    WarningCode.TEXT_OUT_OF_PLACE: ("MALFORMED_TABLE_FLATTENED",),
+}
+NOT_READ = {
+    "charts": ("CHART_OMITTED",),
+    "diagrams": ("DIAGRAM_OR_SMARTART",),
+    "pictures": ("PICTURES_DEFERRED", "FLOATING_PICTURE_FORMAT_DEFERRED", "INLINE_PICTURE_FORMAT_DEFERRED"),
+    "text boxes": ("GROUPED_HEADER_TEXTBOXES_DEFERRED", "GROUPED_MAIN_TEXTBOXES_DEFERRED"),
+    "notes": ("NOTE_REFERENCE_DEFERRED", "COMMENT_MARKER_MISSING"),
+    "list numbers": ("NUMBERING_TABLE_MALFORMED",),
+}
+PASSWORD_ERRORS = ("EncryptedDocumentError", "EncryptedPresentationError")
+
+
+def read_doc(content: bytes, context: Context) -> ReadResult:
+    from doc2docx import convert
+
+    if (blocks := _read(content, "doc", convert, context)) is None:
+        blocks, engine = oxide.read_leniently(content, "doc", context)
+    else:
+        engine = engine_name("msdoc2docx")
+    warn_of_lost_alt_text(content, blocks, context)
+    return blocks, engine
+
+
+def read_ppt(content: bytes, context: Context) -> ReadResult:
+    from ppt2pptx import convert
+
+    if (blocks := _read(content, "ppt", convert, context)) is None:
+        blocks, engine = oxide.read_leniently(content, "ppt", context)
+    else:
+        titles, engine = oxide.slide_titles(content), engine_name("ppt2pptx")
+        slides = groupby(blocks, lambda block: block.page or 0)
+        blocks = [each for page, slide in slides for each in _with_title_and_no_repeats(list(slide), titles.get(page))]
+    warn_of_lost_alt_text(content, blocks, context)
+    return blocks, engine
+
+
+def _read(content: bytes, extension: str, convert: Callable[[Path, Path], Any], context: Context) -> list[Block] | None:
+    """None if the library does not take the file. It is strict, and knows nothing older than Office 97."""
+    with open_container(content), TemporaryFile() as nameless, TemporaryDirectory(prefix="docsaga-") as folder:
+        # The libraries want paths. A file with no name leaves nothing behind if the process is killed over it.
+        old, new = Path(f"/dev/fd/{nameless.fileno()}"), Path(folder, f"new.{extension}x")
+        nameless.write(content)
+        nameless.seek(0)
+        try:
+            report = convert(old, new).report.to_dict()
+        except Exception as error:
+            for cause in (error, error.__cause__):
+                if isinstance(cause, MemoryError | OSError):
+                    raise cause from None
+            if type(error).__name__ in PASSWORD_ERRORS:
+                raise input_errors.encrypted() from None
+            return None
+        upgraded = new.open("rb")  # The folder goes at once, for the same reason.
+    with upgraded:
+        blocks, _ = read_office_file(upgraded, context)
+    context.notices.place = ""
+    for code in {entry["code"]: None for entry in report.get("diagnostics", report.get("warnings"))}:
+        for warning in (warning for warning, starts in WARNINGS.items() if code.startswith(starts)):
+            context.notices.add(warning)
+        for what in (what for what, starts in NOT_READ.items() if code.startswith(starts)):
+            context.notices.add(WarningCode.CONTENT_NOT_READ, what)
+    return blocks
+
+
+def _with_title_and_no_repeats(slide: list[Block], title: str | None) -> Iterator[Block]:
+    """ppt2pptx does not say which text is the title, and may give a table's cells once more as text boxes."""
+    for index, block in enumerate(slide):
+        if (
+            isinstance(block, model.Paragraph | model.ListItem)
+            and model.plain(block.text).split() == (title or "-").split()
+        ):
+            heading = model.Heading(block.text, 1, page=block.page)
+            start = int(isinstance(slide[0], model.Rule))
+            slide = [*slide[:start], heading, *slide[start:index], *slide[index + 1 :]]
+            break
+    cells = (cell for block in slide if isinstance(block, model.Table) for row in block.rows for cell in row)
+    lines = Counter(line.strip() for cell in cells for line in model.plain(cell).split("\n") if line.strip())
+    loose = {model.plain(block.text).strip() for block in slide if isinstance(block, model.Paragraph)}
+    repeated = lines if loose.issuperset(lines) else Counter()
+    for block in slide:
+        if isinstance(block, model.Paragraph) and repeated[line := model.plain(block.text).strip()] > 0:
+            repeated[line] -= 1
+        else:
+            yield block

@@ -1,0 +1,193 @@
+"""Reads the cells of a sheet, row by row, as the text that they display."""
+
+import re
+from functools import cached_property, lru_cache
+from string import digits
+from typing import NamedTuple
+
+from lxml import etree
+from openpyxl.formula.tokenizer import TokenizerError
+from openpyxl.formula.translate import Translator, TranslatorError
+from openpyxl.styles.numbers import is_date_format
+from openpyxl.utils.cell import column_index_from_string, range_boundaries
+
+from docsaga.participants.convert import input_errors, markdown
+from docsaga.participants.convert.model import SCRIPTS, Link, Style, Text, is_blank, joined, styled
+from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.office.excel.cell_pictures import cell_pictures
+from docsaga.participants.convert.office.markup import FALSE, TRUE, Element, S, attribute, integer
+from docsaga.participants.convert.office.package import DamagedPartError
+from docsaga.participants.convert.office.package_context import PackageContext
+from docsaga.participants.convert.sheets.number_formats import displayed_date, number_formatter, standard_formats
+from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Position, Rows, name_of
+
+CELL, VALUE, FORMULA, INLINE_STRING, TEXT = (S + name for name in ("c", "v", "f", "is", "t"))
+ESCAPED_CHARACTER = re.compile(r"_x([0-9A-Fa-f]{4})_")
+LINK_FORMULA = re.compile(r'HYPERLINK\("([^"#][^"]*)"\s*[,)]')
+
+
+class CellStyle(NamedTuple):
+    number_format: str = "General"
+    number_kind: str = NUMBER
+    font: Style = Style()
+
+
+class CellReader:
+    def __init__(self, context: PackageContext, main: str, workbook: Element) -> None:
+        self._context = context
+        self._main = main
+        self._cell_count = 0
+        self._pictures = cell_pictures(context.package, main)
+        from_1904 = attribute(workbook, f"{S}workbookPr", "date1904") in TRUE
+        self._displayed = number_formatter(from_1904)
+        self._shared_formulas: dict[str | None, tuple[str, str]] = {}
+        # XlsxWriter, which pandas uses, saves 0 for every formula, and asks the next program to calculate them.
+        self._uncalculated = attribute(workbook, f"{S}calcPr", "fullCalcOnLoad") in TRUE
+
+    def read(self, part: str) -> tuple[Element, Rows]:
+        """A sheet's tree without its rows, and the rows. Raises `DamagedPartError`."""
+        rows, number = Rows(), 0
+        self._shared_formulas = {}
+        for element in self._context.package.stream(part, "row", "mergeCell"):
+            if element.tag == f"{S}row":
+                number = integer(element.get("r"), number + 1)
+                self._read_row(element, number, rows)
+            elif element.tag == f"{S}mergeCell" and (corners := corners_of(element.get("ref", ""))):
+                rows.merge(*corners)
+        return element, rows
+
+    def _read_row(self, element: Element, number: int, rows: Rows) -> None:
+        columns, texts, kinds = [], [], ""
+        column, styles, plain = 0, self._cell_styles, CellStyle()
+        for cell in element.iterchildren(CELL):
+            column = _column(cell.get("r", "").rstrip(digits)) or column + 1
+            if not (parts := len(cell)):
+                continue
+            style, last = styles.get(cell.get("s", "0"), plain), cell[-1]
+            ends_with_value = last.tag == VALUE
+            text, kind = self._value(cell, (last.text if ends_with_value else cell.findtext(VALUE)) or "", style)
+            if self._pictures:
+                text = self._picture(cell) or text
+            if (parts > 1 or not ends_with_value) and cell[0].tag == FORMULA:
+                if self._uncalculated and cell.findtext(VALUE) == "0":
+                    text = ""
+                text = self._with_formula(cell, text, (number, column))
+            if not is_blank(text):
+                columns.append(column)
+                texts.append(styled(text, Style(struck=True)) if style.font.struck else text)
+                kinds += kind.upper() if style.font.bold else kind
+        self._cell_count += len(columns)
+        self._context.check_cells(self._cell_count)
+        rows.add(number, columns, texts, kinds)
+
+    def _picture(self, cell: Element) -> Text:
+        if (found := self._pictures.get(cell.get("vm", ""))) is None:
+            return ""
+        if not (picture := self._context.picture(*found)):
+            self._context.notices.add(WarningCode.PART_MISSING)
+        return picture
+
+    def _value(self, cell: Element, value: str, style: CellStyle) -> tuple[Text, str]:
+        """What the cell shows, and its kind."""
+        stored_as = cell.get("t", "n")
+        if stored_as == "n":
+            return value and self._displayed(value, style.number_format), style.number_kind
+        if stored_as == "inlineStr":
+            return joined(map(rich_text, cell.iterchildren(INLINE_STRING))) or value, WORDS
+        if not value:
+            return "", WORDS
+        if stored_as == "s":
+            if not 0 <= (index := integer(value, -1)) < len(self._shared_strings):
+                raise input_errors.corrupt()
+            return self._shared_strings[index], WORDS
+        if stored_as == "b":
+            return "TRUE" if value in TRUE else "FALSE", NUMBER
+        if stored_as == "d":
+            return displayed_date(value, style.number_format), DATE
+        return _unescaped(value), NUMBER if stored_as == "e" else WORDS
+
+    def _with_formula(self, cell: Element, value: Text, position: Position) -> Text:
+        """Libraries that write workbooks calculate nothing, so their formulas have no value."""
+        shared = self._shared_formulas
+        formula, group = cell[0].text or "", cell[0].get("si")
+        if formula and group is not None:
+            shared[group] = (formula, name_of(position))
+        if value and (link := LINK_FORMULA.match(formula)):
+            return Link(value, link[1])
+        if value or (cell.get("t") == "str" and cell.find(f"{S}v") is not None):  # An empty string is a value.
+            return value
+        self._context.notices.add(WarningCode.FORMULA_WITHOUT_VALUE)
+        if formula or group not in shared:
+            return f"={formula}"
+        formula, origin = shared[group]
+        try:
+            return str(Translator(f"={formula}", origin).translate_formula(name_of(position)))
+        except (TokenizerError, TranslatorError):
+            return f"={formula} (as in {origin})"
+
+    @cached_property
+    def _shared_strings(self) -> list[Text]:
+        items = self._context.package.stream(self._context.package.part_of(self._main, "sharedStrings"), "si")
+        try:
+            return [rich_text(item) for item in items if item.tag == f"{S}si"]
+        except DamagedPartError:
+            raise input_errors.corrupt() from None
+
+    @cached_property
+    def _cell_styles(self) -> dict[str, CellStyle]:
+        parts = self._context.package.related(self._main, "styles")
+        if not parts or (root := self._context.parse(parts[0])) is None:
+            return {}
+        codes = {str(number): code for number, code in standard_formats().items()}
+        for custom in root.iterfind(f"{S}numFmts/{S}numFmt"):
+            codes[custom.get("numFmtId", "")] = custom.get("formatCode") or "General"
+        formats = {key: (code, DATE if is_date_format(code) else NUMBER) for key, code in codes.items()}
+        fonts = {str(index): _style_of(font) for index, font in enumerate(root.iterfind(f"{S}fonts/{S}font"))}
+        return {
+            str(index): CellStyle(
+                *formats.get(style.get("numFmtId", ""), formats["0"]), fonts.get(style.get("fontId", ""), Style())
+            )
+            for index, style in enumerate(root.iterfind(f"{S}cellXfs/{S}xf"))
+        }
+
+
+def corners_of(reference: str) -> tuple[Position, Position] | None:
+    """The first and last cell of a range such as "A1:B3", or None if it is not valid."""
+    try:
+        left, top, right, bottom = range_boundaries(reference)
+    except ValueError:
+        return None
+    return ((top, left), (bottom, right)) if left and top and right and bottom else None
+
+
+@lru_cache(2**14)
+def _column(letters: str) -> int:
+    """0 if there is no such column."""
+    try:
+        return int(column_index_from_string(letters.strip("$")))
+    except ValueError:
+        return 0
+
+
+def rich_text(item: Element) -> Text:
+    """Leaves out the phonetic readings that a Japanese keyboard saves with each string."""
+    if len(item) == 1 and item[0].tag == TEXT:
+        return _unescaped(item[0].text or "")
+    etree.strip_elements(item, f"{S}rPh")
+    pieces = []
+    for piece in item.iter(TEXT):
+        text, font = _unescaped(piece.text or ""), piece.getprevious()
+        pieces.append(text if font is None else styled(text, _style_of(font)._replace(bold=False)))
+    return joined(pieces)
+
+
+def _style_of(font: Element) -> Style:
+    bold, struck = (any(found.get("val") not in FALSE for found in font.iterfind(S + name)) for name in ("b", "strike"))
+    return Style(bold=bold, struck=struck, script=SCRIPTS.get(attribute(font, f"{S}vertAlign", "val"), ""))
+
+
+def _unescaped(text: str) -> str:
+    if "_x" not in text:
+        return text
+    units = ESCAPED_CHARACTER.sub(lambda match: chr(int(match[1], 16)), text)
+    return markdown.printable(units.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))

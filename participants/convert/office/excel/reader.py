@@ -1,0 +1,100 @@
+"""Reads a workbook: each sheet's tables, and what floats over its cells or is attached to them."""
+
+from collections.abc import Iterator
+
+from docsaga.participants.convert import markdown
+from docsaga.participants.convert.model import Block, Heading, Note, Paragraph, Text, checkbox
+from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.office.excel.cells import CellReader, corners_of, rich_text
+from docsaga.participants.convert.office.excel.drawings import floating_blocks
+from docsaga.participants.convert.office.markup import Element, R, S, V, attribute, first, text_of
+from docsaga.participants.convert.office.package import DamagedPartError
+from docsaga.participants.convert.office.package_context import PackageContext
+from docsaga.participants.convert.sheets.printed_headers import printed_header
+from docsaga.participants.convert.sheets.rows import Rows
+from docsaga.participants.convert.sheets.tables import PlacedBlock, TableFinder
+
+
+def read_workbook(context: PackageContext, main: str, workbook: Element) -> list[Block]:
+    entries = workbook.findall(f"{S}sheets/{S}sheet")
+    context.check_pages(len(entries), "sheets")
+    reader, finder = CellReader(context, main, workbook), TableFinder(context.settings)
+    blocks: list[Block] = []
+    for number, entry in enumerate(entries, start=1):
+        context.notices.place = f"sheet {number}"
+        if entry.get("state", "visible") != "visible":
+            context.notices.add(WarningCode.HIDDEN_SHEET)
+            continue
+        part = context.package.target(main, entry.get(f"{R}id"))
+        try:
+            root, rows = reader.read(part)
+        except DamagedPartError:
+            context.notices.add(WarningCode.PART_MISSING)
+            continue
+        _add_hyperlinks(context, root, part, rows)
+        drawings = [context.package.target(part, each.get(f"{R}id")) for each in root.iterfind(f"{S}drawing")]
+        floating = floating_blocks(context, drawings, rows)
+        closing = [*_sheet_extras(context, root, part), *_comments(context, main, part, rows, number)]
+        blocks += [Heading(entry.get("name", ""), 2), *_interleaved(finder.blocks(rows), floating), *closing]
+    context.notices.place = ""
+    for part in context.package.related(main, "cellImage"):  # WPS Office keeps the pictures in its cells here.
+        if blocks and (images := context.parse(part)) is not None:
+            blocks += map(Paragraph, context.pictures_in(images, part))
+    return blocks
+
+
+def _interleaved(tables: Iterator[PlacedBlock], floating: list[PlacedBlock]) -> Iterator[Block]:
+    """Each floating block comes before the first table that starts below it."""
+    waiting = floating[::-1]
+    for top, table in tables:
+        while waiting and waiting[-1][0] < top:
+            yield waiting.pop()[1]
+        yield table
+    yield from (block for _, block in reversed(waiting))
+
+
+def _add_hyperlinks(context: PackageContext, sheet: Element, part: str, rows: Rows) -> None:
+    for link in sheet.iterfind(f"{S}hyperlinks/{S}hyperlink"):
+        address, corners = context.address(part, link.get(f"{R}id")), corners_of(link.get("ref", ""))
+        if address and corners:
+            rows.link(corners[0], address, link.get("location"))
+
+
+def _sheet_extras(context: PackageContext, sheet: Element, part: str) -> Iterator[Block]:
+    """The sheet's background, its controls, the previews of embedded objects, and printed headers and footers."""
+    if first(sheet, f"{S}oleObject") is not None:
+        context.notices.add(WarningCode.EMBEDDED_FILE)
+    yield from (Paragraph(context.picture(background, "")) for background in context.package.related(part, "image"))
+    for legacy_part in context.package.related(part, "vmlDrawing"):
+        if (legacy := context.package.parse(legacy_part)) is not None:
+            yield from map(Paragraph, context.pictures_in(legacy, legacy_part))
+            yield from map(Paragraph, filter(None, _control_captions(legacy)))
+    yield from printed_header(line.text or "" for line in sheet.iterfind(f"{S}headerFooter/*"))
+
+
+def _control_captions(legacy: Element) -> Iterator[str]:
+    """The words on buttons and beside check boxes, with each box's state."""
+    for shape in legacy.iter(f"{V}shape"):
+        kind = attribute(shape, "{*}ClientData", "ObjectType")
+        if kind != "Note" and "visibility:hidden" not in shape.get("style", ""):
+            caption = markdown.one_line(str(shape.xpath("string(*[local-name() = 'textbox'])")))
+            state = checkbox(shape.findtext("{*}ClientData/{*}Checked") == "1")
+            yield state + caption if kind in ("Checkbox", "Radio") else caption
+
+
+def _comments(context: PackageContext, main: str, sheet_part: str, rows: Rows, number: int) -> Iterator[Note]:
+    """Each note or thread becomes a footnote to its cell."""
+    threads: dict[str, list[Text]] = {}
+    people = map(context.package.parse, context.package.related(main, "person"))
+    names = {person.get("id"): person.get("displayName") for found in people if found is not None for person in found}
+    for part in context.package.related(sheet_part, "threadedComment"):
+        for comment in [] if (root := context.parse(part)) is None else root.iterfind("{*}threadedComment"):
+            said = ": ".join(filter(None, [names.get(comment.get("personId")), text_of(comment, "{*}text")]))
+            threads.setdefault(comment.get("ref", ""), []).append(said)
+    for part in context.package.related(sheet_part, "comments"):
+        for note in [] if (root := context.parse(part)) is None else root.iter(f"{S}comment"):
+            # Excel also saves each thread as a note, for older versions.
+            threads.setdefault(note.get("ref", ""), [rich_text(note)])
+    for reference, thread in threads.items():
+        if corners := corners_of(reference):
+            yield rows.comment(corners[0], number, thread)

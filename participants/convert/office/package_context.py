@@ -1,0 +1,111 @@
+"""The context for reading an Office package: its parts, pictures, links and alt texts."""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Self
+
+from docsaga.participants.convert.context import Context
+from docsaga.participants.convert.model import Image, Text
+from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.office.markup import (
+    CX,
+    DGM,
+    MC,
+    OFFICE,
+    TRUE,
+    A,
+    C,
+    Element,
+    M,
+    R,
+    V,
+    W,
+    first,
+    replace,
+)
+from docsaga.participants.convert.office.package import Package
+from docsaga.participants.convert.placeholders import Placeholders
+
+READABLE = (f"{W}t", f"{A}t", f"{A}blip", f"{M}oMath", f"{C}chart", f"{CX}chart", f"{DGM}relIds")
+DESCRIBED = ("{*}cNvPr", "{*}docPr")
+
+
+@dataclass
+class PackageContext(Context):
+    package: Package
+    placeholders: Placeholders
+    _picture_names: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, package: Package, outer: Context) -> Self:
+        return cls(outer.settings, outer.pictures, outer.notices, package, Placeholders())
+
+    def parse(self, part: str) -> Element | None:
+        """Reads a part that the document can do without, and warns if it is missing or damaged."""
+        root = self.package.parse(part)
+        if root is None:
+            self.notices.add(WarningCode.PART_MISSING)
+        else:
+            choose_alternatives(root)
+        return root
+
+    def address(self, part: str, identifier: str | None) -> str:
+        """Where a hyperlink leads, or nothing if it stays inside the document."""
+        found = self.package.relationships(part).get(identifier or "")
+        return found.target if found and found.external and not found.target.startswith("#") else ""
+
+    def pictures_in(self, element: Element, part: str) -> Iterator[Text]:
+        """Each picture under an element, be it a picture proper, a fill or an object's preview."""
+        for use in element.iter(f"{A}blip", f"{V}imagedata", f"{V}fill"):
+            if next(use.iterancestors(f"{A}buBlip"), None) is not None:
+                continue
+            references = [use.get(f"{R}embed"), use.get(f"{R}id"), use.get(f"{OFFICE}relid")]
+            # An SVG comes with a raster of itself. Both are stored, and the raster, which any viewer shows, is linked.
+            references += [vector.get(f"{R}embed") for vector in use.iter("{*}svgBlip")]
+            references += [use.get(f"{R}link"), use.get(f"{R}href")]
+            if identifiers := [identifier for identifier in references if identifier]:
+                yield self._picture_use(part, identifiers, _description(use))
+
+    def picture(self, part: str, description: str) -> Text:
+        """The picture that a part holds, or nothing if that part is missing."""
+        if part not in self._picture_names:
+            if not (content := self.package.read(part)):
+                return ""
+            self._picture_names[part] = self.pictures.keep(content, description, posixpath.splitext(part)[1][1:])
+        return Image(self._picture_names[part], description)
+
+    def _picture_use(self, part: str, identifiers: list[str], description: str) -> Text:
+        versions = [self.picture(self.package.target(part, identifier), description) for identifier in identifiers]
+        if shown := next(filter(None, versions), ""):
+            return shown
+        address = next(filter(None, (self.address(part, identifier) for identifier in identifiers)), "")
+        return self.missing_picture(description, address)
+
+
+def choose_alternatives(root: Element) -> None:
+    """Office saves newer content twice. Keeps the newer form if it can be read, and else the fallback."""
+    for alternatives in reversed(list(root.iter(f"{MC}AlternateContent"))):
+        readable = (choice for choice in alternatives.iterfind(f"{MC}Choice") if first(choice, *READABLE) is not None)
+        chosen = next(readable, alternatives[-1] if len(alternatives) else alternatives)
+        replace(alternatives, chosen)
+
+
+def is_hidden(shape: Element) -> bool:
+    properties = first(shape, *DESCRIBED)
+    return properties is not None and properties.get("hidden") in TRUE
+
+
+def alt_text(properties: Element | None) -> str:
+    return "" if properties is None else properties.get("descr") or properties.get("title") or ""
+
+
+def _description(use: Element) -> str:
+    """The alt text of the nearest shape around a picture that has any. In Word, that is often the whole drawing."""
+    for shape in use.iterancestors():
+        if shape.tag in (f"{W}r", f"{W}txbxContent"):
+            break
+        properties = shape.find("{*}docPr")
+        if found := shape.get("alt") or alt_text(shape.find("*/{*}cNvPr") if properties is None else properties):
+            return found
+    return use.get(f"{OFFICE}title", "")

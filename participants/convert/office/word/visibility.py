@@ -1,0 +1,69 @@
+"""Leaves what a reader of the finished document would see: changes accepted, and hidden text gone."""
+
+from itertools import islice
+
+from lxml import etree
+
+from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.office.markup import Element, M, W, attribute, first, replace
+from docsaga.participants.convert.office.package_context import PackageContext
+from docsaga.participants.convert.office.word.runs import text_in
+from docsaga.participants.convert.office.word.styles import hides_text
+
+FORMER_PROPERTIES = [f"{W}{name}Change" for name in ("rPr", "pPr", "sectPr", "tblPr", "tblGrid", "trPr", "tcPr")]
+CHANGES = [W + name for name in ("ins", "del", "cellDel", "moveFrom", "moveTo")]
+NOT_TEXT = [W + name for name in ("drawing", "pict", "object", "footnoteReference", "endnoteReference")]
+
+
+def accept_tracked_changes(story: Element) -> None:
+    if first(story, *FORMER_PROPERTIES, *CHANGES) is None:
+        return
+    etree.strip_elements(story, *FORMER_PROPERTIES)
+    for deletion in [*story.iterfind(f".//{W}trPr/{W}del"), *story.iterfind(f".//{W}tcPr/{W}cellDel")]:
+        replace(next(deletion.iterancestors(f"{W}tr", f"{W}tc"), deletion))
+    marks = [mark for name in ("del", "moveFrom") for mark in story.iterfind(f".//{W}p/{W}pPr/{W}rPr/{W}{name}")]
+    unended = {next(mark.iterancestors(f"{W}p")) for mark in marks}
+    etree.strip_elements(story, f"{W}del", f"{W}moveFrom")
+    etree.strip_tags(story, f"{W}ins", f"{W}moveTo")
+    if unended:
+        _join_paragraphs(story, unended)
+
+
+def _join_paragraphs(story: Element, unended: set[Element]) -> None:
+    """A paragraph whose end mark was deleted runs on into the next, and takes that one's style."""
+    carried: dict[Element, list[Element]] = {}
+    for paragraph in list(story.iter(f"{W}p")):
+        following = next(paragraph.itersiblings(f"{W}p", f"{W}tbl"), None)
+        start = int(paragraph.find(f"{W}pPr") is not None)
+        earlier = carried.pop(paragraph, [])
+        if paragraph in unended and following is not None and following.tag == f"{W}p":
+            earlier += paragraph[start:]
+            carried[following] = earlier
+            replace(paragraph)
+        elif earlier:
+            paragraph[start:start] = earlier
+
+
+def remove_hidden_text(context: PackageContext, story: Element, hidden_styles: set[str]) -> None:
+    uses = story.iter(f"{W}pStyle", f"{W}rStyle") if hidden_styles else ()
+    settings = [*story.iter(f"{W}vanish"), *(use for use in uses if use.get(f"{W}val") in hidden_styles)]
+    for paragraph in dict.fromkeys(owner for each in settings for owner in islice(each.iterancestors(f"{W}p"), 1)):
+        inherited = attribute(paragraph, f"{W}pPr/{W}pStyle", f"{W}val") in hidden_styles
+        removed = False
+        # The runs of a text box belong to its own paragraphs.
+        for run in [run for run in paragraph.iter(f"{W}r") if next(run.iterancestors(f"{W}p")) is paragraph]:
+            hidden = hides_text(run)
+            if hidden is None:
+                hidden = inherited or attribute(run, f"{W}rPr/{W}rStyle", f"{W}val") in hidden_styles
+            # Word hides the marks of comments and fields as a matter of course.
+            if hidden and (text_in(run).strip() or first(run, *NOT_TEXT) is not None):
+                replace(run)
+                removed = True
+        if removed:
+            context.notices.add(WarningCode.HIDDEN_CONTENT)
+        mark_hidden = hides_text(paragraph, f"{W}pPr")
+        # A paragraph that is hidden with its end mark takes no number.
+        if (inherited if mark_hidden is None else mark_hidden) and first(
+            paragraph, f"{W}t", f"{M}t", f"{W}sectPr", *NOT_TEXT
+        ) is None:
+            replace(paragraph)

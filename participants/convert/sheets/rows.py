@@ -1,0 +1,89 @@
+"""The filled cells of a sheet, stored compactly by row."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from operator import lt
+from sys import intern
+from typing import NamedTuple
+
+from docsaga.participants.convert.model import Link, Note, NoteReference, Paragraph, Text, joined
+
+Position = tuple[int, int]
+"""Row and column, counted from 1."""
+
+WORDS, NUMBER, DATE = "w", "n", "d"
+LAST_COLUMN = 18278
+
+
+class Row(NamedTuple):
+    number: int
+    columns: tuple[int, ...]
+    """In ascending order."""
+    texts: tuple[Text, ...]
+    kinds: str
+    """A letter for each cell: `WORDS`, `NUMBER` or `DATE`, in upper case if the cell is bold."""
+
+
+class Rows:
+    def __init__(self) -> None:
+        self.merges: dict[int, dict[int, Position]] = {}
+        """The last cell of each merge, by the row and then the column of its first."""
+        self._rows: dict[int, Row] = {}
+        self._ascending: dict[tuple[int, ...], tuple[int, ...]] = {}
+        """Rows that fill the same columns share one tuple."""
+
+    def in_order(self) -> list[Row]:
+        return [self._rows[number] for number in sorted(self._rows)]
+
+    def add(self, number: int, columns: Iterable[int], texts: Iterable[Text], kinds: str = "") -> None:
+        """Takes the cells that are not blank. Without `kinds`, they all count as text."""
+        if not (filled := tuple(columns)):
+            return
+        kinds = intern(kinds or WORDS * len(filled))
+        if filled not in self._ascending and all(map(lt, filled, filled[1:])):
+            self._ascending[filled] = filled
+        if filled in self._ascending and number not in self._rows:
+            self._rows[number] = Row(number, self._ascending[filled], tuple(texts), kinds)
+            return
+        # Some programs write cells out of order, or a row twice.
+        for column, text, kind in zip(filled, texts, kinds, strict=True):
+            self.set((number, column), text, kind)
+
+    def merge(self, first: Position, last: Position) -> None:
+        if self.get(first):
+            self.merges.setdefault(first[0], {})[first[1]] = (max(first[0], last[0]), max(first[1], last[1]))
+
+    def link(self, position: Position, address: str, fragment: str | None) -> None:
+        if not isinstance(text := self.get(position), Link):
+            self.set(position, Link(text, f"{address}#{fragment}" if fragment else address))
+
+    def comment(self, position: Position, sheet_number: int, lines: Iterable[Text]) -> Note:
+        """Puts a reference into the cell, and returns its footnote."""
+        label = f"comment-{sheet_number}-{name_of(position)}"
+        self.set(position, joined([self.get(position), NoteReference(label)]))
+        return Note(label, list(map(Paragraph, lines)))
+
+    def get(self, position: Position) -> Text:
+        row, index, is_filled = self._find(position)
+        return row.texts[index] if is_filled else ""
+
+    def set(self, position: Position, text: Text, kind: str = WORDS) -> None:
+        """A cell that is filled already keeps its kind."""
+        row, index, is_filled = self._find(position)
+        if not is_filled:
+            columns = (*row.columns[:index], position[1], *row.columns[index:])
+            row = row._replace(columns=columns, kinds=row.kinds[:index] + kind + row.kinds[index:])
+        self._rows[row.number] = row._replace(texts=(*row.texts[:index], text, *row.texts[index + is_filled :]))
+
+    def _find(self, position: Position) -> tuple[Row, int, bool]:
+        number, column = position
+        row = self._rows.get(number) or Row(number, (), (), "")
+        index = bisect_left(row.columns, column)
+        return row, index, row.columns[index : index + 1] == (column,)
+
+
+def name_of(position: Position) -> str:
+    """Such as "B3"."""
+    from openpyxl.utils.cell import get_column_letter  # Importing it takes longer than reading most CSV files.
+
+    return f"{get_column_letter(min(position[1], LAST_COLUMN))}{position[0]}"
