@@ -9,7 +9,7 @@ from docsaga.events.log.rows import PlaceRow
 from docsaga.events.log.writing import transaction
 from docsaga.participants.errors import WorkError
 from docsaga.participants.stores import marks
-from docsaga.participants.stores.folder import FolderStore
+from docsaga.participants.stores.folder import FolderStore, checking_mark
 from docsaga.participants.stores.interface import Store
 from docsaga.settings import destinations
 from docsaga.settings.destinations import Site
@@ -17,16 +17,21 @@ from docsaga.wiring.relocation import relocate
 from docsaga.wiring.resources import Resources
 
 
-def set_up(resources: Resources, store: Store) -> None:
-    """For a command that a person gave. A plain folder that was removed is made again, and one on a drive is not."""
+def set_up(resources: Resources, store: Store) -> Store:
+    """For a command that a person gave. A plain folder that was removed is made again, and one on a drive is not.
+
+    Gives the store, which from now on checks its mark.
+    """
     known, found = resources.reader.places().get(store.location), _mark_if_readable(store)
     if known and found != known.mark and (found or not _is_plain(known)):
         raise marks.not_there(store.location, is_another=found is not None)
     if not known and isinstance(store, FolderStore) and store.looks_unmounted and _has_outputs(resources, store):
         raise marks.not_there(store.location)
-    mark = marks.set_up(store, known.mark if known else None)
+    # If the drive goes now, its mount point must not be given the mark.
+    mark = marks.set_up(checking_mark(store, found) if found else store, known.mark if known else None)
     if known is None:
         _remember(resources, store, mark)
+    return checking_mark(store, mark)
 
 
 def set_up_if_removed(resources: Resources, locations: Iterable[str]) -> set[str]:

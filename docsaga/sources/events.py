@@ -7,6 +7,7 @@ from typing import Self
 
 from docsaga.events.logger import log
 from docsaga.events.plans import FOLDER
+from docsaga.sources.folder import identity_of
 
 _STEP_MILLISECONDS = 50
 _LONGEST_BATCH_MILLISECONDS = 400
@@ -37,11 +38,7 @@ class FolderEvents:
 
     def renew(self) -> None:
         """Watches the folder anew if it has been replaced or mounted since."""
-        try:
-            status = os.stat(self._root) if self._root else None  # noqa: PTH116
-        except OSError:
-            status = None
-        identity = status and (status.st_dev, status.st_ino)
+        identity = identity_of(self._root) if self._root else None
         if identity != self._identity:
             self._stop()
             self._identity, self._stopping, ready = identity, threading.Event(), threading.Event()

@@ -18,7 +18,7 @@ from docsaga.participants.intake.naming import as_text, document_name
 from docsaga.participants.intake.staging import require_size
 from docsaga.participants.stores.marks import MARK_KEY, mount_of, mount_points
 from docsaga.sources.errors import unreadable
-from docsaga.sources.selection import DELIVERED, LINK, OWN, SPECIAL, Listing, Selection
+from docsaga.sources.selection import DELIVERED, LINK, OWN, SPECIAL, VANISHED, Listing, Selection
 
 _OPEN_WRITER_SECONDS = 60
 """An editor keeps a file open for as long as it shows it, so an open file counts as unfinished only this long."""
@@ -35,7 +35,7 @@ class FolderSource:
         return os.path.join(self.root, path) if path else self.root
 
     def list(self, selection: Selection) -> Listing:
-        listing = Listing()
+        listing, identity = Listing(), identity_of(self.root)
         folders = [""]
         while folders:
             inside = folders.pop()
@@ -49,6 +49,8 @@ class FolderSource:
             for entry in entries:
                 if self._add(listing, selection, entry.name, inside + entry.name, entry):
                     folders.append(f"{inside}{entry.name}/")
+        if identity_of(self.root) != identity:
+            listing.unreadable[""] = "it was moved or unmounted while it was being listed"
         return listing
 
     def list_file(self, path: str, selection: Selection) -> Listing | None:
@@ -116,10 +118,11 @@ class FolderSource:
         try:
             status = entry.stat()
         except OSError as error:
+            is_gone = isinstance(error, FileNotFoundError)
+            if is_gone and not entry.is_symlink():
+                listing.skipped[path] = VANISHED
             # A broken link with a document's name is reported, so that it fails visibly.
-            if not isinstance(error, FileNotFoundError) or (
-                entry.is_symlink() and selection.takes(name, path, self._roots)
-            ):
+            elif not is_gone or selection.takes(name, path, self._roots):
                 listing.unreadable[path] = error.strerror or "it cannot be read"
             return False
         is_file = stat.S_ISREG(status.st_mode)
@@ -137,6 +140,14 @@ class FolderSource:
         else:
             return True
         return False
+
+
+def identity_of(folder: str) -> tuple[int, int] | None:
+    """Changes when the folder is moved away, replaced, mounted or unmounted."""
+    with suppress(OSError):
+        status = os.stat(folder)
+        return status.st_dev, status.st_ino
+    return None
 
 
 def _signature(status: os.stat_result) -> str:

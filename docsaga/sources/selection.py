@@ -17,6 +17,7 @@ LOCK, EXCLUDED, OWN, LINK, SPECIAL = (
     "not an ordinary file",
 )
 UNFINISHED = "still being written"
+VANISHED = "moved or removed during the listing"
 DELIVERED = "delivered by docsaga"
 
 # Word's and LibreOffice's locks, and what macOS leaves beside each file on a foreign disk.

@@ -1,8 +1,10 @@
 """A folder as a store."""
 
+import copy
 import errno
 import os
 import shutil
+import stat
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,6 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from docsaga.participants.errors import MissingError, PermanentError, TransientError, UnhealthyError, WorkError
+from docsaga.participants.stores import marks
 from docsaga.participants.stores.folder_fences import (
     FENCES_FOLDER,
     encode_sidecar,
@@ -24,9 +27,10 @@ from docsaga.participants.stores.folder_handles import (
     OBSTACLES,
     SUBDIRECTORY,
     descend,
-    is_file_or_link,
+    file_mode,
     open_file,
     open_handle,
+    read_small_file,
     sync_directory,
     walk,
 )
@@ -38,7 +42,15 @@ from docsaga.participants.stores.folder_locks import (
     temporary_file,
     wait_for_key_lock,
 )
-from docsaga.participants.stores.interface import Condition, Entry, Head, Stamp, require_unchanged, require_valid_key
+from docsaga.participants.stores.interface import (
+    Condition,
+    Entry,
+    Head,
+    Stamp,
+    Store,
+    require_unchanged,
+    require_valid_key,
+)
 from docsaga.participants.stores.settings import FolderSettings, location_of
 
 
@@ -47,6 +59,13 @@ class FolderStore:
         self.location = location_of(settings)
         self._root = Path(self.location.removeprefix("folder:"))
         self._setting = setting
+        self._mark: str | None = None
+
+    def with_mark(self, mark: str) -> "FolderStore":
+        """A copy that works only in a root with this mark, so never in the bare mount point of an unmounted drive."""
+        marked = copy.copy(self)
+        marked._mark = mark
+        return marked
 
     def head(self, key: str) -> Head:
         require_valid_key(key)
@@ -124,6 +143,15 @@ class FolderStore:
             chain = descend(root, folders, handles)
             if len(chain) > len(folders):
                 yield from walk(f"{self._root}/", prefix, FENCES_FOLDER)
+        with self._open_root():
+            pass  # The walk goes by path, so it is short if the drive has gone meanwhile.
+
+    def is_link(self, key: str) -> bool:
+        """The other methods take a link for no object."""
+        *folders, name = key.split("/")
+        with self._open_root() as root, self._denied(key, "read"), ExitStack() as handles:
+            chain = descend(root, folders, handles)
+            return len(chain) > len(folders) and stat.S_ISLNK(file_mode(name, chain[-1]))
 
     def holds(self, key: str) -> bool:
         """Several times quicker than a listing, which matters to a run over many unchanged files."""
@@ -135,6 +163,12 @@ class FolderStore:
         return not self._root.exists() and not any(self._root.parent.glob("*"))
 
     def prepare(self) -> None:
+        if self._mark is None:
+            self._make_root()
+        with self._open_root() as root:
+            sweep(root)
+
+    def _make_root(self) -> None:
         try:
             missing = [folder for folder in (self._root, *self._root.parents) if not folder.exists()]
             self._root.mkdir(parents=True, exist_ok=True)
@@ -143,8 +177,6 @@ class FolderStore:
                     sync_directory(open_handle(str(folder.parent), DIRECTORY, None, handles))
         except OSError as error:
             raise self._unhealthy(error, acted=False) from None
-        with self._open_root() as root:
-            sweep(root)
 
     def check(self) -> None:
         with self._open_root() as root, temporary_file(root) as (name, file):
@@ -157,8 +189,13 @@ class FolderStore:
         """Opens the root, and takes any system error that the caller does not sort for the folder's own."""
         try:
             with ExitStack() as handles:
-                yield open_handle(str(self._root), DIRECTORY, None, handles)
+                root = open_handle(str(self._root), DIRECTORY, None, handles)
+                if self._mark:
+                    marks.require_match(self.location, read_small_file(root, marks.MARK_KEY), self._mark)
+                yield root
         except OSError as error:
+            if self._mark and marks.is_missing_folder(self):
+                raise marks.not_there(self.location) from None
             raise self._unhealthy(error, acted) from None
         except RaceError:
             raise TransientError("contended", f"Something keeps changing what is written in {self._root}.") from None
@@ -204,7 +241,8 @@ class FolderStore:
         *folders, name = key.split("/")
         with ExitStack() as handles:
             chain = descend(root, folders, handles)
-            if len(chain) > len(folders) and is_file_or_link(name, chain[-1]):
+            mode = file_mode(name, chain[-1]) if len(chain) > len(folders) else 0
+            if mode and not stat.S_ISDIR(mode):
                 try:
                     with suppress(FileNotFoundError):
                         os.unlink(name, dir_fd=chain[-1])
@@ -250,6 +288,11 @@ class FolderStore:
         reason = "it is not a folder" if error.errno in (errno.EEXIST, errno.ENOTDIR) else error.strerror
         message = f"The folder {self._root} cannot be used: {reason}. Check {self._setting}."
         return UnhealthyError("unavailable", message, acted)
+
+
+def checking_mark(store: Store, mark: str) -> Store:
+    """The store, made to look for its mark at every call if it is a folder. No other kind can be unmounted."""
+    return store.with_mark(mark) if isinstance(store, FolderStore) else store
 
 
 def _settled_head(root: int, key: str) -> Head:

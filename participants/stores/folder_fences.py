@@ -10,12 +10,11 @@ from contextlib import ExitStack, suppress
 
 import msgspec
 
-from docsaga.participants.stores.folder_handles import open_file
+from docsaga.participants.stores.folder_handles import open_file, read_small_file
 from docsaga.participants.stores.folder_locks import key_hash
 from docsaga.participants.stores.interface import RESERVED_PREFIX, Head, Stamp
 
 FENCES_FOLDER = f"{RESERVED_PREFIX}-fences"
-_LONGEST_SIDECAR_BYTES = 4096
 
 
 class _Sidecar(msgspec.Struct):
@@ -37,14 +36,14 @@ def encode_sidecar(stamp: Stamp, status: os.stat_result | None) -> bytes:
 
 def needs_sidecar(root: int, key: str, stamp: Stamp) -> bool:
     """A first delivery has fence 0, which refuses nobody, so it is spared the second write."""
-    return stamp.fence > 0 or bool(_read_sidecar(root, key))
+    return stamp.fence > 0 or bool(read_small_file(root, sidecar_key(key)))
 
 
 def read_head(root: int, key: str) -> Head:
     with ExitStack() as handles:
         file = open_file(root, key, handles)
         status = None if file is None else os.fstat(file)
-    content = _read_sidecar(root, key)
+    content = read_small_file(root, sidecar_key(key))
     stamp = None
     with suppress(msgspec.DecodeError):
         sidecar = msgspec.json.decode(content, type=_Sidecar)
@@ -52,12 +51,6 @@ def read_head(root: int, key: str) -> Head:
             stamp = Stamp(sidecar.owner, sidecar.fence)
     state = f"{status and status.st_ino} {_signature(status)} ".encode() + content
     return Head(status is not None, stamp, hashlib.sha256(state).hexdigest()[:32])
-
-
-def _read_sidecar(root: int, key: str) -> bytes:
-    with ExitStack() as handles:
-        file = open_file(root, sidecar_key(key), handles)
-        return b"" if file is None else os.read(file, _LONGEST_SIDECAR_BYTES)
 
 
 def _signature(status: os.stat_result | None) -> str:

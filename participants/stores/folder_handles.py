@@ -26,6 +26,7 @@ OBSTACLES = {
 }
 """Errors that concern one key, and say nothing about the folder's health."""
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
+_SMALL_FILE_BYTES = 4096
 
 # What may not be looked at may well be there.
 _NOT_THERE = {errno.ENOENT, *OBSTACLES} - {errno.EACCES, errno.EPERM}
@@ -68,10 +69,18 @@ def open_file(root: int, key: str, handles: ExitStack) -> int | None:
     return None
 
 
-def is_file_or_link(name: str, directory: int) -> bool:
+def read_small_file(root: int, key: str) -> bytes:
+    """Empty if there is no file."""
+    with ExitStack() as handles:
+        file = open_file(root, key, handles)
+        return b"" if file is None else os.read(file, _SMALL_FILE_BYTES)
+
+
+def file_mode(name: str, directory: int) -> int:
+    """0 if nothing has that name."""
     with if_there():
-        return not stat.S_ISDIR(os.lstat(name, dir_fd=directory).st_mode)
-    return False
+        return os.lstat(name, dir_fd=directory).st_mode
+    return 0
 
 
 def walk(root: str, prefix: str, skipped_folder: str) -> Iterator[tuple[str, os.DirEntry[str]]]:

@@ -21,8 +21,7 @@ def is_missing_folder(store: Store) -> bool:
 
 
 def read_mark(store: Store) -> str | None:
-    content = None if is_missing_folder(store) else small_objects.read(store, MARK_KEY)
-    return content.decode(errors="replace").strip() or None if content else None
+    return None if is_missing_folder(store) else small_objects.as_line(small_objects.read(store, MARK_KEY))
 
 
 def set_up(store: Store, mark: str | None = None) -> str:
@@ -47,6 +46,12 @@ def require_mark(store: Store, mark: str) -> None:
         found = set_up(store, mark)
     if found != mark:
         raise not_there(store.location, is_another=found is not None)
+
+
+def require_match(location: str, content: bytes, mark: str) -> None:
+    """`content` is that of the mark's file."""
+    if (found := small_objects.as_line(content)) != mark:
+        raise not_there(location, is_another=found is not None)
 
 
 def not_there(location: str, *, is_another: bool = False) -> UnhealthyError:

@@ -21,6 +21,11 @@ def read(store: Store, key: str) -> bytes | None:
     return content.getvalue()
 
 
+def as_line(content: bytes | None) -> str | None:
+    """The text of an object that holds one id. None if it is missing or blank."""
+    return (content or b"").decode(errors="replace").strip() or None
+
+
 def write(store: Store, key: str, content: bytes, condition: Condition | None = None) -> None:
     sha256 = hashlib.sha256(content).hexdigest()
     store.put(key, BytesIO(content), size=len(content), sha256=sha256, content_type="text/plain", condition=condition)

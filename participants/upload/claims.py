@@ -76,8 +76,7 @@ def superseded(key: str) -> PermanentError:
 
 
 def owner_of(store: Store, folder: str) -> str | None:
-    content = small_objects.read(store, folder + CLAIM_NAME)
-    return content.decode(errors="replace").strip() or None if content else None
+    return small_objects.as_line(small_objects.read(store, folder + CLAIM_NAME))
 
 
 def _is_empty(store: Store, folder: str) -> bool:

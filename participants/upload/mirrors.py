@@ -1,12 +1,11 @@
 """In a mirror, a document's keys lie among other people's files. Its front matter says which are ours."""
 
-import os
-
 from docsaga.events.commands import Claim, Target
 from docsaga.events.front_matter import FrontMatter
 from docsaga.events.values import CHUNKS_SUFFIX, File
 from docsaga.participants.errors import PermanentError
-from docsaga.participants.stores import marks, small_objects
+from docsaga.participants.stores import small_objects
+from docsaga.participants.stores.folder import FolderStore
 from docsaga.participants.stores.interface import Store
 from docsaga.participants.upload.fence import fence_of
 
@@ -19,8 +18,7 @@ def owner_of(store: Store, key: str) -> str | None:
 
 def is_link(store: Store, key: str) -> bool:
     """A folder store takes a link for no object, and would replace it. docsaga makes none."""
-    folder = marks.folder_of(store.location)
-    return folder is not None and os.path.islink(f"{folder}/{key}")  # noqa: PTH114 (Path's may raise)
+    return isinstance(store, FolderStore) and store.is_link(key)
 
 
 def claim(store: Store, document_id: str, target: Target, files: list[File]) -> Claim:

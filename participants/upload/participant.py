@@ -41,11 +41,12 @@ class UploadParticipant:
             raise TransientError(error.code, error.message, error.acted) from error
 
     def _perform_in(self, place: Place, command: Command) -> Result:
-        target, upload, is_do = command.target, Upload(place.store, self._working, command), command.action == "do"
+        target, is_do = command.target, command.action == "do"
         assert target is not None
         if command.step == "claim" and not (is_do or target.mark or read_mark(place.store)):
             return Result({})  # A claim marks the place before it writes, so none has come this far.
-        with place.present(target.mark, may_be_new=is_do and not target.held):
+        with place.present(target.mark, may_be_new=is_do and not target.held) as store:
+            upload = Upload(store, self._working, command)
             if command.step != "claim":
                 return upload.put() if is_do else upload.undo()
             if not is_do:

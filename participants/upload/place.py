@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from docsaga.participants.errors import UnhealthyError
+from docsaga.participants.errors import UNMARKED, UnhealthyError
 from docsaga.participants.stores import marks
+from docsaga.participants.stores.folder import checking_mark
 from docsaga.participants.stores.interface import Store
 
 
@@ -18,17 +19,21 @@ class Place:
         self._is_prepared = self._is_verified = self._must_exist = False
 
     @contextmanager
-    def present(self, mark: str | None, *, may_be_new: bool) -> Iterator[None]:
-        """Raises `UnhealthyError` unless the place is there. A folder may be unmounted at any moment."""
+    def present(self, mark: str | None, *, may_be_new: bool) -> Iterator[Store]:
+        """Gives the store for one command. Raises `UnhealthyError` if the place is not there, or goes meanwhile."""
         if mark and mark != self.mark:
             self.mark, self._is_verified = mark, False
         if self.mark is None:
             self._find_mark(may_be_new)
         elif self._folder or not self._is_verified:
             self._verify()
-        yield
-        if self._folder:
-            self._verify(acted=True)
+        try:
+            yield self._checked_store()
+        except UnhealthyError as error:
+            if error.code != UNMARKED:
+                raise
+            # The command may have written something before the drive went.
+            raise UnhealthyError(error.code, error.message, True) from None
 
     def check(self) -> None:
         """A folder is made only for a command, since a worker cannot know whether the log has used it before."""
@@ -36,17 +41,18 @@ class Place:
             self._verify()
         elif marks.is_missing_folder(self.store) and not self._must_exist:
             return
+        store = self._checked_store()
         if not self._is_prepared:
-            self.store.prepare()
+            store.prepare()
             self._is_prepared = True
-        self.store.check()
+        store.check()
 
-    def _verify(self, *, acted: bool = False) -> None:
+    def _checked_store(self) -> Store:
+        return checking_mark(self.store, self.mark) if self.mark else self.store
+
+    def _verify(self) -> None:
         assert self.mark is not None
-        try:
-            marks.require_mark(self.store, self.mark)
-        except UnhealthyError as error:
-            raise type(error)(error.code, error.message, acted) from None
+        marks.require_mark(self.store, self.mark)
         self._is_verified = True
 
     def _find_mark(self, may_be_new: bool) -> None:

@@ -14,6 +14,7 @@ import pytest
 
 from docsaga.participants.errors import MissingError, PermanentError, UnhealthyError
 from docsaga.participants.stores.interface import Stamp
+from docsaga.participants.upload.place import Place
 from tests.stores.contract import StoreContract, get, keys, now, opened, put
 from tests.stores.service_contract import failure_of
 
@@ -130,6 +131,22 @@ class TestFolder(StoreContract):
         shutil.rmtree(root)
         assert isinstance(failure_of(put, store, "id/a"), UnhealthyError)
         assert not root.exists()
+
+    @pytest.mark.parametrize("leaves_a_mount_point", [True, False])
+    def test_a_command_whose_drive_goes_after_the_first_look_neither_writes_nor_believes_what_it_reads(
+        self, store, root, leaves_a_mount_point
+    ):
+        with Place(store).present(None, may_be_new=True) as checked:
+            put(checked, "id/a")
+            listing = checked.list("")
+            next(listing)
+            root.rename(root.with_name("away"))
+            if leaves_a_mount_point:
+                root.mkdir()
+            calls = [(put, checked, "id/b"), (get, checked, "id/a"), (checked.check,), (checked.prepare,)]
+            calls += [(each, "id/a") for each in (checked.head, checked.delete, checked.is_link)]
+            assert {failure_of(*call).code for call in (*calls, (list, listing))} == {"unmarked"}
+        assert (root.exists(), everything_in(root)) == (leaves_a_mount_point, [])
 
     def test_a_file_where_the_root_should_be_is_named(self, tmp_path):
         (tmp_path / "file").touch()

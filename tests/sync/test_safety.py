@@ -1,6 +1,10 @@
 """A mirror loses nothing by accident."""
 
 import shutil
+import subprocess
+import sys
+
+import pytest
 
 from tests.servers.small_disk import SmallDisk
 from tests.site import Site, files_under
@@ -152,3 +156,32 @@ def test_what_any_log_delivered_inside_the_source_is_no_source_but_what_people_k
 
     assert changes(site) == {"notes.md": "added", "shared/list.csv": "added"}
     assert [each["name"] for each in site.json("run", "drive/shared", "--to", "drive/shared")] == ["list.csv"]
+
+
+MOVED_IN_THE_LISTING = """
+import contextlib, os, sys
+from docsaga.cli.main import main
+
+moved, scandir = sys.argv.pop(), os.scandir
+
+def scandir_then_move(path):
+    if not str(path).endswith("drive/z/"):
+        return scandir(path)
+    entries = list(scandir(path))
+    os.rename(moved, "away")
+    return contextlib.nullcontext(entries)
+
+os.scandir = scandir_then_move
+main()
+"""
+
+
+@pytest.mark.parametrize(("moved", "status"), [("drive", 3), ("drive/z", 0)])
+def test_a_folder_that_is_moved_away_in_the_middle_of_its_listing_causes_no_removal(site, moved, status):
+    for path in ("top.txt", "z/a.txt", "z/deep/b.txt"):
+        save(site, path, content=path.encode())
+    sync(site)
+    delivered = files_under(site / "mirror")
+    command = [sys.executable, "-c", MOVED_IN_THE_LISTING, "sync", "drive", "--to", "mirror", moved]
+    assert subprocess.run(command, cwd=site.folder, env=site.environment).returncode == status
+    assert ((site / "away").exists(), files_under(site / "mirror")) == (True, delivered)

@@ -3,6 +3,7 @@ import signal
 
 from tests.documents import word_document
 from tests.http.served import Served
+from tests.servers.tcp_proxy import TcpProxy
 from tests.site import eventually, files_under
 from tests.sync.drive import save
 
@@ -90,3 +91,31 @@ def test_a_watch_counts_its_removals_together_and_makes_no_whole_pass_for_a_temp
     (site / "drive/c.docx").unlink()
     eventually(lambda: "1 removal was held back" in watching.output())
     assert (site / "mirror/c.docx.md").exists()
+
+
+def test_a_watch_outlives_an_outage_of_the_log_and_then_does_what_it_missed(site, postgres):
+    save(site, "a.txt", content=b"First")
+    with TcpProxy(postgres.port) as proxy:
+        site.configure(database_url=proxy.in_front_of(postgres.new_database()), patience_seconds=0.1)
+        watching = site.start("sync", "drive", "--to", "mirror", "--watch")
+        eventually(lambda: "1 added" in watching.output())
+        proxy.refuse()
+        save(site, "a.txt", content=b"Second")
+        eventually(lambda: "0 added, 0 updated" in watching.output() or not watching.running)
+        proxy.restore()
+        assert watching.running
+        save(site, "b.txt", content=b"Other")
+        says(site, "a.txt", "Second")
+
+
+def test_a_removal_that_is_under_way_counts_once(site):
+    site.write("slow.py", "import time\nrun = lambda task: {}\nundo = lambda task: time.sleep(600)")
+    site.configure(steps={"slow": {"handler": "slow.py:run", "undo": "slow.py:undo", "concurrency": 1}})
+    files = [save(site, f"{name}.txt", content=name.encode()) for name in "abcd"]
+    watching = site.start("sync", "drive", "--to", "mirror", "--watch", "--max-delete", "3")
+    eventually(lambda: "4 added" in watching.output())
+    for file in files[:3]:
+        file.unlink()
+        eventually(lambda file=file: not (site / f"mirror/{file.name}.md").exists(), seconds=30)
+    watching.kill()
+    assert "held back" not in site.call("sync", "drive", "--to", "mirror", "--dry-run", "--max-delete", "0").stderr

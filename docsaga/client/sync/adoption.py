@@ -36,6 +36,7 @@ from docsaga.participants.convert.formats import content_type
 from docsaga.participants.errors import RefusedError
 from docsaga.participants.intake.naming import digest, document_name
 from docsaga.participants.stores import marks, small_objects
+from docsaga.participants.stores.interface import Store
 from docsaga.participants.stores.working import measure
 from docsaga.participants.upload.rendering import unrender
 from docsaga.sources import candidates, keys
@@ -46,14 +47,14 @@ _VERSION = "unknown"
 
 
 class Adoption(Feed[Candidate, Summary]):
-    def __init__(self, client: Gateway, mirror: Mirror, source_key: str, plan: Plan) -> None:
+    def __init__(self, client: Gateway, mirror: Mirror, stores: list[Store], source_key: str, plan: Plan) -> None:
         super().__init__(client)
         self._mirror, self._key = mirror, source_key
         self._plan = replace(plan, steps=tuple(map(_as_adopted, plan.steps)))
-        self._stores = {site.destination.location: site.open() for site in mirror.sites}
+        self._stores = {store.location: store for store in stores}
         self._found: dict[str, dict[str, str]] = {}
         """By id and location, the Markdown's key."""
-        for fields, location, key in left_behind(mirror, source_key):
+        for fields, location, key in left_behind(mirror, stores, source_key):
             if fields.id not in self._found:
                 self.waiting.append(Candidate(fields.id, document_name(fields.source), "", []))
             self._found.setdefault(fields.id, {})[location] = key
@@ -131,11 +132,10 @@ class Adoption(Feed[Candidate, Summary]):
         return summary
 
 
-def left_behind(mirror: Mirror, source_key: str) -> Iterator[tuple[FrontMatter, str, str]]:
+def left_behind(mirror: Mirror, stores: list[Store], source_key: str) -> Iterator[tuple[FrontMatter, str, str]]:
     """Each Markdown file of this source that a destination has: its front matter, location and key."""
-    for site in mirror.sites:
-        store, location = site.open(), site.destination.location
-        entries = () if marks.is_missing_folder(store) else store.list(mirror.prefix)
+    for store in stores:
+        location, entries = store.location, () if marks.is_missing_folder(store) else store.list(mirror.prefix)
         for key in (entry.key for entry in entries if entry.key.endswith(".md")):
             fields = FrontMatter.read(small_objects.read(store, key) or b"")
             is_ours = fields and fields.id == keys.mirrored_id(source_key, fields.source)

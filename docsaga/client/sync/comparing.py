@@ -18,7 +18,7 @@ from docsaga.participants.intake.naming import document_name
 from docsaga.sources import keys
 from docsaga.sources.candidates import Candidate, SourceFile
 from docsaga.sources.folder import FolderSource
-from docsaga.sources.selection import EXCLUDED, Listing, folders_of
+from docsaga.sources.selection import EXCLUDED, VANISHED, Listing, folders_of
 
 ChangeKind = Literal["added", "updated", "removed"]
 
@@ -48,6 +48,8 @@ class MirroredFile(Candidate):
 class Differences:
     files: list[MirroredFile] = field(default_factory=list)
     removals: list[MirroredFile] = field(default_factory=list)
+    begun_removals: list[MirroredFile] = field(default_factory=list)
+    """Those that an earlier pass has allowed, and that have not finished."""
     unchanged: int = 0
     skipped: dict[str, str] = field(default_factory=dict)
     unlisted: dict[str, str] = field(default_factory=dict)
@@ -190,10 +192,12 @@ class Comparer:
         seen: dict[str, Seen],
         found: Differences,
     ) -> None:
-        hidden = tuple(f"{keys.path_text(raw)}/" for raw in listing.unreadable)
+        # What vanished during the listing may have gone with a folder that comes back. The next pass will tell.
+        vanished = (raw for raw, reason in listing.skipped.items() if reason == VANISHED)
+        hidden = {keys.path_text(raw) for raw in (*listing.unreadable, *vanished)}
         undecided = {keys.path_text(raw) for raw in listing.undecided}
         excluded = {keys.path_text(raw) for raw, reason in listing.skipped.items() if reason == EXCLUDED}
-        for path in (path for path in known if path not in paths and not f"{path}/".startswith(hidden)):
+        for path in (path for path in known if path not in paths and hidden.isdisjoint((path, *folders_of(path)))):
             found.removals.append(self._file(path, path, "removed", known[path]))
             if not excluded.isdisjoint((path, *folders_of(path))):
                 found.bystanders.update(each.location for each in decode_outputs(known[path].summary).outputs)

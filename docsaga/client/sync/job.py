@@ -73,7 +73,7 @@ class SyncJob(Feed[MirroredFile, Change]):
         """By content, the document that is being converted. Copies of it wait, and take its conversion."""
         self._blocked: dict[str | None, list[MirroredFile]] = {}
         self._blocked_ids: set[str] = set()
-        self._noted: list[FileRow] = []
+        self._noted: dict[str, FileRow] = {}
         self._is_sent: set[str] = set()
 
     def has(self, saga_id: str) -> bool:
@@ -87,10 +87,10 @@ class SyncJob(Feed[MirroredFile, Change]):
 
     def save(self) -> None:
         """Notes the files whose outcome has been reported, so that the next pass need not read them."""
-        noted, self._noted = {row.id: row for row in self._noted}, []
-        if noted:
+        if self._noted:
             with transaction(self._resources.database) as writer:
-                writer.put_files(list(noted.values()))
+                writer.put_files(list(self._noted.values()))
+            self._noted.clear()
 
     def _requests(self, file: MirroredFile, status: Status | None) -> list[Request] | None:
         if file.change == "removed":
@@ -99,10 +99,11 @@ class SyncJob(Feed[MirroredFile, Change]):
         if file.after in self._following:
             self._block(file, file.after)
             return None
-        state = _load(self._resources, file.id) if status else DocumentState(file.id)
+        with_retry = self._client.dispatcher.with_retry
+        state = with_retry(lambda: _load(self._resources, file.id)) if status else DocumentState(file.id)
         try:
             _await_quiet(file, self._policy.settle_seconds)
-            requests = self._submission(file, state)
+            requests = with_retry(lambda: self._submission(file, state))
         except UnfinishedError:
             self.unfinished_paths.append(_path_of(file))
             return None
@@ -177,7 +178,7 @@ class SyncJob(Feed[MirroredFile, Change]):
         was_sent = file.id in self._is_sent
         self._is_sent.discard(file.id)
         if file.change != "removed":
-            self._noted.append(FileRow(file.id, self._key, file.path, file.signature, file.sha256))
+            self._noted[file.id] = FileRow(file.id, self._key, file.path, file.signature, file.sha256)
         is_good = summary.state in (("deleted",) if file.change == "removed" else ("completed", "waiting"))
         was_waiting = file.known is not None and file.known.state == "waiting"
         is_failure = not is_good and (not file.is_reported or was_waiting or (was_sent and file.is_whole))

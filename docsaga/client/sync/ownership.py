@@ -69,10 +69,10 @@ def find(resources: Resources, mirror: Mirror, *, take_over: bool) -> Ownership:
     )
 
 
-def claim(resources: Resources, mirror: Mirror, ownership: Ownership) -> Ownership:
+def claim(resources: Resources, mirror: Mirror, stores: list[Store], ownership: Ownership) -> Ownership:
     """Notes in each destination that the mirror is this source's."""
     log_id, restricted = resources.reader.property(LOG_ID) or "", set(ownership.restricted)
-    for store in (site.open() for site in mirror.sites):
+    for store in stores:
         head, note = store.head(mirror.prefix + _NOTE), _read(store, mirror)
         is_restricted = note.restricted if note else _is_restricted(store)
         restricted |= {store.location} if is_restricted else set()

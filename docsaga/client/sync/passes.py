@@ -4,6 +4,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import chain
 
 import msgspec
@@ -19,12 +20,15 @@ from docsaga.client.sync.survey import Survey, count_outdated, list_source, plan
 from docsaga.client.sync.tally import Tally
 from docsaga.errors import CheckFailedError
 from docsaga.events.log import tables
-from docsaga.events.log.mirrors import read_mirror, update_source
+from docsaga.events.log.database import LogUnavailableError
+from docsaga.events.log.mirrors import read_mirror, read_sources, update_source
 from docsaga.events.log.reading import chunks
 from docsaga.events.log.writing import transaction
 from docsaga.participants.errors import WorkError
 from docsaga.participants.intake.naming import as_text
 from docsaga.participants.stores import marks
+from docsaga.participants.stores.folder import checking_mark
+from docsaga.participants.stores.interface import Store
 from docsaga.settings.catalog import BULK_FROM
 from docsaga.sources import keys
 from docsaga.sources.folder import FolderSource
@@ -33,6 +37,9 @@ from docsaga.sources.selection import UNFINISHED, Listing, folders_of
 _REMOVALS_REMEMBERED_SECONDS = 600
 """A folder that is being removed is seen bit by bit, so the passes of one watch count their removals together."""
 
+_OUTAGES = (WorkError, CheckFailedError, LogUnavailableError)
+"""They end a pass, and a watch goes on."""
+
 
 class Sync:
     """One mirror, over any number of passes. A pass is `scan` or `look_at`, then `work`, then `finish`."""
@@ -40,9 +47,10 @@ class Sync:
     def __init__(self, client: Gateway, mirror: Mirror, policy: Policy, *, max_delete: int | None = None) -> None:
         self.mirror, self.tally, self.key = mirror, Tally(), ""
         self._client, self._resources, self._policy, self._max_delete = client, client.resources, policy, max_delete
-        self._follower = Follower(client.dispatcher)
+        self._follower, self._with_retry = Follower(client.dispatcher), client.dispatcher.with_retry
         self._job: SyncJob | None = None
-        self._removed_at: deque[float] = deque()
+        self._removed_at: dict[str, float] = {}
+        """By id, when each recent removal was allowed."""
         self._last_scan = Tally()
         self._is_scan = False
         self._folders: set[str] = set()
@@ -52,16 +60,30 @@ class Sync:
     def pending(self) -> int:
         return len(self._job.waiting) + len(self._follower.pending) if self._job else 0
 
-    def scan(self, *, checksum: bool = False, take_over: bool = False) -> None:
-        """Raises `UsageError` for a mirror that is another's. Any other trouble is the tally's."""
+    def scan(self, *, checksum: bool = False, take_over: bool = False) -> bool:
+        """Raises `UsageError` for a mirror that is another's. False after an outage, which the tally names."""
         self._is_scan = True
         try:
-            self._scan(checksum, take_over)
-        except (WorkError, CheckFailedError) as error:
+            self._with_retry(lambda: self._scan(checksum, take_over))
+        except _OUTAGES as error:
             self.tally.troubles.append(str(error))
+            return False
+        return True
 
     def look_at(self, paths: Collection[str]) -> bool:
         """For files that are said to have changed. False if only a scan can tell what has happened."""
+        with suppress(LogUnavailableError):
+            return self._look_at(paths)
+        return False
+
+    def is_requested(self, since: float) -> bool:
+        """Whether someone has asked for a pass, through the console or the API."""
+        with suppress(LogUnavailableError):
+            rows = read_sources(self._resources.database)
+            return any(row.key == self.key and (row.wanted_at or 0) > since for row in rows)
+        return False
+
+    def _look_at(self, paths: Collection[str]) -> bool:
         source, listing = self.mirror.source, Listing()
         if self._job is None or self._last_scan.troubles or not isinstance(source, FolderSource):
             return False
@@ -95,12 +117,11 @@ class Sync:
                     self.tally.count(change)
                 yield change
                 if change is None:
-                    self._job.save()
-        except (WorkError, CheckFailedError) as error:
+                    self._with_retry(self._job.save)
+        except _OUTAGES as error:
             self.tally.troubles.append(str(error))
             self._job.abandon()
             self._follower = Follower(self._client.dispatcher)
-        self._job.save()
 
     def finish(self) -> tuple[Tally, list[str]]:
         """Notes the pass in the log. Also gives the files that were still being written."""
@@ -113,6 +134,16 @@ class Sync:
             self._last_scan = tally
         else:
             tally.follow(self._last_scan)
+        try:
+            self._with_retry(lambda: self._save(tally))
+        except LogUnavailableError as error:
+            tally.troubles += [] if tally.troubles else [str(error)]
+        self._is_scan = False
+        return tally, unfinished
+
+    def _save(self, tally: Tally) -> None:
+        if self._job:
+            self._job.save()
         if tally.outdated and tally.changes:
             tally.outdated = count_outdated(self._resources, self.mirror, self.key)
         if self.key and (self._is_scan or tally.changes):
@@ -121,8 +152,6 @@ class Sync:
             update_source(
                 self._resources.database, self.key, last_pass=msgspec.json.encode(record).decode(), **succeeded
             )
-        self._is_scan = False
-        return tally, unfinished
 
     def _scan(self, checksum: bool, take_over: bool) -> None:
         resources, mirror = self._resources, self.mirror
@@ -134,15 +163,15 @@ class Sync:
         listing, owned = list_source(mirror, owned)
         self._folders = {"."}
         self._note_folders(listing)
-        self._prepare_destinations()
+        stores = self._open_destinations()
         if owned.inherits:
             ownership.remember(resources, owned.row)
-            self._adopt()
-        owned = ownership.claim(resources, mirror, owned)
+            self._adopt(stores)
+        owned = ownership.claim(resources, mirror, stores, owned)
         ownership.remember(resources, owned.row)
         comparer = Comparer(mirror, owned, plan_of(resources, mirror, bulk=False))
-        found = survey(resources, mirror, owned, comparer, listing, checksum=checksum or self._policy.reconverts)
-        self._begin(found, comparer)
+        checksum = checksum or self._policy.reconverts
+        self._begin(survey(resources, mirror, stores, owned, comparer, listing, checksum=checksum), comparer)
 
     def _note_folders(self, listing: Listing) -> None:
         nearest = {path.rpartition("/")[0] for path in chain(listing.files, listing.undecided, listing.unreadable)}
@@ -154,19 +183,22 @@ class Sync:
             return True
         return bool(read_mirror(self._resources.database, self.key, [saga_id])[0])
 
-    def _prepare_destinations(self) -> None:
+    def _open_destinations(self) -> list[Store]:
         _ = self._resources.marked_working
-        known = self._resources.reader.places()
+        known, stores = self._resources.reader.places(), []
         for store in (site.open() for site in self.mirror.sites):
             if store.location in known and not self._client.by_hand:
                 marks.require_mark(store, known[store.location].mark)
+                stores.append(checking_mark(store, known[store.location].mark))
             else:
-                places.set_up(self._resources, store)
+                stores.append(places.set_up(self._resources, store))
+        return stores
 
-    def _adopt(self) -> None:
+    def _adopt(self, stores: list[Store]) -> None:
         from docsaga.client.sync.adoption import Adoption
 
-        adoption = Adoption(self._client, self.mirror, self.key, plan_of(self._resources, self.mirror, bulk=True))
+        plan = plan_of(self._resources, self.mirror, bulk=True)
+        adoption = Adoption(self._client, self.mirror, stores, self.key, plan)
         self._start_workers()
         self.tally.adopted = sum(
             each is not None and each.state == "completed" for each in adoption.see_through(self._follower, wait=True)
@@ -174,11 +206,7 @@ class Sync:
 
     def _begin(self, found: Survey, comparer: Comparer) -> None:
         differences, mirror = found.differences, self.mirror
-        while self._removed_at and self._removed_at[0] < time.monotonic() - _REMOVALS_REMEMBERED_SECONDS:
-            self._removed_at.popleft()
-        self.tally.note(found, len(self._removed_at), self._max_delete)
-        removals = [] if self.tally.held_back else [each for each in differences.removals if not self._is_back(each)]
-        self._removed_at.extend([time.monotonic()] * len(removals))
+        removals = self._allowed_removals(found)
         self._note_skipped(differences)
         plan = plan_of(self._resources, mirror, bulk=len(differences.files) >= BULK_FROM)
         self._job = job = self._job or SyncJob(self._client, self.key, mirror.pipeline, comparer, plan, self._policy)
@@ -191,6 +219,14 @@ class Sync:
             *(each for each in removals if each.id not in awaited),
         )
         job.waiting = deque(file for file in work if not job.has(file.id))
+
+    def _allowed_removals(self, found: Survey) -> list[MirroredFile]:
+        now, removals = time.monotonic(), found.differences.removals
+        recent = {each: at for each, at in self._removed_at.items() if now - at < _REMOVALS_REMEMBERED_SECONDS}
+        self.tally.note(found, len(recent.keys() - {each.id for each in removals}), self._max_delete)
+        allowed = [] if self.tally.held_back else [each for each in removals if not self._is_back(each)]
+        self._removed_at = recent | {each.id: now for each in allowed}
+        return [*found.differences.begun_removals, *allowed]
 
     def _is_back(self, removal: MirroredFile) -> bool:
         """Some programs save a file by removing it and renaming another to its name."""

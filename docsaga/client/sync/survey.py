@@ -16,6 +16,7 @@ from docsaga.coordinator.documents.requests import judge
 from docsaga.coordinator.documents.revisions import fingerprint, is_outdated
 from docsaga.errors import CheckFailedError
 from docsaga.events.log.mirrors import Known, count_other_fingerprints, read_mirror
+from docsaga.events.log.reading import chunks
 from docsaga.events.plans import FOLDER, Plan
 from docsaga.events.submissions import Options
 from docsaga.events.summary import IN_FLIGHT
@@ -34,7 +35,7 @@ from docsaga.wiring.resources import Resources
 class Survey(NamedTuple):
     differences: Differences
     size: int
-    """How many documents the mirror has."""
+    """How many documents the mirror has, apart from those that are being removed."""
     outdated: int
 
 
@@ -71,6 +72,7 @@ def list_source(mirror: Mirror, owned: Ownership) -> tuple[Listing, Ownership]:
 def survey(
     resources: Resources,
     mirror: Mirror,
+    stores: list[Store],
     owned: Ownership,
     comparer: Comparer,
     listing: Listing,
@@ -88,11 +90,21 @@ def survey(
             f"{as_text(mirror.source.describe())} has no files, as if its drive were not mounted. Nothing was removed. "
             "If it is meant to be empty, `docsaga delete` removes its documents."
         )
-    stores = (site.open() for site in mirror.sites)
     present = {store.location: _keys_in(store, mirror.prefix) if known else set() for store in stores}
     today = fingerprint(plan_of(resources, mirror, bulk=False).steps)
     outdated = sum(each.fingerprint not in (None, today) for each in known.values())
-    return Survey(comparer.compare(listing, known, seen, present, checksum=checksum), len(known), outdated)
+    differences = comparer.compare(listing, known, seen, present, checksum=checksum)
+    _set_aside_begun_removals(resources, differences)
+    return Survey(differences, len(known) - len(differences.begun_removals), outdated)
+
+
+def _set_aside_begun_removals(resources: Resources, differences: Differences) -> None:
+    removals = differences.removals
+    unsettled = [each.id for each in removals if each.known and (each.known.busy or each.known.state == "stuck")]
+    states = (state for chunk in chunks(unsettled) for state in resources.load_all(chunk).values())
+    begun = {state.id for state in states if not isinstance(state, Problem) and state.deleting}
+    differences.begun_removals = [each for each in removals if each.id in begun]
+    differences.removals = [each for each in removals if each.id not in begun]
 
 
 def count_outdated(resources: Resources, mirror: Mirror, source_key: str) -> int:
@@ -113,11 +125,12 @@ def dry_run(
     listing, owned = list_source(mirror, ownership.find(resources, mirror, take_over=take_over))
     plan = plan_of(resources, mirror, bulk=False)
     comparer = Comparer(mirror, owned, plan)
-    inherited = _inherited(mirror, owned.row.key) if owned.inherits else {}
-    found = survey(resources, mirror, owned, comparer, listing, checksum=checksum or reconvert, inherited=inherited)
+    stores, checksum = [site.open() for site in mirror.sites], checksum or reconvert
+    inherited = _inherited(mirror, stores, owned.row.key) if owned.inherits else {}
+    found = survey(resources, mirror, stores, owned, comparer, listing, checksum=checksum, inherited=inherited)
 
     def would_change(file: MirroredFile) -> bool:
-        if file.known is None:
+        if file.known is None or file.change == "removed":
             return True
         state = None if file.known is inherited.get(file.path) else resources.load_all([file.id])[file.id]
         if isinstance(state, Problem) or (state and state.state in IN_FLIGHT):
@@ -132,15 +145,16 @@ def dry_run(
         request = unstaged(file, Mirrored(owned.row.key, file.path), mirror.pipeline, plan, comparer)
         return judge(state, replace(request, source=None, reconvert=reconvert and is_outdated(state, plan)), 0) != []
 
-    return found, (foreseen(resources, file, would_change(file)) for file in found.differences.files)
+    files = (*found.differences.files, *found.differences.begun_removals)
+    return found, (foreseen(resources, file, would_change(file)) for file in files)
 
 
-def _inherited(mirror: Mirror, source_key: str) -> dict[str, Known]:
+def _inherited(mirror: Mirror, stores: list[Store], source_key: str) -> dict[str, Known]:
     from docsaga.client.sync.adoption import left_behind
 
     return {
         fields.source: Known(fields.source, fields.id, "completed", False, None, fields.sha256, '{"outputs": []}')
-        for fields, _, _ in left_behind(mirror, source_key)
+        for fields, _, _ in left_behind(mirror, stores, source_key)
     }
 
 

@@ -12,7 +12,6 @@ from docsaga.client.sync.tally import Tally
 from docsaga.errors import UsageError
 from docsaga.events.faults import describe
 from docsaga.events.log.database import LogError
-from docsaga.events.log.mirrors import read_sources
 from docsaga.events.logger import log
 from docsaga.sources.events import FolderEvents
 from docsaga.sources.folder import FolderSource
@@ -28,11 +27,20 @@ _FEW_PENDING = 20
 def watch(
     resources: Resources, sync: Sync, stopping: threading.Event, *, checksum: bool = False, take_over: bool = False
 ) -> Iterator[Change | Tally]:
-    """Gives each change, and each pass's tally. The options are for the first pass."""
-    source = sync.mirror.source
+    """Gives each change, and each pass's tally. The options hold until a scan has succeeded."""
+    source, options = sync.mirror.source, {"checksum": checksum, "take_over": take_over}
+    scanned_at = started_at = 0.0
+    is_scan = wants_scan = has_trouble = False
+
+    def scan() -> None:
+        nonlocal scanned_at, started_at, is_scan, wants_scan
+        events.renew()
+        scanned_at, started_at, is_scan, wants_scan = time.monotonic(), time.time(), True, False
+        if sync.scan(**options):
+            options.clear()
+
     with FolderEvents(source.root if isinstance(source, FolderSource) else None, sync.mirror.selection.own) as events:
-        sync.scan(checksum=checksum, take_over=take_over)
-        scanned_at, started_at, is_scan, wants_scan, has_trouble = time.monotonic(), time.time(), True, False, False
+        scan()
         while not stopping.is_set():
             for change in sync.work():
                 if stopping.is_set():
@@ -43,20 +51,16 @@ def watch(
                     wants_scan |= not sync.look_at(paths)
                 # A long conversion must not keep a removal waiting.
                 if change is None and wants_scan and sync.pending <= _FEW_PENDING:
-                    sync.scan()
-                    scanned_at, started_at, is_scan, wants_scan = time.monotonic(), time.time(), True, False
+                    scan()
             tally, unfinished = sync.finish()
+            has_trouble = bool(tally.troubles) or (has_trouble and not is_scan)
             if is_scan or tally.changes or tally.troubles:
-                has_trouble = bool(tally.troubles)
                 yield tally
-            paths = set() if wants_scan else events.take(_LOOK_SECONDS)
+            paths, is_scan = set() if wants_scan else events.take(_LOOK_SECONDS), False
             interval_seconds = min(sync.mirror.interval_seconds, _TROUBLE_SECONDS if has_trouble else float("inf"))
-            is_due = time.monotonic() - scanned_at >= interval_seconds or _is_wanted(resources, sync.key, started_at)
-            is_scan = wants_scan or is_due or (bool(paths or unfinished) and not sync.look_at({*paths, *unfinished}))
-            if is_scan:
-                events.renew()
-                scanned_at, started_at, wants_scan = time.monotonic(), time.time(), False
-                sync.scan()
+            is_due = time.monotonic() - scanned_at >= interval_seconds or sync.is_requested(started_at)
+            if wants_scan or is_due or ((paths or unfinished) and not sync.look_at({*paths, *unfinished})):
+                scan()
 
 
 def keep_current(client: Gateway, mirror: Mirror, stopping: threading.Event) -> None:
@@ -75,7 +79,3 @@ def keep_current(client: Gateway, mirror: Mirror, stopping: threading.Event) -> 
                 str(error) if is_explained else f"docsaga failed on a pass ({describe(error)}). Please report this."
             )
             stopping.wait(_TROUBLE_SECONDS)
-
-
-def _is_wanted(resources: Resources, key: str, since: float) -> bool:
-    return any(row.key == key and (row.wanted_at or 0) > since for row in read_sources(resources.database))

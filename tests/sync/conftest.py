@@ -1,0 +1,1 @@
+from tests.servers.broker_fixtures import postgres  # noqa: F401
