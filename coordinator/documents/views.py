@@ -1,16 +1,20 @@
 """What the rest of docsaga may read of a document, beside its summary and its row."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 import msgspec
 
 from docsaga.coordinator.documents.commands import rendering_of
-from docsaga.coordinator.documents.state import COPIES, DocumentState
+from docsaga.coordinator.documents.requests import judge
+from docsaga.coordinator.documents.state import COPIES, DocumentStage, DocumentState
+from docsaga.coordinator.saga.stage import ACTION_OF
 from docsaga.events.commands import Rendering
 from docsaga.events.conversion import Converted
 from docsaga.events.plans import Code, Destination
+from docsaga.events.requests import RetryRun
 from docsaga.events.saga_events import StageKey
-from docsaga.events.values import File, Notice
+from docsaga.events.values import File, Notice, Problem
 
 
 class DeliveredFile(NamedTuple):
@@ -44,6 +48,15 @@ class StageView(NamedTuple):
     out: int
     undone: int
     to_undo: int
+
+
+class Leftover(NamedTuple):
+    """Work that is no longer wanted, and whose undo has not been seen."""
+
+    destination: str | None
+    folder: str
+    counts: Counter[str]
+    """Items, by step. A claim is no file of the document, and is left out."""
 
 
 class RevisionView(NamedTuple):
@@ -122,6 +135,31 @@ def deliveries(state: DocumentState) -> list[DeliveryView]:
     return views
 
 
+def is_kept(state: DocumentState, file: File) -> bool:
+    """Whether the working store or a delivery that stands should have it."""
+    stages = (stage for delivery in state.delivered.values() for stage in delivery.uploads.values())
+    delivered = (item["sha256"] for stage in stages for item in stage.items)
+    return file.key.split("/")[1] in state.held or file.sha256 in delivered
+
+
+def leftovers(state: DocumentState) -> list[Leftover]:
+    found: dict[tuple[str | None, str], Counter[str]] = {}
+    for stage in state.live.values():
+        # While a stage is undone, a command that is still out may yet take effect.
+        active = [
+            task for task in stage.active.values() if stage.state == "undoing" or ACTION_OF[task.state] == "undo"
+        ]
+        if count := len(active) + len(stage.to_undo) + len(stage.stuck):
+            place = (stage.delivery.destination.name, stage.delivery.folder) if stage.delivery else (None, "")
+            found.setdefault(place, Counter()).update({} if stage.is_claim else {_step_name(stage): count})
+    return [Leftover(*place, counts) for place, counts in found.items()]
+
+
+def retry_refusal(state: DocumentState) -> Problem | None:
+    verdict = judge(state, RetryRun(saga_id=state.id, request_id="", plans={}), 0)
+    return verdict if isinstance(verdict, Problem) else None
+
+
 def keeps_record(state: DocumentState) -> bool:
     return state.plan is not None and state.plan.projection is not None
 
@@ -134,7 +172,7 @@ def stages(state: DocumentState) -> dict[StageKey, StageView]:
         undone = sum(task.state == "undone" for task in unwanted)
         views[key] = StageView(
             key,
-            "working copy" if key == COPIES else stage.step.name,
+            _step_name(stage),
             stage.label,
             stage.run == latest,
             stage.finished,
@@ -144,3 +182,7 @@ def stages(state: DocumentState) -> dict[StageKey, StageView]:
             len(unwanted) - undone,
         )
     return views
+
+
+def _step_name(stage: DocumentStage) -> str:
+    return "working copy" if stage.key == COPIES else stage.step.name

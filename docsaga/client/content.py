@@ -32,8 +32,13 @@ class Content:
         self.pictures = {file.name.removeprefix(PICTURES): file for file in (conversion.pictures if conversion else ())}
 
     def require_not_deleted(self) -> None:
-        if self._state.deleting:
-            raise RequestError("erased", f"{self._state.id} was deleted. Submit the file again.")
+        state = self._state
+        if state.deleting:
+            fates = {
+                "deleted": "was deleted. Submit the file again",
+                "stuck": "is not yet deleted everywhere: its delete is stuck. Its status says what is left",
+            }
+            raise RequestError("erased", f"{state.id} {fates.get(state.state or '', 'is being deleted')}.")
 
     def require_markdown(self) -> File:
         self.require_not_deleted()

@@ -7,7 +7,6 @@ import secrets
 import tempfile
 import time
 from contextlib import suppress
-from typing import NamedTuple
 
 from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
@@ -16,6 +15,7 @@ from docsaga.errors import UsageError
 from docsaga.events.log.database import Database
 from docsaga.events.log.sessions import end_session, has_ended
 from docsaga.http.problems import ProblemError
+from docsaga.http.watching import Session
 from docsaga.wiring.resources import Resources
 
 TOKEN_FILE = "token"
@@ -41,11 +41,6 @@ def load_token(resources: Resources) -> str:
     return token
 
 
-class _Session(NamedTuple):
-    id: str
-    ends_at: int
-
-
 class Access:
     def __init__(self, token: str, database: Database) -> None:
         self._token, self._database = token, database
@@ -53,9 +48,11 @@ class Access:
         self._cookie = f"docsaga-{self._signature('name')[:8]}"
 
     async def require(self, request: Request) -> None:
+        """Leaves the session in `request.state`, for a response that must not outlast it."""
+        request.state.session = None
         if self.has_token(request):
             return
-        session = self._session(request)
+        session = request.state.session = self._session(request)
         if session is None or await run_in_threadpool(has_ended, self._database, session.id):
             detail = "This needs the server's token, as `Authorization: Bearer <token>`."
             detail += f" That is DOCSAGA_TOKEN if it is set, and otherwise the file `{TOKEN_FILE}` in the home."
@@ -86,12 +83,12 @@ class Access:
         response.delete_cookie(self._cookie)
         return response
 
-    def _session(self, request: Request) -> _Session | None:
+    def _session(self, request: Request) -> Session | None:
         """Of a cookie that was signed with this token and has not lapsed."""
         signed, _, signature = request.cookies.get(self._cookie, "").rpartition(".")
         ends_at, _, session_id = signed.partition(".")
         is_ours = hmac.compare_digest(signature.encode(), self._signature(signed).encode())
-        return _Session(session_id, int(ends_at)) if is_ours and session_id and int(ends_at) > time.time() else None
+        return Session(session_id, int(ends_at)) if is_ours and session_id and int(ends_at) > time.time() else None
 
     def _signature(self, text: str) -> str:
         return hmac.new(self._token.encode(), text.encode(), "sha256").hexdigest()

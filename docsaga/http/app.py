@@ -13,7 +13,7 @@ from docsaga.http.access import Access
 from docsaga.http.api import changes, content, documents, live, operations, prototype, signals, submitting
 from docsaga.http.api.openapi import PROBLEMS, describe_api
 from docsaga.http.api.parameters import refuse_unknown_parameters
-from docsaga.http.console import document, pages
+from docsaga.http.console import document, document_list, pages
 from docsaga.http.context import AppContext
 from docsaga.http.guard import STATIC, Guard
 from docsaga.http.problems import answer_error
@@ -37,7 +37,7 @@ def build_app(context: AppContext, token: str) -> FastAPI:
         app.include_router(routes.router, responses=PROBLEMS, dependencies=[Depends(refuse_unknown_parameters)])
     for routes in (content, live, operations, prototype):
         app.include_router(routes.router, responses=PROBLEMS)
-    for routes in (pages, document):
+    for routes in (document_list, document, pages):
         app.include_router(routes.router, include_in_schema=False)
     app.add_api_route("/session", access.open_session, methods=["POST"], include_in_schema=False)
     app.add_api_route("/session", access.close_session, methods=["DELETE"], include_in_schema=False)

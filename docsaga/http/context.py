@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from fastapi import Depends, Request
 
 from docsaga.client.gateway import Gateway
+from docsaga.http.watching import LogWatcher
 from docsaga.telemetry.metrics import Metrics
 
 if TYPE_CHECKING:
@@ -16,8 +17,7 @@ class AppContext:
     def __init__(self, client: Gateway, metrics: Metrics) -> None:
         self.client, self.metrics = client, metrics
         self.resources, self.reader = client.resources, client.reader
-        self.stopping = False
-        """Tells streams and waits to end, so that they do not hold up a shutdown."""
+        self.watcher = LogWatcher(client.reader)
 
     @cached_property
     def records(self) -> "Records | None":

@@ -49,8 +49,10 @@ class ProblemError(Exception):
 
 
 def wants_page(request: Request) -> bool:
-    """Some HTTP libraries ask for HTML by default, so the API itself never answers with it."""
-    return "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/api/")
+    """Some HTTP libraries ask for HTML by default, so the API answers with it only to a link of the console."""
+    is_signed_in = "cookie" in request.headers and "authorization" not in request.headers
+    is_api = request.scope["path"].startswith("/api/")
+    return "text/html" in request.headers.get("accept", "") and (is_signed_in or not is_api)
 
 
 async def answer_error(request: Request, error: Exception) -> Response:

@@ -69,7 +69,7 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
             log.info("stopping")
         finally:
             stopping.set()
-            context.stopping = server.should_exit = True
+            context.watcher.stopping = server.should_exit = True
             if serving.is_alive():
                 serving.join(_GOODBYE_SECONDS + 1)
             context.client.dispatcher.close(settings.drain_seconds)

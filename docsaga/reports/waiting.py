@@ -2,21 +2,27 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec import json
 
 from docsaga.events.bus import names
 from docsaga.events.command_id import CommandId
-from docsaga.events.log.reading import LogReader
+from docsaga.events.history import Event
+from docsaga.events.log.codec import UnreadableError
+from docsaga.events.log.reading import LogReader, read_events
 from docsaga.events.log.rows import HeartbeatRow, SagaRow, WorkerRow
 from docsaga.events.replies import PRESENCE_SECONDS, UNNAMED_CONSUMERS
+from docsaga.events.saga_events import CommandDeferred, CommandFailed, CommandSucceeded, CompensationStarted, DeadlinePassed
 
 EMBEDDED_SITE = "embedded:"
 """Starts the instance name of a worker on an in-process bus."""
 
 _SILENCE_SECONDS = 3 * PRESENCE_SECONDS
 _HEARTBEAT_SECONDS = 6
+_LATEST_EVENTS = 40
 _decode_waits = json.Decoder(dict[str, float | None]).decode
 
 
@@ -27,8 +33,35 @@ class LongStep(NamedTuple):
     total: float | None
 
     def __str__(self) -> str:
-        progress = f", {self.done:g} of {self.total:g}" if self.total and self.done is not None else ""
+        progress = f", {amount(self.done)} of {amount(self.total)}" if self.total and self.done is not None else ""
         return f"{self.step} for {self.working_seconds:.0f} s{progress}"
+
+
+def amount(number: float) -> str:
+    """Never with an exponent."""
+    return f"{number:,.2f}".rstrip("0").rstrip(".")
+
+
+def setbacks(reader: LogReader, rows: Iterable[SagaRow]) -> dict[str, str]:
+    """By saga, why a task that is still open was last handed back or failed. Its worker may well be healthy."""
+    tails = {row.id: max(0, row.version - _LATEST_EVENTS) for row in rows if awaited_workers(row)}
+    reasons: defaultdict[str, dict[tuple[int, str, int], str]] = defaultdict(dict)
+    with suppress(UnreadableError), reader.database.reading() as connection:
+        for saga_id, event in read_events(connection, tails):
+            _note_setback(reasons[saga_id], event)
+    return {saga_id: list(by_task.values())[-1] for saga_id, by_task in reasons.items() if by_task}
+
+
+def _note_setback(reasons: dict[tuple[int, str, int], str], event: Event) -> None:
+    if isinstance(event, CompensationStarted | DeadlinePassed):
+        reasons.clear()
+    elif isinstance(event, CommandSucceeded | CommandFailed | CommandDeferred):
+        command = CommandId.parse(event.command_id)
+        reasons.pop(task := (command.run, command.stage, command.item), None)
+        if isinstance(event, CommandDeferred):
+            reasons[task] = event.reason
+        elif isinstance(event, CommandFailed) and event.retry_at is not None:
+            reasons[task] = f"{event.problem.message} It will be tried again."
 
 
 def awaited_workers(row: SagaRow) -> list[str]:

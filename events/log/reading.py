@@ -104,6 +104,18 @@ class LogReader:
         query = _selected(_STATUSES, selection).order_by(_sagas.updated_at.desc(), _sagas.id.desc()).limit(limit)
         return self._statuses(query.where(tuple_(_sagas.updated_at, _sagas.id) < before) if before else query)
 
+    def position_after(self, selection: Selection, position: tuple[float, str], count: int) -> tuple[float, str] | None:
+        """The `before` of the page of `count` that ends at `position`. None if that is the first page."""
+        query = _selected(select(_sagas.updated_at, _sagas.id), selection).order_by(_sagas.updated_at, _sagas.id)
+        found = self._all(query.where(tuple_(_sagas.updated_at, _sagas.id) >= position).offset(count).limit(1))
+        return (found[0][0], found[0][1]) if found else None
+
+    def count_runnable(self, selection: Selection) -> tuple[int, float | None]:
+        """How many have a working copy or an undo to finish, and when the latest of those changed."""
+        query = _selected(select(func.count(), func.max(_sagas.updated_at)), selection)
+        ((count, latest),) = self._all(query.where(_sagas.submission.is_not(None) | (_sagas.state == "stuck")))
+        return count, latest
+
     def ids(self, selection: Selection) -> list[str]:
         """Newest first."""
         query = _selected(select(_sagas.id), selection).order_by(_sagas.updated_at.desc(), _sagas.id.desc())

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from docsaga.errors import RequestError
+from docsaga.events.log.reading import Selection
 from docsaga.events.submissions import CancelDocument, Change, DeleteDocument, ReconvertDocument, RetryDocument
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.outcome import OUTCOMES, outcome
@@ -73,8 +74,7 @@ async def _change(context: AppContext, request: Request, change: Change, key: st
 @router.post("/api/retries", status_code=202, responses={202: answer("Each retry is in the log", Retried)})
 def retry_documents(context: Context, selection: Selected, idempotency_key: IdempotencyKey = None) -> Response:
     """Retries every failed, cancelled or stuck document that the filters select."""
-    states = [state for state in selection.states or RETRIABLE if state in RETRIABLE]
-    chosen = context.reader.ids(selection._replace(states=states)) if states else []
+    chosen = context.reader.ids(narrowed) if (narrowed := retriable(selection)) else []
     return as_json(Retried(*_change_all(context, [RetryDocument(each) for each in chosen], idempotency_key)), 202)
 
 
@@ -83,6 +83,11 @@ def reconvert_documents(context: Context, selection: Selected, idempotency_key: 
     """Brings every outdated document that the filters select up to date."""
     changes = [ReconvertDocument(each, outdated=True) for each in context.client.outdated(selection)]
     return as_json(Reconverted(*_change_all(context, changes, idempotency_key)), 202)
+
+
+def retriable(selection: Selection) -> Selection | None:
+    states = [state for state in selection.states or RETRIABLE if state in RETRIABLE]
+    return selection._replace(states=states) if states else None
 
 
 def _change_all(context: AppContext, changes: Sequence[Change], key: str | None) -> tuple[int, dict[str, int]]:

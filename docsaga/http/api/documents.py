@@ -25,16 +25,20 @@ def list_documents(
     cursor: Cursor = None,
 ) -> Response:
     """The latest change first."""
-    return as_json(document_page(context, selection, limit, cursor))
-
-
-def document_page(context: AppContext, selection: Selection, limit: int, cursor: str | None) -> DocumentPage:
-    at, _, saga_id = (cursor or "").partition(":")
-    found = context.reader.latest(selection, limit + 1, (float(at), saga_id) if cursor else None)
+    found = context.reader.latest(selection, limit + 1, position_of(cursor))
     last = found[limit - 1].row if len(found) > limit else None
     activity = Activity(context.reader)
     documents = [document_status(each, activity) for each in found[:limit]]
-    return DocumentPage(documents, f"{float(last.updated_at)!r}:{last.id}" if last else None)
+    return as_json(DocumentPage(documents, cursor_at(last.updated_at, last.id) if last else None))
+
+
+def cursor_at(updated_at: float, saga_id: str) -> str:
+    return f"{float(updated_at)!r}:{saga_id}"
+
+
+def position_of(cursor: str | None) -> tuple[float, str] | None:
+    at, _, saga_id = (cursor or "").partition(":")
+    return (float(at), saga_id) if cursor else None
 
 
 @router.get("/api/counts", responses={200: answer("The largest first", list[Count])})

@@ -1,8 +1,6 @@
 """Answers a request with its document: at once, or when it has come to rest."""
 
-import asyncio
-import time
-from collections.abc import AsyncIterator
+from contextlib import aclosing
 
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -18,27 +16,13 @@ OUTCOMES: Answers = {
     200: answer("With `wait`: the document came to rest in time. `state` says how", DocumentStatus),
 }
 
-_FIRST_PAUSE_SECONDS = 0.02
-_LONGEST_PAUSE_SECONDS = 0.25
-
-
-async def looks(context: AppContext, seconds: float) -> AsyncIterator[None]:
-    """Paces a look at the log, which is the one place where the work of every process shows."""
-    deadline, pause_seconds = time.monotonic() + seconds, _FIRST_PAUSE_SECONDS
-    yield
-    while not context.stopping and (left_seconds := deadline - time.monotonic()) > 0:
-        await asyncio.sleep(min(pause_seconds, left_seconds))
-        pause_seconds = min(1.3 * pause_seconds, _LONGEST_PAUSE_SECONDS)
-        yield
-
 
 async def status_after(context: AppContext, request: Request, saga_id: str, wait_seconds: float) -> DocumentStatus:
-    if wait_seconds:
-        async for _ in looks(context, wait_seconds):
-            if (
-                await run_in_threadpool(context.client.row, saga_id)
-            ).state not in IN_FLIGHT or await request.is_disconnected():
-                break
+    if wait_seconds and (row := await run_in_threadpool(context.client.row, saga_id)).state in IN_FLIGHT:
+        async with aclosing(context.watcher.changes(row.id, wait_seconds, request.state.session)) as changes:
+            async for rows in changes:
+                if any(each.state not in IN_FLIGHT for each in rows) or await request.is_disconnected():
+                    break
     return await run_in_threadpool(lambda: document_status(context.client.status(saga_id), Activity(context.reader)))
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from docsaga.events.history import Requested, RunQueued, RunStarted
 from docsaga.events.submissions import DEFAULT_PIPELINE, Options, Priority
 from docsaga.events.values import ID_PATTERN
 from docsaga.http.api.openapi import BYTES, FORM
@@ -48,7 +49,21 @@ async def submit_document(
         id=saga_id, pipeline=pipeline, destinations=tuple(to), priority=priority, source=source, reconvert=reconvert
     )
     sender = context.client.sender(idempotency_key, valid_traceparent(traceparent))
-    return await outcome(context, request, await accept_upload(context, request, name, options, sender), wait)
+    accepted_id = await accept_upload(context, request, name, options, sender)
+    response = await outcome(context, request, accepted_id, wait)
+    if not await run_in_threadpool(_started_a_run, context, accepted_id, sender.request_id):
+        response.headers["Docsaga-Duplicate"] = "true"
+    return response
+
+
+def _started_a_run(context: AppContext, saga_id: str, request_id: str) -> bool:
+    is_ours = False
+    for event in context.client.history(saga_id).events:
+        if isinstance(event, Requested):
+            is_ours = (event.request, event.request_id) == ("submit", request_id)
+        elif is_ours and isinstance(event, RunStarted | RunQueued):
+            return True
+    return False
 
 
 async def accept_upload(

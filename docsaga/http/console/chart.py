@@ -13,6 +13,8 @@ MOST_EPISODES = 8
 
 _MOST_TRACKS = 6
 _NARROWEST = 0.5
+_SILENT_WORK_SECONDS = 2.5
+"""Longer work sends a heartbeat. So a longer attempt without one was in a queue, until just before its answer."""
 _MOST_BARS_APART = 100
 """In a lane with more, attempts that start within one percent and end alike share a bar."""
 
@@ -91,8 +93,11 @@ def _row(lane: Lane, episode: Episode, seconds: float, stage: StageView, then: S
 
 def _stretches(attempt: Attempt, lane: Lane, last_at: float) -> list[tuple[str, float, float]]:
     kind = "undone" if (lane.action, attempt.outcome) == ("undo", "done") else attempt.outcome
-    work = kind, attempt.began_at or attempt.sent_at, attempt.ended_at or last_at
-    return [("queued", attempt.sent_at, attempt.began_at), work] if attempt.began_at else [work]
+    began_at, ended_at = attempt.began_at, attempt.ended_at or last_at
+    if began_at is None and ended_at - attempt.sent_at <= _SILENT_WORK_SECONDS:
+        return [(kind, attempt.sent_at, ended_at)]
+    queued = "queued", attempt.sent_at, began_at or ended_at
+    return [queued] if began_at is None and kind == "open" else [queued, (kind, began_at or ended_at, ended_at)]
 
 
 def _tally(lane: Lane, stage: StageView | None) -> str:

@@ -9,7 +9,7 @@ from docsaga.events import history, saga_events
 from docsaga.events.command_id import Action, CommandId
 from docsaga.events.history import Event
 
-Outcome = Literal["open", "done", "failed", "deferred", "abandoned"]
+Outcome = Literal["open", "done", "failed", "deferred", "stopped"]
 
 
 class Lane(NamedTuple):
@@ -63,12 +63,17 @@ class _Reader:
                 if self._asked_at_rest or not self.episodes:
                     self._begin("Maintenance", version, event.at, at_rest=True)
                 self._issue(event)
+            case saga_events.CommandFailed() if event.problem.code == "aborted":
+                self._close(event.command_id, event.at, "stopped")
             case saga_events.CommandFailed():
                 self._close(event.command_id, event.at, "failed", event.problem.message)
             case saga_events.CommandDeferred():
                 self._close(event.command_id, event.at, "deferred", event.reason)
             case saga_events.CommandAbandoned():
-                self._close(event.command_id, event.at, "abandoned")
+                self._close(event.command_id, event.at, "stopped")
+            case saga_events.DeadlinePassed():
+                for command_id in self._out_in(Lane(event.run, event.stage, event.action)):
+                    self._close(command_id, event.at, "failed", event.problem.message)
             case saga_events.WorkStarted() if event.command_id in self._open:
                 self._open[event.command_id][1].began_at = event.started_at
             case history.Requested():
@@ -99,6 +104,10 @@ class _Reader:
             command = CommandId(self._saga_id, lane.run, lane.stage, item, lane.action, self._serials[lane, item])
             episode.lanes.setdefault(lane, []).append(attempt := Attempt(item, event.at))
             self._open[str(command)] = episode, attempt
+
+    def _out_in(self, lane: Lane) -> list[str]:
+        commands = {command_id: CommandId.parse(command_id) for command_id in self._open}
+        return [key for key, each in commands.items() if (each.run, each.stage, each.action) == lane]
 
     def _close(self, command_id: str, at: float, outcome: Outcome, note: str = "") -> None:
         if found := self._open.pop(command_id, None):

@@ -1,65 +1,36 @@
-"""Markdown as HTML that can run nothing and fetch nothing but the document's own pictures, a page at a time."""
+"""Markdown as HTML that can run nothing and fetch nothing but the document's own pictures."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping, Sequence
 from functools import partial
-from typing import IO
+from html import escape
+from typing import Any
 
 import nh3
 from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
 from markupsafe import Markup
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.footnote import footnote_plugin
 
-from docsaga.events.values import PICTURES
+from docsaga.events.values import PICTURES, File
+from docsaga.http.api.content import BITMAPS
 
-PAGE_BYTES = 2**16
+VIEWABLE = frozenset({*BITMAPS, "image/svg+xml"})
 
-_SLACK_BYTES = 2**14
-"""How much later a page may end, to end between blocks."""
 _PAGE_MARKER = re.compile(r"<!-- page (\d+) -->")
 _TAGS = (
-    "a aside b blockquote br code em h1 h2 h3 h4 h5 h6 hr i img li ol p pre s strong sub sup "
+    "a aside b blockquote br code dd dl dt em h1 h2 h3 h4 h5 h6 hr i img li ol p pre s strong sub sup "
     "table tbody td th thead tr u ul"
 )
 _ATTRIBUTES = {"a": {"href"}, "img": {"src", "alt"}, "ol": {"start"}}
 
-# With references on, a footnote would be taken for the definition of a link, and vanish.
-_markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("reference")
 
-
-def page_text(source: IO[bytes], number: int) -> str:
-    start, end = (_boundary(source, each * PAGE_BYTES) for each in (number - 1, number))
-    source.seek(start)
-    text = source.read(end - start).decode(errors="replace")
-    if text.startswith("|") and not re.match(r".*\n\| ?:?-", text):
-        # The table began on an earlier page, and Markdown has no table without a header.
-        columns = len(re.findall(r"(?<!\\)\|", text.partition("\n")[0])) - 1
-        return f"|{' |' * columns}\n|{'-|' * columns}\n{text}"
-    return text
-
-
-def page_count(source: IO[bytes], size: int) -> int:
-    whole_pages = max(0, size - 1) // PAGE_BYTES
-    return max(1, whole_pages + (_boundary(source, whole_pages * PAGE_BYTES) < size))
-
-
-def _boundary(source: IO[bytes], offset: int) -> int:
-    """The first place from `offset` on where a block starts; failing that a line, a word, or a character."""
-    if offset == 0:
-        return 0
-    source.seek(offset)
-    ahead = source.read(_SLACK_BYTES)
-    for pattern in (rb"\n\n(?=\S)", rb"\n", rb" ", rb"(?=[^\x80-\xbf])"):
-        if match := re.search(pattern, ahead):
-            return offset + match.end()
-        if len(ahead) < _SLACK_BYTES:
-            break
-    return offset + len(ahead)
-
-
-def as_html(markdown: str, saga_id: str, pictures: Container[str]) -> Markup:
+def as_html(markdown: str, saga_id: str, pictures: Mapping[str, File]) -> Markup:
     return Markup(
         nh3.clean(
-            _PAGE_MARKER.sub(r"<aside>Page \1</aside>", _markdown.render(markdown)),
+            _PAGE_MARKER.sub(r"<aside>Page \1</aside>", _markdown.render(markdown, {"pictures": pictures})),
             tags=set(_TAGS.split()),
             attributes=_ATTRIBUTES,
             attribute_filter=partial(_confine, saga_id, pictures),
@@ -75,3 +46,41 @@ def _confine(saga_id: str, pictures: Container[str], _tag: str, attribute: str, 
     if value.startswith(PICTURES) and value.removeprefix(PICTURES) in pictures:
         return f"/api/documents/{saga_id}/{value}"
     return value if attribute == "href" and re.match("https?://|mailto:", value, re.IGNORECASE) else None
+
+
+def _picture(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    token = tokens[index]
+    name = str(token.attrs["src"]).removeprefix(PICTURES)
+    file = env["pictures"].get(name)
+    if file is None or file.content_type in VIEWABLE:
+        return renderer.image(tokens, index, options, env)
+    description = renderer.renderInlineAsText(token.children, options, env)
+    label = f"{description}{': ' if description else ''}{name}, which a browser cannot show. Download it"
+    return f'<a href="{PICTURES}{escape(name)}">{escape(label)}</a>'
+
+
+def _formula(_renderer: RendererHTML, tokens: Sequence[Token], index: int, *_: object) -> str:
+    token = tokens[index]
+    return f"<code>{escape(token.markup + token.content + token.markup)}</code>"
+
+
+def _footnote(template: str, _renderer: RendererHTML, tokens: Sequence[Token], index: int, *_: object) -> str:
+    return template.format(escape(tokens[index].meta.get("label", "")))
+
+
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("reference")
+    # A footnote stays where it is and keeps its label, since its mark may be on another page.
+    parser.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
+    # A formula is always on one line, and the rule for blocks would take the lines after it too.
+    parser.use(dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True).disable("math_block")
+    parser.add_render_rule("image", _picture)
+    parser.add_render_rule("math_inline", _formula)
+    parser.add_render_rule("math_inline_double", _formula)
+    parser.add_render_rule("footnote_ref", lambda *given: _footnote("<sup>[{}]</sup>", *given))
+    parser.add_render_rule("footnote_reference_open", lambda *given: _footnote("<dl><dt>[{}]</dt><dd>", *given))
+    parser.add_render_rule("footnote_reference_close", lambda *_: "</dd></dl>")
+    return parser
+
+
+_markdown = _parser()

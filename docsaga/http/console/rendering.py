@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 from starlette.datastructures import QueryParams
 
 from docsaga.reports.terminal import counted, printable
+from docsaga.reports.waiting import amount
 
 
 def page(template: str, **values: object) -> HTMLResponse:
@@ -24,7 +25,7 @@ def _link(query: QueryParams, **changes: object) -> str:
 def _duration(seconds: float) -> str:
     for unit, size in (("d", 86400), ("h", 3600), ("min", 60), ("s", 0.5)):
         if seconds >= 2 * size:
-            return f"{seconds / max(1, size):.3g} {unit}"
+            return f"{amount(float(f'{seconds / max(1, size):.3g}'))} {unit}"
     return f"{max(0, seconds) * 1000:.0f} ms"
 
 
@@ -45,6 +46,7 @@ _environment = Environment(
     lstrip_blocks=True,
 )
 _environment.filters.update(
+    amount=amount,
     counted=counted,
     duration=_duration,
     link=_link,

@@ -1,43 +1,11 @@
-// Buttons, tabs, the picture viewer and the keyboard.
+// Clicks, the picture viewer and the keyboard.
 
+import { ACTIONS, act } from "./actions.js";
 import { refresh } from "./live.js";
 import { driveReplay } from "./replay.js";
 import { takeUploads } from "./uploads.js";
 
-const TOAST_MILLISECONDS = 8000;
 const byId = (id) => document.getElementById(id);
-
-function toast(text) {
-  const line = byId("toasts").appendChild(document.createElement("p"));
-  line.textContent = text;
-  setTimeout(() => line.remove(), TOAST_MILLISECONDS);
-}
-
-function isConfirmed(button) {
-  const dialog = byId("confirm");
-  byId("question").textContent = button.dataset.confirm;
-  dialog.querySelector("[value=yes]").textContent = button.textContent;
-  dialog.returnValue = "";
-  dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
-}
-
-async function act(button) {
-  if (button.dataset.confirm && !(await isConfirmed(button))) return;
-  try {
-    const method = button.dataset.post ? "POST" : "DELETE";
-    const response = await fetch(button.dataset.post ?? button.dataset.delete, { method });
-    const answer = await response.json();
-    if (!response.ok) toast(answer.detail);
-    else if (answer.refused) {
-      const refusals = Object.entries(answer.refused).map(([code, count]) => ` ${count} refused: ${code}.`);
-      toast(`Retrying ${answer.retried.toLocaleString()}.${refusals.join("")}`);
-    }
-  } catch {
-    toast("The server did not answer. Try again.");
-  }
-  refresh();
-}
 
 function view(address) {
   const viewer = byId("viewer");
@@ -50,12 +18,21 @@ function showInPlace(link) {
   const address = new URL(link.href);
   const version = new URLSearchParams(location.search).get("at");
   if (version) address.searchParams.set("at", version);
-  history.replaceState(null, "", address);
-  refresh();
+  refresh({ address });
+}
+
+// The link leads to a page that says why.
+function replaceBroken(picture) {
+  const link = picture.closest("a") ?? Object.assign(document.createElement("a"), { href: picture.src });
+  const text = Object.assign(document.createElement("span"), { className: "blank", textContent: "Not available. See why" });
+  delete link.dataset.picture;
+  if (link.contains(picture)) return picture.replaceWith(text);
+  link.textContent = `${picture.alt || picture.src.split("/").pop()}: ${text.textContent}`;
+  picture.replaceWith(link);
 }
 
 const CLICKS = {
-  "[data-post], [data-delete]": act,
+  [ACTIONS]: act,
   "[data-picture]": (link) => view(link.href),
   ".prose img[src]": (picture) => view(picture.src),
   "[data-in-place]": showInPlace,
@@ -63,6 +40,8 @@ const CLICKS = {
 };
 
 addEventListener("click", (event) => {
+  // By the second half of a double click, another button may be under the pointer.
+  if (event.detail > 1 && event.target.closest("button")) return event.preventDefault();
   if (event.ctrlKey || event.metaKey || event.shiftKey) return;
   for (const [selector, respond] of Object.entries(CLICKS)) {
     const target = event.target.closest(selector);
@@ -74,11 +53,16 @@ addEventListener("click", (event) => {
 });
 
 addEventListener("keydown", (event) => {
-  if (event.key === "/" && byId("search") && event.target !== byId("search")) {
+  if (event.key === "/" && byId("search") && !event.target.matches("input, textarea")) {
     event.preventDefault();
     byId("search").select();
   }
 });
+
+addEventListener("error", ({ target }) => target.matches?.("#tab img[src]") && replaceBroken(target), true);
+for (const picture of document.querySelectorAll("#tab img[src]")) {
+  if (picture.complete) picture.decode().catch(() => replaceBroken(picture));
+}
 
 if (location.hash.startsWith("#token=")) history.replaceState(null, "", location.pathname + location.search);
 if (byId("drop")) takeUploads(byId("drop"));

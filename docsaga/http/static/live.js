@@ -1,6 +1,8 @@
 // Keeps a page current: fetches it again, and swaps those of its [data-live] regions that have changed.
 // It asks and does not stream, because a browser has only six connections to a server for all its tabs.
 
+import { NO_ANSWER, toast } from "./toast.js";
+
 const BUSY_MILLISECONDS = 700;
 const QUIET_MILLISECONDS = 2500;
 const UNITS = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
@@ -9,6 +11,7 @@ const regions = (root) => [...root.querySelectorAll("[data-live]")];
 const asSent = new Map(regions(document).map((region) => [region.id, region.outerHTML]));
 let latestLook = 0;
 let timer;
+let wanted; // An address that was asked for. It is the page's own only once it is shown.
 let pressed = false;
 
 export const parse = (html) => new DOMParser().parseFromString(html, "text/html");
@@ -25,19 +28,23 @@ export function swap(fresh) {
   document.dispatchEvent(new Event("swapped"));
 }
 
-export async function refresh({ routine = false } = {}) {
+export async function refresh({ routine = false, address } = {}) {
   clearTimeout(timer);
+  wanted = address ?? wanted;
+  routine &&= !wanted;
   const [look, search, startedAt] = [++latestLook, location.search, performance.now()];
   if (!document.hidden || !routine) {
     const version = routine && document.querySelector("[data-version]")?.dataset.version;
     const headers = { Accept: "text/html", ...(version && { "Known-Version": version }) };
-    const response = await fetch(location.href, { headers }).catch(() => null);
+    const response = await fetch(wanted ?? location.href, { headers }).catch(() => null);
     const html = response?.status === 200 ? await response.text().catch(() => "") : "";
     if (look !== latestLook) return;
     if (response?.status === 401) return location.reload();
     document.getElementById("offline").hidden = Boolean(response?.ok);
+    if (wanted) html ? history.replaceState(null, "", wanted) : toast(NO_ANSWER);
     // A region that is swapped between a press and its release would swallow the click.
-    if (search === location.search && !(routine && pressed)) regions(parse(html)).forEach(swap);
+    if (wanted || (search === location.search && !(routine && pressed))) regions(parse(html)).forEach(swap);
+    wanted = undefined;
     showTimes();
   }
   const pause = document.querySelector("[data-busy]") ? BUSY_MILLISECONDS : QUIET_MILLISECONDS;

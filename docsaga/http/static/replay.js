@@ -1,30 +1,48 @@
-// The slider that shows a document at any version. At its end, it follows the document.
+// The slider that shows a document at any version. Unless it is being moved, it stands where the timeline does.
 
 import { parse, swap } from "./live.js";
+import { NO_ANSWER, toast } from "./toast.js";
 
 export function driveReplay(slider) {
+  let moves = 0;
   let asking = false;
 
   async function show() {
     if (asking) return;
     asking = true;
-    const version = slider.value;
-    const response = await fetch(`${location.pathname}/replay?at=${version}`).catch(() => null);
+    const move = moves;
+    // At its end it follows the document, which may have moved on by now.
+    const at = slider.value === slider.max ? null : slider.value;
+    const response = await fetch(`${location.pathname}/replay${at ? `?at=${at}` : ""}`).catch(() => null);
     const html = response?.ok && (await response.text().catch(() => ""));
-    asking = false;
     if (html) {
       const address = new URL(location);
-      version === slider.max ? address.searchParams.delete("at") : address.searchParams.set("at", version);
+      at ? address.searchParams.set("at", at) : address.searchParams.delete("at");
       history.replaceState(null, "", address);
       swap(parse(`<div id="replay" data-live>${html}</div>`).body.firstChild);
-    }
-    if (slider.value !== version) show();
+    } else toast(NO_ANSWER);
+    asking = false;
+    move === moves ? follow() : show();
   }
 
-  slider.addEventListener("input", show);
-  document.addEventListener("swapped", () => {
-    const follows = slider.value === slider.max;
-    slider.max = document.querySelector("[data-latest]").dataset.latest;
-    if (follows) slider.value = slider.max;
+  function follow() {
+    if (asking) return;
+    const { latest, shown } = document.querySelector("[data-latest]").dataset;
+    slider.max = latest;
+    slider.value = shown;
+  }
+
+  function move() {
+    moves += 1;
+    show();
+  }
+
+  slider.addEventListener("input", move);
+  document.addEventListener("swapped", follow);
+  addEventListener("click", (event) => {
+    if (event.target.id !== "to-now") return;
+    event.preventDefault();
+    slider.value = slider.max;
+    move();
   });
 }

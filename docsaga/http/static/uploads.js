@@ -1,48 +1,92 @@
-// Sends the files that are dropped or chosen, a few at a time.
+// Sends the files that are dropped or chosen, a few at a time, and reports on them in a panel that stays in view.
 
 import { refresh } from "./live.js";
 
 const AT_ONCE = 3;
+const CLOSE_MILLISECONDS = 4000;
+const OUTCOMES = { accepted: "accepted", duplicate: "already here", refused: "not accepted" };
+
+const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
 export function takeUploads(form) {
-  const list = document.getElementById("uploads");
-  const summary = document.createElement("li");
+  const [panel, resend, dismiss] = ["uploads", "resend", "dismiss"].map((id) => document.getElementById(id));
+  const list = panel.querySelector("ul");
+  const mostBytes = Number(form.dataset.mostBytes);
   const waiting = [];
+  let counts, failures, closing;
   let sending = 0;
 
+  function clear() {
+    [counts, failures] = [{ total: 0, accepted: 0, duplicate: 0, refused: 0 }, []];
+    list.replaceChildren();
+    panel.hidden = true;
+  }
+
   function add(files) {
-    if (!sending) list.replaceChildren();
     for (const file of files) waiting.push({ file, pipeline: form.pipeline?.value ?? "default" });
+    counts.total += files.length;
+    sendMore();
+  }
+
+  function sendAgain() {
+    for (const { upload, line } of failures.splice(0)) {
+      line.remove();
+      counts.refused -= 1;
+      waiting.push(upload);
+    }
     sendMore();
   }
 
   function sendMore() {
     while (waiting.length && sending < AT_ONCE) {
       sending += 1;
-      send(waiting.shift()).then(() => {
+      send(waiting.shift()).then((outcome) => {
+        counts[outcome] += 1;
         sending -= 1;
         sendMore();
         if (!sending) refresh();
       });
     }
-    summary.textContent = `${waiting.length} more to send`;
-    waiting.length ? list.prepend(summary) : summary.remove();
+    report();
   }
 
-  async function send({ file, pipeline }) {
-    const line = list.appendChild(document.createElement("li"));
-    const progress = document.createElement("progress");
-    line.append(progress, file.name);
-    const mostBytes = Number(form.dataset.mostBytes);
-    const refusal =
-      file.size > mostBytes
-        ? `It is larger than the limit of ${mostBytes.toLocaleString()} bytes. Split it, or raise convert.max_file_bytes.`
-        : await post(file, pipeline, (share) => (progress.value = share));
-    if (!refusal) return line.remove();
-    line.className = "bad";
-    line.textContent = `${file.name} was not accepted. ${refusal}`;
+  function report() {
+    const parts = Object.entries(OUTCOMES).map(([key, words]) => counts[key] && `${counts[key].toLocaleString()} ${words}`);
+    if (sending) parts.push(`${(sending + waiting.length).toLocaleString()} to send`);
+    const total = `${counts.total.toLocaleString()} ${counts.total === 1 ? "file" : "files"}`;
+    panel.querySelector("strong").textContent = `${total}: ${parts.filter(Boolean).join(", ")}`;
+    resend.textContent = `Send ${failures.length.toLocaleString()} again`;
+    resend.hidden = sending > 0 || !failures.length;
+    dismiss.hidden = sending > 0;
+    panel.hidden = !counts.total;
+    clearTimeout(closing);
+    if (counts.accepted === counts.total) closing = setTimeout(clear, CLOSE_MILLISECONDS);
   }
 
+  async function send(upload) {
+    const { name, size } = upload.file;
+    const [line, progress] = [element("li"), element("progress")];
+    line.append(progress, name);
+    list.prepend(line);
+    const limit = `It is larger than the limit of ${mostBytes.toLocaleString()} bytes. Split it, or raise convert.max_file_bytes.`;
+    const { refusal, original } = size > mostBytes ? { refusal: limit } : await post(upload, (share) => (progress.value = share));
+    if (refusal) {
+      Object.assign(line, { className: "bad", textContent: `${name} was not accepted. ${refusal}` });
+      if (size <= mostBytes) failures.push({ upload, line });
+      return "refused";
+    }
+    if (!original) {
+      line.remove();
+      return "accepted";
+    }
+    const link = element("a", { href: `/documents/${original.id}`, textContent: name });
+    line.replaceChildren(link, ` is already here (${original.state}).`);
+    return "duplicate";
+  }
+
+  clear();
+  resend.addEventListener("click", sendAgain);
+  dismiss.addEventListener("click", clear);
   const picker = form.querySelector("[type=file]");
   picker.addEventListener("change", () => {
     add(picker.files);
@@ -61,8 +105,9 @@ export function takeUploads(form) {
   addEventListener("beforeunload", (event) => sending && event.preventDefault());
 }
 
-// Resolves to why the file was not accepted, if it was not. fetch() cannot tell an upload's progress.
-function post(file, pipeline, onProgress) {
+// Resolves to why the file was not accepted, or to the document that it repeats, or to neither.
+// fetch() cannot tell an upload's progress.
+function post({ file, pipeline }, onProgress) {
   return new Promise((resolve) => {
     const request = new XMLHttpRequest();
     request.open("POST", `/api/documents?${new URLSearchParams({ name: file.name, pipeline })}`);
@@ -71,7 +116,8 @@ function post(file, pipeline, onProgress) {
     request.upload.onprogress = (event) => onProgress(event.total ? event.loaded / event.total : 1);
     request.onloadend = () => {
       const silence = "It is a folder or cannot be read, or the server did not answer.";
-      resolve(request.status === 202 ? null : (request.response?.detail ?? silence));
+      if (request.status !== 202) resolve({ refusal: request.response?.detail ?? silence });
+      else resolve({ original: request.getResponseHeader("Docsaga-Duplicate") && request.response });
     };
     request.send(file);
   });

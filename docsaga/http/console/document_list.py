@@ -1,0 +1,76 @@
+"""The page that lists documents."""
+
+from collections import Counter
+from datetime import timedelta
+from typing import Literal, get_args
+
+from fastapi import APIRouter, Request, Response
+from starlette.datastructures import QueryParams
+
+from docsaga.events.log.reading import Selection
+from docsaga.events.summary import State, moment
+from docsaga.http.api.changes import retriable
+from docsaga.http.api.documents import counts, cursor_at, position_of
+from docsaga.http.api.parameters import Cursor, Selected
+from docsaga.http.api.shapes import document_status
+from docsaga.http.console.rendering import page
+from docsaga.http.context import AppContext, Context
+from docsaga.reports.waiting import Activity, setbacks
+from docsaga.settings import destinations
+
+_DOCUMENTS_A_PAGE = 50
+_FIRST_CAUSES = 12
+_FILTERS = ("state", "code", "q", "since")
+
+router = APIRouter()
+
+
+@router.get("/")
+def documents_page(
+    context: Context, request: Request, selection: Selected, cursor: Cursor = None, causes: Literal["all"] | None = None
+) -> Response:
+    reader, settings, position = context.reader, context.resources.settings, position_of(cursor)
+    by_state, by_cause = _tallies(context, selection)
+    chips = dict(by_cause.most_common(None if causes else _FIRST_CAUSES))
+    chips |= {code: by_cause[code] for code in selection.codes}
+    found = reader.latest(selection, _DOCUMENTS_A_PAGE + 1, position)
+    listed, activity = found[:_DOCUMENTS_A_PAGE], Activity(reader)
+    newer = reader.position_after(selection, position, _DOCUMENTS_A_PAGE) if position else None
+    return page(
+        "documents.html",
+        query=request.query_params,
+        selection=selection,
+        by_state=by_state,
+        causes=chips,
+        more_causes=len(by_cause.keys() - chips),
+        bulk_retry=_bulk_retry(context, selection, request.query_params),
+        documents=[(each.row.name, document_status(each, activity)) for each in listed],
+        setbacks=setbacks(reader, [each.row for each in listed]),
+        older=cursor_at(listed[-1].row.updated_at, listed[-1].row.id) if found[_DOCUMENTS_A_PAGE:] else None,
+        newer=cursor_at(*newer) if newer else None,
+        pipelines=list(context.resources.catalog.pipelines),
+        destinations=list(destinations.configured(settings)),
+        most_bytes=settings.convert.max_file_bytes,
+    )
+
+
+def _tallies(context: AppContext, selection: Selection) -> tuple[Counter[str], Counter[str]]:
+    """By state, and within the chosen states by cause."""
+    by_state = Counter(dict.fromkeys(get_args(State), 0))
+    by_cause: Counter[str] = Counter()
+    for each in counts(context, selection._replace(states=(), codes=())):
+        by_state[each.state] += each.count
+        if each.code and each.state in (selection.states or by_state):
+            by_cause[each.code] += each.count
+    return by_state, by_cause
+
+
+def _bulk_retry(context: AppContext, selection: Selection, query: QueryParams) -> tuple[int, QueryParams] | None:
+    """How many it would take, and filters that leave out whatever fails after they were counted."""
+    chosen = retriable(selection)
+    count, latest = context.reader.count_runnable(chosen) if chosen else (0, None)
+    if latest is None:
+        return None
+    until = moment(latest) + timedelta(microseconds=1)  # `moment` may have rounded it down.
+    filters = [(name, value) for name, value in query.multi_items() if name in _FILTERS]
+    return count, QueryParams([*filters, ("until", until.isoformat())])

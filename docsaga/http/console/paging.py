@@ -1,0 +1,68 @@
+"""Cuts long Markdown into pages, each of which can be rendered alone."""
+
+import re
+from collections.abc import Iterator
+from typing import IO
+
+PAGE_BYTES = 2**16
+
+_SLACK_BYTES = 2**14
+"""How much later a page may end, to end between blocks."""
+_RULE = rb"[> ]*\| --- \|"
+"""The line under a table's header."""
+_FENCE = re.compile(rb"([^`]*)(?<!\\)(`{3,})[^`]*")
+_CELL_EDGE = re.compile(rb"(?<!\\)\|")
+
+
+def page_text(source: IO[bytes], number: int) -> str:
+    start, end = (_boundary(source, each * PAGE_BYTES) for each in (number - 1, number))
+    opening = _opening(_lines(source, start))
+    return (opening + source.read(end - start)).decode(errors="replace")
+
+
+def page_count(source: IO[bytes], size: int) -> int:
+    whole_pages = max(0, size - 1) // PAGE_BYTES
+    return max(1, whole_pages + (_boundary(source, whole_pages * PAGE_BYTES) < size))
+
+
+def _boundary(source: IO[bytes], offset: int) -> int:
+    """The first place from `offset` on where a block starts; failing that a line, a word, or a character."""
+    if offset == 0:
+        return 0
+    source.seek(offset)
+    ahead = source.read(_SLACK_BYTES)
+    for pattern in (rb"\n\n(?=\S)", rb"\n(?!%b)" % _RULE, rb" ", rb"(?=[^\x80-\xbf])"):
+        if match := re.search(pattern, ahead):
+            return offset + match.end()
+        if len(ahead) < _SLACK_BYTES:
+            break
+    return offset + len(ahead)
+
+
+def _lines(source: IO[bytes], size: int) -> Iterator[bytes]:
+    source.seek(0)
+    while line := source.readline(size):
+        size -= len(line)
+        yield line
+
+
+def _opening(earlier: Iterator[bytes]) -> bytes:
+    """The fence of the code block, or the header of the table, that these lines leave open."""
+    ticks = margin = line = b""
+    header: list[bytes] = []
+    for line in earlier:
+        if ticks:
+            ticks = b"" if line.strip(b"> \n") == ticks else ticks
+        elif line.lstrip(b"> ").startswith(b"|"):
+            if len(header) < 2:
+                header.append(line)
+        else:
+            header = []
+            if b"```" in line and (fence := _FENCE.fullmatch(line)):
+                margin, ticks = re.sub(rb"[^>]", b" ", fence[1]), fence[2]
+    if ticks:
+        return margin + ticks + b"\n"
+    if len(header) < 2 or not re.match(_RULE, header[1]):
+        return b""
+    # The rest of a row that was cut stays in its columns.
+    return b"".join(header) + (b"" if line.endswith(b"\n") else b"| " * len(_CELL_EDGE.findall(line)))

@@ -1,0 +1,126 @@
+"""What each tab of a document's page shows."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from msgspec import json
+
+from docsaga.client.content import Content
+from docsaga.client.histories import History
+from docsaga.coordinator.documents import views
+from docsaga.coordinator.documents.state import DocumentState
+from docsaga.errors import RequestError
+from docsaga.events.summary import moment
+from docsaga.events.values import File
+from docsaga.http.console import paging, preview
+from docsaga.http.console.revisions import diff, markdown_of
+from docsaga.participants.errors import WorkError
+from docsaga.participants.steps.results import as_file
+from docsaga.reports.results import read_results
+from docsaga.reports.timeline import describe
+from docsaga.wiring.resources import Resources
+
+Tab = Literal["markdown", "pictures", "results", "revisions", "events"]
+Values = dict[str, Any]
+
+_PICTURES_A_PAGE = 60
+_EVENTS_A_PAGE = 200
+_REVISIONS_LISTED = 20
+_LONGEST_RESULT = 50_000
+
+
+class Shown(NamedTuple):
+    """A document, and the revision of it whose content is shown."""
+
+    history: History
+    id: str
+    """The id under which the API serves that content."""
+    state: DocumentState
+    content: Content
+
+
+def tab_values(resources: Resources, shown: Shown, tab: Tab, number: int) -> Values:
+    try:
+        return {"pages": 1, "absence": None, **_TABS[tab](resources, shown, number)}
+    except (RequestError, WorkError) as error:
+        return {"pages": 1, "absence": str(error)}
+
+
+def _markdown(resources: Resources, shown: Shown, number: int) -> Values:
+    file = shown.content.require_markdown()
+    _require_kept(shown.state, [file], "The Markdown was")
+    with shown.content.open(resources, file) as source:
+        pages = paging.page_count(source, file.size)
+        text = paging.page_text(source, min(number, pages))
+    return {"pages": pages, "html": preview.as_html(text, shown.id, shown.content.pictures)}
+
+
+def _pictures(_: Resources, shown: Shown, number: int) -> Values:
+    shown.content.require_markdown()
+    pictures = list(shown.content.pictures.items())
+    _require_kept(shown.state, [file for _, file in pictures], "The pictures were")
+    pages, start = _paged(len(pictures), _PICTURES_A_PAGE, number)
+    return {"pages": pages, "pictures": pictures[start : start + _PICTURES_A_PAGE], "viewable": preview.VIEWABLE}
+
+
+def _require_kept(state: DocumentState, files: list[File], subject: str) -> None:
+    if files and not views.is_kept(state, files[0]):
+        raise RequestError("gone", f"{subject} pruned, and no destination has a copy. Submit the file again.")
+
+
+def _results(resources: Resources, shown: Shown, _: int) -> Values:
+    """A step whose result was pruned has no text."""
+    shown.content.require_not_deleted()
+    outputs, results = views.step_outputs(shown.state), []
+    for step, value in read_results(resources, shown.state).items():
+        text = "" if _is_pruned(shown.state, outputs[step]) else json.format(json.encode(value)).decode()
+        results.append((step, text[:_LONGEST_RESULT], len(text) > _LONGEST_RESULT))
+    return {"results": results}
+
+
+def _is_pruned(state: DocumentState, output: Any) -> bool:
+    if isinstance(output, list):
+        return any(_is_pruned(state, each) for each in output)
+    file = as_file(output.get("result")) if output else None
+    return file is not None and not views.is_kept(state, file)
+
+
+def _revisions(resources: Resources, shown: Shown, number: int) -> Values:
+    """A page is one revision, the latest first, compared with the one before it."""
+    state, content = shown.history.state, shown.history.content
+    content.require_not_deleted()
+    revisions = views.revisions(state)[::-1]
+    index = min(number, len(revisions)) - 1
+    pair = revisions[index : index + 2]
+    texts = [markdown_of(resources, content, each, is_latest=each is revisions[0]) for each in pair]
+    first = max(0, index - _REVISIONS_LISTED // 2)
+    listed = [(place, each, moment(each.since)) for place, each in enumerate(revisions, 1)]
+    lines = diff(texts[1], texts[0]) if len(texts) == 2 and texts[0] is not None and texts[1] is not None else None
+    return {
+        "pages": max(1, len(revisions)),
+        "revisions": listed[first : first + _REVISIONS_LISTED],
+        "compared": pair,
+        "lines": lines,
+    }
+
+
+def _events(_: Resources, shown: Shown, number: int) -> Values:
+    pages, start = _paged(len(shown.history.events), _EVENTS_A_PAGE, number)
+    events = enumerate(shown.history.events[start : start + _EVENTS_A_PAGE], start + 1)
+    return {"pages": pages, "events": [(version, moment(event.at), describe(event)) for version, event in events]}
+
+
+def _paged(count: int, size: int, number: int) -> tuple[int, int]:
+    """How many pages there are, and where this one starts."""
+    pages = max(1, math.ceil(count / size))
+    return pages, (min(number, pages) - 1) * size
+
+
+_TABS: dict[Tab, Callable[[Resources, Shown, int], Values]] = {
+    "markdown": _markdown,
+    "pictures": _pictures,
+    "results": _results,
+    "revisions": _revisions,
+    "events": _events,
+}

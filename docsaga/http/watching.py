@@ -1,0 +1,123 @@
+"""Polls the log once for all open streams and waits. The log is the one place where the work of every process shows."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from starlette.concurrency import run_in_threadpool
+
+from docsaga.events.log.reading import LogReader, Selection
+from docsaga.events.log.rows import SagaRow
+from docsaga.events.log.sessions import has_ended
+
+_FIRST_PAUSE_SECONDS = 0.02
+_LONGEST_PAUSE_SECONDS = 0.25
+_QUIET_SECONDS = 15
+_LATE_SECONDS = 5
+"""A commit is stamped before it is visible, and by another machine's clock."""
+
+Rows = dict[str, SagaRow]
+
+
+class Session(NamedTuple):
+    id: str
+    ends_at: int
+
+
+@dataclass(slots=True, eq=False)
+class _Subscriber:
+    saga_id: str | None
+    session: Session | None
+    is_new: bool = True
+    is_over: bool = False
+    error: Exception | None = None
+    unread: Rows = field(default_factory=dict)
+    woken: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class LogWatcher:
+    def __init__(self, reader: LogReader) -> None:
+        self.stopping = False
+        """Ends every stream and wait, so that they do not hold up a shutdown."""
+        self._reader = reader
+        self._subscribers: set[_Subscriber] = set()
+        self._joined = asyncio.Event()
+        self._polling: asyncio.Task[None] | None = None
+
+    async def changes(
+        self, saga_id: str | None, seconds: float, session: Session | None
+    ) -> AsyncGenerator[list[SagaRow]]:
+        """The row of one document, or those of all that changed lately; then each as it changes, oldest first.
+
+        It gives an empty list after a quiet while, and ends with the time, the session or the server.
+        """
+        deadline, subscriber = time.monotonic() + seconds, _Subscriber(saga_id, session)
+        self._subscribers.add(subscriber)
+        self._joined.set()
+        if self._polling is None or self._polling.done():
+            self._polling = asyncio.create_task(self._poll())
+        try:
+            await subscriber.woken.wait()
+            while not subscriber.is_over:
+                if subscriber.error:
+                    raise subscriber.error
+                rows, subscriber.unread = subscriber.unread, {}
+                subscriber.woken.clear()
+                yield sorted(rows.values(), key=lambda row: row.updated_at)
+                if (left_seconds := deadline - time.monotonic()) <= 0:
+                    return
+                await _wait(subscriber.woken, min(left_seconds, _QUIET_SECONDS))
+        finally:
+            self._subscribers.remove(subscriber)
+
+    async def _poll(self) -> None:
+        known: Rows = {}
+        looked_at, pause_seconds = time.time(), _FIRST_PAUSE_SECONDS
+        while subscribers := list(self._subscribers):
+            # A newcomer's document is often done within moments.
+            pause_seconds = _FIRST_PAUSE_SECONDS if self._joined.is_set() else 1.3 * pause_seconds
+            pause_seconds = min(pause_seconds, _LONGEST_PAUSE_SECONDS)
+            self._joined.clear()
+            since, looked_at = looked_at - _LATE_SECONDS, time.time()
+            try:
+                rows, recent, ended = await run_in_threadpool(self._look, subscribers, since)
+            except Exception as error:
+                for subscriber in subscribers:
+                    subscriber.error = error
+                    subscriber.woken.set()
+            else:
+                changed = {saga_id: row for saga_id, row in rows.items() if known.get(saga_id) != row}
+                known, recently_changed = rows, {saga_id: changed[saga_id] for saga_id in recent.keys() & changed}
+                for subscriber in subscribers:
+                    own, others = (rows, recent) if subscriber.is_new else (changed, recently_changed)
+                    news = others if subscriber.saga_id is None else _only(own, subscriber.saga_id)
+                    subscriber.unread |= news
+                    subscriber.is_over = self.stopping or subscriber.session in ended
+                    if news or subscriber.is_new or subscriber.is_over:
+                        subscriber.is_new = False
+                        subscriber.woken.set()
+            await asyncio.sleep(_FIRST_PAUSE_SECONDS)
+            await _wait(self._joined, pause_seconds - _FIRST_PAUSE_SECONDS)
+
+    def _look(self, subscribers: list[_Subscriber], since: float) -> tuple[Rows, Rows, set[Session]]:
+        """All rows that are watched, those of them that changed lately, and the sessions that have ended."""
+        reader, saga_ids = self._reader, {each.saga_id for each in subscribers}
+        recent = reader.ids(Selection(since=since)) if None in saga_ids else []
+        rows = reader.rows({*recent, *filter(None, saga_ids)})
+        # Asked last, so that nothing which happened after a sign-out is sent.
+        sessions = {each.session for each in subscribers if each.session}
+        ended = {each for each in sessions if each.ends_at <= time.time() or has_ended(reader.database, each.id)}
+        return rows, {saga_id: rows[saga_id] for saga_id in recent if saga_id in rows}, ended
+
+
+def _only(rows: Rows, saga_id: str) -> Rows:
+    return {saga_id: rows[saga_id]} if saga_id in rows else {}
+
+
+async def _wait(event: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
