@@ -146,9 +146,7 @@ def leftovers(state: DocumentState) -> list[Leftover]:
     found: dict[tuple[str | None, str], Counter[str]] = {}
     for stage in state.live.values():
         # While a stage is undone, a command that is still out may yet take effect.
-        active = [
-            task for task in stage.active.values() if stage.state == "undoing" or ACTION_OF[task.state] == "undo"
-        ]
+        active = [task for task in stage.active.values() if stage.state == "undoing" or ACTION_OF[task.state] == "undo"]
         if count := len(active) + len(stage.to_undo) + len(stage.stuck):
             place = (stage.delivery.destination.name, stage.delivery.folder) if stage.delivery else (None, "")
             found.setdefault(place, Counter()).update({} if stage.is_claim else {_step_name(stage): count})

@@ -15,7 +15,13 @@ from docsaga.events.log.codec import UnreadableError
 from docsaga.events.log.reading import LogReader, read_events
 from docsaga.events.log.rows import HeartbeatRow, SagaRow, WorkerRow
 from docsaga.events.replies import PRESENCE_SECONDS, UNNAMED_CONSUMERS
-from docsaga.events.saga_events import CommandDeferred, CommandFailed, CommandSucceeded, CompensationStarted, DeadlinePassed
+from docsaga.events.saga_events import (
+    CommandDeferred,
+    CommandFailed,
+    CommandSucceeded,
+    CompensationStarted,
+    DeadlinePassed,
+)
 
 EMBEDDED_SITE = "embedded:"
 """Starts the instance name of a worker on an in-process bus."""

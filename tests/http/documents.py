@@ -1,10 +1,13 @@
 """Word files that are made for one test."""
 
 import io
+import struct
 import zipfile
 
 import docx
 from PIL import Image
+
+EMF = struct.pack("<10i", 1, 88, 0, 0, 99, 99, 0, 0, 2540, 2540) + b" EMF" + bytes(44)
 
 
 def word_file(paragraphs=(), pictures=()):

@@ -31,6 +31,15 @@ handler = "{Path(__file__).with_name("steps.py")}:review"
 after = "pictures"
 retry_delay_seconds = 0.1
 
+[pipelines.approved]
+deliver = true
+
+[pipelines.approved.steps.approval]
+handler = "{Path(__file__).with_name("steps.py")}:approve"
+undo = "{Path(__file__).with_name("steps.py")}:withdraw"
+after = "pictures"
+concurrency = 1
+
 [pipelines.sum]
 input = "json"
 
@@ -96,15 +105,15 @@ class Served:
         return self.api.get(f"/api/documents/{saga_id}", params=parameters).json()
 
     def tell_review(self, order, name):
-        """The review of the document with this name holds, fails or stumbles for as long as the file is there."""
+        """The review of the document with this name follows the order for as long as the file is there."""
         path = self.folder / f"{order}-{name}"
         path.touch()
         return path
 
-    def reviewed(self, order):
+    def reviewed(self, order, pipeline="reviewed"):
         """A document whose review has been given the order, and the file that gives it."""
         path = self.tell_review(order, name := f"{fresh_name()}.docx")
-        return self.post(name=name, pipeline="reviewed").json()["id"], path
+        return self.post(name=name, pipeline=pipeline).json()["id"], path
 
     def delivered(self, saga_id):
         """The claim of a folder is left out, unless it is all that the folder has."""

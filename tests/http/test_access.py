@@ -73,3 +73,17 @@ def test_signing_out_ends_that_session_alone_for_every_front_and_across_restarts
         front.child.kill()
         front.start()
         assert [status_with(each, cookies) for each in (front, other) for cookies in (ended, kept)] == [401, 200] * 2
+
+
+def test_signing_out_ends_that_sessions_streams_alone(server, signed_in):
+    saga_id, hold = server.reviewed("hold")
+    with (
+        signed_in.stream("GET", "/api/stream") as changes,
+        signed_in.stream("GET", f"/api/documents/{saga_id}/stream") as events,
+        server.api.stream("GET", f"/api/documents/{saga_id}/stream") as kept,
+    ):
+        signed_in.delete("/session", headers={"Sec-Fetch-Site": "same-origin"}).raise_for_status()
+        changes.read()
+        assert b"CameToRest" not in events.read()
+        hold.unlink()
+        assert b"CameToRest" in kept.read()

@@ -3,11 +3,13 @@ import re
 
 import pytest
 
-from docsaga.http.console.preview import PAGE_BYTES, as_html, page_count, page_text
+from docsaga.events.values import File
+from docsaga.http.console.paging import PAGE_BYTES, page_count, page_text
+from docsaga.http.console.preview import as_html
 
 
 def shown(markdown):
-    return as_html(markdown, "report", {"001.png"})
+    return as_html(markdown, "report", {"001.png": File("pictures/001.png", "key", "digest", 1, "image/png")})
 
 
 def pages(markdown):
@@ -60,7 +62,34 @@ def test_pages_are_short_and_add_up_to_the_whole(unit, size):
     assert all(page.endswith(unit) and len(page.encode()) < 2 * PAGE_BYTES for page in found if markdown)
 
 
-def test_a_table_that_goes_over_pages_stays_a_table():
-    markdown = "| a | b |\n| --- | --- |\n" + "| 1 \\| 2 | 3 |\n" * 6000
-    assert [shown(page).count("<td>") > 0 for page in pages(markdown)] == [True, True]
-    assert sum(shown(page).count("<td>") for page in pages(markdown)) == 12_000
+@pytest.mark.parametrize("margin", ["", "> "])
+@pytest.mark.parametrize("lead", [0, PAGE_BYTES - 5])
+def test_every_page_of_a_table_has_its_header(margin, lead):
+    lines = ["| a | b |\n", "| --- | --- |\n", *["| -1 \\| 2 | 3 |\n"] * 6000]
+    found = [shown(page) for page in pages("x" * lead + "\n\n" + "".join(margin + line for line in lines))]
+    assert [page.count("<th>a</th>") for page in found] == [1] * len(found)
+    assert sum(page.count("<td>-1 | 2</td>") for page in found) == 6000
+
+
+def test_the_rest_of_a_row_that_is_cut_stays_in_its_columns():
+    second = shown(pages(f"| a | b | c |\n| --- | --- | --- |\n| 1 | {'word ' * 20_000}| 3 |\n")[1])
+    assert [cell[:4] for cell in re.findall("<td>(.*?)</td>", second)] == ["", "word", "3"]
+
+
+def test_code_that_goes_over_pages_stays_code_and_what_follows_does_not():
+    code = "````py\n" + "# not *a* heading\n\n```\n" * 4000 + "````\n\n"
+    found = [shown(page) for page in pages(code + "A **word**.\n\n" * 6000)]
+    assert sum(page.count("# not *a* heading") for page in found) == 4000
+    assert sum(page.count("<strong>") for page in found) == 6000
+
+
+@pytest.mark.parametrize(
+    ("markdown", "html"),
+    [
+        (r"$$a_{1} * b_{2} * \\ c$$ so", r"<p><code>$$a_{1} * b_{2} * \\ c$$</code> so</p>"),
+        (r"From $5 to $6, or 7 \$", "<p>From $5 to $6, or 7 $</p>"),
+        ("A mark whose note is on another page[^7]", "<p>A mark whose note is on another page<sup>[7]</sup></p>"),
+    ],
+)
+def test_formulas_prices_and_marks(markdown, html):
+    assert shown(markdown).strip() == html

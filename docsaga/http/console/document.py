@@ -80,5 +80,3 @@ def _replay(history: History, version: int) -> Values:
 def _episodes(history: History) -> list[Episode]:
     """The slider asks for them again at every move."""
     return episodes(history.saga_id, history.events)
-
-

@@ -1,0 +1,43 @@
+"""What the tests do in a page."""
+
+from playwright.sync_api import expect
+
+from tests.http.served import eventually
+
+PHONE = {"width": 375, "height": 700}
+
+
+def choose(page, name, content):
+    page.get_by_label("Choose files").set_input_files({"name": name, "mimeType": "", "buffer": content})
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def expect_state(page, state):
+    expect(page.locator("h1 .state")).to_have_text(state)
+
+
+def expect_loaded(picture):
+    picture.scroll_into_view_if_needed()
+    eventually(lambda: picture.evaluate("picture => picture.naturalWidth"))
+
+
+def confirm(page, name):
+    button(page, name).click()
+    page.get_by_role("dialog").get_by_role("button", name=name).click()
+
+
+def refresh(page):
+    """As when its tab comes back into view, which spares the wait for the page's own timer."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+
+def requests_of(server, saga_id):
+    events = server.api.get(f"/api/documents/{saga_id}/events").json()
+    return [event["request"] for event in events if event["type"] == "Requested"]
+
+
+def expect_no_sideways_scroll(page):
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

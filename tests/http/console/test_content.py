@@ -1,0 +1,60 @@
+import socket
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.http.console.browsing import choose, expect_loaded, expect_state
+from tests.http.documents import word_file
+from tests.servers.process import LOOPBACK, fresh_name
+
+
+def test_every_page_of_a_long_sheet_has_its_header_with_the_pager_and_the_scrollbar_in_reach(page, server):
+    header = [f"Account{column}" for column in range(30)]
+    rows = [",".join(f"-{row}{column}.123456789012345" for column in range(30)) for row in range(1, 170)]
+    saga_id = server.finish("\n".join([",".join(header), *rows]).encode(), name=f"{fresh_name()}.csv")["id"]
+    page.goto(f"/documents/{saga_id}")
+    page.get_by_role("link", name="Next").first.click()
+    expect(page.get_by_label("Page").first).to_have_value("2")
+    expect(page.get_by_label("Page").first).to_be_in_viewport()
+    expect(page.locator(".prose th")).to_have_text(header)
+    assert page.locator(".prose table").bounding_box()["height"] < page.viewport_size["height"]
+
+
+def test_formulas_and_footnotes_keep_their_text(page, server):
+    text = "Mass $m_{a} \\, n_{b} \\{x\\}$ is noted.[^1]\n\n[^1]: First.\n\n    Second **part**.\n"
+    page.goto(f"/documents/{server.finish(text.encode(), name=f'{fresh_name()}.md')['id']}")
+    expect(page.locator(".prose code")).to_have_text(r"$m_{a} \, n_{b} \{x\}$")
+    expect(page.locator(".prose dd p")).to_have_text(["First.", "Second part."])
+
+
+def test_new_events_leave_a_selection_in_the_preview_alone(page, server):
+    saga_id, hold = server.reviewed("hold")
+    page.goto(f"/documents/{saga_id}")
+    page.locator(".prose h1").select_text()
+    hold.unlink()
+    expect_state(page, "completed")
+    assert page.evaluate("getSelection().toString()").strip() == "Solar park: annual report"
+
+
+def test_a_hostile_name_text_and_svg_run_nothing_and_fetch_nothing(page, server):
+    page.goto("/")
+    with socket.create_server((LOOPBACK, 0)) as elsewhere:
+        address = f"http://{LOOPBACK}:{elsewhere.getsockname()[1]}"
+        svg = f"""<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="alert(1)">
+            <script>fetch("{address}")</script><image href="{address}/a.png" width="9" height="9"/></svg>"""
+        text = f'<script>alert(1)</script> <img src="{address}"> ![]({address}/b.png)'
+        name = f'"><img src=x onerror=alert(1)>{fresh_name()}.docx'
+        dialogs = []
+        page.on("dialog", lambda dialog: (dialogs.append(dialog.message), dialog.dismiss()))
+        choose(page, name, word_file([text], [svg.encode()]))
+        page.get_by_role("link", name=name).click()
+        expect(page.locator(".prose")).to_contain_text(text)
+        expect(page.get_by_role("heading", name=name)).to_be_visible()
+        expect_loaded(picture := page.locator(".prose img"))
+        with page.expect_download() as download:
+            page.evaluate("address => { location = address }", picture.get_attribute("src"))
+        assert download.value.suggested_filename == "001.svg"
+        elsewhere.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            elsewhere.accept()
+    assert dialogs == []

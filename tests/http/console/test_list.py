@@ -1,0 +1,89 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.http.console.browsing import (
+    PHONE,
+    button,
+    expect_no_sideways_scroll,
+    refresh,
+)
+from tests.http.served import eventually
+from tests.servers.process import fresh_name
+
+
+@pytest.fixture(scope="module")
+def failures(server):
+    """The word in the ids of 101 failed documents. They have 14 causes, of which cause_13 is the rarest."""
+    word = fresh_name()
+    for number in range(101):
+        parameters = {"pipeline": "sum", "id": f"{word}-{number}"}
+        server.api.post("/api/documents", params=parameters, json={"fail": f"cause_{number % 13 if number else 13}"})
+    eventually(lambda: {each["state"] for each in server.api.get(f"/api/counts?q={word}").json()} == {"failed"})
+    return word
+
+
+def test_every_cause_has_a_chip_and_one_that_is_on_always_shows(page, failures):
+    chips, chosen = page.locator(".chip"), page.locator(".chip[aria-current]")
+    page.goto(f"/?q={failures}")
+    page.get_by_role("link", name="2 more causes").click()
+    expect(chips).to_have_count(14)
+    page.goto(f"/?q={failures}&code=cause_13")
+    expect(chosen).to_have_text("cause_13 1")
+    page.get_by_role("searchbox").fill(f"{failures}-100")
+    page.keyboard.press("Enter")
+    expect(chosen).to_have_text("cause_13 0")
+    chosen.click()
+    expect(page.locator("tbody tr")).to_have_count(1)
+
+
+def test_the_pager_goes_back_through_the_same_pages(page, failures):
+    def turn(name):
+        with page.expect_navigation():
+            page.get_by_role("link", name=name).click()
+        return page.locator("tbody small").all_inner_texts()
+
+    page.goto(f"/?q={failures}")
+    first, second, third = page.locator("tbody small").all_inner_texts(), turn("Older"), turn("Older")
+    assert (len({*first, *second, *third}), len(third)) == (101, 1)
+    assert [turn("Newer"), turn("Newer")] == [second, first]
+    assert "cursor" not in page.url
+
+
+def test_a_phone_shows_the_reason_and_all_of_a_long_name(page, server):
+    name = f"{fresh_name()}-{'minutes_of_the_board_' * 5}final-2.docx"
+    server.finish(b"", name=name)
+    page.set_viewport_size(PHONE)
+    page.goto(f"/?q={name[:17]}")
+    expect(page.get_by_text("empty", exact=True).last).to_be_visible()
+    expect(page.locator(".reason")).to_be_visible()
+    box = page.get_by_role("link", name=name).bounding_box()
+    assert box["x"] + box["width"] <= PHONE["width"]
+    expect_no_sideways_scroll(page)
+
+
+def test_a_bulk_retry_takes_what_its_dialog_named_and_nothing_that_failed_since(page, server):
+    def fail(name):
+        failure = server.tell_review("fail", name := f"{word}-{name}.txt")
+        status = server.finish(b"text", name=name, pipeline="reviewed")
+        failure.unlink()
+        return status
+
+    word = fresh_name()
+    chosen, other = fail("chosen"), server.finish(b"", name=f"{word}-empty.docx")
+    page.goto("/")
+    page.keyboard.press("/")
+    page.keyboard.type(f"{word}\n")
+    page.wait_for_url(f"**/?q={word}")
+    expect(page.get_by_role("link", name=re.compile(r"failed\s*2", re.IGNORECASE))).to_be_visible()
+    page.get_by_role("link", name="turned_down 1").click()
+    page.wait_for_url("**/*code=turned_down")
+    button(page, "Retry 1").click()
+    later = fail("later")
+    refresh(page)
+    expect(page.locator("#retry-all")).to_have_text("Retry 2")
+    page.get_by_role("dialog").get_by_role("button", name="Retry 1").click()
+    expect(page.locator("#toasts")).to_have_text("Retrying 1.")
+    assert server.status(chosen["id"], wait=100)["state"] == "completed"
+    assert [server.status(each["id"]) for each in (other, later)] == [other, later]
