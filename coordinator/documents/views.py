@@ -7,7 +7,7 @@ import msgspec
 
 from docsaga.coordinator.documents.commands import rendering_of
 from docsaga.coordinator.documents.requests import judge
-from docsaga.coordinator.documents.state import COPIES, DocumentStage, DocumentState
+from docsaga.coordinator.documents.state import COPIES, DocumentStage, DocumentState, Revision
 from docsaga.coordinator.saga.stage import ACTION_OF
 from docsaga.events.commands import Rendering
 from docsaga.events.conversion import Converted
@@ -59,6 +59,15 @@ class Leftover(NamedTuple):
     """Items, by step. A claim is no file of the document, and is left out."""
 
 
+class WaitView(NamedTuple):
+    """A task that waits for a signal."""
+
+    step: str
+    item: int | None
+    """None in a step without `each`."""
+    message: str
+
+
 class RevisionView(NamedTuple):
     number: int
     since: float
@@ -70,7 +79,7 @@ class RevisionView(NamedTuple):
 
 
 def revisions(state: DocumentState) -> list[RevisionView]:
-    """Those that have stood, the oldest first."""
+    """Those that have stood, the oldest first; and last, one that is under way to replace them."""
     backups = {
         each.revision: (file, rendering_of(state.id, each))
         for each in state.deliveries
@@ -78,13 +87,30 @@ def revisions(state: DocumentState) -> list[RevisionView]:
         if name.endswith(".md") and file.key.split("/")[1] in state.held
     }
     views = []
-    for revision in (*state.replaced, *filter(None, [state.standing])):
+    run = state.run
+    new = Revision(run.revision, run.document, run.work, run.started_at) if run and new_revision(state) else None
+    for revision in (*state.replaced, *filter(None, [state.standing, new])):
         stage = revision.stages.get("convert")
-        is_kept = stage and stage.document and stage.document.submission in state.held
-        own = msgspec.convert(stage.output, Converted).markdown if stage and is_kept else None
+        is_held = stage and stage.output and stage.document and stage.document.submission in state.held
+        own = msgspec.convert(stage.output, Converted).markdown if stage and is_held else None
         markdown, rendering = (own, None) if own else backups.get(revision.number, (None, None))
         views.append(RevisionView(revision.number, revision.since, revision.document.original, markdown, rendering))
     return views
+
+
+def new_revision(state: DocumentState) -> int | None:
+    """The revision that is under way while another stands."""
+    run, standing = state.run, state.standing
+    is_new = run and standing and state.in_flight and run.goal is None and run.revision > standing.number
+    return run.revision if run and is_new else None
+
+
+def waits(state: DocumentState) -> list[WaitView]:
+    return [
+        WaitView(stage.step.name, item if stage.step.each else None, started.message)
+        for stage in state.live.values()
+        for item, started in sorted(stage.waiting.items())
+    ]
 
 
 def reusable_conversion(state: DocumentState, sha256: str, version: str) -> tuple[Converted, tuple[Notice, ...]] | None:
@@ -139,7 +165,7 @@ def is_kept(state: DocumentState, file: File) -> bool:
     """Whether the working store or a delivery that stands should have it."""
     stages = (stage for delivery in state.delivered.values() for stage in delivery.uploads.values())
     delivered = (item["sha256"] for stage in stages for item in stage.items)
-    return file.key.split("/")[1] in state.held or file.sha256 in delivered
+    return file.submission in state.held or file.sha256 in delivered
 
 
 def leftovers(state: DocumentState) -> list[Leftover]:

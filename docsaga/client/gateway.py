@@ -22,7 +22,7 @@ from docsaga.events.log.reading import Selection, Status, chunks
 from docsaga.events.log.rows import SagaRow
 from docsaga.events.requests import Reconvert, Repair, Request, RetryRun, RewriteRecord
 from docsaga.events.submissions import Change, Options
-from docsaga.events.values import Problem, document_of
+from docsaga.events.values import Problem, document_of, revision_of
 from docsaga.participants.errors import WorkError
 from docsaga.participants.intake.naming import digest, is_id
 from docsaga.participants.intake.staging import Sender, Stager
@@ -142,4 +142,5 @@ class Gateway:
         raise unknown(given_id)
 
     def history(self, given_id: str) -> History:
-        return self._histories.of(self.row(given_id))
+        """With `~N` after the id, its content is that of revision N, if that one is under way."""
+        return self._histories.of(self.row(given_id)).of_revision(revision_of(given_id))

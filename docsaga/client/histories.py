@@ -1,11 +1,13 @@
 """The documents that were lately looked at. A page of pictures would otherwise fold its events once for each."""
 
 import threading
+from dataclasses import replace
 from functools import cached_property
 
 from cachetools import LRUCache
 
 from docsaga.client.content import Content
+from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.evolve import fold
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.events.history import Event
@@ -28,6 +30,16 @@ class History:
     @cached_property
     def content(self) -> Content:
         return Content(self.state)
+
+    def of_revision(self, number: int | None) -> "History":
+        """As if this revision stood, while it is under way to replace another. Its reviewer needs to read it."""
+        return self._new_revision if number and number == views.new_revision(self.state) else self
+
+    @cached_property
+    def _new_revision(self) -> "History":
+        history = History(self.saga_id, self.events)
+        history.state = replace(self.state, standing=None)
+        return history
 
     def at(self, version: int) -> DocumentState:
         return self.state if version >= len(self.events) else fold(self.saga_id, self.events[:version])

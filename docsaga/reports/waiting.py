@@ -21,6 +21,7 @@ from docsaga.events.saga_events import (
     CommandSucceeded,
     CompensationStarted,
     DeadlinePassed,
+    WaitStarted,
 )
 
 EMBEDDED_SITE = "embedded:"
@@ -61,12 +62,13 @@ def setbacks(reader: LogReader, rows: Iterable[SagaRow]) -> dict[str, str]:
 def _note_setback(reasons: dict[tuple[int, str, int], str], event: Event) -> None:
     if isinstance(event, CompensationStarted | DeadlinePassed):
         reasons.clear()
-    elif isinstance(event, CommandSucceeded | CommandFailed | CommandDeferred):
+    elif isinstance(event, CommandSucceeded | CommandFailed | CommandDeferred | WaitStarted):
         command = CommandId.parse(event.command_id)
         reasons.pop(task := (command.run, command.stage, command.item), None)
         if isinstance(event, CommandDeferred):
             reasons[task] = event.reason
-        elif isinstance(event, CommandFailed) and event.retry_at is not None:
+        # A webhook's failure is among the warnings.
+        elif isinstance(event, CommandFailed) and event.retry_at and not command.stage.startswith("notify."):
             reasons[task] = f"{event.problem.message} It will be tried again."
 
 

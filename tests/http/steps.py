@@ -29,6 +29,13 @@ def approve(task):
     while is_told(task, "hold"):
         task.progress(1_500_000, 3_000_000)
         time.sleep(0.05)
+    if is_told(task, "wait"):
+        task.warn(f"Revision {task.revision} looks odd.")
+        task.wait("Is <this> fit to publish?")
+
+
+def check_picture(task):
+    task.wait(f"Is {task.item.name} fit to publish?")
 
 
 def withdraw(task):

@@ -60,7 +60,7 @@ def _started_a_run(context: AppContext, saga_id: str, request_id: str) -> bool:
     is_ours = False
     for event in context.client.history(saga_id).events:
         if isinstance(event, Requested):
-            is_ours = (event.request, event.request_id) == ("submit", request_id)
+            is_ours = event.request == "submit" and event.request_id.startswith(request_id)
         elif is_ours and isinstance(event, RunStarted | RunQueued):
             return True
     return False

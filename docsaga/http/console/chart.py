@@ -18,6 +18,9 @@ _SILENT_WORK_SECONDS = 2.5
 _MOST_BARS_APART = 100
 """In a lane with more, attempts that start within one percent and end alike share a bar."""
 
+Stretch = tuple[str, float, float]
+"""A kind of bar, its start and its end."""
+
 
 @dataclass(slots=True)
 class Bar:
@@ -48,7 +51,7 @@ class Panel(NamedTuple):
     """Where the version that is shown stands, unless all of the episode comes before it."""
 
 
-def panels(episodes: list[Episode], latest: DocumentState, shown: DocumentState) -> list[Panel]:
+def panels(episodes: list[Episode], latest: DocumentState, shown: DocumentState, shown_at: float) -> list[Panel]:
     """Of the last few episodes, or of the few that start with the one being replayed."""
     present = max((index for index, each in enumerate(episodes) if each.first_version <= shown.version), default=0)
     first = min(present, max(0, len(episodes) - MOST_EPISODES))
@@ -59,7 +62,7 @@ def panels(episodes: list[Episode], latest: DocumentState, shown: DocumentState)
         then = stages_then if episode.first_version <= shown.version else {}
         rows = [_row(lane, episode, seconds, stages[lane[:2]], then.get(lane[:2])) for lane in episode.lanes]
         is_past = shown is latest or index < present
-        drawn.append(Panel(episode, seconds, rows, None if is_past else _place(shown.updated_at, episode, seconds)))
+        drawn.append(Panel(episode, seconds, rows, None if is_past else _place(shown_at, episode, seconds)))
     return drawn
 
 
@@ -86,14 +89,22 @@ def _row(lane: Lane, episode: Episode, seconds: float, stage: StageView, then: S
         stage.destination,
         lane.action == "undo",
         min(len(items), _MOST_TRACKS),
-        sorted(bars.values(), key=lambda bar: bar.kind == "failed"),
+        sorted(bars.values(), key=lambda bar: (bar.kind not in ("queued", "waiting"), bar.kind == "failed")),
         _tally(lane, then),
     )
 
 
-def _stretches(attempt: Attempt, lane: Lane, last_at: float) -> list[tuple[str, float, float]]:
+def _stretches(attempt: Attempt, lane: Lane, last_at: float) -> list[Stretch]:
     kind = "undone" if (lane.action, attempt.outcome) == ("undo", "done") else attempt.outcome
-    began_at, ended_at = attempt.began_at, attempt.ended_at or last_at
+    ended_at = attempt.ended_at or last_at
+    if attempt.waited_at is None:
+        return _work(attempt, kind, ended_at)
+    ending = [] if kind == "open" else [(kind, ended_at, ended_at)]
+    return [*_work(attempt, "done", attempt.waited_at), ("waiting", attempt.waited_at, ended_at), *ending]
+
+
+def _work(attempt: Attempt, kind: str, ended_at: float) -> list[Stretch]:
+    began_at = attempt.began_at
     if began_at is None and ended_at - attempt.sent_at <= _SILENT_WORK_SECONDS:
         return [(kind, attempt.sent_at, ended_at)]
     queued = "queued", attempt.sent_at, began_at or ended_at

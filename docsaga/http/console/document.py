@@ -8,6 +8,8 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from docsaga.client.histories import History
 from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.summary import summarize
+from docsaga.events.summary import moment
+from docsaga.events.values import document_of
 from docsaga.http.api.changes import RETRIABLE
 from docsaga.http.api.parameters import LAST_VERSION, SagaId
 from docsaga.http.api.shapes import document_status
@@ -37,17 +39,20 @@ def document_page(
     row = context.client.row(saga_id)
     if row.version == known_version and not row.busy:
         return Response(status_code=204)
-    status, history = context.client.status(saga_id), context.client.history(saga_id)
-    state = history.state
-    shown = Shown(history, state.id, state, history.content)
+    status, history = context.client.status(row.id), context.client.history(row.id)
+    state, shown = history.state, Shown.of(history)
     view = view or ("events" if state.deleting else "markdown" if shown.content.converts else "results")
     content, markdown = tab_values(context.resources, shown, view, number), shown.content.markdown
     return page(
         "document.html",
         document=document_status(status, Activity(context.reader)),
+        title=status.row.name,
         saga=state,
         shown=shown,
         setback=setbacks(context.reader, [status.row]).get(state.id),
+        latest=summarize(state),
+        waits=views.waits(state),
+        new_revision=views.new_revision(state),
         leftovers=views.leftovers(state),
         is_retriable=state.state in RETRIABLE,
         retry_refusal=views.retry_refusal(state),
@@ -61,17 +66,19 @@ def document_page(
 
 
 @router.get("/documents/{id}/replay")
-def replay_fragment(context: Context, saga_id: SagaId, at: Version) -> Response:
-    return page("replay.html", **_replay(context.client.history(saga_id), at))
+def replay_fragment(context: Context, saga_id: SagaId, at: Version = LAST_VERSION) -> Response:
+    return page("replay.html", **_replay(context.client.history(document_of(saga_id)), at))
 
 
 def _replay(history: History, version: int) -> Values:
     shown, found = history.at(version), _episodes(history)
+    event = history.events[shown.version - 1]
     return {
         "then": summarize(shown),
         "latest_version": len(history.events),
-        "event": describe(history.events[shown.version - 1]),
-        "panels": panels(found, history.state, shown),
+        "event": describe(event),
+        "event_at": moment(event.at),
+        "panels": panels(found, history.state, shown, event.at),
         "episode_count": len(found),
     }
 

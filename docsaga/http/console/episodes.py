@@ -24,6 +24,8 @@ class Attempt:
     sent_at: float
     began_at: float | None = None
     """Known only of work that lasted long enough to send a heartbeat."""
+    waited_at: float | None = None
+    """When its work was over, and its wait for a signal began."""
     ended_at: float | None = None
     outcome: Outcome = "open"
     note: str = ""
@@ -60,7 +62,7 @@ class _Reader:
             case saga_events.CommandSucceeded():
                 self._close(event.command_id, event.at, "done")
             case saga_events.CommandsIssued():
-                if self._asked_at_rest or not self.episodes:
+                if self._asked_at_rest or not self.episodes or self._is_late_retry(event):
                     self._begin("Maintenance", version, event.at, at_rest=True)
                 self._issue(event)
             case saga_events.CommandFailed() if event.problem.code == "aborted":
@@ -76,6 +78,9 @@ class _Reader:
                     self._close(command_id, event.at, "failed", event.problem.message)
             case saga_events.WorkStarted() if event.command_id in self._open:
                 self._open[event.command_id][1].began_at = event.started_at
+            case saga_events.WaitStarted() if event.command_id in self._open:
+                episode, attempt = self._open[event.command_id]
+                episode.ended_at = attempt.waited_at = event.at
             case history.Requested():
                 self._asked_at_rest = self._at_rest
             case history.RunStarted():
@@ -86,15 +91,23 @@ class _Reader:
                 )
             case saga_events.CompensationStarted() if self._at_rest:
                 self._begin("Delete", version, event.at)
+            case saga_events.CompensationStarted():
+                for command_id in [key for key, (_, attempt) in self._open.items() if attempt.waited_at]:
+                    self._close(command_id, event.at, "stopped")
             case saga_events.UndoResumed() if self._at_rest:
                 self._begin("Undo again", version, event.at)
-            case saga_events.CameToRest():
+            case saga_events.CameToRest() if event.state != "waiting":
                 self._at_rest = True
                 self.episodes[-1].state, self.episodes[-1].ended_at = event.state, event.at
 
     def _begin(self, title: str, version: int, at: float, *, at_rest: bool = False) -> None:
         self.episodes.append(Episode(title, version, at, at))
         self._at_rest, self._asked_at_rest = at_rest, False
+
+    def _is_late_retry(self, event: saga_events.CommandsIssued) -> bool:
+        """A webhook or a record may be tried for days after its run, which would shrink to a line on one axis."""
+        lane = Lane(event.run, event.stage, event.action)
+        return self.episodes[-1].state is not None and any(self._serials[lane, item] for item in event.items)
 
     def _issue(self, event: saga_events.CommandsIssued) -> None:
         episode, lane = self.episodes[-1], Lane(event.run, event.stage, event.action)

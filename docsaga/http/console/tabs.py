@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from msgspec import json
 
@@ -12,7 +12,7 @@ from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.errors import RequestError
 from docsaga.events.summary import moment
-from docsaga.events.values import File
+from docsaga.events.values import File, task_id
 from docsaga.http.console import paging, preview
 from docsaga.http.console.revisions import diff, markdown_of
 from docsaga.participants.errors import WorkError
@@ -31,13 +31,21 @@ _LONGEST_RESULT = 50_000
 
 
 class Shown(NamedTuple):
-    """A document, and the revision of it whose content is shown."""
+    """The revision whose content a page shows."""
 
-    history: History
     id: str
-    """The id under which the API serves that content."""
+    """The id under which the API serves it."""
     state: DocumentState
     content: Content
+    history: History
+    """Of the document as it is."""
+
+    @classmethod
+    def of(cls, history: History) -> Self:
+        """The one that stands, unless a newer one waits: that is what the reader is asked about."""
+        number = views.new_revision(history.state) if views.waits(history.state) else None
+        revision = history.of_revision(number)
+        return cls(task_id(history.saga_id, number or 1), revision.state, revision.content, history)
 
 
 def tab_values(resources: Resources, shown: Shown, tab: Tab, number: int) -> Values:
@@ -93,7 +101,8 @@ def _revisions(resources: Resources, shown: Shown, number: int) -> Values:
     revisions = views.revisions(state)[::-1]
     index = min(number, len(revisions)) - 1
     pair = revisions[index : index + 2]
-    texts = [markdown_of(resources, content, each, is_latest=each is revisions[0]) for each in pair]
+    standing = state.standing.number if state.standing else None
+    texts = [markdown_of(resources, content, each, stands=each.number == standing) for each in pair]
     first = max(0, index - _REVISIONS_LISTED // 2)
     listed = [(place, each, moment(each.since)) for place, each in enumerate(revisions, 1)]
     lines = diff(texts[1], texts[0]) if len(texts) == 2 and texts[0] is not None and texts[1] is not None else None

@@ -24,7 +24,7 @@ function showInPlace(link) {
 // The link leads to a page that says why.
 function replaceBroken(picture) {
   const link = picture.closest("a") ?? Object.assign(document.createElement("a"), { href: picture.src });
-  const text = Object.assign(document.createElement("span"), { className: "blank", textContent: "Not available. See why" });
+  const text = Object.assign(document.createElement("span"), { className: "blank", textContent: "Not available" });
   delete link.dataset.picture;
   if (link.contains(picture)) return picture.replaceWith(text);
   link.textContent = `${picture.alt || picture.src.split("/").pop()}: ${text.textContent}`;

@@ -59,7 +59,7 @@ function showTimes() {
     const [unit, size] = UNITS.find(([, size]) => seconds >= 2 * size) ?? [];
     const age = unit ? `${Math.floor(seconds / size)} ${unit} ago` : "just now";
     const clock = `${at.toTimeString().slice(0, 8)}.${String(at.getMilliseconds()).padStart(3, "0")}`;
-    const text = time.className === "age" ? age : clock;
+    const text = { age, clock }[time.className] ?? at.toLocaleString();
     if (time.textContent !== text) time.textContent = text;
     time.title ||= at.toLocaleString();
   }

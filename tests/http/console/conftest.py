@@ -1,13 +1,33 @@
 import shutil
-from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.http.served import TOKEN, Served
-from tests.servers.process import LOOPBACK
+from tests.http.served import SETTINGS, TOKEN, Served
+from tests.servers.process import LOOPBACK, free_port
 
-expect.set_options(timeout=12_000)
+_PATIENCE_MILLISECONDS = 12_000
+_MORE_SETTINGS = f"""
+[sync.drive]
+source = "drive"
+to = ["archive"]
+pipeline = "approved"
+
+[pipelines.checked]
+deliver = true
+
+[pipelines.checked.steps.check]
+handler = "{Path(__file__).parents[1] / "steps.py"}:check_picture"
+each = "convert.pictures"
+
+[notify.chat]
+url = "http://{LOOPBACK}:{free_port()}/nobody-listens"
+states = ["waiting"]
+"""
+
+expect.set_options(timeout=_PATIENCE_MILLISECONDS)
 
 
 @pytest.fixture(scope="package")
@@ -23,20 +43,26 @@ def front(tmp_path_factory, rabbitmq, postgres):
     """A `serve --front-only`, with another process to do the work. Tests may prune its documents."""
     folder = tmp_path_factory.mktemp("front")
     addresses = {"DOCSAGA_BROKER_URL": rabbitmq.new_vhost(), "DOCSAGA_DATABASE_URL": postgres.new_database()}
-    with Served(folder, **addresses), Served(folder, options=["--front-only"], **addresses) as served:
+    (folder / "drive").mkdir()
+    worker = Served(folder, SETTINGS + _MORE_SETTINGS, **addresses)
+    with worker, Served(folder, SETTINGS + _MORE_SETTINGS, options=["--front-only"], **addresses) as served:
         yield served
 
 
-@pytest.fixture
-def page(browser, server):
-    with _signed_in(browser, server) as page:
-        yield page
+@pytest.fixture(scope="package")
+def page_of(browser):
+    """One page for each server, since a new one would cost each test a process."""
+    return cache(lambda server: browser.new_page(base_url=server.url))
 
 
 @pytest.fixture
-def front_page(browser, front):
-    with _signed_in(browser, front) as page:
-        yield page
+def page(page_of, server):
+    yield from _signed_in(page_of(server), server)
+
+
+@pytest.fixture
+def front_page(page_of, front):
+    yield from _signed_in(page_of(front), front)
 
 
 @pytest.fixture(params=[("server", "page"), ("front", "front_page")], ids=["embedded", "front-only"])
@@ -45,14 +71,22 @@ def either(request):
     return tuple(map(request.getfixturevalue, request.param))
 
 
-@contextmanager
-def _signed_in(browser, server):
+def _signed_in(page, server):
     """No page may ask another address for anything, or have a script fail."""
-    with browser.new_context(base_url=server.url) as context:
-        context.request.post("/session", headers={"Authorization": f"Bearer {TOKEN}"})
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        context.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
-        yield page
+    faults = []
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "console": lambda line: "Content Security Policy" in line.text and faults.append(line.text),
+        "request": lambda request: request.url.startswith(server.url) or faults.append(request.url),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
+    page.set_default_timeout(_PATIENCE_MILLISECONDS)
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.request.post("/session", headers={"Authorization": f"Bearer {TOKEN}"})
+    yield page
+    page.context.set_offline(False)
+    page.goto("/healthz")
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
     assert faults == []

@@ -1,4 +1,5 @@
 import re
+import unicodedata
 
 import pytest
 from playwright.sync_api import expect
@@ -56,8 +57,8 @@ def test_a_phone_shows_the_reason_and_all_of_a_long_name(page, server):
     server.finish(b"", name=name)
     page.set_viewport_size(PHONE)
     page.goto(f"/?q={name[:17]}")
-    expect(page.get_by_text("empty", exact=True).last).to_be_visible()
     expect(page.locator(".reason")).to_be_visible()
+    expect(page.locator(".reason")).to_contain_text("empty It is empty.")
     box = page.get_by_role("link", name=name).bounding_box()
     assert box["x"] + box["width"] <= PHONE["width"]
     expect_no_sideways_scroll(page)
@@ -87,3 +88,16 @@ def test_a_bulk_retry_takes_what_its_dialog_named_and_nothing_that_failed_since(
     expect(page.locator("#toasts")).to_have_text("Retrying 1.")
     assert server.status(chosen["id"], wait=100)["state"] == "completed"
     assert [server.status(each["id"]) for each in (other, later)] == [other, later]
+
+
+def test_a_search_ignores_case_and_the_form_of_accents_in_any_script(either):
+    server, page = either
+    word = fresh_name()
+    searches = {"Договор аренды": "договор аренды", "müller": "MÜLLER", "café": unicodedata.normalize("NFD", "café")}
+    for name in searches:
+        server.post(b"text", name=f"{word} {name}.txt")
+    page.goto("/")
+    for name, text in searches.items():
+        page.get_by_role("searchbox").fill(f"{word} {text}")
+        page.keyboard.press("Enter")
+        expect(page.locator("tbody a")).to_have_text([f"{word} {name}.txt"])

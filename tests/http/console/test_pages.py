@@ -41,7 +41,7 @@ def test_every_page_opens_and_fits_a_phone(page):
 def test_while_a_steps_service_is_down_the_list_and_the_participants_say_so_throughout(page, server):
     saga_id, outage = server.reviewed("defer")
     page.goto(f"/?q={saga_id}")
-    expect(page.locator(".reason")).to_have_text("The reviewers are away.")
+    expect(page.locator(".reason")).to_contain_text("The reviewers are away.")
     page.goto("/participants")
     card = page.get_by_role("region", name="reviewed.review")
     expect(card).to_contain_text("The reviewers are away.")

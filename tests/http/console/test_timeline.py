@@ -20,6 +20,7 @@ def test_a_failed_saga_is_retried_replayed_and_deleted_by_keyboard(page, server)
     failed_version = server.status(saga_id)["version"]
     failure.unlink()
     expect(page.locator("#head .primary")).to_have_text("Retry")
+    expect(button(page, "Retry")).to_be_enabled()
     button(page, "Retry").press("Enter")
     expect_state(page, "completed")
     expect(page.locator("rect.bar-failed")).to_have_count(1)
@@ -48,7 +49,7 @@ def test_a_past_version_is_labelled_and_the_slider_stays_with_it_when_the_docume
     status = server.finish(b"text", name=f"{fresh_name()}.txt")
     page.goto(f"/documents/{status['id']}?at={status['version']}")
     slider, then = page.get_by_label("Replay"), page.locator("#then")
-    expect(then).to_contain_text("Now")
+    expect(then).to_contain_text("Now:")
     latest = server.api.post(f"/api/documents/{status['id']}/reconvert?wait=100").json()["version"]
     refresh(page)
     expect(then).to_contain_text(f"In the past: version {status['version']} of {latest}")
