@@ -49,14 +49,23 @@ def amount(number: float) -> str:
     return f"{number:,.2f}".rstrip("0").rstrip(".")
 
 
-def setbacks(reader: LogReader, rows: Iterable[SagaRow]) -> dict[str, str]:
+def setbacks(reader: LogReader, rows: Iterable[SagaRow], *, of_webhooks: bool = False) -> dict[str, str]:
     """By saga, why a task that is still open was last handed back or failed. Its worker may well be healthy."""
     tails = {row.id: max(0, row.version - _LATEST_EVENTS) for row in rows if awaited_workers(row)}
     reasons: defaultdict[str, dict[tuple[int, str, int], str]] = defaultdict(dict)
     with suppress(UnreadableError), reader.database.reading() as connection:
         for saga_id, event in read_events(connection, tails):
             _note_setback(reasons[saga_id], event)
-    return {saga_id: list(by_task.values())[-1] for saga_id, by_task in reasons.items() if by_task}
+    return {
+        saga_id: reason
+        for saga_id, by_task in reasons.items()
+        for (_, stage, _), reason in by_task.items()
+        if is_webhook(stage) == of_webhooks
+    }
+
+
+def is_webhook(stage_or_worker: str) -> bool:
+    return stage_or_worker.startswith("notify.")
 
 
 def _note_setback(reasons: dict[tuple[int, str, int], str], event: Event) -> None:
@@ -67,9 +76,8 @@ def _note_setback(reasons: dict[tuple[int, str, int], str], event: Event) -> Non
         reasons.pop(task := (command.run, command.stage, command.item), None)
         if isinstance(event, CommandDeferred):
             reasons[task] = event.reason
-        # A webhook's failure is among the warnings.
-        elif isinstance(event, CommandFailed) and event.retry_at and not command.stage.startswith("notify."):
-            reasons[task] = f"{event.problem.message} It will be tried again."
+        elif isinstance(event, CommandFailed) and event.retry_at:
+            reasons[task] = event.problem.message
 
 
 def awaited_workers(row: SagaRow) -> list[str]:

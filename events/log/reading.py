@@ -145,6 +145,11 @@ class LogReader:
     def notifying(self) -> list[SagaRow]:
         return [SagaRow(*row) for row in self._all(select(tables.sagas).where(tables.IS_NOTIFYING))]
 
+    def retrying(self) -> list[SagaRow]:
+        """Those whose commands for some queue all wait for their next attempt."""
+        query = select(tables.sagas).where(tables.HAS_TIMER, _sagas.waits.contains(":null"))
+        return [SagaRow(*row) for row in self._all(query)]
+
     def unfinished(self, now: float) -> list[str]:
         """The documents that a coordinator has work for."""
         overdue = select(_sagas.id).where(tables.HAS_TIMER, _sagas.wake_at <= now, _sagas.state == "waiting")

@@ -1,7 +1,5 @@
 """What the tests do in a page."""
 
-from playwright.sync_api import expect
-
 from tests.http.served import eventually
 
 PHONE = {"width": 375, "height": 700}
@@ -16,7 +14,7 @@ def button(page, name):
 
 
 def expect_state(page, state):
-    expect(page.locator("h1 .state")).to_have_text(state)
+    eventually(lambda: refresh(page) or page.locator("h1 .state").inner_text() == state)
 
 
 def expect_loaded(picture):
@@ -30,8 +28,8 @@ def confirm(page, name):
 
 
 def refresh(page):
-    """As when its tab comes back into view, which spares the wait for the page's own timer."""
-    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    """Spares the wait for the page's own timer."""
+    page.evaluate("import('/static/live.js').then(live => live.refresh({routine: true}))")
 
 
 def requests_of(server, saga_id):
@@ -40,4 +38,4 @@ def requests_of(server, saga_id):
 
 
 def expect_no_sideways_scroll(page):
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]

@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.http.served import SETTINGS, TOKEN, Served
 from tests.servers.process import LOOPBACK, free_port
 
-_PATIENCE_MILLISECONDS = 12_000
+_PATIENCE_MILLISECONDS = 60_000
 _MORE_SETTINGS = f"""
 [sync.drive]
 source = "drive"

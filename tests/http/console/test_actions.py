@@ -21,6 +21,7 @@ def slow_double_click(page, name, successor):
     button(page, name).hover()
     page.mouse.down()
     page.mouse.up()
+    eventually(lambda: refresh(page) or button(page, successor).count())
     button(page, successor).hover()
     expect(button(page, successor)).to_be_enabled()
     page.mouse.down(click_count=2)
@@ -50,9 +51,9 @@ def test_a_button_that_has_just_appeared_takes_no_click(page, server):
 def test_a_cancel_says_what_is_left_until_all_is_undone(either):
     server, page = either
     saga_id, hold = server.reviewed("hold", "approved")
+    eventually(lambda: "approval is being worked on" in server.api.get(f"/api/documents/{saga_id}/events").text)
     hold_undo = server.tell_review("hold-undo", server.status(saga_id)["name"])
     page.goto(f"/documents/{saga_id}")
-    expect(page.get_by_role("row", name="approval")).to_be_visible()
     button(page, "Cancel").click()
     expect(page.locator("#leftovers li")).to_contain_text(["In archive: 2 pictures", "In website: 2 pictures"])
     expect(page.get_by_role("complementary")).not_to_contain_text("No delivery stands")

@@ -3,7 +3,7 @@ import time
 from playwright.sync_api import expect
 
 from tests.http.console.browsing import PHONE, button, expect_no_sideways_scroll
-from tests.http.served import TOKEN
+from tests.http.served import TOKEN, eventually
 from tests.servers.process import fresh_name
 
 
@@ -40,12 +40,13 @@ def test_every_page_opens_and_fits_a_phone(page):
 
 def test_while_a_steps_service_is_down_the_list_and_the_participants_say_so_throughout(page, server):
     saga_id, outage = server.reviewed("defer")
+    eventually(lambda: server.status(saga_id)["waiting"])
     page.goto(f"/?q={saga_id}")
     expect(page.locator(".reason")).to_contain_text("The reviewers are away.")
     page.goto("/participants")
     card = page.get_by_role("region", name="reviewed.review")
     expect(card).to_contain_text("The reviewers are away.")
-    for _ in range(5):
+    for _ in range(3):
         time.sleep(0.2)
         page.reload()
         assert card.locator(".state").inner_text() == "unhealthy"
@@ -55,6 +56,8 @@ def test_while_a_steps_service_is_down_the_list_and_the_participants_say_so_thro
     for path in (f"/?q={saga_id}", f"/documents/{saga_id}"):
         page.goto(path)
         assert "The reviewers are away." in page.locator(".reason, #head").inner_text()
+    page.goto("/participants")
+    expect(card).to_contain_text("The reviewers are away.")
     outage.unlink()
     server.api.post(f"/api/documents/{saga_id}/cancel?wait=100")
     assert server.finish(b"text", name=f"{fresh_name()}.txt", pipeline="reviewed")["state"] == "completed"

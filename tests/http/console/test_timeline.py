@@ -14,6 +14,7 @@ from tests.servers.process import fresh_name
 
 def test_a_failed_saga_is_retried_replayed_and_deleted_by_keyboard(page, server):
     saga_id, failure = server.reviewed("fail")
+    server.status(saga_id, wait=100)
     page.goto(f"/documents/{saga_id}")
     expect_state(page, "failed")
     expect(page.locator(".notice.failed")).to_contain_text("The reviewer turned it down.")
@@ -78,14 +79,16 @@ def test_without_a_network_the_slider_the_tabs_and_the_address_stay_with_the_pag
 
 def test_progress_is_written_out_and_time_in_a_queue_is_not_drawn_as_work(page, server):
     first, hold = server.reviewed("hold", "approved")
+    eventually(lambda: "approval sent" in server.api.get(f"/api/documents/{first}/events").text)
+    second = server.post(b"text", name=f"{fresh_name()}.txt", pipeline="approved").json()["id"]
     eventually(lambda: server.status(first)["progress"]["steps"])
     page.goto(f"/documents/{first}")
     expect(page.locator(".notice.running")).to_contain_text("1,500,000 of 3,000,000")
-    second = server.post(b"text", name=f"{fresh_name()}.txt", pipeline="approved").json()["id"]
     page.goto(f"/documents/{second}")
     bars = page.get_by_role("row", name="approval").get_by_role("img")
-    expect(bars).to_have_accessible_name("1 queued")
+    eventually(lambda: refresh(page) or bars.get_attribute("aria-label") == "1 queued")
     hold.unlink()
+    expect_state(page, "completed")
     expect(bars).to_have_accessible_name("1 done, 1 queued")
     assert bars.locator(".bar-done").get_attribute("width") == "0.5%"
 

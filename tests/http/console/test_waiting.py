@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -27,6 +29,7 @@ def test_a_waiting_document_is_listed_and_a_double_click_approves_it_once(page, 
 
 def test_a_rejection_needs_a_reason_which_becomes_the_error(page, server):
     saga_id, _ = server.reviewed("wait", "approved")
+    server.status(saga_id, wait=100)
     page.goto(f"/documents/{saga_id}")
     button(page, "Reject").click()
     dialog = page.get_by_role("dialog")
@@ -50,6 +53,8 @@ def test_items_are_answered_singly_or_together_and_a_failing_webhook_is_a_warnin
     expect_state(page, "completed")
     expect(page.get_by_role("complementary")).to_contain_text("notification_failed")
     expect(page.get_by_role("row", name="notify.chat").locator(".bar-failed").first).to_be_visible()
+    page.goto("/participants")
+    expect(page.get_by_role("region", name="notify.chat")).to_contain_text(re.compile("retrying.*not be reached", re.S))
 
 
 @pytest.fixture
