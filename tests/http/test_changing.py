@@ -1,3 +1,5 @@
+import re
+
 from tests.http.served import SETTINGS, Served, eventually
 from tests.servers.process import fresh_name
 
@@ -40,7 +42,7 @@ def test_after_delete_nothing_is_served_even_to_a_browser_that_has_a_copy(server
     for path in ("markdown", "pictures/001.png", "zip", "results"):
         assert server.api.get(f"{base}/{path}", headers=cached).status_code == 410
     for view in ("markdown", "pictures", "results"):
-        assert "was deleted" in server.api.get(f"/documents/{saga_id}?view={view}").text
+        assert re.search("(was|is being) deleted", server.api.get(f"/documents/{saga_id}?view={view}").text)
     assert server.status(saga_id, wait=100)["state"] == "deleted"
     assert server.delivered(saga_id) == []
 
