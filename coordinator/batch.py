@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from msgspec import DecodeError, Struct, json
+from msgspec import DecodeError, Raw, Struct, json
+from msgspec.structs import replace
 
 from docsaga.coordinator.documents.decide import DeadLetter, Input
 from docsaga.events.bus import names
@@ -30,7 +31,12 @@ class _Addressed(Struct):
     command_id: str
 
 
-_decode = json.Decoder(FromWorker | Presence | Park | Probe | Request).decode
+class _Identified(Struct):
+    id: str
+
+
+_decode = json.Decoder(FromWorker | list[FromWorker] | Presence | Park | Probe | Request).decode
+_decode_ids = json.Decoder(list[_Identified]).decode
 _is_id = re.compile(ID_PATTERN).fullmatch
 
 
@@ -59,23 +65,22 @@ class Batch:
         message, death = envelope.message, envelope.death
         try:
             if death and names.worker_of(death.queue) is not None:
-                saga_id = CommandId.parse(message.id or "").saga_id
-                self.inputs[saga_id].append(DeadLetter(message.id or "", death.queue, death.reason))
+                is_batch = message.body.startswith(b"[")
+                for command_id in [each.id for each in _decode_ids(message.body)] if is_batch else [message.id or ""]:
+                    letter = DeadLetter(command_id, death.queue, death.reason)
+                    self.inputs[CommandId.parse(command_id).saga_id].append(letter)
             else:
                 # A dead letter of the inbox is read like any other message of it, so nothing is lost.
                 self._add_inbox_message(message.body, now)
         except (DecodeError, ValueError, RecursionError) as error:
-            self._add_malformed(envelope, error)
+            self._add_malformed(envelope, error, now)
 
     def _add_inbox_message(self, body: bytes, now: float) -> None:
         word = _decode(body)
-        if isinstance(word, FromWorker):
-            saga_id = CommandId.parse(word.command_id).saga_id
-            self.inputs[saga_id].append(word)
-            if isinstance(word, Heartbeat):
-                done, total = (word.progress.done, word.progress.total) if word.progress else (None, None)
-                row = HeartbeatRow(word.command_id, saga_id, now, word.working_seconds, done, total)
-                self.heartbeats[word.command_id] = row
+        if isinstance(word, list):
+            self._add_replies(word, now)
+        elif isinstance(word, FromWorker):
+            self._add_replies([word], now)
         elif isinstance(word, Request):
             if not _is_id(word.saga_id):
                 raise ValueError("saga_id is not an id")
@@ -90,8 +95,22 @@ class Batch:
         elif all(map(_is_id, word.saga_ids)):
             self.probes.append(word)
 
-    def _add_malformed(self, envelope: Envelope, error: Exception) -> None:
+    def _add_replies(self, replies: list[FromWorker], now: float) -> None:
+        saga_ids = [CommandId.parse(each.command_id).saga_id for each in replies]
+        for saga_id, word in zip(saga_ids, replies, strict=True):
+            self.inputs[saga_id].append(word)
+            if type(word) is Heartbeat:
+                done, total = (word.progress.done, word.progress.total) if word.progress else (None, None)
+                row = HeartbeatRow(word.command_id, saga_id, now, word.working_seconds, done, total)
+                self.heartbeats[word.command_id] = row
+
+    def _add_malformed(self, envelope: Envelope, error: Exception, now: float) -> None:
         message = envelope.message
+        if not (envelope.death and names.worker_of(envelope.death.queue)) and (parts := _parts(message.body)):
+            # One bad reply must not take the rest of its batch with it.
+            for part in parts:
+                self.add(replace(envelope, message=replace(message, body=part)), now)
+            return
         # msgspec quotes the value that it refuses, which could be a document's text.
         cause = re.sub(r"""'.*'|".*\"""", "a value", str(error))[:300]
         reason = f"The message is not a reply that the schema allows ({cause}). Mend the program that sent it."
@@ -103,6 +122,15 @@ class Batch:
             return
         # Otherwise the command would be taken for lost, and answered the same way for ever.
         self.inputs[saga_id].append(Failed(command_id, "bad_reply", reason, "permanent"))
+
+
+def _parts(body: bytes) -> list[bytes]:
+    """The objects of a batch. Empty if it is no array of objects."""
+    try:
+        parts = [bytes(each) for each in json.decode(body, type=list[Raw])]
+    except (DecodeError, ValueError, RecursionError):
+        return []
+    return parts if all(part.startswith(b"{") for part in parts) else []
 
 
 def parked_stream(fingerprint: str) -> str:

@@ -99,11 +99,12 @@ class Coordinator:
         now = self._clock()
         if self._jumps:
             self._follow_clock(self._jumps, now)
-        envelopes = [self._waiting.popleft() for _ in range(min(BATCH_SIZE, len(self._waiting)))]
+        envelopes, batch = [], Batch()
         try:
-            batch = Batch()
-            for envelope in envelopes:
-                batch.add(envelope, now)
+            # A message may hold many replies, and each saga is a parameter of a query.
+            while self._waiting and len(envelopes) < BATCH_SIZE and len(batch.inputs) < BATCH_SIZE:
+                envelopes.append(self._waiting.popleft())
+                batch.add(envelopes[-1], now)
             self._watchdog.add_audits(batch, now)
             polling = now >= self._poll_at
             if polling:
@@ -164,7 +165,7 @@ class Coordinator:
         for subscription in self._subscriptions:
             subscription.pause()
         try:
-            for _ in range(len(self._waiting) // BATCH_SIZE + 1 if self._waiting else 0):
+            while self._waiting:
                 self.step()
             self._bus.flush(timeout_seconds)
             if self._confirmed:

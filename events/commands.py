@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta
+from msgspec import Meta, json
 
 from docsaga.events.command_id import Action
 from docsaga.events.summary import Delivery, Summary
@@ -88,6 +88,15 @@ class Command(Value, frozen=True):
     expires_at: Annotated[float | None, Meta(description="Unix time after which the work must not start")] = None
     summary: Annotated[Summary | None, Meta(description="For the record and webhooks: the state to pass on")] = None
     traceparent: str | None = None
+
+
+_decode = json.Decoder(Command | Annotated[list[Command], Meta(min_length=1)]).decode
+
+
+def decode_commands(body: bytes) -> list[Command]:
+    """Of a message that holds one, or a batch."""
+    decoded: Command | list[Command] = _decode(body)
+    return decoded if isinstance(decoded, list) else [decoded]
 
 
 class Abort(Value, frozen=True):

@@ -14,7 +14,7 @@ from tests.site import PROJECT
 FOLDER = PROJECT / "docs" / "schemas"
 KINDS = {
     "command": Command,
-    "reply": FromWorker | Presence,
+    "reply": FromWorker | list[FromWorker] | Presence,
     "submission": JsonRequest,
     "outcome": Summary,
 }

@@ -11,6 +11,7 @@ from docsaga.coordinator.documents.summary import summarize
 from docsaga.coordinator.saga.stage import Task
 from docsaga.coordinator.saga.state import is_awaited
 from docsaga.events.bus import names
+from docsaga.events.bus.batches import batched
 from docsaga.events.bus.interface import Message
 from docsaga.events.command_id import Action
 from docsaga.events.commands import Abort, Claim
@@ -111,10 +112,10 @@ class _Reactor:
         match event:
             case CommandsIssued():
                 stage = state.stages[event.run, event.stage]
-                return [self._command(stage, stage.tasks[index], event.action) for index in event.items]
+                return self._commands(stage, [stage.tasks[index] for index in event.items], event.action)
             case CommandResent():
                 found = state.find(event.command_id)
-                return [self._command(found[0], found[1], found[2].action)] if found else []
+                return self._commands(found[0], [found[1]], found[2].action) if found else []
             case CompensationStarted():
                 return self._aborts(is_asked_for=event.goal != "failed")
             case CameToRest():
@@ -124,9 +125,16 @@ class _Reactor:
                 return [_answer(waiter, "outcome", outcome) for waiter in waiters]
         return []
 
-    def _command(self, stage: DocumentStage, task: Task, action: Action) -> Message:
-        command = build_command(self._state, stage, task, action, self._identity)
-        return Message(_queue(stage, action), _encode(command), id=command.id, type="command", reply_to=names.INBOX)
+    def _commands(self, stage: DocumentStage, tasks: list[Task], action: Action) -> list[Message]:
+        commands = [build_command(self._state, stage, task, action, self._identity) for task in tasks]
+        # Only docsaga's upload worker takes batches. A further attempt goes alone, in case it is poisonous.
+        is_batch = stage.step.per_destination and all(task.serial(action) == 1 for task in tasks)
+        bodies = batched(map(_encode, commands)) if is_batch else ((1, _encode(each)) for each in commands)
+        queue, messages, first = _queue(stage, action), [], 0
+        for count, body in bodies:
+            messages.append(Message(queue, body, id=commands[first].id, type="command", reply_to=names.INBOX))
+            first += count
+        return messages
 
     def _aborts(self, *, is_asked_for: bool) -> list[Message]:
         unwanted: dict[DocumentStage, list[str]] = {}

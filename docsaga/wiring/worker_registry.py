@@ -21,7 +21,7 @@ from docsaga.settings.destinations import Site
 from docsaga.settings.schema import pool_sizes
 from docsaga.wiring.resources import Resources
 
-UPLOAD_CONCURRENCY = Concurrency(8, 8, prefetch_each=32)
+UPLOAD_CONCURRENCY = Concurrency(8, 8, prefetch_each=4)
 _USUAL_STEP_BYTES = 2**30
 
 

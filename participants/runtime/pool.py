@@ -3,9 +3,11 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import IntEnum
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from docsaga.events.bus.interface import Envelope
 from docsaga.events.clock import awake_seconds
@@ -20,7 +22,7 @@ class Concurrency(NamedTuple):
     least: int
     most: int
     prefetch_each: int = 1
-    """Commands held for each thread. Quick work needs many, to cover the round trip to the broker."""
+    """The least number of messages that it holds for each thread."""
 
 
 class Lane(IntEnum):
@@ -32,23 +34,30 @@ class Lane(IntEnum):
     BULK = 3
 
 
+class Receipt(Struct):
+    """A message, and how many of its commands have no confirmed reply yet."""
+
+    envelope: Envelope
+    unanswered: int
+
+
 class Held(Work):
     """A command in a worker's hands, waiting or running."""
 
-    def __init__(self, command: Command, envelope: Envelope) -> None:
+    def __init__(self, command: Command, receipt: Receipt, received_at: float) -> None:
         super().__init__(command)
-        self.envelopes = [envelope]
+        self.receipts = [receipt]
         """More than one if the command came again while it was held."""
-        self.received_at = awake_seconds()
+        self.received_at = received_at
         self.started_at: float | None = None
         """On the monotonic clock, for telemetry."""
         self.heartbeat_at = self.received_at
-        self.returns = envelope.returns
+        self.returns = receipt.envelope.returns
         """How many consumers have died holding it."""
 
     @property
     def came_before(self) -> bool:
-        return len(self.envelopes) > 1 or self.envelopes[0].redelivered
+        return len(self.receipts) > 1 or self.receipts[0].envelope.redelivered
 
     @property
     def working_seconds(self) -> float | None:
@@ -76,14 +85,14 @@ class Pool:
         self._waking = self._is_awaited = False
         self._suspect_running = False
 
-    def add(self, held: Held, *, bulk: bool) -> None:
+    def add(self, arrivals: Iterable[Held], *, bulk: bool) -> None:
+        undos, others = self._lanes[Lane.UNDO], self._lanes[Lane.BULK if bulk else Lane.NORMAL]
         with self._lock:
-            if (same := self._held.get(held.command.id)) is not None:
-                same.envelopes += held.envelopes
-                return
-            self._held[held.command.id] = held
-            lane = Lane.UNDO if held.command.action == "undo" else Lane.BULK if bulk else Lane.NORMAL
-            self._lanes[lane].append(held)
+            for held in arrivals:
+                if (same := self._held.setdefault(held.command.id, held)) is held:
+                    (undos if held.command.action == "undo" else others).append(held)
+                else:
+                    same.receipts += held.receipts
             self._wake_one()
 
     def release(self, held: Held) -> None:

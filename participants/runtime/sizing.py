@@ -1,4 +1,4 @@
-"""How many commands a worker carries out at once."""
+"""How many commands a worker carries out at once, and how many messages it holds."""
 
 import math
 import os
@@ -11,6 +11,7 @@ import psutil
 from docsaga.participants.runtime.pool import Concurrency
 
 _SHRINK_AFTER_SECONDS = 5
+_LARGEST_PREFETCH = 256
 _CGROUP = Path("/sys/fs/cgroup")
 
 
@@ -31,6 +32,30 @@ class Scaler:
             return size
         self._needed_at = now
         return min(size, max(self._least, running, size // 2))
+
+
+class Prefetch:
+    """Quick work needs many messages in hand, to cover the trip to the broker. Slow work must leave them to others."""
+
+    def __init__(self) -> None:
+        self.size = 1
+        """About half of what the worker finishes in a period."""
+        self._finished = 0
+
+    def note_finished(self, count: int) -> bool:
+        """True if `size` has changed."""
+        self._finished += count
+        if self._finished < 4 * self.size or self.size >= _LARGEST_PREFETCH:
+            return False
+        self.size *= 2
+        return True
+
+    def end_period(self) -> bool:
+        """True if `size` has changed."""
+        before, finished, self._finished = self.size, self._finished, 0
+        while self.size > max(1, finished):
+            self.size //= 2
+        return self.size != before
 
 
 def processes_that_fit(memory_each_bytes: int) -> int:

@@ -11,9 +11,9 @@ from cachetools import FIFOCache
 from msgspec import DecodeError, json
 
 from docsaga.events.bus import names
-from docsaga.events.bus.interface import LARGEST_MESSAGE_BYTES, Bus, Envelope, Message, Subscription
+from docsaga.events.bus.interface import Bus, Envelope, Message, Subscription
 from docsaga.events.clock import awake_seconds
-from docsaga.events.commands import Abort, Command
+from docsaga.events.commands import Abort, decode_commands
 from docsaga.events.logger import log
 from docsaga.events.replies import PRESENCE_SECONDS, Deferred, Failed, Heartbeat, Presence, Reply, Succeeded, Waiting
 from docsaga.participants.errors import FULL, UNMARKED, WorkError
@@ -21,8 +21,9 @@ from docsaga.participants.participant import Participant
 from docsaga.participants.runtime.answering import answer, never_started
 from docsaga.participants.runtime.breaker import CircuitBreaker
 from docsaga.participants.runtime.health import HealthMonitor
-from docsaga.participants.runtime.pool import Concurrency, Held, Lane, Pool
-from docsaga.participants.runtime.sizing import Scaler
+from docsaga.participants.runtime.pool import Concurrency, Held, Lane, Pool, Receipt
+from docsaga.participants.runtime.sender import ReplySender
+from docsaga.participants.runtime.sizing import Prefetch, Scaler
 
 TICK_SECONDS = 0.5
 _WORKING_HEARTBEAT_SECONDS = 1.5
@@ -35,7 +36,6 @@ _READ_AHEAD_SECONDS = 3
 _MOST_REMEMBERED_ABORTS = 100_000
 _GUILTY_RETURNS = 3
 
-_decode_command = json.Decoder(Command).decode
 _encode = json.Encoder().encode
 
 
@@ -54,6 +54,8 @@ class Worker:
         self._prefetch_each = concurrency.prefetch_each
         self._scaler = Scaler(concurrency)
         self._pool = Pool(name, concurrency.least, self._carry_out)
+        self._paced_prefetch = Prefetch()
+        self._sender = ReplySender(name, bus, self._note_acknowledged)
         self._subscriptions: list[Subscription] = []
         self._aborts: Subscription | None = None
         self._aborted: FIFOCache[str, None] = FIFOCache(_MOST_REMEMBERED_ABORTS)
@@ -86,7 +88,8 @@ class Worker:
                 held.abort()
             self._pool.wait_until_idle(2)
         self._announce(0)
-        self._bus.flush(5)
+        self._sender.flush(5)
+        self._sender.close()
         for subscription in (*self._subscriptions, self._aborts):
             if subscription:
                 subscription.close()
@@ -94,18 +97,25 @@ class Worker:
 
     def _receive(self, envelope: Envelope, *, bulk: bool) -> None:
         try:
-            held = Held(_decode_command(envelope.message.body), envelope)
+            commands = decode_commands(envelope.message.body)
         except (DecodeError, ValueError):
             log.error("rejected a message that is not a command", worker=self.name, command_id=envelope.message.id)
             self._bus.reject(envelope)
             return
+        receipt, now = Receipt(envelope, len(commands)), awake_seconds()
+        arrivals = [Held(command, receipt, now) for command in commands]
+        self._pool.add(filter(self._takes, arrivals) if self._aborted or self._closed_for else arrivals, bulk=bulk)
+
+    def _takes(self, held: Held) -> bool:
+        """A command that it does not take is answered at once."""
         is_aborted = held.command.id in self._aborted
         if not (is_aborted or self._closed_for) or self._pool.find(held.command.id):
-            self._pool.add(held, bulk=bulk)
-        elif is_aborted:
-            self._reply([held], [never_started(held)])
+            return True
+        if is_aborted:
+            self._sender.send(never_started(held), held.receipts)
         else:
             self._hand_back([held], self.unwell or "The worker is not taking commands.")
+        return False
 
     def _receive_abort(self, envelope: Envelope) -> None:
         """A saga's undos wait for the answers to these commands, so those that have not started are answered now."""
@@ -114,8 +124,8 @@ class Worker:
         found = [held for held in map(self._pool.find, abort.command_ids) if held]
         for held in found:
             held.abort()
-        if unstarted := found and self._pool.withdraw(lambda held: held.aborted):
-            self._reply(unstarted, [never_started(held) for held in unstarted])
+        for held in self._pool.withdraw(lambda held: held.aborted) if found else ():
+            self._sender.send(never_started(held), held.receipts)
         if abort.urgent and len(found) < len(abort.command_ids):
             self._read_ahead(awake_seconds() + _READ_AHEAD_SECONDS)
 
@@ -129,7 +139,7 @@ class Worker:
             # If this one kills the process again, no other command's delivery count rises with it.
             self._close("suspect", "The worker is trying a command that other workers died with.")
             time.sleep(TICK_SECONDS)
-            self._bus.flush(5)
+            self._sender.flush(5)
         reply = answer(self._participant, held, self._health, self._breaker)
         if isinstance(reply, Deferred):
             self._follow_health()
@@ -138,7 +148,7 @@ class Worker:
         elif isinstance(reply, Failed) and held.aborted and self._stopping.is_set():
             reply = Deferred(reply.command_id, "The worker stopped.", reply.acted)
         self._pool.release(held)
-        self._reply([held], [reply])
+        self._sender.send(reply, held.receipts)
         log.debug("answered", saga_id=held.command.saga_id, command_id=reply.command_id, reply=type(reply).__name__)
         for observer in self.observers:
             observer(held, reply)
@@ -152,14 +162,14 @@ class Worker:
             self._breaker.reset()
             self._follow_health()
 
-    def _reply(self, answered: list[Held], replies: list[Reply]) -> None:
-        envelopes = [envelope for held in answered for envelope in held.envelopes]
-        self._bus.publish([_message(reply) for reply in replies], partial(self._bus.acknowledge, envelopes))
+    def _note_acknowledged(self, count: int) -> None:
+        if self._paced_prefetch.note_finished(count):
+            self._apply_prefetch()
 
     def _hand_back(self, unstarted: list[Held], reason: str) -> None:
         """As a reply, because a requeue would count toward the delivery limit."""
-        if unstarted:
-            self._reply(unstarted, [Deferred(held.command.id, reason, held.came_before) for held in unstarted])
+        for held in unstarted:
+            self._sender.send(Deferred(held.command.id, reason, held.came_before), held.receipts)
 
     def _close(self, cause: str, reason: str) -> None:
         with self._gate:
@@ -180,7 +190,8 @@ class Worker:
                 self._subscriptions.append(self._bus.subscribe(queue, receiver, prefetch=self._prefetch()))
 
     def _prefetch(self) -> int:
-        return self._pool.size * self._prefetch_each + 1 + (_READ_AHEAD if self._read_ahead_until else 0)
+        usual = max(self._pool.size * self._prefetch_each + 1, self._paced_prefetch.size)
+        return usual + (_READ_AHEAD if self._read_ahead_until else 0)
 
     def _apply_prefetch(self) -> None:
         for subscription in self._subscriptions:
@@ -234,20 +245,19 @@ class Worker:
                 self._tend_breaker()
             if self._read_ahead_until and now > self._read_ahead_until:
                 self._read_ahead(None)
+            if self._paced_prefetch.end_period():
+                self._apply_prefetch()
             self._rescale(now)
             self._stopping.wait(TICK_SECONDS)
 
     def _send_heartbeats(self, now: float) -> None:
-        heartbeats = []
         for held in self._pool.all():
             started_at = held.working_since
             interval = _WAITING_HEARTBEAT_SECONDS if started_at is None else _WORKING_HEARTBEAT_SECONDS
             if now - max(held.heartbeat_at, started_at or 0) >= interval:
                 held.heartbeat_at = now
                 heartbeat = Heartbeat(held.command.id, None if started_at is None else now - started_at, held.progress)
-                heartbeats.append(Message(names.INBOX, _encode(heartbeat)))
-        if heartbeats:
-            self._bus.publish(heartbeats)
+                self._sender.send(heartbeat)
 
     def _rescale(self, now: float) -> None:
         size = self._scaler.size(self._pool.size, self._pool.running, self._backlog, now)
@@ -273,11 +283,3 @@ def _last_open_lane(outage: WorkError | None) -> Lane:
     if outage is None or outage.code == UNMARKED:
         return Lane.BULK
     return Lane.UNDO if outage.code == FULL else Lane.ADMITTED
-
-
-def _message(reply: Reply) -> Message:
-    body = _encode(reply)
-    if len(body) > LARGEST_MESSAGE_BYTES:
-        message = "The step's output has too many items for one message. Split the document."
-        body = _encode(Failed(reply.command_id, "too_large", message, "permanent"))
-    return Message(names.INBOX, body)

@@ -13,7 +13,7 @@ from docsaga.coordinator.documents.state import DocumentState
 from docsaga.coordinator.documents.summary import summarize
 from docsaga.events.bus import names
 from docsaga.events.command_id import CommandId
-from docsaga.events.commands import Command
+from docsaga.events.commands import Command, decode_commands
 from docsaga.events.plans import Destination, Plan, Retry, Step
 from docsaga.events.replies import Deferred, Failed, Heartbeat, Succeeded, Waiting
 from docsaga.events.requests import Reconvert, Signal, Submit
@@ -44,8 +44,7 @@ class Story:
         self.events, self.messages = reaction.events, reaction.messages
         self.refusal = next((problem.code for problem in reaction.refusals.values()), None)
         self.sent = []
-        for message in (each for each in self.messages if names.worker_of(each.route)):
-            command = json.decode(message.body, type=Command)
+        for command in (each for one in self.messages if names.worker_of(one.route) for each in decode_commands(one.body)):
             parts = CommandId.parse(command.id)
             self.sent.append(name := f"{'undo ' * (parts.action == 'undo')}{parts.stage}:{parts.item}")
             self.commands[name] = command

@@ -1,3 +1,4 @@
+from msgspec import json
 from msgspec.structs import replace
 
 from docsaga.coordinator.documents.rows import saga_row
@@ -20,7 +21,7 @@ def test_markdown_goes_out_only_when_every_picture_is_in_every_destination():
 def test_a_large_document_has_only_a_window_of_commands_out_and_they_stay_small():
     saga = given("azure", pictures=10_000)
     assert len(saga.sent) == PICTURES.window
-    assert max(len(message.body) for message in saga.messages if ":pictures." in message.id) < 1000
+    assert max(len(json.encode(saga.commands[name])) for name in saga.sent) < 1000
     saga.succeeded("pictures.azure:5").then_sends(f"pictures.azure:{PICTURES.window}")
 
 

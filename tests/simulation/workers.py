@@ -8,23 +8,27 @@ from msgspec import json
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Message
 from docsaga.events.command_id import CommandId
-from docsaga.events.commands import Command
 from docsaga.events.conversion import Converted
 from docsaga.events.replies import Deferred, Failed, Heartbeat, Succeeded, Waiting
 from docsaga.participants.errors import UnhealthyError, WorkError
 from docsaga.participants.participant import Work
+from docsaga.events.commands import decode_commands
 from tests.simulation.stores import Stored
 
-_decode = json.Decoder(Command).decode
+
+def take_jobs(log, queue):
+    """One for each command of the next message. The list holds the message until it is empty."""
+    batch = []
+    envelope = log.broker.take(queue, batch)
+    batch += [Job(log, envelope, command, batch) for command in decode_commands(envelope.message.body)]
+    return list(batch)
 
 
 class Job:
-    def __init__(self, log, queue):
-        self.log, self.world = log, log.world
-        self.envelope = log.broker.take(queue, self)
-        self.command = _decode(self.envelope.message.body)
+    def __init__(self, log, envelope, command, batch):
+        self.log, self.world, self.envelope, self.command, self.batch = log, log.world, envelope, command, batch
         self.id = CommandId.parse(self.command.id)
-        self.worker = names.worker_of(queue)
+        self.worker = names.worker_of(envelope.queue)
         self.frozen_until = 0
         self.reply = None
         self.reply_item = None
@@ -74,7 +78,9 @@ class Job:
             self.log.denied.add(self.command.id)
         self.reply_item = self._say(self.reply)
         yield True
-        self.log.broker.acknowledge(self.envelope.receipt, self)
+        self.batch.remove(self)
+        if not self.batch:
+            self.log.broker.acknowledge(self.envelope.receipt, self.batch)
 
     def _refusal(self):
         world, command, again = self.world, self.command, self.envelope.redelivered

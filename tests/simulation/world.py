@@ -12,7 +12,7 @@ from tests.simulation import plans
 from tests.simulation.guarantees import require
 from tests.simulation.log import GRACE_SECONDS, Log
 from tests.simulation.stores import MemoryStore
-from tests.simulation.workers import Job
+from tests.simulation.workers import take_jobs
 
 CHAOS_STEPS = 150
 LULL_ODDS = 0.06
@@ -97,7 +97,9 @@ class World:
                     strike()
             if log.requests and self.happens("redelivered request"):
                 log.redeliver_a_request()
-            self.jobs += (Job(log, queue) for queue in log.command_queues() if random.random() < 0.6)
+            self.jobs += (
+                job for queue in log.command_queues() if random.random() < 0.6 for job in take_jobs(log, queue)
+            )
         for job in list(self.jobs):
             if job.frozen_until <= self.step:
                 self._disturb_or_advance(job)
@@ -131,7 +133,7 @@ class World:
 
     def _disturb_or_advance(self, job):
         if self.happens("worker crash") or (job.reply is None and self.happens("reject")):
-            job.log.broker.give_back(job, "rejected" if self.happens("reject") else None)
+            job.log.broker.give_back(job.batch, "rejected" if self.happens("reject") else None)
             self.jobs.remove(job)
         elif self.happens("zombie"):
             self._take_for_dead(job)
@@ -144,7 +146,7 @@ class World:
 
     def _take_for_dead(self, job):
         """The broker gives its command to another, and much later it wakes."""
-        job.log.broker.give_back(job)
+        job.log.broker.give_back(job.batch)
         job.frozen_until = self.step + self.random.choice((3, 20, 80))
 
     def _advance(self, job):
@@ -176,8 +178,9 @@ class World:
         for log in self.logs:
             for queue in log.command_queues():
                 while log.broker.queues[queue]:
-                    self.jobs.append(job := Job(log, queue))
-                    self._finish(job)
+                    self.jobs += (jobs := take_jobs(log, queue))
+                    for job in jobs:
+                        self._finish(job)
             for which in range(len(log.coordinators)):
                 log.coordinate(which, 1000)
 

@@ -56,7 +56,7 @@ def test_all_that_our_own_worker_sends_fits_the_published_schema(site, rabbitmq)
     def heard_all():
         if client.call("queue_declare", names.INBOX, passive=True).message_count:
             published("reply").validate(reply := json.loads(client.take(names.INBOX)[1]))
-            unheard.discard(reply["type"])
+            unheard.difference_update(each["type"] for each in (reply if isinstance(reply, list) else [reply]))
         return not unheard
 
     eventually(heard_all, "a message of each type")

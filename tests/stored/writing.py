@@ -20,8 +20,8 @@ from docsaga.coordinator.batch import Batch
 from docsaga.coordinator.committer import Committer
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Envelope, Message
-from docsaga.events.commands import Command
-from docsaga.events.replies import Failed, Succeeded
+from docsaga.events.commands import decode_commands
+from docsaga.events.replies import Failed, Succeeded, Waiting
 from docsaga.events.requests import Cancel, Delete, Prune
 from docsaga.events.submissions import Options
 from docsaga.participants.errors import WorkError
@@ -89,18 +89,19 @@ class Driver(ExitStack):
                 if message.route == names.INBOX:
                     bodies.append(message.body)
                 elif message.type == "command" and message not in held:
-                    bodies.append(json.encode(self._answer(message, refuses)))
+                    worker = names.worker_of(message.route)
+                    bodies += (json.encode(self._answer(worker, each, refuses)) for each in decode_commands(message.body))
             if committed.outbox_entry_id and not held:
                 self._committer.commit(Batch(sent_outbox_entries=[committed.outbox_entry_id]), claim_seconds=0)
 
-    def _answer(self, message, refuses):
-        if any(part in message.id for part in refuses):
-            return Failed(message.id, "rejected", "The destination refused it.", "permanent", acted=False)
+    def _answer(self, worker, command, refuses):
+        if any(part in command.id for part in refuses):
+            return Failed(command.id, "rejected", "The destination refused it.", "permanent", acted=False)
         try:
-            work = Work(json.decode(message.body, type=Command))
-            return Succeeded(message.id, *self._participants[names.worker_of(message.route)].perform(work))
+            output, warnings, wait = self._participants[worker].perform(Work(command))
         except WorkError as error:
-            return Failed(message.id, error.code, error.message, error.kind, error.acted)
+            return Failed(command.id, error.code, error.message, error.kind, error.acted)
+        return Succeeded(command.id, output, warnings) if wait is None else Waiting(command.id, wait, warnings)
 
 
 def fill(site):

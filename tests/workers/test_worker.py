@@ -9,11 +9,12 @@ from docsaga.events.bus import names
 from docsaga.events.bus.interface import Message
 from docsaga.events.bus.memory import MemoryBus
 from docsaga.events.commands import Abort, Command
-from docsaga.events.replies import Deferred, Failed, Heartbeat, Presence, Succeeded
+from docsaga.events.replies import Deferred, Failed, FromWorker, Heartbeat, Presence, Succeeded
 from docsaga.events.values import Document, File
 from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError
 from docsaga.participants.participant import Result
 from docsaga.participants.runtime.pool import Concurrency
+from docsaga.participants.runtime.sizing import Prefetch
 from docsaga.participants.runtime.worker import Worker
 from tests.site import eventually
 
@@ -46,13 +47,14 @@ class Scripted:
         pass
 
     def _hear(self, envelope):
-        word = json.decode(envelope.message.body, type=Succeeded | Failed | Deferred | Heartbeat | Presence)
-        if isinstance(word, Heartbeat):
-            self.heartbeats.append(word)
-        elif isinstance(word, Presence):
-            self.reasons.append(word.unwell)
-        else:
-            self.replies.put(word)
+        words = json.decode(envelope.message.body, type=FromWorker | list[FromWorker] | Presence)
+        for word in words if isinstance(words, list) else [words]:
+            if isinstance(word, Heartbeat):
+                self.heartbeats.append(word)
+            elif isinstance(word, Presence):
+                self.reasons.append(word.unwell)
+            else:
+                self.replies.put(word)
 
     def send(self, *command_ids, bulk=False, **fields):
         route = names.undo_queue("step") if fields.get("action") == "undo" else names.command_queue("step", bulk=bulk)
@@ -148,6 +150,27 @@ def test_a_normal_command_goes_before_bulk_ones_and_a_copy_of_one_in_hand_is_not
     step.send("normal", "normal")
     gate.set()
     assert [step.reply().command_id for _ in range(3)] == step.performed == ["bulk-1", "normal", "bulk-2"]
+
+
+def test_a_batch_is_acknowledged_only_when_all_its_commands_are_answered(serve):
+    gate, came_back = threading.Event(), []
+    step = serve(lambda work: work.command.id == "slow" and gate.wait(60) and None)
+    step.bus.publish(
+        [Message(QUEUE, json.encode([command(name) for name in names])) for names in ("ab", ["c", "slow"])]
+    )
+    assert [step.reply() for _ in range(3)] == list(map(Succeeded, "abc"))
+    step.worker.stop(0)
+    gate.set()
+    step.bus.subscribe(QUEUE, came_back.append, prefetch=9)
+    assert [json.decode(each.message.body)[0]["id"] for each in came_back] == ["c"]
+
+
+def test_the_prefetch_follows_the_pace_of_the_work():
+    prefetch = Prefetch()
+    for _ in range(400):
+        prefetch.note_finished(1)
+    assert (prefetch.end_period(), prefetch.size) == (False, 128)
+    assert (prefetch.end_period(), prefetch.size) == (True, 1)
 
 
 def test_work_past_its_deadline_is_not_begun(serve):
