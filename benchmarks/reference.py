@@ -1,6 +1,7 @@
 """The reference saga: one conversion, 7 pictures to each of two clouds, one closing step. The steps do nothing.
 
-All else is the product as users run it: the coordinator, the log, the bus and the worker runtime, with their defaults.
+All else is the product as users run it: the coordinator, the log, the bus and the worker runtime. Each step has the
+default pool of its kind: a converter's, an uploader's, and that of a user's step.
 """
 
 import multiprocessing
@@ -18,7 +19,7 @@ import msgspec
 
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Envelope, Message
-from docsaga.events.plans import Destination, Plan, Retry, Step
+from docsaga.events.plans import Code, Destination, Plan, Retry, Step
 from docsaga.events.requests import Submit
 from docsaga.events.values import Document, File
 from docsaga.participants.participant import Result, Work
@@ -26,10 +27,11 @@ from docsaga.settings.loading import load_settings
 from docsaga.wiring.logs import configure_logs
 from docsaga.wiring.resources import Resources
 from docsaga.wiring.service import Service
-from docsaga.wiring.worker_registry import UPLOAD_CONCURRENCY, WorkerSpec
+from docsaga.wiring.worker_registry import UPLOAD_CONCURRENCY, WorkerSpec, step_worker
 
 CLOUDS = ("azure", "ibm")
-WORKERS = ("reference-convert", "reference-close", *(f"reference-upload.{cloud}" for cloud in CLOUDS))
+IN_FLIGHT = 1000
+"""As many as `docsaga run` keeps in flight."""
 _RETRY = Retry(5, 1, 60)
 PLAN = Plan(
     (
@@ -79,7 +81,7 @@ class Rig:
         if not service.bus.flush(30):
             sys.exit(service.bus.trouble())
 
-    def run(self, sagas: int, *, pictures: int = 7, in_flight: int = 500) -> float:
+    def run(self, sagas: int, *, pictures: int = 7, in_flight: int = IN_FLIGHT) -> float:
         """Seconds from the first submission to the last outcome, both of them messages on the bus."""
         started = time.perf_counter()
         sent = 0
@@ -101,8 +103,11 @@ def service_in(home: str) -> Service:
 
 
 def _start_workers(service: Service) -> None:
-    for name in WORKERS:
-        service.start_worker(name, WorkerSpec(Idle, UPLOAD_CONCURRENCY))
+    pools = {f"reference-upload.{cloud}": UPLOAD_CONCURRENCY for cloud in CLOUDS}
+    pools["reference-convert"] = service.worker_specs["convert"].concurrency
+    pools["reference-close"] = step_worker(service.resources, Code("", "", 0)).concurrency
+    for name, concurrency in pools.items():
+        service.start_worker(name, WorkerSpec(Idle, concurrency))
 
 
 def _serve_workers(home: str, parent: Any) -> None:

@@ -10,7 +10,10 @@ from docsaga.coordinator.documents.decide import Audit
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Bus, Message
 from docsaga.events.log.reading import LogReader, chunks
+from docsaga.events.log.rows import SagaRow
 from docsaga.events.replies import UNNAMED_CONSUMERS, Presence
+
+_SAGAS_A_PATROL = 5000
 
 
 class Watchdog:
@@ -22,6 +25,9 @@ class Watchdog:
         self._sightings: defaultdict[str, deque[tuple[float, float]]] = defaultdict(deque)
         """By queue: at this time, all that had been sent by that time had left it."""
         self._drained_until: dict[str, float] = {}
+        self._last_id = ""
+        self._queues: set[str] = set()
+        """Those that sagas wait on, on whichever page."""
 
     def note_answers(self, answered: dict[str, float]) -> None:
         for queue, sent_at in answered.items():
@@ -30,8 +36,9 @@ class Watchdog:
     def patrol(self, now: float, only: Collection[str] | None) -> None:
         if self._bus.trouble():
             return
-        waiting = [(row, row.sent_times()) for row in self._reader.busy() if only is None or row.id in only]
-        self._look_at_queues(sorted({queue for _, waits in waiting for queue in waits}), now)
+        waiting = [(row, row.sent_times()) for row in self._next_page() if only is None or row.id in only]
+        self._queues.update(queue for _, waits in waiting for queue in waits)
+        self._look_at_queues(sorted(self._queues), now)
         suspects = [
             row.id
             for row, waits in waiting
@@ -41,6 +48,15 @@ class Watchdog:
         probes = (Probe(now, self._drained_until, tuple(chunk)) for chunk in chunks(sorted(suspects)))
         if suspects:
             self._bus.publish([Message(names.INBOX, json.encode(probe)) for probe in probes])
+
+    def _next_page(self) -> list[SagaRow]:
+        """A long outage may leave millions in flight. Then they are looked at in turn, so a patrol costs no more."""
+        rows = self._reader.busy_after(self._last_id, _SAGAS_A_PATROL)
+        is_last = len(rows) < _SAGAS_A_PATROL
+        if is_last and not self._last_id:
+            self._queues.clear()
+        self._last_id = "" if is_last else rows[-1].id
+        return rows
 
     def forget(self) -> None:
         """After a jump of the clock, what it has seen cannot be compared with what it will see."""

@@ -28,7 +28,7 @@ class CommandId(NamedTuple):
         return format_command_id(*self)
 
     @staticmethod
-    @lru_cache(4096)  # A reply's id is read to sort it, and again to decide on it.
+    @lru_cache(2**14)  # A reply's id is read to sort it, and again to decide on it.
     def parse(text: str) -> "CommandId":
         """Raises ValueError for text that no coordinator wrote."""
         match = _COMMAND_ID.fullmatch(text)

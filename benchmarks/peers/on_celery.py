@@ -1,4 +1,4 @@
-"""usage: BROKER_URL=... RESULTS_URL=... on_celery.py SAGAS
+"""usage: BROKER_URL=... RESULTS_URL=... on_celery.py SAGAS PROCESSES
 
 The reference saga as a Celery chord, with what it takes to lose no task: quorum queues, confirms and late
 acknowledgements. It prints sagas a second, then the median seconds of one saga alone.
@@ -45,7 +45,14 @@ def seconds_for(sagas: int) -> float:
 
 
 if __name__ == "__main__":
-    options = ["--app=on_celery", "--quiet", "worker", "--concurrency=2", "--without-gossip", "--without-mingle"]
+    options = [
+        "--app=on_celery",
+        "--quiet",
+        "worker",
+        f"--concurrency={sys.argv[2]}",
+        "--without-gossip",
+        "--without-mingle",
+    ]
     with subprocess.Popen(
         [sys.executable, "-m", "celery", *options, "--loglevel=ERROR"],
         cwd=Path(__file__).parent,
@@ -56,6 +63,6 @@ if __name__ == "__main__":
         try:
             seconds_for(10)
             sagas = int(sys.argv[1])
-            print(sagas / seconds_for(sagas), statistics.median(seconds_for(1) for _ in range(50)))
+            print(sagas / seconds_for(sagas), statistics.median(seconds_for(1) for _ in range(30)))
         finally:
             worker.terminate()

@@ -5,15 +5,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from msgspec import json
-
 from docsaga.coordinator.documents import views
 from docsaga.coordinator.runtime import Coordinator
 from docsaga.errors import UsageError
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Bus, Envelope
 from docsaga.events.bus.memory import MemoryBus
-from docsaga.events.commands import Command
+from docsaga.events.commands import decode_commands
 from docsaga.participants.at_home import AtHome
 from docsaga.participants.intake.listener import Listener
 from docsaga.participants.runtime.worker import Worker
@@ -140,7 +138,7 @@ class Service:
         name = names.worker_of(envelope.queue)
         if name is None or name in self.workers:
             return
-        command = json.decode(envelope.message.body, type=Command)
+        command = decode_commands(envelope.message.body)[0]
         if name in self.worker_specs:
             self.start_worker(name)
         elif command.target:

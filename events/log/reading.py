@@ -142,6 +142,12 @@ class LogReader:
         query = rows.where(tables.IS_BUSY).union_all(rows.where(tables.IS_NOTIFYING, ~_sagas.busy))
         return [SagaRow(*row) for row in self._all(query)]
 
+    def busy_after(self, last_id: str, limit: int) -> list[SagaRow]:
+        """A page of `busy`, in order of id."""
+        page = select(tables.sagas).where(_sagas.id > last_id).order_by(_sagas.id).limit(limit)
+        rows = {row[0]: row for each in (tables.IS_BUSY, tables.IS_NOTIFYING) for row in self._all(page.where(each))}
+        return [SagaRow(*rows[saga_id]) for saga_id in sorted(rows)[:limit]]
+
     def notifying(self) -> list[SagaRow]:
         return [SagaRow(*row) for row in self._all(select(tables.sagas).where(tables.IS_NOTIFYING))]
 

@@ -1,5 +1,6 @@
 """A worker: it takes commands, has its participant carry them out, replies, and only then acknowledges."""
 
+import logging
 import os
 import socket
 import threading
@@ -149,7 +150,8 @@ class Worker:
             reply = Deferred(reply.command_id, "The worker stopped.", reply.acted)
         self._pool.release(held)
         self._sender.send(reply, held.receipts)
-        log.debug("answered", saga_id=held.command.saga_id, command_id=reply.command_id, reply=type(reply).__name__)
+        if log.isEnabledFor(logging.DEBUG):
+            log.debug("answered", saga_id=held.command.saga_id, command_id=reply.command_id, reply=type(reply).__name__)
         for observer in self.observers:
             observer(held, reply)
         if alone:

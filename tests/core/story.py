@@ -3,7 +3,6 @@
 from itertools import count
 
 import msgspec
-from msgspec import json
 from msgspec.structs import replace
 
 from docsaga.coordinator.documents.commands import LogIdentity
@@ -44,7 +43,9 @@ class Story:
         self.events, self.messages = reaction.events, reaction.messages
         self.refusal = next((problem.code for problem in reaction.refusals.values()), None)
         self.sent = []
-        for command in (each for one in self.messages if names.worker_of(one.route) for each in decode_commands(one.body)):
+        for command in (
+            each for one in self.messages if names.worker_of(one.route) for each in decode_commands(one.body)
+        ):
             parts = CommandId.parse(command.id)
             self.sent.append(name := f"{'undo ' * (parts.action == 'undo')}{parts.stage}:{parts.item}")
             self.commands[name] = command

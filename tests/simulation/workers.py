@@ -8,11 +8,11 @@ from msgspec import json
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Message
 from docsaga.events.command_id import CommandId
+from docsaga.events.commands import decode_commands
 from docsaga.events.conversion import Converted
 from docsaga.events.replies import Deferred, Failed, Heartbeat, Succeeded, Waiting
 from docsaga.participants.errors import UnhealthyError, WorkError
 from docsaga.participants.participant import Work
-from docsaga.events.commands import decode_commands
 from tests.simulation.stores import Stored
 
 

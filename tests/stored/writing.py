@@ -90,7 +90,9 @@ class Driver(ExitStack):
                     bodies.append(message.body)
                 elif message.type == "command" and message not in held:
                     worker = names.worker_of(message.route)
-                    bodies += (json.encode(self._answer(worker, each, refuses)) for each in decode_commands(message.body))
+                    bodies += (
+                        json.encode(self._answer(worker, each, refuses)) for each in decode_commands(message.body)
+                    )
             if committed.outbox_entry_id and not held:
                 self._committer.commit(Batch(sent_outbox_entries=[committed.outbox_entry_id]), claim_seconds=0)
 
