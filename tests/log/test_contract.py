@@ -206,6 +206,12 @@ def test_a_reply_that_breaks_the_schema_fails_its_command_without_quoting_it(dat
     assert "Secret" not in error.message
 
 
+def test_the_watchdog_reads_those_in_flight_a_page_at_a_time(database):
+    commit(committer_of(database), *map(submission, "abcde"))
+    reader = LogReader(database)
+    assert ["".join(row.id for row in reader.busy_after(last, 2)) for last in ("", "b", "d")] == ["ab", "cd", "e"]
+
+
 def test_a_search_ignores_case_and_spelling_in_every_script(database):
     names = {"a": "Договор аренды.docx", "b": "müller.pdf", "c": "Cafe\u0301 Straße.txt", "d": "İZMİR ΟΔΟΣ.md"}
     commit(committer_of(database), *(submission(saga_id, name=name) for saga_id, name in names.items()))

@@ -10,12 +10,12 @@ from typing import Any
 from msgspec import Struct
 from pika.channel import Channel
 from pika.exceptions import ChannelClosed, ConnectionClosedByBroker
+from pika.frame import Header
 from pika.spec import Basic
 
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Message
 from docsaga.events.bus.rabbitmq import topology, wire
-from docsaga.events.bus.rabbitmq.connection import Framer
 from docsaga.events.bus.rabbitmq.declarer import Declarer
 from docsaga.events.bus.rabbitmq.reconnecting_connection import ReconnectingConnection
 from docsaga.events.bus.rabbitmq.recovering_channel import RecoveringChannel, is_crash
@@ -42,7 +42,7 @@ class _Nacked(Exception):
 
 
 class PublishChannel(RecoveringChannel):
-    """`undeliverable` takes over each message that the lane will never get through, with the reason."""
+    """`undeliverable` takes over each message that the channel will never get through, with the reason."""
 
     def __init__(
         self,
@@ -60,8 +60,7 @@ class PublishChannel(RecoveringChannel):
         self._unconfirmed: dict[int, Outgoing] = {}
         self._unconfirmed_bytes = 0
         self._nacked: list[Outgoing] = []
-        self._framer: Framer | None = None
-        """There while the channel is open."""
+        self._is_open = False
         self._last_tag = 0
         self._settled_through_tag = 0
         self._refusals = 0
@@ -73,7 +72,7 @@ class PublishChannel(RecoveringChannel):
         self._waiting.append(outgoing)
 
     def is_spent(self, now: float) -> bool:
-        """Clients come and go, and their lanes must go too."""
+        """Clients come and go, and their channels must go too."""
         busy = self._waiting or self._unconfirmed
         return not self.is_worth_reporting and not busy and now - self._moved_at > 2
 
@@ -94,31 +93,35 @@ class PublishChannel(RecoveringChannel):
         if self._to_our_queue:
             channel.add_on_return_callback(self._on_return)
         channel.confirm_delivery(partial(self._on_confirm, channel))
-        # A Return for anything but our own queues would only be thrown away.
-        self._framer = Framer(
-            channel.channel_number, channel.connection.params.frame_max, self._exchange, mandatory=self._to_our_queue
-        )
+        self._is_open = True
         self._thread.at_end_of_turn(self._send)
 
     def _send(self) -> None:
-        framer, waiting, unconfirmed = self._framer, self._waiting, self._unconfirmed
-        if framer is None or self.closed or self._nacked:
+        channel, waiting, unconfirmed = self._channel, self._waiting, self._unconfirmed
+        if channel is None or not (self._is_open and channel.is_open) or self.closed or self._nacked:
             return
         if not unconfirmed:
             self._moved_at = time.monotonic()
-        frames = []
         while waiting and len(unconfirmed) < _WINDOW_MESSAGES and self._unconfirmed_bytes < _WINDOW_BYTES:
             outgoing = waiting.popleft()
             message = outgoing.message
             try:
-                frames += framer.frames(message.route, wire.properties_of(message, outgoing.marks), message.body)
+                self._publish(channel, outgoing)
             except Exception:
                 self._undeliverable(outgoing, "Its name, ids or headers do not fit into AMQP.")
             else:
                 self._last_tag += 1
                 unconfirmed[self._last_tag] = outgoing
                 self._unconfirmed_bytes += len(message.body)
-        self._link.write(frames)
+
+    def _publish(self, channel: Channel, outgoing: Outgoing) -> None:
+        """Raises, with one of many kinds of error, if AMQP cannot hold the message."""
+        message = outgoing.message
+        properties = wire.properties_of(message, outgoing.marks)
+        if message.headers and len(Header(0, 0, properties).marshal()) > channel.connection.params.frame_max:
+            raise ValueError("The properties must fit into one frame, or the broker ends the connection.")
+        # A Return for anything but our own queues would only be thrown away.
+        channel.basic_publish(self._exchange, message.route, message.body, properties, mandatory=self._to_our_queue)
 
     def _on_confirm(self, channel: Channel, frame: Any) -> None:
         if channel is not self._channel:
@@ -153,7 +156,7 @@ class PublishChannel(RecoveringChannel):
 
     def _lost(self, error: Exception) -> None:
         doubtful = [*self._nacked, *self._unconfirmed.values()]
-        self._framer = None
+        self._is_open = False
         self._nacked.clear()
         self._unconfirmed.clear()
         self._unconfirmed_bytes = 0

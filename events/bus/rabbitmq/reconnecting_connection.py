@@ -39,10 +39,6 @@ class ReconnectingConnection:
         else:
             self._waiting.append(use)
 
-    def write(self, frames: list[bytes]) -> None:
-        if self._connection is not None and frames:
-            self._connection.write(frames)
-
     def close(self, closed: Callable[[], None]) -> None:
         self._closed = closed
         if self._connection is None:
