@@ -99,7 +99,8 @@ class Coordinator:
         now = self._clock()
         if self._jumps:
             self._follow_clock(self._jumps, now)
-        envelopes, batch = [], Batch()
+        envelopes: list[Envelope] = []
+        batch = Batch()
         try:
             # A message may hold many replies, and each saga is a parameter of a query.
             while self._waiting and len(envelopes) < BATCH_SIZE and len(batch.inputs) < BATCH_SIZE:

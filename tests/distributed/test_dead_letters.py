@@ -12,7 +12,7 @@ IDS = ("before", "poison", "after-1", "after-2")
 
 
 def queue_up_for_ibm(deployment):
-    """Every picture is in Azure, and its command for the other cloud is in one queue."""
+    """Every picture is in Azure, and each document's batch for the other cloud is in one queue."""
     deployment.start("intake", "convert", "record", "upload.azure")
     client, keys = deployment.client, {}
 
@@ -28,7 +28,7 @@ def queue_up_for_ibm(deployment):
     for count, claim in enumerate(claims, 1):
         reply = {"type": "succeeded", "command_id": claim["id"], "output": {"folder": claim["target"]["prefix"]}}
         client.channel.basic_publish("", "docsaga.replies", json.dumps(reply))
-        wait_for_commands(2 * count)
+        wait_for_commands(count)
     eventually(lambda: len(deployment.keys("azure")) == 2 * len(IDS))
     return keys
 
@@ -47,15 +47,15 @@ def require_only_the_poison_undone(deployment, keys, code):
 def test_a_rejected_command_is_undone_in_both_clouds(deployment):
     keys = queue_up_for_ibm(deployment)
     with deployment.client.connection.channel() as channel:
-        for method, _, body in [channel.basic_get(QUEUE) for _ in range(2 * len(IDS))]:
+        for method, _, body in [channel.basic_get(QUEUE) for _ in range(len(IDS))]:
             deployment.require_no_secret_in(body.decode())
-            if json.loads(body)["id"] == "poison:1:pictures.ibm:0:do:1":
+            if json.loads(body)[0]["id"] == "poison:1:pictures.ibm:0:do:1":
                 channel.basic_reject(method.delivery_tag, requeue=False)
     deployment.site.start("worker", "upload.ibm")
 
     require_only_the_poison_undone(deployment, keys, "rejected")
-    [letter] = deployment.site.json("dead-letters")
-    assert (letter["saga_id"], letter["reason"], letter["queue"]) == ("poison", "rejected", QUEUE)
+    letters = [(each["saga_id"], each["reason"], each["queue"]) for each in deployment.site.json("dead-letters")]
+    assert letters == [("poison", "rejected", QUEUE)] * 2
 
 
 def test_a_command_that_kills_every_worker_is_undone_and_its_neighbours_use_no_attempt(deployment):

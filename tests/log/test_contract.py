@@ -16,7 +16,7 @@ from docsaga.coordinator.runtime import Coordinator
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Envelope, Message
 from docsaga.events.bus.memory import MemoryBus
-from docsaga.events.commands import Command
+from docsaga.events.commands import Command, decode_commands
 from docsaga.events.history import SourceNoted
 from docsaga.events.log import codec
 from docsaga.events.log.database import ConflictError, Database, LogError
@@ -110,7 +110,7 @@ def test_coordinators_that_race_for_the_same_sagas_lose_and_repeat_nothing(datab
     with ThreadPoolExecutor(4) as threads:
         sent = [message for messages in threads.map(coordinate, range(4)) for message in messages]
 
-    commands = [message.id for message in sent if message.type == "command"]
+    commands = [each.id for message in sent if message.type == "command" for each in decode_commands(message.body)]
     assert len(commands) == len(set(commands)) == len(ids) * (1 + len(pictures))
     assert LogReader(database).counts(Selection()) == {("completed", None): 3}
     assert not any(finding.differences for finding in replay.check(database))
