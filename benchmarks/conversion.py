@@ -24,6 +24,7 @@ from benchmarks.measures import PROJECT, Line, environment, medians
 from benchmarks.peers.convert_folder import files_in
 from benchmarks.peers.environment import PEERS, PEERS_PYTHON, install_peers
 from benchmarks.scan import scan
+from docsaga.participants.convert.pdf.page_reader import MAX_STAMP_CHARACTERS
 
 RELEASE = "e925262"
 """The commit of 0.1.0."""
@@ -94,11 +95,11 @@ def scanned_page(scratch: Path, release: Path) -> Iterator[Line]:
 
 
 def _copy_text_pages(path: Path, copy: Path) -> int:
-    """Returns their number. A page with no text would be read by OCR, which is measured apart."""
+    """Returns their number. A page with hardly any text may be read by OCR, which has a row of its own."""
     with pypdfium2.PdfDocument(path) as document:
         for index in reversed(range(len(document))):
             with closing(document[index]) as page:
-                has_text = bool(page.get_textpage().get_text_bounded().strip())
+                has_text = page.get_textpage().count_chars() >= MAX_STAMP_CHARACTERS
             if not has_text:
                 document.del_page(index)
         if len(document):

@@ -72,7 +72,7 @@ def test_the_regions_that_the_model_sees_become_markdown_with_the_original_pictu
     assert conversion.markdown.count(page) == 2
     assert conversion.markdown.count("The footer.") == conversion.markdown.count("pictures/002.png") == 2
     assert stored(conversion)[0] == image(kind="JPEG")
-    assert (conversion.engine, conversion.warnings) == (layout.ENGINE, [])
+    assert (conversion.engine, conversion.warnings) == (layout.LayoutEngine.name, [])
 
 
 def test_pages_beyond_the_first_range_keep_their_order(stand_in):

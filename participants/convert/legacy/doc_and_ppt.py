@@ -1,4 +1,4 @@
-"""Reads Word and PowerPoint 97-2003. A library saves the file in today's format, which is then read as any other."""
+"""Reads Word and PowerPoint 97-2003. A library saves the file as .docx or .pptx, which is then read as any other."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator

@@ -1,6 +1,6 @@
 """Parses a binary Office file with office-oxide, and turns its model into blocks.
 
-It keeps less than the other parsers, but reads .xlsb, Word 6 and 95, and irregular files that they refuse.
+It keeps less than the other parsers, but reads .xlsb, Word 6 and 95, and non-standard files that they reject.
 """
 
 import json

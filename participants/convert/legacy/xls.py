@@ -1,4 +1,4 @@
-"""Reads Excel 2 to 2003 with xlrd. Numbers are shown, and tables are found, as in today's workbooks."""
+"""Reads Excel 2 to 2003 with xlrd. Numbers are shown, and tables are found, as in an .xlsx file."""
 
 from dataclasses import dataclass, field
 from io import StringIO

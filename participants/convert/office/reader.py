@@ -9,8 +9,8 @@ from docsaga.participants.convert.office.package import Package
 from docsaga.participants.convert.office.package_context import PackageContext
 
 
-def read_office_file(source: IO[bytes], context: Context) -> ReadResult:
-    context = PackageContext.of(Package(source, context.settings), context)
+def read_office_file(source: IO[bytes], outer: Context) -> ReadResult:
+    context = PackageContext.of(Package(source, outer.settings), outer)
     main, root = context.package.main_part()
     if root.tag == f"{W}document":
         from docsaga.participants.convert.office.word.reader import read_document

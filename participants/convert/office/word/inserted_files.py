@@ -13,7 +13,7 @@ from docsaga.participants.convert.text.decoding import decoded
 from docsaga.participants.convert.text.html import page_blocks
 
 
-def read_inserted_text(context: PackageContext, part: str, content: bytes, found: formats.Format) -> list[Block]:
+def read_inserted_file(context: PackageContext, part: str, content: bytes, found: formats.Format) -> list[Block]:
     declared = context.package.content_type(part)
     if found == formats.RTF:
         from docsaga.participants.convert.legacy.rtf import read_rtf

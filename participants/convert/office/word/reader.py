@@ -15,13 +15,7 @@ from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element, R, W, replace
 from docsaga.participants.convert.office.package import Package
 from docsaga.participants.convert.office.package_context import PackageContext, choose_alternatives
-from docsaga.participants.convert.office.word import (
-    characters,
-    drawings,
-    fields,
-    headers,
-    visibility,
-)
+from docsaga.participants.convert.office.word import characters, drawings, fields, headers, visibility
 from docsaga.participants.convert.office.word.blocks import StoryReader
 from docsaga.participants.convert.office.word.insertions import Insertions
 from docsaga.participants.convert.office.word.numbering import Counters, Numbering
@@ -31,28 +25,6 @@ from docsaga.participants.convert.office.word.styles import Styles
 NOTE_LABELS = {"footnote": "", "endnote": "end-", "comment": "comment-"}
 WRAPPERS = [W + name for name in ("sdt", "sdtContent", "smartTag", "customXml", "dir", "bdo")]
 WRAPPER_PROPERTIES = [W + name for name in ("sdtPr", "sdtEndPr", "smartTagPr", "customXmlPr")]
-FORMATTING = [
-    W + name
-    for name in [
-        "sz",
-        "szCs",
-        "color",
-        "lang",
-        "jc",
-        "spacing",
-        "shd",
-        "tcW",
-        "tcBorders",
-        "tcMar",
-        "vAlign",
-        "noWrap",
-        "bCs",
-        "iCs",
-        "tblPrEx",
-        "cnfStyle",
-    ]
-]
-"""Markdown has no use for it. It is most of a document's elements, so each later search is quicker without it."""
 MAX_INSERTION_DEPTH = 5
 
 
@@ -100,8 +72,8 @@ class DocumentReader:
     def _prepare(self, story: Element, part: str) -> None:
         """Afterwards the story holds nothing but paragraphs of text, tables and insertions."""
         context = self._context
-        etree.strip_elements(story, *FORMATTING, *WRAPPER_PROPERTIES)
         visibility.accept_tracked_changes(story)
+        etree.strip_elements(story, *WRAPPER_PROPERTIES)
         etree.strip_tags(story, *WRAPPERS)
         characters.spell_out_symbols(story)
         visibility.remove_hidden_text(context, story, self._styles.hidden)
@@ -123,7 +95,7 @@ class DocumentReader:
 
     def _inserted_file(self, part: str) -> list[Block]:
         """An `altChunk`: a whole file that Word shows as part of the document."""
-        from docsaga.participants.convert.office.word.inserted_files import read_inserted_text
+        from docsaga.participants.convert.office.word.inserted_files import read_inserted_file
 
         context = self._context
         if not (content := context.package.markup(part)):
@@ -132,12 +104,11 @@ class DocumentReader:
         found = formats.identify(BytesIO(content), thoroughly=True)
         try:
             if found != formats.WORD or self._depth == MAX_INSERTION_DEPTH:
-                return read_inserted_text(context, part, content, found)
+                return read_inserted_file(context, part, content, found)
             package = Package(BytesIO(content), context.settings, context.package)
             main, root = package.main_part()
-            return DocumentReader(PackageContext.of(package, context), main, self._back_matter, self._depth + 1).read(
-                root
-            )
+            inner = DocumentReader(PackageContext.of(package, context), main, self._back_matter, self._depth + 1)
+            return inner.read(root)
         except InputError as error:
             if error.code != "corrupt":
                 raise

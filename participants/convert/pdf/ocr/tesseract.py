@@ -114,7 +114,7 @@ class Tesseract:
 
 
 def _is_confident_alone(scored: ScoredWord) -> bool:
-    """With no line to vouch for it, a short word needs a higher score: the marks of a chart can look like letters."""
+    """Outside a confident line, a short word needs a higher score: the marks of a chart can look like letters."""
     letters = sum(map(str.isalpha, scored.word.text))
     is_short = letters < 4 and not any(map(str.isdigit, scored.word.text))
     return scored.score >= CONFIDENT_SHORT_WORD and letters > 0 if is_short else scored.score >= CONFIDENT_WORD
