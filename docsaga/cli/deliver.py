@@ -3,26 +3,25 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from msgspec.structs import replace
 
 from docsaga.cli import output
 from docsaga.cli.options import Config, Json, opened, start_logging
 from docsaga.cli.progress import Bar
 from docsaga.cli.report import Report, require_writable, with_report_excluded, write_report
+from docsaga.client.preconditions import require_own_broker
+from docsaga.client.submitting import Submission
 from docsaga.errors import UsageError
 from docsaga.events.submissions import DEFAULT_PIPELINE, Options, Priority
 from docsaga.events.summary import Summary
-from docsaga.events.values import ID_PATTERN
-from docsaga.participants.intake.naming import as_text, is_id
+from docsaga.participants.intake.naming import as_text
 from docsaga.reports.terminal import counted
-from docsaga.settings import destinations
 from docsaga.settings.catalog import BULK_FROM
 from docsaga.settings.destinations import Site
-from docsaga.settings.handler_checks import require_handlers, require_servable
 from docsaga.sources.candidates import Candidate, Outcome
 from docsaga.sources.finding import Finder
 from docsaga.sources.selection import describe_skipped
@@ -63,16 +62,12 @@ def run(
     """Convert and deliver, here and now. The same command goes on where it stopped."""
     with opened(config) as resources:
         start_logging(resources)
-        require_pipeline(resources, pipeline)
+        submission = Submission(resources, to=to or (), pipeline=pipeline, priority=priority, reconvert=reconvert)
         require_writable(report_path)
         require_own_broker(resources)
-        sites = destinations.named(resources.settings, to or ())
         with _Report(as_json, report_path) as report:
-            found = _find(
-                resources, paths, with_report_excluded(exclude, report_path), include or (), sites, pipeline, report
-            )
-            options = replace(_options(found, None, pipeline, priority), reconvert=reconvert)
-            _deliver(resources, found, sites, options, report, wait=True)
+            found = _find(resources, submission, paths, with_report_excluded(exclude, report_path), include, report)
+            _deliver(resources, found, submission.sites, submission.options_for(found), report, wait=True)
 
 
 def submit(
@@ -89,64 +84,40 @@ def submit(
     config: Config = None,
 ) -> None:
     """Hand files to a running system."""
-    if saga_id is not None and not is_id(saga_id):
-        raise UsageError(f"--id must match {ID_PATTERN}.")
     with opened(config) as resources, _Report(as_json) as report:
         start_logging(resources)
-        remote = resources.settings.broker_url is not None
-        if not remote:
-            require_pipeline(resources, pipeline)
-        sites = destinations.named(resources.settings, () if remote else to or ())
-        found = _find(resources, paths, exclude or (), include or (), sites, pipeline, report)
-        options = replace(_options(found, saga_id, pipeline, priority, to or () if remote else ()), reconvert=reconvert)
-        if remote:
-            from docsaga.client.remote import submit_through_broker
+        submission = Submission(
+            resources,
+            to=to or (),
+            pipeline=pipeline,
+            priority=priority,
+            reconvert=reconvert,
+            saga_id=saga_id,
+            is_remote=resources.settings.broker_url is not None,
+        )
+        found = _find(resources, submission, paths, exclude, include, report)
+        options = submission.options_for(found)
+        if submission.is_remote:
+            from docsaga.client.remote import Submitter
 
-            report.follow(submit_through_broker(resources, found, options, wait=wait), len(found))
+            with closing(Submitter(resources)) as submitter:
+                report.follow(submitter.submit(found, options, wait=wait), len(found))
         else:
-            _deliver(resources, found, sites, options, report, wait=wait)
-
-
-def require_own_broker(resources: Resources) -> None:
-    if resources.settings.broker_url and not resources.has_log:
-        from docsaga.wiring.service import require_unused_broker
-
-        require_unused_broker(resources)
-
-
-def require_pipeline(resources: Resources, name: str) -> None:
-    known = resources.catalog.pipelines
-    if name not in known:
-        raise UsageError(f"There is no pipeline {name!r}. The settings define {', '.join(known)}.")
-    require_handlers(resources.settings, [known[name]])
-    require_servable(resources.settings, [known[name]])
-    resources.catalog.schema(name)
-
-
-def _options(
-    found: list[Candidate], saga_id: str | None, pipeline: str, priority: Priority | None, names: Sequence[str] = ()
-) -> Options:
-    if saga_id and len(found) > 1:
-        raise UsageError(f"--id names one document, and these paths hold {len(found)}.")
-    for candidate in found:
-        candidate.id = saga_id or candidate.id
-    priority = priority or ("bulk" if len(found) >= BULK_FROM else "normal")
-    return Options(id=saga_id, pipeline=pipeline, destinations=tuple(names), priority=priority)
+            _deliver(resources, found, submission.sites, options, report, wait=wait)
 
 
 def _find(
     resources: Resources,
+    submission: Submission,
     paths: Sequence[str],
-    exclude: Sequence[str],
-    include: Sequence[str],
-    sites: list[Site],
-    pipeline: str,
+    exclude: Sequence[str] | None,
+    include: Sequence[str] | None,
     report: "_Report",
 ) -> list[Candidate]:
-    finder = Finder(resources, pipeline)
+    finder = Finder(resources, submission.pipeline)
     if "" in paths:
         raise UsageError("One of the paths is empty. For the current folder, give a dot.")
-    walked = finder.find(paths, exclude, include, sites)
+    walked = finder.find(paths, exclude or (), include or (), submission.sites)
     report.skipped = {as_text(path): reason for path, reason in walked.skipped.items()}
     report.roots = [as_text(root) for root in walked.roots]
     unreadable = (finder.unreadable(path, reason) for path, reason in walked.unreadable.items())
@@ -186,7 +157,7 @@ def _deliver(
         report.follow(job.set_aside_finished(found), len(found), "Checking")
         job.clear_rejections(report.roots, found)
         if job.waiting or (resources.settings.broker_url is None and resources.reader.unfinished(time.time())):
-            report.follow(_see_through(client, job, sites, report, wait=wait), len(job.waiting))
+            report.follow(_see_through(client, job, report, wait=wait), len(job.waiting))
         if wait or client.dispatcher.service:
             see_notifications_out(client, as_json=report.as_json)
 
@@ -198,16 +169,11 @@ def see_notifications_out(client: "Gateway", *, as_json: bool) -> None:
         output.note(left, as_json=as_json)
 
 
-def _see_through(
-    client: "Gateway", job: "Job", sites: list[Site], report: "_Report", *, wait: bool
-) -> Iterator[Outcome | str]:
+def _see_through(client: "Gateway", job: "Job", report: "_Report", *, wait: bool) -> Iterator[Outcome | str]:
     from docsaga.client.following import Follower, StalledError
 
-    dispatcher = client.dispatcher
-    follower = Follower(dispatcher)
-    if client.resources.settings.broker_url:
-        dispatcher.join_broker(site.destination for site in sites)
-    dispatcher.require_healthy(step.worker for step in job.plan.steps if step.code and job.waiting)
+    follower = Follower(client.dispatcher)
+    job.start_workers()
     try:
         for outcome in job.see_through(follower, wait=wait):
             yield outcome or _describe(follower)

@@ -12,6 +12,7 @@ import typer
 from docsaga.cli import backup, changes, deliver, history, maintenance, places, results, serve, services, status, sync
 from docsaga.cli.output import complain
 from docsaga.cli.signal import signal as signal_command
+from docsaga.client.public_errors import explain_os_error
 from docsaga.errors import CheckFailedError, RequestError, UsageError
 from docsaga.events.log.codec import UnreadableError
 from docsaga.events.log.database import LogError
@@ -81,7 +82,7 @@ def main() -> None:
         complain(str(error))
         sys.exit(1)
     except OSError as error:
-        complain(f"{error.filename or 'A file'} cannot be used: {error.strerror}. Check its permissions and its disk.")
+        complain(explain_os_error(error))
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)

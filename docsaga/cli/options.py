@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated
 
 import typer
 
+from docsaga.client.selection import checked_selection
 from docsaga.errors import UsageError
 from docsaga.events.log.reading import Selection
-from docsaga.events.summary import State
 from docsaga.settings.loading import load_settings
 from docsaga.wiring.resources import Resources
 
@@ -34,7 +34,10 @@ def opened(config: Path | None) -> Iterator[Resources]:
 
 
 def start_logging(resources: Resources, *, service: bool = False) -> None:
-    """On a terminal, a command's own output already says what its log lines would."""
+    """On a terminal, a command's own output already says what its log lines would.
+
+    Called before the client is imported, it also makes that import quicker.
+    """
     from docsaga.wiring.logs import configure_logs
 
     configure_logs(resources.settings.log_level or ("warning" if sys.stderr.isatty() and not service else "info"))
@@ -49,11 +52,7 @@ def seconds_of(age: str, option: str) -> float:
 
 def selection_of(states: Sequence[str] | None, codes: Sequence[str] | None, since: str | None) -> Selection:
     states, codes = (tuple(part for each in given or () for part in each.split(",")) for given in (states, codes))
-    for state in set(states) - set(get_args(State)):
-        raise UsageError(f"{state!r} is not a state. The states are {', '.join(get_args(State))}.")
-    if not all(code.isprintable() for code in codes):
-        raise UsageError("--code takes an error code, such as corrupt.")
-    return Selection(states, codes, None if since is None else _time_of(since))
+    return checked_selection(states, codes, None if since is None else _time_of(since))
 
 
 def _time_of(since: str) -> float:

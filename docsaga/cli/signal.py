@@ -26,8 +26,6 @@ def signal(
     config: Config = None,
 ) -> None:
     """Answer a step that waits: approve it, give it a result, or fail it."""
-    from docsaga.client.signals import send_signal
-
     if result is not None and fail is not None:
         raise UsageError("Give --result or --fail, not both.")
     try:
@@ -36,6 +34,8 @@ def signal(
         raise UsageError("""--result takes JSON, such as '{"approved_by": "Ada"}' or '"text"'.""") from None
     with opened(config) as resources:
         start_logging(resources)
+        from docsaga.client.signals import send_signal
+
         saga_id, revision = resolve(resources, given), revision_of(given)
         change = SignalDocument(saga_id if revision is None else f"{saga_id}~{revision}", step, value, fail, item)
         good = ("completed",) if fail is None else ("completed", "failed")

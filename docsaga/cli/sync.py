@@ -5,17 +5,16 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import msgspec
 import typer
 
 from docsaga.cli import output
-from docsaga.cli.deliver import Exclude, Include, To, require_own_broker, require_pipeline, see_notifications_out
+from docsaga.cli.deliver import Exclude, Include, To, see_notifications_out
 from docsaga.cli.options import Config, Json, opened, start_logging
 from docsaga.cli.output import Styled
 from docsaga.cli.progress import Bar
 from docsaga.cli.report import Report, require_writable, with_report_excluded, write_report
-from docsaga.errors import CheckFailedError, UsageError
-from docsaga.participants.errors import WorkError
+from docsaga.client.preconditions import require_own_broker
+from docsaga.errors import UsageError
 from docsaga.sources.selection import describe_skipped
 from docsaga.wiring.resources import Resources
 
@@ -54,39 +53,34 @@ def sync(
     config: Config = None,
 ) -> None:
     """Keep a Markdown mirror of a folder or a bucket current: add, replace and remove."""
-    from docsaga.client.gateway import Gateway
-    from docsaga.client.sync.job import Policy
-    from docsaga.client.sync.mirror import mirrors_for
-    from docsaga.client.sync.passes import Sync
-    from docsaga.client.sync.watching import WATCHING
-    from docsaga.telemetry.instrument import instrument
-
     if watch and (dry_run or reconvert):
         raise UsageError("--watch goes with neither --dry-run nor --reconvert.")
     require_writable(report)
     with opened(config) as resources:
         start_logging(resources)
-        mirrors = mirrors_for(resources, source, to or (), with_report_excluded(exclude, report), include or ())
-        if not mirrors:
-            raise UsageError(
-                "Name a source, as in `docsaga sync drive --to mirror`, or add [sync.NAME] to the settings."
-            )
-        for mirror in mirrors:
-            require_pipeline(resources, mirror.pipeline)
+        from docsaga.client.gateway import Gateway
+        from docsaga.client.sync.once import PassOptions, mirrors_to_sync, rehearse, scanned
+        from docsaga.client.sync.passes import Sync
+        from docsaga.client.sync.tally import Tally
+        from docsaga.client.sync.watching import WATCHING
+        from docsaga.telemetry.instrument import instrument
+
+        mirrors = mirrors_to_sync(resources, source, to or (), with_report_excluded(exclude, report), include or ())
+        options = PassOptions(checksum, reconvert, take_over, max_delete)
         printer = _Printer(as_json, names_sources=len(mirrors) > 1, is_dry=dry_run, report=report)
         if dry_run:
             for mirror in mirrors:
-                printer.end(mirror, _rehearse(resources, mirror, printer, checksum, take_over, reconvert, max_delete))
+                for news in rehearse(resources, mirror, options):
+                    printer.end(mirror, news) if isinstance(news, Tally) else printer.say(news)
             raise typer.Exit(printer.exit_status)
         require_own_broker(resources)
         with Gateway(resources, resumes_all=True, by_hand=True) as client:
             client.dispatcher.on_serve.append(lambda service: instrument(service, coordinates=True))
-            policy = WATCHING if watch else Policy(reconverts=reconvert)
-            syncs = [Sync(client, mirror, policy, max_delete=max_delete) for mirror in mirrors]
             if watch:
+                syncs = [Sync(client, mirror, WATCHING, max_delete=max_delete) for mirror in mirrors]
                 _watch(resources, syncs, printer, checksum, take_over)
-            for each in syncs:
-                each.scan(checksum=checksum, take_over=take_over)
+            for mirror in mirrors:
+                each = scanned(client, mirror, options)
                 with Bar("Syncing", each.pending) as bar:
                     for change in each.work():
                         if change and change.change:
@@ -96,32 +90,6 @@ def sync(
                 printer.end(each.mirror, each.finish()[0])
             see_notifications_out(client, as_json=as_json)
         raise typer.Exit(printer.exit_status)
-
-
-def _rehearse(
-    resources: Resources,
-    mirror: "Mirror",
-    printer: "_Printer",
-    checksum: bool,
-    take_over: bool,
-    reconvert: bool,
-    max_delete: int | None,
-) -> "Tally":
-    from docsaga.client.sync.survey import dry_run, foreseen
-    from docsaga.client.sync.tally import Tally
-
-    tally = Tally()
-    try:
-        found, changes = dry_run(resources, mirror, checksum=checksum, take_over=take_over, reconvert=reconvert)
-        tally.note(found, 0, max_delete)
-        removals = () if tally.held_back else (foreseen(resources, each, True) for each in found.differences.removals)
-        for change in (*changes, *removals):
-            tally.count(change)
-            printer.say(change)
-    except (WorkError, CheckFailedError) as error:
-        tally.troubles.append(str(error))
-    tally.without_output = {path: each for path, each in tally.without_output.items() if each.error}
-    return tally
 
 
 def _watch(resources: Resources, syncs: "list[Sync]", printer: "_Printer", checksum: bool, take_over: bool) -> None:
@@ -165,7 +133,9 @@ class _Printer:
         if change.change is None:
             return
         if self._as_json:
-            output.say_json({**msgspec.structs.asdict(summary), "path": change.path, "change": change.change})
+            from docsaga.client.sync.file_change import FileChange
+
+            output.say_json(FileChange.of(summary, change.path, change.change))
             return
         is_waiting = summary.state == "waiting" and not self._is_dry
         word = "failed" if change.is_new_failure else "waiting" if is_waiting else change.change

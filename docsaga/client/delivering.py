@@ -47,6 +47,10 @@ class Job(Feed[Candidate, Outcome]):
         except WorkError as error:
             raise CheckFailedError(f"{error.message} Nothing was submitted.") from None
 
+    def start_workers(self) -> None:
+        checked = (step.worker for step in self.plan.steps if step.code and self.waiting)
+        self._client.dispatcher.start_workers((site.destination for site in self._sites), checked)
+
     def set_aside_finished(self, found: Sequence[Candidate]) -> Iterator[Outcome]:
         """Most files of a repeated run end here, with one query for many and no events read."""
         for chunk in chunks(found):
@@ -118,7 +122,7 @@ class Job(Feed[Candidate, Outcome]):
                 request = stage(source, candidate.name, options, sender, plan=self.plan, sha256=candidate.sha256)
         return [
             replace(request, repair=repair, source=source, request_id=f"{request.request_id}-{digest(source)[:8]}")
-            for source in sources or candidate.sources[:1]
+            for source in sources or candidate.sources[:1] or (None,)
         ]
 
     def _changes_nothing(self, request: Submit) -> bool:

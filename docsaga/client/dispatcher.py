@@ -34,19 +34,27 @@ class Dispatcher:
         """Set when this process has brought some saga to rest."""
         self.on_serve: list[Callable[[Service], None]] = []
         """Called when this process begins to do the work, before anything is resumed."""
-        self._starting = threading.Lock()
+        self._starting = threading.RLock()
         self._resumes_all = resumes_all
         self._own: set[str] = set()
         self._committer = Committer(resources.database, time.time, Random())
         self._folders: Service | None = None
         self._lock: HomeLock | None = None
+        self._once_healthy: set[str] = set()
+        self._is_closed = False
 
     def close(self, drain_seconds: float) -> None:
+        with self._starting:
+            self._is_closed = True
+        self._stop(drain_seconds)
+
+    def _stop(self, drain_seconds: float) -> None:
         for service in filter(None, (self.service, self._folders)):
             service.stop(drain_seconds)
         self.service = self._folders = None
         if self._lock:
             self._lock.close()
+            self._lock = None
 
     def send(self, requests: Sequence[Request]) -> dict[tuple[str, str], Problem]:
         """From any thread. Returns the refusals, by saga id and request id. Every other request is then in the log."""
@@ -75,24 +83,46 @@ class Dispatcher:
         if self.service and self.service.failure:
             raise self.service.failure
         with self._starting:
-            if self.service is None and self.resources.settings.broker_url is None and self._take_home():
-                self.serve(Service(self.resources))
+            if self._may_start and self.resources.settings.broker_url is None and self._take_home():
+                self._start()
 
-    def require_healthy(self, worker_names: Iterable[str]) -> None:
-        """Start these workers now, so that a handler that cannot be loaded is known before anything is submitted."""
+    @property
+    def _may_start(self) -> bool:
+        return self.service is None and not self._is_closed
+
+    def _start(self) -> None:
+        try:
+            self.serve(Service(self.resources))
+        except BaseException:
+            # A program may go on after the error, and must not hold a home that it does not serve.
+            self._stop(0)
+            raise
+
+    def start_workers(self, destinations: Iterable[Destination], checked: Iterable[str]) -> None:
+        """For a command that sees its documents through. The workers in `checked` must be healthy."""
+        if self.resources.settings.broker_url:
+            self.join_broker(destinations)
+        self._require_healthy(checked)
+
+    def _require_healthy(self, worker_names: Iterable[str]) -> None:
+        """Start these workers now, so that a handler that cannot be loaded is known before anything is submitted.
+
+        One that has been healthy is not asked again: documents wait for a service that goes down later.
+        """
         self.serve_if_free()
         if service := self.service:
-            for worker in [service.start_worker(name) for name in worker_names]:
+            for worker in [service.start_worker(name) for name in worker_names if name not in self._once_healthy]:
                 if worker and worker.checked.wait() and worker.unwell:
                     raise UsageError(f"{worker.unwell} Nothing was submitted.")
+                self._once_healthy.update([worker.name] if worker else [])
 
     def join_broker(self, destinations: Iterable[Destination]) -> None:
         """Work beside whoever else uses the broker, so that the command ends even if nobody does."""
         with self._starting:
-            if self.service is None:
-                self.serve(Service(self.resources))
-        service = self.service
-        assert service is not None
+            if self._may_start:
+                self._start()
+        if (service := self.service) is None:
+            return
         for name in service.worker_specs:
             service.start_worker(name)
         for destination in destinations:
@@ -103,7 +133,8 @@ class Dispatcher:
         for place in places if self.resources.settings.broker_url else ():
             # A folder that is not here is on another machine, and its objects would not be found.
             if is_unconfigured_folder(place) and Path(place.name).is_dir():
-                self._folders = self._folders or Service(self.resources)
+                with self._starting:
+                    self._folders = self._folders or Service(self.resources)
                 self._folders.start_upload_worker(place.location, f"upload.{place.slug}")
 
     @property

@@ -60,6 +60,11 @@ class Feed(ABC, Generic[_C, _R]):
                     yield from self._conclude(candidate, status.summary)
             yield None
 
+    def hand_in_all(self) -> Iterator[_R]:
+        """Gives those that need no work or are refused, and follows none of the others."""
+        while self.waiting:
+            yield from self._hand_in([self.waiting.popleft()])
+
     def unfinished(self) -> list[Summary]:
         return [status.summary for status in self._resources.reader.statuses(self._following).values()]
 

@@ -28,21 +28,25 @@ def resolve(resources: Resources, given: str) -> str:
 
 
 def resolve_id_or_path(resources: Resources, given: str) -> str:
-    """Of several documents that came from one path, it gives the latest."""
-    is_path = not is_id(document_of(given.removesuffix("/"))) or os.path.isfile(given)  # noqa: PTH113
-    if not is_path or not resources.has_log:
+    if not is_path(given) or not resources.has_log:
         return resolve(resources, given)
+    if found := document_at(resources, given):
+        return found
+    raise UsageError(f"No document came from {given}, or has it as output. `docsaga status` lists the documents.")
+
+
+def is_path(given: str) -> bool:
+    return not is_id(document_of(given.removesuffix("/"))) or os.path.isfile(given)  # noqa: PTH113
+
+
+def document_at(resources: Resources, given: str) -> str | None:
+    """For a source file or a delivered file. Of several documents that came from one path, it gives the latest."""
     source = in_store(resources.settings, given)
     absolute = source.describe().rstrip("/") if source else os.path.abspath(given)  # noqa: PTH100
     folder, _, name = absolute.rpartition("/")
     # A source or a destination is known by its real path, and a file in it by its own name.
     location = source.location.rstrip("/") if source else FOLDER + os.path.realpath(folder).rstrip("/") + f"/{name}"
-    found = (
-        _mirrored(resources, location) or _delivered(resources, location) or _submitted(resources, as_text(absolute))
-    )
-    if found is None:
-        raise UsageError(f"No document came from {given}, or has it as output. `docsaga status` lists the documents.")
-    return found
+    return _mirrored(resources, location) or _delivered(resources, location) or _submitted(resources, as_text(absolute))
 
 
 def _mirrored(resources: Resources, location: str) -> str | None:

@@ -11,9 +11,10 @@ from pathlib import Path
 from msgspec import Raw, json
 from msgspec.structs import asdict, replace
 
+from docsaga.client.submitting import FileInMemory
 from docsaga.errors import CheckFailedError
 from docsaga.events.bus import names
-from docsaga.events.bus.interface import LARGEST_MESSAGE_BYTES, Bus, Envelope, Message
+from docsaga.events.bus.interface import LARGEST_MESSAGE_BYTES, Envelope, Message
 from docsaga.events.submissions import Options, SubmitInput
 from docsaga.events.summary import Summary
 from docsaga.events.values import ReplyAddress
@@ -32,36 +33,35 @@ _MOST_UNANSWERED_BYTES = 64 * 2**20
 @dataclass
 class _Asked:
     candidate: Candidate
-    source: str
+    source: str | None
     accepted: bool = False
 
 
-def submit_through_broker(
-    resources: Resources, found: Sequence[Candidate], options: Options, *, wait: bool
-) -> Iterator[Outcome | str]:
-    bus = resources.open_broker()
-    try:
-        yield from _Submitter(resources, bus, options, wait).submit(found)
-    finally:
-        bus.close()
+class Submitter:
+    """A connection to the broker, for one `submit` after another."""
 
-
-class _Submitter:
-    def __init__(self, resources: Resources, bus: Bus, options: Options, wait: bool) -> None:
-        self._resources, self._bus, self._options, self._wait = resources, bus, options, wait
+    def __init__(self, resources: Resources) -> None:
+        self._resources, self._bus = resources, resources.open_broker()
+        self._options, self._wait = Options(), False
         self._answers: queue.SimpleQueue[Envelope] = queue.SimpleQueue()
-        self._reply_queue = bus.open_reply_queue(self._answers.put)
+        self._reply_queue = self._bus.open_reply_queue(self._answers.put)
         self._asked: dict[str, _Asked] = {}
         """By request id, until its last answer."""
         self._unanswered: dict[str, int] = {}
         """By request id, the bytes that are on their way."""
         self._paths_left: Counter[str] = Counter()
 
-    def submit(self, found: Sequence[Candidate]) -> Iterator[Outcome | str]:
+    def close(self) -> None:
+        self._bus.close()
+
+    def submit(self, found: Sequence[Candidate], options: Options, *, wait: bool) -> Iterator[Outcome | str]:
+        """A string among the news says what is going on."""
+        self._options, self._wait = options, wait
+        self._unanswered.clear()
         patience_seconds = self._resources.settings.patience_seconds
         if not self._bus.flush(patience_seconds):
             raise CheckFailedError(f"{self._bus.trouble()} Nothing was submitted.")
-        self._asked = {uuid.uuid4().hex: _Asked(each, source) for each in found for source in each.sources}
+        self._asked = {uuid.uuid4().hex: _Asked(each, source) for each in found for source in each.sources or (None,)}
         self._paths_left = Counter(asked.candidate.id for asked in self._asked.values())
         quiet_seconds = patience_seconds
         unsent = deque(self._asked)
@@ -106,12 +106,12 @@ class _Submitter:
         self._unanswered[request_id] = len(message.body)
         self._bus.publish([message])
 
-    def _message(self, request_id: str, candidate: Candidate, path: str) -> Message:
+    def _message(self, request_id: str, candidate: Candidate, path: str | None) -> Message:
         if problem := candidate.rejection:
             raise RefusedError(problem.code, problem.message)
         settings = self._resources.settings
         options = replace(self._options, source=path)
-        if isinstance(candidate.content, bytes):
+        if isinstance(candidate.content, bytes) and not isinstance(candidate, FileInMemory):
             value = SubmitInput(**asdict(options), input=Raw(candidate.content))
             return Message(names.SUBMIT, json.encode(value), id=request_id, reply_to=self._reply_queue)
         with candidates.snapshot(candidate.content, settings.convert.max_file_bytes) as source:

@@ -4,13 +4,15 @@ import difflib
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.inspect import CollectionType, LiteralType, StructType, Type, UnionType, type_info
 
 from docsaga.errors import UsageError
+from docsaga.participants.notify.settings import WebhookSettings
 from docsaga.participants.stores.secret import Secret
 from docsaga.participants.stores.settings import StoreSettings
 from docsaga.settings.places import wrong
@@ -27,6 +29,7 @@ _NAMED_TABLES: dict[str, Any] = {
     "steps": StepSettings,
     "pipelines": PipelineSettings,
     "sync": SyncSettings,
+    "notify": WebhookSettings,
 }
 _KEYS = [name for name in Settings.__struct_fields__ if name not in _DERIVED]
 
@@ -110,16 +113,33 @@ def _convert(values: object, kind: Any, environment: Mapping[str, str], file: st
         return msgspec.convert(values, kind, strict=False, dec_hook=lambda _, value: _secret(value, environment))
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at `$")
-        setting = table + place.rstrip("`")
+        setting = table + re.sub(r"(\[\d+\])?`$", "", place)
         if field := re.fullmatch("Object (contains unknown|missing required) field `(.*)`", cause):
             setting += f".{field[2]}"
             cause = "There is no such setting" if field[1] == "contains unknown" else "This must be set"
-        if setting.endswith(".type"):
+        if cause.startswith("Invalid enum value"):
+            allowed = _allowed_values(type_info(kind), re.findall(r"\.(\w+)", place))
+            cause += f". Give one of {', '.join(map(repr, dict.fromkeys(allowed)))}"
+        elif setting.endswith(".type"):
             cause += '. A store\'s type is "folder", "azure", "cos", "s3" or "couchdb"'
         variable = _PREFIX + setting.lstrip(".").replace(".", "__").replace("-", "_").upper()
         if environment.get(variable):
             raise UsageError(f"In the variable {variable}: {cause.rstrip('.')}.") from None
         raise wrong(file, setting.lstrip("."), f"{cause.rstrip('.')}.") from None
+
+
+def _allowed_values(kind: Type, path: list[str]) -> Iterator[object]:
+    match kind:
+        case LiteralType():
+            yield from kind.values
+        case UnionType():
+            for each in kind.types:
+                yield from _allowed_values(each, path)
+        case CollectionType():
+            yield from _allowed_values(kind.item_type, path)
+        case StructType():
+            for field in (each for each in kind.fields if [each.encode_name] == path[:1]):
+                yield from _allowed_values(field.type, path[1:])
 
 
 def _secret(value: object, environment: Mapping[str, str]) -> Secret:

@@ -24,4 +24,6 @@ class HomeLock:
         fcntl.flock(self._file, fcntl.LOCK_SH)
 
     def close(self) -> None:
+        # A fork of this process shares the lock, and closing the file would leave it to that.
+        fcntl.flock(self._file, fcntl.LOCK_UN)
         self._file.close()

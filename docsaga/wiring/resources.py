@@ -1,5 +1,6 @@
 """The log, the stores and the plans that the settings name. Each is opened when it is first used."""
 
+import threading
 from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
@@ -25,6 +26,9 @@ from docsaga.wiring.relocation import follow_moved_project
 
 if TYPE_CHECKING:
     from docsaga.coordinator.documents.state import DocumentState
+
+_MIGRATING = threading.Lock()
+"""Alembic keeps its context in a module, so the clients of one process take turns."""
 
 
 class Resources:
@@ -58,7 +62,8 @@ class Resources:
 
     @cached_property
     def database(self) -> Database:
-        require_current(self.unchecked_database)
+        with _MIGRATING:
+            require_current(self.unchecked_database)
         if self.settings.log_path:
             follow_moved_project(self.unchecked_database, self.settings)
         return self.unchecked_database

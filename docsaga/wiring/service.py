@@ -2,8 +2,8 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from docsaga.coordinator.documents import views
 from docsaga.coordinator.runtime import Coordinator
@@ -13,17 +13,19 @@ from docsaga.events.bus.interface import Bus, Envelope
 from docsaga.events.bus.memory import MemoryBus
 from docsaga.events.commands import decode_commands
 from docsaga.participants.at_home import AtHome
-from docsaga.participants.intake.listener import Listener
 from docsaga.participants.runtime.worker import Worker
 from docsaga.reports.waiting import EMBEDDED_SITE
 from docsaga.settings import destinations
 from docsaga.settings.handler_checks import require_handlers
 from docsaga.wiring import worker_registry
-from docsaga.wiring.gc_tuning import tune_gc
 from docsaga.wiring.home_lock import HomeLock
 from docsaga.wiring.resources import Resources
 from docsaga.wiring.worker_registry import WorkerSpec
 
+if TYPE_CHECKING:
+    from docsaga.participants.intake.listener import Listener
+
+_NOTIFY = "notify."
 _OTHER_SYSTEM = (
     "Another system, with another log, is using this broker. To hand files to it, use `docsaga submit --wait`. "
     "To work as part of it, use its settings and DOCSAGA_DATABASE_URL."
@@ -42,7 +44,6 @@ class Service:
         require_handlers(resources.settings, resources.catalog.pipelines.values())
         for pipeline in resources.catalog.pipelines:
             resources.catalog.schema(pipeline)
-        tune_gc()
         self.resources = resources
         self.embedded = resources.settings.broker_url is None
         self.bus: Bus = MemoryBus(self._serve_on_demand) if self.embedded else resources.open_broker()
@@ -115,8 +116,12 @@ class Service:
         members: list[Worker | Listener] = [*self.workers.values(), *filter(None, [self._listener])]
         for member in members:
             member.stop_taking()
-        with ThreadPoolExecutor(len(members) + 1) as threads:
-            list(threads.map(lambda member: member.stop(drain_seconds), members))
+        # An executor refuses work once the main thread has ended, and a program may close its client later.
+        threads = [threading.Thread(target=member.stop, args=(drain_seconds,)) for member in members]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
         if self._coordinator:
             self._coordinator.stop()
             if self._coordinating:
@@ -143,6 +148,9 @@ class Service:
             self.start_worker(name)
         elif command.target:
             self.start_upload_worker(command.target.location, name)
+        elif command.step.startswith(_NOTIFY):
+            # The webhook has left the settings since this notification was due.
+            self.start_worker(name, worker_registry.notify_worker(self.resources, command.step.removeprefix(_NOTIFY)))
         elif code := views.step_code(self.resources.load(command.saga_id), command.id):
             # The step has left the settings since this saga began.
             self.start_worker(name, worker_registry.step_worker(self.resources, code))

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from docsaga.events.bus.interface import Bus
 from docsaga.events.plans import Code
 from docsaga.participants.convert.participant import USUAL_MEMORY_BYTES, ConvertParticipant
-from docsaga.participants.intake.listener import Listener
 from docsaga.participants.intake.participant import IntakeParticipant
 from docsaga.participants.intake.reading import RequestReader
 from docsaga.participants.participant import Participant
@@ -20,6 +19,9 @@ from docsaga.settings import destinations
 from docsaga.settings.destinations import Site
 from docsaga.settings.schema import pool_sizes
 from docsaga.wiring.resources import Resources
+
+if TYPE_CHECKING:
+    from docsaga.participants.intake.listener import Listener
 
 UPLOAD_CONCURRENCY = Concurrency(8, 8, prefetch_each=4)
 _USUAL_STEP_BYTES = 2**30
@@ -81,7 +83,10 @@ def _record(resources: Resources) -> Participant:
     return RecordParticipant(resources.settings.record, resources.working)
 
 
-def submit_listener(resources: Resources, bus: Bus) -> Listener:
+def submit_listener(resources: Resources, bus: Bus) -> "Listener":
+    # Its executor cannot be imported once the main thread has ended, when a client may still start.
+    from docsaga.participants.intake.listener import Listener
+
     settings = resources.settings
     stores = {
         name: cache(partial(open_store, store, setting=f"{table}.{name}"))

@@ -106,7 +106,11 @@ class Database:
             return
         with self._writer, self.path.with_name(self.path.name + "-writer").open("ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+            try:
+                yield
+            finally:
+                # A program may fork meanwhile, and closing the file would leave the lock to its child.
+                fcntl.flock(lock, fcntl.LOCK_UN)
 
     def close(self) -> None:
         self.engine.dispose()

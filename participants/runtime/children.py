@@ -25,6 +25,8 @@ _WATCH_SECONDS = 0.05
 _START_SECONDS = 900
 """Long enough to download a model."""
 _IDLE_SECONDS = 120
+_STANDARD_ERROR = 2
+"""The descriptor, since a notebook replaces `sys.stderr` with a stream that may have none."""
 
 
 class ChildLostError(Exception):
@@ -42,7 +44,7 @@ class _Child:
     def __init__(self, show_output: bool) -> None:
         ours, theirs = socket.socketpair()
         lifeline, self._lifeline = os.pipe()
-        output = sys.stderr.fileno() if show_output else subprocess.DEVNULL
+        output = _STANDARD_ERROR if show_output else subprocess.DEVNULL
         # -P keeps the current folder off the import path, where its files could hide libraries.
         command = [
             sys.executable,

@@ -54,9 +54,9 @@ class TooLargeError(PermanentError):
 
 
 def mute_sdk_loggers() -> None:
-    """They print signed addresses, tokens and bodies."""
-    for name in _SDK_LOGGERS:
-        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    """They print signed addresses, tokens and bodies. A level that the program has chosen itself stays."""
+    for logger in map(logging.getLogger, _SDK_LOGGERS):
+        logger.setLevel(logger.level or logging.CRITICAL + 1)
 
 
 @dataclass(frozen=True, kw_only=True)

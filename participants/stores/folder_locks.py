@@ -60,6 +60,8 @@ def key_lock(root: int, key: str) -> Iterator[None]:
     finally:
         with suppress(OSError):
             os.unlink(name, dir_fd=root)
+        with suppress(OSError):  # A fork of this process would otherwise keep the lock.
+            fcntl.flock(file, fcntl.LOCK_UN)
         os.close(file)
 
 

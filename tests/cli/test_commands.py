@@ -36,7 +36,7 @@ def test_status_counts_selects_and_tells_of_one(site):
     assert [line.split() for line in overview.splitlines()[:2]] == [["completed", "2"], ["failed", "1", "1", "empty"]]
     assert [each["name"] for each in site.json("status", "--code", "empty", "--since", "1h")] == ["empty.docx"]
     assert site.json("status", "--since", "2999-01-01") == []
-    assert "convert done by docling" in site.call("status", "report-1").stdout
+    assert "convert done by docsaga" in site.call("status", "report-1").stdout
     assert [each["state"] for each in site.json("status", "empty", "--watch", expect=1)] == ["failed"]
     assert "several ids" in site.call("status", "report", expect=2).stderr
     assert "No document" in site.call("status", "%", expect=2).stderr

@@ -1,4 +1,4 @@
-"""A step that a test can hold or fail, by leaving a file named after the order and the document."""
+"""A step that a test can hold, fail or make wait, by leaving a file named after the order and the document."""
 
 import time
 from pathlib import Path
@@ -17,6 +17,8 @@ def _obey(action, task):
 def run(task):
     _obey("do", task)
     Path("index", task.id).touch()
+    if Path(f"wait-do-{task.document_id}").exists():
+        task.wait()
 
 
 def undo(task):

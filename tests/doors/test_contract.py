@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
+import docsaga
 from tests.distributed.client import Client
 from tests.documents import word_document
-from tests.doors.doors import Amqp, CommandLine, Http
+from tests.doors.doors import Amqp, CommandLine, Http, Python
 from tests.http.served import Served, eventually
 from tests.servers.broker_fixtures import rabbitmq  # noqa: F401
 from tests.servers.process import fresh_name
@@ -27,17 +28,26 @@ after = "pictures"
 concurrency = 6
 """
 CONTENT = word_document()
+DOORS = ("cli", "http", "amqp", "python")
 REQUESTS = ("submit", "retry", "cancel", "delete", "reconvert")
 
 # For each state, what each request leads to: the refusal, or the state and the revision that then stands.
 TABLE = {
     "running": [("completed", 1), ("completed", 1), ("cancelled", None), ("deleted", None), ("completed", 2)],
+    "waiting": [("waiting", None), ("waiting", None), ("cancelled", None), ("deleted", None), ("completed", 2)],
     "compensating": [("failed", None), ("failed", None), ("failed", None), ("deleted", None), ("completed", 1)],
     "completed": [("completed", 1), ("completed", 1), "completed", ("deleted", None), ("completed", 2)],
     "failed": [("completed", 1), ("completed", 1), ("failed", None), ("deleted", None), ("completed", 1)],
     "cancelled": [("completed", 1), ("completed", 1), ("cancelled", None), ("deleted", None), ("completed", 1)],
     "stuck": [("completed", 1), ("completed", 1), ("failed", None), ("deleted", None), ("completed", 1)],
     "deleted": [("completed", 1), "deleted", ("deleted", None), ("deleted", None), "deleted"],
+}
+SIGNALS = {
+    "running": ("completed", 1),
+    "waiting": ("completed", 1),
+    "compensating": "not_waiting",
+    "completed": "not_waiting",
+    "deleted": "deleted",
 }
 
 
@@ -57,6 +67,9 @@ def systems(tmp_path_factory, request):
                 eventually(lambda: (depth := client.depth("docsaga.submit")) and depth.consumer_count)
             started[has_broker] = server, client
         server, client = started[has_broker]
+        if kind == "python":
+            python = docsaga.Client(server.folder / "docsaga.toml", environment=server.environment)
+            return server, Python(stack.enter_context(python))
         return server, Amqp(client) if has_broker else {"cli": CommandLine, "http": Http}[kind](server)
 
     with ExitStack() as stack:
@@ -84,20 +97,23 @@ class Subject:
     def bring_to(self, state):
         http = Http(self.server)
         orders = {"running": ["hold-do"], "cancelled": ["hold-do"], "compensating": ["fail-do", "hold-undo"]}
-        self.order(*(orders | {"failed": ["fail-do"], "stuck": ["fail-do", "fail-undo"]}).get(state, ()))
+        orders |= {"waiting": ["wait-do"], "failed": ["fail-do"], "stuck": ["fail-do", "fail-undo"]}
+        self.order(*orders.get(state, ()))
         http.submit(self.id, CONTENT)
         self.wait_until_begun("undo" if state == "compensating" else "do")
         if state in ("cancelled", "deleted"):
             http.change({"cancelled": "cancel", "deleted": "delete"}[state], self.id)
         status = self.server.status(self.id) if state in ("running", "compensating") else self.at_rest()
         assert status["state"] == state
-        self.withdraw("fail-do", "fail-undo")
+        self.withdraw("fail-do", "fail-undo", "wait-do")
         return self
 
     def outcome(self):
         """Also checks that the stores hold what the status says, and nothing else."""
         self.withdraw("hold-do", "hold-undo")
         status, folder = self.at_rest(), self.server.folder
+        if status["state"] == "waiting":  # Its pictures are there, and are no output yet.
+            return "waiting", None
         keys = {key for output in status["outputs"] for key in (output["markdown"], *output["pictures"])}
         assert {f"{self.id}/{key}" for key in files_under(folder / "out" / self.id)} == keys
         revision = next((output["revision"] for output in status["outputs"]), None)
@@ -106,7 +122,7 @@ class Subject:
         return status["state"], revision
 
 
-@pytest.mark.parametrize("kind", ["cli", "http", "amqp"])
+@pytest.mark.parametrize("kind", DOORS)
 def test_the_request_table(kind, systems):
     server, door = systems(kind)
 
@@ -119,9 +135,10 @@ def test_the_request_table(kind, systems):
     # pika's connection takes one thread.
     with ThreadPoolExecutor(1 if kind == "amqp" else len(REQUESTS)) as threads:
         assert {state: list(threads.map(result, [state] * len(REQUESTS), REQUESTS)) for state in TABLE} == TABLE
+        assert dict(zip(SIGNALS, threads.map(result, SIGNALS, ["signal"] * len(SIGNALS)), strict=True)) == SIGNALS
 
 
-@pytest.mark.parametrize("kind", ["cli", "http", "amqp"])
+@pytest.mark.parametrize("kind", DOORS)
 def test_what_else_a_request_does(kind, systems):
     server, door = systems(kind)
     subject = Subject(server).bring_to("completed")

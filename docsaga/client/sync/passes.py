@@ -242,9 +242,6 @@ class Sync:
                     writer.drop(tables.files, chunk)
 
     def _start_workers(self) -> None:
-        dispatcher = self._client.dispatcher
-        if self._resources.settings.broker_url:
-            dispatcher.join_broker(site.destination for site in self.mirror.sites)
-        if self._client.by_hand:
-            steps = self._resources.catalog.pipelines[self.mirror.pipeline].plan.steps
-            dispatcher.require_healthy(step.worker for step in steps if step.code)
+        steps = self._resources.catalog.pipelines[self.mirror.pipeline].plan.steps
+        checked = (step.worker for step in steps if self._client.by_hand and step.code)
+        self._client.dispatcher.start_workers((site.destination for site in self.mirror.sites), checked)

@@ -7,7 +7,8 @@ import pika
 from pika.frame import Header
 
 # pika logs a traceback for each failed attempt, and at lower levels whole frames, with the password and the bodies.
-logging.getLogger("pika").setLevel(logging.CRITICAL + 1)
+# A level that the program has chosen itself stays.
+logging.getLogger("pika").setLevel(logging.getLogger("pika").level or logging.CRITICAL + 1)
 
 
 class Connection(pika.SelectConnection):
