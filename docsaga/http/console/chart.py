@@ -99,7 +99,7 @@ def _stretches(attempt: Attempt, lane: Lane, last_at: float) -> list[Stretch]:
     ended_at = attempt.ended_at or last_at
     if attempt.waited_at is None:
         return _work(attempt, kind, ended_at)
-    ending = [] if kind == "open" else [(kind, ended_at, ended_at)]
+    ending = [] if kind in ("open", "done") else [(kind, ended_at, ended_at)]
     return [*_work(attempt, "done", attempt.waited_at), ("waiting", attempt.waited_at, ended_at), *ending]
 
 

@@ -37,6 +37,11 @@ def _with_code(sentence: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(piece) if index % 2 else piece for index, piece in pieces)
 
 
+def _without_name(sentence: str, name: str) -> str:
+    """Beside the name, a long one would push the reason out of sight."""
+    return "It" + sentence.removeprefix(name) if sentence.startswith(f"{name} ") else sentence
+
+
 _environment = Environment(
     loader=FileSystemLoader(Path(__file__).parent.with_name("templates")),
     autoescape=True,
@@ -53,4 +58,5 @@ _environment.filters.update(
     number="{:,}".format,
     printable=printable,
     with_code=_with_code,
+    without_name=_without_name,
 )

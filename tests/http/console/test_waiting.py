@@ -23,7 +23,7 @@ def test_a_waiting_document_is_listed_and_a_double_click_approves_it_once(page, 
     page.wait_for_load_state()
     button(page, "Approve").dblclick()
     expect_state(page, "completed")
-    expect(bars.locator(".bar-waiting")).to_have_count(1)
+    expect(bars).to_have_accessible_name(re.compile("1 done, .*1 waiting"))
     assert requests_of(server, saga_id) == ["submit", "signal"]
 
 
