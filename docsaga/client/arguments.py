@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
@@ -10,6 +11,8 @@ import msgspec
 from docsaga.errors import RequestError, UsageError
 
 _T = TypeVar("_T")
+_IN_NO_FILE_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
+"""The other surrogates stand for bytes that are not UTF-8."""
 
 StrPath = str | os.PathLike[str]
 
@@ -36,8 +39,8 @@ def text_of(name: str, value: StrPath) -> str:
         value = os.path.abspath(os.fsdecode(value))  # noqa: PTH100 (a link keeps its own name)
     if not isinstance(value, str):
         raise UsageError(f"The argument {name} takes a string or a path, not {type(value).__name__}.")
-    if not value or "\0" in value:
-        raise UsageError(f"The argument {name} is empty, or has a null character.")
+    if not value or _IN_NO_FILE_NAME.search(value):
+        raise UsageError(f"The argument {name} is empty, or has a character that no file name can have.")
     return value
 
 

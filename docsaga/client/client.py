@@ -97,7 +97,7 @@ class Client:
             if isinstance(source, bytes | bytearray | memoryview):
                 if not isinstance(name, str) or not name:
                     raise UsageError('Bytes need a file name, as in name="report.docx".')
-                candidate = submission.of_bytes(name, bytes(source))
+                candidate = submission.of_bytes(text_of("name", name), bytes(source))
             elif name is not None:
                 raise UsageError("A path has its own name. To give another, submit the file's bytes.")
             else:

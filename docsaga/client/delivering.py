@@ -41,9 +41,13 @@ class Job(Feed[Candidate, Outcome]):
     def check_stores(self) -> None:
         try:
             _ = self._resources.marked_working
-            for store in (site.open() for site in self._sites):
-                places.set_up(self._resources, store)
-                store.check()
+            for site in self._sites:
+                # A program submits again and again, and must not log in and write a probe each time.
+                known = self._client.checked_stores.get(site.destination.location)
+                places.set_up(self._resources, store := known or site.open())
+                if known is None:
+                    store.check()
+                    self._client.checked_stores[site.destination.location] = store
         except WorkError as error:
             raise CheckFailedError(f"{error.message} Nothing was submitted.") from None
 

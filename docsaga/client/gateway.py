@@ -26,6 +26,7 @@ from docsaga.events.values import Problem, document_of, revision_of
 from docsaga.participants.errors import WorkError
 from docsaga.participants.intake.naming import digest, is_id
 from docsaga.participants.intake.staging import Sender, Stager
+from docsaga.participants.stores.interface import Store
 from docsaga.settings.catalog import BULK_FROM
 from docsaga.wiring.resources import Resources
 
@@ -40,6 +41,8 @@ class Gateway:
         self.dispatcher = Dispatcher(resources, resumes_all=resumes_all)
         self.outputs = Outputs(resources)
         self.by_hand = by_hand
+        self.checked_stores: dict[str, Store] = {}
+        """By location, the destinations that have passed their health check."""
         self._histories = Histories(resources.reader)
         places.follow_moved_destinations(resources)
 

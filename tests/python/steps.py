@@ -20,3 +20,8 @@ def obey(task):
 def hold_file(task):
     while Path(f"hold-{task.name}").exists():
         time.sleep(0.02)
+
+
+def review_edits(task):
+    if task.revision > 1:
+        task.wait()

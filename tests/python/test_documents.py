@@ -10,7 +10,7 @@ import pytest
 
 import docsaga
 from tests.documents import picture, word_document
-from tests.python.program import Program
+from tests.python.program import SETTINGS, STEPS, Program
 from tests.servers.process import fresh_name
 from tests.site import Site, eventually, files_under
 from tests.sync.drive import save
@@ -23,7 +23,13 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def client(home):
-    with Program(home, convert={"chunks": True, "max_file_bytes": 100_000}).client() as client:
+    reviewed = {"deliver": True, "steps": {"review": {"handler": f"{STEPS}:review_edits"}}}
+    settings = {
+        "convert": {"chunks": True, "max_file_bytes": 100_000},
+        "pipelines": SETTINGS["pipelines"] | {"reviewed": reviewed},
+        "sync": {"reviewed": {"source": "drive", "to": "./reviewed", "pipeline": "reviewed"}},
+    }
+    with Program(home, **settings).client() as client:
         yield client
 
 
@@ -61,6 +67,9 @@ def test_a_file_is_one_document_as_a_path_as_bytes_and_from_the_command_line(cli
 
 def test_a_folder_and_an_id_of_ones_own(client, home):
     document = client.submit(b"Ten.", name="a.txt", id="invoice-10", to=home / "own", priority="bulk", wait=True)
+    assert files_under(home / "own")["invoice-10/a.md"] == b"Ten.\n"
+    shutil.rmtree(home / "own")
+    client.submit(b"Ten.", name="a.txt", id="invoice-10", to=home / "own", wait=True)
     assert files_under(home / "own")["invoice-10/a.md"] == b"Ten.\n"
     assert refusal(docsaga.RequestError, client.submit, b"Other.", name="a.txt", id=document.id) == "id_taken"
     assert refusal(docsaga.RequestError, client.delete, "invoice-1") == "unknown"
@@ -104,6 +113,16 @@ def test_a_signal_ends_a_wait(client):
     assert "No." in client.signal(rejected.id, "act", fail="No.", wait=True).error.message
 
 
+def test_a_reviewer_reads_the_revision_that_waits(client, home):
+    for content in (b"Old.", b"Newer."):
+        save(home, "a.txt", content=content)
+        [change] = client.sync("reviewed")
+    assert change.state == "waiting"
+    assert (client.markdown(change.id), client.markdown(f"{change.id}~2")) == ("Old.\n", "Newer.\n")
+    client.signal(f"{change.id}~2", "review", wait=True)
+    assert client.markdown(change.id) == "Newer.\n"
+
+
 def test_threads_share_a_client(client):
     def result(number):
         return client.results(client.submit_input({"n": number // 2}, pipeline="obey", wait=True).id)["act"]["n"]
@@ -117,6 +136,7 @@ def test_wrong_arguments_submit_nothing(client, home):
     for source in (home.folder, home / "missing.txt", "", "a\0b", 7, None, b"no name", home.write("~$a.docx", "x")):
         assert refusal(docsaga.UsageError, client.submit, source) == "usage"
     wrong = ({"name": "a"}, {"id": "A B"}, {"id": 7}, {"priority": "now"}, {"pipeline": "none"}, {"to": [3]})
+    assert refusal(docsaga.UsageError, client.submit, b"x", name="\ud800") == "usage"
     for options in wrong:
         assert refusal(docsaga.UsageError, client.submit, file, **options) == "usage"
     for options in ({"state": "done"}, {"limit": -1}, {"since": "2h"}):
