@@ -16,6 +16,7 @@ from docsaga.coordinator.documents.evolve import evolve, fold
 from docsaga.coordinator.documents.reaction import Reaction, react
 from docsaga.coordinator.documents.rows import changes_summary, saga_row, summary_row
 from docsaga.coordinator.documents.state import DocumentState
+from docsaga.coordinator.state_cache import StateCache
 from docsaga.events.bus import names
 from docsaga.events.faults import describe
 from docsaga.events.history import Event
@@ -56,6 +57,7 @@ class Committer:
         self._random = random
         self._entry_ids = map(f"{random.getrandbits(96):024x}-{{:012d}}".format, count())
         self._cache: FIFOCache[str, DocumentState] = FIFOCache(MOST_CACHED_SAGAS)
+        self._at_rest = StateCache()
         self._identity: LogIdentity | None = None
         self._identity_read_at = 0.0
         self._lock = threading.Lock()
@@ -64,19 +66,23 @@ class Committer:
         """With `claim_seconds` the caller publishes the messages. With none, any running coordinator does."""
         with self._lock:
             for _ in range(_MOST_CONFLICTS):
-                # They are out of the cache while they hold events that may never be committed.
-                sagas = {each: self._take(each) for each in sorted(batch.inputs)}
                 try:
                     with transaction(self.database) as writer:
+                        # They are out of the cache while they hold events that may never be committed.
+                        sagas = {each: self._take(writer, each) for each in sorted(batch.inputs)}
                         committed = self._write(writer, sagas, batch, claim_seconds)
                 except ConflictError:
                     continue
-                self._cache.update((saga.id, saga) for saga in sagas.values() if saga.busy or saga.notifying)
+                for saga in sagas.values():
+                    if saga.busy or saga.notifying:
+                        self._cache[saga.id] = saga
+                    else:
+                        self._at_rest.keep(saga)
                 return committed
         raise ConflictError
 
-    def _take(self, saga_id: str) -> DocumentState:
-        return self._cache.pop(saga_id, None) or DocumentState(saga_id)
+    def _take(self, writer: Transaction, saga_id: str) -> DocumentState:
+        return self._cache.pop(saga_id, None) or self._at_rest.take(writer.connection, saga_id)
 
     def _write(
         self, writer: Transaction, sagas: dict[str, DocumentState], batch: Batch, claim_seconds: float

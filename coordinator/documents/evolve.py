@@ -35,6 +35,7 @@ _MOST_RETAINED = 20
 def evolve(state: DocumentState, event: Event) -> DocumentState:
     """Changes `state` in place."""
     state.version += 1
+    state.last_event_at = event.at
     kind = type(event)
     # A move, or a webhook that is down, touches every document. It must not make them recent for `--since` and `prune`.
     is_move = kind is history.LocationMoved or (type(event) is history.Requested and event.request == "relocate")

@@ -100,6 +100,8 @@ class DocumentState(Saga[DocumentStage]):
     version: int = 0
     created_at: float = 0
     updated_at: float = 0
+    """As users see it: some events do not count."""
+    last_event_at: float = 0
     plan: Plan | None = None
     """That of the latest run that had a copy to work from, interludes apart."""
     runs: int = 0

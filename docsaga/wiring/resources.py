@@ -26,6 +26,7 @@ from docsaga.wiring.relocation import follow_moved_project
 
 if TYPE_CHECKING:
     from docsaga.coordinator.documents.state import DocumentState
+    from docsaga.coordinator.state_cache import StateCache
 
 _MIGRATING = threading.Lock()
 """Alembic keeps its context in a module, so the clients of one process take turns."""
@@ -133,19 +134,30 @@ class Resources:
         return fold(saga_id, self.reader.events(saga_id))
 
     def load_all(self, saga_ids: Collection[str]) -> "dict[str, DocumentState | Problem]":
-        """With few queries. A problem stands for a document whose events cannot be read."""
-        from docsaga.coordinator.documents.evolve import evolve
-        from docsaga.coordinator.documents.state import DocumentState
+        """With few queries. A problem stands for a document whose events cannot be read.
 
-        states = {saga_id: DocumentState(saga_id) for saga_id in saga_ids}
+        The states are for the calling thread alone, whose next call may bring them up to date in place.
+        """
+        from docsaga.coordinator.documents.evolve import evolve
+
+        thread = threading.current_thread()
         try:
             with self.database.reading() as connection:
-                for saga_id, event in read_events(connection, dict.fromkeys(saga_ids, 0)):
+                states = {saga_id: self._states.take(connection, saga_id, thread) for saga_id in saga_ids}
+                for saga_id, event in read_events(connection, {each.id: each.version for each in states.values()}):
                     evolve(states[saga_id], event)
         except UnreadableError as error:
             others = self.load_all([each for each in saga_ids if each != error.saga_id])
             return {**others, error.saga_id: Problem("unreadable_log", str(error))}
+        for state in states.values():
+            self._states.keep(state, thread)
         return dict(states)
+
+    @cached_property
+    def _states(self) -> "StateCache":
+        from docsaga.coordinator.state_cache import StateCache
+
+        return StateCache()
 
     def close(self) -> None:
         if "unchecked_database" in vars(self):

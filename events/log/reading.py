@@ -61,6 +61,12 @@ def read_events(connection: Connection, after: dict[str, int]) -> Iterator[tuple
             yield from ((saga_id, event) for event in islice(events, skipped, None))
 
 
+def read_event_time(connection: Connection, saga_id: str, version: int) -> float | None:
+    query = select(_events.at).where(_events.saga_id == saga_id, _events.version == version)
+    at: float | None = connection.scalar(query)
+    return at
+
+
 def read_places(connection: Connection) -> dict[str, PlaceRow]:
     return {row[0]: PlaceRow(*row) for row in connection.execute(select(tables.places))}
 
