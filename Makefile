@@ -31,7 +31,7 @@ chaos: .venv/dev
 
 bench: .venv/dev
 	tests/servers/install redis-server rclone
-	$(BIN)/python -m benchmarks.everything
+	$(BIN)/python -m benchmarks.everything $(if $(FILES),--files $(FILES))
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \

@@ -10,9 +10,6 @@ from docsaga.events.history import RunQueued
 from docsaga.events.plans import Plan, Step
 from docsaga.events.values import Document
 
-SUPERSEDED = "superseded"
-"""The code of a run that was cancelled for a newer revision."""
-
 
 def same_content(one: Document, other: Document) -> bool:
     return (one.original.sha256, one.pipeline) == (other.original.sha256, other.pipeline)

@@ -46,7 +46,7 @@ def supersede(state: DocumentState, now: float) -> list[Event]:
     """A newer revision would otherwise stand in line behind a wait that may last for weeks."""
     if not (state.queued and any(stage.waiting for stage in state.live.values()) and revisions.is_superseded(state)):
         return []
-    problem = Problem(revisions.SUPERSEDED, "A newer revision came while this one was waiting for a signal.")
+    problem = Problem("newer_revision", "A newer revision came while this one was waiting for a signal.")
     return [compensate(state, now, "cancelled", problem)]
 
 

@@ -127,7 +127,7 @@ def test_a_waiting_document_is_neither_pruned_nor_retried_nor_started_again():
 @pytest.mark.parametrize("comes_first", [False, True])
 def test_a_newer_revision_ends_the_wait_and_has_a_wait_of_its_own(comes_first):
     story = under_review().reconvert().waits("review:0") if comes_first else waiting().reconvert()
-    assert story.summary.error.code == "superseded"
+    assert story.summary.error.code == "newer_revision"
     story.succeeded("undo claim.azure:0").converted(0).waits("review:0").then_is("waiting")
     assert (story.summary.revision, story.signal(revision=1).refusal) == (2, "old_revision")
 
