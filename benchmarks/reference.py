@@ -24,6 +24,7 @@ from docsaga.events.requests import Submit
 from docsaga.events.values import Document, File
 from docsaga.participants.participant import Result, Work
 from docsaga.settings.loading import load_settings
+from docsaga.wiring.gc_tuning import tune_gc
 from docsaga.wiring.logs import configure_logs
 from docsaga.wiring.resources import Resources
 from docsaga.wiring.service import Service
@@ -99,6 +100,7 @@ class Rig:
 def service_in(home: str) -> Service:
     variables = {name: os.environ.get(name, "") for name in ("DOCSAGA_DATABASE_URL", "DOCSAGA_BROKER_URL")}
     configure_logs("info")
+    tune_gc()  # As every command does.
     return Service(Resources(load_settings(None, {**variables, "DOCSAGA_HOME": home, "DOCSAGA_CONFIG": os.devnull})))
 
 
