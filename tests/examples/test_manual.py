@@ -36,7 +36,7 @@ def test_the_tutorial_installs_docsaga_and_keeps_a_mirror_and_an_index_current(t
 
     _, _, first, changed, damaged, nightly, _ = done.stdout.split("END OF BLOCK")
     assert 'source: "report.docx"' in first and re.search(r"^report\.docx, .*\[Solar\] \[park\]", first, re.M)
-    assert re.findall(r"^(\S+), .*\[", changed, re.M) == ["news.txt"]
+    assert re.findall(r"^(\S+), .*\[", changed, re.M) == ["news.txt", "slides.pptx"]
     assert "out of date" in damaged and "0 failed" in nightly
     assert {key for key in files_under(tmp_path / "library/mirror") if key.endswith(".md")} == {
         f"{name}.md" for name in ("budget.xlsx", "news.txt", "paper.pdf", "slides.pptx")
