@@ -1,30 +1,33 @@
-"""A quiet pass of `sync` against `rclone sync`, and the time that `sync --watch` takes over an edit."""
+"""A quiet pass of `sync` against `rclone sync`, and one edit under `sync --watch` in a small and a large mirror."""
 
 import os
 import shutil
 import sqlite3
-import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
+from itertools import count
 from pathlib import Path
+
+import psutil
 
 from benchmarks.measures import DOCSAGA, PROJECT, Line, environment, medians, usage_of
 
 SAMPLES = sorted((PROJECT / "examples/documents").glob("*.???x"))
 _FIRST = "0/0-"
 _FILES_IN_A_FOLDER = 100
+_SYNC = (DOCSAGA, "sync", "in", "--to", "out")
 
 
-def fill(project: Path, count: int) -> None:
+def fill(project: Path, size: int) -> None:
     """Syncs the samples, then repeats their files and the rows that a pass reads. Converting all would take an hour."""
     (project / "in/0").mkdir(parents=True)
     for sample in SAMPLES:
         shutil.copy2(sample, project / f"in/{_FIRST}{sample.name}")
-    usage_of(DOCSAGA, "sync", "in", "--to", "out", cwd=project)
+    usage_of(*_SYNC, cwd=project)
     shutil.copytree(project / "in", project / "copy")
     linked: dict[str, Path] = {}
     with closing(sqlite3.connect(project / ".docsaga/log.sqlite")) as log, log:
@@ -32,7 +35,7 @@ def fill(project: Path, count: int) -> None:
             (saga_id, _rows(log, saga_id), _files(project, path))
             for saga_id, path in log.execute("SELECT id, path FROM files").fetchall()
         ]
-        for number in range(len(documents), count):
+        for number in range(len(documents), size):
             saga_id, rows, files = documents[number % len(documents)]
             start = f"{number // _FILES_IN_A_FOLDER}/{number}-"
             for table, row in rows.items():
@@ -41,6 +44,7 @@ def fill(project: Path, count: int) -> None:
                     for each in row
                 ]
                 log.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", values)
+            (project / f".docsaga/working/{saga_id}-{number}").mkdir()
             for file in files:
                 copy = project / file.replace(_FIRST, start)
                 copy.parent.mkdir(parents=True, exist_ok=True)
@@ -62,51 +66,68 @@ def _files(project: Path, path: str) -> list[str]:
     return [f"in/{path}", f"copy/{path}", f"out/{path}.md", *(str(each.relative_to(project)) for each in pictures)]
 
 
-def quiet_pass(project: Path) -> tuple[float, float]:
-    return usage_of(DOCSAGA, "sync", "in", "--to", "out", cwd=project)
-
-
-def require_quiet(project: Path, count: int) -> None:
-    command = [DOCSAGA, "sync", "in", "--to", "out"]
-    said = subprocess.run(command, cwd=project, env=environment(), capture_output=True, text=True, check=True)
-    if f"0 removed, {count:,} unchanged, 0 failed" not in said.stdout + said.stderr:
+def require_quiet(project: Path, size: int) -> None:
+    said = subprocess.run(_SYNC, cwd=project, env=environment(), capture_output=True, text=True, check=True)
+    if f"0 removed, {size:,} unchanged, 0 failed" not in said.stdout + said.stderr:
         sys.exit(f"The pass was not quiet: {said.stdout[-500:]}")
 
 
-def edit_seconds(project: Path) -> float:
-    """From saving an edit until its Markdown has been replaced."""
-    (project / "in").mkdir(parents=True)
-    file, markdown = project / "in/budget.xlsx", project / "out/budget.xlsx.md"
-    content, seconds = (PROJECT / "examples/documents/budget.xlsx").read_bytes(), []
-    command = [DOCSAGA, "sync", "in", "--to", "out", "--watch"]
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, cwd=project, env=environment(), stdout=quiet, stderr=quiet) as watch:
+@contextmanager
+def watched(project: Path) -> Iterator[Callable[[], tuple[float, float]]]:
+    """Gives a function that edits a small workbook, and returns the seconds that it took and the watch's CPU seconds.
+
+    The time runs from the save until the watch reports the change. Half a second of it is the watch's wait for the
+    file to settle, which would hide growth, so the CPU time is given too.
+    """
+    content, revisions = (PROJECT / "examples/documents/budget.xlsx").read_bytes(), count(1)
+    variables = environment(PYTHONUNBUFFERED="1")
+    with subprocess.Popen([*_SYNC, "--watch"], cwd=project, env=variables, stdout=subprocess.PIPE, text=True) as watch:
+
+        def await_summary(start: str) -> None:
+            if not any(line.startswith(start) for line in watch.stdout or ()):
+                sys.exit("The watch has ended.")
+
+        def edit() -> tuple[float, float]:
+            revision, started, cpu_seconds = next(revisions), time.perf_counter(), _cpu_seconds(watch.pid)
+            # Another comment in the archive.
+            (project / "in/0/edited.xlsx").write_bytes(content[:-2] + bytes([1, 0, revision]))
+            await_summary("1 added" if revision == 1 else "0 added, 1 updated")
+            return time.perf_counter() - started, _cpu_seconds(watch.pid) - cpu_seconds
+
         try:
-            for revision in range(1, 8):
-                started = time.perf_counter()
-                file.write_bytes(content[:-2] + bytes([1, 0, revision]))  # Another comment in the archive.
-                while not (markdown.exists() and f"revision: {revision}\n" in markdown.read_text()):
-                    time.sleep(0.01)
-                seconds.append(time.perf_counter() - started)
-                time.sleep(2)
+            await_summary("0 added")
+            edit()  # This one adds the file, and starts the workers.
+            yield edit
         finally:
             watch.terminate()
-    return statistics.median(seconds[1:])
+
+
+def _cpu_seconds(pid: int) -> float:
+    process = psutil.Process(pid)
+    return sum(sum(each.cpu_times()[:4]) for each in (process, *process.children(recursive=True)))
+
+
+def _mean_of(edit: Callable[[], tuple[float, float]], edits: int = 4) -> list[float]:
+    """CPU time is counted in hundredths of a second, which is too coarse for one edit."""
+    return [sum(column) / edits for column in zip(*(edit() for _ in range(edits)), strict=True)]
 
 
 def mirrors(scratch: Path) -> Iterator[Line]:
     if not shutil.which("rclone"):
         sys.exit("Install rclone.")
-    small, large = scratch / "small", scratch / "large"
-    for project, count in ((small, 20_000), (large, 200_000)):
-        fill(project, count)
-        require_quiet(project, count)
+    small, medium, large = scratch / "small", scratch / "medium", scratch / "large"
+    for project, size in ((small, 1000), (medium, 20_000), (large, 100_000)):
+        fill(project, size)
+        require_quiet(project, size)
     seconds, peak, rclone, _, large_seconds, large_peak = medians(
-        partial(quiet_pass, small),
-        partial(usage_of, "rclone", "sync", "--config", "", "in", "copy", cwd=small),
-        partial(quiet_pass, large),
+        partial(usage_of, *_SYNC, cwd=medium),
+        partial(usage_of, "rclone", "sync", "--config", "", "in", "copy", cwd=medium),
+        partial(usage_of, *_SYNC, cwd=large),
     )
     yield Line("A quiet `sync` of 20,000 files", seconds, rclone, "s", "`rclone sync`", 4)
-    yield Line("A quiet `sync` of 200,000 files", large_seconds, seconds, "s", "of 20,000", 10)
-    yield Line("Its peak memory", large_peak, peak, "MiB", "of 20,000", 10)
-    yield Line("An edit under `sync --watch`", edit_seconds(scratch / "watched"), 2, "s", "the aim", 1)
+    yield Line("A quiet `sync` of 100,000 files", large_seconds, seconds, "s", "of 20,000", 5)
+    yield Line("Its peak memory", large_peak, peak, "MiB", "of 20,000", 5)
+    with watched(small) as edit_small, watched(large) as edit_large:
+        large_seconds, large_cpu, seconds, cpu = medians(partial(_mean_of, edit_large), partial(_mean_of, edit_small))
+    yield Line("One edit in a watched mirror of 100,000 files", large_seconds, seconds, "s", "in one of 1,000", 2)
+    yield Line("Its CPU time", large_cpu, cpu, "s", "in one of 1,000", 2)
