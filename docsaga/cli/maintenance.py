@@ -124,6 +124,7 @@ def prune(
 ) -> None:
     """Drop the working copies of documents at rest. Deliveries stay; `retry` then needs the file again."""
     from docsaga.client.following import outcomes
+    from docsaga.client.places import expire_tombstones
     from docsaga.maintenance.orphans import erase_orphans
 
     seconds = seconds_of(older_than, "--older-than")
@@ -140,6 +141,7 @@ def prune(
                     pruned.update([news.state] if isinstance(news, Summary) else [])
                     bar.update(news is not None)
             orphans = erase_orphans(resources, seconds)
+            expire_tombstones(resources)
     if as_json:
         output.say_json({"pruned": pruned.total(), "strays": orphans})
         return

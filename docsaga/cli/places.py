@@ -30,21 +30,23 @@ def relocate(
         changed = places.move(resources, source, target, force=force) if resources.has_log else 0
     if not changed:
         raise UsageError(f"No document has anything in {source}. `docsaga status --json` shows the locations.")
-    output.say(f"{counted(changed, 'document is', 'documents are')} now known to be in {target}")
+    output.say(f"Updated the location of {counted(changed, 'document')} to {target}")
 
 
 def reset(
     destination: Annotated[str, typer.Argument(metavar="DEST", help="A configured destination, else a folder.")],
-    force: Annotated[bool, typer.Option("--force", help="Even if its drive is not mounted.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if its drive is not mounted, or it was never used.")
+    ] = False,
     config: Config = None,
 ) -> None:
-    """Tell the log that a destination is gone for good, and set up a new one in its place. Nothing is erased."""
+    """Tell the log that a destination is gone for good, and set up a new one there. Nothing is erased."""
     from docsaga.client import places
 
     with opened(config) as resources:
         [site] = destinations.named(resources.settings, [destination])
         places.reset(resources, site, force=force)
-    output.say(f"{site.destination.location} is set up. Documents that waited for it can go on.")
+    output.say(f"{site.destination.location} is set up. Documents that were waiting for it can continue.")
 
 
 def _location(resources: Resources, given: str) -> str:

@@ -7,6 +7,7 @@ from docsaga.errors import UsageError
 from docsaga.events.log.reading import Selection, chunks
 from docsaga.events.log.rows import PlaceRow
 from docsaga.events.log.writing import transaction
+from docsaga.events.logger import log
 from docsaga.participants.errors import WorkError
 from docsaga.participants.stores import marks
 from docsaga.participants.stores.folder import FolderStore, checking_mark
@@ -31,17 +32,22 @@ def set_up(resources: Resources, store: Store) -> Store:
     mark = marks.set_up(checking_mark(store, found) if found else store, known.mark if known else None)
     if known is None:
         _remember(resources, store, mark)
+    elif found is None and (folder := marks.folder_of(store.location)):
+        log.warning(
+            f"{folder} was missing or had lost its {marks.MARK_KEY}, so it has been set up again. If you moved it, "
+            "the files in the moved folder are no longer tracked, and `docsaga delete` will not remove them."
+        )
     return checking_mark(store, mark)
 
 
 def set_up_if_removed(resources: Resources, locations: Iterable[str]) -> set[str]:
-    """Returns those that it has set up. Any other is left to its worker, which says why it cannot be used."""
+    """Returns the locations that it has set up. For any other, the worker reports what is wrong."""
     done = set()
     for location in locations:
         store = resources.store_at(location, any_folder=True)
         if not isinstance(store, FolderStore) or _mark_if_readable(store):
             continue
-        # Format 1 kept no mark, so there only the look of the folder tells.
+        # Format 1 kept no mark, so its folders are judged by their surroundings.
         if location in resources.reader.places() or (
             resources.settings.broker_url is None and not store.looks_unmounted
         ):
@@ -52,9 +58,15 @@ def set_up_if_removed(resources: Resources, locations: Iterable[str]) -> set[str
 
 
 def reset(resources: Resources, site: Site, *, force: bool) -> None:
-    """Takes the place as it is now for the destination, whatever was delivered to the one before."""
+    """Sets up a destination in place of one that is gone for good."""
     store = site.open()
-    known = resources.reader.places().get(store.location)
+    known = resources.reader.places().get(store.location) if resources.has_log else None
+    is_configured = destinations.at_location(resources.settings, store.location, any_folder=False)
+    if not (known or is_configured or force or (resources.has_log and _has_outputs(resources, store))):
+        raise UsageError(
+            f"Nothing has been delivered to {marks.folder_of(store.location)}, so there is nothing to reset. "
+            "Check the name, or add --force."
+        )
     if known and known.mount != marks.mount_of(store.location) and not force:
         raise UsageError(
             f"{marks.folder_of(store.location)} was on the file system at {known.mount}, and is now on that at "
@@ -81,7 +93,7 @@ def move(resources: Resources, old: str, new: str, *, force: bool) -> int:
 
 
 def follow_moved_destinations(resources: Resources) -> None:
-    """A configured destination that has the mark of a folder which has lost it is that folder, moved."""
+    """Relocates a folder whose mark is gone from its old path, and is now at a configured destination."""
     known = resources.reader.places()
     by_mark = {place.mark: place for place in known.values() if marks.folder_of(place.location)}
     for site in destinations.configured(resources.settings).values() if by_mark else ():
@@ -91,6 +103,14 @@ def follow_moved_destinations(resources: Resources) -> None:
             before = resources.store_at(old.location, any_folder=True)
             if before is None or _mark_if_readable(before) != old.mark:
                 relocate(resources.database, old.location, site.destination.location)
+
+
+def expire_tombstones(resources: Resources) -> None:
+    """A folder that cannot be used is left until next time."""
+    for place in resources.reader.places().values():
+        if isinstance(store := resources.store_at(place.location, any_folder=True), FolderStore):
+            with suppress(WorkError):
+                store.with_mark(place.mark).expire_tombstones()
 
 
 def _has_outputs(resources: Resources, store: Store) -> bool:
@@ -104,7 +124,7 @@ def _has_outputs(resources: Resources, store: Store) -> bool:
 
 
 def _is_plain(place: PlaceRow) -> bool:
-    """It is no mount point itself, and its file system is there."""
+    """Whether its file system is mounted, and it is not the mount point itself."""
     return place.mount == marks.mount_of(place.location) and place.mount != marks.folder_of(place.location)
 
 

@@ -19,6 +19,7 @@ from docsaga.participants.stores.folder_fences import (
     encode_sidecar,
     needs_sidecar,
     read_head,
+    remove_old_tombstones,
     sidecar_key,
 )
 from docsaga.participants.stores.folder_handles import (
@@ -36,6 +37,7 @@ from docsaga.participants.stores.folder_handles import (
 )
 from docsaga.participants.stores.folder_locks import (
     RaceError,
+    key_hash,
     key_lock,
     retrying_races,
     sweep,
@@ -92,7 +94,7 @@ class FolderStore:
             if condition is None:
                 self._move(root, name, key)
                 return
-            with key_lock(root, key), self._denied(key, "written"):
+            with key_lock(root, key_hash(key)), self._denied(key, "written"):
                 require_unchanged(key, read_head(root, key), condition)
                 self._move(root, name, key)
                 self._write_stamp(root, key, condition.stamp, os.fstat(file.fileno()))
@@ -113,7 +115,7 @@ class FolderStore:
                 return
             # A delete is how a full folder gets space, so it does without the files that cannot be made.
             with _unless_full():
-                lock.enter_context(key_lock(root, key))
+                lock.enter_context(key_lock(root, key_hash(key)))
             require_unchanged(key, read_head(root, key), condition)
             self._remove(root, key)
             with _unless_full():
@@ -132,7 +134,7 @@ class FolderStore:
             yield Entry(key, status.st_size, status.st_mtime)
 
     def keys(self, prefix: str) -> set[str]:
-        """Quicker than `list`, which asks for each file's size and time: on a network drive, a round trip each."""
+        """Faster than `list`, which asks for each file's size and time: on a network drive, a round trip each."""
         return set(map(itemgetter(0), self._walk(prefix)))
 
     def _walk(self, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -144,22 +146,22 @@ class FolderStore:
             if len(chain) > len(folders):
                 yield from walk(f"{self._root}/", prefix, FENCES_FOLDER)
         with self._open_root():
-            pass  # The walk goes by path, so it is short if the drive has gone meanwhile.
+            pass  # The walk goes by path, so it is incomplete if the drive has gone meanwhile.
 
     def is_link(self, key: str) -> bool:
-        """The other methods take a link for no object."""
+        """The other methods treat a symbolic link as a missing object."""
         *folders, name = key.split("/")
         with self._open_root() as root, self._denied(key, "read"), ExitStack() as handles:
             chain = descend(root, folders, handles)
             return len(chain) > len(folders) and stat.S_ISLNK(file_mode(name, chain[-1]))
 
     def holds(self, key: str) -> bool:
-        """Several times quicker than a listing, which matters to a run over many unchanged files."""
+        """Whether there is a file at `key`. Faster than a listing, which matters to a run over many unchanged files."""
         return os.path.isfile(self.location.removeprefix("folder:") + key)  # noqa: PTH113
 
     @property
     def looks_unmounted(self) -> bool:
-        """The root is missing, and so is all around it. One that was merely removed would have left neighbours."""
+        """Whether the root is missing and its parent is empty. A folder that was only removed leaves neighbours."""
         return not self._root.exists() and not any(self._root.parent.glob("*"))
 
     def prepare(self) -> None:
@@ -184,9 +186,13 @@ class FolderStore:
             _flush(file)
             os.unlink(name, dir_fd=root)
 
+    def expire_tombstones(self) -> None:
+        with self._open_root() as root:
+            remove_old_tombstones(root)
+
     @contextmanager
     def _open_root(self, acted: bool = False) -> Iterator[int]:
-        """Opens the root, and takes any system error that the caller does not sort for the folder's own."""
+        """Opens the root. A system error that the caller does not handle makes the folder unhealthy."""
         try:
             with ExitStack() as handles:
                 root = open_handle(str(self._root), DIRECTORY, None, handles)
@@ -198,7 +204,7 @@ class FolderStore:
                 raise marks.not_there(self.location) from None
             raise self._unhealthy(error, acted) from None
         except RaceError:
-            raise TransientError("contended", f"Something keeps changing what is written in {self._root}.") from None
+            raise TransientError("contended", f"Another process keeps changing the files in {self._root}.") from None
 
     @contextmanager
     def _denied(self, key: str, verb: str) -> Iterator[None]:
@@ -249,14 +255,14 @@ class FolderStore:
                 except OSError as error:
                     raise self._refusal(error, key, "removed", acted=False) from None
             depth = len(chain) - 1
-            with suppress(OSError):  # The first folder that is not empty ends the climb.
+            with suppress(OSError):  # It stops at the first folder that is not empty.
                 while depth:
                     os.rmdir(folders[depth - 1], dir_fd=chain[depth - 1])
                     depth -= 1
             sync_directory(chain[depth])
 
     def _write_stamp(self, root: int, key: str, stamp: Stamp, status: os.stat_result | None) -> None:
-        """Writes the sidecar. The object has changed by now, so every failure has acted."""
+        """Writes the sidecar. The object has changed by now, so every error says `acted`."""
         try:
             if needs_sidecar(root, key, stamp):
                 with temporary_file(root) as (name, file):
@@ -279,7 +285,7 @@ class FolderStore:
     def _refusal(self, error: OSError, key: str, verb: str, acted: bool) -> WorkError:
         if error.errno not in OBSTACLES:
             return self._unhealthy(error, acted)
-        message = f"{key} cannot be {verb} in {self._root}: {OBSTACLES[error.errno]}. Put that right, then retry."
+        message = f"{key} cannot be {verb} in {self._root}: {OBSTACLES[error.errno]}. Fix that, then retry."
         return PermanentError("rejected", message, acted)
 
     def _unhealthy(self, error: OSError, acted: bool) -> UnhealthyError:
@@ -298,7 +304,7 @@ def checking_mark(store: Store, mark: str) -> Store:
 def _settled_head(root: int, key: str) -> Head:
     """Reads twice, so as not to catch a writer between an object and its sidecar."""
     head = read_head(root, key)
-    wait_for_key_lock(root, key)
+    wait_for_key_lock(root, key_hash(key))
     if read_head(root, key) != head:
         raise RaceError
     return head

@@ -6,15 +6,19 @@ only while that still matches, so a file that someone else has edited, replaced 
 
 import hashlib
 import os
+import time
 from contextlib import ExitStack, suppress
 
 import msgspec
 
-from docsaga.participants.stores.folder_handles import open_file, read_small_file
-from docsaga.participants.stores.folder_locks import key_hash
+from docsaga.participants.stores.folder_handles import SUBDIRECTORY, if_there, open_file, open_handle, read_small_file
+from docsaga.participants.stores.folder_locks import key_hash, key_lock
 from docsaga.participants.stores.interface import RESERVED_PREFIX, Head, Stamp
 
 FENCES_FOLDER = f"{RESERVED_PREFIX}-fences"
+_SIDECAR_PREFIX = f"{RESERVED_PREFIX}-"
+_TOMBSTONE_SECONDS = 30 * 86400
+"""A write that comes later than this is undone after its reply, as in the stores that keep no tombstones."""
 
 
 class _Sidecar(msgspec.Struct):
@@ -26,7 +30,7 @@ class _Sidecar(msgspec.Struct):
 
 
 def sidecar_key(key: str) -> str:
-    return f"{FENCES_FOLDER}/{RESERVED_PREFIX}-{key_hash(key)}"
+    return f"{FENCES_FOLDER}/{_SIDECAR_PREFIX}{key_hash(key)}"
 
 
 def encode_sidecar(stamp: Stamp, status: os.stat_result | None) -> bytes:
@@ -35,7 +39,7 @@ def encode_sidecar(stamp: Stamp, status: os.stat_result | None) -> bytes:
 
 
 def needs_sidecar(root: int, key: str, stamp: Stamp) -> bool:
-    """A first delivery has fence 0, which refuses nobody, so it is spared the second write."""
+    """A first delivery has fence 0, which blocks no other write, so it needs no sidecar."""
     return stamp.fence > 0 or bool(read_small_file(root, sidecar_key(key)))
 
 
@@ -51,6 +55,25 @@ def read_head(root: int, key: str) -> Head:
             stamp = Stamp(sidecar.owner, sidecar.fence)
     state = f"{status and status.st_ino} {_signature(status)} ".encode() + content
     return Head(status is not None, stamp, hashlib.sha256(state).hexdigest()[:32])
+
+
+def remove_old_tombstones(root: int) -> None:
+    with if_there(), ExitStack() as handles:
+        folder = open_handle(FENCES_FOLDER, SUBDIRECTORY, root, handles)
+        for name in os.listdir(folder):  # noqa: PTH208 (it is a handle)
+            if _is_old_tombstone(folder, name):
+                with key_lock(root, name.removeprefix(_SIDECAR_PREFIX)):
+                    if _is_old_tombstone(folder, name):
+                        os.unlink(name, dir_fd=folder)
+        with suppress(OSError):  # Unless it is empty.
+            os.rmdir(FENCES_FOLDER, dir_fd=root)
+
+
+def _is_old_tombstone(folder: int, name: str) -> bool:
+    with if_there(), suppress(msgspec.DecodeError):
+        is_old = time.time() - os.lstat(name, dir_fd=folder).st_mtime > _TOMBSTONE_SECONDS
+        return is_old and not msgspec.json.decode(read_small_file(folder, name), type=_Sidecar).file
+    return False
 
 
 def _signature(status: os.stat_result | None) -> str:

@@ -13,22 +13,22 @@ SUBDIRECTORY = DIRECTORY | os.O_NOFOLLOW
 PLAIN_FILE = os.O_NOFOLLOW | os.O_NONBLOCK
 
 OBSTACLES = {
-    errno.ENOTDIR: "a file or link stands where a folder is needed",
-    errno.ELOOP: "a link stands where a folder is needed",
-    errno.EISDIR: "a folder stands in its place",
+    errno.ENOTDIR: "a file or link is where a folder is needed",
+    errno.ELOOP: "a link is where a folder is needed",
+    errno.EISDIR: "a folder has that name",
     errno.EACCES: "permission is denied",
     errno.EPERM: "permission is denied",
     errno.EXDEV: "its folder is on another file system",
     errno.EFBIG: "it is too large for the file system",
-    errno.ENAMETOOLONG: "the file system does not take so long a name",
-    errno.EILSEQ: "the file system does not take its name",
-    errno.EINVAL: "the file system does not take its name",
+    errno.ENAMETOOLONG: "its name is too long for the file system",
+    errno.EILSEQ: "the file system rejects its name",
+    errno.EINVAL: "the file system rejects its name",
 }
 """Errors that concern one key, and say nothing about the folder's health."""
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 _SMALL_FILE_BYTES = 4096
 
-# What may not be looked at may well be there.
+# A path that we have no permission for may still exist.
 _NOT_THERE = {errno.ENOENT, *OBSTACLES} - {errno.EACCES, errno.EPERM}
 
 

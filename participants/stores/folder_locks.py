@@ -18,6 +18,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 from docsaga.participants.stores.folder_handles import PLAIN_FILE, if_there, open_handle
 from docsaga.participants.stores.interface import RESERVED_PREFIX
 
+_LOCK_PREFIX = f"{RESERVED_PREFIX}-lock-"
 # Version 0.1.0 named its temporary files without "tmp-".
 _SWEPT = re.compile(re.escape(RESERVED_PREFIX) + r"-((tmp-)?[0-9a-f]{24}|lock-[0-9a-f]{32})")
 
@@ -51,9 +52,9 @@ def temporary_file(root: int) -> Iterator[tuple[str, IO[bytes]]]:
 
 
 @contextmanager
-def key_lock(root: int, key: str) -> Iterator[None]:
+def key_lock(root: int, hashed_key: str) -> Iterator[None]:
     """Excludes other holders for this key. The lock file exists only while it is held."""
-    name = _lock_name(key)
+    name = _LOCK_PREFIX + hashed_key
     file = retrying_races()(_acquire, root, name)
     try:
         yield
@@ -65,10 +66,10 @@ def key_lock(root: int, key: str) -> Iterator[None]:
         os.close(file)
 
 
-def wait_for_key_lock(root: int, key: str) -> None:
+def wait_for_key_lock(root: int, hashed_key: str) -> None:
     """Returns once the present holder, if any, has finished. It writes nothing."""
     with suppress(OSError), ExitStack() as handles:
-        fcntl.flock(open_handle(_lock_name(key), os.O_RDONLY | PLAIN_FILE, root, handles), fcntl.LOCK_SH)
+        fcntl.flock(open_handle(_LOCK_PREFIX + hashed_key, os.O_RDONLY | PLAIN_FILE, root, handles), fcntl.LOCK_SH)
 
 
 def sweep(root: int) -> None:
@@ -79,10 +80,6 @@ def sweep(root: int) -> None:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if _has_name(file, root, name):
                 os.unlink(name, dir_fd=root)
-
-
-def _lock_name(key: str) -> str:
-    return f"{RESERVED_PREFIX}-lock-{key_hash(key)}"
 
 
 def _acquire(root: int, name: str, flags: int = 0) -> int:

@@ -76,8 +76,8 @@ def test_a_plain_folder_that_was_removed_is_set_up_again_by_run_or_reset_and_not
     site.write("report.docx", word_document())
     site.call("run", "report.docx")
     delivered = files_under(site / "out")
-    shutil.rmtree(site / "out")
-    site.call("run", "report.docx")
+    (site / "out").rename(site / "moved")
+    assert "`docsaga delete` will not remove them" in site.call("run", "report.docx").stderr
     assert files_under(site / "out") == delivered
 
     shutil.rmtree(site / "out")
@@ -86,6 +86,11 @@ def test_a_plain_folder_that_was_removed_is_set_up_again_by_run_or_reset_and_not
     assert not (site / "out").exists()
     site.call("reset", "out")
     assert site.json("delete", "report")[0]["state"] == "deleted"
+
+    for tombstone in (site / "out/.docsaga-fences").iterdir():
+        os.utime(tombstone, (0, 0))
+    site.call("prune", "--older-than", "1d")
+    assert [each.name for each in (site / "out").iterdir()] == [".docsaga-mark"]
 
 
 @pytest.mark.parametrize("has_noted_its_home", [True, False])
@@ -194,3 +199,8 @@ def test_a_document_that_is_named_like_a_claim_is_seen_in_its_destination(site):
     site.write(".docsaga-owner.docx", word_document())
     site.call("run", ".docsaga-owner.docx")
     assert site.json("verify") == []
+
+
+def test_a_misspelt_reset_makes_nothing(site):
+    assert "nothing to reset" in site.call("reset", "typo", expect=2).stderr
+    assert list(site.folder.iterdir()) == []

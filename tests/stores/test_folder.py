@@ -225,6 +225,15 @@ class TestFolder(StoreContract):
         [folder, sidecar] = everything_in(root)
         assert folder == ".docsaga-fences" and sidecar.startswith(".docsaga-fences/.docsaga-")
 
+    def test_only_old_tombstones_expire(self, store, root):
+        put(store, "kept", condition=now(store, "kept"))
+        store.delete("old", now(store, "old"))
+        for sidecar in (root / ".docsaga-fences").iterdir():
+            os.utime(sidecar, (0, 0))
+        store.delete("recent", now(store, "recent"))
+        store.expire_tombstones()
+        assert [key for key in ("kept", "old", "recent") if store.head(key).stamp] == ["kept", "recent"]
+
     def test_a_file_that_someone_edits_loses_its_stamp_but_one_in_a_copied_folder_keeps_it(self, store, root, tmp_path):
         put(store, "id/a", condition=now(store, "id/a"))
         shutil.copytree(root, tmp_path / "copy")
