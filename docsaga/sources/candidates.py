@@ -1,4 +1,4 @@
-"""Files on their way to becoming documents."""
+"""Files that are about to be submitted: their ids, digests and copies."""
 
 import hashlib
 import io
@@ -13,6 +13,7 @@ from docsaga.events.values import Problem
 from docsaga.participants.errors import WorkError
 from docsaga.participants.intake.naming import as_text, document_id, document_name
 from docsaga.participants.intake.staging import Snapshot, require_size
+from docsaga.participants.stores.hashing import HashingSink
 from docsaga.sources.source import Source
 
 REJECTION_CODES = ("too_large", "unreadable")
@@ -51,21 +52,21 @@ class Candidate:
         return [as_text(path) for path in self.paths]
 
     def failed(self, code: str, message: str) -> Summary:
-        """For a document that no saga speaks for. Its version is 0, as it has no events."""
+        """A summary for a file that did not reach the log. Its version is 0, as it has no events."""
         return Summary(
             self.id, self.name, self.sources, "failed", 0, moment(time.time()), Problem(code, message), [], []
         )
 
 
-class _Digest(io.RawIOBase):
+class _LimitedHashingSink(HashingSink):
     def __init__(self, name: str, most_bytes: int) -> None:
-        self.sha256, self._name, self._most_bytes, self._size = hashlib.sha256(), name, most_bytes, 0
+        super().__init__()
+        self._name, self._most_bytes, self._size = name, most_bytes, 0
 
     def write(self, data: bytes) -> int:  # type: ignore[override]
         self._size += len(data)
         require_size(self._name, self._size, self._most_bytes)
-        self.sha256.update(data)
-        return len(data)
+        return super().write(data)
 
 
 def unread(path: str, pipeline: str, error: WorkError | None = None) -> Candidate:
@@ -75,7 +76,7 @@ def unread(path: str, pipeline: str, error: WorkError | None = None) -> Candidat
 
 def digest_of(file: SourceFile, most_bytes: int) -> str:
     """Raises `RefusedError` for a file that cannot be read, or is past the limit."""
-    digest = _Digest(document_name(file.path), most_bytes)
+    digest = _LimitedHashingSink(document_name(file.path), most_bytes)
     file.source.copy(file.path, cast(IO[bytes], digest), most_bytes)
     return digest.sha256.hexdigest()
 

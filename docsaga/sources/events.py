@@ -37,7 +37,7 @@ class FolderEvents:
         self._stop()
 
     def renew(self) -> None:
-        """Watches the folder anew if it has been replaced or mounted since."""
+        """Watches the folder again if it has been replaced or mounted since."""
         identity = identity_of(self._root) if self._root else None
         if identity != self._identity:
             self._stop()

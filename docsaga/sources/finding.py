@@ -1,4 +1,4 @@
-"""From the paths that a user gave to the documents in them."""
+"""Finds the documents in the paths that a user gave."""
 
 import os
 import sys
@@ -49,7 +49,7 @@ class Finder:
     def find(
         self, paths: Sequence[str], exclude: Sequence[str], include: Sequence[str], sites: Sequence[Site]
     ) -> Found:
-        """A file that is named outright is taken whatever it is, so that it fails visibly."""
+        """A file that is named directly is taken whatever it is, so that it fails visibly."""
         found, settings = Found(), self._resources.settings
         selection = selection_for(settings, self._settings, sites, exclude, include)
         for given in paths:

@@ -79,7 +79,7 @@ class FolderSource:
         return float("inf")
 
     def has_writer(self, path: str) -> bool:
-        """Linux refuses a read lease on a file that is open for writing. Elsewhere there is no telling."""
+        """Linux denies a read lease on a file that is open for writing. Other systems cannot tell."""
         if sys.platform != "linux" or self.seconds_since_change(path) > _OPEN_WRITER_SECONDS:
             return False
         with suppress(OSError), open(self.describe(path), "rb", buffering=0) as file:
@@ -155,5 +155,5 @@ def _signature(status: os.stat_result) -> str:
 
 
 def _is_local(location: str) -> bool:
-    """A network file system refuses a lease whenever its server has not delegated the file."""
+    """A network file system denies a lease whenever its server has not delegated the file."""
     return not mount_points().get(mount_of(location), "").startswith(("nfs", "cifs", "smb"))

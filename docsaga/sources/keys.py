@@ -28,25 +28,25 @@ def mirrored_id(source_key: str, path: str) -> str:
 
 
 def folded(path: str) -> str:
-    """Equal for paths that Windows or macOS take for the same."""
+    """Equal for paths that Windows or macOS treat as the same."""
     return unicodedata.normalize("NFC", path).casefold()
 
 
-def stem_for(path: str, prefix: str, location: str, *, restricted: bool = False, is_twin: bool = False) -> str:
+def stem_for(path: str, prefix: str, location: str, *, restricted: bool = False, collides: bool = False) -> str:
     """The Markdown's key without `.md`. A name that must change gets a hash of the true one, so that none collide.
 
-    `restricted` is for a folder that folds case or refuses characters, and `is_twin` for a path that there would be
-    taken for another.
+    `restricted` is for a folder that ignores case or forbids characters, and `collides` for a path that is the
+    same there as another.
     """
     *folders, name = path.split("/")
     no_last_dot = restricted or location.startswith("azure:")
     parts = []
     for folder in folders:
-        # `a.docx.md/` would stand where the Markdown of `a.docx` goes.
+        # `a.docx.md/` would be where the Markdown of `a.docx` goes.
         must_change = folder.lower().endswith(_OUR_SUFFIXES) or folder in ("", ".", "..")
         must_change |= no_last_dot and folder.endswith((".", " "))
         parts.append(_fitted(folder, LONGEST_SEGMENT_BYTES, restricted, folder if must_change else None))
-    parts.append(_fitted(name, _LONGEST_NAME_BYTES, restricted, path if is_twin else None, keeps_extension=True))
+    parts.append(_fitted(name, _LONGEST_NAME_BYTES, restricted, path if collides else None, keeps_extension=True))
     if location.startswith("couchdb:") and not prefix and parts[0].startswith("_"):
         parts[0] = _fitted(f"-{parts[0]}", _LONGEST_NAME_BYTES, False, parts[0])
     stem = prefix + "/".join(parts)

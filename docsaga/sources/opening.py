@@ -1,4 +1,4 @@
-"""From what a user gave, and the settings, to a source and the selection of its files."""
+"""Opens a source in a store, and builds the selection of a source's files from the settings."""
 
 import os
 from collections.abc import Sequence

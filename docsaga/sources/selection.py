@@ -39,7 +39,7 @@ class Listing:
     files: dict[str, str] = field(default_factory=dict)
     """Each with its signature."""
     undecided: dict[str, str] = field(default_factory=dict)
-    """Likewise, files of which only the content can tell whether they are wanted."""
+    """The same, for files whose name does not say whether they are documents."""
     skipped: dict[str, str] = field(default_factory=dict)
     """Each with the reason."""
     unreadable: dict[str, str] = field(default_factory=dict)

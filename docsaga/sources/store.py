@@ -53,7 +53,7 @@ class StoreSource:
         return f"a {suffix} file" if suffix else "a file with no extension"
 
     def copy(self, path: str, sink: IO[bytes], most_bytes: int) -> None:
-        """The sink is what refuses a file past the limit."""
+        """The sink enforces the size limit."""
         try:
             self._store.get(self._prefix + path, sink)
         except PermanentError as error:

@@ -1,4 +1,4 @@
-"""Resolves the conflicting leaves that a cluster or a replication leaves in a document of the record."""
+"""Resolves the conflicting revisions (leaves) that a cluster or a replication makes in a document of the record."""
 
 import tempfile
 from contextlib import suppress
@@ -6,8 +6,8 @@ from contextlib import suppress
 from docsaga.participants.record.merging import erased_version, foreign_fields, has_attachment, version_of
 from docsaga.participants.stores.couchdb_database import Database
 from docsaga.participants.stores.couchdb_encoding import Attachment, Fields
-from docsaga.participants.stores.failures import TooLargeError
 from docsaga.participants.stores.interface import conflict
+from docsaga.participants.stores.translation import TooLargeError
 
 
 def resolved(database: Database, document: Fields) -> Fields:

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from docsaga.events.summary import Summary
-from docsaga.participants.stores.settings import Place
+from docsaga.participants.stores.settings import ServiceLocation
 
 CONVERTED = "MarkDownCreated"
 UPLOAD_FIELD_BY_KIND = {"azure": "az_upload", "cos": "ibm_upload"}
@@ -31,10 +31,10 @@ def record_fields(summary: Summary, converted: bool, markdown_database: str = "d
 
 
 def uploads(summary: Summary) -> dict[str, list[dict[str, str]]]:
-    """One entry for each picture that stands in an Azure container or a COS bucket."""
+    """One entry for each picture in an Azure container or a COS bucket."""
     lists: dict[str, list[dict[str, str]]] = {field: [] for field in UPLOAD_FIELD_BY_KIND.values()}
     for delivery in summary.outputs:
-        place = Place.parse(delivery.location)
+        place = ServiceLocation.parse(delivery.location)
         if place and place.kind in UPLOAD_FIELD_BY_KIND:
             lists[UPLOAD_FIELD_BY_KIND[place.kind]] += [
                 {

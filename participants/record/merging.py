@@ -1,4 +1,4 @@
-"""Pure rules for merging a saga's state into the documents that stand in the record."""
+"""Pure rules for merging a saga's state into the documents of the record."""
 
 from collections.abc import Iterable
 
@@ -17,9 +17,9 @@ def version_of(document: Fields) -> int:
     return int(document.get("saga_version", 0))
 
 
-def erased_version(head: Fields) -> int:
+def erased_version(ufile: Fields) -> int:
     """Whatever was written to `dbmd` and `dbimage` at this version or before belongs to a file that was deleted."""
-    return int(head.get("saga_erased_version", -1))
+    return int(ufile.get("saga_erased_version", -1))
 
 
 def has_attachment(document: Fields, name: str) -> bool:
@@ -32,13 +32,13 @@ def without_attachment(document: Fields, name: str) -> Fields:
     return fields | {"_attachments": rest} if rest else fields
 
 
-def original_name(head: Fields) -> str | None:
+def original_name(ufile: Fields) -> str | None:
     """The attachment that is the original: the one under `name`, or else the only one."""
-    names = list(head.get("_attachments", {}))
-    if head.get("name") in names:
-        return str(head["name"])
+    names = list(ufile.get("_attachments", {}))
+    if ufile.get("name") in names:
+        return str(ufile["name"])
     # Once a saga has named the original, any other attachment is someone else's.
-    return names[0] if len(names) == 1 and "saga_sha256" not in head else None
+    return names[0] if len(names) == 1 and "saga_sha256" not in ufile else None
 
 
 def foreign_fields(document: Fields) -> Fields:
@@ -50,14 +50,14 @@ def foreign_fields(document: Fields) -> Fields:
     }
 
 
-def stub(head: Fields, summary: Summary) -> Fields:
+def tombstone(ufile: Fields, summary: Summary) -> Fields:
     """What is left of a `ufiles` document after a delete: its version, and other people's fields."""
-    kept = {key: head[key] for key in ("_id", "_rev") if key in head} | foreign_fields(head)
+    kept = {key: ufile[key] for key in ("_id", "_rev") if key in ufile} | foreign_fields(ufile)
     return kept | record_fields(summary, False) | {"saga_erased_version": summary.version}
 
 
 def omissions(documents: Iterable[Fields]) -> list[str]:
-    """What the server refused of these documents as too large."""
+    """What the server rejected as too large, of these documents."""
     names = []
     for document in documents:
         name = str(document.get("filename", document.get("name")))
@@ -68,28 +68,28 @@ def omissions(documents: Iterable[Fields]) -> list[str]:
     return names
 
 
-def merged(head: Fields, summary: Summary, document: Document, converter: Fields | None) -> Fields:
+def merged(ufile: Fields, summary: Summary, document: Document, converter: Fields | None) -> Fields:
     """The `ufiles` document of a saga that is not deleted."""
     original = document.original
-    if head.get("saga_sha256", original.sha256) != original.sha256:
+    if ufile.get("saga_sha256", original.sha256) != original.sha256:
         # The id holds another file now, so there was a delete whose command has not come.
-        head = stub(head, summary) | {"saga_erased_version": summary.version - 1}
+        ufile = tombstone(ufile, summary) | {"saga_erased_version": summary.version - 1}
     ours = record_fields(summary, converter is not None) | {"saga_sha256": original.sha256}
     if converter:
         ours["converter"] = converter
-    elif "proc_status" in head:
+    elif "proc_status" in ufile:
         del ours["proc_status"]  # A conversion that is in the record stays there.
-    name = original_name(head)
-    if name and (name == head.get("name") or head["_attachments"][name].get("length") == original.size):
+    name = original_name(ufile)
+    if name and (name == ufile.get("name") or ufile["_attachments"][name].get("length") == original.size):
         ours["name"] = name
-    fields = {"content_type": original.content_type} | head | ours
+    fields = {"content_type": original.content_type} | ufile | ours
     fields.pop("saga_lists_cut", None)
     return fields
 
 
-def longest_list(head: Fields) -> int:
-    return max(len(head[field]) for field in _LISTS)
+def longest_list(ufile: Fields) -> int:
+    return max(len(ufile[field]) for field in _LISTS)
 
 
-def cut(head: Fields, length: int) -> Fields:
-    return head | {field: head[field][:length] for field in _LISTS} | {"saga_lists_cut": True}
+def cut(ufile: Fields, length: int) -> Fields:
+    return ufile | {field: ufile[field][:length] for field in _LISTS} | {"saga_lists_cut": True}

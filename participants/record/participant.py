@@ -4,7 +4,7 @@ from docsaga.participants.errors import PermanentError, WorkError
 from docsaga.participants.participant import Result, Work
 from docsaga.participants.record.databases import open_databases
 from docsaga.participants.record.update import Update
-from docsaga.participants.stores.couchdb_database import until_no_conflict
+from docsaga.participants.stores.conflicts import retry_on_conflict
 from docsaga.participants.stores.settings import RecordSettings
 from docsaga.participants.stores.working import WorkingStore
 
@@ -20,7 +20,7 @@ class RecordParticipant:
         if summary is None:
             raise PermanentError("bad_command", "A command for the record must carry a summary.", acted=False)
         try:
-            return Result({}, until_no_conflict(lambda: Update(self._databases, self._working, work, summary).apply()))
+            return Result({}, retry_on_conflict(lambda: Update(self._databases, self._working, work, summary).apply()))
         except WorkError as error:
             # Earlier writes of this command may have landed, whatever became of the last.
             raise type(error)(error.code, error.message, True) from None

@@ -1,7 +1,7 @@
 """One attempt to bring the three databases up to one version of a saga.
 
-The `ufiles` document, called the head here, is the fence. It is read first and written last, by compare-and-swap, so
-a writer that was overtaken always finds out, starts again, and then removes what it wrote after a delete.
+The `ufiles` document is read first and written last, by compare-and-swap. So a
+writer that was overtaken always finds out, starts again, and then removes what it wrote after a delete.
 """
 
 from collections import defaultdict
@@ -24,13 +24,13 @@ from docsaga.participants.record.fields import attachment_name, file_name, pictu
 from docsaga.participants.record.merging import DESCRIPTION_TOO_LARGE, erased_version, has_attachment, version_of
 from docsaga.participants.stores.couchdb_database import Database
 from docsaga.participants.stores.couchdb_encoding import Attachment, Fields
-from docsaga.participants.stores.failures import TooLargeError
+from docsaga.participants.stores.translation import TooLargeError
 from docsaga.participants.stores.working import WorkingStore
 
 _WARNINGS = {
     "record_too_large": "The record lacks {}, which is too large for its server. The destinations are not affected.",
     "record_incomplete": "The record lacks {}, whose working copy is gone. Submit the document again to restore it.",
-    "record_cut": "The record holds only the start of {}, as its server takes no more. The log has everything.",
+    "record_cut": "The record has only the start of {}, which are too large for its server. The log has everything.",
 }
 
 
@@ -44,25 +44,25 @@ class Update:
         self._document = command.document
         self._record_id = command.document.record_id or command.saga_id
         self._conversion: Converted | None = msgspec.convert(command.outputs.get("convert"), Converted | None)
-        self._lacking: dict[str, list[str]] = defaultdict(list)
+        self._missing: dict[str, list[str]] = defaultdict(list)
         self._wrote = False
 
     def apply(self) -> tuple[Notice, ...]:
         """Returns the warnings. Raises `ConflictError` if another writer got in between."""
-        head = self._read_head()
-        if version_of(head) > self._summary.version:
-            self._remove_erased(head)
-            self._repeat_omissions([head, *self._products(head)])
+        ufile = self._read_ufile()
+        if version_of(ufile) > self._summary.version:
+            self._remove_erased(ufile)
+            self._repeat_omissions([ufile, *self._outputs(ufile)])
         elif self._summary.state == "deleted":
-            if (version_of(head), head.get("saga_state")) != (self._summary.version, "deleted"):
-                head = merging.stub(head, self._summary)
-                self._databases.files.write(head)
-            self._remove_erased(head)
+            if (version_of(ufile), ufile.get("saga_state")) != (self._summary.version, "deleted"):
+                ufile = merging.tombstone(ufile, self._summary)
+                self._databases.files.write(ufile)
+            self._remove_erased(ufile)
         else:
-            self._write_living(head)
-        return tuple(Notice(code, _WARNINGS[code].format(_listed(names))) for code, names in self._lacking.items())
+            self._write_undeleted(ufile)
+        return tuple(Notice(code, _WARNINGS[code].format(_listed(names))) for code, names in self._missing.items())
 
-    def _read_head(self) -> Fields:
+    def _read_ufile(self) -> Fields:
         return self._read(self._databases.files)
 
     def _read(self, database: Database) -> Fields:
@@ -73,42 +73,42 @@ class Update:
         database = self._databases.pictures
         return [resolved(database, picture) for picture in database.documents(picture_prefix(self._summary.id))]
 
-    def _products(self, head: Fields) -> list[Fields]:
-        return [self._read(self._databases.markdown), *self._read_pictures()] if "converter" in head else []
+    def _outputs(self, ufile: Fields) -> list[Fields]:
+        return [self._read(self._databases.markdown), *self._read_pictures()] if "converter" in ufile else []
 
     def _repeat_omissions(self, documents: list[Fields]) -> None:
         """A reply's warnings replace the last one's, so they also cover documents that this command leaves alone."""
         for name in merging.omissions(documents):
-            self._lacking["record_too_large"].append(name)
+            self._missing["record_too_large"].append(name)
 
-    def _write_living(self, head: Fields) -> None:
+    def _write_undeleted(self, ufile: Fields) -> None:
         converter = None
         if self._conversion:
             name = attachment_name(self._conversion.markdown.name)
             converter = {"mdname": name, "dbname": self._databases.markdown.name}
-        wanted = merging.merged(head, self._summary, self._document, converter)
+        wanted = merging.merged(ufile, self._summary, self._document, converter)
         if self._conversion:
             self._write_pictures(self._conversion.pictures, erased_version(wanted))
             self._write_markdown(self._conversion.markdown, erased_version(wanted))
         else:
             self._remove_erased(wanted)
-            self._repeat_omissions(self._products(wanted))
-        revision = self._write_head(head, wanted)
-        # A head that needed no write was not swapped, so it is compared instead.
-        if self._wrote and revision == head.get("_rev") and self._read_head().get("_rev") != revision:
+            self._repeat_omissions(self._outputs(wanted))
+        revision = self._write_ufile(ufile, wanted)
+        # A `ufiles` document that needed no write is read again, to detect another writer.
+        if self._wrote and revision == ufile.get("_rev") and self._read_ufile().get("_rev") != revision:
             raise ConflictError("conflict", f"Something else keeps changing the record {self._record_id}.")
 
-    def _write_head(self, head: Fields, wanted: Fields) -> str:
-        """Write as much as the server takes: everything, or the lists without the original, or shorter lists."""
+    def _write_ufile(self, ufile: Fields, wanted: Fields) -> str:
+        """Write as much as the server accepts: everything, or the lists without the original, or shorter lists."""
         files, original = self._databases.files, self._document.original
         with suppress(TooLargeError):
-            return self._write(files, head, wanted, wanted["name"], original)
+            return self._write(files, ufile, wanted, wanted["name"], original)
         length = merging.longest_list(wanted)
         while length:
             length //= 2
             with suppress(TooLargeError):
-                revision = self._write(files, head, merging.cut(wanted, length), wanted["name"], original)
-                self._lacking["record_cut"].append("its lists of pictures")
+                revision = self._write(files, ufile, merging.cut(wanted, length), wanted["name"], original)
+                self._missing["record_cut"].append("its lists of pictures")
                 return revision
         message = f"The record {self._record_id} is too large for its server. Remove what others have added to it."
         raise PermanentError("too_large", message)
@@ -117,31 +117,31 @@ class Update:
         name = attachment_name(markdown.name)
         fields = {"typedoc": "MARKDOWN", "filename": name, "content_type": markdown.content_type}
         current = self._read(self._databases.markdown)
-        self._write_product(self._databases.markdown, current, fields, markdown, erased)
+        self._write_output(self._databases.markdown, current, fields, markdown, erased)
 
     def _write_pictures(self, pictures: list[File], erased: int) -> None:
         database, saga_id = self._databases.pictures, self._summary.id
-        standing = {document["_id"]: document for document in self._read_pictures()}
+        existing = {document["_id"]: document for document in self._read_pictures()}
         for done, picture in enumerate(pictures):
             if self._work.aborted:
                 raise TransientError("aborted", "Writing the record was interrupted.")
             self._work.report(done, len(pictures))
             document_id = picture_id(saga_id, picture.name)
-            current = standing.pop(document_id, {"_id": document_id})
+            current = existing.pop(document_id, {"_id": document_id})
             fields: Fields = {"filename": attachment_name(file_name(picture.name)), "contenttype": picture.content_type}
             if not (_holds(current, picture, erased) and current.get("description")):
                 fields |= self._description(picture, current)
             try:
-                self._write_product(database, current, fields, picture, erased)
+                self._write_output(database, current, fields, picture, erased)
             except TooLargeError:
                 fields |= {"description": "", DESCRIPTION_TOO_LARGE: True}
-                self._write_product(database, current, fields, picture, erased)
-                self._lacking["record_too_large"].append(f"the description of {picture.name}")
-        for leftover in standing.values():
+                self._write_output(database, current, fields, picture, erased)
+                self._missing["record_too_large"].append(f"the description of {picture.name}")
+        for leftover in existing.values():
             if version_of(leftover) <= self._summary.version:
                 database.remove(leftover)
 
-    def _write_product(self, database: Database, current: Fields, fields: Fields, file: File, erased: int) -> None:
+    def _write_output(self, database: Database, current: Fields, fields: Fields, file: File, erased: int) -> None:
         if version_of(current) > self._summary.version:
             return
         wanted = current
@@ -154,7 +154,7 @@ class Update:
         self._write(database, current, wanted, fields["filename"], file)
 
     def _write(self, database: Database, current: Fields, wanted: Fields, name: str, file: File) -> str:
-        """Store `wanted`, with `file` attached under `name` if that can be done. Returns the revision that stands."""
+        """Store `wanted`, with `file` attached under `name` if that can be done. Returns the current revision."""
         if has_attachment(wanted, name):
             return self._write_fields(database, current, wanted)
         if source := self._open(file):
@@ -164,7 +164,7 @@ class Update:
                 return database.write(fields, Attachment(name, file.content_type, file.size, source))
             wanted = wanted | {"saga_too_large": True}
         revision = self._write_fields(database, current, wanted)
-        self._lacking["record_too_large" if "saga_too_large" in wanted else "record_incomplete"].append(file.name)
+        self._missing["record_too_large" if "saga_too_large" in wanted else "record_incomplete"].append(file.name)
         return revision
 
     def _write_fields(self, database: Database, current: Fields, wanted: Fields) -> str:
@@ -173,8 +173,8 @@ class Update:
         self._wrote = True
         return database.write(wanted)
 
-    def _remove_erased(self, head: Fields) -> None:
-        erased = erased_version(head)
+    def _remove_erased(self, ufile: Fields) -> None:
+        erased = erased_version(ufile)
         if erased < 0:
             return
         markdown = self._read(self._databases.markdown)
@@ -188,9 +188,9 @@ class Update:
         if self._descriptions is not None:
             return {"description": self._descriptions.get(picture.name, "")}
         if DESCRIPTION_TOO_LARGE in current:
-            self._lacking["record_too_large"].append(f"the description of {picture.name}")
+            self._missing["record_too_large"].append(f"the description of {picture.name}")
         elif "description" not in current:
-            self._lacking["record_incomplete"].append(f"the description of {picture.name}")
+            self._missing["record_incomplete"].append(f"the description of {picture.name}")
         return {}
 
     @cached_property
@@ -214,7 +214,7 @@ class Update:
 
 
 def _holds(current: Fields, file: File, erased: int) -> bool:
-    """Whether a document was written for this very file, and no delete is due to remove it."""
+    """Whether a document was written for this same file, and no delete is due to remove it."""
     return current.get("saga_sha256") == file.sha256 and version_of(current) > erased
 
 

@@ -12,7 +12,6 @@ from azure.storage.blob import BlobClient, BlobProperties, ContentSettings
 
 from docsaga.participants.errors import MissingError, PermanentError, WorkError
 from docsaga.participants.stores.azure_client import connect
-from docsaga.participants.stores.failures import drain
 from docsaga.participants.stores.interface import (
     ABSENT,
     Condition,
@@ -23,9 +22,10 @@ from docsaga.participants.stores.interface import (
     require_unchanged,
     require_valid_key,
 )
-from docsaga.participants.stores.metadata import mark_in, metadata_for, stamp_in
+from docsaga.participants.stores.metadata import entry_in, metadata_for, stamp_in
 from docsaga.participants.stores.probe import Probe
 from docsaga.participants.stores.settings import AzureSettings, key_prefix, location_of
+from docsaga.participants.stores.translation import write_chunks
 from docsaga.participants.stores.versions import VERSIONS_A_PAGE, Version, remove_own_versions
 
 
@@ -33,17 +33,17 @@ class AzureStore:
     def __init__(self, settings: AzureSettings, setting: str) -> None:
         self.location = location_of(settings)
         self._prefix = key_prefix(settings.prefix)
-        self._container, self._service = connect(settings, setting)
-        self._failures = self._service.failures
-        self._probe = Probe(self, self._failures)
+        self._container, self._sender = connect(settings, setting)
+        self._translator = self._sender.translator
+        self._probe = Probe(self, self._translator)
 
     def head(self, key: str) -> Head:
         require_valid_key(key)
         try:
-            blob = self._service.send(key, self._blob(key).get_blob_properties, probe=self._probe.for_read(key))
+            blob = self._sender.send(key, self._blob(key).get_blob_properties, probe=self._probe.for_read(key))
         except MissingError:
             return ABSENT
-        return Head(True, stamp_in(mark_in(blob.metadata)), blob.etag)
+        return Head(True, stamp_in(entry_in(blob.metadata)), blob.etag)
 
     def put(
         self,
@@ -71,13 +71,13 @@ class AzureStore:
             )
 
         try:
-            self._service.send(key, upload, writes=True, probe=self._probe.for_put(key))
+            self._sender.send(key, upload, writes=True, probe=self._probe.for_put(key))
         except MissingError:
             raise conflict(key) from None
 
     def get(self, key: str, sink: IO[bytes]) -> None:
         require_valid_key(key)
-        drain(self._chunks(key), sink)
+        write_chunks(self._chunks(key), sink)
 
     def delete(self, key: str, condition: Condition | None = None) -> str | None:
         require_valid_key(key)
@@ -89,7 +89,7 @@ class AzureStore:
                 if blob.deleted:
                     is_soft = True
                 elif blob.version_id and not blob.is_current_version:
-                    yield Version(blob.version_id, mark_in(blob.metadata))
+                    yield Version(blob.version_id, entry_in(blob.metadata))
 
         def note(reply: Any) -> None:
             nonlocal is_soft
@@ -100,22 +100,22 @@ class AzureStore:
         remove = partial(self._blob(key).delete_blob, raw_response_hook=note)
 
         def remove_version(version_id: str) -> None:
-            self._service.send(key, partial(remove, version_id=version_id), writes=True)
+            self._sender.send(key, partial(remove, version_id=version_id), writes=True)
 
         if condition and not condition.seen.exists:
             require_unchanged(key, self.head(key), condition)
         else:
             request = partial(remove, delete_snapshots="include", **_precondition(condition))
             try:
-                self._service.send(key, request, writes=True, probe=self._probe.for_delete(key))
+                self._sender.send(key, request, writes=True, probe=self._probe.for_delete(key))
             except MissingError:
                 if condition:
                     raise conflict(key) from None
         # Also for a blob that was gone, since an earlier attempt may have stopped here.
-        retained = remove_own_versions(old_versions(), remove_version, condition, self._failures)
+        retained = remove_own_versions(old_versions(), remove_version, condition, self._translator)
         self._remove_empty_folders(key)
         if is_soft and not retained:
-            return self._failures.retained("deleted blobs, since soft delete is on", "They go when its period ends")
+            return self._translator.retained("deleted blobs, since soft delete is on", "They go when its period ends")
         return retained
 
     def list(self, prefix: str) -> Iterator[Entry]:
@@ -124,8 +124,8 @@ class AzureStore:
                 yield Entry(blob.name.removeprefix(self._prefix), blob.size, blob.last_modified.timestamp(), blob.etag)
 
     def prepare(self) -> None:
-        with self._failures.as_health():
-            self._service.send("the container", self._create_container)
+        with self._translator.as_unhealthy():
+            self._sender.send("the container", self._create_container)
 
     def check(self) -> str | None:
         return self._probe.check()
@@ -137,36 +137,36 @@ class AzureStore:
         try:
             self._container.create_container()
         except HttpResponseError as error:
-            answer = self._failures.answer_of(error)
-            if not (answer and (answer.status == 403 or answer.code == "ContainerAlreadyExists")):
+            response = self._translator.response_of(error)
+            if not (response and (response.status == 403 or response.code == "ContainerAlreadyExists")):
                 raise
 
     def _chunks(self, key: str) -> Iterator[bytes]:
-        download = self._service.send(key, self._blob(key).download_blob, probe=self._probe.for_read(key))
-        with self._failures.sorting(key):
+        download = self._sender.send(key, self._blob(key).download_blob, probe=self._probe.for_read(key))
+        with self._translator.translating(key):
             yield from download.chunks()
 
     def _blobs(self, start: str, **options: Any) -> Iterator[BlobProperties]:
         """Those whose names begin with `start`, in the order of their names."""
         pages = self._container.list_blobs(start or None, **options).by_page()
-        while (page := self._service.send("the list of blobs", lambda: next(pages, None))) is not None:
+        while (page := self._sender.send("the list of blobs", lambda: next(pages, None))) is not None:
             yield from page
 
     def _history(self, key: str) -> Iterator[BlobProperties]:
         """A blob's versions and soft-deleted copies. The reply to a delete does not say whether it left a version."""
         name = self._prefix + key
         blobs = self._blobs(name, include=["deleted", "metadata", "versions"], results_per_page=VERSIONS_A_PAGE)
-        with suppress(PermanentError):  # A kind of account that has no versions may reject the question.
+        with suppress(PermanentError):  # A kind of account that has no versions may reject this request.
             yield from takewhile(lambda blob: blob.name == name, blobs)
 
     def _remove_empty_folders(self, key: str) -> None:
-        """With a hierarchical namespace, a put makes real folders. The service refuses to delete one that is in use."""
+        """With a hierarchical namespace, a put makes real folders. The service deletes only empty ones."""
         with suppress(WorkError):
             while (key := key.rpartition("/")[0]) and self._may_have_folders:
                 folder = self._blob(key)
-                if not _is_folder(self._service.send(key, folder.get_blob_properties)):
+                if not _is_folder(self._sender.send(key, folder.get_blob_properties)):
                     return
-                self._service.send(key, folder.delete_blob, writes=True)
+                self._sender.send(key, folder.delete_blob, writes=True)
 
     @cached_property
     def _may_have_folders(self) -> bool:
@@ -174,11 +174,11 @@ class AzureStore:
             try:
                 return bool(self._container.get_account_information().get("is_hns_enabled"))
             except HttpResponseError as error:
-                if not self._failures.is_forbidden(error):
+                if not self._translator.is_forbidden(error):
                     raise
                 return True
 
-        return self._service.send("the account", ask)
+        return self._sender.send("the account", ask)
 
 
 def _is_folder(blob: BlobProperties) -> bool:

@@ -5,21 +5,21 @@ import time
 from typing import Any
 
 from azure.core.credentials import AccessToken, AzureNamedKeyCredential, AzureSasCredential, TokenCredential
-from azure.core.exceptions import HttpResponseError
+from azure.core.exceptions import ClientAuthenticationError, HttpResponseError
 from azure.core.pipeline.transport import RequestsTransport
 from azure.identity import ClientSecretCredential, ManagedIdentityCredential
 from azure.storage.blob import ContainerClient
 
 from docsaga.participants.errors import UnhealthyError
 from docsaga.participants.stores.connections import pooled_session
-from docsaga.participants.stores.failures import Answer, Failures, mute_sdk_loggers
 from docsaga.participants.stores.login import Login, Token
-from docsaga.participants.stores.service import Service
+from docsaga.participants.stores.sending import RequestSender
 from docsaga.participants.stores.settings import AzureSettings
+from docsaga.participants.stores.translation import ErrorResponse, ErrorTranslator, mute_sdk_loggers
 
 _BLOCK_BYTES = 4 * 2**20
 _SCOPE = "https://storage.azure.com/.default"
-_UNSIGNED = Answer(401, "AccountKeyIsNotBase64")
+_UNSIGNED = ErrorResponse(401, "AccountKeyIsNotBase64")
 _OUTCOME_BY_CODE = {
     "BlobNotFound": "missing",
     "ContainerBeingDeleted": "unavailable",
@@ -36,17 +36,17 @@ _OUTCOME_BY_CODE = {
 }
 
 
-def connect(settings: AzureSettings, setting: str) -> tuple[ContainerClient, Service]:
+def connect(settings: AzureSettings, setting: str) -> tuple[ContainerClient, RequestSender]:
     mute_sdk_loggers()
     way = "connection_string" if settings.connection_string else "client_id"
-    failures = Failures(
+    translator = ErrorTranslator(
         setting=setting,
         container=f"the container {settings.container}",
         container_setting=f"{setting}.container",
         address_setting=f"{setting}.{'account_url' if settings.account_url else 'connection_string'}",
         credentials_setting=f"{setting}.{way}",
         ca_file=settings.ca_file,
-        answer_of=_answer_of,
+        response_of=_response_of,
         outcome_by_code=_OUTCOME_BY_CODE,
     )
     container = ContainerClient(
@@ -61,7 +61,7 @@ def connect(settings: AzureSettings, setting: str) -> tuple[ContainerClient, Ser
         max_single_get_size=_BLOCK_BYTES,
         max_chunk_get_size=_BLOCK_BYTES,
     )
-    return container, Service(failures, login=None)
+    return container, RequestSender(translator, login=None)
 
 
 class _EntraCredential:
@@ -86,7 +86,7 @@ class _EntraCredential:
         self._login = Login(self._fetch)
 
     def get_token(self, *scopes: str, **options: Any) -> AccessToken:
-        # Given as expired, so that the SDK asks each time and only `Login` decides when to renew.
+        # Marked as expired, so that the SDK asks each time and only `Login` decides when to renew.
         return AccessToken(self._login.token(), 0)
 
     def _fetch(self) -> Token:
@@ -94,12 +94,12 @@ class _EntraCredential:
             token = self._identity.get_token(_SCOPE)
             return Token(token.token, token.expires_on - time.time())
         except Exception as error:
-            refusal = re.search(r"AADSTS\d+", str(error))
-        if refusal:
+            code = re.search(r"AADSTS\d+", str(error))
+        if code:
             raise UnhealthyError(
-                "credentials", f"Microsoft Entra refused the login ({refusal[0]}). {self._remedy}", False
+                "credentials", f"Microsoft Entra rejected the login ({code[0]}). {self._remedy}", False
             )
-        raise UnhealthyError("unavailable", f"Microsoft Entra gave no token. {self._remedy}", acted=False)
+        raise UnhealthyError("unavailable", f"Microsoft Entra returned no token. {self._remedy}", acted=False)
 
 
 def _credential(
@@ -123,10 +123,10 @@ def _transport(settings: AzureSettings) -> RequestsTransport:
     )
 
 
-def _answer_of(error: Exception) -> Answer | None:
-    if type(error).__name__ == "AzureSigningError":  # The SDK keeps this class private.
+def _response_of(error: Exception) -> ErrorResponse | None:
+    if isinstance(error, ClientAuthenticationError) and error.response is None:  # It could not sign the request.
         return _UNSIGNED
     if isinstance(error, HttpResponseError) and error.response and (error.status_code or 0) >= 300:
         headers = error.response.headers  # type: ignore[attr-defined]
-        return Answer(error.status_code or 0, headers.get("x-ms-error-code", ""), headers.get("Retry-After", ""))
+        return ErrorResponse(error.status_code or 0, headers.get("x-ms-error-code", ""), headers.get("Retry-After", ""))
     return None

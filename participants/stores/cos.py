@@ -9,9 +9,8 @@ from typing import IO, Any
 from ibm_botocore.exceptions import ClientError
 
 from docsaga.participants.errors import MissingError, WorkError
-from docsaga.participants.stores.cos_client import answer_of, connect
+from docsaga.participants.stores.cos_client import connect, response_of
 from docsaga.participants.stores.cos_versions import BucketVersions
-from docsaga.participants.stores.failures import drain
 from docsaga.participants.stores.interface import (
     ABSENT,
     Condition,
@@ -23,9 +22,10 @@ from docsaga.participants.stores.interface import (
     require_valid_key,
 )
 from docsaga.participants.stores.md5 import md5_of
-from docsaga.participants.stores.metadata import mark_in, metadata_for, stamp_in
+from docsaga.participants.stores.metadata import entry_in, metadata_for, stamp_in
 from docsaga.participants.stores.probe import Probe
 from docsaga.participants.stores.settings import CosSettings, key_prefix, location_of
+from docsaga.participants.stores.translation import write_chunks
 
 
 class CosStore:
@@ -34,23 +34,23 @@ class CosStore:
         self._settings = settings
         self._bucket = settings.bucket
         self._prefix = key_prefix(settings.prefix)
-        self._client, self._service = connect(settings, setting)
-        self._failures = self._service.failures
-        self._probe = Probe(self, self._failures)
-        self._versions = BucketVersions(self._client, self._service, settings.bucket)
+        self._client, self._sender = connect(settings, setting)
+        self._translator = self._sender.translator
+        self._probe = Probe(self, self._translator)
+        self._versions = BucketVersions(self._client, self._sender, settings.bucket)
         self._unimplemented: set[tuple[str, ...]] = set()
-        """Each operation and precondition header that the server has refused."""
+        """Each operation and precondition header that the server does not implement."""
         self._has_key_protect = False
 
     def head(self, key: str) -> Head:
         require_valid_key(key)
         try:
-            reply = self._service.send(key, partial(self._describe, key), probe=self._probe.for_read(key))
+            reply = self._sender.send(key, partial(self._describe, key), probe=self._probe.for_read(key))
         except MissingError:
             return ABSENT
-        mark = mark_in(reply.get("Metadata"))
+        entry = entry_in(reply.get("Metadata"))
         # S3's ETag stays the same when the same bytes are written again.
-        return Head(True, stamp_in(mark), f"{reply['ETag']} {mark}")
+        return Head(True, stamp_in(entry), f"{reply['ETag']} {entry}")
 
     def put(
         self,
@@ -63,7 +63,7 @@ class CosStore:
         condition: Condition | None = None,
     ) -> None:
         require_valid_key(key)
-        with self._failures.sorting(key):
+        with self._translator.translating(key):
             md5 = md5_of(source)
 
         def upload(**options: Any) -> Any:
@@ -84,11 +84,11 @@ class CosStore:
         etag = reply.get("ETag", "").strip('"').lower()
         is_md5 = re.fullmatch(r"[0-9a-f]{32}", etag) and "kms" not in reply.get("ServerSideEncryption", "")
         if not etag or (is_md5 and etag != md5.hexadecimal and not self._is_under_key_protect()):
-            raise self._failures.damaged(key)
+            raise self._translator.damaged(key)
 
     def get(self, key: str, sink: IO[bytes]) -> None:
         require_valid_key(key)
-        drain(self._chunks(key), sink)
+        write_chunks(self._chunks(key), sink)
 
     def delete(self, key: str, condition: Condition | None = None) -> str | None:
         require_valid_key(key)
@@ -103,7 +103,7 @@ class CosStore:
     def list(self, prefix: str) -> Iterator[Entry]:
         request = partial(self._client.list_objects_v2, Bucket=self._bucket, Prefix=self._prefix + prefix)
         while True:
-            page = self._service.send("the list of objects", request)
+            page = self._sender.send("the list of objects", request)
             for item in page.get("Contents", ()):
                 name = item["Key"]
                 # A console shows a folder by making an empty object whose name ends in a slash.
@@ -115,8 +115,8 @@ class CosStore:
             request = partial(request, ContinuationToken=page["NextContinuationToken"])
 
     def prepare(self) -> None:
-        with self._failures.as_health():
-            self._service.send("the bucket", self._create_if_missing)
+        with self._translator.as_unhealthy():
+            self._sender.send("the bucket", self._create_if_missing)
 
     def check(self) -> str | None:
         return self._probe.check()
@@ -159,29 +159,29 @@ class CosStore:
                 try:
                     return call(**self._object(key), Headers=headers)
                 except ClientError as error:
-                    answer = answer_of(error)
-                    if answer and answer.code == "NoSuchKey":
+                    response = response_of(error)
+                    if response and response.code == "NoSuchKey":
                         raise conflict(key) from None
-                    if not (answer and (answer.status == 501 or answer.code == "NotImplemented")):
+                    if not (response and (response.status == 501 or response.code == "NotImplemented")):
                         raise
                 self._unimplemented.add(usage)
                 self._require(key, condition)
             return call(**self._object(key))
 
-        return self._service.send(key, request, writes=True, probe=probe)
+        return self._sender.send(key, request, writes=True, probe=probe)
 
     def _is_under_key_protect(self) -> bool:
-        """IBM says so of the bucket, and not in the reply to a put."""
+        """IBM reports this for the bucket, and not in the reply to a put."""
         if not self._has_key_protect:
             with suppress(WorkError):
-                reply = self._service.send("the bucket", partial(self._client.head_bucket, Bucket=self._bucket))
+                reply = self._sender.send("the bucket", partial(self._client.head_bucket, Bucket=self._bucket))
                 self._has_key_protect = bool(reply.get("IBMSSEKPEnabled"))
         return self._has_key_protect
 
     def _chunks(self, key: str) -> Iterator[bytes]:
         request = partial(self._client.get_object, **self._object(key))
-        reply = self._service.send(key, request, probe=self._probe.for_read(key))
-        with self._failures.sorting(key), closing(reply["Body"]) as body:
+        reply = self._sender.send(key, request, probe=self._probe.for_read(key))
+        with self._translator.translating(key), closing(reply["Body"]) as body:
             yield from body.iter_chunks(2**18)
 
     def _create_if_missing(self) -> None:
@@ -190,14 +190,14 @@ class CosStore:
                 self._create()
         except ClientError as error:
             made_meanwhile = error.response["Error"].get("Code") == "BucketAlreadyOwnedByYou"
-            if not made_meanwhile and not self._failures.is_forbidden(error):
+            if not made_meanwhile and not self._translator.is_forbidden(error):
                 raise
 
     def _exists(self) -> bool:
         try:
             self._client.head_bucket(Bucket=self._bucket)
         except ClientError as error:
-            # IAM cannot create a bucket without knowing in which instance, so then the 404 stands.
+            # IAM cannot create a bucket without knowing in which instance, so then the 404 is raised.
             can_create = self._settings.service_instance_id or not self._settings.api_key
             if error.response["ResponseMetadata"]["HTTPStatusCode"] == 404 and can_create:
                 return False
@@ -208,7 +208,7 @@ class CosStore:
         try:
             self._client.create_bucket(Bucket=self._bucket)
         except ClientError as error:
-            # IBM takes the region from the endpoint. Amazon wants it said again.
+            # IBM takes the region from the endpoint. Amazon needs it in the request too.
             if error.response["Error"].get("Code") != "IllegalLocationConstraintException":
                 raise
             place = {"LocationConstraint": self._settings.region}

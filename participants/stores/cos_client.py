@@ -11,11 +11,11 @@ from ibm_botocore.session import Session
 
 from docsaga.participants.errors import UnhealthyError
 from docsaga.participants.stores.connections import POOL_SIZE
-from docsaga.participants.stores.failures import Answer, Failures, mute_sdk_loggers
 from docsaga.participants.stores.iam import iam_login
 from docsaga.participants.stores.login import Login
-from docsaga.participants.stores.service import Service
+from docsaga.participants.stores.sending import RequestSender
 from docsaga.participants.stores.settings import CosSettings
+from docsaga.participants.stores.translation import ErrorResponse, ErrorTranslator, mute_sdk_loggers
 
 _OUTCOME_BY_CODE = {
     "NoSuchKey": "missing",
@@ -47,7 +47,7 @@ _NO_PROFILE = {
 }
 
 
-def connect(settings: CosSettings, setting: str) -> tuple[Any, Service]:
+def connect(settings: CosSettings, setting: str) -> tuple[Any, RequestSender]:
     """The client's `put_object` and `delete_object` also take `Headers`, since the SDK has no `IfMatch` for them."""
     mute_sdk_loggers()
     login = None
@@ -63,28 +63,28 @@ def connect(settings: CosSettings, setting: str) -> tuple[Any, Service]:
             ca_file=settings.ca_file,
             timeout_seconds=settings.timeout_seconds,
         )
-    failures = Failures(
+    translator = ErrorTranslator(
         setting=setting,
         container=f"the bucket {settings.bucket}",
         container_setting=f"{setting}.bucket",
         address_setting=f"{setting}.endpoint",
         credentials_setting=f"{setting}.{credentials}",
         ca_file=settings.ca_file,
-        answer_of=answer_of,
+        response_of=response_of,
         outcome_by_code=_OUTCOME_BY_CODE,
     )
     client = _client(settings, setting, login)
     client.meta.events.register("provide-client-params.s3", _take_headers)
     client.meta.events.register("before-call.s3", _add_headers)
-    return client, Service(failures, login)
+    return client, RequestSender(translator, login)
 
 
-def answer_of(error: Exception) -> Answer | None:
+def response_of(error: Exception) -> ErrorResponse | None:
     if not isinstance(error, ClientError):
         return None
     reply = error.response["ResponseMetadata"]
     retry_after = reply.get("HTTPHeaders", {}).get("retry-after", "")
-    return Answer(reply["HTTPStatusCode"], error.response["Error"].get("Code") or "", retry_after)
+    return ErrorResponse(reply["HTTPStatusCode"], error.response["Error"].get("Code") or "", retry_after)
 
 
 def _take_headers(params: dict[str, Any], context: dict[str, Any], **_: object) -> None:
@@ -113,7 +113,7 @@ class _Role:
         with self._lock, suppress(Exception):
             self._credentials = self._credentials or next(filter(None, (each.load() for each in self._providers)))
             return self._credentials.get_frozen_credentials()
-        message = f"This machine gave no credentials for a role. Attach one to it, or check {self._setting}.role."
+        message = f"This machine has no role credentials. Attach a role to it, or check {self._setting}.role."
         raise UnhealthyError("credentials", message, acted=False)
 
 

@@ -9,21 +9,21 @@ from ibm_botocore.exceptions import ClientError
 
 from docsaga.participants.errors import WorkError
 from docsaga.participants.stores.interface import Condition
-from docsaga.participants.stores.metadata import mark_in
-from docsaga.participants.stores.service import Service
+from docsaga.participants.stores.metadata import entry_in
+from docsaga.participants.stores.sending import RequestSender
 from docsaga.participants.stores.versions import VERSIONS_A_PAGE, Version, remove_own_versions
 
 
 class BucketVersions:
-    def __init__(self, client: Any, service: Service, bucket: str) -> None:
+    def __init__(self, client: Any, sender: RequestSender, bucket: str) -> None:
         self._client = client
-        self._service = service
+        self._sender = sender
         self._bucket = bucket
         self._is_versioned: bool | None = None
         """Unknown until the first delete, which is usually the health check's."""
 
     def note_delete(self, reply: Any) -> None:
-        """A delete adds a marker exactly if versioning is on or suspended, so its reply saves asking."""
+        """A delete adds a marker exactly if versioning is on or suspended, so no extra request is needed."""
         self._is_versioned = self._is_versioned or bool(reply.get("DeleteMarker"))
 
     def remove_own(self, name: str, condition: Condition | None) -> str | None:
@@ -39,16 +39,16 @@ class BucketVersions:
                 for each in page.get("Versions", ()):
                     if each["Key"] == name:
                         versions.add(each["VersionId"])
-                        # The latest is the work of a writer who came after the delete.
-                        if not each["IsLatest"] and (mark := self._mark(name, each["VersionId"])) is not None:
-                            yield Version(each["VersionId"], mark)
+                        # The latest version was written after the delete.
+                        if not each["IsLatest"] and (entry := self._entry(name, each["VersionId"])) is not None:
+                            yield Version(each["VersionId"], entry)
 
         def remove(version_id: str) -> None:
             request = partial(self._client.delete_object, Bucket=self._bucket, Key=name, VersionId=version_id)
-            self._service.send(name, request, writes=True)
+            self._sender.send(name, request, writes=True)
             versions.discard(version_id)
 
-        retained = remove_own_versions(old_versions(), remove, condition, self._service.failures)
+        retained = remove_own_versions(old_versions(), remove, condition, self._sender.translator)
         # Above a version that stays, a marker is what keeps the object deleted.
         if not retained and not versions:
             with suppress(WorkError):
@@ -61,13 +61,13 @@ class BucketVersions:
         """A key sorts before all others that start with it, so the listing ends at the first other key."""
         request = partial(self._client.list_object_versions, Bucket=self._bucket, Prefix=name, MaxKeys=VERSIONS_A_PAGE)
         while True:
-            page = self._service.send("the list of versions", request)
+            page = self._sender.send("the list of versions", request)
             yield page
             if not page.get("IsTruncated") or page["NextKeyMarker"] != name:
                 return
             request = partial(request, KeyMarker=name, VersionIdMarker=page["NextVersionIdMarker"])
 
-    def _mark(self, name: str, version_id: str) -> str | None:
+    def _entry(self, name: str, version_id: str) -> str | None:
         """None if the version has gone meanwhile."""
 
         def request() -> str | None:
@@ -77,6 +77,6 @@ class BucketVersions:
                 if error.response["ResponseMetadata"]["HTTPStatusCode"] == 404:
                     return None
                 raise
-            return mark_in(reply.get("Metadata"))
+            return entry_in(reply.get("Metadata"))
 
-        return self._service.send(name, request)
+        return self._sender.send(name, request)

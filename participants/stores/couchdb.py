@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import IO
 
+from docsaga.participants.stores.conflicts import retry_on_conflict
 from docsaga.participants.stores.couchdb_client import CouchDbClient
-from docsaga.participants.stores.couchdb_database import Database, until_no_conflict
+from docsaga.participants.stores.couchdb_database import Database
 from docsaga.participants.stores.couchdb_encoding import Attachment, Fields, stub_matches
 from docsaga.participants.stores.interface import (
     ABSENT,
@@ -88,7 +89,7 @@ class CouchDbStore:
         if condition:
             attempt()
         else:
-            until_no_conflict(attempt)
+            retry_on_conflict(attempt)
 
 
 def _head_of(document: Fields | None) -> Head:

@@ -13,11 +13,11 @@ from requests import Response, Session
 
 from docsaga.participants.errors import UnhealthyError
 from docsaga.participants.stores.connections import pooled_session
-from docsaga.participants.stores.failures import Answer, Failures, mute_sdk_loggers
 from docsaga.participants.stores.iam import iam_login
 from docsaga.participants.stores.login import Login, Token
-from docsaga.participants.stores.service import Service
+from docsaga.participants.stores.sending import RequestSender
 from docsaga.participants.stores.settings import CouchDbServer
+from docsaga.participants.stores.translation import ErrorResponse, ErrorTranslator, mute_sdk_loggers
 
 _DEFAULT_SESSION_SECONDS = 600
 """CouchDB's own default, for a cookie that does not say when it expires."""
@@ -32,8 +32,8 @@ _CODE_BY_REASON = {
     "Account is temporarily locked due to multiple authentication failures": "account_locked",
 }
 
-_refused_at: dict[tuple[object, ...], float] = {}
-"""When a server last refused a user and password. All the clients of a process share it."""
+_rejected_at: dict[tuple[object, ...], float] = {}
+"""When a server last rejected a user and password. All the clients of a process share it."""
 
 
 class _Header(Authenticator):  # type: ignore[misc]
@@ -61,7 +61,7 @@ class CouchDbClient:
         self._account = (settings.url.rstrip("/"), settings.username, settings.password)
         self._login: Login | None = None
         session = pooled_session()
-        session.hooks["response"].append(self._note_refusal)
+        session.hooks["response"].append(self._note_wrong_password)
         if settings.api_key:
             login = self._login = iam_login(
                 settings.api_key,
@@ -83,34 +83,34 @@ class CouchDbClient:
         # PouchDB would store an attachment still compressed.
         self.sdk.set_enable_gzip_compression(False)
 
-    def service(self, database: str, database_setting: str) -> Service:
+    def sender(self, database: str, database_setting: str) -> RequestSender:
         """For the requests to one database. `database_setting` is the key that names it in this client's table."""
         table = self._setting
-        failures = Failures(
+        translator = ErrorTranslator(
             setting=table,
             container=f"the database {database}",
             container_setting=f"{table}.{database_setting}",
             address_setting=f"{table}.url",
             credentials_setting=f"{table}.{'api_key' if self._settings.api_key else 'username and password'}",
             ca_file=self._settings.ca_file,
-            answer_of=lambda error: _answer_in(error.http_response) if isinstance(error, ApiException) else None,
+            response_of=lambda error: _parse_error(error.http_response) if isinstance(error, ApiException) else None,
             outcome_by_code=_OUTCOME_BY_CODE,
         )
-        return Service(failures, self._login)
+        return RequestSender(translator, self._login)
 
     def _password(self) -> str:
-        """Withholds a password that was just refused, so that rechecks do not lock the account."""
-        if 0 <= time.time() - _refused_at.get(self._account, 0) < _LOCKOUT_SECONDS:
+        """Withholds a password that was just rejected, so that health checks do not lock the account."""
+        if 0 <= time.time() - _rejected_at.get(self._account, 0) < _LOCKOUT_SECONDS:
             raise self._wrong_password()
         return self._settings.password.reveal() if self._settings.password else ""
 
-    def _note_refusal(self, response: Response, **_: object) -> None:
-        if response.status_code == 401 and _answer_in(response).code == "wrong_password":
-            _refused_at[self._account] = time.time()
+    def _note_wrong_password(self, response: Response, **_: object) -> None:
+        if response.status_code == 401 and _parse_error(response).code == "wrong_password":
+            _rejected_at[self._account] = time.time()
 
     def _wrong_password(self) -> UnhealthyError:
         message = (
-            f"The service at {self._setting} refused the credentials (401). Check {self._setting}.username and "
+            f"The service at {self._setting} rejected the credentials (401). Check {self._setting}.username and "
             "password. They are tried again every five minutes, and at a restart."
         )
         return UnhealthyError("credentials", message, acted=False)
@@ -133,19 +133,19 @@ class CouchDbClient:
             if status == 200 and cookie.name == "AuthSession" and cookie.value:
                 seconds = cookie.expires - time.time() if cookie.expires else _DEFAULT_SESSION_SECONDS
                 return Token(cookie.value, seconds)
-        code = _answer_in(response).code
+        code = _parse_error(response).code
         if code == "wrong_password":
             raise self._wrong_password()
         if status == 429 or code == "account_locked":  # Handled as for any other request.
             raise ApiException(status, http_response=response)
         if status in (401, 403):
-            message = f"{who} refused the credentials ({status}). Check {self._setting}.username and password."
+            message = f"{who} rejected the credentials ({status}). Check {self._setting}.username and password."
             raise UnhealthyError("credentials", message, acted=False)
-        message = f"{who} opened no session ({status}). If that lasts, check {self._setting}.url and auth."
+        message = f"{who} did not start a session ({status}). If that lasts, check {self._setting}.url and auth."
         raise UnhealthyError("unavailable", message, acted=False)
 
 
-def _answer_in(response: Response) -> Answer:
+def _parse_error(response: Response) -> ErrorResponse:
     code = ""
     with suppress(ValueError, AttributeError):
         body = response.json()
@@ -153,4 +153,4 @@ def _answer_in(response: Response) -> Answer:
         # A full disk is a 500 that quotes the system's error.
         if response.status_code == 500 and "enospc" in response.text:
             code = "enospc"
-    return Answer(response.status_code, code, response.headers.get("Retry-After", ""))
+    return ErrorResponse(response.status_code, code, response.headers.get("Retry-After", ""))

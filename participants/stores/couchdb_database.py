@@ -1,6 +1,6 @@
 """One CouchDB database: documents by compare-and-swap, with streamed attachments. The store and the record use it.
 
-A cluster or a replication can leave a document with several leaves. A document that is read names the losers in
+A cluster or a replication can leave a document with conflicting revisions (leaves). A read names the losers in
 `_conflicts`, and writing it back or removing it deletes them.
 """
 
@@ -8,11 +8,10 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 from urllib.parse import quote
 
 from ibm_cloud_sdk_core import ApiException
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
 from docsaga.participants.errors import (
     ConflictError,
@@ -24,29 +23,16 @@ from docsaga.participants.errors import (
 )
 from docsaga.participants.stores.couchdb_client import CouchDbClient
 from docsaga.participants.stores.couchdb_encoding import CHUNK_BYTES, Attachment, Fields, encode, stub_matches
-from docsaga.participants.stores.failures import Answer, drain
 from docsaga.participants.stores.interface import conflict
 from docsaga.participants.stores.md5 import md5_of
 from docsaga.participants.stores.probe import check_unless_full
-
-T = TypeVar("T")
+from docsaga.participants.stores.translation import ErrorResponse, write_chunks
 
 _PAGE_ROWS = 500
-_MOST_CONFLICTS = 30
-
-
-def until_no_conflict(attempt: Callable[[], T]) -> T:
-    """Repeat a read and the write that depends on it, while others get in between."""
-    return Retrying(
-        retry=retry_if_exception_type(ConflictError),
-        wait=wait_random_exponential(multiplier=0.01, max=0.3),
-        stop=stop_after_attempt(_MOST_CONFLICTS),
-        reraise=True,
-    )(attempt)
 
 
 def is_ordinary_name(name: str) -> bool:
-    """Whether a document or attachment can have it. In an address, the others would name something else."""
+    """Whether a document or attachment can have it. In a URL, other names would name something else."""
     return name not in ("", ".", "..") and not name.startswith("_") and name.encode(errors="replace").decode() == name
 
 
@@ -55,8 +41,8 @@ class Database:
         """`setting` is the key that holds `name` in the client's table."""
         self.name = name
         self._sdk = client.sdk
-        self._service = client.service(name, setting)
-        self._failures = self._service.failures
+        self._sender = client.sender(name, setting)
+        self._translator = self._sender.translator
 
     def read(self, document_id: str, revision: str | None = None) -> Fields | None:
         """The winning leaf, or the one at `revision`."""
@@ -64,7 +50,7 @@ class Database:
             which = {"rev": revision} if revision else {"conflicts": True}
             request = partial(self._sdk.get_document, self.name, document_id, att_encoding_info=True, **which)
             with suppress(MissingError):
-                return dict(self._service.send(document_id, request, probe=self._probe_read).get_result())
+                return dict(self._sender.send(document_id, request, probe=self._probe_read).get_result())
         return None
 
     def write(self, document: Fields, attachment: Attachment | None = None) -> str:
@@ -101,8 +87,8 @@ class Database:
 
     def download(self, document_id: str, attachment_name: str, sink: IO[bytes], revision: str | None = None) -> None:
         if not (is_ordinary_name(document_id) and is_ordinary_name(attachment_name)):
-            raise self._failures.answered(Answer(404, "not_found"), repr(document_id), writes=False)
-        drain(self._chunks(document_id, attachment_name, revision), sink)
+            raise self._translator.from_response(ErrorResponse(404, "not_found"), repr(document_id), writes=False)
+        write_chunks(self._chunks(document_id, attachment_name, revision), sink)
 
     def documents(self, prefix: str) -> Iterator[Fields]:
         """Those whose id starts with `prefix`, which is empty or ends in a punctuation mark."""
@@ -110,7 +96,7 @@ class Database:
         end = {"end_key": prefix[:-1] + chr(ord(prefix[-1]) + 1), "inclusive_end": False} if prefix else {}
         request = partial(self._sdk.post_all_docs, self.name, limit=_PAGE_ROWS + 1, include_docs=True, conflicts=True)
         while True:
-            page = self._service.send("the list of documents", partial(request, start_key=start or None, **end))
+            page = self._sender.send("the list of documents", partial(request, start_key=start or None, **end))
             rows = page.get_result()["rows"]
             yield from (row["doc"] for row in rows[:_PAGE_ROWS] if row.get("doc") and row["id"].startswith(prefix))
             if len(rows) <= _PAGE_ROWS:
@@ -126,14 +112,14 @@ class Database:
                 if error.status_code not in (401, 403, 412):
                     raise
 
-        with self._failures.as_health():
-            self._service.send("the database", create)
+        with self._translator.as_unhealthy():
+            self._sender.send("the database", create)
 
     def check(self) -> None:
         """Writes a local document, which is not replicated, is in no changes feed, and leaves no tombstone."""
         name = f"docsaga-health-{os.urandom(8).hex()}"
-        send = partial(self._service.send, "the health check")
-        with self._failures.as_health():
+        send = partial(self._sender.send, "the health check")
+        with self._translator.as_unhealthy():
             response: Any = send(partial(self._sdk.put_local_document, self.name, name, {"_id": f"_local/{name}"}))
             # PouchDB wants the revision, which the SDK's own call cannot send.
             path, params = f"/{quote(self.name, safe='')}/_local/{name}", {"rev": response.get_result().get("rev")}
@@ -142,25 +128,25 @@ class Database:
             raise UnhealthyError("no_quorum", self._no_quorum("a write"), acted=False)
 
     def _probe_read(self) -> None:
-        with self._failures.as_health(), suppress(MissingError):
-            self._service.send("the health check", partial(self._sdk.get_document, self.name, "docsaga-health"))
+        with self._translator.as_unhealthy(), suppress(MissingError):
+            self._sender.send("the health check", partial(self._sdk.get_document, self.name, "docsaga-health"))
 
     def _commit(self, document_id: str, request: Callable[[], Any], probe: Callable[[], object]) -> str:
         """Sends a write, and returns its revision."""
-        response = self._service.send(document_id, request, writes=True, probe=probe)
+        response = self._sender.send(document_id, request, writes=True, probe=probe)
         if response.get_status_code() == 202:
-            # Two writers at once can cause that too, so it takes the health check to call the cluster unhealthy.
+            # Two writers at once can cause that too, so only the health check can show that the cluster is unhealthy.
             try:
                 self.check()
             except UnhealthyError as error:
                 raise UnhealthyError(error.code, error.message, acted=True) from None
             raise TransientError("no_quorum", self._no_quorum(document_id))
-        with self._failures.sorting(document_id, writes=True):
+        with self._translator.translating(document_id, writes=True):
             return str(response.get_result()["rev"])
 
     def _no_quorum(self, subject: str) -> str:
         return (
-            f"Too few nodes of the cluster at {self._failures.setting} took {subject} in {self.name} (202). "
+            f"Too few nodes of the cluster at {self._translator.setting} confirmed {subject} in {self.name} (202). "
             "If that lasts, bring its nodes back."
         )
 
@@ -173,8 +159,8 @@ class Database:
 
     def _chunks(self, document_id: str, attachment_name: str, revision: str | None) -> Iterator[bytes]:
         request = partial(self._sdk.get_attachment, self.name, document_id, attachment_name, rev=revision, stream=True)
-        response = self._service.send(document_id, request, probe=self._probe_read).get_result()
-        with self._failures.sorting(document_id), closing(response):
+        response = self._sender.send(document_id, request, probe=self._probe_read).get_result()
+        with self._translator.translating(document_id), closing(response):
             yield from response.iter_content(CHUNK_BYTES)
 
     def _verify(self, document_id: str, revision: str, attachment: Attachment) -> None:
@@ -183,5 +169,5 @@ class Database:
             return
         stub = stored.get("_attachments", {}).pop(attachment.name, {})
         if not stub_matches(stub, attachment.size, md5_of(attachment.source).base64):
-            self.write(stored)  # Without the attachment, so that nobody takes it for whole.
-            raise self._failures.damaged(document_id)
+            self.write(stored)  # Without the attachment, so that nobody reads the damaged one.
+            raise self._translator.damaged(document_id)

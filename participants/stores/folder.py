@@ -24,8 +24,8 @@ from docsaga.participants.stores.folder_fences import (
 )
 from docsaga.participants.stores.folder_handles import (
     DIRECTORY,
+    KEY_ERRORS,
     NO_SPACE,
-    OBSTACLES,
     SUBDIRECTORY,
     descend,
     file_mode,
@@ -54,6 +54,7 @@ from docsaga.participants.stores.interface import (
     require_valid_key,
 )
 from docsaga.participants.stores.settings import FolderSettings, location_of
+from docsaga.participants.stores.small_objects import as_line
 
 
 class FolderStore:
@@ -90,7 +91,7 @@ class FolderStore:
                 shutil.copyfileobj(source, file, 2**20)
                 _flush(file)
             except OSError as error:
-                raise self._refusal(error, key, "written", acted=False) from None
+                raise self._key_error(error, key, "written", acted=False) from None
             if condition is None:
                 self._move(root, name, key)
                 return
@@ -128,7 +129,7 @@ class FolderStore:
             except FileNotFoundError:
                 continue
             except PermissionError as error:
-                raise self._refusal(error, key, "listed", acted=False) from None
+                raise self._key_error(error, key, "listed", acted=False) from None
             except OSError as error:
                 raise self._unhealthy(error, acted=False) from None
             yield Entry(key, status.st_size, status.st_mtime)
@@ -197,7 +198,7 @@ class FolderStore:
             with ExitStack() as handles:
                 root = open_handle(str(self._root), DIRECTORY, None, handles)
                 if self._mark:
-                    marks.require_match(self.location, read_small_file(root, marks.MARK_KEY), self._mark)
+                    marks.require_match(self.location, as_line(read_small_file(root, marks.MARK_KEY)), self._mark)
                 yield root
         except OSError as error:
             if self._mark and marks.is_missing_folder(self):
@@ -211,7 +212,7 @@ class FolderStore:
         try:
             yield
         except PermissionError as error:
-            raise self._refusal(error, key, verb, acted=False) from None
+            raise self._key_error(error, key, verb, acted=False) from None
 
     def _move(self, root: int, temporary: str, key: str) -> None:
         """Renames a temporary file to `key`, durably, making the folders on the way."""
@@ -238,7 +239,7 @@ class FolderStore:
                 # A delete has removed a folder that it found empty, unless the root itself has gone.
                 raise (RaceError() if self._root.is_dir() else self._unhealthy(error, acted)) from None
             except OSError as error:
-                raise self._refusal(error, key, "written", acted) from None
+                raise self._key_error(error, key, "written", acted) from None
 
         retrying_races()(attempt)
 
@@ -253,7 +254,7 @@ class FolderStore:
                     with suppress(FileNotFoundError):
                         os.unlink(name, dir_fd=chain[-1])
                 except OSError as error:
-                    raise self._refusal(error, key, "removed", acted=False) from None
+                    raise self._key_error(error, key, "removed", acted=False) from None
             depth = len(chain) - 1
             with suppress(OSError):  # It stops at the first folder that is not empty.
                 while depth:
@@ -282,10 +283,10 @@ class FolderStore:
             message = f"A file could not be copied out of the folder {self._root}: {error.strerror}. Check the disks."
             raise UnhealthyError("unavailable", message, acted=False) from None
 
-    def _refusal(self, error: OSError, key: str, verb: str, acted: bool) -> WorkError:
-        if error.errno not in OBSTACLES:
+    def _key_error(self, error: OSError, key: str, verb: str, acted: bool) -> WorkError:
+        if error.errno not in KEY_ERRORS:
             return self._unhealthy(error, acted)
-        message = f"{key} cannot be {verb} in {self._root}: {OBSTACLES[error.errno]}. Fix that, then retry."
+        message = f"{key} cannot be {verb} in {self._root}: {KEY_ERRORS[error.errno]}. Fix that, then retry."
         return PermanentError("rejected", message, acted)
 
     def _unhealthy(self, error: OSError, acted: bool) -> UnhealthyError:

@@ -12,7 +12,7 @@ DIRECTORY = os.O_RDONLY | os.O_DIRECTORY
 SUBDIRECTORY = DIRECTORY | os.O_NOFOLLOW
 PLAIN_FILE = os.O_NOFOLLOW | os.O_NONBLOCK
 
-OBSTACLES = {
+KEY_ERRORS = {
     errno.ENOTDIR: "a file or link is where a folder is needed",
     errno.ELOOP: "a link is where a folder is needed",
     errno.EISDIR: "a folder has that name",
@@ -29,7 +29,7 @@ NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 _SMALL_FILE_BYTES = 4096
 
 # A path that we have no permission for may still exist.
-_NOT_THERE = {errno.ENOENT, *OBSTACLES} - {errno.EACCES, errno.EPERM}
+_NOT_THERE = {errno.ENOENT, *KEY_ERRORS} - {errno.EACCES, errno.EPERM}
 
 
 @contextmanager

@@ -18,8 +18,8 @@ def iam_login(api_key: Secret, *, url: str, setting: str, ca_file: str | None, t
         except Exception as error:
             status = error.status_code if isinstance(error, ApiException) else None
         if status in (400, 401, 403):
-            raise UnhealthyError("credentials", f"IAM refused the API key ({status}). Check {setting}.api_key.", False)
-        message = f"IAM gave no token ({status or 'no answer'}). If that lasts, check {setting}.iam_url."
+            raise UnhealthyError("credentials", f"IAM rejected the API key ({status}). Check {setting}.api_key.", False)
+        message = f"IAM returned no token ({status or 'no response'}). If that lasts, check {setting}.iam_url."
         raise UnhealthyError("unavailable", message, acted=False)
 
     return Login(fetch)

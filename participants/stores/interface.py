@@ -1,4 +1,4 @@
-"""What every store promises."""
+"""The interface of every store."""
 
 import re
 from collections.abc import Iterator
@@ -112,7 +112,7 @@ def require_unchanged(key: str, current: Head, condition: Condition) -> None:
 
 
 def require_valid_key(key: str) -> None:
-    """Refuse a key that some store would read as another place."""
+    """Raises for a key that some store would resolve to another place."""
     if (
         _FORBIDDEN.search(key)
         or len(key.encode()) > LONGEST_KEY_BYTES

@@ -33,7 +33,7 @@ class Login:
             # The wall clock, since a token also ages while the machine is suspended.
             now = time.time()
             if now >= self._renew_at:
-                # Those who waited for a login that failed do not each wait for one more.
+                # Threads that waited for a failed login share its error, and do not each try again.
                 if self._failure and self._failure is not earlier_failure:
                     raise UnhealthyError(self._failure.code, self._failure.message, acted=False)
                 try:
@@ -45,5 +45,5 @@ class Login:
             return self._value
 
     def forget(self) -> None:
-        """The service refused the token, so the next request logs in again."""
+        """The service rejected the token, so the next request logs in again."""
         self._renew_at = 0.0

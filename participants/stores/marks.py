@@ -1,4 +1,4 @@
-"""A destination's mark: a random id in its root, by which a log knows that the place is really there."""
+"""A destination's mark: a random id in its root, which tells it from an empty mount point or another folder."""
 
 import os
 import secrets
@@ -6,6 +6,7 @@ import secrets
 from docsaga.events.plans import FOLDER
 from docsaga.participants.errors import UNMARKED, UnhealthyError
 from docsaga.participants.stores import small_objects
+from docsaga.participants.stores.conflicts import retry_on_conflict
 from docsaga.participants.stores.interface import Condition, Stamp, Store
 
 MARK_KEY = ".docsaga-mark"
@@ -36,7 +37,7 @@ def set_up(store: Store, mark: str | None = None) -> str:
         small_objects.write(store, MARK_KEY, f"{new}\n".encode(), Condition(head, Stamp("", 0)))
         return new
 
-    return small_objects.without_conflict(attempt)
+    return retry_on_conflict(attempt)
 
 
 def require_mark(store: Store, mark: str) -> None:
@@ -44,24 +45,20 @@ def require_mark(store: Store, mark: str) -> None:
     if found is None and folder_of(store.location) is None:
         # A bucket cannot be unmounted, and its lifecycle rules may expire any object.
         found = set_up(store, mark)
+    require_match(store.location, found, mark)
+
+
+def require_match(location: str, found: str | None, mark: str) -> None:
     if found != mark:
-        raise not_there(store.location, is_another=found is not None)
-
-
-def require_match(location: str, content: bytes, mark: str) -> None:
-    """`content` is that of the mark's file."""
-    if (found := small_objects.as_line(content)) != mark:
         raise not_there(location, is_another=found is not None)
 
 
 def not_there(location: str, *, is_another: bool = False) -> UnhealthyError:
     place = folder_of(location) or location
-    cause = (
-        "has another mark than the one" if is_another else f"is missing or has no {MARK_KEY}, so it is not the place"
-    )
+    cause = f"has a different {MARK_KEY}" if is_another else f"is missing or has no {MARK_KEY}"
     message = (
-        f"{place} {cause} that this log delivered to. If it is on a drive, mount that. If it has moved, run "
-        "`docsaga relocate OLD NEW`. If it is gone for good, run `docsaga reset DEST`."
+        f"{place} {cause}, so it is not the destination that docsaga delivered to. If it is on a drive, mount that. "
+        "If it has moved, run `docsaga relocate OLD NEW`. If it is gone for good, run `docsaga reset DEST`."
     )
     return UnhealthyError(UNMARKED, message, acted=False)
 

@@ -1,4 +1,4 @@
-"""The metadata entry that marks a blob or an S3 object as docsaga's, and holds its stamp."""
+"""The metadata entry that identifies a blob or an S3 object as docsaga's, and holds its stamp."""
 
 import os
 import re
@@ -16,11 +16,11 @@ def metadata_for(condition: Condition | None) -> dict[str, str]:
     return {_NAME: os.urandom(8).hex() + stamp}
 
 
-def mark_in(metadata: Mapping[str, str] | None) -> str:
+def entry_in(metadata: Mapping[str, str] | None) -> str:
     """The entry's value, or an empty string. Servers differ in the case of the names that they return."""
     return next((value for name, value in (metadata or {}).items() if name.lower() == _NAME), "")
 
 
-def stamp_in(mark: str) -> Stamp | None:
-    match = re.fullmatch(r"[0-9a-f]+:([a-z0-9]*):([0-9]{1,19})", mark)
+def stamp_in(entry: str) -> Stamp | None:
+    match = re.fullmatch(r"[0-9a-f]+:([a-z0-9]*):([0-9]{1,19})", entry)
     return Stamp(match[1], int(match[2])) if match else None

@@ -1,4 +1,4 @@
-"""From settings to a store. An SDK takes long to import, so each is imported only when its type is used."""
+"""Opens a store from its settings. An SDK takes long to import, so each is imported only when its type is used."""
 
 from docsaga.participants.stores.folder import FolderStore
 from docsaga.participants.stores.interface import Store

@@ -1,4 +1,4 @@
-"""The health check of a bucket or a container, which also tells a denied object from refused credentials."""
+"""The health check of a bucket or a container, which also tells a denied object from bad credentials."""
 
 import io
 import os
@@ -6,27 +6,27 @@ from collections.abc import Callable
 from functools import partial
 
 from docsaga.participants.errors import UnhealthyError
-from docsaga.participants.stores.failures import Failures
 from docsaga.participants.stores.interface import RESERVED_PREFIX, Store
+from docsaga.participants.stores.translation import ErrorTranslator
 
 
 class Probe:
-    """Uses a key that no other process does. Each `for_` method gives the `probe` for `Service.send`."""
+    """Uses a key that no other process does. Each `for_` method gives the `probe` for `RequestSender.send`."""
 
     _PREFIX = f"{RESERVED_PREFIX}-health-"
 
-    def __init__(self, store: Store, failures: Failures) -> None:
+    def __init__(self, store: Store, translator: ErrorTranslator) -> None:
         self._store = store
-        self._failures = failures
+        self._translator = translator
         self._key = self._new_key()
 
     def check(self) -> str | None:
         key = self._key
-        with self._failures.as_health():
+        with self._translator.as_unhealthy():
             self._store.put(key, io.BytesIO(b"ok"), size=2, sha256="", content_type="text/plain")
             retained = self._store.delete(key)
         # Under one key, retained versions would make each check slower. A check that fails keeps its key, so that
-        # a store which refuses deletes does not fill up.
+        # a store which denies deletes does not fill up.
         self._key = self._new_key()
         return retained
 
@@ -41,7 +41,7 @@ class Probe:
         return None if key.startswith(self._PREFIX) else partial(check_unless_full, self.check)
 
     def _read(self, key: str) -> None:
-        with self._failures.as_health():
+        with self._translator.as_unhealthy():
             self._store.head(key)
 
     def _new_key(self) -> str:
@@ -49,7 +49,7 @@ class Probe:
 
 
 def check_unless_full(check: Callable[[], object]) -> None:
-    """The probe for a delete: a store that is merely full has taken the credentials."""
+    """The probe for a delete: a store that is only full has accepted the credentials."""
     try:
         check()
     except UnhealthyError as error:

@@ -33,7 +33,7 @@ class _Service(_Table, frozen=True, kw_only=True):
     ca_file: str | None = None
     """Certificates to trust instead of the public ones."""
     timeout_seconds: float = 60
-    """The longest silence on a connection; not a limit on a whole transfer."""
+    """The longest wait for data on a connection; not a limit on a whole transfer."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -128,7 +128,7 @@ class CosSettings(_Service, frozen=True, kw_only=True, tag_field="type", tag="co
         _require_url("endpoint", self.endpoint)
         _require_url("iam_url", self.iam_url)
         if "_" in urlsplit(self.endpoint).netloc:
-            raise ValueError("endpoint must have a host name without underscores, which the S3 client refuses")
+            raise ValueError("endpoint must have a host name without underscores, which the S3 client rejects")
         if not re.fullmatch(r"(?=.{1,63}$)[A-Za-z0-9]+(-[A-Za-z0-9]+)*", self.region):
             raise ValueError("region must be a name such as eu-de")
         if not re.fullmatch(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]", self.bucket):
@@ -197,7 +197,7 @@ class RecordSettings(CouchDbServer, frozen=True, kw_only=True):
 StoreSettings = FolderSettings | AzureSettings | CosSettings | S3Settings | CouchDbSettings
 
 
-class Place(NamedTuple):
+class ServiceLocation(NamedTuple):
     """The parts of a location that is not a folder."""
 
     kind: str
@@ -209,7 +209,7 @@ class Place(NamedTuple):
         return f"{self.kind}://{quote(self.server, safe=':[]')}/{quote(self.container, safe='$')}/{self.prefix}"
 
     @classmethod
-    def parse(cls, location: str) -> "Place | None":
+    def parse(cls, location: str) -> "ServiceLocation | None":
         match = re.fullmatch(r"(\w+)://([^/]+)/([^/]+)/(.*)", location)
         return cls(match[1], unquote(match[2]), unquote(match[3]), match[4]) if match else None
 
@@ -226,13 +226,13 @@ def location_of(settings: StoreSettings) -> str:
         case FolderSettings():
             return f"folder:{os.path.realpath(f'{settings.path}/{prefix}').rstrip('/')}/"
         case AzureSettings():
-            return str(Place("azure", _server(settings.endpoint), settings.container, prefix))
+            return str(ServiceLocation("azure", _server(settings.endpoint), settings.container, prefix))
         case CosSettings():
             # IBM serves one bucket at a public, a private and a direct endpoint.
             server = re.sub(r"^s3\.(private|direct)\.(?=.*\.appdomain\.cloud$)", "s3.", _server(settings.endpoint))
-            return str(Place("cos", server, settings.bucket, prefix))
+            return str(ServiceLocation("cos", server, settings.bucket, prefix))
         case CouchDbSettings():
-            return str(Place("couchdb", _server(settings.url), settings.database, prefix))
+            return str(ServiceLocation("couchdb", _server(settings.url), settings.database, prefix))
 
 
 def _server(url: str) -> str:

@@ -10,24 +10,12 @@ from docsaga.events.replies import WORKING_COPY_LOST
 from docsaga.events.values import ID_PATTERN, File
 from docsaga.participants.errors import MissingError, PermanentError, WorkError
 from docsaga.participants.stores import working_mark
+from docsaga.participants.stores.hashing import HashingSink
 from docsaga.participants.stores.health import Health
 from docsaga.participants.stores.interface import Store
 
 _IN_MEMORY_BYTES = 4 * 2**20
 _KEY = re.compile(f"({ID_PATTERN})/([0-9a-f]{{16}})/[0-9a-f]{{64}}")
-
-
-class _DigestingSink(io.RawIOBase):
-    def __init__(self, sink: IO[bytes]) -> None:
-        self.sink = sink
-        self.digest = hashlib.sha256()
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: bytes) -> int:  # type: ignore[override]
-        self.digest.update(data)
-        return self.sink.write(data)
 
 
 def measure(source: IO[bytes]) -> tuple[str, int]:
@@ -97,18 +85,18 @@ class WorkingStore:
         return next(filter(None, retained), None)
 
     def _fetch(self, file: File, copy: IO[bytes]) -> None:
-        sink = _DigestingSink(copy)
+        sink = HashingSink(copy)
         try:
             self.store.get(file.key, sink)  # type: ignore[arg-type]
         except MissingError:
             raise _lost(file, "is gone from") from None
         except WorkError as error:
-            # Reading changes nothing, whatever the store thinks.
+            # Reading changes nothing, whatever the store's error says.
             raise type(error)(error.code, error.message, False) from error
-        if sink.digest.hexdigest() != file.sha256:
+        if sink.sha256.hexdigest() != file.sha256:
             raise _lost(file, "was damaged in")
 
 
-def _lost(file: File, fate: str) -> PermanentError:
-    message = f"The working copy of {file.name} {fate} the working store. Submit the document again."
+def _lost(file: File, what: str) -> PermanentError:
+    message = f"The working copy of {file.name} {what} the working store. Submit the document again."
     return PermanentError(WORKING_COPY_LOST, message, acted=False)

@@ -1,10 +1,11 @@
-"""The working store's mark: the logs that use it. Only a log that is alone there may erase what it does not know."""
+"""The working store's mark: the logs that use it. Only a sole user may erase files that it does not know."""
 
 import time
 
 import msgspec
 
 from docsaga.participants.stores import small_objects
+from docsaga.participants.stores.conflicts import retry_on_conflict
 from docsaga.participants.stores.interface import Condition, Stamp, Store
 from docsaga.participants.stores.marks import MARK_KEY
 
@@ -33,4 +34,4 @@ def add(store: Store, log_id: str, log_address: str) -> None:
             content = msgspec.json.encode(WorkingMark((*mark.logs, (log_id, log_address)), mark.since))
             small_objects.write(store, MARK_KEY, content, Condition(head, Stamp("", 0)))
 
-    small_objects.without_conflict(attempt)
+    retry_on_conflict(attempt)

@@ -1,1 +1,1 @@
-"""The upload participant: it claims a folder in a destination, copies files into it, and takes them out again."""
+"""Uploads: claiming a folder in a destination, copying files into it, and undoing that."""

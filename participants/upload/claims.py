@@ -1,7 +1,7 @@
 """Claims: a small object in a document's folder that says which log the folder belongs to.
 
 The same file has the same id in every home, so two logs that share a destination want the same folder. The first gets
-it. The second shares it, touching nothing, if it holds the very files that it would deliver, and else takes `<id>~2/`.
+it. The second shares it, touching nothing, if it has exactly the files that it would deliver, and else takes `<id>~2/`.
 """
 
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ def claim(store: Store, document_id: str, target: Target, files: list[File]) -> 
 
 
 def release(store: Store, document_id: str, target: Target) -> None:
-    """A claim that was carried out twice may have taken two folders, so each is looked at up to a free one."""
+    """A claim that was carried out twice may have taken two folders, so all are checked, up to the first free one."""
     for folder in _folders(document_id, target):
         key = folder + CLAIM_NAME
 

@@ -1,11 +1,11 @@
-"""Writes to a key that is used again and again. A command's token says when it was decided, and a later one wins."""
+"""Fenced writes, for keys that are reused. Each command has a fencing token, and a higher one wins."""
 
 from collections.abc import Callable
 from typing import TypeVar
 
 from docsaga.events.commands import Target
+from docsaga.participants.stores.conflicts import retry_on_conflict
 from docsaga.participants.stores.interface import Condition, Head, Stamp, Store
-from docsaga.participants.stores.small_objects import without_conflict
 
 _T = TypeVar("_T")
 
@@ -27,4 +27,4 @@ def fenced(store: Store, key: str, target: Target, change: Callable[[Condition],
         head = store.head(key)
         return None if is_superseded(head, target) else change(Condition(head, Stamp(target.owner, target.fence)))
 
-    return without_conflict(attempt)
+    return retry_on_conflict(attempt)

@@ -11,13 +11,13 @@ from docsaga.participants.upload.fence import fence_of
 
 
 def owner_of(store: Store, key: str) -> str | None:
-    """The id of the document that a Markdown file is of."""
+    """The document id in a Markdown file's front matter."""
     front_matter = FrontMatter.read(small_objects.read(store, key) or b"")
     return front_matter.id if front_matter else None
 
 
 def is_link(store: Store, key: str) -> bool:
-    """A folder store takes a link for no object, and would replace it. docsaga makes none."""
+    """A folder store treats a link as a missing object, and would replace it. docsaga makes none."""
     return isinstance(store, FolderStore) and store.is_link(key)
 
 
@@ -43,5 +43,5 @@ def claim(store: Store, document_id: str, target: Target, files: list[File]) -> 
 
 
 def taken(key: str, target: Target) -> PermanentError:
-    message = f"{key} in {target.destination} is not this document's, and is left alone. Move it away, then sync again."
+    message = f"{key} in {target.destination} is someone else's file, and was left alone. Move it, then sync again."
     return PermanentError("key_taken", message, acted=False)

@@ -1,4 +1,4 @@
-"""Finds the place that a command is for, makes sure that it is there, and has the command carried out."""
+"""The upload participant: it finds a command's destination, checks its mark, and runs the command there."""
 
 from collections.abc import Callable
 from functools import cache

@@ -1,4 +1,4 @@
-"""A destination as an upload worker knows it: its store, and the mark that it must have."""
+"""An upload worker's destination: its store, and the mark that the store must have."""
 
 import os
 from collections.abc import Iterator

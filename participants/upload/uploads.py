@@ -55,7 +55,7 @@ class Upload:
         if target.mode == "shared":
             return Result({})
         if claims.is_foreign(self._store, target.prefix, target):
-            message = f"{target.prefix} in {target.destination} has been taken by another home. Retry."
+            message = f"{target.prefix} in {target.destination} now belongs to another docsaga installation. Retry."
             raise PermanentError("taken", message, acted=False)
         if self._command.step == _PICTURES_STEP:
             if not (target.mode == "repair" and self._store.head(key).exists):
@@ -101,7 +101,7 @@ class Upload:
         return is_doubtful and key.endswith(".md") and mirrors.owner_of(self._store, key) != self._command.saga_id
 
     def _restore(self, key: str, restore: Restore, condition: Condition) -> None:
-        """It writes even over the same bytes, so that the token shuts out the put that is being undone."""
+        """It writes even over the same bytes, so that the token blocks the put that is being undone."""
         if condition.seen.exists and fence_of(condition.seen, self._target) == self._target.fence:
             return
         try:
@@ -112,7 +112,7 @@ class Upload:
             self._restore_in_place(key, restore, condition)
 
     def _restore_in_place(self, key: str, restore: Restore, condition: Condition) -> None:
-        """With no copy to put back, the key keeps the old file if it has it, and else is better empty than wrong."""
+        """For when there is no copy to put back. The old file stays if it is there, and a newer one is removed."""
         there = small_objects.read(self._store, key)
         if there is None:
             return

@@ -77,7 +77,7 @@ def test_a_version_without_our_mark_stays_and_is_reported(store, proxy):
 )
 def test_a_version_that_cannot_be_removed_is_reported(store, proxy, refusal):
     serve_versions(proxy, listed("id/a", "ours", "0a"), refusal=refusal)
-    assert "refuses to list or remove" in store.delete("id/a")
+    assert "denies requests to list or remove" in store.delete("id/a")
     assert keys(store) == []
 
 

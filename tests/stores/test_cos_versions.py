@@ -91,7 +91,7 @@ def test_versions_that_may_not_be_listed_or_removed_are_reported(bucket, denied)
     working = WorkingStore(bucket.store)
     working.keep("id", "s1", io.BytesIO(b"original"), name="a.docx", content_type="text/plain")
     bucket.proxy.inject(Refusal(403, "AccessDenied"), when=lambda request: denied in request.path)
-    assert "refuses to list or remove" in working.erase("id", "s1")
+    assert "denies requests to list or remove" in working.erase("id", "s1")
     assert (bucket.contents(), keys(bucket.store)) == ([b"original"], [])
 
 

@@ -5,7 +5,7 @@ import sys
 import msgspec
 import pytest
 
-from docsaga.participants.stores.settings import Place, RecordSettings, location_of
+from docsaga.participants.stores.settings import RecordSettings, ServiceLocation, location_of
 from tests.servers.store_fixtures import settings_from
 
 KEYED = {"type": "azure", "container": "docs", "connection_string": "AccountName=acme;AccountKey=hunter2"}
@@ -100,8 +100,8 @@ def test_a_location_starts_with_another_only_if_it_lies_inside_it():
 
 def test_a_location_can_be_taken_apart_again():
     table = COUCHDB | {"url": "https://[::1]:6984/couch", "database": "a/b", "prefix": "c/d"}
-    assert Place.parse(location(table)) == ("couchdb", "[::1]:6984/couch", "a/b", "c/d/")
-    assert Place.parse("folder:/srv/archive/") is None
+    assert ServiceLocation.parse(location(table)) == ("couchdb", "[::1]:6984/couch", "a/b", "c/d/")
+    assert ServiceLocation.parse("folder:/srv/archive/") is None
 
 
 def test_a_folder_and_the_records_fields_import_no_sdk():

@@ -54,7 +54,7 @@ class Adoption(Feed[Candidate, Summary]):
         self._stores = {store.location: store for store in stores}
         self._found: dict[str, dict[str, str]] = {}
         """By id and location, the Markdown's key."""
-        for fields, location, key in left_behind(mirror, stores, source_key):
+        for fields, location, key in existing_markdown(mirror, stores, source_key):
             if fields.id not in self._found:
                 self.waiting.append(Candidate(fields.id, document_name(fields.source), "", []))
             self._found.setdefault(fields.id, {})[location] = key
@@ -77,7 +77,7 @@ class Adoption(Feed[Candidate, Summary]):
             name for entry in store.list(folder) if re.fullmatch(r"\d{3,}\.\w+", name := entry.key.removeprefix(folder))
         )
         if not set(re.findall(rf"\]\({PICTURES}(\d{{3,}}\.\w+)\)", markdown.decode(errors="replace"))) <= set(names):
-            return None  # The pass converts it anew.
+            return None  # The pass converts it again.
         pictures = [keep(PICTURES + name, small_objects.read(store, folder + name) or b"") for name in names]
         conversion = Converted(keep("document.md", markdown, MARKDOWN_TYPE), pictures, fields.engine)
         wants_chunks = any(step.name == CHUNKS_STEP for step in self._plan.steps)
@@ -110,7 +110,7 @@ class Adoption(Feed[Candidate, Summary]):
         return fields, markdown, replace(destination, stem=stem, pictures=pictures)
 
     def _original(self, candidate: Candidate, fields: FrontMatter, submission: str) -> File:
-        """It is stored only if the source still has the content. If not, the pass replaces or retires it."""
+        """It is stored only if the source still has the content. If not, the pass replaces or removes it."""
         file, most_bytes = (
             SourceFile(self._mirror.source, fields.source),
             self._resources.settings.convert.max_file_bytes,
@@ -132,7 +132,7 @@ class Adoption(Feed[Candidate, Summary]):
         return summary
 
 
-def left_behind(mirror: Mirror, stores: list[Store], source_key: str) -> Iterator[tuple[FrontMatter, str, str]]:
+def existing_markdown(mirror: Mirror, stores: list[Store], source_key: str) -> Iterator[tuple[FrontMatter, str, str]]:
     """Each Markdown file of this source that a destination has: its front matter, location and key."""
     for store in stores:
         location, entries = store.location, () if marks.is_missing_folder(store) else store.list(mirror.prefix)
@@ -146,7 +146,7 @@ def left_behind(mirror: Mirror, stores: list[Store], source_key: str) -> Iterato
 def _is_its_key(key: str, path: str, prefix: str, location: str) -> bool:
     """A copy that someone has made of our Markdown has our front matter too."""
     variants = ((False, False), (True, False), (True, True))
-    stems = (keys.stem_for(path, prefix, location, restricted=one, is_twin=two) for one, two in variants)
+    stems = (keys.stem_for(path, prefix, location, restricted=one, collides=two) for one, two in variants)
     return key.removesuffix(".md") in stems
 
 

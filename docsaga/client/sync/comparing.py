@@ -23,7 +23,7 @@ from docsaga.sources.selection import EXCLUDED, VANISHED, Listing, folders_of
 ChangeKind = Literal["added", "updated", "removed"]
 
 _SKIPPED = f"!{CONVERTER_VERSION} "
-"""Starts what the log notes of a skipped file. A later converter looks at it again."""
+"""Starts a skipped file's row in the log. It has the version, so that a later converter checks the file again."""
 
 
 @dataclass(slots=True)
@@ -36,7 +36,7 @@ class MirroredFile(Candidate):
     known: Known | None = None
     is_reported: bool = False
     """It has not changed since an earlier pass reported its outcome."""
-    is_whole: bool = True
+    is_intact: bool = True
     """Whether the destinations have all that the log says."""
     after: str | None = None
     """The id of a document that must end first."""
@@ -54,19 +54,19 @@ class Differences:
     skipped: dict[str, str] = field(default_factory=dict)
     unlisted: dict[str, str] = field(default_factory=dict)
     """Folders that could not be read, with the reason."""
-    noted: list[FileRow] = field(default_factory=list)
-    """Skipped files that had to be looked into."""
-    forgotten: list[str] = field(default_factory=list)
-    """The ids of such notes whose files are gone."""
-    bystanders: set[str] = field(default_factory=set)
+    skipped_rows: list[FileRow] = field(default_factory=list)
+    """Files that were skipped for their content, so that the next pass need not open them."""
+    stale_ids: list[str] = field(default_factory=list)
+    """The ids of such rows whose files are gone."""
+    other_destinations: set[str] = field(default_factory=set)
     """Locations that the pass does not serve, and that would lose output of files which it excludes."""
 
 
 class Comparer:
     def __init__(self, mirror: Mirror, ownership: Ownership, plan: Plan) -> None:
         self._mirror, self._key, self._restricted, self._plan = mirror, ownership.row.key, ownership.restricted, plan
-        self._twins: defaultdict[str, set[str]] = defaultdict(set)
-        """Where a destination folds case: by folded path, the paths that the source has."""
+        self._by_folded_path: defaultdict[str, set[str]] = defaultdict(set)
+        """For destinations that ignore case: the source's paths, by their case-folded form."""
 
     def compare(
         self,
@@ -87,23 +87,23 @@ class Comparer:
             else:
                 found.unlisted[raw] = reason
         if self._restricted:
-            self._note_twins(files, is_whole=present is not None)
+            self._index_folded_paths(files, is_complete=present is not None)
         for path, (raw, signature) in files.items():
             document, last = known.get(path), seen.get(path)
             is_same = document and last and (last.signature, last.content) == (signature, document.sha256)
-            is_whole, is_served = self._check_outputs(document, present) if document else (True, False)
+            is_intact, is_served = self._check_outputs(document, present) if document else (True, False)
             if (
                 document
                 and is_same
-                and is_whole
+                and is_intact
                 and is_served
                 and not (checksum or document.busy)
                 and document.state == "completed"
             ):
                 found.unchanged += 1
                 continue
-            file = self._file(path, raw, "updated" if document and _has_stood(document) else "added", document)
-            file.signature, file.is_reported, file.is_whole = signature, bool(is_same), is_whole
+            file = self._file(path, raw, "updated" if document and _was_delivered(document) else "added", document)
+            file.signature, file.is_reported, file.is_intact = signature, bool(is_same), is_intact
             file.sha256 = document.sha256 if document and is_same and not checksum else ""
             found.files.append(file)
         if present is not None:
@@ -111,7 +111,7 @@ class Comparer:
         return found
 
     def destinations_for(self, path: str, known: Known | None) -> tuple[Destination, ...]:
-        """Each with the path's key there. A key that has been delivered stays, though its twin may come or go."""
+        """Each with the path's key there. A delivered key stays the same when a colliding path comes or goes."""
         delivered = {each.location: each.markdown for each in decode_outputs(known.summary).outputs} if known else {}
         return tuple(
             replace(each, stem=self._stem(path, each.location, delivered.get(each.location)))
@@ -123,14 +123,14 @@ class Comparer:
         plain = keys.stem_for(path, prefix, location, restricted=restricted)
         if not restricted or markdown == f"{plain}.md":
             return plain
-        marked = keys.stem_for(path, prefix, location, restricted=True, is_twin=True)
-        return marked if markdown == f"{marked}.md" or len(self._twins[keys.folded(path)]) > 1 else plain
+        marked = keys.stem_for(path, prefix, location, restricted=True, collides=True)
+        return marked if markdown == f"{marked}.md" or len(self._by_folded_path[keys.folded(path)]) > 1 else plain
 
-    def _note_twins(self, paths: Iterable[str], *, is_whole: bool) -> None:
-        if is_whole:
-            self._twins.clear()
+    def _index_folded_paths(self, paths: Iterable[str], *, is_complete: bool) -> None:
+        if is_complete:
+            self._by_folded_path.clear()
         for path in paths:
-            self._twins[keys.folded(path)].add(path)
+            self._by_folded_path[keys.folded(path)].add(path)
 
     def _decide(
         self, listing: Listing, known: dict[str, Known], seen: dict[str, Seen], found: Differences, checksum: bool
@@ -149,32 +149,32 @@ class Comparer:
                 # A file that an edit has made unrecognisable must fail, and so keep its last good output.
                 reason = None if path in known and reason and is_unrecognised(reason) else reason
                 if reason:
-                    found.noted.append(
+                    found.skipped_rows.append(
                         FileRow(keys.mirrored_id(self._key, path), self._key, path, signature, _SKIPPED + reason)
                     )
             (listing.skipped if reason else listing.files)[raw] = reason or signature
 
     def _is_document(self, known: Known | None) -> bool:
-        """A folder's file that has been converted need not be looked into again. A store goes by names alone."""
+        """A folder's file that has been converted need not be opened again. A store goes by names alone."""
         return known is not None and known.state == "completed" and isinstance(self._mirror.source, FolderSource)
 
     def _check_outputs(self, document: Known, present: Mapping[str, set[str]] | None) -> tuple[bool, bool]:
-        """Whether all that stands is there, and whether the latest revision stands in every destination."""
+        """Whether all delivered files are there, and whether every destination has the latest revision."""
         summary = decode_outputs(document.summary)
-        is_whole, served = True, 0
+        is_intact, served = True, 0
         for destination in self._plan.destinations:
             for output in summary.outputs:
                 if output.location != destination.location:
                     continue
                 if present is not None:
                     there = present[output.location]
-                    is_whole &= there.issuperset(filter(None, (output.markdown, output.chunks, *output.pictures)))
+                    is_intact &= there.issuperset(filter(None, (output.markdown, output.chunks, *output.pictures)))
                 if output.revision == summary.revision and self._has_its_key(
                     document.path, destination, output.markdown
                 ):
                     served += 1
                     break
-        return is_whole, served == len(self._plan.destinations)
+        return is_intact, served == len(self._plan.destinations)
 
     def _has_its_key(self, path: str, destination: Destination, markdown: str | None) -> bool:
         if markdown is None:
@@ -200,9 +200,9 @@ class Comparer:
         for path in (path for path in known if path not in paths and hidden.isdisjoint((path, *folders_of(path)))):
             found.removals.append(self._file(path, path, "removed", known[path]))
             if not excluded.isdisjoint((path, *folders_of(path))):
-                found.bystanders.update(each.location for each in decode_outputs(known[path].summary).outputs)
-        found.bystanders -= {each.location for each in self._plan.destinations}
-        found.forgotten = [
+                found.other_destinations.update(each.location for each in decode_outputs(known[path].summary).outputs)
+        found.other_destinations -= {each.location for each in self._plan.destinations}
+        found.stale_ids = [
             keys.mirrored_id(self._key, path)
             for path in seen
             if path not in known and path not in undecided and path not in paths
@@ -217,6 +217,6 @@ class Comparer:
         return MirroredFile(saga_id, document_name(raw), "", [str(file)], file, path=path, change=change, known=known)
 
 
-def _has_stood(document: Known) -> bool:
+def _was_delivered(document: Known) -> bool:
     """False until a first revision is delivered: to a reader of the mirror, the file is then still new."""
     return bool(document.state == "completed" or document.fingerprint or decode_outputs(document.summary).outputs)

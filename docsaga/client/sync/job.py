@@ -50,9 +50,9 @@ class Change(NamedTuple):
 
 class Policy(NamedTuple):
     settle_seconds: float = 1
-    """A file that has changed more lately than this may still be being written."""
+    """A file that has changed more recently than this may still be being written."""
     retry_after_seconds: float = 0
-    """How long a failure that may pass is left before it is tried again."""
+    """How long to wait before a temporary failure is tried again."""
     reconverts: bool = False
     """Outdated documents get a new revision."""
 
@@ -73,8 +73,8 @@ class SyncJob(Feed[MirroredFile, Change]):
         """By content, the document that is being converted. Copies of it wait, and take its conversion."""
         self._blocked: dict[str | None, list[MirroredFile]] = {}
         self._blocked_ids: set[str] = set()
-        self._noted: dict[str, FileRow] = {}
-        self._is_sent: set[str] = set()
+        self._unsaved_rows: dict[str, FileRow] = {}
+        self._sent_ids: set[str] = set()
 
     def has(self, saga_id: str) -> bool:
         return saga_id in self._following or saga_id in self._blocked_ids
@@ -86,15 +86,15 @@ class SyncJob(Feed[MirroredFile, Change]):
         self._converting.clear()
 
     def save(self) -> None:
-        """Notes the files whose outcome has been reported, so that the next pass need not read them."""
-        if self._noted:
+        """Records the files whose outcome has been reported, so that the next pass need not read them."""
+        if self._unsaved_rows:
             with transaction(self._resources.database) as writer:
-                writer.put_files(list(self._noted.values()))
-            self._noted.clear()
+                writer.put_files(list(self._unsaved_rows.values()))
+            self._unsaved_rows.clear()
 
     def _requests(self, file: MirroredFile, status: Status | None) -> list[Request] | None:
         if file.change == "removed":
-            self._is_sent.add(file.id)
+            self._sent_ids.add(file.id)
             return [self._client.stager.change(DeleteDocument(file.id), self._client.sender())]
         if file.after in self._following:
             self._block(file, file.after)
@@ -102,12 +102,12 @@ class SyncJob(Feed[MirroredFile, Change]):
         with_retry = self._client.dispatcher.with_retry
         state = with_retry(lambda: _load(self._resources, file.id)) if status else DocumentState(file.id)
         try:
-            _await_quiet(file, self._policy.settle_seconds)
+            _wait_until_settled(file, self._policy.settle_seconds)
             requests = with_retry(lambda: self._submission(file, state))
         except UnfinishedError:
             self.unfinished_paths.append(_path_of(file))
             return None
-        self._is_sent.update([file.id] if requests or state.state in IN_FLIGHT else [])
+        self._sent_ids.update([file.id] if requests or state.state in IN_FLIGHT else [])
         return requests
 
     def _submission(self, file: MirroredFile, state: DocumentState) -> list[Request] | None:
@@ -142,12 +142,16 @@ class SyncJob(Feed[MirroredFile, Change]):
     def _without_submitting(self, file: MirroredFile, state: DocumentState, request: Submit) -> list[Request] | None:
         """What to send instead, if the file need not be submitted."""
         is_recent = time.time() - state.updated_at < self._policy.retry_after_seconds
-        is_resting = file.is_reported and is_recent and state.state in ("failed", "cancelled", "stuck")
-        return self._repair(file, state) if is_resting or judge(state, replace(request, source=None), 0) == [] else None
+        is_backing_off = file.is_reported and is_recent and state.state in ("failed", "cancelled", "stuck")
+        return (
+            self._repair(file, state)
+            if is_backing_off or judge(state, replace(request, source=None), 0) == []
+            else None
+        )
 
     def _repair(self, file: MirroredFile, state: DocumentState) -> list[Request]:
         """Puts back the last good output of a file that no longer converts."""
-        if file.is_whole or state.busy or not (state.standing and state.standing.document.submission in state.held):
+        if file.is_intact or state.busy or not (state.standing and state.standing.document.submission in state.held):
             return []
         standing = (each for each in views.deliveries(state) if each.stands)
         missing = tuple((each.destination.location, one.key) for each in standing for one in each.files[-1:])
@@ -172,16 +176,16 @@ class SyncJob(Feed[MirroredFile, Change]):
     def _conclude(self, file: MirroredFile, summary: Summary) -> Iterator[Change]:
         self._release(file)
         if file.change != "removed" and file.rounds < _MOST_ROUNDS and (signature := _new_signature(file)):
-            file.signature, file.sha256, file.is_reported, file.is_whole = signature, "", False, True
+            file.signature, file.sha256, file.is_reported, file.is_intact = signature, "", False, True
             self.waiting.append(file)
             return
-        was_sent = file.id in self._is_sent
-        self._is_sent.discard(file.id)
+        was_sent = file.id in self._sent_ids
+        self._sent_ids.discard(file.id)
         if file.change != "removed":
-            self._noted[file.id] = FileRow(file.id, self._key, file.path, file.signature, file.sha256)
+            self._unsaved_rows[file.id] = FileRow(file.id, self._key, file.path, file.signature, file.sha256)
         is_good = summary.state in (("deleted",) if file.change == "removed" else ("completed", "waiting"))
         was_waiting = file.known is not None and file.known.state == "waiting"
-        is_failure = not is_good and (not file.is_reported or was_waiting or (was_sent and file.is_whole))
+        is_failure = not is_good and (not file.is_reported or was_waiting or (was_sent and file.is_intact))
         yield Change(file.path, file.change if was_sent or is_failure else None, summary, is_failure)
 
     def _refuse(self, file: MirroredFile, summary: Summary) -> Change:
@@ -205,7 +209,7 @@ def unstaged(file: MirroredFile, mirrored: Mirrored, pipeline: str, plan: Plan, 
         document=Document(file.name, pipeline, "unstaged", original, mirrored=mirrored),
         plan=replace(plan, destinations=comparer.destinations_for(file.path, file.known)),
         source=file.sources[0],
-        repair=not file.is_whole,
+        repair=not file.is_intact,
     )
 
 
@@ -242,7 +246,7 @@ def _require_unchanged(file: MirroredFile) -> None:
         raise UnfinishedError
 
 
-def _await_quiet(file: MirroredFile, settle_seconds: float) -> None:
+def _wait_until_settled(file: MirroredFile, settle_seconds: float) -> None:
     """It waits only for a change that the listing saw, so all the waits of a pass together are short."""
     folder, path = _folder_of(file), _path_of(file)
     if folder is None or not file.signature:

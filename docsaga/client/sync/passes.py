@@ -1,4 +1,4 @@
-"""A pass over a mirror: list, compare, guard the removals, do the work, and count what was done."""
+"""A pass over a mirror: list, compare, limit the removals, do the work, and count what was done."""
 
 import os
 import time
@@ -35,14 +35,14 @@ from docsaga.sources.folder import FolderSource
 from docsaga.sources.selection import UNFINISHED, Listing, folders_of
 
 _REMOVALS_REMEMBERED_SECONDS = 600
-"""A folder that is being removed is seen bit by bit, so the passes of one watch count their removals together."""
+"""A folder that is being removed is seen a few files at a time, so a watch adds up its recent removals."""
 
 _OUTAGES = (WorkError, CheckFailedError, LogUnavailableError)
 """They end a pass, and a watch goes on."""
 
 
 class Sync:
-    """One mirror, over any number of passes. A pass is `scan` or `look_at`, then `work`, then `finish`."""
+    """One mirror, over any number of passes. A pass is `scan` or `check_paths`, then `work`, then `finish`."""
 
     def __init__(self, client: Gateway, mirror: Mirror, policy: Policy, *, max_delete: int | None = None) -> None:
         self.mirror, self.tally, self.key = mirror, Tally(), ""
@@ -54,14 +54,14 @@ class Sync:
         self._last_scan = Tally()
         self._is_scan = False
         self._folders: set[str] = set()
-        """Those of the source that hold a file which this sync has seen."""
+        """The source's folders in which this sync has seen a file."""
 
     @property
     def pending(self) -> int:
         return len(self._job.waiting) + len(self._follower.pending) if self._job else 0
 
     def scan(self, *, checksum: bool = False, take_over: bool = False) -> bool:
-        """Raises `UsageError` for a mirror that is another's. False after an outage, which the tally names."""
+        """Raises `UsageError` for someone else's mirror. False after an outage, which the tally names."""
         self._is_scan = True
         try:
             self._with_retry(lambda: self._scan(checksum, take_over))
@@ -70,10 +70,10 @@ class Sync:
             return False
         return True
 
-    def look_at(self, paths: Collection[str]) -> bool:
-        """For files that are said to have changed. False if only a scan can tell what has happened."""
+    def check_paths(self, paths: Collection[str]) -> bool:
+        """For the paths of file system events. False if only a scan can tell what has happened."""
         with suppress(LogUnavailableError):
-            return self._look_at(paths)
+            return self._check_paths(paths)
         return False
 
     def is_requested(self, since: float) -> bool:
@@ -83,7 +83,7 @@ class Sync:
             return any(row.key == self.key and (row.wanted_at or 0) > since for row in rows)
         return False
 
-    def _look_at(self, paths: Collection[str]) -> bool:
+    def _check_paths(self, paths: Collection[str]) -> bool:
         source, listing = self.mirror.source, Listing()
         if self._job is None or self._last_scan.troubles or not isinstance(source, FolderSource):
             return False
@@ -99,15 +99,15 @@ class Sync:
             keys.mirrored_id(self.key, keys.path_text(each))
             for each in (*listing.files, *listing.undecided, *listing.unreadable)
         ]
-        self._note_folders(listing)
+        self._add_folders(listing)
         if ids:
             found = self._job.comparer.compare(listing, *read_mirror(self._resources.database, self.key, ids), None)
-            self._note_skipped(found)
+            self._save_skipped(found)
             self._job.waiting.extendleft(file for file in found.files if not self._job.has(file.id))
         return True
 
     def work(self) -> Iterator[Change | None]:
-        """Gives None after each look. Between two, `look_at` may add to the work."""
+        """Gives None after each poll of the log. Between two, `check_paths` may add to the work."""
         if self._job is None or not self.pending:
             return
         try:
@@ -124,7 +124,7 @@ class Sync:
             self._follower = Follower(self._client.dispatcher)
 
     def finish(self) -> tuple[Tally, list[str]]:
-        """Notes the pass in the log. Also gives the files that were still being written."""
+        """Records the pass in the log. Also gives the files that were still being written."""
         tally, self.tally = self.tally, Tally()
         unfinished = list(self._job.unfinished_paths) if self._job else []
         tally.skipped_files |= {as_text(path): UNFINISHED for path in unfinished}
@@ -157,14 +157,14 @@ class Sync:
         resources, mirror = self._resources, self.mirror
         owned = ownership.find(resources, mirror, take_over=take_over)
         self.key = owned.row.key
-        if mirror.is_configured and not owned.inherits and owned.row.last_pass is None:
+        if mirror.is_configured and not owned.adopts and owned.row.last_pass is None:
             # So that the console can say why even the first pass cannot finish.
             ownership.remember(resources, owned.row)
         listing, owned = list_source(mirror, owned)
         self._folders = {"."}
-        self._note_folders(listing)
+        self._add_folders(listing)
         stores = self._open_destinations()
-        if owned.inherits:
+        if owned.adopts:
             ownership.remember(resources, owned.row)
             self._adopt(stores)
         owned = ownership.claim(resources, mirror, stores, owned)
@@ -173,7 +173,7 @@ class Sync:
         checksum = checksum or self._policy.reconverts
         self._begin(survey(resources, mirror, stores, owned, comparer, listing, checksum=checksum), comparer)
 
-    def _note_folders(self, listing: Listing) -> None:
+    def _add_folders(self, listing: Listing) -> None:
         nearest = {path.rpartition("/")[0] for path in chain(listing.files, listing.undecided, listing.unreadable)}
         self._folders.update(nearest, *map(folders_of, nearest))
 
@@ -207,7 +207,7 @@ class Sync:
     def _begin(self, found: Survey, comparer: Comparer) -> None:
         differences, mirror = found.differences, self.mirror
         removals = self._allowed_removals(found)
-        self._note_skipped(differences)
+        self._save_skipped(differences)
         plan = plan_of(self._resources, mirror, bulk=len(differences.files) >= BULK_FROM)
         self._job = job = self._job or SyncJob(self._client, self.key, mirror.pipeline, comparer, plan, self._policy)
         job.comparer, job.plan = comparer, plan
@@ -224,21 +224,21 @@ class Sync:
         now, removals = time.monotonic(), found.differences.removals
         recent = {each: at for each, at in self._removed_at.items() if now - at < _REMOVALS_REMEMBERED_SECONDS}
         self.tally.note(found, len(recent.keys() - {each.id for each in removals}), self._max_delete)
-        allowed = [] if self.tally.held_back else [each for each in removals if not self._is_back(each)]
+        allowed = [] if self.tally.held_back else [each for each in removals if not self._has_reappeared(each)]
         self._removed_at = recent | {each.id: now for each in allowed}
         return [*found.differences.begun_removals, *allowed]
 
-    def _is_back(self, removal: MirroredFile) -> bool:
+    def _has_reappeared(self, removal: MirroredFile) -> bool:
         """Some programs save a file by removing it and renaming another to its name."""
         source = self.mirror.source
         listing = source.list_file(removal.path, self.mirror.selection) if isinstance(source, FolderSource) else None
         return bool(listing and listing.files)
 
-    def _note_skipped(self, found: Differences) -> None:
-        if found.noted or found.forgotten:
+    def _save_skipped(self, found: Differences) -> None:
+        if found.skipped_rows or found.stale_ids:
             with transaction(self._resources.database) as writer:
-                writer.put_files(found.noted)
-                for chunk in chunks(found.forgotten):
+                writer.put_files(found.skipped_rows)
+                for chunk in chunks(found.stale_ids):
                     writer.drop(tables.files, chunk)
 
     def _start_workers(self) -> None:

@@ -22,8 +22,10 @@ def reused_conversion(resources: Resources, source_key: str, request: Submit) ->
     """Its files are copied into the new submission, since the other document may be deleted at any moment."""
     document = request.document
     version = next((step.version for step in request.plan.steps if step.name == "convert"), None)
-    twins = with_content(resources.database, source_key, document.original.sha256, _MOST_TRIED) if version else []
-    for state in resources.load_all(twins).values() if twins else ():
+    duplicate_ids = (
+        with_content(resources.database, source_key, document.original.sha256, _MOST_TRIED) if version else []
+    )
+    for state in resources.load_all(duplicate_ids).values() if duplicate_ids else ():
         # The extension decides how text is read.
         if (
             isinstance(state, Problem)

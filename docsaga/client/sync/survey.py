@@ -1,4 +1,4 @@
-"""Looks at a source, its destinations and the log, and says what a pass would do. It changes nothing."""
+"""Reads a source, its destinations and the log, and says what a pass would do. It changes nothing."""
 
 import os
 from collections.abc import Iterator
@@ -78,16 +78,16 @@ def survey(
     listing: Listing,
     *,
     checksum: bool,
-    inherited: dict[str, Known] | None = None,
+    adoptable: dict[str, Known] | None = None,
 ) -> Survey:
-    """`inherited` are documents that the log does not have yet, for a dry run of taking a mirror over."""
+    """`adoptable` are documents that the log does not have yet, for a dry run of taking a mirror over."""
     known, seen = read_mirror(resources.database, owned.row.key) if resources.has_log else ({}, {})
-    known = inherited | known if inherited else known
+    known = adoptable | known if adoptable else known
     if known and not (
         listing.files or listing.undecided or listing.unreadable or set(listing.skipped.values()) - {OWN, DELIVERED}
     ):
         raise CheckFailedError(
-            f"{as_text(mirror.source.describe())} has no files, as if its drive were not mounted. Nothing was removed. "
+            f"{as_text(mirror.source.describe())} has no files. Its drive may not be mounted, so nothing was removed. "
             "If it is meant to be empty, `docsaga delete` removes its documents."
         )
     present = {store.location: _keys_in(store, mirror.prefix) if known else set() for store in stores}
@@ -126,13 +126,13 @@ def dry_run(
     plan = plan_of(resources, mirror, bulk=False)
     comparer = Comparer(mirror, owned, plan)
     stores, checksum = [site.open() for site in mirror.sites], checksum or reconvert
-    inherited = _inherited(mirror, stores, owned.row.key) if owned.inherits else {}
-    found = survey(resources, mirror, stores, owned, comparer, listing, checksum=checksum, inherited=inherited)
+    adoptable = _adoptable(mirror, stores, owned.row.key) if owned.adopts else {}
+    found = survey(resources, mirror, stores, owned, comparer, listing, checksum=checksum, adoptable=adoptable)
 
     def would_change(file: MirroredFile) -> bool:
         if file.known is None or file.change == "removed":
             return True
-        state = None if file.known is inherited.get(file.path) else resources.load_all([file.id])[file.id]
+        state = None if file.known is adoptable.get(file.path) else resources.load_all([file.id])[file.id]
         if isinstance(state, Problem) or (state and state.state in IN_FLIGHT):
             return True
         try:
@@ -149,12 +149,12 @@ def dry_run(
     return found, (foreseen(resources, file, would_change(file)) for file in files)
 
 
-def _inherited(mirror: Mirror, stores: list[Store], source_key: str) -> dict[str, Known]:
-    from docsaga.client.sync.adoption import left_behind
+def _adoptable(mirror: Mirror, stores: list[Store], source_key: str) -> dict[str, Known]:
+    from docsaga.client.sync.adoption import existing_markdown
 
     return {
         fields.source: Known(fields.source, fields.id, "completed", False, None, fields.sha256, '{"outputs": []}')
-        for fields, _, _ in left_behind(mirror, stores, source_key)
+        for fields, _, _ in existing_markdown(mirror, stores, source_key)
     }
 
 

@@ -18,18 +18,18 @@ _FEW_REMOVALS = 10
 @dataclass
 class Tally:
     counts: Counter[str] = field(default_factory=Counter)
-    """By what `_kind` gives. `broken` are updates that have left the old revision standing."""
+    """By what `_kind` gives. `broken` are updates that have left the old revision in place."""
     skipped_files: dict[str, str] = field(default_factory=dict)
     without_output: dict[str, Summary] = field(default_factory=dict)
     with_output: set[str] = field(default_factory=set)
     troubles: list[str] = field(default_factory=list)
     """Why the pass could not finish."""
     held_back: int = 0
-    bystanders: set[str] = field(default_factory=set)
+    other_destinations: set[str] = field(default_factory=set)
     outdated: int = 0
     adopted: int = 0
     last_scan: "Tally | None" = None
-    """Set for a pass over a few files, which takes what it did not look at from there."""
+    """Set for a pass over a few files, which takes its other counts from there."""
 
     @property
     def changes(self) -> int:
@@ -43,17 +43,17 @@ class Tally:
     def exit_status(self) -> int:
         return 3 if self.troubles or self.held_back else 1 if self.counts["failed"] else 0
 
-    def note(self, found: Survey, removed_lately: int, max_delete: int | None) -> None:
+    def note(self, found: Survey, recent_removals: int, max_delete: int | None) -> None:
         differences, removals = found.differences, len(found.differences.removals)
         self.counts["unchanged"], self.outdated = differences.unchanged, found.outdated
         self.skipped_files = {as_text(path): reason for path, reason in differences.skipped.items()}
         for path, reason in differences.unlisted.items():
             self.troubles.append(f"{as_text(path)} cannot be read: {reason}. Nothing in it was removed.")
             self.skipped_files[as_text(path)] = f"cannot be read: {reason}"
-        together = removals + removed_lately
-        is_most = together > _FEW_REMOVALS and 2 * together > found.size + removed_lately
-        self.bystanders = differences.bystanders
-        is_held = (is_most or bool(self.bystanders)) if max_delete is None else together > max_delete
+        together = removals + recent_removals
+        is_most = together > _FEW_REMOVALS and 2 * together > found.size + recent_removals
+        self.other_destinations = differences.other_destinations
+        is_held = (is_most or bool(self.other_destinations)) if max_delete is None else together > max_delete
         self.held_back = removals if is_held else 0
 
     def count(self, change: Change) -> None:
@@ -113,9 +113,9 @@ class Tally:
             return self.troubles
         held = counted(self.held_back, "removal was", "removals were")
         condition = "If those files are really gone or excluded"
-        if self.bystanders:
-            places = ", ".join(sorted(each.removeprefix(FOLDER) for each in self.bystanders))
-            condition = f"What this pass excludes would also be erased from {places}. If that is meant"
+        if self.other_destinations:
+            places = ", ".join(sorted(each.removeprefix(FOLDER) for each in self.other_destinations))
+            condition = f"What this pass excludes would also be erased from {places}. If you intend that"
         return [
             *self.troubles,
             f"{held} held back. {condition}, run `docsaga sync` with --max-delete {self.held_back}.",

@@ -19,8 +19,8 @@ from docsaga.wiring.resources import Resources
 
 WATCHING = Policy(settle_seconds=0.5, retry_after_seconds=3600)
 
-_LOOK_SECONDS = 1
-_TROUBLE_SECONDS = 15
+_POLL_SECONDS = 1
+_RETRY_SECONDS = 15
 _FEW_PENDING = 20
 
 
@@ -48,7 +48,7 @@ def watch(
                 if change:
                     yield change
                 elif paths := events.take(0):
-                    wants_scan |= not sync.look_at(paths)
+                    wants_scan |= not sync.check_paths(paths)
                 # A long conversion must not keep a removal waiting.
                 if change is None and wants_scan and sync.pending <= _FEW_PENDING:
                     scan()
@@ -56,15 +56,15 @@ def watch(
             has_trouble = bool(tally.troubles) or (has_trouble and not is_scan)
             if is_scan or tally.changes or tally.troubles:
                 yield tally
-            paths, is_scan = set() if wants_scan else events.take(_LOOK_SECONDS), False
-            interval_seconds = min(sync.mirror.interval_seconds, _TROUBLE_SECONDS if has_trouble else float("inf"))
+            paths, is_scan = set() if wants_scan else events.take(_POLL_SECONDS), False
+            interval_seconds = min(sync.mirror.interval_seconds, _RETRY_SECONDS if has_trouble else float("inf"))
             is_due = time.monotonic() - scanned_at >= interval_seconds or sync.is_requested(started_at)
-            if wants_scan or is_due or ((paths or unfinished) and not sync.look_at({*paths, *unfinished})):
+            if wants_scan or is_due or ((paths or unfinished) and not sync.check_paths({*paths, *unfinished})):
                 scan()
 
 
 def keep_current(client: Gateway, mirror: Mirror, stopping: threading.Event) -> None:
-    """For a service: it logs, and starts again after any error."""
+    """For `serve`: it logs each pass, and starts again after any error."""
     mirror_log = log.bind(source=mirror.name)
     while not stopping.is_set():
         try:
@@ -78,4 +78,4 @@ def keep_current(client: Gateway, mirror: Mirror, stopping: threading.Event) -> 
             mirror_log.error(
                 str(error) if is_explained else f"docsaga failed on a pass ({describe(error)}). Please report this."
             )
-            stopping.wait(_TROUBLE_SECONDS)
+            stopping.wait(_RETRY_SECONDS)

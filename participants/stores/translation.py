@@ -1,4 +1,4 @@
-"""Sorts what goes wrong with a service into our errors.
+"""Translates an SDK's exceptions into docsaga's errors.
 
 An SDK's text can hold a signed address or a password. So every message is written here, and takes from the service
 only a status and a one-word code.
@@ -37,7 +37,7 @@ _OUTCOME_BY_STATUS = {
 _OUTCOME_BY_HUNDRED = {3: "unavailable", 4: "rejected"}
 
 
-class Answer(NamedTuple):
+class ErrorResponse(NamedTuple):
     """A response that was not a success."""
 
     status: int
@@ -50,7 +50,7 @@ class Answer(NamedTuple):
 
 
 class TooLargeError(PermanentError):
-    """The service takes nothing so large."""
+    """The service rejected an object for its size."""
 
 
 def mute_sdk_loggers() -> None:
@@ -60,8 +60,8 @@ def mute_sdk_loggers() -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Failures:
-    """The errors of one container. Each `_setting` is the full name of a setting to look at."""
+class ErrorTranslator:
+    """Makes the errors for one container. Each `_setting` is the full name of a setting to look at."""
 
     setting: str
     container: str
@@ -69,37 +69,37 @@ class Failures:
     address_setting: str
     credentials_setting: str
     ca_file: str | None
-    answer_of: Callable[[Exception], Answer | None]
+    response_of: Callable[[Exception], ErrorResponse | None]
     outcome_by_code: Mapping[str, str]
     """The service's codes that mean something other than their status."""
 
     @contextmanager
-    def sorting(self, subject: str, *, writes: bool = False) -> Iterator[None]:
-        """Turn whatever an SDK raises about `subject` into a `WorkError`, whose traceback leaves the SDK's out."""
+    def translating(self, subject: str, *, writes: bool = False) -> Iterator[None]:
+        """Turns whatever an SDK raises about `subject` into a `WorkError`, whose traceback leaves the SDK's out."""
         try:
             yield
         except WorkError:
             raise
         except Exception as error:
-            answer = self.answer_of(error)
-            failure = self.answered(answer, subject, writes) if answer else self._unanswered(error, subject, writes)
-            raise failure from None
+            if response := self.response_of(error):
+                raise self.from_response(response, subject, writes) from None
+            raise self._without_response(error, subject, writes) from None
 
     def is_forbidden(self, error: Exception) -> bool:
-        answer = self.answer_of(error)
-        return answer is not None and answer.status == 403
+        response = self.response_of(error)
+        return response is not None and response.status == 403
 
-    def outcome_of(self, answer: Answer) -> str:
+    def outcome_of(self, response: ErrorResponse) -> str:
         return (
-            self.outcome_by_code.get(answer.code)
-            or _OUTCOME_BY_STATUS.get(answer.status)
-            or _OUTCOME_BY_HUNDRED.get(answer.status // 100, "failed")
+            self.outcome_by_code.get(response.code)
+            or _OUTCOME_BY_STATUS.get(response.status)
+            or _OUTCOME_BY_HUNDRED.get(response.status // 100, "failed")
         )
 
-    def answered(self, answer: Answer, subject: str, writes: bool) -> WorkError:
-        outcome = self.outcome_of(answer)
-        # A server that fails, or a gateway before it, may do so after the write.
-        acted = writes and not 300 <= answer.status < 500
+    def from_response(self, response: ErrorResponse, subject: str, writes: bool) -> WorkError:
+        outcome = self.outcome_of(response)
+        # A server, or a gateway in front of it, may fail after it has made the write.
+        acted = writes and not 300 <= response.status < 500
         who = f"The service at {self.setting}"
         match outcome:
             case "missing":
@@ -107,38 +107,38 @@ class Failures:
             case "conflict":
                 return conflict(subject)
             case "too_large":
-                message = f"{who} refused {subject} as too large ({answer}). Raise its limit, or use another store."
+                message = f"{who} rejected {subject} as too large ({response}). Raise its limit, or use another store."
                 return TooLargeError(outcome, message, acted)
             case "rejected":
-                message = f"{who} refused {subject} ({answer}). Look that code up, put it right, then retry."
+                message = f"{who} rejected {subject} ({response}). Look up that code, fix the cause, then retry."
                 return PermanentError(outcome, message, acted)
             case "failed":
-                return TransientError(outcome, f"{who} failed on {subject} ({answer}).", acted)
+                return TransientError(outcome, f"{who} failed on {subject} ({response}).", acted)
             case "credentials":
                 message = (
-                    f"{who} refused the credentials ({answer}). "
+                    f"{who} rejected the credentials ({response}). "
                     f"Check {self.credentials_setting}, and its rights to {self.container}."
                 )
             case "locked":
                 message = (
-                    f"{who} has locked the account after too many failed logins ({answer}), for five minutes by "
+                    f"{who} has locked the account after too many failed logins ({response}), for five minutes by "
                     "default. The password here may be right: look for a client that has a wrong one."
                 )
             case "no_container":
                 message = (
-                    f"{who} does not have {self.container} ({answer}). Create it, or check {self.container_setting}."
+                    f"{who} does not have {self.container} ({response}). Create it, or check {self.container_setting}."
                 )
             case "throttled":
-                message = f"{who} is limiting requests ({answer}). If that lasts, raise its capacity."
+                message = f"{who} is limiting requests ({response}). If that lasts, raise its capacity."
             case "full":
-                message = f"{who} is full ({answer}). Free some space, or raise its quota."
+                message = f"{who} is full ({response}). Free some space, or raise its quota."
             case _:
-                message = f"{who} is not available ({answer}). If that lasts, check {self.address_setting}."
+                message = f"{who} is not available ({response}). If that lasts, check {self.address_setting}."
         return UnhealthyError(outcome, message, acted)
 
-    def forbidden(self, answer: Answer, subject: str) -> PermanentError:
+    def forbidden(self, response: ErrorResponse, subject: str) -> PermanentError:
         message = (
-            f"The service at {self.setting} denies access to {subject} ({answer}), though the credentials work. "
+            f"The service at {self.setting} denies access to {subject} ({response}), though the credentials work. "
             f"Check the policies of {self.container} and any hold on that object, then retry."
         )
         return PermanentError("forbidden", message, acted=False)
@@ -150,7 +150,7 @@ class Failures:
     def damaged(self, subject: str) -> TransientError:
         return TransientError("damaged", f"The service at {self.setting} did not store {subject} as it was sent.")
 
-    def _unanswered(self, error: Exception, subject: str, writes: bool) -> WorkError:
+    def _without_response(self, error: Exception, subject: str, writes: bool) -> WorkError:
         causes = _causes(error)
         if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes) or (
             self.ca_file and not Path(self.ca_file).is_file()
@@ -160,19 +160,19 @@ class Failures:
                 f"Check {self.address_setting} and {self.setting}.ca_file."
             )
             return UnhealthyError("unreachable", message, acted=False)
-        # urllib3 makes a refused connection and an unknown host kinds of ConnectTimeoutError.
+        # urllib3 makes a closed port and an unknown host subclasses of ConnectTimeoutError.
         if any(isinstance(cause, ConnectTimeoutError | ProxyError) for cause in causes):
             message = (
                 f"The service at {self.setting} cannot be reached. Check that it is up, and {self.address_setting}."
             )
             return UnhealthyError("unreachable", message, acted=False)
-        fate = "timed out" if any(isinstance(cause, TimeoutError) for cause in causes) else "did not finish"
-        message = f"The request to {self.setting} for {subject} {fate} ({type(error).__name__})."
+        what = "timed out" if any(isinstance(cause, TimeoutError) for cause in causes) else "did not finish"
+        message = f"The request to {self.setting} for {subject} {what} ({type(error).__name__})."
         return TransientError("interrupted", message, writes)
 
     @contextmanager
-    def as_health(self) -> Iterator[None]:
-        """Whatever stops a health check makes the service unhealthy, and is not a document's fault."""
+    def as_unhealthy(self) -> Iterator[None]:
+        """For a health check: any error in it means that the service is unhealthy, and fails no document."""
         try:
             yield
         except UnhealthyError:
@@ -181,8 +181,8 @@ class Failures:
             raise UnhealthyError("unavailable", f"{error.message} Check {self.address_setting}.", False) from None
 
 
-def drain(chunks: Iterable[bytes], sink: IO[bytes]) -> None:
-    """Copy a download, keeping a full local disk from being taken for a network fault."""
+def write_chunks(chunks: Iterable[bytes], sink: IO[bytes]) -> None:
+    """Copies a download. A full local disk is reported as such, and not as a network error."""
     for chunk in chunks:
         try:
             sink.write(chunk)
