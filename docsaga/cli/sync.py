@@ -2,6 +2,8 @@
 
 import queue
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,8 +17,8 @@ from docsaga.cli.progress import Bar
 from docsaga.cli.report import Report, require_writable, with_report_excluded, write_report
 from docsaga.client.preconditions import require_own_broker
 from docsaga.errors import UsageError
+from docsaga.events.log.database import LogUnavailableError
 from docsaga.sources.selection import describe_skipped
-from docsaga.wiring.resources import Resources
 
 if TYPE_CHECKING:
     from docsaga.client.sync.job import Change
@@ -56,10 +58,11 @@ def sync(
     if watch and (dry_run or reconvert):
         raise UsageError("--watch goes with neither --dry-run nor --reconvert.")
     require_writable(report)
-    with opened(config) as resources:
+    with _exit_3_if_the_log_is_away(), opened(config) as resources:
         start_logging(resources)
         from docsaga.client.gateway import Gateway
-        from docsaga.client.sync.once import PassOptions, mirrors_to_sync, rehearse, scanned
+        from docsaga.client.sync.dry_run import preview
+        from docsaga.client.sync.once import PassOptions, mirrors_to_sync, scanned
         from docsaga.client.sync.passes import Sync
         from docsaga.client.sync.tally import Tally
         from docsaga.client.sync.watching import WATCHING
@@ -70,15 +73,17 @@ def sync(
         printer = _Printer(as_json, names_sources=len(mirrors) > 1, is_dry=dry_run, report=report)
         if dry_run:
             for mirror in mirrors:
-                for news in rehearse(resources, mirror, options):
+                for news in preview(resources, mirror, options):
                     printer.end(mirror, news) if isinstance(news, Tally) else printer.say(news)
             raise typer.Exit(printer.exit_status)
         require_own_broker(resources)
+        if watch:
+            resources.wait_for_log()
         with Gateway(resources, resumes_all=True, by_hand=True) as client:
             client.dispatcher.on_serve.append(lambda service: instrument(service, coordinates=True))
             if watch:
                 syncs = [Sync(client, mirror, WATCHING, max_delete=max_delete) for mirror in mirrors]
-                _watch(resources, syncs, printer, checksum, take_over)
+                _watch(syncs, printer, checksum, take_over)
             for mirror in mirrors:
                 each = scanned(client, mirror, options)
                 with Bar("Syncing", each.pending) as bar:
@@ -92,7 +97,16 @@ def sync(
         raise typer.Exit(printer.exit_status)
 
 
-def _watch(resources: Resources, syncs: "list[Sync]", printer: "_Printer", checksum: bool, take_over: bool) -> None:
+@contextmanager
+def _exit_3_if_the_log_is_away() -> Iterator[None]:
+    try:
+        yield
+    except LogUnavailableError as error:
+        output.complain(str(error))
+        raise typer.Exit(3) from None
+
+
+def _watch(syncs: "list[Sync]", printer: "_Printer", checksum: bool, take_over: bool) -> None:
     """Until it is interrupted. Each mirror has a thread, and this one prints."""
     from docsaga.client.sync.job import Change
     from docsaga.client.sync.watching import watch
@@ -102,7 +116,7 @@ def _watch(resources: Resources, syncs: "list[Sync]", printer: "_Printer", check
 
     def follow(sync: "Sync") -> None:
         try:
-            for each in watch(resources, sync, stopping, checksum=checksum, take_over=take_over):
+            for each in watch(sync, stopping, checksum=checksum, take_over=take_over):
                 news.put((sync, each))
         except Exception as error:
             news.put((sync, error))

@@ -22,8 +22,9 @@ from docsaga.client.signals import send_signal
 from docsaga.client.single import WAIT_SECONDS
 from docsaga.client.submitting import Submission
 from docsaga.client.sync.background import News
+from docsaga.client.sync.dry_run import preview
 from docsaga.client.sync.file_change import FileChange
-from docsaga.client.sync.once import PassOptions, mirrors_to_sync, pass_over, rehearse
+from docsaga.client.sync.once import PassOptions, mirrors_to_sync, pass_over
 from docsaga.errors import RequestError, UsageError
 from docsaga.events.submissions import (
     DEFAULT_PIPELINE,
@@ -148,7 +149,7 @@ class Client:
             options = PassOptions(checksum, reconvert, take_over, checked("max_delete", max_delete, _Count | None))
             news: News
             if dry_run:
-                news = (each for mirror in mirrors for each in rehearse(self._resources, mirror, options))
+                news = (each for mirror in mirrors for each in preview(self._resources, mirror, options))
             else:
                 require_own_broker(self._resources)
                 gateway = self._session.gateway

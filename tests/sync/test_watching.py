@@ -102,6 +102,7 @@ def test_a_watch_outlives_an_outage_of_the_log_and_then_does_what_it_missed(site
         proxy.refuse()
         save(site, "a.txt", content=b"Second")
         eventually(lambda: "0 added, 0 updated" in watching.output() or not watching.running)
+        assert "is unavailable" in site.call("sync", "drive", "--to", "mirror", expect=3).stderr
         proxy.restore()
         assert watching.running
         save(site, "b.txt", content=b"Other")

@@ -44,7 +44,7 @@ class Change(NamedTuple):
     """None if the file needed nothing."""
     summary: Summary
     is_new_failure: bool = False
-    is_foreseen: bool = False
+    is_predicted: bool = False
     """A dry run's: the change has not been made, and the summary is from before it."""
 
 

@@ -1,4 +1,4 @@
-"""One pass that a person or a program asks for: which mirrors it serves, the pass, and its dry run."""
+"""One pass that a person or a program asks for: which mirrors it serves, and the pass."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,10 +8,8 @@ from docsaga.client.preconditions import require_pipeline
 from docsaga.client.sync.job import Change, Policy
 from docsaga.client.sync.mirror import Mirror, mirrors_for
 from docsaga.client.sync.passes import Sync
-from docsaga.client.sync.survey import dry_run, foreseen
 from docsaga.client.sync.tally import Tally
-from docsaga.errors import CheckFailedError, UsageError
-from docsaga.participants.errors import WorkError
+from docsaga.errors import UsageError
 from docsaga.wiring.resources import Resources
 
 
@@ -45,21 +43,3 @@ def pass_over(gateway: Gateway, mirror: Mirror, options: PassOptions) -> Iterato
     yield None
     yield from sync.work()
     yield sync.finish()[0]
-
-
-def rehearse(resources: Resources, mirror: Mirror, options: PassOptions) -> Iterator[Change | Tally]:
-    """Gives what a pass would change, and at last the tally."""
-    tally = Tally()
-    try:
-        found, changes = dry_run(
-            resources, mirror, checksum=options.checksum, take_over=options.take_over, reconvert=options.reconvert
-        )
-        tally.note(found, 0, options.max_delete)
-        removals = () if tally.held_back else (foreseen(resources, each, True) for each in found.differences.removals)
-        for change in (*changes, *removals):
-            tally.count(change)
-            yield change
-    except (WorkError, CheckFailedError) as error:
-        tally.troubles.append(str(error))
-    tally.without_output = {path: each for path, each in tally.without_output.items() if each.error}
-    yield tally

@@ -1,33 +1,24 @@
 """Reads a source, its destinations and the log, and says what a pass would do. It changes nothing."""
 
 import os
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec import json
-from msgspec.structs import replace
 
-from docsaga.client.sync import ownership
-from docsaga.client.sync.comparing import Comparer, Differences, MirroredFile
-from docsaga.client.sync.job import Change, unstaged
+from docsaga.client.sync.comparing import Comparer, Differences
 from docsaga.client.sync.mirror import Mirror
 from docsaga.client.sync.ownership import Ownership
-from docsaga.coordinator.documents.requests import judge
-from docsaga.coordinator.documents.revisions import fingerprint, is_outdated
+from docsaga.coordinator.documents.revisions import fingerprint
 from docsaga.errors import CheckFailedError
 from docsaga.events.log.mirrors import Known, count_other_fingerprints, read_mirror
 from docsaga.events.log.reading import chunks
 from docsaga.events.plans import FOLDER, Plan
 from docsaga.events.submissions import Options
-from docsaga.events.summary import IN_FLIGHT
-from docsaga.events.values import Mirrored, Problem
-from docsaga.participants.errors import RefusedError
+from docsaga.events.values import Problem
 from docsaga.participants.intake.naming import as_text
 from docsaga.participants.stores import marks
 from docsaga.participants.stores.folder import FolderStore
 from docsaga.participants.stores.interface import Store
-from docsaga.sources import candidates
-from docsaga.sources.candidates import SourceFile
 from docsaga.sources.selection import DELIVERED, OWN, Listing
 from docsaga.wiring.resources import Resources
 
@@ -116,50 +107,3 @@ def _keys_in(store: Store, prefix: str) -> set[str]:
     if isinstance(store, FolderStore):
         return set() if marks.is_missing_folder(store) else store.keys(prefix)
     return {entry.key for entry in store.list(prefix)}
-
-
-def dry_run(
-    resources: Resources, mirror: Mirror, *, checksum: bool, take_over: bool, reconvert: bool
-) -> tuple[Survey, Iterator[Change]]:
-    """The changes are those of files. The survey has the removals."""
-    listing, owned = list_source(mirror, ownership.find(resources, mirror, take_over=take_over))
-    plan = plan_of(resources, mirror, bulk=False)
-    comparer = Comparer(mirror, owned, plan)
-    stores, checksum = [site.open() for site in mirror.sites], checksum or reconvert
-    adoptable = _adoptable(mirror, stores, owned.row.key) if owned.adopts else {}
-    found = survey(resources, mirror, stores, owned, comparer, listing, checksum=checksum, adoptable=adoptable)
-
-    def would_change(file: MirroredFile) -> bool:
-        if file.known is None or file.change == "removed":
-            return True
-        state = None if file.known is adoptable.get(file.path) else resources.load_all([file.id])[file.id]
-        if isinstance(state, Problem) or (state and state.state in IN_FLIGHT):
-            return True
-        try:
-            assert isinstance(file.content, SourceFile)
-            file.sha256 = file.sha256 or candidates.digest_of(file.content, resources.settings.convert.max_file_bytes)
-        except RefusedError:
-            return not file.is_reported
-        if state is None:
-            return file.sha256 != file.known.sha256
-        request = unstaged(file, Mirrored(owned.row.key, file.path), mirror.pipeline, plan, comparer)
-        return judge(state, replace(request, source=None, reconvert=reconvert and is_outdated(state, plan)), 0) != []
-
-    files = (*found.differences.files, *found.differences.begun_removals)
-    return found, (foreseen(resources, file, would_change(file)) for file in files)
-
-
-def _adoptable(mirror: Mirror, stores: list[Store], source_key: str) -> dict[str, Known]:
-    from docsaga.client.sync.adoption import existing_markdown
-
-    return {
-        fields.source: Known(fields.source, fields.id, "completed", False, None, fields.sha256, '{"outputs": []}')
-        for fields, _, _ in existing_markdown(mirror, stores, source_key)
-    }
-
-
-def foreseen(resources: Resources, file: MirroredFile, changes: bool) -> Change:
-    """With the document as it is now. One that is new has version 0."""
-    status = resources.reader.statuses([file.id]).get(file.id) if file.known and resources.has_log else None
-    summary = status.summary if status else replace(file.failed("", ""), state="running", error=None)
-    return Change(file.path, file.change if changes else None, summary, is_foreseen=changes)

@@ -125,6 +125,6 @@ class Tally:
 def _kind(change: Change) -> str:
     if change.is_new_failure:
         return "failed"
-    if change.summary.state == "waiting" and change.change != "removed" and not change.is_foreseen:
+    if change.summary.state == "waiting" and change.change != "removed" and not change.is_predicted:
         return "newly waiting" if change.change else "waiting"
     return change.change or ("unchanged" if change.summary.state in ("completed", "deleted") else "failed before")

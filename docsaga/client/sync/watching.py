@@ -15,7 +15,6 @@ from docsaga.events.log.database import LogError
 from docsaga.events.logger import log
 from docsaga.sources.events import FolderEvents
 from docsaga.sources.folder import FolderSource
-from docsaga.wiring.resources import Resources
 
 WATCHING = Policy(settle_seconds=0.5, retry_after_seconds=3600)
 
@@ -25,7 +24,7 @@ _FEW_PENDING = 20
 
 
 def watch(
-    resources: Resources, sync: Sync, stopping: threading.Event, *, checksum: bool = False, take_over: bool = False
+    sync: Sync, stopping: threading.Event, *, checksum: bool = False, take_over: bool = False
 ) -> Iterator[Change | Tally]:
     """Gives each change, and each pass's tally. The options hold until a scan has succeeded."""
     source, options = sync.mirror.source, {"checksum": checksum, "take_over": take_over}
@@ -68,7 +67,7 @@ def keep_current(client: Gateway, mirror: Mirror, stopping: threading.Event) -> 
     mirror_log = log.bind(source=mirror.name)
     while not stopping.is_set():
         try:
-            for news in watch(client.resources, Sync(client, mirror, WATCHING), stopping):
+            for news in watch(Sync(client, mirror, WATCHING), stopping):
                 if isinstance(news, Tally):
                     mirror_log.info("synced", summary=str(news.record()))
                     for complaint in news.complaints():
