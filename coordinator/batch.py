@@ -113,7 +113,7 @@ class Batch:
             return
         # msgspec quotes the value that it refuses, which could be a document's text.
         cause = re.sub(r"""'.*'|".*\"""", "a value", str(error))[:300]
-        reason = f"The message is not a reply that the schema allows ({cause}). Mend the program that sent it."
+        reason = f"The message is not a reply that the schema allows ({cause}). Fix the program that sent it."
         self.messages += parking(envelope.queue, "malformed", reason, message.body, message.id)
         try:
             command_id = json.decode(message.body, type=_Addressed).command_id

@@ -152,7 +152,7 @@ class Coordinator:
         with suppress(LogUnavailableError):
             retrying(self.step)
             self.trouble = None
-            log.info("The log is back.")
+            log.info("The log is available again.")
 
     def _pause(self, seconds: float) -> None:
         self._stopping.wait(seconds)

@@ -116,5 +116,5 @@ def _as_failure(letter: DeadLetter) -> Failed:
         message = "The command is too large for the broker. Have earlier steps return less, or fan out over them."
         return Failed(letter.command_id, "command_too_large", message, "permanent")
     # Not permanent: whatever was prefetched beside a poisonous message reaches the delivery limit with it.
-    message = f"The broker gave the command up ({letter.reason}) in {letter.queue}."
+    message = f"The broker dead-lettered the command ({letter.reason}) in {letter.queue}."
     return Failed(letter.command_id, "dead_letter", f"{message} See why its workers die, then retry.")

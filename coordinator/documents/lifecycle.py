@@ -23,9 +23,9 @@ def come_to_rest(state: DocumentState, now: float) -> list[Event]:
     if reached == "deleted" and (copies := _unneeded_copies(state, now)):
         # The working copy goes last, because a user's undo may read it.
         return copies
-    if reached == "failed" and run.state == "compensating" and (wish := _second_try(state, run, now)):
-        wish = planning.merged(wish, state.queued) if state.queued else wish
-        return planning.start_run(state, wish, now) or [CameToRest(now, reached)]
+    if reached == "failed" and run.state == "compensating" and (wanted := _restart_with_new_copy(state, run, now)):
+        wanted = planning.merged(wanted, state.queued) if state.queued else wanted
+        return planning.start_run(state, wanted, now) or [CameToRest(now, reached)]
     return [CameToRest(now, reached)]
 
 
@@ -81,7 +81,7 @@ def _repeat_restores(stages: Iterable[DocumentStage], now: float) -> list[Event]
     return [LateEffectSeen(now, *stage.key, task.index) for stage in restoring for task in stage.tasks]
 
 
-def _second_try(state: DocumentState, run: DocumentRun, now: float) -> RunQueued | None:
+def _restart_with_new_copy(state: DocumentState, run: DocumentRun, now: float) -> RunQueued | None:
     """A run that found the working copy incomplete starts again, if it can get what is missing."""
     if run.problem is None or run.problem.code != WORKING_COPY_LOST or state.plan is None:
         return None

@@ -13,23 +13,25 @@ from docsaga.events.saga_events import CompensationStarted
 from docsaga.events.values import PICTURES, Document, Problem
 
 
-def start_run(state: DocumentState, wish: RunQueued, now: float) -> list[Event]:
-    """No events if the document already is as `wish` would make it."""
-    content, standing, plan = wish.document or state.document, state.standing, wish.plan
+def start_run(state: DocumentState, wanted: RunQueued, now: float) -> list[Event]:
+    """No events if the document already is as `wanted` would make it."""
+    content, standing, plan = wanted.document or state.document, state.standing, wanted.plan
     assert content is not None
-    if wish.rejection:
-        return _reject(state, content, wish.rejection, now)
-    if _is_needless(state, wish, content):
+    if wanted.rejection:
+        return _reject(state, content, wanted.rejection, now)
+    if _is_needless(state, wanted, content):
         return []
-    revision = revisions.revision_for(state, wish, content)
+    revision = revisions.revision_for(state, wanted, content)
     is_standing = standing is not None and revision == standing.number
     intact = _intact_copy(state, content)
     copy = intact or _named_as_before(state, content)
-    kept = revisions.kept_work(state, wish, copy, revision)
+    kept = revisions.kept_work(state, wanted, copy, revision)
     # A new revision with the old conversion has the same files, so the old deliveries serve it.
     same_files = standing and "convert" in kept and kept["convert"] is standing.stages.get("convert")
     same_files = same_files and not content.mirrored  # Front matter names the revision.
-    orders = _orders(state, wish, {revision, standing.number} if standing and same_files else {revision}, revision, now)
+    orders = _orders(
+        state, wanted, {revision, standing.number} if standing and same_files else {revision}, revision, now
+    )
     omits: tuple[str, ...] = ()
     if standing and is_standing:
         if all(order.repair for order in orders):
@@ -43,9 +45,9 @@ def start_run(state: DocumentState, wish: RunQueued, now: float) -> list[Event]:
             )
         again = [step for step in plan.steps if step.name in standing.stages and step.name not in kept]
         if any(step.version != standing.stages[step.name].step.version for step in again):
-            return start_run(state, replace(wish, reconvert="always"), now)
+            return start_run(state, replace(wanted, reconvert="always"), now)
         kept = {name: stage for name, stage in standing.stages.items() if not stage.step.repeatable} | kept
-    offer = wish.document
+    offer = wanted.document
     started = RunStarted(
         now,
         state.runs + 1,
@@ -55,9 +57,9 @@ def start_run(state: DocumentState, wish: RunQueued, now: float) -> list[Event]:
         {name: stage.run for name, stage in kept.items()},
         revisions.reused_keys(state, plan, copy, revision, kept),
         omits,
-        wish.traceparent,
+        wanted.traceparent,
         spare=offer if offer and offer.submission != copy.submission else None,
-        given=wish.given if offer and offer.submission == copy.submission and "convert" not in kept else None,
+        given=wanted.given if offer and offer.submission == copy.submission and "convert" not in kept else None,
     )
     return [started] if copy == state.document else [DocumentAccepted(now, copy), started]
 
@@ -109,13 +111,13 @@ def _is_at(delivery: Delivery, destination: Destination) -> bool:
     return (delivery.destination.location, delivery.destination.stem) == (destination.location, destination.stem)
 
 
-def _is_needless(state: DocumentState, wish: RunQueued, content: Document) -> bool:
+def _is_needless(state: DocumentState, wanted: RunQueued, content: Document) -> bool:
     if state.run is None or state.deleting or not same_content(state.run.document, content):
         return False
-    if wish.reconvert == "outdated":
-        return wish.document is None and not revisions.is_outdated(state, wish.plan)
-    is_resubmission = wish.document is not None and not wish.reconvert
-    return is_resubmission and state.has_copy and revisions.refusal_stands(state, wish.plan)
+    if wanted.reconvert == "outdated":
+        return wanted.document is None and not revisions.is_outdated(state, wanted.plan)
+    is_resubmission = wanted.document is not None and not wanted.reconvert
+    return is_resubmission and state.has_copy and revisions.refusal_stands(state, wanted.plan)
 
 
 def _reject(state: DocumentState, document: Document, problem: Problem, now: float) -> list[Event]:
@@ -138,23 +140,23 @@ def _named_as_before(state: DocumentState, copy: Document) -> Document:
 
 
 def _orders(
-    state: DocumentState, wish: RunQueued, current: set[int], revision: int, now: float
+    state: DocumentState, wanted: RunQueued, current: set[int], revision: int, now: float
 ) -> tuple[DeliveryOrder, ...]:
     """`current` are the revisions whose deliveries have the files that this one has."""
     orders: list[DeliveryOrder] = []
     names: set[str] = set()
     number = len(state.deliveries)
-    for index, destination in enumerate(wish.plan.destinations):
+    for index, destination in enumerate(wanted.plan.destinations):
         there = list(state.standing_at(destination.location))
         staying = [each for each in there if each.revision in current and _is_at(each, destination)]
         # A repair's token outranks what this log wrote before it was restored, but never a delivery beside it.
         fence = state.next_fence(now) if is_served(destination, staying) else 0
         if not is_served(destination, staying):
             order = DeliveryOrder(number, _unique(destination.slug, names), index, f"{state.id}/")
-            orders.append(_new_delivery(state, order, wish.plan, there, revision, now))
+            orders.append(_new_delivery(state, order, wanted.plan, there, revision, now))
             number += 1
-        for delivery in (each for each in staying if wish.repair or each.revision != revision):
-            orders.append(_repair(delivery, index, _unique(destination.slug, names), wish.plan, fence))
+        for delivery in (each for each in staying if wanted.repair or each.revision != revision):
+            orders.append(_repair(delivery, index, _unique(destination.slug, names), wanted.plan, fence))
     return tuple(orders)
 
 

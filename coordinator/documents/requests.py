@@ -96,33 +96,33 @@ def _submit(state: DocumentState, request: requests.Submit, now: float) -> Verdi
         message = f"The id {state.id} belongs to other content or another pipeline."
         return Problem("id_taken", f"{message} Choose another id, or delete it first.")
     if state.deleting and not known and request.anonymous:
-        return Problem("deleted", f"{state.id} was deleted. To submit it afresh, give the message a message_id.")
-    wish = RunQueued(
+        return Problem("deleted", f"{state.id} was deleted. To submit it again, give the message a message_id.")
+    wanted = RunQueued(
         now, request.plan, document, request.traceparent, request.repair, None, request.rejection, request.given
     )
-    wish = replace(wish, reconvert="always") if request.reconvert else wish
-    events = [] if _is_under_way(state, wish) else _start_or_queue(state, wish, now)
+    wanted = replace(wanted, reconvert="always") if request.reconvert else wanted
+    events = [] if _is_under_way(state, wanted) else _start_or_queue(state, wanted, now)
     if document.submission in state.discarded and _takes_copy(events, document.submission):
         return Problem("stale", f"This copy of {state.id} was erased while it was being submitted. Submit it again.")
     is_new_source = request.source and request.source not in state.sources
     return [SourceNoted(now, request.source), *events] if request.source and is_new_source else events
 
 
-def _is_under_way(state: DocumentState, wish: RunQueued) -> bool:
+def _is_under_way(state: DocumentState, wanted: RunQueued) -> bool:
     run = state.run
-    if run is None or not state.in_flight or state.deleting or run.interrupted or wish.reconvert:
+    if run is None or not state.in_flight or state.deleting or run.interrupted or wanted.reconvert:
         return False
     contents = (run.document, state.queued and state.queued.document)
-    if wish.document is None or not all(same_content(each, wish.document) for each in contents if each):
+    if wanted.document is None or not all(same_content(each, wanted.document) for each in contents if each):
         return False
-    standing = [each for each in state.delivered.values() if each.revision == run.revision and not wish.repair]
-    return all(planning.is_served(each, (*run.deliveries, *standing)) for each in wish.plan.destinations)
+    standing = [each for each in state.delivered.values() if each.revision == run.revision and not wanted.repair]
+    return all(planning.is_served(each, (*run.deliveries, *standing)) for each in wanted.plan.destinations)
 
 
-def _start_or_queue(state: DocumentState, wish: RunQueued, now: float) -> list[Event]:
+def _start_or_queue(state: DocumentState, wanted: RunQueued, now: float) -> list[Event]:
     if not state.in_flight and state.state != "stuck":
-        return planning.start_run(state, wish, now)
-    queued = planning.merged(state.queued, wish)
+        return planning.start_run(state, wanted, now)
+    queued = planning.merged(state.queued, wanted)
     return [queued, resume_undo(state, now)] if state.state == "stuck" else [queued]
 
 
@@ -169,8 +169,8 @@ def _reconvert(state: DocumentState, request: requests.Reconvert, now: float) ->
     plan = _todays_plan(state, request.plans, destinations, follow_names=not state.standing)
     if request.outdated and not is_outdated(state, plan):
         return []
-    wish = RunQueued(now, plan, reconvert="outdated" if request.outdated else "always")
-    return _lacks_copy(state, " with --reconvert") or _start_or_queue(state, wish, now)
+    wanted = RunQueued(now, plan, reconvert="outdated" if request.outdated else "always")
+    return _lacks_copy(state, " with --reconvert") or _start_or_queue(state, wanted, now)
 
 
 def _lacks_copy(state: DocumentState, option: str) -> Problem | None:
@@ -220,7 +220,9 @@ def _delete(state: DocumentState, request: requests.Delete, now: float) -> Verdi
         message = f"This may repeat a delete from before {state.id} was last submitted. Send it with a message_id."
         return Problem("redelivered", message)
     if request.unless_delivered and state.standing:
-        return Problem("delivered", f"An earlier run of {state.id} completed, and its output stands. Delete it by id.")
+        return Problem(
+            "delivered", f"An earlier run of {state.id} completed, and its output is still there. Delete it by id."
+        )
     dropped = [QueuedRunDropped(now)] if state.queued else []
     return [*dropped, *erase_everything(state, now), *(CopyDiscarded(now, submission) for submission in unknown)]
 

@@ -47,32 +47,36 @@ def refusal_stands(state: DocumentState, plan: Plan) -> bool:
     return fingerprint(plan.steps) == fingerprint(run.plan.steps) and next(limits) == next(limits)
 
 
-def revision_for(state: DocumentState, wish: RunQueued, content: Document) -> int:
+def revision_for(state: DocumentState, wanted: RunQueued, content: Document) -> int:
     last, standing = state.run, state.standing
     if last is None or state.deleting:
         # A path that comes back goes on counting, so that a late undo of its past cannot erase its present.
-        return max(state.revisions + 1, wish.given.revision if wish.given else 0) if content.mirrored else 1
+        return max(state.revisions + 1, wanted.given.revision if wanted.given else 0) if content.mirrored else 1
     is_another_try = same_content(last.document, content) and not (standing and standing.number == last.revision)
     # One that has waited was shown to people, so a signal for it must not fit a new conversion.
-    if is_another_try and not (wish.reconvert == "always" and standing) and not (wish.reconvert and last.has_waited):
+    if (
+        is_another_try
+        and not (wanted.reconvert == "always" and standing)
+        and not (wanted.reconvert and last.has_waited)
+    ):
         return last.revision
-    if standing and same_content(standing.document, content) and not wish.reconvert:
+    if standing and same_content(standing.document, content) and not wanted.reconvert:
         return standing.number
     return state.revisions + 1
 
 
-def kept_work(state: DocumentState, wish: RunQueued, copy: Document, revision: int) -> dict[str, DocumentStage]:
+def kept_work(state: DocumentState, wanted: RunQueued, copy: Document, revision: int) -> dict[str, DocumentStage]:
     """By step name, the earlier stages that the run need not repeat."""
     last, standing = state.run, state.standing
-    if last is None or state.deleting or wish.reconvert == "always":
+    if last is None or state.deleting or wanted.reconvert == "always":
         return {}
     stands = standing.stages if standing else {}
-    is_update = wish.reconvert == "outdated"
+    is_update = wanted.reconvert == "outdated"
     shares_work = standing and (revision == standing.number or (is_update and same_content(standing.document, copy)))
     candidates = [stands if shares_work else {}, last.work if last.revision == revision else {}]
-    ancestors, uploads = ancestry(wish.plan.steps), {step.name for step in wish.plan.steps if step.per_destination}
+    ancestors, uploads = ancestry(wanted.plan.steps), {step.name for step in wanted.plan.steps if step.per_destination}
     kept: dict[str, DocumentStage] = {}
-    for step in wish.plan.steps:
+    for step in wanted.plan.steps:
         for stage in (each[step.name] for each in candidates if step.name in each):
             if is_update and (_identity(step) != _identity(stage.step) or ancestors[step.name] - uploads - kept.keys()):
                 continue

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from docsaga.cli import output
-from docsaga.cli.deliver import see_notifications_out
+from docsaga.cli.deliver import wait_for_notifications
 from docsaga.cli.options import Codes, Config, Ids, Json, Since, States, opened, selection_of, start_logging
 from docsaga.cli.progress import Bar
 from docsaga.client.ids import resolve
@@ -92,7 +92,7 @@ def delete(
     states: States = None,
     codes: Codes = None,
     since: Since = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Really delete all that the selection finds.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Confirm deleting everything that is selected.")] = False,
     wait: Wait = False,
     as_json: Json = False,
     config: Config = None,
@@ -121,7 +121,7 @@ def delete(
 def client_for(resources: Resources) -> Iterator["Gateway"]:
     from docsaga.client.gateway import Gateway
 
-    with Gateway(resources, resumes_all=False, by_hand=True) as client:
+    with Gateway(resources, resumes_all=False, interactive=True) as client:
         yield client
 
 
@@ -160,7 +160,7 @@ def _pass_over_delivered(resources: Resources, chosen: list[str], as_json: bool)
         start_logging(resources)
         named = ", ".join(sorted(delivered)[:5]) + (" and more" if len(delivered) > 5 else "")
         who = counted(len(delivered), "document")
-        output.note(f"Passed over {who} with a delivery that stands: {named}. Name one to delete it.", as_json=as_json)
+        output.note(f"Skipped {who} with earlier output: {named}. Name one to delete it.", as_json=as_json)
     return [each for each in chosen if each not in delivered]
 
 
@@ -176,7 +176,7 @@ def _change(
 ) -> None:
     start_logging(resources)
     if not changes:
-        output.note("No document fits the selection.", as_json=as_json)
+        output.note("No document matches the selection.", as_json=as_json)
         return
     with client_for(resources) as client:
         follow(client, client.change(changes), len(changes), title, good, wait, as_json, if_completed=if_completed)
@@ -212,7 +212,7 @@ def follow(
                 went_well &= isinstance(news, Summary) and news.state in (*good, *_UNFINISHED)
             bar.update(news is not None)
     if client.dispatcher.service:
-        see_notifications_out(client, as_json=as_json)
+        wait_for_notifications(client, as_json=as_json)
     if not went_well:
         raise typer.Exit(1)
 

@@ -40,7 +40,7 @@ Exclude = Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="Skip
 Include = Annotated[
     list[str] | None, typer.Option(metavar="PATTERN", help="Also take files that match, whatever their kind.")
 ]
-Pipeline = Annotated[str, typer.Option(metavar="NAME", help="The plan to follow.")]
+Pipeline = Annotated[str, typer.Option(metavar="NAME", help="The pipeline to use.")]
 Urgency = Annotated[Priority | None, typer.Option(help=f"By default, bulk for {BULK_FROM} documents or more.")]
 Reconvert = Annotated[bool, typer.Option("--reconvert", help="Make a new revision of documents that are complete.")]
 
@@ -59,7 +59,7 @@ def run(
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """Convert and deliver, here and now. The same command goes on where it stopped."""
+    """Convert and deliver files once. Run it again to resume."""
     with opened(config) as resources:
         start_logging(resources)
         submission = Submission(resources, to=to or (), pipeline=pipeline, priority=priority, reconvert=reconvert)
@@ -72,7 +72,7 @@ def run(
 
 def submit(
     paths: Paths,
-    wait: Annotated[bool, typer.Option("--wait", help="Return when every document has come to rest.")] = False,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for every document's outcome.")] = False,
     saga_id: Annotated[str | None, typer.Option("--id", help="Your own id, for a single file.")] = None,
     to: Annotated[list[str] | None, typer.Option("--to", metavar="DEST", help="A configured destination.")] = None,
     exclude: Exclude = None,
@@ -150,32 +150,32 @@ def _deliver(
 
     if not found and not resources.has_log:
         return
-    with Gateway(resources, resumes_all=True, by_hand=True) as client:
+    with Gateway(resources, resumes_all=True, interactive=True) as client:
         client.dispatcher.on_serve.append(lambda service: instrument(service, coordinates=True))
         job = Job(client, sites, options)
         job.check_stores()
         report.follow(job.set_aside_finished(found), len(found), "Checking")
         job.clear_rejections(report.roots, found)
         if job.waiting or (resources.settings.broker_url is None and resources.reader.unfinished(time.time())):
-            report.follow(_see_through(client, job, report, wait=wait), len(job.waiting))
+            report.follow(_run_to_end(client, job, report, wait=wait), len(job.waiting))
         if wait or client.dispatcher.service:
-            see_notifications_out(client, as_json=report.as_json)
+            wait_for_notifications(client, as_json=report.as_json)
 
 
-def see_notifications_out(client: "Gateway", *, as_json: bool) -> None:
+def wait_for_notifications(client: "Gateway", *, as_json: bool) -> None:
     from docsaga.client.notifications import flush_notifications
 
     if left := flush_notifications(client.dispatcher):
         output.note(left, as_json=as_json)
 
 
-def _see_through(client: "Gateway", job: "Job", report: "_Report", *, wait: bool) -> Iterator[Outcome | str]:
+def _run_to_end(client: "Gateway", job: "Job", report: "_Report", *, wait: bool) -> Iterator[Outcome | str]:
     from docsaga.client.following import Follower, StalledError
 
     follower = Follower(client.dispatcher)
     job.start_workers()
     try:
-        for outcome in job.see_through(follower, wait=wait):
+        for outcome in job.run_to_end(follower, wait=wait):
             yield outcome or _describe(follower)
         yield from map(Outcome, job.unfinished())
     except StalledError:
@@ -184,7 +184,7 @@ def _see_through(client: "Gateway", job: "Job", report: "_Report", *, wait: bool
     try:
         yield from (f"finishing {counted(left, 'earlier document')}" for left in follower.finish_the_rest())
     except StalledError as stall:
-        output.note(f"Earlier documents of this home are still waiting. {stall}", as_json=report.as_json)
+        output.note(f"Documents from an earlier command are still unfinished. {stall}", as_json=report.as_json)
 
 
 def _describe(follower: "Follower") -> str:
@@ -219,7 +219,7 @@ class _Report:
             tally = ", ".join(f"{count:,} {what}" for what, count in self._counts.items())
             output.note(f"{tally}." if tally else "No documents found.", as_json=self.as_json)
         if error is KeyboardInterrupt:
-            output.complain("Interrupted. Nothing is lost: the same command goes on from here.")
+            output.complain("Interrupted. Nothing is lost: run the same command to continue.")
         if not error and self._counts.keys() & {"failed", "refused", "cancelled", "stuck", "deleted"}:
             raise typer.Exit(1)
 

@@ -60,14 +60,14 @@ def timeline(events: Sequence[tuple[int, Event]]) -> list[list[Part]]:
 def replay(
     saga_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="By default, every document.")] = None,
     at: Annotated[int | None, typer.Option(metavar="VERSION", help="Show the state after this event.")] = None,
-    check: Annotated[bool, typer.Option("--check", help="Compare the stored tables with a fresh fold.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Compare the stored tables with the events.")] = False,
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Rewrite the stored tables from the events.")] = False,
     as_json: Json = False,
     config: Config = None,
 ) -> None:
     """Fold events into state again. Nothing is sent."""
     if at is not None and (saga_id is None or check or rebuild):
-        raise UsageError("--at needs an id, and goes with neither --check nor --rebuild.")
+        raise UsageError("--at needs an id, and cannot be combined with --check or --rebuild.")
     with opened(config) as resources:
         saga_id = saga_id and resolve(resources, saga_id)
         if saga_id and not check and not rebuild:
@@ -142,7 +142,7 @@ def _check(resources: Resources, saga_id: str | None, as_json: bool) -> None:
     if as_json:
         output.say_json({"sagas": bar.done, "events": events, "differing": differing})
     else:
-        verdict = f"{differing:,} differ. `docsaga replay --rebuild` mends that" if differing else "the tables agree"
+        verdict = f"{differing:,} differ. `docsaga replay --rebuild` fixes that" if differing else "the tables agree"
         output.say(f"Replayed {counted(events, 'event')} of {counted(bar.done, 'saga')}: {verdict}.")
     if differing:
         raise typer.Exit(1)

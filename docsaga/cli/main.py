@@ -23,9 +23,9 @@ _INTERRUPTED = 130
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _PANELS = {
     "Convert and deliver": (sync.sync, deliver.run, deliver.submit),
-    "Look": (status.status, results.results, history.log, history.replay, history.dead_letters),
+    "Inspect": (status.status, results.results, history.log, history.replay, history.dead_letters),
     "Change": (signal_command, changes.retry, changes.reconvert, changes.cancel, changes.delete),
-    "Look after": (
+    "Maintain": (
         maintenance.verify,
         maintenance.prune,
         backup.backup,

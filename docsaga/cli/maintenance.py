@@ -30,7 +30,7 @@ _VERIFY_THREADS = 8
 def verify(
     ids: Ids = None,
     repair: Annotated[
-        bool, typer.Option("--repair", help="Restore and remove, only keys that this log issued.")
+        bool, typer.Option("--repair", help="Restore and remove output, but only docsaga's own.")
     ] = False,
     quick: Annotated[bool, typer.Option("--quick", help="Compare sizes, without reading the objects.")] = False,
     as_json: Json = False,
@@ -59,12 +59,12 @@ def verify(
                     for finding in findings:
                         _say_finding(finding, as_json)
                 bar.update(len(chunk))
-    verdict = counted(tally["faults"], "fault") if tally["faults"] else "all is as the log says"
+    verdict = counted(tally["faults"], "fault") if tally["faults"] else "no problems found"
     output.note(
         f"Verified {counted(len(chosen) - tally['busy'], 'document')}: {verdict}."
         + (f" Repaired {tally['repaired']:,}." if tally["repaired"] else "")
-        + (" `docsaga verify --repair` mends what it can." if tally["faults"] and not repair else "")
-        + (f" Passed over {tally['busy']:,} in flight." if tally["busy"] else ""),
+        + (" `docsaga verify --repair` fixes what it can." if tally["faults"] and not repair else "")
+        + (f" Skipped {tally['busy']:,} in progress or waiting." if tally["busy"] else ""),
         as_json=as_json,
     )
     if tally["faults"]:
@@ -122,7 +122,7 @@ def prune(
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """Drop the working copies of documents at rest. Deliveries stay; `retry` then needs the file again."""
+    """Drop the working copies of finished documents. Output stays; `retry` then needs the file again."""
     from docsaga.client.following import outcomes
     from docsaga.client.places import expire_tombstones
     from docsaga.maintenance.orphans import erase_orphans

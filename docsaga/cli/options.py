@@ -59,4 +59,4 @@ def _time_of(since: str) -> float:
     try:
         return datetime.fromisoformat(since).timestamp()
     except ValueError:
-        return time.time() - seconds_of(since, "--since takes a date such as 2026-03-01, or else it")
+        return time.time() - seconds_of(since, "--since takes a date such as 2026-03-01. Otherwise it")

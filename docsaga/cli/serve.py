@@ -11,7 +11,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on; 0 takes a free one.")] = 8080,
     host: Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 lets other machines in.")] = "127.0.0.1",
     front_only: Annotated[
-        bool, typer.Option("--front-only", help="Run no coordinator and no workers: others do, on the broker.")
+        bool, typer.Option("--front-only", help="Serve only HTTP, and leave the work to other processes.")
     ] = False,
     config: Config = None,
 ) -> None:

@@ -38,11 +38,11 @@ def worker(
         list[str],
         typer.Argument(
             metavar="NAME...",
-            help="intake, convert, record, upload.<destination> or a step; or upload, a pipeline, all.",
+            help="intake, convert, record, upload[.DEST], notify[.NAME], a step, a pipeline, or all.",
         ),
     ],
     concurrency: Annotated[
-        str | None, typer.Option(metavar="N|MIN:MAX", help="Commands at once. A range follows the backlog.")
+        str | None, typer.Option(metavar="N|MIN:MAX", help="Commands in parallel. A range grows with the backlog.")
     ] = None,
     config: Config = None,
 ) -> None:

@@ -41,7 +41,7 @@ def status(
     limit: Annotated[
         int | None, typer.Option(min=1, max=10**9, help=f"How many to list: {_LATEST}, or all as JSON.")
     ] = None,
-    watch: Annotated[bool, typer.Option("--watch", help="Keep showing changes until nothing is in flight.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep showing changes until the work ends.")] = False,
     as_json: Json = False,
     config: Config = None,
 ) -> None:
@@ -95,7 +95,7 @@ class _View:
     def _overview(self, activity: Activity) -> Lines:
         counts = self.reader.counts(self._selection)
         if not counts:
-            return [["No document fits the selection." if self._selection != Selection() else "No documents yet."]]
+            return [["No document matches the selection." if self._selection != Selection() else "No documents yet."]]
         by_state: Counter[str] = Counter()
         for (state, _), count in counts.items():
             by_state[state] += count
@@ -109,9 +109,7 @@ class _View:
         for reason, count in obstacles.items():
             lines.append([Styled(f"{counted(count, 'document waits', 'documents wait')}: {reason}", "yellow")])
         if obstacles and self._is_embedded and not activity.workers:
-            lines.append(
-                [Styled("Nothing is running here. `docsaga run` or `docsaga serve` goes on with them.", "dim")]
-            )
+            lines.append([Styled("Nothing is running here. `docsaga run` or `docsaga serve` continues them.", "dim")])
         latest = self.reader.latest(self._selection, self._limit or _LATEST)
         documents = (
             (
@@ -134,7 +132,7 @@ class _View:
         facts: list[tuple[Part, Part]] = [("id", row.id), ("name", summary.name)]
         facts += [("state", output.state_of(summary.state)), ("changed", output.age(row.updated_at))]
         facts += [("revision", str(summary.revision))] if summary.revision > 1 else []
-        facts += [("out of date", Styled("The last good output stands.", "yellow"))] if summary.is_out_of_date else []
+        facts += [("out of date", Styled("The last good output is kept.", "yellow"))] if summary.is_out_of_date else []
         facts += [("source", source) for source in summary.sources]
         facts += [("progress", f"{row.done} of {row.total}")] if row.state == "running" else []
         facts += [("working", str(step)) for step in activity.long_steps(row)]

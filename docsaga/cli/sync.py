@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from docsaga.cli import output
-from docsaga.cli.deliver import Exclude, Include, To, see_notifications_out
+from docsaga.cli.deliver import Exclude, Include, To, wait_for_notifications
 from docsaga.cli.options import Config, Json, opened, start_logging
 from docsaga.cli.output import Styled
 from docsaga.cli.progress import Bar
@@ -38,17 +38,17 @@ def sync(
     exclude: Exclude = None,
     include: Include = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")] = False,
-    watch: Annotated[bool, typer.Option("--watch", help="Go on, and follow changes as they happen.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep running, and follow changes as they happen.")] = False,
     max_delete: Annotated[
         int | None,
         typer.Option(metavar="N", min=0, help="Allow up to this many removals, however large a share that is."),
     ] = None,
     checksum: Annotated[bool, typer.Option("--checksum", help="Read every file, whatever its size and time.")] = False,
     reconvert: Annotated[
-        bool, typer.Option("--reconvert", help="Also renew outdated documents, from the source.")
+        bool, typer.Option("--reconvert", help="Also reconvert outdated documents, from the source.")
     ] = False,
     take_over: Annotated[
-        bool, typer.Option("--take-over", help="Go on with a mirror whose source has moved or whose home is lost.")
+        bool, typer.Option("--take-over", help="Continue a mirror whose source has moved or whose home is lost.")
     ] = False,
     report: Report = None,
     as_json: Json = False,
@@ -56,7 +56,7 @@ def sync(
 ) -> None:
     """Keep a Markdown mirror of a folder or a bucket current: add, replace and remove."""
     if watch and (dry_run or reconvert):
-        raise UsageError("--watch goes with neither --dry-run nor --reconvert.")
+        raise UsageError("--watch cannot be combined with --dry-run or --reconvert.")
     require_writable(report)
     with _exit_3_if_the_log_is_away(), opened(config) as resources:
         start_logging(resources)
@@ -79,7 +79,7 @@ def sync(
         require_own_broker(resources)
         if watch:
             resources.wait_for_log()
-        with Gateway(resources, resumes_all=True, by_hand=True) as client:
+        with Gateway(resources, resumes_all=True, interactive=True) as client:
             client.dispatcher.on_serve.append(lambda service: instrument(service, coordinates=True))
             if watch:
                 syncs = [Sync(client, mirror, WATCHING, max_delete=max_delete) for mirror in mirrors]
@@ -93,7 +93,7 @@ def sync(
                                 printer.say(change)
                         bar.update(change is not None)
                 printer.end(each.mirror, each.finish()[0])
-            see_notifications_out(client, as_json=as_json)
+            wait_for_notifications(client, as_json=as_json)
         raise typer.Exit(printer.exit_status)
 
 
@@ -155,7 +155,7 @@ class _Printer:
         word = "failed" if change.is_new_failure else "waiting" if is_waiting else change.change
         output.say(Styled(f"{word:9}", _STYLES[word]), change.path)
         if summary.error and change.is_new_failure:
-            kept = " Its last good output stands." if summary.outputs and change.change != "removed" else ""
+            kept = " Its last good output is kept." if summary.outputs and change.change != "removed" else ""
             output.say(" " * 9, Styled(f"{summary.error.code}: ", "red"), summary.error.message + kept)
         for warning in () if self._is_dry else summary.warnings:
             output.say(" " * 9, Styled(f"{warning.code}: ", "yellow"), warning.message)

@@ -92,7 +92,7 @@ class Job(Feed[Candidate, Outcome]):
         try:
             return self._with_retry(lambda: self._client.outputs.serve(summary, self.plan))
         except WorkError as error:
-            raise CheckFailedError(f"{error.message} The same command goes on from here.") from None
+            raise CheckFailedError(f"{error.message} Run the same command to continue.") from None
 
     def _conclude(self, candidate: Candidate, summary: Summary) -> Iterator[Outcome]:
         """A submission that joined a run in flight may find that the run has not done all that it asked."""
@@ -101,7 +101,9 @@ class Job(Feed[Candidate, Outcome]):
         if (falls_short or lost_its_copy) and candidate.rounds < _MOST_ROUNDS:
             self.waiting.append(candidate)
         elif falls_short:
-            message = f"The output of {candidate.name} keeps vanishing. See what removes it, then run this again."
+            message = (
+                f"The output of {candidate.name} keeps disappearing. Find out what removes it, then run this again."
+            )
             yield Outcome(candidate.failed("output_missing", message))
         else:
             yield Outcome(summary)

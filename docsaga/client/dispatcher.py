@@ -112,8 +112,8 @@ class Dispatcher:
         self.serve_if_free()
         if service := self.service:
             for worker in [service.start_worker(name) for name in worker_names if name not in self._once_healthy]:
-                if worker and worker.checked.wait() and worker.unwell:
-                    raise UsageError(f"{worker.unwell} Nothing was submitted.")
+                if worker and worker.checked.wait() and worker.health_problem:
+                    raise UsageError(f"{worker.health_problem} Nothing was submitted.")
                 self._once_healthy.update([worker.name] if worker else [])
 
     def join_broker(self, destinations: Iterable[Destination]) -> None:

@@ -42,14 +42,14 @@ class Feed(ABC, Generic[_C, _R]):
     def _refuse(self, candidate: _C, summary: Summary) -> _R:
         """For one that could not be handed in."""
 
-    def see_through(self, follower: Follower, *, wait: bool) -> Iterator[_R | None]:
+    def run_to_end(self, follower: Follower, *, wait: bool) -> Iterator[_R | None]:
         """Gives None after each look. Without `wait`, it leaves to another process whatever that is doing."""
         while self.waiting or follower.pending:
             free = _MOST_IN_FLIGHT - len(follower.pending)
             # A look costs as much as the sagas in flight, so as many are handed in between two looks.
             for _ in range(min(free, len(self.waiting), max(1, len(follower.pending))) // _SUBMITTED_TOGETHER + 1):
                 chunk = [self.waiting.popleft() for _ in range(min(_SUBMITTED_TOGETHER, len(self.waiting), free))]
-                yield from self._hand_in(chunk)
+                yield from self._submit(chunk)
             if not wait and self._client.dispatcher.service is None:
                 continue
             follower.add(self._following.keys() - follower.pending)
@@ -60,10 +60,10 @@ class Feed(ABC, Generic[_C, _R]):
                     yield from self._conclude(candidate, status.summary)
             yield None
 
-    def hand_in_all(self) -> Iterator[_R]:
+    def submit_all(self) -> Iterator[_R]:
         """Gives those that need no work or are refused, and follows none of the others."""
         while self.waiting:
-            yield from self._hand_in([self.waiting.popleft()])
+            yield from self._submit([self.waiting.popleft()])
 
     def unfinished(self) -> list[Summary]:
         return [status.summary for status in self._resources.reader.statuses(self._following).values()]
@@ -73,7 +73,7 @@ class Feed(ABC, Generic[_C, _R]):
         self.waiting.clear()
         self._following.clear()
 
-    def _hand_in(self, chunk: list[_C]) -> Iterator[_R]:
+    def _submit(self, chunk: list[_C]) -> Iterator[_R]:
         dispatcher = self._client.dispatcher
         statuses = dispatcher.with_retry(lambda: self._resources.reader.statuses([each.id for each in chunk]))
         requests: list[Request] = []
@@ -84,7 +84,7 @@ class Feed(ABC, Generic[_C, _R]):
                 needed = self._requests(candidate, status)
             except WorkError as error:
                 if error.kind == "transient":
-                    raise CheckFailedError(f"{error.message} The same command goes on from here.") from None
+                    raise CheckFailedError(f"{error.message} Run the same command to continue.") from None
                 yield self._refuse(candidate, candidate.failed(error.code, error.message))
                 continue
             if needed == [] and status and status.row.is_idle(time.time()):

@@ -61,7 +61,7 @@ class Follower:
         """Of the pending sagas, at the last look."""
         self.activity: Activity | None = None
         self._dispatcher = dispatcher
-        self._footprint: object = None
+        self._progress: object = None
         self._moved_at = awake_seconds()
         self._health_problems: dict[str, str] = {}
         """By worker, since the last progress."""
@@ -109,13 +109,13 @@ class Follower:
     def _watch_for_stall(self, activity: Activity) -> None:
         now, service = awake_seconds(), self._dispatcher.service
         patience_seconds = self._dispatcher.resources.settings.patience_seconds
-        footprint = {(row.id, row.state, row.done) for row in self.rows}
+        progress = {(row.id, row.state, row.done) for row in self.rows}
         awaited = {worker for row in self.rows for worker in awaited_workers(row)}
         reasons = {worker: activity.obstacle(worker) for worker in awaited}
         trouble = (service.coordinator.trouble or service.bus.trouble()) if service else None
         is_at_work = any(each.busy and not reasons[name] for name in awaited for each in activity.workers[name])
-        if footprint != self._footprint or (is_at_work and not trouble):
-            self._footprint, self._moved_at = footprint, now
+        if progress != self._progress or (is_at_work and not trouble):
+            self._progress, self._moved_at = progress, now
             self._health_problems.clear()
         self._health_problems.update(
             (name, reason) for name, reason in reasons.items() if reason and activity.workers[name]
@@ -125,8 +125,8 @@ class Follower:
         if self.pending and recent and now - self._moved_at > patience_seconds:
             raise StalledError(
                 f"Gave up after {patience_seconds:g} s without progress. {' '.join(recent)} "
-                f"{counted(len(self.pending), 'document is', 'documents are')} unfinished and safe in the log; "
-                "the same command goes on from here."
+                f"{counted(len(self.pending), 'document is', 'documents are')} unfinished and safe in the log. "
+                "Run the same command to continue."
             )
 
 

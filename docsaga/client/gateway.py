@@ -35,12 +35,12 @@ _NO_DOCUMENT = ("unknown", "unreadable_log")
 
 
 class Gateway:
-    def __init__(self, resources: Resources, *, resumes_all: bool, by_hand: bool) -> None:
-        """`by_hand` is for a command that a person gave. Unlike a service, it may set a removed folder up again."""
+    def __init__(self, resources: Resources, *, resumes_all: bool, interactive: bool) -> None:
+        """`interactive` is for a command that a person gave. Unlike a service, it may set a removed folder up again."""
         self.resources, self.reader = resources, resources.reader
         self.dispatcher = Dispatcher(resources, resumes_all=resumes_all)
         self.outputs = Outputs(resources)
-        self.by_hand = by_hand
+        self.interactive = interactive
         self.checked_stores: dict[str, Store] = {}
         """By location, the destinations that have passed their health check."""
         self._histories = Histories(resources.reader)
@@ -104,7 +104,7 @@ class Gateway:
         verdict = judge(state, request, 0)
         if isinstance(verdict, Problem):
             return Answer(request.saga_id, verdict)
-        if self.by_hand:
+        if self.interactive:
             # A delete that went on in a new, empty folder would call erased what is still in the old one.
             if isinstance(request, RetryRun | Reconvert | Repair) and not state.deleting:
                 places.set_up_if_removed(self.resources, {each.location for each in views.destinations(state)})

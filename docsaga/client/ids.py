@@ -23,7 +23,7 @@ def resolve(resources: Resources, given: str) -> str:
         raise UsageError(f"No document has an id that starts with {given!r}. `docsaga status` lists the ids.")
     if len(found) > 1 and found[0] != prefix:
         named = ", ".join(found[:_MOST_NAMED]) + (" and more" if len(found) > _MOST_NAMED else "")
-        raise UsageError(f"{prefix!r} starts several ids: {named}. Give more of it.")
+        raise UsageError(f"{prefix!r} matches several ids: {named}. Give more of it.")
     return found[0]
 
 

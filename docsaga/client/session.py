@@ -18,7 +18,7 @@ from docsaga.wiring.resources import Resources
 
 _LOOK_SECONDS = 0.5
 _SECONDS_A_ROW = 1e-3
-_CLOSED = "This client is closed. Open a new one, which goes on with whatever is unfinished."
+_CLOSED = "This client is closed. Open a new one, which resumes any unfinished work."
 
 
 class Session:
@@ -63,7 +63,7 @@ class Session:
     def gateway(self) -> Gateway:
         """Opened late, so that a client that only looks, or has only a broker, leaves no home behind."""
         with self._opening:
-            self._gateway = self._gateway or Gateway(self.resources, resumes_all=True, by_hand=True)
+            self._gateway = self._gateway or Gateway(self.resources, resumes_all=True, interactive=True)
             return self._gateway
 
     @contextmanager
@@ -165,7 +165,7 @@ class Session:
                 if self._stopping.is_set():
                     return
         except StalledError as stall:
-            log.warning(f"Other documents of this home are still waiting. {stall}")
+            log.warning(f"Other documents are still unfinished. {stall}")
         if dispatcher.service and not self._stopping.is_set() and (left := flush_notifications(dispatcher)):
             log.warning(left)
 

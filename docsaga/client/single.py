@@ -70,8 +70,8 @@ def _follow(follower: Follower, saga_id: str) -> Iterator[Outcome | None]:
 def _deliver(session: Session, job: Job, saga_id: str, wait: bool) -> Summary:
     job.start_workers()
     if wait:
-        return _first(session, saga_id, job.see_through(Follower(session.gateway.dispatcher), wait=True), WAIT_SECONDS)
-    for outcome in job.hand_in_all():
+        return _first(session, saga_id, job.run_to_end(Follower(session.gateway.dispatcher), wait=True), WAIT_SECONDS)
+    for outcome in job.submit_all():
         return outcome.summary
     session.leave_running(saga_id)
     return session.gateway.status(saga_id).summary
@@ -86,7 +86,7 @@ def _first(session: Session, saga_id: str, news: Iterable[object], timeout_secon
                 return each.summary
             session.require_open()
             if time.monotonic() >= deadline:
-                raise WaitTimeoutError(f"{saga_id} is still at work after {timeout_seconds:g} s. Wait for it again.")
+                raise WaitTimeoutError(f"{saga_id} is still running after {timeout_seconds:g} s. Wait for it again.")
     except StalledError:
         session.forget(saga_id)
         raise

@@ -40,7 +40,7 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
     raise_open_file_limit()
     with closing(_listen(host, port)) as listener:
         resources.wait_for_log()
-        context = AppContext(Gateway(resources, resumes_all=True, by_hand=False), Metrics())
+        context = AppContext(Gateway(resources, resumes_all=True, interactive=False), Metrics())
         config = uvicorn.Config(
             build_app(context, token),
             log_config=None,

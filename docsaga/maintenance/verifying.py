@@ -103,7 +103,7 @@ class Verifier:
         if owner is None or owner == self._resources.reader.property(LOG_ID):
             for key in (key for key in reversed(issued) if key in sizes and key not in standing):
                 if not place.stem or _is_as_written(store, key, state.id, deliveries):
-                    yield finding("orphan", key, "It belongs to no delivery that stands.")
+                    yield finding("orphan", key, "It is left over from output that was undone or deleted.")
             for key in sorted(sizes.keys() - issued.keys()):
                 yield finding("foreign", key, "docsaga did not write it, and leaves it alone.")
 
@@ -116,7 +116,7 @@ class Verifier:
         unknown = working.submissions(state.id) if left - state.discarded.keys() else {}
         left &= {*state.discarded, *(submission for (_, submission), at in unknown.items() if at <= latest)}
         for key in sorted(key for key in keys if key.split("/")[1] in left):
-            yield Finding(state.id, "orphan", _WORKING_STORE, key, "It belongs to no copy that is kept.")
+            yield Finding(state.id, "orphan", _WORKING_STORE, key, "It is left over from an erased working copy.")
         if state.document and state.has_copy and state.document.original.key not in keys:
             message = "The original is missing, so `retry` cannot use it. Submit the file again when it is needed."
             yield Finding(state.id, "uncopied", _WORKING_STORE, state.document.original.key, message)

@@ -32,5 +32,5 @@ def dead_letter(recorded: Recorded) -> DeadLetter:
     if isinstance(event, history.MessageParked):
         return DeadLetter(at, None, event.queue, event.message_id, event.code, event.message, event.kept_at)
     assert isinstance(event, history.CommandDeadLettered)
-    cause = _CAUSES.get(event.reason, "The broker gave it up.")
+    cause = _CAUSES.get(event.reason, "The broker dead-lettered it.")
     return DeadLetter(at, recorded.saga_id, event.queue, event.command_id, event.reason, cause, None)

@@ -26,7 +26,7 @@ def describe(event: Event) -> str:
         case history.OutcomeAwaited():
             return f"the outcome will go to {event.reply_to.queue}"
         case history.OutcomeAnnounced():
-            return "outcome sent to those who wait"
+            return "outcome sent to waiting clients"
         case history.DocumentAccepted():
             return f"accepted {event.document.name} ({event.document.original.size:,} bytes)"
         case history.WebhooksChanged():
@@ -55,7 +55,7 @@ def describe(event: Event) -> str:
         case saga_events.CompensationStarted():
             return "erasing everything" if event.goal == "deleted" else f"undoing the run, which {_ENDS[event.goal]}"
         case saga_events.RunCommitted():
-            return "the new revision stands; clearing the old one away"
+            return "new revision committed; removing the old one"
         case history.LocationMoved():
             return f"{event.old} moved to {event.new}"
         case saga_events.UndoResumed():
@@ -97,7 +97,7 @@ def _fate(event: Event) -> str:
         case saga_events.WaitStarted():
             return "waits for a signal" + (f": {event.message}" if event.message else "")
         case saga_events.CommandDeferred():
-            return f"handed back: {event.reason}"
+            return f"deferred: {event.reason}"
         case history.CommandDeadLettered():
             return f"became a dead letter ({event.reason})"
         case saga_events.CommandResent():

@@ -75,7 +75,9 @@ class Catalog:
         except (ValueError, RecursionError):
             fault = "it is not JSON"
         if fault:
-            raise RefusedError("invalid_input", f'The input does not fit the pipeline "{pipeline}": {fault}.', False)
+            raise RefusedError(
+                "invalid_input", f'The input is not valid for the pipeline "{pipeline}": {fault}.', False
+            )
 
     def schema(self, pipeline: str) -> "InputSchema | None":
         path = self.pipelines[pipeline].settings.schema

@@ -12,7 +12,7 @@ from docsaga.events.summary import IN_FLIGHT
 from docsaga.wiring import worker_registry
 from docsaga.wiring.resources import Resources
 
-TAKE_OFFS = ("RunStarted", "CompensationStarted", "UndoResumed", "SignalReceived", "DeadlinePassed")
+START_EVENTS = ("RunStarted", "CompensationStarted", "UndoResumed", "SignalReceived", "DeadlinePassed")
 """The events with which a saga at rest comes to be in flight."""
 
 _decode_waits = json.Decoder(dict[str, float | None]).decode
@@ -31,7 +31,7 @@ def waiting_documents(database: Database) -> Counter[str]:
     return Counter(worker for each in waits for worker in set(map(names.worker_of, _decode_waits(each))) if worker)
 
 
-def oldest_take_off(database: Database) -> float | None:
+def oldest_start(database: Database) -> float | None:
     """A document that is retried or deleted after a month has not been in flight for a month."""
     sagas, events, rests = tables.sagas.c, tables.events.c, tables.events.alias("rests").c
     last_rest = (
@@ -40,13 +40,13 @@ def oldest_take_off(database: Database) -> float | None:
         .correlate(tables.sagas)
         .scalar_subquery()
     )
-    take_off = (
+    start = (
         select(events.at)
-        .where(events.saga_id == sagas.id, events.version > last_rest, events.type.in_(TAKE_OFFS))
+        .where(events.saga_id == sagas.id, events.version > last_rest, events.type.in_(START_EVENTS))
         .order_by(events.version)
         .limit(1)
         .scalar_subquery()
     )
     with database.reading() as connection:
-        at: float | None = connection.scalar(select(func.min(take_off)).where(sagas.state.in_(IN_FLIGHT)))
+        at: float | None = connection.scalar(select(func.min(start)).where(sagas.state.in_(IN_FLIGHT)))
     return at

@@ -14,7 +14,7 @@ from docsaga.events.log.reading import Selection
 from docsaga.events.summary import State
 from docsaga.reports.sources import source_statuses
 from docsaga.reports.waiting import Activity
-from docsaga.telemetry.backlog import configured_workers, oldest_take_off, waiting_documents
+from docsaga.telemetry.backlog import configured_workers, oldest_start, waiting_documents
 from docsaga.wiring.resources import Resources
 from docsaga.wiring.service import Service
 
@@ -38,7 +38,7 @@ class LogGauges(Collector):
         for (state, _), count in reader.counts(Selection()).items():
             by_state[state] += count
         yield _gauge("sagas", "Documents in each state", "state", by_state)
-        since = oldest_take_off(reader.database)
+        since = oldest_start(reader.database)
         age_seconds = 0 if since is None else max(0, time.time() - since)
         yield GaugeMetricFamily("docsaga_oldest_in_flight_seconds", "The longest that a saga has been so", age_seconds)
         workers, waiting = Activity(reader).workers, waiting_documents(reader.database)
@@ -60,7 +60,7 @@ class ServiceGauges(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         service = self._service
         workers = dict(service.workers)
-        well = {name: worker.unwell is None for name, worker in workers.items()}
+        well = {name: worker.health_problem is None for name, worker in workers.items()}
         yield _gauge("worker_well", "Whether a worker of this process passes its health check", "worker", well)
         connected = service.bus.trouble() is None
         yield GaugeMetricFamily("docsaga_bus_up", "Whether messages are moving", connected)

@@ -11,7 +11,7 @@ from docsaga.errors import UsageError
 from docsaga.events import history, saga_events
 from docsaga.events.command_id import CommandId
 from docsaga.events.replies import Reply
-from docsaga.participants.runtime.pool import Held
+from docsaga.participants.runtime.pool import HeldCommand
 from docsaga.participants.runtime.worker import Worker
 from docsaga.telemetry.gauges import LogGauges, ServiceGauges
 from docsaga.wiring.resources import Resources
@@ -62,7 +62,7 @@ class _StepTimes:
         def series(step: str, action: str, outcome: type) -> Histogram:
             return self._seconds.labels(worker.name, step, action, outcome.__name__.lower())
 
-        def observe(held: Held, reply: Reply) -> None:
+        def observe(held: HeldCommand, reply: Reply) -> None:
             if held.started_at is not None:
                 series(held.command.step, held.command.action, type(reply)).observe(time.monotonic() - held.started_at)
 

@@ -31,8 +31,8 @@ from docsaga.events.log.reading import chunks
 from docsaga.events.logger import log
 from docsaga.events.replies import Failed, Reply
 from docsaga.events.saga_events import CameToRest
-from docsaga.participants.runtime.pool import Held
-from docsaga.telemetry.backlog import TAKE_OFFS
+from docsaga.participants.runtime.pool import HeldCommand
+from docsaga.telemetry.backlog import START_EVENTS
 from docsaga.wiring.service import Service
 
 
@@ -65,7 +65,7 @@ class Tracing:
         if coordinates:
             service.coordinator.observers.append(partial(self._trace_rests, service.resources.database))
 
-    def _trace_command(self, worker: str, held: Held, reply: Reply) -> None:
+    def _trace_command(self, worker: str, held: HeldCommand, reply: Reply) -> None:
         command, now = held.command, time.time_ns()
         run = CommandId.parse(command.id).run
         self._ids.trace_id, self._ids.span_id = _derived_ids(command.saga_id, run)[0], None
@@ -103,7 +103,7 @@ class Tracing:
         assert isinstance(rest, CameToRest)
         run = next(event for event in reversed(before) if isinstance(event, RunStarted))
         earlier_rest = max((index for index, event in enumerate(before) if isinstance(event, CameToRest)), default=-1)
-        take_off = next(iter(before[earlier_rest + 1 :]), rest)
+        start = next(iter(before[earlier_rest + 1 :]), rest)
         is_run = run in before[earlier_rest + 1 :]
         has_waited = getattr(before[earlier_rest], "state", None) == "waiting"
         self._ids.trace_id, self._ids.span_id = _derived_ids(saga_id, run.run) if is_run else (None, None)
@@ -111,7 +111,7 @@ class Tracing:
             "run" if is_run else "run after wait" if has_waited else "undo",
             _caller(run.traceparent) if is_run else self._under_run(saga_id, run.run, run.traceparent),
             attributes={"docsaga.saga_id": saga_id, "docsaga.run": run.run, "docsaga.state": rest.state},
-            start_time=int(1e9 * take_off.at),
+            start_time=int(1e9 * start.at),
         )
         if rest.state in ("failed", "stuck"):
             span.set_status(StatusCode.ERROR, rest.state)
@@ -143,7 +143,7 @@ def _milestones(database: Database, saga_ids: set[str]) -> dict[str, list[tuple[
     for chunk in chunks(saga_ids):
         with database.reading() as connection:
             rows = connection.execute(
-                query.where(events.saga_id.in_(chunk), events.type.in_((*TAKE_OFFS, "CameToRest")))
+                query.where(events.saga_id.in_(chunk), events.type.in_((*START_EVENTS, "CameToRest")))
             )
             for saga_id, version, data in rows:
                 found[saga_id].append((version, codec.decode(saga_id, data)))

@@ -39,7 +39,7 @@ Parsed = JsonRequest | PrototypeMessage | Options
 
 
 class SourceUnhealthyError(Exception):
-    """The store that the file is to come from is unwell. Other submissions need not wait for it."""
+    """The store that the file is to come from is unhealthy. Other submissions need not wait for it."""
 
 
 def parse(message: Message) -> Parsed:

@@ -12,6 +12,7 @@ from docsaga.participants.errors import PermanentError, TransientError
 from docsaga.participants.intake.naming import digest
 from docsaga.participants.notify.settings import WebhookSettings
 from docsaga.participants.participant import Result, Work
+from docsaga.participants.stores.translation import mute_sdk_loggers
 
 _TIMEOUT_SECONDS = 15
 
@@ -20,6 +21,7 @@ class NotifyParticipant:
     def __init__(self, name: str, settings: WebhookSettings | None) -> None:
         """Without settings it serves a webhook that has been removed, and drops its notifications."""
         self._name, self._settings = name, settings
+        mute_sdk_loggers()
 
     def perform(self, work: Work) -> Result:
         summary = work.command.summary

@@ -9,10 +9,10 @@ from docsaga.participants.errors import FULL, UNMARKED, RefusedError, UnhealthyE
 from docsaga.participants.participant import Participant
 from docsaga.participants.runtime.breaker import CircuitBreaker
 from docsaga.participants.runtime.health import HealthMonitor
-from docsaga.participants.runtime.pool import Held
+from docsaga.participants.runtime.pool import HeldCommand
 
 
-def answer(participant: Participant, held: Held, health: HealthMonitor, breaker: CircuitBreaker) -> Reply:
+def answer(participant: Participant, held: HeldCommand, health: HealthMonitor, breaker: CircuitBreaker) -> Reply:
     """A `Deferred` means that something which the participant depends on is unhealthy."""
     command = held.command
     if held.aborted:
@@ -38,11 +38,11 @@ def answer(participant: Participant, held: Held, health: HealthMonitor, breaker:
     return Succeeded(command.id, output, warnings) if wait is None else Waiting(command.id, wait, warnings)
 
 
-def never_started(held: Held) -> Failed:
-    return Failed(held.command.id, "aborted", "The work was no longer wanted.", acted=held.came_before)
+def never_started(held: HeldCommand) -> Failed:
+    return Failed(held.command.id, "aborted", "The work was aborted before it began.", acted=held.came_before)
 
 
-def _outage_behind(error: WorkError, held: Held, health: HealthMonitor) -> WorkError | None:
+def _outage_behind(error: WorkError, held: HeldCommand, health: HealthMonitor) -> WorkError | None:
     """An error that comes with a failing health check is not the document's, unless the check lets its command in."""
     if held.aborted or isinstance(error, RefusedError):
         return None

@@ -6,7 +6,7 @@ from cachetools import LRUCache
 
 from docsaga.events.clock import awake_seconds
 from docsaga.participants.errors import WorkError
-from docsaga.participants.runtime.pool import Held
+from docsaga.participants.runtime.pool import HeldCommand
 
 _DOCUMENTS_TO_TRIP = 3
 _TRIAL_PAUSE_SECONDS = 2
@@ -27,7 +27,7 @@ class CircuitBreaker:
         self._deferred_at: LRUCache[str, float] = LRUCache(_MOST_REMEMBERED_DOCUMENTS)
         self._last_deferred_at = self._slowest_seconds = 0.0
 
-    def note_deferral(self, held: Held, error: WorkError) -> None:
+    def note_deferral(self, held: HeldCommand, error: WorkError) -> None:
         with self._lock:
             self.error = error
             self._deferred_at[held.command.saga_id] = self._last_deferred_at = awake_seconds()
@@ -41,7 +41,7 @@ class CircuitBreaker:
             self.error, self.tripped, self._slowest_seconds = None, False, 0
             self._streak.clear()
 
-    def review(self, in_hand: list[Held]) -> None:
+    def review(self, in_hand: list[HeldCommand]) -> None:
         """Reset without a success: if work is lasting far longer than any failure took, or none is left to try."""
         if any((held.working_seconds or 0) > 2 * self._slowest_seconds + _TRIAL_PAUSE_SECONDS for held in in_hand) or (
             not in_hand and awake_seconds() - self._last_deferred_at > _FORGET_SECONDS
@@ -52,7 +52,7 @@ class CircuitBreaker:
     def wants_trial(self) -> bool:
         return self.tripped and awake_seconds() - self._last_deferred_at >= _TRIAL_PAUSE_SECONDS
 
-    def trial_order(self, held: Held) -> tuple[float, int]:
+    def trial_order(self, held: HeldCommand) -> tuple[float, int]:
         """Documents that have not been tried come first, and of those the smallest."""
         with self._lock:
             return self._deferred_at.get(held.command.saga_id, 0), held.command.document.original.size

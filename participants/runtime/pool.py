@@ -25,7 +25,7 @@ class Concurrency(NamedTuple):
     """The least number of messages that it holds for each thread."""
 
 
-class Lane(IntEnum):
+class Priority(IntEnum):
     """Waiting commands start in this order."""
 
     ADMITTED = 0
@@ -41,7 +41,7 @@ class Receipt(Struct):
     unanswered: int
 
 
-class Held(Work):
+class HeldCommand(Work):
     """A command in a worker's hands, waiting or running."""
 
     def __init__(self, command: Command, receipt: Receipt, received_at: float) -> None:
@@ -72,21 +72,21 @@ class Held(Work):
 class Pool:
     """Threads start when there is work for them, and end when there has been none for a while."""
 
-    def __init__(self, name: str, size: int, carry_out: Callable[[Held], None]) -> None:
+    def __init__(self, name: str, size: int, execute: Callable[[HeldCommand], None]) -> None:
         self.size = size
         self._name = name
-        self._carry_out = carry_out
+        self._execute = execute
         self._lock = threading.Lock()
         self._changed, self._emptied = threading.Condition(self._lock), threading.Condition(self._lock)
-        self._held: dict[str, Held] = {}
-        self._lanes: list[deque[Held]] = [deque() for _ in Lane]
-        self._open_lanes = self._lanes
+        self._held: dict[str, HeldCommand] = {}
+        self._queues: list[deque[HeldCommand]] = [deque() for _ in Priority]
+        self._open_queues = self._queues
         self._idle = self.running = 0
         self._waking = self._is_awaited = False
         self._suspect_running = False
 
-    def add(self, arrivals: Iterable[Held], *, bulk: bool) -> None:
-        undos, others = self._lanes[Lane.UNDO], self._lanes[Lane.BULK if bulk else Lane.NORMAL]
+    def add(self, arrivals: Iterable[HeldCommand], *, bulk: bool) -> None:
+        undos, others = self._queues[Priority.UNDO], self._queues[Priority.BULK if bulk else Priority.NORMAL]
         with self._lock:
             for held in arrivals:
                 if (same := self._held.setdefault(held.command.id, held)) is held:
@@ -95,52 +95,52 @@ class Pool:
                     same.receipts += held.receipts
             self._wake_one()
 
-    def release(self, held: Held) -> None:
+    def release(self, held: HeldCommand) -> None:
         """Its answer is about to go out, so from now a copy of the command is a new one."""
         with self._lock:
             del self._held[held.command.id]
 
-    def find(self, command_id: str) -> Held | None:
+    def find(self, command_id: str) -> HeldCommand | None:
         return self._held.get(command_id)
 
-    def all(self) -> list[Held]:
+    def all(self) -> list[HeldCommand]:
         with self._lock:
             return list(self._held.values())
 
     @property
     def waiting(self) -> int:
-        return sum(map(len, self._lanes))
+        return sum(map(len, self._queues))
 
-    def withdraw(self, which: Callable[[Held], bool] = lambda _: True) -> list[Held]:
-        """Take commands that have not started out of the line."""
+    def withdraw(self, which: Callable[[HeldCommand], bool] = lambda _: True) -> list[HeldCommand]:
+        """Take commands that have not started out of the queues."""
         with self._lock:
-            withdrawn = [held for lane in self._lanes for held in lane if which(held)]
+            withdrawn = [held for queue in self._queues for held in queue if which(held)]
             for held in withdrawn:
                 del self._held[held.command.id]
-            for lane in self._lanes if withdrawn else ():
-                staying = [held for held in lane if held.command.id in self._held]
-                lane.clear()
-                lane += staying
+            for queue in self._queues if withdrawn else ():
+                staying = [held for held in queue if held.command.id in self._held]
+                queue.clear()
+                queue += staying
             return withdrawn
 
-    def open_through(self, last: Lane) -> None:
-        """Commands in later lanes wait."""
+    def open_through(self, last: Priority) -> None:
+        """Commands of lower priorities wait."""
         with self._lock:
-            self._open_lanes = self._lanes[: last + 1]
+            self._open_queues = self._queues[: last + 1]
             self._wake_one()
 
-    def admit(self, held: Held) -> None:
-        """Start a waiting command next, even if its lane is closed."""
+    def admit(self, held: HeldCommand) -> None:
+        """Start a waiting command next, even if its priority is held back."""
         with self._lock:
-            for lane in self._lanes[Lane.UNDO :]:
-                if held in lane:
-                    lane.remove(held)
-                    self._lanes[Lane.ADMITTED].append(held)
+            for queue in self._queues[Priority.UNDO :]:
+                if held in queue:
+                    queue.remove(held)
+                    self._queues[Priority.ADMITTED].append(held)
                     self._wake_one()
 
-    def first_waiting(self, order: Callable[[Held], Any]) -> Held | None:
+    def first_waiting(self, order: Callable[[HeldCommand], Any]) -> HeldCommand | None:
         with self._lock:
-            return min((held for lane in self._lanes for held in lane), key=order, default=None)
+            return min((held for queue in self._queues for held in queue), key=order, default=None)
 
     def resize(self, size: int) -> None:
         with self._lock:
@@ -152,16 +152,16 @@ class Pool:
             self._is_awaited = True
             return self._emptied.wait_for(lambda: not self.running, timeout_seconds)
 
-    def _next_lane(self) -> deque[Held] | None:
-        lane = next(filter(None, self._open_lanes), None)
-        if not lane or self.running >= self.size:
+    def _next_queue(self) -> deque[HeldCommand] | None:
+        queue = next(filter(None, self._open_queues), None)
+        if not queue or self.running >= self.size:
             return None
         # Commands that workers keep dying with run alone, so that the guilty one ends up first in its queue.
-        return None if self._suspect_running or (lane[0].suspect and self.running) else lane
+        return None if self._suspect_running or (queue[0].suspect and self.running) else queue
 
     def _wake_one(self) -> None:
         # Each thread wakes the next, so quick work is not spread over threads that only fight for the interpreter.
-        if self._waking or self._next_lane() is None:
+        if self._waking or self._next_queue() is None:
             return
         self._waking = True
         if self._idle:
@@ -173,23 +173,23 @@ class Pool:
         with self._lock:
             self._waking = False
             while True:
-                lane = self._next_lane()
-                if lane is None:
+                queue = self._next_queue()
+                if queue is None:
                     self._idle += 1
                     notified = self._changed.wait(_IDLE_SECONDS)
                     self._idle -= 1
                     self._waking = False
-                    if not notified and self._next_lane() is None:
+                    if not notified and self._next_queue() is None:
                         return
                     continue
-                held = lane.popleft()
+                held = queue.popleft()
                 held.started_at, held.working_since = time.monotonic(), awake_seconds()
                 self.running += 1
                 self._suspect_running = held.suspect
                 self._wake_one()
                 self._lock.release()
                 try:
-                    self._carry_out(held)
+                    self._execute(held)
                 finally:
                     self._lock.acquire()
                     self.running -= 1

@@ -22,7 +22,7 @@ from docsaga.participants.participant import Participant
 from docsaga.participants.runtime.answering import answer, never_started
 from docsaga.participants.runtime.breaker import CircuitBreaker
 from docsaga.participants.runtime.health import HealthMonitor
-from docsaga.participants.runtime.pool import Concurrency, Held, Lane, Pool, Receipt
+from docsaga.participants.runtime.pool import Concurrency, HeldCommand, Pool, Priority, Receipt
 from docsaga.participants.runtime.sender import ReplySender
 from docsaga.participants.runtime.sizing import Prefetch, Scaler
 
@@ -44,23 +44,23 @@ class Worker:
     def __init__(self, name: str, participant: Participant, bus: Bus, concurrency: Concurrency, site: str = "") -> None:
         """`site` starts the instance's name, and tells workers on a private bus from those on the broker."""
         self.name = name
-        self.unwell: str | None = None
+        self.health_problem: str | None = None
         """Why it is unhealthy, as its presence says."""
         self.checked = threading.Event()
         """Set once its first health check has ended, whatever it found."""
-        self.observers: list[Callable[[Held, Reply], None]] = []
+        self.observers: list[Callable[[HeldCommand, Reply], None]] = []
         """Told of each command that was carried out, on its thread."""
         self._participant, self._bus = participant, bus
         self._instance = f"{site}{socket.gethostname()}:{os.getpid()}:{name}"
         self._prefetch_each = concurrency.prefetch_each
         self._scaler = Scaler(concurrency)
-        self._pool = Pool(name, concurrency.least, self._carry_out)
+        self._pool = Pool(name, concurrency.least, self._execute)
         self._paced_prefetch = Prefetch()
         self._sender = ReplySender(name, bus, self._note_acknowledged)
         self._subscriptions: list[Subscription] = []
         self._aborts: Subscription | None = None
         self._aborted: FIFOCache[str, None] = FIFOCache(_MOST_REMEMBERED_ABORTS)
-        self._closed_for: set[str] = {"health"}
+        self._paused_for: set[str] = {"health"}
         """Why it takes no commands."""
         self._gate = threading.RLock()
         self._stopping = threading.Event()
@@ -68,15 +68,15 @@ class Worker:
         self._read_ahead_until: float | None = None
         self._health = HealthMonitor(name, participant, self._follow_health)
         self._breaker = CircuitBreaker()
-        self._last_lane = Lane.BULK
+        self._lowest_priority = Priority.BULK
 
     def start(self) -> None:
         self._aborts = self._bus.listen(names.CONTROL, self.name, self._receive_abort)
         threading.Thread(target=self._health.check, name=f"{self.name} health", daemon=True).start()
-        threading.Thread(target=self._keep_watch, name=f"{self.name} watch", daemon=True).start()
+        threading.Thread(target=self._monitor, name=f"{self.name} watch", daemon=True).start()
 
     def stop_taking(self) -> None:
-        self._close("stop", "The worker is stopping.")
+        self._pause("stop", "The worker is stopping.")
 
     def stop(self, drain_seconds: float) -> None:
         """Work that is not done in time is interrupted and handed back, using no attempt."""
@@ -104,18 +104,18 @@ class Worker:
             self._bus.reject(envelope)
             return
         receipt, now = Receipt(envelope, len(commands)), awake_seconds()
-        arrivals = [Held(command, receipt, now) for command in commands]
-        self._pool.add(filter(self._takes, arrivals) if self._aborted or self._closed_for else arrivals, bulk=bulk)
+        arrivals = [HeldCommand(command, receipt, now) for command in commands]
+        self._pool.add(filter(self._takes, arrivals) if self._aborted or self._paused_for else arrivals, bulk=bulk)
 
-    def _takes(self, held: Held) -> bool:
+    def _takes(self, held: HeldCommand) -> bool:
         """A command that it does not take is answered at once."""
         is_aborted = held.command.id in self._aborted
-        if not (is_aborted or self._closed_for) or self._pool.find(held.command.id):
+        if not (is_aborted or self._paused_for) or self._pool.find(held.command.id):
             return True
         if is_aborted:
             self._sender.send(never_started(held), held.receipts)
         else:
-            self._hand_back([held], self.unwell or "The worker is not taking commands.")
+            self._defer([held], self.health_problem or "The worker is not taking commands.")
         return False
 
     def _receive_abort(self, envelope: Envelope) -> None:
@@ -134,17 +134,17 @@ class Worker:
         self._read_ahead_until = until
         self._apply_prefetch()
 
-    def _carry_out(self, held: Held) -> None:
+    def _execute(self, held: HeldCommand) -> None:
         alone = held.returns >= _GUILTY_RETURNS
         if alone:
             # If this one kills the process again, no other command's delivery count rises with it.
-            self._close("suspect", "The worker is trying a command that other workers died with.")
+            self._pause("suspect", "The worker is trying a command that other workers died with.")
             time.sleep(TICK_SECONDS)
             self._sender.flush(5)
         reply = answer(self._participant, held, self._health, self._breaker)
         if isinstance(reply, Deferred):
             self._follow_health()
-        elif self.unwell and isinstance(reply, Succeeded | Waiting):
+        elif self.health_problem and isinstance(reply, Succeeded | Waiting):
             self._note_success(held)
         elif isinstance(reply, Failed) and held.aborted and self._stopping.is_set():
             reply = Deferred(reply.command_id, "The worker stopped.", reply.acted)
@@ -155,12 +155,12 @@ class Worker:
         for observer in self.observers:
             observer(held, reply)
         if alone:
-            self._open("suspect")
+            self._resume("suspect")
 
-    def _note_success(self, held: Held) -> None:
+    def _note_success(self, held: HeldCommand) -> None:
         self._health.recheck_soon()
         # A delete works on a full disk, and so says nothing about writes.
-        if held.command.action != "undo" or self._last_lane is not Lane.UNDO:
+        if held.command.action != "undo" or self._lowest_priority is not Priority.UNDO:
             self._breaker.reset()
             self._follow_health()
 
@@ -168,22 +168,22 @@ class Worker:
         if self._paced_prefetch.note_finished(count):
             self._apply_prefetch()
 
-    def _hand_back(self, unstarted: list[Held], reason: str) -> None:
+    def _defer(self, unstarted: list[HeldCommand], reason: str) -> None:
         """As a reply, because a requeue would count toward the delivery limit."""
         for held in unstarted:
             self._sender.send(Deferred(held.command.id, reason, held.came_before), held.receipts)
 
-    def _close(self, cause: str, reason: str) -> None:
+    def _pause(self, cause: str, reason: str) -> None:
         with self._gate:
-            self._closed_for.add(cause)
+            self._paused_for.add(cause)
             for subscription in self._subscriptions:
                 subscription.pause()
-        self._hand_back(self._pool.withdraw(), reason)
+        self._defer(self._pool.withdraw(), reason)
 
-    def _open(self, cause: str) -> None:
+    def _resume(self, cause: str) -> None:
         with self._gate:
-            self._closed_for.discard(cause)
-            if self._closed_for:
+            self._paused_for.discard(cause)
+            if self._paused_for:
                 return
             for subscription in self._subscriptions:
                 subscription.resume()
@@ -205,28 +205,28 @@ class Worker:
             failed_check, deferral = self._health.error, self._breaker.error
             error = failed_check or deferral
             self._report_health(error.message if error else None)
-            self._restrict(_last_open_lane(failed_check or (deferral if self._breaker.tripped else None)))
+            self._restrict(_lowest_open_priority(failed_check or (deferral if self._breaker.tripped else None)))
             if failed_check and failed_check.code not in (FULL, UNMARKED):
-                self._close("health", failed_check.message)
-            elif "health" in self._closed_for:
-                self._open("health")
+                self._pause("health", failed_check.message)
+            elif "health" in self._paused_for:
+                self._resume("health")
         self.checked.set()
 
-    def _restrict(self, last_lane: Lane) -> None:
-        if last_lane is not self._last_lane:
-            self._last_lane = last_lane
-            self._pool.open_through(last_lane)
+    def _restrict(self, lowest_priority: Priority) -> None:
+        if lowest_priority is not self._lowest_priority:
+            self._lowest_priority = lowest_priority
+            self._pool.open_through(lowest_priority)
 
     def _report_health(self, reason: str | None) -> None:
-        if reason and reason != self.unwell:
+        if reason and reason != self.health_problem:
             log.warning("waiting", worker=self.name, reason=reason)
-        elif self.unwell and not reason:
+        elif self.health_problem and not reason:
             log.info("healthy again", worker=self.name)
-        if reason != self.unwell:
-            self.unwell = reason
+        if reason != self.health_problem:
+            self.health_problem = reason
             self._announce(self._pool.size)
 
-    def _tend_breaker(self) -> None:
+    def _check_breaker(self) -> None:
         self._breaker.review(self._pool.all())
         self._follow_health()
         if not self._breaker.wants_trial or self._health.error or self._pool.running:
@@ -234,7 +234,7 @@ class Worker:
         if trial := self._pool.first_waiting(self._breaker.trial_order):
             self._pool.admit(trial)
 
-    def _keep_watch(self) -> None:
+    def _monitor(self) -> None:
         while not self._stopping.is_set():
             now = awake_seconds()
             if not self._bus.trouble():
@@ -242,9 +242,9 @@ class Worker:
                 if now >= self._announce_at:
                     self._announce(self._pool.size)
             overdue = self._pool.withdraw(lambda held: awake_seconds() - held.received_at > _LONGEST_WAIT_SECONDS)
-            self._hand_back(overdue, "The worker is busy with longer work.")
+            self._defer(overdue, "The worker is busy with longer work.")
             if self._breaker.error:
-                self._tend_breaker()
+                self._check_breaker()
             if self._read_ahead_until and now > self._read_ahead_until:
                 self._read_ahead(None)
             if self._paced_prefetch.end_period():
@@ -271,17 +271,19 @@ class Worker:
 
     def _backlog(self) -> int:
         depths = map(self._bus.depth, names.queues_of(self.name))
-        if self._closed_for or self._last_lane is not Lane.BULK:
+        if self._paused_for or self._lowest_priority is not Priority.BULK:
             return 0
         return self._pool.waiting + sum(depth.ready for depth in depths if depth)
 
     def _announce(self, concurrency: int) -> None:
         self._announce_at = awake_seconds() + PRESENCE_SECONDS
-        presence = Presence(self.name, self._instance, time.time(), concurrency, self._pool.running, self.unwell)
+        presence = Presence(
+            self.name, self._instance, time.time(), concurrency, self._pool.running, self.health_problem
+        )
         self._bus.publish([Message(names.INBOX, _encode(presence))])
 
 
-def _last_open_lane(outage: WorkError | None) -> Lane:
+def _lowest_open_priority(outage: WorkError | None) -> Priority:
     if outage is None or outage.code == UNMARKED:
-        return Lane.BULK
-    return Lane.UNDO if outage.code == FULL else Lane.ADMITTED
+        return Priority.BULK
+    return Priority.UNDO if outage.code == FULL else Priority.ADMITTED

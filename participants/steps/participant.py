@@ -24,9 +24,9 @@ class StepParticipant:
             return self._children.perform(work)
         except ChildLostError as lost:
             causes = {
-                "timeout": f"took over {work.command.timeout_seconds:g} s. Mend it, or raise its timeout_seconds",
-                "memory": f"used over {self._code.memory_limit_bytes:,} bytes. Mend it, or raise memory_limit_bytes",
-                "crashed": f"ended its process ({lost.detail}). Mend it",
+                "timeout": f"took over {work.command.timeout_seconds:g} s. Fix it, or raise its timeout_seconds",
+                "memory": f"used over {self._code.memory_limit_bytes:,} bytes. Fix it, or raise memory_limit_bytes",
+                "crashed": f"ended its process ({lost.detail}). Fix it",
             }
             raise TransientError(lost.fate, f'Step "{work.command.step}" {causes[lost.fate]}, then retry.') from None
 

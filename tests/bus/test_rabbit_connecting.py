@@ -94,7 +94,7 @@ def test_a_refused_login_is_one_line_and_the_client_library_stays_silent(connect
     caplog.set_level(logging.DEBUG)
     with capture_logs() as lines:
         bus = connect(url.replace(PASSWORD, f"{PASSWORD}-wrong"), wait=False)
-        assert "refused the login" in settled_trouble(bus)
+        assert "rejected the login" in settled_trouble(bus)
         assert not bus.wait_until_connected(0.5)
     assert [line["event"] for line in lines] == [bus.trouble()]
     assert {record.name for record in caplog.records} == {"docsaga"}

@@ -80,7 +80,7 @@ def test_a_clients_full_queue_is_given_up_on(little_patience, bus, client):
     client.call("queue_declare", "full", durable=True, arguments={"x-max-length": 1, "x-overflow": "reject-publish"})
     with capture_logs() as lines:
         send(bus, [*numbered(2, "full"), *numbered(3)])
-    assert [line["why"] for line in lines] == ["The broker keeps refusing it."]
+    assert [line["why"] for line in lines] == ["The broker keeps rejecting it."]
     assert client.take("full")[1] == b"00000"
     assert bus.depth(COMMANDS).ready == 3
 

@@ -108,7 +108,7 @@ def test_no_store_lets_one_home_harm_what_another_delivered(site, everywhere, tm
 def test_outdated_brings_a_new_step_without_converting_and_converts_for_new_settings(site):
     with_step(site).call("run", "report.docx")
     delivered = files_under(site / "out")
-    assert "No document fits" in site.call("reconvert", "--outdated").stdout
+    assert "No document matches" in site.call("reconvert", "--outdated").stdout
     assert "is up to date" in site.call("reconvert", "report", "--outdated").stdout
     assert "nothing to retry" in site.call("retry", "report").stdout
 
@@ -131,7 +131,7 @@ def test_a_selection_of_failures_passes_over_a_document_whose_delivery_stands(si
 
     said = site.call("delete", "--state", "failed", "--yes").stdout
 
-    assert f"Passed over 1 document with a delivery that stands: {saga_id}" in said
+    assert f"Skipped 1 document with earlier output: {saga_id}" in said
     assert (len(files_under(site / "a")), {each["state"] for each in site.json("status")}) == (2, {"failed", "deleted"})
 
 

@@ -120,7 +120,7 @@ def test_an_error_with_a_failing_health_check_hands_everything_back_until_the_ch
         Deferred("b", "The store is down.", False),
     }
     step.send("c")
-    assert (step.worker.unwell, step.bus.depth(QUEUE).ready) == ("The store is down.", 1)
+    assert (step.worker.health_problem, step.bus.depth(QUEUE).ready) == ("The store is down.", 1)
     step.failing_check = None
     assert step.reply() == Succeeded("c")
 
@@ -206,7 +206,7 @@ def test_one_command_that_finds_its_service_unavailable_holds_up_no_other(serve)
     step.send("odd", "a", "b")
     step.worker.start()
     assert [step.reply() for _ in range(3)] == [Deferred("odd", "Its ledger is down."), Succeeded("a"), Succeeded("b")]
-    assert step.worker.unwell is None
+    assert step.worker.health_problem is None
 
 
 def test_a_service_that_is_down_while_the_check_passes_gets_single_trials_and_its_reason_stays(serve):
@@ -250,7 +250,11 @@ def test_a_worker_whose_store_is_full_carries_out_an_undo_behind_any_number_of_d
     step.send(*map(str, range(1500)))
     step.send("undo", action="undo")
     step.worker.start()
-    assert (step.reply(), step.performed, step.worker.unwell) == (Succeeded("undo"), ["undo"], "The disk is full.")
+    assert (step.reply(), step.performed, step.worker.health_problem) == (
+        Succeeded("undo"),
+        ["undo"],
+        "The disk is full.",
+    )
     step.bus.publish([Message("step", json.encode(Abort(("7",), urgent=True)), names.CONTROL)])
     eventually(lambda: getattr(step.reply(), "code", None) == "aborted")
     step.failing_check = None

@@ -53,7 +53,7 @@ class BackgroundPass:
         tallies = []
         for each in news:
             if self._is_stopping:
-                raise SyncError("stopped", "The pass was stopped before its end. The next one goes on from here.")
+                raise SyncError("stopped", "The pass was stopped before its end. The next one continues it.")
             if isinstance(each, Tally):
                 tallies.append(each)
             elif each and each.change:

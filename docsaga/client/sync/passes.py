@@ -112,7 +112,7 @@ class Sync:
             return
         try:
             self._start_workers()
-            for change in self._job.see_through(self._follower, wait=True):
+            for change in self._job.run_to_end(self._follower, wait=True):
                 if change:
                     self.tally.count(change)
                 yield change
@@ -187,7 +187,7 @@ class Sync:
         _ = self._resources.marked_working
         known, stores = self._resources.reader.places(), []
         for store in (site.open() for site in self.mirror.sites):
-            if store.location in known and not self._client.by_hand:
+            if store.location in known and not self._client.interactive:
                 marks.require_mark(store, known[store.location].mark)
                 stores.append(checking_mark(store, known[store.location].mark))
             else:
@@ -201,7 +201,7 @@ class Sync:
         adoption = Adoption(self._client, self.mirror, stores, self.key, plan)
         self._start_workers()
         self.tally.adopted = sum(
-            each is not None and each.state == "completed" for each in adoption.see_through(self._follower, wait=True)
+            each is not None and each.state == "completed" for each in adoption.run_to_end(self._follower, wait=True)
         )
 
     def _begin(self, found: Survey, comparer: Comparer) -> None:
@@ -243,5 +243,5 @@ class Sync:
 
     def _start_workers(self) -> None:
         steps = self._resources.catalog.pipelines[self.mirror.pipeline].plan.steps
-        checked = (step.worker for step in steps if self._client.by_hand and step.code)
+        checked = (step.worker for step in steps if self._client.interactive and step.code)
         self._client.dispatcher.start_workers((site.destination for site in self.mirror.sites), checked)

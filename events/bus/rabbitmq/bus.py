@@ -26,22 +26,22 @@ _CLOSING_HANDSHAKE_SECONDS = 2.0
 _DEPTH_TIMEOUT_SECONDS = 5.0
 
 
-class _FrontDoors(RecoveringChannel):
+class _PublicQueues(RecoveringChannel):
     """Declares them on each connection. Its channel is idle, and only shows that the connection is there."""
 
-    def __init__(self, link: ReconnectingConnection, declarer: Declarer) -> None:
-        super().__init__(link, declarer, names.SUBMIT)
-        self.are_open = threading.Event()
+    def __init__(self, broker: ReconnectingConnection, declarer: Declarer) -> None:
+        super().__init__(broker, declarer, names.SUBMIT)
+        self.are_declared = threading.Event()
 
     def _declarations(self) -> Sequence[topology.Step]:
-        return topology.front_doors()
+        return topology.public_queues()
 
     def _opened(self, channel: Channel) -> None:
         self._worked()
-        self.are_open.set()
+        self.are_declared.set()
 
     def _lost(self, error: Exception) -> None:
-        self.are_open.clear()
+        self.are_declared.clear()
 
 
 class RabbitBus:
@@ -60,13 +60,13 @@ class RabbitBus:
         self._declarer = Declarer(self._consuming)
         self._publisher = Publisher(self._publishing, self._declarer)
         self._consumers: list[Consumer] = []
-        self._front_doors = _FrontDoors(self._publishing, self._declarer)
-        self._thread.post(self._front_doors.open)
+        self._public_queues = _PublicQueues(self._publishing, self._declarer)
+        self._thread.post(self._public_queues.open)
         self._closing = threading.Lock()
 
     def wait_until_connected(self, timeout_seconds: float) -> bool:
         """True once the submit queue, the inbox and the topic exchanges are there. If not, `trouble` says why."""
-        return self._front_doors.are_open.wait(timeout_seconds)
+        return self._public_queues.are_declared.wait(timeout_seconds)
 
     def publish(self, messages: Sequence[Message], confirmed: Callable[[], None] | None = None) -> None:
         self._thread.post(self._publisher.publish, tuple(messages), confirmed)
@@ -167,13 +167,13 @@ class RabbitBus:
     def _disconnect(self) -> None:
         self._troubles.silence()
         self._publisher.shut()
-        for kept in (*self._consumers, self._front_doors):
-            kept.shut()
-        self._front_doors.are_open.clear()
+        for channel in (*self._consumers, self._public_queues):
+            channel.shut()
+        self._public_queues.are_declared.clear()
         one_closed = _after_calls(2, self._thread.stop)
-        for link in (self._consuming, self._publishing):
-            self._thread.later(_CLOSING_HANDSHAKE_SECONDS, link.abort)
-            link.close(one_closed)
+        for broker in (self._consuming, self._publishing):
+            self._thread.later(_CLOSING_HANDSHAKE_SECONDS, broker.abort)
+            broker.close(one_closed)
 
 
 def _acknowledge(receipts: list[Any]) -> None:

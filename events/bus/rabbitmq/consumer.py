@@ -33,9 +33,9 @@ class Consumer(RecoveringChannel):
     """
 
     def __init__(
-        self, link: ReconnectingConnection, declarer: Declarer, queue: str, receiver: Receiver, prefetch: int
+        self, broker: ReconnectingConnection, declarer: Declarer, queue: str, receiver: Receiver, prefetch: int
     ) -> None:
-        super().__init__(link, declarer, queue)
+        super().__init__(broker, declarer, queue)
         self._receiver = receiver
         self._prefetch = prefetch
         self._paused = False
@@ -43,7 +43,7 @@ class Consumer(RecoveringChannel):
         self._consumer_tag = self._started_tag = ""
         self._granted = 0
         """The prefetch of the running consumer, or 0 with none."""
-        self._stirred = False
+        self._had_traffic = False
         """Whether anything has come or gone since the last inspection."""
         self._held: dict[int, None] = {}
         """Delivery tags, in rising order."""
@@ -150,7 +150,7 @@ class Consumer(RecoveringChannel):
         self._granted = 0
 
     def _on_started(self, frame: Any) -> None:
-        self._stirred = True
+        self._had_traffic = True
         self._started_tag = frame.method.consumer_tag
         self._worked()
 
@@ -162,7 +162,7 @@ class Consumer(RecoveringChannel):
         tag = method.delivery_tag
         assert tag is not None
         self._held[tag] = None
-        self._stirred = True
+        self._had_traffic = True
         self._excess.append(wire.envelope_of(self.name, method, properties, body, (self, channel, tag)))
         self._hand_over()
 
@@ -172,7 +172,7 @@ class Consumer(RecoveringChannel):
             call_safely(self._receiver, excess.popleft())
 
     def _catch_up(self) -> None:
-        self._stirred = True
+        self._had_traffic = True
         self._send_acknowledgements()
         self._adjust()
 
@@ -201,7 +201,7 @@ class Consumer(RecoveringChannel):
 
     @property
     def _is_starving(self) -> bool:
-        return not self._stirred and len(self._held) < self._granted and self._started_tag == self._consumer_tag
+        return not self._had_traffic and len(self._held) < self._granted and self._started_tag == self._consumer_tag
 
     def _inspect(self, channel: Channel) -> None:
         if channel is self._channel:
@@ -216,5 +216,5 @@ class Consumer(RecoveringChannel):
             # A slow queue also answers with zeros, so the channel stays, with what it holds.
             self._cancel(channel)
             self._adjust()
-        self._stirred = False
+        self._had_traffic = False
         self._thread.later(INSPECTION_SECONDS, self._inspect, channel)

@@ -22,8 +22,8 @@ Done = Callable[[Any], None]
 
 
 class Declarer:
-    def __init__(self, link: ReconnectingConnection) -> None:
-        self._link = link
+    def __init__(self, broker: ReconnectingConnection) -> None:
+        self._broker = broker
         self._jobs: deque[tuple[deque[Step], Done]] = deque()
         self._channel: Channel | None = None
         self._sending = False
@@ -37,11 +37,11 @@ class Declarer:
             return
         self._jobs.append((deque(steps), done))
         if len(self._jobs) == 1:
-            self._link.when_open(self._send)
+            self._broker.when_open(self._send)
 
     def _send(self, connection: pika.SelectConnection) -> None:
         self._sending = True
-        self._link.thread.later(TIMEOUT_SECONDS, self._on_timeout, self._attempt)
+        self._broker.thread.later(TIMEOUT_SECONDS, self._on_timeout, self._attempt)
         try:
             if self._channel is None:
                 self._channel = connection.channel(on_open_callback=self._on_open)
@@ -94,7 +94,7 @@ class Declarer:
         self._sending = False
         if self._jobs:
             # pika is still in the midst of the last answer.
-            self._link.thread.post(self._link.when_open, self._send)
+            self._broker.thread.post(self._broker.when_open, self._send)
 
 
 def discard(channel: Channel | None) -> None:

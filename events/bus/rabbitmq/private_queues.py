@@ -22,8 +22,8 @@ def _new_name() -> str:
 
 
 class PrivateConsumer(Consumer):
-    def __init__(self, link: ReconnectingConnection, declarer: Declarer, receiver: Receiver) -> None:
-        super().__init__(link, declarer, _new_name(), receiver, _PREFETCH)
+    def __init__(self, broker: ReconnectingConnection, declarer: Declarer, receiver: Receiver) -> None:
+        super().__init__(broker, declarer, _new_name(), receiver, _PREFETCH)
         self.once_declared: Callable[[], None] | None = None
         """Called when the queue is first there, or the broker has refused it."""
 
@@ -59,9 +59,9 @@ class PrivateConsumer(Consumer):
 
 class Listener(PrivateConsumer):
     def __init__(
-        self, link: ReconnectingConnection, declarer: Declarer, exchange: str, pattern: str, receiver: Receiver
+        self, broker: ReconnectingConnection, declarer: Declarer, exchange: str, pattern: str, receiver: Receiver
     ) -> None:
-        super().__init__(link, declarer, receiver)
+        super().__init__(broker, declarer, receiver)
         self._exchange = exchange
         self._pattern = pattern
 

@@ -46,12 +46,12 @@ class PublishChannel(RecoveringChannel):
 
     def __init__(
         self,
-        link: ReconnectingConnection,
+        broker: ReconnectingConnection,
         declarer: Declarer,
         first: Message,
         undeliverable: Callable[[Outgoing, str], None],
     ) -> None:
-        super().__init__(link, declarer, first.exchange or first.route)
+        super().__init__(broker, declarer, first.exchange or first.route)
         self._exchange = first.exchange
         self._to_our_queue = not first.exchange and names.is_ours(first.route)
         self.is_worth_reporting = bool(first.exchange) or self._to_our_queue
@@ -71,14 +71,14 @@ class PublishChannel(RecoveringChannel):
             self._thread.at_end_of_turn(self._send)
         self._waiting.append(outgoing)
 
-    def is_spent(self, now: float) -> bool:
+    def is_idle(self, now: float) -> bool:
         """Clients come and go, and their channels must go too."""
         busy = self._waiting or self._unconfirmed
         return not self.is_worth_reporting and not busy and now - self._moved_at > 2
 
     def check_deadline(self, now: float) -> None:
         allowed_seconds = CONFIRM_TIMEOUT_SECONDS + self._unconfirmed_bytes / _SLOWEST_BYTES_PER_SECOND
-        if self._link.blocked:
+        if self._broker.blocked:
             self._moved_at = now
         elif self._unconfirmed and now - self._moved_at > allowed_seconds:
             self._fail(TimeoutError())
@@ -166,7 +166,7 @@ class PublishChannel(RecoveringChannel):
             if self._refusals >= REFUSALS_BEFORE_GIVING_UP:
                 self._worked()
                 for outgoing in doubtful:
-                    self._undeliverable(outgoing, "The broker keeps refusing it.")
+                    self._undeliverable(outgoing, "The broker keeps rejecting it.")
                 return
         for outgoing in doubtful:
             outgoing.marks = (outgoing.marks or {}) | {wire.RESENT: True}

@@ -1,4 +1,4 @@
-"""Sorts messages into lanes, and says when all those of one call are safe."""
+"""Sorts messages by channel, and says when all those of one call are safe."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -40,14 +40,14 @@ class _Batch:
 class Publisher:
     """Keeps every message until it is confirmed, so callers bound its memory by waiting for their confirms."""
 
-    def __init__(self, link: ReconnectingConnection, declarer: Declarer) -> None:
-        self._link = link
+    def __init__(self, broker: ReconnectingConnection, declarer: Declarer) -> None:
+        self._broker = broker
         self._declarer = declarer
-        self._lanes: dict[tuple[str, str], PublishChannel] = {}
+        self._channels: dict[tuple[str, str], PublishChannel] = {}
         self._open_batches: set[_Batch] = set()
         self._holds = 0
         self._held_back: list[Outgoing] = []
-        link.thread.post(self._inspect)
+        broker.thread.post(self._inspect)
 
     def publish(self, messages: Sequence[Message], confirmed: Callable[[], None] | None) -> None:
         settled = _Batch(len(messages) or 1, confirmed, self._open_batches).settle_one
@@ -75,9 +75,9 @@ class Publisher:
         settled()
 
     def shut(self) -> None:
-        for lane in self._lanes.values():
-            lane.shut()
-        self._lanes.clear()
+        for channel in self._channels.values():
+            channel.shut()
+        self._channels.clear()
 
     def _release(self) -> None:
         self._holds -= 1
@@ -91,14 +91,14 @@ class Publisher:
             return
         message = outgoing.message
         key = (message.exchange, "" if message.exchange else message.route)
-        lane = self._lanes.get(key)
-        if lane is None:
+        channel = self._channels.get(key)
+        if channel is None:
             if not _has_possible_address(message):
                 self._undeliverable(outgoing, "No queue or exchange of ours can have its address.")
                 return
-            lane = self._lanes[key] = PublishChannel(self._link, self._declarer, message, self._undeliverable)
-            lane.open()
-        lane.add(outgoing)
+            channel = self._channels[key] = PublishChannel(self._broker, self._declarer, message, self._undeliverable)
+            channel.open()
+        channel.add(outgoing)
 
     def _undeliverable(self, outgoing: Outgoing, why: str) -> None:
         message = outgoing.message
@@ -108,16 +108,16 @@ class Publisher:
             outgoing.settled()
             return
         log.warning("A message became a dead letter, without its body.", **facts)
-        remains = wire.remains_of(message, names.dead_letter_queue(message.route) or names.PARKED)
+        remains = wire.stub_of(message, names.dead_letter_queue(message.route) or names.PARKED)
         self._route(Outgoing(remains, outgoing.settled, wire.death_mark(message.route, "too_large")))
 
     def _inspect(self) -> None:
-        self._link.thread.later(_INSPECTION_SECONDS, self._inspect)
+        self._broker.thread.later(_INSPECTION_SECONDS, self._inspect)
         now = time.monotonic()
-        for key, lane in list(self._lanes.items()):
-            lane.check_deadline(now)
-            if lane.is_spent(now):
-                self._lanes.pop(key).shut()
+        for key, channel in list(self._channels.items()):
+            channel.check_deadline(now)
+            if channel.is_idle(now):
+                self._channels.pop(key).shut()
 
 
 def _has_possible_address(message: Message) -> bool:

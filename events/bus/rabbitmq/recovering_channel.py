@@ -26,11 +26,11 @@ class RecoveringChannel(ABC):
 
     is_worth_reporting = True
 
-    def __init__(self, link: ReconnectingConnection, declarer: Declarer, name: str) -> None:
+    def __init__(self, broker: ReconnectingConnection, declarer: Declarer, name: str) -> None:
         self.name = name
         self.closed = False
-        self._link = link
-        self._thread = link.thread
+        self._broker = broker
+        self._thread = broker.thread
         self._declarer = declarer
         self._channel: Channel | None = None
         self._failures = 0
@@ -43,7 +43,7 @@ class RecoveringChannel(ABC):
         self.closed = True
         channel, self._channel = self._channel, None
         discard(channel)
-        self._link.troubles.clear(self)
+        self._broker.troubles.clear(self)
 
     @abstractmethod
     def _declarations(self) -> Sequence[Step]: ...
@@ -57,18 +57,18 @@ class RecoveringChannel(ABC):
     def _worked(self) -> None:
         if self._failures:
             self._failures = 0
-            self._link.troubles.clear(self)
+            self._broker.troubles.clear(self)
 
     def _fail(self, error: Exception) -> None:
         """Give the channel up, and open another soon."""
         channel, self._channel = self._channel, None
         discard(channel)
         self._thread.later(delay_seconds(self._failures), self.open)
-        # The link has its own backoff, and an outage should leave no channel slow to come back.
+        # The connection has its own backoff, and an outage should leave no channel slow to come back.
         if is_crash(error) or not isinstance(error, AMQPConnectionError):
             self._failures += 1
         if self.is_worth_reporting and (sentence := trouble.of_channel(self.name, error, self._failures)):
-            self._link.troubles.report(self, sentence)
+            self._broker.troubles.report(self, sentence)
         self._lost(error)
 
     def _on_declared(self, result: object) -> None:
@@ -77,14 +77,14 @@ class RecoveringChannel(ABC):
         if isinstance(result, Exception):
             self._fail(result)
         else:
-            self._link.when_open(self._open_channel)
+            self._broker.when_open(self._open_channel)
 
     def _open_channel(self, connection: pika.SelectConnection) -> None:
         if self.closed:
             return
         try:
             self._channel = connection.channel(on_open_callback=self._opened)
-        except NoFreeChannels:  # Lanes to clients that have gone will soon give theirs back.
+        except NoFreeChannels:  # Channels to clients that have gone will soon give theirs back.
             self._thread.later(1, self.open)
         else:
             self._channel.add_on_close_callback(self._on_close)

@@ -39,7 +39,7 @@ def queue_arguments(name: str) -> dict[str, Any]:
     }
 
 
-def front_doors() -> list[Step]:
+def public_queues() -> list[Step]:
     """What a plain client needs before it can start."""
     return [*queue(names.SUBMIT), *queue(names.INBOX), *exchange(names.EVENTS), *exchange(names.CONTROL)]
 

@@ -26,7 +26,7 @@ class Troubles:
         if self._sentences.pop(part, None) is not None:
             self.current = next(reversed(self._sentences.values()), None)
             if self.current is None:
-                log.info("The trouble with the broker is over.")
+                log.info("The broker is available again.")
 
     def silence(self) -> None:
         """Forget them all without a word, for a bus that is closing."""
@@ -65,7 +65,7 @@ def of_connecting(host: pika.ConnectionParameters, error: BaseException) -> str 
                 "and give a client certificate with ?certfile=&keyfile= in the URL if the broker wants one."
             )
         if isinstance(cause, exceptions.ConnectionClosedByBroker) and cause.reply_code == 403:
-            return f"{broker} refused the login. Check the user name and password in the broker URL."
+            return f"{broker} rejected the login. Check the user name and password in the broker URL."
         if isinstance(cause, exceptions.ConnectionClosedByBroker) and cause.reply_code == 530:
             if "not found" in cause.reply_text:
                 return (
@@ -91,7 +91,7 @@ def of_channel(name: str, error: BaseException, failures: int) -> str | None:
             )
         if error.reply_code == 403:
             return (
-                f"The broker refused access ({error.reply_text}). "
+                f"The broker denied access ({error.reply_text}). "
                 "Let the user configure, write and read with `rabbitmqctl set_permissions`."
             )
     if isinstance(error, TimeoutError):

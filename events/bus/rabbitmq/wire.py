@@ -57,7 +57,7 @@ def death_mark(queue: str, reason: str) -> dict[str, Any]:
     return {DEATH: [{"queue": _clip(queue), "reason": reason}]}
 
 
-def remains_of(message: Message, route: str) -> Message:
+def stub_of(message: Message, route: str) -> Message:
     """What surely fits of a message that does not: enough to know it by, and to answer its sender."""
     filename = (message.headers or {}).get("filename")
     return Message(
