@@ -80,8 +80,10 @@ def watched(project: Path) -> Iterator[Callable[[], tuple[float, float]]]:
     file to settle, which would hide growth, so the CPU time is given too.
     """
     content, revisions = (PROJECT / "examples/documents/budget.xlsx").read_bytes(), count(1)
-    variables = environment(PYTHONUNBUFFERED="1")
-    with subprocess.Popen([*_SYNC, "--watch"], cwd=project, env=variables, stdout=subprocess.PIPE, text=True) as watch:
+    command, variables = [*_SYNC, "--watch"], environment(PYTHONUNBUFFERED="1")
+    with subprocess.Popen(
+        command, cwd=project, env=variables, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as watch:
 
         def await_summary(start: str) -> None:
             if not any(line.startswith(start) for line in watch.stdout or ()):

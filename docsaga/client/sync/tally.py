@@ -68,7 +68,7 @@ class Tally:
     def follow(self, scan: "Tally") -> None:
         """Makes this the tally of a pass over a few files, and brings the scan's lists of files up to date."""
         self.last_scan, seen = scan, self.with_output | self.without_output.keys()
-        if seen:
+        if seen:  # They are replaced and not changed, since another thread may be writing a report from them.
             failed = {path: each for path, each in scan.without_output.items() if path not in seen}
             scan.without_output = failed | self.without_output
             scan.skipped_files = {path: why for path, why in scan.skipped_files.items() if path not in seen}
