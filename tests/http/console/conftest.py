@@ -84,9 +84,9 @@ def _signed_in(page, server):
     page.set_default_timeout(_PATIENCE_MILLISECONDS)
     page.set_viewport_size({"width": 1280, "height": 720})
     page.request.post("/session", headers={"Authorization": f"Bearer {TOKEN}"})
-    yield page
     page.context.set_offline(False)
-    page.goto("/healthz")
+    yield page
+    page.context.set_offline(True)  # So that it asks nothing of the server until its next test.
     for event, listener in listeners.items():
         page.remove_listener(event, listener)
     assert faults == []

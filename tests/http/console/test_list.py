@@ -93,11 +93,9 @@ def test_a_bulk_retry_takes_what_its_dialog_named_and_nothing_that_failed_since(
 def test_a_search_ignores_case_and_the_form_of_accents_in_any_script(either):
     server, page = either
     word = fresh_name()
-    searches = {"Договор аренды": "договор аренды", "müller": "MÜLLER", "café": unicodedata.normalize("NFD", "café")}
-    for name in searches:
+    for name in ("Договор müller café", "Договор müller tea"):
         server.post(b"text", name=f"{word} {name}.txt")
-    page.goto("/")
-    for name, text in searches.items():
-        page.get_by_role("searchbox").fill(f"{word} {text}")
-        page.keyboard.press("Enter")
-        expect(page.locator("tbody a")).to_have_text([f"{word} {name}.txt"])
+    page.goto(f"/?q={word}")
+    page.get_by_role("searchbox").fill(f"{word} договор MÜLLER {unicodedata.normalize('NFD', 'café')}")
+    page.keyboard.press("Enter")
+    expect(page.locator("tbody a")).to_have_text([f"{word} Договор müller café.txt"])

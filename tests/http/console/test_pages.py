@@ -2,12 +2,13 @@ import time
 
 from playwright.sync_api import expect
 
-from tests.http.console.browsing import PHONE, button, expect_no_sideways_scroll
+from tests.http.console.browsing import PHONE, button, expect_no_sideways_scroll, refresh
 from tests.http.served import TOKEN, eventually
 from tests.servers.process import fresh_name
 
 
 def test_the_login_link_leaves_no_token_behind_and_a_wrong_token_is_refused(page):
+    page.goto("/healthz")
     page.context.clear_cookies()
     page.goto(f"/#token={TOKEN}")
     expect(button(page, "Sign out")).to_be_visible()
@@ -48,7 +49,7 @@ def test_while_a_steps_service_is_down_the_list_and_the_participants_say_so_thro
     expect(card).to_contain_text("The reviewers are away.")
     for _ in range(3):
         time.sleep(0.2)
-        page.reload()
+        refresh(page)
         assert card.locator(".state").inner_text() == "unhealthy"
 
     # Another document gets through, so the worker is healthy. This one still has its reason.
