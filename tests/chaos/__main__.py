@@ -1,18 +1,18 @@
-"""python -m tests.chaos [SEED] [DOCUMENTS]. A run that fails keeps its folder, with the logs and the events."""
+"""python -m tests.chaos [SEED] [--short]. A run that fails keeps its folder, with the logs and the evidence."""
 
 import argparse
 import json
+import pickle
 import shutil
+import signal
 import sys
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
-from tests.chaos import corpus
-from tests.chaos.client import Client
+from tests.chaos import report
 from tests.chaos.installation import Installation
-from tests.chaos.run import LONG, report, run
+from tests.chaos.run import LONG, SHORT, ChaosRun
 
 
 def say(text):
@@ -22,24 +22,22 @@ def say(text):
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.chaos", description="Run real documents through faults.")
     parser.add_argument("seed", nargs="?", type=int, default=1)
-    parser.add_argument("documents", nargs="?", type=int, default=2000)
+    parser.add_argument("--short", action="store_true", help="the size that `make test` runs")
     arguments = parser.parse_args()
+    seed, scale = arguments.seed, SHORT if arguments.short else LONG
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the drives are unmounted.
     folder = Path(tempfile.mkdtemp(prefix="docsaga-chaos-"))
-    say(f"seed {arguments.seed}, in {folder}")
-    documents = corpus.documents(arguments.seed, arguments.documents)
-    with (
-        Installation(folder, LONG.lost_after_seconds) as installation,
-        closing(Client(installation.start().broker_url)) as client,
-    ):
-        result = run(installation, client, documents, arguments.seed, LONG, say)
-    print(*report(documents, result), sep="\n")
-    if not result.violations:
-        shutil.rmtree(folder)
-        return 0
-    for name in ("events", "writes", "answers", "deaths"):
-        (folder / f"{name}.json").write_text(json.dumps(getattr(result.evidence, name)))
-    say(f"The evidence is in {folder}")
-    return 1
+    say(f"seed {seed}, in {folder}")
+    with Installation(folder, seed, scale) as installation:
+        result = ChaosRun(installation.start(), seed, scale, say).run()
+    (folder / "events.json").write_text(json.dumps(result.evidence.events))
+    (folder / "result.pickle").write_bytes(pickle.dumps(result))
+    print(*report.details(result), "", *report.table(seed, result), sep="\n")
+    if result.violations:
+        say(f"The evidence is in {folder}")
+        return 1
+    shutil.rmtree(folder)
+    return 0
 
 
 if __name__ == "__main__":

@@ -5,14 +5,14 @@ import json
 import random
 import time
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 import pika
 
-from tests.chaos.corpus import Document
+from tests.chaos.corpus import NO_REQUESTS, Document
+from tests.chaos.fragile_worker import BROKER_ERRORS, hosts_of
 
-_FIRST_PATIENCE_SECONDS = 5
-_LONGEST_PATIENCE_SECONDS = 20
+_FIRST_PATIENCE_SECONDS = 4
+_LONGEST_PATIENCE_SECONDS = 10
 
 
 @dataclass
@@ -25,18 +25,30 @@ class _Request:
 
 class Client:
     def __init__(self, broker_url):
-        address = urlsplit(broker_url)
-        login, _, hosts = address.netloc.rpartition("@")
-        self._hosts = [pika.URLParameters(f"amqp://{login}@{host}{address.path}") for host in hosts.split(",")]
+        self._hosts = hosts_of(broker_url)
         self._connection = self._channel = self._reply_to = None
         self.unanswered = {}
         self.answers = {}
         """By request id, the kind and the body of its first answer."""
+        self.paused = {}
+        """By id, the document and the place in its story that is no request. The run sees to those."""
+        self.asked_at = {}
+        """By id, when its latest request was first due."""
         self._nonsense_is_due = False
 
     def begin(self, document, place=0):
-        due = time.monotonic() + (document.story[place][1] if place else 0)
-        self.unanswered[f"{document.id}/{place}"] = _Request(document, place, due)
+        if place == len(document.story):
+            return
+        action, pause_seconds = document.story[place]
+        if action in NO_REQUESTS:
+            self.paused[document.id] = document, place
+        else:
+            self.unanswered[f"{document.id}/{place}"] = _Request(document, place, time.monotonic() + pause_seconds)
+            self.asked_at[document.id] = time.time() + pause_seconds
+
+    def resume(self, document_id):
+        document, place = self.paused.pop(document_id)
+        self.begin(document, place + 1)
 
     def send_nonsense(self):
         """Nobody waits for its refusal. It must not harm the messages around it."""
@@ -55,7 +67,7 @@ class Client:
                 if request.due <= time.monotonic():
                     self._send(request_id, request)
             self._connection.sleep(seconds)
-        except (pika.exceptions.AMQPError, pika.adapters.utils.connection_workflow.AMQPConnectorException):
+        except BROKER_ERRORS:
             self.close()
             time.sleep(seconds)
 
@@ -78,14 +90,10 @@ class Client:
         self._channel.basic_consume(self._reply_to, self._hear, auto_ack=True)
 
     def _send(self, request_id, request):
-        document = request.document
-        action = document.story[request.place][0]
+        headers, body = _message(request.document, request.document.story[request.place][0])
         properties = pika.BasicProperties(
-            message_id=request_id, correlation_id=request_id, reply_to=self._reply_to, delivery_mode=2
+            message_id=request_id, correlation_id=request_id, reply_to=self._reply_to, delivery_mode=2, headers=headers
         )
-        body = json.dumps({"action": action, "id": document.id})
-        if action == "submit":
-            properties.headers, body = {"filename": document.name, "id": document.id}, document.content
         self._channel.basic_publish("", "docsaga.submit", body, properties)
         request.due = time.monotonic() + min(_FIRST_PATIENCE_SECONDS * 2**request.sendings, _LONGEST_PATIENCE_SECONDS)
         request.sendings += 1
@@ -93,5 +101,14 @@ class Client:
     def _hear(self, _channel, _method, properties, body):
         if request := self.unanswered.pop(properties.correlation_id, None):
             self.answers[properties.correlation_id] = properties.type, json.loads(body)
-            if request.place + 1 < len(request.document.story):
-                self.begin(request.document, request.place + 1)
+            self.begin(request.document, request.place + 1)
+
+
+def _message(document, action):
+    if action in ("submit", "renew"):
+        options = {"id": document.id, "pipeline": document.pipeline, "reconvert": action == "renew"}
+        return {"filename": document.name} | options, document.file.content
+    verb, tilde, revision = action.partition("~")
+    signals = {"approve": {"result": {"quotation": document.file.text}}, "reject": {"fail": "It is not fit."}}
+    fields = {"action": "signal", "step": "review"} | signals[verb] if verb in signals else {"action": verb}
+    return None, json.dumps({"id": document.id + tilde + revision} | fields)

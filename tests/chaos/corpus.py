@@ -1,145 +1,108 @@
-"""Real, distinct documents from a seed, each with what its client will ask. Office files are stamped from templates."""
+"""The documents of a seed, each with its story: what its client will do, in order.
 
-import io
+`renew` submits the file again with `reconvert`. `approve` and `reject` are signals, and with `~N` only for revision N.
+`settle` waits until the document is at rest, `prune` until it is pruned, and `annotate` puts someone else's files
+among its output.
+"""
+
 import random
-import zipfile
-from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
-import docx
-import openpyxl
-import pptx
-from openpyxl.drawing.image import Image as SheetPicture
-from PIL import Image
+from tests.chaos.files import POISONOUS, UNDELIVERABLE, UNREVISABLE, File, make_file
 
-from tests.documents import picture
+NO_REQUESTS = ("settle", "prune", "annotate")
 
-PRIVATE_WORDS = "Confidential words"
-UNDELIVERABLE = "undeliverable"
-"""Ends the id of a document whose Markdown one cloud refuses for good."""
 
-_PLACEHOLDER = "PLACEHOLDER"
-_KINDS = {"docx": 44, "xlsx": 22, "pptx": 22, "pdf": 4, "empty": 1, "corrupt": 3, UNDELIVERABLE: 4}
-_STORIES = {
-    ("submit",): 60,
-    ("submit", "reconvert"): 7,
-    ("submit", "reconvert", "delete"): 3,
-    ("submit", "cancel"): 7,
-    ("submit", "cancel", "retry"): 8,
-    ("submit", "delete"): 8,
-    ("submit", "cancel", "retry", "delete"): 3,
-    ("submit", "delete", "submit"): 4,
-}
+class _Group(NamedTuple):
+    weight: float
+    pipeline: str
+    kinds: dict[str, int]
+    stories: dict[str, int]
+
+
+_GROUPS = [
+    _Group(
+        78,
+        "default",
+        {"docx": 44, "xlsx": 22, "pptx": 22, "pdf": 4, "empty": 1, "corrupt": 3, UNDELIVERABLE: 4},
+        {
+            "submit": 50,
+            "submit reconvert": 8,
+            "submit reconvert delete": 3,
+            "submit cancel": 7,
+            "submit cancel retry": 8,
+            "submit delete": 6,
+            "submit cancel retry delete": 3,
+            "submit delete submit": 4,
+            "submit settle prune renew": 5,
+            "submit settle prune reconvert": 2,
+            "submit settle annotate delete": 4,
+        },
+    ),
+    _Group(
+        7,
+        "default",
+        {UNREVISABLE: 1},
+        {"submit reconvert": 3, "submit renew retry": 2, "submit renew delete": 1, "submit settle prune renew": 4},
+    ),
+    _Group(
+        12,
+        "reviewed",
+        {"docx": 3, "xlsx": 1},
+        {
+            "submit settle approve~1": 3,
+            "submit approve approve": 3,
+            "submit settle approve reject": 1,
+            "submit settle reject": 1,
+            "submit settle cancel approve": 1,
+            "submit settle delete": 1,
+            "submit settle reconvert approve~1 approve~2": 2,
+            "submit approve settle renew approve~1 reject~2": 2,
+            "submit approve settle renew settle approve": 1,
+            "submit approve settle renew settle cancel": 1,
+        },
+    ),
+    _Group(2.5, "fragile", {"docx": 1}, {"submit": 1}),
+    _Group(0.5, "fragile", {POISONOUS: 1}, {"submit": 1}),
+]
 
 
 class Document(NamedTuple):
     id: str
     name: str
-    content: bytes
-    text: str
-    pictures: list[bytes]
-    doomed: bool
-    """It can never complete."""
+    pipeline: str
+    file: File
     story: list[tuple[str, float]]
-    """Each action, and the pause between the last answer and it."""
+    """Each action, and the pause before it."""
 
 
 def documents(seed, count):
+    """Every story is told at least once, so that a short run lacks nothing."""
     chance = random.Random(f"documents {seed}")
-    kinds, stories = _draw(chance, _KINDS, count), _draw(chance, _STORIES, count)
-    return [_document(chance, number, *pair) for number, pair in enumerate(zip(kinds, stories, strict=True))]
+    spare = max(0, count - sum(len(group.stories) for group in _GROUPS))
+    drawn = chance.choices(_GROUPS, [group.weight for group in _GROUPS], k=spare)
+    plots = []
+    for group in _GROUPS:
+        size = len(group.stories) + drawn.count(group)
+        pairs = zip(draw(chance, group.kinds, size), draw(chance, group.stories, size), strict=True)
+        plots += ((group.pipeline, *pair) for pair in pairs)
+    chance.shuffle(plots)
+    return [_document(chance, number, *plot) for number, plot in enumerate(plots)]
 
 
-def _draw(chance, weights, count):
-    """Each at least once, so that a short run lacks nothing."""
+def draw(chance, weights, count):
+    """Each at least once."""
     drawn = [*weights, *chance.choices(list(weights), list(weights.values()), k=count)][:count]
     return chance.sample(drawn, count)
 
 
-def _document(chance, number, kind, actions):
-    text = f"{PRIVATE_WORDS} of document {number:05} are {chance.getrandbits(64):016x}"
+def _document(chance, number, pipeline, kind, actions):
     extension = kind if kind in ("xlsx", "pptx", "pdf") else "docx"
-    pictures = [] if kind == "pdf" else [_noise(chance) for _ in range(chance.choice((1, 1, 1, 1, 2, 3)))]
-    content = _pdf(text) if kind == "pdf" else _stamp(extension, text, pictures)
-    content = {"empty": b"", "corrupt": content[: len(content) // 2]}.get(kind, content)
-    story = [(action, chance.choice((0, 0.3, 1, 3)) * (3 if action == "retry" else 1)) for action in actions]
-    doomed = kind in ("empty", "corrupt", UNDELIVERABLE)
-    # Names repeat, as they do in life.
-    return Document(f"d{number:05}-{kind}", f"report {number % 7}.{extension}", content, text, pictures, doomed, story)
-
-
-def _noise(chance):
-    content = io.BytesIO()
-    Image.frombytes("RGB", (8, 8), chance.randbytes(192)).save(content, "PNG")
-    return content.getvalue()
-
-
-def _stamp(extension, text, pictures):
-    replacements = {picture(number): content for number, content in enumerate(pictures)}
-    stamped = io.BytesIO()
-    with zipfile.ZipFile(stamped, "w") as package:
-        for name, part in _template(extension, len(pictures)).items():
-            part = replacements.get(part) or part.replace(_PLACEHOLDER.encode(), text.encode())
-            package.writestr(zipfile.ZipInfo(name), part, zipfile.ZIP_DEFLATED)
-    return stamped.getvalue()
-
-
-@cache
-def _template(extension, pictures):
-    make = {"docx": _word, "xlsx": _workbook, "pptx": _deck}[extension]
-    saved = io.BytesIO()
-    make([io.BytesIO(picture(number)) for number in range(pictures)]).save(saved)
-    with zipfile.ZipFile(saved) as package:
-        return {name: package.read(name) for name in package.namelist()}
-
-
-def _word(pictures):
-    document = docx.Document()
-    # The library's hundreds of unused styles would be most of the work of converting it.
-    for style in list(document.styles):
-        if style.name != "Normal":
-            style.delete()
-    for key, relation in list(document.part.rels.items()):
-        if relation.reltype.endswith("stylesWithEffects"):
-            del document.part.rels[key]
-    document.add_paragraph(_PLACEHOLDER)
-    for each in pictures:
-        document.add_picture(each)
-    return document
-
-
-def _workbook(pictures):
-    workbook = openpyxl.Workbook()
-    workbook.active.append(["Note", "Amount"])
-    workbook.active.append([_PLACEHOLDER, 12])
-    for number, each in enumerate(pictures):
-        workbook.active.add_image(SheetPicture(each), f"A{4 + number}")
-    return workbook
-
-
-def _deck(pictures):
-    deck = pptx.Presentation()
-    slide = deck.slides.add_slide(deck.slide_layouts[5])
-    for layout in list(deck.slide_layouts):
-        if not layout.used_by_slides:
-            deck.slide_layouts.remove(layout)
-    slide.shapes.title.text = _PLACEHOLDER
-    for number, each in enumerate(pictures):
-        slide.shapes.add_picture(each, 0, 2_000_000 + 500_000 * number)
-    return deck
-
-
-def _pdf(text):
-    drawing = f"BT /F 11 Tf 72 700 Td ({text}) Tj ET"
-    font = "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"
-    objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
-        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-        f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents 4 0 R/Resources<</Font<</F {font}>>>>>>",
-        f"<</Length {len(drawing)}>>\nstream\n{drawing}\nendstream",
+    story = [
+        (action, 0 if before in NO_REQUESTS else chance.choice((0, 0.3, 1, 3)) * (3 if action == "retry" else 1))
+        for before, action in pairwise(["settle", *actions.split()])
     ]
-    body, index = "%PDF-1.4\n", "xref\n0 5\n0000000000 65535 f \n"
-    for number, each in enumerate(objects, 1):
-        index += f"{len(body):010} 00000 n \n"
-        body += f"{number} 0 obj\n{each}\nendobj\n"
-    return f"{body}{index}trailer\n<</Size 5/Root 1 0 R>>\nstartxref\n{len(body)}\n%%EOF\n".encode()
+    # Names repeat, as they do in life.
+    name = f"report {number % 7}.{extension}"
+    return Document(f"d{number:05}-{kind}", name, pipeline, make_file(chance, extension, kind), story)

@@ -1,6 +1,7 @@
-"""What a run left behind, read with SQL and with the services' own clients. Nothing here imports the product."""
+"""What a run did and left behind, read with SQL and the services' own clients. Nothing here imports the product."""
 
 import base64
+import hashlib
 import json
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -8,30 +9,61 @@ from dataclasses import dataclass
 
 import psycopg
 
+from tests.chaos.history import CLOUDS, History
+
 _PAGE = 200
+
+
+def digest(content):
+    return None if content is None else hashlib.sha256(content).hexdigest()
 
 
 @dataclass
 class Evidence:
+    documents: list
+    answers: dict
+    source: dict
+    """By path, the time of each change and the file after it."""
+    foreign: dict
+    deaths: list
+    crashes: list
+    unmounts: list
+
     events: dict
     """By saga, in order."""
-    clouds: dict
-    """By cloud and key, the bytes."""
+    objects: dict
+    """By place and key, the bytes."""
     writes: dict
     """By cloud, as its proxy saw them."""
+    drive_times: dict
+    """By key, when it was written."""
+    beneath_the_drive: list
+    sightings: list
     working: dict
-    """By key, the bytes and the time of writing."""
+    """By key, the digest and the time of writing."""
     record: dict
     """By database (`files`, `markdown`, `pictures`) and id. `_attachments` maps names to bytes."""
-    answers: dict
+    reviews: list
+    posts: list
+    webhook_secret: str
     said: dict
     """By source, text that must hold no secret."""
     secrets: list
-    deaths: list
-    crashes: list
+    is_at_rest: bool = True
+
+    def histories(self):
+        """By the id of a document, or the path of a mirrored file. One that never reached the log has no events."""
+        found = [History(saga_id, events) for saga_id, events in self.events.items()]
+        subjects = (*(document.id for document in self.documents), *self.source)
+        return {subject: History(subject, []) for subject in subjects} | {each.subject: each for each in found}
+
+    def files(self):
+        """By digest, all that was submitted or was ever in the source."""
+        mirrored = (file for changes in self.source.values() for _, file in changes if file)
+        return {digest(file.content): file for file in (*(each.file for each in self.documents), *mirrored)}
 
 
-def gather(installation, answers):
+def gather(installation, documents, answers, sightings):
     with psycopg.connect(installation.database_url) as connection:
         events = defaultdict(list)
         for saga_id, data in connection.execute("SELECT saga_id, data FROM events ORDER BY saga_id, version"):
@@ -39,41 +71,40 @@ def gather(installation, answers):
         tables = connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall()
         said = {f"table {name}": repr(connection.execute(f"SELECT * FROM {name}").fetchall()) for (name,) in tables}
     said |= {path.name: path.read_text(errors="replace") for path in installation.site.logs}
-    with ThreadPoolExecutor(2) as threads:
-        azure, ibm = threads.submit(_azure, installation.azurite), threads.submit(_s3, installation.moto)
-    clouds = {"azure": azure.result(), "ibm": ibm.result()}
-    folder = installation.working_folder
+    destinations, working, webhook = installation.destinations, installation.working, installation.services["webhook"]
+    with ThreadPoolExecutor(len(destinations)) as threads:
+        objects = dict(zip(destinations, threads.map(_objects, destinations.values()), strict=True))
     return Evidence(
+        documents=documents,
+        answers=dict(answers),
+        source=dict(installation.source.timeline),
+        foreign=dict(installation.foreign),
+        deaths=list(installation.deaths),
+        crashes=installation.crashes + [name for name, child in installation.processes.items() if not child.running],
+        unmounts=list(installation.unmounts),
         events=dict(events),
-        clouds=clouds,
-        writes={name: list(installation.stores[name].writes) for name in clouds},
-        working={
-            str(path.relative_to(folder)): (path.read_bytes(), path.stat().st_mtime)
-            for path in folder.rglob("*")
-            if path.is_file()
-        },
+        objects=objects,
+        writes={cloud: list(installation.services[cloud].writes) for cloud in CLOUDS},
+        drive_times={key: destinations["drive"].written_at(key) for key in objects["drive"]},
+        beneath_the_drive=installation.beneath_the_drive.list(),
+        sightings=list(sightings),
+        working={key: (digest(content), working.written_at(key)) for key, content in _objects(working).items()},
         record={
             name: _couchdb(installation.pouchdb, installation.record[f"{name}_database"])
             for name in ("files", "markdown", "pictures")
         },
-        answers=dict(answers),
-        said=said | {"the answers": repr(answers)},
+        reviews=installation.reviews.list(),
+        posts=list(webhook.posts),
+        webhook_secret=webhook.secret,
+        said=said | {"the answers": repr(answers), "the notifications": repr(webhook.posts)},
         secrets=installation.secrets,
-        deaths=list(installation.deaths),
-        crashes=installation.crashes + [name for name, child in installation.processes.items() if not child.running],
     )
 
 
-def _azure(azurite):
-    container = azurite.client("documents")
-    return {name: container.download_blob(name).readall() for name in container.list_blob_names()}
-
-
-def _s3(moto):
-    client = moto.client()
-    pages = client.get_paginator("list_objects_v2").paginate(Bucket="documents")
-    keys = [entry["Key"] for page in pages for entry in page.get("Contents", [])]
-    return {key: client.get_object(Bucket="documents", Key=key)["Body"].read() for key in keys}
+def _objects(store):
+    """Without what a health check or a write leaves when it is cut short. The next check or start removes that."""
+    keys = (key for key in store.list() if not key.startswith((".docsaga-health", ".docsaga-tmp-", ".docsaga-lock-")))
+    return {key: content for key in keys if (content := store.read(key)) is not None}
 
 
 def _couchdb(pouchdb, database):

@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 import psutil
 
-from tests.chaos.installation import CLOUDS, COMMANDS
+from tests.chaos.history import CLOUDS
+from tests.chaos.installation import COMMANDS
 from tests.servers.fault_proxy import Refusal
+from tests.site import eventually
 
 _COORDINATORS = [name for name in COMMANDS if name.startswith("coordinator")]
 _CONVERTERS = [name for name in COMMANDS if name.startswith("converter")]
@@ -23,6 +25,16 @@ def _kill(installation, name, seconds):
     installation.kill(name)
     time.sleep(seconds / 4)
     installation.launch(name)
+
+
+def _kill_sync(installation, name, seconds):
+    installation.kill(name)
+    time.sleep(seconds / 4)
+    # Like any command, it needs the log in order to start. It has no second thread until then.
+    with _LOCKS["database"], _LOCKS["network"]:
+        installation.launch(name)
+        child = installation.processes[name]
+        eventually(lambda: not child.running or psutil.Process(child.pid).num_threads() > 1, "sync to start")
 
 
 def _freeze(installation, name, seconds):
@@ -72,14 +84,14 @@ def _restart_database(installation, _, seconds):
 def _cut_connections(installation, _, seconds):
     for wire in installation.wires:
         wire.cut()
-    for store in installation.stores.values():
+    for store in installation.services.values():
         with _LOCKS[store]:
             store.stop()
             store.start()
 
 
 def _take_away(installation, name, seconds):
-    store = installation.stores[name]
+    store = installation.services[name]
     with _LOCKS[store]:
         store.stop()
         time.sleep(seconds / 2)
@@ -87,9 +99,27 @@ def _take_away(installation, name, seconds):
 
 
 def _refuse_login(installation, name, seconds):
-    installation.stores[name].inject(Refusal(403, "AccessDenied"))
+    installation.services[name].inject(Refusal(403, "AccessDenied"))
     time.sleep(seconds / 2)
-    installation.stores[name].heal()
+    installation.services[name].heal()
+
+
+def _unmount_destination(installation, _, seconds):
+    installation.drive.unmount()
+    unmounted_at = time.time()
+    time.sleep(seconds / 2)
+    installation.unmounts.append((unmounted_at, time.time()))
+    installation.drive.mount()
+
+
+def _move_source_away(installation, _, seconds):
+    with installation.source.moved_away():
+        time.sleep(1 + seconds / 4)
+
+
+def _unmount_part_of_source(installation, _, seconds):
+    with installation.source.partly_unmounted():
+        time.sleep(1 + seconds / 2)
 
 
 _LOCKS = defaultdict(threading.Lock)
@@ -99,15 +129,21 @@ KINDS = {
     "kill a coordinator": (_kill, _COORDINATORS),
     "kill a converter": (_kill, _CONVERTERS),
     "kill an uploader": (_kill, _UPLOADERS),
+    "kill sync": (_kill_sync, ["sync"]),
     "freeze a coordinator": (_freeze, _COORDINATORS),
     "freeze a converter": (_freeze, _CONVERTERS),
     "freeze an uploader": (_freeze, _UPLOADERS),
+    "freeze sync": (_freeze, ["sync"]),
     "kill a queue's leader": (_kill_leader, _QUEUES),
     "delete every queue": (_delete_queues, ["broker"]),
     "crash the database": (_restart_database, ["database"]),
     "cut every connection": (_cut_connections, ["network"]),
     "take a store away": (_take_away, [*CLOUDS, "record"]),
     "refuse a store's login": (_refuse_login, [*CLOUDS, "record"]),
+    "take the webhook away": (_take_away, ["webhook"]),
+    "unmount a destination": (_unmount_destination, ["drive"]),
+    "move the source away": (_move_source_away, ["source"]),
+    "unmount a part of the source": (_unmount_part_of_source, ["source"]),
 }
 
 
@@ -134,6 +170,9 @@ def strike_until(calm, installation, faults, say):
 
     def strike(fault):
         with _LOCKS["broker" if fault.target in _QUEUES else fault.target]:
+            if calm.is_set() and struck[fault.kind]:
+                return  # It has waited too long for its turn.
+            struck[fault.kind] += 1
             say(f"{fault.kind}: {fault.target}, {fault.seconds:.0f} s")
             KINDS[fault.kind][0](installation, fault.target, fault.seconds)
             say(f"healed: {fault.target}")
@@ -141,9 +180,8 @@ def strike_until(calm, installation, faults, say):
     with ThreadPoolExecutor(len(KINDS)) as threads:
         for fault in faults:
             time.sleep(fault.pause_seconds)
-            if calm.is_set() and len(struck) == len(KINDS):
+            if calm.is_set() and len(strikes) >= len(KINDS):
                 break
-            struck[fault.kind] += 1
             strikes.append(threads.submit(strike, fault))
     for each in strikes:
         each.result()

@@ -1,43 +1,100 @@
 import subprocess
 import sys
-from contextlib import closing
-from types import SimpleNamespace
+import time
 
 import pytest
 
-from tests.chaos import corpus, planting
-from tests.chaos.client import Client
+from tests.chaos import planting, report
+from tests.chaos.checker import check
+from tests.chaos.checker.findings import LATE_WRITE, UNACCEPTED
 from tests.chaos.faults import KINDS
+from tests.chaos.history import subject_of
 from tests.chaos.installation import Installation
-from tests.chaos.run import SHORT, report, run
+from tests.chaos.reader import Reader
+from tests.chaos.run import SHORT, ChaosRun
 from tests.site import PROJECT
 
-SEED = 1
+SEED = 27
+"""Its schedule strikes the broker early. A node is slow to start again, and the rest of the run covers that."""
+MUST_HAPPEN = {
+    "faults": KINDS,
+    "source changes": ["edit", "add", "rename", "remove", "corrupt", "undeliverable"],
+    "later revisions": ["completed after prune", "rolled back after prune"],
+    "waits": ["approved", "approved early", "rejected", "cancelled", "deleted", "newer_revision"],
+    "refusals": ["old_revision", "already_signalled", "not_waiting"],
+    "recoveries": ["CommandDeadLettered"],
+    "posts": ["turned away"],
+    "reads": ["azure", "ibm", "drive"],
+}
 
 
 @pytest.fixture
 def chaos(tmp_path):
-    documents = corpus.documents(SEED, 40)
-    with (
-        Installation(tmp_path, SHORT.lost_after_seconds) as installation,
-        closing(Client(installation.start().broker_url)) as client,
-    ):
-        result = run(installation, client, documents, SEED, SHORT)
-        yield SimpleNamespace(installation=installation, client=client, documents=documents, result=result)
+    with Installation(tmp_path, SEED, SHORT) as installation:
+        yield ChaosRun(installation.start(), SEED, SHORT)
 
 
 # One test, since tests that are spread over processes would each need a run of their own.
 def test_every_guarantee_holds_through_every_kind_of_fault_and_a_planted_one_is_found(chaos, subtests):
-    assert not chaos.result.violations, "\n".join(report(chaos.documents, chaos.result))
-    assert chaos.result.struck.keys() == KINDS.keys()
+    result = chaos.run()
+    assert not result.violations, "\n".join(report.details(result))
+    counts = report.counts(result)
+    assert not [(topic, name) for topic, names in MUST_HAPPEN.items() for name in names if not counts[topic][name]]
 
-    for name, planted in planting.IN_A_CLOUD.items():
-        with subtests.test(name):
-            planting.is_found_in_a_cloud(chaos, *planted)
-    for plant, state, rule in planting.IN_THE_EVIDENCE:
-        with subtests.test(plant.__name__):
-            planting.is_found_in_the_evidence(chaos, plant, state, rule)
-    planting.a_dead_workers_write_that_lands_after_the_undo_is_told_apart_and_repaired(chaos)
+    for function, *expectation in planting.PLANTS:
+        with subtests.test(function.__name__):
+            planting.is_found(result, function, *expectation)
+
+    planted = plant_in_the_stores(chaos.installation, result.evidence)
+    evidence = gather_with_a_read(chaos, planted["torn"])
+    findings = [each for each in check(evidence) if each not in result.findings]
+    assert {(each.rule, each.saga_id) for each in findings} == {
+        *((rule.partition(":")[0], history.id) for rule, history in planted.items()),
+        ("lost", planted["torn"].id),
+    }
+    evidence.deaths.clear()
+    assert ("orphaned", planted[LATE_WRITE].id) in {(each.rule, each.saga_id) for each in check(evidence)}
+
+    chaos.repair(findings)
+    after_repair = check(chaos.gather())
+    names, _, cells = (
+        line.split(" | ") for line in report.table(SEED, result._replace(findings=findings, after_repair=after_repair))
+    )
+    row = dict(zip(names, cells, strict=True))
+    assert [row[name] for name in ("Lost", "Orphans left", "Orphans repaired", "Copies pruned")] == list("3211")
+
+
+def plant_in_the_stores(installation, evidence):
+    """By the rule that must find it, the history of each document that it has harmed."""
+    histories = evidence.histories()
+    azure, ibm, drive = installation.destinations.values()
+    whole = (each for each in histories.values() if planting.is_completed(each))
+    planted = {rule: next(whole) for rule in ("torn", "lost: removed", "lost: altered", "orphaned", "orphaned: hidden")}
+    drive.remove(planted["torn"].standing.picture_keys("drive")[0])
+    azure.remove(planted["lost: removed"].standing.picture_keys("azure")[0])
+    ibm.write(planted["lost: altered"].standing.picture_keys("ibm")[0], b"other bytes")
+    azure.write(f"{planted['orphaned'].id}/extra.png", b"a stray")
+    installation.beneath_the_drive.write(f"{planted['orphaned: hidden'].id}/report.md", b"a stray")
+
+    place, key = max(evidence.foreign)
+    installation.destinations[place].remove(key)
+    planted["foreign"] = histories[subject_of(key)]
+
+    planted[UNACCEPTED] = mirrored = next(each for each in histories.values() if planting.is_mirrored(each))
+    installation.working.write(f"{mirrored.id}/{'0' * 16}/{'0' * 64}", b"a copy")
+
+    rejected = (each for each in histories.values() if each.state == "failed" and each.of_type("SignalReceived"))
+    planted[LATE_WRITE] = late = next(rejected)
+    drive.write(late.runs[-1].picture_keys("drive")[0], b"a picture")
+    installation.deaths.append(("uploader-1", time.time()))
+    return planted
+
+
+def gather_with_a_read(chaos, history):
+    reader, evidence = Reader(chaos.installation.destinations), chaos.gather()
+    reader.read("drive", history.standing.markdown_key("drive"))
+    evidence.sightings += reader.sightings
+    return evidence
 
 
 def test_the_checker_and_its_evidence_load_nothing_of_the_product():

@@ -1,0 +1,70 @@
+"""The three destinations as their users reach them: with the services' own clients, and past the proxies."""
+
+import contextlib
+
+from azure.core.exceptions import ResourceNotFoundError
+
+CONTAINER = "documents"
+
+
+class Container:
+    def __init__(self, azurite):
+        self._client = azurite.client(CONTAINER)
+
+    def list(self):
+        return list(self._client.list_blob_names())
+
+    def read(self, key):
+        with contextlib.suppress(ResourceNotFoundError):
+            return self._client.download_blob(key).readall()
+        return None
+
+    def write(self, key, content):
+        self._client.upload_blob(key, content, overwrite=True)
+
+    def remove(self, key):
+        self._client.delete_blob(key)
+
+
+class Bucket:
+    def __init__(self, moto):
+        self._client = moto.client()
+
+    def list(self):
+        pages = self._client.get_paginator("list_objects_v2").paginate(Bucket=CONTAINER)
+        return [entry["Key"] for page in pages for entry in page.get("Contents", [])]
+
+    def read(self, key):
+        with contextlib.suppress(self._client.exceptions.NoSuchKey):
+            return self._client.get_object(Bucket=CONTAINER, Key=key)["Body"].read()
+        return None
+
+    def write(self, key, content):
+        self._client.put_object(Bucket=CONTAINER, Key=key, Body=content)
+
+    def remove(self, key):
+        self._client.delete_object(Bucket=CONTAINER, Key=key)
+
+
+class Folder:
+    def __init__(self, path):
+        self.path = path
+
+    def list(self):
+        return [str(path.relative_to(self.path)) for path in self.path.rglob("*") if path.is_file()]
+
+    def read(self, key):
+        with contextlib.suppress(FileNotFoundError):
+            return (self.path / key).read_bytes()
+        return None
+
+    def write(self, key, content):
+        (self.path / key).parent.mkdir(parents=True, exist_ok=True)
+        (self.path / key).write_bytes(content)
+
+    def remove(self, key):
+        (self.path / key).unlink()
+
+    def written_at(self, key):
+        """A file is written under another name first, and only this time follows its rename."""
+        return (self.path / key).stat().st_ctime
