@@ -74,7 +74,7 @@ class Committer:
                 except ConflictError:
                     continue
                 for saga in sagas.values():
-                    if saga.busy or saga.notifying:
+                    if saga.is_unfinished or saga.notifying:
                         self._cache[saga.id] = saga
                     else:
                         self._at_rest.keep(saga)

@@ -69,6 +69,8 @@ class Step(Value, frozen=True):
     """A fingerprint of the program and the settings that decide its output."""
     limits: str = ""
     """A fingerprint of the other settings that can make it refuse an input."""
+    never_waits: bool = False
+    """A reply that asks to wait for a signal counts as a success with no output."""
 
 
 class Projection(Value, frozen=True):

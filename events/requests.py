@@ -68,6 +68,7 @@ class Signal(BaseRequest, frozen=True, kw_only=True, tag="signal"):
     list_lengths: dict[str, int] = {}
     """Of the lists in the result, by field. A later step may fan out over one."""
     failure: str | None = None
+    redelivered: bool = False
 
 
 class Prune(BaseRequest, frozen=True, kw_only=True, tag="prune"):

@@ -74,6 +74,8 @@ class SignalReceived(BaseEvent, frozen=True):
     item: int | None = None
     output: Output = {}
     failure: str | None = None
+    revision: int | None = None
+    """For a run that has yet to start: it holds only if that turns out to be of this revision."""
 
 
 class CommandAbandoned(BaseEvent, frozen=True):

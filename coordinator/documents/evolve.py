@@ -119,13 +119,16 @@ def _drop_early_signals(state: DocumentState) -> None:
 
 
 def _signal_received(state: DocumentState, event: saga_events.SignalReceived) -> None:
+    if state.run and event.run == state.run.number:
+        state.last_reviewed = max(state.last_reviewed, state.run.revision)
     if submission := result_submission(event):
         state.held[submission] = None
 
 
 def _wait_started(state: DocumentState, event: saga_events.WaitStarted) -> None:
     assert state.run is not None
-    state.run.has_waited = True
+    state.run.has_new_wait = True
+    state.last_reviewed = max(state.last_reviewed, state.run.revision)
 
 
 def _empty_queue(state: DocumentState) -> None:
@@ -144,6 +147,9 @@ def _run_started(state: DocumentState, event: history.RunStarted) -> None:
         state.retained.clear()
     run = lay_out(state, event, [_delivery(state, event, order) for order in event.deliveries])
     state.runs = event.run
+    for signals in (each for key, each in state.signals.items() if key[0] == event.run):
+        for item in [item for item, signal in signals.items() if signal.revision not in (None, event.revision)]:
+            del signals[item]
     if run.document.submission and not event.interlude:
         state.plan = event.plan
         state.revisions = max(state.revisions, event.revision)
@@ -270,8 +276,10 @@ def _came_to_rest(state: DocumentState, event: saga_events.CameToRest) -> None:
     elif event.state == "stuck":
         _stop_waiting_for_queued_run(state)
     update_record(state)
-    if not run.interrupted:
+    # A signal to one item of many leaves the document waiting again, which is no news.
+    if not run.interrupted and (event.state != "waiting" or run.has_new_wait):
         notify_webhooks(state)
+    run.has_new_wait = False
 
 
 _HANDLERS: dict[type, Callable[[DocumentState, Any], None]] = {

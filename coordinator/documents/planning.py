@@ -21,9 +21,9 @@ def start_run(state: DocumentState, wanted: RunQueued, now: float) -> list[Event
         return _reject(state, content, wanted.rejection, now)
     if _is_needless(state, wanted, content):
         return []
-    revision = revisions.revision_for(state, wanted, content)
-    is_standing = standing is not None and revision == standing.number
     intact = _intact_copy(state, content)
+    revision = revisions.revision_for(state, wanted, content, has_copy=intact is not None)
+    is_standing = standing is not None and revision == standing.number
     copy = intact or _named_as_before(state, content)
     kept = revisions.kept_work(state, wanted, copy, revision)
     # A new revision with the old conversion has the same files, so the old deliveries serve it.
@@ -117,13 +117,14 @@ def _is_needless(state: DocumentState, wanted: RunQueued, content: Document) -> 
     if wanted.reconvert == "outdated":
         return wanted.document is None and not revisions.is_outdated(state, wanted.plan)
     is_resubmission = wanted.document is not None and not wanted.reconvert
-    return is_resubmission and state.has_copy and revisions.refusal_stands(state, wanted.plan)
+    is_refused = state.has_copy and revisions.refusal_stands(state, wanted.plan)
+    return is_resubmission and (is_refused or revisions.is_rejected(state))
 
 
 def _reject(state: DocumentState, document: Document, problem: Problem, now: float) -> list[Event]:
     if state.run and state.state == "failed" and state.run.problem == problem:
         return []
-    revision = state.revisions + 1 if state.standing or document.mirrored else 1
+    revision = state.revisions + 1 if state.standing or document.mirrored else state.last_reviewed + 1
     started = RunStarted(now, state.runs + 1, Plan(()), revision)
     return [DocumentAccepted(now, document), started, CompensationStarted(now, "failed", (), problem)]
 

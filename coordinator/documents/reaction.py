@@ -138,10 +138,13 @@ class _Reactor:
 
     def _aborts(self, *, is_asked_for: bool) -> list[Message]:
         unwanted: dict[DocumentStage, list[str]] = {}
+        blocked = set()
         for stage, task, action in self._state.awaited():
             if action == "do" and stage.state != "running":
                 unwanted.setdefault(stage, []).append(self._state.command_id(stage, task, action))
-        return [_abort(stage, ids, is_urgent=is_asked_for and stage.step.undo) for stage, ids in unwanted.items()]
+                if is_asked_for and stage.step.undo and task.started_at is None:
+                    blocked.add(stage)
+        return [_abort(stage, ids, is_urgent=stage in blocked) for stage, ids in unwanted.items()]
 
     def _note_mark(self, event: CommandSucceeded) -> None:
         found = self._state.find(event.command_id)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from docsaga.coordinator.documents import planning, relocation, signals
 from docsaga.coordinator.documents.lifecycle import erase_everything
-from docsaga.coordinator.documents.revisions import is_outdated, same_content
+from docsaga.coordinator.documents.revisions import is_outdated, is_rejected, same_content
 from docsaga.coordinator.documents.state import COPIES, DocumentState
 from docsaga.coordinator.saga.scheduling import compensate, resume_undo
 from docsaga.events import requests
@@ -43,9 +43,7 @@ def on_request(state: DocumentState, request: Request, now: float) -> list[Event
         refusal = verdict if isinstance(verdict, Problem) else None
         events = [Requested(now, *key, refusal)]
         if not isinstance(verdict, Problem):
-            if request.webhooks is not None and request.webhooks != state.webhooks:
-                events.append(WebhooksChanged(now, request.webhooks))
-            events += verdict
+            events += (*_webhooks_changed(state, request, now), *verdict)
         queued = any(_is_for_later_run(state, event) for event in events)
     if isinstance(request, requests.Submit) and not request.rejection:
         events += _discard_unless_held(state, request.document.submission, events, now)
@@ -55,6 +53,14 @@ def on_request(state: DocumentState, request: Request, now: float) -> list[Event
     if request.reply_to and not refusal and request.reply_to not in (*state.waiters, *state.later_waiters):
         events.append(OutcomeAwaited(now, request.reply_to, queued))
     return events
+
+
+def _webhooks_changed(state: DocumentState, request: Request, now: float) -> list[Event]:
+    webhooks = state.webhooks if request.webhooks is None else request.webhooks
+    if isinstance(request, requests.Signal):
+        # A reviewer's settings may well lack the webhooks and their secrets, so a signal removes none.
+        webhooks = tuple({each.name: each for each in (*state.webhooks, *webhooks)}.values())
+    return [] if webhooks == state.webhooks else [WebhooksChanged(now, webhooks)]
 
 
 def _is_for_later_run(state: DocumentState, event: Event) -> bool:
@@ -178,6 +184,8 @@ def _lacks_copy(state: DocumentState, option: str) -> Problem | None:
         return None
     if state.document and not state.document.submission:
         return Problem("not_stored", f"The file of {state.id} could not be stored. Fix the cause and submit it again.")
+    if is_rejected(state):
+        return Problem("pruned", f"{state.id} was rejected, and has been pruned. Delete it, and submit the file again.")
     if state.is_mirrored:
         return Problem("pruned", f"The working copy of {state.id} was pruned. Run `docsaga sync`{option}.")
     return Problem("pruned", f"The working copy of {state.id} was pruned. Submit the file again{option}.")
@@ -228,7 +236,7 @@ def _delete(state: DocumentState, request: requests.Delete, now: float) -> Verdi
 
 
 def _not_at_rest(state: DocumentState) -> Problem | None:
-    is_at_rest = not state.busy and state.state != "stuck"
+    is_at_rest = not state.is_unfinished and state.state != "stuck"
     return None if is_at_rest else Problem("not_at_rest", f"{state.id} is still being worked on. Try again later.")
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from docsaga.coordinator.documents.layout import ancestry
 from docsaga.coordinator.documents.state import DocumentStage, DocumentState
+from docsaga.coordinator.saga.signals import REJECTED
 from docsaga.events.history import RunQueued
 from docsaga.events.plans import Plan, Step
 from docsaga.events.values import Document
@@ -21,8 +22,10 @@ def fingerprint(steps: Iterable[Step]) -> str:
 
 
 def is_outdated(state: DocumentState, plan: Plan) -> bool:
-    """Not while a revision under this very plan waits for a signal, or asking again would restart its wait."""
+    """Not after a rejection, nor while a revision under this very plan waits: it would be asked about again."""
     standing = state.standing
+    if is_rejected(state):
+        return False
     if state.run and state.run.state == "waiting" and fingerprint(plan.steps) == fingerprint(state.run.plan.steps):
         return False
     return standing is not None and fingerprint(plan.steps) != fingerprint(s.step for s in standing.stages.values())
@@ -38,6 +41,12 @@ def is_superseded(state: DocumentState) -> bool:
     return queued.reconvert == "outdated" and fingerprint(queued.plan.steps) != fingerprint(run.plan.steps)
 
 
+def is_rejected(state: DocumentState) -> bool:
+    """By a signal. That holds for the content, whatever becomes of the converter or the working copy."""
+    run = state.run and (state.run.interrupted or state.run)
+    return bool(run and run.problem and run.problem.code == REJECTED)
+
+
 def refusal_stands(state: DocumentState, plan: Plan) -> bool:
     """A refusal lasts as long as the steps and the settings that gave it."""
     run = state.run
@@ -47,18 +56,18 @@ def refusal_stands(state: DocumentState, plan: Plan) -> bool:
     return fingerprint(plan.steps) == fingerprint(run.plan.steps) and next(limits) == next(limits)
 
 
-def revision_for(state: DocumentState, wanted: RunQueued, content: Document) -> int:
+def revision_for(state: DocumentState, wanted: RunQueued, content: Document, *, has_copy: bool) -> int:
+    """`has_copy` says that the working copy of this content is intact, and with it any conversion."""
     last, standing = state.run, state.standing
     if last is None or state.deleting:
         # A path that comes back goes on counting, so that a late undo of its past cannot erase its present.
-        return max(state.revisions + 1, wanted.given.revision if wanted.given else 0) if content.mirrored else 1
+        if content.mirrored:
+            return max(state.revisions + 1, wanted.given.revision if wanted.given else 0)
+        return state.last_reviewed + 1
     is_another_try = same_content(last.document, content) and not (standing and standing.number == last.revision)
-    # One that has waited was shown to people, so a signal for it must not fit a new conversion.
-    if (
-        is_another_try
-        and not (wanted.reconvert == "always" and standing)
-        and not (wanted.reconvert and last.has_waited)
-    ):
+    # A signal that names a revision must not fit a conversion that its sender has not seen.
+    needs_new_number = last.revision <= state.last_reviewed and (wanted.reconvert or not has_copy)
+    if is_another_try and not (standing and wanted.reconvert == "always") and not needs_new_number:
         return last.revision
     if standing and same_content(standing.document, content) and not wanted.reconvert:
         return standing.number

@@ -10,14 +10,20 @@ from docsaga.events.requests import Signal
 from docsaga.events.saga_events import SignalReceived
 from docsaga.events.values import Problem, result_output
 
+_MOST_ITEMS = 50_000
+"""About as many as fit in a worker's reply."""
+
 
 def on_signal(state: DocumentState, request: Signal, now: float) -> list[Event] | Problem:
     """A signal is for the latest revision that was asked for, even if its run has yet to start."""
-    assert state.run is not None and state.document is not None
+    assert state.run is not None
+    if request.anonymous and request.redelivered and request.revision is None:
+        message = f"This may repeat a signal for an earlier revision of {state.id}. Send it with a message_id."
+        return Problem("redelivered", message)
     run, queued = state.run.interrupted or state.run, state.queued
-    if queued and (run.goal or run.state == "completed" or revisions.is_superseded(state)):
-        plan, stage, key = queued.plan, None, (state.runs + 1, request.step)
-        revision = revisions.revision_for(state, queued, queued.document or state.document)
+    is_for_later = request.revision is None or request.revision > state.revisions
+    if queued and is_for_later and (run.goal or run.state == "completed" or revisions.is_superseded(state)):
+        plan, stage, key, revision = queued.plan, None, (state.runs + 1, request.step), request.revision
     elif state.deleting:
         return Problem("deleted", f"{state.id} was deleted, so no step of it waits for a signal.")
     else:
@@ -32,7 +38,7 @@ def on_signal(state: DocumentState, request: Signal, now: float) -> list[Event] 
         return problem
     lengths = {field: request.list_lengths.get(field, 0) for field in fan_out_fields(plan.steps)[request.step]}
     output = result_output(request.result, lengths) if request.result else {}
-    signal = SignalReceived(now, *key, request.item, output, request.failure)
+    signal = SignalReceived(now, *key, request.item, output, request.failure, None if stage else revision)
     known = state.signals.get(key, {})
     if earlier := known.get(request.item) or known.get(None):
         message = f'Step "{request.step}" of {state.id} has already had a different signal, and the first one counts.'
@@ -61,9 +67,9 @@ def _misfit(state: DocumentState, request: Signal, plan: Plan, stage: DocumentSt
     if request.item is not None and (not step.each or (stage and stage.opened and request.item >= len(stage.items))):
         return Problem("unknown_item", f'Step "{step.name}" of {state.id} has no item {request.item}. See its status.')
     for field in fan_out_fields(plan.steps)[step.name] if request.failure is None else ():
-        if field not in request.list_lengths:
-            message = f'The result must be an object with a list "{field}", because a later step fans out over it.'
-            return Problem("bad_result", message)
+        if not 0 <= request.list_lengths.get(field, -1) <= _MOST_ITEMS:
+            message = f'The result must be an object with a list "{field}" of up to {_MOST_ITEMS:,} items'
+            return Problem("bad_result", f"{message}, because a later step fans out over it.")
     return None
 
 

@@ -91,7 +91,8 @@ class DocumentRun(Run[DocumentStage]):
     spare: Document | None
     interrupted: "DocumentRun | None"
     """For an interlude, the run that is the latest again afterwards."""
-    has_waited: bool = False
+    has_new_wait: bool = False
+    """A wait has begun since the run last came to rest."""
 
 
 @dataclass(slots=True, eq=False)
@@ -107,6 +108,8 @@ class DocumentState(Saga[DocumentStage]):
     runs: int = 0
     revisions: int = 0
     """The highest number in use."""
+    last_reviewed: int = 0
+    """The highest revision that has waited for a signal, or had one. Its number never names other content."""
     standing: Revision | None = None
     replaced: list[Revision] = field(default_factory=list)
     """Those that stood before it, since the last delete."""
@@ -141,7 +144,8 @@ class DocumentState(Saga[DocumentStage]):
     """A stage for each webhook that has been given an outcome."""
 
     @property
-    def busy(self) -> bool:
+    def is_unfinished(self) -> bool:
+        """Unlike its row's `busy`, this is true while it waits for a signal."""
         return self.in_flight or self.has_commands_out
 
     @property

@@ -50,6 +50,8 @@ def on_reply(
         case Waiting() if command.action == "undo":
             message = f'The undo of step "{stage.step.name}" asked to wait for a signal, which only the step can do.'
             return fail(saga, stage, task, Failed(reply.command_id, "bad_reply", message, "permanent"), moment)
+        case Waiting() if stage.step.never_waits:
+            return on_reply(saga, stage, task, command, Succeeded(reply.command_id, {}, reply.warnings), moment)
         case Waiting():
             return [WaitStarted(moment.now, reply.command_id, reply.message[:_LONGEST_MESSAGE], reply.warnings)]
         case Deferred():
@@ -75,7 +77,9 @@ def fail(saga: Saga[S], stage: Stage, task: Task, reply: Failed, moment: Moment)
     if (is_wanted or task.state == "undoing") and reply.kind == "transient" and task.failures + 1 < policy.attempts:
         delay = min(policy.longest_delay_seconds, policy.first_delay_seconds * 2 ** min(task.failures, 30))
         return [CommandFailed(now, reply.command_id, problem, reply.acted, now + delay * (1 + moment.chance) / 2)]
-    failed = CommandFailed(now, reply.command_id, problem, reply.acted, skipped=is_wanted and stage.step.optional)
+    # A signal that rejects the work is a decision, and no mishap that an optional step may pass over.
+    is_skipped = is_wanted and stage.step.optional and task.state != "waiting"
+    failed = CommandFailed(now, reply.command_id, problem, reply.acted, skipped=is_skipped)
     if is_wanted and not failed.skipped:
         return [failed, compensate(saga, now, "failed", problem, refused=reply.kind == "refused")]
     return [failed]

@@ -17,8 +17,7 @@ def end_waits(saga: Saga[S], moment: Moment) -> list[SagaEvent]:
                 continue
             command_id = stage.waiting[index].command_id
             if signal.failure is not None:
-                # As a refusal, so that submitting the same input again does not ask again.
-                reply = Failed(command_id, REJECTED, signal.failure, "refused")
+                reply = Failed(command_id, REJECTED, signal.failure, "permanent")
                 return [*events, *fail(saga, stage, stage.tasks[index], reply, moment)]
             events.append(CommandSucceeded(moment.now, command_id, signal.output))
     return events

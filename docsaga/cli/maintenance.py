@@ -64,7 +64,7 @@ def verify(
         f"Verified {counted(len(chosen) - tally['busy'], 'document')}: {verdict}."
         + (f" Repaired {tally['repaired']:,}." if tally["repaired"] else "")
         + (" `docsaga verify --repair` fixes what it can." if tally["faults"] and not repair else "")
-        + (f" Skipped {tally['busy']:,} in progress or waiting." if tally["busy"] else ""),
+        + (f" Skipped {tally['busy']:,} in progress." if tally["busy"] else ""),
         as_json=as_json,
     )
     if tally["faults"]:
@@ -94,8 +94,8 @@ def _repair(client: "Gateway", findings: "list[Finding]", quick: bool) -> None:
             finding.repaired = (finding.where, finding.key, finding.message) not in left
             if not finding.repaired and finding.kind in ("missing", "altered") and after is not None:
                 finding.message += (
-                    " Its working copy may be gone, or the file now be someone else's. Move away what is there, "
-                    "and `run` or `sync` again."
+                    " It cannot be restored while a newer revision waits, without its working copy, or over someone "
+                    "else's file. Resolve that, and `run` or `sync` again."
                 )
 
 

@@ -25,7 +25,9 @@ def _erase_unknown(resources: Resources, folders: Collection[tuple[str, str]]) -
     erased = 0
     for saga_id, submission in doubtful:
         state = states[saga_id]
-        if not (isinstance(state, Problem) or state.busy or state.state == "stuck" or submission in state.held):
+        if not (
+            isinstance(state, Problem) or state.is_unfinished or state.state == "stuck" or submission in state.held
+        ):
             resources.working.erase(saga_id, submission)
             erased += 1
     return erased

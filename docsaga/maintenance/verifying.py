@@ -13,7 +13,7 @@ from docsaga.coordinator.documents.summary import summarize
 from docsaga.coordinator.documents.views import DeliveryView
 from docsaga.events.log.tables import LOG_ID
 from docsaga.events.requests import Repair, Request, RewriteRecord
-from docsaga.events.summary import Summary
+from docsaga.events.summary import IN_FLIGHT, Summary
 from docsaga.events.values import PICTURES, Problem
 from docsaga.maintenance.orphans import LEAST_AGE_SECONDS
 from docsaga.participants.errors import WorkError
@@ -59,7 +59,7 @@ class Verifier:
         state = self._resources.load_all([saga_id])[saga_id]
         if isinstance(state, Problem):
             return [Finding(saga_id, "unreachable", "the log", "", state.message)]
-        if state.busy:
+        if state.has_commands_out or state.state in IN_FLIGHT:
             return None
         folders: dict[tuple[str, str], list[DeliveryView]] = {}
         for delivery in views.deliveries(state):
@@ -68,8 +68,12 @@ class Verifier:
         findings: list[Finding] = []
         for deliveries in folders.values():
             findings += _guarded(state, deliveries[-1].destination.name, self._verify_folder(state, deliveries))
-        findings += _guarded(state, _WORKING_STORE, self._verify_working(state))
-        findings += _guarded(state, "the record", self._verify_record(state))
+        if state.state == "waiting":
+            # Its new revision is half delivered, so all that can be told is whether the old one is still there.
+            findings = [each for each in findings if each.kind in ("missing", "unreachable")]
+        else:
+            findings += _guarded(state, _WORKING_STORE, self._verify_working(state))
+            findings += _guarded(state, "the record", self._verify_record(state))
         return None if findings and self._resources.reader.events(state.id, state.version) else findings
 
     def _verify_folder(self, state: DocumentState, deliveries: list[DeliveryView]) -> Iterator[Finding]:

@@ -85,6 +85,7 @@ class _Builder:
                 "upload",
                 Retry(upload.attempts, 1, _LONGEST_DELAY_SECONDS),
                 upload.timeout_seconds,
+                after=tuple(name for name, own in pipeline.steps.items() if own.before_pictures),
                 each="convert.pictures",
                 per_destination=True,
                 undo=True,
@@ -156,8 +157,9 @@ class _Builder:
             return list(TopologicalSorter({name: sorted(self._parents(name)) for name in self._steps}).static_order())
         except CycleError as error:
             cycle = error.args[1]
-            first = self._steps[cycle[0]]
-            key = "after" if cycle[-2] in first.after else "each"
+            at = next(index for index in range(len(cycle) - 1) if cycle[index] not in BUILT_IN_STEPS)
+            first = self._steps[cycle[at]]
+            key = "after" if cycle[:-1][at - 1] in first.after else "each"
             raise self._wrong(first, key, f"These steps form a cycle: {' → '.join(cycle)}.") from None
 
     def _wrong(self, step: Step, key: str, message: str) -> Exception:

@@ -41,6 +41,7 @@ class StepSettings(Table, frozen=True, kw_only=True):
     each: str | None = None
     optional: bool = False
     before_markdown: bool = True
+    before_pictures: bool = False
     attempts: Count = 3
     retry_delay_seconds: Seconds = 1
     max_retry_delay_seconds: Seconds = 60

@@ -25,7 +25,6 @@ from docsaga.wiring.worker_registry import WorkerSpec
 if TYPE_CHECKING:
     from docsaga.participants.intake.listener import Listener
 
-_NOTIFY = "notify."
 _OTHER_SYSTEM = (
     "Another system, with another log, is using this broker. To hand files to it, use `docsaga submit --wait`. "
     "To work as part of it, use its settings and DOCSAGA_DATABASE_URL."
@@ -148,9 +147,6 @@ class Service:
             self.start_worker(name)
         elif command.target:
             self.start_upload_worker(command.target.location, name)
-        elif command.step.startswith(_NOTIFY):
-            # The webhook has left the settings since this notification was due.
-            self.start_worker(name, worker_registry.notify_worker(self.resources, command.step.removeprefix(_NOTIFY)))
         elif code := views.step_code(self.resources.load(command.saga_id), command.id):
             # The step has left the settings since this saga began.
             self.start_worker(name, worker_registry.step_worker(self.resources, code))

@@ -46,7 +46,7 @@ def worker_specs(resources: Resources) -> dict[str, WorkerSpec]:
         known[f"upload.{site.destination.slug}"] = upload_worker(resources, site)
     if settings.record:
         known["record"] = WorkerSpec(partial(_record, resources), Concurrency(8, 8, prefetch_each=4))
-    known |= {webhook.worker: notify_worker(resources, webhook.name) for webhook in resources.catalog.webhooks or ()}
+    known |= {webhook.worker: _notify_worker(resources, webhook.name) for webhook in resources.catalog.webhooks or ()}
     for pipeline in resources.catalog.pipelines.values():
         known |= {
             step.worker: step_worker(resources, step.code, own.concurrency)
@@ -67,11 +67,11 @@ def upload_worker(resources: Resources, site: Site) -> WorkerSpec:
     return WorkerSpec(lambda: UploadParticipant(site.open(), resources.working, resources.store_at), UPLOAD_CONCURRENCY)
 
 
-def notify_worker(resources: Resources, name: str) -> WorkerSpec:
+def _notify_worker(resources: Resources, name: str) -> WorkerSpec:
     def build() -> Participant:
         from docsaga.participants.notify.participant import NotifyParticipant
 
-        return NotifyParticipant(name, resources.settings.notify.get(name))
+        return NotifyParticipant(name, resources.settings.notify[name])
 
     return WorkerSpec(build, Concurrency(8, 8, prefetch_each=4))
 

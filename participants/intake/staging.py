@@ -162,7 +162,7 @@ class Stager:
             case CancelDocument():
                 return Cancel(**fields)
             case SignalDocument():
-                return self._signal(change, sender, fields)
+                return self._signal(change, sender, fields | {"redelivered": redelivered})
             case DeleteDocument():
                 found = self._stored_submissions(fields["saga_id"])
                 return Delete(

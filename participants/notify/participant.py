@@ -1,5 +1,6 @@
 """The participant that posts an outcome to one webhook, signed as Standard Webhooks specifies."""
 
+import time
 from datetime import UTC, datetime
 from http import HTTPStatus
 
@@ -8,45 +9,58 @@ from msgspec import json
 from standardwebhooks import Webhook
 
 from docsaga.events.summary import Summary
-from docsaga.participants.errors import PermanentError, TransientError
+from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError
 from docsaga.participants.intake.naming import digest
 from docsaga.participants.notify.settings import WebhookSettings
 from docsaga.participants.participant import Result, Work
 from docsaga.participants.stores.translation import mute_sdk_loggers
 
 _TIMEOUT_SECONDS = 15
+_FAILURES_BEFORE_PAUSE = 50
+_LONGEST_PAUSE_SECONDS = 300
 
 
 class NotifyParticipant:
-    def __init__(self, name: str, settings: WebhookSettings | None) -> None:
-        """Without settings it serves a webhook that has been removed, and drops its notifications."""
+    def __init__(self, name: str, settings: WebhookSettings) -> None:
         self._name, self._settings = name, settings
+        self._failures = 0
+        """In a row."""
+        self._pause_seconds = self._paused_until = 0.0
+        self._cause = ""
         mute_sdk_loggers()
 
     def perform(self, work: Work) -> Result:
         summary = work.command.summary
         assert summary is not None
         start = f'The webhook "{self._name}" was not told that the document is {summary.state}'
-        if self._settings is None:
-            raise PermanentError("webhook_removed", f"{start}, because it has been removed from the settings.")
-        remedy = f"Check notify.{self._name}. It will be tried again."
         try:
             status = _post(self._settings, summary)
         except (requests.RequestException, ValueError) as error:
             # The exception's text has the address, which may hold a token.
-            raise TransientError("webhook_unreachable", f"{start}: {_cause(error)}. {remedy}") from None
+            raise self._failure(start, _cause(error)) from None
         if status == HTTPStatus.GONE:
             raise PermanentError("webhook_gone", f"{start}: it answered 410 Gone, so this is not sent again.")
-        if status >= HTTPStatus.MULTIPLE_CHOICES:
-            redirect = ", and redirects are not followed" if status < HTTPStatus.BAD_REQUEST else ""
-            raise TransientError("webhook_refused", f"{start}: it answered {status}{redirect}. {remedy}")
+        if status // 100 != 2:
+            redirect = ", and redirects are not followed" if status // 100 == 3 else ""
+            raise self._failure(start, f"it answered {status}{redirect}")
+        self._failures, self._pause_seconds, self._paused_until = 0, 0, 0
         return Result({})
 
     def check(self) -> None:
-        """An endpoint can be asked nothing but to take a notification."""
+        """An endpoint has no health check. While it keeps failing the worker pauses, since each try adds events."""
+        if time.monotonic() < self._paused_until:
+            message = f'The webhook "{self._name}" keeps failing: {self._cause}. Check notify.{self._name}.'
+            raise UnhealthyError("unavailable", message)
 
     def close(self) -> None:
         pass
+
+    def _failure(self, start: str, cause: str) -> TransientError:
+        self._failures, self._cause, now = self._failures + 1, cause, time.monotonic()
+        if self._failures >= _FAILURES_BEFORE_PAUSE and now >= self._paused_until:
+            self._pause_seconds = min(_LONGEST_PAUSE_SECONDS, 2 * self._pause_seconds or 2)
+            self._paused_until = now + self._pause_seconds
+        return TransientError("webhook_failed", f"{start}: {cause}. Check notify.{self._name}. It will be tried again.")
 
 
 def _post(settings: WebhookSettings, summary: Summary) -> int:

@@ -128,11 +128,17 @@ class Worker:
         for held in self._pool.withdraw(lambda held: held.aborted) if found else ():
             self._sender.send(never_started(held), held.receipts)
         if abort.urgent and len(found) < len(abort.command_ids):
-            self._read_ahead(awake_seconds() + _READ_AHEAD_SECONDS)
+            self._read_ahead_until = awake_seconds() + _READ_AHEAD_SECONDS
+            self._apply_prefetch()
 
-    def _read_ahead(self, until: float | None) -> None:
-        self._read_ahead_until = until
+    def _end_read_ahead(self) -> None:
+        """What it has taken beyond its prefetch goes back, if there is another worker to take it."""
+        self._read_ahead_until = None
         self._apply_prefetch()
+        depth = self._bus.depth(names.command_queue(self.name))
+        if depth and depth.consumers > 1:
+            excess = set(self._pool.all()[self._prefetch() :])
+            self._defer(self._pool.withdraw(excess.__contains__), "The worker is leaving this to others.")
 
     def _execute(self, held: HeldCommand) -> None:
         alone = held.returns >= _GUILTY_RETURNS
@@ -246,7 +252,7 @@ class Worker:
             if self._breaker.error:
                 self._check_breaker()
             if self._read_ahead_until and now > self._read_ahead_until:
-                self._read_ahead(None)
+                self._end_read_ahead()
             if self._paced_prefetch.end_period():
                 self._apply_prefetch()
             self._rescale(now)

@@ -3,7 +3,7 @@
 from docsaga.coordinator.documents.rows import saga_row
 from docsaga.events.plans import Webhook
 from docsaga.events.requests import Delete, Prune
-from tests.core.story import Story
+from tests.core.story import CONVERT, Story, own_step
 
 CHAT = Webhook("chat", ("completed", "failed", "deleted"))
 
@@ -48,3 +48,10 @@ def test_a_webhook_that_is_added_later_hears_of_the_next_outcome_and_one_that_is
     completed().request(Delete, webhooks=(CHAT,)).all_goes_well().then_sends("notify.chat:0")
     completed(CHAT).succeeded("notify.chat:0").request(Delete, webhooks=()).all_goes_well().then_sends()
     completed(CHAT).succeeded("notify.chat:0").request(Delete).all_goes_well().then_sends("notify.chat:1")
+
+
+def test_a_wait_is_announced_once_and_a_reviewer_without_the_webhook_does_not_remove_it():
+    story = Story((CONVERT, own_step("review", each="convert.pictures")))
+    story.submit(webhooks=(Webhook("chat", ("waiting", "completed")),)).converted(2).waits("review:0", "review:1")
+    story.succeeded("notify.chat:0").signal(item=0, webhooks=()).then_sends()
+    assert story.signal(item=1, webhooks=()).commands["notify.chat:1"].summary.state == "completed"

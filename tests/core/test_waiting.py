@@ -179,3 +179,37 @@ def test_a_step_and_its_reviewer_see_the_warnings_of_the_new_revision():
 def test_an_undo_cannot_wait():
     story = waiting(undo=True).request(Cancel).succeeded("undo claim.azure:0").waits("undo review:0")
     story.then_is("stuck")
+
+
+def test_a_rejection_fails_even_an_optional_step():
+    waiting(optional=True).signal(failure="No").all_goes_well().then_is("failed")
+
+
+def test_a_rejection_outlasts_the_working_copy_and_the_converter():
+    story = waiting().signal().all_goes_well().reconvert().converted(0).waits("review:0")
+    story.signal(failure="No").all_goes_well().steps = (replace(CONVERT, version="2"), *story.steps[1:])
+    story.reconvert(outdated=True).then_sends().request(Prune).all_goes_well()
+    story.submit("azure").all_goes_well().then_is("failed")
+
+
+@pytest.mark.parametrize("kind", [Delete, Prune])
+def test_the_number_of_a_revision_that_has_waited_never_names_another_conversion(kind):
+    story = waiting().request(Cancel).all_goes_well().request(kind).all_goes_well()
+    story.submit("azure").converted(0).waits("review:0")
+    assert story.signal(revision=1).then_is("waiting").refusal == "old_revision"
+
+
+def test_a_signal_that_names_a_revision_is_not_used_for_the_one_that_is_queued():
+    story = under_review().reconvert().signal(revision=1).waits("review:0").succeeded("markdown.azure:0")
+    story.converted(0).waits("review:0").then_is("waiting")
+    story = waiting().reconvert().signal(revision=3).succeeded("undo claim.azure:0")
+    assert story.converted(0).waits("review:0").then_is("waiting").summary.revision == 2
+
+
+def test_a_redelivered_signal_with_no_id_must_name_its_revision():
+    assert waiting().signal(anonymous=True, redelivered=True).refusal == "redelivered"
+    assert waiting().signal(anonymous=True, redelivered=True, revision=1).refusal is None
+
+
+def test_a_step_of_a_mirror_that_is_taken_over_does_not_wait():
+    waiting(never_waits=True).then_sends("markdown.azure:0")

@@ -45,7 +45,7 @@ class Referee:
         """By document, then by location and key: every object that the log says stands."""
         self.promised_effects = {}
         self.outcomes = set()
-        self._to_notify = set()
+        self._to_notify, self._new_waits = set(), set()
         self._waiting, self._signals, self._last_signal = set(), {}, {}
         self._row = 0
         self._sharing = set()
@@ -85,10 +85,11 @@ class Referee:
         match event:
             case saga_events.WaitStarted():
                 self._waiting.add(event.command_id)
+                self._new_waits.add(saga.id)
             case history.Requested(request="signal"):
                 self._last_signal[saga.id] = self.log.requests[event.request_id][0]
             case saga_events.SignalReceived():
-                self._signals.setdefault((saga.id, event.run, event.stage, event.item), self._last_signal[saga.id])
+                self._signals[saga.id, event.run, event.stage, event.item] = self._last_signal[saga.id]
             case saga_events.CommandsIssued(action="do") | saga_events.CommandResent():
                 stage = saga.stages.get((event.run, event.stage)) if hasattr(event, "run") else None
                 sent = [saga.command_id(stage, stage.tasks[each], "do") for each in event.items] if stage else []
@@ -97,7 +98,8 @@ class Referee:
                 require(tasks.isdisjoint(waiting), "A wait holds no message", event)
             case saga_events.CommandSucceeded() | saga_events.CommandFailed() if event.command_id in self._waiting:
                 task = CommandId.parse(event.command_id)[:4]
-                signal = self._signals.get(task) or self._signals.get((*task[:3], None))
+                key = task if task in saga_signals(saga) else (*task[:3], None)
+                signal = self._signals.get(key)
                 require(signal, "Only a signal answers a wait", event)
                 revision = saga.stages[task[1:3]].revision
                 require(signal.revision in (None, revision), "A signal is for its revision", (signal, revision))
@@ -108,7 +110,9 @@ class Referee:
 
     def _witness_outcome(self, saga, event):
         is_repair = saga.runs != saga.run.number
-        if not is_repair and any(event.state in webhook.states for webhook in self.world.webhooks):
+        is_news = event.state != "waiting" or saga.id in self._new_waits
+        self._new_waits.discard(saga.id)
+        if is_news and not is_repair and any(event.state in webhook.states for webhook in self.world.webhooks):
             self._to_notify.add((saga.id, saga.version, event.state))
 
     def _note_promises(self, saga, event):
@@ -229,7 +233,9 @@ class Referee:
         was_overtaken = any(job.command.target.fence > later.command.target.fence for job, later in pairwise(jobs))
         saga = self.sagas[jobs[0].id.saga_id]
         is_repaired = (
-            all(job.was_heard for job in jobs) and not saga.busy and not any(each.stuck for each in saga.live.values())
+            all(job.was_heard for job in jobs)
+            and not saga.is_unfinished
+            and not any(each.stuck for each in saga.live.values())
         )
         if was_overtaken and not (saga.standing and saga.standing.document.submission in saga.held) and saga.delivered:
             self.log.tampered.add(place)  # After a prune, only the file itself can bring the Markdown back.
@@ -237,7 +243,7 @@ class Referee:
 
     def check_idle_sagas(self):
         for saga in self.sagas.values():
-            if saga.state and not saga.busy:
+            if saga.state and not saga.is_unfinished:
                 self._check_nothing_is_left(saga)
 
     def _check_nothing_is_left(self, saga):
@@ -307,7 +313,9 @@ class Referee:
         missing = self._to_notify - self.log.notified
         require(len(missing) <= dropped and self.log.notified <= self._to_notify, "Each outcome is posted", missing)
         for saga in self.sagas.values():
-            require(not saga.busy and not saga.queued, "1. Accepted means finished", f"{saga.id} is {saga.state}")
+            require(
+                not saga.is_unfinished and not saga.queued, "1. Accepted means finished", f"{saga.id} is {saga.state}"
+            )
             require(saga.state != "stuck", "2. A destination that is back lets the undo finish", saga.id)
             require(not saga.waiters and not saga.later_waiters, "1. Whoever waits is told", saga.id)
             if RECORD in saga.stages and not saga.stages[RECORD].warnings:

@@ -64,7 +64,7 @@ class Log:
         return unsent or self.broker.unacknowledged or self._unfinished()
 
     def _unfinished(self):
-        return [saga.id for saga in self.referee.sagas.values() if saga.busy or saga.notifying]
+        return [saga.id for saga in self.referee.sagas.values() if saga.is_unfinished or saga.notifying]
 
     def coordinate(self, which, most_messages):
         coordinator, connection = self.coordinators[which]

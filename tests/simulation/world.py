@@ -203,7 +203,7 @@ class World:
                     log.end_waits()
             else:
                 return
-        busy = [saga.id for log in self.logs for saga in log.referee.sagas.values() if saga.busy]
+        busy = [saga.id for log in self.logs for saga in log.referee.sagas.values() if saga.is_unfinished]
         require(False, "1. Accepted means finished", f"no rest in calm; busy: {busy}")
 
     def _has_messages(self):

@@ -8,6 +8,7 @@ from contextlib import closing
 import openpyxl
 
 from tests.distributed.client import Client
+from tests.documents import picture
 from tests.http.served import Served
 from tests.site import eventually, files_under
 from tests.steps.scene import blocks_of, events_of, json_pipeline, results_of, step
@@ -21,6 +22,7 @@ def doubtful_workbook():
     """Its formula has never been calculated, which the conversion warns of."""
     book, content = openpyxl.Workbook(), io.BytesIO()
     book.active.append(["Total", "=1+2"])
+    book.active.add_image(openpyxl.drawing.image.Image(io.BytesIO(picture(1))))
     book.save(content)
     return content.getvalue()
 
@@ -45,7 +47,7 @@ def test_the_docs_example_holds_only_doubtful_conversions(site):
     [rejected] = site.json(*reject)
     assert (rejected["error"]["code"], rejected["error"]["message"]) == ("step_rejected", "The totals are missing.")
     assert sorted(each["state"] for each in site.json(*run, expect=1)) == ["completed", "completed", "failed"]
-    assert delivered() == ["budget.md", "clean.md"]
+    assert delivered() == ["001.png", "budget.md", "clean.md"]
 
 
 def test_a_mirror_keeps_the_old_revision_while_a_new_one_waits(site):
@@ -62,6 +64,9 @@ def test_a_mirror_keeps_the_old_revision_while_a_new_one_waits(site):
     assert "1 file waits for a signal" in quiet and "0 updated" in quiet and events_of(site, first["id"]) == events
     assert "now at revision 3" in site.call("signal", f"{first['id']}~2", "ask", expect=1).stderr
     assert texts(site) == {"a.txt": "One"}
+    assert site.json("results", f"{first['id']}~3") == [{}]
+    (site / "mirror/a.txt.md").unlink()
+    assert [each["kind"] for each in site.json("verify", expect=1)] == ["missing"]
     site.call("signal", f"{first['id']}~3", "ask")
     assert texts(site) == {"a.txt": "Three"}
 

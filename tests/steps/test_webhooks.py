@@ -8,11 +8,19 @@ import pytest
 from standardwebhooks import WebhookVerificationError
 
 from docsaga.errors import UsageError
+from docsaga.events.summary import refusal
+from docsaga.events.values import Problem
+from docsaga.participants.errors import TransientError, UnhealthyError
+from docsaga.participants.notify.participant import NotifyParticipant
+from docsaga.participants.notify.settings import WebhookSettings
+from docsaga.participants.participant import Work
+from docsaga.participants.stores.secret import Secret
 from tests.servers.process import LOOPBACK, free_port
 from tests.servers.webhook_receiver import Receiver
 from tests.site import eventually, files_under
 from tests.steps.scene import blocks_of, events_of, json_pipeline, start_without_log, step
 from tests.sync.drive import save, sync
+from tests.workers.test_worker import command
 
 SECRET = "whsec_" + base64.b64encode(b"The secret of these tests").decode()
 TOKEN = "token-in-the-address"
@@ -66,10 +74,14 @@ def test_a_failure_undoes_nothing_shows_in_status_and_is_sent_again_by_a_later_p
     site.configure(notify={"chat": {"url": url}})
     assert sync(site) == {} and receiver.taken() == [("document.completed", "a.txt")]
     assert len({(post.path, post.headers["webhook-id"], post.body) for post in receiver.posts}) == 1
+
+    receiver.status = 410
+    site.configure(notify={"gone": {"url": url}})
+    site.start("sync", "drive", "--to", "mirror", "--watch")
     with closing(site.resources()) as resources:
-        assert resources.reader.busy() == []
+        eventually(lambda: not resources.reader.busy())
     [warning] = site.json("status")[0]["warnings"]
-    assert "removed from the settings" in warning["message"]
+    assert "410 Gone" in warning["message"]
     assert TOKEN not in repr(events_of(site, status["id"])) + done.stdout + done.stderr
 
 
@@ -88,6 +100,21 @@ def test_on_servers_notifications_outlive_their_worker_and_arrive_in_order(distr
     start_without_log(site, "worker", "notify")
     eventually(lambda: len(receiver.taken()) == 2)
     assert [kind for kind, _ in receiver.taken()] == ["document.waiting", "document.completed"]
+
+
+def test_a_webhook_that_keeps_failing_is_paused_and_a_success_ends_that(receiver, monkeypatch):
+    monkeypatch.setenv("no_proxy", LOOPBACK)
+    participant = NotifyParticipant("chat", WebhookSettings(url=Secret(receiver.url)))
+    work, receiver.status = Work(command("a", summary=refusal("a", "a.txt", Problem("code", ""), 0))), 103
+    for _ in range(50):
+        participant.check()
+        with pytest.raises(TransientError, match="answered 103"):
+            participant.perform(work)
+    with pytest.raises(UnhealthyError, match="keeps failing"):
+        participant.check()
+    receiver.status = 200
+    participant.perform(work)
+    participant.check()
 
 
 @pytest.mark.parametrize(

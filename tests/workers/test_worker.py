@@ -241,6 +241,8 @@ def test_a_cancelled_command_far_back_in_the_queue_is_answered_while_slow_work_g
     step.bus.publish([Message("step", json.encode(Abort(("77",), urgent=True)), names.CONTROL)])
     reply = step.reply()
     assert (reply.command_id, reply.code, reply.acted, step.performed) == ("77", "aborted", False, ["running"])
+    step.bus.subscribe(QUEUE, lambda _: None, prefetch=1)
+    assert step.reply() == Deferred("10", "The worker is leaving this to others.", False)
     gate.set()
 
 

@@ -151,7 +151,7 @@ def _is_its_key(key: str, path: str, prefix: str, location: str) -> bool:
 
 
 def _as_adopted(step: Step) -> Step:
-    """A user's step runs again under the same `task.id`. If it fails, the output that is there must not be undone."""
+    """A user's step runs again under the same `task.id`. The output is there already, so it may not undo or hold it."""
     if step.name == "convert":
         return replace(step, version=_VERSION)
-    return step if step.per_destination else replace(step, optional=True)
+    return step if step.per_destination else replace(step, optional=True, never_waits=True)

@@ -55,6 +55,8 @@ class Policy(NamedTuple):
     """How long to wait before a temporary failure is tried again."""
     reconverts: bool = False
     """Outdated documents get a new revision."""
+    serves_home: bool = False
+    """It also sees to what others have left, such as notifications and deadlines, even if no file has changed."""
 
 
 class UnfinishedError(Exception):
@@ -151,7 +153,11 @@ class SyncJob(Feed[MirroredFile, Change]):
 
     def _repair(self, file: MirroredFile, state: DocumentState) -> list[Request]:
         """Puts back the last good output of a file that no longer converts."""
-        if file.is_intact or state.busy or not (state.standing and state.standing.document.submission in state.held):
+        if (
+            file.is_intact
+            or state.is_unfinished
+            or not (state.standing and state.standing.document.submission in state.held)
+        ):
             return []
         standing = (each for each in views.deliveries(state) if each.stands)
         missing = tuple((each.destination.location, one.key) for each in standing for one in each.files[-1:])

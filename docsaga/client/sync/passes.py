@@ -155,6 +155,8 @@ class Sync:
 
     def _scan(self, checksum: bool, take_over: bool) -> None:
         resources, mirror = self._resources, self.mirror
+        if self._policy.serves_home:
+            self._client.dispatcher.serve_if_free()
         owned = ownership.find(resources, mirror, take_over=take_over)
         self.key = owned.row.key
         if mirror.is_configured and not owned.adopts and owned.row.last_pass is None:

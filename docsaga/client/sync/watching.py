@@ -16,7 +16,7 @@ from docsaga.events.logger import log
 from docsaga.sources.events import FolderEvents
 from docsaga.sources.folder import FolderSource
 
-WATCHING = Policy(settle_seconds=0.5, retry_after_seconds=3600)
+WATCHING = Policy(settle_seconds=0.5, retry_after_seconds=3600, serves_home=True)
 
 _POLL_SECONDS = 1
 _RETRY_SECONDS = 15

@@ -57,7 +57,7 @@ def panels(episodes: list[Episode], latest: DocumentState, shown: DocumentState,
     first = min(present, max(0, len(episodes) - MOST_EPISODES))
     drawn, stages, stages_then = [], views.stages(latest), views.stages(shown)
     for index, episode in enumerate(episodes[first : first + MOST_EPISODES], first):
-        goes_on = episode is episodes[-1] and latest.busy
+        goes_on = episode is episodes[-1] and latest.is_unfinished
         seconds = max((time.time() if goes_on else episode.ended_at) - episode.started_at, 0.001)
         then = stages_then if episode.first_version <= shown.version else {}
         rows = [_row(lane, episode, seconds, stages[lane[:2]], then.get(lane[:2])) for lane in episode.lanes]
