@@ -57,7 +57,7 @@ class RunQueued(BaseEvent, frozen=True):
     """A copy that came with the request, for use if it is new content or the last copy is gone."""
     traceparent: str | None = None
     repair: bool = False
-    """Deliveries that stand in the plan's destinations are checked, and what is missing is put back."""
+    """Deliveries that are committed in the plan's destinations are checked, and what is missing is put back."""
     reconvert: Literal["always", "outdated"] | None = None
     rejection: Problem | None = None
     """Why no copy could be stored. The run only records that."""
@@ -85,7 +85,7 @@ class DeliveryOrder(Value, frozen=True):
     claim: bool = False
     """The folder is claimed before anything is written in it."""
     repair: bool = False
-    """The delivery stands. Only what is missing is written, and a failure undoes none of it."""
+    """The delivery is committed. Only what is missing is written, and a failure undoes none of it."""
     overwrite: tuple[str, ...] = ()
     """Keys that a repair writes even if they are there."""
     shared: bool = False
@@ -107,7 +107,7 @@ class RunStarted(BaseEvent, frozen=True):
     spare: Document | None = None
     """A fresh copy, with which the run starts again if it finds the working copy damaged."""
     given: Given | None = None
-    interlude: bool = False
+    is_repair: bool = False
     """A repair, after which the document is again in the state that the run before left it in."""
 
 

@@ -26,7 +26,7 @@ class Submit(BaseRequest, frozen=True, kw_only=True, tag="submit"):
     plan: Plan
     source: str | None = None
     repair: bool = True
-    """False if the sender has just seen every standing delivery whole."""
+    """False if the sender has just seen every committed delivery whole."""
     reconvert: bool = False
     given: Given | None = None
     rejection: Problem | None = None
@@ -53,7 +53,7 @@ class Cancel(BaseRequest, frozen=True, kw_only=True, tag="cancel"):
 class Delete(BaseRequest, frozen=True, kw_only=True, tag="delete"):
     redelivered: bool = False
     unless_delivered: bool = False
-    """Refused if a delivery stands."""
+    """Refused if a delivery is committed."""
     submissions: tuple[str, ...] = ()
     """All that the working store had of the document, with any that was stored and never accepted."""
 

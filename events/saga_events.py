@@ -102,7 +102,7 @@ class DeadlinePassed(BaseEvent, frozen=True):
 
 
 class RunCommitted(BaseEvent, frozen=True):
-    """All of the run's work is done and will stand. It completes when the earlier work that it replaces is undone."""
+    """All of the run's work is done and is final. It completes when the earlier work that it replaces is undone."""
 
     stages: tuple[StageKey, ...]
 

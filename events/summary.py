@@ -49,12 +49,12 @@ class Summary(Struct, frozen=True):
     warnings: list[Notice]
     outputs: list[Delivery]
     revision: int = 1
-    """That of the latest run. If the run failed, `outputs` has the revision that stands."""
+    """That of the latest run. If the run failed, `outputs` has the revision that is committed."""
     awaiting: list[Wait] = []
 
     @property
     def is_out_of_date(self) -> bool:
-        """Its latest revision has failed, and the last good one stands in its place."""
+        """Its latest revision has failed, and the last good one is kept."""
         return self.state in ("failed", "cancelled") and any(each.revision != self.revision for each in self.outputs)
 
 

@@ -28,7 +28,7 @@ def build_command(
 ) -> Command:
     step, delivery = stage.step, stage.delivery
     is_record = delivery is None and stage.key == RECORD
-    document = stage.document or (state.standing.document if is_record and state.standing else state.document)
+    document = stage.document or (state.committed.document if is_record and state.committed else state.document)
     assert document is not None
     item, outcome = (None, stage.items[task.index]) if stage.is_webhook else (stage.items[task.index], None)
     return Command(
@@ -116,7 +116,7 @@ def _target(
         target = msgspec.structs.replace(target, is_mirror=True)
     if not stage.is_claim and not stage.step.overwrites:
         return target
-    ours = [each for each in state.standing_at(location) if not each.shared]
+    ours = [each for each in state.committed_in(location) if not each.shared]
     here = [each for each in ours if each.folder == delivery.folder]
     if stage.is_claim:
         replaced = [] if action == "undo" or (order.repair and not target.is_mirror) else here
@@ -142,13 +142,13 @@ def _overwritten(delivery: Delivery) -> dict[str, Any]:
     }
 
 
-def _restore(state: DocumentState, standing: Delivery, name: str) -> Restore:
-    backup = standing.backups.get(name)
+def _restore(state: DocumentState, committed: Delivery, name: str) -> Restore:
+    backup = committed.backups.get(name)
     if backup and backup.submission in state.held:
         return Restore(backup)
-    item = _overwritten(standing)[name]
+    item = _overwritten(committed)[name]
     file = msgspec.convert({**item, "key": _key_in_latest_copy(state, item)}, File)
-    return Restore(file, rendering_of(state.id, standing) if name.endswith(".md") else None)
+    return Restore(file, rendering_of(state.id, committed) if name.endswith(".md") else None)
 
 
 def _outputs(stage: DocumentStage, index: int) -> dict[str, Any]:

@@ -150,7 +150,7 @@ def _run_started(state: DocumentState, event: history.RunStarted) -> None:
     for signals in (each for key, each in state.signals.items() if key[0] == event.run):
         for item in [item for item, signal in signals.items() if signal.revision not in (None, event.revision)]:
             del signals[item]
-    if run.document.submission and not event.interlude:
+    if run.document.submission and not event.is_repair:
         state.plan = event.plan
         state.revisions = max(state.revisions, event.revision)
     _hold(state, event.spare)
@@ -212,7 +212,7 @@ def _webhooks_changed(state: DocumentState, event: history.WebhooksChanged) -> N
 def _claimed(state: DocumentState, delivery: Delivery, claim: Claim) -> None:
     delivery.folder, delivery.shared = claim.folder, claim.shared
     location = delivery.destination.location
-    for old in state.standing_at(location):
+    for old in state.committed_in(location):
         # Where a store cannot fence atomically, the key may just then have held a late write of another delivery.
         others = [each.fence for each in state.deliveries[old.number + 1 :] if each.destination.location == location]
         for file in claim.backups if old.folder == claim.folder else ():
@@ -230,7 +230,7 @@ def _compensation_started(state: DocumentState, event: saga_events.CompensationS
     for delivery in run.deliveries:
         delivery.state = "removed" if delivery.state == "pending" else delivery.state
     if event.goal == "deleted":
-        state.standing = run.interrupted = None
+        state.committed = run.interrupted = None
         state.replaced.clear()
         for delivery in state.delivered.values():
             delivery.state = "removed"
@@ -250,17 +250,17 @@ def _remove_deliveries(state: DocumentState, keys: Iterable[saga_events.StageKey
 def _committed(state: DocumentState, event: saga_events.RunCommitted) -> None:
     assert state.run is not None
     _remove_deliveries(state, event.stages)
-    _stand(state, state.run)
+    _commit_revision(state, state.run)
 
 
-def _stand(state: DocumentState, run: DocumentRun) -> None:
-    if (before := state.standing) and before.number == run.revision:
-        state.standing = Revision(run.revision, run.document, before.stages | run.work, before.since)
+def _commit_revision(state: DocumentState, run: DocumentRun) -> None:
+    if (before := state.committed) and before.number == run.revision:
+        state.committed = Revision(run.revision, run.document, before.stages | run.work, before.since)
     else:
         state.replaced += [before] if before else []
-        state.standing = Revision(run.revision, run.document, dict(run.work), state.updated_at)
+        state.committed = Revision(run.revision, run.document, dict(run.work), state.updated_at)
     for delivery in run.deliveries:
-        delivery.state, delivery.revision = "standing", run.revision
+        delivery.state, delivery.revision = "committed", run.revision
         state.delivered[delivery.number] = delivery
         location = delivery.destination.location
         state.fences[location] = max(state.fences.get(location, 0), delivery.fence)
@@ -272,7 +272,7 @@ def _came_to_rest(state: DocumentState, event: saga_events.CameToRest) -> None:
     if run.interrupted:
         state.run = run.interrupted
     elif event.state == "completed" and run.goal is None:
-        _stand(state, run)
+        _commit_revision(state, run)
     elif event.state == "stuck":
         _stop_waiting_for_queued_run(state)
     update_record(state)

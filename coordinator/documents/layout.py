@@ -88,7 +88,7 @@ def lay_out(state: DocumentState, event: RunStarted, deliveries: list[Delivery])
         started_at=event.at,
         traceparent=event.traceparent,
         spare=event.spare,
-        interrupted=state.run if event.interlude else None,
+        interrupted=state.run if event.is_repair else None,
     )
 
 

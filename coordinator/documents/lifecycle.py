@@ -56,9 +56,9 @@ def erase_everything(state: DocumentState, now: float) -> list[Event]:
 def _replaced(state: DocumentState, run: DocumentRun) -> list[DocumentStage]:
     """The work of earlier revisions that this run's work takes the place of."""
     stages = []
-    if state.standing and state.standing.number != run.revision:
+    if state.committed and state.committed.number != run.revision:
         stages += [
-            each for each in state.standing.stages.values() if each.step.undo and run.work.get(each.name) is not each
+            each for each in state.committed.stages.values() if each.step.undo and run.work.get(each.name) is not each
         ]
     stems = {each.destination.location: each.destination.stem for each in run.deliveries if each.state == "pending"}
     for delivery in state.deliveries if run.number > 1 else ():
@@ -76,7 +76,7 @@ def _undid_since(stage: DocumentStage, run: DocumentRun) -> bool:
 
 
 def _repeat_restores(stages: Iterable[DocumentStage], now: float) -> list[Event]:
-    """An undo that was issued before what is to stand under the key changed has put the wrong thing there."""
+    """An undo that was issued before what belongs under the key changed has put the wrong thing there."""
     restoring = (stage for stage in stages if stage.step.overwrites and stage.state == "undoing")
     return [LateEffectSeen(now, *stage.key, task.index) for stage in restoring for task in stage.tasks]
 
@@ -95,16 +95,18 @@ def _restart_with_new_copy(state: DocumentState, run: DocumentRun, now: float) -
 
 def _unneeded_copies(state: DocumentState, now: float) -> list[Event]:
     copies = [state.queued.document if state.queued else None]
-    copies += () if state.deleting else (state.document, state.standing.document if state.standing else None)
+    copies += () if state.deleting else (state.document, state.committed.document if state.committed else None)
     needed = {copy.submission for copy in copies if copy} | _signal_results(state)
     return [CopyDiscarded(now, submission) for submission in state.held if submission not in needed]
 
 
 def _signal_results(state: DocumentState) -> set[str | None]:
-    """The submissions with results that a step may still read, in the standing revision or in a later run."""
+    """The submissions with results that a step may still read, in the committed revision or in a later run."""
     if not state.signals or state.run is None:
         return set()
     latest = {} if state.deleting else (state.run.interrupted or state.run).work
-    keys = {stage.key for work in (latest, state.standing.stages if state.standing else {}) for stage in work.values()}
+    keys = {
+        stage.key for work in (latest, state.committed.stages if state.committed else {}) for stage in work.values()
+    }
     kept = (signals for key, signals in state.signals.items() if key in keys or key[0] > state.runs)
     return {result_submission(signal) for signals in kept for signal in signals.values()}

@@ -15,7 +15,7 @@ from docsaga.events.values import PICTURES, Document, Problem
 
 def start_run(state: DocumentState, wanted: RunQueued, now: float) -> list[Event]:
     """No events if the document already is as `wanted` would make it."""
-    content, standing, plan = wanted.document or state.document, state.standing, wanted.plan
+    content, committed, plan = wanted.document or state.document, state.committed, wanted.plan
     assert content is not None
     if wanted.rejection:
         return _reject(state, content, wanted.rejection, now)
@@ -23,30 +23,30 @@ def start_run(state: DocumentState, wanted: RunQueued, now: float) -> list[Event
         return []
     intact = _intact_copy(state, content)
     revision = revisions.revision_for(state, wanted, content, has_copy=intact is not None)
-    is_standing = standing is not None and revision == standing.number
+    is_committed = committed is not None and revision == committed.number
     copy = intact or _named_as_before(state, content)
     kept = revisions.kept_work(state, wanted, copy, revision)
     # A new revision with the old conversion has the same files, so the old deliveries serve it.
-    same_files = standing and "convert" in kept and kept["convert"] is standing.stages.get("convert")
+    same_files = committed and "convert" in kept and kept["convert"] is committed.stages.get("convert")
     same_files = same_files and not content.mirrored  # Front matter names the revision.
     orders = _orders(
-        state, wanted, {revision, standing.number} if standing and same_files else {revision}, revision, now
+        state, wanted, {revision, committed.number} if committed and same_files else {revision}, revision, now
     )
     omits: tuple[str, ...] = ()
-    if standing and is_standing:
+    if committed and is_committed:
         if all(order.repair for order in orders):
             if not orders and state.state == "completed":
                 return []
             # Nothing is converted before a repair has found that it lacks a file.
-            if intact or not orders or standing.document.submission not in state.damaged:
-                copy, kept = intact or standing.document, standing.stages
+            if intact or not orders or committed.document.submission not in state.damaged:
+                copy, kept = intact or committed.document, committed.stages
             omits = tuple(
-                step.name for step in plan.steps if not (step.per_destination or step.name in standing.stages)
+                step.name for step in plan.steps if not (step.per_destination or step.name in committed.stages)
             )
-        again = [step for step in plan.steps if step.name in standing.stages and step.name not in kept]
-        if any(step.version != standing.stages[step.name].step.version for step in again):
+        again = [step for step in plan.steps if step.name in committed.stages and step.name not in kept]
+        if any(step.version != committed.stages[step.name].step.version for step in again):
             return start_run(state, replace(wanted, reconvert="always"), now)
-        kept = {name: stage for name, stage in standing.stages.items() if not stage.step.repeatable} | kept
+        kept = {name: stage for name, stage in committed.stages.items() if not stage.step.repeatable} | kept
     offer = wanted.document
     started = RunStarted(
         now,
@@ -79,7 +79,7 @@ def start_repair(
         )
         for index, delivery in enumerate(deliveries)
     )
-    return RunStarted(now, state.runs + 1, plan, state.run.revision, tuple(orders), interlude=True)
+    return RunStarted(now, state.runs + 1, plan, state.run.revision, tuple(orders), is_repair=True)
 
 
 def merged(earlier: RunQueued | None, later: RunQueued) -> RunQueued:
@@ -117,27 +117,27 @@ def _is_needless(state: DocumentState, wanted: RunQueued, content: Document) -> 
     if wanted.reconvert == "outdated":
         return wanted.document is None and not revisions.is_outdated(state, wanted.plan)
     is_resubmission = wanted.document is not None and not wanted.reconvert
-    is_refused = state.has_copy and revisions.refusal_stands(state, wanted.plan)
+    is_refused = state.has_copy and revisions.refusal_holds(state, wanted.plan)
     return is_resubmission and (is_refused or revisions.is_rejected(state))
 
 
 def _reject(state: DocumentState, document: Document, problem: Problem, now: float) -> list[Event]:
     if state.run and state.state == "failed" and state.run.problem == problem:
         return []
-    revision = state.revisions + 1 if state.standing or document.mirrored else state.last_reviewed + 1
+    revision = state.revisions + 1 if state.committed or document.mirrored else state.last_reviewed + 1
     started = RunStarted(now, state.runs + 1, Plan(()), revision)
     return [DocumentAccepted(now, document), started, CompensationStarted(now, "failed", (), problem)]
 
 
 def _intact_copy(state: DocumentState, content: Document) -> Document | None:
-    copies = () if state.deleting else (state.document, state.standing and state.standing.document)
+    copies = () if state.deleting else (state.document, state.committed and state.committed.document)
     held = (each for each in copies if each and each.submission in state.held and same_content(each, content))
     return next((each for each in held if each.submission not in state.damaged), None)
 
 
 def _named_as_before(state: DocumentState, copy: Document) -> Document:
     """The Markdown is named after the document, and its key must not change."""
-    return replace(copy, name=state.standing.document.name) if state.standing else copy
+    return replace(copy, name=state.committed.document.name) if state.committed else copy
 
 
 def _orders(
@@ -148,7 +148,7 @@ def _orders(
     names: set[str] = set()
     number = len(state.deliveries)
     for index, destination in enumerate(wanted.plan.destinations):
-        there = list(state.standing_at(destination.location))
+        there = list(state.committed_in(destination.location))
         staying = [each for each in there if each.revision in current and _is_at(each, destination)]
         # A repair's token outranks what this log wrote before it was restored, but never a delivery beside it.
         fence = state.next_fence(now) if is_served(destination, staying) else 0

@@ -31,8 +31,8 @@ def relocate(state: DocumentState, event: LocationMoved) -> None:
         state.fences[move.location(location)] = max(fence, state.fences.get(move.location(location), 0))
     state.document = state.document and move.document(state.document)
     state.plan = state.plan and move.plan(state.plan)
-    if state.standing:
-        state.standing.document = move.document(state.standing.document)
+    if state.committed:
+        state.committed.document = move.document(state.committed.document)
     for run in filter(None, (state.run, state.run and state.run.interrupted)):
         run.plan, run.document = move.plan(run.plan), move.document(run.document)
         run.spare = run.spare and move.document(run.spare)

@@ -121,8 +121,8 @@ def _is_under_way(state: DocumentState, wanted: RunQueued) -> bool:
     contents = (run.document, state.queued and state.queued.document)
     if wanted.document is None or not all(same_content(each, wanted.document) for each in contents if each):
         return False
-    standing = [each for each in state.delivered.values() if each.revision == run.revision and not wanted.repair]
-    return all(planning.is_served(each, (*run.deliveries, *standing)) for each in wanted.plan.destinations)
+    committed = [each for each in state.delivered.values() if each.revision == run.revision and not wanted.repair]
+    return all(planning.is_served(each, (*run.deliveries, *committed)) for each in wanted.plan.destinations)
 
 
 def _start_or_queue(state: DocumentState, wanted: RunQueued, now: float) -> list[Event]:
@@ -170,9 +170,9 @@ def _reconvert(state: DocumentState, request: requests.Reconvert, now: float) ->
     if state.deleting:
         return Problem("deleted", f"{state.id} was deleted, so there is nothing to reconvert. Submit the file again.")
     destinations = [each.destination for each in state.delivered.values()]
-    if state.in_flight or not state.standing:
+    if state.in_flight or not state.committed:
         destinations += state.run.plan.destinations
-    plan = _todays_plan(state, request.plans, destinations, follow_names=not state.standing)
+    plan = _todays_plan(state, request.plans, destinations, follow_names=not state.committed)
     if request.outdated and not is_outdated(state, plan):
         return []
     wanted = RunQueued(now, plan, reconvert="outdated" if request.outdated else "always")
@@ -201,7 +201,7 @@ def _todays_plan(
     by_location = {}
     for old in destinations:
         new = by_slug.get(old.slug, old)
-        is_delivered = any(state.standing_at(old.location))
+        is_delivered = any(state.committed_in(old.location))
         chosen = new if new.location == old.location or (follow_names and not is_delivered) else old
         by_location[chosen.location] = replace(chosen, stem=old.stem)
     return replace(today, destinations=tuple(by_location.values()))
@@ -227,7 +227,7 @@ def _delete(state: DocumentState, request: requests.Delete, now: float) -> Verdi
     if request.anonymous and request.redelivered:
         message = f"This may repeat a delete from before {state.id} was last submitted. Send it with a message_id."
         return Problem("redelivered", message)
-    if request.unless_delivered and state.standing:
+    if request.unless_delivered and state.committed:
         return Problem(
             "delivered", f"An earlier run of {state.id} completed, and its output is still there. Delete it by id."
         )
@@ -246,7 +246,7 @@ def _repair(state: DocumentState, request: requests.Repair, now: float) -> list[
     repaired = []
     for delivery in reversed(state.deliveries):
         location = delivery.destination.location
-        if delivery.state == "standing":
+        if delivery.state == "committed":
             if any((location, key) in broken for step in delivery.uploads for key in delivery.keys(step)):
                 repaired.append(delivery)
             continue

@@ -23,12 +23,12 @@ def fingerprint(steps: Iterable[Step]) -> str:
 
 def is_outdated(state: DocumentState, plan: Plan) -> bool:
     """Not after a rejection, nor while a revision under this very plan waits: it would be asked about again."""
-    standing = state.standing
+    committed = state.committed
     if is_rejected(state):
         return False
     if state.run and state.run.state == "waiting" and fingerprint(plan.steps) == fingerprint(state.run.plan.steps):
         return False
-    return standing is not None and fingerprint(plan.steps) != fingerprint(s.step for s in standing.stages.values())
+    return committed is not None and fingerprint(plan.steps) != fingerprint(s.step for s in committed.stages.values())
 
 
 def is_superseded(state: DocumentState) -> bool:
@@ -47,7 +47,7 @@ def is_rejected(state: DocumentState) -> bool:
     return bool(run and run.problem and run.problem.code == REJECTED)
 
 
-def refusal_stands(state: DocumentState, plan: Plan) -> bool:
+def refusal_holds(state: DocumentState, plan: Plan) -> bool:
     """A refusal lasts as long as the steps and the settings that gave it."""
     run = state.run
     if run is None or not run.refused:
@@ -58,39 +58,39 @@ def refusal_stands(state: DocumentState, plan: Plan) -> bool:
 
 def revision_for(state: DocumentState, wanted: RunQueued, content: Document, *, has_copy: bool) -> int:
     """`has_copy` says that the working copy of this content is intact, and with it any conversion."""
-    last, standing = state.run, state.standing
+    last, committed = state.run, state.committed
     if last is None or state.deleting:
         # A path that comes back goes on counting, so that a late undo of its past cannot erase its present.
         if content.mirrored:
             return max(state.revisions + 1, wanted.given.revision if wanted.given else 0)
         return state.last_reviewed + 1
-    is_another_try = same_content(last.document, content) and not (standing and standing.number == last.revision)
+    is_another_try = same_content(last.document, content) and not (committed and committed.number == last.revision)
     # A signal that names a revision must not fit a conversion that its sender has not seen.
     needs_new_number = last.revision <= state.last_reviewed and (wanted.reconvert or not has_copy)
-    if is_another_try and not (standing and wanted.reconvert == "always") and not needs_new_number:
+    if is_another_try and not (committed and wanted.reconvert == "always") and not needs_new_number:
         return last.revision
-    if standing and same_content(standing.document, content) and not wanted.reconvert:
-        return standing.number
+    if committed and same_content(committed.document, content) and not wanted.reconvert:
+        return committed.number
     return state.revisions + 1
 
 
 def kept_work(state: DocumentState, wanted: RunQueued, copy: Document, revision: int) -> dict[str, DocumentStage]:
     """By step name, the earlier stages that the run need not repeat."""
-    last, standing = state.run, state.standing
+    last, committed = state.run, state.committed
     if last is None or state.deleting or wanted.reconvert == "always":
         return {}
-    stands = standing.stages if standing else {}
+    committed_stages = committed.stages if committed else {}
     is_update = wanted.reconvert == "outdated"
-    shares_work = standing and (revision == standing.number or (is_update and same_content(standing.document, copy)))
-    candidates = [stands if shares_work else {}, last.work if last.revision == revision else {}]
+    shares_work = committed and (revision == committed.number or (is_update and same_content(committed.document, copy)))
+    candidates = [committed_stages if shares_work else {}, last.work if last.revision == revision else {}]
     ancestors, uploads = ancestry(wanted.plan.steps), {step.name for step in wanted.plan.steps if step.per_destination}
     kept: dict[str, DocumentStage] = {}
     for step in wanted.plan.steps:
         for stage in (each[step.name] for each in candidates if step.name in each):
             if is_update and (_identity(step) != _identity(stage.step) or ancestors[step.name] - uploads - kept.keys()):
                 continue
-            has_products = stage.state == "done" and not stage.step.undo and _products_stand(state, stage, copy)
-            if (stands.get(step.name) is stage and not step.repeatable) or (
+            has_products = stage.state == "done" and not stage.step.undo and _has_products(state, stage, copy)
+            if (committed_stages.get(step.name) is stage and not step.repeatable) or (
                 has_products and ancestors[step.name] <= kept.keys()
             ):
                 kept[step.name] = stage
@@ -112,7 +112,7 @@ def reused_keys(state: DocumentState, plan: Plan, copy: Document, revision: int,
     return key_runs
 
 
-def _products_stand(state: DocumentState, stage: DocumentStage, copy: Document) -> bool:
+def _has_products(state: DocumentState, stage: DocumentStage, copy: Document) -> bool:
     is_of_copy = stage.document is not None and stage.document.submission == copy.submission
     return is_of_copy and copy.submission in state.held and stage.run > state.damaged.get(copy.submission, 0)
 

@@ -29,8 +29,8 @@ def saga_row(state: DocumentState) -> SagaRow:
                 sent.append(earlier)
             waits[stage.queue] = min(sent, default=None)
             timeouts += [timeout_at(stage, task) for task in out if task.started_at]
-    run, document, standing, shown_state = state.run, state.document, state.standing, state.state
-    copy = document if state.has_copy else standing and standing.document
+    run, document, committed, shown_state = state.run, state.document, state.committed, state.state
+    copy = document if state.has_copy else committed and committed.document
     done, total = _progress(run.stages if run else [])
     code = "undo_failed" if shown_state == "stuck" else run.problem.code if run and run.problem else None
     name = column_text(document.mirrored.path if document.mirrored else document.name) if document else ""
@@ -50,7 +50,7 @@ def saga_row(state: DocumentState) -> SagaRow:
         waits=_encode(waits).decode(),
         done=done,
         total=total,
-        fingerprint=_fingerprint(standing) if standing else None,
+        fingerprint=_fingerprint(committed) if committed else None,
         folded_name=fold_case(name),
         notifying=state.notifying,
     )
@@ -71,7 +71,7 @@ def changes_summary(state: DocumentState, events: Iterable[Event]) -> bool:
         if isinstance(event, CommandSucceeded):
             if event.warnings or not event.command_id.startswith(ordinary):
                 return True
-            if state.standing and (found := state.find(event.command_id)) and not found[0].step.each:
+            if state.committed and (found := state.find(event.command_id)) and not found[0].step.each:
                 return True
         elif not isinstance(event, _LEAVE_THE_SUMMARY):
             return True
@@ -91,7 +91,7 @@ def _progress(stages: list[DocumentStage]) -> tuple[int, int]:
     return done, total
 
 
-def _fingerprint(standing: Revision) -> str | None:
+def _fingerprint(committed: Revision) -> str | None:
     """None where no step has a version, as in logs of format 1. Then only the events can tell."""
-    steps = [stage.step for stage in standing.stages.values()]
+    steps = [stage.step for stage in committed.stages.values()]
     return fingerprint(steps) if any(step.version for step in steps) else None

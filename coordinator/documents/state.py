@@ -45,7 +45,7 @@ class Delivery:
     fence: int
     shared: bool
     revision: int
-    state: Literal["pending", "standing", "removed"] = "pending"
+    state: Literal["pending", "committed", "removed"] = "pending"
     stages: list[DocumentStage] = field(default_factory=list)
     """All that have written to it, repairs included."""
     uploads: dict[str, DocumentStage] = field(default_factory=dict)
@@ -69,7 +69,7 @@ class Delivery:
 
 @dataclass(slots=True, eq=False)
 class Revision:
-    """The revision that stands."""
+    """The revision whose output is in place."""
 
     number: int
     document: Document
@@ -90,7 +90,7 @@ class DocumentRun(Run[DocumentStage]):
     traceparent: str | None
     spare: Document | None
     interrupted: "DocumentRun | None"
-    """For an interlude, the run that is the latest again afterwards."""
+    """For a repair, the run that is the latest again afterwards."""
     has_new_wait: bool = False
     """A wait has begun since the run last came to rest."""
 
@@ -104,15 +104,15 @@ class DocumentState(Saga[DocumentStage]):
     """As users see it: some events do not count."""
     last_event_at: float = 0
     plan: Plan | None = None
-    """That of the latest run that had a copy to work from, interludes apart."""
+    """That of the latest run that had a copy to work from, repairs apart."""
     runs: int = 0
     revisions: int = 0
     """The highest number in use."""
     last_reviewed: int = 0
     """The highest revision that has waited for a signal, or had one. Its number never names other content."""
-    standing: Revision | None = None
+    committed: Revision | None = None
     replaced: list[Revision] = field(default_factory=list)
-    """Those that stood before it, since the last delete."""
+    """Those that were committed before it, since the last delete."""
     queued: RunQueued | None = None
 
     document: Document | None = None
@@ -127,9 +127,9 @@ class DocumentState(Saga[DocumentStage]):
 
     deliveries: list[Delivery] = field(default_factory=list)
     delivered: dict[int, Delivery] = field(default_factory=dict)
-    """By number, those that stand."""
+    """By number, those that are committed."""
     fences: dict[str, int] = field(default_factory=dict)
-    """By location, the fencing token of what stands there, or of its absence."""
+    """By location, the fencing token of what is committed there, or of its absence."""
     last_fence: int = 0
     retained: dict[Notice, None] = field(default_factory=dict)
     """What undos have said that they left in place."""
@@ -181,22 +181,25 @@ class DocumentState(Saga[DocumentStage]):
 
     @property
     def work(self) -> dict[str, DocumentStage]:
-        """The stages whose results users see: those of the standing revision, until another replaces it."""
+        """The stages whose results users see: those of the committed revision, until another replaces it."""
         run = self.run and (self.run.interrupted or self.run)
         if run is None or self.deleting:
             return {}
-        if self.standing is None:
+        if self.committed is None:
             return run.work
-        stands = self.standing.stages
-        if self.standing.number != run.revision or not run.document.submission:
-            return stands
-        return {name: stage if stage.state == "done" else stands.get(name, stage) for name, stage in run.work.items()}
+        committed_stages = self.committed.stages
+        if self.committed.number != run.revision or not run.document.submission:
+            return committed_stages
+        return {
+            name: stage if stage.state == "done" else committed_stages.get(name, stage)
+            for name, stage in run.work.items()
+        }
 
     @property
     def is_mirrored(self) -> bool:
         return self.document is not None and self.document.mirrored is not None
 
-    def standing_at(self, location: str) -> Iterator[Delivery]:
+    def committed_in(self, location: str) -> Iterator[Delivery]:
         return (each for each in self.delivered.values() if each.destination.location == location)
 
     def next_fence(self, now: float) -> int:

@@ -31,7 +31,7 @@ class DeliveredFile(NamedTuple):
 class DeliveryView(NamedTuple):
     destination: Destination
     folder: str
-    stands: bool
+    is_committed: bool
     shared: bool
     files: list[DeliveredFile]
     """Those that were sent, in order, so the Markdown is last."""
@@ -79,7 +79,7 @@ class RevisionView(NamedTuple):
 
 
 def revisions(state: DocumentState) -> list[RevisionView]:
-    """Those that have stood, the oldest first; and last, one that is under way to replace them."""
+    """Those that have been committed, the oldest first; and last, one that is under way to replace them."""
     backups = {
         each.revision: (file, rendering_of(state.id, each))
         for each in state.deliveries
@@ -89,7 +89,7 @@ def revisions(state: DocumentState) -> list[RevisionView]:
     views = []
     run = state.run
     new = Revision(run.revision, run.document, run.work, run.started_at) if run and new_revision(state) else None
-    for revision in (*state.replaced, *filter(None, [state.standing, new])):
+    for revision in (*state.replaced, *filter(None, [state.committed, new])):
         stage = revision.stages.get("convert")
         is_held = stage and stage.output and stage.document and stage.document.submission in state.held
         own = msgspec.convert(stage.output, Converted).markdown if stage and is_held else None
@@ -99,9 +99,9 @@ def revisions(state: DocumentState) -> list[RevisionView]:
 
 
 def new_revision(state: DocumentState) -> int | None:
-    """The revision that is under way while another stands."""
-    run, standing = state.run, state.standing
-    is_new = run and standing and state.in_flight and run.goal is None and run.revision > standing.number
+    """The revision that is under way while another is committed."""
+    run, committed = state.run, state.committed
+    is_new = run and committed and state.in_flight and run.goal is None and run.revision > committed.number
     return run.revision if run and is_new else None
 
 
@@ -114,15 +114,15 @@ def waits(state: DocumentState) -> list[WaitView]:
 
 
 def reusable_conversion(state: DocumentState, sha256: str, version: str) -> tuple[Converted, tuple[Notice, ...]] | None:
-    """The standing conversion and its warnings, if it is of this content and by this converter."""
-    stage = state.standing.stages.get("convert") if state.standing else None
+    """The committed conversion and its warnings, if it is of this content and by this converter."""
+    stage = state.committed.stages.get("convert") if state.committed else None
     if not (stage and stage.document and (stage.document.original.sha256, stage.step.version) == (sha256, version)):
         return None
     return msgspec.convert(stage.output, Converted), tuple(each for each in stage.warnings if isinstance(each, Notice))
 
 
 def conversion(state: DocumentState) -> Converted | None:
-    """That of the standing revision, or else of the run that is making the first."""
+    """That of the committed revision, or else of the run that is making the first."""
     stage = state.work.get("convert")
     return msgspec.convert(stage.output, Converted) if stage and stage.output else None
 
@@ -156,13 +156,13 @@ def deliveries(state: DocumentState) -> list[DeliveryView]:
                 file, written = msgspec.convert(item, File), task.output or {}
                 sha256, size = written.get("sha256", file.sha256), written.get("size", file.size)
                 files.append(DeliveredFile(delivery.folder + delivery.name_of(item), file, rendering, sha256, size))
-        stands = delivery.state == "standing"
-        views.append(DeliveryView(delivery.destination, delivery.folder, stands, delivery.shared, files))
+        is_committed = delivery.state == "committed"
+        views.append(DeliveryView(delivery.destination, delivery.folder, is_committed, delivery.shared, files))
     return views
 
 
 def is_kept(state: DocumentState, file: File) -> bool:
-    """Whether the working store or a delivery that stands should have it."""
+    """Whether the working store or a delivery that is committed should have it."""
     stages = (stage for delivery in state.delivered.values() for stage in delivery.uploads.values())
     delivered = (item["sha256"] for stage in stages for item in stage.items)
     return file.submission in state.held or file.sha256 in delivered

@@ -1,4 +1,4 @@
-"""A document's Markdown and pictures: from the working store, or after `prune` from a delivery that stands."""
+"""A document's Markdown and pictures: from the working store, or after `prune` from a delivery that is committed."""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -79,7 +79,7 @@ class Content:
     def _copies(self, resources: Resources, file: File) -> Iterator[Callable[[], IO[bytes]]]:
         if file.key.split("/")[1] in self._state.held:
             yield partial(resources.working.open, file)
-        for delivery in (each for each in views.deliveries(self._state) if each.stands):
+        for delivery in (each for each in views.deliveries(self._state) if each.is_committed):
             for delivered in (each for each in delivery.files if each.file.sha256 == file.sha256):
                 if store := resources.store_at(delivery.destination.location):
                     yield partial(_open_delivered, WorkingStore(store), delivered)

@@ -22,8 +22,8 @@ def require_disk_space(settings: Settings, size: int) -> None:
         folders.append((settings.log_path.parent, _SPARE_BYTES))
     needed_bytes: Counter[int] = Counter()
     for folder, size_there in folders:
-        standing = next(each for each in (folder, *folder.parents) if each.exists())
-        needed_bytes[disk := standing.stat().st_dev] += size_there
-        if shutil.disk_usage(standing).free < needed_bytes[disk]:
+        existing = next(each for each in (folder, *folder.parents) if each.exists())
+        needed_bytes[disk := existing.stat().st_dev] += size_there
+        if shutil.disk_usage(existing).free < needed_bytes[disk]:
             what = "this file" if size else "new files"
             raise UnhealthyError("full", f"The disk of {folder} has no room for {what}. Free space there.", False)

@@ -129,7 +129,7 @@ class Dispatcher:
             service.start_upload_worker(destination.location, f"upload.{destination.slug}")
 
     def serve_folders(self, places: Iterable[Destination]) -> None:
-        """With a broker, no standing worker serves a folder that `run --to` named, so this process does."""
+        """With a broker, no long-running worker serves a folder that `run --to` named, so this process does."""
         for place in places if self.resources.settings.broker_url else ():
             # A folder that is not here is on another machine, and its objects would not be found.
             if is_unconfigured_folder(place) and Path(place.name).is_dir():

@@ -124,9 +124,9 @@ class Gateway:
         return found
 
     def delivered(self, saga_ids: Sequence[str]) -> set[str]:
-        """Those of which a completed run's output stands."""
+        """Those of which a completed run's output is in place."""
         states = (state for chunk in chunks(saga_ids) for state in self.resources.load_all(chunk).values())
-        return {state.id for state in states if not isinstance(state, Problem) and state.standing}
+        return {state.id for state in states if not isinstance(state, Problem) and state.committed}
 
     def find(self, given_id: str) -> SagaRow | None:
         saga_id = document_of(given_id)

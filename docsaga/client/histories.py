@@ -32,13 +32,13 @@ class History:
         return Content(self.state)
 
     def of_revision(self, number: int | None) -> "History":
-        """As if this revision stood, while it is under way to replace another. Its reviewer needs to read it."""
+        """As if this revision were committed, while it is in progress. Its reviewer needs to read it."""
         return self._new_revision if number and number == views.new_revision(self.state) else self
 
     @cached_property
     def _new_revision(self) -> "History":
         history = History(self.saga_id, self.events)
-        history.state = replace(self.state, standing=None)
+        history.state = replace(self.state, committed=None)
         return history
 
     def at(self, version: int) -> DocumentState:

@@ -13,7 +13,7 @@ class Outputs:
         self._resources = resources
 
     def are_whole(self, summary: Summary, plan: Plan) -> bool:
-        """Whether the deliveries that stand in the plan's destinations have all their files."""
+        """Whether the deliveries that are committed in the plan's destinations have all their files."""
         wanted = {destination.location for destination in plan.destinations}
         return all(self._is_whole(each) for each in summary.outputs if each.location in wanted)
 

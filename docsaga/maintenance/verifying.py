@@ -63,7 +63,7 @@ class Verifier:
             return None
         folders: dict[tuple[str, str], list[DeliveryView]] = {}
         for delivery in views.deliveries(state):
-            if delivery.files and (delivery.stands or not delivery.shared):
+            if delivery.files and (delivery.is_committed or not delivery.shared):
                 folders.setdefault((delivery.destination.location, delivery.folder), []).append(delivery)
         findings: list[Finding] = []
         for deliveries in folders.values():
@@ -78,7 +78,7 @@ class Verifier:
 
     def _verify_folder(self, state: DocumentState, deliveries: list[DeliveryView]) -> Iterator[Finding]:
         place, folder = deliveries[-1].destination, deliveries[-1].folder
-        standing = {file.key: file for each in deliveries if each.stands for file in each.files}
+        committed = {file.key: file for each in deliveries if each.is_committed for file in each.files}
         issued = {file.key: None for each in deliveries for file in each.files}
 
         def finding(kind: Kind, key: str, message: str) -> Finding:
@@ -86,7 +86,7 @@ class Verifier:
 
         store = self._resources.store_at(place.location, any_folder=True)
         if store is None:
-            if standing:
+            if committed:
                 yield finding(
                     "unreachable", folder, f"No destination is configured for {place.location}. Configure one."
                 )
@@ -97,15 +97,15 @@ class Verifier:
             if not is_there:
                 yield finding("unreachable", folder, marks.not_there(place.location).message)
         sizes = _sizes(store, deliveries) if is_there else {}
-        for key, file in standing.items():
+        for key, file in committed.items():
             if key not in sizes:
                 yield finding("missing", key, "It is missing.")
             elif sizes[key] != file.size or not (self._quick or small_objects.digest_of(store, key) == file.sha256):
                 yield finding("altered", key, "It is altered.")
         # What another log has since delivered under the same keys is no leftover of ours.
-        owner = claims.owner_of(store, folder) if sizes.keys() - standing.keys() and not place.stem else None
+        owner = claims.owner_of(store, folder) if sizes.keys() - committed.keys() and not place.stem else None
         if owner is None or owner == self._resources.reader.property(LOG_ID):
-            for key in (key for key in reversed(issued) if key in sizes and key not in standing):
+            for key in (key for key in reversed(issued) if key in sizes and key not in committed):
                 if not place.stem or _is_as_written(store, key, state.id, deliveries):
                     yield finding("orphan", key, "It is left over from output that was undone or deleted.")
             for key in sorted(sizes.keys() - issued.keys()):

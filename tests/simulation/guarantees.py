@@ -74,9 +74,9 @@ class Referee:
                 self.log.undos_issued.add((saga.id, event.submission))
             case saga_events.CommandsIssued(action="undo"):
                 self.log.undos_issued.update((saga.id, event.run, event.stage, item) for item in event.items)
-            case saga_events.CommandsIssued(action="do") if event.run and saga.standing:
-                stage, done = saga.stages[event.run, event.stage], saga.standing.stages.get(event.stage)
-                is_repeat = done and not done.step.repeatable and stage.revision == saga.standing.number
+            case saga_events.CommandsIssued(action="do") if event.run and saga.committed:
+                stage, done = saga.stages[event.run, event.stage], saga.committed.stages.get(event.stage)
+                is_repeat = done and not done.step.repeatable and stage.revision == saga.committed.number
                 require(not is_repeat, "3. A completed step is never repeated", event)
             case saga_events.CommandFailed():
                 self._require_cause(saga, event)
@@ -119,13 +119,15 @@ class Referee:
         if saga.state == "waiting":
             return
         before = self.promised.get(saga.id, {})
-        standing = [each for each in views.deliveries(saga) if each.stands and not each.shared]
+        committed = [each for each in views.deliveries(saga) if each.is_committed and not each.shared]
         self.promised[saga.id] = now = {
             (each.destination.location, file.key): Promise(file.sha256, file.key.endswith(TEXT_SUFFIXES))
-            for each in standing
+            for each in committed
             for file in each.files
         }
-        stages = [each for each in (saga.standing.stages.values() if saga.standing else ()) if not each.step.repeatable]
+        stages = [
+            each for each in (saga.committed.stages.values() if saga.committed else ()) if not each.step.repeatable
+        ]
         done = ((stage, task) for stage in stages for task in stage.tasks if task.state == "done")
         effects = {f"{saga.id}:{stage.key_run}:{stage.name}:{task.index}" for stage, task in done}
         # What another log keeps may go at any time, as if a person had removed it.
@@ -211,7 +213,7 @@ class Referee:
             require(promise.is_text and is_next and (not is_undone or is_excused), WHOLE, f"{place} is another's")
 
     def _fences(self, saga, place):
-        return (each.fence for each in saga.standing_at(place[0]))
+        return (each.fence for each in saga.committed_in(place[0]))
 
     def _check_links(self, store, key, stored):
         # The fence goes with an object that a person removes, and in a bucket with any delete.
@@ -237,7 +239,11 @@ class Referee:
             and not saga.is_unfinished
             and not any(each.stuck for each in saga.live.values())
         )
-        if was_overtaken and not (saga.standing and saga.standing.document.submission in saga.held) and saga.delivered:
+        if (
+            was_overtaken
+            and not (saga.committed and saga.committed.document.submission in saga.held)
+            and saga.delivered
+        ):
             self.log.tampered.add(place)  # After a prune, only the file itself can bring the Markdown back.
         return was_overtaken and not is_repaired
 
@@ -270,7 +276,7 @@ class Referee:
             and (location, key) not in claims
             and not self._is_unfenced((location, key))
             # A late claim may take a second folder, which stays empty and goes with the delivery.
-            and not (key.endswith(CLAIM_NAME) and any(saga.standing_at(location)))
+            and not (key.endswith(CLAIM_NAME) and any(saga.committed_in(location)))
         ]
         effects = (each for each in self.log.effects.items() if each[0].startswith(saga.id))
         left += (
@@ -286,21 +292,21 @@ class Referee:
             require(excused, guarantee, f"{what} is left at {saga.state}")
         if saga.has_copy:
             require(saga.document.original.key in objects, "1. The original stays", saga.id)
-        if saga.standing and saga.standing.document.submission in saga.held:
-            outputs = (task.output or {} for stage in saga.standing.stages.values() for task in stage.tasks)
+        if saga.committed and saga.committed.document.submission in saga.held:
+            outputs = (task.output or {} for stage in saga.committed.stages.values() for task in stage.tasks)
             results = {output["result"]["key"] for output in outputs if "result" in output}
             is_pruned = any(kind == "prune" for kind, _ in saga.requests)
             require(results <= objects.keys() or is_pruned, "A signal's result stays", results)
 
     def _is_in_use(self, saga, key, stored):
         submission = key.split("/")[1]
-        copies = (saga.document, saga.standing and saga.standing.document)
+        copies = (saga.document, saga.committed and saga.committed.document)
         is_current = submission in saga.held and submission in [each.submission for each in copies if each]
         is_current |= submission in self._results_in_use(saga)
         return is_current or (not stored.job and not self.log.requests[submission][1][-1].consumed)
 
     def _results_in_use(self, saga):
-        works = (saga.run.work, saga.standing.stages if saga.standing else {}) if not saga.deleting else ()
+        works = (saga.run.work, saga.committed.stages if saga.committed else {}) if not saga.deleting else ()
         keys = {(saga.id, *stage.key) for work in works for stage in work.values()}
         signals = (each for key, each in saga_signals(saga).items() if key[:3] in keys or key[1] > saga.runs)
         return {each.output["result"]["key"].split("/")[1] for each in signals if each.output} & saga.held.keys()

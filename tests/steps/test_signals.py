@@ -3,6 +3,7 @@
 import io
 import json
 import shlex
+import shutil
 from contextlib import closing
 
 import openpyxl
@@ -68,6 +69,8 @@ def test_a_mirror_keeps_the_old_revision_while_a_new_one_waits(site):
     (site / "mirror/a.txt.md").unlink()
     assert [each["kind"] for each in site.json("verify", expect=1)] == ["missing"]
     site.call("signal", f"{first['id']}~3", "ask")
+    shutil.rmtree(site / ".docsaga")
+    assert sync(site, "--take-over") == {} and site.json("status")[0]["state"] == "completed"
     assert texts(site) == {"a.txt": "Three"}
 
 

@@ -10,6 +10,8 @@ from docsaga.events.history import SCHEMA_VERSION
 from docsaga.events.log.reading import Selection
 from tests.documents import word_document
 from tests.servers.broker_fixtures import postgres, rabbitmq  # noqa: F401
+from tests.servers.process import LOOPBACK
+from tests.servers.webhook_receiver import Receiver
 from tests.site import eventually, files_under
 from tests.stored.writing import fixed_site
 
@@ -25,14 +27,15 @@ def test_the_present_format_has_a_stored_log():
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 @pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
 def test_what_a_release_stored_opens_replays_and_finishes(folder, kind, request):
-    with fixed_site(kind) as site, tarfile.open(folder / f"{kind}.tar.xz") as archive:
+    with fixed_site(kind) as site, tarfile.open(folder / f"{kind}.tar.xz") as archive, Receiver() as receiver:
+        site.environment |= {"HOOK_URL": receiver.url, "no_proxy": LOOPBACK}
         archive.extractall(site.folder, filter="data")
         if kind == "postgresql":
             server = request.getfixturevalue("postgres")
             site.environment["DOCSAGA_DATABASE_URL"] = url = server.new_database()
             server.client("psql", "--set=ON_ERROR_STOP=1", "--file", site / "log.sql", url)
         then = {each["id"]: each for each in map(json.loads, (site / "status.jsonl").read_text().splitlines())}
-        assert {each["state"] for each in then.values()} == STATES
+        assert {each["state"] for each in then.values()} - {"waiting"} == STATES
 
         site.call("migrate")
         site.call("replay", "--check")
@@ -47,7 +50,11 @@ def test_what_a_release_stored_opens_replays_and_finishes(folder, kind, request)
         site.call("run", "nothing")
         site.call("retry", "failed", "cancelled", "compensating", "stuck")
         mirrored = {saga_id for saga_id in then if saga_id.startswith("leave-")}
-        assert {each["id"] for each in site.json("status", "--state", "completed")} == DELIVERED | mirrored
+        if reviewed := then.keys() & {"waiting", "signalled"}:
+            assert sorted(name for _, name in receiver.taken()) == ["signalled.docx", "waiting.docx"]
+            assert site.json("results", "signalled") == [{"ask": {"by": "Ada"}}]
+            site.call("signal", "waiting~1", "ask")
+        assert {each["id"] for each in site.json("status", "--state", "completed")} == DELIVERED | mirrored | reviewed
         assert files_under(site / "index").keys() == DELIVERED
         assert len(files_under(site / "a")) == len(files_under(site / "b")) == 3 * len(DELIVERED)
         site.call("verify")

@@ -23,7 +23,7 @@ from docsaga.events.bus.interface import Envelope, Message
 from docsaga.events.commands import decode_commands
 from docsaga.events.replies import Failed, Succeeded, Waiting
 from docsaga.events.requests import Cancel, Delete, Prune
-from docsaga.events.submissions import Options
+from docsaga.events.submissions import Options, SignalDocument
 from docsaga.participants.errors import WorkError
 from docsaga.participants.intake.staging import Sender, Stager
 from docsaga.participants.participant import Work
@@ -41,6 +41,9 @@ def run(task):
 
 def undo(task):
     Path("index", task.id).unlink(missing_ok=True)
+
+def ask(task):
+    return task.wait("Is it right?")
 """
 
 
@@ -62,6 +65,7 @@ class Driver(ExitStack):
     def __init__(self, site):
         super().__init__()
         self.resources = self.enter_context(closing(site.resources()))
+        self.stager = Stager(self.resources.working, self.resources.catalog)
         self._committer = Committer(self.resources.database, time.time, Random())
         worker_specs = worker_registry.worker_specs(self.resources)
         self._participants = {
@@ -70,11 +74,10 @@ class Driver(ExitStack):
         for participant in self._participants.values():
             participant.check()
 
-    def submit(self, saga_id, content=None, **script):
+    def submit(self, saga_id, content=None, pipeline="default", **script):
         source = io.BytesIO(word_document(saga_id, pictures=2) if content is None else content)
-        options = Options(id=saga_id, source=f"/documents/{saga_id}.docx")
-        stager = Stager(self.resources.working, self.resources.catalog)
-        self.give(stager.submission(source, f"{saga_id}.docx", options, Sender("submit")), **script)
+        options = Options(id=saga_id, pipeline=pipeline, source=f"/documents/{saga_id}.docx")
+        self.give(self.stager.submission(source, f"{saga_id}.docx", options, Sender("submit")), **script)
 
     def give(self, word, *, holds=(), refuses=()):
         """`holds` and `refuses` are parts of the ids of commands that get no answer, or a refusal."""
@@ -110,11 +113,13 @@ def fill(site):
     site.write("step.py", STEP)
     (site / "index").mkdir()
     folders = {name: {"type": "folder", "path": name} for name in "ab"}
+    site.environment["HOOK_URL"] = "http://127.0.0.1/never-called"
     site.configure(
         destinations=folders,
         steps={"index": {"handler": "step.py:run", "undo": "step.py:undo"}},
-        pipelines={"plain": {"deliver": True}},
+        pipelines={"plain": {"deliver": True}, "reviewed": {"steps": {"ask": {"handler": "step.py:ask"}}}},
         sync={"drive": {"source": "drive", "to": ["./mirror"], "pipeline": "plain"}},
+        notify={"chat": {"url": {"env": "HOOK_URL"}, "states": ["waiting"]}},
     )
     for text in ("Draft", "Final"):
         site.write("drive/hr/leave.docx", word_document(text, pictures=1))
@@ -132,6 +137,9 @@ def fill(site):
         driver.submit("running", holds=["pictures.b:1"])
         driver.submit("compensating", refuses=["markdown.b"], holds=["markdown.a:0:undo"])
         driver.submit("stuck", refuses=["markdown.b", "pictures.a:1:undo"])
+        for saga_id in ("waiting", "signalled"):
+            driver.submit(saga_id, pipeline="reviewed", holds=["notify"])
+        driver.give(driver.stager.change(SignalDocument("signalled", "ask", {"by": "Ada"}), Sender("signal")))
         driver.give("This is no reply.")
     site.write("status.jsonl", site.call("status", "--json").stdout)
 

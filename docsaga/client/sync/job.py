@@ -156,11 +156,11 @@ class SyncJob(Feed[MirroredFile, Change]):
         if (
             file.is_intact
             or state.is_unfinished
-            or not (state.standing and state.standing.document.submission in state.held)
+            or not (state.committed and state.committed.document.submission in state.held)
         ):
             return []
-        standing = (each for each in views.deliveries(state) if each.stands)
-        missing = tuple((each.destination.location, one.key) for each in standing for one in each.files[-1:])
+        committed = (each for each in views.deliveries(state) if each.is_committed)
+        missing = tuple((each.destination.location, one.key) for each in committed for one in each.files[-1:])
         return [Repair(saga_id=file.id, request_id=self._client.sender().request_id, missing=missing)]
 
     def _stage(self, file: MirroredFile, state: DocumentState, request: Submit, copy: IO[bytes]) -> Submit:
@@ -170,7 +170,7 @@ class SyncJob(Feed[MirroredFile, Change]):
         staged = self._client.stager.submission(
             copy, file.name, options, sender, plan=request.plan, mirrored=request.document.mirrored
         )
-        is_new_content = not (state.standing and state.standing.document.original.sha256 == file.sha256)
+        is_new_content = not (state.committed and state.committed.document.original.sha256 == file.sha256)
         given = reused_conversion(self._resources, self._key, staged) if is_new_content else None
         return replace(staged, repair=request.repair, given=given)
 

@@ -17,8 +17,8 @@ _MOST_SHOWN_LINES = 2000
 _KINDS = {"+": "added", "-": "removed", "@": "gap"}
 
 
-def markdown_of(resources: Resources, content: Content, revision: RevisionView, *, stands: bool) -> str | None:
-    file = content.markdown if stands else revision.markdown
+def markdown_of(resources: Resources, content: Content, revision: RevisionView, *, is_committed: bool) -> str | None:
+    file = content.markdown if is_committed else revision.markdown
     if file is None:
         return None
     try:
@@ -26,7 +26,7 @@ def markdown_of(resources: Resources, content: Content, revision: RevisionView, 
             markdown = source.read()
     except (RequestError, PermanentError):
         return None
-    return (unrender(markdown, revision.rendering) if revision.rendering and not stands else markdown).decode(
+    return (unrender(markdown, revision.rendering) if revision.rendering and not is_committed else markdown).decode(
         errors="replace"
     )
 

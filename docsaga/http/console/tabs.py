@@ -42,7 +42,7 @@ class Shown(NamedTuple):
 
     @classmethod
     def of(cls, history: History) -> Self:
-        """The one that stands, unless a newer one waits: that is what the reader is asked about."""
+        """The one that is committed, unless a newer one waits: that is what the reader is asked about."""
         number = views.new_revision(history.state) if views.waits(history.state) else None
         revision = history.of_revision(number)
         return cls(task_id(history.saga_id, number or 1), revision.state, revision.content, history)
@@ -101,8 +101,8 @@ def _revisions(resources: Resources, shown: Shown, number: int) -> Values:
     revisions = views.revisions(state)[::-1]
     index = min(number, len(revisions)) - 1
     pair = revisions[index : index + 2]
-    standing = state.standing.number if state.standing else None
-    texts = [markdown_of(resources, content, each, stands=each.number == standing) for each in pair]
+    committed = state.committed.number if state.committed else None
+    texts = [markdown_of(resources, content, each, is_committed=each.number == committed) for each in pair]
     first = max(0, index - _REVISIONS_LISTED // 2)
     listed = [(place, each, moment(each.since)) for place, each in enumerate(revisions, 1)]
     lines = diff(texts[1], texts[0]) if len(texts) == 2 and texts[0] is not None and texts[1] is not None else None

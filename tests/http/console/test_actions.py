@@ -56,13 +56,13 @@ def test_a_cancel_says_what_is_left_until_all_is_undone(either):
     page.goto(f"/documents/{saga_id}")
     button(page, "Cancel").click()
     expect(page.locator("#leftovers li")).to_contain_text(["In archive: 2 pictures", "In website: 2 pictures"])
-    expect(page.get_by_role("complementary")).not_to_contain_text("No delivery stands")
+    expect(page.get_by_role("complementary")).not_to_contain_text("Nothing is delivered")
     assert len(server.delivered(saga_id)) == 4
     hold_undo.unlink()
     expect_state(page, "cancelled")
     hold.unlink()
     expect(page.locator("#leftovers")).to_have_count(0)
-    expect(page.get_by_role("complementary")).to_contain_text("No delivery stands")
+    expect(page.get_by_role("complementary")).to_contain_text("Nothing is delivered")
     # The step, and in each destination a claim and two pictures.
     expect(page.locator("rect.bar-undone")).to_have_count(7)
     expect(page.locator("rect.bar-stopped")).to_have_count(1)
