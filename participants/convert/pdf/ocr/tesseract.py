@@ -3,7 +3,8 @@
 import os
 import re
 import subprocess
-from typing import TYPE_CHECKING, NamedTuple
+from tempfile import TemporaryFile
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from docsaga.participants.convert.pdf.ocr.engine import MIN_CONFIDENT_SHARE, OcrResult
 from docsaga.participants.convert.pdf.ocr.hocr import ScoredWord, lines_in
@@ -156,15 +157,18 @@ def _orientation(scan: "Scan") -> _Orientation:
 
 def _run_on(pixels: "Pixels", scan: "Scan", *options: str) -> subprocess.CompletedProcess[bytes]:
     height, width = pixels.shape
-    picture = b"P5 %d %d 255\n" % (width, height) + pixels.tobytes()
-    return _run("-", "-", "--dpi", str(round(72 * scan.pixels_per_point)), *options, picture=picture)
+    # Tesseract reads a pipe byte by byte. A file with no name leaves nothing behind if this process is killed.
+    with TemporaryFile() as picture:
+        picture.write(b"P5 %d %d 255\n" % (width, height) + pixels.tobytes())
+        picture.seek(0)
+        return _run("/dev/stdin", "-", "--dpi", str(round(72 * scan.pixels_per_point)), *options, stdin=picture)
 
 
-def _run(*arguments: str, picture: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+def _run(*arguments: str, stdin: IO[bytes] | int = subprocess.DEVNULL) -> subprocess.CompletedProcess[bytes]:
     # There is a converter for each core, and Tesseract's threads mostly wait for each other.
     environment = {**os.environ, "OMP_THREAD_LIMIT": "1"}
     try:
-        return subprocess.run(["tesseract", *arguments], input=picture, capture_output=True, env=environment)
+        return subprocess.run(["tesseract", *arguments], stdin=stdin, capture_output=True, env=environment)
     except OSError as error:
         message = f"Tesseract could not be started ({error.strerror}). Check its installation."
         raise TransientError("ocr_failed", message, acted=False) from None
