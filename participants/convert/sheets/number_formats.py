@@ -7,6 +7,8 @@ from functools import lru_cache, partial
 
 from xlfmt import format_value
 
+from docsaga.participants.convert.sheets.fixed_point import RANGE, FixedPoint, fixed_point
+
 # These follow the reader's region, so the file does not say how they look. ISO 8601 cannot be misread.
 REGIONAL_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
 ERA_YEAR = re.compile(r"\[\$-(?:ja-JP[^\]]*|411|404|zh-TW)\]g*e+", re.IGNORECASE)
@@ -41,7 +43,8 @@ def displayed_number(value: str, number_format: str, from_1904: bool) -> str:
     general = value if value.isdigit() else f"{number:.15g}"
     if number_format.lower() in ("general", "@"):
         return general
-    shown = _formatted(number, number_format, from_1904) or general
+    layout = _fixed_point(number_format, 1 if number > 0 else -1) if RANGE[0] <= abs(number) < RANGE[1] else None
+    shown = layout.show(number) if layout else _formatted(number, number_format, from_1904) or general
     # A format with digits of its own can pass 2 off as 1.02. The reader gets both.
     return f"{shown} ({general})" if OWN_DIGITS.match(number_format) and PLAIN_NUMBER.fullmatch(shown) else shown
 
@@ -53,6 +56,11 @@ def displayed_date(value: str, number_format: str) -> str:
     except ValueError:
         return value
     return value if number_format == "General" else _formatted(moment, number_format, False) or value
+
+
+@lru_cache(1024)
+def _fixed_point(number_format: str, sign: int) -> FixedPoint | None:
+    return fixed_point(number_format, sign, lambda number: _formatted(number, number_format, from_1904=False))
 
 
 def _formatted(value: float | datetime, number_format: str, from_1904: bool) -> str:
