@@ -159,6 +159,21 @@ def test_a_consumer_that_its_queue_has_silently_forgotten_comes_back(rabbitmq, b
     assert not mailbox.one().redelivered
 
 
+def test_a_channel_that_has_consumed_twice_is_replaced_once_it_is_idle(bus, monkeypatch):
+    monkeypatch.setattr(consumer, "INSPECTION_SECONDS", 0.1)
+    mailbox, subscription = subscribe(bus)
+
+    def channel_of_next():
+        send(bus, numbered(1))
+        bus.acknowledge([envelope := mailbox.one()])
+        return envelope.receipt[1]
+
+    first = channel_of_next()
+    subscription.set_prefetch(7)
+    eventually(lambda: not first.is_open)
+    assert channel_of_next() is not first and bus.trouble() is None
+
+
 def test_deleted_exchanges_and_their_bindings_come_back(bus, client, monkeypatch):
     monkeypatch.setattr(consumer, "INSPECTION_SECONDS", 0.2)
     uploads, _ = subscribe(bus, names.PROTOTYPE_QUEUE)

@@ -43,6 +43,8 @@ class Consumer(RecoveringChannel):
         self._consumer_tag = self._started_tag = ""
         self._granted = 0
         """The prefetch of the running consumer, or 0 with none."""
+        self._starts = 0
+        """How many consumers this channel has had."""
         self._had_traffic = False
         """Whether anything has come or gone since the last inspection."""
         self._held: dict[int, None] = {}
@@ -124,7 +126,7 @@ class Consumer(RecoveringChannel):
 
     def _forget_channel(self) -> None:
         self._ready = False
-        self._granted = 0
+        self._granted = self._starts = 0
         self._held.clear()
         self._excess.clear()
         self._acknowledged.clear()
@@ -138,7 +140,7 @@ class Consumer(RecoveringChannel):
         if self._granted and self._granted != wanted:
             self._cancel(channel)
         if not self._granted and len(self._held) < wanted:
-            self._granted = wanted
+            self._granted, self._starts = wanted, self._starts + 1
             channel.basic_qos(prefetch_count=wanted)
             self._consumer_tag = channel.basic_consume(self.name, self._on_delivery, callback=self._on_started)
             self._thread.later(START_TIMEOUT_SECONDS, self._check_started, channel, self._consumer_tag)
@@ -212,6 +214,10 @@ class Consumer(RecoveringChannel):
         if channel is not self._channel:
             return
         forgotten = isinstance(answer, Queue.DeclareOk) and (answer.message_count or not answer.consumer_count)
+        if self._is_starving and not self._held and (forgotten or self._starts > 1):
+            # Once its queue has been made anew, a channel that consumes again can lose every delivery in silence.
+            self._fail(LookupError())
+            return
         if forgotten and self._is_starving:
             # A slow queue also answers with zeros, so the channel stays, with what it holds.
             self._cancel(channel)
