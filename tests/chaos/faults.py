@@ -13,6 +13,7 @@ import psutil
 from tests.chaos.history import CLOUDS
 from tests.chaos.installation import COMMANDS
 from tests.servers.fault_proxy import Refusal
+from tests.servers.process import wait_for_port
 from tests.site import eventually
 
 _COORDINATORS = [name for name in COMMANDS if name.startswith("coordinator")]
@@ -58,9 +59,12 @@ def _kill_leader(installation, queue, seconds):
                 time.sleep(1)
         raise RuntimeError(f"The queue {queue} has no leader.")
 
-    leader().kill()
+    (node := leader()).kill()
     time.sleep(seconds / 2)
-    installation.cluster.start()
+    node.start(wait=False)
+    # On a machine that is overloaded, a node takes minutes to start.
+    wait_for_port(node.port, timeout_seconds=600)
+    node.wait_until_up()
 
 
 def _delete_queues(installation, _, seconds):

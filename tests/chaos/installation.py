@@ -125,6 +125,8 @@ class Installation(ExitStack):
 
     def launch(self, name):
         self.processes[name] = self.site.start(*COMMANDS[name])
+        # The servers share this machine, and one that restarts must not starve behind hundreds of workers' threads.
+        os.setpriority(os.PRIO_PGRP, self.processes[name].pid, min(19, os.nice(0) + 5))
 
     def kill(self, name):
         if not self.processes[name].running:

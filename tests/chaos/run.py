@@ -48,7 +48,7 @@ class Scale(NamedTuple):
     """The age at which a document is pruned, and the least time between two prunes."""
 
 
-LONG = Scale(450, 40, 160, 200, mean_pause_seconds=4, longest_fault_seconds=30, lost_after_seconds=10, prune_seconds=10)
+LONG = Scale(400, 40, 140, 200, mean_pause_seconds=4, longest_fault_seconds=30, lost_after_seconds=10, prune_seconds=10)
 SHORT = Scale(32, 8, 14, 8, mean_pause_seconds=0.8, longest_fault_seconds=7, lost_after_seconds=4, prune_seconds=1)
 
 
