@@ -19,7 +19,7 @@ class _Expectation:
         """Returns the code with which the request must be refused, if it must."""
         verb, _, revision = action.partition("~")
         if verb in _VERDICTS:
-            return self._signal(verb, int(revision or self._revision))
+            return self._signal(verb, int(revision or self._revision), request)
         if verb == "reconvert" and request.met_pruned:
             return "pruned"
         if verb == "cancel" and request.met == "completed":
@@ -47,9 +47,10 @@ class _Expectation:
         self.state = state
         self.standing = self._revision if state == "completed" else self.standing
 
-    def _signal(self, verdict, revision):
+    def _signal(self, verdict, revision, request):
         if revision != self._revision:
-            return "old_revision"
+            # The new revision has not started while the old one is being undone.
+            return "not_waiting" if request.met == "compensating" else "old_revision"
         if self._verdict:
             return None if verdict == self._verdict else "already_signalled"
         if self.state != "waiting":
