@@ -1,6 +1,7 @@
 """What a saga makes of a worker's answer or heartbeat, however late or repeated."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from docsaga.coordinator.saga.scheduling import compensate
 from docsaga.coordinator.saga.stage import Stage, Task
@@ -45,6 +46,9 @@ def on_reply(
                     return fail(saga, stage, task, Failed(reply.command_id, "bad_output", message, "permanent"), moment)
             output = reply.output if command.action == "do" else {}
             return [CommandSucceeded(moment.now, reply.command_id, output, reply.warnings)]
+        case Failed(code="aborted" | "deadline", acted=False) | Deferred(acted=False) if stage.step.overwrites:
+            # That is true of this copy of the command, but a duplicate may be writing, so it is undone all the same.
+            return on_reply(saga, stage, task, command, replace(reply, acted=True), moment)
         case Failed():
             return fail(saga, stage, task, reply, moment)
         case Waiting() if command.action == "undo":

@@ -91,3 +91,8 @@ def test_what_another_log_delivered_is_left_by_a_delete_which_says_so():
     saga.claimed(shared=True).all_goes_well().request(Delete).all_goes_well().then_is("deleted")
     assert {saga.commands[name].target.mode for name in ("markdown.azure:0", "undo markdown.azure:0")} == {"shared"}
     assert [warning.code for warning in saga.summary.warnings] == ["not_ours"]
+
+
+def test_markdown_is_undone_before_its_pictures_even_if_one_copy_of_its_command_never_started():
+    story = given("azure").succeeded("pictures.azure:0").request(Cancel)
+    story.failed("markdown.azure:0", acted=False, code="aborted").then_sends("undo markdown.azure:0")
