@@ -49,7 +49,8 @@ def verify(
             bar = stack.enter_context(Bar("Verifying", len(chosen)))
             threads = stack.enter_context(ThreadPoolExecutor(_VERIFY_THREADS))
             for chunk in chunks(chosen, 100):
-                results = list(threads.map(Verifier(resources, quick=quick, omissions=repair).verify, chunk))
+                verifier, states = Verifier(resources, quick=quick, omissions=repair), resources.load_all(chunk)
+                results = list(threads.map(verifier.verify, states, states.values()))
                 findings = [finding for result in results for finding in result or ()]
                 if client and repair:
                     _repair(client, findings, quick)
@@ -73,22 +74,28 @@ def verify(
 
 def _repair(client: "Gateway", findings: "list[Finding]", quick: bool) -> None:
     from docsaga.client.following import StalledError, outcomes
+    from docsaga.client.places import set_up_if_removed
     from docsaga.maintenance.verifying import Verifier, remedies
 
     faults: dict[str, list[Finding]] = {}
     for finding in (each for each in findings if each.is_fault or each.kind == "omitted"):
         faults.setdefault(finding.id, []).append(finding)
     # A place that is away would only make its repairs wait.
+    away = {each.location for each in findings if each.kind == "unreachable" and each.location}
+    away -= set_up_if_removed(client.resources, away)
     requests = [
-        request for saga_id, found in faults.items() for request in remedies(saga_id, _reachable(client, found))
+        request
+        for saga_id, found in faults.items()
+        for request in remedies(saga_id, [each for each in found if each.location not in away])
     ]
     try:
         list(outcomes(client.dispatcher, client.request(requests), wait=True))
     except StalledError as stall:
         output.complain(str(stall))
     verifier = Verifier(client.resources, quick=quick, omissions=True)
+    states = client.resources.load_all(faults)
     for saga_id, found in faults.items():
-        after = verifier.verify(saga_id)
+        after = verifier.verify(saga_id, states[saga_id])
         left = {(each.where, each.key, each.message) for each in (found if after is None else after)}
         for finding in found:
             finding.repaired = (finding.where, finding.key, finding.message) not in left
@@ -97,14 +104,6 @@ def _repair(client: "Gateway", findings: "list[Finding]", quick: bool) -> None:
                     " It cannot be restored while a newer revision waits, without its working copy, or over someone "
                     "else's file. Resolve that, and `run` or `sync` again."
                 )
-
-
-def _reachable(client: "Gateway", findings: "list[Finding]") -> "list[Finding]":
-    from docsaga.client.places import set_up_if_removed
-
-    away = {each.location for each in findings if each.kind == "unreachable" and each.location}
-    away -= set_up_if_removed(client.resources, away)
-    return [each for each in findings if each.location not in away]
 
 
 def _say_finding(finding: "Finding", as_json: bool) -> None:

@@ -21,12 +21,13 @@ def flush_notifications(dispatcher: Dispatcher) -> str | None:
         return None  # The system's own workers send them.
     dispatcher.serve_if_free()
     only = dispatcher.service.coordinator.only if dispatcher.service else None
-    pending = {row.id for row in rows if (only is None or row.id in only) and workers & set(awaited_workers(row))}
+    pending = {row.id for row in rows if only is None or row.id in only}
     patience_seconds, moved_at = resources.settings.patience_seconds, awake_seconds()
     while pending:
         dispatcher.serve_if_free()
         dispatcher.changed.clear()
-        rows = [row for row in dispatcher.with_retry(resources.reader.notifying) if row.id in pending]
+        rows = dispatcher.with_retry(resources.reader.notifying)
+        rows = [row for row in rows if row.id in pending and not workers.isdisjoint(awaited_workers(row))]
         if len(rows) < len(pending):
             pending, moved_at = {row.id for row in rows}, awake_seconds()
         left_seconds = moved_at + patience_seconds - awake_seconds()

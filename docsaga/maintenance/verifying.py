@@ -54,9 +54,8 @@ class Verifier:
             records = Records(resources.settings.record)
             self._record_faults, self._record_omissions = records.faults, records.omissions
 
-    def verify(self, saga_id: str) -> list[Finding] | None:
+    def verify(self, saga_id: str, state: DocumentState | Problem) -> list[Finding] | None:
         """None for a document that is at work, since its stores are meant to be changing."""
-        state = self._resources.load_all([saga_id])[saga_id]
         if isinstance(state, Problem):
             return [Finding(saga_id, "unreachable", "the log", "", state.message)]
         if state.has_commands_out or state.state in IN_FLIGHT:

@@ -111,7 +111,7 @@ def test_missing_permissions_are_named(rabbitmq, connect, url):
     bus = connect(url, wait=False)
     assert "does not let this user into" in settled_trouble(bus)
     rabbitmq.evaluate(f'ok = rabbit_auth_backend_internal:set_permissions({who}, <<>>, <<>>, <<>>, <<"test">>)')
-    eventually(lambda: "refused access" in (bus.trouble() or ""))
+    eventually(lambda: "denied access" in (bus.trouble() or ""))
 
 
 def test_a_queue_with_other_arguments_is_named_and_its_messages_wait(bus, client):

@@ -166,9 +166,11 @@ def test_a_log_that_is_newer_or_no_database_is_refused_with_a_sentence(site):
 
 
 def test_a_terminal_gets_a_progress_bar_and_colour(site):
+    # The bar shows only for work that lasts.
+    site.write("slow.py", "import time\n\ndef run(task):\n    time.sleep(1)\n")
     site.write("in/report-3.docx", word_document("Third"))
     controller, terminal = pty.openpty()
-    environment = site.environment | {"TERM": "xterm", "COLUMNS": "120"}
+    environment = site.environment | {"TERM": "xterm", "DOCSAGA_STEPS__SLOW__HANDLER": "slow.py:run"}
     environment.pop("NO_COLOR", None)
     process = subprocess.Popen(
         [PROGRAM, "run", "in"], cwd=site.folder, env=environment, stdout=terminal, stderr=terminal

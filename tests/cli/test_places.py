@@ -204,3 +204,13 @@ def test_a_document_that_is_named_like_a_claim_is_seen_in_its_destination(site):
 def test_a_misspelt_reset_makes_nothing(site):
     assert "nothing to reset" in site.call("reset", "typo", expect=2).stderr
     assert list(site.folder.iterdir()) == []
+
+
+def test_a_repair_restores_every_document_of_a_folder_that_was_removed(site):
+    for name in "abc":
+        site.write(f"in/{name}.txt", name)
+    site.call("run", "in")
+    delivered = files_under(site / "out")
+    shutil.rmtree(site / "out")
+    site.call("verify", "--repair")
+    assert files_under(site / "out") == delivered

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 import pytest
 
 from tests.site import PROGRAM, PROJECT, Site, files_under
+from tests.steps.scene import blocks_of
 from tests.sync.drive import mirrored, save
 
 PATHS = ["a.docx", "b.docx", "hr/a.docx", "hr/Отчёт #1.docx", "x.docx/y.docx", "x.docx"]
@@ -20,8 +21,8 @@ ROUNDS = 3
 
 
 def with_example(site):
-    for name in ("docsaga.toml", "search.py"):
-        shutil.copy(PROJECT / "examples/search" / name, site.folder)
+    shutil.copy(PROJECT / "examples/search/search.py", site.folder)
+    site.write("docsaga.toml", blocks_of("docs/tutorial.md", "toml")[0])
     site.environment["DOCSAGA_PATIENCE_SECONDS"] = "1"
     return site
 
