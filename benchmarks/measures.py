@@ -4,7 +4,6 @@ import os
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -64,13 +63,5 @@ class Usage(NamedTuple):
 
 
 def usage_of(*command: object, cwd: Path, **variables: str) -> Usage:
-    started = time.perf_counter()
-    quiet = subprocess.DEVNULL
-    process = subprocess.Popen(
-        list(map(str, command)), cwd=cwd, env=environment(**variables), stdout=quiet, stderr=quiet
-    )
-    _, status, resources = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return Usage(time.perf_counter() - started, resources.ru_maxrss / 1024)
+    launcher = [sys.executable, "-I", PROJECT / "benchmarks/usage.py", *map(str, command)]
+    return Usage(*map(float, subprocess.check_output(launcher, cwd=cwd, env=environment(**variables)).split()))

@@ -113,9 +113,10 @@ def _start_workers(service: Service) -> None:
 
 
 def _serve_workers(home: str, parent: Any) -> None:
-    _start_workers(service := service_in(home))
-    parent.poll(None)
-    service.stop(5)
+    with tempfile.TemporaryFile("w") as log, redirect_stderr(log):
+        _start_workers(service := service_in(home))
+        parent.poll(None)
+        service.stop(5)
 
 
 @contextmanager

@@ -57,7 +57,7 @@ class Committer:
         self._random = random
         self._entry_ids = map(f"{random.getrandbits(96):024x}-{{:012d}}".format, count())
         self._cache: FIFOCache[str, DocumentState] = FIFOCache(MOST_CACHED_SAGAS)
-        self._at_rest = StateCache()
+        self._finished = StateCache()
         self._identity: LogIdentity | None = None
         self._identity_read_at = 0.0
         self._lock = threading.Lock()
@@ -76,13 +76,13 @@ class Committer:
                 for saga in sagas.values():
                     if saga.is_unfinished or saga.notifying:
                         self._cache[saga.id] = saga
-                    else:
-                        self._at_rest.keep(saga)
+                    elif not self._finished.keep(saga):
+                        saga.dispose()
                 return committed
         raise ConflictError
 
     def _take(self, writer: Transaction, saga_id: str) -> DocumentState:
-        return self._cache.pop(saga_id, None) or self._at_rest.take(writer.connection, saga_id)
+        return self._cache.pop(saga_id, None) or self._finished.take(writer.connection, saga_id)
 
     def _write(
         self, writer: Transaction, sagas: dict[str, DocumentState], batch: Batch, claim_seconds: float

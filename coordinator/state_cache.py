@@ -29,10 +29,13 @@ class StateCache:
         is_valid = state and read_event_time(connection, saga_id, state.version) == state.last_event_at
         return state if state and is_valid else DocumentState(saga_id)
 
-    def keep(self, state: DocumentState, owner: Hashable = None) -> None:
-        if state.version >= _LEAST_EVENTS:
-            with self._lock:
-                self._states[owner, state.id] = state
+    def keep(self, state: DocumentState, owner: Hashable = None) -> bool:
+        """False if its history is too short to be worth keeping."""
+        if state.version < _LEAST_EVENTS:
+            return False
+        with self._lock:
+            self._states[owner, state.id] = state
+        return True
 
 
 def _weight(state: DocumentState) -> int:

@@ -206,6 +206,11 @@ class DocumentState(Saga[DocumentStage]):
         """It follows the clock, so that it still rises after the log has been restored from a backup."""
         return max(self.last_fence + 1, int(1000 * now))
 
+    def dispose(self) -> None:
+        """Breaks its reference cycles, so that its memory is freed at once. It must not be used afterwards."""
+        for stage in self.stages.values():
+            stage.delivery = None
+
 
 def result_submission(signal: SignalReceived) -> str | None:
     """The folder of the working store that has the signal's result."""

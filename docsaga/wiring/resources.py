@@ -140,7 +140,8 @@ class Resources:
         """
         from docsaga.coordinator.documents.evolve import evolve
 
-        thread = threading.current_thread()
+        # A new thread usually gets the id of one that has ended, and with it that one's states.
+        thread = threading.get_ident()
         try:
             with self.database.reading() as connection:
                 states = {saga_id: self._states.take(connection, saga_id, thread) for saga_id in saga_ids}

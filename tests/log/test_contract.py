@@ -1,3 +1,4 @@
+import gc
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -13,6 +14,7 @@ from docsaga.coordinator.batch import Batch
 from docsaga.coordinator.committer import Committer
 from docsaga.coordinator.documents import layout
 from docsaga.coordinator.documents.evolve import fold
+from docsaga.coordinator.documents.state import DocumentStage
 from docsaga.coordinator.runtime import Coordinator
 from docsaga.coordinator.state_cache import StateCache
 from docsaga.events.bus import names
@@ -218,6 +220,23 @@ def test_a_long_history_is_kept_for_its_owner_until_the_log_has_other_events(dat
         state.last_event_at += 1
         cache.keep(state)
         assert cache.take(connection, "a").version == 0
+
+
+def test_a_finished_saga_is_freed_without_a_search_for_cycles(database):
+    def stages():
+        return {id(each) for each in gc.get_objects() if type(each) is DocumentStage}
+
+    committer = committer_of(database)
+    gc.disable()
+    try:
+        before = stages()
+        commit(committer, submission("a"))
+        assert stages() - before
+        commit(committer, Succeeded("a:1:convert:0:do:1", {"pictures": []}))
+        assert LogReader(database).rows(["a"])["a"].state == "completed"
+        assert not stages() - before
+    finally:
+        gc.enable()
 
 
 def test_the_watchdog_reads_those_in_flight_a_page_at_a_time(database):
