@@ -43,6 +43,7 @@ def displayed_number(value: str, number_format: str, from_1904: bool) -> str:
     general = value if value.isdigit() else f"{number:.15g}"
     if number_format.lower() in ("general", "@"):
         return general
+    number = float(general)  # Excel rounds from these digits, so 1.15 * 1.5 shows as 1.73 and not 1.72.
     layout = _fixed_point(number_format, 1 if number > 0 else -1) if RANGE[0] <= abs(number) < RANGE[1] else None
     shown = layout.show(number) if layout else _formatted(number, number_format, from_1904) or general
     # A format with digits of its own can pass 2 off as 1.02. The reader gets both.
