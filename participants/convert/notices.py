@@ -18,8 +18,8 @@ class WarningCode(Enum):
         "Formulas with no saved value are shown as formulas{}. Open the file in a spreadsheet program and save it."
     )
     FIELD_WITHOUT_VALUE = (
-        "The numbers of LISTNUM or AUTONUM fields are missing, because Word does not save them{}. Replace the fields "
-        "with a numbered list, or submit a PDF."
+        "The results of LISTNUM, AUTONUM or EQ fields are missing, because Word does not save them{}. Replace the "
+        "fields with a numbered list or an equation, or submit a PDF."
     )
     CHART_AS_TABLE = "Charts were converted to tables of their data, not to pictures{}."
     CHART_WITHOUT_DATA = "Charts were left out, because the file has no copy of their data{}."

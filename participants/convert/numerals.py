@@ -9,8 +9,6 @@ if TYPE_CHECKING:
     from unicode_rbnf import RbnfEngine
 
 
-NUMBER_FIELD = re.compile("LISTNUM|AUTONUM")
-"""Word computes these fields whenever it shows them, and does not save their values."""
 MAX_NUMBER = 32767
 """Word counts no further. A larger number is written in digits, so that a marker stays short."""
 MAX_REPEATS = 30

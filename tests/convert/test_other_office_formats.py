@@ -18,7 +18,8 @@ SHEET_PICTURE = '<xdr:pic><xdr:nvPicPr><xdr:cNvPr descr="Newt"/></xdr:nvPicPr><a
 
 
 def sample(name):
-    return lzma.decompress((FILES / f"{name}.xz").read_bytes()) if name == "talk.ppt" else (FILES / name).read_bytes()
+    packed = FILES / f"{name}.xz"
+    return lzma.decompress(packed.read_bytes()) if packed.exists() else (FILES / name).read_bytes()
 
 
 def edited(name, old, new, **added):
@@ -135,9 +136,61 @@ def test_rtf_gives_the_alt_text_of_the_pictures_that_are_shown():
     assert markdown == "![](pictures/001.png)\n\n> **Alt text**\n>\n> Müller\n"
 
 
-def test_an_automatic_number_in_rtf_gives_a_warning():
-    conversion = convert(rb"{\rtf1\ansi {\field{\*\fldinst { AUTONUM }}{\fldrslt}}Clause}")
-    assert (conversion.markdown, codes(conversion)) == ("Clause\n", ["field_without_value"])
+@pytest.mark.parametrize(
+    ("group", "warnings"),
+    [
+        (rb"{\field{\*\fldinst { AUTONUM }}{\fldrslt}}", ["field_without_value"]),
+        (rb"{\field{\*\fldinst EQ \\f(1,2)}{\fldrslt}}", ["field_without_value"]),
+        (rb"{\*\bkmkstart eq}", []),
+    ],
+)
+def test_a_result_that_word_does_not_save_in_rtf_gives_a_warning(group, warnings):
+    conversion = convert(rb"{\rtf1\ansi %bClause}" % group)
+    assert (conversion.markdown, codes(conversion)) == ("Clause\n", warnings)
+
+
+def test_a_binary_text_gives_its_symbols_and_warns_of_a_list_number():
+    conversion = convert(sample("fields.doc"))
+    assert conversion.markdown == "10 μg ✓\n\n5 μg\n\nClause\n\n- item\n"
+    assert codes(conversion) == ["field_without_value"]
+
+
+@pytest.mark.parametrize(
+    ("saved", "shown"),
+    [
+        (rb'{\field{\*\fldinst SYMBOL 109 \\f "Symbol" \\s 12}{\fldrslt\f3\fs24}}', "μ"),
+        (rb'{\field{\*\fldinst {\rtlch SYMBOL 74 \\f "Wingdings"}}{\fldrslt {\f10}}}', "☺"),
+        (rb'{\field{\*\fldinst SYMBOL 109 \\f "Symbol"}{\fldrslt\f3 m}}', "μ"),
+        (rb"{\f3 m}", "μ"),
+        (rb"\f3\'b3\f0 ", "≥"),
+        (rb"\f3\u-3987\'6d\plain ", "μ"),
+        (rb"{\f10 K}", "😐"),
+        (rb"{\f11 m}", "m"),
+    ],
+)
+def test_symbols_in_rtf_become_unicode(saved, shown):
+    fonts = rb"{\f0 Arial;}{\f3\fcharset2{\*\panose 05}Symbol;}{\f10\fnil Wingdings;}{\f11 Segoe UI Symbol;}"
+    assert convert(rb"{\rtf1\ansi{\fonttbl%b}\f0 5 %bg}" % (fonts, saved)).markdown == f"5 {shown}g\n"
+
+
+def test_symbols_in_open_document_become_unicode():
+    font = '<style:style style:name="S" style:family="text"><style:text-properties style:font-name="Symbol1"/>'
+    parts = unpack(edited("survey.odt", "The end.", '5 <text:span text:style-name="S">m</text:span>g'))
+    end = b"</office:automatic-styles>"
+    parts["content.xml"] = parts["content.xml"].replace(end, f"{font}</style:style>".encode() + end)
+    assert "\n5 μg\n" in convert(pack(parts)).markdown
+
+
+@pytest.mark.parametrize(("name", "offset"), [("survey.doc", 2332), ("talk.ppt", 24162)])
+def test_the_alt_text_of_a_picture_in_a_binary_text_or_deck_gives_a_warning(name, offset):
+    # LibreOffice saves none, so it is written over the other properties of the picture.
+    content = sample(name)
+    kind, size = struct.unpack_from("<HI", content, offset + 2)
+    text = "A newt".encode("utf-16le").ljust(size - 12, b"\0")
+    record = struct.pack("<HHIHIHI", 0x23, kind, size, 0x4104, 1, 0xC381, len(text)) + text
+    conversion = convert(content[:offset] + record + content[offset + len(record) :])
+    assert stored(conversion) == [NEWT]
+    assert "(alt text)" in conversion.warnings[-1].message
 
 
 @pytest.mark.parametrize(("first_property", "is_warned"), [(0x4104, True), (0x0181, False)], ids=["picture", "shape"])

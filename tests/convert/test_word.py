@@ -192,11 +192,72 @@ def test_merged_cells_repeat_their_label_and_a_nested_table_stays_in_its_cell():
 
 
 @pytest.mark.parametrize(
-    "field", ['<w:fldSimple w:instr="LISTNUM LegalDefault"/>', "<w:r><w:instrText> AUTONUMLGL </w:instrText></w:r>"]
+    "computed", ['<w:fldSimple w:instr="LISTNUM LegalDefault"/>', field(" autonumlgl "), field(r"EQ \f(1,2)")]
 )
-def test_a_number_that_word_does_not_save_gives_a_warning(field):
-    conversion = convert(word(paragraph(field, "Clause")))
+def test_a_result_that_word_does_not_save_gives_a_warning(computed):
+    conversion = convert(word(paragraph(computed, "Clause")))
     assert (conversion.markdown, codes(conversion)) == ("Clause\n", ["field_without_value"])
+
+
+@pytest.mark.parametrize(
+    ("content", "shown"),
+    [
+        (field(r' SYMBOL 109 \f "Symbol" \s 10'), "μ"),
+        (field(r"SYMBOL 0xFC \f Wingdings"), "✓"),
+        ('<w:fldSimple w:instr="SYMBOL 151"/>', "—"),
+        (field("SYMBOL 176", run("°")), "°"),
+        (field("MERGEFIELD AUTONUMBER", run("7")), "7"),
+    ],
+)
+def test_a_symbol_field_gives_its_character_once(content, shown):
+    conversion = convert(word(paragraph("5 ", content, "g")))
+    assert (conversion.markdown, codes(conversion)) == (f"5 {shown}g\n", [])
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"),
+    [
+        (
+            "<w:r><w:t>A</w:t><w:noBreakHyphen/><w:t>1</w:t><w:br/><w:t>B</w:t><w:tab/><w:t>2</w:t></w:r>",
+            "[A-1 B 2](*)",
+        ),
+        (run("See ") + field("REF a", run("3.1")) + run(" above"), "[See 3.1 above](*)"),
+        (run("One") + "</w:p><w:p>" + run("Two"), "[One](*)\n\n[Two](*)"),
+        (run("Old", "<w:strike/>") + run(" New"), "~~[Old](*)~~ [New](*)"),
+    ],
+    ids=["hyphen and breaks", "inner field", "two paragraphs", "partly struck"],
+)
+def test_the_text_of_a_link_keeps_its_order_and_its_gaps(label, expected):
+    markdown = convert(word(paragraph(field('HYPERLINK "https://a.invalid"', label)))).markdown
+    assert markdown == expected.replace("*", "https://a.invalid") + "\n"
+
+
+def test_a_character_style_can_raise_text_or_set_it_in_the_symbol_font():
+    document = docx.Document()
+    document.styles.add_style("Raised", 2).font.superscript = True
+    document.styles.add_style("Exponent", 2).base_style = document.styles["Raised"]
+    document.styles.add_style("Greek", 2).font.name = "Symbol"
+    line = document.add_paragraph("10")
+    line.add_run("3", "Exponent")
+    line.add_run(" m", "Greek")
+    line.add_run("g", "Greek").font.name = "Arial"
+    line.add_run("2", "Exponent").font.subscript = True
+    assert convert(saved(document)).markdown == "10<sup>3</sup> μg<sub>2</sub>\n"
+
+
+def test_a_hyphen_that_does_not_break_is_raised_with_its_run():
+    exponent = '<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:noBreakHyphen/><w:t>3</w:t></w:r>'
+    assert convert(word(paragraph("10", exponent))).markdown == "10<sup>-3</sup>\n"
+
+
+def test_struck_text_stays_struck_in_a_paragraph_that_looks_like_code():
+    font = '<w:rFonts w:ascii="Courier New"/>'
+    line = paragraph(run("Fee = ", font), run("10 ", f"{font}<w:strike/>"), run("20", font))
+    assert convert(word(line)).markdown == "Fee = ~~10~~ 20\n"
+
+
+def test_an_equation_between_paragraphs_is_kept():
+    assert convert(word(f"<m:oMathPara>{EQUATION}</m:oMathPara>")).markdown == "$$\\frac{a}{b}$$\n"
 
 
 def cell(properties, text=""):
@@ -210,6 +271,18 @@ def test_cells_take_their_places_on_the_grid_whatever_is_skipped_merged_or_unrea
     indented = '</w:tr><w:tr><w:trPr><w:gridBefore w:val="1"/></w:trPr>'
     conversion = convert(word(rows.replace("</w:tr><w:tr>", indented)))
     assert (conversion.markdown, codes(conversion)) == ("| A | B |  |\n| --- | --- | --- |\n|  | B | C |\n", [])
+
+
+def test_cells_may_be_merged_by_the_older_horizontal_mark():
+    first = [cell('<w:hMerge w:val="restart"/><w:vMerge w:val="restart"/>', "B"), cell("<w:hMerge/>")]
+    second = [cell('<w:hMerge w:val="restart"/><w:vMerge/>'), cell("<w:hMerge/><w:vMerge/>")]
+    markdown = convert(word(table(["A", *first], ["C", *second]))).markdown
+    assert markdown == "| A | B | B |\n| --- | --- | --- |\n| C | B | B |\n"
+
+
+def test_a_vertical_merge_does_not_reach_across_a_wider_cell():
+    markdown = convert(word(table("AB", [cell('<w:gridSpan w:val="2"/>')], ["C", cell("<w:vMerge/>")]))).markdown
+    assert markdown == "| A | B |\n| --- | --- |\n|  |  |\n| C |  |\n"
 
 
 def test_text_under_a_vertical_merge_follows_the_table_with_a_warning():

@@ -1,7 +1,7 @@
 """Reads RTF with anydoc.
 
-By itself anydoc would show hidden and deleted text, flatten superscripts, and drop comments, alt text and page
-headers. So the file is first filtered, control word by control word, into one that it reads correctly.
+By itself anydoc would show hidden and deleted text, flatten superscripts, misread symbols, and drop comments, alt text
+and page headers. So the file is first filtered, control word by control word, into one that it reads correctly.
 """
 
 import re
@@ -11,8 +11,9 @@ from typing import NamedTuple
 from docsaga.participants.convert import input_errors, model
 from docsaga.participants.convert.anydoc_blocks import SECTION, AnydocBlocks
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
+from docsaga.participants.convert.field_codes import NUMBER_OR_EQUATION
+from docsaga.participants.convert.legacy.rtf_symbols import escaped, symbol_fonts, translated, without_symbol_fields
 from docsaga.participants.convert.notices import Notices, WarningCode
-from docsaga.participants.convert.numerals import NUMBER_FIELD
 from docsaga.participants.convert.structure import headers_and_footers
 
 TOKEN = re.compile(
@@ -29,7 +30,7 @@ SCRIPT_MARKS = {"sup": "\ufdd2", "sub": "\ufdd3", "": "\ufdd4"}
 SCRIPTED = re.compile("([\ufdd2\ufdd3])([^\ufdd2-\ufdd4]*)\ufdd4?")
 SCRIPT_WORDS = {b"super": "sup", b"sub": "sub", b"nosupersub": ""}
 # Their text is data or a name, whatever the formatting around them.
-DATA_WORDS = (b"pict", b"objdata", b"stylesheet", b"fldinst", b"listtable", b"bkmkstart", b"bkmkend")
+DATA_WORDS = (b"pict", b"objdata", b"fonttbl", b"stylesheet", b"fldinst", b"listtable", b"bkmkstart", b"bkmkend")
 INDEX_WORDS = (b"xe", b"tc")
 
 
@@ -37,18 +38,19 @@ class _GroupState(NamedTuple):
     is_hidden: bool = False
     is_deleted: bool = False
     script: str = ""
-    is_data: bool = False
+    symbol_font: str = ""
+    data_word: bytes = b""
     section: str = ""
 
 
 def read_rtf(content: bytes, context: Context, note_prefix: str = "") -> ReadResult:
-    content = COMMENT.sub(_as_footnote, content[content.index(b"{") :])
+    content = COMMENT.sub(_as_footnote, without_symbol_fields(content[content.index(b"{") :]))
     sections = {"": bytearray()}
     for section, piece in _filtered(content, context.notices):
         sections.setdefault(section, bytearray()).extend(piece)
     body = sections.pop("")
     for key, section_content in sections.items():
-        body += rb"\par\pard\plain %b%b\par{%b\par}" % (_escaped(SECTION), key.encode(), bytes(section_content))
+        body += rb"\par\pard\plain %b%b\par{%b\par}" % (escaped(SECTION), key.encode(), bytes(section_content))
     document = AnydocBlocks(bytes(body + b"}"), "rtf", context, _with_scripts, note_prefix)
     read = document.sections()
     running = headers_and_footers(
@@ -61,6 +63,7 @@ def read_rtf(content: bytes, context: Context, note_prefix: str = "") -> ReadRes
 def _filtered(content: bytes, notices: Notices) -> Iterator[tuple[str, bytes]]:
     """Each piece that is kept, with the key of its section. The last brace is left off."""
     levels = {number: int(level) - 1 for number, level in HEADING_STYLE.findall(content)}
+    fonts = symbol_fonts(content)
     outer: list[_GroupState] = []
     state, position, has_warned = _GroupState(), 0, False
     while token := TOKEN.match(content, position):
@@ -77,19 +80,24 @@ def _filtered(content: bytes, notices: Notices) -> Iterator[tuple[str, bytes]]:
         elif word == b"bin":
             position += abs(int(value or 0))
             piece = content[token.start() : position]
-        elif token["text"] and state.is_data and not is_left_out and NUMBER_FIELD.search(piece[:40].decode("latin-1")):
-            notices.add(WarningCode.FIELD_WITHOUT_VALUE)
-        elif token["text"] and not state.is_data and piece.strip(b"\r\n"):
+        elif token["text"] and state.data_word == b"fldinst":
+            if not is_left_out and NUMBER_OR_EQUATION.match(piece.decode("latin-1")):
+                notices.add(WarningCode.FIELD_WITHOUT_VALUE)
+        elif token["text"] and not state.data_word and piece.strip(b"\r\n"):
             if state.is_hidden and not state.is_deleted and not has_warned and piece.strip():
                 notices.add(WarningCode.HIDDEN_CONTENT)
                 has_warned = True
             if is_left_out:
                 continue
+            if state.symbol_font:
+                piece = translated(piece, state.symbol_font)
             if state.script:
-                piece = _escaped(SCRIPT_MARKS[state.script]) + piece + _escaped(SCRIPT_MARKS[""])
+                piece = escaped(SCRIPT_MARKS[state.script]) + piece + escaped(SCRIPT_MARKS[""])
         elif word and (running := HEADER_OR_FOOTER.fullmatch(word)):
             state = state._replace(section=f"{running[1].decode()} {position}")
             continue
+        elif word == b"f":
+            state = state._replace(symbol_font=fonts.get(value, ""))
         elif word == b"s" and value in levels:
             piece += rb"\outlinelevel%d " % levels[value]
         elif word in (b"pict", b"footnote") and is_left_out:
@@ -104,22 +112,18 @@ def _filtered(content: bytes, notices: Notices) -> Iterator[tuple[str, bytes]]:
 
 def _changed(state: _GroupState, word: bytes, is_on: bool) -> _GroupState:
     if word == b"plain":
-        return _GroupState(is_data=state.is_data, section=state.section)
+        return _GroupState(data_word=state.data_word, section=state.section)
     if word == b"v":
         return state._replace(is_hidden=is_on)
     if word == b"deleted" or word in INDEX_WORDS:
         return state._replace(is_deleted=is_on)
     if word in SCRIPT_WORDS:
         return state._replace(script=SCRIPT_WORDS[word] if is_on else "")
-    return state._replace(is_data=True) if word in DATA_WORDS else state
+    return state._replace(data_word=word) if word in DATA_WORDS else state
 
 
 def _as_footnote(comment: re.Match[bytes]) -> bytes:
     return rb"{\footnote " + (comment[1] + b": " if comment[1] else b"")
-
-
-def _escaped(mark: str) -> bytes:
-    return rb"{\uc0\u%d }" % ord(mark)
 
 
 def _with_scripts(string: str) -> model.Text:

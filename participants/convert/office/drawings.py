@@ -18,7 +18,7 @@ from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.charts import chart_blocks
 from docsaga.participants.convert.office.markup import A14, CX, DGM, A, C, Element, M, R, attribute, integer, text_of
 from docsaga.participants.convert.office.package_context import PackageContext
-from docsaga.participants.convert.office.symbols import in_unicode
+from docsaga.participants.convert.symbols import in_unicode
 
 EMBEDDED_FILES = ("{*}OLEObject", "{*}oleObj", "{*}objectEmbed", f"{A}videoFile", f"{A}audioFile", f"{A}wavAudioFile")
 

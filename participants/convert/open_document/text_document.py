@@ -5,6 +5,7 @@ Pictures, comments and raised text pass through it as placeholders.
 """
 
 import posixpath
+import re
 import zipfile
 from base64 import b64decode
 from collections.abc import Iterable
@@ -35,9 +36,12 @@ from docsaga.participants.convert.open_document.markup import (
     blank,
 )
 from docsaga.participants.convert.placeholders import Placeholders
+from docsaga.participants.convert.symbols import in_unicode
 
 BLOCKS = (*PARAGRAPHS, f"{TEXT}list", f"{TEXT}section", f"{TABLE}table")
 HOLDERS = (f"{DRAW}g", f"{DRAW}a", f"{DRAW}frame", f"{DRAW}text-box")
+FONT_NUMBER = re.compile(r"(?<=[a-z])\d+$")
+"""LibreOffice names a second declaration of a font so: "Symbol1"."""
 LINES = (f"{DRAW}line", f"{DRAW}connector", f"{DRAW}page-thumbnail")
 
 
@@ -79,13 +83,15 @@ class TextDocument:
         return sections, [*document.notes(), *comments]
 
     def prepare(self, root: Element) -> None:
-        """Takes out what is hidden or deleted, and puts placeholders for comments and raised text."""
+        """Takes out what is hidden or deleted, spells out symbols, and marks comments and raised text."""
         etree.strip_elements(root, f"{TEXT}tracked-changes", f"{TABLE}tracked-changes", with_tail=False)
         for element in [each for each in root.iter(f"{TEXT}*", f"{DRAW}*") if self._is_hidden(each)]:
             if "".join(element.itertext()).strip() or first(element, f"{DRAW}image") is not None:
                 self._context.notices.add(WarningCode.HIDDEN_CONTENT)
             blank(element)
         for span in root.iter(f"{TEXT}span"):
+            font = self.styles.get("text", span.get(f"{TEXT}style-name"), f"{STYLE}font-name")
+            span.text = span.text and in_unicode(span.text, FONT_NUMBER.sub("", font))
             position = self.styles.get("text", span.get(f"{TEXT}style-name"), f"{STYLE}text-position")
             if span.text and position and not position.startswith("0"):
                 script = "sub" if position.startswith(("sub", "-")) else "sup"

@@ -58,10 +58,14 @@ class StoryReader:
             yield model.Heading(joined([marker, self._text(runs, style, in_heading=True)], " "), level)
         elif item and styles.name(style) != "caption":
             yield model.ListItem(self._text(runs, style), marker, _depth(item, open_items))
-        elif not (in_cell or marker or has_placeholder(string)) and is_code(runs, style, styles, follows_code):
+        elif not (in_cell or marker) and is_code(runs, style, styles, follows_code) and self._is_plain(runs, style):
             yield model.Code(string.rstrip())
         else:
             yield model.Paragraph(joined([marker, self._text(runs, style)], " "))
+
+    def _is_plain(self, runs: list[Run], style: str) -> bool:
+        """A code block cannot show a link, a picture or struck text."""
+        return not any(has_placeholder(text) or self._styles.emphasis(element, style).struck for text, element in runs)
 
     def _text(self, runs: list[Run], paragraph_style: str, in_heading: bool = False) -> Text:
         """Spaces take the style of the text before them, so that they do not split its emphasis."""

@@ -1,5 +1,7 @@
 """Takes drawings and equations out of a Word document, and leaves placeholders, blocks and paragraphs for them."""
 
+from lxml import etree
+
 from docsaga.participants.convert.model import Block, Paragraph, is_blank, joined
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office import drawings
@@ -10,7 +12,11 @@ from docsaga.participants.convert.office.word.runs import new_run, new_text, tex
 
 
 def mark_equations(context: PackageContext, story: Element) -> None:
-    for paragraph in dict.fromkeys(next(math.iterancestors(f"{W}p"), story) for math in story.iter(f"{M}oMath")):
+    for holder in list(story.iter(f"{M}oMathPara", f"{M}oMath")):
+        if next(holder.iterancestors(f"{W}p"), None) is None:  # The standard allows one between paragraphs.
+            holder.addprevious(wrapper := etree.Element(f"{W}p"))
+            wrapper.append(holder)
+    for paragraph in dict.fromkeys(next(math.iterancestors(f"{W}p")) for math in story.iter(f"{M}oMath")):
         alone = not text_in(paragraph).strip()
         for holder in list(paragraph.iterchildren(f"{M}oMathPara", f"{M}oMath")):
             equations = joined((drawings.equation(math, alone) for math in holder.iter(f"{M}oMath")), "\n")

@@ -1,55 +1,76 @@
 """The hyperlinks, fields and ruby text of a Word document."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from lxml import etree
 
+from docsaga.participants.convert.field_codes import NUMBER_OR_EQUATION, symbol_of
 from docsaga.participants.convert.model import Link, checkbox
 from docsaga.participants.convert.notices import WarningCode
-from docsaga.participants.convert.numerals import NUMBER_FIELD
-from docsaga.participants.convert.office.markup import FALSE, Element, R, W, attribute, first, replace, text_of
+from docsaga.participants.convert.office.markup import FALSE, Element, R, W, attribute, first, replace
 from docsaga.participants.convert.office.package_context import PackageContext
-from docsaga.participants.convert.office.word.runs import new_run, new_text, text_in
+from docsaga.participants.convert.office.word.runs import PIECES, Run, new_run, new_text, run_of, text_in
+from docsaga.participants.convert.office.word.styles import Styles
 
+SIMPLE_FIELD = f"{W}fldSimple"
 HYPERLINK_FIELD = re.compile(r'\s*HYPERLINK\s+"?([^"\\\s][^"]*?)(?:"|\s*$)(?:.*\\l\s+"([^"]*)")?')
 
 
 @dataclass
-class OpenField:
+class Field:
+    end: Element
     instruction: str = ""
     result: list[Element] = field(default_factory=list)
+    """Its texts, tabs and line breaks."""
 
 
-def mark_hyperlinks(context: PackageContext, story: Element, part: str) -> None:
+def resolve_fields(context: PackageContext, story: Element, part: str, styles: Styles) -> None:
+    """Marks the hyperlinks, and fills in or warns of the results that Word did not save."""
     for link in list(story.iter(f"{W}hyperlink")):
         if address := context.address(part, link.get(f"{R}id")):
-            _mark(context, list(link.iter(f"{W}t")), address, link.get(f"{W}anchor"))
-    for simple in story.iter(f"{W}fldSimple"):
-        if match := HYPERLINK_FIELD.match(simple.get(f"{W}instr", "")):
-            _mark(context, list(simple.iter(f"{W}t")), match[1], match[2])
-    etree.strip_tags(story, f"{W}hyperlink", f"{W}fldSimple")
+            _mark_link(context, styles, list(link.iter(*PIECES)), address, link.get(f"{W}anchor"))
+    for each in _fields(story):
+        if match := HYPERLINK_FIELD.match(each.instruction):
+            _mark_link(context, styles, each.result, match[1], match[2])
+        elif NUMBER_OR_EQUATION.match(each.instruction):
+            context.notices.add(WarningCode.FIELD_WITHOUT_VALUE)
+        elif (symbol := symbol_of(each.instruction)) and not any(piece.text for piece in each.result):
+            each.end.addprevious(new_run(symbol) if each.end.tag == SIMPLE_FIELD else new_text(symbol))
+    etree.strip_tags(story, f"{W}hyperlink", SIMPLE_FIELD)
 
-    # The older form of a field is a series of runs between a begin mark and an end mark.
-    fields: list[OpenField] = []
-    for piece in list(story.iter(f"{W}fldChar", f"{W}instrText", f"{W}t")):
+
+def _fields(story: Element) -> Iterator[Field]:
+    for simple in list(story.iter(SIMPLE_FIELD)):
+        yield Field(simple, simple.get(f"{W}instr", ""), list(simple.iter(*PIECES)))
+    # A complex field is a series of runs between a begin mark and an end mark.
+    unfinished: list[Field] = []
+    for piece in list(story.iter(f"{W}fldChar", f"{W}instrText", *PIECES)) if _has_complex_field(story) else []:
         mark = piece.get(f"{W}fldCharType")
         if mark == "begin":
-            fields.append(OpenField())
-        elif fields and piece.tag == f"{W}instrText":
-            fields[-1].instruction += piece.text or ""
-        elif fields and piece.tag == f"{W}t":
-            fields[-1].result.append(piece)
-        elif fields and mark == "end":
-            closed = fields.pop()
-            if match := HYPERLINK_FIELD.match(closed.instruction):
-                _mark(context, closed.result, match[1], match[2])
+            unfinished.append(Field(piece))
+        elif unfinished and piece.tag == f"{W}instrText":
+            unfinished[-1].instruction += piece.text or ""
+        elif unfinished and piece.tag in PIECES:
+            unfinished[-1].result.append(piece)
+        elif unfinished and mark == "end":
+            finished = unfinished.pop()
+            finished.end = piece
+            yield finished
+            if unfinished and not HYPERLINK_FIELD.match(finished.instruction):  # Links cannot be nested.
+                unfinished[-1].result += finished.result
+
+
+def _has_complex_field(story: Element) -> bool:
+    return first(story, f"{W}fldChar") is not None
 
 
 def remove_nested_results(story: Element) -> None:
     """A field inside another's instruction, such as the value that an IF tests, has a result that is never shown."""
     instructions: list[list[Element] | None] = []
-    for piece in list(story.iter(f"{W}fldChar", f"{W}t")) if first(story, f"{W}fldChar") is not None else []:
+    for piece in list(story.iter(f"{W}fldChar", f"{W}t")) if _has_complex_field(story) else []:
         mark = piece.get(f"{W}fldCharType")
         if mark == "begin":
             instructions.append([])
@@ -63,12 +84,22 @@ def remove_nested_results(story: Element) -> None:
             unfinished.append(piece)
 
 
-def _mark(context: PackageContext, texts: list[Element], address: str, anchor: str | None) -> None:
-    if label := "".join(text.text or "" for text in texts):
-        for text in texts:
-            text.text = ""
-        link = Link(context.placeholders.expand(label), f"{address}#{anchor}" if anchor else address)
-        texts[0].text = context.placeholders.put(link)
+def _mark_link(
+    context: PackageContext, styles: Styles, pieces: list[Element], address: str, anchor: str | None
+) -> None:
+    """A link takes the format of its first run. So it is split where a paragraph or struck text starts or ends."""
+
+    def stretch(run: Run) -> tuple[Element | None, bool]:
+        return next(run.element.iterancestors(f"{W}p"), None), styles.emphasis(run.element, "").struck
+
+    runs = {piece: run for piece in pieces if (run := run_of(piece))}
+    for _, found in groupby(runs, lambda piece: stretch(runs[piece])):
+        group = list(found)
+        if (label := "".join(runs[piece].text for piece in group)).strip():
+            link = Link(context.placeholders.expand(label), f"{address}#{anchor}" if anchor else address)
+            group[0].addprevious(new_text(context.placeholders.put(link)))
+            for piece in group:
+                replace(piece)
 
 
 def show_form_fields(story: Element) -> None:
@@ -84,12 +115,6 @@ def show_form_fields(story: Element) -> None:
             shown = next((entry.get(f"{W}val", "") for index, entry in entries if str(index) == chosen), "")
         if shown:
             next(definition.iterancestors(f"{W}r"), definition).addprevious(new_run(shown))
-
-
-def warn_of_automatic_numbers(context: PackageContext, story: Element) -> None:
-    instructions = [text_of(story, f"{W}instrText"), *(f.get(f"{W}instr", "") for f in story.iter(f"{W}fldSimple"))]
-    for _ in NUMBER_FIELD.finditer(" ".join(instructions)):
-        context.notices.add(WarningCode.FIELD_WITHOUT_VALUE)
 
 
 def spell_out_ruby(story: Element) -> None:

@@ -75,16 +75,16 @@ class DocumentReader:
         visibility.accept_tracked_changes(story)
         etree.strip_elements(story, *WRAPPER_PROPERTIES)
         etree.strip_tags(story, *WRAPPERS)
+        characters.apply_character_styles(story, self._styles)
         characters.spell_out_symbols(story)
         visibility.remove_hidden_text(context, story, self._styles.hidden)
         fields.remove_nested_results(story)
         characters.mark_scripts(context, story)
         fields.spell_out_ruby(story)
         fields.show_form_fields(story)
-        fields.warn_of_automatic_numbers(context, story)
         drawings.mark_equations(context, story)
         drawings.mark_drawings(context, story, part, self._insertions)
-        fields.mark_hyperlinks(context, story, part)
+        fields.resolve_fields(context, story, part, self._styles)
         for _ in story.iter(f"{W}subDoc"):
             context.notices.add(WarningCode.EMBEDDED_FILE)
         for chunk in list(story.iter(f"{W}altChunk")):

@@ -7,7 +7,8 @@ from lxml import etree
 from docsaga.participants.convert.office.markup import Element, W
 
 TEXT, TAB_STOPS = f"{W}t", f"{W}tabs"
-CHARACTERS = {f"{W}tab": "\t", f"{W}ptab": "\t", f"{W}br": "\n", f"{W}cr": "\n", f"{W}noBreakHyphen": "-"}
+CHARACTERS = {f"{W}tab": "\t", f"{W}ptab": "\t", f"{W}br": "\n", f"{W}cr": "\n"}
+PIECES = (TEXT, *CHARACTERS)
 
 
 class Run(NamedTuple):
@@ -17,11 +18,13 @@ class Run(NamedTuple):
 
 def runs_in(element: Element) -> list[Run]:
     """A run comes once for each text, tab or line break that it holds."""
-    return [
-        Run(piece.text or CHARACTERS.get(str(piece.tag), ""), run)
-        for piece in element.iter(TEXT, *CHARACTERS)
-        if (run := piece.getparent()) is not None and run.tag != TAB_STOPS
-    ]
+    return [run for run in map(run_of, element.iter(*PIECES)) if run]
+
+
+def run_of(piece: Element) -> Run | None:
+    """None for a tab stop, which has the same tag as a tab."""
+    run = piece.getparent()
+    return None if run is None or run.tag == TAB_STOPS else Run(piece.text or CHARACTERS.get(str(piece.tag), ""), run)
 
 
 def text_in(element: Element) -> str:

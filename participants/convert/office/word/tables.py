@@ -21,7 +21,7 @@ class TableGrid:
     width: int
     cells: list[TableCell] = field(default_factory=list)
     covered: list[Element] = field(default_factory=list)
-    """The cells that are merged into the one above."""
+    """The cells that are merged into another."""
 
 
 def grid_of(table: Element) -> TableGrid:
@@ -29,18 +29,27 @@ def grid_of(table: Element) -> TableGrid:
     grid = TableGrid(len(rows), len(table.findall(f"{W}tblGrid/{W}gridCol")))
     above: dict[int, TableCell] = {}
     for top, row in enumerate(rows):
-        left = _count(row, "trPr", "gridBefore", minimum=0)
+        left, cell = _count(row, "trPr", "gridBefore", minimum=0), None
         for element in row.iterchildren(f"{W}tc"):
-            span, merge = _count(element, "tcPr", "gridSpan", minimum=1), child(element, f"{W}tcPr", f"{W}vMerge")
-            if merge is not None and merge.get(VALUE) != "restart" and left in above:
-                above[left].rows = top + 1 - above[left].row
+            span = _count(element, "tcPr", "gridSpan", minimum=1)
+            if _continues(element, "vMerge") and left in above and above[left].row + above[left].rows == top:
+                cell = above[left]
+                cell.rows += 1
+                grid.covered.append(element)
+            elif cell and _continues(element, "hMerge"):
+                cell.columns = left + span - cell.column
                 grid.covered.append(element)
             else:
-                above[left] = TableCell(element, top, left, span)
-                grid.cells.append(above[left])
+                cell = above[left] = TableCell(element, top, left, span)
+                grid.cells.append(cell)
             left += span
         grid.width = max(grid.width, left + _count(row, "trPr", "gridAfter", minimum=0))
     return grid
+
+
+def _continues(cell: Element, merge: str) -> bool:
+    setting = child(cell, f"{W}tcPr", W + merge)
+    return setting is not None and setting.get(VALUE) != "restart"
 
 
 def _count(owner: Element, properties: str, name: str, minimum: int) -> int:
