@@ -166,6 +166,7 @@ def test_a_binary_text_gives_its_symbols_and_warns_of_a_list_number():
         (rb"\f3\u-3987\'6d\plain ", "μ"),
         (rb"{\f10 K}", "😐"),
         (rb"{\f11 m}", "m"),
+        (rb"{\f0 symbol;}", "symbol;"),
     ],
 )
 def test_symbols_in_rtf_become_unicode(saved, shown):

@@ -6,6 +6,7 @@ import struct
 from docsaga.participants.convert.field_codes import symbol_of
 from docsaga.participants.convert.symbols import SYMBOL_FONTS, in_unicode
 
+FONT_TABLE = re.compile(rb"\{\\fonttbl(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+")
 FONT_ENTRY = re.compile(
     rb"\\f(\d+)(?:\\(?!f\d)\w++|\s|\{[^{}]*+\})*+(%b)(?:\{[^{}]*+\})?;" % "|".join(SYMBOL_FONTS).encode(), re.IGNORECASE
 )
@@ -20,7 +21,8 @@ SYMBOL_FIELD = re.compile(
 
 def symbol_fonts(content: bytes) -> dict[bytes, str]:
     """Their names, by their numbers in the font table."""
-    return {number: name.decode() for number, name in FONT_ENTRY.findall(content)}
+    table = FONT_TABLE.search(content)
+    return {number: name.decode() for number, name in FONT_ENTRY.findall(table[0])} if table else {}
 
 
 def without_symbol_fields(content: bytes) -> bytes:
