@@ -42,4 +42,4 @@ def translated(text: bytes, font: str) -> bytes:
 
 
 def escaped(text: str) -> bytes:
-    return rb"{\uc0%b}" % b"".join(rb"\u%d " % unit for unit in struct.iter_unpack("<H", text.encode("utf-16le")))
+    return rb"{\uc0%b}" % b"".join(rb"\u%d " % unit for (unit,) in struct.iter_unpack("<H", text.encode("utf-16le")))

@@ -29,7 +29,7 @@ TAIL_BYTES = 1024**2
 
 
 class PdfReader:
-    """PDFium reads from the file only what it needs, so a range costs the same in a file of any length."""
+    """PDFium reads from the file only what it needs, so a range costs little more in a long file."""
 
     def __init__(self, settings: ConvertSettings, layout: "LayoutEngine | None") -> None:
         self._settings, self._layout = settings, layout
