@@ -105,12 +105,14 @@ class LogWatcher:
     def _look(self, subscribers: list[_Subscriber], since: float) -> tuple[Rows, Rows, set[Session]]:
         """All rows that are watched, those of them that changed lately, and the sessions that have ended."""
         reader, saga_ids = self._reader, {each.saga_id for each in subscribers}
-        recent = reader.ids(Selection(since=since)) if None in saga_ids else []
-        rows = reader.rows({*recent, *filter(None, saga_ids)})
+        listed = reader.ids(Selection(since=since)) if None in saga_ids else []
+        rows = reader.rows({*listed, *filter(None, saga_ids)})
+        # Not from `listed`, which lacks a watched row that changed between the two queries.
+        recent = {saga_id: row for saga_id, row in rows.items() if row.updated_at >= since}
         # Asked last, so that nothing which happened after a sign-out is sent.
         sessions = {each.session for each in subscribers if each.session}
         ended = {each for each in sessions if each.ends_at <= time.time() or has_ended(reader.database, each.id)}
-        return rows, {saga_id: rows[saga_id] for saga_id in recent if saga_id in rows}, ended
+        return rows, recent, ended
 
 
 def _only(rows: Rows, saga_id: str) -> Rows:
