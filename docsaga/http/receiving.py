@@ -52,7 +52,7 @@ async def _chunks(request: Request) -> AsyncIterator[bytes]:
         while chunk := await asyncio.wait_for(anext(stream, b""), _SILENCE_SECONDS):
             yield chunk
     except TimeoutError:
-        raise ProblemError(408, "stalled", f"The upload stood still for {_SILENCE_SECONDS} s. Send it again.") from None
+        raise ProblemError(408, "stalled", f"The upload stalled for {_SILENCE_SECONDS} s. Send it again.") from None
     except ClientDisconnect:
         raise _malformed("The upload was cut off. Send it again.") from None
 

@@ -1,10 +1,11 @@
-"""Word files that are made for one test."""
+"""Files that are made for one test."""
 
 import io
 import struct
 import zipfile
 
 import docx
+import pptx
 from PIL import Image
 
 EMF = struct.pack("<10i", 1, 88, 0, 0, 99, 99, 0, 0, 2540, 2540) + b" EMF" + bytes(44)
@@ -23,6 +24,13 @@ def word_file(paragraphs=(), pictures=()):
         for name in source.namelist():
             content = source.read(name)
             target.writestr(name, stand_ins.get(content, content))
+    return finished.getvalue()
+
+
+def slides(title):
+    deck = pptx.Presentation()
+    deck.slides.add_slide(deck.slide_layouts[5]).shapes.title.text = title
+    deck.save(finished := io.BytesIO())
     return finished.getvalue()
 
 

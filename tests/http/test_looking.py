@@ -17,7 +17,7 @@ def messages(lines):
 
 @pytest.fixture(scope="module")
 def batch(server):
-    """The word that their names share, and their ids in the order in which they came to rest."""
+    """The word that their names share, and their ids in the order in which they finished."""
     word = fresh_name()
     contents = [None, b"", None, b"", None]
     return word, [server.finish(content, name=f"{word}-{index}.docx")["id"] for index, content in enumerate(contents)]
@@ -59,7 +59,7 @@ def test_events_are_those_of_the_command_line(server, batch):
     assert events[0] == printed[1]
 
 
-def test_a_stream_gives_past_events_then_live_ones_and_ends_at_rest(server):
+def test_a_stream_gives_past_events_then_live_ones_and_ends_with_the_work(server):
     saga_id, hold = server.reviewed("hold")
     events = []
     with server.api.stream("GET", f"/api/documents/{saga_id}/stream") as stream:

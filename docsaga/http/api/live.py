@@ -29,7 +29,7 @@ router = APIRouter(tags=["Live"], default_response_class=Response)
     "/api/documents/{id}/stream",
     responses={
         200: answer("Each message is an event, and its id is the version", media_type=_STREAM),
-        204: {"description": "The document is at rest and has no later event, so there is no need to reconnect"},
+        204: {"description": "The document has no work left and no later event, so there is no need to reconnect"},
     },
 )
 def stream_events(

@@ -1,4 +1,4 @@
-"""Answers a request with its document: at once, or when it has come to rest."""
+"""Answers a request with its document: at once, or when it has an outcome."""
 
 from contextlib import aclosing
 
@@ -13,7 +13,7 @@ from docsaga.reports.waiting import Activity
 
 OUTCOMES: Answers = {
     202: answer("The request is in the log, and will be seen through. `Location` is the status", DocumentStatus),
-    200: answer("With `wait`: the document came to rest in time. `state` says how", DocumentStatus),
+    200: answer("With `wait`: the outcome came in time, and is in `state`", DocumentStatus),
 }
 
 

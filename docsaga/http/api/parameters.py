@@ -20,7 +20,7 @@ Text = Annotated[str, StringConstraints(max_length=1024, pattern=r"^[^\x00]*$")]
 SagaId = Annotated[str, Path(alias="id", description="The document's id")]
 Wait = Annotated[
     float,
-    Query(ge=0, le=LONGEST_WAIT_SECONDS, description="Seconds to wait for the document to come to rest"),
+    Query(ge=0, le=LONGEST_WAIT_SECONDS, description="Seconds to wait for the outcome"),
 ]
 Cursor = Annotated[
     str | None,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from docsaga.coordinator.documents import views
-from docsaga.coordinator.documents.state import DocumentState
+from docsaga.coordinator.documents.state import COPIES, DocumentState
 from docsaga.coordinator.documents.views import StageView
 from docsaga.http.console.episodes import Attempt, Episode, Lane
 
@@ -36,7 +36,8 @@ class Bar:
 class Row(NamedTuple):
     step: str
     destination: str | None
-    is_undo: bool
+    verb: str
+    """Empty unless it is an undo."""
     tracks: int
     bars: list[Bar]
     tally: str
@@ -48,7 +49,7 @@ class Panel(NamedTuple):
     seconds: float
     rows: list[Row]
     cursor: float | None
-    """Where the version that is shown stands, unless all of the episode comes before it."""
+    """The place of the version that is shown, unless all of the episode comes before it."""
 
 
 def panels(episodes: list[Episode], latest: DocumentState, shown: DocumentState, shown_at: float) -> list[Panel]:
@@ -87,11 +88,18 @@ def _row(lane: Lane, episode: Episode, seconds: float, stage: StageView, then: S
     return Row(
         stage.step,
         stage.destination,
-        lane.action == "undo",
+        _verb(lane, episode) if lane.action == "undo" else "",
         min(len(items), _MOST_TRACKS),
         sorted(bars.values(), key=lambda bar: (bar.kind not in ("queued", "waiting"), bar.kind == "failed")),
         _tally(lane, then),
     )
+
+
+def _verb(lane: Lane, episode: Episode) -> str:
+    """A new revision ends by undoing the old one, which must not look as if it undid itself."""
+    if (lane.run, lane.stage) == COPIES:
+        return "erase"
+    return "undo old" if episode.run and lane.run < episode.run else "undo"
 
 
 def _stretches(attempt: Attempt, lane: Lane, last_at: float) -> list[Stretch]:

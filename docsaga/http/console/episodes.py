@@ -37,8 +37,10 @@ class Episode:
     first_version: int
     started_at: float
     ended_at: float
+    run: int | None = None
+    """The run that it starts, if any."""
     state: str | None = None
-    """How it came to rest, if it has."""
+    """Its outcome, once it has one."""
     lanes: dict[Lane, list[Attempt]] = field(default_factory=dict)
 
 
@@ -53,7 +55,7 @@ class _Reader:
     def __init__(self, saga_id: str) -> None:
         self.episodes: list[Episode] = []
         self._saga_id = saga_id
-        self._at_rest, self._asked_at_rest = True, False
+        self._is_idle, self._asked_while_idle = True, False
         self._serials: Counter[tuple[Lane, int]] = Counter()
         self._open: dict[str, tuple[Episode, Attempt]] = {}
 
@@ -62,8 +64,8 @@ class _Reader:
             case saga_events.CommandSucceeded():
                 self._close(event.command_id, event.at, "done")
             case saga_events.CommandsIssued():
-                if self._asked_at_rest or not self.episodes or self._is_late_retry(event):
-                    self._begin("Maintenance", version, event.at, at_rest=True)
+                if self._asked_while_idle or not self.episodes or self._is_late_retry(event):
+                    self._begin("Maintenance", version, event.at, is_idle=True)
                 self._issue(event)
             case saga_events.CommandFailed() if event.problem.code == "aborted":
                 self._close(event.command_id, event.at, "stopped")
@@ -82,27 +84,24 @@ class _Reader:
                 episode, attempt = self._open[event.command_id]
                 episode.ended_at = attempt.waited_at = event.at
             case history.Requested():
-                self._asked_at_rest = self._at_rest
+                self._asked_while_idle = self._is_idle
             case history.RunStarted():
-                self._begin(
-                    f"Run {event.run}" + (f", revision {event.revision}" if event.revision > 1 else ""),
-                    version,
-                    event.at,
-                )
-            case saga_events.CompensationStarted() if self._at_rest:
+                title = f"Run {event.run}" + (f", revision {event.revision}" if event.revision > 1 else "")
+                self._begin(title, version, event.at, run=event.run)
+            case saga_events.CompensationStarted() if self._is_idle:
                 self._begin("Delete", version, event.at)
             case saga_events.CompensationStarted():
                 for command_id in [key for key, (_, attempt) in self._open.items() if attempt.waited_at]:
                     self._close(command_id, event.at, "stopped")
-            case saga_events.UndoResumed() if self._at_rest:
+            case saga_events.UndoResumed() if self._is_idle:
                 self._begin("Undo again", version, event.at)
             case saga_events.CameToRest() if event.state != "waiting":
-                self._at_rest = True
+                self._is_idle = True
                 self.episodes[-1].state, self.episodes[-1].ended_at = event.state, event.at
 
-    def _begin(self, title: str, version: int, at: float, *, at_rest: bool = False) -> None:
-        self.episodes.append(Episode(title, version, at, at))
-        self._at_rest, self._asked_at_rest = at_rest, False
+    def _begin(self, title: str, version: int, at: float, *, run: int | None = None, is_idle: bool = False) -> None:
+        self.episodes.append(Episode(title, version, at, at, run))
+        self._is_idle, self._asked_while_idle = is_idle, False
 
     def _is_late_retry(self, event: saga_events.CommandsIssued) -> bool:
         """A webhook or a record may be tried for days after its run, which would shrink to a line on one axis."""

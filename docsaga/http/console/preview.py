@@ -34,7 +34,8 @@ def as_html(markdown: str, saga_id: str, pictures: Mapping[str, File]) -> Markup
             tags=set(_TAGS.split()),
             attributes=_ATTRIBUTES,
             attribute_filter=partial(_confine, saga_id, pictures),
-            set_tag_attribute_values={"img": {"loading": "lazy"}},
+            # With no direction of its own, "Page 1" would decide that of the whole text.
+            set_tag_attribute_values={"img": {"loading": "lazy"}, "aside": {"dir": "ltr"}},
             link_rel="noopener noreferrer nofollow",
         )
     )

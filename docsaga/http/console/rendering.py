@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from starlette.datastructures import QueryParams
 
 from docsaga.reports.terminal import counted, printable
@@ -30,10 +30,8 @@ def _duration(seconds: float) -> str:
 
 
 def _with_code(sentence: str) -> Markup:
-    """Our own sentences mark commands with backticks."""
+    """For the API reference only. In a message, a backtick may be part of a file's name."""
     pieces = enumerate(sentence.split("`"))
-    if sentence.count("`") % 2:
-        return escape(sentence)
     return Markup().join(Markup("<code>{}</code>").format(piece) if index % 2 else piece for index, piece in pieces)
 
 

@@ -1,7 +1,8 @@
 // The buttons that send a request. Each acts once, and on what the page showed when it was pressed.
 
 import { refresh } from "./live.js";
-import { NO_ANSWER, toast } from "./toast.js";
+import { NO_ANSWER, request } from "./request.js";
+import { toast } from "./toast.js";
 
 export const ACTIONS = "[data-post], [data-delete]";
 
@@ -32,10 +33,10 @@ function isConfirmed(button) {
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }
 
-async function send(address, request) {
+async function send(address, options) {
   try {
-    const response = await fetch(address, request);
-    const answer = await response.json();
+    const response = await request(address, options);
+    const answer = JSON.parse(response.text);
     if (!response.ok) toast(answer.detail);
     else if (answer.refused) {
       const refusals = Object.entries(answer.refused).map(([code, count]) => ` ${count} refused: ${code}.`);

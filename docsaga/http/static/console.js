@@ -3,6 +3,8 @@
 import { ACTIONS, act } from "./actions.js";
 import { refresh } from "./live.js";
 import { driveReplay } from "./replay.js";
+import { NO_ANSWER, request } from "./request.js";
+import { toast } from "./toast.js";
 import { takeUploads } from "./uploads.js";
 
 const byId = (id) => document.getElementById(id);
@@ -26,9 +28,14 @@ function replaceBroken(picture) {
   const link = picture.closest("a") ?? Object.assign(document.createElement("a"), { href: picture.src });
   const text = Object.assign(document.createElement("span"), { className: "blank", textContent: "Not available" });
   delete link.dataset.picture;
+  link.dataset.broken = "";
   if (link.contains(picture)) return picture.replaceWith(text);
   link.textContent = `${picture.alt || picture.src.split("/").pop()}: ${text.textContent}`;
   picture.replaceWith(link);
+}
+
+async function signOut() {
+  (await request("/session", { method: "DELETE" })) ? location.reload() : toast(NO_ANSWER);
 }
 
 const CLICKS = {
@@ -36,7 +43,7 @@ const CLICKS = {
   "[data-picture]": (link) => view(link.href),
   ".prose img[src]": (picture) => view(picture.src),
   "[data-in-place]": showInPlace,
-  "#sign-out": () => fetch("/session", { method: "DELETE" }).then(() => location.reload()),
+  "#sign-out": signOut,
 };
 
 addEventListener("click", (event) => {

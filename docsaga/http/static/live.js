@@ -1,7 +1,8 @@
 // Keeps a page current: fetches it again, and swaps those of its [data-live] regions that have changed.
 // It asks and does not stream, because a browser has only six connections to a server for all its tabs.
 
-import { NO_ANSWER, toast } from "./toast.js";
+import { NO_ANSWER, request } from "./request.js";
+import { toast } from "./toast.js";
 
 const BUSY_MILLISECONDS = 700;
 const QUIET_MILLISECONDS = 2500;
@@ -34,13 +35,16 @@ export async function refresh({ routine = false, address } = {}) {
   routine &&= !wanted;
   const [look, search, startedAt] = [++latestLook, location.search, performance.now()];
   if (!document.hidden || !routine) {
-    const version = routine && document.querySelector("[data-version]")?.dataset.version;
+    const offline = document.getElementById("offline");
+    const version = routine && offline.hidden && document.querySelector("[data-version]")?.dataset.version;
     const headers = { Accept: "text/html", ...(version && { "Known-Version": version }) };
-    const response = await fetch(wanted ?? location.href, { headers }).catch(() => null);
-    const html = response?.status === 200 ? await response.text().catch(() => "") : "";
+    const response = await request(wanted ?? location.href, { headers });
+    const html = response?.status === 200 ? response.text : "";
     if (look !== latestLook) return;
     if (response?.status === 401) return location.reload();
-    document.getElementById("offline").hidden = Boolean(response?.ok);
+    // A picture that failed to load may have failed only for want of the network.
+    if (!offline.hidden && document.querySelector("#tab [data-broken]")) asSent.delete("tab");
+    offline.hidden = Boolean(response?.ok);
     if (wanted) html ? history.replaceState(null, "", wanted) : toast(NO_ANSWER);
     // A region that is swapped between a press and its release would swallow the click.
     if (wanted || (search === location.search && !(routine && pressed))) regions(parse(html)).forEach(swap);

@@ -1,7 +1,8 @@
-// The slider that shows a document at any version. Unless it is being moved, it stands where the timeline does.
+// The slider that shows a document at any version. Unless it is being moved, it follows the timeline.
 
 import { parse, swap } from "./live.js";
-import { NO_ANSWER, toast } from "./toast.js";
+import { NO_ANSWER, request } from "./request.js";
+import { toast } from "./toast.js";
 
 export function driveReplay(slider) {
   let moves = 0;
@@ -13,13 +14,12 @@ export function driveReplay(slider) {
     const move = moves;
     // At its end it follows the document, which may have moved on by now.
     const at = slider.value === slider.max ? null : slider.value;
-    const response = await fetch(`${location.pathname}/replay${at ? `?at=${at}` : ""}`).catch(() => null);
-    const html = response?.ok && (await response.text().catch(() => ""));
-    if (html) {
+    const response = await request(`${location.pathname}/replay${at ? `?at=${at}` : ""}`);
+    if (response?.ok) {
       const address = new URL(location);
       at ? address.searchParams.set("at", at) : address.searchParams.delete("at");
       history.replaceState(null, "", address);
-      swap(parse(`<div id="replay" data-live>${html}</div>`).body.firstChild);
+      swap(parse(`<div id="replay" data-live>${response.text}</div>`).body.firstChild);
     } else toast(NO_ANSWER);
     asking = false;
     move === moves ? follow() : show();

@@ -2,8 +2,6 @@
 
 const TOAST_MILLISECONDS = 8000;
 
-export const NO_ANSWER = "The server did not answer. Try again.";
-
 export function toast(text) {
   const toasts = document.getElementById("toasts");
   if (toasts.lastChild?.textContent === text) return;

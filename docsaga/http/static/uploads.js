@@ -80,7 +80,7 @@ export function takeUploads(form) {
       return "accepted";
     }
     const link = element("a", { href: `/documents/${original.id}`, textContent: name });
-    line.replaceChildren(link, ` is already here (${original.state}).`);
+    line.replaceChildren(link, " is already here.");
     return "duplicate";
   }
 

@@ -115,4 +115,5 @@ def test_a_completed_document_is_reconverted_and_shows_its_new_pictures(page, se
     expect(page.get_by_role("main")).to_contain_text(re.compile("revision 2", re.IGNORECASE))
     expect_state(page, "completed")
     expect_loaded(page.locator(".prose img").first)
+    expect(page.locator(".undo", has_text="undo")).to_have_text(["undo old"] * 6)
     assert f"archive/{saga_id}/pictures~2/001.png" in server.delivered(saga_id)

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.http.console.browsing import choose, expect_loaded, expect_state
-from tests.http.documents import word_file
+from tests.http.documents import slides, word_file
 from tests.servers.process import LOOPBACK, fresh_name
 
 
@@ -58,3 +58,15 @@ def test_a_hostile_name_text_and_svg_run_nothing_and_fetch_nothing(page, server)
         with pytest.raises(BlockingIOError):
             elsewhere.accept()
     assert dialogs == []
+
+
+def test_text_from_right_to_left_keeps_its_direction_after_a_page_marker(page, server):
+    page.goto(f"/documents/{server.finish(slides('مرحبا بالعالم'), name=f'{fresh_name()}.pptx')['id']}")
+    expect(page.locator(".prose aside")).to_have_text("Page 1")
+    expect(page.locator(".prose")).to_have_css("direction", "rtl")
+
+
+def test_backticks_in_a_name_stay_in_its_error(page, server):
+    status = server.finish(b"", name=(name := f"a`b`{fresh_name()}.docx"))
+    page.goto(f"/documents/{status['id']}")
+    expect(page.locator(".notice.failed")).to_contain_text(f"{name} is empty.")

@@ -99,3 +99,16 @@ def test_a_search_ignores_case_and_the_form_of_accents_in_any_script(either):
     page.get_by_role("searchbox").fill(f"{word} договор MÜLLER {unicodedata.normalize('NFD', 'café')}")
     page.keyboard.press("Enter")
     expect(page.locator("tbody a")).to_have_text([f"{word} Договор müller café.txt"])
+
+
+def test_a_cancelled_document_says_what_is_delivered(page, server):
+    word = fresh_name()
+    revised = server.finish(b"text", name=f"{word}-revised.txt", pipeline="approved")["id"]
+    server.tell_review("wait", f"{word}-revised.txt")
+    server.api.post(f"/api/documents/{revised}/reconvert?wait=100")
+    server.tell_review("wait", f"{word}-new.txt")
+    new = server.finish(b"text", name=f"{word}-new.txt", pipeline="approved")["id"]
+    for saga_id in (revised, new):
+        server.api.post(f"/api/documents/{saga_id}/cancel?wait=100")
+    page.goto(f"/?q={word}")
+    expect(page.locator(".reason")).to_contain_text(["Nothing is delivered", "out of date"])

@@ -62,3 +62,19 @@ def test_while_a_steps_service_is_down_the_list_and_the_participants_say_so_thro
     outage.unlink()
     server.api.post(f"/api/documents/{saga_id}/cancel?wait=100")
     assert server.finish(b"text", name=f"{fresh_name()}.txt", pipeline="reviewed")["state"] == "completed"
+
+
+def test_a_source_leads_to_its_failed_file_and_is_synced_on_request(front_page, front):
+    def last_pass():
+        return front.api.get("/api/sources").json()[0]["last_pass"]
+
+    page, path = front_page, front.folder / "drive" / f"{fresh_name()}.docx"
+    path.write_bytes(b"PK\3\4 and no more")
+    before = eventually(lambda: (last := last_pass()) and last["failed"] + last["failed_before"] and last)
+    page.goto("/sources")
+    expect(page.get_by_role("link", name="1 file failed")).to_be_visible()
+    button(page, "Sync now").press("Enter")
+    eventually(lambda: last_pass()["at"] != before["at"])
+    refresh(page)
+    expect(page.get_by_role("link", name="1 file failed earlier")).to_be_visible()
+    expect(button(page, "Sync now")).to_be_focused()

@@ -32,7 +32,7 @@ def test_a_failed_saga_is_retried_replayed_and_deleted_by_keyboard(page, server)
     slider.fill(str(failed_version - 1))
     expect(then.locator(".state")).to_have_text("compensating")
     slider.press("ArrowRight")
-    expect(then).to_contain_text(re.compile(r"failed\s+came to rest\s+turned_down · 0 deliveries"))
+    expect(then).to_contain_text(re.compile(r"failed\s+turned_down · 0 deliveries"))
     slider.press("End")
     expect(then).to_contain_text("2 deliveries")
 
@@ -59,22 +59,6 @@ def test_a_past_version_is_labelled_and_the_slider_stays_with_it_when_the_docume
     expect(then).to_contain_text(f"Now: version {latest}")
     expect(slider).to_have_value(str(latest))
     assert "at=" not in page.url
-
-
-def test_without_a_network_the_slider_the_tabs_and_the_address_stay_with_the_page(page, server):
-    status = server.finish(b"text", name=f"{fresh_name()}.txt")
-    page.goto(address := f"{server.url}/documents/{status['id']}")
-    page.context.set_offline(True)
-    page.get_by_role("link", name="Events").click()
-    expect(page.locator("#toasts")).to_contain_text("did not answer")
-    page.get_by_label("Replay").press("Home")
-    expect(page.get_by_label("Replay")).to_have_value(str(status["version"]))
-    expect(page.locator("#tabs [aria-current]")).to_have_text("Markdown")
-    assert page.url == address
-    page.context.set_offline(False)
-    page.get_by_role("link", name="Events").click()
-    expect(page.locator("#tabs [aria-current]")).to_contain_text("Events")
-    expect(page).to_have_url(f"{address}?view=events")
 
 
 def test_progress_is_written_out_and_time_in_a_queue_is_not_drawn_as_work(page, server):

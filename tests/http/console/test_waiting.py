@@ -59,10 +59,10 @@ def test_items_are_answered_singly_or_together_and_a_failing_webhook_is_a_warnin
 
 @pytest.fixture
 def revise(front):
-    """Writes a mirrored file anew, and gives its status once that revision has come to rest."""
+    """Writes a mirrored file anew, and gives its status once that revision has completed or waits."""
     name, revisions = f"{fresh_name()}.docx", []
 
-    def at_rest():
+    def settled():
         found = front.api.get("/api/documents", params={"q": name, "state": ["completed", "waiting"]}).json()
         return next((each for each in found["documents"] if each["revision"] == len(revisions)), None)
 
@@ -72,7 +72,7 @@ def revise(front):
         revisions.append(word_file([text], [png(len(revisions))]))
         (front.folder / name).write_bytes(revisions[-1])
         (front.folder / name).replace(front.folder / "drive" / name)
-        return eventually(at_rest)
+        return eventually(settled)
 
     return revise
 
