@@ -13,7 +13,7 @@ def log_events(committed: Committed) -> None:
             continue
         match event:
             case saga_events.CameToRest():
-                log.info("came to rest", saga_id=saga_id, version=version, state=event.state)
+                log.info("outcome", saga_id=saga_id, version=version, state=event.state)
             case saga_events.CommandFailed():
                 what = "gave up" if event.retry_at is None else "will try again"
                 problem = event.problem

@@ -60,7 +60,7 @@ class Coordinator:
         self._unconfirmed: set[str] = set()
         self._confirmed: deque[str] = deque()
         self._faulty_until: dict[str, float] = {}
-        self._poll_at = self._patrol_at = 0.0
+        self._poll_at = self._check_at = 0.0
         self._sweep_at = clock() + _HEARTBEATS_KEPT_SECONDS
         self._jumps: ClockJumps | None = None
         """Only `run` watches for them: whoever calls `step` itself moves the clock as it likes."""
@@ -117,9 +117,9 @@ class Coordinator:
             self._waiting.extendleft(reversed(envelopes))
             raise
         self._bus.acknowledge(envelopes)
-        if now >= self._patrol_at:
-            self._patrol_at = now + min(PRESENCE_SECONDS, self._watchdog.grace_seconds / 4)
-            self._watchdog.patrol(now, self.only)
+        if now >= self._check_at:
+            self._check_at = now + min(PRESENCE_SECONDS, self._watchdog.grace_seconds / 4)
+            self._watchdog.check(now, self.only)
         if now >= self._sweep_at:
             self._sweep_at = now + _HEARTBEATS_KEPT_SECONDS
             with transaction(self._database) as writer:
@@ -188,7 +188,7 @@ class Coordinator:
             self._faulty_until = {}
             self._poll_at, self._sweep_at = now, now + _HEARTBEATS_KEPT_SECONDS
             # Until workers have been heard again, all their work looks silent and overdue.
-            self._patrol_at = now + max(PRESENCE_SECONDS, self._watchdog.grace_seconds)
+            self._check_at = now + max(PRESENCE_SECONDS, self._watchdog.grace_seconds)
             if jump_seconds < -CLAIM_SECONDS:
                 self._stranded_after = -math.inf
         if self._stranded_after is not None:

@@ -13,7 +13,7 @@ from docsaga.events.log.reading import LogReader, chunks
 from docsaga.events.log.rows import SagaRow
 from docsaga.events.replies import UNNAMED_CONSUMERS, Presence
 
-_SAGAS_A_PATROL = 5000
+_SAGAS_A_CHECK = 5000
 
 
 class Watchdog:
@@ -33,7 +33,7 @@ class Watchdog:
         for queue, sent_at in answered.items():
             self._answered[queue] = max(sent_at, self._answered.get(queue, 0))
 
-    def patrol(self, now: float, only: Collection[str] | None) -> None:
+    def check(self, now: float, only: Collection[str] | None) -> None:
         if self._bus.trouble():
             return
         waiting = [(row, row.sent_times()) for row in self._next_page() if only is None or row.id in only]
@@ -50,9 +50,9 @@ class Watchdog:
             self._bus.publish([Message(names.INBOX, json.encode(probe)) for probe in probes])
 
     def _next_page(self) -> list[SagaRow]:
-        """A long outage may leave millions in flight. Then they are looked at in turn, so a patrol costs no more."""
-        rows = self._reader.busy_after(self._last_id, _SAGAS_A_PATROL)
-        is_last = len(rows) < _SAGAS_A_PATROL
+        """A long outage may leave millions in flight. Then they are looked at in turn, so a check costs no more."""
+        rows = self._reader.busy_after(self._last_id, _SAGAS_A_CHECK)
+        is_last = len(rows) < _SAGAS_A_CHECK
         if is_last and not self._last_id:
             self._queues.clear()
         self._last_id = "" if is_last else rows[-1].id

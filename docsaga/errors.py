@@ -35,7 +35,7 @@ class SyncError(_CodedError):
 
 
 class WaitTimeoutError(Error, TimeoutError):
-    """A document did not come to rest in time. Its work goes on."""
+    """A document did not finish in time. Its work goes on."""
 
     code = "timeout"
 

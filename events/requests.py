@@ -1,4 +1,4 @@
-"""What users ask of a saga, once a front door has checked it and stored any file."""
+"""What users ask of a saga, once an interface has checked it and stored any file."""
 
 from typing import Literal, cast
 
@@ -36,7 +36,7 @@ class Submit(BaseRequest, frozen=True, kw_only=True, tag="submit"):
 
 class RetryRun(BaseRequest, frozen=True, kw_only=True, tag="retry"):
     plans: dict[str, Plan] = {}
-    """Today's plan for each pipeline, with every configured destination, so that mended settings take effect."""
+    """Today's plan for each pipeline, with every configured destination, so that corrected settings take effect."""
 
 
 class Reconvert(BaseRequest, frozen=True, kw_only=True, tag="reconvert"):

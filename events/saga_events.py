@@ -124,6 +124,8 @@ class UndoResumed(BaseEvent, frozen=True):
 
 
 class CameToRest(BaseEvent, frozen=True):
+    """The run has ended, or waits for a signal. Either way the saga is "at rest": no command of the run is out."""
+
     state: RestState
 
 

@@ -66,7 +66,9 @@ class CancelDocument(_Change, frozen=True, tag="cancel"):
 
 
 class DeleteDocument(_Change, frozen=True, tag="delete"):
-    unless_delivered: Annotated[bool, Meta(description="Refuse it if the output of a completed run stands")] = False
+    unless_delivered: Annotated[bool, Meta(description="Refuse it if the output of a completed run is in place")] = (
+        False
+    )
 
 
 class SignalDocument(_Change, frozen=True, tag="signal"):

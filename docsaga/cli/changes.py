@@ -104,7 +104,7 @@ def delete(
     with opened(config) as resources:
         chosen = _choose(resources, ids, selection, _NOT_DELETED)
         if failures_only and chosen:
-            chosen = _pass_over_delivered(resources, chosen, as_json)
+            chosen = _without_delivered(resources, chosen, as_json)
         if chosen and not ids and not yes:
             shown = resources.reader.statuses(chosen if as_json else chosen[:_MOST_PREVIEWED])
             for status in shown.values():
@@ -118,11 +118,11 @@ def delete(
 
 
 @contextmanager
-def client_for(resources: Resources) -> Iterator["Gateway"]:
+def open_gateway(resources: Resources) -> Iterator["Gateway"]:
     from docsaga.client.gateway import Gateway
 
-    with Gateway(resources, resumes_all=False, interactive=True) as client:
-        yield client
+    with Gateway(resources, resumes_all=False, interactive=True) as gateway:
+        yield gateway
 
 
 def _choose(
@@ -142,8 +142,8 @@ def _outdated(resources: Resources, selection: Selection) -> list[str]:
         raise UsageError("--outdated compares with the system's settings, and there are none here. Give --config.")
     if not resources.has_log:
         return []
-    with client_for(resources) as client:
-        return client.outdated(selection)
+    with open_gateway(resources) as gateway:
+        return gateway.outdated(selection)
 
 
 def _warn_of_mirrors(resources: Resources, chosen: list[str], as_json: bool) -> None:
@@ -153,9 +153,9 @@ def _warn_of_mirrors(resources: Resources, chosen: list[str], as_json: bool) -> 
         output.note(f"{counted(count, 'document is', 'documents are')} mirrored. {remark}", as_json=as_json)
 
 
-def _pass_over_delivered(resources: Resources, chosen: list[str], as_json: bool) -> list[str]:
-    with client_for(resources) as client:
-        delivered = client.delivered(chosen)
+def _without_delivered(resources: Resources, chosen: list[str], as_json: bool) -> list[str]:
+    with open_gateway(resources) as gateway:
+        delivered = gateway.delivered(chosen)
     if delivered:
         start_logging(resources)
         named = ", ".join(sorted(delivered)[:5]) + (" and more" if len(delivered) > 5 else "")
@@ -178,12 +178,12 @@ def _change(
     if not changes:
         output.note("No document matches the selection.", as_json=as_json)
         return
-    with client_for(resources) as client:
-        follow(client, client.change(changes), len(changes), title, good, wait, as_json, if_completed=if_completed)
+    with open_gateway(resources) as gateway:
+        follow(gateway, gateway.change(changes), len(changes), title, good, wait, as_json, if_completed=if_completed)
 
 
 def follow(
-    client: "Gateway",
+    gateway: "Gateway",
     answers: Iterable["Answer"],
     total: int,
     title: str,
@@ -203,26 +203,30 @@ def follow(
             unchanged.update(() if answer.changed else [answer.id])
             yield answer
 
-    went_well = True
+    succeeded = True
     with Bar(title, total) as bar:
-        for news in outcomes(client.dispatcher, noted(answers), wait=wait):
-            if news is not None:
+        for outcome in outcomes(gateway.dispatcher, noted(answers), wait=wait):
+            if outcome is not None:
                 with bar.out_of_the_way():
-                    _say(news, if_completed if isinstance(news, Summary) and news.id in unchanged else None, as_json)
-                went_well &= isinstance(news, Summary) and news.state in (*good, *_UNFINISHED)
-            bar.update(news is not None)
-    if client.dispatcher.service:
-        wait_for_notifications(client, as_json=as_json)
-    if not went_well:
+                    _say(
+                        outcome,
+                        if_completed if isinstance(outcome, Summary) and outcome.id in unchanged else None,
+                        as_json,
+                    )
+                succeeded &= isinstance(outcome, Summary) and outcome.state in (*good, *_UNFINISHED)
+            bar.update(outcome is not None)
+    if gateway.dispatcher.service:
+        wait_for_notifications(gateway, as_json=as_json)
+    if not succeeded:
         raise typer.Exit(1)
 
 
-def _say(news: Summary | Problem, if_completed: str | None, as_json: bool) -> None:
-    if isinstance(news, Problem):
-        output.complain(news.message)
+def _say(outcome: Summary | Problem, if_completed: str | None, as_json: bool) -> None:
+    if isinstance(outcome, Problem):
+        output.complain(outcome.message)
         return
-    is_remarked = if_completed and news.state == "completed"
+    is_remarked = if_completed and outcome.state == "completed"
     if is_remarked:
-        output.note(f"{news.id} {if_completed}", as_json=as_json)
+        output.note(f"{outcome.id} {if_completed}", as_json=as_json)
     if as_json or not is_remarked:
-        output.say_document(news, as_json=as_json)
+        output.say_document(outcome, as_json=as_json)

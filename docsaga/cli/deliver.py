@@ -41,7 +41,7 @@ Include = Annotated[
     list[str] | None, typer.Option(metavar="PATTERN", help="Also take files that match, whatever their kind.")
 ]
 Pipeline = Annotated[str, typer.Option(metavar="NAME", help="The pipeline to use.")]
-Urgency = Annotated[Priority | None, typer.Option(help=f"By default, bulk for {BULK_FROM} documents or more.")]
+PriorityOption = Annotated[Priority | None, typer.Option(help=f"By default, bulk for {BULK_FROM} documents or more.")]
 Reconvert = Annotated[bool, typer.Option("--reconvert", help="Make a new revision of documents that are complete.")]
 
 _MOST_UNCHANGED_LISTED = 20
@@ -53,7 +53,7 @@ def run(
     exclude: Exclude = None,
     include: Include = None,
     pipeline: Pipeline = DEFAULT_PIPELINE,
-    priority: Urgency = None,
+    priority: PriorityOption = None,
     reconvert: Reconvert = False,
     report_path: Report = None,
     as_json: Json = False,
@@ -78,7 +78,7 @@ def submit(
     exclude: Exclude = None,
     include: Include = None,
     pipeline: Pipeline = DEFAULT_PIPELINE,
-    priority: Urgency = None,
+    priority: PriorityOption = None,
     reconvert: Reconvert = False,
     as_json: Json = False,
     config: Config = None,
@@ -150,29 +150,29 @@ def _deliver(
 
     if not found and not resources.has_log:
         return
-    with Gateway(resources, resumes_all=True, interactive=True) as client:
-        client.dispatcher.on_serve.append(lambda service: instrument(service, coordinates=True))
-        job = Job(client, sites, options)
+    with Gateway(resources, resumes_all=True, interactive=True) as gateway:
+        gateway.dispatcher.on_serve.append(lambda service: instrument(service, coordinates=True))
+        job = Job(gateway, sites, options)
         job.check_stores()
         report.follow(job.set_aside_finished(found), len(found), "Checking")
         job.clear_rejections(report.roots, found)
         if job.waiting or (resources.settings.broker_url is None and resources.reader.unfinished(time.time())):
-            report.follow(_run_to_end(client, job, report, wait=wait), len(job.waiting))
-        if wait or client.dispatcher.service:
-            wait_for_notifications(client, as_json=report.as_json)
+            report.follow(_run_to_end(gateway, job, report, wait=wait), len(job.waiting))
+        if wait or gateway.dispatcher.service:
+            wait_for_notifications(gateway, as_json=report.as_json)
 
 
-def wait_for_notifications(client: "Gateway", *, as_json: bool) -> None:
+def wait_for_notifications(gateway: "Gateway", *, as_json: bool) -> None:
     from docsaga.client.notifications import flush_notifications
 
-    if left := flush_notifications(client.dispatcher):
+    if left := flush_notifications(gateway.dispatcher):
         output.note(left, as_json=as_json)
 
 
-def _run_to_end(client: "Gateway", job: "Job", report: "_Report", *, wait: bool) -> Iterator[Outcome | str]:
+def _run_to_end(gateway: "Gateway", job: "Job", report: "_Report", *, wait: bool) -> Iterator[Outcome | str]:
     from docsaga.client.following import Follower, StalledError
 
-    follower = Follower(client.dispatcher)
+    follower = Follower(gateway.dispatcher)
     job.start_workers()
     try:
         for outcome in job.run_to_end(follower, wait=wait):
@@ -230,10 +230,10 @@ class _Report:
         if self.lists_unchanged or not outcome.unchanged:
             output.say_document(outcome.summary, as_json=self.as_json)
 
-    def follow(self, news: Iterable[Outcome | str], total: int, title: str = "Converting") -> None:
-        """A string among the news says what is going on."""
+    def follow(self, updates: Iterable[Outcome | str], total: int, title: str = "Converting") -> None:
+        """A string among the updates says what is going on."""
         with Bar(title, total) as bar:
-            for each in news:
+            for each in updates:
                 if isinstance(each, str):
                     bar.update(detail=each)
                     continue

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from docsaga.cli import output
-from docsaga.cli.changes import client_for
+from docsaga.cli.changes import open_gateway
 from docsaga.cli.options import Config, Ids, Json, States, opened, seconds_of, selection_of, start_logging
 from docsaga.cli.output import Styled
 from docsaga.cli.progress import Bar
@@ -45,15 +45,15 @@ def verify(
         chosen = chosen or (resources.reader.ids(Selection()) if resources.has_log else [])
         tally: Counter[str] = Counter()
         with ExitStack() as stack:
-            client = stack.enter_context(client_for(resources)) if chosen else None
+            gateway = stack.enter_context(open_gateway(resources)) if chosen else None
             bar = stack.enter_context(Bar("Verifying", len(chosen)))
             threads = stack.enter_context(ThreadPoolExecutor(_VERIFY_THREADS))
             for chunk in chunks(chosen, 100):
                 verifier, states = Verifier(resources, quick=quick, omissions=repair), resources.load_all(chunk)
                 results = list(threads.map(verifier.verify, states, states.values()))
                 findings = [finding for result in results for finding in result or ()]
-                if client and repair:
-                    _repair(client, findings, quick)
+                if gateway and repair:
+                    _repair(gateway, findings, quick)
                 tally.update(busy=results.count(None), faults=sum(each.is_fault for each in findings))
                 tally.update(repaired=sum(each.repaired for each in findings))
                 with bar.out_of_the_way():
@@ -72,7 +72,7 @@ def verify(
         raise typer.Exit(1)
 
 
-def _repair(client: "Gateway", findings: "list[Finding]", quick: bool) -> None:
+def _repair(gateway: "Gateway", findings: "list[Finding]", quick: bool) -> None:
     from docsaga.client.following import StalledError, outcomes
     from docsaga.client.places import set_up_if_removed
     from docsaga.maintenance.verifying import Verifier, remedies
@@ -82,18 +82,18 @@ def _repair(client: "Gateway", findings: "list[Finding]", quick: bool) -> None:
         faults.setdefault(finding.id, []).append(finding)
     # A place that is away would only make its repairs wait.
     away = {each.location for each in findings if each.kind == "unreachable" and each.location}
-    away -= set_up_if_removed(client.resources, away)
+    away -= set_up_if_removed(gateway.resources, away)
     requests = [
         request
         for saga_id, found in faults.items()
         for request in remedies(saga_id, [each for each in found if each.location not in away])
     ]
     try:
-        list(outcomes(client.dispatcher, client.request(requests), wait=True))
+        list(outcomes(gateway.dispatcher, gateway.request(requests), wait=True))
     except StalledError as stall:
         output.complain(str(stall))
-    verifier = Verifier(client.resources, quick=quick, omissions=True)
-    states = client.resources.load_all(faults)
+    verifier = Verifier(gateway.resources, quick=quick, omissions=True)
+    states = gateway.resources.load_all(faults)
     for saga_id, found in faults.items():
         after = verifier.verify(saga_id, states[saga_id])
         left = {(each.where, each.key, each.message) for each in (found if after is None else after)}
@@ -135,10 +135,10 @@ def prune(
         if resources.has_log:
             rows = resources.reader.rows(resources.reader.ids(selection._replace(until=time.time() - seconds))).values()
             requests = [Prune(saga_id=row.id, request_id=uuid.uuid4().hex) for row in rows if row.submission]
-            with Bar("Pruning", len(requests)) as bar, client_for(resources) as client:
-                for news in outcomes(client.dispatcher, client.request(requests), wait=True):
-                    pruned.update([news.state] if isinstance(news, Summary) else [])
-                    bar.update(news is not None)
+            with Bar("Pruning", len(requests)) as bar, open_gateway(resources) as gateway:
+                for outcome in outcomes(gateway.dispatcher, gateway.request(requests), wait=True):
+                    pruned.update([outcome.state] if isinstance(outcome, Summary) else [])
+                    bar.update(outcome is not None)
             orphans = erase_orphans(resources, seconds)
             expire_tombstones(resources)
     if as_json:

@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 import typer
 
-from docsaga.cli.changes import Wait, client_for, follow
+from docsaga.cli.changes import Wait, follow, open_gateway
 from docsaga.cli.options import Config, Json, opened, start_logging
 from docsaga.client.ids import resolve
 from docsaga.errors import UsageError
@@ -39,5 +39,5 @@ def signal(
         saga_id, revision = resolve(resources, given), revision_of(given)
         change = SignalDocument(saga_id if revision is None else f"{saga_id}~{revision}", step, value, fail, item)
         good = ("completed",) if fail is None else ("completed", "failed")
-        with client_for(resources) as client:
-            follow(client, [send_signal(client, change)], 1, "Signalling", good, wait, as_json)
+        with open_gateway(resources) as gateway:
+            follow(gateway, [send_signal(gateway, change)], 1, "Signalling", good, wait, as_json)

@@ -25,7 +25,7 @@ _LATEST_EVENTS = 25
 _PAGE = 500
 _WATCH_SECONDS = 0.5
 _LONGEST_NAME = 40
-_NOT_WELL = ("failed", "stuck")
+_FAILURES = ("failed", "stuck")
 
 Lines = list[list[Part]]
 
@@ -63,7 +63,7 @@ def status(
                 output.say_json(_as_json(each, activity))
         else:
             output.say_all(view.lines())
-        if watch and saga_id and next(view.statuses()).row.state in _NOT_WELL:
+        if watch and saga_id and next(view.statuses()).row.state in _FAILURES:
             raise typer.Exit(1)
 
 

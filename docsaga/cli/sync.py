@@ -73,19 +73,19 @@ def sync(
         printer = _Printer(as_json, names_sources=len(mirrors) > 1, is_dry=dry_run, report=report)
         if dry_run:
             for mirror in mirrors:
-                for news in preview(resources, mirror, options):
-                    printer.end(mirror, news) if isinstance(news, Tally) else printer.say(news)
+                for update in preview(resources, mirror, options):
+                    printer.end(mirror, update) if isinstance(update, Tally) else printer.say(update)
             raise typer.Exit(printer.exit_status)
         require_own_broker(resources)
         if watch:
             resources.wait_for_log()
-        with Gateway(resources, resumes_all=True, interactive=True) as client:
-            client.dispatcher.on_serve.append(lambda service: instrument(service, coordinates=True))
+        with Gateway(resources, resumes_all=True, interactive=True) as gateway:
+            gateway.dispatcher.on_serve.append(lambda service: instrument(service, coordinates=True))
             if watch:
-                syncs = [Sync(client, mirror, WATCHING, max_delete=max_delete) for mirror in mirrors]
+                syncs = [Sync(gateway, mirror, WATCHING, max_delete=max_delete) for mirror in mirrors]
                 _watch(syncs, printer, checksum, take_over)
             for mirror in mirrors:
-                each = scanned(client, mirror, options)
+                each = scanned(gateway, mirror, options)
                 with Bar("Syncing", each.pending) as bar:
                     for change in each.work():
                         if change and change.change:
@@ -93,7 +93,7 @@ def sync(
                                 printer.say(change)
                         bar.update(change is not None)
                 printer.end(each.mirror, each.finish()[0])
-            wait_for_notifications(client, as_json=as_json)
+            wait_for_notifications(gateway, as_json=as_json)
         raise typer.Exit(printer.exit_status)
 
 
@@ -111,22 +111,22 @@ def _watch(syncs: "list[Sync]", printer: "_Printer", checksum: bool, take_over: 
     from docsaga.client.sync.job import Change
     from docsaga.client.sync.watching import watch
 
-    news: queue.SimpleQueue[tuple[Sync, Change | Tally | Exception]] = queue.SimpleQueue()
+    updates: queue.SimpleQueue[tuple[Sync, Change | Tally | Exception]] = queue.SimpleQueue()
     stopping = threading.Event()
 
     def follow(sync: "Sync") -> None:
         try:
             for each in watch(sync, stopping, checksum=checksum, take_over=take_over):
-                news.put((sync, each))
+                updates.put((sync, each))
         except Exception as error:
-            news.put((sync, error))
+            updates.put((sync, error))
 
     threads = [threading.Thread(target=follow, args=(each,), daemon=True) for each in syncs]
     try:
         for thread in threads:
             thread.start()
         while True:
-            origin, each = news.get()
+            origin, each = updates.get()
             if isinstance(each, Exception):
                 raise each
             printer.say(each) if isinstance(each, Change) else printer.end(origin.mirror, each)

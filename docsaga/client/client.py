@@ -1,4 +1,4 @@
-"""`docsaga.Client`: the door for Python programs. Like the other doors, it checks arguments and calls the gateway."""
+"""`docsaga.Client`: the Python interface. Like the others, it checks arguments and calls the gateway."""
 
 import builtins
 import os
@@ -21,10 +21,10 @@ from docsaga.client.session import Session
 from docsaga.client.signals import send_signal
 from docsaga.client.single import WAIT_SECONDS
 from docsaga.client.submitting import Submission
-from docsaga.client.sync.background import News
+from docsaga.client.sync.background import Updates
 from docsaga.client.sync.dry_run import preview
 from docsaga.client.sync.file_change import FileChange
-from docsaga.client.sync.once import PassOptions, mirrors_to_sync, pass_over
+from docsaga.client.sync.once import PassOptions, mirrors_to_sync, run_pass
 from docsaga.errors import RequestError, UsageError
 from docsaga.events.submissions import (
     DEFAULT_PIPELINE,
@@ -92,7 +92,7 @@ class Client:
         reconvert: bool = False,
         wait: bool = False,
     ) -> Summary:
-        """Submits a file: its path, or its bytes and `name`. Returns once it is accepted, or with `wait` at rest."""
+        """Submits a file: its path, or its bytes and `name`. Returns once it is accepted, unless you `wait`."""
         with self._session.call():
             submission = self._submission(texts_of("to", to), pipeline, id, priority, reconvert)
             if isinstance(source, bytes | bytearray | memoryview):
@@ -147,17 +147,17 @@ class Client:
                 texts_of("include", include),
             )
             options = PassOptions(checksum, reconvert, take_over, checked("max_delete", max_delete, _Count | None))
-            news: News
+            updates: Updates
             if dry_run:
-                news = (each for mirror in mirrors for each in preview(self._resources, mirror, options))
+                updates = (each for mirror in mirrors for each in preview(self._resources, mirror, options))
             else:
                 require_own_broker(self._resources)
                 gateway = self._session.gateway
-                news = (each for mirror in mirrors for each in pass_over(gateway, mirror, options))
-            return self._session.start_pass(news).changes()
+                updates = (each for mirror in mirrors for each in run_pass(gateway, mirror, options))
+            return self._session.start_pass(updates).changes()
 
     def wait(self, id: str, *, timeout_seconds: float | None = WAIT_SECONDS) -> Summary:
-        """Returns when the document has come to rest, however it ended, or waits for a signal."""
+        """Returns when the document has ended, in whatever state, or waits for a signal."""
         with self._session.call():
             checked("timeout_seconds", timeout_seconds, _Seconds | None)
             return single.wait_for(self._session, self._known(id), timeout_seconds)

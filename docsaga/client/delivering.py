@@ -1,4 +1,4 @@
-"""Submits many files: finds out what each still needs, hands it in, and follows it to its end."""
+"""Submits many files: finds out what each still needs, submits it, and follows it to its end."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -30,8 +30,8 @@ _MOST_ROUNDS = 3
 
 
 class Job(Feed[Candidate, Outcome]):
-    def __init__(self, client: Gateway, sites: Sequence[Site], options: Options) -> None:
-        super().__init__(client)
+    def __init__(self, gateway: Gateway, sites: Sequence[Site], options: Options) -> None:
+        super().__init__(gateway)
         self._options = options
         self.plan: Plan = self._resources.catalog.plan_for(sites, options)
         wanted = {destination.location for destination in self.plan.destinations}
@@ -43,17 +43,17 @@ class Job(Feed[Candidate, Outcome]):
             _ = self._resources.marked_working
             for site in self._sites:
                 # A program submits again and again, and must not log in and write a probe each time.
-                known = self._client.checked_stores.get(site.destination.location)
+                known = self._gateway.checked_stores.get(site.destination.location)
                 places.set_up(self._resources, store := known or site.open())
                 if known is None:
                     store.check()
-                    self._client.checked_stores[site.destination.location] = store
+                    self._gateway.checked_stores[site.destination.location] = store
         except WorkError as error:
             raise CheckFailedError(f"{error.message} Nothing was submitted.") from None
 
     def start_workers(self) -> None:
         checked = (step.worker for step in self.plan.steps if step.code and self.waiting)
-        self._client.dispatcher.start_workers((site.destination for site in self._sites), checked)
+        self._gateway.dispatcher.start_workers((site.destination for site in self._sites), checked)
 
     def set_aside_finished(self, found: Sequence[Candidate]) -> Iterator[Outcome]:
         """Most files of a repeated run end here, with one query for many and no events read."""
@@ -67,7 +67,7 @@ class Job(Feed[Candidate, Outcome]):
                     status
                     and known
                     and not (self._options.id or self._options.reconvert)
-                    and self._is_served(status.summary)
+                    and self._is_delivered(status.summary)
                 ):
                     yield Outcome(status.summary, unchanged=True)
                 else:
@@ -85,18 +85,20 @@ class Job(Feed[Candidate, Outcome]):
             if f"{source}/".startswith(inside) and candidates.unread(source, pipeline).id == saga_id
         ]
         list(
-            self._client.request([Delete(saga_id=each, request_id=self._client.sender().request_id) for each in stale])
+            self._gateway.request(
+                [Delete(saga_id=each, request_id=self._gateway.sender().request_id) for each in stale]
+            )
         )
 
-    def _is_served(self, summary: Summary) -> bool:
+    def _is_delivered(self, summary: Summary) -> bool:
         try:
-            return self._with_retry(lambda: self._client.outputs.serve(summary, self.plan))
+            return self._with_retry(lambda: self._gateway.outputs.satisfy(summary, self.plan))
         except WorkError as error:
             raise CheckFailedError(f"{error.message} Run the same command to continue.") from None
 
     def _conclude(self, candidate: Candidate, summary: Summary) -> Iterator[Outcome]:
         """A submission that joined a run in flight may find that the run has not done all that it asked."""
-        falls_short = summary.state == "completed" and not self._is_served(summary)
+        falls_short = summary.state == "completed" and not self._is_delivered(summary)
         lost_its_copy = summary.state == "failed" and summary.error and summary.error.code == WORKING_COPY_LOST
         if (falls_short or lost_its_copy) and candidate.rounds < _MOST_ROUNDS:
             self.waiting.append(candidate)
@@ -113,18 +115,18 @@ class Job(Feed[Candidate, Outcome]):
 
     def _requests(self, candidate: Candidate, status: Status | None) -> list[Request]:
         options = replace(self._options, id=candidate.id, reconvert=self._options.reconvert and candidate.rounds == 1)
-        repair = status is not None and not self._client.outputs.are_whole(status.summary, self.plan)
+        repair = status is not None and not self._gateway.outputs.are_whole(status.summary, self.plan)
         # The same after a crash, so the copy that was stored and never accepted is the one that is used.
         sender = Sender(f"run-{digest(status.row.version if status else 0, self.plan, repair, options.reconvert)}")
         request = self._unstaged(candidate, options, sender, repair)
         sources = [each for each in candidate.sources if not status or each not in status.summary.sources]
-        # The core is asked first, because the log keeps even a request that changes nothing.
+        # The request is judged first, because the log keeps even a request that changes nothing.
         if status and self._changes_nothing(request) and not sources:
             return []
         if candidate.rejection is None:
             with candidates.snapshot(candidate.content, self._resources.settings.convert.max_file_bytes) as source:
                 require_disk_space(self._resources.settings, source.seek(0, os.SEEK_END))
-                stage = self._client.stager.submission
+                stage = self._gateway.stager.submission
                 request = stage(source, candidate.name, options, sender, plan=self.plan, sha256=candidate.sha256)
         return [
             replace(request, repair=repair, source=source, request_id=f"{request.request_id}-{digest(source)[:8]}")

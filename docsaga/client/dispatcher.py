@@ -31,7 +31,7 @@ class Dispatcher:
         self.resources = resources
         self.service: Service | None = None
         self.changed = threading.Event()
-        """Set when this process has brought some saga to rest."""
+        """Set when this process has finished a saga."""
         self.on_serve: list[Callable[[Service], None]] = []
         """Called when this process begins to do the work, before anything is resumed."""
         self._starting = threading.RLock()
@@ -66,7 +66,7 @@ class Dispatcher:
         return self.with_retry(lambda: coordinator.submit(requests, resume=fresh)).reaction.refusals
 
     def adopt(self, saga_ids: Sequence[str]) -> None:
-        """See to these sagas too, though there is nothing to ask of them."""
+        """Resumes these sagas too, though there is no request for them."""
         self.serve_if_free()
         fresh = self._make_own(saga_ids)
         if self.service:

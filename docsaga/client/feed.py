@@ -1,4 +1,4 @@
-"""Hands many documents in, a bounded number at a time, and follows each to its end."""
+"""Submits many documents, a bounded number at a time, and follows each to its end."""
 
 import time
 from abc import ABC, abstractmethod
@@ -25,9 +25,9 @@ _SUBMITTED_TOGETHER = 25
 
 
 class Feed(ABC, Generic[_C, _R]):
-    def __init__(self, client: Gateway) -> None:
+    def __init__(self, gateway: Gateway) -> None:
         self.waiting: deque[_C] = deque()
-        self._client, self._resources = client, client.resources
+        self._gateway, self._resources = gateway, gateway.resources
         self._following: dict[str, _C] = {}
 
     @abstractmethod
@@ -36,21 +36,21 @@ class Feed(ABC, Generic[_C, _R]):
 
     @abstractmethod
     def _conclude(self, candidate: _C, summary: Summary) -> Iterator[_R]:
-        """For a document that has come to rest. It may put the candidate back among the waiting."""
+        """For a document that has ended, or waits for a signal. It may put the candidate back among the waiting."""
 
     @abstractmethod
     def _refuse(self, candidate: _C, summary: Summary) -> _R:
-        """For one that could not be handed in."""
+        """For one that could not be submitted."""
 
     def run_to_end(self, follower: Follower, *, wait: bool) -> Iterator[_R | None]:
-        """Gives None after each look. Without `wait`, it leaves to another process whatever that is doing."""
+        """Gives None after each poll. Without `wait`, it leaves to another process whatever that is doing."""
         while self.waiting or follower.pending:
             free = _MOST_IN_FLIGHT - len(follower.pending)
-            # A look costs as much as the sagas in flight, so as many are handed in between two looks.
+            # A poll costs as much as the sagas in flight, so as many are submitted between two polls.
             for _ in range(min(free, len(self.waiting), max(1, len(follower.pending))) // _SUBMITTED_TOGETHER + 1):
                 chunk = [self.waiting.popleft() for _ in range(min(_SUBMITTED_TOGETHER, len(self.waiting), free))]
                 yield from self._submit(chunk)
-            if not wait and self._client.dispatcher.service is None:
+            if not wait and self._gateway.dispatcher.service is None:
                 continue
             follower.add(self._following.keys() - follower.pending)
             if follower.pending and (free <= 0 or not self.waiting):
@@ -69,12 +69,12 @@ class Feed(ABC, Generic[_C, _R]):
         return [status.summary for status in self._resources.reader.statuses(self._following).values()]
 
     def abandon(self) -> None:
-        """What has been handed in goes on without being followed."""
+        """What has been submitted goes on without being followed."""
         self.waiting.clear()
         self._following.clear()
 
     def _submit(self, chunk: list[_C]) -> Iterator[_R]:
-        dispatcher = self._client.dispatcher
+        dispatcher = self._gateway.dispatcher
         statuses = dispatcher.with_retry(lambda: self._resources.reader.statuses([each.id for each in chunk]))
         requests: list[Request] = []
         for candidate in (each for each in chunk if each.id not in self._following):

@@ -1,4 +1,4 @@
-"""Waits for sagas to come to rest, and gives up, saying why, when they cannot."""
+"""Waits for sagas to finish, and gives up, saying why, when they cannot."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -17,7 +17,7 @@ from docsaga.reports.waiting import Activity, awaited_workers
 _BRIEF_WAIT_SECONDS = 3
 _POLL_SECONDS = 0.25
 _SECONDS_A_ROW = 1e-4
-"""The pause between looks grows with the sagas looked at, so that looking takes a small share of the time."""
+"""The pause between polls grows with the sagas polled, so that polling takes a small share of the time."""
 
 
 class Answer(NamedTuple):
@@ -30,7 +30,7 @@ class Answer(NamedTuple):
 
 
 def outcomes(dispatcher: Dispatcher, answers: Iterable[Answer], *, wait: bool) -> Iterator[Summary | Problem | None]:
-    """Gives each request's refusal or outcome, and None after each look.
+    """Gives each request's refusal or outcome, and None after each poll.
 
     Without `wait`, work that another process does is waited for only briefly.
     """
@@ -58,7 +58,7 @@ class Follower:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self.pending: set[str] = set()
         self.rows: list[SagaRow] = []
-        """Of the pending sagas, at the last look."""
+        """Of the pending sagas, at the last poll."""
         self.activity: Activity | None = None
         self._dispatcher = dispatcher
         self._progress: object = None
@@ -90,7 +90,7 @@ class Follower:
         return statuses
 
     def finish_the_rest(self) -> Iterator[int]:
-        """A process that serves a home alone sees to all that is unfinished in it. Gives how many are left."""
+        """A process that serves a home alone finishes all that is unfinished in it. Gives how many are left."""
         dispatcher = self._dispatcher
         dispatcher.serve_if_free()
         while dispatcher.service and dispatcher.service.embedded and (busy := dispatcher.with_retry(self._unfinished)):

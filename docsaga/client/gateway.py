@@ -1,4 +1,4 @@
-"""Submits files, changes documents and reads them. Every door that has the log goes through here."""
+"""Submits files, changes documents and reads them. Every interface that has the log goes through here."""
 
 import uuid
 from collections.abc import Iterator, Sequence
@@ -80,7 +80,7 @@ class Gateway:
         return self.request(requests, repeatable=bool(idempotency_key))
 
     def request(self, requests: Sequence[Request], *, repeatable: bool = False) -> Iterator[Answer]:
-        """The core is asked first, and a request that would change nothing is not sent.
+        """Each request is judged first, and one that would change nothing is not sent.
 
         One that is `repeatable` is sent all the same, so that its repeat cannot act on a later state.
         """

@@ -1,4 +1,4 @@
-"""Looks whether a document's output is all there, so that a submission that would change nothing need not be sent."""
+"""Checks whether a document's output is all there, so that a submission that would change nothing need not be sent."""
 
 from docsaga.events.plans import Plan
 from docsaga.events.summary import Delivery, Summary
@@ -17,15 +17,15 @@ class Outputs:
         wanted = {destination.location for destination in plan.destinations}
         return all(self._is_whole(each) for each in summary.outputs if each.location in wanted)
 
-    def serve(self, summary: Summary, plan: Plan) -> bool:
+    def satisfy(self, summary: Summary, plan: Plan) -> bool:
         """Whether the document is complete, and whole in every destination of the plan."""
         current = [each for each in summary.outputs if each.revision == summary.revision]
         has_markdown, has_any = (
             {each.location for each in current if each.markdown},
             {each.location for each in current},
         )
-        is_served = all(each.location in (has_any if each.omits else has_markdown) for each in plan.destinations)
-        return summary.state == "completed" and is_served and self.are_whole(summary, plan)
+        is_delivered = all(each.location in (has_any if each.omits else has_markdown) for each in plan.destinations)
+        return summary.state == "completed" and is_delivered and self.are_whole(summary, plan)
 
     def _is_whole(self, delivery: Delivery) -> bool:
         keys = delivery.keys

@@ -55,7 +55,7 @@ class Submitter:
         self._bus.close()
 
     def submit(self, found: Sequence[Candidate], options: Options, *, wait: bool) -> Iterator[Outcome | str]:
-        """A string among the news says what is going on."""
+        """A string among the updates says what is going on."""
         self._options, self._wait = options, wait
         self._unanswered.clear()
         patience_seconds = self._resources.settings.patience_seconds

@@ -11,12 +11,12 @@ from docsaga.client.gateway import Gateway
 from docsaga.client.notifications import flush_notifications
 from docsaga.client.public_errors import public_errors
 from docsaga.client.remote import Submitter
-from docsaga.client.sync.background import BackgroundPass, News
+from docsaga.client.sync.background import BackgroundPass, Updates
 from docsaga.errors import Error, UsageError
 from docsaga.events.logger import log
 from docsaga.wiring.resources import Resources
 
-_LOOK_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 _SECONDS_A_ROW = 1e-3
 _CLOSED = "This client is closed. Open a new one, which resumes any unfinished work."
 
@@ -79,13 +79,13 @@ class Session:
             raise
         self._idle_submitters.append(submitter)
 
-    def start_pass(self, news: News) -> BackgroundPass:
+    def start_pass(self, updates: Updates) -> BackgroundPass:
         with self._changed:
             self.require_open()
             self._passes = [
                 each for each in self._passes if each.thread.is_alive() or (each.error and not each.is_abandoned)
             ]
-            self._passes.append(started := BackgroundPass(news))
+            self._passes.append(started := BackgroundPass(updates))
         return started
 
     def leave_running(self, saga_id: str) -> None:
@@ -130,7 +130,7 @@ class Session:
 
     def _watch(self) -> None:
         """Takes the work over if the process that does it ends."""
-        while not self._stopping.wait(_LOOK_SECONDS + _SECONDS_A_ROW * len(self._unfinished)):
+        while not self._stopping.wait(_POLL_SECONDS + _SECONDS_A_ROW * len(self._unfinished)):
             # The next call meets the same error, and has someone to raise it to.
             with suppress(Error), public_errors():
                 rows = self.resources.reader.rows(self._unfinished.copy())
@@ -142,7 +142,7 @@ class Session:
     def _finish(self) -> None:
         for each in self._passes:
             while each.thread.is_alive() and not self._stopping.is_set():
-                each.thread.join(_LOOK_SECONDS)
+                each.thread.join(_POLL_SECONDS)
         if self._gateway:
             self._finish_documents(self._gateway)
         for each in self._passes:

@@ -9,10 +9,10 @@ from docsaga.participants.intake.signals import unstored_signal
 from docsaga.participants.intake.staging import Stager
 
 
-def send_signal(client: Gateway, change: SignalDocument, idempotency_key: str | None = None) -> Answer:
-    """The core is asked first, so that the result of a signal that is refused or repeated is not stored."""
-    resources, (unstored, content) = client.resources, unstored_signal(change)
-    state = client.dispatcher.with_retry(lambda: resources.load_all([unstored.saga_id]))[unstored.saga_id]
+def send_signal(gateway: Gateway, change: SignalDocument, idempotency_key: str | None = None) -> Answer:
+    """It is judged first, so that the result of a signal that is refused or repeated is not stored."""
+    resources, (unstored, content) = gateway.resources, unstored_signal(change)
+    state = gateway.dispatcher.with_retry(lambda: resources.load_all([unstored.saga_id]))[unstored.saga_id]
     if isinstance(state, Problem):
         return Answer(unstored.saga_id, state)
     verdict = judge(state, unstored, 0)
@@ -24,6 +24,6 @@ def send_signal(client: Gateway, change: SignalDocument, idempotency_key: str | 
     if content and not any(True for _ in resources.working.store.list(f"{state.id}/")):
         message = f"The working store at {resources.working.store.location} does not have {state.id}."
         return Answer(state.id, Problem("wrong_store", f"{message} Signal with the settings of the system that does."))
-    stager = client.stager if content else Stager(resources.working, resources.catalog)
-    request = stager.change(change, client.sender(idempotency_key))
-    return next(client.request([request], repeatable=True))
+    stager = gateway.stager if content else Stager(resources.working, resources.catalog)
+    request = stager.change(change, gateway.sender(idempotency_key))
+    return next(gateway.request([request], repeatable=True))

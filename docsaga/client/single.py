@@ -77,11 +77,11 @@ def _deliver(session: Session, job: Job, saga_id: str, wait: bool) -> Summary:
     return session.gateway.status(saga_id).summary
 
 
-def _first(session: Session, saga_id: str, news: Iterable[object], timeout_seconds: float | None) -> Summary:
-    """The first document among the news. Anything else marks a look that found it still at work."""
+def _first(session: Session, saga_id: str, updates: Iterable[object], timeout_seconds: float | None) -> Summary:
+    """The first document among the updates. Anything else marks a poll that found it still at work."""
     deadline = time.monotonic() + (math.inf if timeout_seconds is None else timeout_seconds)
     try:
-        for each in news:
+        for each in updates:
             if isinstance(each, Outcome):
                 return each.summary
             session.require_open()

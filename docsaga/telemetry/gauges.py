@@ -44,13 +44,13 @@ class LogGauges(Collector):
         workers, waiting = Activity(reader).workers, waiting_documents(reader.database)
         known = sorted({*workers, *waiting})
         yield _gauge("waiting_sagas", "Sagas that await a worker", "worker", {name: waiting[name] for name in known})
-        well = {name: sum(not each.unwell for each in workers[name]) for name in known}
+        healthy = {name: sum(not each.unwell for each in workers[name]) for name in known}
         sources = source_statuses(reader.database)
         succeeded = {each.name: each.succeeded_at.timestamp() if each.succeeded_at else 0 for each in sources}
         yield _gauge("sync_last_success_timestamp_seconds", "When a pass last could finish", "source", succeeded)
         held_back = {each.name: each.last_pass.held_back for each in sources if each.last_pass}
         yield _gauge("sync_removals_held_back", "Removals that wait for --max-delete", "source", held_back)
-        yield _gauge("workers", "Instances that were lately heard from and are well", "worker", well)
+        yield _gauge("workers", "Instances that have reported lately and are healthy", "worker", healthy)
 
 
 class ServiceGauges(Collector):
@@ -60,8 +60,8 @@ class ServiceGauges(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         service = self._service
         workers = dict(service.workers)
-        well = {name: worker.health_problem is None for name, worker in workers.items()}
-        yield _gauge("worker_well", "Whether a worker of this process passes its health check", "worker", well)
+        healthy = {name: worker.health_problem is None for name, worker in workers.items()}
+        yield _gauge("worker_well", "Whether a worker of this process passes its health check", "worker", healthy)
         connected = service.bus.trouble() is None
         yield GaugeMetricFamily("docsaga_bus_up", "Whether messages are moving", connected)
         served = {*workers, *configured_workers(service.resources)} if self._coordinates else workers.keys()

@@ -75,7 +75,7 @@ class _EventCounts:
             return Counter(f"docsaga_{name}", meaning, labels, registry=registry)
 
         self._events = counter("events", "Events that this process appended to the log")
-        self._outcomes = counter("outcomes", "Sagas that came to rest", "state")
+        self._outcomes = counter("outcomes", "Sagas that ended, or began to wait for a signal", "state")
         self._retries = counter("retries", "Failed attempts that will be made again", "step")
         self._resends = counter("resends", "Silent commands that were sent again", "step")
         self._dead_letters = counter("dead_letters", "Dead letters and parked messages", "queue")

@@ -12,7 +12,7 @@ PARKED = "docsaga.parked"
 """Inbox messages that the coordinator could not use. Nothing consumes it."""
 
 EVENTS = "docsaga.events"
-"""Topic exchange: `document.<state>` whenever a saga comes to rest."""
+"""Topic exchange: `document.<state>` whenever a saga ends, or begins to wait for a signal."""
 CONTROL = "docsaga.control"
 """Topic exchange: aborts, under the name of the worker that they are for."""
 

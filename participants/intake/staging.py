@@ -1,4 +1,4 @@
-"""Turns what a client asks for into a request, and stores any file that comes with it. Every door uses this."""
+"""Turns what a client asks for into a request, and stores any file that comes with it. Every interface uses this."""
 
 import codecs
 import io

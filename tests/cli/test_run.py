@@ -70,7 +70,7 @@ def test_a_folder_as_people_have_them(site):
         "1 folder of docsaga's own",
     ):
         assert part in skipped
-    assert all(line["saga_id"] for line in lines if line["event"] == "came to rest")
+    assert all(line["saga_id"] for line in lines if line["event"] == "outcome")
     assert (site / ".docsaga").stat().st_mode & 0o777 == 0o700
 
     events, delivered = count(site), files_under(site / "in/out")

@@ -89,7 +89,7 @@ def test_a_script_ends_without_closing_and_another_goes_on(program, site):
         logging.getLogger("docsaga").setLevel("INFO")
         threading.Thread(target=after_the_main_thread).start()
     """)
-    assert "docsaga came to rest saga_id='held'" in said and "state='completed'" in said
+    assert "docsaga outcome saga_id='held'" in said and "state='completed'" in said
 
 
 def test_a_fork_keeps_no_lock_and_cannot_use_the_client(program):

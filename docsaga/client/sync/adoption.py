@@ -47,8 +47,8 @@ _VERSION = "unknown"
 
 
 class Adoption(Feed[Candidate, Summary]):
-    def __init__(self, client: Gateway, mirror: Mirror, stores: list[Store], source_key: str, plan: Plan) -> None:
-        super().__init__(client)
+    def __init__(self, gateway: Gateway, mirror: Mirror, stores: list[Store], source_key: str, plan: Plan) -> None:
+        super().__init__(gateway)
         self._mirror, self._key = mirror, source_key
         self._plan = replace(plan, steps=tuple(map(_as_adopted, plan.steps)))
         self._stores = {store.location: store for store in stores}

@@ -12,18 +12,18 @@ from docsaga.client.sync.tally import Tally
 from docsaga.errors import Error, SyncError
 from docsaga.events.logger import log
 
-News = Generator[Change | Tally | None, None, None]
+Updates = Generator[Change | Tally | None, None, None]
 """Each change, None after each look, and each mirror's tally."""
 
 
 class BackgroundPass:
-    def __init__(self, news: News) -> None:
+    def __init__(self, updates: Updates) -> None:
         self.is_abandoned = False
         """Its reader has left, or has been told how it ended."""
         self.error: Error | None = None
         self._is_stopping = False
         self._changes: queue.SimpleQueue[FileChange | None] = queue.SimpleQueue()
-        self.thread = threading.Thread(target=self._run, args=(news,), name="sync", daemon=True)
+        self.thread = threading.Thread(target=self._run, args=(updates,), name="sync", daemon=True)
         self.thread.start()
 
     def changes(self) -> Generator[FileChange, None, None]:
@@ -36,22 +36,22 @@ class BackgroundPass:
             self.is_abandoned = self._is_stopping = True
 
     def stop(self) -> None:
-        """It hands in no more files. Those that it has handed in go on."""
+        """It submits no more files. Those that it has submitted go on."""
         self._is_stopping = True
 
-    def _run(self, news: News) -> None:
+    def _run(self, updates: Updates) -> None:
         try:
-            with public_errors(), closing(news):
-                self._follow(news)
+            with public_errors(), closing(updates):
+                self._follow(updates)
         except Error as error:
             self.error = error
             log.warning(str(error))
         finally:
             self._changes.put(None)
 
-    def _follow(self, news: News) -> None:
+    def _follow(self, updates: Updates) -> None:
         tallies = []
-        for each in news:
+        for each in updates:
             if self._is_stopping:
                 raise SyncError("stopped", "The pass was stopped before its end. The next one continues it.")
             if isinstance(each, Tally):

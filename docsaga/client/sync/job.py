@@ -56,7 +56,7 @@ class Policy(NamedTuple):
     reconverts: bool = False
     """Outdated documents get a new revision."""
     serves_home: bool = False
-    """It also sees to what others have left, such as notifications and deadlines, even if no file has changed."""
+    """It also finishes what others have left, such as notifications and deadlines, even if no file has changed."""
 
 
 class UnfinishedError(Exception):
@@ -65,9 +65,9 @@ class UnfinishedError(Exception):
 
 class SyncJob(Feed[MirroredFile, Change]):
     def __init__(
-        self, client: Gateway, key: str, pipeline: str, comparer: Comparer, plan: Plan, policy: Policy
+        self, gateway: Gateway, key: str, pipeline: str, comparer: Comparer, plan: Plan, policy: Policy
     ) -> None:
-        super().__init__(client)
+        super().__init__(gateway)
         self.plan, self.comparer = plan, comparer
         self.unfinished_paths: list[str] = []
         self._key, self._pipeline, self._policy = key, pipeline, policy
@@ -97,11 +97,11 @@ class SyncJob(Feed[MirroredFile, Change]):
     def _requests(self, file: MirroredFile, status: Status | None) -> list[Request] | None:
         if file.change == "removed":
             self._sent_ids.add(file.id)
-            return [self._client.stager.change(DeleteDocument(file.id), self._client.sender())]
+            return [self._gateway.stager.change(DeleteDocument(file.id), self._gateway.sender())]
         if file.after in self._following:
             self._block(file, file.after)
             return None
-        with_retry = self._client.dispatcher.with_retry
+        with_retry = self._gateway.dispatcher.with_retry
         state = with_retry(lambda: _load(self._resources, file.id)) if status else DocumentState(file.id)
         try:
             _wait_until_settled(file, self._policy.settle_seconds)
@@ -161,13 +161,13 @@ class SyncJob(Feed[MirroredFile, Change]):
             return []
         committed = (each for each in views.deliveries(state) if each.is_committed)
         missing = tuple((each.destination.location, one.key) for each in committed for one in each.files[-1:])
-        return [Repair(saga_id=file.id, request_id=self._client.sender().request_id, missing=missing)]
+        return [Repair(saga_id=file.id, request_id=self._gateway.sender().request_id, missing=missing)]
 
     def _stage(self, file: MirroredFile, state: DocumentState, request: Submit, copy: IO[bytes]) -> Submit:
         options = Options(id=file.id, pipeline=self._pipeline, source=request.source, reconvert=request.reconvert)
         # The same after a crash, so the copy that was stored and never accepted is the one that is used.
         sender = Sender(f"sync-{digest(state.version, request.plan, request.repair, request.reconvert)}")
-        staged = self._client.stager.submission(
+        staged = self._gateway.stager.submission(
             copy, file.name, options, sender, plan=request.plan, mirrored=request.document.mirrored
         )
         is_new_content = not (state.committed and state.committed.document.original.sha256 == file.sha256)
@@ -207,7 +207,7 @@ class SyncJob(Feed[MirroredFile, Change]):
 
 
 def unstaged(file: MirroredFile, mirrored: Mirrored, pipeline: str, plan: Plan, comparer: Comparer) -> Submit:
-    """The request as it would be, for asking the core what it would do."""
+    """The request as it would be, for judging what it would do."""
     original = File(file.name, "", file.sha256, 0, "application/octet-stream")
     return Submit(
         saga_id=file.id,

@@ -37,7 +37,7 @@ def scanned(gateway: Gateway, mirror: Mirror, options: PassOptions) -> Sync:
     return sync
 
 
-def pass_over(gateway: Gateway, mirror: Mirror, options: PassOptions) -> Iterator[Change | Tally | None]:
+def run_pass(gateway: Gateway, mirror: Mirror, options: PassOptions) -> Iterator[Change | Tally | None]:
     """Gives each change, None after each look, and at last the tally."""
     sync = scanned(gateway, mirror, options)
     yield None

@@ -44,10 +44,10 @@ _OUTAGES = (WorkError, CheckFailedError, LogUnavailableError)
 class Sync:
     """One mirror, over any number of passes. A pass is `scan` or `check_paths`, then `work`, then `finish`."""
 
-    def __init__(self, client: Gateway, mirror: Mirror, policy: Policy, *, max_delete: int | None = None) -> None:
+    def __init__(self, gateway: Gateway, mirror: Mirror, policy: Policy, *, max_delete: int | None = None) -> None:
         self.mirror, self.tally, self.key = mirror, Tally(), ""
-        self._client, self._resources, self._policy, self._max_delete = client, client.resources, policy, max_delete
-        self._follower, self._with_retry = Follower(client.dispatcher), client.dispatcher.with_retry
+        self._gateway, self._resources, self._policy, self._max_delete = gateway, gateway.resources, policy, max_delete
+        self._follower, self._with_retry = Follower(gateway.dispatcher), gateway.dispatcher.with_retry
         self._job: SyncJob | None = None
         self._removed_at: dict[str, float] = {}
         """By id, when each recent removal was allowed."""
@@ -121,7 +121,7 @@ class Sync:
         except _OUTAGES as error:
             self.tally.troubles.append(str(error))
             self._job.abandon()
-            self._follower = Follower(self._client.dispatcher)
+            self._follower = Follower(self._gateway.dispatcher)
 
     def finish(self) -> tuple[Tally, list[str]]:
         """Records the pass in the log. Also gives the files that were still being written."""
@@ -156,7 +156,7 @@ class Sync:
     def _scan(self, checksum: bool, take_over: bool) -> None:
         resources, mirror = self._resources, self.mirror
         if self._policy.serves_home:
-            self._client.dispatcher.serve_if_free()
+            self._gateway.dispatcher.serve_if_free()
         owned = ownership.find(resources, mirror, take_over=take_over)
         self.key = owned.row.key
         if mirror.is_configured and not owned.adopts and owned.row.last_pass is None:
@@ -189,7 +189,7 @@ class Sync:
         _ = self._resources.marked_working
         known, stores = self._resources.reader.places(), []
         for store in (site.open() for site in self.mirror.sites):
-            if store.location in known and not self._client.interactive:
+            if store.location in known and not self._gateway.interactive:
                 marks.require_mark(store, known[store.location].mark)
                 stores.append(checking_mark(store, known[store.location].mark))
             else:
@@ -200,7 +200,7 @@ class Sync:
         from docsaga.client.sync.adoption import Adoption
 
         plan = plan_of(self._resources, self.mirror, bulk=True)
-        adoption = Adoption(self._client, self.mirror, stores, self.key, plan)
+        adoption = Adoption(self._gateway, self.mirror, stores, self.key, plan)
         self._start_workers()
         self.tally.adopted = sum(
             each is not None and each.state == "completed" for each in adoption.run_to_end(self._follower, wait=True)
@@ -211,7 +211,7 @@ class Sync:
         removals = self._allowed_removals(found)
         self._save_skipped(differences)
         plan = plan_of(self._resources, mirror, bulk=len(differences.files) >= BULK_FROM)
-        self._job = job = self._job or SyncJob(self._client, self.key, mirror.pipeline, comparer, plan, self._policy)
+        self._job = job = self._job or SyncJob(self._gateway, self.key, mirror.pipeline, comparer, plan, self._policy)
         job.comparer, job.plan = comparer, plan
         # Additions go first, since a renamed file takes its conversion from the document that is about to be removed.
         awaited = {file.after for file in differences.files}
@@ -245,5 +245,5 @@ class Sync:
 
     def _start_workers(self) -> None:
         steps = self._resources.catalog.pipelines[self.mirror.pipeline].plan.steps
-        checked = (step.worker for step in steps if self._client.interactive and step.code)
-        self._client.dispatcher.start_workers((site.destination for site in self.mirror.sites), checked)
+        checked = (step.worker for step in steps if self._gateway.interactive and step.code)
+        self._gateway.dispatcher.start_workers((site.destination for site in self.mirror.sites), checked)

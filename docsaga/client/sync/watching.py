@@ -62,15 +62,15 @@ def watch(
                 scan()
 
 
-def keep_current(client: Gateway, mirror: Mirror, stopping: threading.Event) -> None:
+def keep_current(gateway: Gateway, mirror: Mirror, stopping: threading.Event) -> None:
     """For `serve`: it logs each pass, and starts again after any error."""
     mirror_log = log.bind(source=mirror.name)
     while not stopping.is_set():
         try:
-            for news in watch(Sync(client, mirror, WATCHING), stopping):
-                if isinstance(news, Tally):
-                    mirror_log.info("synced", summary=str(news.record()))
-                    for complaint in news.complaints():
+            for update in watch(Sync(gateway, mirror, WATCHING), stopping):
+                if isinstance(update, Tally):
+                    mirror_log.info("synced", summary=str(update.record()))
+                    for complaint in update.complaints():
                         mirror_log.warning(complaint)
         except Exception as error:
             is_explained = isinstance(error, UsageError | LogError)
