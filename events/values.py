@@ -10,6 +10,9 @@ ID_PATTERN = r"[a-z0-9][a-z0-9_-]{0,127}"
 PICTURES = "pictures/"
 """The folder that a converted document's pictures are named and linked under."""
 
+CLAIM_NAME = ".docsaga-owner"
+"""The object in a document's folder that names the log which delivered there."""
+
 CHUNKS_STEP = "chunks.jsonl"
 """The step that delivers the chunks. No step of a user's can have this name."""
 CHUNKS_SUFFIX, CHUNKS_TYPE = f".{CHUNKS_STEP}", "application/jsonl"

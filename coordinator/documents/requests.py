@@ -26,7 +26,7 @@ from docsaga.events.history import (
 from docsaga.events.plans import Destination, Plan
 from docsaga.events.requests import Request, request_key
 from docsaga.events.saga_events import LateEffectSeen, SignalReceived
-from docsaga.events.values import Problem
+from docsaga.events.values import CLAIM_NAME, Problem
 
 Verdict = list[Event] | Problem
 
@@ -250,8 +250,10 @@ def _repair(state: DocumentState, request: requests.Repair, now: float) -> list[
             if any((location, key) in broken for step in delivery.uploads for key in delivery.keys(step)):
                 repaired.append(delivery)
             continue
-        for step, stage in delivery.uploads.items():
-            for task, key in zip(stage.tasks, delivery.keys(step), strict=False):
+        written = [(stage, delivery.keys(step)) for step, stage in delivery.uploads.items()]
+        written += [(stage, [delivery.folder + CLAIM_NAME]) for stage in delivery.stages if stage.is_claim]
+        for stage, keys in written:
+            for task, key in zip(stage.tasks, keys, strict=False):
                 if (location, key) in orphans:
                     orphans.remove((location, key))
                     events.append(LateEffectSeen(now, *stage.key, task.index))

@@ -35,6 +35,8 @@ class DeliveryView(NamedTuple):
     shared: bool
     files: list[DeliveredFile]
     """Those that were sent, in order, so the Markdown is last."""
+    has_claim: bool
+    """A claim to its folder was sent."""
 
 
 class StageView(NamedTuple):
@@ -157,7 +159,10 @@ def deliveries(state: DocumentState) -> list[DeliveryView]:
                 sha256, size = written.get("sha256", file.sha256), written.get("size", file.size)
                 files.append(DeliveredFile(delivery.folder + delivery.name_of(item), file, rendering, sha256, size))
         is_committed = delivery.state == "committed"
-        views.append(DeliveryView(delivery.destination, delivery.folder, is_committed, delivery.shared, files))
+        has_claim = not delivery.destination.stem and any(each.is_claim and each.tasks for each in delivery.stages)
+        views.append(
+            DeliveryView(delivery.destination, delivery.folder, is_committed, delivery.shared, files, has_claim)
+        )
     return views
 
 

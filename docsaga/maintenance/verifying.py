@@ -14,7 +14,7 @@ from docsaga.coordinator.documents.views import DeliveryView
 from docsaga.events.log.tables import LOG_ID
 from docsaga.events.requests import Repair, Request, RewriteRecord
 from docsaga.events.summary import IN_FLIGHT, Summary
-from docsaga.events.values import PICTURES, Problem
+from docsaga.events.values import CLAIM_NAME, PICTURES, Problem
 from docsaga.maintenance.orphans import LEAST_AGE_SECONDS
 from docsaga.participants.errors import WorkError
 from docsaga.participants.stores import marks, small_objects
@@ -23,6 +23,7 @@ from docsaga.participants.upload import claims, mirrors
 from docsaga.wiring.resources import Resources
 
 _WORKING_STORE = "the working store"
+_UNDONE = "It is left over from output that was undone or deleted."
 
 Kind = Literal["missing", "altered", "orphan", "foreign", "uncopied", "unreachable", "record", "omitted"]
 
@@ -62,7 +63,7 @@ class Verifier:
             return None
         folders: dict[tuple[str, str], list[DeliveryView]] = {}
         for delivery in views.deliveries(state):
-            if delivery.files and (delivery.is_committed or not delivery.shared):
+            if (delivery.files or delivery.has_claim) and (delivery.is_committed or not delivery.shared):
                 folders.setdefault((delivery.destination.location, delivery.folder), []).append(delivery)
         findings: list[Finding] = []
         for deliveries in folders.values():
@@ -102,11 +103,15 @@ class Verifier:
             elif sizes[key] != file.size or not (self._quick or small_objects.digest_of(store, key) == file.sha256):
                 yield finding("altered", key, "It is altered.")
         # What another log has since delivered under the same keys is no leftover of ours.
-        owner = claims.owner_of(store, folder) if sizes.keys() - committed.keys() and not place.stem else None
+        is_released = is_there and not committed and any(each.has_claim for each in deliveries)
+        asks = is_released or (sizes.keys() - committed.keys() and not place.stem)
+        owner = claims.owner_of(store, folder) if asks else None
         if owner is None or owner == self._resources.reader.property(LOG_ID):
             for key in (key for key in reversed(issued) if key in sizes and key not in committed):
                 if not place.stem or _is_as_written(store, key, state.id, deliveries):
-                    yield finding("orphan", key, "It is left over from output that was undone or deleted.")
+                    yield finding("orphan", key, _UNDONE)
+            if owner and is_released:
+                yield finding("orphan", folder + CLAIM_NAME, _UNDONE)
             for key in sorted(sizes.keys() - issued.keys()):
                 yield finding("foreign", key, "docsaga did not write it, and leaves it alone.")
 

@@ -8,14 +8,12 @@ from collections.abc import Iterator
 from itertools import count
 
 from docsaga.events.commands import Claim, Target
-from docsaga.events.values import File
+from docsaga.events.values import CLAIM_NAME, File
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.stores import small_objects
 from docsaga.participants.stores.interface import Condition, Store
 from docsaga.participants.upload.fence import fenced
 from docsaga.participants.upload.rendering import AS_CONVERTED
-
-CLAIM_NAME = ".docsaga-owner"
 
 
 def is_foreign(store: Store, folder: str, target: Target) -> bool:

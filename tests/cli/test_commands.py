@@ -122,16 +122,21 @@ def test_verify_finds_each_kind_and_repair_touches_only_our_keys(site):
     [first], [second] = site.json("status", "report-1"), site.json("status", "report-2")
     markdown, picture = first["outputs"][0]["markdown"], first["outputs"][0]["pictures"][0]
     delivered, orphan = files_under(site / "out"), second["outputs"][0]["markdown"]
+    claim = f"{second['id']}/.docsaga-owner"
+    owner = (site / "out" / claim).read_text()
     site.call("delete", second["id"])
+    site.write(f"out/{claim}", owner)
     (site / "out" / picture).unlink()
     site.write(f"out/{markdown}", delivered[markdown].upper())
     for key in (orphan, f"{first['id']}/mine.txt", "unrelated/file.md"):
         site.write(f"out/{key}", "Written by someone else.")
 
     findings = {each["key"]: each["kind"] for each in site.json("verify", expect=1)}
-    assert findings == {picture: "missing", markdown: "altered", orphan: "orphan", f"{first['id']}/mine.txt": "foreign"}
+    orphans = dict.fromkeys((orphan, claim), "orphan")
+    assert findings == {picture: "missing", markdown: "altered", f"{first['id']}/mine.txt": "foreign"} | orphans
 
     site.call("verify", "--repair")
+    assert not (site / "out" / second["id"]).exists()
     others = dict.fromkeys((f"{first['id']}/mine.txt", "unrelated/file.md"), b"Written by someone else.")
     assert (
         files_under(site / "out") == {key: delivered[key] for key in delivered if key.startswith(first["id"])} | others

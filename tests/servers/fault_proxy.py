@@ -61,6 +61,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.reply(413, *_error(Refusal(413, "too_large"), self))
             return
         body = self.rfile.read(length)
+        if len(body) < length:  # No server acts on a request that was cut short.
+            self.close_connection = True
+            return
         self.server.owner.answer(self, Request(self.command, self.path, self.headers, body))
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = serve

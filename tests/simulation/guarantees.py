@@ -17,8 +17,7 @@ from docsaga.events.command_id import CommandId
 from docsaga.events.log import codec
 from docsaga.events.requests import Submit, request_key
 from docsaga.events.summary import Summary
-from docsaga.events.values import TEXT_SUFFIXES
-from docsaga.participants.upload.claims import CLAIM_NAME
+from docsaga.events.values import CLAIM_NAME, TEXT_SUFFIXES
 
 WHOLE = "10. A revision replaces the last one whole"
 
