@@ -10,7 +10,7 @@ from docsaga.coordinator.documents.requests import on_request
 from docsaga.coordinator.documents.state import COPIES, DocumentState
 from docsaga.coordinator.saga import replies, scheduling, timeouts
 from docsaga.coordinator.saga.replies import Moment as Moment
-from docsaga.coordinator.saga.signals import end_waits
+from docsaga.coordinator.saga.signals import apply_signals
 from docsaga.coordinator.saga.state import is_awaited
 from docsaga.coordinator.saga.timeouts import Audit as Audit
 from docsaga.events.history import CommandDeadLettered, Event, MessageParked
@@ -48,8 +48,8 @@ def decide(state: DocumentState, input: Input, moment: Moment) -> list[Event]:
         case Proceed():
             # Each kind of thing to do sees the state that the one before has left.
             return (
-                [*scheduling.schedule(state, now)]
-                or [*end_waits(state, moment)]
+                [*apply_signals(state, moment)]
+                or [*scheduling.schedule(state, now)]
                 or signals.supersede(state, now)
                 or lifecycle.come_to_rest(state, now)
                 or lifecycle.move_on(state, now)

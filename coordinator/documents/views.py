@@ -107,6 +107,16 @@ def new_revision(state: DocumentState) -> int | None:
     return run.revision if run and is_new else None
 
 
+def is_current(state: DocumentState, number: int) -> bool:
+    """Whether `<id>~<number>` names what users see: its revision, that of a step which it kept, or its folder."""
+    shown = state.committed.number if state.committed else state.run and state.run.revision
+    return (
+        number == shown
+        or any(stage.revision == number for stage in state.work.values())
+        or any(each.folder == f"{state.id}~{number}/" for each in state.delivered.values())
+    )
+
+
 def waits(state: DocumentState) -> list[WaitView]:
     return [
         WaitView(stage.step.name, item if stage.step.each else None, started.message)

@@ -78,7 +78,10 @@ def _pass_deadline(saga: Saga[S], now: float) -> list[SagaEvent]:
             problem = stage.problem("deadline", _deadline_message(stage, action))
             is_wanted = action == "do" and stage.state == "running"
             passed = DeadlinePassed(now, stage.run, stage.name, action, problem, is_wanted and stage.step.optional)
-            return [passed, compensate(saga, now, "failed", problem)] if is_wanted and not passed.skipped else [passed]
+            if passed.skipped or not is_wanted:
+                return [passed]
+            # If submitting the same content began the wait anew, a mirror's deadline would never end anything.
+            return [passed, compensate(saga, now, "failed", problem, refused=bool(stage.waiting))]
     return []
 
 

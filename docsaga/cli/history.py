@@ -19,7 +19,7 @@ from docsaga.reports.terminal import counted
 from docsaga.reports.timeline import describe, event_json
 from docsaga.wiring.resources import Resources
 
-Id = Annotated[str, typer.Argument(metavar="ID", help="An id, or a unique prefix of one.")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="An id, a unique prefix of one, or a file's path.")]
 
 _TROUBLE = (
     saga_events.CommandFailed,

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from docsaga.cli import backup, changes, deliver, history, maintenance, places, results, serve, services, status, sync
+from docsaga.cli import backup, changes, content, deliver, history, maintenance, places, serve, services, status, sync
 from docsaga.cli.output import complain
 from docsaga.cli.signal import signal as signal_command
 from docsaga.client.public_errors import explain_os_error
@@ -23,7 +23,7 @@ _INTERRUPTED = 130
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _PANELS = {
     "Convert and deliver": (sync.sync, deliver.run, deliver.submit),
-    "Inspect": (status.status, results.results, history.log, history.replay, history.dead_letters),
+    "Inspect": (status.status, content.markdown, content.results, history.log, history.replay, history.dead_letters),
     "Change": (signal_command, changes.retry, changes.reconvert, changes.cancel, changes.delete),
     "Maintain": (
         maintenance.verify,

@@ -19,7 +19,7 @@ from docsaga.wiring.resources import Resources
 
 Config = Annotated[Path | None, typer.Option("--config", help="The settings file.", show_default="docsaga.toml")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one value a line.")]
-Ids = Annotated[list[str] | None, typer.Argument(metavar="ID...", help="Ids, or unique prefixes of them.")]
+Ids = Annotated[list[str] | None, typer.Argument(metavar="ID...", help="Ids, unique prefixes, or files' paths.")]
 States = Annotated[list[str] | None, typer.Option("--state", help="Select documents in this state.")]
 Codes = Annotated[list[str] | None, typer.Option("--code", help="Select documents with this error code.")]
 Since = Annotated[str | None, typer.Option("--since", help="Select documents changed since an age (2h, 7d) or date.")]

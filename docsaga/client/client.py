@@ -99,6 +99,8 @@ class Client:
                 if not isinstance(name, str) or not name:
                     raise UsageError('Bytes need a file name, as in name="report.docx".')
                 candidate = submission.of_bytes(text_of("name", name), bytes(source))
+            elif not isinstance(source, str | os.PathLike):
+                raise UsageError(f"Give a path or bytes, such as file.read(), not {type(source).__name__}.")
             elif name is not None:
                 raise UsageError("A path has its own name. To give another, submit the file's bytes.")
             else:
@@ -192,20 +194,21 @@ class Client:
     def events(self, id: str) -> builtins.list[dict[str, Any]]:
         """In order, as `docsaga log --json` prints them."""
         with self._session.call():
-            history = self._history(id)
+            saga_id = self._known(id)
+            history = self._session.gateway.history(saga_id)
             events = [event_json(history.saga_id, *each) for each in enumerate(history.events, 1)]
             return msgspec.json.decode(msgspec.json.encode(events), type=builtins.list[dict[str, Any]])
 
     def markdown(self, id: str) -> str:
         """There as soon as the document is converted."""
         with self._session.call():
-            history = self._history(id)
+            history = self._revision(id)
             return self._read(history, history.content.require_markdown()).decode()
 
     def pictures(self, id: str) -> dict[str, bytes]:
         """By the link that the Markdown has to each, such as `pictures/001.png`."""
         with self._session.call():
-            history = self._history(id)
+            history = self._revision(id)
             history.content.require_markdown()
             return {file.name: self._read(history, file) for file in history.content.pictures.values()}
 
@@ -214,13 +217,13 @@ class Client:
         from docsaga.participants.convert.chunks import Chunk
 
         with self._session.call():
-            history = self._history(id)
+            history = self._revision(id)
             return msgspec.json.Decoder(Chunk).decode_lines(self._read(history, history.content.require_chunks()))
 
     def results(self, id: str) -> dict[str, Any]:
         """What your own steps have returned, by step."""
         with self._session.call():
-            history = self._history(id)
+            history = self._revision(id)
             history.content.require_not_deleted()
             return read_results(self._resources, history.state)
 
@@ -292,9 +295,9 @@ class Client:
     def _status(self, saga_id: str) -> Summary:
         return self._session.gateway.status(saga_id).summary
 
-    def _history(self, id: str) -> History:
+    def _revision(self, id: str) -> History:
         self._known(id)
-        return self._session.gateway.history(id)
+        return self._session.gateway.revision(id)
 
     def _read(self, history: History, file: File) -> bytes:
         with history.content.open(self._resources, file) as copy:

@@ -145,5 +145,8 @@ class Gateway:
         raise unknown(given_id)
 
     def history(self, given_id: str) -> History:
-        """With `~N` after the id, its content is that of revision N, if that one is under way."""
-        return self._histories.of(self.row(given_id)).of_revision(revision_of(given_id))
+        return self._histories.of(self.row(given_id))
+
+    def revision(self, given_id: str) -> History:
+        """For reading content. With `~N` after the id, that is revision N's."""
+        return self.history(given_id).of_revision(revision_of(given_id))

@@ -10,6 +10,7 @@ from docsaga.client.content import Content
 from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.evolve import fold
 from docsaga.coordinator.documents.state import DocumentState
+from docsaga.errors import RequestError
 from docsaga.events.history import Event
 from docsaga.events.log.reading import LogReader
 from docsaga.events.log.rows import SagaRow
@@ -32,8 +33,13 @@ class History:
         return Content(self.state)
 
     def of_revision(self, number: int | None) -> "History":
-        """As if this revision were committed, while it is in progress. Its reviewer needs to read it."""
-        return self._new_revision if number and number == views.new_revision(self.state) else self
+        """For reading content. A revision in progress is shown as if it were committed, since a reviewer needs it."""
+        if number is not None and number == views.new_revision(self.state):
+            return self._new_revision
+        if number is None or not self.state.work or views.is_current(self.state, number):
+            return self
+        message = f"Revision {number} of {self.saga_id} is neither delivered nor in progress."
+        raise RequestError("old_revision", f"{message} Its status shows the revisions that are.")
 
     @cached_property
     def _new_revision(self) -> "History":

@@ -16,8 +16,10 @@ _MOST_NAMED = 5
 
 
 def resolve(resources: Resources, given: str) -> str:
-    """Takes an id, a unique prefix of one, or a folder's or a task's name such as `<id>~2`."""
+    """Takes an id, a unique prefix of one, a folder's or a task's name such as `<id>~2`, or a file's path."""
     prefix = document_of(given.removesuffix("/"))
+    if given and not is_id(prefix) and resources.has_log and (found_at := document_at(resources, given)):
+        return found_at
     found = resources.reader.ids_starting(prefix, _MOST_NAMED + 1) if resources.has_log and is_id(prefix) else []
     if not found:
         raise UsageError(f"No document has an id that starts with {given!r}. `docsaga status` lists the ids.")
@@ -75,4 +77,4 @@ def _submitted(resources: Resources, path: str) -> str | None:
 
 
 def unknown(given: str) -> RequestError:
-    return RequestError("unknown", f"No document has the id {given[:200]!r}. The list of documents has the ids.")
+    return RequestError("unknown", f"No document has the id {given[:200]!r}. The list of documents shows the ids.")

@@ -38,7 +38,7 @@ def flush_notifications(dispatcher: Dispatcher) -> str | None:
     if not pending:
         return None
     return (
-        f"{counted(len(pending), 'document has', 'documents have')} notifications that no webhook has taken yet. "
+        f"{counted(len(pending), 'document has', 'documents have')} notifications that could not be sent yet. "
         "`docsaga status` says why. They are kept, and the next `run`, `sync` or `serve` sends them."
     )
 

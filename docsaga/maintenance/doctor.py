@@ -14,6 +14,7 @@ from docsaga.events.bus import names
 from docsaga.events.log.database import LogError
 from docsaga.events.log.reading import Selection
 from docsaga.participants.errors import WorkError
+from docsaga.participants.notify.participant import probe
 from docsaga.participants.stores import marks
 from docsaga.participants.stores.folder import FolderStore
 from docsaga.participants.stores.health import Health
@@ -47,8 +48,10 @@ def examine(resources: Resources) -> Iterator[Diagnosis]:
     for name, store in settings.stores.items():
         checks[f"store {name}"] = partial(_readable, partial(open_store, store, setting=f"stores.{name}"))
     for name, spec in worker_specs.items():
-        if name != "intake" and not name.startswith("upload."):
+        if name != "intake" and not name.startswith(("upload.", "notify.")):
             checks[name] = partial(_participant, spec)
+    for name, webhook in settings.notify.items():
+        checks[f"notify.{name}"] = partial(probe, name, webhook)
     with ThreadPoolExecutor(len(checks)) as threads:
         yield from threads.map(_diagnose, checks, checks.values())
 

@@ -91,6 +91,8 @@ def _fate(event: Event) -> str:
             engine = event.output.get("engine")
             warnings = "".join(f"; {warning.code}" for warning in event.warnings)
             return "done" + (f" by {engine}" if isinstance(engine, str) else "") + warnings
+        case saga_events.CommandFailed() if event.problem.code == "aborted" and event.retry_at is None:
+            return "stopped"
         case saga_events.CommandFailed():
             again = "" if event.retry_at is None else f" Next attempt in {event.retry_at - event.at:.0f} s."
             return f"failed ({event.problem.code}): {event.problem.message}{again}"

@@ -31,6 +31,14 @@ _NAMED_TABLES: dict[str, Any] = {
     "sync": SyncSettings,
     "notify": WebhookSettings,
 }
+_TYPE_NAMES = {
+    "str": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a table",
+}
 _KEYS = [name for name in Settings.__struct_fields__ if name not in _DERIVED]
 
 
@@ -41,8 +49,7 @@ def load_settings(config: Path | None = None, environment: Mapping[str, str] = o
     values = _with_absolute_paths(_read(path), path.parent) if found else {}
     file = str(path) if found else None
     for key in sorted(values.keys() - set(_KEYS)):
-        close = difflib.get_close_matches(key, _KEYS, 1)
-        raise wrong(file, key, "There is no such setting." + (f" Did you mean {close[0]}?" if close else ""))
+        raise wrong(file, key, _no_such_setting(key, _KEYS))
     _merge(values, _with_absolute_paths(_from_environment(environment), Path.cwd()))
     values = {"home": str(path.parent / ".docsaga"), **values, "base": str(path.parent), "file": file}
     _check_entries(values, "", environment, file)
@@ -55,6 +62,8 @@ def _check_entries(values: object, within: str, environment: Mapping[str, str], 
     for table, kind in _NAMED_TABLES.items():
         entries = values.get(table) if isinstance(values, dict) else None
         for name, entry in entries.items() if isinstance(entries, dict) else ():
+            if not isinstance(entry, dict) and file:
+                raise wrong(file, f"{within}{table}.{name}", f"Put it in a table with a name: [{within}{table}.NAME].")
             _check_entries(entry, f"{within}{table}.{name}.", environment, file)
             _convert(entry, kind, environment, file, f"{within}{table}.{name}")
 
@@ -114,32 +123,43 @@ def _convert(values: object, kind: Any, environment: Mapping[str, str], file: st
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at `$")
         setting = table + re.sub(r"(\[\d+\])?`$", "", place)
+        expected = list(_types_at(type_info(kind), re.findall(r"\.(\w+)", place)))
         if field := re.fullmatch("Object (contains unknown|missing required) field `(.*)`", cause):
             setting += f".{field[2]}"
-            cause = "There is no such setting" if field[1] == "contains unknown" else "This must be set"
+            known = [one.encode_name for each in expected if isinstance(each, StructType) for one in each.fields]
+            cause = _no_such_setting(field[2], known) if field[1] == "contains unknown" else "This must be set"
+        if types := re.fullmatch("Expected `(.*)`, got `(.*)`", cause):
+            wanted = dict.fromkeys(_TYPE_NAMES.get(each, each) for each in types[1].split(" | ") if each != "null")
+            cause = f"Give {' or '.join(wanted)}, not {_TYPE_NAMES.get(types[2], types[2])}"
         if cause.startswith("Invalid enum value"):
-            allowed = _allowed_values(type_info(kind), re.findall(r"\.(\w+)", place))
+            allowed = (value for each in expected if isinstance(each, LiteralType) for value in each.values)
             cause += f". Give one of {', '.join(map(repr, dict.fromkeys(allowed)))}"
         elif setting.endswith(".type"):
             cause += '. A store\'s type is "folder", "azure", "cos", "s3" or "couchdb"'
+        cause += "" if cause.endswith((".", "?")) else "."
         variable = _PREFIX + setting.lstrip(".").replace(".", "__").replace("-", "_").upper()
         if environment.get(variable):
-            raise UsageError(f"In the variable {variable}: {cause.rstrip('.')}.") from None
-        raise wrong(file, setting.lstrip("."), f"{cause.rstrip('.')}.") from None
+            raise UsageError(f"In the variable {variable}: {cause}") from None
+        raise wrong(file, setting.lstrip("."), f"{cause}") from None
 
 
-def _allowed_values(kind: Type, path: list[str]) -> Iterator[object]:
+def _no_such_setting(name: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(name, [each for each in known if each != name], 1)
+    return "There is no such setting." + (f" Did you mean {close[0]}?" if close else "")
+
+
+def _types_at(kind: Type, path: list[str]) -> Iterator[Type]:
     match kind:
-        case LiteralType():
-            yield from kind.values
         case UnionType():
             for each in kind.types:
-                yield from _allowed_values(each, path)
+                yield from _types_at(each, path)
         case CollectionType():
-            yield from _allowed_values(kind.item_type, path)
-        case StructType():
+            yield from _types_at(kind.item_type, path)
+        case StructType() if path:
             for field in (each for each in kind.fields if [each.encode_name] == path[:1]):
-                yield from _allowed_values(field.type, path[1:])
+                yield from _types_at(field.type, path[1:])
+        case _:
+            yield kind
 
 
 def _secret(value: object, environment: Mapping[str, str]) -> Secret:

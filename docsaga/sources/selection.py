@@ -25,7 +25,7 @@ _LOCK_PREFIXES = ("~$", ".~lock.", "._")
 _NOUNS = {
     LOCK: ("lock file", "lock files"),
     EXCLUDED: ("excluded file or folder", "excluded files and folders"),
-    OWN: ("folder of docsaga's own", "folders of docsaga's own"),
+    OWN: ("item of docsaga's own", "items of docsaga's own"),
     LINK: ("link to a folder", "links to folders"),
 }
 _MOST_KINDS_NAMED = 8

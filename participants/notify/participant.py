@@ -63,6 +63,18 @@ class NotifyParticipant:
         return TransientError("webhook_failed", f"{start}: {cause}. Check notify.{self._name}. It will be tried again.")
 
 
+def probe(name: str, settings: WebhookSettings) -> str:
+    """For `doctor`. Any answer to HEAD will do, since only a real outcome may be posted."""
+    mute_sdk_loggers()
+    try:
+        requests.head(settings.url.reveal(), timeout=_TIMEOUT_SECONDS, allow_redirects=False)
+    except (requests.RequestException, ValueError) as error:
+        raise UnhealthyError(
+            "unavailable", f'The webhook "{name}" failed: {_cause(error)}. Check notify.{name}.'
+        ) from None
+    return "reachable; nothing was posted"
+
+
 def _post(settings: WebhookSettings, summary: Summary) -> int:
     body = json.encode({"type": f"document.{summary.state}", "timestamp": summary.updated_at, "data": summary})
     # With the time in it, an id is not used again after the log has been restored from a backup.

@@ -105,6 +105,8 @@ def _load(reference: str) -> Handler:
     except (Exception, SystemExit) as error:
         # No document is involved yet, so the exception's own words are safe to give.
         message = f"The handler {reference} cannot be loaded: {type(error).__name__}: {sendable(error)}."
+        if isinstance(error, ModuleNotFoundError):
+            message += f" Install that in docsaga's own environment, {sys.prefix}."
         raise errors.UnhealthyError("bad_handler", message, False) from None
     if not callable(handler):
         raise errors.UnhealthyError("bad_handler", f"The handler {reference} is not a function.", False)

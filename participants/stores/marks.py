@@ -58,7 +58,7 @@ def not_there(location: str, *, is_another: bool = False) -> UnhealthyError:
     cause = f"has a different {MARK_KEY}" if is_another else f"is missing or has no {MARK_KEY}"
     message = (
         f"{place} {cause}, so it is not the destination that docsaga delivered to. If it is on a drive, mount that. "
-        "If it has moved, run `docsaga relocate OLD NEW`. If it is gone for good, run `docsaga reset DEST`."
+        "If it has moved, run `docsaga relocate OLD NEW`. If it is gone for good, run `docsaga reset` on it."
     )
     return UnhealthyError(UNMARKED, message, acted=False)
 

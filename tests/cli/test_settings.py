@@ -58,6 +58,9 @@ def test_secrets_come_from_variables_or_files_and_never_show(load, tmp_path):
         ("[destination.a]", "docsaga.toml:1: destination: There is no such setting. Did you mean destinations?"),
         ("\n[convert]\nmax_pagez = 1", "docsaga.toml:3: convert.max_pagez: There is no such setting."),
         ("[convert]\nmax_pages = 0", "docsaga.toml:2: convert.max_pages: Expected `int` >= 1."),
+        ("[convert]\nmax_pagse = 1", "convert.max_pagse: There is no such setting. Did you mean max_pages?"),
+        ("[sync]\nsource = 'drive'", r"sync.source: Put it in a table with a name: \[sync.NAME]."),
+        ("[steps.a]\ndeadline_seconds = '14d'", "steps.a.deadline_seconds: Give a number, not text."),
         ('[destinations.a]\ntype = "ftp"', 'docsaga.toml:2: destinations.a.type: .* "folder", "azure"'),
         ('[destinations.a]\ntype = "folder"', "docsaga.toml:1: destinations.a.path: This must be set."),
         ('[destinations."a b"]\ntype = "folder"\npath = "a"', "'a b' cannot be a name"),
@@ -83,7 +86,7 @@ def test_a_wrong_setting_is_named_with_its_place(load, text, message):
 
 
 def test_a_wrong_variable_is_not_blamed_on_the_file(load):
-    with pytest.raises(UsageError, match="In the variable DOCSAGA_CONVERT__MAX_PAGES: Expected `int`"):
+    with pytest.raises(UsageError, match="In the variable DOCSAGA_CONVERT__MAX_PAGES: Give a whole number, not text"):
         load("[convert]\nmax_pages = 5", DOCSAGA_CONVERT__MAX_PAGES="many")
 
 

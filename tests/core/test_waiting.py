@@ -69,8 +69,17 @@ def test_a_signal_that_comes_early_is_kept(is_converted):
     assert outcomes(story) == []
 
 
-def test_an_early_signal_is_not_used_by_a_step_that_does_not_wait():
-    under_review().signal(failure="No").all_goes_well().then_is("completed")
+@pytest.mark.parametrize("optional", [False, True])
+def test_an_early_rejection_fails_the_run_even_if_the_step_would_not_wait(optional):
+    story = under_review(optional=optional).signal(failure="No").all_goes_well().then_is("failed")
+    assert (story.summary.error.code, story.summary.error.message) == ("step_rejected", "No")
+    assert "markdown.azure:0" not in story.commands
+    story.submit("azure").all_goes_well().then_is("failed")
+    story.request(RetryRun).all_goes_well().then_is("completed")
+
+
+def test_an_early_approval_is_not_used_by_a_step_that_does_not_wait():
+    assert under_review().signal(result="yes").all_goes_well().then_is("completed").saga.work["review"].output == {}
 
 
 def test_a_repeated_signal_acts_once_and_a_different_one_is_refused_and_its_result_erased():
@@ -104,6 +113,8 @@ def test_a_deadline_ends_the_wait_even_if_nothing_ran_when_it_passed():
     story.now += 3601
     assert story.signal().refusal == "not_waiting"
     assert "no signal" in story.all_goes_well().then_is("failed").summary.error.message
+    story.submit("azure").all_goes_well().then_is("failed")
+    story.request(RetryRun).then_is("running")
 
 
 def test_an_optional_step_is_skipped_at_its_deadline():

@@ -119,7 +119,9 @@ def test_a_reviewer_reads_the_revision_that_waits(client, home):
         [change] = client.sync("reviewed")
     assert change.state == "waiting"
     assert (client.markdown(change.id), client.markdown(f"{change.id}~2")) == ("Old.\n", "Newer.\n")
+    assert refusal(docsaga.RequestError, client.markdown, f"{change.id}~3") == "old_revision"
     client.signal(f"{change.id}~2", "review", wait=True)
+    assert refusal(docsaga.RequestError, client.markdown, f"{change.id}~1") == "old_revision"
     assert client.markdown(change.id) == "Newer.\n"
 
 

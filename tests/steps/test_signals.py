@@ -35,7 +35,7 @@ def test_the_docs_example_holds_only_doubtful_conversions(site):
     site.write("inbox/clean.txt", "Plain words.")
     for name in ("budget", "forecast"):
         site.write(f"inbox/{name}.xlsx", doubtful_workbook())
-    run, status, approve, reject = (shlex.split(line, comments=True)[1:] for line in commands.splitlines())
+    run, status, read, approve, reject = (shlex.split(line, comments=True)[1:] for line in commands.splitlines())
 
     def delivered():
         return sorted(key.rpartition("/")[2] for key in files_under(site / "out"))
@@ -43,7 +43,9 @@ def test_the_docs_example_holds_only_doubtful_conversions(site):
     said = site.call(*run).stdout
     assert "2 waiting" in said and "~1 review`: Compare the Markdown" in said and delivered() == ["clean.md"]
     assert site.call(*status).stdout.count("needs a signal: review") == 2
+    text = site.call(*read).stdout
     [approved] = site.json(*approve)
+    assert text == (site / "out" / approved["outputs"][0]["markdown"]).read_text()
     assert results_of(site, approved["id"]) == {"review": {"approved_by": "Ada"}}
     [rejected] = site.json(*reject)
     assert (rejected["error"]["code"], rejected["error"]["message"]) == ("step_rejected", "The totals are missing.")
@@ -66,6 +68,8 @@ def test_a_mirror_keeps_the_old_revision_while_a_new_one_waits(site):
     assert "now at revision 3" in site.call("signal", f"{first['id']}~2", "ask", expect=1).stderr
     assert texts(site) == {"a.txt": "One"}
     assert site.json("results", f"{first['id']}~3") == [{}]
+    assert [site.call("markdown", each).stdout for each in ("drive/a.txt", f"{first['id']}~3")] == ["One\n", "Three\n"]
+    assert "neither delivered nor in progress" in site.call("markdown", f"{first['id']}~2", expect=1).stderr
     (site / "mirror/a.txt.md").unlink()
     assert [each["kind"] for each in site.json("verify", expect=1)] == ["missing"]
     site.call("signal", f"{first['id']}~3", "ask")
@@ -74,7 +78,17 @@ def test_a_mirror_keeps_the_old_revision_while_a_new_one_waits(site):
     assert texts(site) == {"a.txt": "Three"}
 
 
-def test_the_next_run_ends_a_wait_whose_deadline_passed_while_nothing_ran(site):
+def test_the_next_pass_reports_a_wait_whose_deadline_passed_while_nothing_ran(site):
+    site.configure(steps={"ask": step("ask", deadline_seconds=3600)})
+    save(site, "a.txt", content=b"One")
+    assert sync(site)["a.txt"]["state"] == "waiting"
+    site.environment["PYTHONPATH"] = str(site.write("clock/sitecustomize.py", LATER).parent)
+    assert sync(site, expect=1)["a.txt"]["error"]["code"] == "deadline"
+    assert sync(site) == {}
+    assert site.json("retry", "drive/a.txt")[0]["state"] == "waiting"
+
+
+def test_the_next_run_ends_another_documents_wait_whose_deadline_has_passed(site):
     site.configure(pipelines={"p": json_pipeline(ask=step("ask", deadline_seconds=3600))})
     [waiting] = site.json("run", site.write("a.json", "{}"), "--pipeline=p")
     site.environment["PYTHONPATH"] = str(site.write("clock/sitecustomize.py", LATER).parent)

@@ -69,6 +69,8 @@ def test_a_failure_undoes_nothing_shows_in_status_and_is_sent_again_by_a_later_p
     [status] = site.json("status")
     said = " ".join(each["message"] for each in status["warnings"] if each["code"] == "notification_failed")
     assert status["state"] == "completed" and "307, and redirects are not followed" in said and "not be reached" in said
+    checks = {each["subject"]: each["well"] for each in site.json("doctor", expect=1)}
+    assert (checks["notify.chat"], checks["notify.gone"]) == (True, False)
 
     receiver.status = 204
     site.configure(notify={"chat": {"url": url}})

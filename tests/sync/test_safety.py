@@ -185,3 +185,15 @@ def test_a_folder_that_is_moved_away_in_the_middle_of_its_listing_causes_no_remo
     command = [sys.executable, "-c", MOVED_IN_THE_LISTING, "sync", "drive", "--to", "mirror", moved]
     assert subprocess.run(command, cwd=site.folder, env=site.environment).returncode == status
     assert ((site / "away").exists(), files_under(site / "mirror")) == (True, delivered)
+
+
+def test_a_forgotten_or_swapped_destination_is_refused(site):
+    save(site, "a.txt", content=b"One")
+    sync(site)
+    assert f"is mirrored to {site / 'mirror'}" in site.call("sync", "drive", expect=2).stderr
+    assert "Swap the source and --to" in site.call("sync", "mirror", "--to", "drive", expect=2).stderr
+    assert not (site / "out").exists() and [each.name for each in (site / "drive").iterdir()] == ["a.txt"]
+    site.call("sync", "drive", "--to", "out")
+    shutil.rmtree(site / "out")
+    site.call("sync", "drive")
+    assert texts(site, "out") == {"a.txt": "One"}

@@ -28,6 +28,8 @@ class Mirror(NamedTuple):
     prefix: str
     pipeline: str
     interval_seconds: float
+    has_default_destination: bool
+    """Neither --to nor the settings name any."""
 
 
 def mirrors_for(
@@ -88,6 +90,15 @@ def _mirror(resources: Resources, name: str | None, source: Source, table: SyncS
             )
     selection = selection_for(settings, pipeline, sites, table.exclude, table.include)
     selection.own = {*selection.own, *(site.destination.location + prefix for site in sites)}
+    is_default = not (to or configured or settings.destinations)
     return Mirror(
-        name or source.name, name is not None, source, sites, selection, prefix, table.pipeline, table.interval_seconds
+        name or source.name,
+        name is not None,
+        source,
+        sites,
+        selection,
+        prefix,
+        table.pipeline,
+        table.interval_seconds,
+        is_default,
     )

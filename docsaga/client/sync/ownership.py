@@ -1,15 +1,17 @@
 """Which source and log a mirror belongs to: the log has a row for the source, and each destination an owner file."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from docsaga.client.sync.mirror import Mirror
 from docsaga.errors import UsageError
-from docsaga.events.log.mirrors import read_mirror, read_sources
+from docsaga.events.log.mirrors import decode_outputs, read_mirror, read_sources
 from docsaga.events.log.rows import SourceRow
 from docsaga.events.log.tables import LOG_ID
 from docsaga.events.log.writing import transaction
@@ -18,6 +20,7 @@ from docsaga.participants.errors import ConflictError, PermanentError
 from docsaga.participants.intake.naming import as_text
 from docsaga.participants.stores import marks, small_objects
 from docsaga.participants.stores.interface import Condition, Stamp, Store
+from docsaga.sources.folder import FolderSource
 from docsaga.wiring.resources import Resources
 
 _OWNER_KEY = ".docsaga-mirror"
@@ -45,6 +48,7 @@ def find(resources: Resources, mirror: Mirror, *, take_over: bool) -> Ownership:
     log_id = resources.reader.property(LOG_ID) if resources.has_log else None
     row, restricted, adopts = _row_of(resources, mirror, rows), set(), False
     is_confirmed = take_over
+    _require_not_swapped(mirror)
     for site in mirror.sites:
         owner = _read(site.open(), mirror)
         if owner and (owner.log != log_id or row is None or owner.key != row.key):
@@ -56,6 +60,8 @@ def find(resources: Resources, mirror: Mirror, *, take_over: bool) -> Ownership:
             )
         restricted |= {site.destination.location} if owner and owner.restricted else set()
         is_confirmed |= owner is not None
+        if row and owner is None and mirror.has_default_destination:
+            _require_no_other_destination(resources, mirror, row)
     if row and row.location != mirror.source.location and not is_confirmed:
         _require_no_documents(resources, row)
     if row is None:
@@ -98,13 +104,31 @@ def remember(resources: Resources, row: SourceRow) -> None:
 
 
 def _already_mirrored(destination: str, owner: _OwnerFile, *, is_ours: bool) -> UsageError:
-    whose, cause = (
-        ("", "that source has moved here") if is_ours else (", kept by another docsaga home", "that home is lost")
-    )
+    whose, cause = ".", "that source has moved here"
+    if not is_ours:
+        whose = ", kept by another docsaga home. To continue it, run docsaga where you did before, or set DOCSAGA_HOME."
+        cause = "that home is lost"
     return UsageError(
-        f"{destination} already has a mirror of {owner.source}{whose}. Give another destination or prefix. "
-        f"If {cause}, run this again with --take-over."
+        f"{destination} already has a mirror of {owner.source}{whose} If {cause}, run this again with "
+        "--take-over. For a new mirror, give another destination or prefix."
     )
+
+
+def _require_not_swapped(mirror: Mirror) -> None:
+    if isinstance(mirror.source, FolderSource):
+        with suppress(OSError, msgspec.DecodeError):
+            origin = msgspec.json.decode(Path(mirror.source.root, _OWNER_KEY).read_bytes(), type=_OwnerFile).source
+            if any(site.destination.location == f"{FOLDER}{os.path.realpath(origin)}/" for site in mirror.sites):
+                raise UsageError(f"{mirror.source.describe()} is the mirror of {origin}. Swap the source and --to.")
+
+
+def _require_no_other_destination(resources: Resources, mirror: Mirror, row: SourceRow) -> None:
+    """Whoever forgets --to does not mean to start a second mirror in the default folder."""
+    documents = read_mirror(resources.database, row.key)[0].values()
+    used = {each.location for document in documents for each in decode_outputs(document.summary).outputs}
+    if used and used.isdisjoint(site.destination.location for site in mirror.sites):
+        places = ", ".join(sorted(each.removeprefix(FOLDER) for each in used))
+        raise UsageError(f"{as_text(mirror.source.describe())} is mirrored to {places}. Name that with --to.")
 
 
 def _require_no_documents(resources: Resources, row: SourceRow) -> None:

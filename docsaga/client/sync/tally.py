@@ -105,7 +105,7 @@ class Tally:
             remarks.append(f"{files} for a signal. `docsaga status --state waiting` lists them.")
         if self.outdated:
             documents = counted(self.outdated, "document is", "documents are")
-            remarks.append(f"{documents} outdated. `docsaga reconvert --outdated` brings them up to date.")
+            remarks.append(f"{documents} outdated. Renew with `docsaga reconvert --outdated`.")
         return remarks
 
     def complaints(self) -> list[str]:
