@@ -45,6 +45,8 @@ def chunks(items: Collection[_T], size: int = _IDS_A_QUERY) -> Iterator[list[_T]
 
 def read_events(connection: Connection, after: dict[str, int]) -> Iterator[tuple[str, Event]]:
     """For each saga, its events after the given version, in order. Raises `UnreadableError`."""
+    if not after:
+        return
     query = select(_events.saga_id, _events.schema_version, _events.data).order_by(_events.saga_id, _events.version)
     whole = [saga_id for saga_id, version in after.items() if not version]
     queries = [query.where(_events.saga_id.in_(chunk)) for chunk in chunks(whole)]

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from msgspec import msgpack
-from sqlalchemy import Column, Connection, Table, delete, select, update
+from sqlalchemy import Column, Connection, Delete, Table, bindparam, delete, select, update
 
 from docsaga.events.bus.interface import Message
 from docsaga.events.history import Event
@@ -16,6 +16,9 @@ from docsaga.events.log.reading import read_events
 from docsaga.events.log.rows import EventRow, FileRow, HeartbeatRow, PlaceRow, SagaRow, SourceRow, SummaryRow, WorkerRow
 
 _decode_messages = msgpack.Decoder(list[Message]).decode
+_sagas = tables.sagas.c
+# Every commit runs it, and building it would take longer than running it.
+_LOCK = select(_sagas.id, _sagas.version).where(_sagas.id.in_(bindparam("ids"))).order_by(_sagas.id).with_for_update()
 _ARRAY_TYPES = {str: "text", int: "integer", float: "float8", bool: "boolean", bytes: "bytea"}
 
 
@@ -31,9 +34,7 @@ class Transaction:
 
     def lock(self, saga_ids: Collection[str]) -> dict[str, int]:
         """The versions of those that exist. Locking only avoids conflicts: the key of `events` is what forbids them."""
-        sagas = tables.sagas.c
-        query = select(sagas.id, sagas.version).where(sagas.id.in_(saga_ids)).order_by(sagas.id).with_for_update()
-        return dict(self.connection.execute(query).all()) if saga_ids else {}
+        return dict(self.connection.execute(_LOCK, {"ids": list(saga_ids)}).all()) if saga_ids else {}
 
     def events(self, after: dict[str, int]) -> Iterator[tuple[str, Event]]:
         return read_events(self.connection, after)
@@ -65,7 +66,7 @@ class Transaction:
 
     def drop(self, table: Table, ids: Collection[str]) -> None:
         if ids:
-            self.connection.execute(delete(table).where(table.c.id.in_(ids)))
+            self.connection.execute(_delete_by_ids(table), {"ids": list(ids)})
 
     def put_heartbeats(self, workers: Sequence[WorkerRow], heartbeats: Sequence[HeartbeatRow]) -> None:
         self._insert(tables.workers, sorted(workers), replace=True)
@@ -85,7 +86,7 @@ class Transaction:
         self.connection.execute(delete(tables.outbox))
 
     def claim_outbox(self, now: float, until: float, limit: int) -> dict[str, list[Message]]:
-        """Take over parcels that nobody has claimed, or whose claim has run out."""
+        """Takes over entries that nobody has claimed, or whose claim has run out."""
         outbox = tables.outbox.c
         query = select(outbox.id, outbox.messages).where(outbox.claimed_until <= now)
         query = query.order_by(outbox.claimed_until, outbox.id).limit(limit).with_for_update(skip_locked=True)
@@ -110,6 +111,11 @@ def _array(column: Column[Any], values: tuple[Any, ...]) -> list[Any]:
     if column.type.python_type is float:
         return [None if value is None else float(value) for value in values]
     return list(values)
+
+
+@cache
+def _delete_by_ids(table: Table) -> Delete:
+    return delete(table).where(table.c.id.in_(bindparam("ids")))
 
 
 @cache

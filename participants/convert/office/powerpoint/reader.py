@@ -26,7 +26,7 @@ from docsaga.participants.convert.office.markup import (
     text_of,
 )
 from docsaga.participants.convert.office.package_context import PackageContext, alt_text, is_hidden
-from docsaga.participants.convert.office.powerpoint.backend import SlideBackend
+from docsaga.participants.convert.office.powerpoint.backend import Geometry, SlideBackend
 from docsaga.participants.convert.slide_order import Box, reading_order
 
 PARTS = "application/vnd.openxmlformats-officedocument.presentationml"
@@ -74,7 +74,7 @@ def _read_shapes(
     """The title comes first and the footer last, wherever they are drawn. A group is read as one shape."""
     titles: list[Block] = []
     unplaced: list[Block] = []
-    placed: list[tuple[BaseShape, list[Block]]] = []
+    placed: list[tuple[Geometry | None, list[Block]]] = []
     for shape in shapes:
         figures, role = slide.figures.get(shape.element.get(FIGURES), []), _role(shape.element)
         if isinstance(shape, GroupShape):
@@ -87,8 +87,8 @@ def _read_shapes(
         elif role in HEADER_OR_FOOTER:
             unplaced += figures + blocks
         elif figures or blocks:
-            placed.append((shape, figures + blocks))
-    boxes = [_box(shape, blocks, index, right_to_left) for index, (shape, blocks) in enumerate(placed)]
+            placed.append((backend.geometry(shape), figures + blocks))
+    boxes = [_box(*each, index, right_to_left) for index, each in enumerate(placed)]
     order = [box.number for box in reading_order([box for box in boxes if box])]
     order += [index for index, box in enumerate(boxes) if box is None]
     return [*titles, *(block for index in order for block in placed[index][1]), *unplaced]
@@ -103,14 +103,10 @@ def _read_text(context: PackageContext, backend: SlideBackend, slide: Slide, sha
     return list(drawings.paragraphs_in(context, shape.element, slide.part))
 
 
-def _box(shape: BaseShape, blocks: list[Block], number: int, right_to_left: bool) -> Box | None:
-    """None if neither the shape nor its layout says where it is."""
-    try:
-        left, top, width, height = shape.left, shape.top, abs(shape.width or 0), abs(shape.height or 0)
-    except (AttributeError, KeyError, ValueError):  # A measure that is no number, or a layout that lacks its master.
+def _box(geometry: Geometry | None, blocks: list[Block], number: int, right_to_left: bool) -> Box | None:
+    if geometry is None:
         return None
-    if left is None or top is None:
-        return None
+    left, top, width, height = geometry
     return Box(-left - width if right_to_left else left, top, width, height, len(model.plain(as_lines(blocks))), number)
 
 
