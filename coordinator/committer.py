@@ -31,8 +31,8 @@ from docsaga.events.replies import Park
 from docsaga.events.requests import BaseRequest
 from docsaga.events.values import Problem
 
-MOST_CACHED_SAGAS = 20_000
-_MOST_CONFLICTS = 20
+MAX_CACHED_SAGAS = 20_000
+_MAX_CONFLICTS = 20
 _MARKS_KEPT_SECONDS = 1
 
 
@@ -56,7 +56,7 @@ class Committer:
         self.clock = clock
         self._random = random
         self._entry_ids = map(f"{random.getrandbits(96):024x}-{{:012d}}".format, count())
-        self._cache: FIFOCache[str, DocumentState] = FIFOCache(MOST_CACHED_SAGAS)
+        self._cache: FIFOCache[str, DocumentState] = FIFOCache(MAX_CACHED_SAGAS)
         self._finished = StateCache()
         self._identity: LogIdentity | None = None
         self._identity_read_at = 0.0
@@ -65,7 +65,7 @@ class Committer:
     def commit(self, batch: Batch, *, claim_seconds: float) -> Committed:
         """With `claim_seconds` the caller publishes the messages. With none, any running coordinator does."""
         with self._lock:
-            for _ in range(_MOST_CONFLICTS):
+            for _ in range(_MAX_CONFLICTS):
                 try:
                     with transaction(self.database) as writer:
                         # They are out of the cache while they hold events that may never be committed.

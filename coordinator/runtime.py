@@ -31,7 +31,7 @@ CLAIM_SECONDS = 10
 POLL_SECONDS = 0.25
 """For timers and outbox rows that other processes wrote. This one's own work never waits for it."""
 _FAULTY_PAUSE_SECONDS = 60
-_MOST_RECLAIMED_ENTRIES = 10_000
+_MAX_RECLAIMED_ENTRIES = 10_000
 _HEARTBEATS_KEPT_SECONDS = 600
 
 
@@ -201,7 +201,7 @@ class Coordinator:
         stranded = [row.id for row in rows if row.updated_at > after]
         if stranded or after == -math.inf:
             with transaction(self._database) as writer:
-                writer.claim_outbox(math.inf, now, _MOST_RECLAIMED_ENTRIES)
+                writer.claim_outbox(math.inf, now, _MAX_RECLAIMED_ENTRIES)
                 writer.forget_heartbeats(before=math.inf)
         for chunk in chunks(stranded):
             self._commit_or_split(_resuming(chunk))

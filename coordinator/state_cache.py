@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.events.log.reading import read_event_time
 
-_LEAST_EVENTS = 200
-_MOST_EVENTS = 200_000
+_MIN_EVENTS = 200
+_MAX_EVENTS = 200_000
 """In all the states that are kept."""
 
 
@@ -18,7 +18,7 @@ class StateCache:
     """A state changes in place, so each has an owner, and only that one gets it back."""
 
     def __init__(self) -> None:
-        self._states: LRUCache[tuple[Hashable, str], DocumentState] = LRUCache(_MOST_EVENTS, _weight)
+        self._states: LRUCache[tuple[Hashable, str], DocumentState] = LRUCache(_MAX_EVENTS, _weight)
         self._lock = threading.Lock()
 
     def take(self, connection: Connection, saga_id: str, owner: Hashable = None) -> DocumentState:
@@ -31,7 +31,7 @@ class StateCache:
 
     def keep(self, state: DocumentState, owner: Hashable = None) -> bool:
         """False if its history is too short to be worth keeping."""
-        if state.version < _LEAST_EVENTS:
+        if state.version < _MIN_EVENTS:
             return False
         with self._lock:
             self._states[owner, state.id] = state
@@ -39,4 +39,4 @@ class StateCache:
 
 
 def _weight(state: DocumentState) -> int:
-    return min(state.version, _MOST_EVENTS)
+    return min(state.version, _MAX_EVENTS)

@@ -4,8 +4,8 @@ import threading
 import time
 
 _TICK_SECONDS = 0.25
-_LONGEST_GAP_SECONDS = 1.0
-_LEAST_JUMP_SECONDS = 2.0
+_MAX_GAP_SECONDS = 1.0
+_MIN_JUMP_SECONDS = 2.0
 
 
 class _AwakeClock:
@@ -19,14 +19,14 @@ class _AwakeClock:
     def read(self) -> float:
         now, read_at = time.monotonic(), self._read_at
         # `_read_at` moves only after a pause has been counted.
-        return now - self._paused_seconds if read_at and now - read_at <= _LONGEST_GAP_SECONDS else self._advance()
+        return now - self._paused_seconds if read_at and now - read_at <= _MAX_GAP_SECONDS else self._advance()
 
     def _advance(self) -> float:
         with self._lock:
             now = time.monotonic()
             if self._read_at is None:
                 threading.Thread(target=self._tick, name="clock", daemon=True).start()
-            elif now - self._read_at > _LONGEST_GAP_SECONDS:
+            elif now - self._read_at > _MAX_GAP_SECONDS:
                 self._paused_seconds += now - self._read_at - _TICK_SECONDS
             self._read_at = now
             return now - self._paused_seconds
@@ -49,7 +49,7 @@ class ClockJumps:
     def measure(self, now: float) -> float:
         """By how many seconds the time of day has jumped since the last jump; 0 if by too little to matter."""
         jump_seconds = now - awake_seconds() - self._offset
-        if abs(jump_seconds) < _LEAST_JUMP_SECONDS:
+        if abs(jump_seconds) < _MIN_JUMP_SECONDS:
             return 0
         self._offset += jump_seconds
         return jump_seconds

@@ -20,8 +20,8 @@ WORKING_COPY_LOST = "working_copy_lost"
 
 BYTES_KEPT = "bytes_kept"
 """The code of an undo's warning that a service still has what was removed."""
-_LONGEST_WORK_SECONDS = 10**9
-_LARGEST_COUNT = 2**53
+_MAX_WORK_SECONDS = 10**9
+_MAX_COUNT = 2**53
 _LATEST_TIME = 10**11
 
 
@@ -76,9 +76,9 @@ class Heartbeat(Value, frozen=True, tag="heartbeat"):
 
     def __post_init__(self) -> None:
         if self.working_seconds is not None:
-            force_setattr(self, "working_seconds", _clamped(self.working_seconds, _LONGEST_WORK_SECONDS))
+            force_setattr(self, "working_seconds", _clamped(self.working_seconds, _MAX_WORK_SECONDS))
         if self.progress:
-            done, total = (_clamped(each, _LARGEST_COUNT) for each in (self.progress.done, self.progress.total))
+            done, total = (_clamped(each, _MAX_COUNT) for each in (self.progress.done, self.progress.total))
             force_setattr(self, "progress", Progress(done, total))
 
 

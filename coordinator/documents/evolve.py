@@ -29,7 +29,7 @@ from docsaga.events.replies import WORKING_COPY_LOST
 from docsaga.events.values import Document
 
 _COPY_STEP = Step("copy", "intake", Retry(10, 1, 60), timeout_seconds=900, undo=True)
-_MOST_RETAINED = 20
+_MAX_RETAINED = 20
 
 
 def evolve(state: DocumentState, event: Event) -> DocumentState:
@@ -187,7 +187,7 @@ def _succeeded(state: DocumentState, event: saga_events.CommandSucceeded) -> Non
     assert found is not None
     stage, _, command = found
     if command.action == "undo":
-        state.retained |= dict.fromkeys(event.warnings[: max(0, _MOST_RETAINED - len(state.retained))])
+        state.retained |= dict.fromkeys(event.warnings[: max(0, _MAX_RETAINED - len(state.retained))])
     elif stage.delivery:
         if stage.is_claim:
             _claimed(state, stage.delivery, msgspec.convert(event.output, Claim))

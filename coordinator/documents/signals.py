@@ -10,7 +10,7 @@ from docsaga.events.requests import Signal
 from docsaga.events.saga_events import SignalReceived
 from docsaga.events.values import Problem, result_output
 
-_MOST_ITEMS = 50_000
+_MAX_ITEMS = 50_000
 """About as many as fit in a worker's reply."""
 
 
@@ -67,8 +67,8 @@ def _misfit(state: DocumentState, request: Signal, plan: Plan, stage: DocumentSt
     if request.item is not None and (not step.each or (stage and stage.opened and request.item >= len(stage.items))):
         return Problem("unknown_item", f'Step "{step.name}" of {state.id} has no item {request.item}. See its status.')
     for field in fan_out_fields(plan.steps)[step.name] if request.failure is None else ():
-        if not 0 <= request.list_lengths.get(field, -1) <= _MOST_ITEMS:
-            message = f'The result must be an object with a list "{field}" of up to {_MOST_ITEMS:,} items'
+        if not 0 <= request.list_lengths.get(field, -1) <= _MAX_ITEMS:
+            message = f'The result must be an object with a list "{field}" of up to {_MAX_ITEMS:,} items'
             return Problem("bad_result", f"{message}, because a later step fans out over it.")
     return None
 

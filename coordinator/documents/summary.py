@@ -9,7 +9,7 @@ from docsaga.events import summary
 from docsaga.events.summary import Summary, Wait, moment
 from docsaga.events.values import CHUNKS_STEP, Notice, Problem
 
-_MOST_NAMED = 10
+_MAX_NAMED = 10
 
 
 def summarize(state: DocumentState, *, with_notifications: bool = True) -> Summary:
@@ -80,7 +80,7 @@ def _left_behind(state: DocumentState, stages: list[DocumentStage], cause: Probl
     if obstacle is None:
         return None
     left = (_describe(state, stage, index) for stage in stages for index in (*stage.stuck, *stage.to_undo))
-    named = list(islice(left, _MOST_NAMED))
+    named = list(islice(left, _MAX_NAMED))
     more = sum(len(stage.stuck) + len(stage.to_undo) for stage in stages) - len(named)
     message = f"{obstacle.message} Could not be undone: {', '.join(named)}{f' and {more} more' if more else ''}."
     if cause:

@@ -18,8 +18,8 @@ from docsaga.events.saga_events import (
     WorkStarted,
 )
 
-_LONGEST_MESSAGE = 2000
-_LONGEST_DEFERRAL_SECONDS = 30
+_MAX_MESSAGE_LENGTH = 2000
+_MAX_DEFERRAL_SECONDS = 30
 _RESTART_SECONDS = 5
 """A start of work that is this much later than the known one means that another worker has taken the command."""
 
@@ -57,11 +57,11 @@ def on_reply(
         case Waiting() if stage.step.never_waits:
             return on_reply(saga, stage, task, command, Succeeded(reply.command_id, {}, reply.warnings), moment)
         case Waiting():
-            return [WaitStarted(moment.now, reply.command_id, reply.message[:_LONGEST_MESSAGE], reply.warnings)]
+            return [WaitStarted(moment.now, reply.command_id, reply.message[:_MAX_MESSAGE_LENGTH], reply.warnings)]
         case Deferred():
             # The first comes back at once, since another worker may be healthy. Later ones slow down.
-            delay = min(_LONGEST_DEFERRAL_SECONDS, 2 ** min(task.deferrals, 10) - 1) * (1 + moment.chance) / 2
-            reason = reply.reason[:_LONGEST_MESSAGE]
+            delay = min(_MAX_DEFERRAL_SECONDS, 2 ** min(task.deferrals, 10) - 1) * (1 + moment.chance) / 2
+            reason = reply.reason[:_MAX_MESSAGE_LENGTH]
             return [CommandDeferred(moment.now, reply.command_id, reason, reply.acted, moment.now + delay)]
 
 
@@ -75,7 +75,7 @@ def on_heartbeat(task: Task, command: CommandId, heartbeat: Heartbeat, now: floa
 
 def fail(saga: Saga[S], stage: Stage, task: Task, reply: Failed, moment: Moment) -> list[SagaEvent]:
     """Ends the awaited command as a failure, and the run too if no attempt is left."""
-    problem = stage.problem(reply.code[:100], reply.message[:_LONGEST_MESSAGE])
+    problem = stage.problem(reply.code[:100], reply.message[:_MAX_MESSAGE_LENGTH])
     policy, now = stage.step.retry, moment.now
     is_wanted = task.state in ("doing", "waiting") and stage.state == "running"
     if (is_wanted or task.state == "undoing") and reply.kind == "transient" and task.failures + 1 < policy.attempts:

@@ -23,7 +23,7 @@ ACTION_OF: dict[TaskState, Action] = {"doing": "do", "retrying": "do", "undoing"
 """The active states: a command is out, or waits for its next attempt."""
 
 _WANTED: tuple[TaskState, ...] = ("doing", "retrying", "waiting", "done", "failed")
-_MOST_WARNINGS = 100
+_MAX_WARNINGS = 100
 
 
 class Task(Struct, eq=False):
@@ -114,7 +114,7 @@ class Stage:
         return Problem(code, message, self.step.name, self.label)
 
     def warn(self, warning: Notice | Problem) -> None:
-        if len(self.warnings) < _MOST_WARNINGS:
+        if len(self.warnings) < _MAX_WARNINGS:
             self.warnings[warning] = None
 
     def note_effect(self, task: Task) -> None:

@@ -9,7 +9,7 @@ from docsaga.events.command_id import Action
 from docsaga.events.replies import Failed
 from docsaga.events.saga_events import CommandAbandoned, CommandResent, CommandsIssued, CompensationStarted, SagaEvent
 
-_MOST_DOUBLINGS = 5
+_MAX_DOUBLINGS = 5
 
 
 class Audit(Struct, frozen=True):
@@ -59,7 +59,7 @@ def on_restart(saga: Saga[S], now: float) -> list[SagaEvent]:
 
 def _left_its_queue(stage: Stage, task: Task, audit: Audit) -> bool:
     # The wait doubles, so a slow worker that sends no heartbeats is not buried in duplicates.
-    wait_seconds = audit.grace_seconds * 2 ** min(task.resends, _MOST_DOUBLINGS)
+    wait_seconds = audit.grace_seconds * 2 ** min(task.resends, _MAX_DOUBLINGS)
     drained_until = audit.drained_until.get(stage.queue)
     return drained_until is not None and task.sent_at <= min(drained_until, audit.as_of - wait_seconds)
 

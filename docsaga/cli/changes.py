@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 Wait = Annotated[bool, typer.Option("--wait", help="If another process does the work, wait until it is done.")]
 
-_MOST_PREVIEWED = 20
+_MAX_PREVIEWED = 20
 _UNFINISHED = (*IN_FLIGHT, "waiting")
 _NOT_DELETED = (*_UNFINISHED, "completed", "failed", "cancelled", "stuck")
 
@@ -106,7 +106,7 @@ def delete(
         if failures_only and chosen:
             chosen = _without_delivered(resources, chosen, as_json)
         if chosen and not ids and not yes:
-            shown = resources.reader.statuses(chosen if as_json else chosen[:_MOST_PREVIEWED])
+            shown = resources.reader.statuses(chosen if as_json else chosen[:_MAX_PREVIEWED])
             for status in shown.values():
                 output.say_document(status.summary, as_json=as_json)
             more = f", of which {len(shown)} are shown" if len(shown) < len(chosen) else ""

@@ -44,7 +44,7 @@ Pipeline = Annotated[str, typer.Option(metavar="NAME", help="The pipeline to use
 PriorityOption = Annotated[Priority | None, typer.Option(help=f"By default, bulk for {BULK_FROM} documents or more.")]
 Reconvert = Annotated[bool, typer.Option("--reconvert", help="Make a new revision of documents that are complete.")]
 
-_MOST_UNCHANGED_LISTED = 20
+_MAX_UNCHANGED_LISTED = 20
 
 
 def run(
@@ -131,7 +131,7 @@ def _find(
                 elif found.setdefault(each.id, each) is not each:
                     found[each.id].paths += each.paths
             bar.update(1)
-    report.lists_unchanged = report.as_json or len(found) <= _MOST_UNCHANGED_LISTED
+    report.lists_unchanged = report.as_json or len(found) <= _MAX_UNCHANGED_LISTED
     return list(found.values())
 
 

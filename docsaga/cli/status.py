@@ -24,7 +24,7 @@ _LATEST = 20
 _LATEST_EVENTS = 25
 _PAGE = 500
 _WATCH_SECONDS = 0.5
-_LONGEST_NAME = 40
+_MAX_NAME_LENGTH = 40
 _FAILURES = ("failed", "stuck")
 
 Lines = list[list[Part]]
@@ -148,7 +148,11 @@ class _View:
 
 
 def _cut(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME // 3]}…{name[1 - 2 * _LONGEST_NAME // 3 :]}"
+    return (
+        name
+        if len(name) <= _MAX_NAME_LENGTH
+        else f"{name[: _MAX_NAME_LENGTH // 3]}…{name[1 - 2 * _MAX_NAME_LENGTH // 3 :]}"
+    )
 
 
 def _remark(status: Status, activity: Activity) -> Part:

@@ -49,8 +49,8 @@ from docsaga.wiring.resources import Resources
 if TYPE_CHECKING:
     from docsaga.participants.convert.chunks import Chunk
 
-_MOST_LISTED = 10**9
-_Count = Annotated[int, msgspec.Meta(ge=0, le=_MOST_LISTED)]
+_MAX_LISTED = 10**9
+_Count = Annotated[int, msgspec.Meta(ge=0, le=_MAX_LISTED)]
 _Seconds = Annotated[float, msgspec.Meta(ge=0)]
 
 
@@ -187,7 +187,7 @@ class Client:
             selection = checked_selection(
                 texts_of("state", state), texts_of("code", code), since.timestamp() if since else None
             )
-            most = _MOST_LISTED if limit is None else checked("limit", limit, _Count)
+            most = _MAX_LISTED if limit is None else checked("limit", limit, _Count)
             found = self._resources.reader.latest(selection, most) if self._has_log() else []
             return [each.summary for each in found]
 

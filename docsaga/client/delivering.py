@@ -26,7 +26,7 @@ from docsaga.settings.destinations import Site
 from docsaga.sources import candidates
 from docsaga.sources.candidates import REJECTION_CODES, Candidate, Outcome
 
-_MOST_ROUNDS = 3
+_MAX_ROUNDS = 3
 
 
 class Job(Feed[Candidate, Outcome]):
@@ -100,7 +100,7 @@ class Job(Feed[Candidate, Outcome]):
         """A submission that joined a run in flight may find that the run has not done all that it asked."""
         falls_short = summary.state == "completed" and not self._is_delivered(summary)
         lost_its_copy = summary.state == "failed" and summary.error and summary.error.code == WORKING_COPY_LOST
-        if (falls_short or lost_its_copy) and candidate.rounds < _MOST_ROUNDS:
+        if (falls_short or lost_its_copy) and candidate.rounds < _MAX_ROUNDS:
             self.waiting.append(candidate)
         elif falls_short:
             message = (

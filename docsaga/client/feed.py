@@ -20,7 +20,7 @@ from docsaga.sources.candidates import Candidate
 _C = TypeVar("_C", bound=Candidate)
 _R = TypeVar("_R")
 
-_MOST_IN_FLIGHT = 1000
+_MAX_IN_FLIGHT = 1000
 _SUBMITTED_TOGETHER = 25
 
 
@@ -45,7 +45,7 @@ class Feed(ABC, Generic[_C, _R]):
     def run_to_end(self, follower: Follower, *, wait: bool) -> Iterator[_R | None]:
         """Gives None after each poll. Without `wait`, it leaves to another process whatever that is doing."""
         while self.waiting or follower.pending:
-            free = _MOST_IN_FLIGHT - len(follower.pending)
+            free = _MAX_IN_FLIGHT - len(follower.pending)
             # A poll costs as much as the sagas in flight, so as many are submitted between two polls.
             for _ in range(min(free, len(self.waiting), max(1, len(follower.pending))) // _SUBMITTED_TOGETHER + 1):
                 chunk = [self.waiting.popleft() for _ in range(min(_SUBMITTED_TOGETHER, len(self.waiting), free))]

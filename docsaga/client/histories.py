@@ -15,7 +15,7 @@ from docsaga.events.history import Event
 from docsaga.events.log.reading import LogReader
 from docsaga.events.log.rows import SagaRow
 
-_MOST_EVENTS = 100_000
+_MAX_EVENTS = 100_000
 
 
 class History:
@@ -54,7 +54,7 @@ class History:
 class Histories:
     def __init__(self, reader: LogReader) -> None:
         self._reader = reader
-        self._kept: LRUCache[str, History] = LRUCache(_MOST_EVENTS, lambda each: min(_MOST_EVENTS, len(each.events)))
+        self._kept: LRUCache[str, History] = LRUCache(_MAX_EVENTS, lambda each: min(_MAX_EVENTS, len(each.events)))
         self._lock = threading.Lock()
 
     def of(self, row: SagaRow) -> History:

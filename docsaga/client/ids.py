@@ -12,7 +12,7 @@ from docsaga.sources import keys
 from docsaga.sources.opening import in_store
 from docsaga.wiring.resources import Resources
 
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 
 
 def resolve(resources: Resources, given: str) -> str:
@@ -20,11 +20,11 @@ def resolve(resources: Resources, given: str) -> str:
     prefix = document_of(given.removesuffix("/"))
     if given and not is_id(prefix) and resources.has_log and (found_at := document_at(resources, given)):
         return found_at
-    found = resources.reader.ids_starting(prefix, _MOST_NAMED + 1) if resources.has_log and is_id(prefix) else []
+    found = resources.reader.ids_starting(prefix, _MAX_NAMED + 1) if resources.has_log and is_id(prefix) else []
     if not found:
         raise UsageError(f"No document has an id that starts with {given!r}. `docsaga status` lists the ids.")
     if len(found) > 1 and found[0] != prefix:
-        named = ", ".join(found[:_MOST_NAMED]) + (" and more" if len(found) > _MOST_NAMED else "")
+        named = ", ".join(found[:_MAX_NAMED]) + (" and more" if len(found) > _MAX_NAMED else "")
         raise UsageError(f"{prefix!r} matches several ids: {named}. Give more of it.")
     return found[0]
 

@@ -14,7 +14,7 @@ from msgspec.structs import asdict, replace
 from docsaga.client.submitting import FileInMemory
 from docsaga.errors import CheckFailedError
 from docsaga.events.bus import names
-from docsaga.events.bus.interface import LARGEST_MESSAGE_BYTES, Envelope, Message
+from docsaga.events.bus.interface import MAX_MESSAGE_BYTES, Envelope, Message
 from docsaga.events.submissions import Options, SubmitInput
 from docsaga.events.summary import Summary
 from docsaga.events.values import ReplyAddress
@@ -26,8 +26,8 @@ from docsaga.sources import candidates
 from docsaga.sources.candidates import Candidate, Outcome
 from docsaga.wiring.resources import Resources
 
-_MOST_UNANSWERED = 200
-_MOST_UNANSWERED_BYTES = 64 * 2**20
+_MAX_UNANSWERED = 200
+_MAX_UNANSWERED_BYTES = 64 * 2**20
 
 
 @dataclass
@@ -87,7 +87,7 @@ class Submitter:
                 self._unanswered.clear()
 
     def _has_room(self) -> bool:
-        return len(self._unanswered) < _MOST_UNANSWERED and sum(self._unanswered.values()) < _MOST_UNANSWERED_BYTES
+        return len(self._unanswered) < _MAX_UNANSWERED and sum(self._unanswered.values()) < _MAX_UNANSWERED_BYTES
 
     def _is_quiet(self) -> bool:
         depths = (self._bus.depth(each) for each in (names.SUBMIT, names.INBOX))
@@ -116,8 +116,8 @@ class Submitter:
             return Message(names.SUBMIT, json.encode(value), id=request_id, reply_to=self._reply_queue)
         with candidates.snapshot(candidate.content, settings.convert.max_file_bytes) as source:
             require_unchanged(candidate.name, measure(source)[0], candidate.sha256)
-            body = source.read(LARGEST_MESSAGE_BYTES + 1)
-            if len(body) <= LARGEST_MESSAGE_BYTES:
+            body = source.read(MAX_MESSAGE_BYTES + 1)
+            if len(body) <= MAX_MESSAGE_BYTES:
                 headers = {"filename": candidate.name, **json.decode(json.encode(options))}
                 return Message(
                     names.SUBMIT, body, id=request_id, content_type=None, reply_to=self._reply_queue, headers=headers

@@ -7,14 +7,14 @@ from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-MOST_CONNECTIONS = 1000
+MAX_CONNECTIONS = 1000
 
 _HEADER_SECONDS = 20
 _OPEN_FILES = 8192
 
 
 def raise_open_file_limit() -> None:
-    """The usual 1,024 would run out before `MOST_CONNECTIONS` do."""
+    """The usual 1,024 would run out before `MAX_CONNECTIONS` do."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
     if soft != resource.RLIM_INFINITY and soft < wanted:
@@ -30,7 +30,7 @@ def evicting_protocol() -> type[asyncio.Protocol]:
     class Protocol(HttpToolsProtocol):
         def connection_made(self, transport: Any) -> None:
             super().connection_made(transport)
-            while idle and len(self.connections) >= MOST_CONNECTIONS:
+            while idle and len(self.connections) >= MAX_CONNECTIONS:
                 next(iter(idle))._evict()
             self._await_headers()
 

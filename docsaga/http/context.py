@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 
 class AppContext:
-    def __init__(self, client: Gateway, metrics: Metrics) -> None:
-        self.client, self.metrics = client, metrics
-        self.resources, self.reader = client.resources, client.reader
-        self.watcher = LogWatcher(client.reader)
+    def __init__(self, gateway: Gateway, metrics: Metrics) -> None:
+        self.gateway, self.metrics = gateway, metrics
+        self.resources, self.reader = gateway.resources, gateway.reader
+        self.watcher = LogWatcher(gateway.reader)
 
     @cached_property
     def records(self) -> "Records | None":

@@ -29,7 +29,7 @@ _STATUS_BY_REFUSAL = {
     "gone": 410,
     "internal": 500,
 }
-_MOST_FAULTS_NAMED = 3
+_MAX_FAULTS_NAMED = 3
 
 
 class ProblemDetails(Struct, frozen=True):
@@ -88,7 +88,7 @@ def _as_problem(request: Request, error: Exception) -> ProblemError:
         case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
             return ProblemError(507, "full", "The folder for temporary files is full. Free space, or set TMPDIR.")
         case RequestValidationError():
-            faults = (f"{fault['loc'][1]}: {fault['msg']}." for fault in error.errors()[:_MOST_FAULTS_NAMED])
+            faults = (f"{fault['loc'][1]}: {fault['msg']}." for fault in error.errors()[:_MAX_FAULTS_NAMED])
             return ProblemError(422, "malformed", " ".join(faults))
         case HTTPException():
             detail = f"There is no {request.method} {request.scope['path'][:200]!r} here. /docs lists the routes."

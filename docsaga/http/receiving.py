@@ -30,13 +30,13 @@ async def received(
     request: Request, resources: Resources, name: str | None, *, other_fields: bool = False
 ) -> AsyncIterator[Snapshot]:
     """A form names its file itself. Any other body is the file, and needs `name`."""
-    most_bytes = resources.settings.convert.max_file_bytes
+    max_bytes = resources.settings.convert.max_file_bytes
     is_form = media_type(request) == "multipart/form-data"
     if not is_form and not name:
         raise _malformed("Send the file in a multipart form, or as the body with ?name=<its name>.")
     declared_bytes = int(request.headers.get("content-length", 0))
-    with Snapshot(_file_name(name) if name else "The file", most_bytes) as snapshot:
-        require_size(snapshot.document_name, declared_bytes - is_form * _FORM_BYTES, most_bytes)
+    with Snapshot(_file_name(name) if name else "The file", max_bytes) as snapshot:
+        require_size(snapshot.document_name, declared_bytes - is_form * _FORM_BYTES, max_bytes)
         await run_in_threadpool(require_disk_space, resources.settings, declared_bytes)
         form = _Form(request, snapshot, bool(name), other_fields) if is_form else None
         async for chunk in _chunks(request):

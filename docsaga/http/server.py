@@ -16,7 +16,7 @@ from docsaga.errors import CheckFailedError, UsageError
 from docsaga.events.logger import log
 from docsaga.http.access import TOKEN_FILE, load_token
 from docsaga.http.app import build_app
-from docsaga.http.connections import MOST_CONNECTIONS, evicting_protocol, raise_open_file_limit
+from docsaga.http.connections import MAX_CONNECTIONS, evicting_protocol, raise_open_file_limit
 from docsaga.http.context import AppContext
 from docsaga.settings.handler_checks import require_servable
 from docsaga.telemetry.instrument import configured_tracing
@@ -49,7 +49,7 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
             lifespan="off",
             ws="none",
             http=evicting_protocol(),
-            limit_concurrency=MOST_CONNECTIONS,
+            limit_concurrency=MAX_CONNECTIONS,
             timeout_graceful_shutdown=_GOODBYE_SECONDS,
         )
         server = uvicorn.Server(config)
@@ -57,13 +57,13 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
         try:
             _start_work(context, front_only)
             for mirror in mirrors:
-                threading.Thread(target=keep_current, args=(context.client, mirror, stopping), daemon=True).start()
+                threading.Thread(target=keep_current, args=(context.gateway, mirror, stopping), daemon=True).start()
             serving.start()
             _announce(resources, listener, token)
             while serving.is_alive():
                 time.sleep(_LOOK_SECONDS)
                 # Another command may hold the home for a while. This also raises what stopped the coordinator.
-                context.client.dispatcher.serve_if_free()
+                context.gateway.dispatcher.serve_if_free()
             raise CheckFailedError("The HTTP server stopped. Start it again, and please report this.")
         except KeyboardInterrupt:
             log.info("stopping")
@@ -72,7 +72,7 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
             context.watcher.stopping = server.should_exit = True
             if serving.is_alive():
                 serving.join(_GOODBYE_SECONDS + 1)
-            context.client.dispatcher.close(settings.drain_seconds)
+            context.gateway.dispatcher.close(settings.drain_seconds)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -87,7 +87,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _start_work(context: AppContext, front_only: bool) -> None:
-    dispatcher, metrics, settings = context.client.dispatcher, context.metrics, context.resources.settings
+    dispatcher, metrics, settings = context.gateway.dispatcher, context.metrics, context.resources.settings
     metrics.watch_log(context.resources)
     if settings.metrics_address:
         metrics.listen(settings.metrics_address)

@@ -14,7 +14,7 @@ from docsaga.events.log.rows import SagaRow
 from docsaga.events.log.sessions import has_ended
 
 _FIRST_PAUSE_SECONDS = 0.02
-_LONGEST_PAUSE_SECONDS = 0.25
+_MAX_PAUSE_SECONDS = 0.25
 _QUIET_SECONDS = 15
 _LATE_SECONDS = 5
 """A commit is stamped before it is visible, and by another machine's clock."""
@@ -79,7 +79,7 @@ class LogWatcher:
         while subscribers := list(self._subscribers):
             # A newcomer's document is often done within moments.
             pause_seconds = _FIRST_PAUSE_SECONDS if self._joined.is_set() else 1.3 * pause_seconds
-            pause_seconds = min(pause_seconds, _LONGEST_PAUSE_SECONDS)
+            pause_seconds = min(pause_seconds, _MAX_PAUSE_SECONDS)
             self._joined.clear()
             since, looked_at = looked_at - _LATE_SECONDS, time.time()
             try:

@@ -7,12 +7,12 @@ from docsaga.events.log.reading import chunks
 from docsaga.events.values import Problem
 from docsaga.wiring.resources import Resources
 
-LEAST_AGE_SECONDS = 86400
+MIN_AGE_SECONDS = 86400
 """A younger one may belong to a request that is still in a queue."""
 
 
 def erase_orphans(resources: Resources, older_than_seconds: float) -> int:
-    latest = time.time() - max(older_than_seconds, LEAST_AGE_SECONDS)
+    latest = time.time() - max(older_than_seconds, MIN_AGE_SECONDS)
     old = [folder for folder, modified_at in resources.marked_working.submissions().items() if modified_at < latest]
     return sum(_erase_unknown(resources, chunk) for chunk in chunks(old))
 

@@ -9,7 +9,7 @@ from docsaga.events.command_id import CommandId
 from docsaga.events.history import SCHEMA_VERSION, Event
 from docsaga.events.summary import moment
 
-_MOST_ITEMS_NAMED = 8
+_MAX_ITEMS_NAMED = 8
 
 
 def event_json(saga_id: str, version: int, event: Event) -> dict[str, Any]:
@@ -42,8 +42,8 @@ def describe(event: Event) -> str:
         case history.RunStarted():
             return _run_started(event)
         case saga_events.CommandsIssued():
-            items = ", ".join(map(str, event.items[:_MOST_ITEMS_NAMED]))
-            which = f" (items {items}{', …' if len(event.items) > _MOST_ITEMS_NAMED else ''})"
+            items = ", ".join(map(str, event.items[:_MAX_ITEMS_NAMED]))
+            which = f" (items {items}{', …' if len(event.items) > _MAX_ITEMS_NAMED else ''})"
             return f"{_undoing(event.action)}{event.stage} sent{'' if event.items == (0,) else which}"
         case saga_events.LateEffectSeen():
             return f"{event.stage} item {event.item} may have been written late"

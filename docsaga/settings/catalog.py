@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 BULK_FROM = 20
 """A command about this many documents runs them at bulk priority, unless it is told otherwise."""
-LARGEST_JSON_INPUT_BYTES = 15 * 2**20
+MAX_JSON_INPUT_BYTES = 15 * 2**20
 
 
 class Catalog:
@@ -62,12 +62,10 @@ class Catalog:
         if not self.takes_json(pipeline):
             return
         source.seek(0)
-        content = source.read(LARGEST_JSON_INPUT_BYTES + 1)
+        content = source.read(MAX_JSON_INPUT_BYTES + 1)
         source.seek(0)
-        if len(content) > LARGEST_JSON_INPUT_BYTES:
-            raise RefusedError(
-                "too_large", f"A JSON input may have {LARGEST_JSON_INPUT_BYTES:,} bytes. Split it.", False
-            )
+        if len(content) > MAX_JSON_INPUT_BYTES:
+            raise RefusedError("too_large", f"A JSON input may have {MAX_JSON_INPUT_BYTES:,} bytes. Split it.", False)
         try:
             value = msgspec.json.decode(content.removeprefix(b"\xef\xbb\xbf"))
             schema = self.schema(pipeline)

@@ -17,7 +17,7 @@ from docsaga.settings.schema import NAME_PATTERN, PipelineSettings, Settings, St
 BUILT_IN_STEPS = ("input", "convert", "pictures", CHUNKS_STEP, "markdown")
 
 _RESERVED = {*BUILT_IN_STEPS, "all", "copy", "intake", "record", "upload"}
-_LONGEST_DELAY_SECONDS = 60
+_MAX_DELAY_SECONDS = 60
 
 
 class Pipeline(NamedTuple):
@@ -71,7 +71,7 @@ class _Builder:
 
     def _add_built_in_steps(self) -> None:
         settings, upload, pipeline = self._settings, self._settings.upload, self._pipeline
-        quick = Retry(3, 1, _LONGEST_DELAY_SECONDS)
+        quick = Retry(3, 1, _MAX_DELAY_SECONDS)
         fanned_out = {own.each.partition(".")[0] for own in pipeline.steps.values() if own.each}
         if pipeline.input == "json" and "input" in fanned_out:
             self._steps["input"] = Step("input", "intake", quick, 600, repeatable=True)
@@ -83,7 +83,7 @@ class _Builder:
             self._steps["pictures"] = pictures = Step(
                 "pictures",
                 "upload",
-                Retry(upload.attempts, 1, _LONGEST_DELAY_SECONDS),
+                Retry(upload.attempts, 1, _MAX_DELAY_SECONDS),
                 upload.timeout_seconds,
                 after=tuple(name for name, own in pipeline.steps.items() if own.before_pictures),
                 each="convert.pictures",

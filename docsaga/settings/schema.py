@@ -19,7 +19,7 @@ NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
 """Of a destination or a step. It goes into queue names and command ids."""
 
 LOG_FILE = "log.sqlite"
-_LARGEST_POOL = 1000
+_MAX_POOL = 1000
 
 
 class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -97,8 +97,8 @@ class SyncSettings(Table, frozen=True, kw_only=True):
 def pool_sizes(concurrency: str) -> tuple[int, int]:
     match = re.fullmatch(r"(\d{1,9})(?::(\d{1,9}))?", concurrency)
     least, most = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
-    if not 1 <= least <= most <= _LARGEST_POOL:
-        raise ValueError(f"concurrency is N or MIN:MAX, from 1 to {_LARGEST_POOL}, such as 4 or 1:8")
+    if not 1 <= least <= most <= _MAX_POOL:
+        raise ValueError(f"concurrency is N or MIN:MAX, from 1 to {_MAX_POOL}, such as 4 or 1:8")
     return least, most
 
 

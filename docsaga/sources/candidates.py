@@ -59,13 +59,13 @@ class Candidate:
 
 
 class _LimitedHashingSink(HashingSink):
-    def __init__(self, name: str, most_bytes: int) -> None:
+    def __init__(self, name: str, max_bytes: int) -> None:
         super().__init__()
-        self._name, self._most_bytes, self._size = name, most_bytes, 0
+        self._name, self._max_bytes, self._size = name, max_bytes, 0
 
     def write(self, data: bytes) -> int:  # type: ignore[override]
         self._size += len(data)
-        require_size(self._name, self._size, self._most_bytes)
+        require_size(self._name, self._size, self._max_bytes)
         return super().write(data)
 
 
@@ -74,15 +74,15 @@ def unread(path: str, pipeline: str, error: WorkError | None = None) -> Candidat
     return Candidate(document_id(name, as_text(path), pipeline), name, "", [path], rejection=rejection)
 
 
-def digest_of(file: SourceFile, most_bytes: int) -> str:
+def digest_of(file: SourceFile, max_bytes: int) -> str:
     """Raises `RefusedError` for a file that cannot be read, or is past the limit."""
-    digest = _LimitedHashingSink(document_name(file.path), most_bytes)
-    file.source.copy(file.path, cast(IO[bytes], digest), most_bytes)
+    digest = _LimitedHashingSink(document_name(file.path), max_bytes)
+    file.source.copy(file.path, cast(IO[bytes], digest), max_bytes)
     return digest.sha256.hexdigest()
 
 
-def identify(file: SourceFile, pipeline: str, most_bytes: int) -> Candidate:
-    name, sha256 = document_name(file.path), digest_of(file, most_bytes)
+def identify(file: SourceFile, pipeline: str, max_bytes: int) -> Candidate:
+    name, sha256 = document_name(file.path), digest_of(file, max_bytes)
     return Candidate(document_id(name, sha256, pipeline), name, sha256, [str(file)], file)
 
 
@@ -92,11 +92,11 @@ def of_content(name: str, content: bytes, source: str, pipeline: str) -> Candida
 
 
 @contextmanager
-def snapshot(content: SourceFile | bytes | None, most_bytes: int) -> Iterator[IO[bytes]]:
+def snapshot(content: SourceFile | bytes | None, max_bytes: int) -> Iterator[IO[bytes]]:
     if not isinstance(content, SourceFile):
         yield io.BytesIO(content or b"")
         return
-    with Snapshot(document_name(content.path), most_bytes) as copy:
-        content.source.copy(content.path, cast(IO[bytes], copy), most_bytes)
+    with Snapshot(document_name(content.path), max_bytes) as copy:
+        content.source.copy(content.path, cast(IO[bytes], copy), max_bytes)
         copy.file.seek(0)
         yield copy.file

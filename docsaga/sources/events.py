@@ -10,7 +10,7 @@ from docsaga.events.plans import FOLDER
 from docsaga.sources.folder import identity_of
 
 _STEP_MILLISECONDS = 50
-_LONGEST_BATCH_MILLISECONDS = 400
+_MAX_BATCH_MILLISECONDS = 400
 
 
 class FolderEvents:
@@ -69,7 +69,7 @@ class FolderEvents:
             for changes in watch(
                 self._root,
                 watch_filter=lambda _, path: not f"{path}/".startswith(self._ignored),
-                debounce=_LONGEST_BATCH_MILLISECONDS,
+                debounce=_MAX_BATCH_MILLISECONDS,
                 step=_STEP_MILLISECONDS,
                 stop_event=stopping,
                 rust_timeout=100,

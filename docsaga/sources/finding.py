@@ -14,7 +14,7 @@ from docsaga.events.summary import Summary
 from docsaga.participants.errors import RefusedError
 from docsaga.participants.intake.naming import document_name
 from docsaga.participants.intake.staging import json_input
-from docsaga.settings.catalog import LARGEST_JSON_INPUT_BYTES
+from docsaga.settings.catalog import MAX_JSON_INPUT_BYTES
 from docsaga.settings.destinations import Site
 from docsaga.sources import candidates
 from docsaga.sources.candidates import Candidate, SourceFile
@@ -26,7 +26,7 @@ from docsaga.sources.source import Source
 from docsaga.wiring.resources import Resources
 
 _LINES_REMEDY = "A file of one value a line needs a name that ends in .jsonl."
-_MOST_READ = LARGEST_JSON_INPUT_BYTES + 1
+_MAX_READ = MAX_JSON_INPUT_BYTES + 1
 
 
 @dataclass
@@ -72,19 +72,19 @@ class Finder:
 
     def read(self, file: SourceFile) -> Iterator[Candidate | Summary]:
         """A summary is the failure of a JSON input, which is not accepted."""
-        has_lines, most_bytes = file.path.lower().endswith(JSON_LINES), self._resources.settings.convert.max_file_bytes
+        has_lines, max_bytes = file.path.lower().endswith(JSON_LINES), self._resources.settings.convert.max_file_bytes
         takes_json = self._settings.input == "json" if self._settings else has_lines
         try:
             if not takes_json:
-                yield candidates.identify(file, self._pipeline, most_bytes)
+                yield candidates.identify(file, self._pipeline, max_bytes)
                 return
             with candidates.snapshot(file, sys.maxsize) as copy:
                 text_file = TextIOWrapper(copy, "utf-8-sig", "surrogateescape")
                 if not has_lines:
-                    yield self._input(str(file), text_file.read(_MOST_READ), _LINES_REMEDY)
+                    yield self._input(str(file), text_file.read(_MAX_READ), _LINES_REMEDY)
                     return
                 for number, text in enumerate(_lines(text_file), 1):
-                    if text.strip() or len(text) == _MOST_READ:
+                    if text.strip() or len(text) == _MAX_READ:
                         yield self._input(f"{file}:{number}", text, "Put each value on one line.")
         except RefusedError as error:
             yield candidates.unread(str(file), self._pipeline, error)
@@ -93,8 +93,8 @@ class Finder:
         return candidates.unread(path, self._pipeline, unreadable(document_name(path), reason))
 
     def _input(self, source: str, text: str, remedy: str) -> Candidate | Summary:
-        if len(text) == _MOST_READ:
-            message = f"A JSON input may have {LARGEST_JSON_INPUT_BYTES:,} bytes. Split it."
+        if len(text) == _MAX_READ:
+            message = f"A JSON input may have {MAX_JSON_INPUT_BYTES:,} bytes. Split it."
             return candidates.unread(source, self._pipeline).failed("too_large", message)
         try:
             name, content = json_input(self._pipeline, msgspec.json.decode(text))
@@ -130,7 +130,7 @@ def _walk(found: Found, source: Source, selection: Selection) -> None:
 
 def _lines(file: IO[str]) -> Iterator[str]:
     """A line past the limit is cut, so that it is never held whole."""
-    while line := file.readline(_MOST_READ):
+    while line := file.readline(_MAX_READ):
         yield line
-        while len(line) == _MOST_READ and not line.endswith("\n"):
-            line = file.readline(_MOST_READ)
+        while len(line) == _MAX_READ and not line.endswith("\n"):
+            line = file.readline(_MAX_READ)

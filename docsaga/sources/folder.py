@@ -91,11 +91,11 @@ class FolderSource:
                 return _is_local(self.location)
         return False
 
-    def copy(self, path: str, sink: IO[bytes], most_bytes: int) -> None:
+    def copy(self, path: str, sink: IO[bytes], max_bytes: int) -> None:
         name = document_name(path)
         try:
             with open(self.describe(path), "rb", buffering=0) as file:
-                require_size(name, os.fstat(file.fileno()).st_size, most_bytes)
+                require_size(name, os.fstat(file.fileno()).st_size, max_bytes)
                 # A larger buffer would be mapped and unmapped for every file.
                 shutil.copyfileobj(file, sink, 2**16)
         except OSError as error:

@@ -6,11 +6,11 @@ from pathlib import PurePosixPath
 
 from docsaga.events.values import TEXT_SUFFIXES
 from docsaga.participants.intake.naming import as_text, cut, digest, document_id, document_name
-from docsaga.participants.stores.interface import LONGEST_KEY_BYTES, LONGEST_SEGMENT_BYTES, RESERVED_PREFIX
+from docsaga.participants.stores.interface import MAX_KEY_BYTES, MAX_SEGMENT_BYTES, RESERVED_PREFIX
 
 _OUR_SUFFIXES = (*TEXT_SUFFIXES, ".pictures")
-_LONGEST_NAME_BYTES = LONGEST_SEGMENT_BYTES - max(map(len, _OUR_SUFFIXES))
-_LONGEST_STEM_BYTES = LONGEST_KEY_BYTES - len(".pictures/9999999-9999999/99999.jpeg")
+_MAX_NAME_BYTES = MAX_SEGMENT_BYTES - max(map(len, _OUR_SUFFIXES))
+_MAX_STEM_BYTES = MAX_KEY_BYTES - len(".pictures/9999999-9999999/99999.jpeg")
 _TAG_LENGTH = 8
 _NOWHERE = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\\\\ufffe\uffff]")
 _NOT_ON_WINDOWS = re.compile(r'[:*?"<>|]')
@@ -45,23 +45,23 @@ def stem_for(path: str, prefix: str, location: str, *, restricted: bool = False,
         # `a.docx.md/` would be where the Markdown of `a.docx` goes.
         must_change = folder.lower().endswith(_OUR_SUFFIXES) or folder in ("", ".", "..")
         must_change |= no_last_dot and folder.endswith((".", " "))
-        parts.append(_fitted(folder, LONGEST_SEGMENT_BYTES, restricted, folder if must_change else None))
-    parts.append(_fitted(name, _LONGEST_NAME_BYTES, restricted, path if collides else None, keeps_extension=True))
+        parts.append(_fitted(folder, MAX_SEGMENT_BYTES, restricted, folder if must_change else None))
+    parts.append(_fitted(name, _MAX_NAME_BYTES, restricted, path if collides else None, keeps_extension=True))
     if location.startswith("couchdb:") and not prefix and parts[0].startswith("_"):
-        parts[0] = _fitted(f"-{parts[0]}", _LONGEST_NAME_BYTES, False, parts[0])
+        parts[0] = _fitted(f"-{parts[0]}", _MAX_NAME_BYTES, False, parts[0])
     stem = prefix + "/".join(parts)
-    if (excess := len(stem.encode()) - _LONGEST_STEM_BYTES) > 0:
+    if (excess := len(stem.encode()) - _MAX_STEM_BYTES) > 0:
         folder = "/".join(parts[:-1])
         start = cut(folder, len(folder.encode()) - excess - _TAG_LENGTH - 2)
         stem = f"{prefix}{start.rpartition('/')[0]}/~{digest(*folders)[:_TAG_LENGTH]}/{parts[-1]}"
     return stem
 
 
-def _fitted(name: str, most_bytes: int, restricted: bool, tag_of: str | None, *, keeps_extension: bool = False) -> str:
+def _fitted(name: str, max_bytes: int, restricted: bool, tag_of: str | None, *, keeps_extension: bool = False) -> str:
     clean = _NOWHERE.sub("_", _NOT_ON_WINDOWS.sub("_", name) if restricted else name)
     clean = f"_{clean}" if clean.startswith(RESERVED_PREFIX) else clean
-    if clean == name and tag_of is None and len(name.encode()) <= most_bytes:
+    if clean == name and tag_of is None and len(name.encode()) <= max_bytes:
         return name
     extension = PurePosixPath(clean).suffix[:12] if keeps_extension else ""
     ending = f"~{digest(tag_of or name)[:_TAG_LENGTH]}{extension}"
-    return cut(clean.removesuffix(extension), most_bytes - len(ending.encode())) + ending
+    return cut(clean.removesuffix(extension), max_bytes - len(ending.encode())) + ending

@@ -28,7 +28,7 @@ _NOUNS = {
     OWN: ("item of docsaga's own", "items of docsaga's own"),
     LINK: ("link to a folder", "links to folders"),
 }
-_MOST_KINDS_NAMED = 8
+_MAX_KINDS_NAMED = 8
 _PICTURE = re.compile(r"(?:^|[/.])pictures(?:~[^/]*|/\d+-\d+)?/\d+\.\w+$")
 
 
@@ -91,7 +91,7 @@ def folders_of(path: str) -> Iterator[str]:
 
 def describe_skipped(reasons: Iterable[str]) -> str | None:
     counts = Counter(reasons)
-    named = counts.most_common(_MOST_KINDS_NAMED)
+    named = counts.most_common(_MAX_KINDS_NAMED)
     parts = [
         counted(count, *_NOUNS[why]) if why in _NOUNS else f"{counted(count, 'file')} ({why})" for why, count in named
     ]

@@ -22,7 +22,7 @@ class Source(Protocol):
     def decide(self, path: str, selection: Selection) -> str | None:
         """Why a file that the listing left undecided is skipped, or None if it is wanted."""
 
-    def copy(self, path: str, sink: IO[bytes], most_bytes: int) -> None:
+    def copy(self, path: str, sink: IO[bytes], max_bytes: int) -> None:
         """Raises `RefusedError` for a file that cannot be read or is past the limit."""
 
     def mounts(self) -> Iterator[str]:

@@ -52,7 +52,7 @@ class StoreSource:
         suffix = PurePosixPath(path).suffix.lower()
         return f"a {suffix} file" if suffix else "a file with no extension"
 
-    def copy(self, path: str, sink: IO[bytes], most_bytes: int) -> None:
+    def copy(self, path: str, sink: IO[bytes], max_bytes: int) -> None:
         """The sink enforces the size limit."""
         try:
             self._store.get(self._prefix + path, sink)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-_LARGEST_BATCH_BYTES = 2**18
+_MAX_BATCH_BYTES = 2**18
 
 
 def batched(bodies: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
@@ -10,7 +10,7 @@ def batched(bodies: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
     batch: list[bytes] = []
     size = 0
     for body in bodies:
-        if batch and size + len(body) > _LARGEST_BATCH_BYTES:
+        if batch and size + len(body) > _MAX_BATCH_BYTES:
             yield _joined(batch)
             batch, size = [], 0
         batch.append(body)

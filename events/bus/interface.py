@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
-LARGEST_MESSAGE_BYTES = 16 * 2**20 - 2**16
+MAX_MESSAGE_BYTES = 16 * 2**20 - 2**16
 """RabbitMQ 4 refuses a message over 16 MiB. Senders stay under this, which leaves room for the properties."""
 
 DELIVERY_LIMIT = 5

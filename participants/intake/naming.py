@@ -8,10 +8,10 @@ from pathlib import PurePosixPath
 from anyascii import anyascii
 
 from docsaga.events.values import ID_PATTERN
-from docsaga.participants.stores.interface import LONGEST_SEGMENT_BYTES
+from docsaga.participants.stores.interface import MAX_SEGMENT_BYTES
 
-_LONGEST_SLUG = 60
-_LONGEST_NAME_BYTES = 1024
+_MAX_SLUG_LENGTH = 60
+_MAX_NAME_BYTES = 1024
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 # Windows and its shares refuse these, and Azure reads a backslash as a slash.
 _UNPORTABLE = re.compile(r'[\\/:*?"<>|]')
@@ -29,11 +29,11 @@ def as_text(path: str) -> str:
 def document_name(given: str) -> str:
     """The last part of a path, the same from every system: macOS decomposes accents, and others do not."""
     name = unicodedata.normalize("NFC", _UNPRINTABLE.sub("_", as_text(given).rpartition("/")[2]))
-    return cut(name, _LONGEST_NAME_BYTES) or "document"
+    return cut(name, _MAX_NAME_BYTES) or "document"
 
 
 def document_id(name: str, sha256: str, pipeline: str) -> str:
-    slug = re.sub("[^a-z0-9]+", "-", anyascii(name).lower()).strip("-")[:_LONGEST_SLUG].rstrip("-")
+    slug = re.sub("[^a-z0-9]+", "-", anyascii(name).lower()).strip("-")[:_MAX_SLUG_LENGTH].rstrip("-")
     return f"{slug or 'document'}-{digest(name, sha256, pipeline)}"
 
 
@@ -43,8 +43,8 @@ def digest(*parts: object) -> str:
 
 def output_name(name: str, suffix: str = ".md") -> str:
     stem = _UNPORTABLE.sub("_", PurePosixPath(name).stem) or "document"
-    return cut(stem, LONGEST_SEGMENT_BYTES - len(suffix)) + suffix
+    return cut(stem, MAX_SEGMENT_BYTES - len(suffix)) + suffix
 
 
-def cut(text: str, most_bytes: int) -> str:
-    return text.encode()[:most_bytes].decode(errors="ignore")
+def cut(text: str, max_bytes: int) -> str:
+    return text.encode()[:max_bytes].decode(errors="ignore")

@@ -87,10 +87,10 @@ class RequestReader:
         catalog: Catalog,
         stores: Mapping[str, Callable[[], Store]],
         fetch_original: FetchOriginal | None,
-        most_bytes: int,
+        max_bytes: int,
     ) -> None:
         self._stager, self._catalog, self._stores = Stager(working, catalog), catalog, stores
-        self._fetch_original, self._most_bytes = fetch_original, most_bytes
+        self._fetch_original, self._max_bytes = fetch_original, max_bytes
 
     def read(self, envelope: Envelope, parsed: Parsed) -> Request:
         message = envelope.message
@@ -114,7 +114,7 @@ class RequestReader:
                 return self._stager.submission(io.BytesIO(content), name, parsed, sender)
             case Options():
                 name = file_name(message)
-                require_size(name, len(message.body), self._most_bytes)
+                require_size(name, len(message.body), self._max_bytes)
                 return self._stager.submission(io.BytesIO(message.body), name, parsed, sender)
             case _:
                 return self._stager.change(parsed, sender, redelivered=envelope.redelivered or bool(envelope.death))
@@ -125,7 +125,7 @@ class RequestReader:
             raise PermanentError("unknown_store", f"The request names a store that is not configured. Known: {known}.")
         name = document_name(reference.name or reference.key)
         options = msgspec.structs.replace(reference, source=reference.source or f"{reference.store}:{reference.key}")
-        with Snapshot(name, self._most_bytes) as snapshot:
+        with Snapshot(name, self._max_bytes) as snapshot:
             try:
                 self._stores[reference.store]().get(reference.key, cast(IO[bytes], snapshot))
             except MissingError:
@@ -139,7 +139,7 @@ class RequestReader:
         if self._fetch_original is None:
             raise PermanentError("no_record", "The prototype's message needs CouchDB. Add [record] to the settings.")
         options = Options(id=record_id if is_id(record_id) else document_id(record_id, digest(record_id), "record"))
-        with Snapshot(record_id, self._most_bytes) as snapshot:
+        with Snapshot(record_id, self._max_bytes) as snapshot:
             try:
                 name = document_name(self._fetch_original(record_id, cast(IO[bytes], snapshot)))
             except WorkError as error:

@@ -11,7 +11,7 @@ from docsaga.participants.errors import RefusedError
 from docsaga.participants.steps.results import list_lengths
 from docsaga.participants.steps.task import sendable
 
-LARGEST_RESULT_BYTES = 2**20
+MAX_RESULT_BYTES = 2**20
 
 
 def unstored_signal(change: SignalDocument) -> tuple[Signal, bytes | None]:
@@ -42,7 +42,7 @@ def _encoded(result: object) -> bytes:
         content = msgspec.json.encode(result, order="sorted")
     except (TypeError, ValueError, RecursionError):
         raise RefusedError("malformed", "The signal's result is not JSON. Give a JSON value.", acted=False) from None
-    if len(content) > LARGEST_RESULT_BYTES:
-        message = f"A signal's result may have {LARGEST_RESULT_BYTES:,} bytes. Send its address instead."
+    if len(content) > MAX_RESULT_BYTES:
+        message = f"A signal's result may have {MAX_RESULT_BYTES:,} bytes. Send its address instead."
         raise RefusedError("too_large", message, acted=False)
     return content

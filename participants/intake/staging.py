@@ -61,16 +61,16 @@ def valid_traceparent(header: str) -> str | None:
 class Snapshot(io.RawIOBase):
     """Takes a file in, up to a limit. What is stored is this copy, which cannot change as the file itself may."""
 
-    def __init__(self, name: str, most_bytes: int) -> None:
+    def __init__(self, name: str, max_bytes: int) -> None:
         self.file: IO[bytes] = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
         self.document_name = name
-        self._most_bytes = most_bytes
+        self._max_bytes = max_bytes
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: bytes) -> int:  # type: ignore[override]
-        require_size(self.document_name, self.file.tell() + len(data), self._most_bytes)
+        require_size(self.document_name, self.file.tell() + len(data), self._max_bytes)
         try:
             return self.file.write(data)
         except OSError as error:
@@ -81,9 +81,9 @@ class Snapshot(io.RawIOBase):
         self.file.close()
 
 
-def require_size(name: str, size: int, most_bytes: int) -> None:
-    if size > most_bytes:
-        message = f"{name} is larger than the limit of {most_bytes:,} bytes. Split it, or raise convert.max_file_bytes."
+def require_size(name: str, size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        message = f"{name} is larger than the limit of {max_bytes:,} bytes. Split it, or raise convert.max_file_bytes."
         raise RefusedError("too_large", message, acted=False)
 
 

@@ -17,7 +17,7 @@ from docsaga.participants.stores.translation import mute_sdk_loggers
 
 _TIMEOUT_SECONDS = 15
 _FAILURES_BEFORE_PAUSE = 50
-_LONGEST_PAUSE_SECONDS = 300
+_MAX_PAUSE_SECONDS = 300
 
 
 class NotifyParticipant:
@@ -58,7 +58,7 @@ class NotifyParticipant:
     def _failure(self, start: str, cause: str) -> TransientError:
         self._failures, self._cause, now = self._failures + 1, cause, time.monotonic()
         if self._failures >= _FAILURES_BEFORE_PAUSE and now >= self._paused_until:
-            self._pause_seconds = min(_LONGEST_PAUSE_SECONDS, 2 * self._pause_seconds or 2)
+            self._pause_seconds = min(_MAX_PAUSE_SECONDS, 2 * self._pause_seconds or 2)
             self._paused_until = now + self._pause_seconds
         return TransientError("webhook_failed", f"{start}: {cause}. Check notify.{self._name}. It will be tried again.")
 

@@ -12,7 +12,7 @@ _DOCUMENTS_TO_TRIP = 3
 _TRIAL_PAUSE_SECONDS = 2
 _FORGET_SECONDS = 120
 """A deferred command comes again sooner than this, unless it was cancelled or another worker has done it."""
-_MOST_REMEMBERED_DOCUMENTS = 10_000
+_MAX_REMEMBERED_DOCUMENTS = 10_000
 
 
 class CircuitBreaker:
@@ -24,7 +24,7 @@ class CircuitBreaker:
         self.tripped = False
         self._lock = threading.Lock()
         self._streak: set[str] = set()
-        self._deferred_at: LRUCache[str, float] = LRUCache(_MOST_REMEMBERED_DOCUMENTS)
+        self._deferred_at: LRUCache[str, float] = LRUCache(_MAX_REMEMBERED_DOCUMENTS)
         self._last_deferred_at = self._slowest_seconds = 0.0
 
     def note_deferral(self, held: HeldCommand, error: WorkError) -> None:

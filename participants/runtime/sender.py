@@ -9,7 +9,7 @@ from msgspec import json
 
 from docsaga.events.bus import names
 from docsaga.events.bus.batches import batched
-from docsaga.events.bus.interface import LARGEST_MESSAGE_BYTES, Bus, Message
+from docsaga.events.bus.interface import MAX_MESSAGE_BYTES, Bus, Message
 from docsaga.events.replies import Failed, FromWorker
 from docsaga.participants.runtime.pool import Receipt
 
@@ -28,7 +28,7 @@ class ReplySender:
 
     def send(self, reply: FromWorker, receipts: Sequence[Receipt] = ()) -> None:
         body = _encode(reply)
-        if len(body) > LARGEST_MESSAGE_BYTES:
+        if len(body) > MAX_MESSAGE_BYTES:
             message = "The step's output has too many items for one message. Split the document."
             body = _encode(Failed(reply.command_id, "too_large", message, "permanent"))
         self._waiting.append((body, receipts))

@@ -11,7 +11,7 @@ import psutil
 from docsaga.participants.runtime.pool import Concurrency
 
 _SHRINK_AFTER_SECONDS = 5
-_LARGEST_PREFETCH = 256
+_MAX_PREFETCH = 256
 _CGROUP = Path("/sys/fs/cgroup")
 
 
@@ -45,7 +45,7 @@ class Prefetch:
     def note_finished(self, count: int) -> bool:
         """True if `size` has changed."""
         self._finished += count
-        if self._finished < 4 * self.size or self.size >= _LARGEST_PREFETCH:
+        if self._finished < 4 * self.size or self.size >= _MAX_PREFETCH:
             return False
         self.size *= 2
         return True

@@ -29,12 +29,12 @@ from docsaga.participants.runtime.sizing import Prefetch, Scaler
 TICK_SECONDS = 0.5
 _WORKING_HEARTBEAT_SECONDS = 1.5
 _WAITING_HEARTBEAT_SECONDS = 4
-_LONGEST_WAIT_SECONDS = 300
+_MAX_WAIT_SECONDS = 300
 """A command that waits longer goes back, so that its wait and its work fit in the broker's consumer timeout."""
 _READ_AHEAD = 1000
 """Further commands that it takes for a moment, to find one that a cancel is waiting for."""
 _READ_AHEAD_SECONDS = 3
-_MOST_REMEMBERED_ABORTS = 100_000
+_MAX_REMEMBERED_ABORTS = 100_000
 _GUILTY_RETURNS = 3
 
 _encode = json.Encoder().encode
@@ -59,7 +59,7 @@ class Worker:
         self._sender = ReplySender(name, bus, self._note_acknowledged)
         self._subscriptions: list[Subscription] = []
         self._aborts: Subscription | None = None
-        self._aborted: FIFOCache[str, None] = FIFOCache(_MOST_REMEMBERED_ABORTS)
+        self._aborted: FIFOCache[str, None] = FIFOCache(_MAX_REMEMBERED_ABORTS)
         self._paused_for: set[str] = {"health"}
         """Why it takes no commands."""
         self._gate = threading.RLock()
@@ -247,7 +247,7 @@ class Worker:
                 self._send_heartbeats(now)
                 if now >= self._announce_at:
                     self._announce(self._pool.size)
-            overdue = self._pool.withdraw(lambda held: awake_seconds() - held.received_at > _LONGEST_WAIT_SECONDS)
+            overdue = self._pool.withdraw(lambda held: awake_seconds() - held.received_at > _MAX_WAIT_SECONDS)
             self._defer(overdue, "The worker is busy with longer work.")
             if self._breaker.error:
                 self._check_breaker()

@@ -8,7 +8,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 from docsaga.participants.errors import ConflictError
 
 _T = TypeVar("_T")
-_MOST_ATTEMPTS = 30
+_MAX_ATTEMPTS = 30
 
 
 def retry_on_conflict(attempt: Callable[[], _T]) -> _T:
@@ -16,6 +16,6 @@ def retry_on_conflict(attempt: Callable[[], _T]) -> _T:
     return Retrying(
         retry=retry_if_exception_type(ConflictError),
         wait=wait_random_exponential(multiplier=0.01, max=0.3),
-        stop=stop_after_attempt(_MOST_ATTEMPTS),
+        stop=stop_after_attempt(_MAX_ATTEMPTS),
         reraise=True,
     )(attempt)

@@ -6,8 +6,8 @@ from typing import IO, NamedTuple, Protocol
 
 from docsaga.participants.errors import ConflictError, PermanentError
 
-LONGEST_KEY_BYTES = 900
-LONGEST_SEGMENT_BYTES = 255
+MAX_KEY_BYTES = 900
+MAX_SEGMENT_BYTES = 255
 RESERVED_PREFIX = ".docsaga"
 """Starts the name of anything that docsaga keeps for itself in a store. No id can start so."""
 
@@ -115,7 +115,7 @@ def require_valid_key(key: str) -> None:
     """Raises for a key that some store would resolve to another place."""
     if (
         _FORBIDDEN.search(key)
-        or len(key.encode()) > LONGEST_KEY_BYTES
-        or any(part in ("", ".", "..") or len(part.encode()) > LONGEST_SEGMENT_BYTES for part in key.split("/"))
+        or len(key.encode()) > MAX_KEY_BYTES
+        or any(part in ("", ".", "..") or len(part.encode()) > MAX_SEGMENT_BYTES for part in key.split("/"))
     ):
         raise PermanentError("bad_key", f"{key[:100]!r} cannot be the name of a stored object.", acted=False)

@@ -10,9 +10,9 @@ from docsaga.participants.stores.translation import ErrorResponse, ErrorTranslat
 
 _T = TypeVar("_T")
 
-_MOST_ATTEMPTS = 10
-_LONGEST_PAUSE_SECONDS = 2
-_backoff = wait_random_exponential(multiplier=0.25, max=_LONGEST_PAUSE_SECONDS)
+_MAX_ATTEMPTS = 10
+_MAX_PAUSE_SECONDS = 2
+_backoff = wait_random_exponential(multiplier=0.25, max=_MAX_PAUSE_SECONDS)
 
 
 class RequestSender:
@@ -57,7 +57,7 @@ class RequestSender:
                     self._login.forget()
                 raise
 
-        stop = stop_after_attempt(_MOST_ATTEMPTS)
+        stop = stop_after_attempt(_MAX_ATTEMPTS)
         return Retrying(retry=self._is_retryable, wait=self._pause_seconds, stop=stop, reraise=True)(attempt)
 
     def _is_retryable(self, state: RetryCallState) -> bool:
@@ -70,7 +70,7 @@ class RequestSender:
         if response.status != 429:
             return 0
         asked = response.retry_after
-        return min(int(asked), _LONGEST_PAUSE_SECONDS) if asked.isdecimal() else _backoff(state)
+        return min(int(asked), _MAX_PAUSE_SECONDS) if asked.isdecimal() else _backoff(state)
 
     def _response(self, state: RetryCallState) -> ErrorResponse:
         error = state.outcome.exception() if state.outcome else None

@@ -13,7 +13,7 @@ from docsaga.participants.stores.secret import Secret
 
 Content = Literal["all", "pictures"]
 
-LONGEST_PREFIX_BYTES = 120
+MAX_PREFIX_BYTES = 120
 """With the longest key, this stays within the 1,024 bytes that Azure and S3 allow a name."""
 
 _DATABASE_NAME = r"[a-z][a-z0-9_$()+/-]{0,237}"
@@ -260,5 +260,5 @@ def require_prefix(prefix: str) -> None:
         require_valid_key(key_prefix(prefix) + "key")
     except PermanentError:
         raise ValueError("prefix must be a path such as team/documents, without . or .. or backslashes") from None
-    if len(key_prefix(prefix).encode()) > LONGEST_PREFIX_BYTES:
-        raise ValueError(f"prefix must be shorter than {LONGEST_PREFIX_BYTES} bytes")
+    if len(key_prefix(prefix).encode()) > MAX_PREFIX_BYTES:
+        raise ValueError(f"prefix must be shorter than {MAX_PREFIX_BYTES} bytes")

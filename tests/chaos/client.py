@@ -12,7 +12,7 @@ from tests.chaos.corpus import NO_REQUESTS, Document
 from tests.chaos.fragile_worker import BROKER_ERRORS, hosts_of
 
 _FIRST_PATIENCE_SECONDS = 4
-_LONGEST_PATIENCE_SECONDS = 10
+_MAX_PATIENCE_SECONDS = 10
 
 
 @dataclass
@@ -95,7 +95,7 @@ class Client:
             message_id=request_id, correlation_id=request_id, reply_to=self._reply_to, delivery_mode=2, headers=headers
         )
         self._channel.basic_publish("", "docsaga.submit", body, properties)
-        request.due = time.monotonic() + min(_FIRST_PATIENCE_SECONDS * 2**request.sendings, _LONGEST_PATIENCE_SECONDS)
+        request.due = time.monotonic() + min(_FIRST_PATIENCE_SECONDS * 2**request.sendings, _MAX_PATIENCE_SECONDS)
         request.sendings += 1
 
     def _hear(self, _channel, _method, properties, body):

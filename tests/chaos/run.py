@@ -21,7 +21,7 @@ from tests.chaos.history import CLOUDS, MIRROR, PLACES
 from tests.chaos.installation import FRAGILE_QUEUE
 from tests.chaos.reader import Reader
 
-_MOST_IN_FLIGHT = 200
+_MAX_IN_FLIGHT = 200
 _DOCUMENTS_FOR_EACH_NONSENSE = 10
 _QUIET_SECONDS = 3
 _UNDOING_WORKERS = ("reviewed.review", *(f"upload.{place}" for place in PLACES))
@@ -126,8 +126,8 @@ class ChaosRun:
             share = (time.monotonic() - began) / scale.seconds
             if share > 1:
                 calm.set()
-            [(busy,)] = self._query("SELECT count(*) FROM sagas WHERE busy") or [(_MOST_IN_FLIGHT,)]
-            for _ in range(min(len(waiting), _MOST_IN_FLIGHT - busy - len(client.unanswered))):
+            [(busy,)] = self._query("SELECT count(*) FROM sagas WHERE busy") or [(_MAX_IN_FLIGHT,)]
+            for _ in range(min(len(waiting), _MAX_IN_FLIGHT - busy - len(client.unanswered))):
                 if (sent := len(self._documents) - len(waiting)) > share * len(self._documents):
                     break
                 if sent % 100 == 0:

@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 from docsaga.events.bus import names
-from docsaga.settings.catalog import LARGEST_JSON_INPUT_BYTES
+from docsaga.settings.catalog import MAX_JSON_INPUT_BYTES
 from docsaga.sources.candidates import SourceFile
 from docsaga.sources.finding import Finder
 from docsaga.sources.folder import FolderSource
@@ -105,7 +105,7 @@ def test_a_bad_input_is_told_what_is_wrong(site, name, content, remedy):
 
 
 def test_a_line_past_the_limit_fails_alone_and_is_never_held_whole(site):
-    content = b'"' + b"x" * 6 * LARGEST_JSON_INPUT_BYTES + b'"\n{"name": "next"}\n'
+    content = b'"' + b"x" * 6 * MAX_JSON_INPUT_BYTES + b'"\n{"name": "next"}\n'
     tracemalloc.start()
     large, small = read(site, "large.jsonl", content)
     peak_bytes = tracemalloc.get_traced_memory()[1]

@@ -111,11 +111,11 @@ class Adoption(Feed[Candidate, Summary]):
 
     def _original(self, candidate: Candidate, fields: FrontMatter, submission: str) -> File:
         """It is stored only if the source still has the content. If not, the pass replaces or removes it."""
-        file, most_bytes = (
+        file, max_bytes = (
             SourceFile(self._mirror.source, fields.source),
             self._resources.settings.convert.max_file_bytes,
         )
-        with suppress(RefusedError), candidates.snapshot(file, most_bytes) as copy:
+        with suppress(RefusedError), candidates.snapshot(file, max_bytes) as copy:
             if measure(copy)[0] == fields.sha256:
                 kind = content_type(copy, candidate.name)
                 return self._resources.working.keep(

@@ -33,7 +33,7 @@ from docsaga.sources.candidates import SourceFile
 from docsaga.sources.folder import FolderSource
 from docsaga.wiring.resources import Resources
 
-_MOST_ROUNDS = 5
+_MAX_ROUNDS = 5
 
 
 class Change(NamedTuple):
@@ -181,7 +181,7 @@ class SyncJob(Feed[MirroredFile, Change]):
 
     def _conclude(self, file: MirroredFile, summary: Summary) -> Iterator[Change]:
         self._release(file)
-        if file.change != "removed" and file.rounds < _MOST_ROUNDS and (signature := _new_signature(file)):
+        if file.change != "removed" and file.rounds < _MAX_ROUNDS and (signature := _new_signature(file)):
             file.signature, file.sha256, file.is_reported, file.is_intact = signature, "", False, True
             self.waiting.append(file)
             return

@@ -15,7 +15,7 @@ from docsaga.events.values import File, Given, Problem
 from docsaga.participants.errors import PermanentError
 from docsaga.wiring.resources import Resources
 
-_MOST_TRIED = 3
+_MAX_TRIED = 3
 
 
 def reused_conversion(resources: Resources, source_key: str, request: Submit) -> Given | None:
@@ -23,7 +23,7 @@ def reused_conversion(resources: Resources, source_key: str, request: Submit) ->
     document = request.document
     version = next((step.version for step in request.plan.steps if step.name == "convert"), None)
     duplicate_ids = (
-        with_content(resources.database, source_key, document.original.sha256, _MOST_TRIED) if version else []
+        with_content(resources.database, source_key, document.original.sha256, _MAX_TRIED) if version else []
     )
     for state in resources.load_all(duplicate_ids).values() if duplicate_ids else ():
         # The extension decides how text is read.

@@ -62,8 +62,8 @@ async def delete_document(
 
 async def _change(context: AppContext, request: Request, change: Change, key: str | None, wait: float) -> Response:
     def send() -> None:
-        context.client.row(change.id)
-        for each in context.client.change([change], key):
+        context.gateway.row(change.id)
+        for each in context.gateway.change([change], key):
             if each.refusal:
                 raise RequestError(each.refusal.code, each.refusal.message)
 
@@ -81,7 +81,7 @@ def retry_documents(context: Context, selection: Selected, idempotency_key: Idem
 @router.post("/api/reconversions", status_code=202, responses={202: answer("Each request is in the log", Reconverted)})
 def reconvert_documents(context: Context, selection: Selected, idempotency_key: IdempotencyKey = None) -> Response:
     """Brings every outdated document that the filters select up to date."""
-    changes = [ReconvertDocument(each, outdated=True) for each in context.client.outdated(selection)]
+    changes = [ReconvertDocument(each, outdated=True) for each in context.gateway.outdated(selection)]
     return as_json(Reconverted(*_change_all(context, changes, idempotency_key)), 202)
 
 
@@ -91,5 +91,5 @@ def retriable(selection: Selection) -> Selection | None:
 
 
 def _change_all(context: AppContext, changes: Sequence[Change], key: str | None) -> tuple[int, dict[str, int]]:
-    refusals = Counter(each.refusal.code for each in context.client.change(changes, key) if each.refusal)
+    refusals = Counter(each.refusal.code for each in context.gateway.change(changes, key) if each.refusal)
     return len(changes) - refusals.total(), dict(refusals)

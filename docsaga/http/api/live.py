@@ -12,7 +12,7 @@ from msgspec import json
 from docsaga.events.log.rows import SagaRow
 from docsaga.http.api.documents import described
 from docsaga.http.api.openapi import answer
-from docsaga.http.api.parameters import LAST_VERSION, LONGEST_WAIT_SECONDS, SagaId
+from docsaga.http.api.parameters import LAST_VERSION, MAX_WAIT_SECONDS, SagaId
 from docsaga.http.api.shapes import Change
 from docsaga.http.context import Context
 
@@ -20,7 +20,7 @@ _STREAM = "text/event-stream"
 _COMMENT = b":\n\n"
 """Keeps a proxy from closing a quiet stream."""
 
-Lasting = Annotated[float, Query(ge=0, le=LONGEST_WAIT_SECONDS, description="Seconds after which the stream ends")]
+Lasting = Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds after which the stream ends")]
 
 router = APIRouter(tags=["Live"], default_response_class=Response)
 
@@ -38,10 +38,10 @@ def stream_events(
     saga_id: SagaId,
     after: Annotated[int, Query(ge=0, le=LAST_VERSION, description="Start after this version")] = 0,
     last_event_id: Annotated[int, Header(ge=0, le=LAST_VERSION, description="The same, on reconnection")] = 0,
-    wait: Lasting = LONGEST_WAIT_SECONDS,
+    wait: Lasting = MAX_WAIT_SECONDS,
 ) -> Response:
     """One document's events, past and then live. The stream ends when the document has nothing left to do."""
-    sent, row = max(after, last_event_id), context.client.row(saga_id)
+    sent, row = max(after, last_event_id), context.gateway.row(saga_id)
     saga_id = row.id
     if sent >= row.version and not row.busy:
         return Response(status_code=204)
@@ -63,7 +63,7 @@ def stream_events(
 
 
 @router.get("/api/stream", responses={200: answer("Each message is a `Change`", media_type=_STREAM)})
-async def stream_changes(context: Context, request: Request, wait: Lasting = LONGEST_WAIT_SECONDS) -> Response:
+async def stream_changes(context: Context, request: Request, wait: Lasting = MAX_WAIT_SECONDS) -> Response:
     """Every document that changes, from a few seconds ago on. Changes in quick succession come as one."""
 
     async def messages() -> AsyncIterator[bytes]:

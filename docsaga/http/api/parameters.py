@@ -11,7 +11,7 @@ from docsaga.events.summary import State
 from docsaga.events.values import ID_PATTERN
 from docsaga.http.problems import ProblemError
 
-LONGEST_WAIT_SECONDS = 3600
+MAX_WAIT_SECONDS = 3600
 LAST_VERSION = 2**31 - 1
 
 # PostgreSQL takes no NUL, even to search for.
@@ -20,7 +20,7 @@ Text = Annotated[str, StringConstraints(max_length=1024, pattern=r"^[^\x00]*$")]
 SagaId = Annotated[str, Path(alias="id", description="The document's id")]
 Wait = Annotated[
     float,
-    Query(ge=0, le=LONGEST_WAIT_SECONDS, description="Seconds to wait for the outcome"),
+    Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for the outcome"),
 ]
 Cursor = Annotated[
     str | None,

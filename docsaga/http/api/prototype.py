@@ -30,7 +30,7 @@ router = APIRouter(tags=["Prototype"], default_response_class=Response)
 )
 async def upload(context: Context, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
     """One file, under any field name. A browser is sent to the document's page."""
-    sender = context.client.sender(idempotency_key)
+    sender = context.gateway.sender(idempotency_key)
     saga_id = await accept_upload(context, request, None, Options(), sender, other_fields=True)
     if wants_page(request):
         return _to_page(saga_id)
@@ -45,11 +45,11 @@ def get_record(
     """The `ufiles` document. Where there is none, or none yet, the same fields from the log."""
     record = _from_couchdb(context, record_id)
     if record is None:
-        if context.client.find(record_id) is None:
+        if context.gateway.find(record_id) is None:
             raise unknown(record_id)
         record = _from_log(context, record_id)
     saga_id = str(record.get("saga_id"))
-    return _to_page(saga_id) if wants_page(request) and context.client.find(saga_id) else as_json(record)
+    return _to_page(saga_id) if wants_page(request) and context.gateway.find(saga_id) else as_json(record)
 
 
 def _from_couchdb(context: AppContext, record_id: str) -> Record | None:
@@ -63,7 +63,7 @@ def _from_couchdb(context: AppContext, record_id: str) -> Record | None:
 
 
 def _from_log(context: AppContext, saga_id: str) -> Record:
-    history = context.client.history(saga_id)
+    history = context.gateway.history(saga_id)
     # With CouchDB, MarkDownCreated promises that the Markdown can be fetched from there. Only the record can say so.
     converted = history.content.markdown is not None and context.records is None
     record = {"_id": saga_id, **record_fields(summarize(history.state), converted)}

@@ -12,11 +12,11 @@ from docsaga.http.api.parameters import IdempotencyKey, SagaId, Wait
 from docsaga.http.context import Context
 from docsaga.http.problems import ProblemError
 from docsaga.http.receiving import received
-from docsaga.participants.intake.signals import LARGEST_RESULT_BYTES
+from docsaga.participants.intake.signals import MAX_RESULT_BYTES
 
 router = APIRouter(tags=["Changes"], default_response_class=Response)
 
-_LARGEST_BODY_BYTES = 8 * LARGEST_RESULT_BYTES
+_MAX_BODY_BYTES = 8 * MAX_RESULT_BYTES
 
 
 class SignalBody(msgspec.Struct, forbid_unknown_fields=True):
@@ -39,19 +39,19 @@ async def signal_document(
     context: Context, request: Request, saga_id: SagaId, wait: Wait = 0, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Gives a waiting step its result, or fails it. With `~2` after the id, it is only for revision 2."""
-    await run_in_threadpool(context.client.row, saga_id)
+    await run_in_threadpool(context.gateway.row, saga_id)
     async with received(request, context.resources, "The signal") as snapshot:
         snapshot.file.seek(0)
-        content = snapshot.file.read(_LARGEST_BODY_BYTES + 1)
+        content = snapshot.file.read(_MAX_BODY_BYTES + 1)
     change = SignalDocument(saga_id, **msgspec.structs.asdict(_decode(content)))
-    if refusal := (await run_in_threadpool(send_signal, context.client, change, idempotency_key)).refusal:
+    if refusal := (await run_in_threadpool(send_signal, context.gateway, change, idempotency_key)).refusal:
         raise RequestError(refusal.code, refusal.message)
     return await outcome(context, request, saga_id, wait)
 
 
 def _decode(content: bytes) -> SignalBody:
-    if len(content) > _LARGEST_BODY_BYTES:
-        raise ProblemError(413, "too_large", f"A signal's result may have {LARGEST_RESULT_BYTES:,} bytes. Send less.")
+    if len(content) > _MAX_BODY_BYTES:
+        raise ProblemError(413, "too_large", f"A signal's result may have {MAX_RESULT_BYTES:,} bytes. Send less.")
     try:
         return msgspec.json.decode(content, type=SignalBody)
     except (ValueError, RecursionError) as error:

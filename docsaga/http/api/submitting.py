@@ -48,7 +48,7 @@ async def submit_document(
     options = Options(
         id=saga_id, pipeline=pipeline, destinations=tuple(to), priority=priority, source=source, reconvert=reconvert
     )
-    sender = context.client.sender(idempotency_key, valid_traceparent(traceparent))
+    sender = context.gateway.sender(idempotency_key, valid_traceparent(traceparent))
     accepted_id = await accept_upload(context, request, name, options, sender)
     response = await outcome(context, request, accepted_id, wait)
     if not await run_in_threadpool(_started_a_run, context, accepted_id, sender.request_id):
@@ -58,7 +58,7 @@ async def submit_document(
 
 def _started_a_run(context: AppContext, saga_id: str, request_id: str) -> bool:
     is_ours = False
-    for event in context.client.history(saga_id).events:
+    for event in context.gateway.history(saga_id).events:
         if isinstance(event, Requested):
             is_ours = event.request == "submit" and event.request_id.startswith(request_id)
         elif is_ours and isinstance(event, RunStarted | RunQueued):
@@ -82,4 +82,4 @@ async def accept_upload(
     is_value = not name and media_type(request) == "application/json" and catalog.takes_json(options.pipeline)
 
     async with received(request, resources, "The input" if is_value else name, other_fields=other_fields) as snapshot:
-        return await run_in_threadpool(context.client.submit, snapshot.file, snapshot.document_name, options, sender)
+        return await run_in_threadpool(context.gateway.submit, snapshot.file, snapshot.document_name, options, sender)

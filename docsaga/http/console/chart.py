@@ -9,13 +9,13 @@ from docsaga.coordinator.documents.state import COPIES, DocumentState
 from docsaga.coordinator.documents.views import StageView
 from docsaga.http.console.episodes import Attempt, Episode, Lane
 
-MOST_EPISODES = 8
+MAX_EPISODES = 8
 
-_MOST_TRACKS = 6
+_MAX_TRACKS = 6
 _NARROWEST = 0.5
 _SILENT_WORK_SECONDS = 2.5
 """Longer work sends a heartbeat. So a longer attempt without one was in a queue, until just before its answer."""
-_MOST_BARS_APART = 100
+_MAX_BARS_APART = 100
 """In a lane with more, attempts that start within one percent and end alike share a bar."""
 
 Stretch = tuple[str, float, float]
@@ -55,9 +55,9 @@ class Panel(NamedTuple):
 def panels(episodes: list[Episode], latest: DocumentState, shown: DocumentState, shown_at: float) -> list[Panel]:
     """Of the last few episodes, or of the few that start with the one being replayed."""
     present = max((index for index, each in enumerate(episodes) if each.first_version <= shown.version), default=0)
-    first = min(present, max(0, len(episodes) - MOST_EPISODES))
+    first = min(present, max(0, len(episodes) - MAX_EPISODES))
     drawn, stages, stages_then = [], views.stages(latest), views.stages(shown)
-    for index, episode in enumerate(episodes[first : first + MOST_EPISODES], first):
+    for index, episode in enumerate(episodes[first : first + MAX_EPISODES], first):
         goes_on = episode is episodes[-1] and latest.is_unfinished
         seconds = max((time.time() if goes_on else episode.ended_at) - episode.started_at, 0.001)
         then = stages_then if episode.first_version <= shown.version else {}
@@ -76,11 +76,11 @@ def _row(lane: Lane, episode: Episode, seconds: float, stage: StageView, then: S
     items = {item: index for index, item in enumerate(dict.fromkeys(attempt.item for attempt in attempts))}
     bars: dict[tuple[int, str, int], Bar] = {}
     for index, attempt in enumerate(attempts):
-        track = items[attempt.item] % _MOST_TRACKS
+        track = items[attempt.item] % _MAX_TRACKS
         for kind, since, until in _stretches(attempt, lane, episode.started_at + seconds):
             start, end = _place(since, episode, seconds), _place(until, episode, seconds)
             start = min(start, 100 - _NARROWEST)
-            key = track, kind, index if len(attempts) <= _MOST_BARS_APART else int(start)
+            key = track, kind, index if len(attempts) <= _MAX_BARS_APART else int(start)
             if bar := bars.get(key):
                 bar.end, bar.seconds, bar.count = max(bar.end, end), max(bar.seconds, until - since), bar.count + 1
             else:
@@ -89,7 +89,7 @@ def _row(lane: Lane, episode: Episode, seconds: float, stage: StageView, then: S
         stage.step,
         stage.destination,
         _verb(lane, episode) if lane.action == "undo" else "",
-        min(len(items), _MOST_TRACKS),
+        min(len(items), _MAX_TRACKS),
         sorted(bars.values(), key=lambda bar: (bar.kind not in ("queued", "waiting"), bar.kind == "failed")),
         _tally(lane, then),
     )

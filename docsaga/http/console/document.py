@@ -36,10 +36,10 @@ def document_page(
     at: Version = LAST_VERSION,
     known_version: Annotated[int, Header()] = 0,
 ) -> Response:
-    row = context.client.row(saga_id)
+    row = context.gateway.row(saga_id)
     if row.version == known_version and not row.busy:
         return Response(status_code=204)
-    status, history = context.client.status(row.id), context.client.history(row.id)
+    status, history = context.gateway.status(row.id), context.gateway.history(row.id)
     state, shown = history.state, Shown.of(history)
     view = view or ("events" if state.deleting else "markdown" if shown.content.converts else "results")
     content, markdown = tab_values(context.resources, shown, view, number), shown.content.markdown
@@ -67,7 +67,7 @@ def document_page(
 
 @router.get("/documents/{id}/replay")
 def replay_fragment(context: Context, saga_id: SagaId, at: Version = LAST_VERSION) -> Response:
-    return page("replay.html", **_replay(context.client.history(document_of(saga_id)), at))
+    return page("replay.html", **_replay(context.gateway.history(document_of(saga_id)), at))
 
 
 def _replay(history: History, version: int) -> Values:

@@ -50,7 +50,7 @@ def documents_page(
         newer=cursor_at(*newer) if newer else None,
         pipelines=list(context.resources.catalog.pipelines),
         destinations=list(destinations.configured(settings)),
-        most_bytes=settings.convert.max_file_bytes,
+        max_bytes=settings.convert.max_file_bytes,
     )
 
 

@@ -12,7 +12,7 @@ from docsaga.http.worker_status import participants
 from docsaga.reports.dead_letters import dead_letter
 from docsaga.reports.sources import source_statuses
 
-_MOST_DEAD_LETTERS = 200
+_MAX_DEAD_LETTERS = 200
 
 router = APIRouter()
 
@@ -30,8 +30,8 @@ def participants_page(context: Context) -> Response:
 
 @router.get("/dead-letters")
 def dead_letters_page(context: Context) -> Response:
-    letters = [dead_letter(each) for each in context.reader.dead_letters(_MOST_DEAD_LETTERS)]
-    return page("dead_letters.html", letters=letters, is_cut=len(letters) == _MOST_DEAD_LETTERS)
+    letters = [dead_letter(each) for each in context.reader.dead_letters(_MAX_DEAD_LETTERS)]
+    return page("dead_letters.html", letters=letters, is_cut=len(letters) == _MAX_DEAD_LETTERS)
 
 
 @router.get("/docs")

@@ -11,9 +11,9 @@ from docsaga.participants.upload.rendering import unrender
 from docsaga.wiring.resources import Resources
 
 _CONTEXT_LINES = 2
-_MOST_COMPARED_LINES = 2000
+_MAX_COMPARED_LINES = 2000
 """Of the stretch that differs. difflib takes quadratic time."""
-_MOST_SHOWN_LINES = 2000
+_MAX_SHOWN_LINES = 2000
 _KINDS = {"+": "added", "-": "removed", "@": "gap"}
 
 
@@ -38,12 +38,12 @@ def diff(old: str, new: str) -> list[tuple[str, str]]:
     end = max(0, _alike(before[start:][::-1], after[start:][::-1]) - _CONTEXT_LINES)
     before, after = before[start : len(before) - end], after[start : len(after) - end]
     changes = difflib.unified_diff(
-        before[:_MOST_COMPARED_LINES], after[:_MOST_COMPARED_LINES], n=_CONTEXT_LINES, lineterm=""
+        before[:_MAX_COMPARED_LINES], after[:_MAX_COMPARED_LINES], n=_CONTEXT_LINES, lineterm=""
     )
     lines = [
-        (_KINDS.get(line[0], "same"), "…" if line[0] == "@" else line) for line in islice(changes, 2, _MOST_SHOWN_LINES)
+        (_KINDS.get(line[0], "same"), "…" if line[0] == "@" else line) for line in islice(changes, 2, _MAX_SHOWN_LINES)
     ]
-    is_cut = max(len(before), len(after)) > _MOST_COMPARED_LINES or len(lines) + 2 == _MOST_SHOWN_LINES
+    is_cut = max(len(before), len(after)) > _MAX_COMPARED_LINES or len(lines) + 2 == _MAX_SHOWN_LINES
     return [*lines, ("gap", "… The rest is too long to compare here.")] if is_cut else lines
 
 

@@ -27,7 +27,7 @@ Values = dict[str, Any]
 _PICTURES_A_PAGE = 60
 _EVENTS_A_PAGE = 200
 _REVISIONS_LISTED = 20
-_LONGEST_RESULT = 50_000
+_MAX_RESULT_LENGTH = 50_000
 
 
 class Shown(NamedTuple):
@@ -83,7 +83,7 @@ def _results(resources: Resources, shown: Shown, _: int) -> Values:
     outputs, results = views.step_outputs(shown.state), []
     for step, value in read_results(resources, shown.state).items():
         text = "" if _is_pruned(shown.state, outputs[step]) else json.format(json.encode(value)).decode()
-        results.append((step, text[:_LONGEST_RESULT], len(text) > _LONGEST_RESULT))
+        results.append((step, text[:_MAX_RESULT_LENGTH], len(text) > _MAX_RESULT_LENGTH))
     return {"results": results}
 
 

@@ -21,7 +21,7 @@ INSPECTION_SECONDS = 3.0
 
 START_TIMEOUT_SECONDS = 30.0
 
-_LARGEST_PREFETCH = 65535
+_MAX_PREFETCH = 65535
 
 
 class Consumer(RecoveringChannel):
@@ -111,7 +111,7 @@ class Consumer(RecoveringChannel):
 
     @property
     def _wanted(self) -> int:
-        return 0 if self._paused else min(self._prefetch, _LARGEST_PREFETCH)
+        return 0 if self._paused else min(self._prefetch, _MAX_PREFETCH)
 
     def _opened(self, channel: Channel) -> None:
         self._ready = True
