@@ -148,11 +148,8 @@ class _View:
 
 
 def _cut(name: str) -> str:
-    return (
-        name
-        if len(name) <= _MAX_NAME_LENGTH
-        else f"{name[: _MAX_NAME_LENGTH // 3]}…{name[1 - 2 * _MAX_NAME_LENGTH // 3 :]}"
-    )
+    start = _MAX_NAME_LENGTH // 3
+    return name if len(name) <= _MAX_NAME_LENGTH else f"{name[:start]}…{name[start + 1 - _MAX_NAME_LENGTH :]}"
 
 
 def _remark(status: Status, activity: Activity) -> Part:
