@@ -185,7 +185,7 @@ def _lacks_copy(state: DocumentState, option: str) -> Problem | None:
     if state.document and not state.document.submission:
         return Problem("not_stored", f"The file of {state.id} could not be stored. Fix the cause and submit it again.")
     if is_rejected(state):
-        return Problem("pruned", f"{state.id} was rejected, and has been pruned. Delete it, and submit the file again.")
+        return Problem("pruned", f"{state.id} was not approved, and was pruned. Delete it, and submit the file again.")
     if state.is_mirrored:
         return Problem("pruned", f"The working copy of {state.id} was pruned. Run `docsaga sync`{option}.")
     return Problem("pruned", f"The working copy of {state.id} was pruned. Submit the file again{option}.")

@@ -42,9 +42,11 @@ def is_superseded(state: DocumentState) -> bool:
 
 
 def is_rejected(state: DocumentState) -> bool:
-    """By a signal. That holds for the content, whatever becomes of the converter or the working copy."""
+    """By a signal, or by the lack of one at its deadline. That holds whatever becomes of the converter or the copy."""
     run = state.run and (state.run.interrupted or state.run)
-    return bool(run and run.problem and run.problem.code == REJECTED)
+    return bool(
+        run and run.problem and (run.problem.code == REJECTED or (run.problem.code == "deadline" and run.refused))
+    )
 
 
 def refusal_holds(state: DocumentState, plan: Plan) -> bool:

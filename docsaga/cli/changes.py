@@ -130,7 +130,7 @@ def _choose(
 ) -> list[str]:
     if not ids and selection == Selection():
         raise UsageError("Name the documents by id, or select them with --state, --code or --since.")
-    named = list(dict.fromkeys(resolve(resources, each) for each in ids or ()))
+    named = list(dict.fromkeys(resolve(resources, each, must_be_one=True) for each in ids or ()))
     if selection == Selection() or not resources.has_log:
         return named
     selected = resources.reader.ids(selection._replace(states=selection.states or usual_states))

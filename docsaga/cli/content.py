@@ -8,9 +8,8 @@ import typer
 
 from docsaga.cli.history import Id
 from docsaga.cli.options import Config, Json, opened
-from docsaga.client.ids import resolve
+from docsaga.client.ids import named_revision, resolve
 from docsaga.errors import UsageError
-from docsaga.events.values import revision_of
 from docsaga.reports.terminal import printable
 from docsaga.wiring.resources import Resources
 
@@ -51,4 +50,4 @@ def _revision(resources: Resources, given: str) -> "History":
     from docsaga.client.histories import History
 
     saga_id = resolve(resources, given)
-    return History(saga_id, resources.reader.events(saga_id)).of_revision(revision_of(given))
+    return History(saga_id, resources.reader.events(saga_id)).of_revision(named_revision(given))

@@ -7,10 +7,9 @@ import typer
 
 from docsaga.cli.changes import Wait, follow, open_gateway
 from docsaga.cli.options import Config, Json, opened, start_logging
-from docsaga.client.ids import resolve
+from docsaga.client.ids import named_revision, resolve
 from docsaga.errors import UsageError
 from docsaga.events.submissions import SignalDocument
-from docsaga.events.values import revision_of
 
 
 def signal(
@@ -36,7 +35,7 @@ def signal(
         start_logging(resources)
         from docsaga.client.signals import send_signal
 
-        saga_id, revision = resolve(resources, given), revision_of(given)
+        saga_id, revision = resolve(resources, given, must_be_one=True), named_revision(given)
         change = SignalDocument(saga_id if revision is None else f"{saga_id}~{revision}", step, value, fail, item)
         good = ("completed",) if fail is None else ("completed", "failed")
         with open_gateway(resources) as gateway:

@@ -18,8 +18,8 @@ from docsaga.events.replies import WORKING_COPY_LOST
 from docsaga.events.requests import Delete, Request, Submit
 from docsaga.events.submissions import Options
 from docsaga.events.summary import Summary
-from docsaga.events.values import Document, File, Problem
-from docsaga.participants.errors import PermanentError, WorkError
+from docsaga.events.values import Document, File
+from docsaga.participants.errors import WorkError
 from docsaga.participants.intake.naming import digest
 from docsaga.participants.intake.staging import Sender
 from docsaga.settings.destinations import Site
@@ -121,8 +121,8 @@ class Job(Feed[Candidate, Outcome]):
         request = self._unstaged(candidate, options, sender, repair)
         sources = [each for each in candidate.sources if not status or each not in status.summary.sources]
         # The request is judged first, because the log keeps even a request that changes nothing.
-        if status and self._changes_nothing(request) and not sources:
-            return []
+        if status and judge(state := self._load(candidate.id), request, 0) == [] and not sources:
+            return self._repair_of(state) if repair else []
         if candidate.rejection is None:
             with candidates.snapshot(candidate.content, self._resources.settings.convert.max_file_bytes) as source:
                 require_disk_space(self._resources.settings, source.seek(0, os.SEEK_END))
@@ -132,12 +132,6 @@ class Job(Feed[Candidate, Outcome]):
             replace(request, repair=repair, source=source, request_id=f"{request.request_id}-{digest(source)[:8]}")
             for source in sources or candidate.sources[:1] or (None,)
         ]
-
-    def _changes_nothing(self, request: Submit) -> bool:
-        state = self._resources.load_all([request.saga_id])[request.saga_id]
-        if isinstance(state, Problem):
-            raise PermanentError(state.code, state.message)
-        return judge(state, request, 0) == []
 
     def _unstaged(self, candidate: Candidate, options: Options, sender: Sender, repair: bool) -> Submit:
         original = File(candidate.name, "", candidate.sha256, 0, "application/octet-stream")

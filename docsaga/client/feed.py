@@ -10,11 +10,14 @@ from msgspec.structs import replace
 
 from docsaga.client.following import Follower
 from docsaga.client.gateway import Gateway
+from docsaga.coordinator.documents import views
+from docsaga.coordinator.documents.state import DocumentState
 from docsaga.errors import CheckFailedError
 from docsaga.events.log.reading import Status
-from docsaga.events.requests import Request
+from docsaga.events.requests import Repair, Request
 from docsaga.events.summary import Summary
-from docsaga.participants.errors import WorkError
+from docsaga.events.values import Problem
+from docsaga.participants.errors import PermanentError, WorkError
 from docsaga.sources.candidates import Candidate
 
 _C = TypeVar("_C", bound=Candidate)
@@ -72,6 +75,20 @@ class Feed(ABC, Generic[_C, _R]):
         """What has been submitted goes on without being followed."""
         self.waiting.clear()
         self._following.clear()
+
+    def _load(self, saga_id: str) -> DocumentState:
+        state = self._gateway.dispatcher.with_retry(lambda: self._resources.load_all([saga_id]))[saga_id]
+        if isinstance(state, Problem):
+            raise PermanentError(state.code, state.message)
+        return state
+
+    def _repair_of(self, state: DocumentState) -> list[Request]:
+        """Puts back a document's last good output, if its working copy is still there."""
+        if state.is_unfinished or not (state.committed and state.committed.document.submission in state.held):
+            return []
+        committed = (each for each in views.deliveries(state) if each.is_committed)
+        missing = tuple((each.destination.location, one.key) for each in committed for one in each.files[-1:])
+        return [Repair(saga_id=state.id, request_id=self._gateway.sender().request_id, missing=missing)]
 
     def _submit(self, chunk: list[_C]) -> Iterator[_R]:
         dispatcher = self._gateway.dispatcher

@@ -5,7 +5,7 @@ import os
 from docsaga.errors import RequestError, UsageError
 from docsaga.events.log.mirrors import read_sources
 from docsaga.events.plans import FOLDER
-from docsaga.events.values import document_of
+from docsaga.events.values import document_of, revision_of
 from docsaga.participants.intake.naming import as_text, is_id
 from docsaga.settings.destinations import configured
 from docsaga.sources import keys
@@ -15,12 +15,15 @@ from docsaga.wiring.resources import Resources
 _MAX_NAMED = 5
 
 
-def resolve(resources: Resources, given: str) -> str:
-    """Takes an id, a unique prefix of one, a folder's or a task's name such as `<id>~2`, or a file's path."""
+def resolve(resources: Resources, given: str, *, must_be_one: bool = False) -> str:
+    """Takes an id, a unique prefix of one, a folder's or a task's name such as `<id>~2`, or a file's path.
+
+    Of several documents that came from one path, it gives the latest, unless there `must_be_one`.
+    """
     prefix = document_of(given.removesuffix("/"))
-    if given and not is_id(prefix) and resources.has_log and (found_at := document_at(resources, given)):
-        return found_at
-    found = resources.reader.ids_starting(prefix, _MAX_NAMED + 1) if resources.has_log and is_id(prefix) else []
+    if given and not is_id(prefix):
+        return _resolve_path(resources, given, must_be_one=must_be_one)
+    found = resources.reader.ids_starting(prefix, _MAX_NAMED + 1) if resources.has_log and given else []
     if not found:
         raise UsageError(f"No document has an id that starts with {given!r}. `docsaga status` lists the ids.")
     if len(found) > 1 and found[0] != prefix:
@@ -30,25 +33,37 @@ def resolve(resources: Resources, given: str) -> str:
 
 
 def resolve_id_or_path(resources: Resources, given: str) -> str:
-    if not is_path(given) or not resources.has_log:
-        return resolve(resources, given)
-    if found := document_at(resources, given):
-        return found
-    raise UsageError(f"No document came from {given}, or has it as output. `docsaga status` lists the documents.")
+    """As `resolve`, but a file whose name could be an id is taken for a path."""
+    return _resolve_path(resources, given, must_be_one=False) if is_path(given) else resolve(resources, given)
+
+
+def named_revision(given: str) -> int | None:
+    """Of what `resolve` takes."""
+    return revision_of(given.removesuffix("/"))
+
+
+def _resolve_path(resources: Resources, given: str, *, must_be_one: bool) -> str:
+    found = documents_at(resources, given) if resources.has_log else []
+    if not found:
+        raise UsageError(f"No document came from {given}, or has it as output. `docsaga status` lists the documents.")
+    if must_be_one and len(found) > 1:
+        raise UsageError(f"Several documents came from {given}: {', '.join(found)}. Name them by id.")
+    return found[0]
 
 
 def is_path(given: str) -> bool:
     return not is_id(document_of(given.removesuffix("/"))) or os.path.isfile(given)  # noqa: PTH113
 
 
-def document_at(resources: Resources, given: str) -> str | None:
-    """For a source file or a delivered file. Of several documents that came from one path, it gives the latest."""
+def documents_at(resources: Resources, given: str) -> list[str]:
+    """For a source file or a delivered file, the latest first. A deleted one counts only if there is no other."""
     source = in_store(resources.settings, given)
     absolute = source.describe().rstrip("/") if source else os.path.abspath(given)  # noqa: PTH100
     folder, _, name = absolute.rpartition("/")
     # A source or a destination is known by its real path, and a file in it by its own name.
     location = source.location.rstrip("/") if source else FOLDER + os.path.realpath(folder).rstrip("/") + f"/{name}"
-    return _mirrored(resources, location) or _delivered(resources, location) or _submitted(resources, as_text(absolute))
+    found = _mirrored(resources, location) or _delivered(resources, location)
+    return [found] if found else _submitted(resources, as_text(absolute))
 
 
 def _mirrored(resources: Resources, location: str) -> str | None:
@@ -70,10 +85,10 @@ def _delivered(resources: Resources, location: str) -> str | None:
     return None
 
 
-def _submitted(resources: Resources, path: str) -> str | None:
-    rows = (row for row, summary in resources.reader.mentioning(path) if path in summary.sources)
-    latest = max(rows, key=lambda row: (row.state != "deleted", row.created_at), default=None)
-    return latest.id if latest else None
+def _submitted(resources: Resources, path: str) -> list[str]:
+    found = (row for row, summary in resources.reader.mentioning(path) if path in summary.sources)
+    rows = sorted(found, key=lambda row: row.created_at, reverse=True)
+    return [row.id for row in rows if row.state != "deleted"] or [row.id for row in rows[:1]]
 
 
 def unknown(given: str) -> RequestError:

@@ -103,7 +103,8 @@ class Verifier:
             elif sizes[key] != file.size or not (self._quick or small_objects.digest_of(store, key) == file.sha256):
                 yield finding("altered", key, "It is altered.")
         # What another log has since delivered under the same keys is no leftover of ours.
-        is_released = is_there and not committed and any(each.has_claim for each in deliveries)
+        is_undone = not any(each.is_committed for each in deliveries)
+        is_released = is_there and is_undone and any(each.has_claim for each in deliveries)
         asks = is_released or (sizes.keys() - committed.keys() and not place.stem)
         owner = claims.owner_of(store, folder) if asks else None
         if owner is None or owner == self._resources.reader.property(LOG_ID):

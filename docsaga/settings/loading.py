@@ -62,7 +62,7 @@ def _check_entries(values: object, within: str, environment: Mapping[str, str], 
     for table, kind in _NAMED_TABLES.items():
         entries = values.get(table) if isinstance(values, dict) else None
         for name, entry in entries.items() if isinstance(entries, dict) else ():
-            if not isinstance(entry, dict) and file:
+            if not isinstance(entry, dict) and not environment.get(_variable_of(f"{within}{table}.{name}")):
                 raise wrong(file, f"{within}{table}.{name}", f"Put it in a table with a name: [{within}{table}.NAME].")
             _check_entries(entry, f"{within}{table}.{name}.", environment, file)
             _convert(entry, kind, environment, file, f"{within}{table}.{name}")
@@ -137,10 +137,13 @@ def _convert(values: object, kind: Any, environment: Mapping[str, str], file: st
         elif setting.endswith(".type"):
             cause += '. A store\'s type is "folder", "azure", "cos", "s3" or "couchdb"'
         cause += "" if cause.endswith((".", "?")) else "."
-        variable = _PREFIX + setting.lstrip(".").replace(".", "__").replace("-", "_").upper()
-        if environment.get(variable):
+        if environment.get(variable := _variable_of(setting)):
             raise UsageError(f"In the variable {variable}: {cause}") from None
         raise wrong(file, setting.lstrip("."), f"{cause}") from None
+
+
+def _variable_of(setting: str) -> str:
+    return _PREFIX + setting.lstrip(".").replace(".", "__").replace("-", "_").upper()
 
 
 def _no_such_setting(name: str, known: list[str]) -> str:

@@ -64,15 +64,17 @@ class NotifyParticipant:
 
 
 def probe(name: str, settings: WebhookSettings) -> str:
-    """For `doctor`. Any answer to HEAD will do, since only a real outcome may be posted."""
+    """For `doctor`. It asks with HEAD, which many webhooks refuse, since only a real outcome may be posted."""
     mute_sdk_loggers()
     try:
-        requests.head(settings.url.reveal(), timeout=_TIMEOUT_SECONDS, allow_redirects=False)
+        status = requests.head(settings.url.reveal(), timeout=_TIMEOUT_SECONDS, allow_redirects=False).status_code
     except (requests.RequestException, ValueError) as error:
-        raise UnhealthyError(
-            "unavailable", f'The webhook "{name}" failed: {_cause(error)}. Check notify.{name}.'
-        ) from None
-    return "reachable; nothing was posted"
+        cause = _cause(error)
+    else:
+        if status != HTTPStatus.GONE:
+            return f"reachable: it answered {status} to HEAD"
+        cause = "it answered 410 Gone"
+    raise UnhealthyError("unavailable", f'The webhook "{name}" failed: {cause}. Check notify.{name}.')
 
 
 def _post(settings: WebhookSettings, summary: Summary) -> int:

@@ -160,3 +160,12 @@ def test_the_next_run_tries_again_what_a_limit_or_a_timeout_stopped_and_status_h
     site.configure()
     site.call("run", "in")
     assert {cause for _, cause in causes()} == {None}
+
+
+def test_a_path_that_several_documents_came_from_is_not_deleted_and_one_without_files_verifies(site):
+    site.configure(destinations={"pictures": {"type": "folder", "path": "pictures", "content": "pictures"}})
+    ids = [site.json("run", site.write("a.txt", text))[0]["id"] for text in ("One", "Two")]
+    site.call("verify")
+    assert f"{ids[1]}, {ids[0]}" in site.call("delete", "a.txt", expect=2).stderr
+    site.call("delete", ids[1])
+    assert site.json("delete", "a.txt")[0]["id"] == ids[0]

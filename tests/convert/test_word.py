@@ -224,8 +224,9 @@ def test_a_symbol_field_gives_its_character_once(content, shown):
         (run("See ") + field("REF a", run("3.1")) + run(" above"), "[See 3.1 above](*)"),
         (run("One") + "</w:p><w:p>" + run("Two"), "[One](*)\n\n[Two](*)"),
         (run("Old", "<w:strike/>") + run(" New"), "~~[Old](*)~~ [New](*)"),
+        (run("5 ") + field(r'SYMBOL 109 \f "Symbol"') + run("g"), "[5 μg](*)"),
     ],
-    ids=["hyphen and breaks", "inner field", "two paragraphs", "partly struck"],
+    ids=["hyphen and breaks", "inner field", "two paragraphs", "partly struck", "symbol"],
 )
 def test_the_text_of_a_link_keeps_its_order_and_its_gaps(label, expected):
     markdown = convert(word(paragraph(field('HYPERLINK "https://a.invalid"', label)))).markdown

@@ -114,7 +114,10 @@ def test_a_deadline_ends_the_wait_even_if_nothing_ran_when_it_passed():
     assert story.signal().refusal == "not_waiting"
     assert "no signal" in story.all_goes_well().then_is("failed").summary.error.message
     story.submit("azure").all_goes_well().then_is("failed")
-    story.request(RetryRun).then_is("running")
+    story.request(RetryRun).waits("review:0").now += 3601
+    story.request(Prune).all_goes_well().request(Prune).all_goes_well()
+    assert not story.saga.has_copy
+    story.submit("azure").all_goes_well().then_is("failed")
 
 
 def test_an_optional_step_is_skipped_at_its_deadline():

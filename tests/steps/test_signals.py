@@ -66,6 +66,7 @@ def test_a_mirror_keeps_the_old_revision_while_a_new_one_waits(site):
     quiet = site.call("sync", "drive", "--to", "mirror").stdout
     assert "1 file waits for a signal" in quiet and "0 updated" in quiet and events_of(site, first["id"]) == events
     assert "now at revision 3" in site.call("signal", f"{first['id']}~2", "ask", expect=1).stderr
+    site.call("signal", f"{first['id']}~2/", "ask", expect=1)
     assert texts(site) == {"a.txt": "One"}
     assert site.json("results", f"{first['id']}~3") == [{}]
     assert [site.call("markdown", each).stdout for each in ("drive/a.txt", f"{first['id']}~3")] == ["One\n", "Three\n"]
@@ -76,6 +77,18 @@ def test_a_mirror_keeps_the_old_revision_while_a_new_one_waits(site):
     shutil.rmtree(site / ".docsaga")
     assert sync(site, "--take-over") == {} and site.json("status")[0]["state"] == "completed"
     assert texts(site) == {"a.txt": "Three"}
+
+
+def test_a_run_restores_the_output_of_a_document_whose_new_revision_was_rejected(site):
+    site.configure(steps={"ask": step("ask")})
+    site.call("run", site.write("a.txt", "One"))
+    site.call("signal", "a.txt", "ask")
+    site.call("reconvert", "a.txt")
+    site.call("signal", "a.txt", "ask", "--fail", "No")
+    [key] = delivered = files_under(site / "out")
+    (site / "out" / key).unlink()
+    assert site.json("run", "a.txt", expect=1)[0]["error"]["code"] == "step_rejected"
+    assert files_under(site / "out") == delivered
 
 
 def test_the_next_pass_reports_a_wait_whose_deadline_passed_while_nothing_ran(site):

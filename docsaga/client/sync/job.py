@@ -12,7 +12,6 @@ from docsaga.client.feed import Feed
 from docsaga.client.gateway import Gateway
 from docsaga.client.sync.comparing import ChangeKind, Comparer, MirroredFile
 from docsaga.client.sync.reuse import reused_conversion
-from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.requests import judge
 from docsaga.coordinator.documents.revisions import is_outdated
 from docsaga.coordinator.documents.state import DocumentState
@@ -20,18 +19,17 @@ from docsaga.events.log.reading import Status
 from docsaga.events.log.rows import FileRow
 from docsaga.events.log.writing import transaction
 from docsaga.events.plans import Plan
-from docsaga.events.requests import Repair, Request, Submit
+from docsaga.events.requests import Request, Submit
 from docsaga.events.submissions import DeleteDocument, Options
 from docsaga.events.summary import IN_FLIGHT, Summary
 from docsaga.events.values import Document, File, Mirrored, Problem
-from docsaga.participants.errors import PermanentError, RefusedError
+from docsaga.participants.errors import RefusedError
 from docsaga.participants.intake.naming import digest
 from docsaga.participants.intake.staging import Sender
 from docsaga.participants.stores.working import measure
 from docsaga.sources import candidates
 from docsaga.sources.candidates import SourceFile
 from docsaga.sources.folder import FolderSource
-from docsaga.wiring.resources import Resources
 
 _MAX_ROUNDS = 5
 
@@ -101,11 +99,10 @@ class SyncJob(Feed[MirroredFile, Change]):
         if file.after in self._following:
             self._block(file, file.after)
             return None
-        with_retry = self._gateway.dispatcher.with_retry
-        state = with_retry(lambda: _load(self._resources, file.id)) if status else DocumentState(file.id)
+        state = self._load(file.id) if status else DocumentState(file.id)
         try:
             _wait_until_settled(file, self._policy.settle_seconds)
-            requests = with_retry(lambda: self._submission(file, state))
+            requests = self._gateway.dispatcher.with_retry(lambda: self._submission(file, state))
         except UnfinishedError:
             self.unfinished_paths.append(_path_of(file))
             return None
@@ -153,15 +150,7 @@ class SyncJob(Feed[MirroredFile, Change]):
 
     def _repair(self, file: MirroredFile, state: DocumentState) -> list[Request]:
         """Puts back the last good output of a file that no longer converts."""
-        if (
-            file.is_intact
-            or state.is_unfinished
-            or not (state.committed and state.committed.document.submission in state.held)
-        ):
-            return []
-        committed = (each for each in views.deliveries(state) if each.is_committed)
-        missing = tuple((each.destination.location, one.key) for each in committed for one in each.files[-1:])
-        return [Repair(saga_id=file.id, request_id=self._gateway.sender().request_id, missing=missing)]
+        return [] if file.is_intact else self._repair_of(state)
 
     def _stage(self, file: MirroredFile, state: DocumentState, request: Submit, copy: IO[bytes]) -> Submit:
         options = Options(id=file.id, pipeline=self._pipeline, source=request.source, reconvert=request.reconvert)
@@ -221,13 +210,6 @@ def unstaged(file: MirroredFile, mirrored: Mirrored, pipeline: str, plan: Plan, 
 
 def _with_content(document: Document, sha256: str) -> Document:
     return replace(document, original=replace(document.original, sha256=sha256))
-
-
-def _load(resources: Resources, saga_id: str) -> DocumentState:
-    state = resources.load_all([saga_id])[saga_id]
-    if isinstance(state, Problem):
-        raise PermanentError(state.code, state.message)
-    return state
 
 
 def _folder_of(file: MirroredFile) -> FolderSource | None:

@@ -74,7 +74,7 @@ class SlideBackend(MsPowerpointDocumentBackend):
         layouts = tuple(
             each.target_ref for each in shape.part.rels.values() if each.reltype == RELATIONSHIP_TYPE.SLIDE_LAYOUT
         )
-        if (key := (layouts, shape.element.tag, placeholder.get("idx"))) not in self._inherited:
+        if (key := (layouts, str(shape.element.tag), placeholder.get("idx"))) not in self._inherited:
             self._inherited[key] = _geometry(shape)
         return self._inherited[key]
 

@@ -29,6 +29,9 @@ class Field:
 
 def resolve_fields(context: PackageContext, story: Element, part: str, styles: Styles) -> None:
     """Marks the hyperlinks, and fills in or warns of the results that Word did not save."""
+    for each in _fields(story):  # First, since a link's text may have a symbol in it.
+        if (symbol := symbol_of(each.instruction)) and not any(piece.text for piece in each.result):
+            each.end.addprevious(new_run(symbol) if each.end.tag == SIMPLE_FIELD else new_text(symbol))
     for link in list(story.iter(f"{W}hyperlink")):
         if address := context.address(part, link.get(f"{R}id")):
             _mark_link(context, styles, list(link.iter(*PIECES)), address, link.get(f"{W}anchor"))
@@ -37,8 +40,6 @@ def resolve_fields(context: PackageContext, story: Element, part: str, styles: S
             _mark_link(context, styles, each.result, match[1], match[2])
         elif NUMBER_OR_EQUATION.match(each.instruction):
             context.notices.add(WarningCode.FIELD_WITHOUT_VALUE)
-        elif (symbol := symbol_of(each.instruction)) and not any(piece.text for piece in each.result):
-            each.end.addprevious(new_run(symbol) if each.end.tag == SIMPLE_FIELD else new_text(symbol))
     etree.strip_tags(story, f"{W}hyperlink", SIMPLE_FIELD)
 
 
