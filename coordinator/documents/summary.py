@@ -82,7 +82,7 @@ def _left_behind(state: DocumentState, stages: list[DocumentStage], cause: Probl
     left = (_describe(state, stage, index) for stage in stages for index in (*stage.stuck, *stage.to_undo))
     named = list(islice(left, _MAX_NAMED))
     more = sum(len(stage.stuck) + len(stage.to_undo) for stage in stages) - len(named)
-    message = f"{obstacle.message} Could not be undone: {', '.join(named)}{f' and {more} more' if more else ''}."
+    message = f"Could not be undone: {', '.join(named)}{f' and {more} more' if more else ''}. {obstacle.message}"
     if cause:
         message += f" The run had failed: {cause.message}"
     return Problem("undo_failed", message, obstacle.step, obstacle.destination)

@@ -67,7 +67,7 @@ def test_a_folder_as_people_have_them(site):
         "1 file (not an ordinary file)",
         "extension .log",
         "1 excluded",
-        "1 folder of docsaga's own",
+        "1 item of docsaga's own",
     ):
         assert part in skipped
     assert all(line["saga_id"] for line in lines if line["event"] == "outcome")

@@ -48,7 +48,6 @@ def find(resources: Resources, mirror: Mirror, *, take_over: bool) -> Ownership:
     log_id = resources.reader.property(LOG_ID) if resources.has_log else None
     row, restricted, adopts = _row_of(resources, mirror, rows), set(), False
     is_confirmed = take_over
-    _require_not_swapped(mirror)
     for site in mirror.sites:
         owner = _read(site.open(), mirror)
         if owner and (owner.log != log_id or row is None or owner.key != row.key):
@@ -60,6 +59,8 @@ def find(resources: Resources, mirror: Mirror, *, take_over: bool) -> Ownership:
             )
         restricted |= {site.destination.location} if owner and owner.restricted else set()
         is_confirmed |= owner is not None
+        if owner is None:
+            _require_not_swapped(mirror)
         if row and owner is None and mirror.has_default_destination:
             _require_no_other_destination(resources, mirror, row)
     if row and row.location != mirror.source.location and not is_confirmed:
