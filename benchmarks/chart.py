@@ -24,7 +24,7 @@ def draw(lines: Sequence[Line]) -> str:
             shapes += [
                 f'<text x="{_LABEL - 8}" y="{y + 13}" text-anchor="end">{escape(name)}</text>',
                 f'<rect x="{_LABEL}" y="{y}" width="{width:.1f}" height="17" rx="2" fill="{colour}"/>',
-                f'<text x="{_LABEL + width + 6:.1f}" y="{y + 13}">{rate:.0f}</text>',
+                f'<text x="{_LABEL + width + 6:.1f}" y="{y + 13}">{rate:,.{0 if rate >= 10 else 2}f}</text>',
             ]
             y += _ROW
         y += 8
