@@ -158,7 +158,7 @@ def _retry(state: DocumentState, request: requests.RetryRun, now: float) -> Verd
     if run.state == "stuck" and (run.goal in ("deleted", "completed") or not state.has_copy):
         return [resume_undo(state, now)]
     plan = _todays_plan(state, request.plans, run.plan.destinations)
-    return _lacks_copy(state, "") or _start_or_queue(state, RunQueued(now, plan, repair=_repairs(state)), now)
+    return _lacks_copy(state, plan, "") or _start_or_queue(state, RunQueued(now, plan, repair=_repairs(state)), now)
 
 
 def _repairs(state: DocumentState) -> bool:
@@ -176,16 +176,18 @@ def _reconvert(state: DocumentState, request: requests.Reconvert, now: float) ->
     if request.outdated and not is_outdated(state, plan):
         return []
     wanted = RunQueued(now, plan, reconvert="outdated" if request.outdated else "always")
-    return _lacks_copy(state, " with --reconvert") or _start_or_queue(state, wanted, now)
+    return _lacks_copy(state, plan, " with --reconvert") or _start_or_queue(state, wanted, now)
 
 
-def _lacks_copy(state: DocumentState, option: str) -> Problem | None:
+def _lacks_copy(state: DocumentState, plan: Plan, option: str) -> Problem | None:
     if state.has_copy:
         return None
     if state.document and not state.document.submission:
         return Problem("not_stored", f"The file of {state.id} could not be stored. Fix the cause and submit it again.")
-    if is_rejected(state):
-        return Problem("pruned", f"{state.id} was not approved, and was pruned. Delete it, and submit the file again.")
+    if is_rejected(state, plan):
+        in_mirror = "Change its file, or delete it, which erases its output. Then run `docsaga sync`."
+        remedy = in_mirror if state.is_mirrored else "Submit the file again with --reconvert."
+        return Problem("pruned", f"{state.id} was not approved, and its working copy was pruned. {remedy}")
     if state.is_mirrored:
         return Problem("pruned", f"The working copy of {state.id} was pruned. Run `docsaga sync`{option}.")
     return Problem("pruned", f"The working copy of {state.id} was pruned. Submit the file again{option}.")

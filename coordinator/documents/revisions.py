@@ -24,7 +24,7 @@ def fingerprint(steps: Iterable[Step]) -> str:
 def is_outdated(state: DocumentState, plan: Plan) -> bool:
     """Not after a rejection, nor while a revision under this very plan waits: it would be asked about again."""
     committed = state.committed
-    if is_rejected(state):
+    if is_rejected(state, plan):
         return False
     if state.run and state.run.state == "waiting" and fingerprint(plan.steps) == fingerprint(state.run.plan.steps):
         return False
@@ -41,12 +41,13 @@ def is_superseded(state: DocumentState) -> bool:
     return queued.reconvert == "outdated" and fingerprint(queued.plan.steps) != fingerprint(run.plan.steps)
 
 
-def is_rejected(state: DocumentState) -> bool:
-    """By a signal, or by the lack of one at its deadline. That holds whatever becomes of the converter or the copy."""
+def is_rejected(state: DocumentState, plan: Plan) -> bool:
+    """By a signal, which outlasts the steps, or by a deadline, which does not. Both outlast the working copy."""
     run = state.run and (state.run.interrupted or state.run)
-    return bool(
-        run and run.problem and (run.problem.code == REJECTED or (run.problem.code == "deadline" and run.refused))
-    )
+    if run is None or run.problem is None:
+        return False
+    has_expired = run.problem.code == "deadline" and run.refused
+    return run.problem.code == REJECTED or (has_expired and fingerprint(plan.steps) == fingerprint(run.plan.steps))
 
 
 def refusal_holds(state: DocumentState, plan: Plan) -> bool:

@@ -1,10 +1,12 @@
 """Which run a signal is for, whether it is accepted, and when a newer revision ends a wait."""
 
-from docsaga.coordinator.documents import revisions
+from msgspec.structs import replace
+
+from docsaga.coordinator.documents import planning, revisions
 from docsaga.coordinator.documents.layout import fan_out_fields
 from docsaga.coordinator.documents.state import DocumentStage, DocumentState
 from docsaga.coordinator.saga.scheduling import compensate
-from docsaga.events.history import Event
+from docsaga.events.history import Event, RunQueued
 from docsaga.events.plans import Plan
 from docsaga.events.requests import Signal
 from docsaga.events.saga_events import SignalReceived
@@ -53,7 +55,11 @@ def supersede(state: DocumentState, now: float) -> list[Event]:
     if not (state.queued and any(stage.waiting for stage in state.live.values()) and revisions.is_superseded(state)):
         return []
     problem = Problem("newer_revision", "A newer revision came while this one was waiting for a signal.")
-    return [compensate(state, now, "cancelled", problem)]
+    assert state.run is not None
+    # The destinations that only this run was asked for get the newer revision too.
+    plan = planning.merged(RunQueued(now, state.run.plan), state.queued).plan
+    widened = [] if plan == state.queued.plan else [replace(state.queued, at=now, plan=plan)]
+    return [*widened, compensate(state, now, "cancelled", problem)]
 
 
 def _own_steps(plan: Plan) -> list[str]:

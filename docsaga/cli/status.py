@@ -13,7 +13,7 @@ from docsaga.cli import output
 from docsaga.cli.history import timeline
 from docsaga.cli.options import Codes, Config, Json, Since, States, opened, selection_of
 from docsaga.cli.output import Part, Styled
-from docsaga.client.ids import resolve_id_or_path
+from docsaga.client.ids import resolve
 from docsaga.events.log.reading import Selection, Status
 from docsaga.events.summary import IN_FLIGHT
 from docsaga.reports.terminal import counted, printable
@@ -48,7 +48,7 @@ def status(
     """Show counts by state and cause and the latest documents, or all about one."""
     selection = selection_of(states, codes, since)
     with opened(config) as resources:
-        saga_id = given and resolve_id_or_path(resources, given)
+        saga_id = given and resolve(resources, given)
         if not resources.has_log:
             output.say_all(() if as_json else [["No documents yet. `docsaga run PATH` converts some."]])
             return

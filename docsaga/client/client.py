@@ -169,7 +169,7 @@ class Client:
         with self._session.call():
             given = text_of("id_or_path", id_or_path)
             if self._has_log() and ids.is_path(given):
-                given = next(iter(ids.documents_at(self._resources, given)), given)
+                given = next(ids.documents_at(self._resources, given), given)
             return self._status(self._known(given))
 
     def list(

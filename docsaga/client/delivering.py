@@ -121,14 +121,17 @@ class Job(Feed[Candidate, Outcome]):
         request = self._unstaged(candidate, options, sender, repair)
         sources = [each for each in candidate.sources if not status or each not in status.summary.sources]
         # The request is judged first, because the log keeps even a request that changes nothing.
-        if status and judge(state := self._load(candidate.id), request, 0) == [] and not sources:
-            return self._repair_of(state) if repair else []
+        requests: list[Request] = []
+        if status and judge(state := self._load(candidate.id), request, 0) == []:
+            requests = self._repair_of(state, self.plan) if repair else []
+            if not sources:
+                return requests
         if candidate.rejection is None:
             with candidates.snapshot(candidate.content, self._resources.settings.convert.max_file_bytes) as source:
                 require_disk_space(self._resources.settings, source.seek(0, os.SEEK_END))
                 stage = self._gateway.stager.submission
                 request = stage(source, candidate.name, options, sender, plan=self.plan, sha256=candidate.sha256)
-        return [
+        return requests + [
             replace(request, repair=repair, source=source, request_id=f"{request.request_id}-{digest(source)[:8]}")
             for source in sources or candidate.sources[:1] or (None,)
         ]

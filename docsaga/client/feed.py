@@ -14,6 +14,7 @@ from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.errors import CheckFailedError
 from docsaga.events.log.reading import Status
+from docsaga.events.plans import Plan
 from docsaga.events.requests import Repair, Request
 from docsaga.events.summary import Summary
 from docsaga.events.values import Problem
@@ -82,13 +83,16 @@ class Feed(ABC, Generic[_C, _R]):
             raise PermanentError(state.code, state.message)
         return state
 
-    def _repair_of(self, state: DocumentState) -> list[Request]:
-        """Puts back a document's last good output, if its working copy is still there."""
+    def _repair_of(self, state: DocumentState, plan: Plan) -> list[Request]:
+        """Puts back a document's last good output in the plan's destinations, if its working copy is still there."""
         if state.is_unfinished or not (state.committed and state.committed.document.submission in state.held):
             return []
+        wanted = {each.location for each in plan.destinations}
         committed = (each for each in views.deliveries(state) if each.is_committed)
-        missing = tuple((each.destination.location, one.key) for each in committed for one in each.files[-1:])
-        return [Repair(saga_id=state.id, request_id=self._gateway.sender().request_id, missing=missing)]
+        last_files = ((each.destination.location, one.key) for each in committed for one in each.files[-1:])
+        missing = tuple((location, key) for location, key in last_files if location in wanted)
+        request_id = self._gateway.sender().request_id
+        return [Repair(saga_id=state.id, request_id=request_id, missing=missing)] if missing else []
 
     def _submit(self, chunk: list[_C]) -> Iterator[_R]:
         dispatcher = self._gateway.dispatcher

@@ -1,9 +1,12 @@
 """From what a user typed to a document's id."""
 
 import os
+from collections.abc import Iterator
+from itertools import chain, islice
 
 from docsaga.errors import RequestError, UsageError
 from docsaga.events.log.mirrors import read_sources
+from docsaga.events.log.rows import SagaRow
 from docsaga.events.plans import FOLDER
 from docsaga.events.values import document_of, revision_of
 from docsaga.participants.intake.naming import as_text, is_id
@@ -18,35 +21,35 @@ _MAX_NAMED = 5
 def resolve(resources: Resources, given: str, *, must_be_one: bool = False) -> str:
     """Takes an id, a unique prefix of one, a folder's or a task's name such as `<id>~2`, or a file's path.
 
-    Of several documents that came from one path, it gives the latest, unless there `must_be_one`.
+    Of several documents that came from one path, it gives the first, unless there `must_be_one`.
     """
     prefix = document_of(given.removesuffix("/"))
-    if given and not is_id(prefix):
+    found = resources.reader.ids_starting(prefix, _MAX_NAMED + 1) if resources.has_log and is_id(prefix) else []
+    if given and given not in found and is_path(given):
         return _resolve_path(resources, given, must_be_one=must_be_one)
-    found = resources.reader.ids_starting(prefix, _MAX_NAMED + 1) if resources.has_log and given else []
+    if prefix in found:
+        return prefix
+    # An id starts with its file's name, so a folder's name may well fit a document from elsewhere.
+    if given.endswith("/") or (must_be_one and os.path.isdir(given)):  # noqa: PTH112
+        raise UsageError(f"{given} is a folder. Give a whole id or a file's path. `docsaga status` lists the ids.")
     if not found:
         raise UsageError(f"No document has an id that starts with {given!r}. `docsaga status` lists the ids.")
-    if len(found) > 1 and found[0] != prefix:
+    if len(found) > 1:
         named = ", ".join(found[:_MAX_NAMED]) + (" and more" if len(found) > _MAX_NAMED else "")
         raise UsageError(f"{prefix!r} matches several ids: {named}. Give more of it.")
     return found[0]
 
 
-def resolve_id_or_path(resources: Resources, given: str) -> str:
-    """As `resolve`, but a file whose name could be an id is taken for a path."""
-    return _resolve_path(resources, given, must_be_one=False) if is_path(given) else resolve(resources, given)
-
-
 def named_revision(given: str) -> int | None:
     """Of what `resolve` takes."""
-    return revision_of(given.removesuffix("/"))
+    return None if is_path(given) else revision_of(given.removesuffix("/"))
 
 
 def _resolve_path(resources: Resources, given: str, *, must_be_one: bool) -> str:
-    found = documents_at(resources, given) if resources.has_log else []
+    found = list(islice(documents_at(resources, given), None if must_be_one else 1)) if resources.has_log else []
     if not found:
         raise UsageError(f"No document came from {given}, or has it as output. `docsaga status` lists the documents.")
-    if must_be_one and len(found) > 1:
+    if len(found) > 1:
         raise UsageError(f"Several documents came from {given}: {', '.join(found)}. Name them by id.")
     return found[0]
 
@@ -55,24 +58,31 @@ def is_path(given: str) -> bool:
     return not is_id(document_of(given.removesuffix("/"))) or os.path.isfile(given)  # noqa: PTH113
 
 
-def documents_at(resources: Resources, given: str) -> list[str]:
-    """For a source file or a delivered file, the latest first. A deleted one counts only if there is no other."""
+def documents_at(resources: Resources, given: str) -> Iterator[str]:
+    """For a source or a delivered file: a mirror's first, then the latest. A deleted one only if there is no other."""
     source = in_store(resources.settings, given)
     absolute = source.describe().rstrip("/") if source else os.path.abspath(given)  # noqa: PTH100
     folder, _, name = absolute.rpartition("/")
     # A source or a destination is known by its real path, and a file in it by its own name.
     location = source.location.rstrip("/") if source else FOLDER + os.path.realpath(folder).rstrip("/") + f"/{name}"
-    found = _mirrored(resources, location) or _delivered(resources, location)
-    return [found] if found else _submitted(resources, as_text(absolute))
+    states: dict[str, str | None] = {}
+    for row in chain(
+        _mirrored(resources, location), _delivered(resources, location), _submitted(resources, as_text(absolute))
+    ):
+        if row.id not in states and row.state != "deleted":
+            yield row.id
+        states[row.id] = row.state
+    if set(states.values()) == {"deleted"}:
+        yield next(iter(states))
 
 
-def _mirrored(resources: Resources, location: str) -> str | None:
+def _mirrored(resources: Resources, location: str) -> Iterator[SagaRow]:
     sources = (row for row in read_sources(resources.database) if location.startswith(row.location))
     ids = [keys.mirrored_id(row.key, keys.path_text(location.removeprefix(row.location))) for row in sources]
-    return next(iter(resources.reader.statuses(ids)), None)
+    return (status.row for status in resources.reader.statuses(ids).values())
 
 
-def _delivered(resources: Resources, location: str) -> str | None:
+def _delivered(resources: Resources, location: str) -> Iterator[SagaRow]:
     places = {
         *resources.reader.places(),
         *(each.destination.location for each in configured(resources.settings).values()),
@@ -81,14 +91,12 @@ def _delivered(resources: Resources, location: str) -> str | None:
         key = as_text(location.removeprefix(place))
         for row, summary in resources.reader.mentioning(key):
             if any(each.location == place and key in each.keys for each in summary.outputs):
-                return row.id
-    return None
+                yield row
 
 
-def _submitted(resources: Resources, path: str) -> list[str]:
+def _submitted(resources: Resources, path: str) -> Iterator[SagaRow]:
     found = (row for row, summary in resources.reader.mentioning(path) if path in summary.sources)
-    rows = sorted(found, key=lambda row: row.created_at, reverse=True)
-    return [row.id for row in rows if row.state != "deleted"] or [row.id for row in rows[:1]]
+    yield from sorted(found, key=lambda row: row.created_at, reverse=True)
 
 
 def unknown(given: str) -> RequestError:

@@ -102,8 +102,8 @@ def with_content(database: Database, source: str, sha256: str, limit: int) -> li
 
 
 def count_other_fingerprints(database: Database, source: str, fingerprint: str) -> int:
-    """Of the source's documents that are not deleted."""
-    query = _KNOWN.with_only_columns(func.count(_summaries.id))
+    """Of the source's completed documents."""
+    query = _KNOWN.with_only_columns(func.count(_summaries.id)).where(_sagas.state == "completed")
     with database.reading() as connection:
         return connection.scalar(query.where(_summaries.source == source, _sagas.fingerprint != fingerprint)) or 0
 

@@ -70,7 +70,7 @@ def _call(handler: Handler, task: Task, command: Command, working: WorkingStore)
         raise errors.PermanentError(sendable(error.code), sendable(error)) from None
     except UnavailableError as error:
         reason = sendable(error).rstrip(".") or "a service is unavailable"
-        raise errors.UnhealthyError("unavailable", f'Step "{command.step}" is waiting: {reason}.') from None
+        raise errors.UnhealthyError("unavailable", f'Step "{command.step}" is deferred: {reason}.') from None
     except BaseException as error:
         # An exception's text may quote the document or a secret, so it goes where `delete` reaches it.
         text = "".join(traceback.format_exception(error)).encode(errors="backslashreplace")

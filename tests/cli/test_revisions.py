@@ -169,3 +169,25 @@ def test_a_path_that_several_documents_came_from_is_not_deleted_and_one_without_
     assert f"{ids[1]}, {ids[0]}" in site.call("delete", "a.txt", expect=2).stderr
     site.call("delete", ids[1])
     assert site.json("delete", "a.txt")[0]["id"] == ids[0]
+
+
+def test_a_path_counts_every_mirror_and_run_that_it_went_to(site):
+    site.write("drive/a.txt", "One")
+    site.configure(sync={name: {"source": "drive", "to": [f"./{name}"]} for name in ("x", "y")})
+    ids = [each["id"] for each in (*site.json("sync"), *site.json("run", "drive/a.txt"))]
+    assert len(set(ids)) == 3
+    while len(ids) > 1:
+        refusal = site.call("delete", "drive/a.txt", expect=2).stderr
+        assert all(each in refusal for each in ids)
+        site.call("delete", ids.pop(0))
+    assert [site.json("delete", "drive/a.txt")[0]["id"]] == ids
+
+
+def test_the_name_of_a_file_or_a_folder_is_not_taken_for_the_start_of_an_id(site):
+    site.write("reports/a.txt", "One")
+    site.write("rep", "Not submitted")
+    [other] = site.json("run", site.write("reports-2024.txt", "Two"))
+    for name in ("reports/", "reports", "report/", "rep"):
+        site.call("delete", name, expect=2)
+    assert site.json("status", "reports")[0]["state"] == "completed"
+    assert site.json("delete", f"{other['id']}/")[0]["state"] == "deleted"

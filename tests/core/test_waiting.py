@@ -118,6 +118,8 @@ def test_a_deadline_ends_the_wait_even_if_nothing_ran_when_it_passed():
     story.request(Prune).all_goes_well().request(Prune).all_goes_well()
     assert not story.saga.has_copy
     story.submit("azure").all_goes_well().then_is("failed")
+    story.steps = (CONVERT, PICTURES, MARKDOWN)
+    story.submit("azure").all_goes_well().then_is("completed")
 
 
 def test_an_optional_step_is_skipped_at_its_deadline():
@@ -144,6 +146,14 @@ def test_a_newer_revision_ends_the_wait_and_has_a_wait_of_its_own(comes_first):
     assert story.summary.error.code == "newer_revision"
     story.succeeded("undo claim.azure:0").converted(0).waits("review:0").then_is("waiting")
     assert (story.summary.revision, story.signal(revision=1).refusal) == (2, "old_revision")
+
+
+@pytest.mark.parametrize("change", [{"reconvert": True}, {"content": "b"}])
+def test_a_newer_revision_goes_to_the_destinations_of_the_wait_that_it_ends(change):
+    mirrored = Mirrored("drive", "a.docx") if "content" in change else None
+    story = Story(steps()).submit("azure", mirrored=mirrored).converted(0).waits("review:0")
+    story.submit("ibm", mirrored=mirrored, **change).all_goes_well().then_is("completed")
+    assert [(each.destination, each.revision) for each in story.summary.outputs] == [("azure", 2), ("ibm", 2)]
 
 
 def test_a_signal_that_follows_a_newer_revision_is_kept_for_it_but_not_for_one_after_that():

@@ -65,7 +65,7 @@ def test_a_permanent_error_is_not_tried_again(run):
 def test_waiting_for_a_service_uses_no_attempt(run):
     assert (run.ended["unavailable"]["state"], run.attempts("unavailable")) == ("completed", [1, 1, 1])
     reasons = [event.reason for event in events_of(run.site, run.ended["unavailable"]["id"], CommandDeferred)]
-    assert 'Step "work" is waiting: the ledger is down.' in reasons
+    assert 'Step "work" is deferred: the ledger is down.' in reasons
 
 
 @pytest.mark.parametrize("name", NOT_JSON)

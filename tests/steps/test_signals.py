@@ -79,16 +79,44 @@ def test_a_mirror_keeps_the_old_revision_while_a_new_one_waits(site):
     assert texts(site) == {"a.txt": "Three"}
 
 
+def reject_a_second_revision(site, path):
+    site.call("signal", path, "ask")
+    site.call("reconvert", path)
+    site.call("signal", path, "ask", "--fail", "No")
+
+
 def test_a_run_restores_the_output_of_a_document_whose_new_revision_was_rejected(site):
     site.configure(steps={"ask": step("ask")})
-    site.call("run", site.write("a.txt", "One"))
-    site.call("signal", "a.txt", "ask")
-    site.call("reconvert", "a.txt")
-    site.call("signal", "a.txt", "ask", "--fail", "No")
+    site.call("run", site.write("a.txt", "One"), "--to", "out", "--to", "other")
+    reject_a_second_revision(site, "a.txt")
     [key] = delivered = files_under(site / "out")
-    (site / "out" / key).unlink()
-    assert site.json("run", "a.txt", expect=1)[0]["error"]["code"] == "step_rejected"
-    assert files_under(site / "out") == delivered
+    (site / "other" / key).unlink()
+    for source in ("a.txt", site.write("copy/a.txt", "One")):
+        (site / "out" / key).unlink()
+        assert site.json("run", source, expect=1)[0]["error"]["code"] == "step_rejected"
+        assert (files_under(site / "out"), files_under(site / "other")) == (delivered, {})
+    site.call("prune", "--older-than", "0")
+    assert "again with --reconvert" in site.call("retry", "a.txt", expect=1).stderr
+    assert site.json("run", "a.txt", "--reconvert")[0]["state"] == "waiting"
+
+
+def test_after_prune_a_mirror_restores_what_was_approved_and_never_what_was_rejected(site):
+    site.configure(steps={"ask": step("ask")})
+    for name in ("same.txt", "edited.txt"):
+        save(site, name, content=b"One")
+    sync(site)
+    reject_a_second_revision(site, "drive/same.txt")
+    site.call("signal", "drive/edited.txt", "ask")
+    save(site, "edited.txt", content=b"Two")
+    sync(site)
+    site.call("signal", "drive/edited.txt", "ask", "--fail", "No")
+    site.call("prune", "--older-than", "0")
+    for name in ("same.txt", "edited.txt"):
+        (site / f"mirror/{name}.md").unlink()
+    sync(site)
+    assert texts(site) == {"same.txt": "One"}
+    site.configure(steps={"ask": step("ask")}, convert={"chunks": True})
+    assert "1 document is outdated" in site.call("sync", "drive", "--to", "mirror").stdout
 
 
 def test_the_next_pass_reports_a_wait_whose_deadline_passed_while_nothing_ran(site):
@@ -99,6 +127,18 @@ def test_the_next_pass_reports_a_wait_whose_deadline_passed_while_nothing_ran(si
     assert sync(site, expect=1)["a.txt"]["error"]["code"] == "deadline"
     assert sync(site) == {}
     assert site.json("retry", "drive/a.txt")[0]["state"] == "waiting"
+
+
+def test_a_mirror_delivers_a_file_whose_deadline_passed_once_the_step_is_gone(site):
+    site.configure(steps={"ask": step("ask", deadline_seconds=3600)})
+    save(site, "a.txt", content=b"One")
+    sync(site)
+    site.environment["PYTHONPATH"] = str(site.write("clock/sitecustomize.py", LATER).parent)
+    sync(site, expect=1)
+    site.call("prune", "--older-than", "0")
+    site.configure()
+    sync(site)
+    assert texts(site) == {"a.txt": "One"}
 
 
 def test_the_next_run_ends_another_documents_wait_whose_deadline_has_passed(site):

@@ -197,3 +197,6 @@ def test_a_forgotten_or_swapped_destination_is_refused(site):
     shutil.rmtree(site / "out")
     site.call("sync", "drive")
     assert texts(site, "out") == {"a.txt": "One"}
+    site.write("other/b.txt", "Two")
+    site.call("sync", "other", "--to", "drive")
+    assert "Swap the source" in site.call("sync", "mirror", "--to", "drive", "--take-over", expect=2).stderr

@@ -50,7 +50,10 @@ def find(resources: Resources, mirror: Mirror, *, take_over: bool) -> Ownership:
     is_confirmed = take_over
     for site in mirror.sites:
         owner = _read(site.open(), mirror)
-        if owner and (owner.log != log_id or row is None or owner.key != row.key):
+        is_continued = owner and row and (owner.log, owner.key) == (log_id, row.key)
+        if not is_continued:
+            _require_not_swapped(mirror)
+        if owner and not is_continued:
             if not take_over:
                 raise _already_mirrored(site.destination.name, owner, is_ours=owner.log == log_id)
             row, adopts = (
@@ -59,8 +62,6 @@ def find(resources: Resources, mirror: Mirror, *, take_over: bool) -> Ownership:
             )
         restricted |= {site.destination.location} if owner and owner.restricted else set()
         is_confirmed |= owner is not None
-        if owner is None:
-            _require_not_swapped(mirror)
         if row and owner is None and mirror.has_default_destination:
             _require_no_other_destination(resources, mirror, row)
     if row and row.location != mirror.source.location and not is_confirmed:

@@ -83,7 +83,7 @@ def survey(
         )
     present = {store.location: _keys_in(store, mirror.prefix) if known else set() for store in stores}
     today = fingerprint(plan_of(resources, mirror, bulk=False).steps)
-    outdated = sum(each.fingerprint not in (None, today) for each in known.values())
+    outdated = sum(each.fingerprint not in (None, today) and each.state == "completed" for each in known.values())
     differences = comparer.compare(listing, known, seen, present, checksum=checksum)
     _set_aside_begun_removals(resources, differences)
     return Survey(differences, len(known) - len(differences.begun_removals), outdated)
