@@ -118,10 +118,7 @@ def _is_needless(state: DocumentState, wanted: RunQueued, content: Document) -> 
         return wanted.document is None and not revisions.is_outdated(state, wanted.plan)
     is_resubmission = wanted.document is not None and not wanted.reconvert
     is_refused = state.has_copy and revisions.refusal_holds(state, wanted.plan)
-    # After prune, only the file can restore what was approved. Only a mirror asks for a repair just when one is needed.
-    is_approved = state.committed and same_content(state.committed.document, content)
-    restores = is_approved and wanted.repair and content.mirrored and not state.has_copy
-    return is_resubmission and (is_refused or (revisions.is_rejected(state, wanted.plan) and not restores))
+    return is_resubmission and (is_refused or revisions.is_rejected(state, wanted.plan))
 
 
 def _reject(state: DocumentState, document: Document, problem: Problem, now: float) -> list[Event]:

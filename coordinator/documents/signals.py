@@ -56,9 +56,9 @@ def supersede(state: DocumentState, now: float) -> list[Event]:
         return []
     problem = Problem("newer_revision", "A newer revision came while this one was waiting for a signal.")
     assert state.run is not None
-    # The destinations that only this run was asked for get the newer revision too.
+    # Destinations add up, so this run's get the newer revision too. A mirror names all of its own each time.
     plan = planning.merged(RunQueued(now, state.run.plan), state.queued).plan
-    widened = [] if plan == state.queued.plan else [replace(state.queued, at=now, plan=plan)]
+    widened = [] if state.is_mirrored or plan == state.queued.plan else [replace(state.queued, at=now, plan=plan)]
     return [*widened, compensate(state, now, "cancelled", problem)]
 
 

@@ -41,7 +41,7 @@ def verify(
 
     with opened(config) as resources:
         start_logging(resources)
-        chosen = [resolve(resources, each) for each in ids or ()]
+        chosen = [resolve(resources, each, must_be_one=repair) for each in ids or ()]
         chosen = chosen or (resources.reader.ids(Selection()) if resources.has_log else [])
         tally: Counter[str] = Counter()
         with ExitStack() as stack:

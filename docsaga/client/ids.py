@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from docsaga.errors import RequestError, UsageError
-from docsaga.events.log.mirrors import read_sources
+from docsaga.events.log.mirrors import count_mirrored, read_sources
 from docsaga.events.log.rows import SagaRow
 from docsaga.events.plans import FOLDER
 from docsaga.events.values import document_of, revision_of
@@ -96,6 +96,8 @@ def _delivered(resources: Resources, location: str) -> Iterator[SagaRow]:
 
 def _submitted(resources: Resources, path: str) -> Iterator[SagaRow]:
     found = (row for row, summary in resources.reader.mentioning(path) if path in summary.sources)
+    # A mirrored document also lists where its source was before it moved.
+    found = (row for row in found if not count_mirrored(resources.database, [row.id]))
     yield from sorted(found, key=lambda row: row.created_at, reverse=True)
 
 

@@ -13,6 +13,9 @@ from docsaga.events.log.rows import SourceRow
 
 _sagas, _summaries, _files = tables.sagas.c, tables.summaries.c, tables.files.c
 
+REPORTED_APART = ("failed", "waiting")
+"""The states that a pass does not also count as outdated, since `reconvert --outdated` may leave them alone."""
+
 
 class Output(Struct, gc=False):
     location: str
@@ -102,8 +105,8 @@ def with_content(database: Database, source: str, sha256: str, limit: int) -> li
 
 
 def count_other_fingerprints(database: Database, source: str, fingerprint: str) -> int:
-    """Of the source's completed documents."""
-    query = _KNOWN.with_only_columns(func.count(_summaries.id)).where(_sagas.state == "completed")
+    """Of the source's documents that are neither deleted nor `REPORTED_APART`."""
+    query = _KNOWN.with_only_columns(func.count(_summaries.id)).where(_sagas.state.not_in(REPORTED_APART))
     with database.reading() as connection:
         return connection.scalar(query.where(_summaries.source == source, _sagas.fingerprint != fingerprint)) or 0
 

@@ -183,11 +183,21 @@ def test_a_path_counts_every_mirror_and_run_that_it_went_to(site):
     assert [site.json("delete", "drive/a.txt")[0]["id"]] == ids
 
 
+def test_a_path_does_not_name_the_document_of_a_source_that_has_moved_away(site):
+    site.write("drive/a.txt", "One")
+    site.call("sync", "drive", "--to", "mirror")
+    (site / "drive").rename(site / "archive")
+    site.call("sync", "archive", "--to", "mirror", "--take-over")
+    site.call("delete", "drive/a.txt", expect=2)
+    assert list(files_under(site / "mirror")) == ["a.txt.md"]
+
+
 def test_the_name_of_a_file_or_a_folder_is_not_taken_for_the_start_of_an_id(site):
     site.write("reports/a.txt", "One")
     site.write("rep", "Not submitted")
     [other] = site.json("run", site.write("reports-2024.txt", "Two"))
     for name in ("reports/", "reports", "report/", "rep"):
         site.call("delete", name, expect=2)
+    site.call("verify", "--repair", "reports", expect=2)
     assert site.json("status", "reports")[0]["state"] == "completed"
     assert site.json("delete", f"{other['id']}/")[0]["state"] == "deleted"

@@ -148,12 +148,11 @@ def test_a_newer_revision_ends_the_wait_and_has_a_wait_of_its_own(comes_first):
     assert (story.summary.revision, story.signal(revision=1).refusal) == (2, "old_revision")
 
 
-@pytest.mark.parametrize("change", [{"reconvert": True}, {"content": "b"}])
-def test_a_newer_revision_goes_to_the_destinations_of_the_wait_that_it_ends(change):
-    mirrored = Mirrored("drive", "a.docx") if "content" in change else None
+@pytest.mark.parametrize(("mirrored", "served"), [(None, ["azure", "ibm"]), (Mirrored("drive", "a.docx"), ["ibm"])])
+def test_a_newer_revision_goes_to_the_destinations_of_the_wait_that_it_ends_except_in_a_mirror(mirrored, served):
     story = Story(steps()).submit("azure", mirrored=mirrored).converted(0).waits("review:0")
-    story.submit("ibm", mirrored=mirrored, **change).all_goes_well().then_is("completed")
-    assert [(each.destination, each.revision) for each in story.summary.outputs] == [("azure", 2), ("ibm", 2)]
+    story.submit("ibm", mirrored=mirrored, reconvert=True).all_goes_well().then_is("completed")
+    assert [(each.destination, each.revision) for each in story.summary.outputs] == [(each, 2) for each in served]
 
 
 def test_a_signal_that_follows_a_newer_revision_is_kept_for_it_but_not_for_one_after_that():

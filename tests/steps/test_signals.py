@@ -100,23 +100,19 @@ def test_a_run_restores_the_output_of_a_document_whose_new_revision_was_rejected
     assert site.json("run", "a.txt", "--reconvert")[0]["state"] == "waiting"
 
 
-def test_after_prune_a_mirror_restores_what_was_approved_and_never_what_was_rejected(site):
+def test_lost_output_is_not_replaced_by_a_conversion_that_was_rejected_and_pruned(site):
     site.configure(steps={"ask": step("ask")})
-    for name in ("same.txt", "edited.txt"):
-        save(site, name, content=b"One")
-    sync(site)
-    reject_a_second_revision(site, "drive/same.txt")
-    site.call("signal", "drive/edited.txt", "ask")
-    save(site, "edited.txt", content=b"Two")
-    sync(site)
-    site.call("signal", "drive/edited.txt", "ask", "--fail", "No")
-    site.call("prune", "--older-than", "0")
-    for name in ("same.txt", "edited.txt"):
-        (site / f"mirror/{name}.md").unlink()
-    sync(site)
-    assert texts(site) == {"same.txt": "One"}
+    save(site, "a.txt", content=b"One")
+    sync(site, "--to", "other")
     site.configure(steps={"ask": step("ask")}, convert={"chunks": True})
-    assert "1 document is outdated" in site.call("sync", "drive", "--to", "mirror").stdout
+    reject_a_second_revision(site, "drive/a.txt")
+    site.call("prune", "--older-than", "0")
+    approved = files_under(site / "mirror")
+    (site / "other/a.txt.md").unlink()
+    site.configure(convert={"chunks": True})
+    said = site.call("sync", "drive", "--to", "mirror", "--to", "other").stdout
+    assert "failed earlier" in said and "outdated" not in said
+    assert (files_under(site / "mirror"), files_under(site / "other")) == (approved, {})
 
 
 def test_the_next_pass_reports_a_wait_whose_deadline_passed_while_nothing_ran(site):

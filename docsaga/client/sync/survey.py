@@ -10,7 +10,7 @@ from docsaga.client.sync.mirror import Mirror
 from docsaga.client.sync.ownership import Ownership
 from docsaga.coordinator.documents.revisions import fingerprint
 from docsaga.errors import CheckFailedError
-from docsaga.events.log.mirrors import Known, count_other_fingerprints, read_mirror
+from docsaga.events.log.mirrors import REPORTED_APART, Known, count_other_fingerprints, read_mirror
 from docsaga.events.log.reading import chunks
 from docsaga.events.plans import FOLDER, Plan
 from docsaga.events.submissions import Options
@@ -83,7 +83,9 @@ def survey(
         )
     present = {store.location: _keys_in(store, mirror.prefix) if known else set() for store in stores}
     today = fingerprint(plan_of(resources, mirror, bulk=False).steps)
-    outdated = sum(each.fingerprint not in (None, today) and each.state == "completed" for each in known.values())
+    outdated = sum(
+        each.fingerprint not in (None, today) and each.state not in REPORTED_APART for each in known.values()
+    )
     differences = comparer.compare(listing, known, seen, present, checksum=checksum)
     _set_aside_begun_removals(resources, differences)
     return Survey(differences, len(known) - len(differences.begun_removals), outdated)
