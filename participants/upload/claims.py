@@ -11,7 +11,7 @@ from docsaga.events.commands import Claim, Target
 from docsaga.events.values import CLAIM_NAME, File
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.stores import small_objects
-from docsaga.participants.stores.interface import Condition, Store
+from docsaga.participants.stores.interface import Condition, Store, conflict
 from docsaga.participants.upload.fence import fenced
 from docsaga.participants.upload.rendering import AS_CONVERTED
 
@@ -58,6 +58,8 @@ def _take(store: Store, folder: str, target: Target) -> bool:
         if owner == target.owner and folder in target.held:
             return True
         if owner != target.owner and (owner or not (folder in target.held or _is_empty(store, folder))):
+            if owner is None and owner_of(store, folder) == target.owner:
+                raise conflict(folder + CLAIM_NAME)  # A duplicate of this command has taken it meanwhile.
             return False
         small_objects.write(store, folder + CLAIM_NAME, f"{target.owner}\n".encode(), condition)
         return True

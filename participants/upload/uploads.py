@@ -116,8 +116,10 @@ class Upload:
         there = small_objects.read(self._store, key)
         if there is None:
             return
-        plain = unrender(there, restore.rendering) if restore.rendering else there
-        if hashlib.sha256(plain).hexdigest() == restore.file.sha256:
+        rendering = restore.rendering or AS_CONVERTED
+        plain = unrender(there, rendering)
+        # An earlier delivery may have the same text, with links to pictures that are gone.
+        if hashlib.sha256(plain).hexdigest() == restore.file.sha256 and render(plain, rendering) == there:
             self._put(key, BytesIO(there), restore.file.content_type, condition)
         elif fence_of(condition.seen, self._target) is not None:
             self._store.delete(key, condition)
