@@ -141,6 +141,7 @@ def test_consumers_come_back_after_every_queue_is_deleted(rabbitmq, bus, url, cl
 
 @pytest.mark.parametrize("others", [0, 1])
 def test_a_consumer_that_its_queue_has_silently_forgotten_comes_back(rabbitmq, bus, url, monkeypatch, others):
+    monkeypatch.setattr(consumer, "_MAX_IDLE_INSPECTIONS", 10**6)
     monkeypatch.setattr(consumer, "INSPECTION_SECONDS", 0.1)
     mailbox, _ = subscribe(bus)
     send(bus, numbered(1))
@@ -159,7 +160,36 @@ def test_a_consumer_that_its_queue_has_silently_forgotten_comes_back(rabbitmq, b
     assert not mailbox.one().redelivered
 
 
+def test_a_consumer_whose_queue_is_made_anew_before_its_channel_hears_of_it_comes_back(rabbitmq, bus, url, monkeypatch):
+    monkeypatch.setattr(consumer, "INSPECTION_SECONDS", 0.2)
+    mailbox, _ = subscribe(bus)
+    eventually(lambda: bus.depth(COMMANDS).consumers)
+    rabbitmq.evaluate(
+        f'[C] = rabbit_amqqueue:consumers_all(<<"{url.rpartition("/")[2]}">>), '
+        "P = proplists:get_value(channel_pid, C), persistent_term:put(suspended, P), sys:suspend(P)"
+    )
+    with monkeypatch.context() as meanwhile:
+        meanwhile.setattr(consumer.Consumer, "_is_starving", False)
+        rabbitmq.delete_queues(url)
+        eventually(lambda: bus.depth(COMMANDS))
+        rabbitmq.evaluate("sys:resume(persistent_term:get(suspended))")
+        eventually(lambda: bus.depth(COMMANDS).consumers)
+    with capture_logs() as lines:
+        send(bus, numbered(1))
+        assert bodies([mailbox.one()]) == bodies(numbered(1))
+    assert lines == []
+
+
+def test_an_idle_reply_queue_keeps_its_channel(bus, monkeypatch):
+    monkeypatch.setattr(consumer, "INSPECTION_SECONDS", 0.01)
+    bus.open_reply_queue(Mailbox())
+    channel = eventually(lambda: bus._consumers and bus._consumers[-1]._channel)
+    time.sleep(0.5)
+    assert channel.is_open
+
+
 def test_a_channel_that_has_consumed_twice_is_replaced_once_it_is_idle(bus, monkeypatch):
+    monkeypatch.setattr(consumer, "_MAX_IDLE_INSPECTIONS", 10**6)
     monkeypatch.setattr(consumer, "INSPECTION_SECONDS", 0.1)
     mailbox, subscription = subscribe(bus)
 

@@ -21,6 +21,7 @@ INSPECTION_SECONDS = 3.0
 
 START_TIMEOUT_SECONDS = 30.0
 
+_MAX_IDLE_INSPECTIONS = 10
 _MAX_PREFETCH = 65535
 
 
@@ -47,6 +48,7 @@ class Consumer(RecoveringChannel):
         """How many consumers this channel has had."""
         self._had_traffic = False
         """Whether anything has come or gone since the last inspection."""
+        self._idle_inspections = 0
         self._held: dict[int, None] = {}
         """Delivery tags, in rising order."""
         self._excess: deque[Envelope] = deque()
@@ -126,7 +128,7 @@ class Consumer(RecoveringChannel):
 
     def _forget_channel(self) -> None:
         self._ready = False
-        self._granted = self._starts = 0
+        self._granted = self._starts = self._idle_inspections = 0
         self._held.clear()
         self._excess.clear()
         self._acknowledged.clear()
@@ -205,6 +207,15 @@ class Consumer(RecoveringChannel):
     def _is_starving(self) -> bool:
         return not self._had_traffic and len(self._held) < self._granted and self._started_tag == self._consumer_tag
 
+    @property
+    def _is_due_for_renewal(self) -> bool:
+        """Once its queue has been made anew, a channel that consumes again can lose every delivery in silence.
+
+        The broker itself consumes again if the queue is back before the channel hears of the deletion. Nothing shows
+        that, and a quorum queue refuses the argument that would forbid it.
+        """
+        return self._starts > 1 or self._idle_inspections >= _MAX_IDLE_INSPECTIONS
+
     def _inspect(self, channel: Channel) -> None:
         if channel is self._channel:
             steps = self._declarations() if self._has_binding or self._is_starving else []
@@ -214,8 +225,8 @@ class Consumer(RecoveringChannel):
         if channel is not self._channel:
             return
         forgotten = isinstance(answer, Queue.DeclareOk) and (answer.message_count or not answer.consumer_count)
-        if self._is_starving and not self._held and (forgotten or self._starts > 1):
-            # Once its queue has been made anew, a channel that consumes again can lose every delivery in silence.
+        self._idle_inspections = self._idle_inspections + 1 if self._is_starving else 0
+        if self._is_starving and not self._held and (forgotten or self._is_due_for_renewal):
             self._fail(LookupError())
             return
         if forgotten and self._is_starving:

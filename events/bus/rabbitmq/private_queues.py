@@ -38,6 +38,11 @@ class PrivateConsumer(Consumer):
     def _wanted(self) -> int:
         return _PREFETCH
 
+    @property
+    def _is_due_for_renewal(self) -> bool:
+        """No other process can make its queue anew."""
+        return False
+
     def _on_declared(self, result: object) -> None:
         super()._on_declared(result)
         if not isinstance(result, AMQPConnectionError):
