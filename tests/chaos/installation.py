@@ -1,6 +1,7 @@
 """The system under test: its servers, a proxy before each of them, its drives and its processes."""
 
 import os
+import re
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -116,8 +117,8 @@ class Installation(ExitStack):
         restarting = ["sh", "-c", 'while :; do "$@"; done', "sh", sys.executable, "-P", _HERE / "fragile_worker.py"]
         self.site.children.append(Child([*restarting, self.broker_url, FRAGILE_QUEUE]))
         for name, log in zip(COMMANDS, self.site.logs, strict=True):
-            word = " added, " if name == "sync" else "started"
-            eventually(lambda word=word, log=log: word in log.read_text(), f"{name} to start", 300)
+            sign = r"[1-9]\d* added, " if name == "sync" else "started"
+            eventually(lambda sign=sign, log=log: re.search(sign, log.read_text()), f"{name} to start", 300)
         for path in list(self.source.timeline)[:-1][:20]:
             self.put_foreign(f"{MIRROR}{path}.pictures/sketch.png")
         self.site.call("prune", "--older-than", "0", "--state", "completed")

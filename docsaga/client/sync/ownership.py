@@ -16,7 +16,7 @@ from docsaga.events.log.rows import SourceRow
 from docsaga.events.log.tables import LOG_ID
 from docsaga.events.log.writing import transaction
 from docsaga.events.plans import FOLDER
-from docsaga.participants.errors import ConflictError, PermanentError
+from docsaga.participants.errors import ConflictError, PermanentError, UnhealthyError
 from docsaga.participants.intake.naming import as_text
 from docsaga.participants.stores import marks, small_objects
 from docsaga.participants.stores.interface import Condition, Stamp, Store
@@ -166,7 +166,12 @@ def _taken_over(
 
 
 def _read(store: Store, mirror: Mirror) -> _OwnerFile | None:
-    content = None if marks.is_missing_folder(store) else small_objects.read(store, mirror.prefix + _OWNER_KEY)
+    try:
+        content = None if marks.is_missing_folder(store) else small_objects.read(store, mirror.prefix + _OWNER_KEY)
+    except UnhealthyError as error:
+        if error.code != "no_container":
+            raise
+        return None
     with suppress(msgspec.DecodeError):
         return msgspec.json.decode(content or b"null", type=_OwnerFile | None)
     return None
