@@ -13,7 +13,6 @@ from docsaga.client.retrying import retrying
 from docsaga.coordinator.documents.requests import judge
 from docsaga.errors import CheckFailedError
 from docsaga.events.log.reading import Selection, Status, chunks
-from docsaga.events.plans import Plan
 from docsaga.events.replies import WORKING_COPY_LOST
 from docsaga.events.requests import Delete, Request, Submit
 from docsaga.events.submissions import Options
@@ -33,7 +32,7 @@ class Job(Feed[Candidate, Outcome]):
     def __init__(self, gateway: Gateway, sites: Sequence[Site], options: Options) -> None:
         super().__init__(gateway)
         self._options = options
-        self.plan: Plan = self._resources.catalog.plan_for(sites, options)
+        self.plan = self._resources.catalog.plan_for(sites, options)
         wanted = {destination.location for destination in self.plan.destinations}
         self._sites = [site for site in sites if site.destination.location in wanted]
         self._with_retry = retrying(self._resources.settings.patience_seconds, _is_transient)
@@ -123,7 +122,7 @@ class Job(Feed[Candidate, Outcome]):
         # The request is judged first, because the log keeps even a request that changes nothing.
         requests: list[Request] = []
         if status and judge(state := self._load(candidate.id), request, 0) == []:
-            requests = self._repair_of(state, self.plan) if repair else []
+            requests = self._repair_of(state) if repair else []
             if not sources:
                 return requests
         if candidate.rejection is None:

@@ -29,6 +29,8 @@ _SUBMITTED_TOGETHER = 25
 
 
 class Feed(ABC, Generic[_C, _R]):
+    plan: Plan
+
     def __init__(self, gateway: Gateway) -> None:
         self.waiting: deque[_C] = deque()
         self._gateway, self._resources = gateway, gateway.resources
@@ -83,11 +85,11 @@ class Feed(ABC, Generic[_C, _R]):
             raise PermanentError(state.code, state.message)
         return state
 
-    def _repair_of(self, state: DocumentState, plan: Plan) -> list[Request]:
+    def _repair_of(self, state: DocumentState) -> list[Request]:
         """Puts back a document's last good output in the plan's destinations, if its working copy is still there."""
         if state.is_unfinished or not (state.committed and state.committed.document.submission in state.held):
             return []
-        wanted = {each.location for each in plan.destinations}
+        wanted = {each.location for each in self.plan.destinations}
         committed = (each for each in views.deliveries(state) if each.is_committed)
         last_files = ((each.destination.location, one.key) for each in committed for one in each.files[-1:])
         missing = tuple((location, key) for location, key in last_files if location in wanted)

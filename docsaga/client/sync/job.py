@@ -150,7 +150,7 @@ class SyncJob(Feed[MirroredFile, Change]):
 
     def _repair(self, file: MirroredFile, state: DocumentState) -> list[Request]:
         """Puts back the last good output of a file that no longer converts."""
-        return [] if file.is_intact else self._repair_of(state, self.plan)
+        return [] if file.is_intact else self._repair_of(state)
 
     def _stage(self, file: MirroredFile, state: DocumentState, request: Submit, copy: IO[bytes]) -> Submit:
         options = Options(id=file.id, pipeline=self._pipeline, source=request.source, reconvert=request.reconvert)
