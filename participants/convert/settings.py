@@ -15,6 +15,8 @@ class ConvertSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """`auto` is `layout` where that extra is installed, and else `basic`, which needs no downloaded model."""
     ocr_languages: tuple[str, ...] = ()
     """Tesseract's codes, such as `ukr`. Without any, every installed language is read."""
+    hidden: Literal["omit", "include"] = "omit"
+    """What becomes of content that a reader of the document does not see."""
     chunks: bool = False
     chunk_characters: Annotated[int, Meta(ge=100, le=10**7)] = 2000
 
