@@ -22,7 +22,7 @@ from docsaga.events.faults import describe
 from docsaga.events.history import Event
 from docsaga.events.log import codec
 from docsaga.events.log.database import ConflictError, Database
-from docsaga.events.log.reading import read_places, read_property
+from docsaga.events.log.reading import read_places, read_property, read_samples
 from docsaga.events.log.rows import EventRow, PlaceRow, SagaRow
 from docsaga.events.log.tables import LOG_ID
 from docsaga.events.log.writing import Transaction, transaction
@@ -133,7 +133,9 @@ class Committer:
         """A command with a mark that has just changed only waits, and is then sent again with the new one."""
         if self._identity is None or not 0 <= now - self._identity_read_at < _MARKS_KEPT_SECONDS:
             marks = {location: place.mark for location, place in read_places(writer.connection).items()}
-            self._identity = LogIdentity(read_property(writer.connection, LOG_ID) or "", marks)
+            self._identity = LogIdentity(
+                read_property(writer.connection, LOG_ID) or "", marks, read_samples(writer.connection)
+            )
             self._identity_read_at = now
         return self._identity
 

@@ -3,16 +3,16 @@
 # Every worker process and handler imports this package, so a name is loaded only when it is used.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from docsaga.client.client import Client
-    from docsaga.client.sync.file_change import FileChange
     from docsaga.errors import Error, RequestError, ServiceError, SyncError, UsageError, WaitTimeoutError
     from docsaga.events.summary import Delivery, Summary, Wait
     from docsaga.events.values import Notice, Problem
+    from docsaga.mirror.passes import FileChange
     from docsaga.participants.convert.chunks import Chunk
+    from docsaga.python.client import Client
 else:
     _NAMES_BY_MODULE = {
-        "client.client": ("Client",),
-        "client.sync.file_change": ("FileChange",),
+        "python.client": ("Client",),
+        "mirror.passes": ("FileChange",),
         "errors": ("Error", "RequestError", "ServiceError", "SyncError", "UsageError", "WaitTimeoutError"),
         "events.summary": ("Delivery", "Summary", "Wait"),
         "events.values": ("Notice", "Problem"),

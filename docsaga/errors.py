@@ -42,3 +42,7 @@ class WaitTimeoutError(Error, TimeoutError):
 
 class CheckFailedError(Exception):
     """Something that the command needs is unhealthy: exit status 1."""
+
+
+def explain_os_error(error: OSError) -> str:
+    return f"{error.filename or 'A file'} cannot be used: {error.strerror}. Check its permissions and its disk."

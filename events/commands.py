@@ -40,6 +40,12 @@ class Target(Value, frozen=True):
     rendering: Rendering | None = None
     restore: Restore | None = None
     held: Annotated[tuple[str, ...], Meta(description="For a claim: folders that this log's deliveries are in")] = ()
+    written: Annotated[
+        tuple[str, ...], Meta(description="The digests of what this log has lately written under a key that is reused")
+    ] = ()
+    sample: Annotated[
+        tuple[str, ...], Meta(description="For a folder without a mark: keys of which it must hold at least one")
+    ] = ()
     back_up: Annotated[tuple[str, ...], Meta(description="For a claim: files that the run will replace")] = ()
 
 

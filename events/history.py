@@ -7,7 +7,7 @@ from docsaga.events.requests import RequestKind
 from docsaga.events.saga_events import BaseEvent, SagaEvent
 from docsaga.events.values import PICTURES, Document, Given, Problem, ReplyAddress, Value
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 
 
 class Requested(BaseEvent, frozen=True):
@@ -62,10 +62,16 @@ class RunQueued(BaseEvent, frozen=True):
     rejection: Problem | None = None
     """Why no copy could be stored. The run only records that."""
     given: Given | None = None
+    overwrite: tuple[tuple[str, str], ...] = ()
+    """Locations and keys that a repair writes even if they are there."""
 
 
 class QueuedRunDropped(BaseEvent, frozen=True):
     pass
+
+
+class OriginalRequested(BaseEvent, frozen=True):
+    """A mirrored document needs a new revision, and has no working copy. The next submission of its file makes one."""
 
 
 class DeliveryOrder(Value, frozen=True):
@@ -118,6 +124,12 @@ class LocationMoved(BaseEvent, frozen=True):
     new: str
 
 
+class DestinationDropped(BaseEvent, frozen=True):
+    """The deliveries at this location are given up: nothing there is restored, replaced or removed any more."""
+
+    location: str
+
+
 class CommandDeadLettered(BaseEvent, frozen=True):
     command_id: str
     queue: str
@@ -145,8 +157,10 @@ Event = (
     | CopyDiscarded
     | RunQueued
     | QueuedRunDropped
+    | OriginalRequested
     | RunStarted
     | LocationMoved
+    | DestinationDropped
     | CommandDeadLettered
     | MessageParked
 )

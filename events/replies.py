@@ -20,6 +20,8 @@ WORKING_COPY_LOST = "working_copy_lost"
 
 BYTES_KEPT = "bytes_kept"
 """The code of an undo's warning that a service still has what was removed."""
+SUPERSEDED = "superseded"
+"""The failure code of a write whose key has a higher fencing token."""
 _MAX_WORK_SECONDS = 10**9
 _MAX_COUNT = 2**53
 _LATEST_TIME = 10**11

@@ -6,7 +6,7 @@ from docsaga.events.plans import Plan, Webhook
 from docsaga.events.values import Document, File, Given, Problem, ReplyAddress, Value
 
 RequestKind = Literal[
-    "submit", "retry", "reconvert", "cancel", "delete", "signal", "prune", "repair", "relocate", "record"
+    "submit", "retry", "reconvert", "cancel", "delete", "signal", "prune", "repair", "relocate", "drop", "record"
 ]
 
 
@@ -27,6 +27,8 @@ class Submit(BaseRequest, frozen=True, kw_only=True, tag="submit"):
     source: str | None = None
     repair: bool = True
     """False if the sender has just seen every committed delivery whole."""
+    overwrite: tuple[tuple[str, str], ...] = ()
+    """Locations and keys that hold an older revision, which a repair is to replace."""
     reconvert: bool = False
     given: Given | None = None
     rejection: Problem | None = None
@@ -90,11 +92,27 @@ class Relocate(BaseRequest, frozen=True, kw_only=True, tag="relocate"):
     new: str
 
 
+class DropDestination(BaseRequest, frozen=True, kw_only=True, tag="drop"):
+    location: str
+
+
 class RewriteRecord(BaseRequest, frozen=True, kw_only=True, tag="record"):
     pass
 
 
-Request = Submit | RetryRun | Reconvert | Cancel | Delete | Signal | Prune | Repair | Relocate | RewriteRecord
+Request = (
+    Submit
+    | RetryRun
+    | Reconvert
+    | Cancel
+    | Delete
+    | Signal
+    | Prune
+    | Repair
+    | Relocate
+    | DropDestination
+    | RewriteRecord
+)
 
 
 def request_key(request: Request) -> tuple[RequestKind, str]:

@@ -1,6 +1,7 @@
 """Builds the command for a task, from the state at the moment when it is sent."""
 
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -14,6 +15,9 @@ from docsaga.events.commands import Command, Rendering, Restore, Target
 from docsaga.events.front_matter import FrontMatter
 from docsaga.events.values import PICTURES, File, Notice, Output
 
+_MAX_WRITTEN = 20
+"""How many of a key's earlier contents a worker is told of. One that is older is taken for a person's edit."""
+
 
 class LogIdentity(NamedTuple):
     """What lets a worker tell this log's places and objects from others."""
@@ -21,6 +25,8 @@ class LogIdentity(NamedTuple):
     log_id: str
     marks: Mapping[str, str]
     """By location."""
+    samples: Mapping[str, tuple[str, ...]] = {}
+    """By location, some of the keys that were delivered to a folder before folders had marks."""
 
 
 def build_command(
@@ -112,6 +118,8 @@ def _target(
     fence = state.fences.get(location, 0) if action == "undo" or order.repair else delivery.fence
     mark = identity.marks.get(location)
     target = Target(delivery.destination.name, location, delivery.folder, mode, mark, identity.log_id, fence)
+    if mark is None and location in identity.samples:
+        target = msgspec.structs.replace(target, sample=identity.samples[location])
     if delivery.destination.stem:
         target = msgspec.structs.replace(target, is_mirror=True)
     if not stage.is_claim and not stage.step.overwrites:
@@ -124,12 +132,29 @@ def _target(
         held = tuple(each.folder for each in ours)
         return msgspec.structs.replace(target, rendering=rendering_of(state.id, delivery), held=held, back_up=names)
     name = delivery.name_of(item)
+    if state.runs > 1 or action == "undo":
+        target = msgspec.structs.replace(target, written=_written(state, delivery, name))
     if action == "do":
         return msgspec.structs.replace(
             target, rendering=rendering_of(state.id, delivery) if name.endswith(".md") else None
         )
     restores = (_restore(state, each, name) for each in here if name in _overwritten(each))
     return msgspec.structs.replace(target, restore=next(restores, None))
+
+
+def _written(state: DocumentState, delivery: Delivery, name: str) -> tuple[str, ...]:
+    """The digests of what the latest deliveries, and the committed one, have written under a reused key."""
+    location = delivery.destination.location
+    there = (each for each in reversed(state.deliveries) if each.destination.location == location)
+    digests = (
+        task.output.get("sha256") or item.get("sha256", "")
+        for each in (*state.committed_in(location), *islice(there, _MAX_WRITTEN))
+        for stage in each.uploads.values()
+        if stage.step.overwrites
+        for item, task in zip(stage.items, stage.tasks, strict=False)
+        if task.output is not None and each.name_of(item) == name
+    )
+    return tuple(dict.fromkeys(digests))
 
 
 def _overwritten(delivery: Delivery) -> dict[str, Any]:

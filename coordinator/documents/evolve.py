@@ -30,6 +30,7 @@ from docsaga.events.values import Document
 
 _COPY_STEP = Step("copy", "intake", Retry(10, 1, 60), timeout_seconds=900, undo=True)
 _MAX_RETAINED = 20
+_MOVES = (history.LocationMoved, history.DestinationDropped)
 
 
 def evolve(state: DocumentState, event: Event) -> DocumentState:
@@ -38,7 +39,7 @@ def evolve(state: DocumentState, event: Event) -> DocumentState:
     state.last_event_at = event.at
     kind = type(event)
     # A move, or a webhook that is down, touches every document. It must not make them recent for `--since` and `prune`.
-    is_move = kind is history.LocationMoved or (type(event) is history.Requested and event.request == "relocate")
+    is_move = kind in _MOVES or (type(event) is history.Requested and event.request in ("relocate", "drop"))
     if not (is_move or (state.notifications and is_notification(state, event))):
         state.updated_at = event.at
     if handler := engine.HANDLERS.get(kind):
@@ -109,8 +110,20 @@ def _run_queued(state: DocumentState, event: history.RunQueued) -> None:
 
 
 def _queued_run_dropped(state: DocumentState, event: history.QueuedRunDropped) -> None:
+    state.needs_original = False
     _drop_early_signals(state)
     _empty_queue(state)
+
+
+def _original_requested(state: DocumentState, event: history.OriginalRequested) -> None:
+    state.needs_original = True
+
+
+def _destination_dropped(state: DocumentState, event: history.DestinationDropped) -> None:
+    state.dropped.add(event.location)
+    for delivery in (each for each in state.deliveries if each.destination.location == event.location):
+        delivery.state = "dropped"
+        state.delivered.pop(delivery.number, None)
 
 
 def _drop_early_signals(state: DocumentState) -> None:
@@ -151,7 +164,7 @@ def _run_started(state: DocumentState, event: history.RunStarted) -> None:
         for item in [item for item, signal in signals.items() if signal.revision not in (None, event.revision)]:
             del signals[item]
     if run.document.submission and not event.is_repair:
-        state.plan = event.plan
+        state.plan, state.needs_original = event.plan, False
         state.revisions = max(state.revisions, event.revision)
     _hold(state, event.spare)
     _empty_queue(state)
@@ -163,6 +176,7 @@ def _run_started(state: DocumentState, event: history.RunStarted) -> None:
 def _delivery(state: DocumentState, event: history.RunStarted, order: DeliveryOrder) -> Delivery:
     destination = event.plan.destinations[order.destination]
     state.last_fence = max(state.last_fence, order.fence)
+    state.dropped.discard(destination.location)
     if order.number == len(state.deliveries):
         fields = order.folder, order.pictures, order.omits, order.fence, order.shared
         state.deliveries.append(Delivery(order.number, destination, *fields, event.revision))
@@ -292,6 +306,8 @@ _HANDLERS: dict[type, Callable[[DocumentState, Any], None]] = {
     history.CopyDiscarded: _copy_discarded,
     history.RunQueued: _run_queued,
     history.QueuedRunDropped: _queued_run_dropped,
+    history.OriginalRequested: _original_requested,
+    history.DestinationDropped: _destination_dropped,
     history.RunStarted: _run_started,
     history.LocationMoved: relocate,
     saga_events.CommandSucceeded: _succeeded,

@@ -6,7 +6,7 @@ from docsaga.coordinator.documents import planning
 from docsaga.coordinator.documents.state import RECORD, DocumentRun, DocumentStage, DocumentState, result_submission
 from docsaga.coordinator.saga.scheduling import outcome
 from docsaga.events.history import CopyDiscarded, Event, OutcomeAnnounced, QueuedRunDropped, RunQueued
-from docsaga.events.replies import WORKING_COPY_LOST
+from docsaga.events.replies import SUPERSEDED, WORKING_COPY_LOST
 from docsaga.events.saga_events import CameToRest, CompensationStarted, LateEffectSeen, RunCommitted
 
 
@@ -23,7 +23,7 @@ def come_to_rest(state: DocumentState, now: float) -> list[Event]:
     if reached == "deleted" and (copies := _unneeded_copies(state, now)):
         # The working copy goes last, because a user's undo may read it.
         return copies
-    if reached == "failed" and run.state == "compensating" and (wanted := _restart_with_new_copy(state, run, now)):
+    if reached == "failed" and run.state == "compensating" and (wanted := _restart(state, run, now)):
         wanted = planning.merged(wanted, state.queued) if state.queued else wanted
         return planning.start_run(state, wanted, now) or [CameToRest(now, reached)]
     return [CameToRest(now, reached)]
@@ -47,7 +47,7 @@ def erase_everything(state: DocumentState, now: float) -> list[Event]:
     stages = [
         stage
         for stage in state.stages.values()
-        if not (stage.key == RECORD or stage.is_webhook)
+        if not (stage.key == RECORD or stage.is_webhook or (stage.delivery and stage.delivery.state == "dropped"))
         and (stage.key in state.live or (stage.step.undo and stage.state != "undoing"))
     ]
     return [CompensationStarted(now, "deleted", tuple(stage.key for stage in stages)), *_repeat_restores(stages, now)]
@@ -62,7 +62,7 @@ def _replaced(state: DocumentState, run: DocumentRun) -> list[DocumentStage]:
         ]
     stems = {each.destination.location: each.destination.stem for each in run.deliveries if each.state == "pending"}
     for delivery in state.deliveries if run.number > 1 else ():
-        if delivery.destination.location not in stems or delivery in run.deliveries:
+        if delivery.destination.location not in stems or delivery in run.deliveries or delivery.state == "dropped":
             continue
         if delivery.state == "removed":
             stages += (stage for stage in delivery.stages if stage.step.overwrites and _undid_since(stage, run))
@@ -81,13 +81,22 @@ def _repeat_restores(stages: Iterable[DocumentStage], now: float) -> list[Event]
     return [LateEffectSeen(now, *stage.key, task.index) for stage in restoring for task in stage.tasks]
 
 
-def _restart_with_new_copy(state: DocumentState, run: DocumentRun, now: float) -> RunQueued | None:
-    """A run that found the working copy incomplete starts again, if it can get what is missing."""
-    if run.problem is None or run.problem.code != WORKING_COPY_LOST or state.plan is None:
+def _restart(state: DocumentState, run: DocumentRun, now: float) -> RunQueued | None:
+    """A run starts again if it has failed for a reason that the next one can mend."""
+    if run.problem is None or state.plan is None:
         return None
-    repairs = any(stage.order and stage.order.repair for stage in run.stages)
+    orders = [stage.order for stage in run.stages if stage.order]
+    repairs = any(order.repair for order in orders)
+    # A first delivery has no token, and so loses to whatever this log wrote before it was restored from a backup.
+    if run.problem.code == SUPERSEDED and any(not (order.fence or order.repair) for order in orders):
+        return RunQueued(now, state.plan, None, run.traceparent, repairs)
+    if run.problem.code != WORKING_COPY_LOST:
+        return None
+    overwrite = tuple(
+        (run.plan.destinations[each.destination].location, key) for each in orders for key in each.overwrite
+    )
     if run.spare:
-        return RunQueued(now, state.plan, run.spare, run.traceparent, repairs)
+        return RunQueued(now, state.plan, run.spare, run.traceparent, repairs, overwrite=overwrite)
     converted = any(stage.step.repeatable and stage.state == "done" for stage in run.stages)
     # The file was converted again for a repair, and did not give the same files.
     return RunQueued(now, state.plan, None, run.traceparent, reconvert="always") if repairs and converted else None

@@ -19,9 +19,10 @@ def start_run(state: DocumentState, wanted: RunQueued, now: float) -> list[Event
     assert content is not None
     if wanted.rejection:
         return _reject(state, content, wanted.rejection, now)
-    if _is_needless(state, wanted, content):
+    is_adoption = wanted.given is not None and wanted.given.revision > 0
+    if not is_adoption and _is_needless(state, wanted, content):
         return []
-    intact = _intact_copy(state, content)
+    intact = None if is_adoption else _intact_copy(state, content)
     revision = revisions.revision_for(state, wanted, content, has_copy=intact is not None)
     is_committed = committed is not None and revision == committed.number
     copy = intact or _named_as_before(state, content)
@@ -73,10 +74,7 @@ def start_repair(
     plan = Plan(tuple(steps.values()), tuple(delivery.destination for delivery in deliveries))
     names: set[str] = set()
     orders = (
-        replace(
-            _repair(delivery, index, _unique(delivery.destination.slug, names), plan, state.next_fence(now)),
-            overwrite=tuple(key for location, key in overwrite if location == delivery.destination.location),
-        )
+        _repair(delivery, index, _unique(delivery.destination.slug, names), plan, state.next_fence(now), overwrite)
         for index, delivery in enumerate(deliveries)
     )
     return RunStarted(now, state.runs + 1, plan, state.run.revision, tuple(orders), is_repair=True)
@@ -97,6 +95,7 @@ def merged(earlier: RunQueued | None, later: RunQueued) -> RunQueued:
         rejection=origin.rejection,
         given=origin.given,
         repair=earlier.repair or later.repair,
+        overwrite=tuple(dict.fromkeys((*earlier.overwrite, *later.overwrite))),
         reconvert="always"
         if "always" in (earlier.reconvert, later.reconvert)
         else earlier.reconvert or later.reconvert,
@@ -157,7 +156,9 @@ def _orders(
             orders.append(_new_delivery(state, order, wanted.plan, there, revision, now))
             number += 1
         for delivery in (each for each in staying if wanted.repair or each.revision != revision):
-            orders.append(_repair(delivery, index, _unique(destination.slug, names), wanted.plan, fence))
+            orders.append(
+                _repair(delivery, index, _unique(destination.slug, names), wanted.plan, fence, wanted.overwrite)
+            )
     return tuple(orders)
 
 
@@ -171,7 +172,11 @@ def _new_delivery(
     if destination.stem:
         name = destination.stem.rpartition("/")[2]
         folder, pictures = destination.stem.removesuffix(name), f"{name}.{PICTURES}"
-        pictures = f"{pictures}{revision}-{state.runs + 1}/" if used else destination.pictures or pictures
+        pictures += f"{revision}-{state.runs + 1}/" if used else ""
+        if destination.pictures and all(
+            each.pictures != destination.pictures or each.state == "dropped" for each in earlier
+        ):
+            pictures = destination.pictures
     else:
         folder = there[-1].folder if there else order.folder
         pictures = f"{PICTURES[:-1]}~{state.runs + 1}/" if used else PICTURES
@@ -181,14 +186,19 @@ def _new_delivery(
         pictures=pictures,
         # It has no less than what it replaces.
         omits=tuple(step for step in destination.omits if all(step in each.omits for each in there)),
-        fence=state.next_fence(now) if earlier else 0,
+        fence=state.next_fence(now) if earlier or destination.pictures else 0,
         claim=_needs_claim(plan),
     )
 
 
-def _repair(delivery: Delivery, index: int, name: str, plan: Plan, fence: int) -> DeliveryOrder:
+def _repair(
+    delivery: Delivery, index: int, name: str, plan: Plan, fence: int, overwrite: Collection[tuple[str, str]]
+) -> DeliveryOrder:
     claim = _needs_claim(plan) or bool(delivery.omits)
-    return DeliveryOrder(delivery.number, name, index, delivery.folder, fence=fence, claim=claim, repair=True)
+    keys = tuple(key for location, key in overwrite if location == delivery.destination.location)
+    return DeliveryOrder(
+        delivery.number, name, index, delivery.folder, fence=fence, claim=claim, repair=True, overwrite=keys
+    )
 
 
 def _needs_claim(plan: Plan) -> bool:

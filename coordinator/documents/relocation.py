@@ -26,6 +26,7 @@ def relocate(state: DocumentState, event: LocationMoved) -> None:
         stage.document = stage.document and move.document(stage.document)
         if stage.delivery:
             stage.branch, stage.label = stage.delivery.destination.location, stage.delivery.destination.name
+    state.dropped = set(map(move.location, state.dropped))
     fences, state.fences = state.fences, {}
     for location, fence in fences.items():
         state.fences[move.location(location)] = max(fence, state.fences.get(move.location(location), 0))

@@ -12,9 +12,11 @@ from docsaga.coordinator.saga.scheduling import compensate, resume_undo
 from docsaga.events import requests
 from docsaga.events.history import (
     CopyDiscarded,
+    DestinationDropped,
     DocumentAccepted,
     Event,
     LocationMoved,
+    OriginalRequested,
     OutcomeAwaited,
     QueuedRunDropped,
     Requested,
@@ -64,7 +66,8 @@ def _webhooks_changed(state: DocumentState, request: Request, now: float) -> lis
 
 
 def _is_for_later_run(state: DocumentState, event: Event) -> bool:
-    return isinstance(event, RunQueued) or (isinstance(event, SignalReceived) and event.run > state.runs)
+    is_early_signal = isinstance(event, SignalReceived) and event.run > state.runs
+    return is_early_signal or isinstance(event, RunQueued | OriginalRequested)
 
 
 def judge(state: DocumentState, request: Request, now: float) -> Verdict:
@@ -90,6 +93,8 @@ def judge(state: DocumentState, request: Request, now: float) -> Verdict:
             return _not_at_rest(state) or _repair(state, request, now)
         case requests.Relocate():
             return [LocationMoved(now, request.old, request.new)] if relocation.is_affected(state, request.old) else []
+        case requests.DropDestination():
+            return _drop(state, request.location, now)
         case requests.RewriteRecord():
             return []
 
@@ -104,14 +109,30 @@ def _submit(state: DocumentState, request: requests.Submit, now: float) -> Verdi
     if state.deleting and not known and request.anonymous:
         return Problem("deleted", f"{state.id} was deleted. To submit it again, give the message a message_id.")
     wanted = RunQueued(
-        now, request.plan, document, request.traceparent, request.repair, None, request.rejection, request.given
+        now,
+        request.plan,
+        document,
+        request.traceparent,
+        request.repair,
+        "always" if request.reconvert or state.needs_original else None,
+        request.rejection,
+        request.given,
+        request.overwrite,
     )
-    wanted = replace(wanted, reconvert="always") if request.reconvert else wanted
-    events = [] if _is_under_way(state, wanted) else _start_or_queue(state, wanted, now)
+    events = [] if _is_under_way(state, wanted) else _start_or_queue(state, wanted, now) or _restore(state, wanted, now)
     if document.submission in state.discarded and _takes_copy(events, document.submission):
         return Problem("stale", f"This copy of {state.id} was erased while it was being submitted. Submit it again.")
     is_new_source = request.source and request.source not in state.sources
     return [SourceNoted(now, request.source), *events] if request.source and is_new_source else events
+
+
+def _restore(state: DocumentState, wanted: RunQueued, now: float) -> list[Event]:
+    """A file that will not make a new revision still gets its last good output back."""
+    if not (wanted.repair and state.can_restore) or state.is_unfinished:
+        return []
+    locations = {each.location for each in wanted.plan.destinations}
+    deliveries = [each for each in state.delivered.values() if each.destination.location in locations]
+    return [planning.start_repair(state, deliveries, wanted.overwrite, now)] if deliveries else []
 
 
 def _is_under_way(state: DocumentState, wanted: RunQueued) -> bool:
@@ -158,7 +179,9 @@ def _retry(state: DocumentState, request: requests.RetryRun, now: float) -> Verd
     if run.state == "stuck" and (run.goal in ("deleted", "completed") or not state.has_copy):
         return [resume_undo(state, now)]
     plan = _todays_plan(state, request.plans, run.plan.destinations)
-    return _lacks_copy(state, plan, "") or _start_or_queue(state, RunQueued(now, plan, repair=_repairs(state)), now)
+    if not state.has_copy:
+        return _without_copy(state, plan, "", now)
+    return _start_or_queue(state, RunQueued(now, plan, repair=_repairs(state)), now)
 
 
 def _repairs(state: DocumentState) -> bool:
@@ -169,27 +192,31 @@ def _reconvert(state: DocumentState, request: requests.Reconvert, now: float) ->
     assert state.run is not None
     if state.deleting:
         return Problem("deleted", f"{state.id} was deleted, so there is nothing to reconvert. Submit the file again.")
+    plan = reconversion_plan(state, request.plans)
+    if request.outdated and not is_outdated(state, plan):
+        return []
+    if not state.has_copy:
+        return _without_copy(state, plan, " with --reconvert", now)
+    return _start_or_queue(state, RunQueued(now, plan, reconvert="outdated" if request.outdated else "always"), now)
+
+
+def reconversion_plan(state: DocumentState, plans: dict[str, Plan]) -> Plan:
+    """Today's steps, for the destinations that the document is in."""
+    assert state.run is not None
     destinations = [each.destination for each in state.delivered.values()]
     if state.in_flight or not state.committed:
         destinations += state.run.plan.destinations
-    plan = _todays_plan(state, request.plans, destinations, follow_names=not state.committed)
-    if request.outdated and not is_outdated(state, plan):
-        return []
-    wanted = RunQueued(now, plan, reconvert="outdated" if request.outdated else "always")
-    return _lacks_copy(state, plan, " with --reconvert") or _start_or_queue(state, wanted, now)
+    return _todays_plan(state, plans, destinations, follow_names=not state.committed)
 
 
-def _lacks_copy(state: DocumentState, plan: Plan, option: str) -> Problem | None:
-    if state.has_copy:
-        return None
+def _without_copy(state: DocumentState, plan: Plan, option: str, now: float) -> Verdict:
     if state.document and not state.document.submission:
         return Problem("not_stored", f"The file of {state.id} could not be stored. Fix the cause and submit it again.")
-    if is_rejected(state, plan):
-        in_mirror = "Change its file, or delete it, which erases its output. Then run `docsaga sync`."
-        remedy = in_mirror if state.is_mirrored else "Submit the file again with --reconvert."
-        return Problem("pruned", f"{state.id} was not approved, and its working copy was pruned. {remedy}")
     if state.is_mirrored:
-        return Problem("pruned", f"The working copy of {state.id} was pruned. Run `docsaga sync`{option}.")
+        return [OriginalRequested(now)]
+    if is_rejected(state, plan):
+        remedy = "Submit the file again with --reconvert."
+        return Problem("pruned", f"{state.id} was not approved, and its working copy was pruned. {remedy}")
     return Problem("pruned", f"The working copy of {state.id} was pruned. Submit the file again{option}.")
 
 
@@ -201,20 +228,21 @@ def _todays_plan(
     today = plans.get(state.document.pipeline) or replace(state.plan or state.run.plan, destinations=())
     by_slug = {each.slug: each for each in today.destinations}
     by_location = {}
-    for old in destinations:
+    for old in (each for each in destinations if each.location not in state.dropped):
         new = by_slug.get(old.slug, old)
         is_delivered = any(state.committed_in(old.location))
         chosen = new if new.location == old.location or (follow_names and not is_delivered) else old
-        by_location[chosen.location] = replace(chosen, stem=old.stem)
+        by_location[chosen.location] = replace(chosen, stem=old.stem, pictures="")
     return replace(today, destinations=tuple(by_location.values()))
 
 
 def _cancel(state: DocumentState, now: float) -> Verdict:
     assert state.run is not None
     run = state.run.interrupted or state.run
-    if run.state == "completed" or (run.goal == "completed" and run.state != "stuck" and not state.queued):
+    has_completed = run.state == "completed" or (run.goal == "completed" and run.state != "stuck" and not state.queued)
+    if has_completed and not state.needs_original:
         return Problem("completed", f"{state.id} has completed, so it cannot be cancelled. `delete` removes it.")
-    events: list[Event] = [QueuedRunDropped(now)] if state.queued else []
+    events: list[Event] = [QueuedRunDropped(now)] if state.queued or state.needs_original else []
     if run.state in ("running", "waiting"):
         events.append(compensate(state, now, "cancelled"))
     elif run.state == "stuck":
@@ -233,8 +261,19 @@ def _delete(state: DocumentState, request: requests.Delete, now: float) -> Verdi
         return Problem(
             "delivered", f"An earlier run of {state.id} completed, and its output is still there. Delete it by id."
         )
-    dropped = [QueuedRunDropped(now)] if state.queued else []
+    dropped = [QueuedRunDropped(now)] if state.queued or state.needs_original else []
     return [*dropped, *erase_everything(state, now), *(CopyDiscarded(now, submission) for submission in unknown)]
+
+
+def _drop(state: DocumentState, location: str, now: float) -> Verdict:
+    there = [each for each in state.deliveries if each.destination.location == location and each.state != "dropped"]
+    is_planned = state.queued and any(each.location == location for each in state.queued.plan.destinations)
+    is_at_work = any(each.state == "pending" for each in there) or any(
+        each.branch == location for each in state.live.values()
+    )
+    if is_planned or is_at_work or (there and state.run and state.run.interrupted):
+        return Problem("not_at_rest", f"{state.id} still has work to do there.")
+    return [DestinationDropped(now, location)] if there else []
 
 
 def _not_at_rest(state: DocumentState) -> Problem | None:
@@ -246,7 +285,7 @@ def _repair(state: DocumentState, request: requests.Repair, now: float) -> list[
     events = [event for each in request.submissions for event in _discard_unless_held(state, each, [], now)]
     orphans, broken = set(request.orphans), {*request.missing, *request.altered}
     repaired = []
-    for delivery in reversed(state.deliveries):
+    for delivery in (each for each in reversed(state.deliveries) if each.state != "dropped"):
         location = delivery.destination.location
         if delivery.state == "committed":
             if any((location, key) in broken for step in delivery.uploads for key in delivery.keys(step)):

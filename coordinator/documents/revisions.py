@@ -62,11 +62,11 @@ def refusal_holds(state: DocumentState, plan: Plan) -> bool:
 def revision_for(state: DocumentState, wanted: RunQueued, content: Document, *, has_copy: bool) -> int:
     """`has_copy` says that the working copy of this content is intact, and with it any conversion."""
     last, committed = state.run, state.committed
+    if wanted.given and wanted.given.revision:
+        return max(state.revisions + 1, wanted.given.revision)
     if last is None or state.deleting:
         # A path that comes back goes on counting, so that a late undo of its past cannot erase its present.
-        if content.mirrored:
-            return max(state.revisions + 1, wanted.given.revision if wanted.given else 0)
-        return state.last_reviewed + 1
+        return (state.revisions if content.mirrored else state.last_reviewed) + 1
     is_another_try = same_content(last.document, content) and not (committed and committed.number == last.revision)
     # A signal that names a revision must not fit a conversion that its sender has not seen.
     needs_new_number = last.revision <= state.last_reviewed and (wanted.reconvert or not has_copy)

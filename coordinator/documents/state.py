@@ -45,7 +45,8 @@ class Delivery:
     fence: int
     shared: bool
     revision: int
-    state: Literal["pending", "committed", "removed"] = "pending"
+    state: Literal["pending", "committed", "removed", "dropped"] = "pending"
+    """One that is `dropped` was given up with its destination, and is never touched again."""
     stages: list[DocumentStage] = field(default_factory=list)
     """All that have written to it, repairs included."""
     uploads: dict[str, DocumentStage] = field(default_factory=dict)
@@ -114,6 +115,8 @@ class DocumentState(Saga[DocumentStage]):
     replaced: list[Revision] = field(default_factory=list)
     """Those that were committed before it, since the last delete."""
     queued: RunQueued | None = None
+    needs_original: bool = False
+    """A new revision was asked for, and waits for the file to be read from its source."""
 
     document: Document | None = None
     """The latest copy that was accepted."""
@@ -128,6 +131,8 @@ class DocumentState(Saga[DocumentStage]):
     deliveries: list[Delivery] = field(default_factory=list)
     delivered: dict[int, Delivery] = field(default_factory=dict)
     """By number, those that are committed."""
+    dropped: set[str] = field(default_factory=set)
+    """Locations that were given up, and that no submission has named since."""
     fences: dict[str, int] = field(default_factory=dict)
     """By location, the fencing token of what is committed there, or of its absence."""
     last_fence: int = 0
@@ -198,6 +203,11 @@ class DocumentState(Saga[DocumentStage]):
     @property
     def is_mirrored(self) -> bool:
         return self.document is not None and self.document.mirrored is not None
+
+    @property
+    def can_restore(self) -> bool:
+        """Whether the working store should have the files of the committed revision."""
+        return self.committed is not None and self.committed.document.submission in self.held
 
     def committed_in(self, location: str) -> Iterator[Delivery]:
         return (each for each in self.delivered.values() if each.destination.location == location)

@@ -7,7 +7,7 @@ import msgspec
 
 from docsaga.coordinator.documents.commands import rendering_of
 from docsaga.coordinator.documents.requests import judge
-from docsaga.coordinator.documents.state import COPIES, DocumentStage, DocumentState, Revision
+from docsaga.coordinator.documents.state import COPIES, Delivery, DocumentStage, DocumentState, Revision
 from docsaga.coordinator.saga.stage import ACTION_OF
 from docsaga.events.commands import Rendering
 from docsaga.events.conversion import Converted
@@ -26,6 +26,7 @@ class DeliveredFile(NamedTuple):
     sha256: str
     size: int
     """The digest and size of what was written."""
+    sent_at: float
 
 
 class DeliveryView(NamedTuple):
@@ -37,6 +38,8 @@ class DeliveryView(NamedTuple):
     """Those that were sent, in order, so the Markdown is last."""
     has_claim: bool
     """A claim to its folder was sent."""
+    revision: int
+    is_pending: bool
 
 
 class StageView(NamedTuple):
@@ -154,26 +157,48 @@ def step_code(state: DocumentState, command_id: str) -> Code | None:
 
 
 def destinations(state: DocumentState) -> set[Destination]:
-    """All that any run has delivered to, or tried to."""
-    return {delivery.destination for delivery in state.deliveries}
+    """All that any run has delivered to, or tried to, and that have not been dropped."""
+    return {delivery.destination for delivery in state.deliveries if delivery.state != "dropped"}
 
 
 def deliveries(state: DocumentState) -> list[DeliveryView]:
-    views = []
-    for delivery in state.deliveries:
-        files = []
-        for stage in delivery.uploads.values():
-            rendering = rendering_of(state.id, delivery) if stage.step.name == "markdown" else None
-            for item, task in zip(stage.items, stage.tasks, strict=False):
-                file, written = msgspec.convert(item, File), task.output or {}
-                sha256, size = written.get("sha256", file.sha256), written.get("size", file.size)
-                files.append(DeliveredFile(delivery.folder + delivery.name_of(item), file, rendering, sha256, size))
-        is_committed = delivery.state == "committed"
-        has_claim = not delivery.destination.stem and any(each.is_claim and each.tasks for each in delivery.stages)
-        views.append(
-            DeliveryView(delivery.destination, delivery.folder, is_committed, delivery.shared, files, has_claim)
-        )
-    return views
+    """All that the document has had, apart from those in destinations that were dropped."""
+    return [_delivery_view(state, each) for each in state.deliveries if each.state != "dropped"]
+
+
+def committed_deliveries(state: DocumentState) -> list[DeliveryView]:
+    return [_delivery_view(state, each) for each in state.delivered.values()]
+
+
+def delivered_contents(state: DocumentState) -> set[tuple[int, str]]:
+    """The revision and the original's SHA-256 of each Markdown file that has been sent to a destination."""
+    stages = ((each.revision, each.uploads.get("markdown")) for each in state.deliveries)
+    return {
+        (revision, stage.document.original.sha256)
+        for revision, stage in stages
+        if stage and stage.tasks and stage.document
+    }
+
+
+def _delivery_view(state: DocumentState, delivery: Delivery) -> DeliveryView:
+    files = []
+    for stage in delivery.uploads.values():
+        rendering = rendering_of(state.id, delivery) if stage.step.name == "markdown" else None
+        for item, task in zip(stage.items, stage.tasks, strict=False):
+            file, written = msgspec.convert(item, File), task.output or {}
+            sha256, size = written.get("sha256", file.sha256), written.get("size", file.size)
+            key = delivery.folder + delivery.name_of(item)
+            files.append(DeliveredFile(key, file, rendering, sha256, size, task.sent_at))
+    return DeliveryView(
+        delivery.destination,
+        delivery.folder,
+        delivery.state == "committed",
+        delivery.shared,
+        files,
+        not delivery.destination.stem and any(each.is_claim and each.tasks for each in delivery.stages),
+        delivery.revision,
+        delivery.state == "pending",
+    )
 
 
 def is_kept(state: DocumentState, file: File) -> bool:

@@ -8,9 +8,10 @@ import typer
 
 from docsaga.cli import output
 from docsaga.cli.deliver import wait_for_notifications
-from docsaga.cli.options import Codes, Config, Ids, Json, Since, States, opened, selection_of, start_logging
+from docsaga.cli.options import Codes, Config, Ids, Json, Since, Source, States, opened, selection_of, start_logging
 from docsaga.cli.progress import Bar
 from docsaga.client.ids import resolve
+from docsaga.client.selection import narrowed
 from docsaga.errors import UsageError
 from docsaga.events.log.mirrors import count_mirrored
 from docsaga.events.log.reading import Selection
@@ -21,8 +22,8 @@ from docsaga.reports.terminal import counted
 from docsaga.wiring.resources import Resources
 
 if TYPE_CHECKING:
-    from docsaga.client.following import Answer
-    from docsaga.client.gateway import Gateway
+    from docsaga.client.outcomes import Answer
+    from docsaga.client.requests import Gateway
 
 Wait = Annotated[bool, typer.Option("--wait", help="If another process does the work, wait until it is done.")]
 
@@ -36,13 +37,14 @@ def retry(
     states: States = None,
     codes: Codes = None,
     since: Since = None,
+    source: Source = None,
     wait: Wait = False,
     as_json: Json = False,
     config: Config = None,
 ) -> None:
     """Run failed, cancelled or stuck documents again, with today's settings. Nothing is converted twice."""
     with opened(config) as resources:
-        chosen = _choose(resources, ids, selection_of(states, codes, since), ("failed", "cancelled", "stuck"))
+        chosen = _choose(resources, ids, selection_of(states, codes, since), source, ("failed", "cancelled", "stuck"))
         remark = "is already completed, so there is nothing to retry. `docsaga reconvert` converts it again."
         changes = [RetryDocument(each) for each in chosen]
         _change(resources, changes, "Retrying", ("completed",), wait, as_json, if_completed=remark)
@@ -56,6 +58,7 @@ def reconvert(
     states: States = None,
     codes: Codes = None,
     since: Since = None,
+    source: Source = None,
     wait: Wait = False,
     as_json: Json = False,
     config: Config = None,
@@ -63,10 +66,8 @@ def reconvert(
     """Make a new revision with today's converter, settings and steps. It replaces the old one under the same key."""
     selection = selection_of(states, codes, since)
     with opened(config) as resources:
-        if outdated and not ids:
-            chosen = _outdated(resources, selection._replace(states=selection.states or _NOT_DELETED))
-        else:
-            chosen = _choose(resources, ids, selection, ("completed",))
+        selection = narrowed(resources, selection, None, outdated=outdated and not ids)
+        chosen = _choose(resources, ids, selection, source, _NOT_DELETED if selection.outdated else ("completed",))
         changes = [ReconvertDocument(each, outdated) for each in chosen]
         _change(resources, changes, "Reconverting", ("completed",), wait, as_json, if_completed="is up to date.")
 
@@ -76,13 +77,14 @@ def cancel(
     states: States = None,
     codes: Codes = None,
     since: Since = None,
+    source: Source = None,
     wait: Wait = False,
     as_json: Json = False,
     config: Config = None,
 ) -> None:
     """Stop documents that are running or waiting, and undo what they have delivered."""
     with opened(config) as resources:
-        chosen = _choose(resources, ids, selection_of(states, codes, since), (*_UNFINISHED, "stuck"))
+        chosen = _choose(resources, ids, selection_of(states, codes, since), source, (*_UNFINISHED, "stuck"))
         changes = [CancelDocument(each) for each in chosen]
         _change(resources, changes, "Cancelling", ("cancelled", "failed", "deleted"), wait, as_json)
 
@@ -92,6 +94,7 @@ def delete(
     states: States = None,
     codes: Codes = None,
     since: Since = None,
+    source: Source = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Confirm deleting everything that is selected.")] = False,
     wait: Wait = False,
     as_json: Json = False,
@@ -102,7 +105,7 @@ def delete(
     # Whoever clears failures away does not mean output that an earlier run delivered.
     failures_only = not ids and bool(selection.states or selection.codes) and "completed" not in selection.states
     with opened(config) as resources:
-        chosen = _choose(resources, ids, selection, _NOT_DELETED)
+        chosen = _choose(resources, ids, selection, source, _NOT_DELETED)
         if failures_only and chosen:
             chosen = _without_delivered(resources, chosen, as_json)
         if chosen and not ids and not yes:
@@ -119,31 +122,23 @@ def delete(
 
 @contextmanager
 def open_gateway(resources: Resources) -> Iterator["Gateway"]:
-    from docsaga.client.gateway import Gateway
+    from docsaga.client.requests import Gateway
 
     with Gateway(resources, resumes_all=False, interactive=True) as gateway:
         yield gateway
 
 
 def _choose(
-    resources: Resources, ids: list[str] | None, selection: Selection, usual_states: Sequence[str]
+    resources: Resources, ids: list[str] | None, selection: Selection, source: str | None, usual_states: Sequence[str]
 ) -> list[str]:
+    selection = narrowed(resources, selection, source, outdated=False)
     if not ids and selection == Selection():
-        raise UsageError("Name the documents by id, or select them with --state, --code or --since.")
+        raise UsageError("Name the documents by id, or select them with --state, --code, --since or --source.")
     named = list(dict.fromkeys(resolve(resources, each, must_be_one=True) for each in ids or ()))
     if selection == Selection() or not resources.has_log:
         return named
     selected = resources.reader.ids(selection._replace(states=selection.states or usual_states))
     return sorted(set(named).intersection(selected)) if named else selected
-
-
-def _outdated(resources: Resources, selection: Selection) -> list[str]:
-    if not resources.catalog.todays_plans(bulk=False):
-        raise UsageError("--outdated compares with the system's settings, and there are none here. Give --config.")
-    if not resources.has_log:
-        return []
-    with open_gateway(resources) as gateway:
-        return gateway.outdated(selection)
 
 
 def _warn_of_mirrors(resources: Resources, chosen: list[str], as_json: bool) -> None:
@@ -155,7 +150,7 @@ def _warn_of_mirrors(resources: Resources, chosen: list[str], as_json: bool) -> 
 
 def _without_delivered(resources: Resources, chosen: list[str], as_json: bool) -> list[str]:
     with open_gateway(resources) as gateway:
-        delivered = gateway.delivered(chosen)
+        delivered = gateway.queries.delivered(chosen)
     if delivered:
         start_logging(resources)
         named = ", ".join(sorted(delivered)[:5]) + (" and more" if len(delivered) > 5 else "")
@@ -194,7 +189,7 @@ def follow(
     if_completed: str | None = None,
 ) -> None:
     """Prints each outcome. `if_completed` is said of a completed document that the request leaves as it is."""
-    from docsaga.client.following import outcomes
+    from docsaga.client.outcomes import outcomes
 
     unchanged: set[str] = set()
 

@@ -14,7 +14,7 @@ from docsaga.reports.terminal import printable
 from docsaga.wiring.resources import Resources
 
 if TYPE_CHECKING:
-    from docsaga.client.histories import History
+    from docsaga.client.history import History
 
 
 def markdown(saga_id: Id, config: Config = None) -> None:
@@ -47,7 +47,7 @@ def results(
 
 
 def _revision(resources: Resources, given: str) -> "History":
-    from docsaga.client.histories import History
+    from docsaga.client.history import History
 
     saga_id = resolve(resources, given)
     return History(saga_id, resources.reader.events(saga_id)).of_revision(named_revision(given))

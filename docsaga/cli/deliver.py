@@ -12,9 +12,8 @@ import typer
 from docsaga.cli import output
 from docsaga.cli.options import Config, Json, opened, start_logging
 from docsaga.cli.progress import Bar
-from docsaga.cli.report import Report, require_writable, with_report_excluded, write_report
-from docsaga.client.preconditions import require_own_broker
-from docsaga.client.submitting import Submission
+from docsaga.cli.report import Report, report_pattern, require_writable, rows_of, write_report
+from docsaga.client.submission import Submission
 from docsaga.errors import UsageError
 from docsaga.events.submissions import DEFAULT_PIPELINE, Options, Priority
 from docsaga.events.summary import Summary
@@ -28,9 +27,9 @@ from docsaga.sources.selection import describe_skipped
 from docsaga.wiring.resources import Resources
 
 if TYPE_CHECKING:
-    from docsaga.client.delivering import Job
-    from docsaga.client.following import Follower
-    from docsaga.client.gateway import Gateway
+    from docsaga.client.outcomes import Follower
+    from docsaga.client.requests import Gateway
+    from docsaga.client.runs import Run
 
 Paths = Annotated[
     list[str], typer.Argument(metavar="PATH...", help="Files, folders, or NAME:prefix of a configured store.")
@@ -64,9 +63,11 @@ def run(
         start_logging(resources)
         submission = Submission(resources, to=to or (), pipeline=pipeline, priority=priority, reconvert=reconvert)
         require_writable(report_path)
-        require_own_broker(resources)
+        resources.require_own_broker()
         with _Report(as_json, report_path) as report:
-            found = _find(resources, submission, paths, with_report_excluded(exclude, report_path), include, report)
+            found = _find(
+                resources, submission, paths, [*(exclude or ()), *report_pattern(report_path)], include, report
+            )
             _deliver(resources, found, submission.sites, submission.options_for(found), report, wait=True)
 
 
@@ -144,15 +145,15 @@ def _deliver(
     *,
     wait: bool,
 ) -> None:
-    from docsaga.client.delivering import Job
-    from docsaga.client.gateway import Gateway
+    from docsaga.client.requests import Gateway
+    from docsaga.client.runs import Run
     from docsaga.telemetry.instrument import instrument
 
     if not found and not resources.has_log:
         return
     with Gateway(resources, resumes_all=True, interactive=True) as gateway:
         gateway.dispatcher.on_serve.append(lambda service: instrument(service, coordinates=True))
-        job = Job(gateway, sites, options)
+        job = Run(gateway, sites, options)
         job.check_stores()
         report.follow(job.set_aside_finished(found), len(found), "Checking")
         job.clear_rejections(report.roots, found)
@@ -163,14 +164,14 @@ def _deliver(
 
 
 def wait_for_notifications(gateway: "Gateway", *, as_json: bool) -> None:
-    from docsaga.client.notifications import flush_notifications
+    from docsaga.client.outcomes import flush_notifications
 
     if left := flush_notifications(gateway.dispatcher):
         output.note(left, as_json=as_json)
 
 
-def _run_to_end(gateway: "Gateway", job: "Job", report: "_Report", *, wait: bool) -> Iterator[Outcome | str]:
-    from docsaga.client.following import Follower, StalledError
+def _run_to_end(gateway: "Gateway", job: "Run", report: "_Report", *, wait: bool) -> Iterator[Outcome | str]:
+    from docsaga.client.outcomes import Follower, StalledError
 
     follower = Follower(gateway.dispatcher)
     job.start_workers()
@@ -211,10 +212,10 @@ class _Report:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        if skipped := describe_skipped(self.skipped.values()):
+        if skipped := describe_skipped(Counter(self.skipped.values())):
             output.note(skipped, as_json=self.as_json)
         if self._path and (self._counts or not error):
-            write_report(self._path, self.skipped, self._without_output)
+            write_report(self._path, rows_of(self.skipped, self._without_output))
         if self._counts or not error:
             tally = ", ".join(f"{count:,} {what}" for what, count in self._counts.items())
             output.note(f"{tally}." if tally else "No documents found.", as_json=self.as_json)
@@ -225,7 +226,7 @@ class _Report:
 
     def add(self, outcome: Outcome) -> None:
         self._counts["already delivered" if outcome.unchanged else outcome.summary.state] += 1
-        if outcome.summary.state != "completed" and not outcome.summary.outputs:
+        if outcome.summary.state != "completed":
             self._without_output |= dict.fromkeys(outcome.summary.sources, outcome.summary)
         if self.lists_unchanged or not outcome.unchanged:
             output.say_document(outcome.summary, as_json=self.as_json)

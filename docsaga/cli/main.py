@@ -12,8 +12,7 @@ import typer
 from docsaga.cli import backup, changes, content, deliver, history, maintenance, places, serve, services, status, sync
 from docsaga.cli.output import complain
 from docsaga.cli.signal import signal as signal_command
-from docsaga.client.public_errors import explain_os_error
-from docsaga.errors import CheckFailedError, RequestError, UsageError
+from docsaga.errors import CheckFailedError, RequestError, UsageError, explain_os_error
 from docsaga.events.log.codec import UnreadableError
 from docsaga.events.log.database import LogError
 from docsaga.participants.errors import WorkError

@@ -21,7 +21,7 @@ from docsaga.events.summary import Summary
 from docsaga.reports.terminal import counted
 
 if TYPE_CHECKING:
-    from docsaga.client.gateway import Gateway
+    from docsaga.client.requests import Gateway
     from docsaga.maintenance.verifying import Finding
 
 _VERIFY_THREADS = 8
@@ -37,7 +37,7 @@ def verify(
     config: Config = None,
 ) -> None:
     """Compare the destinations, the working store and the record with the log."""
-    from docsaga.maintenance.verifying import Verifier
+    from docsaga.maintenance.verifying import Verifier, unknown_markdown
 
     with opened(config) as resources:
         start_logging(resources)
@@ -60,6 +60,9 @@ def verify(
                     for finding in findings:
                         _say_finding(finding, as_json)
                 bar.update(len(chunk))
+        for finding in unknown_markdown(resources) if resources.has_log and not ids else ():
+            tally.update(faults=1)
+            _say_finding(finding, as_json)
     verdict = counted(tally["faults"], "fault") if tally["faults"] else "no problems found"
     output.note(
         f"Verified {counted(len(chosen) - tally['busy'], 'document')}: {verdict}."
@@ -73,7 +76,7 @@ def verify(
 
 
 def _repair(gateway: "Gateway", findings: "list[Finding]", quick: bool) -> None:
-    from docsaga.client.following import StalledError, outcomes
+    from docsaga.client.outcomes import StalledError, outcomes
     from docsaga.client.places import set_up_if_removed
     from docsaga.maintenance.verifying import Verifier, remedies
 
@@ -122,7 +125,7 @@ def prune(
     config: Config = None,
 ) -> None:
     """Drop the working copies of finished documents. Output stays; `retry` then needs the file again."""
-    from docsaga.client.following import outcomes
+    from docsaga.client.outcomes import outcomes
     from docsaga.client.places import expire_tombstones
     from docsaga.maintenance.orphans import erase_orphans
 

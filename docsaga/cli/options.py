@@ -23,6 +23,9 @@ Ids = Annotated[list[str] | None, typer.Argument(metavar="ID...", help="Ids, uni
 States = Annotated[list[str] | None, typer.Option("--state", help="Select documents in this state.")]
 Codes = Annotated[list[str] | None, typer.Option("--code", help="Select documents with this error code.")]
 Since = Annotated[str | None, typer.Option("--since", help="Select documents changed since an age (2h, 7d) or date.")]
+Source = Annotated[
+    str | None, typer.Option("--source", metavar="NAME", help="Select the documents of this mirrored source.")
+]
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 

@@ -5,8 +5,11 @@ from typing import Annotated
 import typer
 
 from docsaga.cli import output
+from docsaga.cli.changes import open_gateway
 from docsaga.cli.options import Config, opened
 from docsaga.errors import UsageError
+from docsaga.events.log.reading import Selection
+from docsaga.events.requests import DropDestination
 from docsaga.reports.terminal import counted
 from docsaga.settings import destinations
 from docsaga.wiring.resources import Resources
@@ -40,13 +43,40 @@ def reset(
     ] = False,
     config: Config = None,
 ) -> None:
-    """Tell the log that a destination is gone for good, and set up a new one there. Nothing is erased."""
+    """Tell the log that a destination is gone for good. Mirrors that no longer name it drop it. Nothing is erased."""
     from docsaga.client import places
 
     with opened(config) as resources:
         [site] = destinations.named(resources.settings, [destination])
-        places.reset(resources, site, force=force)
-    output.say(f"{site.destination.location} is set up. Documents that were waiting for it can continue.")
+        places.require_gone(resources, store := site.open(), force=force)
+        dropped, busy = _drop_from_mirrors(resources, store.location)
+        is_set_up = places.reset(resources, store, is_dropped=bool(dropped and not busy))
+    if dropped:
+        output.say(
+            f"No mirror names {store.location} any longer, so it is dropped from {counted(dropped, 'document')}."
+        )
+    if is_set_up:
+        output.say(f"{store.location} is set up. Documents that were waiting for it can continue.")
+    if busy:
+        output.say(
+            f"{counted(busy, 'document has', 'documents have')} work to finish there. Run this again afterwards."
+        )
+
+
+def _drop_from_mirrors(resources: Resources, location: str) -> tuple[int, int]:
+    """How many documents have dropped it, and how many could not yet."""
+    from docsaga.mirror.mirrors import sources_without
+
+    sources = sources_without(resources, location)
+    ids = [saga_id for source in sources for saga_id in resources.reader.ids(Selection(source=source))]
+    if not ids:
+        return 0, 0
+    with open_gateway(resources) as gateway:
+        request_id = gateway.sender().request_id
+        answers = list(
+            gateway.request([DropDestination(saga_id=each, request_id=request_id, location=location) for each in ids])
+        )
+    return sum(each.changed and not each.refusal for each in answers), sum(bool(each.refusal) for each in answers)
 
 
 def _location(resources: Resources, given: str) -> str:

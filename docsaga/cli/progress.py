@@ -35,7 +35,14 @@ class Bar:
         if self._progress is None and time.monotonic() >= self._show_at:
             self._progress = self._start()
         if self._progress:
-            self._progress.update(self._progress.task_ids[0], completed=self.done, detail=self._detail)
+            self._progress.update(
+                self._progress.task_ids[0], completed=self.done, total=self._total, detail=self._detail
+            )
+
+    def count_down(self, left: int) -> None:
+        """For work whose size is found as it goes."""
+        self._total = max(self._total or 0, self.done + left)
+        self.update(self._total - left - self.done)
 
     @contextmanager
     def out_of_the_way(self) -> Iterator[None]:

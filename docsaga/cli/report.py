@@ -1,4 +1,4 @@
-"""`--report`: the files that have no output, as CSV."""
+"""`--report`: the files whose output is missing, old or edited, as CSV."""
 
 import csv
 import glob
@@ -11,12 +11,17 @@ import typer
 
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.events.summary import Summary
+from docsaga.reports.sources import Difference
 from docsaga.reports.terminal import printable
 
 Report = Annotated[
     Path | None,
-    typer.Option("--report", metavar="FILE.csv", help="List every file that has no output, with the reason."),
+    typer.Option(
+        "--report", metavar="FILE.csv", help="List every file whose output is missing, old or edited, and why."
+    ),
 ]
+
+Row = tuple[str, str, str, str, str]
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
@@ -27,16 +32,26 @@ def require_writable(path: Path | None) -> None:
         raise UsageError(f"The report cannot be written to {path}. Give a file in a folder that exists.")
 
 
-def with_report_excluded(exclude: Sequence[str] | None, report: Path | None) -> list[str]:
-    """A report that is written inside the source is not one of its documents."""
-    return [*(exclude or ()), *([glob.escape(os.path.abspath(report))] if report else [])]  # noqa: PTH100
+def report_pattern(report: Path | None) -> list[str]:
+    """To exclude: a report that is written inside the source is not one of its documents."""
+    return [glob.escape(os.path.abspath(report))] if report else []  # noqa: PTH100
 
 
-def write_report(path: Path, skipped: Mapping[str, str], failed: Mapping[str, Summary]) -> None:
-    rows = [(file, "skipped", "", reason, "") for file, reason in skipped.items()]
+def row_of(start: str, file: Difference) -> Row:
+    """A file that has failed has the state of its document as its status."""
+    status = file.state if file.state and file.condition == "failed" and file.state != "completed" else file.condition
+    return start + file.path, status, file.code, file.reason, file.id
+
+
+def rows_of(skipped: Mapping[str, str], failed: Mapping[str, Summary]) -> list[Row]:
+    rows: list[Row] = [(file, "skipped", "", reason, "") for file, reason in skipped.items()]
     for file, summary in failed.items():
         code, message = (summary.error.code, summary.error.message) if summary.error else ("", "")
         rows.append((file, summary.state, code, message, summary.id))
+    return rows
+
+
+def write_report(path: Path, rows: Sequence[Row]) -> None:
     # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
     try:
         with path.open("w", encoding="utf-8-sig", newline="") as sink:

@@ -33,10 +33,9 @@ def signal(
         raise UsageError("""--result takes JSON, such as '{"approved_by": "Ada"}' or '"text"'.""") from None
     with opened(config) as resources:
         start_logging(resources)
-        from docsaga.client.signals import send_signal
 
         saga_id, revision = resolve(resources, given, must_be_one=True), named_revision(given)
         change = SignalDocument(saga_id if revision is None else f"{saga_id}~{revision}", step, value, fail, item)
         good = ("completed",) if fail is None else ("completed", "failed")
         with open_gateway(resources) as gateway:
-            follow(gateway, [send_signal(gateway, change)], 1, "Signalling", good, wait, as_json)
+            follow(gateway, [gateway.signal(change)], 1, "Signalling", good, wait, as_json)

@@ -1,5 +1,6 @@
 """`status`."""
 
+import shlex
 import sys
 import time
 from collections import Counter
@@ -11,11 +12,14 @@ import typer
 
 from docsaga.cli import output
 from docsaga.cli.history import timeline
-from docsaga.cli.options import Codes, Config, Json, Since, States, opened, selection_of
+from docsaga.cli.options import Codes, Config, Json, Since, Source, States, opened, selection_of
 from docsaga.cli.output import Part, Styled
 from docsaga.client.ids import resolve
+from docsaga.client.selection import narrowed
+from docsaga.events.log.mirrors import Files, read_files, read_sources
 from docsaga.events.log.reading import Selection, Status
 from docsaga.events.summary import IN_FLIGHT
+from docsaga.reports.sources import condition_of, count_files, differences
 from docsaga.reports.terminal import counted, printable
 from docsaga.reports.waiting import Activity
 from docsaga.wiring.resources import Resources
@@ -38,6 +42,10 @@ def status(
     states: States = None,
     codes: Codes = None,
     since: Since = None,
+    source: Source = None,
+    outdated: Annotated[
+        bool, typer.Option("--outdated", help="Select documents whose converter, conversion settings or steps are old.")
+    ] = False,
     limit: Annotated[
         int | None, typer.Option(min=1, max=10**9, help=f"How many to list: {_LATEST}, or all as JSON.")
     ] = None,
@@ -49,6 +57,7 @@ def status(
     selection = selection_of(states, codes, since)
     with opened(config) as resources:
         saga_id = given and resolve(resources, given)
+        selection = narrowed(resources, selection, source, outdated=outdated)
         if not resources.has_log:
             output.say_all(() if as_json else [["No documents yet. `docsaga run PATH` converts some."]])
             return
@@ -69,7 +78,7 @@ def status(
 
 class _View:
     def __init__(self, resources: Resources, saga_id: str | None, selection: Selection, limit: int | None) -> None:
-        self.reader = resources.reader
+        self._resources, self.reader = resources, resources.reader
         self._is_embedded = resources.settings.broker_url is None
         self._saga_id, self._selection, self._limit = saga_id, selection, limit
 
@@ -90,7 +99,11 @@ class _View:
 
     def lines(self) -> Lines:
         activity = Activity(self.reader)
-        return self._one(next(self.statuses()), activity) if self._saga_id else self._overview(activity)
+        return (
+            self._one(next(self.statuses()), activity)
+            if self._saga_id
+            else [*self._overview(activity), *self._sources()]
+        )
 
     def _overview(self, activity: Activity) -> Lines:
         counts = self.reader.counts(self._selection)
@@ -127,12 +140,36 @@ class _View:
             lines.append([Styled(f"and {hidden:,} more; see --limit, --state, --code and --since", "dim")])
         return lines
 
+    def _sources(self) -> Lines:
+        """Each mirror, and its files whose output is not current. Any filter but the source leaves them out."""
+        lines: Lines = []
+        chosen, database = self._selection.source, self._resources.database
+        for row in read_sources(database) if self._selection == Selection(source=chosen) else ():
+            if chosen not in (None, row.key):
+                continue
+            files = Files(database, row.key)
+            counts = msgspec.structs.asdict(count_files(self._resources, files, with_outdated=bool(chosen)))
+            tally = ", ".join(f"{count:,} {condition}" for condition, count in counts.items() if count)
+            lines += [[], [Styled(f"{row.name}: ", "bold"), f"{tally or 'no files'}."]]
+            found = differences(self._resources, files, with_skipped=bool(chosen))
+            found.sort(key=lambda each: each.condition in ("skipped", "working"))
+            shown = found[: self._limit or (None if chosen else _LATEST)]
+            lines += output.table((), ((Styled(each.condition, "yellow"), each.path, each.reason) for each in shown))
+            if more := len(found) - len(shown):
+                lines.append(
+                    [Styled(f"and {more:,} more; see `docsaga status --source {shlex.quote(row.name)}`", "dim")]
+                )
+        return lines
+
     def _one(self, status: Status, activity: Activity) -> Lines:
         row, summary = status
         facts: list[tuple[Part, Part]] = [("id", row.id), ("name", summary.name)]
         facts += [("state", output.state_of(summary.state)), ("changed", output.age(row.updated_at))]
         facts += [("revision", str(summary.revision))] if summary.revision > 1 else []
         facts += [("out of date", Styled("The last good output is kept.", "yellow"))] if summary.is_out_of_date else []
+        for file in read_files(self._resources.database, [row.id]).values():
+            if file.reason and (condition := condition_of(file.status, row.state)):
+                facts.append((condition, Styled(file.reason, "yellow")))
         facts += [("source", source) for source in summary.sources]
         facts += [("progress", f"{row.done} of {row.total}")] if row.state == "running" else []
         facts += [("working", str(step)) for step in activity.long_steps(row)]

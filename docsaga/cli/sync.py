@@ -3,7 +3,7 @@
 import queue
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,17 +14,15 @@ from docsaga.cli.deliver import Exclude, Include, To, wait_for_notifications
 from docsaga.cli.options import Config, Json, opened, start_logging
 from docsaga.cli.output import Styled
 from docsaga.cli.progress import Bar
-from docsaga.cli.report import Report, require_writable, with_report_excluded, write_report
-from docsaga.client.preconditions import require_own_broker
+from docsaga.cli.report import Report, report_pattern, require_writable, row_of, write_report
 from docsaga.errors import UsageError
 from docsaga.events.log.database import LogUnavailableError
-from docsaga.sources.selection import describe_skipped
+from docsaga.reports.sources import differences
 
 if TYPE_CHECKING:
-    from docsaga.client.sync.job import Change
-    from docsaga.client.sync.mirror import Mirror
-    from docsaga.client.sync.passes import Sync
-    from docsaga.client.sync.tally import Tally
+    from docsaga.mirror.passes import Change, Pass, Update
+    from docsaga.mirror.reconciler import Reconciler
+    from docsaga.wiring.resources import Resources
 
 _STYLES = {"added": "green", "updated": "cyan", "removed": "yellow", "failed": "red", "waiting": "magenta"}
 
@@ -32,7 +30,7 @@ _STYLES = {"added": "green", "updated": "cyan", "removed": "yellow", "failed": "
 def sync(
     source: Annotated[
         str | None,
-        typer.Argument(metavar="[SOURCE]", help="A folder, NAME:prefix, or a [sync.NAME]. By default, all of those."),
+        typer.Argument(metavar="[SOURCE]", help="A folder, NAME:prefix, or a \\[sync.NAME]. By default, all of those."),
     ] = None,
     to: To = None,
     exclude: Exclude = None,
@@ -43,7 +41,9 @@ def sync(
         int | None,
         typer.Option(metavar="N", min=0, help="Allow up to this many removals, however large a share that is."),
     ] = None,
-    checksum: Annotated[bool, typer.Option("--checksum", help="Read every file, whatever its size and time.")] = False,
+    checksum: Annotated[
+        bool, typer.Option("--checksum", help="Read every file, and all output, changed or not.")
+    ] = False,
     reconvert: Annotated[
         bool, typer.Option("--reconvert", help="Also reconvert outdated documents, from the source.")
     ] = False,
@@ -60,40 +60,34 @@ def sync(
     require_writable(report)
     with _exit_3_if_the_log_is_away(), opened(config) as resources:
         start_logging(resources)
-        from docsaga.client.gateway import Gateway
-        from docsaga.client.sync.dry_run import preview
-        from docsaga.client.sync.once import PassOptions, mirrors_to_sync, scanned
-        from docsaga.client.sync.passes import Sync
-        from docsaga.client.sync.tally import Tally
-        from docsaga.client.sync.watching import WATCHING
+        from docsaga.client.requests import Gateway
+        from docsaga.coordinator.mirrors.facts import WATCH, Policy
+        from docsaga.mirror.mirrors import mirrors_to_sync
+        from docsaga.mirror.reconciler import FirstScan, Reconciler
         from docsaga.telemetry.instrument import instrument
 
-        mirrors = mirrors_to_sync(resources, source, to or (), with_report_excluded(exclude, report), include or ())
-        options = PassOptions(checksum, reconvert, take_over, max_delete)
-        printer = _Printer(as_json, names_sources=len(mirrors) > 1, is_dry=dry_run, report=report)
-        if dry_run:
-            for mirror in mirrors:
-                for update in preview(resources, mirror, options):
-                    printer.end(mirror, update) if isinstance(update, Tally) else printer.say(update)
-            raise typer.Exit(printer.exit_status)
-        require_own_broker(resources)
-        if watch:
-            resources.wait_for_log()
-        with Gateway(resources, resumes_all=True, interactive=True) as gateway:
-            gateway.dispatcher.on_serve.append(lambda service: instrument(service, coordinates=True))
+        mirrors = mirrors_to_sync(
+            resources, source, to or (), exclude or (), include or (), not_files=report_pattern(report)
+        )
+        policy = (WATCH if watch else Policy())._replace(max_delete=max_delete, reconverts=reconvert)
+        printer = _Printer(resources, as_json, names_sources=len(mirrors) > 1, is_dry=dry_run, report=report)
+        gateway = None
+        if not dry_run:
+            resources.require_own_broker()
             if watch:
-                syncs = [Sync(gateway, mirror, WATCHING, max_delete=max_delete) for mirror in mirrors]
-                _watch(syncs, printer, checksum, take_over)
-            for mirror in mirrors:
-                each = scanned(gateway, mirror, options)
-                with Bar("Syncing", each.pending) as bar:
-                    for change in each.work():
-                        if change and change.change:
-                            with bar.out_of_the_way():
-                                printer.say(change)
-                        bar.update(change is not None)
-                printer.end(each.mirror, each.finish()[0])
-            wait_for_notifications(gateway, as_json=as_json)
+                resources.wait_for_log()
+            gateway = Gateway(resources, resumes_all=True, interactive=True)
+            gateway.dispatcher.on_serve.append(lambda service: instrument(service, coordinates=True))
+        with gateway or nullcontext():
+            reconcilers = [
+                Reconciler(resources, gateway, each, policy, FirstScan(checksum, take_over)) for each in mirrors
+            ]
+            if watch:
+                _watch(reconcilers, printer)
+            for each in reconcilers:
+                _run_once(each, printer)
+            if gateway:
+                wait_for_notifications(gateway, as_json=as_json)
         raise typer.Exit(printer.exit_status)
 
 
@@ -106,30 +100,42 @@ def _exit_3_if_the_log_is_away() -> Iterator[None]:
         raise typer.Exit(3) from None
 
 
-def _watch(syncs: "list[Sync]", printer: "_Printer", checksum: bool, take_over: bool) -> None:
-    """Until it is interrupted. Each mirror has a thread, and this one prints."""
-    from docsaga.client.sync.job import Change
-    from docsaga.client.sync.watching import watch
+def _run_once(reconciler: "Reconciler", printer: "_Printer") -> None:
+    from docsaga.mirror.watch import run_once
 
-    updates: queue.SimpleQueue[tuple[Sync, Change | Tally | Exception]] = queue.SimpleQueue()
+    with Bar("Syncing", None) as bar:
+        for update in run_once(reconciler):
+            if update:
+                with bar.out_of_the_way():
+                    printer.say(update)
+            else:
+                bar.count_down(reconciler.dirty)
+
+
+def _watch(reconcilers: "list[Reconciler]", printer: "_Printer") -> None:
+    """Until it is interrupted. Each mirror has a thread, and this one prints."""
+    from docsaga.mirror.watch import watch
+
+    updates: queue.SimpleQueue[Update | Exception] = queue.SimpleQueue()
     stopping = threading.Event()
 
-    def follow(sync: "Sync") -> None:
+    def follow(reconciler: "Reconciler") -> None:
         try:
-            for each in watch(sync, stopping, checksum=checksum, take_over=take_over):
-                updates.put((sync, each))
+            for each in watch(reconciler, stopping):
+                updates.put(each)
         except Exception as error:
-            updates.put((sync, error))
+            updates.put(error)
 
-    threads = [threading.Thread(target=follow, args=(each,), daemon=True) for each in syncs]
+    threads = [threading.Thread(target=follow, args=(each,), daemon=True) for each in reconcilers]
     try:
         for thread in threads:
             thread.start()
         while True:
-            origin, each = updates.get()
-            if isinstance(each, Exception):
-                raise each
-            printer.say(each) if isinstance(each, Change) else printer.end(origin.mirror, each)
+            if isinstance(update := updates.get(), Exception):
+                raise update
+            if update:
+                with suppress(LogUnavailableError):
+                    printer.say(update)
     finally:
         stopping.set()
         for thread in threads:
@@ -137,50 +143,53 @@ def _watch(syncs: "list[Sync]", printer: "_Printer", checksum: bool, take_over: 
 
 
 class _Printer:
-    def __init__(self, as_json: bool, *, names_sources: bool, is_dry: bool, report: "Path | None") -> None:
+    def __init__(
+        self, resources: "Resources", as_json: bool, *, names_sources: bool, is_dry: bool, report: Path | None
+    ) -> None:
         self.exit_status = 0
-        self._as_json, self._names_sources, self._is_dry, self._report = as_json, names_sources, is_dry, report
-        self._scans: dict[str, Tally] = {}
+        self._resources, self._as_json, self._names_sources = resources, as_json, names_sources
+        self._is_dry, self._report = is_dry, report
+        self._passes: dict[str, Pass] = {}
 
-    def say(self, change: "Change") -> None:
-        summary = change.summary
-        if change.change is None:
+    def say(self, update: "Change | Pass") -> None:
+        if isinstance(update, tuple):
+            self._say_change(update)
             return
-        if self._as_json:
-            from docsaga.client.sync.file_change import FileChange
+        self.exit_status = max(self.exit_status, update.exit_status)
+        self._passes[update.mirror.name] = update
+        if update.is_news:
+            self._say_pass(update)
+        if self._report:
+            rows = (
+                row_of(f"{name}:" if self._names_sources else "", difference)
+                for name, each in self._passes.items()
+                for difference in (differences(self._resources, each.files, with_skipped=True) if each.files else ())
+            )
+            write_report(self._report, list(rows))
 
-            output.say_json(FileChange.of(summary, change.path, change.change))
+    def _say_change(self, change: "Change") -> None:
+        summary = change.summary
+        if self._as_json:
+            output.say_json(change.as_file_change())
             return
         is_waiting = summary.state == "waiting" and not self._is_dry
-        word = "failed" if change.is_new_failure else "waiting" if is_waiting else change.change
+        word = "failed" if change.has_failed else "waiting" if is_waiting else change.kind
         output.say(Styled(f"{word:9}", _STYLES[word]), change.path)
-        if summary.error and change.is_new_failure:
-            kept = " Its last good output is kept." if summary.outputs and change.change != "removed" else ""
+        if change.reason:
+            output.say(" " * 9, change.reason)
+        if summary.error and change.has_failed:
+            is_kept = summary.outputs and change.kind != "removed" and not change.reason
+            kept = " Its last good output is kept." if is_kept else ""
             output.say(" " * 9, Styled(f"{summary.error.code}: ", "red"), summary.error.message + kept)
         for warning in () if self._is_dry else summary.warnings:
             output.say(" " * 9, Styled(f"{warning.code}: ", "yellow"), warning.message)
         for wait in summary.awaiting if is_waiting else ():
             output.say(" " * 9, output.describe_wait(summary, wait))
 
-    def end(self, mirror: "Mirror", tally: "Tally") -> None:
-        self.exit_status = max(self.exit_status, tally.exit_status)
-        self._scans[mirror.name] = tally.last_scan or tally
-        for remark in filter(None, (describe_skipped(tally.skipped_files.values()), *tally.remarks())):
+    def _say_pass(self, ended: "Pass") -> None:
+        for remark in ended.remarks():
             output.note(remark, as_json=self._as_json)
-        start = (f"{mirror.name}: " if self._names_sources else "") + ("Dry run: " if self._is_dry else "")
-        output.note(f"{start}{tally.record()}", as_json=self._as_json)
-        for complaint in tally.complaints():
+        start = (f"{ended.mirror.name}: " if self._names_sources else "") + ("Dry run: " if self._is_dry else "")
+        output.note(f"{start}{ended.record(0)}", as_json=self._as_json)
+        for complaint in ended.complaints():
             output.complain(complaint)
-        if self._report:
-            starts = {name: f"{name}:" if self._names_sources else "" for name in self._scans}
-            skipped = {
-                starts[name] + path: why
-                for name, each in self._scans.items()
-                for path, why in each.skipped_files.items()
-            }
-            failed = {
-                starts[name] + path: it
-                for name, each in self._scans.items()
-                for path, it in each.without_output.items()
-            }
-            write_report(self._report, skipped, failed)

@@ -1,1 +1,1 @@
-"""The one way in. The command line and HTTP parse, call the client, and show what it gives."""
+"""Requests and queries: the one way in. The command line, HTTP, Python and the mirror all call it."""

@@ -1,10 +1,11 @@
 """Setting destinations up, and following those that have moved."""
 
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 
 from docsaga.errors import UsageError
-from docsaga.events.log.reading import Selection, chunks
+from docsaga.events.log.reading import read_samples
 from docsaga.events.log.rows import PlaceRow
 from docsaga.events.log.writing import transaction
 from docsaga.events.logger import log
@@ -13,9 +14,10 @@ from docsaga.participants.stores import marks
 from docsaga.participants.stores.folder import FolderStore, checking_mark
 from docsaga.participants.stores.interface import Store
 from docsaga.settings import destinations
-from docsaga.settings.destinations import Site
 from docsaga.wiring.relocation import relocate
 from docsaga.wiring.resources import Resources
+
+_MAX_SAMPLE = 20
 
 
 def set_up(resources: Resources, store: Store) -> Store:
@@ -26,8 +28,8 @@ def set_up(resources: Resources, store: Store) -> Store:
     known, found = resources.reader.places().get(store.location), _mark_if_readable(store)
     if known and found != known.mark and (found or not _is_plain(known)):
         raise marks.not_there(store.location, is_another=found is not None)
-    if not known and isinstance(store, FolderStore) and store.looks_unmounted and _has_outputs(resources, store):
-        raise marks.not_there(store.location)
+    if not known and not found and isinstance(store, FolderStore):
+        marks.require_sample(store, _sample(resources, store))
     # If the drive goes now, its mount point must not be given the mark.
     mark = marks.set_up(checking_mark(store, found) if found else store, known.mark if known else None)
     if known is None:
@@ -47,22 +49,18 @@ def set_up_if_removed(resources: Resources, locations: Iterable[str]) -> set[str
         store = resources.store_at(location, any_folder=True)
         if not isinstance(store, FolderStore) or _mark_if_readable(store):
             continue
-        # Format 1 kept no mark, so its folders are judged by their surroundings.
-        if location in resources.reader.places() or (
-            resources.settings.broker_url is None and not store.looks_unmounted
-        ):
+        if location in resources.reader.places() or resources.settings.broker_url is None:
             with suppress(WorkError):
                 set_up(resources, store)
                 done.add(location)
     return done
 
 
-def reset(resources: Resources, site: Site, *, force: bool) -> None:
-    """Sets up a destination in place of one that is gone for good."""
-    store = site.open()
+def require_gone(resources: Resources, store: Store, *, force: bool) -> None:
+    """Before a `reset`: the destination has been used, and its drive is not merely unmounted."""
     known = resources.reader.places().get(store.location) if resources.has_log else None
     is_configured = destinations.at_location(resources.settings, store.location, any_folder=False)
-    if not (known or is_configured or force or (resources.has_log and _has_outputs(resources, store))):
+    if not (known or is_configured or force or (resources.has_log and _sample(resources, store))):
         raise UsageError(
             f"Nothing has been delivered to {marks.folder_of(store.location)}, so there is nothing to reset. "
             "Check the name, or add --force."
@@ -72,7 +70,18 @@ def reset(resources: Resources, site: Site, *, force: bool) -> None:
             f"{marks.folder_of(store.location)} was on the file system at {known.mount}, and is now on that at "
             f"{marks.mount_of(store.location)}. Mount the drive, or add --force."
         )
+
+
+def reset(resources: Resources, store: Store, *, is_dropped: bool) -> bool:
+    """Sets up a destination in place of one that is gone for good. False if nothing needs it any longer."""
+    is_configured = destinations.at_location(resources.settings, store.location, any_folder=False)
+    if is_dropped and not (is_configured or _sample(resources, store) or resources.reader.unfinished(time.time())):
+        with transaction(resources.database) as writer:
+            writer.drop_place(store.location)
+        return False
+    known = resources.reader.places().get(store.location)
     _remember(resources, store, marks.set_up(store, known.mark if known else None))
+    return True
 
 
 def move(resources: Resources, old: str, new: str, *, force: bool) -> int:
@@ -113,14 +122,14 @@ def expire_tombstones(resources: Resources) -> None:
                 store.with_mark(place.mark).expire_tombstones()
 
 
-def _has_outputs(resources: Resources, store: Store) -> bool:
-    """For a folder that format 1 delivered to, and so has no mark."""
-    statuses = (
-        status
-        for ids in chunks(resources.reader.ids(Selection()))
-        for status in resources.reader.statuses(ids).values()
+def _sample(resources: Resources, store: Store) -> list[str]:
+    """Some of the keys that have been delivered there."""
+    with resources.database.reading() as connection:
+        noted = read_samples(connection).get(store.location, ())
+    outputs = (
+        each for status in resources.reader.mentioning(store.location, _MAX_SAMPLE) for each in status.summary.outputs
     )
-    return any(output.location == store.location for status in statuses for output in status.summary.outputs)
+    return [*noted, *(key for each in outputs if each.location == store.location for key in each.keys[-1:])]
 
 
 def _is_plain(place: PlaceRow) -> bool:

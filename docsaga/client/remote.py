@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Raw, json
 from msgspec.structs import asdict, replace
 
-from docsaga.client.submitting import FileInMemory
+from docsaga.client.submission import FileInMemory
 from docsaga.errors import CheckFailedError
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import MAX_MESSAGE_BYTES, Envelope, Message

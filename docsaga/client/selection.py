@@ -1,11 +1,16 @@
-"""From the states and codes that a user gave to a selection of documents."""
+"""From the filters that a user gave to a selection of documents."""
 
 from collections.abc import Sequence
 from typing import get_args
 
 from docsaga.errors import UsageError
-from docsaga.events.log.reading import Selection
+from docsaga.events.log.mirrors import read_sources
+from docsaga.events.log.reading import Outdated, Selection, chunks
+from docsaga.events.log.rows import SourceRow
 from docsaga.events.summary import State
+from docsaga.events.values import Problem
+from docsaga.settings import destinations
+from docsaga.wiring.resources import Resources
 
 
 def checked_selection(states: Sequence[str], codes: Sequence[str], since: float | None) -> Selection:
@@ -14,3 +19,39 @@ def checked_selection(states: Sequence[str], codes: Sequence[str], since: float 
     for code in (each for each in codes if not each.isprintable()):
         raise UsageError(f"{code!r} is not an error code, such as corrupt.")
     return Selection(tuple(states), tuple(codes), since)
+
+
+def source_named(resources: Resources, given: str) -> SourceRow:
+    """A mirrored source, by its name or its folder."""
+    rows = read_sources(resources.database) if resources.has_log else []
+    found = [row for row in rows if row.name == given] or [row for row in rows if row.key == given]
+    for row in found or (
+        row for row in rows if given.isprintable() and row.location == destinations.folder(given).destination.location
+    ):
+        return row
+    known = f"The sources are {', '.join(row.name for row in rows)}." if rows else "Nothing has been synced here."
+    raise UsageError(f"No source is called {given[:200]!r}. {known}")
+
+
+def narrowed(resources: Resources, selection: Selection, source: str | None, *, outdated: bool) -> Selection:
+    """To one mirrored source, and to documents whose converter, conversion settings or steps are not today's."""
+    if source is not None:
+        selection = selection._replace(source=source_named(resources, source).key)
+    if not outdated:
+        return selection
+    from docsaga.coordinator.documents.revisions import fingerprint, is_outdated
+
+    plans = resources.catalog.todays_plans(bulk=False)
+    if not plans:
+        raise UsageError("What is outdated depends on the system's settings, and there are none here. Give them.")
+    fingerprints = {name: fingerprint(plan.steps) for name, plan in plans.items()}
+    unclear = (
+        resources.reader.maybe_outdated(Selection(source=selection.source), fingerprints) if resources.has_log else []
+    )
+    states = (state for chunk in chunks(unclear) for state in resources.load_all(chunk).values())
+    ids = [
+        state.id
+        for state in states
+        if not isinstance(state, Problem) and state.document and is_outdated(state, plans[state.document.pipeline])
+    ]
+    return selection._replace(outdated=Outdated(fingerprints, ids))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, Request
 
-from docsaga.client.gateway import Gateway
+from docsaga.client.requests import Gateway
 from docsaga.http.watching import LogWatcher
 from docsaga.telemetry.metrics import Metrics
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class AppContext:
     def __init__(self, gateway: Gateway, metrics: Metrics) -> None:
         self.gateway, self.metrics = gateway, metrics
-        self.resources, self.reader = gateway.resources, gateway.reader
+        self.resources, self.reader, self.queries = gateway.resources, gateway.reader, gateway.queries
         self.watcher = LogWatcher(gateway.reader)
 
     @cached_property

@@ -10,10 +10,10 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import ClientDisconnect
 
-from docsaga.client.disk_space import require_disk_space
 from docsaga.http.problems import ProblemError
 from docsaga.participants.intake.naming import document_name
 from docsaga.participants.intake.staging import Snapshot, require_size
+from docsaga.wiring.disk_space import require_disk_space
 from docsaga.wiring.resources import Resources
 
 _FORM_BYTES = 2**16

@@ -9,15 +9,15 @@ from urllib.parse import quote
 
 import uvicorn
 
-from docsaga.client.gateway import Gateway
-from docsaga.client.sync.mirror import mirrors_for
-from docsaga.client.sync.watching import keep_current
+from docsaga.client.requests import Gateway
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.events.logger import log
 from docsaga.http.access import TOKEN_FILE, load_token
 from docsaga.http.app import build_app
 from docsaga.http.connections import MAX_CONNECTIONS, evicting_protocol, raise_open_file_limit
 from docsaga.http.context import AppContext
+from docsaga.mirror.mirrors import mirrors_for
+from docsaga.mirror.watch import keep_current
 from docsaga.settings.handler_checks import require_servable
 from docsaga.telemetry.instrument import configured_tracing
 from docsaga.telemetry.metrics import Metrics

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 
-from docsaga.client.disk_space import require_disk_space
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.events.bus import names
 from docsaga.events.log.database import LogError
 from docsaga.events.log.reading import Selection
+from docsaga.mirror import ownership
+from docsaga.mirror.mirrors import mirrors_to_sync
 from docsaga.participants.errors import WorkError
+from docsaga.participants.intake.naming import as_text
 from docsaga.participants.notify.participant import probe
 from docsaga.participants.stores import marks
 from docsaga.participants.stores.folder import FolderStore
@@ -22,6 +24,7 @@ from docsaga.participants.stores.interface import Store
 from docsaga.participants.stores.opening import open_store
 from docsaga.settings import destinations
 from docsaga.wiring import worker_registry
+from docsaga.wiring.disk_space import require_disk_space
 from docsaga.wiring.resources import Resources
 from docsaga.wiring.worker_registry import WorkerSpec
 
@@ -43,8 +46,10 @@ def examine(resources: Resources) -> Iterator[Diagnosis]:
     }
     if settings.broker_url:
         checks["broker"] = partial(_broker, resources, list(worker_specs))
-    for name, site in destinations.configured(settings).items():
+    for name, site in destinations.configured(settings).items() if settings.destinations or not settings.sync else ():
         checks[f"destination {name}"] = partial(_destination, resources, site.open)
+    for name in settings.sync:
+        checks[f"sync.{name}"] = partial(_mirror, resources, name)
     for name, store in settings.stores.items():
         checks[f"store {name}"] = partial(_readable, partial(open_store, store, setting=f"stores.{name}"))
     for name, spec in worker_specs.items():
@@ -84,6 +89,17 @@ def _destination(resources: Resources, open_store: Callable[[], Store]) -> str:
         return f"{store.location} is not there yet. The first delivery will make it."
     Health(store).check()
     return _with_retention(store)
+
+
+def _mirror(resources: Resources, name: str) -> str:
+    """Its source, and those of its destinations that have no check of their own."""
+    [mirror] = mirrors_to_sync(resources, name, (), (), ())
+    mirror.source.check()
+    ownership.find(resources, mirror, take_over=False)
+    folders = (site for site in mirror.sites if site.destination.name not in resources.settings.destinations)
+    return " ".join(
+        (f"{as_text(mirror.source.describe())} can be read.", *(_destination(resources, site.open) for site in folders))
+    )
 
 
 def _with_retention(store: Store) -> str:

@@ -39,6 +39,10 @@ def describe(event: Event) -> str:
             return "another run will follow"
         case history.QueuedRunDropped():
             return "the run that was to follow is dropped"
+        case history.OriginalRequested():
+            return "the file is to be read from its source again"
+        case history.DestinationDropped():
+            return f"{event.location} is dropped"
         case history.RunStarted():
             return _run_started(event)
         case saga_events.CommandsIssued():

@@ -65,13 +65,16 @@ class StepSettings(Table, frozen=True, kw_only=True):
 class PipelineSettings(Table, frozen=True, kw_only=True):
     input: Literal["file", "json"] = "file"
     schema: str | None = None
-    convert: bool = False
+    convert: bool | None = None
+    """By default, as `deliver`."""
     deliver: bool = False
     steps: dict[str, StepSettings] = {}
 
     def __post_init__(self) -> None:
         if self.schema and self.input != "json":
             raise ValueError('A schema needs input = "json"')
+        if self.deliver and self.convert is False:
+            raise ValueError("deliver = true delivers the conversion, so it cannot have convert = false")
         if self.converts and self.input == "json":
             raise ValueError('convert and deliver need input = "file"')
 

@@ -63,6 +63,10 @@ class _LimitedHashingSink(HashingSink):
         super().__init__()
         self._name, self._max_bytes, self._size = name, max_bytes, 0
 
+    def truncate(self, size: int | None = 0) -> int:
+        self.sha256, self._size = hashlib.sha256(), 0
+        return 0
+
     def write(self, data: bytes) -> int:  # type: ignore[override]
         self._size += len(data)
         require_size(self._name, self._size, self._max_bytes)
@@ -74,15 +78,12 @@ def unread(path: str, pipeline: str, error: WorkError | None = None) -> Candidat
     return Candidate(document_id(name, as_text(path), pipeline), name, "", [path], rejection=rejection)
 
 
-def digest_of(file: SourceFile, max_bytes: int) -> str:
-    """Raises `RefusedError` for a file that cannot be read, or is past the limit."""
-    digest = _LimitedHashingSink(document_name(file.path), max_bytes)
-    file.source.copy(file.path, cast(IO[bytes], digest), max_bytes)
-    return digest.sha256.hexdigest()
-
-
 def identify(file: SourceFile, pipeline: str, max_bytes: int) -> Candidate:
-    name, sha256 = document_name(file.path), digest_of(file, max_bytes)
+    """Raises `RefusedError` for a file that cannot be read, or is past the limit."""
+    name = document_name(file.path)
+    digest = _LimitedHashingSink(name, max_bytes)
+    file.source.copy(file.path, cast(IO[bytes], digest), max_bytes)
+    sha256 = digest.sha256.hexdigest()
     return Candidate(document_id(name, sha256, pipeline), name, sha256, [str(file)], file)
 
 

@@ -18,11 +18,10 @@ from docsaga.settings.catalog import MAX_JSON_INPUT_BYTES
 from docsaga.settings.destinations import Site
 from docsaga.sources import candidates
 from docsaga.sources.candidates import Candidate, SourceFile
-from docsaga.sources.errors import unreadable
 from docsaga.sources.folder import FolderSource
 from docsaga.sources.opening import JSON_LINES, in_store, selection_for
 from docsaga.sources.selection import Selection
-from docsaga.sources.source import Source
+from docsaga.sources.source import Source, unreadable
 from docsaga.wiring.resources import Resources
 
 _LINES_REMEDY = "A file of one value a line needs a name that ends in .jsonl."

@@ -23,6 +23,20 @@ def path_text(path: str) -> str:
     return as_text(path.replace("\\", "\\\\")) if "\\x" in as_text(path) else path
 
 
+def raw_path(text: str) -> str:
+    """The path that `path_text` made this of."""
+    if "\\x" not in text:
+        return text
+    return re.sub(
+        r"\\(?:\\|x([89a-f][0-9a-f]))", lambda match: chr(0xDC00 + int(match[1], 16)) if match[1] else "\\", text
+    )
+
+
+def is_path_text(text: str) -> bool:
+    """Whether `path_text` could have given it."""
+    return not re.search("[\0\ud800-\udfff]", text) and path_text(raw_path(text)) == text
+
+
 def mirrored_id(source_key: str, path: str) -> str:
     return document_id(document_name(path), f"{source_key}\0{path}", "sync")
 

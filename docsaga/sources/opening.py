@@ -10,6 +10,7 @@ from docsaga.participants.stores.settings import FolderSettings, key_prefix, loc
 from docsaga.settings import destinations
 from docsaga.settings.destinations import Site
 from docsaga.settings.schema import PipelineSettings, Settings
+from docsaga.sources import keys
 from docsaga.sources.folder import FolderSource
 from docsaga.sources.selection import Selection
 from docsaga.sources.source import Source
@@ -28,6 +29,15 @@ def in_store(settings: Settings, given: str) -> Source | None:
     if isinstance(store, FolderSettings):
         return FolderSource(location_of(store).removeprefix(FOLDER) + key_prefix(prefix))
     return StoreSource(name, open_store(store, setting=f"{table}.{name}"), prefix)
+
+
+def at_location(settings: Settings, location: str) -> Source | None:
+    """None for a store that the settings do not have."""
+    if location.startswith(FOLDER):
+        return FolderSource(keys.raw_path(location.removeprefix(FOLDER)))
+    stores = ((name, location_of(store)) for name, store in (settings.destinations | settings.stores).items())
+    found = (f"{name}:{location.removeprefix(start)}" for name, start in stores if location.startswith(start))
+    return next((in_store(settings, given) for given in found), None)
 
 
 def selection_for(

@@ -7,16 +7,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from docsaga.coordinator.mirrors.facts import EXCLUDED
+from docsaga.participants.convert.fingerprint import CONVERTER_VERSION
 from docsaga.reports.terminal import counted
 
-LOCK, EXCLUDED, OWN, LINK, SPECIAL = (
-    "lock file",
-    "excluded",
-    "docsaga's own",
-    "link to a folder",
-    "not an ordinary file",
-)
-UNFINISHED = "still being written"
+LOCK, OWN, LINK, SPECIAL = "lock file", "docsaga's own", "link to a folder", "not an ordinary file"
 VANISHED = "moved or removed during the listing"
 DELIVERED = "delivered by docsaga"
 
@@ -29,7 +24,6 @@ _NOUNS = {
     LINK: ("link to a folder", "links to folders"),
 }
 _MAX_KINDS_NAMED = 8
-_PICTURE = re.compile(r"(?:^|[/.])pictures(?:~[^/]*|/\d+-\d+)?/\d+\.\w+$")
 
 
 @dataclass(slots=True)
@@ -44,8 +38,6 @@ class Listing:
     """Each with the reason."""
     unreadable: dict[str, str] = field(default_factory=dict)
     """Folders that could not be listed and files that could not be looked at, each with the reason."""
-    unlisted: set[str] = field(default_factory=set)
-    """Those of `unreadable` that are known to be folders."""
 
 
 class Selection:
@@ -62,16 +54,9 @@ class Selection:
         """`own` are the locations of docsaga's own folders. `why_unwanted` is for files whose name is not wanted."""
         self.own, self.why_unwanted, self._is_wanted_name = own, why_unwanted, is_wanted_name
         self._exclude, self._include = _matcher(exclude), _matcher(include)
-        self._converts = converts
-
-    def is_delivered(self, path: str, has_mark: Callable[[str], bool]) -> bool:
-        """Whether a file is Markdown or a picture in any log's destination, which may hold people's files as well.
-
-        `has_mark` is asked about the folders above it, each with a closing slash, and the source itself as "".
-        """
-        if not self._converts or not (path.endswith(".md") or ("pictures" in path and _PICTURE.search(path))):
-            return False
-        return has_mark("") or any(has_mark(path[: slash.end()]) for slash in re.finditer("/", path))
+        self.converts = converts
+        self.version = CONVERTER_VERSION
+        """Changes when `why_unwanted` may give other answers."""
 
     def reason_to_skip(self, name: str, path: str, roots: Iterable[str]) -> str | None:
         """For a file or a folder. A pattern may also spell its path from one of `roots`."""
@@ -89,8 +74,8 @@ def folders_of(path: str) -> Iterator[str]:
         yield path
 
 
-def describe_skipped(reasons: Iterable[str]) -> str | None:
-    counts = Counter(reasons)
+def describe_skipped(counts: Counter[str]) -> str | None:
+    """Of the counts by reason."""
     named = counts.most_common(_MAX_KINDS_NAMED)
     parts = [
         counted(count, *_NOUNS[why]) if why in _NOUNS else f"{counted(count, 'file')} ({why})" for why, count in named

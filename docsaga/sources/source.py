@@ -1,8 +1,9 @@
 """A source: a folder, or a prefix of a configured store."""
 
-from collections.abc import Iterator
 from typing import IO, Protocol
 
+from docsaga.coordinator.mirrors.facts import Look
+from docsaga.participants.errors import RefusedError
 from docsaga.sources.selection import Listing, Selection
 
 
@@ -16,8 +17,20 @@ class Source(Protocol):
     def describe(self, path: str = "") -> str:
         """As a user would give it to a command."""
 
-    def list(self, selection: Selection) -> Listing:
+    def check(self) -> None:
+        """Raises `WorkError` if nothing in it can be read."""
+
+    def list(self, selection: Selection, folder: str = "") -> Listing:
         """What cannot be listed is among the listing's `unreadable`, which has the empty path for all of it."""
+
+    def look(self, path: str, selection: Selection) -> Look:
+        """What a listing would say of one path. Where asking is slow, it may answer from the last listing."""
+
+    def signature(self, path: str) -> str:
+        """As a look would give it. Empty if there is no file."""
+
+    def has(self, path: str) -> bool:
+        """Asks the source itself whether a file has exactly this path."""
 
     def decide(self, path: str, selection: Selection) -> str | None:
         """Why a file that the listing left undecided is skipped, or None if it is wanted."""
@@ -25,5 +38,12 @@ class Source(Protocol):
     def copy(self, path: str, sink: IO[bytes], max_bytes: int) -> None:
         """Raises `RefusedError` for a file that cannot be read or is past the limit."""
 
-    def mounts(self) -> Iterator[str]:
+    def identity(self) -> object:
+        """Changes when another folder takes its place, or a drive is mounted or unmounted there."""
+
+    def mounts(self) -> tuple[str, ...]:
         """The mount point that it is on, and those inside it."""
+
+
+def unreadable(name: str, reason: str | None) -> RefusedError:
+    return RefusedError("unreadable", f"{name} cannot be read: {reason}. Check the path and its permissions.", False)

@@ -45,10 +45,10 @@ class LogGauges(Collector):
         known = sorted({*workers, *waiting})
         yield _gauge("waiting_sagas", "Sagas that await a worker", "worker", {name: waiting[name] for name in known})
         healthy = {name: sum(not each.unwell for each in workers[name]) for name in known}
-        sources = source_statuses(reader.database)
+        sources = source_statuses(self._resources, with_outdated=False)
         succeeded = {each.name: each.succeeded_at.timestamp() if each.succeeded_at else 0 for each in sources}
         yield _gauge("sync_last_success_timestamp_seconds", "When a pass last could finish", "source", succeeded)
-        held_back = {each.name: each.last_pass.held_back for each in sources if each.last_pass}
+        held_back = {each.name: each.files.held for each in sources}
         yield _gauge("sync_removals_held_back", "Removals that wait for --max-delete", "source", held_back)
         yield _gauge("workers", "Instances that have reported lately and are healthy", "worker", healthy)
 

@@ -53,13 +53,20 @@ def relocate(database: Database, old: str, new: str, request_id: str | None = No
                 continue
             changed, chunk = changed + sum(isinstance(event, LocationMoved) for event in events), []
     moved = [place for place in reader.places().values() if place.location.startswith(old)]
-    sources = [source for source in read_sources(database) if source.location.startswith(old)]
+    sources = read_sources(database)
+
+    def relocated(location: str) -> str:
+        return new + location.removeprefix(old) if location.startswith(old) else location
+
     with transaction(database) as writer:
         for source in sources:
-            writer.put_source(source._replace(location=new + source.location.removeprefix(old), mounts="[]"))
+            named = {relocated(location): each for location, each in json.decode(source.destinations or "{}").items()}
+            source = source._replace(destinations=source.destinations and json.encode(named).decode())
+            is_moved = source.location.startswith(old)
+            writer.put_source(source._replace(location=relocated(source.location), mounts="[]") if is_moved else source)
         for place in moved:
             writer.drop_place(place.location)
-        locations = ((new + place.location.removeprefix(old), place.mark) for place in moved)
+        locations = ((relocated(place.location), place.mark) for place in moved)
         writer.put_places([PlaceRow(location, mark, mount_of(location)) for location, mark in locations])
     return changed
 

@@ -1,12 +1,14 @@
 """The log, the stores and the plans that the settings name. Each is opened when it is first used."""
 
 import threading
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from docsaga.errors import UsageError
+from docsaga.events.bus import names
 from docsaga.events.bus.interface import Bus
 from docsaga.events.log.codec import UnreadableError
 from docsaga.events.log.database import Database, LogUnavailableError
@@ -21,13 +23,20 @@ from docsaga.participants.stores.secret import Secret
 from docsaga.participants.stores.working import WorkingStore
 from docsaga.settings import destinations
 from docsaga.settings.catalog import Catalog
+from docsaga.settings.handler_checks import require_handlers, require_servable
 from docsaga.settings.schema import LOG_FILE, Settings
 from docsaga.wiring.relocation import follow_moved_project
+from docsaga.wiring.retrying import retrying
 
 if TYPE_CHECKING:
     from docsaga.coordinator.documents.state import DocumentState
     from docsaga.coordinator.state_cache import StateCache
 
+OTHER_SYSTEM = (
+    "Another system, with another log, is using this broker. To hand files to it, use `docsaga submit --wait`. "
+    "To work as part of it, use its settings and DOCSAGA_DATABASE_URL."
+)
+_T = TypeVar("_T")
 _MIGRATING = threading.Lock()
 """Alembic keeps its context in a module, so the clients of one process take turns."""
 
@@ -99,6 +108,10 @@ class Resources:
             self._stores[key] = site.open() if site else None
         return self._stores[key]
 
+    def with_retry(self, call: Callable[[], _T]) -> _T:
+        """Waits for a log that is away for a moment. Requests have ids, so repeating one is safe."""
+        return retrying(self.settings.patience_seconds, lambda error: isinstance(error, LogUnavailableError))(call)
+
     def wait_for_log(self) -> None:
         """For a service, which may well start before its database does."""
         from tenacity import Retrying, retry_if_exception_type, wait_fixed
@@ -114,6 +127,23 @@ class Resources:
                     if str(error) != said:
                         log.warning(said := str(error))
                     raise
+
+    def require_pipeline(self, name: str) -> None:
+        """Before anything is submitted to it."""
+        known = self.catalog.pipelines
+        if name not in known:
+            raise UsageError(f"There is no pipeline {name!r}. The settings define {', '.join(known)}.")
+        require_handlers(self.settings, [known[name]])
+        require_servable(self.settings, [known[name]])
+        self.catalog.schema(name)
+
+    def require_own_broker(self) -> None:
+        """Before a command starts a log of its own: the broker's coordinator may only be down for a moment."""
+        if self.settings.broker_url and not self.has_log:
+            with closing(self.open_broker()) as bus:
+                depths = map(bus.depth, (names.INBOX, names.SUBMIT))
+                if any(depth and (depth.ready or depth.consumers) for depth in depths):
+                    raise UsageError(OTHER_SYSTEM)
 
     def require_broker(self) -> Secret:
         if self.settings.broker_url is None:

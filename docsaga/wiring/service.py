@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import closing
 from typing import TYPE_CHECKING
 
 from docsaga.coordinator.documents import views
@@ -19,23 +18,11 @@ from docsaga.settings import destinations
 from docsaga.settings.handler_checks import require_handlers
 from docsaga.wiring import worker_registry
 from docsaga.wiring.home_lock import HomeLock
-from docsaga.wiring.resources import Resources
+from docsaga.wiring.resources import OTHER_SYSTEM, Resources
 from docsaga.wiring.worker_registry import WorkerSpec
 
 if TYPE_CHECKING:
     from docsaga.participants.intake.listener import Listener
-
-_OTHER_SYSTEM = (
-    "Another system, with another log, is using this broker. To hand files to it, use `docsaga submit --wait`. "
-    "To work as part of it, use its settings and DOCSAGA_DATABASE_URL."
-)
-
-
-def require_unused_broker(resources: Resources) -> None:
-    """Before a command starts a log of its own: the broker's coordinator may only be down for a moment."""
-    with closing(resources.open_broker()) as bus:
-        if any(depth and (depth.ready or depth.consumers) for depth in map(bus.depth, (names.INBOX, names.SUBMIT))):
-            raise UsageError(_OTHER_SYSTEM)
 
 
 class Service:
@@ -80,7 +67,7 @@ class Service:
         """
         self._home_lock = HomeLock(self.resources.home)
         if self._home_lock.take_alone() and (inbox := self.bus.depth(names.INBOX)) and inbox.consumers:
-            raise UsageError(_OTHER_SYSTEM)
+            raise UsageError(OTHER_SYSTEM)
         self._home_lock.share()
 
     def start_worker(self, name: str, spec: WorkerSpec | None = None) -> Worker | None:

@@ -49,7 +49,7 @@ def decode_stream(saga_id: str, rows: Iterable[Sequence[int | str]]) -> Iterator
     try:
         for schema_version, data in rows:
             assert isinstance(data, str)
-            if schema_version == SCHEMA_VERSION:
+            if schema_version in (SCHEMA_VERSION, 2):  # Format 3 only added events and fields.
                 yield _decode(data)
             elif schema_version == 1:
                 upgrader = upgrader or Upgrader()

@@ -1,66 +1,26 @@
-"""Queries about the sources that `sync` mirrors."""
+"""Queries about the sources that `sync` mirrors, and their files."""
 
-from collections.abc import Collection
-from typing import Any, TypeVar
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, get_args
 
-from msgspec import Struct, json
-from sqlalchemy import CursorResult, func, select, update
+from sqlalchemy import URL, ColumnElement, func, insert, literal, select, update
 
 from docsaga.events.log import tables
 from docsaga.events.log.database import Database
 from docsaga.events.log.reading import chunks
-from docsaga.events.log.rows import SourceRow
+from docsaga.events.log.rows import FileRow, FileStatus, SourceRow
+from docsaga.events.log.writing import transaction
+from docsaga.events.summary import State
 
 _sagas, _summaries, _files = tables.sagas.c, tables.summaries.c, tables.files.c
+_WITH_SAGAS = tables.files.outerjoin(tables.sagas, _sagas.id == _files.id)
+_IS_PRESENT = _files.status.in_(("mirrored", "submitted", "unfinished", "failed", "unreadable", "missing", "edited"))
+_OTHER_STATUSES = [each for each in get_args(FileStatus) if each != "mirrored"]
+_OTHER_STATES = [each for each in get_args(State) if each != "completed"]
 
-REPORTED_APART = ("failed", "waiting")
-"""The states that a pass does not also count as outdated, since `reconvert --outdated` may leave them alone."""
-
-
-class Output(Struct, gc=False):
-    location: str
-    markdown: str | None
-    pictures: tuple[str, ...]
-    revision: int = 1
-    chunks: str | None = None
-
-
-class Outputs(Struct, gc=False):
-    """The part of a summary that a pass compares with the destinations."""
-
-    outputs: tuple[Output, ...]
-    revision: int = 1
-
-
-decode_outputs = json.Decoder(Outputs).decode
-
-
-class Known(Struct, gc=False):
-    """A mirrored document that has not been deleted."""
-
-    path: str
-    id: str
-    state: str
-    busy: bool
-    fingerprint: str | None
-    sha256: str
-    summary: str
-
-
-class Seen(Struct, gc=False):
-    path: str
-    signature: str
-    content: str
-
-
-_Row = TypeVar("_Row", Known, Seen)
-
-_KNOWN = (
-    select(_sagas.name, _sagas.id, _sagas.state, _sagas.busy, _sagas.fingerprint, _summaries.sha256, _summaries.data)
-    .join(tables.sagas, _sagas.id == _summaries.id)
-    .where(_sagas.state != "deleted")
-)
-_SEEN = select(_files.path, _files.signature, _files.content)
+Listed = tuple[str, str, str, str, str, bool]
+"""A row's path, signature, status, reason and outputs, and whether its document is complete and as the row saw it."""
 
 
 def read_sources(database: Database) -> list[SourceRow]:
@@ -68,32 +28,9 @@ def read_sources(database: Database) -> list[SourceRow]:
         return [SourceRow(*row) for row in connection.execute(select(tables.sources).order_by(tables.sources.c.name))]
 
 
-def update_source(database: Database, key: str, **values: Any) -> bool:
-    """False if there is no such source."""
+def update_source(database: Database, key: str, **values: Any) -> None:
     with database.writing() as connection:
-        return bool(
-            connection.execute(update(tables.sources).where(tables.sources.c.key == key).values(values)).rowcount
-        )
-
-
-def read_mirror(
-    database: Database, source: str, ids: Collection[str] | None = None
-) -> tuple[dict[str, Known], dict[str, Seen]]:
-    """Both by path: of the whole source, or of some of its documents."""
-    known: dict[str, Known] = {}
-    seen: dict[str, Seen] = {}
-    filters = [(_summaries.id.in_(chunk), _files.id.in_(chunk)) for chunk in chunks(ids or ())]
-    with database.snapshot() as connection:
-        for documents, files in [(_summaries.source == source, _files.source == source)] if ids is None else filters:
-            known |= _by_path(Known, connection.execute(_KNOWN.where(documents)))
-            seen |= _by_path(Seen, connection.execute(_SEEN.where(files)))
-    return known, seen
-
-
-def _by_path(kind: type[_Row], result: CursorResult[Any]) -> dict[str, _Row]:
-    """From the driver's own cursor, since SQLAlchemy's rows would double the time."""
-    with result:
-        return {row[0]: kind(*row) for row in result.cursor}  # type: ignore[attr-defined]
+        connection.execute(update(tables.sources).where(tables.sources.c.key == key).values(values))
 
 
 def with_content(database: Database, source: str, sha256: str, limit: int) -> list[str]:
@@ -104,14 +41,140 @@ def with_content(database: Database, source: str, sha256: str, limit: int) -> li
         )
 
 
-def count_other_fingerprints(database: Database, source: str, fingerprint: str) -> int:
-    """Of the source's documents that are neither deleted nor `REPORTED_APART`."""
-    query = _KNOWN.with_only_columns(func.count(_summaries.id)).where(_sagas.state.not_in(REPORTED_APART))
-    with database.reading() as connection:
-        return connection.scalar(query.where(_summaries.source == source, _sagas.fingerprint != fingerprint)) or 0
-
-
 def count_mirrored(database: Database, ids: Collection[str]) -> int:
     query = select(func.count()).select_from(tables.summaries).where(tables.IS_MIRRORED)
     with database.reading() as connection:
         return sum(connection.scalar(query.where(_summaries.id.in_(chunk))) or 0 for chunk in chunks(ids))
+
+
+def read_files(database: Database, ids: Collection[str]) -> dict[str, FileRow]:
+    with database.reading() as connection:
+        found = (connection.execute(select(tables.files).where(_files.id.in_(chunk))) for chunk in chunks(ids))
+        return {row[0]: FileRow(*row) for rows in found for row in rows}
+
+
+class Files:
+    """The rows of one source's files."""
+
+    def __init__(self, database: Database, source: str) -> None:
+        self.database, self.source = database, source
+        self._is_ours = _files.source == source
+
+    def save(self, rows: Sequence[FileRow], dropped_ids: Collection[str] = ()) -> None:
+        if rows or dropped_ids:
+            with transaction(self.database) as writer:
+                writer.put_files(rows)
+                for chunk in chunks(dropped_ids):
+                    writer.drop(tables.files, chunk)
+
+    def listed(self) -> Iterator[Listed]:
+        is_as_seen = (_sagas.state == "completed") & (_sagas.version == _files.version)
+        columns = _files.path, _files.signature, _files.status, _files.reason, _files.outputs, is_as_seen
+        query = select(*columns).select_from(_WITH_SAGAS).where(self._is_ours)
+        with self.database.reading() as connection, connection.execute(query) as result:
+            # From the driver's own cursor, since SQLAlchemy's rows would double the time.
+            yield from result.cursor  # type: ignore[misc]
+
+    def under(self, folder: str) -> list[str]:
+        """The paths of the rows below a folder."""
+        # PostgreSQL sorts text by the database's locale, in which a folder's paths are no range.
+        in_range = (_files.path > f"{folder}/") & (_files.path < f"{folder}0")
+        inside = in_range if self.database.is_sqlite else _files.path.startswith(f"{folder}/", autoescape=True)
+        return [row.path for row in self._rows(inside, _files.status != "foreign")]
+
+    def with_status(self, *statuses: FileStatus, limit: int | None = None) -> list[FileRow]:
+        return self._rows(_files.status.in_(statuses), limit=limit)
+
+    def with_contents(self, digests: Collection[str], status: FileStatus | None = None) -> list[FileRow]:
+        only = [_files.status + "" == status] if status else []
+        return [row for chunk in chunks(digests) for row in self._rows(_files.content.in_(chunk), *only)]
+
+    def reasons(self, status: FileStatus) -> Counter[str]:
+        query = select(_files.reason, func.count()).where(self._is_ours, _files.status == status)
+        return Counter(dict(self._all(query.group_by(_files.reason))))
+
+    def counted_since(self, at: float) -> list[FileRow]:
+        """The removals that the limit has counted since then."""
+        return self._rows(_files.status.in_(("held", "allowed", "removed", "skipped")), _files.counted_at > at)
+
+    def count_present(self, added_by: float, limit: int) -> int:
+        """Of the files that are mirrored and are still in the source, up to `limit`."""
+        present = select(_files.id).where(self._is_ours, _IS_PRESENT, _files.added_at <= added_by).limit(limit)
+        return int(self._all(select(func.count()).select_from(present.subquery()))[0][0])
+
+    def document_ids(self, limit: int | None = None) -> list[str]:
+        """Of those that are not deleted."""
+        query = select(_files.id).select_from(_WITH_SAGAS).where(self._is_ours, _sagas.state != "deleted")
+        return [saga_id for (saga_id,) in self._all(query.limit(limit))]
+
+    def changed_by_others(self, since: float) -> list[str]:
+        """The paths whose documents are at rest, not deleted, and have moved on since their rows saw them."""
+        moved_on = (
+            _sagas.updated_at > since,
+            _sagas.version != _files.version,
+            _sagas.state != "deleted",
+            ~_sagas.busy,
+        )
+        return [path for (path,) in self._all(self._of_sagas(_files.path).where(*moved_on))]
+
+    def counts(self) -> Counter[tuple[FileStatus, State | None]]:
+        """By status and by the state of the document. The state is None if it is `completed`, or if there is none.
+
+        It goes by indexes alone for the rows that are `mirrored` and completed, which are nearly all.
+        """
+        others = select(_files.status, func.count()).where(self._is_ours, _files.status.in_(_OTHER_STATUSES))
+        by_state = self._of_sagas(_files.status, _sagas.state, func.count()).where(_sagas.state.in_(_OTHER_STATES))
+        counts: Counter[tuple[FileStatus, State | None]] = Counter()
+        with self.database.snapshot() as connection:
+            counts.update(
+                {(status, None): count for status, count in connection.execute(others.group_by(_files.status))}
+            )
+            counts["mirrored", None] = connection.scalar(select(func.count()).where(self._is_ours)) - counts.total()  # type: ignore[operator]
+            for status, state, count in connection.execute(by_state.group_by(_files.status, _sagas.state)):
+                counts[status, state] += count
+                counts[status, None] -= count
+        return +counts
+
+    def unusual(self, statuses: Collection[FileStatus]) -> list[tuple[FileRow, State | None]]:
+        """Those with these statuses, and those that are `mirrored` but not completed. Each with its state."""
+        columns = *tables.files.c, _sagas.state
+        by_status = select(*columns).select_from(_WITH_SAGAS).where(self._is_ours, _files.status.in_(statuses))
+        by_state = self._of_sagas(*columns).where(_sagas.state.in_(_OTHER_STATES), _files.status == "mirrored")
+        return [(FileRow(*row[:-1]), row[-1]) for row in self._all(by_status.union_all(by_state))]
+
+    def add_missing_rows(self) -> None:
+        """Each document has a row, unless the table has been damaged."""
+        values = {"id": _sagas.id, "source": _summaries.source, "path": _sagas.name, "content": _summaries.sha256}
+        columns = [values.get(name, literal(FileRow._field_defaults.get(name))) for name in FileRow._fields]
+        lacking = select(*columns).join_from(tables.summaries, tables.sagas, _sagas.id == _summaries.id)
+        lacking = lacking.where(_summaries.source == self.source, _sagas.state != "deleted")
+        with self.database.writing() as connection:
+            lacking = lacking.where(~select(_files.id).where(_files.id == _sagas.id).exists())
+            connection.execute(insert(tables.files).from_select(FileRow._fields, lacking))
+
+    def _of_sagas(self, *columns: Any) -> Any:
+        """For a query that is to start from an index of the sagas: no index serves this test of the source."""
+        joined = tables.sagas.join(tables.files, _sagas.id == _files.id)
+        return select(*columns).select_from(joined).where(_files.source + "" == self.source)
+
+    def _rows(self, *conditions: ColumnElement[bool], limit: int | None = None) -> list[FileRow]:
+        return [FileRow(*row) for row in self._all(select(tables.files).where(self._is_ours, *conditions).limit(limit))]
+
+    def _all(self, query: Any) -> Sequence[Any]:
+        with self.database.reading() as connection:
+            return connection.execute(query).all()
+
+
+def scratch_copy(database: Database | None, source: str) -> Files:
+    """The source's rows in a database in memory, which a dry run may change."""
+    scratch = Database(URL.create("sqlite"))
+    with scratch.writing() as writer:
+        tables.metadata.create_all(writer)
+    if database:
+        with database.snapshot() as reader, transaction(scratch) as copy:
+            copy.put_files(
+                [FileRow(*row) for row in reader.execute(select(tables.files).where(_files.source == source))]
+            )
+            sagas = select(tables.sagas).join(tables.files, _sagas.id == _files.id).where(_files.source == source)
+            copy.put_sagas([tuple(row) for row in reader.execute(sagas)])  # type: ignore[misc]
+    return Files(scratch, source)

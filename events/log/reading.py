@@ -1,15 +1,15 @@
 """Queries. None of them changes anything."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import json
 from msgspec.structs import replace
-from sqlalchemy import Connection, Select, func, or_, select, tuple_
+from sqlalchemy import Connection, Select, bindparam, false, func, or_, select, tuple_
 
-from docsaga.events.history import SCHEMA_VERSION, Event
+from docsaga.events.history import Event
 from docsaga.events.log import codec, tables
 from docsaga.events.log.database import Database
 from docsaga.events.log.rows import HeartbeatRow, PlaceRow, Recorded, SagaRow, WorkerRow, fold_case
@@ -21,6 +21,15 @@ _decode_summary = json.Decoder(Summary).decode
 _events, _sagas = tables.events.c, tables.sagas.c
 
 
+class Outdated(NamedTuple):
+    """Selects the documents whose converter, conversion settings or steps are not today's."""
+
+    fingerprints: Mapping[str, str]
+    """Today's, by pipeline. They tell for a document that is completed and has a fingerprint."""
+    ids: Sequence[str]
+    """Those of the others that are outdated, which only their events can tell."""
+
+
 class Selection(NamedTuple):
     """Which documents to list. An empty field selects all."""
 
@@ -30,6 +39,9 @@ class Selection(NamedTuple):
     until: float | None = None
     text: str | None = None
     """Part of a name or an id."""
+    source: str | None = None
+    """The key of a mirrored source."""
+    outdated: Outdated | None = None
 
 
 class Status(NamedTuple):
@@ -56,7 +68,7 @@ def read_events(connection: Connection, after: dict[str, int]) -> Iterator[tuple
     for each in queries:
         for saga_id, group in groupby(connection.execute(each).all(), itemgetter(0)):
             rows, skipped = list(group), 0
-            if after[saga_id] and rows[0][1] < SCHEMA_VERSION:
+            if after[saga_id] and rows[0][1] == 1:
                 # An old event is upgraded in the light of those before it.
                 rows, skipped = list(connection.execute(query.where(_events.saga_id == saga_id))), after[saga_id]
             events = codec.decode_stream(saga_id, (row[1:] for row in rows))
@@ -78,6 +90,11 @@ def read_property(connection: Connection, name: str) -> str | None:
     return value
 
 
+def read_samples(connection: Connection) -> dict[str, tuple[str, ...]]:
+    """By location, some of the keys that were delivered to a folder before folders had marks."""
+    return json.decode(read_property(connection, tables.SAMPLES) or "{}", type=dict[str, tuple[str, ...]])
+
+
 class LogReader:
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -94,10 +111,11 @@ class LogReader:
         with self.database.reading() as connection:
             return read_property(connection, name)
 
-    def maybe_outdated(self, selection: Selection, fingerprints: Collection[str]) -> list[str]:
-        """All but those that are known to have one of these fingerprints."""
-        query = select(_sagas.id).where(or_(_sagas.fingerprint.is_(None), _sagas.fingerprint.not_in(fingerprints)))
-        return [saga_id for (saga_id,) in self._all(_selected(query, selection).order_by(_sagas.id))]
+    def maybe_outdated(self, selection: Selection, fingerprints: Mapping[str, str]) -> list[str]:
+        """Those of which `Outdated.fingerprints` cannot tell."""
+        is_unclear = _sagas.fingerprint.is_(None) | ((_sagas.state != "completed") & _differs_from(fingerprints))
+        query = select(_sagas.id).where(_sagas.state != "deleted", _sagas.pipeline.in_(fingerprints), is_unclear)
+        return [saga_id for (saga_id,) in self._all(_selected(query, selection))]
 
     def rows(self, saga_ids: Collection[str]) -> dict[str, SagaRow]:
         found = (self._all(select(tables.sagas).where(_sagas.id.in_(chunk))) for chunk in chunks(saga_ids))
@@ -133,10 +151,10 @@ class LogReader:
         query = select(_sagas.id).where(_sagas.id >= prefix, _sagas.id < prefix + "\x7f", _sagas.state.is_not(None))
         return [saga_id for (saga_id,) in self._all(query.order_by(_sagas.id).limit(limit))]
 
-    def mentioning(self, text: str) -> list[Status]:
+    def mentioning(self, text: str, limit: int | None = None) -> list[Status]:
         """Those whose summary has this string among its values, and perhaps a few more. It reads every summary."""
         return self._statuses(
-            _STATUSES.where(tables.summaries.c.data.contains(json.encode(text).decode(), autoescape=True))
+            _STATUSES.where(tables.summaries.c.data.contains(json.encode(text).decode(), autoescape=True)).limit(limit)
         )
 
     def counts(self, selection: Selection) -> dict[tuple[str, str | None], int]:
@@ -224,4 +242,17 @@ def _selected(query: Any, selection: Selection) -> Any:
     if selection.text:
         text = fold_case(selection.text)
         query = query.where(or_(*(each.contains(text, autoescape=True) for each in (_sagas.folded_name, _sagas.id))))
+    if selection.source is not None:
+        summaries = tables.summaries.alias()
+        query = query.where(_sagas.id.in_(select(summaries.c.id).where(summaries.c.source == selection.source)))
+    if outdated := selection.outdated:
+        # There may be more ids than a statement can have parameters.
+        is_named = _sagas.id.in_(bindparam("outdated", list(outdated.ids), literal_execute=True))
+        query = query.where(((_sagas.state == "completed") & _differs_from(outdated.fingerprints)) | is_named)
     return query
+
+
+def _differs_from(fingerprints: Mapping[str, str]) -> Any:
+    return or_(
+        false(), *((_sagas.pipeline == name) & (_sagas.fingerprint != each) for name, each in fingerprints.items())
+    )

@@ -1,7 +1,7 @@
 """Rows of the log's tables. Each has its table's columns, in their order."""
 
 import unicodedata
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import json
 
@@ -75,17 +75,59 @@ class SourceRow(NamedTuple):
     succeeded_at: float | None = None
     wanted_at: float | None = None
     """When someone last asked for a pass."""
+    destinations: str | None = None
+    """JSON: by location, the prefix that its last pass delivered under."""
+    listed_at: float = 0
+    """When the latest listing began of which every path has been looked at."""
+
+
+FileStatus = Literal[
+    "new", "submitted", "mirrored", "missing", "edited", "failed", "unfinished", "unreadable", "unlisted", "skipped",
+    "gone", "held", "allowed", "removed", "foreign",
+]  # fmt: skip
+"""What the last look at a path found.
+
+new                        it has no row yet
+submitted, mirrored        work on it is under way; or the state of its document says the rest
+missing, edited            its output is not as it was delivered
+failed                     it could not be submitted
+unfinished, unreadable     the file is still being written; or a folder above it cannot be read
+unlisted, skipped          a folder that cannot be read; or a file or a folder that is not to be mirrored
+gone, held, allowed        its removal awaits a verdict, is held back, or may go ahead
+removed                    it is kept while the limit on removals still counts it
+foreign                    not a path of the source, but someone else's Markdown in a destination
+"""
+LEAVING: tuple[FileStatus, ...] = ("gone", "held", "allowed")
+
+Pending = Literal["", "added", "updated", "restored", "adopted", "removed"]
 
 
 class FileRow(NamedTuple):
-    """What a file of a source looked like when it was last read and its outcome reported."""
+    """One path of a mirrored source."""
 
     id: str
+    """Its document's."""
     source: str
     path: str
-    signature: str
-    content: str
-    """Its SHA-256; or, after a `!`, why it is skipped."""
+    signature: str = ""
+    content: str = ""
+    """The SHA-256 that the file had with that signature."""
+    status: FileStatus = "new"
+    reason: str = ""
+    pending: Pending = ""
+    """The change whose outcome has yet to be reported."""
+    outputs: str = ""
+    """JSON: for each destination, the signatures that its files had when they were found whole."""
+    version: int = 0
+    """Its document's, at the last look."""
+    added_at: float = 0
+    changed_at: float = 0
+    """When it got this content."""
+    seen_at: float = 0
+    gone_at: float = 0
+    """For a file that is gone: when it was last known to be there, and when it was first missed."""
+    counted_at: float = 0
+    """When the limit on removals counted it."""
 
 
 class WorkerRow(NamedTuple):

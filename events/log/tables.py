@@ -7,7 +7,7 @@ metadata = MetaData()
 # Byte order, so that a prefix of an id is a range of the index, and both databases sort alike.
 Id = Text().with_variant(Text(collation="C"), "postgresql")
 
-LOG_ID, PROJECT = "log_id", "project"
+LOG_ID, PROJECT, SAMPLES = "log_id", "project", "samples"
 """The names in `properties`."""
 
 # The conditions of the partial indexes. Declaring those here would import PostgreSQL's dialect at every start.
@@ -74,9 +74,11 @@ sources = Table(
     Column("last_pass", Text),
     Column("succeeded_at", Double),
     Column("wanted_at", Double),
+    Column("destinations", Text),
+    Column("listed_at", Double, nullable=False),
 )
 
-# Only a cache: without it, the next pass reads every file again.
+# The state of each path of a mirror. It is not derived from events.
 files = Table(
     "files",
     metadata,
@@ -85,10 +87,22 @@ files = Table(
     Column("path", Text, nullable=False),
     Column("signature", Text, nullable=False),
     Column("content", Text, nullable=False),
-    Index("files_by_source", "source"),
+    Column("status", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("pending", Text, nullable=False),
+    Column("outputs", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("added_at", Double, nullable=False),
+    Column("changed_at", Double, nullable=False),
+    Column("seen_at", Double, nullable=False),
+    Column("gone_at", Double, nullable=False),
+    Column("counted_at", Double, nullable=False),
+    Index("files_by_status", "source", "status"),
+    Index("files_by_path", "source", "path"),
+    Index("files_by_content", "source", "content"),
 )
 
-# The log's own id, and the project folder that it was last used from.
+# The log's own id, the project folder that it was last used from, and samples of what is in unmarked folders.
 properties = Table(
     "properties",
     metadata,

@@ -77,6 +77,11 @@ class Snapshot(io.RawIOBase):
             message = f"The folder for temporary files cannot be written: {error.strerror}. Free space, or set TMPDIR."
             raise UnhealthyError("full", message, acted=False) from None
 
+    def truncate(self, size: int | None = 0) -> int:
+        """Empties it, for another attempt."""
+        self.file.seek(0)
+        return self.file.truncate(0)
+
     def close(self) -> None:
         self.file.close()
 

@@ -8,7 +8,6 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from operator import itemgetter
 from pathlib import Path
 from typing import IO
 
@@ -32,6 +31,7 @@ from docsaga.participants.stores.folder_handles import (
     open_file,
     open_handle,
     read_small_file,
+    signatures,
     sync_directory,
     walk,
 )
@@ -134,9 +134,21 @@ class FolderStore:
                 raise self._unhealthy(error, acted=False) from None
             yield Entry(key, status.st_size, status.st_mtime)
 
-    def keys(self, prefix: str) -> set[str]:
-        """Faster than `list`, which asks for each file's size and time: on a network drive, a round trip each."""
-        return set(map(itemgetter(0), self._walk(prefix)))
+    def signatures(self, prefix: str) -> dict[str, str]:
+        """By key, each file's size and time. Unlike `list`, it passes over folders that it may not read."""
+        with self._open_root() as root, self._denied(prefix or "A folder", "listed"), ExitStack() as handles:
+            folders = prefix.split("/")[:-1]
+            is_there = len(descend(root, folders, handles)) > len(folders)
+            found = signatures(f"{self._root}/", prefix, FENCES_FOLDER) if is_there else {}
+        with self._open_root():
+            return found  # The walk goes by path, so it is incomplete if the drive has gone meanwhile.
+
+    def signature(self, key: str) -> str | None:
+        """As in `signatures`."""
+        with suppress(OSError):
+            status = os.lstat(f"{self._root}/{key}")
+            return f"{status.st_size} {status.st_mtime_ns}" if stat.S_ISREG(status.st_mode) else None
+        return None
 
     def _walk(self, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
         if prefix:
@@ -159,11 +171,6 @@ class FolderStore:
     def holds(self, key: str) -> bool:
         """Whether there is a file at `key`. Faster than a listing, which matters to a run over many unchanged files."""
         return os.path.isfile(self.location.removeprefix("folder:") + key)  # noqa: PTH113
-
-    @property
-    def looks_unmounted(self) -> bool:
-        """Whether the root is missing and its parent is empty. A folder that was only removed leaves neighbours."""
-        return not self._root.exists() and not any(self._root.parent.glob("*"))
 
     def prepare(self) -> None:
         if self._mark is None:
@@ -236,8 +243,12 @@ class FolderStore:
                     for handle in (directory, *reversed(changed)):
                         sync_directory(handle)
             except FileNotFoundError as error:
-                # A delete has removed a folder that it found empty, unless the root itself has gone.
-                raise (RaceError() if self._root.is_dir() else self._unhealthy(error, acted)) from None
+                if not self._root.is_dir():
+                    raise self._unhealthy(error, acted) from None
+                # A delete may have removed a folder that it found empty. But exFAT also says this of a forbidden name.
+                if folders or not file_mode(temporary, root):
+                    raise RaceError from None
+                raise self._key_error(OSError(errno.EINVAL, ""), key, "written", acted) from None
             except OSError as error:
                 raise self._key_error(error, key, "written", acted) from None
 

@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager
 
 from docsaga.participants.stores.interface import is_reserved
@@ -29,7 +29,8 @@ NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 _SMALL_FILE_BYTES = 4096
 
 # A path that we have no permission for may still exist.
-_NOT_THERE = {errno.ENOENT, *KEY_ERRORS} - {errno.EACCES, errno.EPERM}
+_DENIED = {errno.EACCES, errno.EPERM}
+_NOT_THERE = {errno.ENOENT, *KEY_ERRORS} - _DENIED
 
 
 @contextmanager
@@ -83,7 +84,9 @@ def file_mode(name: str, directory: int) -> int:
     return 0
 
 
-def walk(root: str, prefix: str, skipped_folder: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+def walk(
+    root: str, prefix: str, skipped_folder: str, ignored_errors: Set[int] = _NOT_THERE
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """The regular files at any depth below `root + prefix`, each with its key, apart from those with reserved names.
 
     It only reads names, so it goes by path, which takes half the system calls of a handle for each folder.
@@ -94,7 +97,7 @@ def walk(root: str, prefix: str, skipped_folder: str) -> Iterator[tuple[str, os.
         try:
             entries = list(os.scandir(root + folder))
         except OSError as error:
-            if error.errno not in _NOT_THERE:
+            if error.errno not in ignored_errors:
                 raise
             continue
         for entry in entries:
@@ -104,6 +107,18 @@ def walk(root: str, prefix: str, skipped_folder: str) -> Iterator[tuple[str, os.
                     yield folder + name, entry
             elif name != skipped_folder and entry.is_dir(follow_symlinks=False):
                 folders.append(f"{folder}{name}/")
+
+
+def signatures(root: str, prefix: str, skipped_folder: str) -> dict[str, str]:
+    """The size and time of each file that `walk` gives, apart from those that may not be read."""
+    found = {}
+    for key, entry in walk(root, prefix, skipped_folder, _NOT_THERE | _DENIED):
+        try:
+            status = entry.stat(follow_symlinks=False)
+        except (FileNotFoundError, PermissionError):
+            continue
+        found[key] = f"{status.st_size} {status.st_mtime_ns}"
+    return found
 
 
 def sync_directory(directory: int) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Sequence
 
 from docsaga.events.plans import FOLDER
 from docsaga.participants.errors import UNMARKED, UnhealthyError
@@ -46,6 +47,12 @@ def require_mark(store: Store, mark: str) -> None:
         # A bucket cannot be unmounted, and its lifecycle rules may expire any object.
         found = set_up(store, mark)
     require_match(store.location, found, mark)
+
+
+def require_sample(store: Store, keys: Sequence[str]) -> None:
+    """A folder that was delivered to before it had a mark is known only by its output, so some must be seen."""
+    if keys and not read_mark(store) and (is_missing_folder(store) or not any(store.head(key).exists for key in keys)):
+        raise not_there(store.location)
 
 
 def require_match(location: str, found: str | None, mark: str) -> None:

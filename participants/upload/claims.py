@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from docsaga.events.commands import Claim, Target
+from docsaga.events.replies import SUPERSEDED
 from docsaga.events.values import CLAIM_NAME, File
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.stores import small_objects
@@ -72,7 +73,7 @@ def _take(store: Store, folder: str, target: Target) -> bool:
 
 def superseded(key: str) -> PermanentError:
     message = f"{key} was written by a later run of this log. If the log was restored from a backup, retry."
-    return PermanentError("superseded", message, acted=False)
+    return PermanentError(SUPERSEDED, message, acted=False)
 
 
 def owner_of(store: Store, folder: str) -> str | None:

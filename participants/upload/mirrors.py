@@ -1,7 +1,7 @@
 """In a mirror, a document's keys lie among other people's files. Its front matter says which are ours."""
 
 from docsaga.events.commands import Claim, Target
-from docsaga.events.front_matter import FrontMatter
+from docsaga.events.front_matter import ours
 from docsaga.events.values import CHUNKS_SUFFIX, File
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.stores import small_objects
@@ -10,10 +10,9 @@ from docsaga.participants.stores.interface import Store
 from docsaga.participants.upload.fence import fence_of
 
 
-def owner_of(store: Store, key: str) -> str | None:
-    """The document id in a Markdown file's front matter."""
-    front_matter = FrontMatter.read(small_objects.read(store, key) or b"")
-    return front_matter.id if front_matter else None
+def is_someone_elses(content: bytes | None, document_id: str) -> bool:
+    """Of what is under a Markdown file's key. An empty file holds nobody's work."""
+    return bool(content) and ours(content or b"", document_id) is None
 
 
 def is_link(store: Store, key: str) -> bool:
@@ -26,7 +25,7 @@ def claim(store: Store, document_id: str, target: Target, files: list[File]) -> 
     keys = {target.prefix + file.name: file for file in files}
     markdown = next((key for key in keys if key.endswith(".md")), None)
     is_ours = markdown is not None and store.head(markdown).exists
-    if markdown and is_ours and owner_of(store, markdown) != document_id:
+    if markdown and is_ours and is_someone_elses(small_objects.read(store, markdown), document_id):
         raise taken(markdown, target)
     if link := next((key for key in keys if is_link(store, key)), None):
         raise taken(link, target)

@@ -45,7 +45,7 @@ class UploadParticipant:
         assert target is not None
         if command.step == "claim" and not (is_do or target.mark or read_mark(place.store)):
             return Result({})  # A claim marks the place before it writes, so none has come this far.
-        with place.present(target.mark, may_be_new=is_do and not target.held) as store:
+        with place.present(target.mark, target.sample, may_be_new=is_do and not target.held) as store:
             upload = Upload(store, self._working, command)
             if command.step != "claim":
                 return upload.put() if is_do else upload.undo()

@@ -1,7 +1,7 @@
 """An upload worker's destination: its store, and the mark that the store must have."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from docsaga.participants.errors import UNMARKED, UnhealthyError
@@ -19,12 +19,12 @@ class Place:
         self._is_prepared = self._is_verified = self._must_exist = False
 
     @contextmanager
-    def present(self, mark: str | None, *, may_be_new: bool) -> Iterator[Store]:
+    def present(self, mark: str | None, sample: Sequence[str], *, may_be_new: bool) -> Iterator[Store]:
         """Gives the store for one command. Raises `UnhealthyError` if the place is not there, or goes meanwhile."""
         if mark and mark != self.mark:
             self.mark, self._is_verified = mark, False
         if self.mark is None:
-            self._find_mark(may_be_new)
+            self._find_mark(sample, may_be_new)
         elif self._folder or not self._is_verified:
             self._verify()
         try:
@@ -55,8 +55,9 @@ class Place:
         marks.require_mark(self.store, self.mark)
         self._is_verified = True
 
-    def _find_mark(self, may_be_new: bool) -> None:
+    def _find_mark(self, sample: Sequence[str], may_be_new: bool) -> None:
         """The log knows no mark before its first delivery there, nor for what format 1 delivered."""
+        marks.require_sample(self.store, sample)
         is_bare = self._folder and not may_be_new and not marks.read_mark(self.store)
         if self._folder and is_bare and (marks.is_missing_folder(self.store) or _is_empty(self._folder)):
             raise marks.not_there(self.store.location)

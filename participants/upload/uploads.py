@@ -1,7 +1,6 @@
 """Carries out one upload command in one store."""
 
 import hashlib
-from functools import partial
 from io import BytesIO
 from typing import IO
 
@@ -62,43 +61,68 @@ class Upload:
                 self._write(key, file, None, None)
             return Result({})
 
-        def swap(condition: Condition) -> Output:
-            is_needless = target.mode == "repair" and condition.seen.exists
-            if self._is_someone_elses(key, condition):
+        def swap(condition: Condition) -> Result:
+            found = self._found(key, condition)
+            if self._is_someone_elses(key, found):
                 raise mirrors.taken(key, target)
-            return {} if is_needless else self._write(key, file, target.rendering, condition)
+            if target.mode == "repair" and condition.seen.exists:
+                return Result({})
+            output = self._write(key, file, target.rendering, condition)
+            is_same = _sha256(found) == output.get("sha256", file.sha256)
+            return Result(output, () if is_same else self._lost_edit(key, found, "replaced"))
 
-        output = fenced(self._store, key, target, swap)
-        if output is None:
+        result = fenced(self._store, key, target, swap)
+        if result is None:
             raise claims.superseded(key)
-        return Result(output)
+        return result
 
     def undo(self) -> Result:
         target = self._target
         key = target.prefix + self._command.item["name"]
         if target.mode == "shared" or claims.is_foreign(self._store, target.prefix, target):
             return Result({})
-        if self._command.step == _PICTURES_STEP:
-            kept = self._store.delete(key)
-        else:
-            kept = fenced(self._store, key, target, partial(self._take_back, key))
-        return Result({}, (Notice(BYTES_KEPT, kept),) if kept else ())
-
-    def _take_back(self, key: str, condition: Condition) -> str | None:
-        if self._is_someone_elses(key, condition):
-            return None
-        if self._target.restore is None:
-            return self._store.delete(key, condition)
-        self._restore(key, self._target.restore, condition)
-        return None
-
-    def _is_someone_elses(self, key: str, condition: Condition) -> bool:
-        if self._target.is_mirror and mirrors.is_link(self._store, key):
-            return True
-        is_doubtful = (
-            self._target.is_mirror and condition.seen.exists and fence_of(condition.seen, self._target) is None
+        if self._command.step != _PICTURES_STEP:
+            return Result({}, fenced(self._store, key, target, lambda condition: self._take_back(key, condition)) or ())
+        is_ours = small_objects.digest_of(self._store, key) in (None, _sha256(None), self._command.item["sha256"])
+        return Result(
+            {}, self._delete(key, None) if is_ours and not mirrors.is_link(self._store, key) else self._kept(key)
         )
-        return is_doubtful and key.endswith(".md") and mirrors.owner_of(self._store, key) != self._command.saga_id
+
+    def _take_back(self, key: str, condition: Condition) -> tuple[Notice, ...]:
+        found, restore = self._found(key, condition), self._target.restore
+        if self._is_someone_elses(key, found):
+            return self._kept(key)
+        if restore is None:
+            return (*self._delete(key, condition), *self._lost_edit(key, found, "removed"))
+        self._restore(key, restore, condition)
+        # With a token it is the write that is being undone, even if the log has not heard of that.
+        is_undone = fence_of(condition.seen, self._target) is not None or _sha256(found) == restore.file.sha256
+        return () if is_undone else self._lost_edit(key, found, "replaced")
+
+    def _delete(self, key: str, condition: Condition | None) -> tuple[Notice, ...]:
+        kept = self._store.delete(key, condition)
+        return (Notice(BYTES_KEPT, kept),) if kept else ()
+
+    def _found(self, key: str, condition: Condition) -> bytes | None:
+        """What is under the key, if a person may have put it there."""
+        is_repeat = self._target.fence > 0 and fence_of(condition.seen, self._target) == self._target.fence
+        return small_objects.read(self._store, key) if condition.seen.exists and not is_repeat else None
+
+    def _is_someone_elses(self, key: str, found: bytes | None) -> bool:
+        if not self._target.is_mirror:
+            return False
+        is_foreign = key.endswith(".md") and mirrors.is_someone_elses(found, self._command.saga_id)
+        return is_foreign or mirrors.is_link(self._store, key)
+
+    def _lost_edit(self, key: str, found: bytes | None, fate: str) -> tuple[Notice, ...]:
+        written = self._target.written
+        if not (found and written) or _sha256(found) in written:
+            return ()
+        return (Notice("edit_lost", f"{key} in {self._target.destination} had been edited, and was {fate}."),)
+
+    def _kept(self, key: str) -> tuple[Notice, ...]:
+        message = f"{key} in {self._target.destination} is not the file that docsaga wrote, and was left there."
+        return (Notice("edit_kept", message),)
 
     def _restore(self, key: str, restore: Restore, condition: Condition) -> None:
         """It writes even over the same bytes, so that the token blocks the put that is being undone."""
@@ -119,7 +143,7 @@ class Upload:
         rendering = restore.rendering or AS_CONVERTED
         plain = unrender(there, rendering)
         # An earlier delivery may have the same text, with links to pictures that are gone.
-        if hashlib.sha256(plain).hexdigest() == restore.file.sha256 and render(plain, rendering) == there:
+        if _sha256(plain) == restore.file.sha256 and render(plain, rendering) == there:
             self._put(key, BytesIO(there), restore.file.content_type, condition)
         elif fence_of(condition.seen, self._target) is not None:
             self._store.delete(key, condition)
@@ -137,3 +161,7 @@ class Upload:
         sha256, size = measure(source)
         self._store.put(key, source, size=size, sha256=sha256, content_type=content_type, condition=condition)
         return {"sha256": sha256, "size": size}
+
+
+def _sha256(content: bytes | None) -> str:
+    return hashlib.sha256(content or b"").hexdigest()

@@ -84,14 +84,14 @@ def test_additions_edits_renames_reverts_and_removals_are_followed_and_a_quiet_p
     assert sync(site, "--exclude", "drafts")["hr/leave.docx"]["revision"] == 4
 
 
-def test_only_checksum_finds_an_edit_that_kept_size_and_time(site):
+def test_an_edit_that_kept_size_and_time_is_found(site):
     file = save(site, "a.docx", "aaaa", pictures=0)
     file.write_bytes(file.read_bytes() + b"\0" * 50)
     os.utime(file, (1e9, 1e9))
     sync(site)
     file.write_bytes(word_document("bbbb", 0).ljust(file.stat().st_size, b"\0"))
     os.utime(file, (1e9, 1e9))
-    assert (changes(site), changes(site, "--checksum"), texts(site)) == ({}, {"a.docx": "updated"}, {"a.docx": "bbbb"})
+    assert (changes(site), changes(site, "--checksum"), texts(site)) == ({"a.docx": "updated"}, {}, {"a.docx": "bbbb"})
 
 
 def test_an_edit_that_breaks_a_file_leaves_its_last_good_output_and_is_reported_once(site):
@@ -112,7 +112,7 @@ def test_an_edit_that_breaks_a_file_leaves_its_last_good_output_and_is_reported_
     )
     with (site / "report.csv").open(encoding="utf-8-sig") as report:
         rows = [(row["path"], row["status"], bool(row["reason"])) for row in csv.DictReader(report)]
-    assert rows == [("'=empty.docx", "failed", True), ("archive.bin", "skipped", True)]
+    assert rows == [("'=empty.docx", "failed", True), ("a.docx", "failed", True), ("archive.bin", "skipped", True)]
 
     (site / "mirror/a.docx.md").unlink()
     sync(site)
@@ -183,7 +183,6 @@ def test_configured_sources_are_served_with_their_settings_and_outdated_document
 
     site.configure(stores=stores, sync={"main": table | {"prefix": "moved"}})
     site.call("prune", "--older-than", "0")
-    assert "`docsaga sync` with --reconvert" in site.call("reconvert", "--outdated", expect=1).stderr
     assert changes(site, "--reconvert", "--dry-run") == {"a.docx": "updated"}
     assert "outdated" not in site.call("sync", "--reconvert").stdout
     assert mirrored(files_under(site / "mirror"))["a.docx"][0]["revision"] == 3

@@ -12,7 +12,7 @@ from docsaga.events.log.reading import Selection
 from docsaga.events.submissions import CancelDocument, Change, DeleteDocument, ReconvertDocument, RetryDocument
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.outcome import OUTCOMES, outcome
-from docsaga.http.api.parameters import IdempotencyKey, SagaId, Selected, Wait
+from docsaga.http.api.parameters import IdempotencyKey, SagaId, Selected, Wait, narrow
 from docsaga.http.api.shapes import Reconverted, Retried, as_json
 from docsaga.http.context import AppContext, Context
 
@@ -62,7 +62,7 @@ async def delete_document(
 
 async def _change(context: AppContext, request: Request, change: Change, key: str | None, wait: float) -> Response:
     def send() -> None:
-        context.gateway.row(change.id)
+        context.queries.row(change.id)
         for each in context.gateway.change([change], key):
             if each.refusal:
                 raise RequestError(each.refusal.code, each.refusal.message)
@@ -81,7 +81,8 @@ def retry_documents(context: Context, selection: Selected, idempotency_key: Idem
 @router.post("/api/reconversions", status_code=202, responses={202: answer("Each request is in the log", Reconverted)})
 def reconvert_documents(context: Context, selection: Selected, idempotency_key: IdempotencyKey = None) -> Response:
     """Brings every outdated document that the filters select up to date."""
-    changes = [ReconvertDocument(each, outdated=True) for each in context.gateway.outdated(selection)]
+    chosen = context.reader.ids(narrow(context, selection, None, outdated=True))
+    changes = [ReconvertDocument(each, outdated=True) for each in chosen]
     return as_json(Reconverted(*_change_all(context, changes, idempotency_key)), 202)
 
 

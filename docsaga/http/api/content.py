@@ -11,7 +11,7 @@ from fastapi import APIRouter, Path, Request, Response
 from fastapi.responses import StreamingResponse
 from msgspec import json
 
-from docsaga.client.content import Content
+from docsaga.client.history import Content
 from docsaga.events.values import CHUNKS_TYPE, File
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.parameters import SagaId
@@ -30,14 +30,14 @@ router = APIRouter(tags=["Content"], default_response_class=Response)
 @router.get("/api/documents/{id}/markdown", responses={200: answer("The Markdown", media_type="text/markdown")})
 def get_markdown(context: Context, request: Request, saga_id: SagaId) -> Response:
     """There as soon as the document is converted. Its relative links lead to the pictures."""
-    products = context.gateway.revision(saga_id).content
+    products = context.queries.revision(saga_id).content
     return _send(context, request, products, products.require_markdown(), inline=True)
 
 
 @router.get("/api/documents/{id}/chunks", responses={200: answer("One a line", media_type=CHUNKS_TYPE)})
 def get_chunks(context: Context, request: Request, saga_id: SagaId) -> Response:
     """There if it was converted with `convert.chunks`."""
-    products = context.gateway.revision(saga_id).content
+    products = context.queries.revision(saga_id).content
     return _send(context, request, products, products.require_chunks(), inline=False)
 
 
@@ -46,7 +46,7 @@ def get_picture(
     context: Context, request: Request, saga_id: SagaId, name: Annotated[str, Path(description="Such as 001.png")]
 ) -> Response:
     """A browser downloads any picture that is not a plain bitmap, so an SVG is never opened as a page."""
-    products = context.gateway.revision(saga_id).content
+    products = context.queries.revision(saga_id).content
     picture = products.require_picture(name)
     return _send(context, request, products, picture, inline=picture.content_type in BITMAPS)
 
@@ -54,7 +54,7 @@ def get_picture(
 @router.get("/api/documents/{id}/results", responses={200: answer("By the name of the step", dict[str, Any])})
 def get_results(context: Context, saga_id: SagaId) -> Response:
     """What your own steps have returned."""
-    history = context.gateway.revision(saga_id)
+    history = context.queries.revision(saga_id)
     history.content.require_not_deleted()
     return as_json(read_results(context.resources, history.state))
 
@@ -62,7 +62,7 @@ def get_results(context: Context, saga_id: SagaId) -> Response:
 @router.get("/api/documents/{id}/zip", responses={200: answer("The archive", media_type="application/zip")})
 def get_zip(context: Context, saga_id: SagaId) -> Response:
     """The Markdown, pictures and chunks, laid out as in a destination, and `results.json` if there are results."""
-    history = context.gateway.revision(saga_id)
+    history = context.queries.revision(saga_id)
     products = history.content
     products.require_not_deleted()
     results = read_results(context.resources, history.state)

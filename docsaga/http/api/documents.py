@@ -66,7 +66,7 @@ def list_events(
     limit: Annotated[int, Query(ge=1, le=10_000, description="The most events to give")] = 1000,
 ) -> Response:
     """As `docsaga log --json` prints them, each with a `description` in words."""
-    events = context.gateway.history(saga_id).events[after : after + limit]
+    events = context.queries.history(saga_id).events[after : after + limit]
     return as_json([described(saga_id, *each) for each in enumerate(events, after + 1)])
 
 

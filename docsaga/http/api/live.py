@@ -41,7 +41,7 @@ def stream_events(
     wait: Lasting = MAX_WAIT_SECONDS,
 ) -> Response:
     """One document's events, past and then live. The stream ends when the document has nothing left to do."""
-    sent, row = max(after, last_event_id), context.gateway.row(saga_id)
+    sent, row = max(after, last_event_id), context.queries.row(saga_id)
     saga_id = row.id
     if sent >= row.version and not row.busy:
         return Response(status_code=204)

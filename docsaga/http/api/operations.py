@@ -7,9 +7,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from docsaga.client.disk_space import require_disk_space
 from docsaga.events.log.database import LogError
-from docsaga.events.log.mirrors import read_sources, update_source
+from docsaga.events.log.mirrors import Files, read_sources, update_source
+from docsaga.events.log.rows import SourceRow
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.shapes import as_json
 from docsaga.http.context import AppContext, Context
@@ -17,7 +17,8 @@ from docsaga.http.problems import ProblemError
 from docsaga.http.worker_status import Participant, participants
 from docsaga.participants.errors import FULL, WorkError
 from docsaga.reports.dead_letters import DeadLetter, dead_letter
-from docsaga.reports.sources import SourceStatus, source_statuses
+from docsaga.reports.sources import Difference, SourceStatus, differences, source_status, source_statuses
+from docsaga.wiring.disk_space import require_disk_space
 
 router = APIRouter(tags=["Operations"], default_response_class=Response)
 
@@ -74,15 +75,25 @@ def list_dead_letters(
 
 @router.get("/api/sources", responses={200: answer("By name", list[SourceStatus])})
 def list_sources(context: Context) -> Response:
-    """The sources that `sync` mirrors, each with its last pass."""
-    return as_json(source_statuses(context.resources.database))
+    """The sources that `sync` mirrors, each with the counts of its files and its last pass."""
+    return as_json(source_statuses(context.resources))
+
+
+@router.get("/api/sources/{name}/files", responses={200: answer("By path", list[Difference])})
+def list_files(context: Context, name: str) -> Response:
+    """The source's files whose output is not current, each with the reason."""
+    files = Files(context.resources.database, _source(context, name).key)
+    return as_json(differences(context.resources, files, with_skipped=True))
 
 
 @router.post("/api/sources/{name}/sync", status_code=202, responses={202: answer("It is asked for", SourceStatus)})
 def sync_source(context: Context, name: str) -> Response:
     """Asks the process that watches the source for a pass now."""
-    database = context.resources.database
-    for row in (row for row in read_sources(database) if row.name == name):
-        update_source(database, row.key, wanted_at=time.time())
-        return as_json(next(each for each in source_statuses(database) if each.name == name), 202)
+    update_source(context.resources.database, _source(context, name).key, wanted_at=time.time())
+    return as_json(source_status(context.resources, _source(context, name)), 202)
+
+
+def _source(context: AppContext, name: str) -> SourceRow:
+    for row in (row for row in read_sources(context.resources.database) if row.name == name):
+        return row
     raise ProblemError(404, "unknown_source", f"No source is called {name[:200]!r}. The list of sources has the names.")

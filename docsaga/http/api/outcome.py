@@ -18,12 +18,12 @@ OUTCOMES: Answers = {
 
 
 async def status_after(context: AppContext, request: Request, saga_id: str, wait_seconds: float) -> DocumentStatus:
-    if wait_seconds and (row := await run_in_threadpool(context.gateway.row, saga_id)).state in IN_FLIGHT:
+    if wait_seconds and (row := await run_in_threadpool(context.queries.row, saga_id)).state in IN_FLIGHT:
         async with aclosing(context.watcher.changes(row.id, wait_seconds, request.state.session)) as changes:
             async for rows in changes:
                 if any(each.state not in IN_FLIGHT for each in rows) or await request.is_disconnected():
                     break
-    return await run_in_threadpool(lambda: document_status(context.gateway.status(saga_id), Activity(context.reader)))
+    return await run_in_threadpool(lambda: document_status(context.queries.status(saga_id), Activity(context.reader)))
 
 
 async def outcome(context: AppContext, request: Request, saga_id: str, wait_seconds: float) -> Response:

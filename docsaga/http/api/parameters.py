@@ -4,11 +4,15 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import Depends, Header, Path, Query, Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import StringConstraints
 
+from docsaga.client.selection import narrowed
+from docsaga.errors import UsageError
 from docsaga.events.log.reading import Selection
 from docsaga.events.summary import State
 from docsaga.events.values import ID_PATTERN
+from docsaga.http.context import AppContext, Context
 from docsaga.http.problems import ProblemError
 
 MAX_WAIT_SECONDS = 3600
@@ -42,13 +46,28 @@ async def refuse_unknown_parameters(request: Request) -> None:
 
 
 async def _selection(
+    context: Context,
     state: Annotated[list[State], Query(max_length=20, description="Only these states")] = [],  # noqa: B006
     code: Annotated[list[Text], Query(max_length=20, description="Only these error codes")] = [],  # noqa: B006
     q: Annotated[Text, Query(description="Part of a name or an id")] = "",
     since: Annotated[datetime | None, Query(description="Changed at or after; UTC if it has no zone")] = None,
     until: Annotated[datetime | None, Query(description="Changed at or before")] = None,
+    source: Annotated[Text | None, Query(description="Only the documents of this mirrored source")] = None,
+    outdated: Annotated[bool, Query(description="Only if the converter, its settings or the steps are old")] = False,
 ) -> Selection:
-    return Selection(tuple(state), tuple(code), _unix_seconds(since), _unix_seconds(until), q.strip() or None)
+    selection = Selection(tuple(state), tuple(code), _unix_seconds(since), _unix_seconds(until), q.strip() or None)
+    return (
+        await run_in_threadpool(narrow, context, selection, source, outdated=outdated)
+        if source or outdated
+        else selection
+    )
+
+
+def narrow(context: AppContext, selection: Selection, source: str | None, *, outdated: bool) -> Selection:
+    try:
+        return narrowed(context.resources, selection, source, outdated=outdated)
+    except UsageError as error:
+        raise ProblemError(422, "malformed", str(error)) from None
 
 
 def _unix_seconds(moment: datetime | None) -> float | None:

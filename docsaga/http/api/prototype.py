@@ -45,11 +45,11 @@ def get_record(
     """The `ufiles` document. Where there is none, or none yet, the same fields from the log."""
     record = _from_couchdb(context, record_id)
     if record is None:
-        if context.gateway.find(record_id) is None:
+        if context.queries.find(record_id) is None:
             raise unknown(record_id)
         record = _from_log(context, record_id)
     saga_id = str(record.get("saga_id"))
-    return _to_page(saga_id) if wants_page(request) and context.gateway.find(saga_id) else as_json(record)
+    return _to_page(saga_id) if wants_page(request) and context.queries.find(saga_id) else as_json(record)
 
 
 def _from_couchdb(context: AppContext, record_id: str) -> Record | None:
@@ -63,7 +63,7 @@ def _from_couchdb(context: AppContext, record_id: str) -> Record | None:
 
 
 def _from_log(context: AppContext, saga_id: str) -> Record:
-    history = context.gateway.history(saga_id)
+    history = context.queries.history(saga_id)
     # With CouchDB, MarkDownCreated promises that the Markdown can be fetched from there. Only the record can say so.
     converted = history.content.markdown is not None and context.records is None
     record = {"_id": saga_id, **record_fields(summarize(history.state), converted)}

@@ -4,7 +4,6 @@ import msgspec
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from docsaga.client.signals import send_signal
 from docsaga.errors import RequestError
 from docsaga.events.submissions import SignalDocument, SignalFailure, SignalItem, SignalResult, StepName
 from docsaga.http.api.outcome import OUTCOMES, outcome
@@ -39,12 +38,12 @@ async def signal_document(
     context: Context, request: Request, saga_id: SagaId, wait: Wait = 0, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Gives a waiting step its result, or fails it. With `~2` after the id, it is only for revision 2."""
-    await run_in_threadpool(context.gateway.row, saga_id)
+    await run_in_threadpool(context.queries.row, saga_id)
     async with received(request, context.resources, "The signal") as snapshot:
         snapshot.file.seek(0)
         content = snapshot.file.read(_MAX_BODY_BYTES + 1)
     change = SignalDocument(saga_id, **msgspec.structs.asdict(_decode(content)))
-    if refusal := (await run_in_threadpool(send_signal, context.gateway, change, idempotency_key)).refusal:
+    if refusal := (await run_in_threadpool(context.gateway.signal, change, idempotency_key)).refusal:
         raise RequestError(refusal.code, refusal.message)
     return await outcome(context, request, saga_id, wait)
 

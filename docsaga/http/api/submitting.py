@@ -58,7 +58,7 @@ async def submit_document(
 
 def _started_a_run(context: AppContext, saga_id: str, request_id: str) -> bool:
     is_ours = False
-    for event in context.gateway.history(saga_id).events:
+    for event in context.queries.history(saga_id).events:
         if isinstance(event, Requested):
             is_ours = event.request == "submit" and event.request_id.startswith(request_id)
         elif is_ours and isinstance(event, RunStarted | RunQueued):

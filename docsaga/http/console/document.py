@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from docsaga.client.histories import History
+from docsaga.client.history import History
 from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.summary import summarize
 from docsaga.events.summary import moment
@@ -36,10 +36,10 @@ def document_page(
     at: Version = LAST_VERSION,
     known_version: Annotated[int, Header()] = 0,
 ) -> Response:
-    row = context.gateway.row(saga_id)
+    row = context.queries.row(saga_id)
     if row.version == known_version and not row.busy:
         return Response(status_code=204)
-    status, history = context.gateway.status(row.id), context.gateway.history(row.id)
+    status, history = context.queries.status(row.id), context.queries.history(row.id)
     state, shown = history.state, Shown.of(history)
     view = view or ("events" if state.deleting else "markdown" if shown.content.converts else "results")
     content, markdown = tab_values(context.resources, shown, view, number), shown.content.markdown
@@ -67,7 +67,7 @@ def document_page(
 
 @router.get("/documents/{id}/replay")
 def replay_fragment(context: Context, saga_id: SagaId, at: Version = LAST_VERSION) -> Response:
-    return page("replay.html", **_replay(context.gateway.history(document_of(saga_id)), at))
+    return page("replay.html", **_replay(context.queries.history(document_of(saga_id)), at))
 
 
 def _replay(history: History, version: int) -> Values:

@@ -20,7 +20,7 @@ from docsaga.settings import destinations
 
 _DOCUMENTS_A_PAGE = 50
 _FIRST_CAUSES = 12
-_FILTERS = ("state", "code", "q", "since")
+_FILTERS = ("state", "code", "q", "since", "source", "outdated")
 
 router = APIRouter()
 

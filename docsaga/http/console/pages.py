@@ -5,22 +5,28 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
+from docsaga.events.log.mirrors import Files, read_sources
 from docsaga.events.summary import moment
 from docsaga.http.console.rendering import page
 from docsaga.http.context import Context
 from docsaga.http.worker_status import participants
 from docsaga.reports.dead_letters import dead_letter
-from docsaga.reports.sources import source_statuses
+from docsaga.reports.sources import differences, source_status
 
 _MAX_DEAD_LETTERS = 200
+_MAX_FILES = 20
 
 router = APIRouter()
 
 
 @router.get("/sources")
 def sources_page(context: Context) -> Response:
-    statuses = source_statuses(context.resources.database)
-    return page("sources.html", sources=statuses, configured=context.resources.settings.sync, moment=moment)
+    resources = context.resources
+    sources = [
+        (source_status(resources, row), differences(resources, Files(resources.database, row.key), with_skipped=False))
+        for row in read_sources(resources.database)
+    ]
+    return page("sources.html", sources=sources, configured=resources.settings.sync, moment=moment, most=_MAX_FILES)
 
 
 @router.get("/participants")

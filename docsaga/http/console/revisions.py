@@ -3,7 +3,7 @@
 import difflib
 from itertools import islice
 
-from docsaga.client.content import Content
+from docsaga.client.history import Content
 from docsaga.coordinator.documents.views import RevisionView
 from docsaga.errors import RequestError
 from docsaga.participants.errors import PermanentError

@@ -6,8 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from msgspec import json
 
-from docsaga.client.content import Content
-from docsaga.client.histories import History
+from docsaga.client.history import Content, History
 from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.errors import RequestError

@@ -1,0 +1,245 @@
+"""`decide(facts, policy, now)`: the one thing to do next about one path of a mirror."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from docsaga.coordinator.documents.requests import judge
+from docsaga.coordinator.documents.revisions import is_outdated
+from docsaga.coordinator.documents.rows import saga_row
+from docsaga.coordinator.documents.state import DocumentState
+from docsaga.coordinator.mirrors.facts import EXCLUDED, OPEN_WRITER_SECONDS, Action, Look, Outputs, Policy
+from docsaga.events.log.rows import LEAVING, FileRow, Pending
+from docsaga.events.plans import FOLDER
+from docsaga.events.requests import Repair, Submit
+from docsaga.events.summary import IN_FLIGHT
+from docsaga.events.values import Problem
+
+_UNKNOWN_WRITER_SECONDS = 10
+"""Where nothing can tell whether a file is open, only a longer silence shows that it is finished."""
+_WRITER_POLL_SECONDS = 1
+_MAX_WAITS = 1
+_MAX_READS = 5
+"""A single pass must end, so it leaves a file that keeps changing to the next."""
+
+
+class Facts(NamedTuple):
+    row: FileRow
+    look: Look
+    state: DocumentState
+    outputs: Outputs
+    request: Submit
+    """The submission that the file would be, without its content."""
+    marked_at: float
+    """When the changes began that this one came with."""
+    listed_at: float
+    """When the source was listed before that."""
+    tried: Mapping[Action, str] = {}
+    """What has been done since the path became dirty, each with the file's signature then. None is done twice."""
+    waits: int = 0
+    reads: int = 0
+    content: str | Problem | None = None
+    """The file's SHA-256 if it has just been read, or why it could not be."""
+
+    def is_new(self, action: Action) -> bool:
+        return self.tried.get(action) != self.look.signature
+
+
+class Decision(NamedTuple):
+    action: Action
+    row: FileRow | None
+    """The path's row from now on."""
+    request: Submit | Repair | None = None
+    """For `submit`, `restore` and `clear`. A `submit` without one asks for the file to be read."""
+    at: float = 0
+    """For `wait`."""
+    ended: Pending = ""
+    """The change whose outcome is now known."""
+
+
+def decide(facts: Facts, policy: Policy, now: float) -> Decision:
+    state, outputs = facts.state, facts.outputs
+    row = facts.row._replace(version=state.version)
+    is_idle = state.state is None or saga_row(state).is_idle(now)
+    if facts.look.kind == "unknown":
+        decision = _unknown(facts, row)
+    elif outputs.strays and is_idle and "adopt" not in facts.tried:
+        # It was in the mirror before anything that this log has added, which counts if its file is gone.
+        content = max(outputs.strays, key=lambda each: each.fields.revision).fields.sha256
+        row = row._replace(signature="", content=content, added_at=0, changed_at=0)
+        decision = Decision("adopt", _sent(row, "adopted"))
+    elif outputs.orphans and _is_repairable(state) and "clear" not in facts.tried:
+        row = row if row.status in LEAVING else _sent(row, "restored" if _is_live(state) else "removed")
+        decision = Decision("clear", row, Repair(saga_id=state.id, request_id="", orphans=outputs.orphans))
+    elif facts.look.kind == "file":
+        decision = _present(facts, row, policy, now, is_idle)
+    else:
+        decision = _absent(facts, row, policy, now, is_idle)
+    if facts.row.pending and is_idle and decision.action in ("none", "wait", "hold"):
+        ended = facts.row.pending if state.state else ""
+        return decision._replace(row=decision.row and decision.row._replace(pending=""), ended=ended)
+    return decision
+
+
+def _unknown(facts: Facts, row: FileRow) -> Decision:
+    """Nothing is concluded from a look that failed, and a hold outlasts it."""
+    if not facts.look.reason or row.status in LEAVING:
+        return Decision("none", row if row.status != "new" else None)
+    row = row._replace(status="unreadable" if _is_live(facts.state) else "unlisted", reason=facts.look.reason)
+    return Decision("none", row)
+
+
+def _present(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: bool) -> Decision:
+    look, state = facts.look, facts.state
+    if row.status in (*LEAVING, "new", "skipped", "removed", "unlisted"):
+        added_at = row.added_at if _is_live(state) else facts.marked_at
+        row = row._replace(status="submitted", reason="", added_at=added_at, seen_at=0, gone_at=0, counted_at=0)
+    change: Pending = "updated" if state.committed else "added"
+    if state.state in IN_FLIGHT:
+        return Decision("follow", row if facts.tried or state.deleting else _sent(row, change))
+    is_unchanged = bool(look.signature and row.content) and row.signature == look.signature
+    content = row.content if facts.content is None and is_unchanged else facts.content
+    if content is None:
+        return _unread(facts, row, policy, now)
+    if isinstance(content, Problem) and state.state == "waiting":
+        # A rejection would end the wait, though the file may be readable again in a moment.
+        return Decision("none", row._replace(status="failed", reason=content.message))
+    request = _submission(facts, content, policy)
+    sha256 = request.document.original.sha256
+    row = row._replace(
+        signature=look.signature,
+        content=sha256,
+        changed_at=row.changed_at if sha256 == row.content else facts.marked_at,
+    )
+    is_recent = abs(now - state.updated_at) < policy.retry_after_seconds
+    has_just_failed = is_recent and is_unchanged and _has_failed_on(state, sha256) and not state.needs_original
+    is_behind = _would_change(state, request)
+    outputs = facts.outputs
+    repairing = replace(request, repair=bool(outputs.missing or outputs.old), overwrite=outputs.old)
+    if is_behind and facts.is_new("submit") and not has_just_failed:
+        return Decision("submit", _sent(row, change), repairing if facts.content is not None else None)
+    if not is_idle:
+        return Decision(
+            "follow", _sent(row, change) if state.state == "waiting" and not state.has_commands_out else row
+        )
+    if repairing.repair and _is_repairable(state) and not (is_recent and row.status == "missing"):
+        if state.can_restore and "restore" not in facts.tried:
+            repair = Repair(saga_id=state.id, request_id="", missing=outputs.missing, altered=outputs.old)
+            return Decision("restore", _sent(row, "restored"), repair)
+        if state.state == "completed" and facts.is_new("submit"):
+            return Decision("submit", _sent(row, "restored"), repairing if facts.content is not None else None)
+    return Decision("none", _settled(row, facts, is_behind))
+
+
+def _unread(facts: Facts, row: FileRow, policy: Policy, now: float) -> Decision:
+    """A file is read only once it seems to be finished."""
+    look = facts.look
+    quiet_seconds = {True: OPEN_WRITER_SECONDS, None: _UNKNOWN_WRITER_SECONDS, False: policy.settle_seconds}
+    needed_seconds = quiet_seconds[look.has_writer]
+    unfinished = row._replace(status="unfinished", reason="still being written")
+    if abs(now - look.changed_at) >= needed_seconds:
+        return Decision("submit", row) if policy.is_watch or facts.reads < _MAX_READS else Decision("none", unfinished)
+    at = look.changed_at + needed_seconds
+    if not policy.is_watch:
+        is_left = look.has_writer or facts.waits >= _MAX_WAITS
+        return Decision("none", unfinished) if is_left else Decision("wait", row, at=at)
+    if look.has_writer is False:
+        return Decision("wait", unfinished if facts.waits > _MAX_WAITS else row, at=at)
+    return Decision("wait", unfinished, at=min(at, now + _WRITER_POLL_SECONDS))
+
+
+def _submission(facts: Facts, content: str | Problem, policy: Policy) -> Submit:
+    request, document = facts.request, facts.request.document
+    if isinstance(content, Problem):
+        return replace(request, document=replace(document, submission=""), rejection=content)
+    document = replace(document, original=replace(document.original, sha256=content))
+    return replace(request, document=document, reconvert=policy.reconverts and is_outdated(facts.state, request.plan))
+
+
+def _would_change(state: DocumentState, request: Submit) -> bool:
+    document, known = request.document, state.document
+    if known and state.state == "completed":
+        # Another pipeline in the settings makes a document outdated, which is no reason to submit it.
+        document = replace(document, pipeline=known.pipeline)
+    return judge(state, replace(request, document=document, source=None), 0) != []
+
+
+def _settled(row: FileRow, facts: Facts, is_behind: bool) -> FileRow:
+    outputs, state = facts.outputs, facts.state
+    row = row._replace(status="mirrored", reason="", outputs=outputs.signatures)
+    if lost := (*outputs.missing, *outputs.old):
+        if state.state == "waiting":
+            remedy = "It is restored when the wait ends."
+        else:
+            remedy = "It could not be restored. Mend the file if it is broken, or run `docsaga reconvert` on it."
+        return row._replace(status="missing", reason=f"{_name(lost[0])} is missing or old. {remedy}")
+    if (is_behind and state.state == "completed") or state.state is None or outputs.orphans or outputs.strays:
+        return row._replace(
+            status="failed", reason="Something else keeps changing its output. The next pass tries again."
+        )
+    if outputs.edited:
+        remedy = "It stays until the file changes. To undo the edit, remove it, and sync again."
+        return row._replace(status="edited", reason=f"{_name(outputs.edited[0])} was edited. {remedy}")
+    return row
+
+
+def _absent(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: bool) -> Decision:
+    look, state = facts.look, facts.state
+    if not is_idle and state.deleting:
+        return Decision("follow", row if row.status == "allowed" else row._replace(status="allowed"))
+    if not (_is_live(state) or (facts.outputs.strays and row.status != "new")):
+        left = FileRow(row.id, row.source, row.path, version=row.version, counted_at=row.counted_at)
+        if facts.outputs.orphans:
+            return Decision(
+                "none",
+                left._replace(status="failed", reason=f"{_name(facts.outputs.orphans[0])} could not be removed."),
+            )
+        if look.kind == "skipped":
+            return Decision("none", left._replace(status="skipped", signature=look.signature, reason=look.reason))
+        is_counted = abs(now - row.counted_at) < policy.window_seconds
+        return Decision("none", left._replace(status="removed") if is_counted else None)
+    if row.status == "allowed" or state.deleting:
+        row = row._replace(status="allowed")
+        return Decision("none", row) if "remove" in facts.tried else Decision("remove", row._replace(pending="removed"))
+    if row.status == "held":
+        return Decision("hold", row)
+    if row.status != "gone":
+        seen_at = max(row.added_at, facts.listed_at)
+        row = row._replace(status="gone", reason=_erased_elsewhere(facts), seen_at=seen_at, gone_at=now)
+    # A single pass cannot afford to wait for each removal, so it believes the time of the folder.
+    at = min(now, row.gone_at if policy.is_watch else min(row.gone_at, look.changed_at)) + policy.grace_seconds
+    return Decision("wait", row, at=at) if now < at and row.gone_at <= now else Decision("hold", row)
+
+
+def _erased_elsewhere(facts: Facts) -> str:
+    """An exclusion is meant for this pass's destinations, but a removal reaches all that the document is in."""
+    others = {each.destination.location for each in facts.state.delivered.values()}
+    others -= {each.location for each in facts.request.plan.destinations}
+    if facts.look.reason != EXCLUDED or not others:
+        return ""
+    return (
+        f"What is excluded would also be erased from {', '.join(sorted(each.removeprefix(FOLDER) for each in others))}."
+    )
+
+
+def _sent(row: FileRow, change: Pending) -> FileRow:
+    """A file that is new stays so until its outcome is reported, however often it is submitted."""
+    return row._replace(status="submitted", reason="", pending="added" if row.pending == "added" else change)
+
+
+def _is_live(state: DocumentState) -> bool:
+    return state.state not in (None, "deleted")
+
+
+def _is_repairable(state: DocumentState) -> bool:
+    return not state.is_unfinished and state.state != "stuck"
+
+
+def _has_failed_on(state: DocumentState, sha256: str) -> bool:
+    is_failure = state.state in ("failed", "cancelled", "stuck") and not state.deleting
+    return is_failure and state.document is not None and state.document.original.sha256 == sha256
+
+
+def _name(place: tuple[str, str]) -> str:
+    return "".join(place).removeprefix(FOLDER)

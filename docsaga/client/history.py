@@ -1,0 +1,161 @@
+"""A document at one version: its events, its state, and the Markdown and pictures that it then has."""
+
+import dataclasses
+import hashlib
+import threading
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from io import BytesIO
+from typing import IO
+
+from cachetools import LRUCache
+from msgspec.structs import replace
+
+from docsaga.coordinator.documents import views
+from docsaga.coordinator.documents.evolve import fold
+from docsaga.coordinator.documents.state import DocumentState
+from docsaga.errors import RequestError
+from docsaga.events.history import Event
+from docsaga.events.log.reading import LogReader
+from docsaga.events.log.rows import SagaRow
+from docsaga.events.values import PICTURES, File
+from docsaga.participants.errors import MissingError, PermanentError, WorkError
+from docsaga.participants.stores.working import WorkingStore
+from docsaga.participants.upload.rendering import unrender
+from docsaga.settings.pipelines import BUILT_IN_STEPS
+from docsaga.wiring.resources import Resources
+
+_MAX_CACHED_EVENTS = 100_000
+
+
+class Content:
+    """A document's files: from the working store, or after `prune` from a delivery that is committed."""
+
+    def __init__(self, state: DocumentState) -> None:
+        self._state = state
+        steps, conversion = views.step_names(state), views.conversion(state)
+        self.converts = "convert" in steps
+        """Whether its pipeline makes Markdown at all."""
+        self.has_own_steps = any(step not in BUILT_IN_STEPS for step in steps)
+        self.markdown = conversion.markdown if conversion else None
+        self.chunks = conversion.chunks if conversion else None
+        self.engine = conversion.engine if conversion else None
+        self.pictures = {file.name.removeprefix(PICTURES): file for file in (conversion.pictures if conversion else ())}
+
+    def require_not_deleted(self) -> None:
+        state = self._state
+        if state.deleting:
+            fates = {
+                "deleted": "was deleted. Submit the file again",
+                "stuck": "is not yet deleted everywhere: its delete is stuck. Its status says what is left",
+            }
+            raise RequestError("erased", f"{state.id} {fates.get(state.state or '', 'is being deleted')}.")
+
+    def require_markdown(self) -> File:
+        self.require_not_deleted()
+        if self.markdown:
+            return self.markdown
+        state = self._state
+        if not self.converts and state.has_copy:
+            raise RequestError("no_markdown", f"The pipeline of {state.id} makes no Markdown. See its results.")
+        why = "has not been converted yet. Wait for it" if state.in_flight else "was not converted. Its status says why"
+        raise RequestError("not_converted", f"{state.id} {why}.")
+
+    def require_chunks(self) -> File:
+        self.require_markdown()
+        if self.chunks is None:
+            remedy = "Set convert.chunks = true, and reconvert it."
+            raise RequestError("no_chunks", f"{self._state.id} was converted without chunks. {remedy}")
+        return self.chunks
+
+    def require_picture(self, name: str) -> File:
+        self.require_markdown()
+        if name not in self.pictures:
+            raise RequestError("unknown_picture", f"{self._state.id} has no picture {name[:200]!r}.")
+        return self.pictures[name]
+
+    def open(self, resources: Resources, file: File) -> IO[bytes]:
+        """A private copy. Its digest is checked, so a file that was edited in a destination is not served."""
+        trouble: WorkError | None = None
+        for open_copy in self._copies(resources, file):
+            try:
+                return open_copy()
+            except WorkError as error:
+                trouble = trouble if isinstance(error, PermanentError) else error
+        if trouble:
+            raise trouble
+        message = f"{file.name} is in neither the working store nor a destination. Run the file again to remake it."
+        raise RequestError("gone", message)
+
+    def _copies(self, resources: Resources, file: File) -> Iterator[Callable[[], IO[bytes]]]:
+        if file.key.split("/")[1] in self._state.held:
+            yield partial(resources.working.open, file)
+        for delivery in views.committed_deliveries(self._state):
+            for delivered in (each for each in delivery.files if each.file.sha256 == file.sha256):
+                if store := resources.store_at(delivery.destination.location):
+                    yield partial(_open_delivered, WorkingStore(store), delivered)
+
+
+def _open_delivered(store: WorkingStore, delivered: views.DeliveredFile) -> IO[bytes]:
+    written = replace(delivered.file, key=delivered.key, sha256=delivered.sha256)
+    if delivered.rendering is None or written.sha256 == delivered.file.sha256:
+        return store.open(written)
+    markdown = unrender(store.read(written), delivered.rendering)
+    if hashlib.sha256(markdown).hexdigest() != delivered.file.sha256:
+        raise MissingError("missing", f"{delivered.key} is not the Markdown that was converted.")
+    return BytesIO(markdown)
+
+
+class History:
+    """A document at one version. It never changes, so threads may share it."""
+
+    def __init__(self, saga_id: str, events: list[Event]) -> None:
+        self.saga_id, self.events = saga_id, events
+
+    @cached_property
+    def state(self) -> DocumentState:
+        return fold(self.saga_id, self.events)
+
+    @cached_property
+    def content(self) -> Content:
+        return Content(self.state)
+
+    def of_revision(self, number: int | None) -> "History":
+        """For reading content. A revision in progress is shown as if it were committed, since a reviewer needs it."""
+        if number is not None and number == views.new_revision(self.state):
+            return self._new_revision
+        if number is None or not self.state.work or views.is_current(self.state, number):
+            return self
+        message = f"Revision {number} of {self.saga_id} is neither delivered nor in progress."
+        raise RequestError("old_revision", f"{message} Its status shows the revisions that are.")
+
+    @cached_property
+    def _new_revision(self) -> "History":
+        history = History(self.saga_id, self.events)
+        history.state = dataclasses.replace(self.state, committed=None)
+        return history
+
+    def at(self, version: int) -> DocumentState:
+        return self.state if version >= len(self.events) else fold(self.saga_id, self.events[:version])
+
+
+class Histories:
+    """The documents that were lately looked at. A page of pictures would otherwise fold its events once for each."""
+
+    def __init__(self, reader: LogReader) -> None:
+        self._reader = reader
+        self._kept: LRUCache[str, History] = LRUCache(
+            _MAX_CACHED_EVENTS, lambda each: min(_MAX_CACHED_EVENTS, len(each.events))
+        )
+        self._lock = threading.Lock()
+
+    def of(self, row: SagaRow) -> History:
+        """At least as new as the row."""
+        with self._lock:
+            history = self._kept.get(row.id)
+        if history is None or len(history.events) < row.version:
+            known = history.events if history else []
+            history = History(row.id, [*known, *self._reader.events(row.id, len(known))])
+            with self._lock:
+                self._kept[row.id] = history
+        return history

@@ -1,0 +1,72 @@
+"""Queries about documents: their rows, their histories, and whether their output is in place."""
+
+from collections.abc import Sequence
+
+from docsaga.client.history import Histories, History
+from docsaga.client.ids import unknown
+from docsaga.events.log.reading import Status, chunks
+from docsaga.events.log.rows import SagaRow
+from docsaga.events.plans import Plan
+from docsaga.events.summary import Delivery, Summary
+from docsaga.events.values import Problem, document_of, revision_of
+from docsaga.participants.intake.naming import is_id
+from docsaga.participants.stores.folder import FolderStore
+from docsaga.wiring.resources import Resources
+
+
+class Queries:
+    def __init__(self, resources: Resources) -> None:
+        self.resources, self.reader = resources, resources.reader
+        self._histories = Histories(resources.reader)
+
+    def delivered(self, saga_ids: Sequence[str]) -> set[str]:
+        """Those of which a completed run's output is in place."""
+        states = (state for chunk in chunks(saga_ids) for state in self.resources.load_all(chunk).values())
+        return {state.id for state in states if not isinstance(state, Problem) and state.committed}
+
+    def find(self, given_id: str) -> SagaRow | None:
+        saga_id = document_of(given_id)
+        row = self.reader.rows([saga_id]).get(saga_id) if is_id(saga_id) else None
+        return row if row and row.state else None
+
+    def row(self, given_id: str) -> SagaRow:
+        if row := self.find(given_id):
+            return row
+        raise unknown(given_id)
+
+    def status(self, given_id: str) -> Status:
+        saga_id = document_of(given_id)
+        if status := is_id(saga_id) and self.reader.statuses([saga_id]).get(saga_id):
+            return status
+        raise unknown(given_id)
+
+    def history(self, given_id: str) -> History:
+        return self._histories.of(self.row(given_id))
+
+    def revision(self, given_id: str) -> History:
+        """For reading content. With `~N` after the id, that is revision N's."""
+        return self.history(given_id).of_revision(revision_of(given_id))
+
+    def are_whole(self, summary: Summary, plan: Plan) -> bool:
+        """Whether the deliveries that are committed in the plan's destinations have all their files."""
+        wanted = {destination.location for destination in plan.destinations}
+        return all(self._is_whole(each) for each in summary.outputs if each.location in wanted)
+
+    def satisfy(self, summary: Summary, plan: Plan) -> bool:
+        """Whether the document is complete, and whole in every destination of the plan."""
+        current = [each for each in summary.outputs if each.revision == summary.revision]
+        has_markdown, has_any = (
+            {each.location for each in current if each.markdown},
+            {each.location for each in current},
+        )
+        is_delivered = all(each.location in (has_any if each.omits else has_markdown) for each in plan.destinations)
+        return summary.state == "completed" and is_delivered and self.are_whole(summary, plan)
+
+    def _is_whole(self, delivery: Delivery) -> bool:
+        keys = delivery.keys
+        store = self.resources.store_at(delivery.location, any_folder=True)
+        if isinstance(store, FolderStore):
+            return all(map(store.holds, keys))
+        if store is None or not keys:
+            return not keys
+        return {entry.key for entry in store.list(keys[0].partition("/")[0] + "/")}.issuperset(keys)

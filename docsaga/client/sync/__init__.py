@@ -1,1 +1,0 @@
-"""`sync`: keeps a mirror of a source current."""

@@ -1,0 +1,270 @@
+"""What a mirror's destinations hold, and how that differs from what the log says that it has delivered."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+
+from msgspec import json
+from msgspec.structs import replace
+
+from docsaga.coordinator.documents import views
+from docsaga.coordinator.documents.state import DocumentState
+from docsaga.coordinator.documents.views import DeliveredFile
+from docsaga.coordinator.mirrors.facts import Outputs, Stray
+from docsaga.events.front_matter import FrontMatter, ours
+from docsaga.events.log.rows import FileRow
+from docsaga.events.plans import Destination
+from docsaga.events.summary import IN_FLIGHT
+from docsaga.participants.errors import PermanentError, UnhealthyError
+from docsaga.participants.intake.naming import digest
+from docsaga.participants.stores import marks, small_objects
+from docsaga.participants.stores.folder import FolderStore
+from docsaga.participants.stores.interface import Store
+from docsaga.sources import keys
+
+Signatures = dict[str, str]
+"""By key. Each starts with the file's size and its time in nanoseconds."""
+
+_decode = json.Decoder(dict[str, Signatures]).decode
+_OUTPUT = re.compile(r"(.+?)(?:\.md|\.chunks\.jsonl|\.pictures/(?:\d+-\d+/)?\d{3,}\.\w+)")
+_CLOCK_SLACK_SECONDS = 1
+"""A bucket gives times in whole seconds."""
+
+
+class MirrorStore:
+    """One destination of a mirror."""
+
+    def __init__(self, destination: Destination, store: Store, prefix: str, *, is_restricted: bool) -> None:
+        """One that `is_restricted` ignores case, or forbids the characters that Windows does."""
+        self.destination, self.store, self.prefix, self.is_restricted = destination, store, prefix, is_restricted
+        self.location = destination.location
+        self.tag = digest(self.location, prefix, destination.omits)[:8]
+        """Stands for it in a row's `outputs`."""
+        self.unclaimed: Signatures = {}
+        """What the last listing found, apart from the files that are known to be whole."""
+
+    def list(self) -> None:
+        if isinstance(self.store, FolderStore):
+            self.unclaimed = {} if marks.is_missing_folder(self.store) else self.store.signatures(self.prefix)
+            return
+        try:
+            entries = self.store.list(self.prefix)
+            self.unclaimed = {each.key: f"{each.size} {each.modified_at * 1e9:.0f} {each.etag}" for each in entries}
+        except UnhealthyError as error:
+            # A dry run does not make the bucket.
+            if error.code != "no_container":
+                raise
+
+    def stem(self, path: str, *, collides: bool = False) -> str:
+        return keys.stem_for(path, self.prefix, self.location, restricted=self.is_restricted, collides=collides)
+
+    def read(self, key: str) -> bytes | None:
+        with suppress(PermanentError):
+            return None if marks.is_missing_folder(self.store) else small_objects.read(self.store, key)
+        return None
+
+    def path_of(self, key: str, source_key: str) -> str | None:
+        """The path whose Markdown this is. A copy that someone has made of it has the front matter, but not the key."""
+        fields = FrontMatter.read(self.read(key) or b"")
+        if (
+            fields is None
+            or not keys.is_path_text(fields.source)
+            or fields.id != keys.mirrored_id(source_key, fields.source)
+        ):
+            return None
+        stems = (self.stem(fields.source, collides=each) for each in (False, True))
+        return fields.source if self.spelling(key) in (self.spelling(f"{stem}.md") for stem in stems) else None
+
+    def spelling(self, key: str) -> str:
+        """Equal for keys that are one file here."""
+        return keys.folded(key) if self.is_restricted else key
+
+
+class Destinations:
+    def __init__(self, stores: list[MirrorStore]) -> None:
+        self.stores = stores
+        self._listed: dict[str, dict[str, Signatures]] = {}
+        """By dirty path and location, its files as the last scan found them."""
+        self._twins: defaultdict[str, set[str]] = defaultdict(set)
+        """For restricted destinations: the source's paths, by their folded form."""
+        self._is_restricted = any(each.is_restricted for each in stores)
+
+    def claim(self, outputs: str) -> bool:
+        """Whether the listings have a row's files unchanged. If so, those need no further look."""
+        remembered = _decode(outputs) if outputs else {}
+        for each in self.stores:
+            if each.tag not in remembered or not remembered[each.tag].items() <= each.unclaimed.items():
+                return False
+        for each in self.stores:
+            for key in remembered[each.tag]:
+                del each.unclaimed[key]
+        return True
+
+    def attribute(
+        self, dirty: Collection[str], source_key: str, foreign: Mapping[str, str]
+    ) -> tuple[set[str], dict[str, str]]:
+        """Sorts the unclaimed files by path. Gives the paths that have some, and the Markdown that is someone else's.
+
+        Both that and `foreign`, which says what need not be read again, have signatures by location and key.
+        """
+        self._listed = {path: {} for path in dirty}
+        paths, others = set(), {}
+        for store in (each for each in self.stores if each.unclaimed):
+            by_stem = {store.spelling(store.stem(path)): path for path in dirty}
+            outputs = ((key, match[1]) for key in store.unclaimed if (match := _OUTPUT.fullmatch(key)))
+            for key, stem in sorted(outputs, key=lambda each: not each[0].endswith(".md")):
+                path, signature = by_stem.get(store.spelling(stem)), store.unclaimed[key]
+                place = store.location + keys.path_text(key)
+                if path is None and key.endswith(".md"):
+                    path = None if foreign.get(place) == signature else store.path_of(key, source_key)
+                    if path is None:
+                        others[place] = signature
+                        continue
+                    by_stem[store.spelling(stem)] = path
+                elif path is None and store.location + keys.path_text(f"{stem}.md") in others:
+                    continue  # It belongs to someone else's Markdown, such as another mirror's.
+                path = path or keys.path_text(stem.removeprefix(store.prefix))
+                self._listed.setdefault(path, {}).setdefault(store.location, {})[key] = signature
+                paths.add(path)
+            store.unclaimed = {}
+        return paths, others
+
+    def forget(self, path: str, *, is_gone: bool) -> None:
+        self._listed.pop(path, None)
+        if is_gone and self._is_restricted:
+            self._twins[keys.folded(path)].discard(path)
+
+    def note_paths(self, paths: Iterable[str]) -> None:
+        for path in paths if self._is_restricted else ():
+            self._twins[keys.folded(path)].add(path)
+
+    def twins(self, path: str) -> set[str]:
+        """The other paths that would have the same key in a restricted destination."""
+        return self._twins[keys.folded(path)] - {path} if self._is_restricted else set()
+
+    def planned(self, path: str, state: DocumentState) -> tuple[Destination, ...]:
+        """Each with the path's key there. A delivered key stays the same when a twin comes or goes."""
+        planned = []
+        for store in self.stores:
+            stems = [store.stem(path, collides=each) for each in (False, True)[: 1 + store.is_restricted]]
+            delivered = (each.destination.stem for each in state.committed_in(store.location))
+            stem = next((each for each in delivered if each in stems), stems[-1 if self.twins(path) else 0])
+            planned.append(replace(store.destination, stem=stem))
+        return tuple(planned)
+
+    def inspect(self, row: FileRow, state: DocumentState, *, must_read: bool, is_just_written: bool) -> Outputs:
+        """A bucket is asked only if there is a reason to, since that takes a request for each file."""
+        if state.state in IN_FLIGHT:
+            return Outputs()
+        found = _Inspection(row, state, must_read=must_read)
+        listed = self._listed.get(row.path)
+        for store in self.stores:
+            there = (listed or {}).get(store.location, {})
+            is_doubted = (
+                listed is not None or row.status in ("missing", "edited") or row.pending
+            ) and not is_just_written
+            if isinstance(store.store, FolderStore) or is_doubted:
+                found.check_delivered(store, there)
+            elif row.version == state.version and store.tag in found.remembered:
+                found.signatures[store.tag] = found.remembered[store.tag]
+            found.check_others(store, there)
+        return found.outputs()
+
+
+class _Inspection:
+    """Of one document's files."""
+
+    def __init__(self, row: FileRow, state: DocumentState, *, must_read: bool) -> None:
+        self._row, self._state, self._must_read = row, state, must_read
+        self._committed = views.committed_deliveries(state)
+        self.remembered = _decode(row.outputs) if row.outputs else {}
+        self.signatures: dict[str, Signatures] = {}
+        self._differing: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._strays: list[Stray] = []
+
+    def outputs(self) -> Outputs:
+        kinds = (tuple(self._differing[kind]) for kind in ("missing", "old", "edited", "orphan"))
+        return Outputs(*kinds, tuple(self._strays), json.encode(self.signatures).decode())  # type: ignore[arg-type, call-arg]
+
+    def check_delivered(self, store: MirrorStore, listed: Signatures) -> None:
+        whole: Signatures = {}
+        kinds: dict[str, str] = {}
+        listed_as = {store.spelling(key): key for key in listed}
+        for file in self._files_in(store):
+            key = listed_as.get(store.spelling(file.key), file.key)
+            signature = store.store.signature(key) if isinstance(store.store, FolderStore) else listed.get(key)
+            if kind := None if self._is_untouched(store, key, file, signature) else self._difference(store, file):
+                kinds[file.key] = kind
+            else:
+                whole[key] = signature or ""
+        markdown = next((kind for key, kind in kinds.items() if key.endswith(".md")), None)
+        for key, kind in kinds.items():
+            # Nothing is put back beside someone else's file, and the chunks go back with their Markdown.
+            if markdown != "foreign" or kind == "foreign":
+                is_old = kind == "edited" and markdown == "old" and key.endswith(".jsonl")
+                self._differing["old" if is_old else "edited" if kind == "foreign" else kind].append(
+                    (store.location, key)
+                )
+        self.signatures[store.tag] = whole
+
+    def check_others(self, store: MirrorStore, listed: Signatures) -> None:
+        """The files at the path's keys that no committed delivery has."""
+        wanted = {store.spelling(file.key) for file in self._files_in(store)}
+        others = [key for key in listed if store.spelling(key) not in wanted]
+        for key in listed.keys() - others:
+            del listed[key]  # What happens to it from here on is the log's own doing.
+        deliveries = self._deliveries_in(store) if others else []
+        wanted = {store.spelling(file.key) for each in deliveries if each.is_pending for file in each.files}
+        undone = {store.spelling(file.key): file for each in deliveries for file in each.files}
+        for key in (each for each in others if store.spelling(each) not in wanted):
+            content, file = store.read(key), undone.get(store.spelling(key))
+            fields = ours(content or b"", self._state.id) if key.endswith(".md") else None
+            if fields and not (self._knows(fields) and (file or self._state.state != "deleted")):
+                self._strays.append(Stray(fields, store.location, key))
+            elif file and content is not None and (fields or self._was_written(store, file.key, content)):
+                self._differing["orphan"].append((store.location, file.key))
+
+    def _is_untouched(self, store: MirrorStore, key: str, file: DeliveredFile, signature: str | None) -> bool:
+        """Without reading it: it is as it was last found, or has our size and the time of our write."""
+        if signature is None or self._must_read:
+            return False
+        remembered, (size, time, *etag) = self.remembered.get(store.tag, {}).get(key) or None, signature.split(" ")
+        if remembered == signature and self._row.version == self._state.version:
+            return True
+        slack = _CLOCK_SLACK_SECONDS if etag else 0
+        is_ours = int(size) == file.size and file.sent_at - slack <= int(time) / 1e9 <= self._state.updated_at + slack
+        return is_ours and (remembered in (None, signature) or self._row.pending in ("added", "updated"))
+
+    def _difference(self, store: MirrorStore, file: DeliveredFile) -> str | None:
+        content = store.read(file.key)
+        if content is None:
+            return "missing"
+        if hashlib.sha256(content).hexdigest() == file.sha256:
+            return None
+        fields = ours(content, self._state.id) if file.rendering else None
+        if fields and not self._knows(fields):
+            self._strays.append(Stray(fields, store.location, file.key))
+            return "old"
+        deliveries = self._deliveries_in(store)
+        if any(one.key == file.key for each in deliveries if each.is_pending for one in each.files):
+            return None  # A revision that waits for a signal has written it.
+        assert self._state.committed is not None
+        is_earlier = fields and fields.revision != self._state.committed.number
+        if not content or is_earlier or self._was_written(store, file.key, content):
+            return "old"
+        return "foreign" if file.rendering and not fields else "edited"
+
+    def _knows(self, fields: FrontMatter) -> bool:
+        return (fields.revision, fields.sha256) in views.delivered_contents(self._state)
+
+    def _was_written(self, store: MirrorStore, key: str, content: bytes) -> bool:
+        files = (file for each in self._deliveries_in(store) for file in each.files if file.key == key)
+        return hashlib.sha256(content).hexdigest() in {file.sha256 for file in files}
+
+    def _files_in(self, store: MirrorStore) -> Iterator[DeliveredFile]:
+        return (file for each in self._committed if each.destination.location == store.location for file in each.files)
+
+    def _deliveries_in(self, store: MirrorStore) -> list[views.DeliveryView]:
+        return [each for each in views.deliveries(self._state) if each.destination.location == store.location]

@@ -1,0 +1,271 @@
+"""Works on a mirror's dirty paths: a fresh look at each, the core's decision, and the request that carries it out."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import IO
+
+from msgspec.structs import replace
+
+from docsaga.client.outcomes import SUBMITTED_TOGETHER, Follower
+from docsaga.client.requests import Gateway
+from docsaga.coordinator.documents.state import DocumentState
+from docsaga.coordinator.documents.summary import summarize
+from docsaga.coordinator.mirrors.decision import Decision, Facts, decide
+from docsaga.coordinator.mirrors.facts import Policy
+from docsaga.errors import CheckFailedError
+from docsaga.events.log.mirrors import read_files
+from docsaga.events.log.reading import chunks
+from docsaga.events.log.rows import FileRow
+from docsaga.events.requests import Request, Submit
+from docsaga.events.submissions import DeleteDocument, Options
+from docsaga.events.summary import Summary, moment, refusal
+from docsaga.events.values import Problem
+from docsaga.mirror.observer import Observer
+from docsaga.mirror.passes import Change, kind_of
+from docsaga.mirror.workqueue import Item, WorkQueue
+from docsaga.participants.errors import RefusedError, WorkError
+from docsaga.participants.intake.naming import as_text, document_name
+from docsaga.participants.stores.working import measure
+from docsaga.settings.catalog import BULK_FROM
+from docsaga.sources import keys
+from docsaga.sources.candidates import snapshot
+from docsaga.wiring.resources import Resources
+
+
+@dataclass
+class _Batch:
+    """What comes of some paths together."""
+
+    rows: dict[str, FileRow] = field(default_factory=dict)
+    dropped_ids: list[str] = field(default_factory=list)
+    requests: list[Request] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+
+
+class Worker:
+    """Without a gateway, it only says what it would do."""
+
+    def __init__(
+        self,
+        resources: Resources,
+        gateway: Gateway | None,
+        observer: Observer,
+        policy: Policy,
+        clock: Callable[[], float],
+    ) -> None:
+        self.observer, self.queue = observer, WorkQueue()
+        self.follower = Follower(gateway.dispatcher) if gateway else None
+        self.due: dict[str, Item] = {}
+        """By id, the paths that await the verdict on their removal."""
+        self._resources, self._gateway, self._policy, self._clock = resources, gateway, policy, clock
+        self._followed: dict[str, str] = {}
+        """By id, the paths whose documents are at work."""
+        self._converting: dict[str, Item] = {}
+        """By content, the path that is being converted. Copies of it wait, and take its conversion."""
+        self._has_written = False
+
+    @property
+    def room(self) -> int:
+        return self.follower.room if self.follower else SUBMITTED_TOGETHER
+
+    @property
+    def is_busy(self) -> bool:
+        """A file that is still being written does not count, since that may go on for ever."""
+        timed = (self.queue.items[path] for path in self.queue.timers)
+        return bool(self.queue.ready or self._followed or self.due) or not all(item.is_unfinished for item in timed)
+
+    def has_written(self) -> bool:
+        """Whether it has changed a row since it was last asked."""
+        has_written, self._has_written = self._has_written, False
+        return has_written
+
+    def resume(self, allowed_ids: Collection[str]) -> None:
+        """After the verdict on those that are `due`."""
+        due, self.due = self.due, {}
+        for saga_id, item in due.items():
+            if saga_id in allowed_ids:
+                self.queue.add(item.path, item.marked_at)
+            elif item.path not in self.queue.ready:
+                self._done(item, is_gone=False)
+
+    def work(self) -> Iterator[Change]:
+        """On as many paths as there is room for."""
+        for status in self.follower.collect() if self.follower and self.follower.pending else ():
+            self.queue.add(self._followed.pop(status.row.id), self._clock(), is_urgent=True)
+        self.queue.fire_timers(self._clock())
+        for items in chunks(self.queue.take(self.room), SUBMITTED_TOGETHER):
+            yield from self._commit(self._reconcile(items))
+
+    def _reconcile(self, items: list[Item]) -> _Batch:
+        resources, observer, files, mirror = self._resources, self.observer, self.observer.files, self.observer.mirror
+        ids = [keys.mirrored_id(files.source, item.path) for item in items]
+        rows = resources.with_retry(lambda: read_files(files.database, ids))
+        states = resources.with_retry(lambda: resources.load_all(ids)) if resources.has_log else {}
+        options = Options(pipeline=mirror.pipeline, priority="bulk" if len(self.queue.items) >= BULK_FROM else "normal")
+        plan, batch = resources.catalog.plan_for(mirror.sites, options), _Batch()
+        for item, saga_id in zip(items, ids, strict=True):
+            row = rows.get(saga_id) or FileRow(saga_id, files.source, item.path)
+            state = states.get(saga_id) or DocumentState(saga_id)
+            self.due.pop(saga_id, None)
+            try:
+                if isinstance(state, Problem):
+                    raise RefusedError(state.code, state.message)
+                self._reconcile_one(item, row, observer.facts(item, row, state, plan), batch)
+            except WorkError as error:
+                if error.kind == "transient":
+                    raise
+                self._fail(item, row, Problem(error.code, error.message), batch)
+        if observer.has_moved():
+            raise CheckFailedError(f"{as_text(mirror.source.describe())} was moved or unmounted during the pass.")
+        return batch
+
+    def _reconcile_one(self, item: Item, before: FileRow, facts: Facts, batch: _Batch) -> None:
+        decision, content = decide(facts, self._policy, self._clock()), None
+        with ExitStack() as stack:
+            if decision.action == "submit":
+                item.reads += 1
+                try:
+                    limit = self._resources.settings.convert.max_file_bytes
+                    content = stack.enter_context(snapshot(self.observer.file(item.path), limit))
+                    facts = facts._replace(content=measure(content)[0])
+                except RefusedError as error:
+                    facts = facts._replace(content=Problem(error.code, error.message))
+                if self.observer.has_changed(item.path, facts.look):
+                    self.queue.add(item.path, item.marked_at)
+                    return
+                decision, item.must_read = decide(facts, self._policy, self._clock()), False
+            self._act(item, facts, decision, content, batch)
+        row = decision.row
+        if row is None:
+            batch.dropped_ids += [before.id] if before.status != "new" else []
+        elif row != before:
+            batch.rows[row.id] = row
+        is_lost = row is not None and row.status == "missing" != before.status
+        if decision.ended or is_lost:
+            batch.changes.append(self._outcome(facts, decision, is_lost=is_lost))
+
+    def _act(self, item: Item, facts: Facts, decision: Decision, content: IO[bytes] | None, batch: _Batch) -> None:
+        action, row = decision.action, decision.row
+        if action != "follow":
+            self._release_copies(item)
+        if action == "none":
+            self._done(item, is_gone=row is None or row.status in ("skipped", "removed"))
+        elif action == "wait":
+            item.waits += facts.look.kind == "file"
+            item.is_unfinished = row is not None and row.status == "unfinished"
+            self.queue.add_at(item, decision.at)
+        elif action == "hold":
+            self.due[facts.state.id] = item
+        elif self._gateway is None:
+            self._predict(item, facts, decision, batch)
+        elif action == "submit" and (other := self._blocker(item, facts)):
+            self.queue.add_after(item, other)
+        else:
+            if action != "follow":
+                batch.requests.append(self._request(self._gateway, facts, decision, content))
+                item.note(action, facts.look.signature)
+            self._followed[facts.state.id] = item.path
+
+    def _blocker(self, item: Item, facts: Facts) -> str | None:
+        """The path to wait for: a twin that leaves its key to this one, or a copy that is being converted."""
+        for twin in () if facts.state.committed else self.observer.destinations.twins(item.path):
+            if twin in self.queue.items and self.observer.is_missed(twin):
+                return twin
+        if not isinstance(facts.content, str):
+            return None
+        first = self._converting.setdefault(facts.content, item)
+        item.converts = facts.content if first is item else None
+        # Only once, or the copies would go one by one, and all be read again after each.
+        if first is item or item.has_waited_for_copy:
+            return None
+        item.has_waited_for_copy = True
+        return first.path
+
+    def _release_copies(self, item: Item) -> None:
+        if item.converts:
+            del self._converting[item.converts]
+            item.converts = None
+            self.queue.release(item.path)
+
+    def _request(self, gateway: Gateway, facts: Facts, decision: Decision, content: IO[bytes] | None) -> Request:
+        from docsaga.mirror.submissions import adoption, reused_conversion
+
+        request, state = decision.request, facts.state
+        if decision.action == "adopt":
+            return adoption(
+                self._resources, facts, self.observer.destinations.stores, self.observer.file(facts.row.path)
+            )
+        if request is None:
+            return gateway.stager.change(DeleteDocument(state.id), gateway.sender())
+        if not isinstance(request, Submit):
+            return replace(request, request_id=gateway.sender().request_id)
+        staged = gateway.stage(request, content, state.version)
+        is_known = state.committed and state.committed.document.original.sha256 == facts.content
+        if content is None or is_known or state.needs_original:
+            return staged
+        return replace(staged, given=reused_conversion(self._resources, staged))
+
+    def _commit(self, batch: _Batch) -> list[Change]:
+        """The rows are saved before the requests are sent, so that no document is without one."""
+        files, gateway, mirror = self.observer.files, self._gateway, self.observer.mirror
+        new_ids = self._followed.keys() - self.follower.pending if self.follower else set()
+        if gateway and new_ids:
+            steps = self._resources.catalog.pipelines[mirror.pipeline].plan.steps
+            checked = (step.worker for step in steps if gateway.interactive and step.code)
+            gateway.dispatcher.start_workers((site.destination for site in mirror.sites), checked)
+        self._resources.with_retry(lambda: files.save(list(batch.rows.values()), batch.dropped_ids))
+        self._has_written |= bool(batch.rows or batch.dropped_ids)
+        refused = _Batch(changes=batch.changes)
+        for (saga_id, _), problem in (
+            gateway.dispatcher.send(batch.requests) if gateway and batch.requests else {}
+        ).items():
+            row = read_files(files.database, [saga_id])[saga_id]
+            self._fail(self.queue.items[self._followed.pop(saga_id)], row, problem, refused)
+        files.save(list(refused.rows.values()))
+        if self.follower:
+            self.follower.pending = set(self._followed)
+        # Content that has arrived may be that of a file whose removal is held.
+        arrived = {row.content for row in batch.rows.values() if row.pending in ("added", "updated")}
+        for row in files.with_contents(arrived, "held") if self._policy.is_watch else ():
+            self.queue.add(row.path, self._clock())
+        return batch.changes
+
+    def _done(self, item: Item, *, is_gone: bool) -> None:
+        self._release_copies(item)
+        self.observer.forget(item.path, is_gone=is_gone)
+        self.queue.done(item)
+
+    def _outcome(self, facts: Facts, decision: Decision, *, is_lost: bool) -> Change:
+        row, state, ended = decision.row, facts.state.state, decision.ended
+        good = {"removed": ("deleted",), "added": ("completed", "waiting"), "updated": ("completed", "waiting")}
+        reason = row.reason if row and row.status in ("missing", "failed") else ""
+        has_failed = is_lost or bool(reason) or state not in good.get(ended, (state,))
+        return Change(facts.row.path, kind_of(ended), self._summary(facts), has_failed, reason, ended == "adopted")
+
+    def _fail(self, item: Item, row: FileRow, problem: Problem, batch: _Batch) -> None:
+        """For a path about which no request could be made."""
+        summary = refusal(row.id, document_name(item.path), problem, self._clock())
+        batch.changes.append(Change(item.path, kind_of(row.pending or "added"), summary, True))
+        if row.status != "held":
+            batch.rows[row.id] = row._replace(status="failed", reason=problem.message, pending="")
+        self._done(item, is_gone=False)
+
+    def _predict(self, item: Item, facts: Facts, decision: Decision, batch: _Batch) -> None:
+        row, strays = decision.row, facts.outputs.strays
+        if decision.action in ("adopt", "clear"):
+            item.note(decision.action, facts.look.signature)
+            self.queue.add(item.path, item.marked_at)
+            return
+        self._done(item, is_gone=False)
+        is_adopted = decision.action == "submit" and any(each.fields.sha256 == facts.content for each in strays)
+        if row and row.pending and not is_adopted:
+            kind = "updated" if strays and row.pending == "added" else kind_of(row.pending)
+            batch.changes.append(Change(item.path, kind, self._summary(facts)))
+
+    def _summary(self, facts: Facts) -> Summary:
+        """A document that is not in the log yet has version 0."""
+        if facts.state.state:
+            return summarize(facts.state)
+        name, sources = facts.request.document.name, [facts.request.source or ""]
+        return Summary(facts.state.id, name, sources, "running", 0, moment(self._clock()), None, [], [])

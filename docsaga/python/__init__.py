@@ -1,0 +1,1 @@
+"""`docsaga.Client`, the Python interface."""
