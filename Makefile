@@ -24,6 +24,7 @@ lint: .venv/dev
 
 simulate: .venv/dev
 	$(BIN)/python -m tests.simulation
+	$(BIN)/python -m tests.simulation.mirror
 
 chaos: .venv/dev
 	tests/servers/install

@@ -19,6 +19,8 @@ from docsaga.events.values import Problem
 _UNKNOWN_WRITER_SECONDS = 10
 """Where nothing can tell whether a file is open, only a longer silence shows that it is finished."""
 _WRITER_POLL_SECONDS = 1
+_MAX_REMOVAL_WAITS = 3
+"""A folder that never stops changing must not keep its removals waiting."""
 _MAX_WAITS = 1
 _MAX_READS = 5
 """A single pass must end, so it leaves a file that keeps changing to the next."""
@@ -32,7 +34,9 @@ class Facts(NamedTuple):
     request: Submit
     """The submission that the file would be, without its content."""
     marked_at: float
-    """When the changes began that this one came with."""
+    """When the changes began that this one came with: the scan, or the burst of events."""
+    changed_at: float
+    """When the last of them was about this path."""
     listed_at: float
     """When the source was listed before that."""
     tried: Mapping[Action, str] = {}
@@ -110,7 +114,7 @@ def _present(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: bo
     row = row._replace(
         signature=look.signature,
         content=sha256,
-        changed_at=row.changed_at if sha256 == row.content else facts.marked_at,
+        changed_at=row.changed_at if sha256 == row.content else facts.changed_at,
     )
     is_recent = abs(now - state.updated_at) < policy.retry_after_seconds
     has_just_failed = is_recent and is_unchanged and _has_failed_on(state, sha256) and not state.needs_original
@@ -138,9 +142,9 @@ def _unread(facts: Facts, row: FileRow, policy: Policy, now: float) -> Decision:
     quiet_seconds = {True: OPEN_WRITER_SECONDS, None: _UNKNOWN_WRITER_SECONDS, False: policy.settle_seconds}
     needed_seconds = quiet_seconds[look.has_writer]
     unfinished = row._replace(status="unfinished", reason="still being written")
-    if abs(now - look.changed_at) >= needed_seconds:
-        return Decision("submit", row) if policy.is_watch or facts.reads < _MAX_READS else Decision("none", unfinished)
     at = look.changed_at + needed_seconds
+    if not look.changed_at - needed_seconds < now < at:
+        return Decision("submit", row) if policy.is_watch or facts.reads < _MAX_READS else Decision("none", unfinished)
     if not policy.is_watch:
         is_left = look.has_writer or facts.waits >= _MAX_WAITS
         return Decision("none", unfinished) if is_left else Decision("wait", row, at=at)
@@ -178,6 +182,8 @@ def _settled(row: FileRow, facts: Facts, is_behind: bool) -> FileRow:
         return row._replace(
             status="failed", reason="Something else keeps changing its output. The next pass tries again."
         )
+    if outputs.unknown:
+        return _with_leftover(row, outputs)
     if outputs.edited:
         remedy = "It stays until the file changes. To undo the edit, remove it, and sync again."
         return row._replace(status="edited", reason=f"{_name(outputs.edited[0])} was edited. {remedy}")
@@ -190,18 +196,20 @@ def _absent(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: boo
         return Decision("follow", row if row.status == "allowed" else row._replace(status="allowed"))
     if not (_is_live(state) or (facts.outputs.strays and row.status != "new")):
         left = FileRow(row.id, row.source, row.path, version=row.version, counted_at=row.counted_at)
-        if facts.outputs.orphans:
-            return Decision(
-                "none",
-                left._replace(status="failed", reason=f"{_name(facts.outputs.orphans[0])} could not be removed."),
-            )
+        if facts.outputs.orphans or facts.outputs.unknown:
+            return Decision("none", _with_leftover(left, facts.outputs))
         if look.kind == "skipped":
             return Decision("none", left._replace(status="skipped", signature=look.signature, reason=look.reason))
         is_counted = abs(now - row.counted_at) < policy.window_seconds
         return Decision("none", left._replace(status="removed") if is_counted else None)
     if row.status == "allowed" or state.deleting:
         row = row._replace(status="allowed")
-        return Decision("none", row) if "remove" in facts.tried else Decision("remove", row._replace(pending="removed"))
+        if "remove" in facts.tried:
+            return Decision("none", row)
+        # The file may have come back unseen, and be in the middle of a save just now.
+        if abs(now - look.changed_at) < policy.settle_seconds and facts.waits < _MAX_REMOVAL_WAITS:
+            return Decision("wait", row, at=look.changed_at + policy.settle_seconds)
+        return Decision("remove", row._replace(pending="removed"))
     if row.status == "held":
         return Decision("hold", row)
     if row.status != "gone":
@@ -210,6 +218,11 @@ def _absent(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: boo
     # A single pass cannot afford to wait for each removal, so it believes the time of the folder.
     at = min(now, row.gone_at if policy.is_watch else min(row.gone_at, look.changed_at)) + policy.grace_seconds
     return Decision("wait", row, at=at) if now < at and row.gone_at <= now else Decision("hold", row)
+
+
+def _with_leftover(row: FileRow, outputs: Outputs) -> FileRow:
+    cause = "could not be removed" if outputs.orphans else "is of a revision that the log does not know"
+    return row._replace(status="failed", reason=f"{_name((outputs.orphans or outputs.unknown)[0])} {cause}. Remove it.")
 
 
 def _erased_elsewhere(facts: Facts) -> str:

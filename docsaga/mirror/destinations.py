@@ -29,6 +29,7 @@ Signatures = dict[str, str]
 
 _decode = json.Decoder(dict[str, Signatures]).decode
 _OUTPUT = re.compile(r"(.+?)(?:\.md|\.chunks\.jsonl|\.pictures/(?:\d+-\d+/)?\d{3,}\.\w+)")
+_OF_A_LATER_REVISION = re.compile(r"\.pictures/\d+-\d+/[^/]+$")
 _CLOCK_SLACK_SECONDS = 1
 """A bucket gives times in whole seconds."""
 
@@ -154,7 +155,7 @@ class Destinations:
             planned.append(replace(store.destination, stem=stem))
         return tuple(planned)
 
-    def inspect(self, row: FileRow, state: DocumentState, *, must_read: bool, is_just_written: bool) -> Outputs:
+    def inspect(self, row: FileRow, state: DocumentState, *, must_read: bool, is_just_submitted: bool) -> Outputs:
         """A bucket is asked only if there is a reason to, since that takes a request for each file."""
         if state.state in IN_FLIGHT:
             return Outputs()
@@ -162,9 +163,8 @@ class Destinations:
         listed = self._listed.get(row.path)
         for store in self.stores:
             there = (listed or {}).get(store.location, {})
-            is_doubted = (
-                listed is not None or row.status in ("missing", "edited") or row.pending
-            ) and not is_just_written
+            is_doubted = listed is not None or row.status in ("missing", "edited") or row.pending
+            is_doubted = is_doubted and not (is_just_submitted and found.is_from_latest_run(store))
             if isinstance(store.store, FolderStore) or is_doubted:
                 found.check_delivered(store, there)
             elif row.version == state.version and store.tag in found.remembered:
@@ -185,8 +185,12 @@ class _Inspection:
         self._strays: list[Stray] = []
 
     def outputs(self) -> Outputs:
-        kinds = (tuple(self._differing[kind]) for kind in ("missing", "old", "edited", "orphan"))
+        kinds = (tuple(self._differing[kind]) for kind in ("missing", "old", "edited", "orphan", "unknown"))
         return Outputs(*kinds, tuple(self._strays), json.encode(self.signatures).decode())  # type: ignore[arg-type, call-arg]
+
+    def is_from_latest_run(self, store: MirrorStore) -> bool:
+        run = self._state.run
+        return run is not None and all(file.sent_at >= run.started_at for file in self._files_in(store))
 
     def check_delivered(self, store: MirrorStore, listed: Signatures) -> None:
         whole: Signatures = {}
@@ -225,6 +229,8 @@ class _Inspection:
                 self._strays.append(Stray(fields, store.location, key))
             elif file and content is not None and (fields or self._was_written(store, file.key, content)):
                 self._differing["orphan"].append((store.location, file.key))
+            elif file is None and content is not None and _OF_A_LATER_REVISION.search(key):
+                self._differing["unknown"].append((store.location, key))
 
     def _is_untouched(self, store: MirrorStore, key: str, file: DeliveredFile, signature: str | None) -> bool:
         """Without reading it: it is as it was last found, or has our size and the time of our write."""

@@ -133,15 +133,25 @@ class Observer:
     def facts(self, item: Item, row: FileRow, state: DocumentState, plan: Plan) -> Facts:
         look, path = self._look(item, row, state), item.path
         self.destinations.note_paths([path] if look.kind == "file" else [])
-        is_just_written = state.state == "completed" and next(reversed(item.tried), None) in ("submit", "adopt")
-        outputs = self.destinations.inspect(row, state, must_read=item.must_read, is_just_written=is_just_written)
+        is_just_submitted = state.state == "completed" and next(reversed(item.tried), None) in ("submit", "adopt")
+        outputs = self.destinations.inspect(row, state, must_read=item.must_read, is_just_submitted=is_just_submitted)
         plan = replace(plan, destinations=self.destinations.planned(path, state))
         raw = keys.raw_path(path)
         request = draft(row.id, document_name(raw), self.mirror.pipeline, plan, mirrored=Mirrored(self.row.key, path))
         request = replace(request, source=as_text(self._source.describe(raw)))
         row = row._replace(signature="") if item.must_read and look.kind == "file" else row
         return Facts(
-            row, look, state, outputs, request, item.marked_at, self.row.listed_at, item.tried, item.waits, item.reads
+            row,
+            look,
+            state,
+            outputs,
+            request,
+            item.marked_at,
+            item.changed_at,
+            self.row.listed_at,
+            item.tried,
+            item.waits,
+            item.reads,
         )
 
     def file(self, path: str) -> SourceFile:

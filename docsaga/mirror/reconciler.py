@@ -136,11 +136,11 @@ class Reconciler:
                 self._wants_scan = True
             elif event.is_folder:
                 for each in worker.observer.scan_folder(path):
-                    worker.queue.add(each, self._burst_at)
+                    worker.queue.add(each, self._burst_at).changed_at = now
             else:
                 worker.observer.note_event(path, is_gone=event.is_gone)
                 item = worker.queue.add(path, self._burst_at, is_urgent=True)
-                item.is_open = item.is_open if event.is_open is None else event.is_open
+                item.changed_at, item.is_open = now, item.is_open if event.is_open is None else event.is_open
 
     def _poll(self, now: float) -> None:
         """Finds what no event tells: a request for a pass, another drive, and documents that others have changed."""

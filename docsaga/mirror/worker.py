@@ -152,11 +152,11 @@ class Worker:
         if action == "none":
             self._done(item, is_gone=row is None or row.status in ("skipped", "removed"))
         elif action == "wait":
-            item.waits += facts.look.kind == "file"
+            item.waits = 0 if row and row.status == "gone" else item.waits + 1
             item.is_unfinished = row is not None and row.status == "unfinished"
             self.queue.add_at(item, decision.at)
         elif action == "hold":
-            self.due[facts.state.id] = item
+            self.due[facts.state.id], item.waits = item, 0
         elif self._gateway is None:
             self._predict(item, facts, decision, batch)
         elif action == "submit" and (other := self._blocker(item, facts)):

@@ -13,6 +13,7 @@ class Item:
 
     path: str
     marked_at: float
+    changed_at: float
     must_read: bool = False
     is_open: bool | None = None
     """Whether someone is writing the file, if its events have told."""
@@ -42,7 +43,7 @@ class WorkQueue:
         self._blocked: dict[str, list[str]] = {}
 
     def add(self, path: str, marked_at: float, *, is_urgent: bool = False) -> Item:
-        item = self.items.get(path) or self.items.setdefault(path, Item(path, marked_at))
+        item = self.items.get(path) or self.items.setdefault(path, Item(path, marked_at, marked_at))
         self.timers.pop(path, None)
         self.ready[path] = None
         if is_urgent:

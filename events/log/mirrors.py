@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, get_args
 
-from sqlalchemy import URL, ColumnElement, func, insert, literal, select, update
+from sqlalchemy import URL, ColumnElement, bindparam, func, insert, literal, null, select, union_all, update
 
 from docsaga.events.log import tables
 from docsaga.events.log.database import Database
@@ -18,6 +18,30 @@ _WITH_SAGAS = tables.files.outerjoin(tables.sagas, _sagas.id == _files.id)
 _IS_PRESENT = _files.status.in_(("mirrored", "submitted", "unfinished", "failed", "unreadable", "missing", "edited"))
 _OTHER_STATUSES = [each for each in get_args(FileStatus) if each != "mirrored"]
 _OTHER_STATES = [each for each in get_args(State) if each != "completed"]
+_IS_OURS = _files.source == bindparam("source")
+
+
+def _of_sagas(*columns: Any) -> Any:
+    """For a query that is to start from an index of the sagas: no index serves this test of the source."""
+    joined = tables.sagas.join(tables.files, _sagas.id == _files.id)
+    return select(*columns).select_from(joined).where(_files.source + "" == bindparam("source"))
+
+
+# These run for every change of a watched file, and building them would take longer than running them.
+_SOURCES = select(tables.sources).order_by(tables.sources.c.name)
+_BY_IDS = select(tables.files).where(_files.id.in_(bindparam("ids")))
+_CHANGED = _of_sagas(_files.path).where(
+    _sagas.updated_at > bindparam("since"), _sagas.version != _files.version, _sagas.state != "deleted", ~_sagas.busy
+)
+_COUNTS = union_all(
+    _of_sagas(_files.status, _sagas.state, func.count())
+    .where(_sagas.state.in_(_OTHER_STATES))
+    .group_by(_files.status, _sagas.state),
+    select(_files.status, null(), func.count())
+    .where(_IS_OURS, _files.status.in_(_OTHER_STATUSES))
+    .group_by(_files.status),
+    select(null(), null(), func.count()).where(_IS_OURS),
+)
 
 Listed = tuple[str, str, str, str, str, bool]
 """A row's path, signature, status, reason and outputs, and whether its document is complete and as the row saw it."""
@@ -25,7 +49,7 @@ Listed = tuple[str, str, str, str, str, bool]
 
 def read_sources(database: Database) -> list[SourceRow]:
     with database.reading() as connection:
-        return [SourceRow(*row) for row in connection.execute(select(tables.sources).order_by(tables.sources.c.name))]
+        return [SourceRow(*row) for row in connection.execute(_SOURCES)]
 
 
 def update_source(database: Database, key: str, **values: Any) -> None:
@@ -49,7 +73,7 @@ def count_mirrored(database: Database, ids: Collection[str]) -> int:
 
 def read_files(database: Database, ids: Collection[str]) -> dict[str, FileRow]:
     with database.reading() as connection:
-        found = (connection.execute(select(tables.files).where(_files.id.in_(chunk))) for chunk in chunks(ids))
+        found = (connection.execute(_BY_IDS, {"ids": chunk}) for chunk in chunks(ids))
         return {row[0]: FileRow(*row) for rows in found for row in rows}
 
 
@@ -58,7 +82,6 @@ class Files:
 
     def __init__(self, database: Database, source: str) -> None:
         self.database, self.source = database, source
-        self._is_ours = _files.source == source
 
     def save(self, rows: Sequence[FileRow], dropped_ids: Collection[str] = ()) -> None:
         if rows or dropped_ids:
@@ -70,8 +93,8 @@ class Files:
     def listed(self) -> Iterator[Listed]:
         is_as_seen = (_sagas.state == "completed") & (_sagas.version == _files.version)
         columns = _files.path, _files.signature, _files.status, _files.reason, _files.outputs, is_as_seen
-        query = select(*columns).select_from(_WITH_SAGAS).where(self._is_ours)
-        with self.database.reading() as connection, connection.execute(query) as result:
+        query = select(*columns).select_from(_WITH_SAGAS).where(_IS_OURS)
+        with self.database.reading() as connection, connection.execute(query, {"source": self.source}) as result:
             # From the driver's own cursor, since SQLAlchemy's rows would double the time.
             yield from result.cursor  # type: ignore[misc]
 
@@ -90,7 +113,7 @@ class Files:
         return [row for chunk in chunks(digests) for row in self._rows(_files.content.in_(chunk), *only)]
 
     def reasons(self, status: FileStatus) -> Counter[str]:
-        query = select(_files.reason, func.count()).where(self._is_ours, _files.status == status)
+        query = select(_files.reason, func.count()).where(_IS_OURS, _files.status == status)
         return Counter(dict(self._all(query.group_by(_files.reason))))
 
     def counted_since(self, at: float) -> list[FileRow]:
@@ -99,47 +122,36 @@ class Files:
 
     def count_present(self, added_by: float, limit: int) -> int:
         """Of the files that are mirrored and are still in the source, up to `limit`."""
-        present = select(_files.id).where(self._is_ours, _IS_PRESENT, _files.added_at <= added_by).limit(limit)
+        present = select(_files.id).where(_IS_OURS, _IS_PRESENT, _files.added_at <= added_by).limit(limit)
         return int(self._all(select(func.count()).select_from(present.subquery()))[0][0])
 
     def document_ids(self, limit: int | None = None) -> list[str]:
         """Of those that are not deleted."""
-        query = select(_files.id).select_from(_WITH_SAGAS).where(self._is_ours, _sagas.state != "deleted")
+        query = select(_files.id).select_from(_WITH_SAGAS).where(_IS_OURS, _sagas.state != "deleted")
         return [saga_id for (saga_id,) in self._all(query.limit(limit))]
 
     def changed_by_others(self, since: float) -> list[str]:
         """The paths whose documents are at rest, not deleted, and have moved on since their rows saw them."""
-        moved_on = (
-            _sagas.updated_at > since,
-            _sagas.version != _files.version,
-            _sagas.state != "deleted",
-            ~_sagas.busy,
-        )
-        return [path for (path,) in self._all(self._of_sagas(_files.path).where(*moved_on))]
+        return [path for (path,) in self._all(_CHANGED, since=since)]
 
     def counts(self) -> Counter[tuple[FileStatus, State | None]]:
         """By status and by the state of the document. The state is None if it is `completed`, or if there is none.
 
         It goes by indexes alone for the rows that are `mirrored` and completed, which are nearly all.
         """
-        others = select(_files.status, func.count()).where(self._is_ours, _files.status.in_(_OTHER_STATUSES))
-        by_state = self._of_sagas(_files.status, _sagas.state, func.count()).where(_sagas.state.in_(_OTHER_STATES))
         counts: Counter[tuple[FileStatus, State | None]] = Counter()
-        with self.database.snapshot() as connection:
-            counts.update(
-                {(status, None): count for status, count in connection.execute(others.group_by(_files.status))}
-            )
-            counts["mirrored", None] = connection.scalar(select(func.count()).where(self._is_ours)) - counts.total()  # type: ignore[operator]
-            for status, state, count in connection.execute(by_state.group_by(_files.status, _sagas.state)):
-                counts[status, state] += count
-                counts[status, None] -= count
+        for status, state, count in self._all(_COUNTS):
+            counts[status or "mirrored", state] += count
+            # A narrower group is taken out of the wider one that it is part of.
+            if status:
+                counts[status if state else "mirrored", None] -= count
         return +counts
 
     def unusual(self, statuses: Collection[FileStatus]) -> list[tuple[FileRow, State | None]]:
         """Those with these statuses, and those that are `mirrored` but not completed. Each with its state."""
         columns = *tables.files.c, _sagas.state
-        by_status = select(*columns).select_from(_WITH_SAGAS).where(self._is_ours, _files.status.in_(statuses))
-        by_state = self._of_sagas(*columns).where(_sagas.state.in_(_OTHER_STATES), _files.status == "mirrored")
+        by_status = select(*columns).select_from(_WITH_SAGAS).where(_IS_OURS, _files.status.in_(statuses))
+        by_state = _of_sagas(*columns).where(_sagas.state.in_(_OTHER_STATES), _files.status == "mirrored")
         return [(FileRow(*row[:-1]), row[-1]) for row in self._all(by_status.union_all(by_state))]
 
     def add_missing_rows(self) -> None:
@@ -152,17 +164,12 @@ class Files:
             lacking = lacking.where(~select(_files.id).where(_files.id == _sagas.id).exists())
             connection.execute(insert(tables.files).from_select(FileRow._fields, lacking))
 
-    def _of_sagas(self, *columns: Any) -> Any:
-        """For a query that is to start from an index of the sagas: no index serves this test of the source."""
-        joined = tables.sagas.join(tables.files, _sagas.id == _files.id)
-        return select(*columns).select_from(joined).where(_files.source + "" == self.source)
-
     def _rows(self, *conditions: ColumnElement[bool], limit: int | None = None) -> list[FileRow]:
-        return [FileRow(*row) for row in self._all(select(tables.files).where(self._is_ours, *conditions).limit(limit))]
+        return [FileRow(*row) for row in self._all(select(tables.files).where(_IS_OURS, *conditions).limit(limit))]
 
-    def _all(self, query: Any) -> Sequence[Any]:
+    def _all(self, query: Any, **values: object) -> Sequence[Any]:
         with self.database.reading() as connection:
-            return connection.execute(query).all()
+            return connection.execute(query, {"source": self.source, **values}).all()
 
 
 def scratch_copy(database: Database | None, source: str) -> Files:

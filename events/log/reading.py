@@ -1,7 +1,8 @@
 """Queries. None of them changes anything."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import groupby, islice
+from functools import cache
+from itertools import chain, groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
@@ -19,6 +20,11 @@ _T = TypeVar("_T")
 _IDS_A_QUERY = 500
 _decode_summary = json.Decoder(Summary).decode
 _events, _sagas = tables.events.c, tables.sagas.c
+# Building a statement takes longer than running it, so those that every change needs are built once.
+_STREAMS: Any = select(_events.saga_id, _events.schema_version, _events.data).order_by(_events.saga_id, _events.version)
+_WHOLE_STREAMS = _STREAMS.where(_events.saga_id.in_(bindparam("ids")))
+_EVENT_TIME = select(_events.at).where(_events.saga_id == bindparam("id"), _events.version == bindparam("version"))
+_ROWS = select(tables.sagas).where(_sagas.id.in_(bindparam("ids")))
 
 
 class Outdated(NamedTuple):
@@ -59,25 +65,31 @@ def read_events(connection: Connection, after: dict[str, int]) -> Iterator[tuple
     """For each saga, its events after the given version, in order. Raises `UnreadableError`."""
     if not after:
         return
-    query = select(_events.saga_id, _events.schema_version, _events.data).order_by(_events.saga_id, _events.version)
     whole = [saga_id for saga_id, version in after.items() if not version]
-    queries = [query.where(_events.saga_id.in_(chunk)) for chunk in chunks(whole)]
+    queries: list[tuple[Any, dict[str, object]]] = [(_WHOLE_STREAMS, {"ids": chunk}) for chunk in chunks(whole)]
     for chunk in chunks([each for each in after.items() if each[1]], 100):
-        tails = ((_events.saga_id == saga_id) & (_events.version > version) for saga_id, version in chunk)
-        queries.append(query.where(or_(*tails)))
-    for each in queries:
-        for saga_id, group in groupby(connection.execute(each).all(), itemgetter(0)):
+        queries.append((_tails(len(chunk)), {f"p{index}": each for index, each in enumerate(chain(*chunk))}))
+    for query, values in queries:
+        for saga_id, group in groupby(connection.execute(query, values).all(), itemgetter(0)):
             rows, skipped = list(group), 0
             if after[saga_id] and rows[0][1] == 1:
                 # An old event is upgraded in the light of those before it.
-                rows, skipped = list(connection.execute(query.where(_events.saga_id == saga_id))), after[saga_id]
+                rows, skipped = list(connection.execute(_WHOLE_STREAMS, {"ids": [saga_id]})), after[saga_id]
             events = codec.decode_stream(saga_id, (row[1:] for row in rows))
             yield from ((saga_id, event) for event in islice(events, skipped, None))
 
 
+@cache
+def _tails(count: int) -> Select[Any]:
+    """Its parameters are each saga's id and version in turn."""
+    pairs = ((bindparam(f"p{2 * index}"), bindparam(f"p{2 * index + 1}")) for index in range(count))
+    return _STREAMS.where(
+        or_(*((_events.saga_id == saga_id) & (_events.version > version) for saga_id, version in pairs))
+    )
+
+
 def read_event_time(connection: Connection, saga_id: str, version: int) -> float | None:
-    query = select(_events.at).where(_events.saga_id == saga_id, _events.version == version)
-    at: float | None = connection.scalar(query)
+    at: float | None = connection.scalar(_EVENT_TIME, {"id": saga_id, "version": version})
     return at
 
 
@@ -118,7 +130,7 @@ class LogReader:
         return [saga_id for (saga_id,) in self._all(_selected(query, selection))]
 
     def rows(self, saga_ids: Collection[str]) -> dict[str, SagaRow]:
-        found = (self._all(select(tables.sagas).where(_sagas.id.in_(chunk))) for chunk in chunks(saga_ids))
+        found = (self._all(_ROWS, ids=chunk) for chunk in chunks(saga_ids))
         return {row[0]: SagaRow(*row) for rows in found for row in rows}
 
     def statuses(self, saga_ids: Collection[str]) -> dict[str, Status]:
@@ -221,9 +233,9 @@ class LogReader:
             statuses.append(Status(row, summary))
         return statuses
 
-    def _all(self, query: Any) -> Sequence[Any]:
+    def _all(self, query: Any, **values: object) -> Sequence[Any]:
         with self.database.reading() as connection:
-            return connection.execute(query).all()
+            return connection.execute(query, values).all()
 
 
 _STATUSES: Any = select(tables.sagas, tables.summaries.c.data).join(

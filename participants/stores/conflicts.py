@@ -1,6 +1,7 @@
 """Retries a compare-and-swap."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
@@ -13,6 +14,8 @@ _MAX_ATTEMPTS = 30
 
 def retry_on_conflict(attempt: Callable[[], _T]) -> _T:
     """Repeats a read and the write that depends on it, while other writers get in between."""
+    with suppress(ConflictError):
+        return attempt()  # Nearly always, and setting the retries up would take longer.
     return Retrying(
         retry=retry_if_exception_type(ConflictError),
         wait=wait_random_exponential(multiplier=0.01, max=0.3),

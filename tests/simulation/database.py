@@ -16,7 +16,8 @@ class Crash(BaseException):
 
 class FlakyDatabase(Database):
     fault = None
-    """What the next commit meets."""
+    commits_to_fault = 0
+    """What a commit meets, and how many go well before it."""
 
     def __init__(self):
         super().__init__(URL.create("sqlite"))
@@ -27,7 +28,8 @@ class FlakyDatabase(Database):
 
     @contextmanager
     def writing(self):
-        fault, self.fault = self.fault, None
+        fault, self.fault = (None, self.fault) if self.commits_to_fault else (self.fault, None)
+        self.commits_to_fault = max(0, self.commits_to_fault - 1)
         with super().writing() as connection:
             yield connection
             if fault == "conflict":
@@ -55,5 +57,5 @@ def empty_database(number):
     database = _shared(number)
     database._empty.backup(database.raw)
     database.raw.execute("UPDATE properties SET value = ?", (f"log{number}",))
-    database.fault = None
+    database.fault, database.commits_to_fault = None, 0
     return database

@@ -15,7 +15,7 @@ SEEDS_A_TEST = 25
 
 @pytest.mark.parametrize("first", range(0, SEEDS, SEEDS_A_TEST))
 def test_the_guarantees_hold_under_chaos_and_everything_comes_to_rest(first):
-    failures = list(filter(None, map(failure_of, range(first, first + SEEDS_A_TEST))))
+    failures = list(filter(None, (failure_of(World, seed) for seed in range(first, first + SEEDS_A_TEST))))
     assert not failures, "\n".join(failures)
 
 
@@ -29,7 +29,9 @@ def test_a_seed_gives_the_same_history_every_time():
 
 
 def is_caught_by(guarantee, coordinator_class=Coordinator):
-    return any(guarantee in (failure_of(seed, coordinator_class) or "") for seed in range(1000))
+    return any(
+        guarantee in (failure_of(World, seed, coordinator_class=coordinator_class) or "") for seed in range(1000)
+    )
 
 
 def test_it_catches_no_undo_after_a_late_upload(monkeypatch):

@@ -53,6 +53,10 @@ class World:
                         "INSERT INTO places VALUES (?, ?, '')", (store.location, marks.set_up(store, "m"))
                     )
 
+    def __str__(self):
+        stores = {each.location[-2]: each.kind for each in self.stores.values()}
+        return f"faults: {', '.join(self.odds)}; stores: {stores}"
+
     def happens(self, fault):
         return fault in self.odds and self.random.random() < self.odds[fault]
 

@@ -1,0 +1,1 @@
+"""A seeded simulation of the real mirror, over a real folder that made-up people use."""

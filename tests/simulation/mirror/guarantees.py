@@ -1,0 +1,210 @@
+"""Guarantees 12 and 14, and that what people are told is true, checked against the drive and the destinations."""
+
+import re
+from collections import Counter
+from urllib.parse import unquote
+
+from docsaga.coordinator import replay
+from docsaga.events.log.mirrors import Files
+from docsaga.events.requests import Delete, Submit
+from docsaga.events.values import task_id
+from docsaga.reports.sources import count_files, differences
+from docsaga.sources import keys
+from tests.simulation.guarantees import digest, require
+from tests.simulation.mirror.destinations import stem_of
+
+FRESH_LOOK = "12. A removal needs a fresh look that finds the file gone"
+HELD = "12. A removal that is held back stays so"
+CONVERGES = "14. A mirror converges, or says where it differs"
+TRUE = "14. What is reported is true"
+WARNED = "Nothing that a person edited goes without a warning"
+
+
+class Referee:
+    def __init__(self, world):
+        self.world, self.drive = world, world.drive
+        self.protected = {}
+        """By path, the step in which the wrong share took its place."""
+        self._held = {}
+        """By path, the step in which it was seen to be held."""
+        self._contents = {}
+        self._unknown = set()
+        """The stems of pictures that a restored log cannot know, since no Markdown linked them."""
+
+    @property
+    def files(self):
+        return Files(self.world.system.database, "drive")
+
+    def witness_request(self, request):
+        drive = self.drive
+        if isinstance(request, Submit):
+            self._contents[request.saga_id] = request.document.original.sha256
+            require(
+                request.document.original.sha256 != digest(b"half 0"),
+                "A file that is being written is left",
+                request.saga_id,
+            )
+        if not isinstance(request, Delete):
+            return
+        text, content = self.world.system.database.raw.execute(
+            "SELECT path, content FROM files WHERE id = ?", (request.saga_id,)
+        ).fetchone()
+        path = keys.raw_path(text)
+        require(drive.is_gone(path, self.world.step), FRESH_LOOK, path)
+        since = self.protected.get(path, self._held.get(path))
+        is_held = since is not None and drive.returned_at.get(path, -1) < since
+        require(not is_held or self.world.has_allowed or self._has_arrived(content, path), HELD, path)
+
+    def _has_arrived(self, sha256, path):
+        """Under another path. The mirror may have seen it there, though it has gone from there too by now."""
+        return any(digest(content.encode()) == sha256 and other != path for other, content in self.drive.written)
+
+    def witness_upload(self, command, warnings):
+        people, location = self.world.people, command.target.location
+        key = command.target.prefix + command.item["name"] if isinstance(command.item, dict) else None
+        if (edit := people.edits.get((location, key))) is None:
+            return
+        [store] = (each for each in people.stores if each.location == location)
+        if store.files().get(key) != edit:
+            # A restored log takes what it finds for its own work.
+            is_known = not self.world.was_restored
+            require(any(each.code == "edit_lost" for each in warnings) or not is_known, WARNED, key)
+            require(edit != b"Mine." or not (is_known or key.endswith(".md")), "11. Only what is ours is replaced", key)
+            people.lost_edits.add(stem_of(key))
+            del people.edits[location, key]
+
+    def note_holds(self):
+        held = {
+            keys.raw_path(path)
+            for (path,) in self.world.system.database.raw.execute("SELECT path FROM files WHERE status = 'held'")
+        }
+        for path in held - self._held.keys():
+            self._held[path] = self.world.step
+        for path in [each for each in self._held if each not in held]:
+            if (
+                self.world.has_allowed
+                or self.drive.returned_at.get(path, -1) >= self._held[path] - 1
+                or self._is_deleted(path)
+            ):
+                del self._held[path]
+
+    def _is_deleted(self, path):
+        query = "SELECT state FROM sagas WHERE id = ?"
+        return self.world.system.database.raw.execute(query, (_id(path),)).fetchone() == ("deleted",)
+
+    def note_restore(self):
+        self.protected, self._held = {}, {}
+        for store in self.world.people.stores:
+            files = store.files()
+            linked = {link for key in files if key.endswith(".md") for link in _links(key, files[key])}
+            self._unknown |= {stem_of(key) for key in files if not key.endswith(".md") and key not in linked}
+
+    def check_converged(self, ended):
+        """`ended` is the last pass that was reported."""
+        resources, drive = self.world.system.resources, self.drive
+        named = {each.path: each for each in differences(resources, self.files, with_skipped=False)}
+        files = {keys.path_text(path): content for path, content in drive.files.items()}
+        found = [(store, store.files()) for store in self.world.people.stores]
+        truth = Counter()
+        for path, content in files.items():
+            faults = {fault for store, there in found for fault in self._faults(path, content, store, there)}
+            condition = named[path].condition if path in named else "current"
+            truth[condition] += 1
+            require(not faults or condition != "current", CONVERGES, (path, faults))
+            is_excused = condition in self._excuses(path, content, faults) or self._has_leftover(named.get(path), found)
+            require(is_excused, CONVERGES, (path, faults, named.get(path)))
+        for path in named.keys() - files.keys():
+            truth[named[path].condition] += 1
+            require(named[path].condition == "held" or self._has_leftover(named[path], found), TRUE, named[path])
+            for old, content, new in drive.moved if not self.world.was_restored else ():
+                is_move = (old, drive.files.get(new)) == (
+                    keys.raw_path(path),
+                    content,
+                ) and content not in drive.copied
+                require(
+                    not (is_move and self._contents.get(_id(old)) == digest(content.encode())),
+                    "A move is never held",
+                    path,
+                )
+        for store, there in found:
+            self._check_nothing_else(store, there, files.keys() | named.keys(), named)
+        counts = count_files(resources, self.files, with_outdated=False)
+        for each in filter(None, (counts, ended and ended.counts)):
+            reported = {
+                name: getattr(each, name) for name in each.__struct_fields__ if name not in ("outdated", "skipped")
+            }
+            require(+Counter(reported) == truth, TRUE, (each, truth))
+        self._check_index(files.keys() | named.keys(), named)
+
+    def _has_leftover(self, named, found):
+        """A restored log cannot know a picture whose Markdown has gone, but it says where that is."""
+        is_there = named and any(key in named.reason for _, there in found for key in there if ".pictures/" in key)
+        return self.world.was_restored and is_there and "does not know" in named.reason
+
+    def _faults(self, path, content, store, there):
+        key = _stem(path) + ".md"
+        markdown = there.get(key, b"")
+        pictures = _links(key, markdown)
+        for each in (key, *pictures):
+            if each in there and self.world.people.edits.get((store.location, each)) == there[each]:
+                yield "edited"
+            elif each != key and there.get(each) != content.encode():
+                yield "picture"
+        text = markdown.rpartition(b"---\n\n")[2].decode()
+        if text.partition("\n")[0].removesuffix(" My note.").replace(" My note.", "") != content or len(
+            pictures
+        ) != int(content[-1]):
+            yield "markdown"
+
+    def _excuses(self, path, content, faults):
+        """The conditions that the file may truly be in."""
+        world, stem = self.world, _stem(path)
+        is_edited = any(stem_of(key) == stem for _, key in world.people.edits) or stem in world.people.lost_edits
+        allowed = {"current"} if not faults else set()
+        if content.startswith("broken") or _id(keys.raw_path(path)) in world.rejected:
+            allowed |= {"failed", *(["missing"] if stem in world.people.touched or world.was_restored else [])}
+        if is_edited:
+            allowed |= {"edited", "failed", "missing"}
+        if world.was_restored and (stem in self._unknown or stem in world.people.touched):
+            allowed |= {"failed"}
+        if world.was_restored and stem in world.people.touched and faults <= {"edited", "picture"}:
+            allowed |= {"current"}  # What a restored log finds, it takes for its own work.
+        return allowed
+
+    def _check_nothing_else(self, store, there, paths, named):
+        people, stems = self.world.people, {_stem(path) for path in paths}
+        linked = {link for key in there if key.endswith(".md") for link in _links(key, there[key])}
+        for key, content in there.items():
+            stem = stem_of(key)
+            is_theirs = content in (b"", b"Mine.") or (not key.endswith(".md") and there.get(f"{stem}.md") == b"Mine.")
+            is_unknown = self.world.was_restored and (stem in self._unknown or stem in people.touched)
+            is_named = any(_stem(path) == stem for path in named)
+            if key.endswith(".md"):
+                require(stem in stems or is_theirs, CONVERGES, f"{key} has no file")
+            else:
+                require(key in linked or is_theirs or is_unknown or is_named, CONVERGES, f"{key} is left over")
+
+    def _check_index(self, paths, named):
+        system = self.world.system
+        if "index" not in self.world.steps or self.world.was_restored:
+            return
+        statuses = system.resources.reader.statuses([_id(keys.raw_path(path)) for path in paths]).values()
+        expected = {task_id(row.id, summary.outputs[0].revision) for row, summary in statuses if summary.outputs}
+        require(system.index == expected, "10. The index has what the mirror has", system.index ^ expected)
+
+    def check_at_the_end(self):
+        for finding in replay.check(self.world.system.database):
+            require(not finding.differences, "5. The log is the truth", finding)
+
+
+def _id(path):
+    return keys.mirrored_id("drive", keys.path_text(path))
+
+
+def _stem(path):
+    return keys.stem_for(path, "", "")
+
+
+def _links(key, markdown):
+    folder = key.removesuffix(key.rpartition("/")[2])
+    return [folder + unquote(link) for link in re.findall(r"!\[\]\((.*?)\)", markdown.decode())]
