@@ -26,6 +26,8 @@ class WarningCode(Enum):
     DRAWING_LEFT_OUT = "Drawings with no text or picture were left out{}."
     EMBEDDED_FILE = "Embedded files, such as attachments, objects, sound or video, were left out{}."
     ATTACHMENT_LEFT_OUT = "Attachments that could not be converted were left out{}. Submit one by itself to see why."
+    MEMBER_LEFT_OUT = "Some members of the archive or mailbox were left out{}."
+    DOCLING_LEFT_OUT = "Docling left out some content{}. Choose another reader, or save the file in another format."
     CONTENT_NOT_READ = "Some content of this older format could not be read{}. Save the file as .docx, .xlsx or .pptx."
     PICTURE_LINKED = "Linked pictures were not downloaded{}. Embed them in the file to have them stored."
     PICTURE_UNREADABLE = "Some pictures are damaged or in an unknown format{}. They were stored unchanged."
