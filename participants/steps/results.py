@@ -9,7 +9,7 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 import msgspec
 
@@ -21,8 +21,13 @@ from docsaga.participants.stores.working import WorkingStore
 _FILE_FIELDS = frozenset(File.__struct_fields__)
 
 
+class Files(Protocol):
+    def open(self, file: File) -> IO[bytes]:
+        """A copy for the caller to close."""
+
+
 class TaskFile:
-    def __init__(self, file: File, working: WorkingStore) -> None:
+    def __init__(self, file: File, working: Files) -> None:
         self.name, self.content_type, self.size, self.sha256 = file.name, file.content_type, file.size, file.sha256
         self._file, self._working = file, working
 
@@ -30,7 +35,8 @@ class TaskFile:
         return self._working.open(self._file)
 
     def read(self) -> bytes:
-        return self._working.read(self._file)
+        with self.open() as copy:
+            return copy.read()
 
     def text(self) -> str:
         return self.read().decode("utf-8-sig")
