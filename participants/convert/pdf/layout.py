@@ -20,7 +20,6 @@ from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.layout_page import LayoutPage
 from docsaga.participants.convert.pdf.page_content import PageBlock
 from docsaga.participants.convert.result import PageRange
-from docsaga.participants.errors import TransientError
 
 THREADS = 2
 
@@ -43,10 +42,8 @@ class LayoutEngine:
         """By their numbers. A paragraph that runs over belongs to the page where it starts."""
         try:
             result = self._converter.convert(DocumentStream(name="document.pdf", stream=_extract(source, pages)))
-        except RuntimeError as error:  # PDFium has opened the file, so a GPU that is full is the likelier cause.
-            remedy = 'If that keeps happening, set convert.pdf_engine = "basic" and retry.'
-            message = f"The layout engine failed on a PDF ({type(error).__name__}). {remedy}"
-            raise TransientError("layout_failed", message, acted=False) from None
+        except RuntimeError:  # Docling raises when no page succeeded, as on a GPU that is full.
+            return {number: LayoutPage(failed=True) for number in range(pages.first, pages.last + 1)}
         document = result.document
         found = {number: LayoutPage() for number in range(1, pages.size + 1)}
         for item in _items(document, document.body):
