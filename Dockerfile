@@ -1,4 +1,4 @@
-# Three images: `azurite`, `layout` for conversion workers, and last, the default, `docsaga` for everything else.
+# Three images: `azurite`, `layout` for conversion workers that use Docling's models, and last, the default, `docsaga`.
 
 FROM node:22.19.0-alpine AS azurite
 RUN npm install --global --ignore-scripts azurite@3.35.0 && npm cache clean --force && install -d -o node /data

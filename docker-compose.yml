@@ -86,7 +86,7 @@ services:
     <<: *docsaga
     build:
       context: .
-      target: ${CONVERT_IMAGE:-layout}
+      target: ${CONVERT_IMAGE:-docsaga}
       args: [PIP_INDEX_URL, "TORCH_BACKEND=${TORCH_BACKEND:-cpu}"]
     command: [worker, convert, --concurrency, "1:2"]
     volumes:

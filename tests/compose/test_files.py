@@ -37,8 +37,8 @@ def test_every_image_is_pinned_to_a_release(services):
 
 def test_every_image_that_is_built_ends_as_a_user_other_than_root(services):
     targets = {service["build"]["target"] for service in services.values() if "build" in service}
-    assert targets == {"docsaga", "layout", "azurite"}
-    for target in targets:
+    assert targets == {"docsaga", "azurite"}
+    for target in (*targets, "layout"):
         assert re.findall(r"^USER (\S+)", STAGES[target][1], re.MULTILINE)[-1] not in ("root", "0")
 
 
@@ -83,9 +83,9 @@ def test_workers_are_told_neither_the_database_nor_the_token(services):
         assert not services[name]["environment"].keys() & {"DOCSAGA_DATABASE_URL", "DOCSAGA_TOKEN"}, name
 
 
-def test_the_converter_has_the_layout_engine_for_the_cpu_and_keeps_its_models(services):
+def test_the_converter_has_the_tested_image_and_would_keep_the_models_of_the_other(services):
     convert = services["convert"]
-    assert (convert["build"]["target"], convert["build"]["args"]["TORCH_BACKEND"]) == ("layout", "cpu")
+    assert (convert["build"]["target"], convert["build"]["args"]["TORCH_BACKEND"]) == ("docsaga", "cpu")
     assert "HF_HOME=/models" in STAGES["layout"][1]
     assert "models:/models:rw" in convert["volumes"]
 
