@@ -1,20 +1,24 @@
-"""Finds a missing handler at start, without running any of the user's code."""
+"""Finds a missing handler or reader at start, without running any of the user's code."""
 
 import importlib.util
 import symtable
 from collections.abc import Iterable
 from pathlib import Path
 
+from docsaga.participants.convert.readers import is_function
 from docsaga.settings.pipelines import Pipeline
 from docsaga.settings.places import wrong
 from docsaga.settings.schema import Settings
 
 
 def require_handlers(settings: Settings, pipelines: Iterable[Pipeline]) -> None:
+    for extension, reader in settings.convert.readers.items():
+        if is_function(reader) and (fault := _fault(reader, settings.base)):
+            raise wrong(settings.file, f"convert.readers.{extension}", fault)
     for pipeline in pipelines:
         for step, _ in pipeline.own_steps:
             for key, handler in (("handler", step.code.handler), ("undo", step.code.undo)) if step.code else ():
-                if handler and (fault := _fault(handler)):
+                if handler and (fault := _fault(handler, settings.base)):
                     raise wrong(settings.file, f"{pipeline.table}.{step.name}.{key}", fault)
 
 
@@ -26,14 +30,14 @@ def require_servable(settings: Settings, pipelines: Iterable[Pipeline]) -> None:
                 raise wrong(settings.file, f"{pipeline.table}.{step.name}", message)
 
 
-def _fault(handler: str) -> str | None:
+def _fault(handler: str, folder: str) -> str | None:
     source, _, function = handler.rpartition(":")
     if not source.endswith(".py"):
         package = source.partition(".")[0]
         missing = f'No package {package} is installed beside docsaga. Install it, or name a file: "mine.py:{function}".'
         return None if importlib.util.find_spec(package) else missing
     try:
-        text = importlib.util.decode_source(Path(source).read_bytes())
+        text = importlib.util.decode_source(Path(folder, source).read_bytes())
         names = symtable.symtable(text, source, "exec").get_identifiers()
     except OSError as error:
         return f"{source} cannot be read: {error.strerror}."

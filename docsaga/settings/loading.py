@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 from msgspec.inspect import CollectionType, LiteralType, StructType, Type, UnionType, type_info
+from msgspec.structs import replace
 
 from docsaga.errors import UsageError
 from docsaga.participants.notify.settings import WebhookSettings
@@ -54,7 +55,25 @@ def load_settings(config: Path | None = None, environment: Mapping[str, str] = o
     values = {"home": str(path.parent / ".docsaga"), **values, "base": str(path.parent), "file": file}
     _check_entries(values, "", environment, file)
     settings: Settings = _convert(values, Settings, environment, file, "")
-    return settings
+    return _with_checked_readers(settings) if settings.convert.readers else settings
+
+
+def _with_checked_readers(settings: Settings) -> Settings:
+    """Also spells each extension in one way: `"*.DWG"` and `".dwg"` are `dwg`."""
+    from docsaga.participants.convert import readers
+
+    chosen: dict[str, str] = {}
+    for given, reader in settings.convert.readers.items():
+        key, setting = given.lower().removeprefix("*.").removeprefix("."), f"convert.readers.{given}"
+        if key != readers.EVERY_FORMAT and not re.fullmatch(r"[\w+-]+(\.[\w+-]+)*", key):
+            raise wrong(settings.file, setting, 'Give an extension, such as docx, or "*" for every format.')
+        if fault := readers.fault_in(key, reader):
+            raise wrong(settings.file, setting, fault)
+        if reader == readers.DOCLING_SERVE and settings.convert.docling_serve is None:
+            raise wrong(settings.file, setting, "Name the server with url in [convert.docling_serve].")
+        if chosen.setdefault(key, reader) != reader:
+            raise wrong(settings.file, setting, f"There is another reader for {key}. Remove one of them.")
+    return replace(settings, convert=replace(settings.convert, readers=dict(sorted(chosen.items()))))
 
 
 def _check_entries(values: object, within: str, environment: Mapping[str, str], file: str | None) -> None:
@@ -106,10 +125,15 @@ def _merge(values: dict[str, Any], over: dict[str, Any]) -> None:
             values[key] = value
 
 
-def _with_absolute_paths(values: dict[str, Any], base: Path) -> dict[str, Any]:
+def _with_absolute_paths(values: dict[str, Any], base: Path, *, is_top: bool = True) -> dict[str, Any]:
     for key, value in values.items():
-        if isinstance(value, dict):
-            _with_absolute_paths(value, base)
+        if is_top and key == "convert" and isinstance(value, dict):
+            # Its keys may be extensions or another program's options, and only its secret can be in a file.
+            server = value.get("docling_serve")
+            if isinstance(server, dict) and isinstance(server.get("api_key"), dict):
+                _with_absolute_paths(server["api_key"], base)
+        elif isinstance(value, dict):
+            _with_absolute_paths(value, base, is_top=False)
         elif isinstance(value, str) and value and key in _PATH_KEYS:
             values[key] = str(base / os.path.expanduser(value))  # noqa: PTH111 (Path's raises for an unknown user)
         elif key == "database_url" and isinstance(value, str) and value.startswith("sqlite:///"):

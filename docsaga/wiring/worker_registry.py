@@ -38,7 +38,7 @@ def worker_specs(resources: Resources) -> dict[str, WorkerSpec]:
     known = {
         "intake": WorkerSpec(lambda: IntakeParticipant(resources.working), Concurrency(4, 4, prefetch_each=8)),
         "convert": WorkerSpec(
-            lambda: ConvertParticipant(settings.convert, resources.working, settings.working_store),
+            lambda: ConvertParticipant(settings.convert, resources.working, settings.working_store, settings.base),
             Concurrency(converters, converters),
         ),
     }

@@ -1,17 +1,24 @@
 """What a reader is given besides the file, and what it returns."""
 
+import zipfile
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from importlib import import_module
+from importlib.util import find_spec
+from typing import IO, NamedTuple
 
+from docsaga.participants.convert.formats import Format
 from docsaga.participants.convert.input_errors import check_limit
 from docsaga.participants.convert.model import Block, Link, Text
 from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.pictures import Pictures
+from docsaga.participants.convert.readers import Entry
 from docsaga.participants.convert.result import Picture
 from docsaga.participants.convert.settings import ConvertSettings
 
+Progress = Callable[[int, int], None]
 ReadResult = tuple[list[Block], str]
 """A document's blocks, and the engine that read them."""
 
@@ -50,12 +57,57 @@ class Context:
         return Link(label or "Linked picture", address) if address else label
 
 
+class Usage:
+    """How much of each limit a file and all the files inside it have used."""
+
+    def __init__(self, settings: ConvertSettings) -> None:
+        self._settings = settings
+        self._used: Counter[tuple[str, str]] = Counter()
+
+    def add(self, setting: str, amount: int, unit: str) -> None:
+        self._used[setting, unit] += amount
+        check_limit(self._settings, setting, self._used[setting, unit], unit)
+
+    def check(self) -> None:
+        """A mail leaves out the attachment that went past a limit, but the archive around it must not go on."""
+        for (setting, unit), amount in self._used.items():
+            check_limit(self._settings, setting, amount, unit)
+
+    def add_unpacked(self, source: IO[bytes]) -> None:
+        """Counts a ZIP's content. zipfile never yields more than an entry declares, so that bounds the work."""
+        with zipfile.ZipFile(source) as archive:
+            size = sum(entry.file_size for entry in archive.infolist())
+        source.seek(0)
+        self.add("max_unpacked_bytes", size, "bytes when unpacked")
+
+
 @dataclass
-class MailContext(Context):
-    read_attachment: Callable[[bytes, str], Contents]
-    """Takes its content and its name."""
+class FileContext(Context):
+    """For a reader that needs to know its file, or to have the files inside it read."""
+
+    name: str
+    format: Format
+    reader: str
+    """As the settings name it."""
+    usage: Usage
     depth: int
-    """The number of mails that this file is inside."""
+    """The number of mails and archives that this file is inside."""
+    read_inner: Callable[[IO[bytes], str, "FileContext"], Contents]
+    """Takes an attachment or a member, its name, and this context."""
+    progress: Progress
+
+
+def read_with(entry: Entry, source: IO[bytes], context: FileContext) -> ReadResult:
+    """Imports the entry's function and its parser, and calls it."""
+    module, _, name = entry.function.rpartition(".")
+    function: Callable[..., ReadResult] = getattr(import_module(f"{__package__}.{module}"), name)
+    source.seek(0)
+    return function(source if entry.takes == "stream" else source.read(), context)
+
+
+def wants_layout(settings: ConvertSettings) -> bool:
+    """Whether PDFs are read with Docling's models."""
+    return settings.pdf_engine == "layout" or (settings.pdf_engine == "auto" and bool(find_spec("docling_ibm_models")))
 
 
 @cache

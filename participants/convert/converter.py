@@ -6,17 +6,17 @@ import os
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from importlib.util import find_spec
-from io import BytesIO
 from typing import IO, TYPE_CHECKING
 
-from docsaga.participants.convert import formats, input_errors
-from docsaga.participants.convert.context import Contents, MailContext
+from docsaga.participants.convert import formats, input_errors, members, readers
+from docsaga.participants.convert.context import Contents, FileContext, Progress, Usage, read_with, wants_layout
 from docsaga.participants.convert.error_classification import classify_errors
 from docsaga.participants.convert.input_errors import check_limit
 from docsaga.participants.convert.model import Block
 from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.pictures import Pictures
-from docsaga.participants.convert.readers import reader_of
+from docsaga.participants.convert.properties import read_properties
+from docsaga.participants.convert.readers import Choice, Readers
 from docsaga.participants.convert.result import Conversion, JoinedConversion, PageRange, Picture
 from docsaga.participants.convert.settings import ConvertSettings
 from docsaga.participants.convert.writer import PAGE_MARKER, write
@@ -28,54 +28,73 @@ if TYPE_CHECKING:
     from docsaga.participants.convert.pdf.parts import Part
     from docsaga.participants.convert.pdf.reader import PdfReader
 
-Progress = Callable[[int, int], None]
-
-PARSER_LOGGERS = ("docling", "docling_core", "docling_ibm_models", "docling_parse", "pypdfium2", "PIL", "markdown_it")
+PARSER_LOGGERS = (
+    "docling",
+    "docling_core",
+    "docling_ibm_models",
+    "docling_parse",
+    "pypdfium2",
+    "PIL",
+    "markdown_it",
+    "mailparser",
+    "pylatexenc",
+)
 
 
 class Converter:
     """Converts one document at a time. A parser is imported when the first document needs it."""
 
     def __init__(self, settings: ConvertSettings) -> None:
-        self._settings = settings
+        """Loads what the settings name, so that anything missing is reported at start-up and not blamed on a file."""
+        self._settings, self._readers = settings, Readers(settings.readers)
         _configure_process()
-        wants_layout = settings.pdf_engine == "layout" or (
-            settings.pdf_engine == "auto" and find_spec("docling_ibm_models") is not None
-        )
-        self._layout = _layout_engine() if wants_layout else None
-        if settings.ocr_languages:  # So that a missing language is reported at start-up.
+        pdf = self._readers.choose("", formats.PDF)
+        self._layout = _layout_engine() if pdf and pdf.reader == readers.OWN and wants_layout(settings) else None
+        if settings.ocr_languages:
             self._pdf.ocr()
+        for reader in set(settings.readers.values()):
+            _prepare(reader, settings)
+        self._chunk: Callable[[list[Block]], bytes] | None = None
+        if settings.chunks:
+            from docsaga.participants.convert.chunks import chunker
+
+            self._chunk = chunker(settings)
 
     def convert(self, source: IO[bytes], name: str, progress: Progress) -> Conversion:
         """Converts a file of any length in this process."""
         with classify_errors(name):
-            return self._conversion(self._read(source, name, progress))
+            choice, context = self._choose(source, name, progress)
+            return self._conversion(self._read(source, choice, context), source, context)
 
     def convert_or_split(self, source: IO[bytes], name: str, progress: Progress) -> Conversion | list[PageRange]:
         """For a long PDF or TIFF, gives only its page ranges. Give each to `convert_range`, and the parts to `join`."""
         with classify_errors(name):
-            found = self._identify(source, name)
-            if (reader := self._page_reader(found)) is None:
-                return self._conversion(self._read_whole(source, found, progress))
-            ranges = reader.ranges(source)
-            return ranges if len(ranges) > 1 else self._conversion(self._read_pages(source, reader, ranges, progress))
+            choice, context = self._choose(source, name, progress)
+            if choice.entry.takes != "pages":
+                return self._conversion(self._read(source, choice, context), source, context)
+            reader = self._page_reader(context.format)
+            if len(ranges := reader.ranges(source)) > 1:
+                return ranges
+            return self._conversion(self._read_pages(source, reader, ranges, progress), source, context)
 
     def convert_range(
         self, source: IO[bytes], name: str, pages: PageRange, progress: Progress
     ) -> "tuple[Part, list[Picture]]":
         with classify_errors(name):
             progress(0, pages.size)
-            reader = self._page_reader(formats.identify(source, name)) or self._pdf
+            reader = self._page_reader(formats.identify(source, name))
             return reader.read(source, pages, lambda number: progress(number - pages.first + 1, pages.size))
 
-    def join(self, parts: "Iterable[Part]", name: str) -> JoinedConversion:
+    def join(self, parts: "Iterable[Part]", name: str, picture_of: Callable[[str], bytes]) -> JoinedConversion:
+        """`picture_of` gives the picture with a digest."""
         from docsaga.participants.convert.pdf.parts import join
 
         with classify_errors(name):
             notices = Notices()
             blocks, pictures, engine = join(parts, self._settings, notices)
             text = _written(blocks, notices)
-            return JoinedConversion(text, pictures, notices.summary(), engine, self._chunks(blocks))
+            docling = self._docling_json(blocks, ((each.name, picture_of(each.sha256)) for each in pictures))
+            return JoinedConversion(text, pictures, notices.summary(), engine, self._chunks(blocks), docling)
 
     @cached_property
     def _pdf(self) -> "PdfReader":
@@ -83,26 +102,49 @@ class Converter:
 
         return PdfReader(self._settings, self._layout)
 
-    def _identify(self, source: IO[bytes], name: str) -> formats.Format:
-        check_limit(self._settings, "max_file_bytes", source.seek(0, os.SEEK_END), "bytes")
+    def _choose(
+        self, source: IO[bytes], name: str, progress: Progress, outer: FileContext | None = None
+    ) -> tuple[Choice, FileContext]:
+        settings = self._settings
+        check_limit(settings, "max_file_bytes", source.seek(0, os.SEEK_END), "bytes")
         found = formats.identify(source, name, thoroughly=True)
-        if found not in formats.SUPPORTED:
+        # A picture that someone attached to a mail is meant to be seen. In an archive it is one of a folder's.
+        is_shown = outer and outer.format != formats.ZIP and found in formats.IMAGES.values()
+        if outer and not is_shown and not self._readers.takes(name, found):
+            raise input_errors.NotTakenError(found)
+        if (choice := self._readers.choose(name, found)) is None:
             raise input_errors.of_format(found)
-        return found
+        usage, depth = (outer.usage, outer.depth + 1) if outer else (Usage(settings), 0)
+        notices = Notices()
+        pictures = Pictures(settings, notices)
+        return choice, FileContext(
+            settings, pictures, notices, name, found, choice.reader, usage, depth, self._read_inner, progress
+        )
 
-    def _page_reader(self, found: formats.Format) -> "PdfReader | ImageReader | None":
-        """None for a format whose pages cannot be read separately."""
+    def _read_inner(self, source: IO[bytes], name: str, outer: FileContext) -> Contents:
+        choice, context = self._choose(source, name, lambda done, total: None, outer)
+        if context.format in formats.PACKAGES:
+            context.usage.add_unpacked(source)
+        contents = self._read(source, choice, context)
+        if context.format not in (*readers.ARCHIVES, formats.MAIL, formats.OUTLOOK):  # What is in those has counted.
+            members.count(contents.blocks, context.usage)
+        return contents
+
+    def _read(self, source: IO[bytes], choice: Choice, context: FileContext) -> Contents:
+        if choice.entry.takes == "pages":
+            reader = self._page_reader(context.format)
+            return self._read_pages(source, reader, reader.ranges(source), context.progress)
+        context.progress(0, 1)
+        blocks, engine = read_with(choice.entry, source, context)
+        context.progress(1, 1)
+        return Contents(blocks, context.pictures.stored, context.notices, engine)
+
+    def _page_reader(self, found: formats.Format) -> "PdfReader | ImageReader":
         if found in formats.IMAGES.values():
             from docsaga.participants.convert.pdf.image_reader import ImageReader
 
             return ImageReader(self._settings, self._pdf.ocr)
-        return self._pdf if found == formats.PDF else None
-
-    def _read(self, source: IO[bytes], name: str, progress: Progress, depth: int = 0) -> Contents:
-        found = self._identify(source, name)
-        if (reader := self._page_reader(found)) is None:
-            return self._read_whole(source, found, progress, depth)
-        return self._read_pages(source, reader, reader.ranges(source), progress)
+        return self._pdf
 
     def _read_pages(
         self, source: IO[bytes], reader: "PdfReader | ImageReader", ranges: list[PageRange], progress: Progress
@@ -122,32 +164,33 @@ class Converter:
         pictures = [by_digest[e.sha256]._replace(name=e.name, description=e.description) for e in entries]
         return Contents(blocks, pictures, notices, engine)
 
-    def _read_whole(self, source: IO[bytes], found: formats.Format, progress: Progress, depth: int = 0) -> Contents:
-        def read_attachment(content: bytes, name: str) -> Contents:
-            return self._read(BytesIO(content), name, lambda done, total: None, depth + 1)
-
-        notices = Notices()
-        context = MailContext(self._settings, Pictures(self._settings, notices), notices, read_attachment, depth)
-        progress(0, 1)
-        if found in (formats.WORD, formats.EXCEL, formats.POWERPOINT):
-            from docsaga.participants.convert.office.reader import read_office_file
-
-            blocks, engine = read_office_file(source, context)
-        else:
-            blocks, engine = reader_of(found)(source.read(), context)
-        progress(1, 1)
-        return Contents(blocks, context.pictures.stored, notices, engine)
-
-    def _conversion(self, contents: Contents) -> Conversion:
+    def _conversion(self, contents: Contents, source: IO[bytes], context: FileContext) -> Conversion:
         blocks, pictures, notices, engine = contents
-        return Conversion(_written(blocks, notices), pictures, notices.summary(), engine, self._chunks(blocks))
+        text = _written(blocks, notices)
+        docling = self._docling_json(blocks, ((each.name, each.content) for each in pictures))
+        properties = read_properties(source, context.name, context.format)
+        return Conversion(text, pictures, notices.summary(), engine, self._chunks(blocks), docling, properties)
 
     def _chunks(self, blocks: list[Block]) -> bytes | None:
-        if not self._settings.chunks:
-            return None
-        from docsaga.participants.convert.chunks import as_json_lines
+        return self._chunk(blocks) if self._chunk else None
 
-        return as_json_lines(blocks, self._settings.chunk_characters)
+    def _docling_json(self, blocks: list[Block], pictures: Iterable[tuple[str, bytes]]) -> bytes | None:
+        if not self._settings.docling_json:
+            return None
+        from docsaga.participants.convert.docling.export import as_docling_json
+
+        return as_docling_json(blocks, pictures)
+
+
+def _prepare(reader: str, settings: ConvertSettings) -> None:
+    if readers.is_function(reader):
+        from docsaga.participants.convert.functions import loaded
+
+        loaded(reader)
+    elif reader == readers.DOCLING_SERVE and settings.docling_serve:
+        from docsaga.participants.convert.docling.serve import request_options
+
+        request_options(settings.docling_serve)
 
 
 def _configure_process() -> None:

@@ -9,6 +9,7 @@ from docsaga.events.faults import describe
 from docsaga.participants.convert import input_errors
 from docsaga.participants.convert.input_errors import InputError
 from docsaga.participants.errors import RefusedError, TransientError, WorkError
+from docsaga.participants.steps.errors import HandlerError
 
 # How parsers say that their input is malformed: by package and class name, since each is imported only when needed.
 DAMAGE = {
@@ -36,7 +37,7 @@ def classify_errors(name: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):  # They quote the document.
             yield
-    except (MemoryError, WorkError):
+    except (MemoryError, WorkError, HandlerError):
         raise  # The caller knows what these mean.
     except Exception as error:
         if not isinstance(error, InputError) and not is_damage(error):

@@ -5,7 +5,6 @@ import io
 import os
 import re
 import zipfile
-from pathlib import Path
 from typing import IO, NamedTuple, cast
 
 import filetype
@@ -16,50 +15,71 @@ class Format(NamedTuple):
     description: str
     """Completes the sentence "The file is ..."."""
     content_type: str
+    extensions: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """What the settings call it: its usual extension."""
+        return self.extensions[0][1:] if self.extensions else ""
+
+
+BY_EXTENSION: dict[str, Format] = {}
+
+
+def _format(description: str, content_type: str, extensions: str) -> Format:
+    found = Format(description, content_type, tuple(f".{each}" for each in extensions.split()))
+    BY_EXTENSION.update(dict.fromkeys(found.extensions, found))
+    return found
 
 
 OPEN_XML = "application/vnd.openxmlformats-officedocument"
 OPEN_DOCUMENT = "application/vnd.oasis.opendocument"
 OCTET_STREAM = "application/octet-stream"
 
-WORD = Format("a Word document", f"{OPEN_XML}.wordprocessingml.document")
-EXCEL = Format("an Excel workbook", f"{OPEN_XML}.spreadsheetml.sheet")
-POWERPOINT = Format("a PowerPoint presentation", f"{OPEN_XML}.presentationml.presentation")
-PDF = Format("a PDF", "application/pdf")
-WORD_97 = Format("a Word 97-2003 document", "application/msword")
-EXCEL_97 = Format("an Excel 97-2003 workbook", "application/vnd.ms-excel")
-POWERPOINT_97 = Format("a PowerPoint 97-2003 presentation", "application/vnd.ms-powerpoint")
-BINARY_EXCEL = Format("a binary Excel workbook", "application/vnd.ms-excel.sheet.binary.macroEnabled.12")
-RTF = Format("a Rich Text (RTF) document", "application/rtf")
-OPEN_TEXT = Format("an OpenDocument text", f"{OPEN_DOCUMENT}.text")
-OPEN_SHEET = Format("an OpenDocument spreadsheet", f"{OPEN_DOCUMENT}.spreadsheet")
-OPEN_SLIDES = Format("an OpenDocument presentation", f"{OPEN_DOCUMENT}.presentation")
-EPUB = Format("an EPUB book", "application/epub+zip")
-HTML = Format("a web page (HTML)", "text/html")
-CSV = Format("a CSV file", "text/csv")
-TSV = Format("a TSV file", "text/tab-separated-values")
-TEXT = Format("plain text", "text/plain")
-MARKDOWN = Format("Markdown", "text/markdown")
-MAIL = Format("a mail or a web archive", "message/rfc822")
-OUTLOOK = Format("an Outlook message", "application/vnd.ms-outlook")
-
-DOCUMENTS = frozenset(
-    {WORD, EXCEL, POWERPOINT, PDF, WORD_97, EXCEL_97, POWERPOINT_97, BINARY_EXCEL, RTF}
-    | {OPEN_TEXT, OPEN_SHEET, OPEN_SLIDES, EPUB, HTML, CSV, TSV, TEXT, MARKDOWN, MAIL, OUTLOOK}
+WORD = _format("a Word document", f"{OPEN_XML}.wordprocessingml.document", "docx docm dotx dotm")
+EXCEL = _format("an Excel workbook", f"{OPEN_XML}.spreadsheetml.sheet", "xlsx xlsm xltx xltm")
+POWERPOINT = _format(
+    "a PowerPoint presentation", f"{OPEN_XML}.presentationml.presentation", "pptx pptm potx potm ppsx ppsm"
 )
+PDF = _format("a PDF", "application/pdf", "pdf")
+WORD_97 = _format("a Word 97-2003 document", "application/msword", "doc dot")
+EXCEL_97 = _format("an Excel 97-2003 workbook", "application/vnd.ms-excel", "xls xlt")
+POWERPOINT_97 = _format("a PowerPoint 97-2003 presentation", "application/vnd.ms-powerpoint", "ppt pps pot")
+BINARY_EXCEL = _format("a binary Excel workbook", "application/vnd.ms-excel.sheet.binary.macroEnabled.12", "xlsb")
+RTF = _format("a Rich Text (RTF) document", "application/rtf", "rtf")
+OPEN_TEXT = _format("an OpenDocument text", f"{OPEN_DOCUMENT}.text", "odt ott")
+OPEN_SHEET = _format("an OpenDocument spreadsheet", f"{OPEN_DOCUMENT}.spreadsheet", "ods ots")
+OPEN_SLIDES = _format("an OpenDocument presentation", f"{OPEN_DOCUMENT}.presentation", "odp otp")
+PAGES = _format("a Pages document", "application/vnd.apple.pages", "pages")
+KEYNOTE = _format("a Keynote presentation", "application/vnd.apple.keynote", "key")
+NUMBERS = _format("a Numbers spreadsheet", "application/vnd.apple.numbers", "numbers")
+EPUB = _format("an EPUB book", "application/epub+zip", "epub")
+HTML = _format("a web page (HTML)", "text/html", "html htm xhtml")
+CSV = _format("a CSV file", "text/csv", "csv")
+TSV = _format("a TSV file", "text/tab-separated-values", "tsv")
+TEXT = _format("plain text", "text/plain", "txt")
+MARKDOWN = _format("Markdown", "text/markdown", "md markdown")
+LATEX = _format("a LaTeX document", "text/x-tex", "tex latex")
+ASCIIDOC = _format("an AsciiDoc document", "text/asciidoc", "adoc asciidoc")
+WEBVTT = _format("a WebVTT transcript", "text/vtt", "vtt")
+CALENDAR = _format("a calendar", "text/calendar", "ics ical")
+JATS = _format("a JATS article", "application/jats+xml", "nxml")
+NOTEBOOK = _format("a Jupyter notebook", "application/x-ipynb+json", "ipynb")
+MAIL = _format("a mail or a web archive", "message/rfc822", "eml mht mhtml")
+OUTLOOK = _format("an Outlook message", "application/vnd.ms-outlook", "msg")
+MAILBOX = _format("a mailbox", "application/mbox", "mbox")
+ZIP = _format("a ZIP archive", "application/zip", "zip")
 IMAGES = {
-    "image/png": Format("a PNG image", "image/png"),
-    "image/apng": Format("a PNG image", "image/png"),
-    "image/jpeg": Format("a JPEG image", "image/jpeg"),
-    "image/jpx": Format("a JPEG 2000 image", "image/jp2"),
-    "image/gif": Format("a GIF image", "image/gif"),
-    "image/webp": Format("a WebP image", "image/webp"),
-    "image/avif": Format("an AVIF image", "image/avif"),
-    "image/bmp": Format("a BMP image", "image/bmp"),
-    "image/tiff": Format("a TIFF image", "image/tiff"),
+    **dict.fromkeys(["image/png", "image/apng"], _format("a PNG image", "image/png", "png")),
+    "image/jpeg": _format("a JPEG image", "image/jpeg", "jpg jpeg"),
+    "image/jpx": _format("a JPEG 2000 image", "image/jp2", "jp2"),
+    "image/gif": _format("a GIF image", "image/gif", "gif"),
+    "image/webp": _format("a WebP image", "image/webp", "webp"),
+    "image/avif": _format("an AVIF image", "image/avif", "avif"),
+    "image/bmp": _format("a BMP image", "image/bmp", "bmp"),
+    "image/tiff": _format("a TIFF image", "image/tiff", "tiff tif"),
 }
 """By the type that `filetype` gives."""
-SUPPORTED = DOCUMENTS.union(IMAGES.values())
 
 EMPTY = Format("empty", OCTET_STREAM)
 DAMAGED = Format("damaged", OCTET_STREAM)
@@ -67,24 +87,19 @@ ENCRYPTED = Format("password-protected", OCTET_STREAM)
 UNKNOWN = Format("binary data of an unknown format", OCTET_STREAM)
 NOT_TEXT = Format("binary data under the name of a text file", OCTET_STREAM)
 LOCK_FILE = Format("the lock file that Office keeps beside an open document", OCTET_STREAM)
-ZIP = Format("a ZIP archive", "application/zip")
 COMPOUND_FILE = Format("a compound file", "application/x-ole-storage")
-OTHER_TEXT = "text with "
-"""Starts the description of a text whose name gives no format."""
+OTHER_TEXT = Format("text with ", TEXT.content_type)
+"""Any text whose name gives no format. The description of each starts with this one's."""
 
-TEXT_EXTENSIONS = (
-    {".csv": CSV, ".tsv": TSV, ".txt": TEXT, ".md": MARKDOWN, ".markdown": MARKDOWN}
-    | dict.fromkeys([".html", ".htm", ".xhtml"], HTML)
-    | dict.fromkeys([".eml", ".mht", ".mhtml"], MAIL)
-)
-COMPOUND_FILE_EXTENSIONS = {".doc": WORD_97, ".xls": EXCEL_97, ".ppt": POWERPOINT_97, ".msg": OUTLOOK}
-# Far more .dot and .pot files are Graphviz graphs and gettext templates than Office's, so those go by their content.
-DOCUMENT_EXTENSIONS = frozenset(
-    {".docx", ".docm", ".dotx", ".dotm", ".odt", ".ott", ".rtf", ".pdf", ".epub", ".tif", ".tiff"}
-    | {".xlsx", ".xlsm", ".xltx", ".xltm", ".xlsb", ".xlt", ".ods", ".ots"}
-    | {".pptx", ".pptm", ".potx", ".potm", ".ppsx", ".ppsm", ".pps", ".odp", ".otp"}
-    | {*TEXT_EXTENSIONS, *COMPOUND_FILE_EXTENSIONS}
-)
+AMBIGUOUS_EXTENSIONS = (".dot", ".pot", ".key", ".nxml")
+"""Most such files are Graphviz graphs, gettext templates, private keys and other XML, so these go by their content."""
+TEXT_FORMATS = (CSV, TSV, TEXT, MARKDOWN, HTML, MAIL, MAILBOX, LATEX, ASCIIDOC, WEBVTT, CALENDAR, NOTEBOOK)
+TEXT_EXTENSIONS = {extension: found for found in TEXT_FORMATS for extension in found.extensions}
+COMPOUND_FILE_EXTENSIONS = {found.extensions[0]: found for found in (WORD_97, EXCEL_97, POWERPOINT_97, OUTLOOK)}
+IWORK_EXTENSIONS = {found.extensions[0]: found for found in (PAGES, KEYNOTE, NUMBERS)}
+"""The three programs save the same kind of ZIP."""
+PACKAGES = (WORD, EXCEL, POWERPOINT, BINARY_EXCEL, OPEN_TEXT, OPEN_SHEET, OPEN_SLIDES, EPUB, PAGES, KEYNOTE, NUMBERS)
+"""The documents that are ZIPs inside."""
 
 HEAD_BYTES = 8192
 LOCK_FILE_SIZES = (162, 165)
@@ -133,23 +148,13 @@ RTF_START = re.compile(rb"\s*\{\\rtf")
 PAGE_START = re.compile(rb"(?:\s|<\?xml[^>]*>|<!--.*?-->)*+<(?:!doctype\s+html|html|head|body)[\s>]", re.I | re.S)
 FRAGMENT_START = re.compile(rb"\s*<(?:table|meta|style|div|p|h[1-6]|center|font|span|br?)[\s/>]", re.I)
 MIME_START = re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*+)*?MIME-Version:", re.I)
+MAILBOX_START = re.compile(rb"From .*\n[\w-]+:")
+JATS_START = re.compile(rb"(?:\s|<\?[^>]*>|<!--.*?-->)*+<!DOCTYPE [^>]*JATS-(?:journalpublishing|archive)", re.S)
 OFFICE_XML = Format("a single-file Office XML document", "application/xml")
 
 
-def has_document_name(name: str) -> bool:
-    """Whether a walk through a folder takes a file without looking into it."""
-    return _extension(name) in DOCUMENT_EXTENSIONS
-
-
-def why_skipped(path: Path) -> str | None:
-    """For a file without such a name: its format, or None if that is one which a walk takes."""
-    with path.open("rb") as source:
-        found = identify(source, path.name)
-    return None if found in DOCUMENTS else found.description
-
-
 def is_other_text(description: str) -> bool:
-    return description.startswith(OTHER_TEXT)
+    return description.startswith(OTHER_TEXT.description)
 
 
 def is_unrecognised(description: str) -> bool:
@@ -159,10 +164,10 @@ def is_unrecognised(description: str) -> bool:
 
 def content_type(source: IO[bytes], name: str = "") -> str:
     found = identify(source, name)
-    return (COMPOUND_FILE_EXTENSIONS.get(_extension(name), found) if found == COMPOUND_FILE else found).content_type
+    return (COMPOUND_FILE_EXTENSIONS.get(extension_of(name), found) if found == COMPOUND_FILE else found).content_type
 
 
-def _extension(name: str) -> str:
+def extension_of(name: str) -> str:
     return name[name.rfind(".") :].lower() if "." in name else ""
 
 
@@ -175,10 +180,10 @@ def identify(source: IO[bytes], name: str = "", *, thoroughly: bool = False) -> 
     size = source.seek(0, os.SEEK_END)
     source.seek(0)
     head = source.read(HEAD_BYTES)
-    is_zip = head.startswith(b"PK\x03\x04")
+    is_zip = head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
     try:
         if not is_zip and not head.startswith(olefile.MAGIC):
-            return _other_format(head, source, _extension(name))
+            return _other_format(head, source, extension_of(name))
         bytes_left = (ZIP_BYTES if is_zip else COMPOUND_FILE_BYTES) + (2 * size if thoroughly else 0)
         limited = _LimitedFile(source, size, bytes_left)
         try:
@@ -191,8 +196,8 @@ def identify(source: IO[bytes], name: str = "", *, thoroughly: bool = False) -> 
         if limited.failure:
             raise limited.failure
         if limited.bytes_left < 0:
-            return DAMAGED if thoroughly else ZIP if is_zip else COMPOUND_FILE
-        return found
+            found = DAMAGED if thoroughly else ZIP if is_zip else COMPOUND_FILE
+        return IWORK_EXTENSIONS.get(extension_of(name), ZIP) if found == ZIP else found
     finally:
         source.seek(0)
 
@@ -271,7 +276,7 @@ def _other_format(head: bytes, source: IO[bytes], extension: str) -> Format:
     # Text comes first, since a list that starts with "BMW" has the signature of a bitmap.
     if head.startswith(BYTE_ORDER_MARKS) or 100 * len(CONTROL_CHARACTER.findall(PADDING.sub(b"", head))) <= len(head):
         found = _text_format(head.lstrip(b"".join(BYTE_ORDER_MARKS)).replace(b"\0", b""), extension)
-        if found in DOCUMENTS or size not in LOCK_FILE_SIZES or head[0] >= 32:
+        if found.extensions or size not in LOCK_FILE_SIZES or head[0] >= 32:
             return found
     if guess := filetype.guess(head):
         other = PDF if guess.mime == PDF.content_type else Format(f"a file of type {guess.mime}", guess.mime)
@@ -286,6 +291,11 @@ def _text_format(head: bytes, extension: str) -> Format:
         return HTML
     if extension in TEXT_EXTENSIONS:
         return TEXT_EXTENSIONS[extension]
+    # A patch from Git starts in the same way, but has an extension.
+    if not extension and MAILBOX_START.match(head):
+        return MAILBOX
+    if JATS_START.match(head):
+        return JATS
     if MIME_START.match(head):
         return MAIL
     if b"<?mso-application" in head[:1024]:
@@ -295,4 +305,5 @@ def _text_format(head: bytes, extension: str) -> Format:
     if extension in (".doc", ".xls") and not head.lstrip().startswith(b"<"):
         return TEXT if extension == ".doc" else CSV
     is_short = 1 < len(extension) <= 12 and extension[1:].isalnum()
-    return Format(OTHER_TEXT + (f"the extension {extension}" if is_short else "no extension"), TEXT.content_type)
+    named = f"the extension {extension}" if is_short else "no extension"
+    return OTHER_TEXT._replace(description=OTHER_TEXT.description + named)

@@ -13,6 +13,14 @@ class InputError(Exception):
         self.reason = reason
 
 
+class NotTakenError(InputError):
+    """An attachment or a member is of a kind that a walk through a folder would skip."""
+
+    def __init__(self, found: formats.Format) -> None:
+        is_faulty = found in (formats.EMPTY, formats.DAMAGED, formats.ENCRYPTED)
+        super().__init__(of_format(found).code if is_faulty else "unsupported", f"is {found.description}.")
+
+
 def corrupt() -> InputError:
     return InputError("corrupt", "is damaged or incomplete. Get the file again, or open it and save a new copy.")
 
@@ -32,10 +40,10 @@ def of_format(found: formats.Format) -> InputError:
         return InputError("unsupported", f"is {found.description}. Submit the document itself.")
     if found == formats.NOT_TEXT:
         return InputError("corrupt", f"is {found.description}. Get the file again, or save it as UTF-8 text.")
-    if formats.is_other_text(found.description):
-        remedy = "If it is a document, give it the extension of its format, such as .txt, .csv or .html."
-        return InputError("unsupported", f"is {found.description}, which is not a supported format. {remedy}")
-    remedy = "Save it as .docx, .xlsx, .pptx or PDF and submit that."
+    if formats.is_other_text(found.description) or found == formats.ZIP:
+        remedy = "Get the file again, or give it the extension of its format, such as .txt, .csv or .zip."
+        return InputError("unsupported", f"is {found.description}, and not what its name says. {remedy}")
+    remedy = "Save it as .docx, .xlsx, .pptx or PDF and submit that, or name a reader for it in convert.readers."
     return InputError("unsupported", f"is {found.description}, which cannot be converted. {remedy}")
 
 

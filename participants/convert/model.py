@@ -67,6 +67,8 @@ class _Block(_Node, frozen=True, kw_only=True):
 class Heading(_Block, frozen=True):
     text: Text
     level: int
+    member: str = ""
+    """The name of the member of an archive that starts here. Its pages are counted from 1 again."""
 
 
 class Paragraph(_Block, frozen=True):

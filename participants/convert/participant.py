@@ -1,5 +1,6 @@
 """The convert participant: it runs the converter in child processes, and saves the results in the working store."""
 
+import os
 from functools import partial
 
 from docsaga.participants.convert.settings import ConvertSettings
@@ -15,11 +16,14 @@ USUAL_MEMORY_BYTES = 2 * 2**30
 
 
 class ConvertParticipant:
-    def __init__(self, settings: ConvertSettings, working: WorkingStore, working_settings: StoreSettings) -> None:
+    def __init__(
+        self, settings: ConvertSettings, working: WorkingStore, working_settings: StoreSettings, folder: str = "."
+    ) -> None:
+        """`folder` is that of the settings."""
         self._settings, self._working = settings, working
         limits = Limits(settings.memory_limit_bytes, settings.documents_per_process)
         # Parsers print pieces of the document in their error messages.
-        self._children = Children(partial(_build, settings, working_settings), limits, show_output=False)
+        self._children = Children(partial(_build, settings, working_settings, folder), limits, show_output=False)
 
     def perform(self, work: Work) -> Result:
         try:
@@ -49,9 +53,11 @@ class ConvertParticipant:
         self._children.close()
 
 
-def _build(settings: ConvertSettings, working_settings: StoreSettings) -> Performer:
+def _build(settings: ConvertSettings, working_settings: StoreSettings, folder: str = ".") -> Performer:
     """Runs in the child, which is the only process that imports parsers."""
     from docsaga.participants.convert.commands import ConvertCommands
     from docsaga.participants.convert.converter import Converter
 
+    if settings.readers or settings.chunk_tokenizer:
+        os.chdir(folder)  # The files that the settings name are relative to it.
     return ConvertCommands(Converter(settings), WorkingStore(open_store(working_settings, setting="working"))).perform

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from docsaga.events.values import Notice
 
+Properties = dict[str, str]
+"""Those of `title`, `author`, `created` and `modified` that a file states."""
+
 
 class Picture(NamedTuple):
     name: str
@@ -43,6 +46,7 @@ class JoinedConversion(NamedTuple):
     warnings: list[Notice]
     engine: str
     chunks: bytes | None = None
+    docling_json: bytes | None = None
 
 
 class Conversion(NamedTuple):
@@ -53,3 +57,6 @@ class Conversion(NamedTuple):
     """The name and version of what read the file."""
     chunks: bytes | None = None
     """JSON Lines, if the settings ask for them."""
+    docling_json: bytes | None = None
+    """A `DoclingDocument`, if the settings ask for one."""
+    properties: Properties | None = None

@@ -34,6 +34,12 @@ class _Pages:
         self.last = max(self.last, *pages[-1:], 0)
         return self.up_to(pages[0]) if pages else []
 
+    def start_again(self) -> list[str]:
+        """Returns the markers that the member before still lacks."""
+        markers = self.up_to(self.last)
+        self.last = self._marked = 0
+        return markers
+
     def up_to(self, page: int) -> list[str]:
         first, self._marked = self._marked + 1, max(self._marked, page)
         return [f"<!-- page {number} -->" for number in range(first, page + 1) if self._is_wanted]
@@ -46,6 +52,8 @@ def _pieces(blocks: Iterable[Block], pages: _Pages) -> Iterator[str]:
             yield from _list((item for item in group if isinstance(item, ListItem)), pages)
             continue
         for block in group:
+            if isinstance(block, model.Heading) and block.member:
+                yield from pages.start_again()
             yield from pages.before(block)
             yield write_block(block)
     yield from pages.up_to(pages.last)
@@ -141,13 +149,13 @@ def _inline(text: Text) -> str:
 
 def _spans(text: Text, outer: Style) -> Iterator[markdown.Span]:
     # Neighbouring strings are escaped as one, since "&" and "lt;" are harmless only apart.
-    for style, group in groupby(_runs(text, outer), lambda run: run[1]):
+    for style, group in groupby(runs(text, outer), lambda run: run[1]):
         for piece in model.inlines(model.joined(piece for piece, _ in group)):
             written = markdown.code(piece) if style.code and isinstance(piece, str) else _piece(piece)
             yield markdown.Span(written, style._replace(code=False) if style.code else style)
 
 
-def _runs(text: Text, outer: Style) -> Iterator[tuple[model.Inline, Style]]:
+def runs(text: Text, outer: Style) -> Iterator[tuple[model.Inline, Style]]:
     """Each piece with all the styles that are around it."""
     for piece in model.inlines(text):
         if isinstance(piece, model.Styled):
@@ -159,7 +167,7 @@ def _runs(text: Text, outer: Style) -> Iterator[tuple[model.Inline, Style]]:
                 own.script or outer.script,
                 own.code or outer.code,
             )
-            yield from _runs(piece.text, both)
+            yield from runs(piece.text, both)
         else:
             yield piece, outer if isinstance(piece, str | model.Link) else PLAIN
 

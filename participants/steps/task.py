@@ -9,7 +9,7 @@ from docsaga.events.summary import Delivery
 from docsaga.events.values import Notice, task_id
 from docsaga.participants.participant import Result, Work
 from docsaga.participants.steps.errors import PermanentError
-from docsaga.participants.steps.results import Resolver, TaskFile
+from docsaga.participants.steps.results import Resolver, TaskFile, as_file
 
 
 def sendable(text: object) -> str:
@@ -63,6 +63,12 @@ class Task:
         """The JSON value that was submitted, or the file as a `TaskFile`."""
         original = self._work.command.document.original
         return self._resolver.value(original) if self._takes_json else TaskFile(original, self._resolver.working)
+
+    @cached_property
+    def properties(self) -> dict[str, str]:
+        """Those of `title`, `author`, `created` and `modified` that the converted file states."""
+        file = as_file((self._work.command.outputs.get("convert") or {}).get("properties"))
+        return self._resolver.value(file) if file else {}
 
     @cached_property
     def item(self) -> Any:

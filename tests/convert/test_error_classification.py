@@ -76,7 +76,7 @@ def test_content_types_that_repeat_the_start_of_a_type_are_told_from_a_document(
     # A quadratic search of this would outlast the suite's time limit.
     content = pack({"[Content_Types].xml": start * 150_000})
     assert formats.content_type(BytesIO(content)) == "application/zip"
-    assert "ZIP archive" in refusal(content).message
+    assert "ZIP archive" in refusal(content, name="report.docx").message
 
 
 def test_intake_does_not_read_a_long_directory_and_the_converter_does():

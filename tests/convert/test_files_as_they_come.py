@@ -9,6 +9,7 @@ import pytest
 
 from docsaga.participants.convert import formats
 from docsaga.participants.convert.converter import Converter
+from docsaga.participants.convert.readers import Readers
 from docsaga.participants.convert.settings import ConvertSettings
 from docsaga.participants.errors import RefusedError, UnhealthyError
 from tests.convert.making import (
@@ -140,9 +141,9 @@ def test_a_pdf_may_have_junk_before_and_after_it():
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_file_gets_its_own_code_and_a_message_that_names_it(content, code, words):
-    error = refusal(content)
+    error = refusal(content, name="input.docx")
     assert error.code == code
-    assert error.message.startswith("input ")
+    assert error.message.startswith("input.docx ")
     assert words in error.message
 
 
@@ -246,7 +247,13 @@ def test_a_document_with_nothing_in_it_says_so():
         ("fax.tif", image(kind="TIFF"), None),
         ("no-extension", sample("budget.xlsx"), None),
         ("download.bin", sample("paper.pdf"), None),
-        ("archive.zip", pack({"paper.pdf": sample("paper.pdf")}), "a ZIP archive"),
+        ("archive.zip", pack({"paper.pdf": sample("paper.pdf")}), None),
+        ("library.jar", pack({"notes.txt": "Text"}), "a ZIP archive"),
+        ("talk.key", pack({"index.apxl": "<presentation/>"}), None),
+        ("server.key", b"-----BEGIN PRIVATE KEY-----", "text with the extension .key"),
+        ("Inbox", b"From - Mon Mar  1 10:00:00 2021\nSubject: Pond\n\nNewts", None),
+        ("fix.patch", b"From 1f2e Mon Sep 17 00:00:00 2001\nFrom: Ada\n", "text with the extension .patch"),
+        ("counts.ipynb", b'{"cells": []}', "a Jupyter notebook"),
         ("photo.png", image(), "a PNG image"),
         ("camera.nef", image(kind="TIFF"), "a TIFF image"),
         ("notes.log", b"A PDF starts with %PDF-1.7.", "text with the extension .log"),
@@ -257,7 +264,7 @@ def test_a_document_with_nothing_in_it_says_so():
 )
 def test_a_walk_takes_known_extensions_and_otherwise_goes_by_content(tmp_path, name, content, reason):
     (tmp_path / name).write_bytes(content)
-    assert (None if formats.has_document_name(name) else formats.why_skipped(tmp_path / name)) == reason
+    assert (None if Readers({}).has_document_name(name) else Readers({}).why_skipped(tmp_path / name)) == reason
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,8 @@ def test_every_page_of_a_tiff_is_read_also_as_ranges():
     converter = Converter(ConvertSettings(pdf_engine="basic", timeout_seconds=60))
     source, silent = BytesIO(fax()), lambda done, total: None
     ranges = converter.convert_or_split(source, "fax.tif", silent)
-    joined = converter.join([converter.convert_range(source, "fax.tif", each, silent)[0] for each in ranges], "fax.tif")
+    parts = [converter.convert_range(source, "fax.tif", each, silent)[0] for each in ranges]
+    joined = converter.join(parts, "fax.tif", lambda sha256: b"")
     assert ranges == [(1, 1), (2, 2)]
     assert "The meeting began at nine.\n\n<!-- page 2 -->\n\n![](pictures/002.png)" in joined.markdown
     assert texts(joined.markdown, "td")[:3] == ["North", "40", "12"]

@@ -77,7 +77,7 @@ def test_tracked_changes_are_taken_as_accepted():
     body = body.replace("</w:p>", f"<w:moveTo>{run('moved')}</w:moveTo></w:p>")
     body += paragraph(run("No longer bold", "<w:rPrChange><w:rPr><w:b/></w:rPr></w:rPrChange>"))
     conversion = convert(word(body, **PICTURE))
-    assert conversion == ("Kept new moved\n\nNo longer bold\n", [], [], conversion.engine, None)
+    assert conversion[:3] == ("Kept new moved\n\nNo longer bold\n", [], [])
 
 
 def test_a_deleted_paragraph_mark_joins_paragraphs_and_a_deleted_row_goes():

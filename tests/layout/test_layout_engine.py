@@ -1,5 +1,6 @@
 """These need the `layout` extra. The last also needs Docling's models, and downloads them if they are not here."""
 
+from functools import partial
 from typing import ClassVar
 
 import pytest
@@ -11,6 +12,7 @@ from docling.models.factories import get_layout_factory
 from docling_core.types.doc import BoundingBox, DocItemLabel
 
 from docsaga.participants.convert.converter import Converter
+from docsaga.participants.convert.docling import local
 from docsaga.participants.convert.pdf import layout
 from docsaga.participants.convert.settings import ConvertSettings
 from docsaga.participants.errors import UnhealthyError
@@ -94,6 +96,30 @@ def test_a_page_on_which_a_model_fails_keeps_its_text_and_is_named_in_a_warning(
     conversion = convert(content, pdf_engine="layout")
     assert list(filter(None, texts(conversion.markdown, "h2", "p"))) == ["Part 1", "Part 2", "Part 3"]
     assert [(w.code, "(page 2)" in w.message) for w in conversion.warnings] == [("layout_incomplete", True)]
+
+
+def test_a_range_on_which_a_model_fails_throughout_is_read_by_the_basic_engine(stand_in, monkeypatch):
+    def failing(self, conv_res, pages):
+        raise RuntimeError("out of memory")
+
+    monkeypatch.setattr(StandInModel, "predict_layout", failing)
+    content = pdf(typed("Apples are red."), typed("Pears are green."), pagesize=(600, 800))
+    conversion = convert(content, pdf_engine="layout")
+    assert conversion.markdown == convert(content).markdown
+    assert [(w.code, "(page 1, page 2)" in w.message) for w in conversion.warnings] == [("layout_incomplete", True)]
+
+
+def test_the_reader_docling_uses_the_models_for_a_pdf(monkeypatch):
+    changes = {"layout_options": StandInOptions(), "do_table_structure": False, "do_ocr": False}
+    monkeypatch.setattr(local, "PdfPipelineOptions", partial(local.PdfPipelineOptions, **changes))
+
+    def draw(canvas):
+        typed("Findings", "A line.")(canvas)
+        place(canvas, image(), 70, 500, 200, 150)
+
+    conversion = convert(pdf(draw, pagesize=(600, 800)), pdf_engine="auto", readers={"pdf": "docling"})
+    assert conversion.markdown.startswith("<!-- page 1 -->\n\n## Findings\n\nA line.\n\n![](pictures/001.png)")
+    assert conversion.engine == layout.LayoutEngine.name
 
 
 def test_a_scan_is_read_as_with_the_basic_engine(stand_in):

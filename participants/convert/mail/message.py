@@ -2,23 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
+from functools import partial
+from io import BytesIO
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from docsaga.participants.convert import markdown, model
-from docsaga.participants.convert.context import Contents, Context, MailContext, ReadResult
-from docsaga.participants.convert.error_classification import is_damage
+from docsaga.participants.convert import markdown, members, model
+from docsaga.participants.convert.context import Contents, Context, FileContext, ReadResult
 from docsaga.participants.convert.input_errors import InputError
 from docsaga.participants.convert.model import Block, Heading, Paragraph, Style
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.structure import demoted
 from docsaga.participants.convert.text.html import page_blocks
 from docsaga.participants.convert.text.plain import paragraphs
-
-MAX_ATTACHMENT_DEPTH = 3
-"""A file in a mail in a mail in a mail is still converted."""
-NAME_CHARACTERS = 100
 
 
 class Body(NamedTuple):
@@ -46,9 +42,9 @@ class Mail:
     attachments: list[Attachment] = field(default_factory=list)
 
 
-def mail_blocks(mail: Mail, context: MailContext, engine: str) -> ReadResult:
+def mail_blocks(mail: Mail, context: FileContext, engine: str) -> ReadResult:
     body, attachments = body_blocks(mail, context)
-    names = [_display_name(each.name) for each in attachments]
+    names = [members.short_name(each.name) for each in attachments]
     fields = {label: markdown.one_line(value) for label, value in mail.fields.items()} | {
         "Attachments": ", ".join(names)
     }
@@ -82,39 +78,19 @@ def body_blocks(mail: Mail, context: Context) -> tuple[list[Block], list[Attachm
     return blocks, [each for each in mail.attachments if each not in shown and not each.is_resource]
 
 
-def _display_name(name: str) -> str:
-    return markdown.one_line(markdown.printable(name))[-NAME_CHARACTERS:] or "unnamed"
-
-
-def _read(attachment: Attachment, name: str, context: MailContext) -> Contents | None:
-    if context.depth >= MAX_ATTACHMENT_DEPTH:
-        cause = "nested too deeply"
-    else:
-        try:
-            return attachment.read() if attachment.read else context.read_attachment(attachment.content, name)
-        except InputError as error:
-            cause = error.code.replace("_", " ")
-        except Exception as error:
-            if not is_damage(error):
-                raise
-            cause = "corrupt"
-    context.notices.add(WarningCode.ATTACHMENT_LEFT_OUT, f"{name} is {cause}")
-    return None
+def _read(attachment: Attachment, name: str, context: FileContext) -> Contents | None:
+    read = attachment.read or partial(context.read_inner, BytesIO(attachment.content), name, context)
+    try:
+        return members.read_nested(read, context)
+    except InputError as error:
+        context.notices.add(WarningCode.ATTACHMENT_LEFT_OUT, members.left_out(name, error))
+        return None
 
 
 def _attachment_blocks(contents: Contents, number: int, context: Context) -> Iterator[Block]:
-    """An attachment's blocks as part of the mail, which has no pages, and numbers all pictures and notes together."""
-    names = {}
-    for _, group in groupby(contents.pictures, lambda picture: picture.name.partition(".")[0]):
-        versions = list(group)
-        original = versions[0]
-        extension = original.name.partition(".")[2]
-        names[versions[-1].name] = context.pictures.keep(original.content, original.description, extension)
-    context.notices.extend(
-        [
-            (code, " ".join(filter(None, [place, "in" * bool(place), f"attachment {number}"])), count)
-            for code, place, count in contents.notices.occurrences()
-        ]
-    )
-    for block in demoted(model.with_picture_names(contents.blocks, names, f"attachment-{number}-"), 2):
-        yield model.Table(block.rows) if isinstance(block, model.Table) else model.on_page(block, None)
+    """An attachment's blocks as part of the mail, which has neither pages nor members."""
+    for block in demoted(members.merged(contents, context, f"attachment {number}", f"attachment-{number}-"), 2):
+        if isinstance(block, model.Table):
+            yield model.Table(block.rows)
+        else:
+            yield Heading(block.text, block.level) if isinstance(block, Heading) else model.on_page(block, None)

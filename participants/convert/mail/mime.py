@@ -4,10 +4,11 @@ import codecs
 from contextlib import suppress
 from email import errors, message_from_bytes, policy
 from email.message import Message
+from email.parser import BytesHeaderParser
 from email.utils import parsedate_to_datetime
 
 from docsaga.participants.convert import input_errors
-from docsaga.participants.convert.context import MailContext, ReadResult, engine_name
+from docsaga.participants.convert.context import FileContext, ReadResult, engine_name
 from docsaga.participants.convert.mail.message import Attachment, Body, Mail, mail_blocks
 from docsaga.participants.convert.text.decoding import decoded
 
@@ -25,7 +26,7 @@ class _LenientPolicy(policy.Compat32):
         return value if value.isascii() else decoded(value.encode(errors="surrogateescape"))
 
 
-def read_eml(content: bytes, context: MailContext) -> ReadResult:
+def read_eml(content: bytes, context: FileContext) -> ReadResult:
     return mail_blocks(parse(content), context, engine_name("docsaga"))
 
 
@@ -40,6 +41,18 @@ def parse(content: bytes) -> Mail:
     except RecursionError:
         raise input_errors.corrupt() from None
     return mail
+
+
+def stated_in_headers(head: bytes) -> dict[str, object]:
+    """For the document's properties."""
+    message = BytesHeaderParser(policy=_LenientPolicy()).parsebytes(head.removeprefix(codecs.BOM_UTF8).lstrip())
+    stated: dict[str, object] = {
+        "title": _header(message.get("Subject", "")),
+        "author": _header(message.get("From", "")),
+    }
+    with suppress(ValueError, OverflowError):
+        stated["created"] = parsedate_to_datetime(message.get("Date", ""))
+    return stated
 
 
 def _header(value: str) -> str:

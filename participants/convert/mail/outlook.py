@@ -10,7 +10,7 @@ from oxmsg.properties import Properties
 from oxmsg.storage import Storage
 
 from docsaga.participants.convert import input_errors
-from docsaga.participants.convert.context import Contents, MailContext, ReadResult, engine_name
+from docsaga.participants.convert.context import Contents, FileContext, ReadResult, engine_name
 from docsaga.participants.convert.legacy.compound_files import open_container
 from docsaga.participants.convert.mail.message import Attachment, Body, Mail, mail_blocks
 from docsaga.participants.convert.notices import Notices
@@ -19,16 +19,25 @@ from docsaga.participants.convert.text.decoding import decoded
 
 RECIPIENT_FIELDS = {2: "Cc", 3: "Bcc"}
 RECIPIENT_TYPE, CONTENT_ID, SHORT_FILE_NAME, COMPRESSED_RTF = 0x0C15, 0x3712, 0x3704, 0x1009
+SENDER = (constants.PID_SENDER_NAME, constants.PID_SENDER_SMTP_ADDRESS, constants.PID_SENDER_EMAIL_ADDRESS)
 INNER_MESSAGE = "__substg1.0_3701000D"
 INNER_HEADER_BYTES = 24
 
 
-def read_msg(content: bytes, context: MailContext) -> ReadResult:
+def read_msg(content: bytes, context: FileContext) -> ReadResult:
     with open_container(content) as container:
         return _read(Storage.from_ole(container), MSG_HDR_OFFSET, context)
 
 
-def _read(storage: Storage, header_bytes: int, context: MailContext) -> ReadResult:
+def stated_in_message(content: bytes) -> dict[str, object]:
+    """For the document's properties."""
+    with open_container(content) as container:
+        storage = Storage.from_ole(container)
+    sent = Properties(storage, MSG_HDR_OFFSET).date_prop_value(constants.PID_CLIENT_SUBMIT_TIME)
+    return {"title": _string(storage, constants.PID_SUBJECT), "author": _person(storage, *SENDER), "created": sent}
+
+
+def _read(storage: Storage, header_bytes: int, context: FileContext) -> ReadResult:
     try:
         mail = _mail(storage, Properties(storage, header_bytes), context)
     except (LookupError, struct.error, OverflowError, ValueError):  # A property lacks its stream, or is cut short.
@@ -36,7 +45,7 @@ def _read(storage: Storage, header_bytes: int, context: MailContext) -> ReadResu
     return mail_blocks(mail, context, engine_name("python-oxmsg"))
 
 
-def _read_inner(storage: Storage, outer: MailContext) -> Contents:
+def _read_inner(storage: Storage, outer: FileContext) -> Contents:
     """A mail that is attached to another is a folder in the same file."""
     notices = Notices()
     context = replace(outer, pictures=Pictures(outer.settings, notices), notices=notices, depth=outer.depth + 1)
@@ -44,7 +53,7 @@ def _read_inner(storage: Storage, outer: MailContext) -> Contents:
     return Contents(blocks, context.pictures.stored, notices, engine)
 
 
-def _mail(storage: Storage, properties: Properties, context: MailContext) -> Mail:
+def _mail(storage: Storage, properties: Properties, context: FileContext) -> Mail:
     if _string(storage, constants.PID_MESSAGE_CLASS).lower() == "ipm.note.smime":
         remedy = "Save it from Outlook without encryption or signature, and submit that."
         raise input_errors.InputError("encrypted", f"is encrypted or opaque-signed with S/MIME. {remedy}")
@@ -53,9 +62,8 @@ def _mail(storage: Storage, properties: Properties, context: MailContext) -> Mai
         kind = Properties(recipient, RECIP_HDR_OFFSET).int_prop_value(RECIPIENT_TYPE) or 0
         person = _person(recipient, constants.PID_DISPLAY_NAME, constants.PID_SMTP_ADDRESS, constants.PID_EMAIL_ADDRESS)
         people[RECIPIENT_FIELDS.get(kind, "To")].append(person)
-    sender = (constants.PID_SENDER_NAME, constants.PID_SENDER_SMTP_ADDRESS, constants.PID_SENDER_EMAIL_ADDRESS)
     sent = properties.date_prop_value(constants.PID_CLIENT_SUBMIT_TIME)
-    fields = {"From": _person(storage, *sender)} | {label: ", ".join(names) for label, names in people.items()}
+    fields = {"From": _person(storage, *SENDER)} | {label: ", ".join(names) for label, names in people.items()}
     fields["Date"] = sent.isoformat(" ", "minutes") if sent else ""
     mail = Mail(_string(storage, constants.PID_SUBJECT), fields)
     if page := properties.binary_prop_value(constants.PID_HTML):
@@ -70,7 +78,7 @@ def _mail(storage: Storage, properties: Properties, context: MailContext) -> Mai
     return mail
 
 
-def _attachment(storage: Storage, context: MailContext) -> Attachment:
+def _attachment(storage: Storage, context: FileContext) -> Attachment:
     names = (constants.PID_ATTACH_LONG_FILENAME, SHORT_FILE_NAME, constants.PID_DISPLAY_NAME)
     name = next(filter(None, (_string(storage, each) for each in names)), "")
     for inner in storage.storages:

@@ -1,0 +1,147 @@
+"""What is done around Docling, wherever it runs: the limits before, and afterwards a search for what it dropped."""
+
+import re
+import unicodedata
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from io import BytesIO
+from typing import IO, NoReturn
+
+from docling.datamodel.base_models import ConversionStatus
+from docling.datamodel.document import ConversionResult
+from docling_core.types.io import DocumentStream
+
+from docsaga.participants.convert import formats, input_errors, model, readers
+from docsaga.participants.convert.context import FileContext, Usage, read_with
+from docsaga.participants.convert.docling.document import document_blocks
+from docsaga.participants.convert.grids import as_lines
+from docsaga.participants.convert.input_errors import InputError, check_limit
+from docsaga.participants.convert.model import Block
+from docsaga.participants.convert.notices import Notices, WarningCode
+from docsaga.participants.convert.pictures import Pictures
+from docsaga.participants.convert.text.decoding import decoded
+
+TRANSCODED = (formats.TEXT, formats.MARKDOWN, formats.CSV, formats.LATEX, formats.ASCIIDOC, formats.WEBVTT)
+"""Docling takes these for UTF-8 or Windows-1252, whatever they are."""
+MARKUP = (*(each for each in TRANSCODED if each != formats.CSV), formats.HTML, formats.CALENDAR, formats.JATS)
+INCLUSIONS = {
+    formats.LATEX: re.compile(rb"^[^%\n]*\\(?:input|include|subfile|import|bibliography)\s*\{", re.MULTILINE),
+    formats.ASCIIDOC: re.compile(rb"^include::", re.MULTILINE),
+}
+LOSSES = (WarningCode.EMBEDDED_FILE.name, WarningCode.ATTACHMENT_LEFT_OUT.name)
+"""Warnings of docsaga's own readers that hold for Docling too."""
+WORD = re.compile(r"[^\W\d_]{2,}")
+MIN_WORDS = 3
+"""A shorter text may be a label that docsaga's own reader made up, or a month's name in a date."""
+
+
+def checked_stream(source: IO[bytes], context: FileContext) -> DocumentStream:
+    """The file for Docling, once it is known to be within the limits. Its name gives only the format."""
+    found = context.format
+    if found == formats.PDF:
+        from docsaga.participants.convert.pdf.reader import PdfReader
+
+        PdfReader(context.settings, None).ranges(source)
+    elif found in (*formats.PACKAGES, formats.ZIP):
+        _check_package(source, context)
+    elif found in MARKUP:
+        check_limit(context.settings, "max_markup_bytes", source.seek(0, 2), "bytes of text")
+    elif found in (formats.DAMAGED, formats.ENCRYPTED):
+        raise input_errors.of_format(found)
+    source.seek(0)
+    content = source.read()
+    if found in TRANSCODED:
+        content = decoded(content, notices=context.notices).encode(errors="replace")
+    if found in INCLUSIONS and INCLUSIONS[found].search(content):
+        context.notices.add(WarningCode.DOCLING_LEFT_OUT, "other files that it includes")
+    extension = formats.extension_of(context.name)
+    if found.extensions and extension not in (".mht", ".mhtml"):
+        extension = found.extensions[0]
+    return DocumentStream(name=f"document{extension}", stream=BytesIO(content))
+
+
+def _check_package(source: IO[bytes], context: FileContext) -> None:
+    Usage(context.settings).add_unpacked(source)
+    with zipfile.ZipFile(source) as package:
+        entries = package.infolist()
+    if any(entry.flag_bits & 1 or entry.filename == ".iwph" for entry in entries):  # That is iWork's password hint.
+        raise input_errors.encrypted()
+    if any(entry.compress_type not in formats.BOUNDED_METHODS for entry in entries):
+        raise input_errors.corrupt()
+    # Docling holds all the XML in memory, that of a sheet too.
+    markup = sum(entry.file_size for entry in entries if entry.filename.lower().endswith(("xml", "html")))
+    check_limit(context.settings, "max_markup_bytes", markup, "bytes of text")
+
+
+def unreadable(context: FileContext) -> InputError:
+    """Docling has one error for all that it cannot read, whose message may quote the file."""
+    if not context.format.extensions:
+        remedy = "Choose another reader for it in convert.readers."
+        return InputError("unsupported", f"is {context.format.description}, which Docling could not read. {remedy}")
+    remedy = "Get the file again, save a new copy, or choose another reader in convert.readers."
+    return InputError("corrupt", f"could not be read by Docling, and may be damaged or incomplete. {remedy}")
+
+
+def result_blocks(result: ConversionResult, source: IO[bytes], context: FileContext) -> list[Block]:
+    # Docling unpacks a ZIP that it does not know, and gives its first member as if that were the document.
+    is_member = not result.input.file.name.startswith("document") or len(result.input.file.parts) > 1
+    if is_member or result.status not in (ConversionStatus.SUCCESS, ConversionStatus.PARTIAL_SUCCESS):
+        raise unreadable(context)
+    if result.status == ConversionStatus.PARTIAL_SUCCESS:
+        context.notices.add(WarningCode.DOCLING_LEFT_OUT, "parts on which it failed")
+    blocks = document_blocks(result.document, context)
+    entry = readers.DEFAULTS.get(context.format)
+    if entry and entry.takes == "pages":
+        _warn_of_pages_without_text(result, context)
+    elif entry and entry.reader == readers.OWN:
+        _compare_with_own_reader(blocks, entry, source, context)
+    return blocks
+
+
+def _warn_of_pages_without_text(result: ConversionResult, context: FileContext) -> None:
+    """Those that have a picture instead, as a scan does."""
+    document = result.document
+    with_text = {place.page_no for item in (*document.texts, *document.tables) for place in item.prov}
+    for page in sorted({place.page_no for item in document.pictures for place in item.prov} - with_text):
+        context.notices.add(WarningCode.DOCLING_LEFT_OUT, f"any text in the pictures of page {page}")
+
+
+def _compare_with_own_reader(blocks: list[Block], entry: readers.Entry, source: IO[bytes], given: FileContext) -> None:
+    """Docling reports success while it drops footnotes, diagrams or attachments. Our reader takes far less time."""
+    notices = Notices()
+    context = replace(given, notices=notices, pictures=Pictures(given.settings, notices), read_inner=_unread)
+    own: list[Block] = []
+    with suppress(Exception):  # Docling may have been chosen because ours cannot read the file.
+        own, _ = read_with(entry, source, context)
+    known = set(_words(as_lines(blocks)))
+    for words in map(_words, _texts(own)):
+        if len(words) >= MIN_WORDS and 2 * sum(word not in known for word in words) >= len(words):
+            given.notices.add(WarningCode.DOCLING_LEFT_OUT, "text")
+    if _picture_count(given.pictures) < _picture_count(context.pictures):
+        given.notices.add(WarningCode.DOCLING_LEFT_OUT, "pictures")
+    given.notices.extend([each for each in notices.occurrences() if each[0] in LOSSES])
+    if any(code == WarningCode.FORMULA_WITHOUT_VALUE.name for code, _, _ in notices.occurrences()):
+        given.notices.add(WarningCode.DOCLING_LEFT_OUT, "formulas with no saved value")
+
+
+def _unread(*_: object) -> NoReturn:
+    raise InputError("not_read_by_Docling", "is not read by Docling.")
+
+
+def _texts(blocks: list[Block]) -> Iterator[model.Text]:
+    for block in blocks:
+        if isinstance(block, model.Table):
+            yield from (cell for row in block.rows for cell in row)
+        else:
+            yield as_lines([block])
+
+
+def _words(text: model.Text) -> list[str]:
+    return WORD.findall(unicodedata.normalize("NFKC", model.plain(text)).casefold())
+
+
+def _picture_count(pictures: Pictures) -> int:
+    """A picture and its preview share a number."""
+    return len({picture.name.partition(".")[0] for picture in pictures.stored})

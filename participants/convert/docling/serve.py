@@ -1,0 +1,94 @@
+"""The reader `docling-serve`: Docling on the server that the settings name, through Docling's own client.
+
+Nothing here watches the time or a cancel, since both end this process.
+"""
+
+from contextlib import suppress
+from http import HTTPStatus
+from typing import IO
+
+from docling.datamodel.base_models import OutputFormat
+from docling.datamodel.document import ConversionResult
+from docling.datamodel.service.options import ConvertDocumentsOptions
+from docling.datamodel.service.targets import InBodyTarget
+from docling.service_client import DoclingServiceClient, StatusWatcherKind, exceptions
+from pydantic import ValidationError
+
+from docsaga.participants.convert.context import FileContext, ReadResult
+from docsaga.participants.convert.docling.checks import checked_stream, result_blocks, unreadable
+from docsaga.participants.convert.input_errors import InputError
+from docsaga.participants.convert.settings import DoclingServeSettings
+from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError, WorkError
+
+POLL_SECONDS = 0.25
+"""For a server that answers at once instead of waiting for the task to change."""
+OWN_OPTIONS = {"to_formats": [OutputFormat.JSON], "image_export_mode": "embedded"}
+"""The writer needs the document itself, with its pictures in it."""
+
+
+def request_options(server: DoclingServeSettings) -> ConvertDocumentsOptions:
+    # Docling ignores an option that it does not know, so a misspelt one would go unnoticed.
+    wrong = [name for name in server.options if name not in ConvertDocumentsOptions.model_fields or name in OWN_OPTIONS]
+    try:
+        options = ConvertDocumentsOptions.model_validate(server.options | OWN_OPTIONS)
+    except ValidationError as error:
+        wrong += [str(each["loc"][0]) if each["loc"] else "their combination" for each in error.errors()]
+    if wrong:
+        message = (
+            f"convert.docling_serve.options has what cannot be sent to the server: {', '.join(sorted(set(wrong)))}."
+        )
+        raise UnhealthyError("bad_settings", f"{message} See docling-serve's options for a conversion.", acted=False)
+    return options
+
+
+def read_on_server(source: IO[bytes], context: FileContext) -> ReadResult:
+    server = context.settings.docling_serve
+    assert server is not None  # The settings are refused without one.
+    stream = checked_stream(source, context)
+    client = DoclingServiceClient(
+        server.url,
+        server.api_key.reveal() if server.api_key else "",
+        request_options(server),
+        status_watcher=StatusWatcherKind.POLLING,
+        poll_client_interval=POLL_SECONDS,
+        job_timeout=2 * context.settings.timeout_seconds,
+        http_retries=1,
+    )
+    with client:
+        try:
+            result = client.submit(stream, target=InBodyTarget()).result()
+        except (exceptions.DoclingServiceClientError, ValidationError) as error:
+            raise _explained(error, server.url, context) from None
+        version = ""
+        with suppress(exceptions.DoclingServiceClientError, ValueError):  # A server may keep it to itself.
+            version = str(client.version().get("docling-serve", ""))[:40]
+    assert isinstance(result, ConversionResult)  # That is what a result in the body is.
+    return result_blocks(result, source, context), f"docling-serve {version}".strip()
+
+
+def _explained(error: Exception, url: str, context: FileContext) -> WorkError | InputError:
+    """The server's own words are left out, since they may quote the file."""
+    status = error.status_code if isinstance(error, exceptions.ServiceError) else None
+    who = f"docling-serve at {url}"
+    if isinstance(error, exceptions.TaskExecutionError):
+        if error.failure and not error.failure.retryable and error.failure.category.value == "backend_failure":
+            return unreadable(context)
+        message = f"{who} failed on {context.name}. Its own log says why."
+        return TransientError("docling_serve_failed", message, acted=False)
+    if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+        return InputError("too_large", f"is too large for {who}. Split it, or raise the server's limit.")
+    if status in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY):
+        message = f"{who} refused {context.name} (HTTP {status}). Check convert.docling_serve.options, then retry."
+        return PermanentError("docling_serve_failed", message, acted=False)
+    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+        message = f"{who} refused the key (HTTP {status}). Check convert.docling_serve.api_key."
+    elif isinstance(error, exceptions.TaskNotFoundError | exceptions.ResultExpiredError):
+        message = f"{who} has lost a task, as it does when it restarts. The file will be sent again."
+    elif isinstance(error, ValidationError | exceptions.ResponseSchemaMismatchError):
+        message = (
+            f"{who} gave an answer that its client does not know. Check convert.docling_serve.url and its version."
+        )
+    else:
+        cause = f"answers with HTTP {status}" if status else "cannot be reached"
+        message = f"{who} {cause}. Start it, or check convert.docling_serve.url."
+    return UnhealthyError("unavailable", message, acted=False)

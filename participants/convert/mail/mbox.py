@@ -1,0 +1,52 @@
+"""Reads an mbox file as one document. Python's `mailbox` needs a path, and leaves `>From` escaped."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from functools import partial
+from io import BytesIO
+from itertools import chain, pairwise
+from typing import IO
+
+from docsaga.participants.convert import input_errors
+from docsaga.participants.convert.context import FileContext, ReadResult
+from docsaga.participants.convert.members import Members
+from docsaga.participants.convert.notices import WarningCode
+
+HEADER = re.compile(rb"[\w-]+:")
+ESCAPED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
+END_OF_HEADERS = re.compile(rb"\n\r?\n")
+DELETED = re.compile(rb"^(?:X-Mozilla-Status: [0-9a-f]{3}[89a-f]|X-Status: [A-Z]*D[A-Z]*)\s*$", re.I | re.M)
+"""Mail programs only mark a deleted message, until the mailbox is compacted."""
+
+
+def read_mbox(source: IO[bytes], context: FileContext) -> ReadResult:
+    spans = list(_spans(source, context))
+    members = Members(context)
+    for number, (start, end) in enumerate(spans, 1):
+        context.progress(number - 1, len(spans))
+        source.seek(start)
+        message = ESCAPED_FROM.sub(rb"\1", source.read(end - start))
+        if context.settings.hidden == "omit" and DELETED.search(END_OF_HEADERS.split(message, 1)[0]):
+            context.notices.add(WarningCode.MEMBER_LEFT_OUT, f"message {number} is deleted")
+        else:
+            members.add(f"message {number}", partial(BytesIO, message), "message.eml")
+    return members.result()
+
+
+def _spans(source: IO[bytes], context: FileContext) -> Iterator[tuple[int, int]]:
+    """Where each message starts and ends, without the `From` line before it."""
+    start, position = None, 0
+    for line, following in pairwise(chain(source, [b""])):
+        text = line if position else line.removeprefix(codecs.BOM_UTF8)
+        # Not every program escapes a line of the body that starts with "From".
+        if text.startswith(b"From ") and HEADER.match(following):
+            context.usage.add("max_members", 1, "members")
+            if start is not None:
+                yield start, position
+            start = position + len(line)
+        elif start is None and text.strip():
+            raise input_errors.corrupt()
+        position += len(line)
+    if start is not None:
+        yield start, position
