@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from docsaga.events.plans import FOLDER
-from docsaga.participants.convert import formats
+from docsaga.participants.convert.readers import Readers
 from docsaga.participants.stores.opening import open_store
 from docsaga.participants.stores.settings import FolderSettings, key_prefix, location_of
 from docsaga.settings import destinations
@@ -45,5 +45,6 @@ def selection_for(
             exclude, include, own, lambda name: name.lower().endswith((".json", *JSON_LINES)), lambda _: "not JSON"
         )
     if pipeline and pipeline.converts:
-        return Selection(exclude, include, own, formats.has_document_name, formats.why_skipped, converts=True)
+        readers = Readers(settings.convert.readers)
+        return Selection(exclude, include, own, readers.has_document_name, readers.why_skipped, converts=True)
     return Selection(exclude, include, own, lambda _: True, lambda _: None)
