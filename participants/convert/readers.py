@@ -114,8 +114,14 @@ class Readers:
     def __init__(self, chosen: Mapping[str, str]) -> None:
         """`chosen` is `[convert.readers]`."""
         self._chosen = chosen
+        # `key = "docling"` means Keynote, and must not bring private keys into a mirror.
+        endings = (
+            f".{key}"
+            for key, reader in chosen.items()
+            if key != EVERY_FORMAT and (f".{key}" not in formats.AMBIGUOUS_EXTENSIONS or _reads_as_told(reader))
+        )
         # The longest first, so that "tar.gz" goes before "gz".
-        self._endings = tuple(sorted((f".{key}" for key in chosen if key != EVERY_FORMAT), key=len, reverse=True))
+        self._endings = tuple(sorted(endings, key=len, reverse=True))
 
     def has_document_name(self, name: str) -> bool:
         """Whether a walk through a folder takes a file without looking into it."""
@@ -136,18 +142,12 @@ class Readers:
         kind = formats.OTHER_TEXT if formats.is_other_text(found.description) else found
         if kind == formats.EMPTY:
             return None
+        if choice := self._by_extension(name, kind):
+            return choice
         # Such a file is what is left of a document, or an error page that was saved in its place.
-        is_misnamed = kind in (formats.OTHER_TEXT, formats.ZIP) and formats.extension_of(name) in (
-            DOCUMENT_EXTENSIONS.difference(kind.extensions)
-        )
-        if ending := next((each for each in self._endings if name.lower().endswith(each)), None):
-            reader = self._chosen[ending[1:]]
-            entry = _ENTRIES.get((_kind_of(reader), kind))
-            if is_function(reader) or ending not in formats.BY_EXTENSION:
-                entry = entry or _FOR_UNKNOWN_FORMATS.get(_kind_of(reader))
-            if entry:
-                return Choice(entry, reader)
-        if is_misnamed or kind not in DEFAULTS:
+        extension = formats.extension_of(name)
+        promised = kind if extension in formats.AMBIGUOUS_EXTENSIONS else formats.BY_EXTENSION.get(extension, kind)
+        if kind not in DEFAULTS or (kind in (formats.OTHER_TEXT, formats.ZIP) and kind != promised):
             return None
         for key in (kind.name, EVERY_FORMAT):
             reader = self._chosen.get(key, "")
@@ -155,6 +155,15 @@ class Readers:
             if entry and not (entry.must_be_named and key == EVERY_FORMAT):
                 return Choice(entry, reader)
         return Choice(DEFAULTS[kind], DEFAULTS[kind].reader)
+
+    def _by_extension(self, name: str, kind: Format) -> Choice | None:
+        if (ending := next((each for each in self._endings if name.lower().endswith(each)), None)) is None:
+            return None
+        reader, promised = self._chosen[ending[1:]], formats.BY_EXTENSION.get(ending)
+        if promised not in (None, kind) and not _reads_as_told(reader):
+            return None
+        entry = _ENTRIES.get((_kind_of(reader), kind)) or _FOR_UNKNOWN_FORMATS.get(_kind_of(reader))
+        return Choice(entry, reader) if entry else None
 
 
 def fault_in(key: str, reader: str) -> str | None:
@@ -173,3 +182,8 @@ def fault_in(key: str, reader: str) -> str | None:
 
 def _kind_of(reader: str) -> str:
     return FUNCTION if is_function(reader) else reader
+
+
+def _reads_as_told(reader: str) -> bool:
+    """Whether it gets a file by its extension even if the content is of another format."""
+    return reader == TEXT or is_function(reader)

@@ -4,14 +4,19 @@ import hashlib
 import json
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from tokenizers import Tokenizer, models, processors, trainers
 
 from docsaga.participants.convert import model
-from docsaga.participants.convert.chunks import chunks_of
+from docsaga.participants.convert.chunks import chunker, chunks_of
+from docsaga.participants.convert.converter import Converter
 from docsaga.participants.convert.model import Code, Heading, Image, ListItem, Paragraph, Table
+from docsaga.participants.convert.settings import ConvertSettings
 from docsaga.participants.convert.writer import PAGE_MARKER, write, write_block
+from docsaga.participants.errors import UnhealthyError
 from tests.convert.making import convert, pdf, typed
 
 WORDS = st.lists(st.text("abcя7", min_size=1, max_size=6) | st.sampled_from("*|#.<-\n"), max_size=50).map(" ".join)
@@ -113,3 +118,40 @@ def test_a_pdf_has_its_pages_in_the_markdown_and_in_the_chunks():
 def test_a_slide_with_no_title_is_not_under_that_of_the_slide_before():
     blocks = [model.Heading("Pond", 1, page=1), model.Rule(page=2), model.Paragraph("Newts", page=2)]
     assert [chunk.headings for chunk in chunks_of(blocks, 100)] == [["Pond"], []]
+
+
+@pytest.fixture(scope="module")
+def tokenizer_file(tmp_path_factory):
+    """One whose tokens span spaces and lines, and that cuts and pads every text, as some models' files do."""
+    tokenizer = Tokenizer(models.BPE(unk_token="?"))
+    trainer = trainers.BpeTrainer(vocab_size=60, special_tokens=["?", "[CLS]", "[SEP]"], show_progress=False)
+    tokenizer.train_from_iterator(["abc cab я7 7a\n\nbca | a | b |\n- ab\n# c"] * 3, trainer)
+    tokenizer.post_processor = processors.TemplateProcessing("[CLS] $A [SEP]", None, [("[CLS]", 1), ("[SEP]", 2)])
+    tokenizer.enable_truncation(16)
+    tokenizer.enable_padding(length=16)
+    tokenizer.save(path := str(tmp_path_factory.mktemp("model") / "tokenizer.json"))
+    return path
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(documents(), st.sampled_from([64, 256]))
+def test_no_chunk_has_more_tokens_than_the_model_takes(tokenizer_file, blocks, limit):
+    lines = chunker(ConvertSettings(chunk_tokens=limit, chunk_tokenizer=tokenizer_file))(blocks)
+
+    held = [json.loads(line)["text"] for line in lines.splitlines()]
+    tokenizer = Tokenizer.from_file(tokenizer_file)
+    tokenizer.no_truncation()
+    assert all(len(tokenizer.encode(text).ids) <= limit for text in held)
+    letters = iter("".join(word for text in held for word in words(text)))
+    assert all(letter in letters for letter in "".join(words(write(blocks))))
+
+
+def test_a_tokenizer_that_cannot_be_loaded_is_named_at_the_start(tmp_path):
+    with pytest.raises(UnhealthyError, match=r"convert\.chunk_tokenizer"):
+        Converter(ConvertSettings(chunks=True, chunk_tokens=256, chunk_tokenizer=str(tmp_path / "tokenizer.json")))
+
+
+def test_each_part_of_a_long_code_block_keeps_its_indentation():
+    lines = [f"    count({number})" for number in range(40)]
+    chunks = chunks_of([Code("\n".join(lines), "py")], 100)
+    assert [line for chunk in chunks for line in chunk.text.split("\n")[1:-1]] == lines

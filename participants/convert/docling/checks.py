@@ -57,7 +57,7 @@ def checked_stream(source: IO[bytes], context: FileContext) -> DocumentStream:
     if found in INCLUSIONS and INCLUSIONS[found].search(content):
         context.notices.add(WarningCode.DOCLING_LEFT_OUT, "other files that it includes")
     extension = formats.extension_of(context.name)
-    if found.extensions and extension not in (".mht", ".mhtml"):
+    if found.extensions and found != formats.ZIP and extension not in (".mht", ".mhtml"):
         extension = found.extensions[0]
     return DocumentStream(name=f"document{extension}", stream=BytesIO(content))
 
@@ -77,7 +77,7 @@ def _check_package(source: IO[bytes], context: FileContext) -> None:
 
 def unreadable(context: FileContext) -> InputError:
     """Docling has one error for all that it cannot read, whose message may quote the file."""
-    if not context.format.extensions:
+    if not context.format.extensions or context.format == formats.ZIP:
         remedy = "Choose another reader for it in convert.readers."
         return InputError("unsupported", f"is {context.format.description}, which Docling could not read. {remedy}")
     remedy = "Get the file again, save a new copy, or choose another reader in convert.readers."

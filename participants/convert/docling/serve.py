@@ -22,6 +22,8 @@ from docsaga.participants.errors import PermanentError, TransientError, Unhealth
 
 POLL_SECONDS = 0.25
 """For a server that answers at once instead of waiting for the task to change."""
+DEFAULT_OPTIONS = {"pipeline": "standard"}
+"""docling-serve 1.38 fails on every file unless the request names a pipeline."""
 OWN_OPTIONS = {"to_formats": [OutputFormat.JSON], "image_export_mode": "embedded"}
 """The writer needs the document itself, with its pictures in it."""
 
@@ -30,7 +32,7 @@ def request_options(server: DoclingServeSettings) -> ConvertDocumentsOptions:
     # Docling ignores an option that it does not know, so a misspelt one would go unnoticed.
     wrong = [name for name in server.options if name not in ConvertDocumentsOptions.model_fields or name in OWN_OPTIONS]
     try:
-        options = ConvertDocumentsOptions.model_validate(server.options | OWN_OPTIONS)
+        options = ConvertDocumentsOptions.model_validate(DEFAULT_OPTIONS | server.options | OWN_OPTIONS)
     except ValidationError as error:
         wrong += [str(each["loc"][0]) if each["loc"] else "their combination" for each in error.errors()]
     if wrong:
