@@ -5,7 +5,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 # The tests start hundreds of processes, each of which would compile the project anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint simulate chaos bench lock
+.PHONY: demo test test-docling-serve lint simulate chaos bench lock
 
 demo: .venv/product
 	$(BIN)/docsaga run examples/documents --to out
@@ -14,7 +14,11 @@ test: .venv/dev
 	tests/servers/install
 	$(BIN)/python -m tests.servers.node_packages
 	$(BIN)/python -m tests.examples.installing
-	$(BIN)/pytest --numprocesses 4 --dist worksteal --quiet --ignore tests/layout
+	$(BIN)/pytest --numprocesses 4 --dist worksteal --quiet --ignore tests/layout --ignore tests/docling_serve
+
+# The server has an environment of its own, since it needs PyTorch.
+test-docling-serve: .venv/dev .servers/docling-serve/installed
+	$(BIN)/pytest --quiet tests/docling_serve
 
 lint: .venv/dev
 	$(BIN)/ruff check
@@ -47,4 +51,9 @@ $(BIN)/uv:
 
 .venv/dev: pyproject.toml requirements.lock | $(BIN)/uv
 	$(INSTALL) --editable '.[dev]'
+	touch $@
+
+.servers/docling-serve/installed: tests/docling_serve/requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --requirements $<
 	touch $@
