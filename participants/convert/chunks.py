@@ -23,6 +23,8 @@ PICTURE = re.compile(r"!\[((?:\\.|[^\\\[\]])*)\]\(pictures/\d+\.\w+\)")
 BLANK_LINE = "\n\n"
 RECENT_TEXTS = 16
 """Whose tokens are remembered. Each text is measured several times in a row."""
+STRETCH_CHARACTERS_A_TOKEN = 200
+"""A very long block is first cut into stretches of some fifty chunks, since finding a cut slows with length."""
 MAX_TITLE_CHARACTERS = 2000
 """In `headings`, when the limit is in tokens."""
 
@@ -162,7 +164,9 @@ class _Chunker:
             return [text]
         if self._size is len:
             return TextSplitter(max(room, 1), trim=trim).chunks(text)
-        return TextSplitter.from_callback(self._size, max(room, 1), trim=trim).chunks(text)
+        splitter = TextSplitter.from_callback(self._size, max(room, 1), trim=trim)
+        stretches = TextSplitter(self._limit * STRETCH_CHARACTERS_A_TOKEN, trim=trim).chunks(text)
+        return [piece for stretch in stretches for piece in splitter.chunks(stretch)]
 
 
 def _without_links(text: str) -> str:

@@ -42,6 +42,8 @@ def read_with_docling(source: IO[bytes], context: FileContext) -> ReadResult:
         try:
             result = converter.convert(stream)
         except Exception as error:  # Each of Docling's parsers has errors of its own.
+            if has_models:  # The file has passed its checks, so a GPU that is full is the likelier cause.
+                raise
             raise _explained(error, context) from None
     engine = engine_name("docling-slim") + (" layout" if has_models else "")
     return result_blocks(result, source, context), engine

@@ -7,7 +7,7 @@ from contextlib import suppress
 from http import HTTPStatus
 from typing import IO
 
-from docling.datamodel.base_models import OutputFormat
+from docling.datamodel.base_models import ConversionStatus, FailureCategory, OutputFormat
 from docling.datamodel.document import ConversionResult
 from docling.datamodel.service.options import ConvertDocumentsOptions
 from docling.datamodel.service.targets import InBodyTarget
@@ -65,7 +65,22 @@ def read_on_server(source: IO[bytes], context: FileContext) -> ReadResult:
         with suppress(exceptions.DoclingServiceClientError, ValueError):  # A server may keep it to itself.
             version = str(client.version().get("docling-serve", ""))[:40]
     assert isinstance(result, ConversionResult)  # That is what a result in the body is.
+    if result.status not in (ConversionStatus.SUCCESS, ConversionStatus.PARTIAL_SUCCESS):
+        if any(each.category == FailureCategory.POLICY and "exceed" in each.error_message for each in result.errors):
+            raise _too_large(server.url)
+        raise _failure([each.category for each in result.errors], server.url, context)
     return result_blocks(result, source, context), f"docling-serve {version}".strip()
+
+
+def _too_large(url: str) -> InputError:
+    return InputError("too_large", f"exceeds a limit of docling-serve at {url}. Split it, or raise the server's limit.")
+
+
+def _failure(causes: list[FailureCategory], url: str, context: FileContext) -> WorkError | InputError:
+    if causes and all(each in (FailureCategory.BACKEND_FAILURE, FailureCategory.POLICY) for each in causes):
+        return unreadable(context)
+    message = f"docling-serve at {url} failed on {context.name}. Its own log says why."
+    return TransientError("docling_serve_failed", message, acted=False)
 
 
 def _explained(error: Exception, url: str, context: FileContext) -> WorkError | InputError:
@@ -73,12 +88,9 @@ def _explained(error: Exception, url: str, context: FileContext) -> WorkError | 
     status = error.status_code if isinstance(error, exceptions.ServiceError) else None
     who = f"docling-serve at {url}"
     if isinstance(error, exceptions.TaskExecutionError):
-        if error.failure and not error.failure.retryable and error.failure.category.value == "backend_failure":
-            return unreadable(context)
-        message = f"{who} failed on {context.name}. Its own log says why."
-        return TransientError("docling_serve_failed", message, acted=False)
+        return _failure([error.failure.category] if error.failure else [], url, context)
     if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
-        return InputError("too_large", f"is too large for {who}. Split it, or raise the server's limit.")
+        return _too_large(url)
     if status in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY):
         message = f"{who} refused {context.name} (HTTP {status}). Check convert.docling_serve.options, then retry."
         return PermanentError("docling_serve_failed", message, acted=False)
