@@ -90,7 +90,9 @@ def judge(state: DocumentState, request: Request, now: float) -> Verdict:
         case requests.Prune():
             return _not_at_rest(state) or [CopyDiscarded(now, submission) for submission in state.held]
         case requests.Repair():
-            return _not_at_rest(state) or _repair(state, request, now)
+            # Undoing again what was undone disturbs no wait.
+            is_harmless = state.state == "waiting" and not (request.missing or request.altered or request.submissions)
+            return (None if is_harmless else _not_at_rest(state)) or _repair(state, request, now)
         case requests.Relocate():
             return [LocationMoved(now, request.old, request.new)] if relocation.is_affected(state, request.old) else []
         case requests.DropDestination():
@@ -285,7 +287,7 @@ def _repair(state: DocumentState, request: requests.Repair, now: float) -> list[
     events = [event for each in request.submissions for event in _discard_unless_held(state, each, [], now)]
     orphans, broken = set(request.orphans), {*request.missing, *request.altered}
     repaired = []
-    for delivery in (each for each in reversed(state.deliveries) if each.state != "dropped"):
+    for delivery in (each for each in reversed(state.deliveries) if each.state in ("committed", "removed")):
         location = delivery.destination.location
         if delivery.state == "committed":
             if any((location, key) in broken for step in delivery.uploads for key in delivery.keys(step)):

@@ -73,7 +73,7 @@ def decide(facts: Facts, policy: Policy, now: float) -> Decision:
         content = max(outputs.strays, key=lambda each: each.fields.revision).fields.sha256
         row = row._replace(signature="", content=content, added_at=0, changed_at=0)
         decision = Decision("adopt", _sent(row, "adopted"))
-    elif outputs.orphans and _is_repairable(state) and "clear" not in facts.tried:
+    elif outputs.orphans and is_idle and state.state != "stuck" and "clear" not in facts.tried:
         row = row if row.status in LEAVING else _sent(row, "restored" if _is_live(state) else "removed")
         decision = Decision("clear", row, Repair(saga_id=state.id, request_id="", orphans=outputs.orphans))
     elif facts.look.kind == "file":
@@ -127,7 +127,8 @@ def _present(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: bo
         return Decision(
             "follow", _sent(row, change) if state.state == "waiting" and not state.has_commands_out else row
         )
-    if repairing.repair and _is_repairable(state) and not (is_recent and row.status == "missing"):
+    has_just_tried = is_recent and (facts.row.status, facts.row.version) == ("missing", state.version)
+    if repairing.repair and state.state not in ("waiting", "stuck") and not has_just_tried:
         if state.can_restore and "restore" not in facts.tried:
             repair = Repair(saga_id=state.id, request_id="", missing=outputs.missing, altered=outputs.old)
             return Decision("restore", _sent(row, "restored"), repair)
@@ -243,10 +244,6 @@ def _sent(row: FileRow, change: Pending) -> FileRow:
 
 def _is_live(state: DocumentState) -> bool:
     return state.state not in (None, "deleted")
-
-
-def _is_repairable(state: DocumentState) -> bool:
-    return not state.is_unfinished and state.state != "stuck"
 
 
 def _has_failed_on(state: DocumentState, sha256: str) -> bool:

@@ -126,6 +126,8 @@ class Destinations:
                     by_stem[store.spelling(stem)] = path
                 elif path is None and store.location + keys.path_text(f"{stem}.md") in others:
                     continue  # It belongs to someone else's Markdown, such as another mirror's.
+                # A name that had to be changed has a hash, and only its Markdown says what it was.
+                path = path or (store.path_of(f"{stem}.md", source_key) if "~" in stem else None)
                 path = path or keys.path_text(stem.removeprefix(store.prefix))
                 self._listed.setdefault(path, {}).setdefault(store.location, {})[key] = signature
                 paths.add(path)

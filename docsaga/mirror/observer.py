@@ -18,7 +18,7 @@ from docsaga.events.values import Mirrored
 from docsaga.mirror.destinations import Destinations
 from docsaga.mirror.mirrors import Mirror
 from docsaga.mirror.workqueue import Item
-from docsaga.participants.convert.formats import is_unrecognised
+from docsaga.participants.convert.formats import is_other_text, is_unrecognised
 from docsaga.participants.intake.naming import as_text, digest, document_name
 from docsaga.participants.stores import marks
 from docsaga.sources import keys
@@ -197,6 +197,7 @@ class Observer:
                 and state.state not in (None, "deleted")
                 and row.signature != look.signature
                 and is_unrecognised(reason)
+                and not is_other_text(reason)
             ):
                 reason = None
         return Look("skipped", signature, reason) if reason else look._replace(kind="file", signature=signature)

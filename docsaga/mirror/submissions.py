@@ -97,7 +97,7 @@ def adoption(resources: Resources, facts: Facts, stores: list[MirrorStore], file
     strays = sorted(facts.outputs.strays, key=lambda each: each.fields.revision)
     found = {stray.location: _as_converted(stray, by_location[stray.location]) for stray in strays}
     fields, store = strays[-1].fields, by_location[strays[-1].location]
-    markdown, place, is_edited = found[store.location]
+    markdown, place = found[store.location]
     submission = digest("adopted", fields.sha256, working.log_id, facts.state.version)
 
     def keep(name: str, content: bytes, kind: str | None = None) -> File:
@@ -114,7 +114,6 @@ def adoption(resources: Resources, facts: Facts, stores: list[MirrorStore], file
     if chunks := wants_chunks and store.read(place.stem + CHUNKS_SUFFIX):
         conversion = replace(conversion, chunks=keep(f"document{CHUNKS_SUFFIX}", chunks, CHUNKS_TYPE))
     warnings = [Notice(code, "The details were lost with the earlier log.") for code in fields.warnings]
-    warnings += [Notice("edit_lost", "Its front matter had been edited, and was written anew.")] if is_edited else []
     # Markdown that has lost a picture is the conversion of no content, so the file is converted again.
     is_whole = set(re.findall(rf"\]\({PICTURES}({_PICTURE_NAME})\)", markdown.decode(errors="replace"))) <= set(names)
     sha256, name = fields.sha256 if is_whole else "", request.document.name
@@ -135,14 +134,14 @@ def adoption(resources: Resources, facts: Facts, stores: list[MirrorStore], file
     )
 
 
-def _as_converted(stray: Stray, store: MirrorStore) -> tuple[bytes, Destination, bool]:
-    """The Markdown as the converter made it, the keys that are in use, and whether its front matter was edited."""
+def _as_converted(stray: Stray, store: MirrorStore) -> tuple[bytes, Destination]:
+    """The Markdown as the converter made it, and the destination with the keys that are in use there."""
     content, stem = store.read(stray.key) or b"", stray.key.removesuffix(".md")
     pictures = f"{stem.rpartition('/')[2]}.{PICTURES}"
     link = re.search(rf"{re.escape(f']({quote(pictures)}')}(\d+-\d+/)?{_PICTURE_NAME}\)".encode(), content)
     pictures += (link[1] or b"").decode() if link else ""
     place = replace(store.destination, stem=stem, pictures=pictures)
-    return unrender(body_of(content), Rendering(pictures)), place, not content.startswith(stray.fields.text().encode())
+    return unrender(body_of(content), Rendering(pictures)), place
 
 
 def _as_adopted(step: Step) -> Step:

@@ -153,7 +153,7 @@ class Worker:
             self._done(item, is_gone=row is None or row.status in ("skipped", "removed"))
         elif action == "wait":
             item.waits = 0 if row and row.status == "gone" else item.waits + 1
-            item.is_unfinished = row is not None and row.status == "unfinished"
+            item.is_unfinished = self._policy.is_watch and row is not None and row.status == "unfinished"
             self.queue.add_at(item, decision.at)
         elif action == "hold":
             self.due[facts.state.id], item.waits = item, 0

@@ -157,7 +157,7 @@ def _difference(row: FileRow, condition: Condition, state: State | None, summary
         reasons = [
             "It is gone, and is being removed." if row.status in ("gone", "allowed") else "It is being mirrored."
         ]
-    elif state == "deleted":
+    elif state == "deleted" and row.status != "failed":
         reasons = ["It was deleted, and the next pass brings it back."]
     elif condition in ("failed", "waiting") and row.status != "failed":
         is_waiting = condition == "waiting"

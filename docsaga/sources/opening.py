@@ -4,7 +4,9 @@ import os
 from collections.abc import Sequence
 
 from docsaga.events.plans import FOLDER
+from docsaga.participants.convert.fingerprint import CONVERTER_VERSION
 from docsaga.participants.convert.readers import Readers
+from docsaga.participants.intake.naming import digest
 from docsaga.participants.stores.opening import open_store
 from docsaga.participants.stores.settings import FolderSettings, key_prefix, location_of
 from docsaga.settings import destinations
@@ -56,5 +58,8 @@ def selection_for(
         )
     if pipeline and pipeline.converts:
         readers = Readers(settings.convert.readers)
-        return Selection(exclude, include, own, readers.has_document_name, readers.why_skipped, converts=True)
+        version = f"{CONVERTER_VERSION}-{digest(*sorted(settings.convert.readers))[:8]}"
+        return Selection(
+            exclude, include, own, readers.has_document_name, readers.why_skipped, converts=True, version=version
+        )
     return Selection(exclude, include, own, lambda _: True, lambda _: None)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from docsaga.coordinator.mirrors.facts import EXCLUDED
-from docsaga.participants.convert.fingerprint import CONVERTER_VERSION
 from docsaga.reports.terminal import counted
 
 LOCK, OWN, LINK, SPECIAL = "lock file", "docsaga's own", "link to a folder", "not an ordinary file"
@@ -50,13 +49,13 @@ class Selection:
         why_unwanted: Callable[[Path], str | None],
         *,
         converts: bool = False,
+        version: str = "",
     ) -> None:
         """`own` are the locations of docsaga's own folders. `why_unwanted` is for files whose name is not wanted."""
         self.own, self.why_unwanted, self._is_wanted_name = own, why_unwanted, is_wanted_name
         self._exclude, self._include = _matcher(exclude), _matcher(include)
-        self.converts = converts
-        self.version = CONVERTER_VERSION
-        """Changes when `why_unwanted` may give other answers."""
+        self.converts, self.version = converts, version
+        """The version changes when `why_unwanted` may give other answers."""
 
     def reason_to_skip(self, name: str, path: str, roots: Iterable[str]) -> str | None:
         """For a file or a folder. A pattern may also spell its path from one of `roots`."""

@@ -7,6 +7,7 @@ from typing import IO
 import msgspec
 
 from docsaga.events.commands import Claim, Command, Rendering, Restore
+from docsaga.events.front_matter import ours
 from docsaga.events.replies import BYTES_KEPT, WORKING_COPY_LOST
 from docsaga.events.values import CHUNKS_SUFFIX, CHUNKS_TYPE, MARKDOWN_TYPE, File, Notice, Output
 from docsaga.participants.errors import PermanentError
@@ -115,8 +116,11 @@ class Upload:
         return is_foreign or mirrors.is_link(self._store, key)
 
     def _lost_edit(self, key: str, found: bytes | None, fate: str) -> tuple[Notice, ...]:
-        written = self._target.written
-        if not (found and written) or _sha256(found) in written:
+        if not found or _sha256(found) in self._target.written:
+            return ()
+        # With no earlier write, other bytes are an edit only if they are of this very revision, as after a crash.
+        fields = None if self._target.written else ours(found, self._command.saga_id)
+        if not (self._target.written or (fields and fields.revision == self._command.revision and fate == "replaced")):
             return ()
         return (Notice("edit_lost", f"{key} in {self._target.destination} had been edited, and was {fate}."),)
 

@@ -137,9 +137,9 @@ class Referee:
         self._check_index(files.keys() | named.keys(), named)
 
     def _has_leftover(self, named, found):
-        """A restored log cannot know a picture whose Markdown has gone, but it says where that is."""
+        """Without its Markdown, a picture is unknown to a restored log, or under a changed name. But it is named."""
         is_there = named and any(key in named.reason for _, there in found for key in there if ".pictures/" in key)
-        return self.world.was_restored and is_there and "does not know" in named.reason
+        return is_there and (self.world.was_restored or "~" in named.path) and "does not know" in named.reason
 
     def _faults(self, path, content, store, there):
         key = _stem(path) + ".md"

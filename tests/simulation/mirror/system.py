@@ -97,7 +97,7 @@ class System:
         return bool(
             self._connection.outgoing
             or self._broker.ready()
-            or self.database.raw.execute("SELECT 1 FROM sagas WHERE busy").fetchone()
+            or self.database.raw.execute("SELECT 1 FROM sagas WHERE busy UNION ALL SELECT 1 FROM outbox").fetchone()
         )
 
     def advance(self, odds):

@@ -214,6 +214,9 @@ class World:
             is_quiet = not (self._reconciler.dirty or self.drive.events or self.system.has_work)
             quiet_steps = quiet_steps + 1 if is_quiet else 0
             if self._reconciler.has_ended or quiet_steps > 1:
+                while self.system.has_work:
+                    self._pass_time(1)
+                    self.system.advance(1)
                 require(self.now - began < WATCH_SECONDS, CONVERGES, f"It took {self.now - began:.0f} s")
                 return
         require(False, CONVERGES, "It never comes to rest")
