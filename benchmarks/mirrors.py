@@ -15,6 +15,8 @@ from pathlib import Path
 import psutil
 
 from benchmarks.measures import DOCSAGA, PROJECT, Line, environment, medians, usage_of
+from docsaga.sources.folder import FolderSource
+from docsaga.sources.keys import mirrored_id
 
 SAMPLES = sorted((PROJECT / "examples/documents").glob("*.???x"))
 _FIRST = "0/0-"
@@ -38,13 +40,13 @@ def fill(project: Path, size: int) -> None:
         for number in range(len(documents), size):
             saga_id, rows, files = documents[number % len(documents)]
             start = f"{number // _FILES_IN_A_FOLDER}/{number}-"
+            new_id = mirrored_id("in", files[0].removeprefix("in/").replace(_FIRST, start))
             for table, row in rows.items():
                 values = [
-                    each.replace(saga_id, f"{saga_id}-{number}").replace(_FIRST, start) if type(each) is str else each
-                    for each in row
+                    each.replace(saga_id, new_id).replace(_FIRST, start) if type(each) is str else each for each in row
                 ]
                 log.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", values)
-            (project / f".docsaga/working/{saga_id}-{number}").mkdir()
+            (project / f".docsaga/working/{new_id}").mkdir()
             for file in files:
                 copy = project / file.replace(_FIRST, start)
                 copy.parent.mkdir(parents=True, exist_ok=True)
@@ -52,6 +54,12 @@ def fill(project: Path, size: int) -> None:
                     os.link(linked.get(file, project / file), copy)
                 except OSError:  # A file can have only so many links.
                     linked[file] = shutil.copy2(project / file, copy)
+        # Each new link has moved its file's change time.
+        source = FolderSource(str(project / "in"))
+        paths = log.execute("SELECT path, id FROM files").fetchall()
+        log.executemany(
+            "UPDATE files SET signature = ? WHERE id = ?", ((source.signature(path), each) for path, each in paths)
+        )
 
 
 def _rows(log: sqlite3.Connection, saga_id: str) -> dict[str, tuple[object, ...]]:

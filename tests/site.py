@@ -45,6 +45,12 @@ class Site:
         self.children = []
         self.logs = []
         """All that each started process has printed."""
+        self._program = [PROGRAM]
+
+    def drop_privileges(self):
+        """From now on docsaga has only an ordinary user's rights, since root's would hide a fault."""
+        if os.geteuid() == 0:
+            self._program = ["setpriv", "--bounding-set=-all", "--inh-caps=-all", PROGRAM]
 
     def __truediv__(self, path):
         return self.folder / path
@@ -59,7 +65,7 @@ class Site:
         self.write("docsaga.toml", msgspec.toml.encode(settings))
 
     def call(self, *arguments, expect=0):
-        command = [PROGRAM, *map(str, arguments)]
+        command = [*self._program, *map(str, arguments)]
         result = subprocess.run(
             command, cwd=self.folder, env=self.environment, capture_output=True, text=True, timeout=240
         )
@@ -73,7 +79,7 @@ class Site:
     def start(self, *arguments):
         """In the background, until `close`."""
         self.logs.append(log := self.folder.with_name(f"{self.folder.name}-{len(self.logs)}.log"))
-        self.children.append(Child([PROGRAM, *arguments], log=log, cwd=self.folder, env=self.environment))
+        self.children.append(Child([*self._program, *arguments], log=log, cwd=self.folder, env=self.environment))
         return self.children[-1]
 
     def resources(self):

@@ -37,7 +37,8 @@ def verify(
     config: Config = None,
 ) -> None:
     """Compare the destinations, the working store and the record with the log."""
-    from docsaga.maintenance.verifying import Verifier, unknown_markdown
+    from docsaga.maintenance.strays import find_strays
+    from docsaga.maintenance.verifying import Verifier
 
     with opened(config) as resources:
         start_logging(resources)
@@ -60,7 +61,7 @@ def verify(
                     for finding in findings:
                         _say_finding(finding, as_json)
                 bar.update(len(chunk))
-        for finding in unknown_markdown(resources) if resources.has_log and not ids else ():
+        for finding in find_strays(resources) if resources.has_log and not ids else ():
             tally.update(faults=1)
             _say_finding(finding, as_json)
     verdict = counted(tally["faults"], "fault") if tally["faults"] else "no problems found"

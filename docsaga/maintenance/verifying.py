@@ -3,7 +3,6 @@
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from typing import Literal
 
 import msgspec
@@ -13,20 +12,15 @@ from docsaga.coordinator.documents.state import DocumentState
 from docsaga.coordinator.documents.summary import summarize
 from docsaga.coordinator.documents.views import DeliveryView
 from docsaga.events.front_matter import ours
-from docsaga.events.log.mirrors import read_sources
-from docsaga.events.log.reading import Selection
 from docsaga.events.log.tables import LOG_ID
-from docsaga.events.plans import Destination
 from docsaga.events.requests import Repair, Request, RewriteRecord
 from docsaga.events.summary import IN_FLIGHT, Summary
 from docsaga.events.values import CLAIM_NAME, PICTURES, Problem
 from docsaga.maintenance.orphans import MIN_AGE_SECONDS
-from docsaga.mirror.destinations import MirrorStore
 from docsaga.participants.errors import WorkError
 from docsaga.participants.stores import marks, small_objects
 from docsaga.participants.stores.interface import Store
 from docsaga.participants.upload import claims
-from docsaga.sources import keys as mirror_keys
 from docsaga.wiring.resources import Resources
 
 _WORKING_STORE = "the working store"
@@ -146,38 +140,6 @@ class Verifier:
                 yield Finding(state.id, "record", "the record", record_id, fault)
             for omission in self._record_omissions(record_id, state.id) if self._omissions else ():
                 yield Finding(state.id, "omitted", "the record", record_id, omission)
-
-
-def unknown_markdown(resources: Resources) -> Iterator[Finding]:
-    """In the mirrors: Markdown that is ours by its front matter, at a key that the log has never delivered to."""
-    for source in read_sources(resources.database):
-        statuses = resources.reader.statuses(resources.reader.ids(Selection(source=source.key))).values()
-        known = {(each.location, each.markdown) for status in statuses for each in status.summary.outputs}
-        for location, prefix in msgspec.json.decode(source.destinations or "{}", type=dict[str, str]).items():
-            store = resources.store_at(location, any_folder=True)
-            # One that cannot be read is reported with its documents.
-            with suppress(WorkError):
-                for path, key in _markdown_in(store, prefix, source.key, known) if store else ():
-                    saga_id = mirror_keys.mirrored_id(source.key, path)
-                    state = resources.load_all([saga_id])[saga_id]
-                    sent = () if isinstance(state, Problem) else views.deliveries(state)
-                    if not any(
-                        file.key == key for each in sent if each.destination.location == location for file in each.files
-                    ):
-                        message = f"The log does not know it. A `sync` of {source.name} takes it over, or removes it."
-                        yield Finding(saga_id, "orphan", marks.folder_of(location) or location, key, message)
-
-
-def _markdown_in(
-    store: Store, prefix: str, source_key: str, known: set[tuple[str, str | None]]
-) -> Iterator[tuple[str, str]]:
-    """The path and the key of each file of the source that is not among the `known`."""
-    place = Destination("", "", store.location)
-    plain, restricted = (MirrorStore(place, store, prefix, is_restricted=each) for each in (False, True))
-    plain.list()
-    for key in (each for each in plain.unclaimed if each.endswith(".md") and (store.location, each) not in known):
-        if path := plain.path_of(key, source_key) or restricted.path_of(key, source_key):
-            yield path, key
 
 
 def remedies(saga_id: str, findings: Sequence[Finding]) -> list[Request]:

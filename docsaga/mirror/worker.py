@@ -255,6 +255,8 @@ class Worker:
         row, strays = decision.row, facts.outputs.strays
         if decision.action in ("adopt", "clear"):
             item.note(decision.action, facts.look.signature)
+            if decision.action == "clear":
+                self.observer.destinations.forget(item.path, is_gone=False)
             self.queue.add(item.path, item.marked_at)
             return
         self._done(item, is_gone=False)

@@ -60,6 +60,7 @@ def test_secrets_come_from_variables_or_files_and_never_show(load, tmp_path):
         ("[convert]\nmax_pages = 0", "docsaga.toml:2: convert.max_pages: Expected `int` >= 1."),
         ("[convert]\nmax_pagse = 1", "convert.max_pagse: There is no such setting. Did you mean max_pages?"),
         ("[sync]\nsource = 'drive'", r"sync.source: Put it in a table with a name: \[sync.NAME]."),
+        ("[pipelines.a]\nconvert = false\ndeliver = true", "pipelines.a: .* cannot have convert = false"),
         ("[steps.a]\ndeadline_seconds = '14d'", "steps.a.deadline_seconds: Give a number, not text."),
         ('[destinations.a]\ntype = "ftp"', 'docsaga.toml:2: destinations.a.type: .* "folder", "azure"'),
         ('[destinations.a]\ntype = "folder"', "docsaga.toml:1: destinations.a.path: This must be set."),

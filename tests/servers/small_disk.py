@@ -1,4 +1,4 @@
-"""A file system of its own that a test can fill. Mounting it takes root, or sudo."""
+"""File systems of their own, which a test can fill or unmount. Mounting one takes root, or sudo."""
 
 import errno
 import os
@@ -8,8 +8,27 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
-def _as_root(*command):
-    subprocess.run([*(() if os.geteuid() == 0 else ("sudo", "-n")), *map(str, command)], check=True)
+def as_root(*command):
+    command = [*(() if os.geteuid() == 0 else ("sudo", "-n")), *map(str, command)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+@contextmanager
+def exfat_disk(mount_point):
+    """It ignores case, and forbids the characters that Windows does."""
+    image = mount_point.with_suffix(".img")
+    mount_point.mkdir()
+    image.touch()
+    os.truncate(image, 2**25)
+    as_root("/usr/sbin/mkfs.exfat", image)
+    device = as_root("/usr/sbin/losetup", "--find", "--show", image).strip()
+    try:
+        as_root("/usr/sbin/mount.exfat-fuse", "-o", f"uid={os.geteuid()}", device, mount_point)
+        yield mount_point
+    finally:
+        if os.path.ismount(mount_point):
+            as_root("umount", "--lazy", mount_point)
+        as_root("/usr/sbin/losetup", "--detach", device)
 
 
 class Drive:
@@ -17,10 +36,10 @@ class Drive:
         self._disk, self.path = disk, path
 
     def mount(self):
-        _as_root("mount", "--bind", self._disk, self.path)
+        as_root("mount", "--bind", self._disk, self.path)
 
     def unmount(self):
-        _as_root("umount", "--lazy", self.path)
+        as_root("umount", "--lazy", self.path)
 
 
 class SmallDisk:
@@ -29,11 +48,11 @@ class SmallDisk:
 
     def __enter__(self):
         self.path = Path(tempfile.mkdtemp(prefix="docsaga-disk-"))
-        _as_root("mount", "-t", "tmpfs", "-o", f"size={self._size_bytes},mode=1777", "tmpfs", self.path)
+        as_root("mount", "-t", "tmpfs", "-o", f"size={self._size_bytes},mode=1777", "tmpfs", self.path)
         return self
 
     def __exit__(self, *_):
-        _as_root("umount", "--lazy", self.path)
+        as_root("umount", "--lazy", self.path)
         self.path.rmdir()
 
     @contextmanager

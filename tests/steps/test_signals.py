@@ -13,7 +13,7 @@ from tests.documents import picture
 from tests.http.served import Served
 from tests.site import eventually, files_under
 from tests.steps.scene import blocks_of, events_of, json_pipeline, results_of, step
-from tests.sync.drive import save, sync, texts
+from tests.sync.drive import report, save, sync, texts
 
 SECRET_TEXT = "Words that only the working store may have"
 LATER = "import time\nreal = time.time\ntime.time = lambda: real() + 7200\n"
@@ -110,9 +110,21 @@ def test_lost_output_is_not_replaced_by_a_conversion_that_was_rejected_and_prune
     approved = files_under(site / "mirror")
     (site / "other/a.txt.md").unlink()
     site.configure(convert={"chunks": True})
-    said = site.call("sync", "drive", "--to", "mirror", "--to", "other").stdout
-    assert "failed earlier" in said and "outdated" not in said
+    said = site.call("sync", "drive", "--to", "mirror", "--to", "other", expect=1).stdout
+    assert "other/a.txt.md is missing" in said and "outdated" not in said
+    assert report(site, "--to", "other") == {"a.txt": "missing"}
     assert (files_under(site / "mirror"), files_under(site / "other")) == (approved, {})
+
+
+def test_an_upload_restores_the_output_of_a_document_whose_new_revision_was_rejected(site):
+    site.configure(steps={"ask": step("ask")})
+    site.call("run", site.write("a.txt", "One"))
+    reject_a_second_revision(site, "a.txt")
+    [key] = delivered = files_under(site / "out")
+    (site / "out" / key).unlink()
+    with Served(site.folder, (site / "docsaga.toml").read_text()) as server:
+        assert server.status(server.post(b"One", name="a.txt").json()["id"], wait=100)["state"] == "failed"
+    assert files_under(site / "out") == delivered
 
 
 def test_the_next_pass_reports_a_wait_whose_deadline_passed_while_nothing_ran(site):

@@ -65,13 +65,29 @@ def test_what_a_release_stored_opens_replays_and_finishes(folder, kind, request)
         assert files_under(site / "index").keys() == DELIVERED - {"completed"} | {"completed~2"}
         assert len(files_under(site / "a")) == len(files_under(site / "b")) == 3 * len(DELIVERED)
         if mirrored:
+            before = {each: each.stat().st_mtime_ns for each in (site / "mirror").rglob("*")}
             assert site.json("sync") == []
+            assert {each: each.stat().st_mtime_ns for each in (site / "mirror").rglob("*")} == before
             site.write("drive/hr/leave.docx", word_document("Amended"))
             assert [(each["change"], each["revision"]) for each in site.json("sync")] == [("updated", 3)]
         site.call("verify")
 
         site.call("delete", "--since", "2020-01-01", "--yes")
         assert not any(files_under(site / each) for each in ("a", "b", "mirror", "index", ".docsaga/working"))
+
+
+def test_a_folder_of_format_1_is_not_marked_before_some_of_its_output_is_seen():
+    with fixed_site("sqlite") as site, tarfile.open(FORMATS[0] / "sqlite.tar.xz") as archive:
+        archive.extractall(site.folder, filter="data")
+        site.environment["DOCSAGA_PATIENCE_SECONDS"] = "1"
+        (site / "a").rename(site / "unmounted")
+        site.write("a/stray.txt", "Left on the mount point.")
+        assert "mount that" in site.call("run", site.write("new.txt", "New"), expect=1).stderr
+        assert "mount that" in site.call("delete", "completed", expect=1).stderr
+        assert [each.name for each in (site / "a").iterdir()] == ["stray.txt"]
+        shutil.rmtree(site / "a")
+        (site / "unmounted").rename(site / "a")
+        assert site.json("delete", "completed")[0]["state"] == "deleted"
 
 
 def test_an_embedded_backup_that_was_taken_in_mid_run_is_restored_and_finished(site):

@@ -1,5 +1,6 @@
 """A site with a folder `drive`, which is mirrored to `mirror`."""
 
+import csv
 import os
 import re
 import time
@@ -16,6 +17,19 @@ def save(site, path, text="Some words.", pictures=1, *, content=None):
     file = site.write(f"drive/{path}", word_document(text, pictures) if content is None else content)
     os.utime(file, ns=(time.time_ns() - 100 * 10**9,) * 2)
     return file
+
+
+def save_texts(site, paths):
+    """Each says its own path."""
+    for path in paths:
+        save(site, path, content=path.encode())
+
+
+def report(site, *options, expect=0):
+    """By path, the status in the report of one more pass."""
+    sync(site, "--report", "report.csv", *options, expect=expect)
+    with (site / "report.csv").open(encoding="utf-8-sig") as file:
+        return {row["path"]: row["status"] for row in csv.DictReader(file)}
 
 
 def sync(site, *options, expect=0):

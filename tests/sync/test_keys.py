@@ -5,7 +5,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from docsaga.events.front_matter import FrontMatter
+from docsaga.events.front_matter import FrontMatter, body_of, ours
 from docsaga.participants.stores.interface import require_valid_key
 from docsaga.sources import keys
 
@@ -68,3 +68,27 @@ def test_any_path_stays_text_in_front_matter(path):
     assert yaml.safe_load(fields.text().removesuffix("---\n\n")) == {
         name: getattr(fields, name) for name in fields.__struct_fields__
     }
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(PATHS)
+def test_a_path_comes_back_from_its_text(path):
+    text = keys.path_text(path)
+    assert (keys.raw_path(text), keys.is_path_text(text)) == (path, True)
+
+
+@pytest.mark.parametrize(
+    "markdown",
+    [
+        b"---\nsource: a.txt\nsha256: 0012\nid: a-1\nrevision: 2\nwarnings:\ntags:\n  - mine\n---\nText",
+        b"\xef\xbb\xbf---\r\n# Mine\r\n{id: a-1, revision: '2', source: 'a.txt', sha256: '0012'}\r\n---\r\n\r\nText",
+    ],
+)
+def test_front_matter_that_an_editor_has_rewritten_is_still_ours(markdown):
+    assert (ours(markdown, "a-1"), body_of(markdown)) == (FrontMatter("a.txt", "0012", "a-1", 2), b"Text")
+    assert ours(markdown, "a-2") is None
+
+
+@pytest.mark.parametrize("block", [b"sha256", b"- sha256", b"sha256: [", b"sha256: " + b"[" * 9000, b"sha256: \xff"])
+def test_front_matter_that_cannot_be_read_is_nobodys(block):
+    assert FrontMatter.read(b"---\n" + block + b"\n---\n") is None

@@ -1,11 +1,16 @@
+import os
 import re
 import signal
+import time
+from pathlib import Path
 
 from tests.documents import word_document
 from tests.http.served import Served
+from tests.servers.small_disk import as_root
 from tests.servers.tcp_proxy import TcpProxy
 from tests.site import eventually, files_under
-from tests.sync.drive import save
+from tests.steps.scene import step
+from tests.sync.drive import save, save_texts, texts
 
 
 def says(site, path, text):
@@ -120,3 +125,84 @@ def test_a_removal_that_is_under_way_counts_once(site):
         eventually(lambda file=file: not (site / f"mirror/{file.name}.md").exists(), seconds=30)
     watching.kill()
     assert "held back" not in site.call("sync", "drive", "--to", "mirror", "--dry-run", "--max-delete", "0").stderr
+
+
+def start_watch(site, *options):
+    watching = site.start("sync", "drive", "--to", "mirror", "--watch", *options)
+    eventually(lambda: " added, " in watching.output())
+    return watching
+
+
+def test_a_save_by_renaming_keeps_the_approved_revision_and_a_file_that_comes_back_is_mirrored_again(site):
+    site.configure(steps={"ask": step("ask")})
+    save_texts(site, ["a.txt", "b.txt", "stays.txt"])
+    watching = start_watch(site)
+    for path in ("drive/a.txt", "drive/b.txt"):
+        site.call("signal", path, "ask", "--wait")
+    saved = site.write("a.tmp", "Saved")
+    (site / "drive/a.txt").unlink()
+    time.sleep(0.3)
+    saved.rename(site / "drive/a.txt")
+    (site / "drive/b.txt").rename(site / "b.txt")
+    eventually(lambda: "removed  b.txt" in watching.output())
+    (site / "b.txt").rename(site / "drive/b.txt")
+    eventually(
+        lambda: (
+            {each["name"]: each["revision"] for each in site.json("status", "--state", "waiting")}
+            == {"a.txt": 2, "b.txt": 2, "stays.txt": 1}
+        )
+    )
+    assert texts(site) == {"a.txt": "a.txt"}
+
+
+def test_a_file_that_is_removed_while_it_converts_does_not_stay(site):
+    site.write(
+        "slow.py",
+        "import os, time\ndef run(task):\n    while task.name == 'a.txt' and os.path.exists('hold'): time.sleep(0.02)",
+    )
+    site.configure(steps={"slow": {"handler": "slow.py:run"}})
+    save_texts(site, ["stays.txt"])
+    site.write("hold", "")
+    watching = start_watch(site)
+    save_texts(site, ["a.txt"])
+    eventually(lambda: site.json("status", "--state", "running"))
+    (site / "drive/a.txt").unlink()
+    eventually(lambda: "removed  a.txt" in watching.output())
+    assert texts(site).keys() == {"stays.txt"}
+
+
+def test_a_watch_outlives_a_name_that_is_not_utf_8_and_an_overflow_and_renames_without_a_whole_pass(site):
+    save_texts(site, [f"hr/{number}.txt" for number in range(12)])
+    behind_a_link = save(site, ".docsaga-linked", content=b"Seen")
+    os.link(behind_a_link, site / "drive/link.txt")
+    os.link(behind_a_link, outside := site / "outside.txt")
+    watching = start_watch(site)
+    save(site, os.fsdecode(b"caf\xe9.txt"), content=b"Latin")
+    eventually(lambda: "Latin" in texts(site).values())
+
+    # This sends no event, so only a whole pass would find it.
+    outside.write_text("Unseen")
+    (site / "drive/hr").rename(site / "drive/people")
+    eventually(lambda: not (site / "mirror/hr").exists())
+    assert (texts(site)["link.txt"], len(texts(site)), "held back" in watching.output()) == ("Seen", 14, False)
+
+    watching.process.send_signal(signal.SIGSTOP)
+    for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 100):
+        os.utime(site / f"drive/people/{number % 2}.txt", (1e9, 1e9))
+    watching.process.send_signal(signal.SIGCONT)
+    says(site, "link.txt", "Unseen")
+
+
+def test_a_file_that_another_user_is_writing_is_left_until_it_is_closed(site):
+    site.drop_privileges()
+    save_texts(site, ["a.txt"])
+    watching = start_watch(site)
+    with (site / "drive/theirs.txt").open("w") as file:
+        as_root("chown", "nobody", file.name)
+        print("The first half,", end="", file=file, flush=True)
+        eventually(lambda: "still being written" in site.call("status").stdout)
+        save_texts(site, ["b.txt"])
+        eventually(lambda: "added    b.txt" in watching.output())
+        file.write(" and the second.")
+    says(site, "theirs.txt", "and the second.")
+    assert site.json("status", "drive/theirs.txt")[0]["revision"] == 1

@@ -76,5 +76,5 @@ def test_a_source_leads_to_its_failed_file_and_is_synced_on_request(front_page, 
     button(page, "Sync now").press("Enter")
     eventually(lambda: last_pass()["at"] != before["at"])
     refresh(page)
-    expect(page.get_by_role("link", name="1 file failed earlier")).to_be_visible()
+    expect(page.get_by_role("link", name="1 file failed")).to_be_visible()
     expect(button(page, "Sync now")).to_be_focused()

@@ -1,0 +1,57 @@
+"""The rule for removals."""
+
+from docsaga.coordinator.mirrors.facts import WATCH, Policy
+from docsaga.coordinator.mirrors.removals import Removals, judge_removals
+from docsaga.events.log.rows import FileRow
+
+NOW = 10_000
+
+
+def files(count, status="gone", *, name=None, **fields):
+    """Each has its own content, which a file of the same `name` shares."""
+    fields = {"added_at": 1, "changed_at": 1, "seen_at": 5, **fields}
+    ids = ((f"{status}-{name}-{number}", f"{name or status}-{number}") for number in range(count))
+    return [FileRow(each, "drive", each, content=content, status=status, **fields) for each, content in ids]
+
+
+def verdicts(due, rest, policy=Policy(), *, is_asked=False):  # noqa: B008
+    def count_staying(added_by, limit):
+        return min(limit, sum(row.status == "mirrored" and row.added_at <= added_by for row in rest))
+
+    others = [row for row in rest if row.status != "mirrored"]
+    judged = judge_removals(Removals(due, others, [*due, *rest], count_staying), policy, NOW, is_asked=is_asked)
+    assert {row.id for row in judged} == {row.id for row in due}
+    return {row.status for row in judged}
+
+
+def test_more_than_ten_files_and_more_than_half_are_held():
+    assert verdicts(files(10), []) == verdicts(files(11), files(11, "mirrored")) == {"allowed"}
+    assert verdicts(files(11), files(10, "mirrored")) == {"held"}
+
+
+def test_files_that_came_after_the_others_were_last_seen_do_not_enlarge_the_mirror():
+    assert verdicts(files(30), files(100, "mirrored", added_at=6)) == {"held"}
+
+
+def test_a_hold_stays_whatever_the_mirror_becomes_until_a_person_allows_it():
+    held, rest = files(12, "held"), files(100, "mirrored")
+    assert verdicts(held, rest, is_asked=True) == verdicts(held, rest, Policy(max_delete=11), is_asked=True) == {"held"}
+    assert verdicts(held, rest, WATCH._replace(max_delete=12)) == {"held"}
+    assert verdicts(held, rest, Policy(max_delete=12), is_asked=True) == {"allowed"}
+
+
+def test_a_move_does_not_count_but_a_copy_that_was_always_there_is_no_move():
+    assert verdicts(files(30, name="a"), files(30, "mirrored", name="a", added_at=6, changed_at=6)) == {"allowed"}
+    assert verdicts(files(30, name="a"), files(20, "mirrored", name="a")) == {"held"}
+
+
+def test_one_arrival_stands_for_one_removal():
+    gone = [row._replace(content="same") for row in files(30)]
+    [arrival] = files(1, "mirrored", added_at=6, changed_at=6)
+    assert verdicts(gone, [arrival._replace(content="same")]) == {"allowed", "held"}
+
+
+def test_a_watch_adds_up_the_removals_of_ten_minutes():
+    for seconds_ago, verdict in ((599, "held"), (601, "allowed")):
+        earlier = files(10, "removed", counted_at=NOW - seconds_ago)
+        assert verdicts(files(1), [*earlier, *files(5, "mirrored")], WATCH) == {verdict}
