@@ -9,6 +9,7 @@ import anydoc
 from docsaga.participants.convert import grids, input_errors, model
 from docsaga.participants.convert.context import Context
 from docsaga.participants.convert.model import Block, Style, Text
+from docsaga.participants.convert.pictures import linked
 from docsaga.participants.convert.structure import list_item, list_marker
 
 SECTION = "\ufdd5"
@@ -132,8 +133,8 @@ class AnydocBlocks:
     def _picture(self, source: anydoc.ImageSource, description: str) -> Text:
         if source.asset_id is not None:
             asset = self._assets[source.asset_id]
-            name = self._context.pictures.keep(asset.data, description, asset.origin_part.rpartition(".")[2])
-            return model.Image(name, description)
+            names = self._context.pictures.keep_shown(asset.data, description, asset.origin_part.rpartition(".")[2])
+            return linked(names, description)
         return self._context.missing_picture(description, source.url or "")
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from docsaga.participants.convert.settings import ConvertSettings
 
-CONVERTER_VERSION = 2
+CONVERTER_VERSION = 3
 """Raise it with every release that converts some file differently, or takes a newer parser."""
 
 _OPERATIONAL = ("timeout_seconds", "memory_limit_bytes", "documents_per_process")

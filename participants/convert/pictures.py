@@ -1,13 +1,19 @@
-"""Collects a document's pictures: the original bytes, each once, and a PNG beside those that a browser cannot show."""
+"""Collects a document's pictures, each once, with a PNG beside those that a browser cannot show.
+
+A picture keeps its bytes, unless the document crops it or it holds a location.
+"""
 
 import hashlib
 import re
+from collections.abc import Iterable
 from io import BytesIO
 
 from PIL import Image
 
-from docsaga.participants.convert import markdown
+from docsaga.participants.convert import markdown, model
+from docsaga.participants.convert.crops import WHOLE, Crop, as_png, cropped
 from docsaga.participants.convert.input_errors import check_limit
+from docsaga.participants.convert.location import without_location
 from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.result import Picture
 from docsaga.participants.convert.settings import ConvertSettings
@@ -44,6 +50,10 @@ CONTENT_TYPES = {extension: f"image/{extension}" for extension in EXTENSIONS.val
 UNKNOWN_TO_PILLOW = ("wmf", "emf", "emz", "wmz", "wdp", "pict", "eps", "pdf")
 SVG_ROOT = re.compile(rb"<(?:\w+:)?svg[\s>]")
 PREVIEW_SIDE_PIXELS = 4096
+TRIMMED_SHARE = 0.02
+"""Of a vector picture's side. To cut off so little trims a margin, and hides nothing."""
+FILE_HEADER_BYTES = (0, 14, 22, 512)
+"""What a parser puts before a picture's data to make a file of it: nothing, or the header of a BMP, WMF or PICT."""
 
 
 class Pictures:
@@ -52,9 +62,13 @@ class Pictures:
         self._settings = settings
         self._notices = notices
         self._shown_names: dict[bytes, str] = {}
+        self._cropped_names: dict[tuple[bytes, Crop], str] = {}
+        self._noted_crops: dict[bytes, dict[Crop, None]] = {}
 
     def keep(self, content: bytes, description: str = "", declared_extension: str = "") -> str:
         """Stores a picture unless it is stored already, and returns the name to link."""
+        if self._settings.hidden == "omit":
+            content = without_location(content)
         digest = hashlib.sha256(content).digest()
         if digest not in self._shown_names:
             number = len(self._shown_names) + 1
@@ -68,6 +82,44 @@ class Pictures:
                 self.stored.append(Picture(f"{number:03}.{kind}", version, CONTENT_TYPES[kind], description))
             self._shown_names[digest] = self.stored[-1].name
         return self._shown_names[digest]
+
+    def keep_cropped(self, content: bytes, crop: Crop, description: str = "", declared_extension: str = "") -> str:
+        """As `keep`, for the part that is shown. Gives no name if the rest cannot be cut off, as of a vector."""
+        if self._settings.hidden == "include" or max(crop) <= 0:
+            return self.keep(content, description, declared_extension)
+        if (key := (hashlib.sha256(content).digest(), crop)) not in self._cropped_names:
+            part = self._part(content, crop)
+            self._cropped_names[key] = self.keep(part, description, declared_extension) if part else ""
+        return self._cropped_names[key]
+
+    def note_crops(self, data: bytes, crops: Iterable[Crop]) -> None:
+        """Says how a picture is cropped, for a parser that will give it without saying so."""
+        self._noted_crops.setdefault(hashlib.sha256(data).digest(), {}).update(dict.fromkeys(crops))
+
+    def keep_shown(self, content: bytes, description: str, declared_extension: str, crop: Crop = WHOLE) -> list[str]:
+        """Stores a picture as the document shows it, and returns the names for `linked`.
+
+        A picture that was noted with several crops gives them all, since nothing tells which use this is.
+        """
+        digests = (hashlib.sha256(content[size:]).digest() for size in FILE_HEADER_BYTES if self._noted_crops)
+        crops = next(filter(None, map(self._noted_crops.get, digests)), [crop])
+        names = dict.fromkeys(self.keep_cropped(content, each, description, declared_extension) for each in crops)
+        if "" in names:
+            self._notices.add(WarningCode.HIDDEN_CONTENT, "a picture that could not be cropped")
+        return list(filter(None, names))
+
+    def _part(self, content: bytes, crop: Crop) -> bytes | None:
+        try:
+            image = Image.open(BytesIO(content), formats=[name for name in EXTENSIONS if name != "WMF"])
+        except Exception:  # Each of Pillow's readers has errors of its own for a bad header.
+            return content if max(crop) <= TRIMMED_SHARE else None
+        self.check_size(*image.size)
+        if (box := crop.box(*image.size)) == (0, 0, *image.size):
+            return content
+        try:
+            return cropped(image, box) if box else None
+        except (OSError, ValueError, SyntaxError):
+            return None
 
     def check_size(self, width: int, height: int) -> None:
         check_limit(self._settings, "max_picture_pixels", width * height, "pixels in one picture")
@@ -97,9 +149,6 @@ class Pictures:
             return None
 
 
-def as_png(image: Image.Image) -> bytes:
-    if image.mode not in ("1", "L", "LA", "P", "I;16", "RGB", "RGBA"):
-        image = image.convert("RGB")
-    encoded = BytesIO()
-    image.save(encoded, "PNG", compress_level=3)
-    return encoded.getvalue()
+def linked(names: list[str], description: str) -> model.Text:
+    """What stands for a picture in the text. One that was left out leaves its description."""
+    return model.joined((model.Image(name, description) for name in names), " ") or description

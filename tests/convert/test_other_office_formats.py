@@ -96,14 +96,14 @@ def test_a_workbook_keeps_what_its_modern_twin_keeps(name):
     assert conversion.markdown.startswith("## Counts\n\nPond survey\n\n| Site | Code | Share | Day | Cost |\n")
     for part in (
         "| North[^comment-1",
-        "| South | 012 | 50.0% | 2021-03-05 | 1,234.50 |\n| Folded | 013 |",
+        "| South | 012 | 50.0% | 2021-03-05 | 1,234.50 |",
         "[Source](https://example.org/)\n\nBoxed remark",
         "> Pond trust",
         "]: Count again",
     ):
         assert part in conversion.markdown
     assert "Secret" not in conversion.markdown
-    assert (stored(conversion), codes(conversion)) == ([NEWT], ["hidden_sheet"])
+    assert (stored(conversion), codes(conversion)) == ([NEWT], ["hidden_content", "hidden_sheet"])
 
 
 @pytest.mark.parametrize("name", DECKS)

@@ -85,9 +85,9 @@ def test_escaped_characters_are_decoded_and_phonetic_readings_left_out():
 
 
 @pytest.mark.parametrize("state", ["hidden", "veryHidden"])
-def test_hidden_sheets_go_with_a_warning_that_does_not_name_them_and_hidden_rows_stay(state):
+def test_hidden_sheets_go_with_a_warning_that_does_not_name_them_and_folded_rows_stay(state):
     book = workbook(["Shown"], ["Folded"])
-    book.active.row_dimensions[2].hidden = True
+    book.active.row_dimensions.group(2, hidden=True)
     secret = book.create_sheet("Salaries")
     secret.append(["Secret"])
     secret.add_image(openpyxl.drawing.image.Image(BytesIO(image())))

@@ -12,6 +12,7 @@ from docsaga.participants.convert.context import Context, ReadResult, engine_nam
 from docsaga.participants.convert.legacy import oxide
 from docsaga.participants.convert.legacy.alt_text import warn_of_lost_alt_text
 from docsaga.participants.convert.legacy.compound_files import open_container
+from docsaga.participants.convert.legacy.office_art import note_crops
 from docsaga.participants.convert.model import Block
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.reader import read_office_file
@@ -46,6 +47,7 @@ PASSWORD_ERRORS = ("EncryptedDocumentError", "EncryptedPresentationError")
 def read_doc(content: bytes, context: Context) -> ReadResult:
     from doc2docx import convert
 
+    note_crops(content, context)
     if (blocks := _read(content, "doc", convert, context)) is None:
         blocks, engine = oxide.read_leniently(content, "doc", context)
     else:
@@ -58,6 +60,7 @@ def read_ppt(content: bytes, context: Context) -> ReadResult:
     from ppt2pptx import convert
 
     if (blocks := _read(content, "ppt", convert, context)) is None:
+        note_crops(content, context)
         blocks, engine = oxide.read_leniently(content, "ppt", context)
     else:
         titles, engine = oxide.slide_titles(content), engine_name("ppt2pptx")

@@ -15,6 +15,7 @@ from docsaga.participants.convert import grids, input_errors, model
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
 from docsaga.participants.convert.model import SCRIPTS, Block, Style, Text
 from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.pictures import linked
 from docsaga.participants.convert.sheets.number_formats import displayed_number
 from docsaga.participants.convert.structure import demoted, headers_and_footers, list_item
 
@@ -100,8 +101,8 @@ class OxideBlocks:
                 yield grids.table_or_paragraph(cells, len(element["rows"]), width)
             elif kind == "image" and element.get("data"):
                 description, extension = element.get("alt_text") or "", element.get("format") or ""
-                name = self._context.pictures.keep(b64decode(element["data"]), description, extension)
-                yield model.Paragraph(model.Image(name, description))
+                names = self._context.pictures.keep_shown(b64decode(element["data"]), description, extension)
+                yield model.Paragraph(linked(names, description))
             elif kind in ("footnote", "endnote"):
                 yield model.Aside(f"Note {element.get('marker') or ''}".strip(), list(self.of(content)))
             elif isinstance(content, str):

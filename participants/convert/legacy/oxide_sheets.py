@@ -9,8 +9,10 @@ from typing import NamedTuple
 from docsaga.participants.convert import grids, input_errors, model
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
 from docsaga.participants.convert.legacy import oxide
+from docsaga.participants.convert.legacy.xls_records import without_hidden_rows
 from docsaga.participants.convert.model import Block
 from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.sheets.hidden_lines import Hidden
 from docsaga.participants.convert.sheets.rows import Rows
 from docsaga.participants.convert.sheets.tables import MAX_GAP, TableFinder
 
@@ -24,15 +26,22 @@ class Sheet(NamedTuple):
     rows: Rows
     others: list[Block]
     """What is neither a cell nor a picture."""
+    is_long: bool
+    """Then another parser gave the cells, without any that are hidden."""
 
 
 def read_irregular_xls(content: bytes, context: Context) -> ReadResult:
+    content, left_out = without_hidden_rows(content) if context.settings.hidden == "omit" else (content, {})
     sheets, finder = oxide.sections_of(content, "xls"), TableFinder(context.settings)
     context.notices.add(WarningCode.CONTENT_NOT_READ, oxide.IRREGULAR)
     pictures = [] if any(sheet.get("hidden") for sheet in sheets) else oxide.pictures_in(sheets, context)
     blocks: list[Block] = []
     for sheet in visible_sheets(content, sheets, context):
-        blocks += [model.Heading(sheet.name, 2), *(block for _, block in finder.blocks(sheet.rows)), *sheet.others]
+        hidden, has_lost_rows = left_out.get(sheet.number, (Hidden(), False))
+        if has_lost_rows:
+            context.notices.add(WarningCode.HIDDEN_CONTENT)
+        rows = sheet.rows if sheet.is_long else sheet.rows.without(hidden, context.notices)
+        blocks += [model.Heading(sheet.name, 2), *(block for _, block in finder.blocks(rows)), *sheet.others]
     return [*blocks, *pictures], engine_name("office-oxide")
 
 
@@ -47,14 +56,15 @@ def visible_sheets(content: bytes, sheets: list[oxide.Node], context: Context) -
             continue
         name, elements = sheet.get("title") or "", sheet["elements"]
         others = list(reader.of(element for element in elements if element["type"] not in ("table", "image")))
-        if any(isinstance(block, model.Paragraph) and TRUNCATION.match(model.plain(block.text)) for block in others):
+        is_long = any(isinstance(b, model.Paragraph) and TRUNCATION.match(model.plain(b.text)) for b in others)
+        if is_long:
             context.notices.add(WarningCode.CONTENT_NOT_READ, "notes, and hidden rows and columns, if there are any")
             tables, others = [long_sheets().get(name) or long_sheets().get("", [])], []
             if not tables[0]:
                 raise input_errors.corrupt()
         else:
             tables = [reader.cells(element)[0] for element in elements if element["type"] == "table"]
-        yield Sheet(number, name, _rows(tables), others)
+        yield Sheet(number, name, _rows(tables), others, is_long)
     context.notices.place = ""
 
 

@@ -12,6 +12,7 @@ from docsaga.participants.convert import input_errors, model
 from docsaga.participants.convert.anydoc_blocks import SECTION, AnydocBlocks
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
 from docsaga.participants.convert.field_codes import NUMBER_OR_EQUATION
+from docsaga.participants.convert.legacy.rtf_crops import note_crops
 from docsaga.participants.convert.legacy.rtf_symbols import escaped, symbol_fonts, translated, without_symbol_fields
 from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.structure import headers_and_footers
@@ -44,6 +45,7 @@ class _GroupState(NamedTuple):
 
 
 def read_rtf(content: bytes, context: Context, note_prefix: str = "") -> ReadResult:
+    note_crops(content, context)
     content = COMMENT.sub(_as_footnote, without_symbol_fields(content[content.index(b"{") :]))
     sections = {"": bytearray()}
     for section, piece in _filtered(content, context.notices):

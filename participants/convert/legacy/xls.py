@@ -12,7 +12,9 @@ from docsaga.participants.convert.context import Context, ReadResult, engine_nam
 from docsaga.participants.convert.legacy import oxide
 from docsaga.participants.convert.legacy.alt_text import warn_of_lost_alt_text
 from docsaga.participants.convert.legacy.compound_files import open_container
+from docsaga.participants.convert.legacy.office_art import note_crops
 from docsaga.participants.convert.legacy.oxide_sheets import read_irregular_xls
+from docsaga.participants.convert.legacy.xls_records import FILTERING
 from docsaga.participants.convert.model import (
     Block,
     Heading,
@@ -21,6 +23,7 @@ from docsaga.participants.convert.model import (
     styled,
 )
 from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.sheets.hidden_lines import EVERY_ROW, Hidden, Lines, Span, hidden_by_hand
 from docsaga.participants.convert.sheets.number_formats import number_formatter, standard_formats
 from docsaga.participants.convert.sheets.printed_headers import printed_header
 from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Rows
@@ -40,6 +43,7 @@ class _Extras:
     objects: list[int] = field(default_factory=list)
     printed: list[str] = field(default_factory=list)
     boxed: list[str] = field(default_factory=list)
+    is_filtered: bool = False
     _characters_to_come: int = 0
 
     def collect(self, code: int, data: bytes) -> None:
@@ -61,6 +65,7 @@ def read_xls(content: bytes, context: Context) -> ReadResult:
     with open_container(content) as container:
         if any(path[0].startswith("MBD") for path in container.listdir()):
             context.notices.add(WarningCode.EMBEDDED_FILE)
+    note_crops(content, context)
     blocks, engine = _read_workbook(content, context)
     warn_of_lost_alt_text(content, blocks, context)
     return blocks, engine
@@ -91,9 +96,12 @@ def _read_workbook(content: bytes, context: Context) -> ReadResult:
         if CHART in found.objects:
             context.notices.add(WarningCode.CONTENT_NOT_READ, "charts")
         rows = cells.rows(sheet)
-        comments = sorted(sheet.cell_note_map.items())
-        notes = [rows.comment((row + 1, column + 1), number, [note.text]) for (row, column), note in comments]
-        blocks += [Heading(sheet.name, 2), *(block for _, block in finder.blocks(rows)), *map(Paragraph, found.boxed)]
+        hidden = _hidden(sheet, found.is_filtered) if context.settings.hidden == "omit" else Hidden()
+        comments = [((row + 1, column + 1), note.text) for (row, column), note in sorted(sheet.cell_note_map.items())]
+        written = {position: rows.comment(position, number, [text]) for position, text in comments}
+        notes = [note for position, note in written.items() if rows.is_shown(position, hidden)]
+        tables = finder.blocks(rows.without(hidden, context.notices))
+        blocks += [Heading(sheet.name, 2), *(block for _, block in tables), *map(Paragraph, found.boxed)]
         blocks += [*(pictures if illustrated == [sheet] else ()), *printed_header(found.printed), *notes]
     context.notices.place = ""
     if -1 in book._all_sheets_map:
@@ -112,6 +120,7 @@ def _load(content: bytes) -> tuple[xlrd.Book, list[_Extras]]:
 
     def collecting_record() -> tuple[int, int, bytes]:
         code, length, data = next_record()
+        extras[-1].is_filtered |= code in FILTERING
         if book.biff_version >= 80:
             extras[-1].collect(code, data)
         elif code == biffh.XL_OBJ:
@@ -123,6 +132,26 @@ def _load(content: bytes) -> tuple[xlrd.Book, list[_Extras]]:
         extras.append(_Extras())
         book.sheet_by_index(index)
     return book, extras
+
+
+def _hidden(sheet: xlrd.sheet.Sheet, is_filtered: bool) -> Hidden:
+    rows = (
+        Lines(index + 1, index + 1, bool(row.hidden or (row.height_mismatch and not row.height)), row.outline_level)
+        for index, row in sheet.rowinfo_map.items()
+    )
+    columns = (
+        Lines(index + 1, index + 1, bool(column.hidden or not column.width), column.outline_level)
+        for index, column in sheet.colinfo_map.items()
+    )
+    return Hidden(hidden_by_hand(rows, [_filtered_rows(sheet)] if is_filtered else []), hidden_by_hand(columns))
+
+
+def _filtered_rows(sheet: xlrd.sheet.Sheet) -> Span:
+    name = sheet.book.name_and_scope_map.get(("_filterdatabase", sheet.number))
+    if name is None or name.result is None or name.result.kind != xlrd.oREF or not name.result.value:
+        return EVERY_ROW
+    area = name.result.value[0]
+    return area.rowxlo + 2, area.rowxhi
 
 
 def _pictures(content: bytes, context: Context) -> list[Block]:

@@ -1,17 +1,21 @@
 """Reads a binary Excel workbook. office-oxide gives its cells. Its drawings are XML, as in any other workbook."""
 
-from collections.abc import Iterator
+import struct
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 from itertools import chain
 
+from docsaga.participants.convert import input_errors
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
 from docsaga.participants.convert.legacy import oxide
 from docsaga.participants.convert.legacy.oxide_sheets import visible_sheets
+from docsaga.participants.convert.legacy.xlsb_records import records, without_hidden_cells
 from docsaga.participants.convert.model import Block, Heading
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.excel.drawings import floating_blocks
 from docsaga.participants.convert.office.package import ROOT, Package
 from docsaga.participants.convert.office.package_context import PackageContext
+from docsaga.participants.convert.sheets.hidden_lines import Hidden
 from docsaga.participants.convert.sheets.printed_headers import printed_header
 from docsaga.participants.convert.sheets.rows import Rows
 from docsaga.participants.convert.sheets.tables import TableFinder
@@ -23,6 +27,9 @@ NO_STRING = 0xFFFFFFFF
 NOT_READ = {"comments": "comments", "threadedComment": "comments", "hyperlink": "links"}
 """By the kind of relationship."""
 
+_Left = tuple[Hidden, bool]
+"""What was left out of a sheet, and whether it held anything."""
+
 
 def read_xlsb(content: bytes, context: Context) -> ReadResult:
     package = Package(BytesIO(content), context.settings)
@@ -30,11 +37,17 @@ def read_xlsb(content: bytes, context: Context) -> ReadResult:
     main = package.part_of(ROOT, "officeDocument")
     entries = _strings_of_records(package.read(main) or b"", *SHEET)
     parts = {strings[1]: package.target(main, strings[0]) for strings in entries if len(strings) > 1}
+    content, left_out = _without_hidden_cells(
+        content, package, parts.values() if context.settings.hidden == "omit" else ()
+    )
     blocks: list[Block] = []
     for sheet in visible_sheets(content, oxide.sections_of(content, "xlsx"), context):
         part = parts.get(sheet.name, "/")
+        hidden, has_content = left_out.get(part, (Hidden(), False))
+        if has_content:
+            context.notices.add(WarningCode.HIDDEN_CONTENT)
         # office-oxide does not say at which cell a table starts, so the drawings follow the tables.
-        drawings = floating_blocks(package_context, package.related(part, "drawing"), Rows())
+        drawings = floating_blocks(package_context, package.related(part, "drawing"), Rows(), hidden)
         headers = chain.from_iterable(_strings_of_records(package.read(part) or b"", *HEADER_FOOTER))
         body = (block for _, block in chain(finder.blocks(sheet.rows), drawings))
         blocks += [Heading(sheet.name, 2), *body, *sheet.others, *printed_header(headers)]
@@ -46,25 +59,25 @@ def read_xlsb(content: bytes, context: Context) -> ReadResult:
     return blocks, engine_name("office-oxide")
 
 
+def _without_hidden_cells(content: bytes, package: Package, parts: Iterable[str]) -> tuple[bytes, dict[str, _Left]]:
+    """office-oxide does not say which row a cell is in, so it gets a workbook that lacks them."""
+    edited, left_out = {}, {}
+    for part in dict.fromkeys(parts):
+        sheet = package.read(part) or b""
+        tables = (package.read(table) or b"" for table in package.related(part, "table"))
+        try:
+            shown, hidden, has_content = without_hidden_cells(sheet, tables)
+        except struct.error:
+            raise input_errors.corrupt() from None
+        left_out[part] = hidden, has_content
+        if has_content:
+            edited[part] = shown
+    return package.with_parts(edited) if edited else content, left_out
+
+
 def _strings_of_records(part: bytes, wanted: int, skipped_bytes: int) -> Iterator[list[str]]:
     """The strings with which each record of one type ends."""
-    position = 0
-    while position < len(part):
-        kind, position = _variable_integer(part, position)
-        size, position = _variable_integer(part, position)
-        if kind == wanted:
-            yield list(_strings(part[position + skipped_bytes : position + size]))
-        position += size
-
-
-def _variable_integer(part: bytes, start: int) -> tuple[int, int]:
-    """Seven bits in each of up to four bytes, the lowest first. Returns the position after it too."""
-    value = 0
-    for index, byte in enumerate(part[start : start + 4]):
-        value |= (byte & 0x7F) << 7 * index
-        if byte < 0x80:
-            return value, start + index + 1
-    return value, start + 4
+    return (list(_strings(data[skipped_bytes:])) for kind, data in records(part) if kind == wanted)
 
 
 def _strings(data: bytes) -> Iterator[str]:

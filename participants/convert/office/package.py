@@ -194,6 +194,13 @@ class Package:
         packed.seek(0)
         return packed
 
+    def with_parts(self, replaced: Mapping[str, bytes]) -> bytes:
+        """A copy of the whole package, in which some parts have other content."""
+        with zipfile.ZipFile(packed := BytesIO(), "w") as archive:
+            for part, entry in self._entries.items():
+                archive.writestr(entry.filename, replaced.get(part) or self.read(part) or b"")
+        return packed.getvalue()
+
     def markup(self, part: str) -> bytes | None:
         """Each reading counts toward the limit, since a small package can refer to one large part many times."""
         if part in self._entries:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from docsaga.participants.convert.context import Context
-from docsaga.participants.convert.model import Image, Text
+from docsaga.participants.convert.crops import WHOLE, Crop
+from docsaga.participants.convert.model import Text
 from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.office.crops import crop_of
 from docsaga.participants.convert.office.markup import (
     CX,
     DGM,
@@ -25,6 +27,7 @@ from docsaga.participants.convert.office.markup import (
     replace,
 )
 from docsaga.participants.convert.office.package import Package
+from docsaga.participants.convert.pictures import linked
 from docsaga.participants.convert.placeholders import Placeholders
 
 READABLE = (f"{W}t", f"{A}t", f"{A}blip", f"{M}oMath", f"{C}chart", f"{CX}chart", f"{DGM}relIds")
@@ -35,7 +38,7 @@ DESCRIBED = ("{*}cNvPr", "{*}docPr")
 class PackageContext(Context):
     package: Package
     placeholders: Placeholders
-    _picture_names: dict[str, str] = field(default_factory=dict)
+    _pictures: dict[tuple[str, Crop], list[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, package: Package, outer: Context) -> Self:
@@ -62,22 +65,26 @@ class PackageContext(Context):
                 continue
             references = [use.get(f"{R}embed"), use.get(f"{R}id"), use.get(f"{OFFICE}relid")]
             # An SVG comes with a raster of itself. Both are stored, and the raster, which any viewer shows, is linked.
-            references += [vector.get(f"{R}embed") for vector in use.iter("{*}svgBlip")]
+            # Only the raster can be cropped.
+            crop = crop_of(use) if self.settings.hidden == "omit" else WHOLE
+            if max(crop) <= 0 or not any(references):
+                references += [vector.get(f"{R}embed") for vector in use.iter("{*}svgBlip")]
             references += [use.get(f"{R}link"), use.get(f"{R}href")]
             if identifiers := [identifier for identifier in references if identifier]:
-                yield self._picture_use(part, identifiers, _description(use))
+                yield self._picture_use(part, identifiers, _description(use), crop)
 
-    def picture(self, part: str, description: str) -> Text:
+    def picture(self, part: str, description: str, crop: Crop = WHOLE) -> Text:
         """The picture that a part holds, or nothing if that part is missing."""
-        if part not in self._picture_names:
+        if (key := (part, crop)) not in self._pictures:
             if not (content := self.package.read(part)):
                 return ""
-            self._picture_names[part] = self.pictures.keep(content, description, posixpath.splitext(part)[1][1:])
-        return Image(self._picture_names[part], description)
+            self._pictures[key] = self.pictures.keep_shown(content, description, posixpath.splitext(part)[1][1:], crop)
+        return linked(self._pictures[key], description)
 
-    def _picture_use(self, part: str, identifiers: list[str], description: str) -> Text:
-        versions = [self.picture(self.package.target(part, identifier), description) for identifier in identifiers]
-        if shown := next(filter(None, versions), ""):
+    def _picture_use(self, part: str, identifiers: list[str], description: str, crop: Crop) -> Text:
+        parts = [self.package.target(part, identifier) for identifier in identifiers]
+        shown = next(filter(None, [self.picture(each, description, crop) for each in parts]), "")
+        if shown or any((each, crop) in self._pictures for each in parts):
             return shown
         address = next(filter(None, (self.address(part, identifier) for identifier in identifiers)), "")
         return self.missing_picture(description, address)

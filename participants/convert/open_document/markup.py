@@ -1,5 +1,7 @@
 """OpenDocument's namespaces and styles."""
 
+import re
+
 from docsaga.participants.convert.office.markup import Element
 
 OFFICE, TEXT, TABLE, DRAW, STYLE, PRESENTATION = (
@@ -11,6 +13,9 @@ FO = "{urn:oasis:names:tc:opendocument:xmlns:xsl-fo-compatible:1.0}"
 HREF = "{http://www.w3.org/1999/xlink}href"
 PARAGRAPHS = (f"{TEXT}p", f"{TEXT}h")
 MAX_STYLE_DEPTH = 32
+LENGTH = re.compile(r"(-?\d{1,9}(?:\.\d+)?)(cm|mm|in|pt)")
+UNITS = {"cm": 360_000, "mm": 36_000, "in": 914_400, "pt": 12_700}
+"""In PowerPoint's measure, which `reading_order` takes."""
 
 
 class Styles:

@@ -14,16 +14,24 @@ from docsaga.participants.convert.model import Block
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element
 from docsaga.participants.convert.office.package import Package
-from docsaga.participants.convert.open_document.markup import DRAW, OFFICE, PRESENTATION, STYLE, SVG, TABLE, TEXT, blank
+from docsaga.participants.convert.open_document.markup import (
+    DRAW,
+    LENGTH,
+    OFFICE,
+    PRESENTATION,
+    STYLE,
+    SVG,
+    TABLE,
+    TEXT,
+    UNITS,
+    blank,
+)
 from docsaga.participants.convert.open_document.text_document import BLOCKS, TextDocument, outermost_shapes
 from docsaga.participants.convert.slide_order import Box, reading_order
 from docsaga.participants.convert.structure import headers_and_footers
 
 PAGE_FIELDS = [TEXT + name for name in ("page-number", "page-count", "sheet-name")]
 HEADER_OR_FOOTER = re.compile(r".*\}(header|footer)(?:-left|-first)?")
-LENGTH = re.compile(r"(-?\d{1,9}(?:\.\d+)?)(cm|mm|in|pt)")
-UNITS = {"cm": 360_000, "mm": 36_000, "in": 914_400, "pt": 12_700}
-"""In PowerPoint's measure, which `reading_order` takes."""
 
 
 def read_open_document(content: bytes, context: Context) -> ReadResult:
@@ -55,7 +63,7 @@ def _read_text(body: Element, styles: Element, document: TextDocument, context: 
 
 
 def _read_sheets(body: Element, styles: Element, document: TextDocument, context: Context) -> list[Block]:
-    from docsaga.participants.convert.open_document.sheets import CellReader
+    from docsaga.participants.convert.open_document.sheets import CellReader, clear_hidden_cells
     from docsaga.participants.convert.sheets.tables import TableFinder
 
     sheets = body.findall(f"{TABLE}table")
@@ -69,12 +77,13 @@ def _read_sheets(body: Element, styles: Element, document: TextDocument, context
             context.notices.add(WarningCode.HIDDEN_SHEET)
             continue
         master_pages.add(document.styles.get("table", style, f"{STYLE}master-page-name"))
+        hidden = clear_hidden_cells(sheet, context)
         document.prepare(sheet)
         floating = []
         for shape in outermost_shapes(sheet):
             floating += document.shape_blocks(shape)
             blank(shape)
-        tables = (block for _, block in finder.blocks(cells.rows(sheet)))
+        tables = (block for _, block in finder.blocks(cells.rows(sheet).without(hidden, context.notices)))
         read.append(([model.Heading(sheet.get(f"{TABLE}name", ""), 2), *tables], document.add(floating)))
     for sheet in sheets:
         sheet.clear()

@@ -1,6 +1,6 @@
 """Reads the cells of an OpenDocument sheet, which are saved as they are displayed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from docsaga.participants.convert.context import Context
 from docsaga.participants.convert.model import Link, Text, is_blank, joined
@@ -8,6 +8,7 @@ from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element, integer
 from docsaga.participants.convert.open_document.markup import FO, HREF, OFFICE, PARAGRAPHS, TABLE, TEXT
 from docsaga.participants.convert.open_document.text_document import TextDocument
+from docsaga.participants.convert.sheets.hidden_lines import Hidden, HiddenLines, Span
 from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Rows
 
 KINDS = {None: WORDS, "string": WORDS, "date": DATE, "time": DATE}
@@ -65,6 +66,36 @@ class CellReader:
             pieces += [self._text(child), expand(child.tail or "")]
         address = element.get(HREF, "#") if element.tag == f"{TEXT}a" else "#"
         return joined(pieces) if address.startswith("#") else Link(joined(pieces), address)
+
+
+def clear_hidden_cells(sheet: Element, context: Context) -> Hidden:
+    """Takes out their comments and pictures before those are read. The cells stay filled, for `Rows.without`."""
+    if context.settings.hidden == "include":
+        return Hidden()
+    hidden = Hidden(HiddenLines(_hidden_spans(sheet, "row")), HiddenLines(_hidden_spans(sheet, "column")))
+    for row, (top, bottom) in _spans(sheet.iter(f"{TABLE}table-row") if any(hidden) else (), "row"):
+        for cell, (left, right) in _spans(row, "column"):
+            last = bottom + _count(cell, "number-rows-spanned") - 1, right + _count(cell, "number-columns-spanned") - 1
+            if len(cell) and hidden.covers((top, left), last):
+                del cell[:]
+                cell.set(f"{OFFICE}string-value", "-")
+    return hidden
+
+
+def _hidden_spans(sheet: Element, axis: str) -> Iterator[Span]:
+    """What a filter hides has another `visibility`."""
+    for line, span in _spans(sheet.iter(f"{TABLE}table-{axis}"), axis):
+        if line.get(f"{TABLE}visibility") == "collapse":
+            groups = line.iterancestors(f"{TABLE}table-{axis}-group")
+            if not any(group.get(f"{TABLE}display") == "false" for group in groups):
+                yield span
+
+
+def _spans(elements: Iterable[Element], axis: str) -> Iterator[tuple[Element, Span]]:
+    last = 0
+    for element in elements:
+        first, last = last + 1, last + _count(element, f"number-{axis}s-repeated")
+        yield element, (first, last)
 
 
 def _count(element: Element, attribute: str) -> int:

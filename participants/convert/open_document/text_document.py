@@ -23,11 +23,14 @@ from docsaga.participants.convert.model import Block, Text
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element, first
 from docsaga.participants.convert.office.package import Package
+from docsaga.participants.convert.open_document.crops import crop_of
 from docsaga.participants.convert.open_document.markup import (
     DRAW,
+    FO,
     HREF,
     OFFICE,
     PARAGRAPHS,
+    PRESENTATION,
     STYLE,
     SVG,
     TABLE,
@@ -35,6 +38,7 @@ from docsaga.participants.convert.open_document.markup import (
     Styles,
     blank,
 )
+from docsaga.participants.convert.pictures import linked
 from docsaga.participants.convert.placeholders import Placeholders
 from docsaga.participants.convert.symbols import in_unicode
 
@@ -54,7 +58,7 @@ class TextDocument:
         self._old_bodies = content.findall(f"{OFFICE}body")
         self._text = etree.SubElement(etree.SubElement(content, f"{OFFICE}body"), f"{OFFICE}text")
         self._formulas: dict[str, bytes] = {}
-        self._pictures: dict[str, str] = {}
+        self._pictures: dict[tuple[str, str], list[str]] = {}
         self._comments: list[str] = []
         self._count = 0
 
@@ -155,7 +159,7 @@ class TextDocument:
         # The picture beside a table or an object is its preview, in a format of LibreOffice's own.
         images = [] if is_replaced else shape.findall(f"{DRAW}image")
         # A drawing may be followed by a raster of itself. Both are stored, and the last is linked.
-        if versions := [self._picture(image, description) for image in images]:
+        if versions := [self._picture(image, description, self._clip(shape)) for image in images]:
             found.append(_paragraph(self.placeholders.put(versions[-1]), picture=""))
             found += (each for image in images for each in image.iterchildren(*BLOCKS) if len(each) or each.text)
         return found
@@ -181,17 +185,22 @@ class TextDocument:
         self._context.notices.add(WarningCode.CHART_AS_TABLE if tables else WarningCode.CHART_WITHOUT_DATA)
         return [*(line for title in chart.iter("{*}title", "{*}subtitle") for line in title), *tables]
 
-    def _picture(self, image: Element, description: str) -> Text:
+    def _clip(self, frame: Element) -> str:
+        styles = (("graphic", f"{DRAW}style-name"), ("presentation", f"{PRESENTATION}style-name"))
+        return "".join(self.styles.get(family, frame.get(name), f"{FO}clip") for family, name in styles)
+
+    def _picture(self, image: Element, description: str, clip: str) -> Text:
         address, part = image.get(HREF, ""), _part(image)
-        if not address or part not in self._pictures:
+        if not address or (part, clip) not in self._pictures:
             content = self._package.read(part)
             with suppress(ValueError):
                 content = content or b64decode(image.findtext(f"{OFFICE}binary-data") or "")
             if not content:
                 is_outside = ":" in address or address.startswith(("../", "/"))
                 return self._context.missing_picture(description, address if is_outside else "")
-            self._pictures[part] = self._context.pictures.keep(content, description, part.rpartition(".")[2])
-        return model.Image(self._pictures[part], description)
+            extension, crop = part.rpartition(".")[2], crop_of(clip, content)
+            self._pictures[part, clip] = self._context.pictures.keep_shown(content, description, extension, crop)
+        return linked(self._pictures[part, clip], description)
 
 
 def outermost_shapes(root: Element) -> list[Element]:

@@ -50,7 +50,10 @@ class Annotations:
         kind = raw.FPDFAnnot_GetSubtype(annotation)
         raw.FPDFAnnot_GetRect(annotation, rectangle := raw.FS_RECTF())
         box = self._page.in_view(rectangle)
-        if kind == raw.FPDF_ANNOT_LINK:
+        if self._page.omits_hidden and self._is_hidden(annotation, kind, box):
+            if kind == raw.FPDF_ANNOT_LINK or _entry(annotation, b"Contents") or self._value(annotation):
+                self._notices.add(WarningCode.HIDDEN_CONTENT)
+        elif kind == raw.FPDF_ANNOT_LINK:
             self._link(annotation, box)
         elif kind == raw.FPDF_ANNOT_WIDGET:
             self._field(annotation, box)
@@ -61,6 +64,16 @@ class Annotations:
             self._comments.append(PageBlock(model.Aside("Comment", [comment]), box))
         elif kind in (raw.FPDF_ANNOT_INK, raw.FPDF_ANNOT_STAMP):
             self._notices.add(WarningCode.DRAWING_LEFT_OUT)
+
+    def _is_hidden(self, annotation: Any, kind: int, box: Box) -> bool:
+        """The address of a link often repeats its text, so it goes with any of that."""
+        if kind == raw.FPDF_ANNOT_LINK:
+            return any(map(box.contains_centre_of, self._page.text.hidden_boxes))
+        return kind != raw.FPDF_ANNOT_POPUP and bool(raw.FPDFAnnot_GetFlags(annotation) & raw.FPDF_ANNOT_FLAG_HIDDEN)
+
+    def _value(self, annotation: Any) -> str:
+        form = self._page.document.formenv
+        return wide_string(raw.FPDFAnnot_GetFormFieldValue, form, annotation) if form else _entry(annotation, b"V")
 
     def _link(self, annotation: Any, box: Box) -> None:
         action, document = raw.FPDFLink_GetAction(raw.FPDFAnnot_GetLink(annotation)), self._page.document
@@ -88,7 +101,7 @@ class Annotations:
             is_radio = kind == raw.FPDF_FORMFIELD_RADIOBUTTON
             choice = read(raw.FPDFAnnot_GetFormFieldExportValue, b"AS") if is_radio else ""
             text = f"{'☒' if raw.FPDFAnnot_IsChecked(form, annotation) else '☐'} {name} {choice}"
-        elif text := ", ".join(_selected(form, annotation)) or read(raw.FPDFAnnot_GetFormFieldValue, b"V"):
+        elif text := ", ".join(_selected(form, annotation)) or self._value(annotation):
             beside = box._replace(left=box.left - LABEL_DISTANCE_POINTS)
             labels = [word for word in self._page.text.words if beside.contains_centre_of(word.box)]
             if text in " ".join(word.text for word in labels if word.box.x > box.left):

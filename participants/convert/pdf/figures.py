@@ -7,7 +7,8 @@ from pypdfium2 import raw
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.images import is_picture
-from docsaga.participants.convert.pdf.page import Graphic, Page
+from docsaga.participants.convert.pdf.objects import Graphic
+from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.words import Word, lines_of, phrases_of
 
 GRID_CELLS = 150

@@ -9,6 +9,7 @@ from typing import IO
 from PIL import Image, ImageOps
 
 from docsaga.participants.convert import input_errors, model
+from docsaga.participants.convert.crops import as_png
 from docsaga.participants.convert.notices import Notices
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.ocr.engine import OcrEngine
@@ -16,7 +17,7 @@ from docsaga.participants.convert.pdf.page_content import PageBlock, PageContent
 from docsaga.participants.convert.pdf.page_reader import OCR_DOTS_PER_INCH, OCR_SIDE_PIXELS, PageReader
 from docsaga.participants.convert.pdf.parts import Part
 from docsaga.participants.convert.pdf.ranges import SCANNED_PAGES, even_ranges
-from docsaga.participants.convert.pictures import EXTENSIONS, Pictures, as_png
+from docsaga.participants.convert.pictures import EXTENSIONS, Pictures
 from docsaga.participants.convert.result import PageRange, Picture
 from docsaga.participants.convert.settings import ConvertSettings
 

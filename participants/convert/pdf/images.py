@@ -10,14 +10,26 @@ from PIL import Image
 from pypdfium2 import raw
 
 from docsaga.participants.convert import model
+from docsaga.participants.convert.crops import WHOLE, Crop, as_png
 from docsaga.participants.convert.notices import Notices, WarningCode
-from docsaga.participants.convert.pdf.page import Graphic, Page, wide_string
+from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.image_visibility import (
+    crop_of,
+    has_shaped_clip,
+    is_painted,
+    is_redacted,
+)
+from docsaga.participants.convert.pdf.objects import Graphic
+from docsaga.participants.convert.pdf.page import Page, wide_string
 from docsaga.participants.convert.pdf.page_content import PageBlock
-from docsaga.participants.convert.pictures import Pictures, as_png
+from docsaga.participants.convert.pictures import Pictures
 
 IMAGE_FILE_FILTERS = (["DCTDecode"], ["JPXDecode"])
 SLIVER_POINTS = 4
 THUMBNAIL_PIXELS = 48
+REDACTED_DOTS_PER_INCH = (150, 300)
+"""The least and the most. Between them, a redacted image is rendered at its own resolution."""
+REDACTED_SIDE_PIXELS = 5000
 MAX_ELEMENTS = 100_000
 """Of one page's structure tree, which a damaged file can make circular."""
 
@@ -31,43 +43,68 @@ class Images:
     def __init__(self, pictures: Pictures, notices: Notices) -> None:
         self._pictures = pictures
         self._notices = notices
-        self._names: dict[bytes, str] = {}
+        self._names: dict[tuple[bytes, Crop], str] = {}
 
     def check_sizes(self, page: Page) -> None:
         for graphic in page.graphics:
             if graphic.is_image:
                 self._pictures.check_size(*_image(page, graphic).get_px_size())
 
-    def pieces(self, page: Page) -> Iterator[PageBlock]:
+    def pieces(self, page: Page, is_scan: bool) -> Iterator[PageBlock]:
         graphics = list(filter(is_picture, page.graphics))
         descriptions = _descriptions(page) if graphics else {}
         for graphic in graphics:
             description = descriptions.get(raw.FPDFPageObj_GetMarkedContentID(graphic.handle), "")
             try:
-                name = self._keep(_image(page, graphic), description)
+                name, box = self._shown(page, graphic, description, is_scan)
             except pypdfium2.PdfiumError:
                 self._notices.add(WarningCode.PART_MISSING)
                 continue
-            yield PageBlock(model.Paragraph(model.Image(name, description)), graphic.box)
+            if name:
+                yield PageBlock(model.Paragraph(model.Image(name, description)), box)
+            else:
+                self._notices.add(WarningCode.HIDDEN_CONTENT)
 
-    def _keep(self, image: pypdfium2.PdfImage, description: str) -> str:
+    def _shown(self, page: Page, graphic: Graphic, description: str, is_scan: bool) -> tuple[str, Box]:
+        """The name and the place of what shows of an image. It has no name if nothing does."""
+        image = _image(page, graphic)
+        if not page.omits_hidden:
+            return self._keep(image, description), graphic.box
+        box = graphic.box.intersection(page.objects.clip(graphic.address, graphic.layer))
+        if not box.area or not is_painted(page, graphic, box):
+            return "", box
+        if is_redacted(page, graphic, box, is_scan):
+            self._notices.add(WarningCode.HIDDEN_CONTENT)
+            least, most = REDACTED_DOTS_PER_INCH
+            resolution = min(max(_dots_per_inch(page, graphic), least), most)
+            return self._pictures.keep(as_png(page.render(box, resolution, REDACTED_SIDE_PIXELS)), description), box
+        crop = crop_of(graphic, box)
+        return self._keep(image, description, crop, has_shaped_clip(graphic)), graphic.box if crop == WHOLE else box
+
+    def _keep(self, image: pypdfium2.PdfImage, description: str, crop: Crop = WHOLE, is_shaped: bool = False) -> str:
         # A logo on every page is encoded once. Images with the same data may differ in mask or palette.
         thumbnail = _pixels(image, THUMBNAIL_PIXELS, THUMBNAIL_PIXELS)
         identity = hashlib.sha256(bytes(image.get_data(decode_simple=False)) + thumbnail.tobytes()).digest()
-        if identity not in self._names:
-            has_own_file = image.get_filters(skip_simple=True) in IMAGE_FILE_FILTERS
-            if has_own_file:
-                self._names[identity] = self._pictures.keep(bytes(image.get_data(decode_simple=True)), description)
+        if (key := (identity, crop)) not in self._names:
+            part = None if crop == WHOLE else _part(image, crop)
+            is_masked, name = (part or thumbnail).mode == "RGBA", ""
+            if image.get_filters(skip_simple=True) in IMAGE_FILE_FILTERS and not (is_shaped and is_masked):
+                name = self._pictures.keep_cropped(bytes(image.get_data(decode_simple=True)), crop, description)
             # A JPEG without its mask may be a black rectangle, so the link goes to a PNG of both.
-            if not has_own_file or thumbnail.mode == "RGBA":
-                self._names[identity] = self._pictures.keep(as_png(_pixels(image, *image.get_px_size())), description)
-        return self._names[identity]
+            if not name or is_masked:
+                name = self._pictures.keep(as_png(part or _pixels(image, *image.get_px_size())), description)
+            self._names[key] = name
+        return self._names[key]
 
 
 def dots_per_inch(page: Page) -> float:
     """The resolution of the page's largest image, or 0 if it has none."""
     largest = max(filter(is_picture, page.graphics), key=lambda graphic: graphic.box.area, default=None)
-    return 72 * math.sqrt(math.prod(_image(page, largest).get_px_size()) / largest.box.area) if largest else 0
+    return _dots_per_inch(page, largest) if largest else 0
+
+
+def _dots_per_inch(page: Page, graphic: Graphic) -> float:
+    return 72 * math.sqrt(math.prod(_image(page, graphic).get_px_size()) / graphic.box.area)
 
 
 def backgrounds(page: Page) -> set[bytes]:
@@ -89,6 +126,16 @@ def _pixels(image: pypdfium2.PdfImage, width: int, height: int) -> Image.Image:
     finally:
         image.set_matrix(placement)
     return pixels.convert("RGB") if pixels.getchannel("A").getextrema() == (255, 255) else pixels
+
+
+def _part(image: pypdfium2.PdfImage, crop: Crop) -> Image.Image:
+    """PDFium makes transparent what is clipped away. A pixel of that at the edge is only rounding."""
+    pixels = _pixels(image, *image.get_px_size())
+    part = pixels.crop(crop.box(*pixels.size) or (0, 0, 1, 1))
+    if part.mode != "RGBA" or min(part.size) <= 2:
+        return part
+    inner = part.getchannel("A").crop((1, 1, part.width - 1, part.height - 1))
+    return part.convert("RGB") if inner.getextrema() == (255, 255) else part
 
 
 def _descriptions(page: Page) -> dict[int, str]:

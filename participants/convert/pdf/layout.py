@@ -39,10 +39,11 @@ class LayoutEngine:
         self._converter = DocumentConverter([InputFormat.PDF], dict(options))
         self._converter.initialize_pipeline(InputFormat.PDF)
 
-    def pages(self, source: pypdfium2.PdfDocument, pages: PageRange) -> dict[int, LayoutPage]:
-        """By their numbers. A paragraph that runs over belongs to the page where it starts."""
+    def pages(self, source: pypdfium2.PdfDocument, pages: PageRange, withheld: set[int]) -> dict[int, LayoutPage]:
+        """All but the `withheld`, by their numbers. A paragraph that runs over belongs to the page where it starts."""
+        extract = _extract(source, pages, withheld)
         try:
-            result = self._converter.convert(DocumentStream(name="document.pdf", stream=_extract(source, pages)))
+            result = self._converter.convert(DocumentStream(name="document.pdf", stream=extract))
         except RuntimeError as error:  # PDFium has opened the file, so a GPU that is full is the likelier cause.
             remedy = 'If that keeps happening, set convert.pdf_engine = "basic" and retry.'
             message = f"The layout engine failed on a PDF ({type(error).__name__}). {remedy}"
@@ -64,13 +65,17 @@ class LayoutEngine:
             named = {error.page_no for error in result.errors if error.page_no}
             for number, page in found.items():
                 page.failed = number in named or not (named or page.pieces)
-        return {pages.first + number - 1: page for number, page in found.items()}
+        return {number: page for number, page in enumerate(found.values(), pages.first) if number not in withheld}
 
 
-def _extract(source: pypdfium2.PdfDocument, pages: PageRange) -> BytesIO:
-    """The range as a PDF of its own, since Docling would load the whole file."""
+def _extract(source: pypdfium2.PdfDocument, pages: PageRange, withheld: set[int]) -> BytesIO:
+    """The range as a PDF of its own, since Docling would load the whole file. The `withheld` pages are blank."""
     with closing(pypdfium2.PdfDocument.new()) as extract:
         extract.import_pages(source, list(range(pages.first - 1, pages.last)))
+        for index in (number - pages.first for number in withheld):
+            size = extract.get_page_size(index)
+            extract.del_page(index)
+            extract.new_page(*size, index=index).close()
         extract.save(content := BytesIO())
     content.seek(0)
     return content

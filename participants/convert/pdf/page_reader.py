@@ -10,6 +10,7 @@ from msgspec import structs
 from PIL import Image, ImageDraw
 
 from docsaga.participants.convert import model
+from docsaga.participants.convert.crops import as_png
 from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.pdf.annotations import Annotations
 from docsaga.participants.convert.pdf.boxes import Box
@@ -21,16 +22,15 @@ from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.page_content import PageBlock, PageContent, insert
 from docsaga.participants.convert.pdf.page_layout import PageLayout
 from docsaga.participants.convert.pdf.paths import drawing_of
+from docsaga.participants.convert.pdf.visibility import MAX_STAMP_CHARACTERS
 from docsaga.participants.convert.pdf.words import UNKNOWN, Word, normalise_sizes
-from docsaga.participants.convert.pictures import Pictures, as_png
+from docsaga.participants.convert.pictures import Pictures
 
 DOTS_PER_INCH = 150
 FIGURE_SIDE_PIXELS = 2500
 OCR_DOTS_PER_INCH = (200, 300)
 """The least and the most. Between them, a scan is read at its own resolution."""
 OCR_SIDE_PIXELS = 5000
-MAX_STAMP_CHARACTERS = 200
-"""A scanner or a court may type this much onto a scan."""
 MAX_PHOTOS = 20
 FRAME_PATHS = 2
 
@@ -54,9 +54,9 @@ class PageReader:
         unknown_share = typed.count(UNKNOWN) / max(1, len(typed))
         # A scan may come as hundreds of strips, which mean nothing one by one.
         is_covered = len(typed) < MAX_STAMP_CHARACTERS and _is_covered(page)
-        images = (
-            [] if is_covered and sum(map(is_picture, page.graphics)) > MAX_PHOTOS else list(self._images.pieces(page))
-        )
+        is_scan = (is_covered and not _shares_background(page)) if typed else not _is_blank(page)
+        is_in_strips = is_covered and sum(map(is_picture, page.graphics)) > MAX_PHOTOS
+        images = [] if is_in_strips else list(self._images.pieces(page, is_scan or page.text.is_mostly_invisible))
         if page.text.has_hidden_text:
             self._notices.add(WarningCode.HIDDEN_CONTENT)
         if max(page.text.unmapped_share, unknown_share) > 0.5:
@@ -65,7 +65,6 @@ class PageReader:
         else:
             if unknown_share:
                 self._notices.add(WarningCode.TEXT_UNREADABLE)
-            is_scan = (is_covered and not _shares_background(page)) if typed else not _is_blank(page)
             pieces, sizes = (
                 self._scan(page, words, images) if is_scan else self._typed(page, words, images, layout_page)
             )

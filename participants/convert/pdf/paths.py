@@ -10,7 +10,7 @@ import numpy
 from pypdfium2 import raw
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
-from docsaga.participants.convert.pdf.page import Graphic
+from docsaga.participants.convert.pdf.objects import Graphic
 from docsaga.participants.convert.pdf.rules import TOLERANCE_POINTS, Drawing, Rule, joined, rules_in
 
 Point = tuple[float, float]
@@ -57,7 +57,7 @@ def _outlines(graphic: Graphic) -> list[list[Point]]:
     if count > MAX_SEGMENTS:
         return []
     raw.FPDFPageObj_GetMatrix(graphic.handle, own := raw.FS_MATRIX())
-    a, b, c, d, e, f = graphic.to_view
+    a, b, c, d, e, f = graphic.layer.to_view
     x, y = ctypes.c_float(), ctypes.c_float()
     outlines: list[list[Point]] = []
     curve_points = 0

@@ -6,8 +6,8 @@ from contextlib import closing
 import pypdfium2
 from pypdfium2 import raw
 
-from docsaga.participants.convert.pdf.page_reader import MAX_STAMP_CHARACTERS
 from docsaga.participants.convert.pdf.text_layer import unmapped_share
+from docsaga.participants.convert.pdf.visibility import MAX_STAMP_CHARACTERS
 from docsaga.participants.convert.result import PageRange
 
 SCANNED_PAGE_SECONDS = 60

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache, partial
 from typing import IO, TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from pypdfium2 import raw
 
 from docsaga.participants.convert import input_errors
 from docsaga.participants.convert.notices import Notices, WarningCode
+from docsaga.participants.convert.pdf.layout_page import LayoutPage
 from docsaga.participants.convert.pdf.ocr.engine import ocr_engine
 from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.page_reader import PageReader
@@ -50,13 +51,13 @@ class PdfReader:
             if pages.first == 1:
                 _warn_of_whole_file(document, notices)
             document.init_forms()
-            layout_page = self._layout.pages(document, pages) if self._layout else {}
+            layout_page = self._layout_pages(document, pages)
             for number in range(pages.first, pages.last + 1):
                 notices.place = f"page {number}"
                 if number in layout_page and layout_page[number].failed:
                     notices.add(WarningCode.LAYOUT_INCOMPLETE)
                 try:
-                    with closing(Page(document, number)) as page:
+                    with closing(Page(document, number, self._settings.hidden == "omit")) as page:
                         contents.append(reader.read(page, layout_page.get(number)))
                 except pypdfium2.PdfiumError:
                     notices.add(WarningCode.PART_MISSING)
@@ -64,6 +65,16 @@ class PdfReader:
         entries = [picture.entry() for picture in pictures.stored]
         engines = [self._layout.name if self._layout else BASIC_ENGINE, *filter(None, [reader.ocr_engine])]
         return Part(contents, entries, notices.occurrences(), engines), pictures.stored
+
+    def _layout_pages(self, document: pypdfium2.PdfDocument, pages: PageRange) -> dict[int, LayoutPage]:
+        """The layout engine reads the file for itself, so it is not given a page that has hidden text."""
+        if self._layout is None:
+            return {}
+        withheld = set()
+        for number in range(pages.first, pages.last + 1) if self._settings.hidden == "omit" else ():
+            with suppress(pypdfium2.PdfiumError), closing(Page(document, number, omits_hidden=True)) as page:
+                withheld |= {number} if page.text.has_hidden_text else set()
+        return self._layout.pages(document, pages, withheld)
 
 
 def _check_ending(source: IO[bytes]) -> None:

@@ -16,7 +16,10 @@ from pypdfium2 import raw
 
 from docsaga.participants.convert.fonts import BOLD_FONT, DINGBAT_FONT, ITALIC_FONT, MONOSPACED_FONT
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
+from docsaga.participants.convert.pdf.objects import pointer, unchecked
+from docsaga.participants.convert.pdf.renderings import Mask
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
+from docsaga.participants.convert.pdf.visibility import Characters
 from docsaga.participants.convert.pdf.words import DESCENT, UNKNOWN, Font, Glyph, Word, lines_of, normalise_sizes
 
 ITALIC_FLAG, BOLD_FLAG = 1 << 6, 1 << 18
@@ -35,23 +38,15 @@ SAMPLED_CHARACTERS = 100
 NEARBY_WORDS = 20
 
 
-def _unchecked(function: Any, result: Any) -> Callable[..., Any]:
-    """The same function, without argument checks or a release of the GIL, which take most of so short a call.
-
-    A pointer must be passed as `_pointer` or `ctypes.byref` gives it: a bare integer would be cut to 32 bits.
-    """
-    return ctypes.PYFUNCTYPE(result)(ctypes.cast(function, ctypes.c_void_p).value or 0)
-
-
 Matrix = ctypes.c_float * 6
-_pointer = ctypes.c_void_p.from_param
-_code_of = _unchecked(raw.FPDFText_GetUnicode, ctypes.c_uint)
-_object_of = _unchecked(raw.FPDFText_GetTextObject, ctypes.c_size_t)
-_write_box = _unchecked(raw.FPDFText_GetLooseCharBox, ctypes.c_int)
-_write_matrix = _unchecked(raw.FPDFText_GetMatrix, ctypes.c_int)
-_font_size_of = _unchecked(raw.FPDFText_GetFontSize, ctypes.c_double)
-_render_mode_of = _unchecked(raw.FPDFTextObj_GetTextRenderMode, ctypes.c_int)
-_font_of = _unchecked(raw.FPDFTextObj_GetFont, ctypes.c_size_t)
+_code_of = unchecked(raw.FPDFText_GetUnicode, ctypes.c_uint)
+_object_of = unchecked(raw.FPDFText_GetTextObject, ctypes.c_size_t)
+_write_box = unchecked(raw.FPDFText_GetLooseCharBox, ctypes.c_int)
+_write_ink_box = unchecked(raw.FPDFText_GetCharBox, ctypes.c_int)
+_write_matrix = unchecked(raw.FPDFText_GetMatrix, ctypes.c_int)
+_font_size_of = unchecked(raw.FPDFText_GetFontSize, ctypes.c_double)
+_render_mode_of = unchecked(raw.FPDFTextObj_GetTextRenderMode, ctypes.c_int)
+_font_of = unchecked(raw.FPDFTextObj_GetFont, ctypes.c_size_t)
 
 
 class Run(NamedTuple):
@@ -67,9 +62,18 @@ class Run(NamedTuple):
 
 
 class TextLayer:
-    def __init__(self, page: pypdfium2.PdfPage, to_view: pypdfium2.PdfMatrix, bounds: Box) -> None:
+    def __init__(
+        self,
+        page: pypdfium2.PdfPage,
+        to_view: pypdfium2.PdfMatrix,
+        bounds: Box,
+        find_hidden: Callable[[Characters], Mask] | None,
+    ) -> None:
+        self.hidden_boxes: list[Box] = []
+        """Of the characters that `find_hidden` found, and that are in no word."""
+        self._find_hidden = find_hidden
         self._text = page.get_textpage()
-        self._handle = _pointer(ctypes.cast(self._text.raw, ctypes.c_void_p).value)
+        self._handle = pointer(ctypes.cast(self._text.raw, ctypes.c_void_p).value)
         self._to_view = to_view.get()
         self._fonts: dict[int, tuple[Font, float]] = {}
         count = self._text.count_chars()
@@ -77,9 +81,10 @@ class TextLayer:
         self._invisible: set[Word] = set()
         found = [word for word in _joined(self._pieces(count)) if word.box.touches(bounds)]
         hidden = self._hidden(found, bounds)
-        self.has_hidden_text = bool(hidden)
+        self.has_hidden_text = bool(hidden or self.hidden_boxes)
         self.words = _without_overprints([word for word in found if word not in hidden])
-        if 2 * len(self._invisible) > len(self.words) + 2 * len(hidden):
+        self.is_mostly_invisible = 2 * len(self._invisible) > len(self.words) + 2 * len(hidden)
+        if self.is_mostly_invisible:
             normalise_sizes(self.words)
         self._text.close()
 
@@ -92,6 +97,14 @@ class TextLayer:
         indexes = drawn.tolist()
         objects = numpy.fromiter(map(_object_of, repeat(self._handle), indexes), numpy.uint64, len(indexes))
         boxes = self._boxes(indexes)
+        if self._find_hidden:
+            words = numpy.cumsum(numpy.append(True, numpy.diff(drawn) > 1))
+            hidden = self._find_hidden(Characters(boxes, objects, words, partial(self._ink_boxes, drawn)))
+            if hidden.any():
+                self.hidden_boxes = list(map(Box._make, boxes[hidden].tolist()))
+                drawn, objects, boxes = drawn[~hidden], objects[~hidden], boxes[~hidden]
+                if not (indexes := drawn.tolist()):
+                    return
         text = codes[drawn].astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
         gaps = numpy.maximum(*numpy.maximum(boxes[1:, :2] - boxes[:-1, 2:], boxes[:-1, :2] - boxes[1:, 2:]).T)
         spaced = numpy.diff(drawn) > 1
@@ -129,8 +142,20 @@ class TextLayer:
         buffer = ctypes.create_string_buffer(ctypes.sizeof(raw.FS_RECTF) * len(indexes))
         places = map(ctypes.byref, repeat(buffer), range(0, len(buffer), ctypes.sizeof(raw.FS_RECTF)))
         sum(map(_write_box, repeat(self._handle), indexes, places))
+        return self._in_view(numpy.frombuffer(buffer.raw, numpy.float32))
+
+    def _ink_boxes(self, drawn: NDArray[Any], chosen: NDArray[Any]) -> NDArray[numpy.float64]:
+        size = ctypes.sizeof(ctypes.c_double)
+        buffer = ctypes.create_string_buffer(4 * size * len(chosen))
+        # PDFium gives the left, right, bottom and top.
+        places = (map(ctypes.byref, repeat(buffer), range(size * at, len(buffer), 4 * size)) for at in (0, 2, 1, 3))
+        sum(map(_write_ink_box, repeat(self._handle), drawn[chosen].tolist(), *places))
+        return self._in_view(numpy.frombuffer(buffer.raw, numpy.float64))
+
+    def _in_view(self, points: NDArray[Any]) -> NDArray[numpy.float64]:
+        """Takes the x and y of two opposite corners of each box."""
         a, b, c, d, e, f = self._to_view
-        points = numpy.nan_to_num(numpy.frombuffer(buffer.raw, numpy.float32)).astype(float)
+        points = numpy.nan_to_num(points).astype(float)
         x, y = points[::2], points[1::2]
         corners = numpy.column_stack([a * x + c * y + e, b * x + d * y + f])
         return numpy.hstack([numpy.minimum(corners[::2], corners[1::2]), numpy.maximum(corners[::2], corners[1::2])])
@@ -149,7 +174,7 @@ class TextLayer:
         height = box[2] - box[0] if rotation in (90, 270) else box[3] - box[1]
         if rotation % 90 == 0 and not height / 4 < size < height * 2.5:  # A Type 3 font has a scale of its own.
             size = height
-        mode = _render_mode_of(text_object := _pointer(owner))
+        mode = _render_mode_of(text_object := pointer(owner))
         font, pitch = self._font(_font_of(text_object))
         if mode == raw.FPDF_TEXTRENDERMODE_FILL_STROKE:
             font = font._replace(bold=True)

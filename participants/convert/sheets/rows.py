@@ -7,6 +7,8 @@ from sys import intern
 from typing import NamedTuple
 
 from docsaga.participants.convert.model import Link, Note, NoteReference, Paragraph, Text, joined
+from docsaga.participants.convert.notices import Notices, WarningCode
+from docsaga.participants.convert.sheets.hidden_lines import Hidden
 
 Position = tuple[int, int]
 """Row and column, counted from 1."""
@@ -52,6 +54,36 @@ class Rows:
     def merge(self, first: Position, last: Position) -> None:
         if self.get(first):
             self.merges.setdefault(first[0], {})[first[1]] = (max(first[0], last[0]), max(first[1], last[1]))
+
+    def is_shown(self, position: Position, hidden: Hidden) -> bool:
+        """A merged cell is shown if any part of it is."""
+        return not hidden.covers(position, self.merges.get(position[0], {}).get(position[1], position))
+
+    def without(self, hidden: Hidden, notices: Notices) -> "Rows":
+        """The sheet as if its hidden rows and columns had been deleted, so that they leave no gap in a table."""
+        if not any(hidden):
+            return self
+        shown, has_lost_cells = Rows(), False
+        places: dict[tuple[int, ...], tuple[list[int], list[int]]] = {}
+        for number, columns, texts, kinds in self.in_order():
+            if number in self.merges or hidden.rows.covers(number, number):
+                kept = [index for index, column in enumerate(columns) if self.is_shown((number, column), hidden)]
+                moved = [hidden.columns.renumbered(columns[index]) for index in kept]
+            else:
+                if columns not in places:
+                    kept = [index for index, column in enumerate(columns) if not hidden.columns.covers(column, column)]
+                    places[columns] = kept, [hidden.columns.renumbered(columns[index]) for index in kept]
+                kept, moved = places[columns]
+            has_lost_cells |= len(kept) < len(columns)
+            shown.add(hidden.rows.renumbered(number), moved, [texts[i] for i in kept], "".join(kinds[i] for i in kept))
+        for top, merges in self.merges.items():
+            for left, last in merges.items():
+                if not hidden.covers((top, left), last):
+                    shown.merge(hidden.renumbered((top, left)), hidden.renumbered_end(last))
+        if not has_lost_cells:  # Empty columns still part two tables.
+            return self
+        notices.add(WarningCode.HIDDEN_CONTENT)
+        return shown
 
     def link(self, position: Position, address: str, fragment: str | None) -> None:
         if not isinstance(text := self.get(position), Link):

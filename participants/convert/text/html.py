@@ -43,6 +43,7 @@ STYLES = {
 }
 NUMBER_FORMATS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|mso-hide\s*:\s*all", re.IGNORECASE)
+STYLING = re.compile(r"style|color", re.IGNORECASE)
 PAGE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 SPACES = re.compile(r"[ \t\n\f]+")
 SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:")
@@ -70,6 +71,11 @@ def page_blocks(
         if error.type == etree.ErrorTypes.ERR_NO_MEMORY:
             raise MemoryError
         raise InputError("too_large", "has elements nested too deeply to be read. Print it to a PDF and submit that.")
+    if context.settings.hidden == "omit" and STYLING.search(markup):
+        from docsaga.participants.convert.text.hidden_styles import mark_hidden
+
+        if mark_hidden(root, files, context):
+            context.notices.add(WarningCode.HIDDEN_CONTENT)
     etree.strip_elements(root, *UNSHOWN_TAGS, with_tail=False)
     for element in list(root.iter()):
         if element.get("hidden") is not None or HIDING_STYLE.search(element.get("style", "")):

@@ -15,9 +15,11 @@ from docsaga.participants.convert import input_errors, markdown
 from docsaga.participants.convert.model import SCRIPTS, Link, Style, Text, is_blank, joined, styled
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.excel.cell_pictures import cell_pictures
+from docsaga.participants.convert.office.excel.hidden import filtered_rows, lines_of
 from docsaga.participants.convert.office.markup import FALSE, TRUE, Element, S, attribute, integer
 from docsaga.participants.convert.office.package import DamagedPartError
 from docsaga.participants.convert.office.package_context import PackageContext
+from docsaga.participants.convert.sheets.hidden_lines import Hidden, Lines, hidden_by_hand
 from docsaga.participants.convert.sheets.number_formats import displayed_date, number_formatter, standard_formats
 from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Position, Rows, name_of
 
@@ -43,18 +45,36 @@ class CellReader:
         self._shared_formulas: dict[str | None, tuple[str, str]] = {}
         # XlsxWriter, which pandas uses, saves 0 for every formula, and asks the next program to calculate them.
         self._uncalculated = attribute(workbook, f"{S}calcPr", "fullCalcOnLoad") in TRUE
+        names = workbook.iterfind(f"{S}definedNames/{S}definedName[@name='_xlnm._FilterDatabase']")
+        self._filter_ranges = {integer(name.get("localSheetId"), -1): name.text or "" for name in names}
+        self._omits_hidden = context.settings.hidden == "omit"
+        self._waiting_pictures: dict[Position, str] = {}
+        """They are stored only once it is known that their cells are shown."""
 
-    def read(self, part: str) -> tuple[Element, Rows]:
-        """A sheet's tree without its rows, and the rows. Raises `DamagedPartError`."""
+    def read(self, part: str, index: int) -> tuple[Element, Rows, Hidden]:
+        """A sheet's tree without its rows, the rows, and which are hidden. Raises `DamagedPartError`."""
         rows, number = Rows(), 0
-        self._shared_formulas = {}
+        row_lines: list[Lines] = []
+        self._shared_formulas, self._waiting_pictures = {}, {}
         for element in self._context.package.stream(part, "row", "mergeCell"):
             if element.tag == f"{S}row":
                 number = integer(element.get("r"), number + 1)
                 self._read_row(element, number, rows)
+                if lines := lines_of(element, number, number, "ht"):
+                    row_lines.append(lines)
             elif element.tag == f"{S}mergeCell" and (corners := corners_of(element.get("ref", ""))):
                 rows.merge(*corners)
-        return element, rows
+        hidden = self._hidden(element, part, index, row_lines) if self._omits_hidden else Hidden()
+        for position, key in self._waiting_pictures.items():
+            if rows.is_shown(position, hidden) and (picture := self._picture(key)):
+                rows.set(position, picture)
+        return element, rows, hidden
+
+    def _hidden(self, sheet: Element, part: str, index: int, row_lines: list[Lines]) -> Hidden:
+        columns = sheet.iterfind(f"{S}cols/{S}col")
+        column_lines = (lines_of(each, integer(each.get("min")), integer(each.get("max")), "width") for each in columns)
+        filtered = filtered_rows(self._context.package, sheet, part, self._filter_ranges.get(index, ""))
+        return Hidden(hidden_by_hand(row_lines, filtered), hidden_by_hand(filter(None, column_lines)))
 
     def _read_row(self, element: Element, number: int, rows: Rows) -> None:
         columns, texts, kinds = [], [], ""
@@ -66,8 +86,11 @@ class CellReader:
             style, last = styles.get(cell.get("s", "0"), plain), cell[-1]
             ends_with_value = last.tag == VALUE
             text, kind = self._value(cell, (last.text if ends_with_value else cell.findtext(VALUE)) or "", style)
-            if self._pictures:
-                text = self._picture(cell) or text
+            if self._pictures and (key := cell.get("vm", "")) in self._pictures:
+                if self._omits_hidden:
+                    self._waiting_pictures[number, column] = key
+                else:
+                    text = self._picture(key) or text
             if (parts > 1 or not ends_with_value) and cell[0].tag == FORMULA:
                 if self._uncalculated and cell.findtext(VALUE) == "0":
                     text = ""
@@ -80,10 +103,8 @@ class CellReader:
         self._context.check_cells(self._cell_count)
         rows.add(number, columns, texts, kinds)
 
-    def _picture(self, cell: Element) -> Text:
-        if (found := self._pictures.get(cell.get("vm", ""))) is None:
-            return ""
-        if not (picture := self._context.picture(*found)):
+    def _picture(self, key: str) -> Text:
+        if not (picture := self._context.picture(*self._pictures[key])):
             self._context.notices.add(WarningCode.PART_MISSING)
         return picture
 

@@ -10,6 +10,7 @@ from docsaga.participants.convert.office.excel.drawings import floating_blocks
 from docsaga.participants.convert.office.markup import Element, R, S, V, attribute, first, text_of
 from docsaga.participants.convert.office.package import DamagedPartError
 from docsaga.participants.convert.office.package_context import PackageContext
+from docsaga.participants.convert.sheets.hidden_lines import Hidden
 from docsaga.participants.convert.sheets.printed_headers import printed_header
 from docsaga.participants.convert.sheets.rows import Rows
 from docsaga.participants.convert.sheets.tables import PlacedBlock, TableFinder
@@ -27,15 +28,16 @@ def read_workbook(context: PackageContext, main: str, workbook: Element) -> list
             continue
         part = context.package.target(main, entry.get(f"{R}id"))
         try:
-            root, rows = reader.read(part)
+            root, rows, hidden = reader.read(part, number - 1)
         except DamagedPartError:
             context.notices.add(WarningCode.PART_MISSING)
             continue
         _add_hyperlinks(context, root, part, rows)
         drawings = [context.package.target(part, each.get(f"{R}id")) for each in root.iterfind(f"{S}drawing")]
-        floating = floating_blocks(context, drawings, rows)
-        closing = [*_sheet_extras(context, root, part), *_comments(context, main, part, rows, number)]
-        blocks += [Heading(entry.get("name", ""), 2), *_interleaved(finder.blocks(rows), floating), *closing]
+        floating = floating_blocks(context, drawings, rows, hidden)
+        closing = [*_sheet_extras(context, root, part), *_comments(context, main, part, rows, hidden, number)]
+        tables = finder.blocks(rows.without(hidden, context.notices))
+        blocks += [Heading(entry.get("name", ""), 2), *_interleaved(tables, floating), *closing]
     context.notices.place = ""
     for part in context.package.related(main, "cellImage"):  # WPS Office keeps the pictures in its cells here.
         if blocks and (images := context.parse(part)) is not None:
@@ -82,7 +84,9 @@ def _control_captions(legacy: Element) -> Iterator[str]:
             yield state + caption if kind in ("Checkbox", "Radio") else caption
 
 
-def _comments(context: PackageContext, main: str, sheet_part: str, rows: Rows, number: int) -> Iterator[Note]:
+def _comments(
+    context: PackageContext, main: str, sheet_part: str, rows: Rows, hidden: Hidden, number: int
+) -> Iterator[Note]:
     """Each note or thread becomes a footnote to its cell."""
     threads: dict[str, list[Text]] = {}
     people = map(context.package.parse, context.package.related(main, "person"))
@@ -97,4 +101,6 @@ def _comments(context: PackageContext, main: str, sheet_part: str, rows: Rows, n
             threads.setdefault(note.get("ref", ""), [rich_text(note)])
     for reference, thread in threads.items():
         if corners := corners_of(reference):
-            yield rows.comment(corners[0], number, thread)
+            footnote = rows.comment(corners[0], number, thread)
+            if rows.is_shown(corners[0], hidden):
+                yield footnote

@@ -1,0 +1,86 @@
+"""The records of an .xls workbook ([MS-XLS]), for what its parsers do not give."""
+
+import struct
+from collections.abc import Iterator
+from io import BytesIO
+from typing import NamedTuple
+
+import olefile
+
+from docsaga.participants.convert.sheets.hidden_lines import EVERY_ROW, Hidden, Lines, hidden_by_hand
+
+SHEET, END, ROW, COLUMNS = 0x85, 0x0A, 0x208, 0x7D
+FILTERING = (0x9B, 0x9E)
+"""FilterMode and AutoFilter, which a sheet has only while a filter has a condition."""
+BEGINNINGS = (0x809, 0x409, 0x209)
+ABOUT_CELLS = (0x06, 0x1C, 0xBD, 0xD6, 0xFD, 0x203, 0x204, 0x205, 0x27E)
+"""The values and notes of cells. Each starts with its row."""
+UNKNOWN_TYPE = b"\xff\x7f"
+STREAMS = ("Workbook", "Book")
+
+
+class Record(NamedTuple):
+    kind: int
+    data: bytes
+    position: int
+
+
+def records(workbook: bytes, position: int = 0) -> Iterator[Record]:
+    while position + 4 <= len(workbook):
+        kind, size = struct.unpack_from("<HH", workbook, position)
+        yield Record(kind, workbook[position + 4 : position + 4 + size], position)
+        position += 4 + size
+
+
+def without_hidden_rows(content: bytes) -> tuple[bytes, dict[int, tuple[Hidden, bool]]]:
+    """For office-oxide, which does not say which row a cell is in. It skips the records that it does not know.
+
+    Gives too, by each sheet's number, its hidden columns and whether any row was taken out.
+    """
+    if not content.startswith(olefile.MAGIC):
+        return _without_hidden_rows(content)
+    with olefile.OleFileIO(copy := BytesIO(content)) as container:
+        if (name := next(filter(container.exists, STREAMS), None)) is None:
+            return content, {}
+        edited, sheets = _without_hidden_rows(container.openstream(name).read())
+        container.write_stream(name, edited)
+        return copy.getvalue(), sheets
+
+
+def _without_hidden_rows(workbook: bytes) -> tuple[bytes, dict[int, tuple[Hidden, bool]]]:
+    edited, sheets, end = bytearray(workbook), {}, 0
+    starts = [int.from_bytes(each.data[:4], "little") for each in _substream(workbook, 0) if each.kind == SHEET]
+    for start, number in sorted((start, number) for number, start in enumerate(starts, 1)):
+        if start < end or not (sheet := list(_substream(workbook, start))):
+            continue
+        end = sheet[-1].position
+        rows = (_row(each.data) for each in sheet if each.kind == ROW and len(each.data) >= 14)
+        hidden_rows = hidden_by_hand(rows, [EVERY_ROW] if any(each.kind in FILTERING for each in sheet) else [])
+        columns = (_columns(each.data) for each in sheet if each.kind == COLUMNS and len(each.data) >= 10)
+        has_lost_rows = False
+        for kind, data, position in sheet if hidden_rows else ():
+            if kind in ABOUT_CELLS and hidden_rows.covers(row := int.from_bytes(data[:2], "little") + 1, row):
+                edited[position : position + 2], has_lost_rows = UNKNOWN_TYPE, True
+        sheets[number] = Hidden(columns=hidden_by_hand(columns)), has_lost_rows
+    return bytes(edited), sheets
+
+
+def _substream(workbook: bytes, start: int) -> Iterator[Record]:
+    """Without the charts that lie inside it."""
+    depth = 0
+    for record in records(workbook, start):
+        depth += (record.kind in BEGINNINGS) - (record.kind == END)
+        if depth <= 0:
+            return
+        if depth == 1:
+            yield record
+
+
+def _row(data: bytes) -> Lines:
+    index, flags = struct.unpack_from("<H10xH", data)
+    return Lines(index + 1, index + 1, bool(flags & 0x20), flags & 7)
+
+
+def _columns(data: bytes) -> Lines:
+    first, last, width, flags = struct.unpack_from("<HHH2xH", data)
+    return Lines(first + 1, last + 1, bool(flags & 1) or not width, flags >> 8 & 7)

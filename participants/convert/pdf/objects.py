@@ -1,0 +1,153 @@
+"""What a page paints, in the order of painting: paths, images, shadings and text, on the page or in its forms."""
+
+import ctypes
+import math
+from collections.abc import Callable
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import pypdfium2
+from pypdfium2 import raw
+
+from docsaga.participants.convert.pdf.boxes import Box
+
+FORM_DEPTH = 15
+DRAWN_KINDS = (raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_SHADING)
+OPTIONAL_CONTENT = "OC\0".encode("utf-16le")
+
+Colour = tuple[int, int, int, int]
+"""Red, green, blue and opacity, each up to 255."""
+
+
+def unchecked(function: Any, result: Any) -> Callable[..., Any]:
+    """The same function, without argument checks or a release of the GIL, which take most of so short a call.
+
+    A pointer must be passed as `pointer` or `ctypes.byref` gives it: a bare integer would be cut to 32 bits.
+    """
+    return ctypes.PYFUNCTYPE(result)(ctypes.cast(function, ctypes.c_void_p).value or 0)
+
+
+pointer = ctypes.c_void_p.from_param
+_page_object = unchecked(raw.FPDFPage_GetObject, ctypes.c_size_t)
+_form_object = unchecked(raw.FPDFFormObj_GetObject, ctypes.c_size_t)
+_kind_of = unchecked(raw.FPDFPageObj_GetType, ctypes.c_int)
+_write_bounds = unchecked(raw.FPDFPageObj_GetBounds, ctypes.c_int)
+_write_fill = unchecked(raw.FPDFPageObj_GetFillColor, ctypes.c_int)
+_clip_of = unchecked(raw.FPDFPageObj_GetClipPath, ctypes.c_size_t)
+_count_clips = unchecked(raw.FPDFClipPath_CountPaths, ctypes.c_int)
+_count_clip_segments = unchecked(raw.FPDFClipPath_CountPathSegments, ctypes.c_int)
+_clip_segment = unchecked(raw.FPDFClipPath_GetPathSegment, ctypes.c_size_t)
+_write_point = unchecked(raw.FPDFPathSegment_GetPoint, ctypes.c_int)
+_count_marks = unchecked(raw.FPDFPageObj_CountMarks, ctypes.c_int)
+_mark_of = unchecked(raw.FPDFPageObj_GetMark, ctypes.c_size_t)
+_write_mark_name = unchecked(raw.FPDFPageObjMark_GetName, ctypes.c_int)
+
+
+class Layer(NamedTuple):
+    """The page, or one use of a form on it."""
+
+    to_view: tuple[float, ...]
+    clip: Box
+    """Nothing of it shows outside this."""
+    form: int = 0
+    """The address of the form."""
+
+
+class Graphic(NamedTuple):
+    box: Box
+    handle: Any
+    kind: int
+    layer: Layer
+    order: int
+    """What comes later is painted over it."""
+
+    @property
+    def is_image(self) -> bool:
+        return bool(self.kind == raw.FPDF_PAGEOBJ_IMAGE)
+
+    @property
+    def address(self) -> int:
+        return ctypes.addressof(self.handle.contents)
+
+
+class PageObjects:
+    def __init__(self, page: pypdfium2.PdfPage, to_view: pypdfium2.PdfMatrix, bounds: Box) -> None:
+        self.graphics: list[Graphic] = []
+        """Those that touch the page."""
+        self.texts: dict[int, tuple[int, Layer]] = {}
+        """The order and the layer of each text object, by its address."""
+        self._bounds = bounds
+        self._clips: dict[tuple[int, int], Box] = {}
+        self._floats, self._colour, self._name = (ctypes.c_float * 4)(), (ctypes.c_uint * 4)(), (ctypes.c_char * 8)()
+        self._each_float, self._each_channel = (
+            [ctypes.byref(values, 4 * index) for index in range(4)] for values in (self._floats, self._colour)
+        )
+        self._name_size = ctypes.c_ulong(len(self._name)), ctypes.byref(ctypes.c_ulong())
+        addresses = map(_page_object, repeat(page.raw), range(raw.FPDFPage_CountObjects(page)))
+        self._collect(list(addresses), Layer(to_view.get(), bounds), FORM_DEPTH)
+
+    def _collect(self, addresses: list[int], layer: Layer, depth: int) -> None:
+        for address, kind in zip(addresses, map(_kind_of, map(pointer, addresses)), strict=True):
+            order = len(self.graphics) + len(self.texts)
+            if kind == raw.FPDF_PAGEOBJ_TEXT:
+                self.texts[address] = order, layer
+            elif kind in DRAWN_KINDS and (box := self.box(address, layer)):
+                if box.touches(self._bounds) and math.isfinite(sum(box)):
+                    self.graphics.append(Graphic(box, handle_at(address), kind, layer, order))
+            elif kind == raw.FPDF_PAGEOBJ_FORM and depth:
+                raw.FPDFPageObj_GetMatrix(form := handle_at(address), own := raw.FS_MATRIX())
+                to_view = pypdfium2.PdfMatrix.from_raw(own).multiply(pypdfium2.PdfMatrix(*layer.to_view))
+                indexes = map(ctypes.c_ulong, range(raw.FPDFFormObj_CountObjects(form)))
+                inner = Layer(to_view.get(), self.clip(address, layer), address)
+                self._collect(list(map(_form_object, repeat(form), indexes)), inner, depth - 1)
+
+    def box(self, address: int, layer: Layer) -> Box | None:
+        return placed(layer.to_view, *self._floats[:]) if _write_bounds(pointer(address), *self._each_float) else None
+
+    def fill(self, address: int) -> Colour | None:
+        """None for a pattern that has no one colour."""
+        return tuple(self._colour) if _write_fill(pointer(address), *self._each_channel) else None
+
+    def clip(self, address: int, layer: Layer) -> Box:
+        """The rectangle outside which nothing of an object shows."""
+        paths = pointer(_clip_of(pointer(address)))
+        box = layer.clip
+        for path in range(_count_clips(paths)):
+            # Objects share their paths, and so the address of the first point.
+            if (key := (_clip_segment(paths, path, 0), layer.form)) not in self._clips:
+                self._clips[key] = self._path_bounds(paths, path, layer)
+            box = box.intersection(self._clips[key])
+        return box
+
+    def _path_bounds(self, paths: Any, path: int, layer: Layer) -> Box:
+        points = []
+        for index in range(_count_clip_segments(paths, path)):
+            _write_point(pointer(_clip_segment(paths, path, index)), *self._each_float[:2])
+            points.append(self._floats[:2])
+        if not points:
+            return layer.clip
+        across, up = zip(*points, strict=True)
+        box = placed(layer.to_view, min(across), min(up), max(across), max(up))
+        return box if math.isfinite(sum(box)) else layer.clip
+
+    def is_optional(self, address: int) -> bool:
+        """Whether it is marked as part of a layer that a viewer can switch off."""
+        for index in range(_count_marks(handle := pointer(address))):
+            self._name[0] = b"\0"  # A longer name is not written at all.
+            _write_mark_name(pointer(_mark_of(handle, ctypes.c_ulong(index))), self._name, *self._name_size)
+            if self._name.raw.startswith(OPTIONAL_CONTENT):
+                return True
+        return False
+
+
+def handle_at(address: int) -> Any:
+    return ctypes.cast(address, raw.FPDF_PAGEOBJECT)
+
+
+def placed(matrix: tuple[float, ...], left: float, bottom: float, right: float, top: float) -> Box:
+    a, b, c, d, e, f = matrix
+    x, y = (left + right) / 2, (bottom + top) / 2
+    x, y = a * x + c * y + e, b * x + d * y + f
+    width, height = abs(right - left) / 2, abs(top - bottom) / 2
+    width, height = abs(a) * width + abs(c) * height, abs(b) * width + abs(d) * height
+    return Box(x - width, y - height, x + width, y + height)

@@ -1,0 +1,286 @@
+"""Finds the characters of a page that its reader does not see.
+
+Places, colours and the order of painting tell which characters may be hidden. Most pages have none. The others are
+rendered with and without that text, and a character is hidden if it changes nothing.
+"""
+
+import ctypes
+from collections import deque
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy
+from numpy.typing import NDArray
+from pypdfium2 import raw
+
+from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.covers import DARK, ON_TOP, Cover
+from docsaga.participants.convert.pdf.objects import PageObjects, pointer, unchecked
+from docsaga.participants.convert.pdf.renderings import Boxes, Mask, Pixels, Rendering
+
+Integers = NDArray[Any]
+
+GRID_CELLS = 400
+"""Along the page's longer side, in the maps of what lies where."""
+WHITE = (255, 255, 255)
+ALIKE = 24
+"""Out of 255. Text that differs more from its background can be seen."""
+LETTER_PIXELS = 16
+"""The height at which the smallest text is rendered."""
+SCALES = (1.5, 4)
+"""The fewest and the most pixels to a point."""
+MAX_PASSES = 8
+COPY_DISTANCE = 5
+"""PDFium leaves out of the text an object that repeats one of so many before it."""
+PROBED_CHARACTERS = 3
+MAX_PROBED_FORMS = 8
+"""With more, one rendering of all their text is quicker."""
+MAX_STAMP_CHARACTERS = 200
+"""A scanner or a court may type this much onto a scan."""
+INK = 32
+"""Out of 255. Print differs from its paper by more."""
+SCAN_SCALE = 1.25
+UNPAINTED_MODES = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
+OUTLINED_MODES = (raw.FPDF_TEXTRENDERMODE_STROKE, raw.FPDF_TEXTRENDERMODE_STROKE_CLIP)
+STROKED_MODES = (*OUTLINED_MODES, raw.FPDF_TEXTRENDERMODE_FILL_STROKE, raw.FPDF_TEXTRENDERMODE_FILL_STROKE_CLIP)
+
+_render_mode_of = unchecked(raw.FPDFTextObj_GetTextRenderMode, ctypes.c_int)
+_has_transparency = unchecked(raw.FPDFPageObj_HasTransparency, ctypes.c_int)
+
+
+class Characters(NamedTuple):
+    """Those of a page that are not spaces."""
+
+    boxes: Boxes
+    """As high as the line."""
+    owners: Integers
+    """The address of each one's text object."""
+    words: Integers
+    """The number of each one's word."""
+    ink_boxes: Callable[[Integers], Boxes]
+    """The bounds of the glyphs of some."""
+
+
+class Visibility:
+    def __init__(
+        self,
+        characters: Characters,
+        objects: PageObjects,
+        covers: list[Cover],
+        bounds: Box,
+        rendering: Callable[[Box, float], Rendering],
+    ) -> None:
+        self._characters, self._objects, self._covers = characters, objects, covers
+        self._bounds, self._rendering = bounds, rendering
+        self._centres = (characters.boxes[:, :2] + characters.boxes[:, 2:]) / 2
+        self._cell_points = max(bounds.width, bounds.height, 1) / GRID_CELLS
+        self._addresses, self._owners = numpy.unique(characters.owners, return_inverse=True)
+        styles = numpy.array([self._style(address) for address in self._addresses.tolist()], float)[self._owners]
+        self._orders, self._forms, self._colours, self._clips = (
+            styles[:, 0],
+            styles[:, 1],
+            styles[:, 4:7],
+            styles[:, 7:],
+        )
+        self._is_unpainted, self._is_unusual = styles[:, 2] > 0, styles[:, 3] > 0
+
+    def _style(self, address: int) -> tuple[float, ...]:
+        """A text object's order and form, whether it is unpainted and whether unusual, its colour and its clip."""
+        if address not in self._objects.texts:  # It lies in too many forms.
+            return (0, 0, False, True, 0, 0, 0, *self._bounds)
+        order, layer = self._objects.texts[address]
+        mode, fill = _render_mode_of(handle := pointer(address)), self._objects.fill(address)
+        red, green, blue, alpha = fill or (0, 0, 0, 255)
+        is_unpainted = mode in UNPAINTED_MODES or (not alpha and mode not in STROKED_MODES)
+        is_unusual = (
+            mode in OUTLINED_MODES or not fill or _has_transparency(handle) or self._objects.is_optional(address)
+        )
+        return (order, layer.form, is_unpainted, is_unusual, red, green, blue, *self._objects.clip(address, layer))
+
+    def hidden(self) -> Mask:
+        boxes = self._characters.boxes
+        is_outside = ((boxes[:, 2:] < 0) | (boxes[:, :2] > self._bounds[2:])).any(axis=1)
+        is_clipped = ((self._centres < self._clips[:, :2]) | (self._centres > self._clips[:, 2:])).any(axis=1)
+        orders, colours, is_plain = self._topmost
+        is_alike = numpy.abs(numpy.maximum(colours, DARK) - numpy.maximum(self._colours, DARK)).max(axis=1) <= ALIKE
+        is_covered = orders > self._orders
+        if self._is_unpainted.any():
+            copied = [text for text, copies in self._copies.items() if not all(self._style(c)[2] for c in copies)]
+            has_painted_copy = numpy.isin(self._characters.owners, numpy.array(copied, numpy.uint64))
+            self._is_unusual |= self._is_unpainted & has_painted_copy
+            self._is_unpainted &= ~has_painted_copy
+        is_painted = ~self._is_unpainted & ~is_outside
+        suspects = is_painted & (is_clipped | is_covered | is_alike | ~is_plain | self._is_unusual)
+        suspects |= self._in_hidden_forms(is_painted & ~suspects)
+        # A font that this machine lacks paints nothing here, but does for its reader.
+        is_surely_hidden = is_clipped | (is_plain & (is_covered | is_alike))
+        unseen = self._unseen(suspects, is_surely_hidden) | (self._is_unpainted & ~is_outside)
+        hidden: Mask = is_outside | (unseen & ~self._transcribes(unseen))
+        return hidden
+
+    @cached_property
+    def _copies(self) -> dict[int, list[int]]:
+        """The objects that paint a text object's characters again. One may show where the first is covered."""
+        copies: dict[int, list[int]] = {}
+        texts, read = self._objects.texts, set(self._addresses.tolist())
+        recent: deque[int] = deque(maxlen=COPY_DISTANCE)
+        for address, (_, layer) in texts.items():
+            if address in read:
+                recent.append(address)
+            elif (box := self._objects.box(address, layer)) and box.area:
+                for text in recent:
+                    other = self._objects.box(text, texts[text][1])
+                    if other and min(box.share_in(other), other.share_in(box)) > 0.5:
+                        copies.setdefault(text, []).append(address)
+        return copies
+
+    def _with_copies(self, owners: Integers) -> list[int]:
+        addresses = self._addresses[numpy.unique(owners)].tolist()
+        return [each for address in addresses if address for each in (address, *self._copies.get(address, ()))]
+
+    @cached_property
+    def _topmost(self) -> tuple[Integers, Integers, Mask]:
+        """For each character, the order and colour of the last cover at its place, and whether that colour is known."""
+        table = [(-1, *WHITE, True)]
+        table += [(cover.order, *(cover.colour or WHITE)[:3], bool(cover.colour)) for cover in self._covers]
+        found = numpy.array(table)[self._last_of(self._covers)]
+        return found[:, 0], found[:, 1:4], found[:, 4] > 0
+
+    def _last_of(self, covers: list[Cover]) -> Integers:
+        """For each character, the number from 1 of the last of these covers that reaches its centre, or 0."""
+        if not covers:
+            return numpy.zeros(len(self._centres), int)
+        grid = numpy.zeros((GRID_CELLS + 1, GRID_CELLS + 1), numpy.int32)
+        cells = self._cells(numpy.array([cover.box for cover in covers]))
+        for number, (left, top, right, bottom) in enumerate(cells.tolist(), 1):
+            grid[top : bottom + 1, left : right + 1] = number
+        x, y = self._cells(self._centres).T
+        found: Integers = grid[y, x]
+        return found
+
+    def _cells(self, points: Boxes) -> Integers:
+        return numpy.clip(points / self._cell_points, 0, GRID_CELLS).astype(int)
+
+    def _in_hidden_forms(self, candidates: Mask) -> Mask:
+        """PDFium does not tell whether a form is in a layer that is switched off. A few of its letters do."""
+        in_forms = candidates & (self._forms > 0)
+        if not in_forms.any() or len(forms := numpy.unique(self._forms[in_forms])) > MAX_PROBED_FORMS:
+            return in_forms
+        for form in forms:
+            members = in_forms & (self._forms == form)
+            probe = numpy.zeros_like(members)
+            probe[numpy.flatnonzero(members)[:PROBED_CHARACTERS]] = True
+            if not self._unseen(probe, probe)[probe].all():
+                in_forms &= ~members
+        return in_forms
+
+    def _unseen(self, suspects: Mask, is_surely_hidden: Mask) -> Mask:
+        """Those of the suspects that add nothing to the page."""
+        unseen = numpy.zeros_like(suspects)
+        if not len(indexes := numpy.flatnonzero(suspects)):
+            return unseen
+        ink, owners = self._characters.ink_boxes(indexes), self._owners[indexes]
+        lines = self._characters.boxes[indexes]
+        least, most = SCALES
+        height = max(1, (lines[:, 2:] - lines[:, :2]).max(axis=1).min())
+        rendering = self._rendering(_bounds(ink), min(max(LETTER_PIXELS / height, least), most))
+        passes = self._passes(lines, owners)
+        bare = rendering.without(self._with_copies(owners))
+        shows = numpy.zeros(len(indexes), bool)
+        for number in numpy.unique(passes):
+            own = passes == number
+            alone = rendering.without(self._with_copies(owners[~own]))
+            shows[own] = rendering.differs(alone, bare, ink[own])
+        # A white figure on a black symbol shows only together with it.
+        if passes.any() and not shows.all():
+            whole = rendering.without()
+            for number in numpy.unique(passes[~shows]):
+                own = passes == number
+                others = rendering.without(self._with_copies(owners[own]))
+                shows[own] |= rendering.differs(whole, others, ink[own])
+        has_glyph = (ink[:, 2:] - ink[:, :2]).min(axis=1) > 0.02
+        unseen[indexes] = ~shows & (has_glyph | is_surely_hidden[indexes])
+        return unseen
+
+    def _passes(self, boxes: Boxes, owners: Integers) -> Integers:
+        """Text objects that lie on each other are rendered in different passes, or one would vouch for the other."""
+        starts = numpy.flatnonzero(numpy.append(True, owners[1:] != owners[:-1]))
+        corners = numpy.minimum.reduceat(boxes[:, :2], starts), numpy.maximum.reduceat(boxes[:, 2:], starts)
+        margins = (corners[1] - corners[0]).min(axis=1, keepdims=True) / 3  # Neighbours touch, and that is no overlap.
+        cells = self._cells(numpy.hstack([corners[0] + margins, corners[1] - margins]))
+        taken = numpy.zeros((GRID_CELLS + 1, GRID_CELLS + 1), numpy.uint8)
+        passes: dict[int, int] = {}
+        for owner, (left, top, right, bottom) in zip(owners[starts].tolist(), cells.tolist(), strict=True):
+            area = taken[top : bottom + 1, left : right + 1]
+            used = int(numpy.bitwise_or.reduce(area, axis=None))
+            lowest_free = (~used & (used + 1)).bit_length() - 1
+            area |= 1 << passes.setdefault(owner, min(lowest_free, MAX_PASSES - 1))
+        return numpy.array([passes[owner] for owner in owners.tolist()])
+
+    def _transcribes(self, unseen: Mask) -> Mask:
+        """Which of these characters stand for print that a picture or a drawing shows, as a scan's text layer does.
+
+        Such a layer is either not painted, or painted and then covered with the scan.
+        """
+        if not unseen.any():
+            return unseen
+        images = [cover for cover in self._covers if cover.is_image]
+        is_pictured = sum(image.box.intersection(self._bounds).area for image in images) > self._bounds.area / 2
+        image_orders = numpy.array([-1, *(image.order for image in images)])[self._last_of(images)]
+        candidates = unseen & (self._is_unpainted | (is_pictured & (image_orders > self._orders)))
+        if not len(indexes := numpy.flatnonzero(candidates)):
+            return candidates
+        boxes = _cores(self._characters.boxes[indexes])
+        rendering = self._rendering(_bounds(boxes), SCAN_SCALE)
+        printed = rendering.without(self._objects.texts, annotations=False)
+        lightest, darkest = _extremes(rendering, printed, boxes)
+        words = numpy.unique(self._characters.words[indexes], return_inverse=True)[1]
+        has_ink = lightest - darkest > INK
+        is_on_print = (numpy.bincount(words, has_ink) > numpy.bincount(words) / 3)[words]
+        is_mostly_unseen = (~unseen).sum() < max(MAX_STAMP_CHARACTERS, len(indexes))
+        # A picture that was put over a whole page of text has no print where the words are.
+        is_scan = is_pictured and is_mostly_unseen and (self._is_unpainted[indexes] | is_on_print).mean() > 0.5
+        orders = self._topmost[0][indexes]
+        is_under_box = (orders > image_orders[indexes]) | self._is_under_patch(images)[indexes]
+        is_blotted = ~has_ink & ((lightest <= DARK) | (is_under_box & (image_orders[indexes] >= 0)))
+        if (is_annotated := orders == ON_TOP).any():
+            shown = rendering.without(self._objects.texts)
+            before, after = (rendering.parts(each, boxes[is_annotated]) for each in (printed, shown))
+            is_blotted[is_annotated] = ~numpy.array(list(map(_shows_through, before, after)))
+            is_blotted |= lightest <= DARK
+        # OCR places words loosely, so on a scan a word need not lie on its print.
+        candidates[indexes] = (is_on_print | is_scan) & ~is_blotted
+        return candidates
+
+    def _is_under_patch(self, images: list[Cover]) -> Mask:
+        """A patch is a small image that is painted over a large one."""
+        first = next((each.order for each in images if each.box.area > self._bounds.area / 2), ON_TOP)
+        patches = [each for each in images if each.order > first and each.box.area < self._bounds.area / 2]
+        return self._last_of(patches) > 0
+
+
+def _bounds(boxes: Boxes) -> Box:
+    return Box(*boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist())
+
+
+def _cores(boxes: Boxes) -> Boxes:
+    """The part of each character's line where small letters are, which is all that a box must cover."""
+    heights = boxes[:, 3] - boxes[:, 1]
+    return boxes + numpy.outer(heights, (0, 0.3, 0, -0.3))
+
+
+def _extremes(rendering: Rendering, pixels: Pixels, boxes: Boxes) -> tuple[Integers, Integers]:
+    """The lightest and the darkest grey in each box."""
+    grey = pixels.sum(axis=2, dtype=numpy.int16) // 3
+    parts = rendering.parts(grey, boxes)
+    found = numpy.array([(part.max(), part.min()) if part.size else (255, 255) for part in parts])
+    return found[:, 0], found[:, 1]
+
+
+def _shows_through(printed: Pixels, shown: Pixels) -> bool:
+    """Whether print can still be made out under an annotation, as under a highlight."""
+    if numpy.array_equal(printed, shown):
+        return True
+    before, after = (each.sum(axis=2, dtype=int).ravel() for each in (printed, shown))
+    return bool(before.std() and after.std() and numpy.corrcoef(before, after)[0, 1] > 0.7)

@@ -1,0 +1,171 @@
+"""Takes out of a web page the text that its styles hide."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from tinycss2.color4 import parse_color
+
+from docsaga.participants.convert.context import Context
+from docsaga.participants.convert.office.markup import Element, integer
+from docsaga.participants.convert.text.media_queries import LENGTH, pixels
+from docsaga.participants.convert.text.style_sheets import Cascade, Node
+
+FAR_PIXELS = 999
+"""Authors move text at least so far to get it off the screen."""
+TINY_PIXELS = 1
+MAX_SPAN = 1000
+EMPTY_CLIP = re.compile(r"rect\((?:\s*[01](?:px)?\s*,?){4}\)|inset\(\s*(?:50|100)%\s*\)")
+RELATIVE_SIZE = re.compile(r"[\d.]+(?:em|ex|ch|%)|smaller|larger|inherit|unset")
+INHERITING = (None, "inherit", "unset")
+INLINE_TAGS = ("a", "b", "em", "font", "i", "span", "strong", "u")
+CELL_TAGS = ("table", "tbody", "tr", "td", "th")
+WHITE = (1.0, 1.0, 1.0)
+
+Colour = tuple[float, ...] | None
+"""Red, green and blue. None if it is not known."""
+
+
+class _Inherited(NamedTuple):
+    background: Colour
+    colour: Colour = None
+    is_invisible: bool = False
+    is_tiny: bool = False
+    is_indented_away: bool = False
+
+    @property
+    def hides_text(self) -> bool:
+        blends_in = self.colour is not None and self.colour == self.background
+        return self.is_invisible or self.is_tiny or self.is_indented_away or blends_in
+
+
+def mark_hidden(root: Element, files: Callable[[str], bytes | None], context: Context) -> bool:
+    """Gives the `hidden` attribute to each element that is hidden whole, and removes other hidden text at once.
+
+    Returns whether it removed any. The tree keeps its shape, since selectors depend on that.
+    """
+    cascade = Cascade(root, files, context)
+    has_script = next(root.iter("script"), None) is not None
+    hidden: list[Element] = []
+    emptied: list[Element] = []
+    columns: list[Element] = []
+    waiting = [(Node.from_html_root(root), _Inherited(WHITE))]
+    while waiting:
+        node, outer = waiting.pop()
+        element, style = node.etree_element, cascade.style_of(node)
+        if has_script and element.tag in ("html", "body"):  # A page that hides all of itself waits for its script.
+            style = {name: value for name, value in style.items() if name not in ("display", "visibility", "opacity")}
+        if element.tag in ("col", "colgroup"):
+            columns += [element] if style.get("visibility") == "collapse" else []
+        elif style and _hides_all(style, str(element.tag)):
+            hidden.append(element)
+            continue
+        inherited = _inherited(element, style, outer, cascade.is_complete) if style or element.attrib else outer
+        if element.tag == "img" and inherited.is_invisible:
+            hidden.append(element)
+        elif inherited.hides_text:
+            emptied.append(element)
+        waiting += ((child, inherited) for child in node.iter_children())
+    for element in (*hidden, *_cells_in(columns)):
+        element.set("hidden", "")
+    return any([_remove_own_text(element) for element in emptied])  # noqa: C419
+
+
+def _hides_all(style: dict[str, str], tag: str) -> bool:
+    """Whether nothing inside the element can show."""
+    if style.get("display") == "none" or style.get("content-visibility") == "hidden":
+        return True
+    if style.get("visibility") == "collapse" and tag in ("tr", "tbody", "thead", "tfoot"):
+        return True
+    fades_in = any(style.get(name, "none") != "none" for name in ("animation", "transition"))
+    if _is_zero(style.get("opacity", "")) and not fades_in:
+        return True
+    position = style.get("position")
+    if position in ("absolute", "fixed", "relative") and any(_is_far(style.get(side, "")) for side in ("left", "top")):
+        return True
+    is_placed = position in ("absolute", "fixed")
+    if EMPTY_CLIP.fullmatch(style.get("clip-path", "")) or (is_placed and EMPTY_CLIP.fullmatch(style.get("clip", ""))):
+        return True
+    has_size = is_placed or style.get("display", "inline") != "inline" or tag not in (*INLINE_TAGS, *CELL_TAGS)
+    is_shut = any(_is_tiny(style.get(name, "")) for name in ("height", "max-height", "width", "max-width"))
+    is_padded = not all(map(_is_zero, style.get("padding", "0").split()))
+    return has_size and is_shut and not is_padded and style.get("overflow") in ("hidden", "clip")
+
+
+def _inherited(element: Element, style: dict[str, str], outer: _Inherited, knows_colours: bool) -> _Inherited:
+    background, colour, is_invisible, is_tiny, is_indented_away = outer
+    if (visibility := style.get("visibility")) not in INHERITING:
+        is_invisible = visibility in ("hidden", "collapse")
+    if (size := style.get("font-size")) and not RELATIVE_SIZE.fullmatch(size):
+        is_tiny = _is_tiny(size) or size.split()[0] == "0"
+    elif size or (element.tag == "font" and element.get("size")):
+        is_tiny = bool(size) and (is_tiny or _is_zero(size or ""))
+    if (indent := style.get("text-indent")) not in INHERITING:
+        is_indented_away = _is_far(indent or "")
+    is_link = element.tag == "a" and element.get("href") is not None
+    if (ink := style.get("color", element.get("color") or element.get("text"))) not in INHERITING or is_link:
+        colour = _colour(ink or "")
+    if (fill := style.get("background", element.get("bgcolor"))) not in (None, "none", "transparent"):
+        background = _colour(fill or "")
+    # What is moved may lie over anything, and a picture or a shadow sets text off.
+    is_moved = style.get("position", "static") != "static"
+    is_set_off = any(style.get(name, "none") != "none" for name in ("background-image", "text-shadow"))
+    if is_moved or is_set_off or element.get("background") or not knows_colours:
+        background = None
+    if ink == "transparent" and background is not None:
+        colour = background
+    return _Inherited(background, colour, is_invisible, is_tiny, is_indented_away)
+
+
+def _colour(value: str) -> Colour:
+    colour: Any = parse_color(value)
+    is_plain = getattr(colour, "space", "") == "srgb" and colour.alpha == 1
+    return tuple(colour.coordinates) if is_plain else None
+
+
+def _is_zero(value: str) -> bool:
+    return bool((found := LENGTH.fullmatch(value)) and not float(found[1]))
+
+
+def _is_tiny(length: str) -> bool:
+    return _is_zero(length) or 0 < (pixels(length) or 0) <= TINY_PIXELS
+
+
+def _is_far(length: str) -> bool:
+    return (pixels(length) or 0) <= -FAR_PIXELS
+
+
+def _remove_own_text(element: Element) -> bool:
+    """Its children may show again."""
+    if element.tag in ("script", "style", "title"):
+        return False
+    had_text = any((text or "").strip() for text in (element.text, *(child.tail for child in element)))
+    element.text = element.text and " "
+    for child in element:
+        child.tail = child.tail and " "
+    return had_text
+
+
+def _cells_in(columns: list[Element]) -> list[Element]:
+    """The cells that lie wholly in collapsed columns."""
+    cells: list[Element] = []
+    collapsed = set(columns)
+    for table in dict.fromkeys(table for each in columns for table in list(each.iterancestors("table"))[:1]):
+        is_collapsed: list[bool] = []
+        for column in table.xpath("col | colgroup/col | colgroup[not(col)]"):
+            is_collapsed += [bool({column, column.getparent()} & collapsed)] * _span(column, "span")
+        free_from_row: dict[int, int] = {}
+        for top, row in enumerate(table.xpath("tr | thead/tr | tbody/tr | tfoot/tr")):
+            left = 0
+            for cell in row.iterchildren("td", "th"):
+                while free_from_row.get(left, 0) > top:
+                    left += 1
+                right = left + _span(cell, "colspan")
+                cells += [cell] if right <= len(is_collapsed) and all(is_collapsed[left:right]) else []
+                free_from_row |= dict.fromkeys(range(left, right), top + _span(cell, "rowspan"))
+                left = right
+    return cells
+
+
+def _span(element: Element, attribute: str) -> int:
+    return min(max(1, integer(element.get(attribute), 1)), MAX_SPAN)

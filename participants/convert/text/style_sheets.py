@@ -1,0 +1,175 @@
+"""The cascade of a page's own style sheets: those in it, and those that came with it. Nothing is fetched."""
+
+import posixpath
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+from urllib.parse import urljoin
+
+import cssselect2
+import tinycss2
+
+from docsaga.participants.convert.context import Context
+from docsaga.participants.convert.office.markup import Element
+from docsaga.participants.convert.text import media_queries
+
+PROPERTIES = frozenset(
+    {"display", "visibility", "content-visibility", "opacity", "animation", "transition", "font-size", "text-indent"}
+    | {"position", "left", "top", "clip", "clip-path", "overflow", "height", "max-height", "width", "max-width"}
+    | {"color", "background", "background-image", "text-shadow", "padding"}
+)
+"""Those that decide whether text shows."""
+ALIASES = {
+    "font": "font-size",
+    "background-color": "background",
+    "animation-name": "animation",
+    "transition-property": "transition",
+    "-webkit-text-stroke": "text-shadow",
+    **dict.fromkeys(["overflow-x", "overflow-y"], "overflow"),
+    **dict.fromkeys(["padding-top", "padding-bottom", "min-height", "aspect-ratio"], "padding"),
+}
+"""Shorthands, and other properties that have the same effect here."""
+MAX_DEPTH = 8
+"""Of imports, and of rules within rules."""
+MAX_SHEETS = 200
+MAX_SELECTOR_CHARACTERS = 10_000
+UNLAYERED = 2**31
+SKIPPING = {"skip_comments": True, "skip_whitespace": True}
+
+
+class Declaration(NamedTuple):
+    name: str
+    value: str
+    is_important: bool
+
+
+class Node(cssselect2.ElementWrapper):  # type: ignore[misc]
+    """cssselect2 would keep a tuple of all that comes before each element, and build it by recursion."""
+
+    @property
+    def ancestors(self) -> Iterator["Node"]:
+        node = self
+        while node := node.parent:
+            yield node
+
+    @property
+    def previous_siblings(self) -> Iterator["Node"]:
+        node = self
+        while node := node.previous:
+            yield node
+
+
+class Cascade:
+    def __init__(self, root: Element, files: Callable[[str], bytes | None], context: Context) -> None:
+        self.is_complete = True
+        """False if the page has sheets or rules that could not be read."""
+        self._files, self._context = files, context
+        self._matcher = cssselect2.Matcher()
+        self._layers: dict[str, int] = {}
+        self._sheet_count = 0
+        for element in root.iter("style", "link"):
+            is_inert = next(element.iterancestors("template"), None) is not None or element.get("disabled") is not None
+            if is_inert or element.get("type", "").lower() not in ("", "text/css"):
+                continue
+            if not media_queries.holds(element.get("media", "")):
+                continue
+            if element.tag == "style":
+                text = (element.text or "").replace("<![CDATA[", "").replace("]]>", "")
+                self._add(tinycss2.parse_stylesheet(text, **SKIPPING), "", "", "", 0)
+            elif (kinds := element.get("rel", "").lower().split()).count("stylesheet") and "alternate" not in kinds:
+                self._import(element.get("href", "").strip(), "", 0)
+
+    def style_of(self, node: Node) -> dict[str, str]:
+        """The value that wins for each property, without what the element inherits."""
+        matches = [payload for _, _, pseudo, payload in self._matcher.match(node) if not pseudo]
+        own = _own_declarations(style) if (style := node.etree_element.get("style")) else ()
+        if not matches and not own:
+            return {}
+        # Among important declarations, the earlier layer wins.
+        normal = [*(d for _, found in sorted(matches, key=lambda match: match[0]) for d in found), *own]
+        important = [*(d for _, found in sorted(matches, key=lambda match: -match[0]) for d in found), *own]
+        return {d.name: d.value for d in normal} | {d.name: d.value for d in important if d.is_important}
+
+    def _import(self, address: str, layer: str, depth: int) -> None:
+        self._sheet_count += 1
+        content = self._files(address.partition("?")[0]) or self._files(address) if address else None
+        if content is None or self._sheet_count > MAX_SHEETS:
+            self.is_complete = False
+            return
+        self._context.check_markup(content)
+        self._add(tinycss2.parse_stylesheet_bytes(content, **SKIPPING)[0], address, layer, "", depth)
+
+    def _add(self, rules: Iterable[Any], address: str, layer: str, parent: str, depth: int) -> None:
+        """`parent` is the selector of the rule that these are nested in."""
+        if depth > MAX_DEPTH:
+            self.is_complete = False
+            return
+        rules = list(rules)
+        if parent and (declarations := _declarations(rules)):
+            self._add_selectors(parent, (self._layers.get(layer, UNLAYERED), declarations))
+        for rule in rules:
+            if rule.type not in ("qualified-rule", "at-rule"):
+                continue
+            prelude, keyword = tinycss2.serialize(rule.prelude).strip(), getattr(rule, "lower_at_keyword", "")
+            inner = tinycss2.parse_blocks_contents(rule.content or [], **SKIPPING)
+            if not keyword:
+                self._add(inner, address, layer, _nested(prelude, parent), depth + 1)
+            elif keyword == "import":
+                self._follow(rule.prelude, address, layer, depth + 1)
+            elif keyword == "layer":
+                for name in prelude.split(","):
+                    self._layers.setdefault(f"{layer}.{name.strip()}", len(self._layers))
+                self._add(inner, address, f"{layer}.{prelude}", parent, depth + 1)
+            elif (keyword == "media" and media_queries.holds(prelude)) or (
+                keyword == "supports" and not prelude.startswith("not")
+            ):
+                self._add(inner, address, layer, parent, depth + 1)
+
+    def _follow(self, prelude: list[Any], address: str, layer: str, depth: int) -> None:
+        target, *media = [token for token in prelude if token.type not in ("whitespace", "comment")] or [None]
+        target = next((token for token in getattr(target, "arguments", ()) if token.type == "string"), target)
+        if getattr(target, "type", "") not in ("string", "url"):
+            return
+        if media_queries.holds(" ".join(token.serialize() for token in media)):
+            self._import(_resolved(getattr(target, "value", ""), address), layer, depth)
+
+    def _add_selectors(self, selectors: str, payload: tuple[int, tuple[Declaration, ...]]) -> None:
+        try:
+            # To an HTML parser, the prefix of `epub:type` is part of the attribute's name.
+            compiled = cssselect2.compile_selector_list(selectors.replace("[epub|", r"[epub\:"))
+        except (cssselect2.SelectorError, RecursionError, SyntaxError):
+            self.is_complete = False
+            return
+        for selector in compiled:
+            self._matcher.add_selector(selector, payload)
+
+
+def _resolved(target: str, sheet: str) -> str:
+    if ":" in target:
+        return target
+    try:
+        return urljoin(sheet, target) if "://" in sheet else posixpath.join(posixpath.dirname(sheet), target)
+    except ValueError:
+        return ""
+
+
+def _nested(selector: str, parent: str) -> str:
+    if len(parent) * max(1, selector.count("&")) > MAX_SELECTOR_CHARACTERS:
+        return ":unknown"
+    if parent and "&" not in selector:
+        return f":is({parent}) {selector}" if "," not in selector else f":is({parent}) :is({selector})"
+    return selector.replace("&", f":is({parent})") if parent else selector
+
+
+@lru_cache(1024)
+def _own_declarations(style: str) -> tuple[Declaration, ...]:
+    return _declarations(tinycss2.parse_blocks_contents(style, **SKIPPING))
+
+
+def _declarations(items: Iterable[Any]) -> tuple[Declaration, ...]:
+    found = []
+    for item in items:
+        if item.type == "declaration" and (name := ALIASES.get(item.lower_name, item.lower_name)) in PROPERTIES:
+            value = tinycss2.serialize(token for token in item.value if token.type != "comment").strip().lower()
+            found.append(Declaration(name, value.partition("/")[0] if name == "font-size" else value, item.important))
+    return tuple(found)

@@ -1,0 +1,273 @@
+"""What a PDF's reader does not see is left out, and all that they see stays."""
+
+from io import BytesIO
+
+import pypdfium2
+import pytest
+from PIL import Image, ImageDraw
+from reportlab.lib.utils import ImageReader
+from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfbase.cidfonts import UnicodeCIDFont
+
+from tests.convert.making import codes, image, pdf, stored
+from tests.convert.making import convert_unmarked as convert
+
+LINE = "BT /F 12 Tf 72 700 Td (The pay is) Tj ET "
+SECRET = "BT /F 12 Tf 140 700 Td (Zq99000) Tj ET "
+BOX = "137 696 60 15 re f "
+BLACK_PICTURE = "q 60 0 0 15 137 696 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 00> EI Q "
+RECTANGLE = "/Rect [137 696 197 711] /F 4"
+QUADS = "/QuadPoints [137 711 197 711 137 696 197 696]"
+
+
+def handwritten(content, annotations="", form="", form_entries="", page=""):
+    """One page, with a font, a form, two layers and three kinds of transparency."""
+    resources = (
+        "/Resources << /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> /XObject << /X 5 0 R >>"
+        "/Properties << /Off 6 0 R /On 7 0 R >>"
+        "/ExtGState << /Clear << /ca 0 >> /Half << /ca 0.4 >> /Multiply << /BM /Multiply >> >> >>"
+    )
+    objects = [
+        "<< /Type /Catalog /Pages 2 0 R /OCProperties << /OCGs [6 0 R 7 0 R] /D << /OFF [6 0 R] >> >> >>",
+        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
+        f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] /Contents 4 0 R {resources} /Annots [{annotations}]"
+        f"{page} >>",
+        f"<< /Length {len(content)} >>\nstream\n{content}\nendstream",
+        f"<< /Subtype /Form /BBox [0 0 600 800] {form_entries} /Length {len(form)} >>\nstream\n{form}\nendstream",
+        "<< /Type /OCG /Name (Draft) >>",
+        "<< /Type /OCG /Name (Final) >>",
+    ]
+    body = "".join(f"{number} 0 obj\n{each}\nendobj\n" for number, each in enumerate(objects, 1))
+    return f"%PDF-1.7\n{body}trailer\n<< /Root 1 0 R >>\n%%EOF".encode()
+
+
+HIDDEN = {
+    "under a black box": handwritten(LINE + SECRET + BOX),
+    "under a white box": handwritten(LINE + SECRET + "1 g " + BOX),
+    "under a box that leaves a tail": handwritten(LINE + SECRET + "137 699.5 60 12 re f"),
+    "under a thick line": handwritten(LINE + SECRET + "15 w 137 704 m 197 704 l S"),
+    "under a picture": handwritten(LINE + SECRET + BLACK_PICTURE),
+    "under a box in a form": handwritten(LINE + SECRET + "/X Do", form=BOX),
+    "in a form under a box": handwritten(LINE + "/X Do " + BOX, form=SECRET),
+    "under a square": handwritten(LINE + SECRET, f"<< /Subtype /Square {RECTANGLE} /IC [0 0 0] /C [0 0 0] >>"),
+    "under a black highlight": handwritten(LINE + SECRET, f"<< /Subtype /Highlight {RECTANGLE} {QUADS} /C [0 0 0] >>"),
+    "under a stamp": handwritten(
+        LINE + SECRET, "<< /Subtype /Square /Rect [0 0 600 800] /AP << /N 5 0 R >> >>", form=BOX
+    ),
+    "on a turned page": handwritten(LINE + SECRET + BOX, page="/Rotate 90"),
+    "on a page with another origin": handwritten(LINE + SECRET + BOX, page="/CropBox [50 400 500 750]"),
+    "black on black": handwritten(LINE + BOX + SECRET),
+    "black on printer's black": handwritten(LINE + "0 0 0 1 k " + BOX + "0 g " + SECRET),
+    "black on a black picture": handwritten(LINE + BLACK_PICTURE + SECRET),
+    "white on white": handwritten(LINE + "1 g " + SECRET),
+    "not painted": handwritten(LINE + "3 Tr " + SECRET),
+    "only a clip": handwritten(LINE + "7 Tr " + SECRET),
+    "transparent": handwritten(LINE + "/Clear gs " + SECRET),
+    "in a transparent form": handwritten(LINE + "/Clear gs /X Do", form=SECRET),
+    "clipped": handwritten(LINE + "0 0 10 10 re W n " + SECRET),
+    "in a clipped form": handwritten(LINE + "0 0 10 10 re W n /X Do", form=SECRET),
+    "in a layer that is off": handwritten(LINE + f"/OC /Off BDC {SECRET} EMC"),
+    "in a form that is off": handwritten(LINE + "/X Do", form=SECRET, form_entries="/OC 6 0 R"),
+    "in a form in a layer that is off": handwritten(LINE + "/OC /Off BDC /X Do EMC", form=SECRET),
+    "in a hidden comment": handwritten(LINE, "<< /Subtype /Text /Rect [0 0 9 9] /F 2 /Contents (Zq99000) >>"),
+}
+SHOWN = {
+    "white on a box": handwritten(LINE + BOX + "1 g " + SECRET),
+    "on a shaded cell": handwritten(LINE + "0.8 g " + BOX + "0 g " + SECRET),
+    "white on a picture": handwritten(LINE + BLACK_PICTURE + "1 g " + SECRET),
+    "pale": handwritten(LINE + "0.93 g " + SECRET),
+    "outlined": handwritten(LINE + "1 g 1 Tr " + SECRET),
+    "under a translucent box": handwritten(LINE + SECRET + "/Half gs 1 1 0 rg " + BOX),
+    "under a marker pen": handwritten(LINE + SECRET + "/Multiply gs 1 1 0 rg " + BOX),
+    "under a highlight": handwritten(LINE + SECRET, f"<< /Subtype /Highlight {RECTANGLE} {QUADS} /C [1 1 0] >>"),
+    "in a frame": handwritten(LINE + SECRET + "130 690 74 27 re 135 695 64 17 re f*"),
+    "struck out": handwritten(LINE + SECRET + "137 703 60 1 re f"),
+    "under a box that is off": handwritten(LINE + SECRET + f"/OC /Off BDC {BOX} EMC"),
+    "in a layer that is on": handwritten(LINE + f"/OC /On BDC {SECRET} EMC"),
+    "painted again on its cover": handwritten(LINE + SECRET + BOX + "1 g " + SECRET),
+    "painted after an invisible copy": handwritten(LINE + "3 Tr " + SECRET + "0 Tr " + SECRET),
+    "in a form": handwritten(LINE + "/X Do", form=SECRET),
+}
+
+
+@pytest.mark.parametrize("how", HIDDEN)
+def test_text_that_cannot_be_seen_is_left_out_unless_asked_for(how):
+    conversion = convert(HIDDEN[how])
+    assert [word for word in conversion.markdown.split() if "![" not in word] == ["The", "pay", "is"]
+    assert codes(conversion) == ["hidden_content"]
+    included = convert(HIDDEN[how], hidden="include")
+    assert ("Zq99000" in included.markdown, codes(included)) == (True, [])
+
+
+@pytest.mark.parametrize("how", SHOWN)
+def test_text_that_can_be_seen_stays(how):
+    conversion = convert(SHOWN[how])
+    assert ("Zq99000" in conversion.markdown, codes(conversion)) == (True, [])
+
+
+def test_a_box_takes_only_its_own_letters_out_of_a_line():
+    before, secret, after = 'Born: "1, 2; _a_ = b" in ', "Millhill", ", then left."
+    left, width = (pdfmetrics.stringWidth(text, "Helvetica", 12) for text in (before, secret))
+    line = f"/Half gs BT /F 12 Tf 72 700 Td ({before}{secret}{after}) Tj ET"
+    conversion = convert(handwritten(f"q {line} Q {72 + left} 696 {width} 15 re f"))
+    assert conversion.markdown == 'Born: "1, 2; \\_a\\_ = b" in , then left.\n'
+
+
+def test_a_correction_on_a_box_stays_and_what_it_covers_goes():
+    correction = "/Half gs 0 g BT /F 12 Tf 141 700 Td (withheld) Tj ET"
+    assert convert(handwritten(LINE + SECRET + "1 g " + BOX + correction)).markdown == "The pay is withheld\n"
+
+
+def test_text_off_the_page_is_left_out_with_a_warning():
+    conversion = convert(handwritten(LINE + SECRET.replace("140", "900")))
+    assert (conversion.markdown, codes(conversion)) == ("The pay is\n", ["hidden_content"])
+
+
+def test_the_link_of_covered_text_goes_with_it():
+    link = f"<< /Subtype /Link {RECTANGLE} /A << /S /URI /URI (mailto:ann@example.org) >> >>"
+    assert "ann@" in convert(handwritten(LINE + SECRET, link)).markdown
+    assert convert(handwritten(LINE + SECRET + BOX, link)).markdown == "The pay is\n"
+
+
+def test_text_in_a_font_that_this_machine_lacks_is_not_taken_for_hidden():
+    pdfmetrics.registerFont(UnicodeCIDFont("HeiseiMin-W3"))
+
+    def draw(canvas):
+        canvas.drawImage(ImageReader(BytesIO(image("yellow"))), 60, 680, 200, 50)
+        canvas.setFont("HeiseiMin-W3", 12)
+        canvas.drawString(72, 700, "東京の図書館")
+
+    conversion = convert(pdf(draw))
+    assert ("東京の図書館" in conversion.markdown, codes(conversion)) == (True, [])
+
+
+SENTENCES = [f"Line {number} of the letter says that the pond was dredged in the spring." for number in range(6)]
+
+
+def letter(canvas, mode=0):
+    text = canvas.beginText(72, 700)
+    text.setTextRenderMode(mode)
+    text.textLines("\n".join([*SENTENCES, "Signed Whitcombe"]))
+    canvas.drawText(text)
+
+
+def scan(is_text_under=False, is_inked_out=False, over=lambda canvas: None):
+    picture = pypdfium2.PdfDocument(pdf(letter, pagesize=(600, 800)))[0].render(scale=2).to_pil()
+    if is_inked_out:
+        ImageDraw.Draw(picture).rectangle((222, 348, 360, 382), "black")
+
+    def draw(canvas):
+        if is_text_under:
+            letter(canvas)
+        canvas.drawImage(ImageReader(picture), 0, 0, 600, 800)
+        if not is_text_under:
+            letter(canvas, mode=3)
+        over(canvas)
+
+    return pdf(draw, pagesize=(600, 800))
+
+
+def box_of(colour):
+    def draw(canvas):
+        canvas.setFillColor(colour)
+        canvas.rect(111, 609, 70, 15, stroke=0, fill=1)
+
+    return draw
+
+
+def highlight(colour):
+    return lambda canvas: canvas.highlightAnnotation("", (111, 609, 181, 624), Color=colour)
+
+
+@pytest.mark.parametrize("options", [{}, {"is_text_under": True}, {"over": highlight([1, 1, 0])}])
+def test_a_scan_keeps_its_text_layer_and_its_picture(options):
+    conversion, included = convert(scan(**options)), convert(scan(**options), hidden="include")
+    assert "Signed Whitcombe" in conversion.markdown
+    assert (conversion.markdown, stored(conversion), codes(conversion)) == (included.markdown, stored(included), [])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"over": box_of("black")},
+        {"over": box_of("white")},
+        {"over": box_of("black"), "is_text_under": True},
+        {"over": highlight([0, 0, 0])},
+        {"is_inked_out": True},
+    ],
+)
+def test_what_is_redacted_on_a_scan_is_in_neither_its_text_nor_its_picture(options):
+    conversion = convert(scan(**options))
+    assert conversion.markdown.endswith(f"{SENTENCES[-1]} Signed\n") or conversion.markdown.endswith("\nSigned\n")
+    assert codes(conversion) == ["hidden_content"]
+    [picture] = (Image.open(BytesIO(content)).convert("L") for content in stored(conversion))
+    darkest, lightest = picture.crop([round(edge * picture.width / 600) for edge in (114, 179, 176, 188)]).getextrema()
+    assert darkest == lightest
+
+
+def halves(kind="JPEG"):
+    picture = Image.new("RGB", (200, 100), "blue")
+    picture.paste("red", (0, 0, 100, 40))
+    picture.save(encoded := BytesIO(), kind)
+    return encoded.getvalue()
+
+
+def with_picture(content, clip=None, turn=0, over=lambda canvas: None):
+    def draw(canvas):
+        canvas.drawString(72, 760, "The photo")
+        canvas.translate(300, 400)
+        canvas.rotate(turn)
+        if clip:
+            path = canvas.beginPath()
+            path.rect(*clip)
+            canvas.clipPath(path, stroke=0)
+        canvas.drawImage(ImageReader(BytesIO(content)), 0, 0, 200, 100)
+        over(canvas)
+
+    return pdf(draw)
+
+
+@pytest.mark.parametrize("turn", [0, 90])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_a_clipped_picture_is_delivered_as_it_is_shown(kind, turn):
+    content = with_picture(halves(kind), clip=(0, 70, 80, 30), turn=turn)
+    [picture] = (Image.open(BytesIO(each)) for each in stored(convert(content)))
+    assert (picture.format, picture.mode, picture.size) == (kind, "RGB", (80, 30))
+    assert picture.getchannel("R").getextrema()[0] > 220
+    assert Image.open(BytesIO(stored(convert(content, hidden="include"))[0])).size == (200, 100)
+
+
+def test_a_picture_that_is_clipped_to_a_shape_lacks_the_rest():
+    def draw(canvas):
+        canvas.drawString(72, 760, "The photo")
+        path = canvas.beginPath()
+        path.circle(350, 450, 50)
+        canvas.clipPath(path, stroke=0)
+        canvas.drawImage(ImageReader(BytesIO(halves())), 300, 400, 200, 100)
+
+    [picture] = (Image.open(BytesIO(each)) for each in stored(convert(pdf(draw))))
+    assert (picture.size, picture.getpixel((2, 2)), picture.getpixel((50, 20))[3]) == ((100, 100), (0, 0, 0, 0), 255)
+
+
+def test_a_picture_that_only_fits_its_frame_keeps_its_bytes():
+    assert stored(convert(with_picture(halves(), clip=(0.5, 0.5, 199, 99)))) == [halves()]
+
+
+def test_a_black_box_on_a_photo_stays_on_it():
+    conversion = convert(with_picture(halves(), over=lambda canvas: canvas.rect(0, 55, 105, 45, stroke=0, fill=1)))
+    [picture] = (Image.open(BytesIO(each)) for each in stored(conversion))
+    assert picture.getpixel((picture.width // 4, picture.height // 4)) == (0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("content", "form", "entries"),
+    [
+        (f"/OC /Off BDC {BLACK_PICTURE} EMC", "", ""),
+        (f"0 0 9 9 re W n {BLACK_PICTURE}", "", ""),
+        (f"{BLACK_PICTURE} 1 g {BOX}", "", ""),
+        ("/X Do", BLACK_PICTURE, "/OC 6 0 R"),
+    ],
+)
+def test_a_picture_of_which_nothing_shows_is_left_out(content, form, entries):
+    conversion = convert(handwritten(LINE + content, form=form, form_entries=entries))
+    assert (conversion.pictures, codes(conversion)) == ([], ["hidden_content"])
