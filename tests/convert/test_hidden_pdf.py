@@ -227,7 +227,7 @@ def with_picture(content, clip=None, turn=0, over=lambda canvas: None):
     return pdf(draw)
 
 
-@pytest.mark.parametrize("turn", [0, 90])
+@pytest.mark.parametrize("turn", [0, 90, 180])
 @pytest.mark.parametrize("kind", ["JPEG", "PNG"])
 def test_a_clipped_picture_is_delivered_as_it_is_shown(kind, turn):
     content = with_picture(halves(kind), clip=(0, 70, 80, 30), turn=turn)

@@ -18,6 +18,7 @@ from docsaga.participants.convert.pdf.image_visibility import (
     has_shaped_clip,
     is_painted,
     is_redacted,
+    upright_clip,
 )
 from docsaga.participants.convert.pdf.objects import Graphic
 from docsaga.participants.convert.pdf.page import Page, wide_string
@@ -53,10 +54,12 @@ class Images:
     def pieces(self, page: Page, is_scan: bool) -> Iterator[PageBlock]:
         graphics = list(filter(is_picture, page.graphics))
         descriptions = _descriptions(page) if graphics else {}
-        for graphic in graphics:
+        # Clips are measured first, since storing an image moves its clip.
+        clips = [page.objects.clip(graphic.address, graphic.layer) for graphic in graphics]
+        for graphic, clip in zip(graphics, clips, strict=True):
             description = descriptions.get(raw.FPDFPageObj_GetMarkedContentID(graphic.handle), "")
             try:
-                name, box = self._shown(page, graphic, description, is_scan)
+                name, box = self._shown(page, graphic, clip, description, is_scan)
             except pypdfium2.PdfiumError:
                 self._notices.add(WarningCode.PART_MISSING)
                 continue
@@ -65,12 +68,12 @@ class Images:
             else:
                 self._notices.add(WarningCode.HIDDEN_CONTENT)
 
-    def _shown(self, page: Page, graphic: Graphic, description: str, is_scan: bool) -> tuple[str, Box]:
+    def _shown(self, page: Page, graphic: Graphic, clip: Box, description: str, is_scan: bool) -> tuple[str, Box]:
         """The name and the place of what shows of an image. It has no name if nothing does."""
         image = _image(page, graphic)
         if not page.omits_hidden:
             return self._keep(image, description), graphic.box
-        box = graphic.box.intersection(page.objects.clip(graphic.address, graphic.layer))
+        box = graphic.box.intersection(clip)
         if not box.area or not is_painted(page, graphic, box):
             return "", box
         if is_redacted(page, graphic, box, is_scan):
@@ -79,7 +82,9 @@ class Images:
             resolution = min(max(_dots_per_inch(page, graphic), least), most)
             return self._pictures.keep(as_png(page.render(box, resolution, REDACTED_SIDE_PIXELS)), description), box
         crop = crop_of(graphic, box)
-        return self._keep(image, description, crop, has_shaped_clip(graphic)), graphic.box if crop == WHOLE else box
+        with upright_clip(image):
+            name = self._keep(image, description, crop, has_shaped_clip(graphic))
+        return name, graphic.box if crop == WHOLE else box
 
     def _keep(self, image: pypdfium2.PdfImage, description: str, crop: Crop = WHOLE, is_shaped: bool = False) -> str:
         # A logo on every page is encoded once. Images with the same data may differ in mask or palette.

@@ -2,11 +2,13 @@
 
 import ctypes
 import math
-from collections.abc import Callable
-from itertools import repeat
+from collections.abc import Callable, Iterable
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
+import numpy
 import pypdfium2
+from numpy.typing import NDArray
 from pypdfium2 import raw
 
 from docsaga.participants.convert.pdf.boxes import Box
@@ -38,6 +40,9 @@ _count_clips = unchecked(raw.FPDFClipPath_CountPaths, ctypes.c_int)
 _count_clip_segments = unchecked(raw.FPDFClipPath_CountPathSegments, ctypes.c_int)
 _clip_segment = unchecked(raw.FPDFClipPath_GetPathSegment, ctypes.c_size_t)
 _write_point = unchecked(raw.FPDFPathSegment_GetPoint, ctypes.c_int)
+_render_mode_of = unchecked(raw.FPDFTextObj_GetTextRenderMode, ctypes.c_int)
+_has_transparency = unchecked(raw.FPDFPageObj_HasTransparency, ctypes.c_int)
+_content_number_of = unchecked(raw.FPDFPageObj_GetMarkedContentID, ctypes.c_int)
 _count_marks = unchecked(raw.FPDFPageObj_CountMarks, ctypes.c_int)
 _mark_of = unchecked(raw.FPDFPageObj_GetMark, ctypes.c_size_t)
 _write_mark_name = unchecked(raw.FPDFPageObjMark_GetName, ctypes.c_int)
@@ -70,13 +75,26 @@ class Graphic(NamedTuple):
         return ctypes.addressof(self.handle.contents)
 
 
+class TextStyles(NamedTuple):
+    """How some text objects are painted. Each array has a row for each."""
+
+    orders: NDArray[Any]
+    forms: NDArray[Any]
+    modes: NDArray[Any]
+    fills: NDArray[Any]
+    """As a `Colour`."""
+    is_unusual: NDArray[Any]
+    """It is translucent, has a pattern, or is in a layer that a viewer can switch off."""
+    clips: NDArray[Any]
+
+
 class PageObjects:
     def __init__(self, page: pypdfium2.PdfPage, to_view: pypdfium2.PdfMatrix, bounds: Box) -> None:
         self.graphics: list[Graphic] = []
         """Those that touch the page."""
         self.texts: dict[int, tuple[int, Layer]] = {}
         """The order and the layer of each text object, by its address."""
-        self._bounds = bounds
+        self._page = Layer(to_view.get(), bounds)
         self._clips: dict[tuple[int, int], Box] = {}
         self._floats, self._colour, self._name = (ctypes.c_float * 4)(), (ctypes.c_uint * 4)(), (ctypes.c_char * 8)()
         self._each_float, self._each_channel = (
@@ -84,7 +102,7 @@ class PageObjects:
         )
         self._name_size = ctypes.c_ulong(len(self._name)), ctypes.byref(ctypes.c_ulong())
         addresses = map(_page_object, repeat(page.raw), range(raw.FPDFPage_CountObjects(page)))
-        self._collect(list(addresses), Layer(to_view.get(), bounds), FORM_DEPTH)
+        self._collect(list(addresses), self._page, FORM_DEPTH)
 
     def _collect(self, addresses: list[int], layer: Layer, depth: int) -> None:
         for address, kind in zip(addresses, map(_kind_of, map(pointer, addresses)), strict=True):
@@ -92,7 +110,7 @@ class PageObjects:
             if kind == raw.FPDF_PAGEOBJ_TEXT:
                 self.texts[address] = order, layer
             elif kind in DRAWN_KINDS and (box := self.box(address, layer)):
-                if box.touches(self._bounds) and math.isfinite(sum(box)):
+                if box.touches(self._page.clip) and math.isfinite(sum(box)):
                     self.graphics.append(Graphic(box, handle_at(address), kind, layer, order))
             elif kind == raw.FPDF_PAGEOBJ_FORM and depth:
                 raw.FPDFPageObj_GetMatrix(form := handle_at(address), own := raw.FS_MATRIX())
@@ -100,6 +118,35 @@ class PageObjects:
                 indexes = map(ctypes.c_ulong, range(raw.FPDFFormObj_CountObjects(form)))
                 inner = Layer(to_view.get(), self.clip(address, layer), address)
                 self._collect(list(map(_form_object, repeat(form), indexes)), inner, depth - 1)
+
+    def text_styles(self, addresses: list[int]) -> TextStyles:
+        """Each question is put to all objects at once, since a page may have thousands."""
+        # An object that lies in too many forms was not reached.
+        orders, layers = zip(*map(self.texts.get, addresses, repeat((0, self._page))), strict=True)
+        handles = list(map(pointer, addresses))
+
+        def asked(function: Callable[..., int], *arguments: Iterable[Any]) -> NDArray[Any]:
+            return numpy.fromiter(map(function, handles, *arguments), int, len(handles))
+
+        fills = (ctypes.c_uint * (4 * len(handles)))()
+        numpy.frombuffer(fills, numpy.int32)[:] = 255  # Nothing is written for a pattern.
+        channels = (map(ctypes.byref, repeat(fills), range(4 * at, ctypes.sizeof(fills), 16)) for at in range(4))
+        is_unusual = (asked(_write_fill, *channels) == 0) | (asked(_has_transparency) != 0)
+        if (marks := asked(_count_marks)).any():  # The one mark of a tagged PDF's text has a number.
+            for at in numpy.flatnonzero(marks > (asked(_content_number_of) >= 0)).tolist():
+                is_unusual[at] |= self.is_optional(addresses[at])
+        clips = [layer.clip for layer in layers]
+        for at, count in enumerate(map(_count_clips, map(pointer, map(_clip_of, handles)))):
+            if count > 0:
+                clips[at] = self.clip(addresses[at], layers[at])
+        return TextStyles(
+            numpy.array(orders),
+            numpy.array([layer.form for layer in layers]),
+            asked(_render_mode_of),
+            numpy.frombuffer(fills, numpy.int32).reshape(-1, 4),
+            is_unusual,
+            numpy.fromiter(chain.from_iterable(clips), float, 4 * len(clips)).reshape(-1, 4),
+        )
 
     def box(self, address: int, layer: Layer) -> Box | None:
         return placed(layer.to_view, *self._floats[:]) if _write_bounds(pointer(address), *self._each_float) else None
@@ -120,11 +167,10 @@ class PageObjects:
         return box
 
     def _path_bounds(self, paths: Any, path: int, layer: Layer) -> Box:
-        points = []
-        for index in range(_count_clip_segments(paths, path)):
-            _write_point(pointer(_clip_segment(paths, path, index)), *self._each_float[:2])
-            points.append(self._floats[:2])
-        if not points:
+        count = _count_clip_segments(paths, path)
+        segments = map(pointer, map(_clip_segment, repeat(paths), repeat(path), range(count)))
+        x, y = self._each_float[:2]
+        if not (points := [self._floats[:2] for segment in segments if _write_point(segment, x, y)]):
             return layer.clip
         across, up = zip(*points, strict=True)
         box = placed(layer.to_view, min(across), min(up), max(across), max(up))

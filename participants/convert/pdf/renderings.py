@@ -59,6 +59,11 @@ class Rendering:
     def parts(self, pixels: Pixels, boxes: Boxes) -> list[Pixels]:
         return [pixels[top:bottom, left:right] for left, top, right, bottom in self._edges(boxes).tolist()]
 
+    def colours_at(self, pixels: Pixels, points: Boxes) -> Pixels:
+        """Red, green and blue."""
+        x, y = numpy.clip(points * self._scales[:2] - self._corner, 0, numpy.subtract(self._size, 1)).astype(int).T
+        return pixels[y, x, ::-1].astype(int)
+
     def differs(self, one: Pixels, other: Pixels, boxes: Boxes) -> Mask:
         """For each box, whether two renderings differ over more of it than one edge."""
         channels = numpy.maximum(one, other) - numpy.minimum(one, other) > FAINT

@@ -4,7 +4,6 @@ Places, colours and the order of painting tell which characters may be hidden. M
 rendered with and without that text, and a character is hidden if it changes nothing.
 """
 
-import ctypes
 from collections import deque
 from collections.abc import Callable
 from functools import cached_property
@@ -16,7 +15,7 @@ from pypdfium2 import raw
 
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.covers import DARK, ON_TOP, Cover
-from docsaga.participants.convert.pdf.objects import PageObjects, pointer, unchecked
+from docsaga.participants.convert.pdf.objects import PageObjects, TextStyles
 from docsaga.participants.convert.pdf.renderings import Boxes, Mask, Pixels, Rendering
 
 Integers = NDArray[Any]
@@ -40,13 +39,11 @@ MAX_STAMP_CHARACTERS = 200
 """A scanner or a court may type this much onto a scan."""
 INK = 32
 """Out of 255. Print differs from its paper by more."""
-SCAN_SCALE = 1.25
+SCAN_SCALE, BACKDROP_SCALE = 1.25, 0.5
+"""Pixels to a point: enough to tell print from paper, and to tell the colour behind a letter."""
 UNPAINTED_MODES = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
 OUTLINED_MODES = (raw.FPDF_TEXTRENDERMODE_STROKE, raw.FPDF_TEXTRENDERMODE_STROKE_CLIP)
 STROKED_MODES = (*OUTLINED_MODES, raw.FPDF_TEXTRENDERMODE_FILL_STROKE, raw.FPDF_TEXTRENDERMODE_FILL_STROKE_CLIP)
-
-_render_mode_of = unchecked(raw.FPDFTextObj_GetTextRenderMode, ctypes.c_int)
-_has_transparency = unchecked(raw.FPDFPageObj_HasTransparency, ctypes.c_int)
 
 
 class Characters(NamedTuple):
@@ -76,42 +73,31 @@ class Visibility:
         self._centres = (characters.boxes[:, :2] + characters.boxes[:, 2:]) / 2
         self._cell_points = max(bounds.width, bounds.height, 1) / GRID_CELLS
         self._addresses, self._owners = numpy.unique(characters.owners, return_inverse=True)
-        styles = numpy.array([self._style(address) for address in self._addresses.tolist()], float)[self._owners]
-        self._orders, self._forms, self._colours, self._clips = (
-            styles[:, 0],
-            styles[:, 1],
-            styles[:, 4:7],
-            styles[:, 7:],
-        )
-        self._is_unpainted, self._is_unusual = styles[:, 2] > 0, styles[:, 3] > 0
-
-    def _style(self, address: int) -> tuple[float, ...]:
-        """A text object's order and form, whether it is unpainted and whether unusual, its colour and its clip."""
-        if address not in self._objects.texts:  # It lies in too many forms.
-            return (0, 0, False, True, 0, 0, 0, *self._bounds)
-        order, layer = self._objects.texts[address]
-        mode, fill = _render_mode_of(handle := pointer(address)), self._objects.fill(address)
-        red, green, blue, alpha = fill or (0, 0, 0, 255)
-        is_unpainted = mode in UNPAINTED_MODES or (not alpha and mode not in STROKED_MODES)
-        is_unusual = (
-            mode in OUTLINED_MODES or not fill or _has_transparency(handle) or self._objects.is_optional(address)
-        )
-        return (order, layer.form, is_unpainted, is_unusual, red, green, blue, *self._objects.clip(address, layer))
+        styles = objects.text_styles(self._addresses.tolist())
+        is_unusual = styles.is_unusual | _is_among(styles.modes, OUTLINED_MODES)
+        self._orders, self._forms = styles.orders[self._owners], styles.forms[self._owners]
+        self._colours, self._clips = styles.fills[self._owners, :3], styles.clips[self._owners]
+        self._is_unpainted, self._is_unusual = _is_unpainted(styles)[self._owners], is_unusual[self._owners]
 
     def hidden(self) -> Mask:
         boxes = self._characters.boxes
         is_outside = ((boxes[:, 2:] < 0) | (boxes[:, :2] > self._bounds[2:])).any(axis=1)
         is_clipped = ((self._centres < self._clips[:, :2]) | (self._centres > self._clips[:, 2:])).any(axis=1)
         orders, colours, is_plain = self._topmost
-        is_alike = numpy.abs(numpy.maximum(colours, DARK) - numpy.maximum(self._colours, DARK)).max(axis=1) <= ALIKE
+        is_alike = _contrast(colours, self._colours) <= ALIKE
         is_covered = orders > self._orders
         if self._is_unpainted.any():
-            copied = [text for text, copies in self._copies.items() if not all(self._style(c)[2] for c in copies)]
+            copied = [
+                text
+                for text, copies in self._copies.items()
+                if not _is_unpainted(self._objects.text_styles(copies)).all()
+            ]
             has_painted_copy = numpy.isin(self._characters.owners, numpy.array(copied, numpy.uint64))
             self._is_unusual |= self._is_unpainted & has_painted_copy
             self._is_unpainted &= ~has_painted_copy
         is_painted = ~self._is_unpainted & ~is_outside
-        suspects = is_painted & (is_clipped | is_covered | is_alike | ~is_plain | self._is_unusual)
+        suspects = is_painted & (is_clipped | is_covered | (is_plain & is_alike) | self._is_unusual)
+        suspects |= self._like_their_backdrop(is_painted & ~is_plain & ~suspects)
         suspects |= self._in_hidden_forms(is_painted & ~suspects)
         # A font that this machine lacks paints nothing here, but does for its reader.
         is_surely_hidden = is_clipped | (is_plain & (is_covered | is_alike))
@@ -161,6 +147,15 @@ class Visibility:
 
     def _cells(self, points: Boxes) -> Integers:
         return numpy.clip(points / self._cell_points, 0, GRID_CELLS).astype(int)
+
+    def _like_their_backdrop(self, candidates: Mask) -> Mask:
+        """For text on a picture or a shading, whose colour only a rough rendering tells."""
+        if candidates.any():
+            centres = self._centres[candidates]
+            rendering = self._rendering(_bounds(numpy.tile(centres, 2)).padded(2 / BACKDROP_SCALE), BACKDROP_SCALE)
+            colours = rendering.colours_at(rendering.without(self._objects.texts), centres)
+            candidates[candidates] = _contrast(colours, self._colours[candidates]) <= 2 * ALIKE
+        return candidates
 
     def _in_hidden_forms(self, candidates: Mask) -> Mask:
         """PDFium does not tell whether a form is in a layer that is switched off. A few of its letters do."""
@@ -258,6 +253,22 @@ class Visibility:
         first = next((each.order for each in images if each.box.area > self._bounds.area / 2), ON_TOP)
         patches = [each for each in images if each.order > first and each.box.area < self._bounds.area / 2]
         return self._last_of(patches) > 0
+
+
+def _contrast(colours: Integers, others: Integers) -> Integers:
+    found: Integers = numpy.abs(numpy.maximum(colours, DARK) - numpy.maximum(others, DARK)).max(axis=1)
+    return found
+
+
+def _is_among(modes: Integers, chosen: tuple[int, ...]) -> Mask:
+    found: Mask = numpy.logical_or.reduce([modes == mode for mode in chosen])
+    return found
+
+
+def _is_unpainted(styles: TextStyles) -> Mask:
+    is_clear = (styles.fills[:, 3] == 0) & ~_is_among(styles.modes, STROKED_MODES)
+    found: Mask = is_clear | _is_among(styles.modes, UNPAINTED_MODES)
+    return found
 
 
 def _bounds(boxes: Boxes) -> Box:
