@@ -33,7 +33,8 @@ class Box(NamedTuple):
         return (self.top + self.bottom) / 2
 
     def intersection(self, other: "Box") -> "Box":
-        return Box(max(self[0], other[0]), max(self[1], other[1]), min(self[2], other[2]), min(self[3], other[3]))
+        (a, b, c, d), (e, f, g, h) = self, other  # Calls of `max` and `min` would take twice as long.
+        return Box(e if e > a else a, f if f > b else b, g if g < c else c, h if h < d else d)
 
     def touches(self, other: "Box") -> bool:
         """Whether they overlap or touch. Either may have no area."""

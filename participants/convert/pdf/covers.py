@@ -9,14 +9,12 @@ import pypdfium2
 from pypdfium2 import raw
 
 from docsaga.participants.convert.pdf.boxes import Box
-from docsaga.participants.convert.pdf.objects import Colour, Graphic, PageObjects, placed
+from docsaga.participants.convert.pdf.objects import RECTANGLE_POINTS, Colour, Graphic, PageObjects, placed
 
 THIN_POINTS = 2.5
 """A line of this width leaves a letter readable."""
 SIMPLE_SEGMENTS = 20
 """A box with round corners has fewer. A longer path may leave much of its bounds bare."""
-RECTANGLE_POINTS = 6
-"""Its corners, and the first again for a line back to it and for closing it."""
 DARK = 48
 """Out of 255. The blacks of different colour spaces lie below it, and look alike."""
 ON_TOP = 2**31 - 1
@@ -58,7 +56,7 @@ def _cover(graphic: Graphic, objects: PageObjects) -> Cover | None:
         return Cover(graphic.box, graphic.order, is_image=graphic.is_image)
     if right - left <= THIN_POINTS or bottom - top <= THIN_POINTS:
         return None
-    raw.FPDFPath_GetDrawMode(graphic.handle, filled := ctypes.c_int(), stroked := ctypes.c_int())
+    raw.FPDFPath_GetDrawMode(handle := graphic.handle, filled := ctypes.c_int(), stroked := ctypes.c_int())
     if stroked.value and _line_points(graphic) > THIN_POINTS:
         return Cover(graphic.box, graphic.order)
     if not filled.value:
@@ -66,7 +64,7 @@ def _cover(graphic: Graphic, objects: PageObjects) -> Cover | None:
     colour = objects.fill(address := graphic.address)
     if not (box := graphic.box.intersection(objects.clip(address, graphic.layer))).area:
         return None
-    points = raw.FPDFPath_CountSegments(graphic.handle)
+    points = raw.FPDFPath_CountSegments(handle)
     is_plain = points <= SIMPLE_SEGMENTS and colour and colour[3] == 255
     return Cover(box, graphic.order, colour if is_plain else None, is_rectangle=points <= RECTANGLE_POINTS)
 

@@ -9,8 +9,8 @@ from pypdfium2 import raw
 
 from docsaga.participants.convert.crops import WHOLE, Crop
 from docsaga.participants.convert.pdf.boxes import Box
-from docsaga.participants.convert.pdf.covers import DARK, ON_TOP, RECTANGLE_POINTS, Cover
-from docsaga.participants.convert.pdf.objects import Graphic, placed
+from docsaga.participants.convert.pdf.covers import DARK, ON_TOP, Cover
+from docsaga.participants.convert.pdf.objects import RECTANGLE_POINTS, Graphic, placed
 from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.renderings import FAINT
 

@@ -15,6 +15,8 @@ from docsaga.participants.convert.pdf.boxes import Box
 
 FORM_DEPTH = 15
 DRAWN_KINDS = (raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_SHADING)
+RECTANGLE_POINTS = 6
+"""Its corners, and the first again for a line back to it and for closing it."""
 OPTIONAL_CONTENT = "OC\0".encode("utf-16le")
 
 Colour = tuple[int, int, int, int]
@@ -39,7 +41,7 @@ _clip_of = unchecked(raw.FPDFPageObj_GetClipPath, ctypes.c_size_t)
 _count_clips = unchecked(raw.FPDFClipPath_CountPaths, ctypes.c_int)
 _count_clip_segments = unchecked(raw.FPDFClipPath_CountPathSegments, ctypes.c_int)
 _clip_segment = unchecked(raw.FPDFClipPath_GetPathSegment, ctypes.c_size_t)
-_write_point = unchecked(raw.FPDFPathSegment_GetPoint, ctypes.c_int)
+write_point = unchecked(raw.FPDFPathSegment_GetPoint, ctypes.c_int)
 _render_mode_of = unchecked(raw.FPDFTextObj_GetTextRenderMode, ctypes.c_int)
 _has_transparency = unchecked(raw.FPDFPageObj_HasTransparency, ctypes.c_int)
 _content_number_of = unchecked(raw.FPDFPageObj_GetMarkedContentID, ctypes.c_int)
@@ -60,7 +62,7 @@ class Layer(NamedTuple):
 
 class Graphic(NamedTuple):
     box: Box
-    handle: Any
+    address: int
     kind: int
     layer: Layer
     order: int
@@ -71,8 +73,8 @@ class Graphic(NamedTuple):
         return bool(self.kind == raw.FPDF_PAGEOBJ_IMAGE)
 
     @property
-    def address(self) -> int:
-        return ctypes.addressof(self.handle.contents)
+    def handle(self) -> Any:
+        return handle_at(self.address)
 
 
 class TextStyles(NamedTuple):
@@ -111,7 +113,7 @@ class PageObjects:
                 self.texts[address] = order, layer
             elif kind in DRAWN_KINDS and (box := self.box(address, layer)):
                 if box.touches(self._page.clip) and math.isfinite(sum(box)):
-                    self.graphics.append(Graphic(box, handle_at(address), kind, layer, order))
+                    self.graphics.append(Graphic(box, address, kind, layer, order))
             elif kind == raw.FPDF_PAGEOBJ_FORM and depth:
                 raw.FPDFPageObj_GetMatrix(form := handle_at(address), own := raw.FS_MATRIX())
                 to_view = pypdfium2.PdfMatrix.from_raw(own).multiply(pypdfium2.PdfMatrix(*layer.to_view))
@@ -135,10 +137,7 @@ class PageObjects:
         if (marks := asked(_count_marks)).any():  # The one mark of a tagged PDF's text has a number.
             for at in numpy.flatnonzero(marks > (asked(_content_number_of) >= 0)).tolist():
                 is_unusual[at] |= self.is_optional(addresses[at])
-        clips = [layer.clip for layer in layers]
-        for at, count in enumerate(map(_count_clips, map(pointer, map(_clip_of, handles)))):
-            if count > 0:
-                clips[at] = self.clip(addresses[at], layers[at])
+        clips = self._text_clips(handles, layers)
         return TextStyles(
             numpy.array(orders),
             numpy.array([layer.form for layer in layers]),
@@ -147,6 +146,22 @@ class PageObjects:
             is_unusual,
             numpy.fromiter(chain.from_iterable(clips), float, 4 * len(clips)).reshape(-1, 4),
         )
+
+    def _text_clips(self, handles: list[Any], layers: Iterable[Layer]) -> list[Box]:
+        """Word clips each run of text anew, mostly to the same few rectangles. Two corners tell which."""
+        clips: list[Box] = []
+        known: dict[tuple[int, bytes], Box] = {}
+        x, y, far_x, far_y = self._each_float
+        all_paths = list(map(pointer, map(_clip_of, handles)))
+        for paths, count, layer in zip(all_paths, map(_count_clips, all_paths), layers, strict=True):
+            if count == 1 and _count_clip_segments(paths, 0) <= RECTANGLE_POINTS:
+                write_point(pointer(_clip_segment(paths, 0, 0)), x, y)
+                write_point(pointer(_clip_segment(paths, 0, 2)), far_x, far_y)
+                key = layer.form, bytes(self._floats)
+                clips.append(known.get(key) or known.setdefault(key, self._clip(paths, count, layer)))
+            else:
+                clips.append(self._clip(paths, count, layer) if count > 0 else layer.clip)
+        return clips
 
     def box(self, address: int, layer: Layer) -> Box | None:
         return placed(layer.to_view, *self._floats[:]) if _write_bounds(pointer(address), *self._each_float) else None
@@ -158,8 +173,11 @@ class PageObjects:
     def clip(self, address: int, layer: Layer) -> Box:
         """The rectangle outside which nothing of an object shows."""
         paths = pointer(_clip_of(pointer(address)))
+        return self._clip(paths, _count_clips(paths), layer)
+
+    def _clip(self, paths: Any, count: int, layer: Layer) -> Box:
         box = layer.clip
-        for path in range(_count_clips(paths)):
+        for path in range(count):
             # Objects share their paths, and so the address of the first point.
             if (key := (_clip_segment(paths, path, 0), layer.form)) not in self._clips:
                 self._clips[key] = self._path_bounds(paths, path, layer)
@@ -170,7 +188,7 @@ class PageObjects:
         count = _count_clip_segments(paths, path)
         segments = map(pointer, map(_clip_segment, repeat(paths), repeat(path), range(count)))
         x, y = self._each_float[:2]
-        if not (points := [self._floats[:2] for segment in segments if _write_point(segment, x, y)]):
+        if not (points := [self._floats[:2] for segment in segments if write_point(segment, x, y)]):
             return layer.clip
         across, up = zip(*points, strict=True)
         box = placed(layer.to_view, min(across), min(up), max(across), max(up))

@@ -3,14 +3,14 @@
 import ctypes
 import math
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy
 from pypdfium2 import raw
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
-from docsaga.participants.convert.pdf.objects import Graphic
+from docsaga.participants.convert.pdf.objects import Graphic, pointer, unchecked, write_point
 from docsaga.participants.convert.pdf.rules import TOLERANCE_POINTS, Drawing, Rule, joined, rules_in
 
 Point = tuple[float, float]
@@ -19,6 +19,9 @@ MAX_SEGMENTS = 2000
 """A longer path is a map or a plot."""
 CANVAS_PIXELS = 1000
 WHITE = 0xFFFFFF
+
+_segment_of = unchecked(raw.FPDFPath_GetPathSegment, ctypes.c_size_t)
+_kind_of = unchecked(raw.FPDFPathSegment_GetType, ctypes.c_int)
 
 
 def drawing_of(graphics: list[Graphic], bounds: Box) -> Drawing:
@@ -53,22 +56,24 @@ def drawing_of(graphics: list[Graphic], bounds: Box) -> Drawing:
 
 
 def _outlines(graphic: Graphic) -> list[list[Point]]:
-    count = raw.FPDFPath_CountSegments(graphic.handle)
+    count = raw.FPDFPath_CountSegments(handle := graphic.handle)
     if count > MAX_SEGMENTS:
         return []
-    raw.FPDFPageObj_GetMatrix(graphic.handle, own := raw.FS_MATRIX())
+    raw.FPDFPageObj_GetMatrix(handle, own := raw.FS_MATRIX())
+    own_a, own_b, own_c, own_d, own_e, own_f = own.a, own.b, own.c, own.d, own.e, own.f
     a, b, c, d, e, f = graphic.layer.to_view
-    x, y = ctypes.c_float(), ctypes.c_float()
+    point = (ctypes.c_float * 2)()
+    to_x, to_y = ctypes.byref(point), ctypes.byref(point, ctypes.sizeof(ctypes.c_float))
     outlines: list[list[Point]] = []
     curve_points = 0
-    for index in range(count):
-        segment = raw.FPDFPath_GetPathSegment(graphic.handle, index)
-        kind = raw.FPDFPathSegment_GetType(segment)
+    for segment in map(pointer, map(_segment_of, repeat(handle), range(count))):
+        kind = _kind_of(segment)
         curve_points += kind == raw.FPDF_SEGMENT_BEZIERTO
         if curve_points % 3:  # A curve's control points are not on it.
             continue
-        raw.FPDFPathSegment_GetPoint(segment, x, y)
-        across, up = own.a * x.value + own.c * y.value + own.e, own.b * x.value + own.d * y.value + own.f
+        write_point(segment, to_x, to_y)
+        x, y = point[:]
+        across, up = own_a * x + own_c * y + own_e, own_b * x + own_d * y + own_f
         if kind == raw.FPDF_SEGMENT_MOVETO or not outlines:
             outlines.append([])
         outlines[-1].append((a * across + c * up + e, b * across + d * up + f))

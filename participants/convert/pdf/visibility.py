@@ -72,29 +72,31 @@ class Visibility:
         self._bounds, self._rendering = bounds, rendering
         self._centres = (characters.boxes[:, :2] + characters.boxes[:, 2:]) / 2
         self._cell_points = max(bounds.width, bounds.height, 1) / GRID_CELLS
-        self._addresses, self._owners = numpy.unique(characters.owners, return_inverse=True)
+        starts = numpy.flatnonzero(numpy.append(True, characters.owners[1:] != characters.owners[:-1]))
+        self._addresses, runs = numpy.unique(characters.owners[starts], return_inverse=True)
+        self._owners = runs.repeat(numpy.diff(starts, append=len(characters.owners)))
+        """For each character, the place of its object in `_addresses`."""
         styles = objects.text_styles(self._addresses.tolist())
+        is_unpainted = _is_unpainted(styles)
         is_unusual = styles.is_unusual | _is_among(styles.modes, OUTLINED_MODES)
-        self._orders, self._forms = styles.orders[self._owners], styles.forms[self._owners]
-        self._colours, self._clips = styles.fills[self._owners, :3], styles.clips[self._owners]
-        self._is_unpainted, self._is_unusual = _is_unpainted(styles)[self._owners], is_unusual[self._owners]
+        if is_unpainted.any():
+            copied = [
+                text for text, copies in self._copies.items() if not _is_unpainted(objects.text_styles(copies)).all()
+            ]
+            has_painted_copy = is_unpainted & numpy.isin(self._addresses, numpy.array(copied, numpy.uint64))
+            is_unusual, is_unpainted = is_unusual | has_painted_copy, is_unpainted & ~has_painted_copy
+        self._orders, self._forms, self._colours, self._clips, self._is_unpainted, self._is_unusual = (
+            each.take(self._owners, axis=0)
+            for each in (styles.orders, styles.forms, styles.fills[:, :3], styles.clips, is_unpainted, is_unusual)
+        )
 
     def hidden(self) -> Mask:
-        boxes = self._characters.boxes
-        is_outside = ((boxes[:, 2:] < 0) | (boxes[:, :2] > self._bounds[2:])).any(axis=1)
-        is_clipped = ((self._centres < self._clips[:, :2]) | (self._centres > self._clips[:, 2:])).any(axis=1)
+        (left, top, right, bottom), (x, y), clips = self._characters.boxes.T, self._centres.T, self._clips.T
+        is_outside = (right < 0) | (bottom < 0) | (left > self._bounds.right) | (top > self._bounds.bottom)
+        is_clipped = (x < clips[0]) | (y < clips[1]) | (x > clips[2]) | (y > clips[3])
         orders, colours, is_plain = self._topmost
         is_alike = _contrast(colours, self._colours) <= ALIKE
         is_covered = orders > self._orders
-        if self._is_unpainted.any():
-            copied = [
-                text
-                for text, copies in self._copies.items()
-                if not _is_unpainted(self._objects.text_styles(copies)).all()
-            ]
-            has_painted_copy = numpy.isin(self._characters.owners, numpy.array(copied, numpy.uint64))
-            self._is_unusual |= self._is_unpainted & has_painted_copy
-            self._is_unpainted &= ~has_painted_copy
         is_painted = ~self._is_unpainted & ~is_outside
         suspects = is_painted & (is_clipped | is_covered | (is_plain & is_alike) | self._is_unusual)
         suspects |= self._like_their_backdrop(is_painted & ~is_plain & ~suspects)
@@ -130,7 +132,7 @@ class Visibility:
         """For each character, the order and colour of the last cover at its place, and whether that colour is known."""
         table = [(-1, *WHITE, True)]
         table += [(cover.order, *(cover.colour or WHITE)[:3], bool(cover.colour)) for cover in self._covers]
-        found = numpy.array(table)[self._last_of(self._covers)]
+        found = numpy.array(table).take(self._last_of(self._covers), axis=0)
         return found[:, 0], found[:, 1:4], found[:, 4] > 0
 
     def _last_of(self, covers: list[Cover]) -> Integers:
@@ -256,7 +258,8 @@ class Visibility:
 
 
 def _contrast(colours: Integers, others: Integers) -> Integers:
-    found: Integers = numpy.abs(numpy.maximum(colours, DARK) - numpy.maximum(others, DARK)).max(axis=1)
+    red, green, blue = numpy.abs(numpy.maximum(colours, DARK) - numpy.maximum(others, DARK)).T
+    found: Integers = numpy.maximum(numpy.maximum(red, green), blue)
     return found
 
 
