@@ -96,6 +96,18 @@ def test_a_page_on_which_a_model_fails_keeps_its_text_and_is_named_in_a_warning(
     assert [(w.code, "(page 2)" in w.message) for w in conversion.warnings] == [("layout_incomplete", True)]
 
 
+def test_hidden_text_does_not_reach_the_output_through_the_layout_engine(stand_in):
+    def redacted(canvas):
+        typed("Part 2", "Secret")(canvas)
+        canvas.rect(70, 655, 80, 18, fill=1)
+
+    content = pdf(typed("Part 1"), redacted, typed("Part 3"), pagesize=(600, 800))
+    conversion = convert(content, pdf_engine="layout")
+    assert list(filter(None, texts(conversion.markdown, "h2", "p"))) == ["Part 1", "Part 2", "Part 3"]
+    assert [(w.code, "(page 2)" in w.message) for w in conversion.warnings] == [("hidden_content", True)]
+    assert "Secret" in convert(content, pdf_engine="layout", hidden="include").markdown
+
+
 def test_a_scan_is_read_as_with_the_basic_engine(stand_in):
     conversion = convert(scanned(note()), pdf_engine="layout")
     assert conversion.markdown == f"<!-- page 1 -->\n\n![](pictures/001.jpg)\n\n{' '.join(LINES)}\n"

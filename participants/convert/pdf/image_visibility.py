@@ -63,7 +63,7 @@ def has_shaped_clip(graphic: Graphic) -> bool:
 
 def is_painted(page: Page, graphic: Graphic, shown: Box) -> bool:
     """False for an image that a box covers whole, or that is in a layer which is switched off."""
-    is_covered = any(cover.order > graphic.order and shown.share_in(cover.box) > 0.95 for cover in page.covers)
+    is_covered = any(shown.share_in(cover.box) > 0.95 for cover in page.covers_over(graphic, shown))
     if not (is_covered or graphic.layer.form or page.objects.is_optional(graphic.address)):
         return True
     rendering = page.rendering(shown.padded(-2), PROBE_PIXELS / max(shown.width, shown.height))
@@ -72,7 +72,7 @@ def is_painted(page: Page, graphic: Graphic, shown: Box) -> bool:
 
 def is_redacted(page: Page, graphic: Graphic, shown: Box, is_scan: bool) -> bool:
     """Whether a black box lies on the image, or on a scan a box of any colour."""
-    later = [cover for cover in page.covers if cover.order > graphic.order and _may_redact(cover, shown, is_scan)]
+    later = [cover for cover in page.covers_over(graphic, shown) if _may_redact(cover, shown, is_scan)]
     if not (later := [cover for cover in later if _has_no_caption(page, cover.box)]):
         return False
     boxes = numpy.array([cover.box.intersection(shown) for cover in later])

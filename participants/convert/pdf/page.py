@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 
+import numpy
 import pypdfium2
 from PIL import Image
 from pypdfium2 import raw
@@ -12,7 +13,7 @@ from pypdfium2 import raw
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.covers import Cover, covers_of
 from docsaga.participants.convert.pdf.objects import Graphic, PageObjects, placed
-from docsaga.participants.convert.pdf.renderings import Mask, Rendering
+from docsaga.participants.convert.pdf.renderings import Boxes, Mask, Rendering
 from docsaga.participants.convert.pdf.text_layer import TextLayer
 from docsaga.participants.convert.pdf.visibility import Characters, Visibility
 
@@ -58,6 +59,16 @@ class Page:
     @cached_property
     def covers(self) -> list[Cover]:
         return covers_of(self.native, self.objects, self._to_view.get())
+
+    def covers_over(self, graphic: Graphic, box: Box) -> list[Cover]:
+        """Those that are painted later, and overlap a box."""
+        left, top, right, bottom, order = self._cover_table
+        overlaps = (left < box.right) & (top < box.bottom) & (right > box.left) & (bottom > box.top)
+        return [self.covers[index] for index in numpy.flatnonzero(overlaps & (order > graphic.order))]
+
+    @cached_property
+    def _cover_table(self) -> Boxes:
+        return numpy.array([(*cover.box, cover.order) for cover in self.covers], float).reshape(-1, 5).T
 
     def rendering(self, region: Box, scale: float) -> Rendering:
         return Rendering(self.native, self.box, self._rotation, region, scale)

@@ -30,7 +30,7 @@ class Rendering:
     """Of one region, at about `scale` pixels to a point. `rotation` is that of the view, in degrees."""
 
     def __init__(self, page: pypdfium2.PdfPage, bounds: Box, rotation: int, region: Box, scale: float) -> None:
-        region = region.padded(1).intersection(bounds)
+        region = Box(*numpy.clip(numpy.nan_to_num(region.padded(1)), 0, bounds[2:] * 2).tolist())
         self._page, self._rotation = page, rotation
         scale = min(scale, math.sqrt(MAX_PIXELS / max(1, region.area)), MAX_PIXELS / max(1, *bounds))
         self._whole = max(1, round(bounds.width * scale)), max(1, round(bounds.height * scale))

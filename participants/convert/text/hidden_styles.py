@@ -9,14 +9,15 @@ from tinycss2.color4 import parse_color
 from docsaga.participants.convert.context import Context
 from docsaga.participants.convert.office.markup import Element, integer
 from docsaga.participants.convert.text.media_queries import LENGTH, pixels
-from docsaga.participants.convert.text.style_sheets import Cascade, Node
+from docsaga.participants.convert.text.style_sheets import EFFECTS, Cascade, Node
 
 FAR_PIXELS = 999
 """Authors move text at least so far to get it off the screen."""
 TINY_PIXELS = 1
 MAX_SPAN = 1000
 EMPTY_CLIP = re.compile(r"rect\((?:\s*[01](?:px)?\s*,?){4}\)|inset\(\s*(?:50|100)%\s*\)")
-RELATIVE_SIZE = re.compile(r"[\d.]+(?:em|ex|ch|%)|smaller|larger|inherit|unset")
+USUAL_PIXELS = 16
+RELATIVE_UNITS = {"em": 1, "%": 0.01}
 INHERITING = (None, "inherit", "unset")
 INLINE_TAGS = ("a", "b", "em", "font", "i", "span", "strong", "u")
 CELL_TAGS = ("table", "tbody", "tr", "td", "th")
@@ -30,13 +31,13 @@ class _Inherited(NamedTuple):
     background: Colour
     colour: Colour = None
     is_invisible: bool = False
-    is_tiny: bool = False
+    font_pixels: float = USUAL_PIXELS
     is_indented_away: bool = False
 
     @property
     def hides_text(self) -> bool:
         blends_in = self.colour is not None and self.colour == self.background
-        return self.is_invisible or self.is_tiny or self.is_indented_away or blends_in
+        return self.is_invisible or self.font_pixels <= TINY_PIXELS or self.is_indented_away or blends_in
 
 
 def mark_hidden(root: Element, files: Callable[[str], bytes | None], context: Context) -> bool:
@@ -60,15 +61,18 @@ def mark_hidden(root: Element, files: Callable[[str], bytes | None], context: Co
         elif style and _hides_all(style, str(element.tag)):
             hidden.append(element)
             continue
+        # A size of 0 also closes the gaps between blocks, which then get theirs from a sheet or by being a table.
+        if outer.font_pixels <= TINY_PIXELS and (element.tag == "table" or not cascade.is_complete):
+            outer = outer._replace(font_pixels=USUAL_PIXELS)
         inherited = _inherited(element, style, outer, cascade.is_complete) if style or element.attrib else outer
-        if element.tag == "img" and inherited.is_invisible:
+        if element.tag in ("img", "input", "math") and inherited.is_invisible:
             hidden.append(element)
         elif inherited.hides_text:
             emptied.append(element)
         waiting += ((child, inherited) for child in node.iter_children())
     for element in (*hidden, *_cells_in(columns)):
         element.set("hidden", "")
-    return any([_remove_own_text(element) for element in emptied])  # noqa: C419
+    return sum(map(_remove_own_text, emptied)) > 0
 
 
 def _hides_all(style: dict[str, str], tag: str) -> bool:
@@ -92,14 +96,12 @@ def _hides_all(style: dict[str, str], tag: str) -> bool:
     return has_size and is_shut and not is_padded and style.get("overflow") in ("hidden", "clip")
 
 
-def _inherited(element: Element, style: dict[str, str], outer: _Inherited, knows_colours: bool) -> _Inherited:
-    background, colour, is_invisible, is_tiny, is_indented_away = outer
+def _inherited(element: Element, style: dict[str, str], outer: _Inherited, is_complete: bool) -> _Inherited:
+    background, colour, is_invisible, _, is_indented_away = outer
     if (visibility := style.get("visibility")) not in INHERITING:
         is_invisible = visibility in ("hidden", "collapse")
-    if (size := style.get("font-size")) and not RELATIVE_SIZE.fullmatch(size):
-        is_tiny = _is_tiny(size) or size.split()[0] == "0"
-    elif size or (element.tag == "font" and element.get("size")):
-        is_tiny = bool(size) and (is_tiny or _is_zero(size or ""))
+    size = style.get("font-size", "medium" if element.tag == "font" and element.get("size") else "")
+    font_pixels = _font_pixels(size, outer.font_pixels)
     if (indent := style.get("text-indent")) not in INHERITING:
         is_indented_away = _is_far(indent or "")
     is_link = element.tag == "a" and element.get("href") is not None
@@ -108,13 +110,24 @@ def _inherited(element: Element, style: dict[str, str], outer: _Inherited, knows
     if (fill := style.get("background", element.get("bgcolor"))) not in (None, "none", "transparent"):
         background = _colour(fill or "")
     # What is moved may lie over anything, and a picture or a shadow sets text off.
-    is_moved = style.get("position", "static") != "static"
-    is_set_off = any(style.get(name, "none") != "none" for name in ("background-image", "text-shadow"))
-    if is_moved or is_set_off or element.get("background") or not knows_colours:
+    is_moved = style.get("position", "static") != "static" or "-" in style.get("margin", "")
+    is_set_off = any(style.get(name, "none") != "none" for name in EFFECTS)
+    if is_moved or is_set_off or element.get("background") or not is_complete:
         background = None
     if ink == "transparent" and background is not None:
         colour = background
-    return _Inherited(background, colour, is_invisible, is_tiny, is_indented_away)
+    return _Inherited(background, colour, is_invisible, font_pixels, is_indented_away)
+
+
+def _font_pixels(size: str, outer: float) -> float:
+    """Only whether it is tiny matters. `size` may be all of a `font` up to its line height."""
+    if size in ("", *INHERITING):
+        return outer
+    found = next(filter(None, map(LENGTH.fullmatch, reversed(size.split()))), None)
+    if found and found[2] in RELATIVE_UNITS:
+        return outer * float(found[1]) * RELATIVE_UNITS[found[2]]
+    length = pixels(found[0]) if found and (found[2] == "px" or _is_zero(found[0])) else None
+    return USUAL_PIXELS if length is None else length
 
 
 def _colour(value: str) -> Colour:

@@ -8,15 +8,29 @@ from urllib.parse import urljoin
 
 import cssselect2
 import tinycss2
+from cssselect2 import compiler, parser
 
 from docsaga.participants.convert.context import Context
 from docsaga.participants.convert.office.markup import Element
 from docsaga.participants.convert.text import media_queries
 
+EFFECTS = (
+    "background-image",
+    "text-shadow",
+    "-webkit-text-stroke",
+    "-webkit-text-fill-color",
+    "box-shadow",
+    "filter",
+    "mix-blend-mode",
+    "color-scheme",
+    "transform",
+    "grid-area",
+)
+"""With any of these, the declared colours do not tell whether text stands out."""
 PROPERTIES = frozenset(
     {"display", "visibility", "content-visibility", "opacity", "animation", "transition", "font-size", "text-indent"}
     | {"position", "left", "top", "clip", "clip-path", "overflow", "height", "max-height", "width", "max-width"}
-    | {"color", "background", "background-image", "text-shadow", "padding"}
+    | {"color", "background", "padding", "margin", *EFFECTS}
 )
 """Those that decide whether text shows."""
 ALIASES = {
@@ -24,7 +38,7 @@ ALIASES = {
     "background-color": "background",
     "animation-name": "animation",
     "transition-property": "transition",
-    "-webkit-text-stroke": "text-shadow",
+    "margin-top": "margin",
     **dict.fromkeys(["overflow-x", "overflow-y"], "overflow"),
     **dict.fromkeys(["padding-top", "padding-bottom", "min-height", "aspect-ratio"], "padding"),
 }
@@ -43,8 +57,17 @@ class Declaration(NamedTuple):
     is_important: bool
 
 
+class _Rule(NamedTuple):
+    layer: int
+    order: int
+    declarations: tuple[Declaration, ...]
+
+
 class Node(cssselect2.ElementWrapper):  # type: ignore[misc]
     """cssselect2 would keep a tuple of all that comes before each element, and build it by recursion."""
+
+    scopes: tuple[str, ...] = ("",)
+    """The keys of the rules that may apply to its children."""
 
     @property
     def ancestors(self) -> Iterator["Node"]:
@@ -64,7 +87,9 @@ class Cascade:
         self.is_complete = True
         """False if the page has sheets or rules that could not be read."""
         self._files, self._context = files, context
-        self._matcher = cssselect2.Matcher()
+        self._matchers = {"": cssselect2.Matcher()}
+        """By a class or id that the rules need an ancestor to have. Else each `.note p` is tried on every `p`."""
+        self._rule_count = 0
         self._layers: dict[str, int] = {}
         self._sheet_count = 0
         for element in root.iter("style", "link"):
@@ -80,14 +105,19 @@ class Cascade:
                 self._import(element.get("href", "").strip(), "", 0)
 
     def style_of(self, node: Node) -> dict[str, str]:
-        """The value that wins for each property, without what the element inherits."""
-        matches = [payload for _, _, pseudo, payload in self._matcher.match(node) if not pseudo]
+        """The value that wins for each property, without what the element inherits. Ask about its parent first."""
+        outer = node.parent.scopes if node.parent else node.scopes
+        keys = [f"#{node.id}", *(f".{name}" for name in node.classes)]
+        node.scopes = (*outer, *(key for key in keys if key in self._matchers and key not in outer))
+        found = (match for key in outer for match in self._matchers[key].match(node))
+        matches = [(rule, specificity) for specificity, _, pseudo, rule in found if not pseudo]
+        matches.sort(key=lambda match: (match[1], match[0].order))
         own = _own_declarations(style) if (style := node.etree_element.get("style")) else ()
         if not matches and not own:
             return {}
         # Among important declarations, the earlier layer wins.
-        normal = [*(d for _, found in sorted(matches, key=lambda match: match[0]) for d in found), *own]
-        important = [*(d for _, found in sorted(matches, key=lambda match: -match[0]) for d in found), *own]
+        normal = [*(d for rule, _ in sorted(matches, key=lambda m: m[0].layer) for d in rule.declarations), *own]
+        important = [*(d for rule, _ in sorted(matches, key=lambda m: -m[0].layer) for d in rule.declarations), *own]
         return {d.name: d.value for d in normal} | {d.name: d.value for d in important if d.is_important}
 
     def _import(self, address: str, layer: str, depth: int) -> None:
@@ -106,7 +136,8 @@ class Cascade:
             return
         rules = list(rules)
         if parent and (declarations := _declarations(rules)):
-            self._add_selectors(parent, (self._layers.get(layer, UNLAYERED), declarations))
+            self._rule_count += 1
+            self._add_selectors(parent, _Rule(self._layers.get(layer, UNLAYERED), self._rule_count, declarations))
         for rule in rules:
             if rule.type not in ("qualified-rule", "at-rule"):
                 continue
@@ -124,6 +155,8 @@ class Cascade:
                 keyword == "supports" and not prelude.startswith("not")
             ):
                 self._add(inner, address, layer, parent, depth + 1)
+            elif keyword in ("container", "scope"):
+                self.is_complete = False
 
     def _follow(self, prelude: list[Any], address: str, layer: str, depth: int) -> None:
         target, *media = [token for token in prelude if token.type not in ("whitespace", "comment")] or [None]
@@ -133,15 +166,29 @@ class Cascade:
         if media_queries.holds(" ".join(token.serialize() for token in media)):
             self._import(_resolved(getattr(target, "value", ""), address), layer, depth)
 
-    def _add_selectors(self, selectors: str, payload: tuple[int, tuple[Declaration, ...]]) -> None:
+    def _add_selectors(self, selectors: str, rule: _Rule) -> None:
         try:
             # To an HTML parser, the prefix of `epub:type` is part of the attribute's name.
-            compiled = cssselect2.compile_selector_list(selectors.replace("[epub|", r"[epub\:"))
+            parsed = list(parser.parse(selectors.replace("[epub|", r"[epub\:")))
+            compiled = list(map(compiler.CompiledSelector, parsed))
         except (cssselect2.SelectorError, RecursionError, SyntaxError):
             self.is_complete = False
             return
-        for selector in compiled:
-            self._matcher.add_selector(selector, payload)
+        for selector, source in zip(compiled, parsed, strict=True):
+            self._matchers.setdefault(_scope(source.parsed_tree), cssselect2.Matcher()).add_selector(selector, rule)
+
+
+def _scope(selector: Any) -> str:
+    """A class or id that a selector needs an ancestor to have, if there is one."""
+    while isinstance(selector, parser.CombinedSelector):
+        is_ancestor, selector = selector.combinator in (" ", ">"), selector.left
+        compound = selector.right if isinstance(selector, parser.CombinedSelector) else selector
+        for simple in compound.simple_selectors if is_ancestor else ():
+            if isinstance(simple, parser.ClassSelector):
+                return f".{simple.class_name}"
+            if isinstance(simple, parser.IDSelector):
+                return f"#{simple.ident}"
+    return ""
 
 
 def _resolved(target: str, sheet: str) -> str:
@@ -172,4 +219,6 @@ def _declarations(items: Iterable[Any]) -> tuple[Declaration, ...]:
         if item.type == "declaration" and (name := ALIASES.get(item.lower_name, item.lower_name)) in PROPERTIES:
             value = tinycss2.serialize(token for token in item.value if token.type != "comment").strip().lower()
             found.append(Declaration(name, value.partition("/")[0] if name == "font-size" else value, item.important))
+            if name == "background" and ("url(" in value or "gradient(" in value):
+                found.append(Declaration("background-image", value, item.important))
     return tuple(found)
