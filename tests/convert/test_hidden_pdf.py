@@ -4,7 +4,7 @@ from io import BytesIO
 
 import pypdfium2
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
@@ -151,8 +151,10 @@ def letter(canvas, mode=0):
     canvas.drawText(text)
 
 
-def scan(is_text_under=False, is_inked_out=False, over=lambda canvas: None):
+def scan(is_text_under=False, is_inked_out=False, is_negative=False, over=lambda canvas: None):
     picture = pypdfium2.PdfDocument(pdf(letter, pagesize=(600, 800)))[0].render(scale=2).to_pil()
+    if is_negative:
+        picture = ImageOps.invert(picture)
     if is_inked_out:
         ImageDraw.Draw(picture).rectangle((222, 348, 360, 382), "black")
 
@@ -175,11 +177,17 @@ def box_of(colour):
     return draw
 
 
+def logo(canvas):
+    canvas.drawImage(ImageReader(Image.linear_gradient("L")), 400, 100, 60, 60)
+
+
 def highlight(colour):
     return lambda canvas: canvas.highlightAnnotation("", (111, 609, 181, 624), Color=colour)
 
 
-@pytest.mark.parametrize("options", [{}, {"is_text_under": True}, {"over": highlight([1, 1, 0])}])
+@pytest.mark.parametrize(
+    "options", [{}, {"is_text_under": True}, {"is_negative": True}, {"over": highlight([1, 1, 0])}, {"over": logo}]
+)
 def test_a_scan_keeps_its_text_layer_and_its_picture(options):
     conversion, included = convert(scan(**options)), convert(scan(**options), hidden="include")
     assert "Signed Whitcombe" in conversion.markdown

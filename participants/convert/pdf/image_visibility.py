@@ -85,7 +85,8 @@ def is_redacted(page: Page, graphic: Graphic, shown: Box, is_scan: bool) -> bool
         is_inked = uncovered.min(axis=2, initial=255) < 255 - FAINT
         if not is_inked.any() or is_opaque[is_inked].mean() <= SOLID_SHARE:
             continue
-        if is_scan or (seen.max(axis=2) <= DARK).mean() > SOLID_SHARE:
+        colour = numpy.median(seen, axis=(0, 1)) if is_scan else DARK
+        if (numpy.abs(seen.astype(int) - colour).max(axis=2) <= FAINT).mean() > SOLID_SHARE:
             return True
     return False
 

@@ -130,8 +130,8 @@ class PageObjects:
         def asked(function: Callable[..., int], *arguments: Iterable[Any]) -> NDArray[Any]:
             return numpy.fromiter(map(function, handles, *arguments), int, len(handles))
 
-        fills = (ctypes.c_uint * (4 * len(handles)))()
-        numpy.frombuffer(fills, numpy.int32)[:] = 255  # Nothing is written for a pattern.
+        colours = numpy.full((len(handles), 4), 255, numpy.int32)  # Nothing is written for a pattern.
+        fills = (ctypes.c_uint * colours.size).from_buffer(colours.data)
         channels = (map(ctypes.byref, repeat(fills), range(4 * at, ctypes.sizeof(fills), 16)) for at in range(4))
         is_unusual = (asked(_write_fill, *channels) == 0) | (asked(_has_transparency) != 0)
         if (marks := asked(_count_marks)).any():  # The one mark of a tagged PDF's text has a number.
@@ -142,7 +142,7 @@ class PageObjects:
             numpy.array(orders),
             numpy.array([layer.form for layer in layers]),
             asked(_render_mode_of),
-            numpy.frombuffer(fills, numpy.int32).reshape(-1, 4),
+            colours,
             is_unusual,
             numpy.fromiter(chain.from_iterable(clips), float, 4 * len(clips)).reshape(-1, 4),
         )

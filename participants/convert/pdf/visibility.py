@@ -37,6 +37,8 @@ MAX_PROBED_FORMS = 8
 """With more, one rendering of all their text is quicker."""
 MAX_STAMP_CHARACTERS = 200
 """A scanner or a court may type this much onto a scan."""
+BLOT_CHARACTERS = 3
+"""So many in a row have no print where a box hides part of a word."""
 INK = 32
 """Out of 255. Print differs from its paper by more."""
 SCAN_SCALE, BACKDROP_SCALE = 1.25, 0.5
@@ -246,7 +248,8 @@ class Visibility:
             before, after = (rendering.parts(each, boxes[is_annotated]) for each in (printed, shown))
             is_blotted[is_annotated] = ~numpy.array(list(map(_shows_through, before, after)))
             is_blotted |= lightest <= DARK
-        # OCR places words loosely, so on a scan a word need not lie on its print.
+        # OCR places words loosely, so on a scan a word need not lie on its print, nor a full stop on its dot.
+        is_blotted &= _in_runs(is_blotted) | (numpy.bincount(words, ~is_blotted) == 0)[words]
         candidates[indexes] = (is_on_print | is_scan) & ~is_blotted
         return candidates
 
@@ -271,6 +274,12 @@ def _is_among(modes: Integers, chosen: tuple[int, ...]) -> Mask:
 def _is_unpainted(styles: TextStyles) -> Mask:
     is_clear = (styles.fills[:, 3] == 0) & ~_is_among(styles.modes, STROKED_MODES)
     found: Mask = is_clear | _is_among(styles.modes, UNPAINTED_MODES)
+    return found
+
+
+def _in_runs(flags: Mask) -> Mask:
+    runs = numpy.cumsum(~flags)
+    found: Mask = (numpy.bincount(runs, flags) >= BLOT_CHARACTERS)[runs]
     return found
 
 
