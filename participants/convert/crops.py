@@ -1,5 +1,7 @@
 """The part of a picture that a document shows, and that part as a file of its own."""
 
+import struct
+from contextlib import suppress
 from io import BytesIO
 from typing import NamedTuple
 
@@ -38,8 +40,9 @@ def cropped(image: Image.Image, box: tuple[int, int, int, int]) -> bytes:
     part.info = {key: value for key, value in image.info.items() if key in ("icc_profile", "transparency")}
     if image.format not in ("JPEG", "MPO"):
         return as_png(part)
-    if (orientation := image.getexif().get(ExifTags.Base.Orientation)) in range(2, 9):
-        exif[ExifTags.Base.Orientation] = orientation
+    with suppress(SyntaxError, struct.error):  # Damaged EXIF data is no reason to lose the picture.
+        if (orientation := image.getexif().get(ExifTags.Base.Orientation)) in range(2, 9):
+            exif[ExifTags.Base.Orientation] = orientation
     encoded = BytesIO()
     part.save(encoded, "JPEG", quality=JPEG_QUALITY, exif=exif or b"", icc_profile=part.info.get("icc_profile"))
     return encoded.getvalue()
