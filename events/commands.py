@@ -16,6 +16,16 @@ class Rendering(Value, frozen=True):
     front_matter: str = ""
 
 
+class Permissions(Value, frozen=True):
+    """Who may read a file that is written to a folder, and the folders of its key, which are counted from 0."""
+
+    mode: int
+    group: str
+    closed_from: Annotated[int | None, Meta(description="The first folder that is closed like the file")] = None
+    opened_from: Annotated[int | None, Meta(description="The first that an earlier revision has closed")] = None
+    is_required: Annotated[bool, Meta(description="Fail where the file system has no permissions")] = False
+
+
 class Restore(Value, frozen=True):
     """What an undo leaves under the Markdown's key."""
 
@@ -47,6 +57,7 @@ class Target(Value, frozen=True):
         tuple[str, ...], Meta(description="For a folder without a mark: keys of which it must hold at least one")
     ] = ()
     back_up: Annotated[tuple[str, ...], Meta(description="For a claim: files that the run will replace")] = ()
+    permissions: Permissions | None = None
 
 
 class Claim(Value, frozen=True):

@@ -58,7 +58,7 @@ class RunQueued(BaseEvent, frozen=True):
     traceparent: str | None = None
     repair: bool = False
     """Deliveries that are committed in the plan's destinations are checked, and what is missing is put back."""
-    reconvert: Literal["always", "outdated"] | None = None
+    reconvert: Literal["always", "outdated", "access"] | None = None
     rejection: Problem | None = None
     """Why no copy could be stored. The run only records that."""
     given: Given | None = None

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from docsaga.events.values import ID_PATTERN
+from docsaga.events.values import ID_PATTERN, Access
 
 DEFAULT_PIPELINE = "default"
 
@@ -27,6 +27,7 @@ class Options(Struct, frozen=True, kw_only=True):
     priority: Priority = "normal"
     source: Annotated[Annotated[str, Meta(max_length=4096)] | None, Meta(description="Where it came from")] = None
     reconvert: Annotated[bool, Meta(description="Make a new revision even if the document is complete")] = False
+    access: Annotated[Access | None, Meta(description="Who can read the file where it came from")] = None
 
 
 class SubmitReference(Options, frozen=True, tag_field="action", tag="submit", forbid_unknown_fields=True):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
-from docsaga.events.values import Notice, Problem
+from docsaga.events.values import Access, Notice, Problem
 
 State = Literal["running", "waiting", "compensating", "completed", "failed", "cancelled", "stuck", "deleted"]
 IN_FLIGHT: tuple[State, ...] = ("running", "compensating")
@@ -51,6 +51,8 @@ class Summary(Struct, frozen=True):
     revision: int = 1
     """That of the latest run. If the run failed, `outputs` has the revision that is committed."""
     awaiting: list[Wait] = []
+    access: Access | UnsetType = UNSET
+    """That of the committed revision's file, if its output in a folder is closed to some."""
 
     @property
     def is_out_of_date(self) -> bool:

@@ -72,6 +72,16 @@ class Mirrored(Value, frozen=True):
     path: str
 
 
+class Access(Value, frozen=True):
+    """Who can read a file. The group and the mode are narrowed by its ACL and by the folders on the way to it."""
+
+    owner: str
+    group: str
+    mode: Annotated[int, Meta(ge=0, le=0o777)]
+    restricted: Annotated[bool, Meta(description="Fewer people can read it than its source's root")] = False
+    restricted_folders: Annotated[int, Meta(description="How many of the folders that it lies in are so too")] = 0
+
+
 class Given(Value, frozen=True):
     """A conversion that came with a submission, so that the file need not be converted again."""
 
@@ -93,6 +103,13 @@ class Document(Value, frozen=True):
     kept_in: str | None = None
     """The working store, if it is a default one that other processes of the system may not have."""
     mirrored: Mirrored | None = None
+    access: Access | None = None
+    """None for a file that did not come from a folder."""
+
+    @property
+    def has_closed_output(self) -> bool:
+        """A mirror's own folder keeps out those who cannot read its source. Other output has to do that itself."""
+        return self.access is not None and (self.access.restricted or not (self.mirrored or self.access.mode & 0o004))
 
 
 class ReplyAddress(Value, frozen=True):

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from docsaga.coordinator.documents.access import permissions_for
 from docsaga.coordinator.documents.state import RECORD, Delivery, DocumentStage, DocumentState
 from docsaga.coordinator.documents.summary import describe_delivery, notices_of, summarize
 from docsaga.coordinator.saga.stage import Task
@@ -122,6 +123,8 @@ def _target(
         target = msgspec.structs.replace(target, sample=identity.samples[location])
     if delivery.destination.stem:
         target = msgspec.structs.replace(target, is_mirror=True)
+    if action == "do" and not stage.is_claim and (permissions := permissions_for(state, delivery)):
+        target = msgspec.structs.replace(target, permissions=permissions)
     if not stage.is_claim and not stage.step.overwrites:
         return target
     ours = [each for each in state.committed_in(location) if not each.shared]
@@ -138,8 +141,9 @@ def _target(
         return msgspec.structs.replace(
             target, rendering=rendering_of(state.id, delivery) if name.endswith(".md") else None
         )
-    restores = (_restore(state, each, name) for each in here if name in _overwritten(each))
-    return msgspec.structs.replace(target, restore=next(restores, None))
+    if (old := next((each for each in here if name in _overwritten(each)), None)) is None:
+        return target
+    return msgspec.structs.replace(target, restore=_restore(state, old, name), permissions=permissions_for(state, old))
 
 
 def _written(state: DocumentState, delivery: Delivery, name: str) -> tuple[str, ...]:

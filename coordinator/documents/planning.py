@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
-from docsaga.coordinator.documents import revisions
+from docsaga.coordinator.documents import access, revisions
 from docsaga.coordinator.documents.revisions import same_content
 from docsaga.coordinator.documents.state import Delivery, DocumentState
 from docsaga.events.history import DeliveryOrder, DocumentAccepted, Event, RunQueued, RunStarted
@@ -22,14 +22,21 @@ def start_run(state: DocumentState, wanted: RunQueued, now: float) -> list[Event
     is_adoption = wanted.given is not None and wanted.given.revision > 0
     if not is_adoption and _is_needless(state, wanted, content):
         return []
+    has_new_access = committed is not None and access.has_changed(committed.document, content, plan)
+    if has_new_access and committed and same_content(committed.document, content) and not wanted.reconvert:
+        wanted = replace(wanted, reconvert="access")
     intact = None if is_adoption else _intact_copy(state, content)
     revision = revisions.revision_for(state, wanted, content, has_copy=intact is not None)
     is_committed = committed is not None and revision == committed.number
     copy = intact or _named_as_before(state, content)
+    if content.access and (not is_committed or access.has_changed(copy, content, plan)):
+        copy = replace(copy, access=content.access)
+    elif committed and copy.access is None:
+        copy = replace(copy, access=committed.document.access)  # An upload of the same bytes opens nothing.
     kept = revisions.kept_work(state, wanted, copy, revision)
     # A new revision with the old conversion has the same files, so the old deliveries serve it.
     same_files = committed and "convert" in kept and kept["convert"] is committed.stages.get("convert")
-    same_files = same_files and not content.mirrored  # Front matter names the revision.
+    same_files = same_files and not (content.mirrored or has_new_access)  # Front matter names the revision.
     orders = _orders(
         state, wanted, {revision, committed.number} if committed and same_files else {revision}, revision, now
     )
@@ -88,10 +95,13 @@ def merged(earlier: RunQueued | None, later: RunQueued) -> RunQueued:
     others = (each for each in earlier.plan.destinations if replaced.isdisjoint((each.location, each.slug)))
     is_new = later.document and not (earlier.document and same_content(earlier.document, later.document))
     origin = later if is_new else earlier
+    document = origin.document
+    if document and later.document and later.document.access:
+        document = replace(document, access=later.document.access)
     return replace(
         later,
         plan=replace(later.plan, destinations=(*others, *later.plan.destinations)),
-        document=origin.document,
+        document=document,
         rejection=origin.rejection,
         given=origin.given,
         repair=earlier.repair or later.repair,

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from docsaga.coordinator.documents import planning, relocation, signals
+from docsaga.coordinator.documents import access, planning, relocation, signals
 from docsaga.coordinator.documents.lifecycle import erase_everything
 from docsaga.coordinator.documents.revisions import is_outdated, is_rejected, same_content
 from docsaga.coordinator.documents.state import COPIES, DocumentState
@@ -143,6 +143,8 @@ def _is_under_way(state: DocumentState, wanted: RunQueued) -> bool:
         return False
     contents = (run.document, state.queued and state.queued.document)
     if wanted.document is None or not all(same_content(each, wanted.document) for each in contents if each):
+        return False
+    if access.has_changed(contents[1] or run.document, wanted.document, wanted.plan):
         return False
     committed = [each for each in state.delivered.values() if each.revision == run.revision and not wanted.repair]
     return all(planning.is_served(each, (*run.deliveries, *committed)) for each in wanted.plan.destinations)

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from functools import lru_cache
 
+from docsaga.coordinator.documents import access
 from docsaga.coordinator.documents.layout import ancestry
 from docsaga.coordinator.documents.state import DocumentStage, DocumentState
 from docsaga.coordinator.saga.signals import REJECTED
@@ -37,6 +38,8 @@ def is_superseded(state: DocumentState) -> bool:
     if run is None or queued is None:
         return False
     if queued.reconvert == "always" or (queued.document and not same_content(queued.document, run.document)):
+        return True
+    if access.has_changed(run.document, queued.document, queued.plan):
         return True
     return queued.reconvert == "outdated" and fingerprint(queued.plan.steps) != fingerprint(run.plan.steps)
 
@@ -84,7 +87,9 @@ def kept_work(state: DocumentState, wanted: RunQueued, copy: Document, revision:
         return {}
     committed_stages = committed.stages if committed else {}
     is_update = wanted.reconvert == "outdated"
-    shares_work = committed and (revision == committed.number or (is_update and same_content(committed.document, copy)))
+    shares_work = committed and (
+        revision == committed.number or (wanted.reconvert and same_content(committed.document, copy))
+    )
     candidates = [committed_stages if shares_work else {}, last.work if last.revision == revision else {}]
     ancestors, uploads = ancestry(wanted.plan.steps), {step.name for step in wanted.plan.steps if step.per_destination}
     kept: dict[str, DocumentStage] = {}
@@ -92,6 +97,11 @@ def kept_work(state: DocumentState, wanted: RunQueued, copy: Document, revision:
         for stage in (each[step.name] for each in candidates if step.name in each):
             if is_update and (_identity(step) != _identity(stage.step) or ancestors[step.name] - uploads - kept.keys()):
                 continue
+            if not step.repeatable and access.has_changed(stage.document, copy, wanted.plan):
+                # A step must hear of the new access. But what a person has approved is not asked about again.
+                is_same_text = "convert" in kept or "convert" not in ancestors[step.name] or wanted.given
+                if not (stage.key in state.signals and is_same_text):
+                    continue
             has_products = stage.state == "done" and not stage.step.undo and _has_products(state, stage, copy)
             if (committed_stages.get(step.name) is stage and not step.repeatable) or (
                 has_products and ancestors[step.name] <= kept.keys()

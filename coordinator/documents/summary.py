@@ -14,7 +14,7 @@ _MAX_NAMED = 10
 
 def summarize(state: DocumentState, *, with_notifications: bool = True) -> Summary:
     """Only a replay can stop between the events of a first submission. It shows a document that is starting."""
-    run = state.run
+    run, committed = state.run, state.committed.document if state.committed else None
     problem = (run.interrupted or run).problem if run else None
     return Summary(
         id=state.id,
@@ -28,6 +28,7 @@ def summarize(state: DocumentState, *, with_notifications: bool = True) -> Summa
         outputs=[describe_delivery(each) for each in state.delivered.values()],
         revision=run.revision if run else 1,
         awaiting=[_describe_wait(stage) for stage in state.live.values() if stage.waiting],
+        access=committed.access if committed and committed.access and committed.has_closed_output else UNSET,
     )
 
 

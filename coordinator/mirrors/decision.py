@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from docsaga.coordinator.documents.access import has_narrowed
 from docsaga.coordinator.documents.requests import judge
 from docsaga.coordinator.documents.revisions import is_outdated
 from docsaga.coordinator.documents.rows import saga_row
@@ -16,6 +17,7 @@ from docsaga.events.requests import Repair, Submit
 from docsaga.events.summary import IN_FLIGHT
 from docsaga.events.values import Problem
 
+_ENCRYPTED = "encrypted"
 _UNKNOWN_WRITER_SECONDS = 10
 """Where nothing can tell whether a file is open, only a longer silence shows that it is finished."""
 _WRITER_POLL_SECONDS = 1
@@ -76,14 +78,30 @@ def decide(facts: Facts, policy: Policy, now: float) -> Decision:
     elif outputs.orphans and is_idle and state.state != "stuck" and "clear" not in facts.tried:
         row = row if row.status in LEAVING else _sent(row, "restored" if _is_live(state) else "removed")
         decision = Decision("clear", row, Repair(saga_id=state.id, request_id="", orphans=outputs.orphans))
-    elif facts.look.kind == "file":
+    elif facts.look.kind == "file" and not _must_withdraw(facts):
         decision = _present(facts, row, policy, now, is_idle)
     else:
         decision = _absent(facts, row, policy, now, is_idle)
+    if facts.row.pending == "removed" and decision.action == "submit" and state.state == "deleted":
+        return decision._replace(ended="removed")
     if facts.row.pending and is_idle and decision.action in ("none", "wait", "hold"):
         ended = facts.row.pending if state.state else ""
         return decision._replace(row=decision.row and decision.row._replace(pending=""), ended=ended)
     return decision
+
+
+def _must_withdraw(facts: Facts) -> bool:
+    """A file that makes no new revision keeps its last output, unless it has got a password or lost readers."""
+    state, look, row = facts.state, facts.look, facts.row
+    if state.committed is None or state.document is None or state.state in (*IN_FLIGHT, "completed") or state.deleting:
+        return False
+    if row.signature != look.signature:
+        return False
+    problem = state.run.problem if state.run else None
+    has_password = problem is not None and problem.code == _ENCRYPTED and _has_failed_on(state, row.content)
+    is_sent = not (facts.is_new("submit") and _would_change(state, _submission(facts, row.content, Policy())))
+    is_answered = is_sent or row.status in LEAVING
+    return is_answered and (has_password or has_narrowed(state.committed.document, facts.request.document))
 
 
 def _unknown(facts: Facts, row: FileRow) -> Decision:
@@ -98,7 +116,11 @@ def _present(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: bo
     look, state = facts.look, facts.state
     if row.status in (*LEAVING, "new", "skipped", "removed", "unlisted"):
         added_at = row.added_at if _is_live(state) else facts.marked_at
-        row = row._replace(status="submitted", reason="", added_at=added_at, seen_at=0, gone_at=0, counted_at=0)
+        # Output that was withdrawn goes on counting toward the limit, until the file has some again.
+        counted_at = row.counted_at if row.pending == "removed" else 0
+        row = row._replace(
+            status="submitted", reason="", added_at=added_at, seen_at=0, gone_at=0, counted_at=counted_at
+        )
     change: Pending = "updated" if state.committed else "added"
     if state.state in IN_FLIGHT:
         return Decision("follow", row if facts.tried or state.deleting else _sent(row, change))
@@ -172,7 +194,8 @@ def _would_change(state: DocumentState, request: Submit) -> bool:
 
 def _settled(row: FileRow, facts: Facts, is_behind: bool) -> FileRow:
     outputs, state = facts.outputs, facts.state
-    row = row._replace(status="mirrored", reason="", outputs=outputs.signatures)
+    counted_at = 0 if state.committed else row.counted_at
+    row = row._replace(status="mirrored", reason="", outputs=outputs.signatures, counted_at=counted_at)
     if lost := (*outputs.missing, *outputs.old):
         if state.state == "waiting":
             remedy = "It is restored when the wait ends."

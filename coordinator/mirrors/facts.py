@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from docsaga.events.front_matter import FrontMatter
+from docsaga.events.values import Access
 
 EXCLUDED = "excluded"
 """Why a file is skipped, if a pattern says so."""
@@ -52,6 +53,7 @@ class Look(NamedTuple):
     """When the file was last written, or the folder that it is gone from."""
     has_writer: bool | None = False
     """None if the system cannot tell."""
+    access: Access | None = None
 
 
 class Stray(NamedTuple):

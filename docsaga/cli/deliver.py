@@ -39,6 +39,9 @@ Exclude = Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="Skip
 Include = Annotated[
     list[str] | None, typer.Option(metavar="PATTERN", help="Also take files that match, whatever their kind.")
 ]
+Restricted = Annotated[
+    bool, typer.Option("--restricted", help="Also take files that fewer people can read than their source.")
+]
 Pipeline = Annotated[str, typer.Option(metavar="NAME", help="The pipeline to use.")]
 PriorityOption = Annotated[Priority | None, typer.Option(help=f"By default, bulk for {BULK_FROM} documents or more.")]
 Reconvert = Annotated[bool, typer.Option("--reconvert", help="Make a new revision of documents that are complete.")]
@@ -51,6 +54,7 @@ def run(
     to: To = None,
     exclude: Exclude = None,
     include: Include = None,
+    restricted: Restricted = False,
     pipeline: Pipeline = DEFAULT_PIPELINE,
     priority: PriorityOption = None,
     reconvert: Reconvert = False,
@@ -66,7 +70,13 @@ def run(
         resources.require_own_broker()
         with _Report(as_json, report_path) as report:
             found = _find(
-                resources, submission, paths, [*(exclude or ()), *report_pattern(report_path)], include, report
+                resources,
+                submission,
+                paths,
+                [*(exclude or ()), *report_pattern(report_path)],
+                include,
+                report,
+                restricted=restricted,
             )
             _deliver(resources, found, submission.sites, submission.options_for(found), report, wait=True)
 
@@ -78,6 +88,7 @@ def submit(
     to: Annotated[list[str] | None, typer.Option("--to", metavar="DEST", help="A configured destination.")] = None,
     exclude: Exclude = None,
     include: Include = None,
+    restricted: Restricted = False,
     pipeline: Pipeline = DEFAULT_PIPELINE,
     priority: PriorityOption = None,
     reconvert: Reconvert = False,
@@ -96,7 +107,7 @@ def submit(
             saga_id=saga_id,
             is_remote=resources.settings.broker_url is not None,
         )
-        found = _find(resources, submission, paths, exclude, include, report)
+        found = _find(resources, submission, paths, exclude, include, report, restricted=restricted)
         options = submission.options_for(found)
         if submission.is_remote:
             from docsaga.client.remote import Submitter
@@ -114,11 +125,13 @@ def _find(
     exclude: Sequence[str] | None,
     include: Sequence[str] | None,
     report: "_Report",
+    *,
+    restricted: bool,
 ) -> list[Candidate]:
     finder = Finder(resources, submission.pipeline)
     if "" in paths:
         raise UsageError("One of the paths is empty. For the current folder, give a dot.")
-    walked = finder.find(paths, exclude or (), include or (), submission.sites)
+    walked = finder.find(paths, exclude or (), include or (), submission.sites, restricted=restricted)
     report.skipped = {as_text(path): reason for path, reason in walked.skipped.items()}
     report.roots = [as_text(root) for root in walked.roots]
     unreadable = (finder.unreadable(path, reason) for path, reason in walked.unreadable.items())
@@ -130,7 +143,7 @@ def _find(
                     with bar.out_of_the_way():
                         report.add(Outcome(each))
                 elif found.setdefault(each.id, each) is not each:
-                    found[each.id].paths += each.paths
+                    found[each.id].join(each)
             bar.update(1)
     report.lists_unchanged = report.as_json or len(found) <= _MAX_UNCHANGED_LISTED
     return list(found.values())

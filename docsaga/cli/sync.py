@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from docsaga.cli import output
-from docsaga.cli.deliver import Exclude, Include, To, wait_for_notifications
+from docsaga.cli.deliver import Exclude, Include, Restricted, To, wait_for_notifications
 from docsaga.cli.options import Config, Json, opened, start_logging
 from docsaga.cli.output import Styled
 from docsaga.cli.progress import Bar
@@ -35,6 +35,7 @@ def sync(
     to: To = None,
     exclude: Exclude = None,
     include: Include = None,
+    restricted: Restricted = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Keep running, and follow changes as they happen.")] = False,
     max_delete: Annotated[
@@ -67,7 +68,7 @@ def sync(
         from docsaga.telemetry.instrument import instrument
 
         mirrors = mirrors_to_sync(
-            resources, source, to or (), exclude or (), include or (), not_files=report_pattern(report)
+            resources, source, to or (), exclude or (), include or (), report_pattern(report), restricted=restricted
         )
         policy = (WATCH if watch else Policy())._replace(max_delete=max_delete, reconverts=reconvert)
         printer = _Printer(resources, as_json, names_sources=len(mirrors) > 1, is_dry=dry_run, report=report)

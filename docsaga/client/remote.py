@@ -110,7 +110,7 @@ class Submitter:
         if problem := candidate.rejection:
             raise RefusedError(problem.code, problem.message)
         settings = self._resources.settings
-        options = replace(self._options, source=path)
+        options = replace(self._options, source=path, access=candidate.access)
         if isinstance(candidate.content, bytes) and not isinstance(candidate, FileInMemory):
             value = SubmitInput(**asdict(options), input=Raw(candidate.content))
             return Message(names.SUBMIT, json.encode(value), id=request_id, reply_to=self._reply_queue)

@@ -21,7 +21,7 @@ from docsaga.events.log.reading import chunks
 from docsaga.events.plans import Plan
 from docsaga.events.requests import Reconvert, Repair, Request, RetryRun, RewriteRecord, Submit
 from docsaga.events.submissions import Change, Options, SignalDocument
-from docsaga.events.values import Document, File, Mirrored, Problem
+from docsaga.events.values import Access, Document, File, Mirrored, Problem
 from docsaga.participants.errors import WorkError
 from docsaga.participants.intake.naming import digest
 from docsaga.participants.intake.signals import unstored_signal
@@ -38,11 +38,17 @@ _NO_DOCUMENT = ("unknown", "unreadable_log")
 
 
 def draft(
-    saga_id: str, name: str, pipeline: str, plan: Plan, sha256: str = "", mirrored: Mirrored | None = None
+    saga_id: str,
+    name: str,
+    pipeline: str,
+    plan: Plan,
+    sha256: str = "",
+    mirrored: Mirrored | None = None,
+    access: Access | None = None,
 ) -> Submit:
     """A submission whose file has not been stored yet, so that the core can be asked what it would do."""
     original = File(name, "", sha256, 0, "application/octet-stream")
-    document = Document(name, pipeline, "unstaged", original, mirrored=mirrored)
+    document = Document(name, pipeline, "unstaged", original, mirrored=mirrored, access=access)
     return Submit(saga_id=saga_id, request_id="", document=document, plan=plan, repair=False)
 
 
@@ -75,12 +81,17 @@ class Gateway:
         """Stores the file of a draft, which can then be sent. `version` is the document's. A rejection has no file."""
         document = request.document
         # The same after a crash, so the copy that was stored and never accepted is the one that is used.
-        request_id = f"file-{digest(version, request.plan, request.repair, request.reconvert, request.rejection)}"
+        asked = request.plan, request.repair, request.reconvert, request.rejection, document.access
+        request_id = f"file-{digest(version, *asked)}"
         if content is None:
             return replace(request, request_id=request_id, webhooks=self.resources.catalog.webhooks)
         require_disk_space(self.resources.settings, content.seek(0, os.SEEK_END))
         options = Options(
-            id=request.saga_id, pipeline=document.pipeline, source=request.source, reconvert=request.reconvert
+            id=request.saga_id,
+            pipeline=document.pipeline,
+            source=request.source,
+            reconvert=request.reconvert,
+            access=document.access,
         )
         staged = self.stager.submission(
             content,
@@ -176,13 +187,15 @@ class Gateway:
             return None
         document, mirrored = state.document, state.document.mirrored
         plan = reconversion_plan(state, request.plans)
-        wanted = draft(state.id, document.name, document.pipeline, plan, document.original.sha256, mirrored)
+        wanted = draft(
+            state.id, document.name, document.pipeline, plan, document.original.sha256, mirrored, document.access
+        )
         rows = [row for row in read_sources(self.resources.database) if row.key == mirrored.source]
         source = opening.at_location(settings, rows[0].location) if rows else None
         cause = "These settings do not have its source."
         try:
             if source:
-                file = candidates.SourceFile(source, keys.raw_path(mirrored.path))
+                file = candidates.SourceFile(source, keys.raw_path(mirrored.path), document.access)
                 with candidates.snapshot(file, settings.convert.max_file_bytes) as content:
                     staged = self.stage(wanted, content, state.version)
                 return next(iter(self.dispatcher.send([staged]).values()), None)

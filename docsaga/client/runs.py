@@ -60,7 +60,7 @@ class Run:
             statuses = self._resources.reader.statuses([candidate.id for candidate in chunk])
             for candidate in chunk:
                 status = statuses.get(candidate.id)
-                known = status and not status.row.busy and set(candidate.sources) <= set(status.summary.sources)
+                known = status and not status.row.busy and _is_known(candidate, status.summary)
                 # Only an id that we made vouches for the content.
                 if (
                     status
@@ -137,7 +137,9 @@ class Run:
 
     def _requests(self, candidate: Candidate, status: Status | None) -> list[Submit]:
         """One for each of its paths that the log has yet to note."""
-        request = draft(candidate.id, candidate.name, self._options.pipeline, self._plan, candidate.sha256)
+        request = draft(
+            candidate.id, candidate.name, self._options.pipeline, self._plan, candidate.sha256, None, candidate.access
+        )
         if candidate.rejection:
             request = replace(request, document=replace(request.document, submission=""), rejection=candidate.rejection)
         repair = status is not None and not self._gateway.queries.are_whole(status.summary, self._plan)
@@ -179,6 +181,13 @@ class Run:
             yield Outcome(candidate.failed("output_missing", message))
         else:
             yield Outcome(summary)
+
+
+def _is_known(candidate: Candidate, summary: Summary) -> bool:
+    """Whether the log has its paths and its access. A summary names only an access that closes the output."""
+    access = candidate.access
+    is_open = access is None or (not summary.access and access.mode & 0o004 and not access.restricted)
+    return set(candidate.sources) <= set(summary.sources) and bool(is_open or access == summary.access)
 
 
 def _is_transient(error: BaseException) -> bool:

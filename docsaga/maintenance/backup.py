@@ -35,7 +35,7 @@ class _StoreCopy:
     def __init__(self, store: Store | None, folder: Path) -> None:
         self.keys: set[str] = set()
         self._store, self._folder = store, folder
-        folder.mkdir()
+        folder.mkdir(mode=0o700)
 
     def catch_up(self, *, drop_erased: bool) -> None:
         if self._store is None:
@@ -82,6 +82,7 @@ def back_up(resources: Resources, folder: Path) -> Backup:
             copy.catch_up(drop_erased=True)
         write_snapshot(database, draft / log_name)
         copy.catch_up(drop_erased=False)
+        (draft / log_name).chmod(0o600)
         size = _sync_tree(draft)
         for name in (_WORKING, log_name):
             (draft / name).rename(folder / name)

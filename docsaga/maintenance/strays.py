@@ -33,7 +33,7 @@ def _strays_in(resources: Resources, source: SourceRow, store: Store, prefix: st
     statuses = resources.reader.statuses(resources.reader.ids(Selection(source=source.key))).values()
     known = {each.markdown for status in statuses for each in status.summary.outputs if each.location == store.location}
     plain, restricted = (
-        MirrorStore(Destination("", "", store.location), store, prefix, is_restricted=each) for each in (False, True)
+        MirrorStore(Destination("", "", store.location), store, prefix, is_like_windows=each) for each in (False, True)
     )
     plain.list()
     for key in sorted(each for each in plain.unclaimed.keys() - known if each.endswith(".md")):

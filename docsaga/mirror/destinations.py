@@ -37,9 +37,9 @@ _CLOCK_SLACK_SECONDS = 1
 class MirrorStore:
     """One destination of a mirror."""
 
-    def __init__(self, destination: Destination, store: Store, prefix: str, *, is_restricted: bool) -> None:
-        """One that `is_restricted` ignores case, or forbids the characters that Windows does."""
-        self.destination, self.store, self.prefix, self.is_restricted = destination, store, prefix, is_restricted
+    def __init__(self, destination: Destination, store: Store, prefix: str, *, is_like_windows: bool) -> None:
+        """One that `is_like_windows` ignores case, or forbids the characters that Windows does."""
+        self.destination, self.store, self.prefix, self.is_like_windows = destination, store, prefix, is_like_windows
         self.location = destination.location
         self.tag = digest(self.location, prefix, destination.omits)[:8]
         """Stands for it in a row's `outputs`."""
@@ -59,7 +59,7 @@ class MirrorStore:
                 raise
 
     def stem(self, path: str, *, collides: bool = False) -> str:
-        return keys.stem_for(path, self.prefix, self.location, restricted=self.is_restricted, collides=collides)
+        return keys.stem_for(path, self.prefix, self.location, like_windows=self.is_like_windows, collides=collides)
 
     def read(self, key: str) -> bytes | None:
         with suppress(PermanentError):
@@ -80,7 +80,7 @@ class MirrorStore:
 
     def spelling(self, key: str) -> str:
         """Equal for keys that are one file here."""
-        return keys.folded(key) if self.is_restricted else key
+        return keys.folded(key) if self.is_like_windows else key
 
 
 class Destinations:
@@ -89,8 +89,8 @@ class Destinations:
         self._listed: dict[str, dict[str, Signatures]] = {}
         """By dirty path and location, its files as the last scan found them."""
         self._twins: defaultdict[str, set[str]] = defaultdict(set)
-        """For restricted destinations: the source's paths, by their folded form."""
-        self._is_restricted = any(each.is_restricted for each in stores)
+        """For destinations that are like Windows: the source's paths, by their folded form."""
+        self._is_like_windows = any(each.is_like_windows for each in stores)
 
     def claim(self, outputs: str) -> bool:
         """Whether the listings have a row's files unchanged. If so, those need no further look."""
@@ -136,22 +136,22 @@ class Destinations:
 
     def forget(self, path: str, *, is_gone: bool) -> None:
         self._listed.pop(path, None)
-        if is_gone and self._is_restricted:
+        if is_gone and self._is_like_windows:
             self._twins[keys.folded(path)].discard(path)
 
     def note_paths(self, paths: Iterable[str]) -> None:
-        for path in paths if self._is_restricted else ():
+        for path in paths if self._is_like_windows else ():
             self._twins[keys.folded(path)].add(path)
 
     def twins(self, path: str) -> set[str]:
-        """The other paths that would have the same key in a restricted destination."""
-        return self._twins[keys.folded(path)] - {path} if self._is_restricted else set()
+        """The other paths that would have the same key in a destination that is like Windows."""
+        return self._twins[keys.folded(path)] - {path} if self._is_like_windows else set()
 
     def planned(self, path: str, state: DocumentState) -> tuple[Destination, ...]:
         """Each with the path's key there. A delivered key stays the same when a twin comes or goes."""
         planned = []
         for store in self.stores:
-            stems = [store.stem(path, collides=each) for each in (False, True)[: 1 + store.is_restricted]]
+            stems = [store.stem(path, collides=each) for each in (False, True)[: 1 + store.is_like_windows]]
             delivered = (each.destination.stem for each in state.committed_in(store.location))
             stem = next((each for each in delivered if each in stems), stems[-1 if self.twins(path) else 0])
             planned.append(replace(store.destination, stem=stem))

@@ -81,14 +81,19 @@ def mirrors_to_sync(
     exclude: Sequence[str],
     include: Sequence[str],
     not_files: Sequence[str] = (),
+    *,
+    restricted: bool,
 ) -> list[Mirror]:
     """For a pass that a person or a program asks for. `not_files` are patterns for what the command itself writes."""
     mirrors = mirrors_for(resources, source, to, [*exclude, *not_files], include)
-    mirrors = [each._replace(is_plain=each.is_configured and not (to or exclude or include)) for each in mirrors]
+    mirrors = [
+        each._replace(is_plain=each.is_configured and not (to or exclude or include or restricted)) for each in mirrors
+    ]
     if not mirrors:
         raise UsageError("Name a source, as in `docsaga sync drive --to mirror`, or add [sync.NAME] to the settings.")
     for mirror in mirrors:
         resources.require_pipeline(mirror.pipeline)
+        mirror.selection.takes_restricted |= restricted
     return mirrors
 
 
@@ -120,6 +125,7 @@ def _mirror(resources: Resources, name: str | None, source: Source, table: SyncS
             )
     selection = selection_for(settings, pipeline, sites, table.exclude, table.include)
     selection.own = {*selection.own, *(site.destination.location + prefix for site in sites)}
+    selection.takes_restricted = table.restricted
     is_default = not (to or configured or settings.destinations)
     return Mirror(
         name or source.name,

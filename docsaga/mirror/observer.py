@@ -19,11 +19,12 @@ from docsaga.mirror.destinations import Destinations
 from docsaga.mirror.mirrors import Mirror
 from docsaga.mirror.workqueue import Item
 from docsaga.participants.convert.formats import is_other_text, is_unrecognised
+from docsaga.participants.convert.skipped_names import OWN, SYSTEM, TRASH
 from docsaga.participants.intake.naming import as_text, digest, document_name
 from docsaga.participants.stores import marks
 from docsaga.sources import keys
 from docsaga.sources.candidates import SourceFile
-from docsaga.sources.selection import DELIVERED, OWN, VANISHED, Listing, folders_of
+from docsaga.sources.selection import DELIVERED, VANISHED, Listing, folders_of
 
 _UNMOUNTED = "a drive was mounted there, and is not now. If it is gone for good, remove the folder"
 
@@ -53,7 +54,10 @@ class Observer:
     def require_files(self) -> None:
         listing = self._listing
         has_any = (
-            listing.files or listing.undecided or listing.unreadable or set(listing.skipped.values()) - {OWN, DELIVERED}
+            listing.files
+            or listing.undecided
+            or listing.unreadable
+            or set(listing.skipped.values()) - {OWN, DELIVERED, SYSTEM, TRASH}
         )
         if not has_any and self.files.document_ids(1):
             raise CheckFailedError(
@@ -82,7 +86,8 @@ class Observer:
             elif (
                 status == "skipped"
                 and not everything
-                and (found.get(path), skipped.get(path)) in ((signature, None), (None, reason))
+                and (found.get(path), skipped.get(path))
+                in ((signature, None), (f"{signature} {version}", None), (None, reason))
             ):
                 found.pop(path, None)
                 skipped.pop(path, None)
@@ -137,7 +142,9 @@ class Observer:
         outputs = self.destinations.inspect(row, state, must_read=item.must_read, is_just_submitted=is_just_submitted)
         plan = replace(plan, destinations=self.destinations.planned(path, state))
         raw = keys.raw_path(path)
-        request = draft(row.id, document_name(raw), self.mirror.pipeline, plan, mirrored=Mirrored(self.row.key, path))
+        request = draft(
+            row.id, document_name(raw), self.mirror.pipeline, plan, "", Mirrored(self.row.key, path), look.access
+        )
         request = replace(request, source=as_text(self._source.describe(raw)))
         row = row._replace(signature="") if item.must_read and look.kind == "file" else row
         return Facts(
@@ -154,11 +161,11 @@ class Observer:
             item.reads,
         )
 
-    def file(self, path: str) -> SourceFile:
-        return SourceFile(self._source, keys.raw_path(path))
+    def file(self, facts: Facts) -> SourceFile:
+        return SourceFile(self._source, keys.raw_path(facts.row.path), facts.look.access)
 
     def has_changed(self, path: str, look: Look) -> bool:
-        signature = self._source.signature(keys.raw_path(path))
+        signature = self._source.signature(keys.raw_path(path), self.mirror.selection)
         return look.signature not in (signature, f"{signature} {self.mirror.selection.version}")
 
     def _look(self, item: Item, row: FileRow, state: DocumentState) -> Look:

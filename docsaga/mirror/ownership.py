@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -16,16 +16,21 @@ from docsaga.events.log.mirrors import Files, read_sources, update_source
 from docsaga.events.log.rows import SourceRow
 from docsaga.events.log.tables import LOG_ID
 from docsaga.events.log.writing import transaction
+from docsaga.events.logger import log
 from docsaga.events.plans import FOLDER
 from docsaga.mirror.destinations import MirrorStore
 from docsaga.mirror.mirrors import Mirror
+from docsaga.participants.convert.skipped_names import reason_to_skip
 from docsaga.participants.errors import ConflictError, PermanentError, UnhealthyError
 from docsaga.participants.intake.naming import as_text
 from docsaga.participants.stores import marks, small_objects
 from docsaga.participants.stores.folder import checking_mark
+from docsaga.participants.stores.folder_handles import DIRECTORY, open_handle
+from docsaga.participants.stores.folder_permissions import restrict
 from docsaga.participants.stores.interface import Condition, Stamp, Store
 from docsaga.settings.destinations import distinct
 from docsaga.sources.folder import FolderSource
+from docsaga.sources.permissions import access_of, readers_above, readers_of
 from docsaga.wiring.resources import Resources
 
 _OWNER_KEY = ".docsaga-mirror"
@@ -36,7 +41,7 @@ class _OwnerFile(msgspec.Struct, frozen=True):
     log: str
     key: str
     source: str
-    restricted: bool = False
+    like_windows: bool = msgspec.field(default=False, name="restricted")
 
 
 class Ownership(NamedTuple):
@@ -88,13 +93,41 @@ def claim(gateway: Gateway | None, mirror: Mirror, ownership: Ownership) -> list
     sites, stores = {site.destination.location: site for site in mirror.sites}, []
     for destination in distinct(mirror.sites):
         store = sites[destination.location].open()
+        is_new = gateway is not None and _is_new(store, mirror)
         store = _set_up(gateway, store) if gateway else store
+        if is_new:
+            _close_like_source(store, mirror)
         owner = _write_owner(gateway.resources, mirror, store, ownership) if gateway else _read(store, mirror)
-        stores.append(MirrorStore(destination, store, mirror.prefix, is_restricted=bool(owner and owner.restricted)))
+        stores.append(
+            MirrorStore(destination, store, mirror.prefix, is_like_windows=bool(owner and owner.like_windows))
+        )
     if gateway:
         named = msgspec.json.encode(dict.fromkeys(sites, mirror.prefix)).decode()
         _remember(gateway.resources, ownership.row._replace(destinations=named))
     return stores
+
+
+def _is_new(store: Store, mirror: Mirror) -> bool:
+    """Whether the mirror is about to start in a folder that is missing, or holds nothing of anyone's."""
+    if (folder := marks.folder_of(store.location)) is None or _read(store, mirror):
+        return False
+    with suppress(OSError):
+        return all(map(reason_to_skip, os.listdir(Path(folder, mirror.prefix))))  # noqa: PTH208
+    return True
+
+
+def _close_like_source(store: Store, mirror: Mirror) -> None:
+    """Only once, so whoever opens the folder afterwards has the last word."""
+    if isinstance(source := mirror.source, FolderSource):
+        folder, root = Path(marks.folder_of(store.location) or "", mirror.prefix), os.path.realpath(source.root)
+        with suppress(OSError), ExitStack() as handles:
+            readers = readers_of(root, Path(root).stat())
+            access = access_of(readers, (), None, readers_above(root, [str(folder)]))
+            folder.mkdir(parents=True, exist_ok=True)
+            handle = open_handle(str(folder), DIRECTORY, None, handles)
+            if access.mode & 0o004 or restrict(handle, access.mode & os.fstat(handle).st_mode, access.group):
+                return
+        log.warning(f"{folder} could not be closed to those who cannot read {as_text(root)}. Check its permissions.")
 
 
 def _set_up(gateway: Gateway, store: Store) -> Store:
@@ -109,8 +142,8 @@ def _set_up(gateway: Gateway, store: Store) -> Store:
 def _write_owner(resources: Resources, mirror: Mirror, store: Store, ownership: Ownership) -> _OwnerFile:
     log_id, key = resources.reader.property(LOG_ID) or "", mirror.prefix + _OWNER_KEY
     head, owner = store.head(key), _read(store, mirror)
-    is_restricted = owner.restricted if owner else _is_restricted(store)
-    wanted = _OwnerFile(log_id, ownership.row.key, as_text(mirror.source.describe()), is_restricted)
+    is_like_windows = owner.like_windows if owner else _is_like_windows(store)
+    wanted = _OwnerFile(log_id, ownership.row.key, as_text(mirror.source.describe()), is_like_windows)
     if owner != wanted and (owner is None or owner.log == log_id or ownership.takes_over):
         # The row goes first, or a crash would leave an owner file that no source continues.
         _remember(resources, ownership.row)
@@ -207,7 +240,7 @@ def _read(store: Store, mirror: Mirror) -> _OwnerFile | None:
     return None
 
 
-def _is_restricted(store: Store) -> bool:
+def _is_like_windows(store: Store) -> bool:
     if marks.folder_of(store.location) is None:
         return False
     try:

@@ -119,7 +119,8 @@ class Reconciler:
                 yield change
         self._pass.is_active |= worker.has_written()
         # Every new file has been read by now, so a removal that is a move is known for one.
-        if not worker.queue.ready and (self._policy.is_watch or not worker.queue.timers):
+        # A pass judges them all at once, with those that a conversion finds to have a password.
+        if not worker.queue.ready and (self._policy.is_watch or not (worker.queue.timers or worker.is_following)):
             self._judge_removals(worker)
         if self._pass.is_active and not (worker.is_busy or self._wants_scan):
             yield self._end_pass()

@@ -58,8 +58,7 @@ def reused_conversion(resources: Resources, request: Submit) -> Given | None:
         if version
         else []
     )
-    others = [each for each in ids if each != request.saga_id]
-    for state in resources.load_all(others).values() if others else ():
+    for state in resources.load_all(ids).values() if ids else ():
         # The extension decides how text is read.
         if (
             isinstance(state, Problem)

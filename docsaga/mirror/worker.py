@@ -75,6 +75,10 @@ class Worker:
         timed = (self.queue.items[path] for path in self.queue.timers)
         return bool(self.queue.ready or self._followed or self.due) or not all(item.is_unfinished for item in timed)
 
+    @property
+    def is_following(self) -> bool:
+        return bool(self._followed)
+
     def has_written(self) -> bool:
         """Whether it has changed a row since it was last asked."""
         has_written, self._has_written = self._has_written, False
@@ -127,7 +131,7 @@ class Worker:
                 item.reads += 1
                 try:
                     limit = self._resources.settings.convert.max_file_bytes
-                    content = stack.enter_context(snapshot(self.observer.file(item.path), limit))
+                    content = stack.enter_context(snapshot(self.observer.file(facts), limit))
                     facts = facts._replace(content=measure(content)[0])
                 except RefusedError as error:
                     facts = facts._replace(content=Problem(error.code, error.message))
@@ -193,15 +197,15 @@ class Worker:
 
         request, state = decision.request, facts.state
         if decision.action == "adopt":
-            return adoption(
-                self._resources, facts, self.observer.destinations.stores, self.observer.file(facts.row.path)
-            )
+            return adoption(self._resources, facts, self.observer.destinations.stores, self.observer.file(facts))
         if request is None:
             return gateway.stager.change(DeleteDocument(state.id), gateway.sender())
         if not isinstance(request, Submit):
             return replace(request, request_id=gateway.sender().request_id)
         staged = gateway.stage(request, content, state.version)
         is_known = state.committed and state.committed.document.original.sha256 == facts.content
+        # New access needs no conversion, even if the working copy was pruned.
+        is_known = is_known and (state.can_restore or request.repair or request.reconvert or state.state != "completed")
         if content is None or is_known or state.needs_original:
             return staged
         return replace(staged, given=reused_conversion(self._resources, staged))

@@ -129,6 +129,7 @@ class Client:
         to: StrPath | Iterable[StrPath] = (),
         exclude: str | Iterable[str] = (),
         include: str | Iterable[str] = (),
+        restricted: bool = False,
         dry_run: bool = False,
         max_delete: int | None = None,
         checksum: bool = False,
@@ -146,6 +147,7 @@ class Client:
                 texts_of("to", to),
                 texts_of("exclude", exclude),
                 texts_of("include", include),
+                restricted=bool(restricted),
             )
             policy = Policy(max_delete=checked("max_delete", max_delete, _Count | None), reconverts=bool(reconvert))
             if not dry_run:

@@ -90,6 +90,7 @@ class SyncSettings(Table, frozen=True, kw_only=True):
     prefix: str = ""
     exclude: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
+    restricted: bool = False
     pipeline: str = DEFAULT_PIPELINE
     interval_seconds: Annotated[float, Meta(ge=1, le=10**9)] = 300
 

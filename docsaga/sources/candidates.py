@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import IO, NamedTuple, cast
 
 from docsaga.events.summary import Summary, moment
-from docsaga.events.values import Problem
+from docsaga.events.values import Access, Problem
 from docsaga.participants.errors import WorkError
 from docsaga.participants.intake.naming import as_text, document_id, document_name
 from docsaga.participants.intake.staging import Snapshot, require_size
@@ -27,6 +27,8 @@ class Outcome(NamedTuple):
 class SourceFile(NamedTuple):
     source: Source
     path: str
+    access: Access | None = None
+    """As a look has found it."""
 
     def __str__(self) -> str:
         return self.source.describe(self.path)
@@ -46,10 +48,16 @@ class Candidate:
     """Why it cannot be stored. Its id then comes from its path."""
     rounds: int = 0
     """How often this command has submitted it."""
+    access: Access | None = None
 
     @property
     def sources(self) -> list[str]:
         return [as_text(path) for path in self.paths]
+
+    def join(self, other: "Candidate") -> None:
+        """The same content at further paths. It is no secret to anyone who can read one of them."""
+        self.paths += other.paths
+        self.access = max(self.access, other.access, key=lambda each: each.mode & 0o044 if each else 0o044)
 
     def failed(self, code: str, message: str) -> Summary:
         """A summary for a file that did not reach the log. Its version is 0, as it has no events."""
@@ -82,9 +90,9 @@ def identify(file: SourceFile, pipeline: str, max_bytes: int) -> Candidate:
     """Raises `RefusedError` for a file that cannot be read, or is past the limit."""
     name = document_name(file.path)
     digest = _LimitedHashingSink(name, max_bytes)
-    file.source.copy(file.path, cast(IO[bytes], digest), max_bytes)
+    file.source.copy(file.path, cast(IO[bytes], digest), max_bytes, file.access)
     sha256 = digest.sha256.hexdigest()
-    return Candidate(document_id(name, sha256, pipeline), name, sha256, [str(file)], file)
+    return Candidate(document_id(name, sha256, pipeline), name, sha256, [str(file)], file, access=file.access)
 
 
 def of_content(name: str, content: bytes, source: str, pipeline: str) -> Candidate:
@@ -98,6 +106,6 @@ def snapshot(content: SourceFile | bytes | None, max_bytes: int) -> Iterator[IO[
         yield io.BytesIO(content or b"")
         return
     with Snapshot(document_name(content.path), max_bytes) as copy:
-        content.source.copy(content.path, cast(IO[bytes], copy), max_bytes)
+        content.source.copy(content.path, cast(IO[bytes], copy), max_bytes, content.access)
         copy.file.seek(0)
         yield copy.file

@@ -9,11 +9,13 @@ from typing import IO
 
 import msgspec
 
+from docsaga.coordinator.mirrors.facts import Look
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.events.summary import Summary
 from docsaga.participants.errors import RefusedError
 from docsaga.participants.intake.naming import document_name
 from docsaga.participants.intake.staging import json_input
+from docsaga.participants.stores.marks import folder_of
 from docsaga.settings.catalog import MAX_JSON_INPUT_BYTES
 from docsaga.settings.destinations import Site
 from docsaga.sources import candidates
@@ -46,17 +48,25 @@ class Finder:
         self._settings = known.settings if known else None
 
     def find(
-        self, paths: Sequence[str], exclude: Sequence[str], include: Sequence[str], sites: Sequence[Site]
+        self,
+        paths: Sequence[str],
+        exclude: Sequence[str],
+        include: Sequence[str],
+        sites: Sequence[Site],
+        *,
+        restricted: bool = False,
     ) -> Found:
         """A file that is named directly is taken whatever it is, so that it fails visibly."""
         found, settings = Found(), self._resources.settings
         selection = selection_for(settings, self._settings, sites, exclude, include)
+        selection.takes_restricted = restricted
+        outputs = [folder for site in sites if (folder := folder_of(site.destination.location))] or ["/"]
         for given in paths:
             source = in_store(settings, given)
             path = source.describe() if source else os.path.abspath(given)  # noqa: PTH100 (a link keeps its own name)
             found.roots.append(path)
             if os.path.isdir(path) or (source and not isinstance(source, FolderSource)):  # noqa: PTH112
-                _walk(found, source or FolderSource(given), selection)
+                _walk(found, source or FolderSource(given), selection, outputs)
             elif not os.path.lexists(path):
                 raise UsageError(f"{given} does not exist.")
             elif not os.path.isfile(path):  # noqa: PTH113 (Path's raises for an impossible name)
@@ -66,7 +76,11 @@ class Finder:
                 if reason := selection.reason_to_skip(name, given, ()):
                     found.skipped[path] = reason
                 else:
-                    found.files[path] = SourceFile(FolderSource(folder or "/"), name)
+                    holder = FolderSource(folder or "/")
+                    holder.outputs, holder.is_named = outputs, True
+                    found.files[path] = SourceFile(
+                        holder, name, holder.with_access(name, Look("file"), selection).access
+                    )
         return found
 
     def read(self, file: SourceFile) -> Iterator[Candidate | Summary]:
@@ -109,20 +123,25 @@ class Finder:
         return candidates.of_content(name, content, source, self._pipeline)
 
 
-def _walk(found: Found, source: Source, selection: Selection) -> None:
+def _walk(found: Found, source: Source, selection: Selection, outputs: Sequence[str]) -> None:
+    if isinstance(source, FolderSource):
+        source.outputs = outputs
     listing = source.list(selection)
     if "" in listing.unreadable and not isinstance(source, FolderSource):
         raise CheckFailedError(
             f"{source.describe()} cannot be listed. {listing.unreadable['']}. Nothing was submitted."
         )
-    for path in listing.undecided:
+    for path in (*listing.files, *listing.undecided):
+        look = source.with_access(path, Look("file"), selection) if isinstance(source, FolderSource) else Look("file")
         try:
-            reason = source.decide(path, selection)
+            reason = look.reason or (source.decide(path, selection) if path in listing.undecided else None)
         except OSError as error:
             listing.unreadable[path] = error.strerror or "it cannot be read"
         else:
-            (listing.skipped if reason else listing.files)[path] = reason or ""
-    found.files |= {source.describe(path): SourceFile(source, path) for path in listing.files}
+            if reason:
+                listing.skipped[path] = reason
+            else:
+                found.files[source.describe(path)] = SourceFile(source, path, look.access)
     found.skipped |= {source.describe(path): reason for path, reason in listing.skipped.items()}
     found.unreadable |= {source.describe(path): reason for path, reason in listing.unreadable.items()}
 

@@ -8,7 +8,9 @@ import signal
 import stat
 import sys
 import time
-from contextlib import suppress
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from operator import attrgetter
 from pathlib import Path
 from typing import IO
@@ -16,16 +18,34 @@ from typing import IO
 from docsaga.coordinator.mirrors.facts import OPEN_WRITER_SECONDS, Look
 from docsaga.events.front_matter import MAX_FRONT_MATTER_BYTES, FrontMatter
 from docsaga.events.plans import FOLDER
-from docsaga.events.values import CLAIM_NAME
+from docsaga.events.values import CLAIM_NAME, Access
+from docsaga.participants.convert.skipped_names import OWN, reason_to_skip
 from docsaga.participants.intake.naming import as_text, document_name
 from docsaga.participants.intake.staging import require_size
+from docsaga.participants.stores.folder_handles import DIRECTORY, SUBDIRECTORY, open_handle
 from docsaga.participants.stores.marks import MARK_KEY, mount_of, mount_points
-from docsaga.sources.selection import DELIVERED, LINK, OWN, SPECIAL, VANISHED, Listing, Selection, folders_of
+from docsaga.sources.permissions import Readers, access_of, readers_above, readers_of
+from docsaga.sources.selection import (
+    DELIVERED,
+    LEADS_OUT,
+    LINK,
+    RESTRICTED,
+    SPECIAL,
+    VANISHED,
+    Listing,
+    Selection,
+    folders_of,
+)
 from docsaga.sources.source import unreadable
 
 _PICTURE = re.compile(r"(?:^|[/.])pictures(?:~[^/]*|/\d+-\d+)?/\d+\.\w+$")
 _IN_A_DOCUMENTS_FOLDER = re.compile(r"-[0-9a-f]{16}(?:~\d+)?/[^/]+$")
 _NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb")
+_READING = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+
+
+class _ForbiddenLinkError(OSError):
+    """Its `strerror` is the reason to skip it."""
 
 
 class FolderSource:
@@ -34,6 +54,10 @@ class FolderSource:
         self.location = f"{FOLDER}{as_text(os.path.realpath(self.root)).rstrip('/')}/"
         self.name = as_text(os.path.basename(self.root))
         self._roots = (given.rstrip("/"), self.root)
+        self.outputs: Sequence[str] | None = None
+        """The folders that a `run` delivers to. The folders above the root then narrow a file's access too."""
+        self.is_named = False
+        """It holds a file that a person has named, which is taken wherever it leads and whoever can read it."""
 
     def describe(self, path: str = "") -> str:
         return os.path.join(self.root, path) if path else self.root
@@ -47,29 +71,46 @@ class FolderSource:
     def list(self, selection: Selection, folder: str = "") -> Listing:
         listing, identity = Listing(), identity_of(self.root)
         folders = [f"{folder}/" if folder else ""] if not folder or self._walk_to(folder, selection) is None else []
+        tags = {each: self._tag_above(each.rstrip("/")) for each in folders}
         while folders:
             inside = folders.pop()
             try:
+                tag = self._tag(inside, tags.pop(inside))
                 with os.scandir(self.describe(inside)) as found:
                     entries = sorted(found, key=attrgetter("name"))
             except OSError as error:
-                is_gone = inside and isinstance(error, FileNotFoundError | NotADirectoryError)
-                reason = VANISHED if is_gone else error.strerror or "it cannot be listed"
-                (listing.skipped if is_gone else listing.unreadable)[inside.rstrip("/")] = reason
+                skipped = _reason_to_skip(error, selection) if inside else None
+                reason = skipped or error.strerror or "it cannot be listed"
+                (listing.skipped if skipped else listing.unreadable)[inside.rstrip("/")] = reason
                 continue
             for entry in entries:
-                if self._add(listing, selection, entry.name, inside + entry.name, entry):
+                if self._add(listing, selection, entry.name, inside + entry.name, entry, tag):
                     folders.append(f"{inside}{entry.name}/")
+                    tags[folders[-1]] = tag
         if identity_of(self.root) != identity:
             listing.unreadable[""] = "it was moved or unmounted while it was being listed"
         return listing
 
     def look(self, path: str, selection: Selection) -> Look:
-        return self._walk_to(path, selection) or Look("gone")
+        if look := self._walk_to(path, selection):
+            return self.with_access(path, look, selection) if look.kind in ("file", "undecided") else look
+        is_closed = not (selection.takes_restricted or os.access(self.describe(path), os.R_OK | os.X_OK))
+        return Look("skipped", reason=RESTRICTED) if is_closed else Look("gone")
 
-    def signature(self, path: str) -> str:
+    def with_access(self, path: str, look: Look, selection: Selection) -> Look:
+        """For a file that a listing has found. One that cannot be opened for another reason fails when it is read."""
+        try:
+            with self._open(path) as (_, access):
+                reason = RESTRICTED if access.restricted and not selection.takes_restricted else None
+                look = look._replace(access=access)
+        except OSError as error:
+            reason = None if self.is_named else _reason_to_skip(error, selection)
+        return Look("skipped", look.signature, reason, look.changed_at) if reason and reason != VANISHED else look
+
+    def signature(self, path: str, selection: Selection) -> str:
         with suppress(OSError):
-            return _signature(os.stat(self.describe(path)))
+            file = Path(self.describe(path))
+            return self._signature(path, file, file.stat(), self._tag_above(path), selection)
         return ""
 
     def has(self, path: str) -> bool:
@@ -92,11 +133,13 @@ class FolderSource:
             )
         return DELIVERED if is_output else None
 
-    def copy(self, path: str, sink: IO[bytes], max_bytes: int) -> None:
+    def copy(self, path: str, sink: IO[bytes], max_bytes: int, access: Access | None) -> None:
         name = document_name(path)
         try:
-            with open(self.describe(path), "rb", buffering=0) as file:
-                require_size(name, os.fstat(file.fileno()).st_size, max_bytes)
+            with self._open(path) as (handle, found), open(handle, "rb", buffering=0, closefd=False) as file:
+                if found != access and (access or found.restricted):
+                    raise unreadable(name, "its permissions have changed")
+                require_size(name, os.fstat(handle).st_size, max_bytes)
                 # A larger buffer would be mapped and unmapped for every file.
                 shutil.copyfileobj(file, sink, 2**16)
         except OSError as error:
@@ -110,6 +153,63 @@ class FolderSource:
             each for each in mount_points() if f"{FOLDER}{each}".startswith(self.location)
         )
 
+    @contextmanager
+    def _open(self, path: str) -> Iterator[tuple[int, Access]]:
+        """It goes by handles and follows no link, so the access is that of the very file that is read."""
+        root, real = os.path.realpath(self.root), os.path.realpath(self.describe(path))
+        with ExitStack() as handles:
+            if self.is_named:
+                chain, above = [open_handle(real, _READING, None, handles)], real
+            else:
+                if not real.startswith(root.rstrip("/") + "/"):
+                    raise _ForbiddenLinkError(0, LEADS_OUT)
+                *folders, name = names = os.path.relpath(real, root).split("/")
+                if reason := next(filter(None, map(reason_to_skip, names)), None):
+                    raise _ForbiddenLinkError(0, reason)
+                chain, above = [open_handle(root, DIRECTORY, None, handles)], root
+                for folder in folders:
+                    chain.append(open_handle(folder, SUBDIRECTORY, chain[-1], handles))
+                chain.append(open_handle(name, _READING, chain[-1], handles))
+            if not stat.S_ISREG(os.fstat(chain[-1]).st_mode):
+                raise OSError(0, f"it is {SPECIAL}")
+            *way, file = (readers_of(each, os.fstat(each)) for each in chain)
+            outer = readers_above(above, self.outputs) if self.outputs is not None else ()
+            access = access_of(file, way[1:], way[0] if way else None, outer)
+            is_link = not self.is_named and real != os.path.join(root, path)
+            yield chain[-1], self._with_folders_of(path, access) if is_link else access
+
+    def _with_folders_of(self, link: str, access: Access) -> Access:
+        """A link's name and place are those of its output, so its own folders count as well as its target's."""
+        root, *folders = (self._readers(each) for each in ("", *reversed(list(folders_of(link)))))
+        own = access_of(self._readers(link), folders, root, ())
+        mode = access.mode & own.mode & (0o777 if own.mode & 0o004 or own.group == access.group else 0o700)
+        return Access(access.owner, access.group, mode, access.restricted or own.restricted, own.restricted_folders)
+
+    def _readers(self, path: str) -> Readers:
+        return readers_of(self.describe(path), os.stat(self.describe(path)))
+
+    def _tag(self, folder: str, above: int) -> int:
+        """Changes when the readers of a folder do, or those of one above it."""
+        return zlib.crc32(repr(self._readers(folder)).encode(), above)
+
+    def _tag_above(self, path: str) -> int:
+        tag = 0
+        with suppress(OSError):
+            for folder in ("", *reversed(list(folders_of(path)))) if path else ():
+                tag = self._tag(folder, tag)
+        return tag
+
+    def _signature(
+        self, path: str, entry: "os.DirEntry[str] | Path", status: os.stat_result, tag: int, selection: Selection
+    ) -> str:
+        """Two files that were swapped may well have one size and time. A network drive may not give a change time."""
+        if entry.is_symlink():
+            tag = zlib.crc32(repr(self.with_access(path, Look("file"), selection)).encode(), tag)
+        return (
+            f"{status.st_size} {status.st_mtime_ns} {status.st_ino} {status.st_ctime_ns} "
+            f"{hash((tag, status.st_mode, status.st_uid, status.st_gid, selection.takes_restricted)):x}"
+        )
+
     def _walk_to(self, path: str, selection: Selection) -> Look | None:
         """None for a folder that a listing walks."""
         names = path.split("/")
@@ -117,7 +217,8 @@ class FolderSource:
             if name in ("", ".", ".."):
                 return Look("gone")
             inside, listing = "/".join(names[:depth]), Listing()
-            if self._add(listing, selection, name, inside, Path(self.describe(inside))):
+            tag = self._tag_above(path) if depth == len(names) else 0
+            if self._add(listing, selection, name, inside, Path(self.describe(inside)), tag):
                 continue
             if trouble := listing.unreadable.get(inside):
                 return Look("unknown", reason=trouble)
@@ -126,15 +227,15 @@ class FolderSource:
                 changed_at = int(signature.split()[1]) / 1e9 if signature else 0
                 kind = "file" if listing.files else "undecided"
                 return Look(kind, signature, "", changed_at, self._has_writer(path, changed_at))  # type: ignore[arg-type]
-            if reason and reason != VANISHED and os.path.lexists(self.describe(path)):
-                return Look("skipped" if depth == len(names) else "gone", reason=reason)
+            if reason == RESTRICTED or (reason and reason != VANISHED and os.path.lexists(self.describe(path))):
+                return Look("skipped" if depth == len(names) and reason != RESTRICTED else "gone", reason=reason)
             with suppress(OSError):
                 return Look("gone", changed_at=os.stat(os.path.dirname(self.describe(inside))).st_mtime)
             return Look("unknown")
         return None
 
     def _add(
-        self, listing: Listing, selection: Selection, name: str, path: str, entry: "os.DirEntry[str] | Path"
+        self, listing: Listing, selection: Selection, name: str, path: str, entry: "os.DirEntry[str] | Path", tag: int
     ) -> bool:
         """Returns True for a folder that is to be walked."""
         if reason := selection.reason_to_skip(name, path, self._roots):
@@ -144,7 +245,9 @@ class FolderSource:
             status = entry.stat()
         except OSError as error:
             is_gone, is_link = isinstance(error, FileNotFoundError), os.path.islink(entry)
-            if is_link and selection.takes(name, path, self._roots):
+            if _reason_to_skip(error, selection) == RESTRICTED:
+                listing.skipped[path] = RESTRICTED
+            elif is_link and selection.takes(name, path, self._roots):
                 listing.files[path] = ""  # A broken link with a document's name fails visibly.
             elif not is_gone:
                 listing.unreadable[path] = error.strerror or "it cannot be read"
@@ -154,12 +257,11 @@ class FolderSource:
         if stat.S_ISREG(status.st_mode):
             is_markdown = name.endswith(".md")
             may_be_output = selection.converts and (is_markdown or ("pictures" in path and _PICTURE.search(path)))
+            signature = self._signature(path, entry, status, tag, selection)
             if not (may_be_output and self._is_in_a_destination(path)):
-                (listing.files if selection.takes(name, path, self._roots) else listing.undecided)[path] = _signature(
-                    status
-                )
+                (listing.files if selection.takes(name, path, self._roots) else listing.undecided)[path] = signature
             elif is_markdown:
-                listing.undecided[path] = _signature(status)
+                listing.undecided[path] = signature
             else:
                 listing.skipped[path] = DELIVERED
         elif not stat.S_ISDIR(status.st_mode):
@@ -205,6 +307,10 @@ def identity_of(folder: str) -> tuple[int, int] | None:
     return None
 
 
-def _signature(status: os.stat_result) -> str:
-    """Two files that were swapped may well have one size and time."""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ino} {status.st_ctime_ns}"
+def _reason_to_skip(error: OSError, selection: Selection) -> str | None:
+    """This account can read the root, so what it is denied is restricted, even by an ACL that the mount hides."""
+    if isinstance(error, _ForbiddenLinkError):
+        return error.strerror
+    if isinstance(error, PermissionError) and not selection.takes_restricted:
+        return RESTRICTED
+    return VANISHED if isinstance(error, FileNotFoundError | NotADirectoryError) else None

@@ -46,21 +46,21 @@ def folded(path: str) -> str:
     return unicodedata.normalize("NFC", path).casefold()
 
 
-def stem_for(path: str, prefix: str, location: str, *, restricted: bool = False, collides: bool = False) -> str:
+def stem_for(path: str, prefix: str, location: str, *, like_windows: bool = False, collides: bool = False) -> str:
     """The Markdown's key without `.md`. A name that must change gets a hash of the true one, so that none collide.
 
-    `restricted` is for a folder that ignores case or forbids characters, and `collides` for a path that is the
+    `like_windows` is for a folder that ignores case or forbids characters, and `collides` for a path that is the
     same there as another.
     """
     *folders, name = path.split("/")
-    no_last_dot = restricted or location.startswith("azure:")
+    no_last_dot = like_windows or location.startswith("azure:")
     parts = []
     for folder in folders:
         # `a.docx.md/` would be where the Markdown of `a.docx` goes.
         must_change = folder.lower().endswith(_OUR_SUFFIXES) or folder in ("", ".", "..")
         must_change |= no_last_dot and folder.endswith((".", " "))
-        parts.append(_fitted(folder, MAX_SEGMENT_BYTES, restricted, folder if must_change else None))
-    parts.append(_fitted(name, _MAX_NAME_BYTES, restricted, path if collides else None, keeps_extension=True))
+        parts.append(_fitted(folder, MAX_SEGMENT_BYTES, like_windows, folder if must_change else None))
+    parts.append(_fitted(name, _MAX_NAME_BYTES, like_windows, path if collides else None, keeps_extension=True))
     if location.startswith("couchdb:") and not prefix and parts[0].startswith("_"):
         parts[0] = _fitted(f"-{parts[0]}", _MAX_NAME_BYTES, False, parts[0])
     stem = prefix + "/".join(parts)
@@ -71,8 +71,8 @@ def stem_for(path: str, prefix: str, location: str, *, restricted: bool = False,
     return stem
 
 
-def _fitted(name: str, max_bytes: int, restricted: bool, tag_of: str | None, *, keeps_extension: bool = False) -> str:
-    clean = _NOWHERE.sub("_", _NOT_ON_WINDOWS.sub("_", name) if restricted else name)
+def _fitted(name: str, max_bytes: int, like_windows: bool, tag_of: str | None, *, keeps_extension: bool = False) -> str:
+    clean = _NOWHERE.sub("_", _NOT_ON_WINDOWS.sub("_", name) if like_windows else name)
     clean = f"_{clean}" if clean.startswith(RESERVED_PREFIX) else clean
     if clean == name and tag_of is None and len(name.encode()) <= max_bytes:
         return name

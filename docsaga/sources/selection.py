@@ -8,16 +8,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from docsaga.coordinator.mirrors.facts import EXCLUDED
+from docsaga.participants.convert import skipped_names
+from docsaga.participants.convert.skipped_names import OWN
 from docsaga.reports.terminal import counted
 
-LOCK, OWN, LINK, SPECIAL = "lock file", "docsaga's own", "link to a folder", "not an ordinary file"
+LINK, SPECIAL = "link to a folder", "not an ordinary file"
+RESTRICTED, LEADS_OUT = "restricted", "link that leads out of the source"
 VANISHED = "moved or removed during the listing"
 DELIVERED = "delivered by docsaga"
 
-# Word's and LibreOffice's locks, and what macOS leaves beside each file on a foreign disk.
-_LOCK_PREFIXES = ("~$", ".~lock.", "._")
 _NOUNS = {
-    LOCK: ("lock file", "lock files"),
+    RESTRICTED: ("restricted file or folder", "restricted files and folders"),
+    LEADS_OUT: (LEADS_OUT, "links that lead out of the source"),
+    skipped_names.TRASH: ("item of trash", "items of trash"),
+    skipped_names.SNAPSHOT: ("item of snapshots", "items of snapshots"),
+    skipped_names.VERSION_CONTROL: ("item of version control", "items of version control"),
+    skipped_names.SYSTEM: ("item of the system's", "items of the system's"),
+    skipped_names.LOCK: ("lock file", "lock files"),
     EXCLUDED: ("excluded file or folder", "excluded files and folders"),
     OWN: ("item of docsaga's own", "items of docsaga's own"),
     LINK: ("link to a folder", "links to folders"),
@@ -56,12 +63,13 @@ class Selection:
         self._exclude, self._include = _matcher(exclude), _matcher(include)
         self.converts, self.version = converts, version
         """The version changes when `why_unwanted` may give other answers."""
+        self.takes_restricted = False
 
     def reason_to_skip(self, name: str, path: str, roots: Iterable[str]) -> str | None:
         """For a file or a folder. A pattern may also spell its path from one of `roots`."""
         if self._exclude and _matches(self._exclude, name, path, roots):
             return EXCLUDED
-        return LOCK if name.startswith(_LOCK_PREFIXES) else OWN if name.startswith(".docsaga") else None
+        return skipped_names.reason_to_skip(name)
 
     def takes(self, name: str, path: str, roots: Iterable[str]) -> bool:
         return self._is_wanted_name(name) or bool(self._include and _matches(self._include, name, path, roots))
@@ -81,7 +89,8 @@ def describe_skipped(counts: Counter[str]) -> str | None:
     ]
     if others := counts.total() - sum(count for _, count in named):
         parts.append(f"{others:,} more")
-    return f"Skipped {', '.join(parts)}." if parts else None
+    remedy = " Fewer people can read a restricted file than its source. To take it, add --restricted."
+    return f"Skipped {', '.join(parts)}.{remedy if counts[RESTRICTED] else ''}" if parts else None
 
 
 def _matcher(patterns: Sequence[str]) -> re.Pattern[str] | None:

@@ -3,6 +3,7 @@
 from typing import IO, Protocol
 
 from docsaga.coordinator.mirrors.facts import Look
+from docsaga.events.values import Access
 from docsaga.participants.errors import RefusedError
 from docsaga.sources.selection import Listing, Selection
 
@@ -26,7 +27,7 @@ class Source(Protocol):
     def look(self, path: str, selection: Selection) -> Look:
         """What a listing would say of one path. Where asking is slow, it may answer from the last listing."""
 
-    def signature(self, path: str) -> str:
+    def signature(self, path: str, selection: Selection) -> str:
         """As a look would give it. Empty if there is no file."""
 
     def has(self, path: str) -> bool:
@@ -35,8 +36,8 @@ class Source(Protocol):
     def decide(self, path: str, selection: Selection) -> str | None:
         """Why a file that the listing left undecided is skipped, or None if it is wanted."""
 
-    def copy(self, path: str, sink: IO[bytes], max_bytes: int) -> None:
-        """Raises `RefusedError` for a file that cannot be read or is past the limit."""
+    def copy(self, path: str, sink: IO[bytes], max_bytes: int, access: Access | None) -> None:
+        """Raises `RefusedError` for a file that cannot be read, is past the limit, or no longer has this access."""
 
     def identity(self) -> object:
         """Changes when another folder takes its place, or a drive is mounted or unmounted there."""

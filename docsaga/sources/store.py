@@ -7,11 +7,13 @@ from typing import IO, TypeVar
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, stop_after_delay, wait_random_exponential
 
 from docsaga.coordinator.mirrors.facts import Look
+from docsaga.events.values import Access
+from docsaga.participants.convert.skipped_names import OWN
 from docsaga.participants.errors import FULL, MissingError, PermanentError, WorkError
 from docsaga.participants.intake.naming import document_name
 from docsaga.participants.stores.interface import Store
 from docsaga.participants.stores.settings import key_prefix
-from docsaga.sources.selection import OWN, Listing, Selection
+from docsaga.sources.selection import Listing, Selection
 from docsaga.sources.source import unreadable
 
 _T = TypeVar("_T")
@@ -58,7 +60,7 @@ class StoreSource:
             return Look("skipped", reason=reason)
         return Look("file" if selection.takes(names[-1], path, ()) else "undecided", self._signatures[path])
 
-    def signature(self, path: str) -> str:
+    def signature(self, path: str, selection: Selection) -> str:
         return self._signatures.get(path, "")
 
     def has(self, path: str) -> bool:
@@ -75,7 +77,7 @@ class StoreSource:
         suffix = PurePosixPath(path).suffix.lower()
         return f"a {suffix} file" if suffix else "a file with no extension"
 
-    def copy(self, path: str, sink: IO[bytes], max_bytes: int) -> None:
+    def copy(self, path: str, sink: IO[bytes], max_bytes: int, access: Access | None) -> None:
         """The sink enforces the size limit."""
 
         def attempt() -> None:

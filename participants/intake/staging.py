@@ -143,7 +143,14 @@ class Stager:
             reply_to=sender.reply_to,
             webhooks=self._catalog.webhooks,
             document=Document(
-                name, options.pipeline, submission, original, record_id, self._working.assumed_location, mirrored
+                name,
+                options.pipeline,
+                submission,
+                original,
+                record_id,
+                self._working.assumed_location,
+                mirrored,
+                options.access,
             ),
             plan=plan,
             source=options.source,

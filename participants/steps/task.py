@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from docsaga.events.summary import Delivery
-from docsaga.events.values import Notice, task_id
+from docsaga.events.values import Access, Notice, task_id
 from docsaga.participants.participant import Result, Work
 from docsaga.participants.steps.errors import PermanentError
 from docsaga.participants.steps.results import Resolver, TaskFile, as_file
@@ -44,6 +44,8 @@ class Task:
         """Its path in a mirrored source, or else where it first came from."""
         self.deliveries: tuple[Delivery, ...] = command.deliveries
         """For a step after `markdown`: the revision's keys in each destination."""
+        self.access: Access | None = command.document.access
+        """Who can read the file. None if it did not come from a folder."""
         self.name: str = command.document.name
         self.attempt: int = command.attempt
         self.index: int | None = command.index

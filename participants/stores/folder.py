@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from docsaga.events.commands import Permissions
 from docsaga.participants.errors import MissingError, PermanentError, TransientError, UnhealthyError, WorkError
 from docsaga.participants.stores import marks
 from docsaga.participants.stores.folder_fences import (
@@ -44,6 +45,7 @@ from docsaga.participants.stores.folder_locks import (
     temporary_file,
     wait_for_key_lock,
 )
+from docsaga.participants.stores.folder_permissions import apply_to_file, apply_to_folder
 from docsaga.participants.stores.interface import (
     Condition,
     Entry,
@@ -63,12 +65,19 @@ class FolderStore:
         self._root = Path(self.location.removeprefix("folder:"))
         self._setting = setting
         self._mark: str | None = None
+        self._permissions: Permissions | None = None
 
     def with_mark(self, mark: str) -> "FolderStore":
         """A copy that works only in a root with this mark, so never in the bare mount point of an unmounted drive."""
         marked = copy.copy(self)
         marked._mark = mark
         return marked
+
+    def with_permissions(self, permissions: Permissions) -> "FolderStore":
+        """A copy that writes with these."""
+        closing = copy.copy(self)
+        closing._permissions = permissions
+        return closing
 
     def head(self, key: str) -> Head:
         require_valid_key(key)
@@ -86,18 +95,21 @@ class FolderStore:
         condition: Condition | None = None,
     ) -> None:
         require_valid_key(key)
-        with self._open_root() as root, temporary_file(root) as (name, file):
+        permissions = self._permissions
+        with self._open_root() as root, temporary_file(root, 0o600 if permissions else 0o666) as (name, file):
+            if permissions:
+                apply_to_file(file.fileno(), permissions, str(self._root))
             try:
                 shutil.copyfileobj(source, file, 2**20)
                 _flush(file)
             except OSError as error:
                 raise self._key_error(error, key, "written", acted=False) from None
             if condition is None:
-                self._move(root, name, key)
+                self._move(root, name, key, permissions)
                 return
             with key_lock(root, key_hash(key)), self._denied(key, "written"):
                 require_unchanged(key, read_head(root, key), condition)
-                self._move(root, name, key)
+                self._move(root, name, key, permissions)
                 self._write_stamp(root, key, condition.stamp, os.fstat(file.fileno()))
 
     def get(self, key: str, sink: IO[bytes]) -> None:
@@ -221,7 +233,7 @@ class FolderStore:
         except PermissionError as error:
             raise self._key_error(error, key, verb, acted=False) from None
 
-    def _move(self, root: int, temporary: str, key: str) -> None:
+    def _move(self, root: int, temporary: str, key: str, permissions: Permissions | None = None) -> None:
         """Renames a temporary file to `key`, durably, making the folders on the way."""
         *folders, name = key.split("/")
         acted = False
@@ -231,13 +243,15 @@ class FolderStore:
             try:
                 with ExitStack() as handles:
                     directory, changed = root, []
-                    for folder in folders:
+                    for depth, folder in enumerate(folders):
                         with suppress(FileExistsError):
                             os.mkdir(folder, dir_fd=directory)
                             acted = True
                         if acted:
                             changed.append(directory)
                         directory = open_handle(folder, SUBDIRECTORY, directory, handles)
+                        if permissions:
+                            apply_to_folder(directory, permissions, depth)
                     os.rename(temporary, name, src_dir_fd=root, dst_dir_fd=directory)
                     acted = True
                     for handle in (directory, *reversed(changed)):

@@ -36,10 +36,10 @@ def key_hash(key: str) -> str:
 
 
 @contextmanager
-def temporary_file(root: int) -> Iterator[tuple[str, IO[bytes]]]:
+def temporary_file(root: int, mode: int = 0o666) -> Iterator[tuple[str, IO[bytes]]]:
     """A new file and its name, locked against the sweep. The caller moves or removes it, unless it fails."""
     name = f"{RESERVED_PREFIX}-tmp-{os.urandom(12).hex()}"
-    file = os.fdopen(retrying_races()(_acquire, root, name, os.O_EXCL), "wb")
+    file = os.fdopen(retrying_races()(_acquire, root, name, os.O_EXCL, mode), "wb")
     try:
         yield name, file
     except BaseException:
@@ -82,9 +82,9 @@ def sweep(root: int) -> None:
                 os.unlink(name, dir_fd=root)
 
 
-def _acquire(root: int, name: str, flags: int = 0) -> int:
+def _acquire(root: int, name: str, flags: int = 0, mode: int = 0o666) -> int:
     """Opens or creates a file and locks it. Raises `RaceError` if it was removed before the lock was granted."""
-    file = os.open(name, os.O_WRONLY | os.O_CREAT | PLAIN_FILE | flags, 0o666, dir_fd=root)
+    file = os.open(name, os.O_WRONLY | os.O_CREAT | PLAIN_FILE | flags, mode, dir_fd=root)
     try:
         fcntl.flock(file, fcntl.LOCK_EX)
         if not _has_name(file, root, name):

@@ -13,6 +13,7 @@ from docsaga.events.values import CHUNKS_SUFFIX, CHUNKS_TYPE, MARKDOWN_TYPE, Fil
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.participant import Result
 from docsaga.participants.stores import small_objects
+from docsaga.participants.stores.folder import FolderStore
 from docsaga.participants.stores.interface import Condition, Store
 from docsaga.participants.stores.working import WorkingStore, measure
 from docsaga.participants.upload import claims, mirrors
@@ -25,6 +26,8 @@ _PICTURES_STEP = "pictures"
 class Upload:
     def __init__(self, store: Store, working: WorkingStore, command: Command) -> None:
         assert command.target is not None
+        if command.target.permissions and isinstance(store, FolderStore):
+            store = store.with_permissions(command.target.permissions)
         self._store, self._working, self._command, self._target = store, working, command, command.target
 
     def claim(self) -> Claim:

@@ -39,7 +39,7 @@ def test_every_path_gets_keys_that_the_store_takes_and_that_stand_in_no_others_w
     twins = [keys.folded(path) for path in paths]
     stems = [
         keys.stem_for(
-            path, "", location, restricted=restricted, collides=restricted and twins.count(keys.folded(path)) > 1
+            path, "", location, like_windows=restricted, collides=restricted and twins.count(keys.folded(path)) > 1
         )
         for path in paths
     ]

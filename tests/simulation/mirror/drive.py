@@ -21,9 +21,9 @@ class Source(FolderSource):
         self._drive.meanwhile()
         return super().look(path, selection)
 
-    def copy(self, path, sink, max_bytes):
+    def copy(self, path, sink, max_bytes, access):
         self._drive.meanwhile()
-        super().copy(path, sink, max_bytes)
+        super().copy(path, sink, max_bytes, access)
         self._drive.meanwhile()
 
 

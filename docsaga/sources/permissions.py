@@ -1,0 +1,117 @@
+"""Who can read a file, by its mode, group and POSIX ACL, and by those of the folders on the way to it."""
+
+import grp
+import os
+import pwd
+import stat
+import struct
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+
+from docsaga.events.values import Access
+from docsaga.participants.intake.naming import as_text
+
+_ACL_ENTRY, _ACL_HEADER_BYTES = struct.Struct("<HHI"), 4
+_NAMED_USER, _OWNING_GROUP, _NAMED_GROUP = 0x02, 0x04, 0x08
+"""The tags of linux/posix_acl.h. The owner, the mask and the others are in the mode."""
+
+
+class Readers(NamedTuple):
+    """Of one file or folder. To read a folder is to list it and to enter it."""
+
+    uid: int
+    gid: int
+    mode: int
+    users: frozenset[int]
+    groups: frozenset[int]
+    others: bool
+    denied: frozenset[tuple[int, int]]
+    """The users and groups that are shut out by name, each with its tag."""
+
+    def include(self, other: "Readers") -> bool:
+        """Whether all who can read the other can read this one."""
+        if not self.denied <= other.denied:
+            return False
+        # The superuser reads everything.
+        users = (each for each in other.users - self.users if each != 0)
+        return self.others or (
+            not other.others
+            and other.groups <= self.groups
+            and all(self.groups & _groups_of(each, other) for each in users)
+        )
+
+
+def readers_of(file: int | str, status: os.stat_result) -> Readers:
+    """Of a handle or a path."""
+    acl = b""
+    if hasattr(os, "getxattr"):
+        with suppress(OSError):
+            acl = os.getxattr(file, "system.posix_acl_access")
+    return _readers(status.st_uid, status.st_gid, status.st_mode, acl)
+
+
+@lru_cache(1024)
+def _readers(uid: int, gid: int, mode: int, acl: bytes) -> Readers:
+    needed, mask = 0o5 if stat.S_ISDIR(mode) else 0o4, mode >> 3
+    entries = _ACL_ENTRY.iter_unpack(acl[_ACL_HEADER_BYTES:]) if acl else [(_OWNING_GROUP, mask, gid)]
+    may_read = {
+        (_NAMED_GROUP, gid) if tag == _OWNING_GROUP else (tag, number): bits & mask & needed == needed
+        for tag, bits, number in entries
+        if tag in (_NAMED_USER, _OWNING_GROUP, _NAMED_GROUP)
+    }
+    users, groups = (
+        frozenset(number for (tag, number), may in may_read.items() if may and tag == kind)
+        for kind in (_NAMED_USER, _NAMED_GROUP)
+    )
+    others = mode & needed == needed
+    # A member of several groups needs only one that may read, so a group is shut out only from among the others.
+    denied = frozenset(key for key, may in may_read.items() if not may and (others or key[0] == _NAMED_USER))
+    return Readers(uid, gid, stat.S_IMODE(mode), users | {uid}, groups, others, denied)
+
+
+def access_of(file: Readers, folders: Sequence[Readers], root: Readers | None, above: Sequence[Readers]) -> Access:
+    """`folders` lie between the root and the file. One owner, group and mode must do, so they may admit too few."""
+    gid, mode = file.gid, file.mode & 0o777
+    for each in (file, *reversed(folders), *filter(None, [root]), *above):
+        if each.denied:
+            mode &= 0o700
+        elif not each.others:
+            if mode & 0o004:
+                gid, mode = each.gid, mode & 0o700 | (mode & 0o007) << 3
+            mode &= 0o770 if gid in each.groups else 0o700
+    are_open = [root is None or each.include(root) for each in (*folders, file)]
+    closed_from = are_open.index(False) if False in are_open else len(folders)
+    return Access(*_names(file.uid, gid), mode, not all(are_open), len(folders) - closed_from)
+
+
+def readers_above(folder: str, outputs: Sequence[str]) -> list[Readers]:
+    """Of the folders that a real path lies in, apart from those that all the outputs lie in too."""
+    found, shared = [], os.path.commonpath([folder, *outputs])
+    while folder != shared and (folder := os.path.dirname(folder)) != shared:  # noqa: PTH120
+        status = os.stat(folder)  # noqa: PTH116
+        # To pass through a folder, one need not be able to list it.
+        passing = os.stat_result((status.st_mode | (status.st_mode & 0o111) << 2, *status[1:]))
+        found.append(readers_of(folder, passing))
+    return found
+
+
+@lru_cache(1024)
+def _names(uid: int, gid: int) -> tuple[str, str]:
+    owner, group = str(uid), str(gid)
+    with suppress(KeyError):
+        owner = as_text(pwd.getpwuid(uid).pw_name)
+    with suppress(KeyError):
+        group = as_text(grp.getgrgid(gid).gr_name)
+    return owner, group
+
+
+@lru_cache(1024)
+def _groups_of(uid: int, where: Readers) -> frozenset[int]:
+    """A container does not know a drive's users. A folder's owner is then taken to be in the folder's group."""
+    try:
+        user = pwd.getpwuid(uid)
+    except KeyError:
+        return frozenset([where.gid] if uid == where.uid else [])
+    return frozenset(os.getgrouplist(user.pw_name, user.pw_gid))
