@@ -64,6 +64,7 @@ class _Builder:
         for name in self._pipeline.steps:
             self._require_known_inputs(self._steps[name])
         if self._pipeline.deliver:
+            self._hold_pictures()
             self._hold_markdown()
         projection = Projection("record", "convert") if self._settings.record and self._pipeline.converts else None
         plan = Plan(tuple(self._steps[name] for name in self._in_order()), projection=projection)
@@ -135,18 +136,33 @@ class _Builder:
         if field == "result" and (source == "input" or self._steps[source].code):
             raise self._wrong(step, "each", 'A list that is fanned out over cannot be called "result".')
 
+    def _hold_pictures(self) -> None:
+        """The pictures wait for the steps that hold the Markdown, so that a rejected document's are never published."""
+        later, pictures = self._from_on("pictures"), self._steps["pictures"]
+        held_by = (
+            name
+            for name, own in self._pipeline.steps.items()
+            if own.before_pictures or (own.before_pictures is None and own.before_markdown and name not in later)
+        )
+        self._steps["pictures"] = replace(pictures, after=tuple(held_by))
+
     def _hold_markdown(self) -> None:
         """The Markdown waits for every step of the user's that does not itself come after it."""
-        later = {"markdown"}
-        for name in self._in_order():
-            if later & self._parents(name):
-                later.add(name)
+        later = self._from_on("markdown")
         held_by = (name for name, own in self._pipeline.steps.items() if own.before_markdown and name not in later)
         markdown = replace(self._steps["markdown"], after=("pictures", *held_by))
         if self._settings.convert.chunks:
             self._steps[CHUNKS_STEP] = replace(markdown, name=CHUNKS_STEP, each="convert.chunks")
             markdown = replace(markdown, after=(CHUNKS_STEP,))
         self._steps["markdown"] = markdown
+
+    def _from_on(self, first: str) -> set[str]:
+        """That step, and all that come after it."""
+        later = {first}
+        for name in self._in_order():
+            if later & self._parents(name):
+                later.add(name)
+        return later
 
     def _parents(self, name: str) -> set[str]:
         step = self._steps[name]

@@ -41,7 +41,8 @@ class StepSettings(Table, frozen=True, kw_only=True):
     each: str | None = None
     optional: bool = False
     before_markdown: bool = True
-    before_pictures: bool = False
+    before_pictures: bool | None = None
+    """By default, as `before_markdown`, unless the step itself comes after the pictures."""
     attempts: Count = 3
     retry_delay_seconds: Seconds = 1
     max_retry_delay_seconds: Seconds = 60
