@@ -94,6 +94,9 @@ class Command(Value, frozen=True):
     expires_at: Annotated[float | None, Meta(description="Unix time after which the work must not start")] = None
     summary: Annotated[Summary | None, Meta(description="For the record and webhooks: the state to pass on")] = None
     traceparent: str | None = None
+    approved_by: Annotated[
+        dict[str, list[str]], Meta(description="For each earlier step that waited: who sent the signals that ended it")
+    ] = {}
 
 
 _decode = json.Decoder(Command | Annotated[list[Command], Meta(min_length=1)]).decode

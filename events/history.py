@@ -16,6 +16,8 @@ class Requested(BaseEvent, frozen=True):
     request: RequestKind
     request_id: str
     refusal: Problem | None = None
+    actor: str | None = None
+    """Who asked. Events before schema 3 do not say."""
 
 
 class OutcomeAwaited(BaseEvent, frozen=True):

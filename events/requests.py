@@ -19,6 +19,8 @@ class BaseRequest(Value, frozen=True, kw_only=True):
     reply_to: ReplyAddress | None = None
     webhooks: tuple[Webhook, ...] | None = None
     """Those that the sender's settings have. None leaves the document's as they are."""
+    actor: str | None = None
+    """Who asks: a token's name, a system user or a broker's user. The interface sets it, never its client."""
 
 
 class Submit(BaseRequest, frozen=True, kw_only=True, tag="submit"):

@@ -76,6 +76,7 @@ class SignalReceived(BaseEvent, frozen=True):
     failure: str | None = None
     revision: int | None = None
     """For a run that has yet to start: it holds only if that turns out to be of this revision."""
+    actor: str | None = None
 
 
 class CommandAbandoned(BaseEvent, frozen=True):

@@ -59,6 +59,7 @@ def build_command(
         expires_at=stage.deadline("do") if step.deadline_seconds and action == "do" else None,
         summary=summarize(state, with_notifications=False) if is_record else outcome,
         traceparent=state.run.traceparent if state.run else None,
+        approved_by={} if delivery else {each.name: list(each.approvers) for each in stage.inputs if each.approvers},
     )
 
 

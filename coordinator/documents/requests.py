@@ -43,7 +43,7 @@ def on_request(state: DocumentState, request: Request, now: float) -> list[Event
     else:
         verdict = judge(state, request, now)
         refusal = verdict if isinstance(verdict, Problem) else None
-        events = [Requested(now, *key, refusal)]
+        events = [Requested(now, *key, refusal, request.actor)]
         if not isinstance(verdict, Problem):
             events += (*_webhooks_changed(state, request, now), *verdict)
         queued = any(_is_for_later_run(state, event) for event in events)
@@ -103,6 +103,7 @@ def _submit(state: DocumentState, request: requests.Submit, now: float) -> Verdi
     document = request.document
     known = (state.queued and state.queued.document) or (None if state.deleting else state.document)
     is_other = known and (known.mirrored != document.mirrored or not (known.mirrored or same_content(known, document)))
+    is_other = is_other or (known and known.owner != document.owner)
     if known and is_other and (known.submission or known.mirrored):
         message = f"The id {state.id} belongs to other content or another pipeline."
         return Problem("id_taken", f"{message} Choose another id, or delete it first.")

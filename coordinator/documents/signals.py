@@ -40,7 +40,9 @@ def on_signal(state: DocumentState, request: Signal, now: float) -> list[Event] 
         return problem
     lengths = {field: request.list_lengths.get(field, 0) for field in fan_out_fields(plan.steps)[request.step]}
     output = result_output(request.result, lengths) if request.result else {}
-    signal = SignalReceived(now, *key, request.item, output, request.failure, None if stage else revision)
+    signal = SignalReceived(
+        now, *key, request.item, output, request.failure, None if stage else revision, request.actor
+    )
     known = state.signals.get(key, {})
     if earlier := known.get(request.item) or known.get(None):
         message = f'Step "{request.step}" of {state.id} has already had a different signal, and the first one counts.'

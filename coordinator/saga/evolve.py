@@ -59,6 +59,8 @@ def _succeeded(saga: Saga[S], event: events.CommandSucceeded) -> None:
     for notice in event.warnings:
         stage.warn(notice)
     if command.action == "do":
+        if task.state == "waiting" and (signal := saga.signal_for(stage, task.index)) and signal.actor:
+            stage.approvers[signal.actor] = None
         task.output = event.output
         stage.note_effect(task)
         stage.move(task, "done")

@@ -16,9 +16,8 @@ def apply_signals(saga: Saga[S], moment: Moment) -> list[SagaEvent]:
 def _end_waits(saga: Saga[S], moment: Moment) -> list[SagaEvent]:
     events: list[SagaEvent] = []
     for stage in saga.live.values():
-        signals = saga.signals.get(stage.key, {})
-        for index in stage.waiting if signals else ():
-            if (signal := signals.get(index) or signals.get(None)) is None:
+        for index in stage.waiting if stage.key in saga.signals else ():
+            if (signal := saga.signal_for(stage, index)) is None:
                 continue
             command_id = stage.waiting[index].command_id
             if signal.failure is not None:

@@ -84,6 +84,8 @@ class Stage:
     """The window bounds it, so scanning it is cheap."""
     waiting: dict[int, WaitStarted] = field(default_factory=dict)
     """By item. They take no place in the window."""
+    approvers: dict[str, None] = field(default_factory=dict)
+    """The actors of the signals that gave its waiting tasks their results."""
     to_undo: OrderedDict[int, Task] = field(default_factory=OrderedDict)
     stuck: dict[int, Task] = field(default_factory=dict)
     since: dict[Action, float] = field(default_factory=dict)

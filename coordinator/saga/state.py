@@ -60,6 +60,10 @@ class Saga(Generic[S]):
         self._last_found = command_id, (stage, task, command)
         return stage, task, command
 
+    def signal_for(self, stage: Stage, item: int) -> SignalReceived | None:
+        signals = self.signals.get(stage.key, {})
+        return signals.get(item) or signals.get(None)
+
     def awaited(self) -> Iterator[tuple[S, Task, Action]]:
         for stage in self.live.values():
             for task in stage.active.values():

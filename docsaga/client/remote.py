@@ -15,10 +15,12 @@ from docsaga.client.submission import FileInMemory
 from docsaga.errors import CheckFailedError
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import MAX_MESSAGE_BYTES, Envelope, Message
+from docsaga.events.bus.rabbitmq.address import user_of
 from docsaga.events.submissions import Options, SubmitInput
 from docsaga.events.summary import Summary
 from docsaga.events.values import ReplyAddress
 from docsaga.participants.errors import RefusedError, WorkError
+from docsaga.participants.intake.reading import UNNAMED_CLIENT
 from docsaga.participants.intake.staging import Sender, Stager, require_unchanged
 from docsaga.participants.stores.working import measure
 from docsaga.reports.terminal import counted
@@ -42,6 +44,7 @@ class Submitter:
 
     def __init__(self, resources: Resources) -> None:
         self._resources, self._bus = resources, resources.open_broker()
+        self._user = user_of(url.reveal()) if (url := resources.settings.broker_url) else None
         self._options, self._wait = Options(), False
         self._answers: queue.SimpleQueue[Envelope] = queue.SimpleQueue()
         self._reply_queue = self._bus.open_reply_queue(self._answers.put)
@@ -113,21 +116,28 @@ class Submitter:
         options = replace(self._options, source=path)
         if isinstance(candidate.content, bytes) and not isinstance(candidate, FileInMemory):
             value = SubmitInput(**asdict(options), input=Raw(candidate.content))
-            return Message(names.SUBMIT, json.encode(value), id=request_id, reply_to=self._reply_queue)
+            return Message(names.SUBMIT, json.encode(value), id=request_id, reply_to=self._reply_queue, user=self._user)
         with candidates.snapshot(candidate.content, settings.convert.max_file_bytes) as source:
             require_unchanged(candidate.name, measure(source)[0], candidate.sha256)
             body = source.read(MAX_MESSAGE_BYTES + 1)
             if len(body) <= MAX_MESSAGE_BYTES:
                 headers = {"filename": candidate.name, **json.decode(json.encode(options))}
                 return Message(
-                    names.SUBMIT, body, id=request_id, content_type=None, reply_to=self._reply_queue, headers=headers
+                    names.SUBMIT,
+                    body,
+                    id=request_id,
+                    content_type=None,
+                    reply_to=self._reply_queue,
+                    headers=headers,
+                    user=self._user,
                 )
             if settings.working is None and not Path(settings.home, "working").is_dir():
                 reason = (
                     "is too large for a message. Submit it with the system's settings, which name its working store."
                 )
                 raise RefusedError("too_large", f"{candidate.name} {reason}")
-            sender = Sender(request_id, reply_to=ReplyAddress(self._reply_queue, request_id))
+            reply_to = ReplyAddress(self._reply_queue, request_id)
+            sender = Sender(request_id, reply_to=reply_to, actor=self._user or UNNAMED_CLIENT)
             request = Stager(self._resources.working, self._resources.catalog).submission(
                 source, candidate.name, options, sender
             )

@@ -20,9 +20,10 @@ def event_json(saga_id: str, version: int, event: Event) -> dict[str, Any]:
 def describe(event: Event) -> str:
     match event:
         case history.Requested():
-            return (
-                f"{event.request} refused: {event.refusal.message}" if event.refusal else f"{event.request} requested"
-            )
+            by = f" by {event.actor}" if event.actor else ""
+            if event.refusal:
+                return f"{event.request}{by} refused: {event.refusal.message}"
+            return f"{event.request} requested{by}"
         case history.OutcomeAwaited():
             return f"the outcome will go to {event.reply_to.queue}"
         case history.OutcomeAnnounced():
@@ -53,7 +54,9 @@ def describe(event: Event) -> str:
             return f"{event.stage} item {event.item} may have been written late"
         case saga_events.SignalReceived():
             item = "" if event.item is None else f" item {event.item}"
-            return f"signal for {event.stage}{item}" + ("" if event.failure is None else f", to fail: {event.failure}")
+            sender = f" from {event.actor}" if event.actor else ""
+            failure = "" if event.failure is None else f", to fail: {event.failure}"
+            return f"signal for {event.stage}{item}{sender}{failure}"
         case saga_events.DeadlinePassed():
             return event.problem.message
         case saga_events.CompensationStarted():

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from random import Random
 
+from msgspec.structs import replace
+
 from docsaga.coordinator.batch import Batch
 from docsaga.coordinator.committer import Committed, Committer
 from docsaga.errors import UsageError
@@ -18,6 +20,7 @@ from docsaga.settings.destinations import is_unconfigured_folder
 from docsaga.wiring.home_lock import HomeLock
 from docsaga.wiring.resources import Resources
 from docsaga.wiring.service import Service
+from docsaga.wiring.system_user import system_user
 
 
 class Dispatcher:
@@ -53,6 +56,7 @@ class Dispatcher:
 
     def send(self, requests: Sequence[Request]) -> dict[tuple[str, str], Problem]:
         """From any thread. Returns the refusals, by saga id and request id. Every other request is then in the log."""
+        requests = [each if each.actor else replace(each, actor=system_user()) for each in requests]
         self.serve_if_free()
         fresh = self._make_own(request.saga_id for request in requests)
         if self.service is None:

@@ -36,6 +36,7 @@ def relocate(database: Database, old: str, new: str, request_id: str | None = No
     from docsaga.events.history import LocationMoved
     from docsaga.events.log.codec import UnreadableError
     from docsaga.events.requests import Relocate
+    from docsaga.wiring.system_user import system_user
 
     reader, committer, request_id = (
         LogReader(database),
@@ -45,7 +46,9 @@ def relocate(database: Database, old: str, new: str, request_id: str | None = No
     changed = 0
     for chunk in chunks(reader.ids(Selection())):
         while chunk:
-            requests = [Relocate(saga_id=each, request_id=request_id, old=old, new=new) for each in chunk]
+            requests = [
+                Relocate(saga_id=each, request_id=request_id, actor=system_user(), old=old, new=new) for each in chunk
+            ]
             try:
                 events = committer.commit(Batch.of(requests), claim_seconds=0).reaction.events
             except UnreadableError as error:

@@ -23,6 +23,8 @@ class Message(Struct, frozen=True, omit_defaults=True):
     reply_to: str | None = None
     correlation_id: str | None = None
     headers: dict[str, Any] | None = None
+    user: str | None = None
+    """Only for sending, since a broker refuses any but the connection's own. The receiver finds it on the envelope."""
 
 
 class Death(Struct, frozen=True):
@@ -43,6 +45,8 @@ class Envelope(Struct, frozen=True):
     """In a dead-letter queue: where the message last died, and why."""
     returns: int = 0
     """How often it has gone back to its queue unacknowledged."""
+    user: str | None = None
+    """Who published it, if the broker vouches for that."""
 
 
 class Depth(Struct, frozen=True):

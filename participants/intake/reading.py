@@ -37,6 +37,9 @@ FetchOriginal = Callable[[str, IO[bytes]], str]
 
 Parsed = JsonRequest | PrototypeMessage | Options
 
+UNNAMED_CLIENT = "an unnamed AMQP client"
+"""The actor of a message for whose sender the broker does not vouch."""
+
 
 class SourceUnhealthyError(Exception):
     """The store that the file is to come from is unhealthy. Other submissions need not wait for it."""
@@ -101,6 +104,7 @@ class RequestReader:
             not message.id,
             reply_address(message),
             valid_traceparent(traceparent),
+            envelope.user or UNNAMED_CLIENT,
         )
         match parsed:
             case PrototypeMessage():

@@ -54,6 +54,8 @@ class Task:
         """What earlier steps returned, by step name."""
         self.warnings: tuple[Notice, ...] = command.warnings
         """Those of earlier steps, such as the conversion."""
+        self.approved_by: Mapping[str, list[str]] = command.approved_by
+        """By the name of an earlier step that waited, who approved it. Several may have, if it has `each`."""
         self._new_warnings: list[Notice] = []
         self._wait: str | None = None
         self._work, self._resolver, self._takes_json = work, resolver, takes_json

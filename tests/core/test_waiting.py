@@ -236,3 +236,22 @@ def test_a_redelivered_signal_with_no_id_must_name_its_revision():
 
 def test_a_step_of_a_mirror_that_is_taken_over_does_not_wait():
     waiting(never_waits=True).then_sends("markdown.azure:0")
+
+
+def test_later_steps_are_told_who_approved_and_so_is_a_retry():
+    story = waiting(own_step("index", after=("review",))).signal(actor="ada")
+    assert (story.events[0].actor, story.commands["index:0"].approved_by) == ("ada", {"review": ["ada"]})
+    story.failed("index:0").all_goes_well().then_is("failed").request(RetryRun, actor="bob")
+    assert "index:0" in story.sent and story.commands["index:0"].approved_by == {"review": ["ada"]}
+
+
+def test_an_early_signal_approves_only_a_step_that_then_waits():
+    for answer, approved_by in ((Story.waits, {"review": ["ada"]}), (Story.succeeded, {})):
+        story = answer(under_review(own_step("index", after=("review",))).signal(actor="ada"), "review:0")
+        assert story.commands["index:0"].approved_by == approved_by
+
+
+def test_each_item_may_have_its_own_approver():
+    story = given("azure", pictures=3, steps=steps(own_step("index", after=("review",)), each="convert.pictures"))
+    story.waits("review:0", "review:1", "review:2").signal(item=1, actor="bob").signal(actor="ada")
+    assert story.commands["index:0"].approved_by == {"review": ["bob", "ada"]}

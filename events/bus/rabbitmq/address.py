@@ -21,6 +21,12 @@ def parse_hosts(url: str) -> list[pika.ConnectionParameters]:
     return hosts
 
 
+def user_of(url: str) -> str | None:
+    """None if its hosts have different users, since a message may then be published as any of them."""
+    users: set[str] = {host.credentials.username for host in parse_hosts(url)}
+    return users.pop() if len(users) == 1 else None
+
+
 def host_name(host: pika.ConnectionParameters) -> str:
     return f"[{host.host}]:{host.port}" if ":" in host.host else f"{host.host}:{host.port}"
 

@@ -30,6 +30,7 @@ def properties_of(message: Message, marks: dict[str, Any] | None) -> BasicProper
         reply_to=message.reply_to,
         message_id=message.id,
         type=message.type,
+        user_id=message.user,
     )
 
 
@@ -47,10 +48,12 @@ def envelope_of(queue: str, method: Basic.Deliver, properties: BasicProperties, 
         (_own(headers) or None) if headers else None,
     )
     returns = _returns(headers or {}) if method.redelivered else 0
+    # RabbitMQ refuses a message whose user_id is not the user that its publisher logged in as.
+    user = _text(properties.user_id)
     if not headers:
-        return Envelope(message, queue, method.redelivered, receipt, None, returns)
+        return Envelope(message, queue, method.redelivered, receipt, None, returns, user)
     death = _death(headers) if queue in _HOLD_DEAD_LETTERS else None
-    return Envelope(message, queue, method.redelivered or RESENT in headers, receipt, death, returns)
+    return Envelope(message, queue, method.redelivered or RESENT in headers, receipt, death, returns, user)
 
 
 def death_mark(queue: str, reason: str) -> dict[str, Any]:

@@ -1,0 +1,41 @@
+"""Whom the log names for a request that came through the broker."""
+
+import json
+from urllib.parse import urlsplit
+
+import pika
+import pytest
+
+from docsaga.events.history import Requested
+from tests.bus.plain_client import PlainClient
+from tests.site import eventually
+from tests.steps.scene import events_of, put_on_servers
+
+
+def test_the_actor_is_the_user_that_the_broker_vouches_for_and_never_the_clients_word(site, rabbitmq, postgres):
+    url = put_on_servers(site, rabbitmq, postgres).environment["DOCSAGA_BROKER_URL"]
+    client, user = PlainClient(url), urlsplit(url).username
+    site.configure()
+    site.start("coordinator"), site.start("worker", "intake")
+    site.call("submit", site.write("note.txt", "Words"), "--id", "by-command")
+
+    def send(saga_id, **properties):
+        headers = {"filename": "note.txt", "id": saga_id, "actor": "ada", "user": "ada", "user_id": "ada"}
+        client.publish("docsaga.submit", b"Words", headers=headers, **properties)
+
+    def actors(saga_id):
+        return [event.actor for event in eventually(lambda: events_of(site, saga_id, Requested))]
+
+    send("vouched", user_id=user)
+    send("unnamed", app_id="ada")
+    with pytest.raises(pika.exceptions.ChannelClosedByBroker, match="user_id"):
+        send("forged", user_id="ada")
+    cancel = json.dumps({"action": "cancel", "id": "vouched", "actor": "ada"}).encode()
+    client.publish("docsaga.submit", cancel)
+
+    eventually(lambda: site.json("dead-letters"))
+    assert [actors(each) for each in ("by-command", "vouched", "unnamed")] == [
+        [user],
+        [user],
+        ["an unnamed AMQP client"],
+    ]
