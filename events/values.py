@@ -93,6 +93,8 @@ class Document(Value, frozen=True):
     kept_in: str | None = None
     """The working store, if it is a default one that other processes of the system may not have."""
     mirrored: Mirrored | None = None
+    owner: str | None = None
+    """The token that uploaded it, if that token is limited to sources. It stays within that token's reach."""
 
 
 class ReplyAddress(Value, frozen=True):

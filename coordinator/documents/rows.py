@@ -59,7 +59,7 @@ def saga_row(state: DocumentState) -> SagaRow:
 def summary_row(state: DocumentState) -> SummaryRow:
     data, document = _encode(summarize(state)).decode(), state.document
     if document is None or document.mirrored is None:
-        return SummaryRow(state.id, data, None, None)
+        return SummaryRow(state.id, data, None, None, document.owner if document else None)
     return SummaryRow(state.id, data, document.mirrored.source, document.original.sha256)
 
 

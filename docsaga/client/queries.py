@@ -1,10 +1,12 @@
 """Queries about documents: their rows, their histories, and whether their output is in place."""
 
+import copy
 from collections.abc import Sequence
+from typing import Self
 
 from docsaga.client.history import Histories, History
 from docsaga.client.ids import unknown
-from docsaga.events.log.reading import Status, chunks
+from docsaga.events.log.reading import LogReader, Reach, Status, chunks
 from docsaga.events.log.rows import SagaRow
 from docsaga.events.plans import Plan
 from docsaga.events.summary import Delivery, Summary
@@ -18,6 +20,12 @@ class Queries:
     def __init__(self, resources: Resources) -> None:
         self.resources, self.reader = resources, resources.reader
         self._histories = Histories(resources.reader)
+
+    def within(self, reach: Reach | None) -> Self:
+        """To these queries, a document outside the reach does not exist."""
+        view = copy.copy(self)
+        view.reader = LogReader(self.reader.database, reach)
+        return view
 
     def delivered(self, saga_ids: Sequence[str]) -> set[str]:
         """Those of which a completed run's output is in place."""

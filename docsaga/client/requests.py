@@ -1,5 +1,6 @@
 """Requests: submissions, changes and signals. What each does is decided in the core, which is only asked here."""
 
+import copy
 import os
 import uuid
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,7 @@ from docsaga.coordinator.documents.state import DocumentState
 from docsaga.errors import RequestError
 from docsaga.events.history import OriginalRequested
 from docsaga.events.log.mirrors import read_sources
-from docsaga.events.log.reading import chunks
+from docsaga.events.log.reading import Reach, chunks
 from docsaga.events.plans import Plan
 from docsaga.events.requests import Reconvert, Repair, Request, RetryRun, RewriteRecord, Submit
 from docsaga.events.submissions import Change, Options, SignalDocument
@@ -28,6 +29,7 @@ from docsaga.participants.intake.signals import unstored_signal
 from docsaga.participants.intake.staging import Sender, Stager
 from docsaga.participants.stores.interface import Store
 from docsaga.settings.catalog import BULK_FROM
+from docsaga.settings.schema import SERVER_TOKEN
 from docsaga.sources import candidates, keys, opening
 from docsaga.wiring.disk_space import require_disk_space
 from docsaga.wiring.dispatcher import Dispatcher
@@ -52,6 +54,8 @@ class Gateway:
         self.resources, self.reader, self.queries = resources, resources.reader, Queries(resources)
         self.dispatcher = Dispatcher(resources, resumes_all=resumes_all)
         self.interactive = interactive
+        self.token_name: str | None = None
+        """The actor of its requests. Without one, that is the system user."""
         self.checked_stores: dict[str, Store] = {}
         """By location, the destinations that have passed their health check."""
         places.follow_moved_destinations(resources)
@@ -62,14 +66,22 @@ class Gateway:
     def __exit__(self, *_: object) -> None:
         self.dispatcher.close(0)
 
+    def for_token(self, name: str, reach: Reach | None) -> Self:
+        """A view whose requests name the token, and whose queries find only the documents within its reach."""
+        view = copy.copy(self)
+        view.token_name, view.queries = name, self.queries.within(reach)
+        view.reader = view.queries.reader
+        return view
+
     @cached_property
     def stager(self) -> Stager:
         return Stager(self.resources.marked_working, self.resources.catalog)
 
     def sender(self, idempotency_key: str | None = None, traceparent: str | None = None) -> Sender:
-        """A request that is repeated with the same key takes effect once."""
-        request_id = f"http-{digest(idempotency_key)}" if idempotency_key else uuid.uuid4().hex[:16]
-        return Sender(request_id, traceparent=traceparent)
+        """A request that is repeated with the same key takes effect once. Each named token has keys of its own."""
+        scope = () if self.token_name in (None, SERVER_TOKEN) else (self.token_name,)
+        request_id = f"http-{digest(*scope, idempotency_key)}" if idempotency_key else uuid.uuid4().hex[:16]
+        return Sender(request_id, traceparent=traceparent, actor=self.token_name)
 
     def stage(self, request: Submit, content: IO[bytes] | None, version: int) -> Submit:
         """Stores the file of a draft, which can then be sent. `version` is the document's. A rejection has no file."""
@@ -77,7 +89,8 @@ class Gateway:
         # The same after a crash, so the copy that was stored and never accepted is the one that is used.
         request_id = f"file-{digest(version, request.plan, request.repair, request.reconvert, request.rejection)}"
         if content is None:
-            return replace(request, request_id=request_id, webhooks=self.resources.catalog.webhooks)
+            webhooks = self.resources.catalog.webhooks
+            return replace(request, request_id=request_id, webhooks=webhooks, actor=self.token_name)
         require_disk_space(self.resources.settings, content.seek(0, os.SEEK_END))
         options = Options(
             id=request.saga_id, pipeline=document.pipeline, source=request.source, reconvert=request.reconvert
@@ -86,16 +99,18 @@ class Gateway:
             content,
             document.name,
             options,
-            Sender(request_id),
+            Sender(request_id, actor=self.token_name),
             plan=request.plan,
             sha256=document.original.sha256,
             mirrored=document.mirrored,
         )
         return replace(staged, repair=request.repair, overwrite=request.overwrite)
 
-    def submit(self, content: IO[bytes], name: str, options: Options, sender: Sender) -> str:
+    def submit(
+        self, content: IO[bytes], name: str, options: Options, sender: Sender, plan: Plan, owner: str | None
+    ) -> str:
         """For a sender that has its own id for the request. Returns the document's id, once that is in the log."""
-        request = self.stager.submission(content, name, options, sender)
+        request = self.stager.submission(content, name, options, sender, plan=plan, owner=owner)
         status = self.reader.statuses([request.saga_id]).get(request.saga_id)
         try:
             request = replace(request, repair=not (status and self.queries.are_whole(status.summary, request.plan)))

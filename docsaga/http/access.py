@@ -1,97 +1,96 @@
-"""Who may come in: whoever has the token, or a session cookie that was given for it."""
+"""Who is asking: whoever has a token, or a session cookie that was given for one."""
 
 import hmac
-import os
 import re
 import secrets
-import tempfile
 import time
-from contextlib import suppress
+from typing import NamedTuple
 
 from fastapi import Request, Response
-from starlette.concurrency import run_in_threadpool
 
-from docsaga.errors import UsageError
-from docsaga.events.log.database import Database
+from docsaga.events.log.reading import LogReader
 from docsaga.events.log.sessions import end_session, has_ended
+from docsaga.events.log.tables import LOG_ID
 from docsaga.http.problems import ProblemError
-from docsaga.http.watching import Session
-from docsaga.wiring.resources import Resources
-
-TOKEN_FILE = "token"
+from docsaga.http.tokens import TOKEN_FILE, Token, Tokens
+from docsaga.participants.intake.naming import digest
 
 _SESSION_SECONDS = 7 * 86400
 _READS = ("GET", "HEAD")
 
 
-def load_token(resources: Resources) -> str:
-    if resources.settings.token:
-        token, source = resources.settings.token.reveal(), "DOCSAGA_TOKEN, or token in the settings,"
-    else:
-        path = resources.home / TOKEN_FILE
-        if not path.exists():
-            # Linked into place whole, with mode 0600, so two servers that start together agree on one.
-            with tempfile.NamedTemporaryFile(dir=resources.home, buffering=0) as draft, suppress(FileExistsError):
-                draft.write(f"{secrets.token_urlsafe(32)}\n".encode())
-                os.fsync(draft.fileno())
-                os.link(draft.name, path)
-        token, source = path.read_text("utf-8-sig", errors="replace"), str(path)
-    if not re.fullmatch(r"[!-~]+", token := token.strip()):
-        raise UsageError(f"{source} must hold a token of ASCII letters, digits and signs, with no spaces.")
-    return token
+class Session(NamedTuple):
+    id: str
+    ends_at: int
+
+
+class Caller(NamedTuple):
+    token: Token
+    session: Session | None = None
 
 
 class Access:
-    def __init__(self, token: str, database: Database) -> None:
-        self._token, self._database = token, database
-        # Cookies do not tell ports apart, so two servers on one machine need two names.
-        self._cookie = f"docsaga-{self._signature('name')[:8]}"
+    def __init__(self, tokens: Tokens, reader: LogReader) -> None:
+        self._tokens, self._database = tokens, reader.database
+        # Cookies do not tell ports apart, so two systems on one machine need two names.
+        self._cookie = f"docsaga-{digest(reader.property(LOG_ID))[:8]}"
 
-    async def require(self, request: Request) -> None:
-        """Leaves the session in `request.state`, for a response that must not outlast it."""
-        request.state.session = None
-        if self.has_token(request):
-            return
-        session = request.state.session = self._session(request)
-        if session is None or await run_in_threadpool(has_ended, self._database, session.id):
-            detail = "This needs the server's token, as `Authorization: Bearer <token>`."
-            detail += f" That is DOCSAGA_TOKEN if it is set, and otherwise the file `{TOKEN_FILE}` in the home."
+    def identify(self, request: Request) -> Caller:
+        tokens = self._tokens.current()
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        for token in tokens if scheme.lower() == "bearer" else ():
+            if hmac.compare_digest(given.strip().encode(), token.secret.reveal().encode()):
+                return Caller(token)
+        caller = self._signed_in(request, tokens)
+        if caller is None or self.has_lapsed(caller):
+            detail = "This needs a token, as `Authorization: Bearer <token>`. The server's own is DOCSAGA_TOKEN"
+            detail += f" if that is set, and otherwise the file `{TOKEN_FILE}` in the home."
             raise ProblemError(401, "unauthorized", detail, {"WWW-Authenticate": "Bearer"})
         if request.method not in _READS and not _is_same_origin(request):
             detail = "A change that relies on the session cookie must come from the console's own pages."
             raise ProblemError(403, "cross_site", f"{detail} From anywhere else, send the token.")
+        return caller
 
-    def has_token(self, request: Request) -> bool:
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        return scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(), self._token.encode())
+    def has_lapsed(self, caller: Caller) -> bool:
+        """Whether its token has been removed or changed, or its session has ended."""
+        if caller.token not in self._tokens.current():
+            return True
+        session = caller.session
+        return session is not None and (session.ends_at <= time.time() or has_ended(self._database, session.id))
 
     def open_session(self, request: Request) -> Response:
-        """The cookie is not the token, and it lapses. A new token ends every session."""
-        if not self.has_token(request):
-            raise ProblemError(403, "unauthorized", "A session is opened with the token, not with another session.")
+        """The cookie is not the token, and it lapses."""
+        token, session = request.state.caller
+        if session:
+            raise ProblemError(403, "unauthorized", "A session is opened with a token, not with another session.")
         response, signed = Response(status_code=204), f"{int(time.time() + _SESSION_SECONDS)}.{secrets.token_hex(16)}"
         secure = request.scope["scheme"] == "https" or request.headers.get("origin", "").startswith("https:")
-        value = f"{signed}.{self._signature(signed)}"
+        value = f"{signed}.{_signature(token, signed)}"
         response.set_cookie(self._cookie, value, _SESSION_SECONDS, secure=secure, httponly=True, samesite="lax")
         return response
 
     def close_session(self, request: Request) -> Response:
         """The log notes it, so that a copy of the cookie is refused too, by every front."""
-        if session := self._session(request):
-            end_session(self._database, session.id, session.ends_at)
+        if (caller := self._signed_in(request, self._tokens.current())) and caller.session:
+            end_session(self._database, *caller.session)
         response = Response(status_code=204)
         response.delete_cookie(self._cookie)
         return response
 
-    def _session(self, request: Request) -> Session | None:
-        """Of a cookie that was signed with this token and has not lapsed."""
+    def _signed_in(self, request: Request, tokens: list[Token]) -> Caller | None:
         signed, _, signature = request.cookies.get(self._cookie, "").rpartition(".")
-        ends_at, _, session_id = signed.partition(".")
-        is_ours = hmac.compare_digest(signature.encode(), self._signature(signed).encode())
-        return Session(session_id, int(ends_at)) if is_ours and session_id and int(ends_at) > time.time() else None
+        # Whoever has a token can sign any text with it.
+        if session := re.fullmatch(r"([0-9]{1,12})\.([0-9a-f]{32})", signed):
+            for token in tokens:
+                if hmac.compare_digest(signature.encode(), _signature(token, signed).encode()):
+                    return Caller(token, Session(session[2], int(session[1])))
+        return None
 
-    def _signature(self, text: str) -> str:
-        return hmac.new(self._token.encode(), text.encode(), "sha256").hexdigest()
+
+def _signature(token: Token, text: str) -> str:
+    """It covers the token's whole table, so any change of that ends its sessions."""
+    message = repr((token.name, token.role, token.sources, text))
+    return hmac.new(token.secret.reveal().encode(), message.encode(), "sha256").hexdigest()
 
 
 def _is_same_origin(request: Request) -> bool:

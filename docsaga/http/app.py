@@ -9,17 +9,17 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
-from docsaga.http.access import Access
 from docsaga.http.api import changes, content, documents, live, operations, prototype, signals, submitting
 from docsaga.http.api.openapi import PROBLEMS, describe_api
 from docsaga.http.api.parameters import refuse_unknown_parameters
 from docsaga.http.console import document, document_list, pages
-from docsaga.http.context import AppContext
+from docsaga.http.context import AppState
 from docsaga.http.guard import STATIC, Guard
+from docsaga.http.permissions import authorize
 from docsaga.http.problems import answer_error
 
 
-def build_app(context: AppContext, token: str) -> FastAPI:
+def build_app(shared: AppState) -> FastAPI:
     # FastAPI's own docs pages load their scripts from another site.
     app = FastAPI(
         title="docsaga",
@@ -27,11 +27,11 @@ def build_app(context: AppContext, token: str) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        dependencies=[Depends(authorize)],
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys((HTTPException, RequestValidationError), answer_error),
     )
-    app.state.context = context
-    access = Access(token, context.resources.database)
+    app.state.shared, access = shared, shared.access
     app.add_middleware(Guard, access)
     for routes in (submitting, documents, changes, signals):
         app.include_router(routes.router, responses=PROBLEMS, dependencies=[Depends(refuse_unknown_parameters)])

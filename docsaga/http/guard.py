@@ -1,16 +1,17 @@
 """Stands before every route, so that a new one is closed and confined unless it is named here."""
 
 from fastapi import Request
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from docsaga.http.access import Access
+from docsaga.http.permissions import OPEN_PATHS
 from docsaga.http.problems import answer_error
 
 STATIC = "/static"
 """The console's style sheet and script, which the login page needs."""
 
-_OPEN_PATHS = ("/healthz", "/readyz")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -41,8 +42,8 @@ class Guard:
             await send(message)
 
         try:
-            if scope["path"] not in _OPEN_PATHS and not scope["path"].startswith(f"{STATIC}/"):
-                await self._access.require(request)
+            if scope["path"] not in OPEN_PATHS and not scope["path"].startswith(f"{STATIC}/"):
+                request.state.caller = await run_in_threadpool(self._access.identify, request)
             await self._app(scope, receive, send_confined)
         except Exception as error:
             response = await answer_error(request, error)

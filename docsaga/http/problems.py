@@ -65,7 +65,8 @@ async def answer_error(request: Request, error: Exception) -> Response:
         headers["Connection"] = "close"
     if not wants_page(request):
         return Response(json.encode(details), details.status, headers, PROBLEM_TYPE)
-    response = page("login.html" if details.status == 401 else "problem.html", problem=details)
+    token = request.state.caller.token if hasattr(request.state, "caller") else None
+    response = page("login.html" if details.status == 401 else "problem.html", token, problem=details)
     response.status_code = details.status
     response.headers.update(headers)
     return response

@@ -12,10 +12,10 @@ import uvicorn
 from docsaga.client.requests import Gateway
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.events.logger import log
-from docsaga.http.access import TOKEN_FILE, load_token
 from docsaga.http.app import build_app
 from docsaga.http.connections import MAX_CONNECTIONS, evicting_protocol, raise_open_file_limit
-from docsaga.http.context import AppContext
+from docsaga.http.context import AppState
+from docsaga.http.tokens import TOKEN_FILE, Tokens, load_token
 from docsaga.mirror.mirrors import mirrors_for
 from docsaga.mirror.watch import keep_current
 from docsaga.settings.handler_checks import require_servable
@@ -35,14 +35,15 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
         raise UsageError("--front-only leaves the work to processes on a broker: set DOCSAGA_BROKER_URL.")
     require_servable(settings, resources.catalog.pipelines.values())
     token = load_token(resources)
+    tokens = Tokens(settings, token)
     mirrors = [] if front_only else mirrors_for(resources)
     stopping = threading.Event()
     raise_open_file_limit()
     with closing(_listen(host, port)) as listener:
         resources.wait_for_log()
-        context = AppContext(Gateway(resources, resumes_all=True, interactive=False), Metrics())
+        shared = AppState(Gateway(resources, resumes_all=True, interactive=False), Metrics(), tokens)
         config = uvicorn.Config(
-            build_app(context, token),
+            build_app(shared),
             log_config=None,
             access_log=False,
             server_header=False,
@@ -55,24 +56,24 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
         server = uvicorn.Server(config)
         serving = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
         try:
-            _start_work(context, front_only)
+            _start_work(shared, front_only)
             for mirror in mirrors:
-                threading.Thread(target=keep_current, args=(context.gateway, mirror, stopping), daemon=True).start()
+                threading.Thread(target=keep_current, args=(shared.gateway, mirror, stopping), daemon=True).start()
             serving.start()
             _announce(resources, listener, token)
             while serving.is_alive():
                 time.sleep(_LOOK_SECONDS)
                 # Another command may hold the home for a while. This also raises what stopped the coordinator.
-                context.gateway.dispatcher.serve_if_free()
+                shared.gateway.dispatcher.serve_if_free()
             raise CheckFailedError("The HTTP server stopped. Start it again, and please report this.")
         except KeyboardInterrupt:
             log.info("stopping")
         finally:
             stopping.set()
-            context.watcher.stopping = server.should_exit = True
+            shared.watcher.stopping = server.should_exit = True
             if serving.is_alive():
                 serving.join(_GOODBYE_SECONDS + 1)
-            context.gateway.dispatcher.close(settings.drain_seconds)
+            shared.gateway.dispatcher.close(settings.drain_seconds)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -86,9 +87,9 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _start_work(context: AppContext, front_only: bool) -> None:
-    dispatcher, metrics, settings = context.gateway.dispatcher, context.metrics, context.resources.settings
-    metrics.watch_log(context.resources)
+def _start_work(shared: AppState, front_only: bool) -> None:
+    dispatcher, metrics, settings = shared.gateway.dispatcher, shared.metrics, shared.resources.settings
+    metrics.watch_log(shared.resources)
     if settings.metrics_address:
         metrics.listen(settings.metrics_address)
     if front_only:

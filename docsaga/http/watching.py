@@ -2,16 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from starlette.concurrency import run_in_threadpool
 
-from docsaga.events.log.reading import LogReader, Selection
+from docsaga.events.log.reading import LogReader, Reach, Selection
 from docsaga.events.log.rows import SagaRow
-from docsaga.events.log.sessions import has_ended
+from docsaga.http.access import Caller
 
 _FIRST_PAUSE_SECONDS = 0.02
 _MAX_PAUSE_SECONDS = 0.25
@@ -22,15 +21,10 @@ _LATE_SECONDS = 5
 Rows = dict[str, SagaRow]
 
 
-class Session(NamedTuple):
-    id: str
-    ends_at: int
-
-
 @dataclass(slots=True, eq=False)
 class _Subscriber:
     saga_id: str | None
-    session: Session | None
+    caller: Caller
     is_new: bool = True
     is_over: bool = False
     error: Exception | None = None
@@ -39,22 +33,21 @@ class _Subscriber:
 
 
 class LogWatcher:
-    def __init__(self, reader: LogReader) -> None:
+    def __init__(self, reader: LogReader, has_lapsed: Callable[[Caller], bool]) -> None:
         self.stopping = False
         """Ends every stream and wait, so that they do not hold up a shutdown."""
-        self._reader = reader
+        self._reader, self._has_lapsed = reader, has_lapsed
         self._subscribers: set[_Subscriber] = set()
         self._joined = asyncio.Event()
         self._polling: asyncio.Task[None] | None = None
 
-    async def changes(
-        self, saga_id: str | None, seconds: float, session: Session | None
-    ) -> AsyncGenerator[list[SagaRow]]:
+    async def changes(self, saga_id: str | None, seconds: float, caller: Caller) -> AsyncGenerator[list[SagaRow]]:
         """The row of one document, or those of all that changed lately; then each as it changes, oldest first.
 
-        It gives an empty list after a quiet while, and ends with the time, the session or the server.
+        It gives an empty list after a quiet while, and ends with the time, the server, or the caller's token or
+        session. A row outside the token's reach does not even wake it, unless that is its one document: then it ends.
         """
-        deadline, subscriber = time.monotonic() + seconds, _Subscriber(saga_id, session)
+        deadline, subscriber = time.monotonic() + seconds, _Subscriber(saga_id, caller)
         self._subscribers.add(subscriber)
         self._joined.set()
         if self._polling is None or self._polling.done():
@@ -83,7 +76,7 @@ class LogWatcher:
             self._joined.clear()
             since, looked_at = looked_at - _LATE_SECONDS, time.time()
             try:
-                rows, recent, ended = await run_in_threadpool(self._look, subscribers, since)
+                rows, recent, reached, lapsed = await run_in_threadpool(self._look, subscribers, since)
             except Exception as error:
                 for subscriber in subscribers:
                     subscriber.error = error
@@ -94,25 +87,31 @@ class LogWatcher:
                 for subscriber in subscribers:
                     own, others = (rows, recent) if subscriber.is_new else (changed, recently_changed)
                     news = others if subscriber.saga_id is None else _only(own, subscriber.saga_id)
+                    within = reached[subscriber.caller.token.reach]
+                    is_lost = subscriber.saga_id in rows and subscriber.saga_id not in within
+                    news = {saga_id: row for saga_id, row in news.items() if saga_id in within}
                     subscriber.unread |= news
-                    subscriber.is_over = self.stopping or subscriber.session in ended
+                    subscriber.is_over = self.stopping or is_lost or subscriber.caller in lapsed
                     if news or subscriber.is_new or subscriber.is_over:
                         subscriber.is_new = False
                         subscriber.woken.set()
             await asyncio.sleep(_FIRST_PAUSE_SECONDS)
             await _wait(self._joined, pause_seconds - _FIRST_PAUSE_SECONDS)
 
-    def _look(self, subscribers: list[_Subscriber], since: float) -> tuple[Rows, Rows, set[Session]]:
-        """All rows that are watched, those of them that changed lately, and the sessions that have ended."""
+    def _look(
+        self, subscribers: list[_Subscriber], since: float
+    ) -> tuple[Rows, Rows, dict[Reach | None, Rows], set[Caller]]:
+        """All rows that are watched, those that changed lately, those within each reach, and the lapsed callers."""
         reader, saga_ids = self._reader, {each.saga_id for each in subscribers}
         listed = reader.ids(Selection(since=since)) if None in saga_ids else []
         rows = reader.rows({*listed, *filter(None, saga_ids)})
         # Not from `listed`, which lacks a watched row that changed between the two queries.
         recent = {saga_id: row for saga_id, row in rows.items() if row.updated_at >= since}
+        callers = {each.caller for each in subscribers}
+        reaches = {each.token.reach for each in callers}
+        reached = {each: LogReader(reader.database, each).rows(rows) if each else rows for each in reaches}
         # Asked last, so that nothing which happened after a sign-out is sent.
-        sessions = {each.session for each in subscribers if each.session}
-        ended = {each for each in sessions if each.ends_at <= time.time() or has_ended(reader.database, each.id)}
-        return rows, recent, ended
+        return rows, recent, reached, set(filter(self._has_lapsed, callers))
 
 
 def _only(rows: Rows, saga_id: str) -> Rows:

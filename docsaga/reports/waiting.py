@@ -90,6 +90,8 @@ class Activity:
 
     def __init__(self, reader: LogReader) -> None:
         now = time.time()
+        # Why a worker is unwell may be what it said of another source's document.
+        self._gives_reasons = reader.reach is None or reader.reach.sources is None
         self.workers: defaultdict[str, list[WorkerRow]] = defaultdict(list)
         heard = reader.workers(now - _SILENCE_SECONDS)
         speak_for_themselves = {each.worker for each in heard if not each.instance.startswith(UNNAMED_CONSUMERS)}
@@ -105,7 +107,9 @@ class Activity:
         instances = self.workers.get(worker)
         if not instances:
             return f"No worker is serving {worker}."
-        return instances[0].unwell if all(instance.unwell for instance in instances) else None
+        if not all(instance.unwell for instance in instances):
+            return None
+        return instances[0].unwell if self._gives_reasons else f"The worker {worker} is unhealthy."
 
     def obstacles(self, row: SagaRow) -> list[str]:
         return list(self.obstructed(row).values())

@@ -17,7 +17,7 @@ from docsaga.participants.notify.settings import WebhookSettings
 from docsaga.participants.stores.secret import Secret
 from docsaga.participants.stores.settings import StoreSettings
 from docsaga.settings.places import wrong
-from docsaga.settings.schema import PipelineSettings, Settings, StepSettings, SyncSettings
+from docsaga.settings.schema import PipelineSettings, Settings, StepSettings, SyncSettings, TokenSettings
 
 FILE_NAME = "docsaga.toml"
 
@@ -31,6 +31,7 @@ _NAMED_TABLES: dict[str, Any] = {
     "pipelines": PipelineSettings,
     "sync": SyncSettings,
     "notify": WebhookSettings,
+    "tokens": TokenSettings,
 }
 _TYPE_NAMES = {
     "str": "text",
@@ -56,6 +57,22 @@ def load_settings(config: Path | None = None, environment: Mapping[str, str] = o
     _check_entries(values, "", environment, file)
     settings: Settings = _convert(values, Settings, environment, file, "")
     return _with_checked_readers(settings) if settings.convert.readers else settings
+
+
+def reload_tokens(
+    file: str, environment: Mapping[str, str] = os.environ
+) -> tuple[dict[str, TokenSettings], list[UsageError]]:
+    """The tokens that the file has now, and why it has no others. A mistake in one token costs only that token."""
+    values = _with_absolute_paths(_read(Path(file)), Path(file).parent)
+    _merge(values, _with_absolute_paths(_from_environment(environment), Path.cwd()))
+    entries = values.get("tokens")
+    tokens, faults = {}, []
+    for name, entry in entries.items() if isinstance(entries, dict) else ():
+        try:
+            tokens[name] = _convert(entry, TokenSettings, environment, file, f"tokens.{name}")
+        except UsageError as error:
+            faults.append(error)
+    return tokens, faults
 
 
 def _with_checked_readers(settings: Settings) -> Settings:

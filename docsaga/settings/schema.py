@@ -18,6 +18,10 @@ Count = Annotated[int, Meta(gt=0, le=10**6)]
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
 """Of a destination or a step. It goes into queue names and command ids."""
 
+Role = Literal["reader", "submitter", "reviewer", "admin"]
+SERVER_TOKEN = "DOCSAGA_TOKEN"
+"""The name of the admin's token that every server has."""
+
 LOG_FILE = "log.sqlite"
 _MAX_POOL = 1000
 
@@ -98,6 +102,13 @@ class SyncSettings(Table, frozen=True, kw_only=True):
         require_prefix(self.prefix)
 
 
+class TokenSettings(Table, frozen=True, kw_only=True):
+    secret: Secret
+    role: Role
+    sources: tuple[str, ...] | None = None
+    """The names of mirrors. By default, it reaches every document."""
+
+
 def pool_sizes(concurrency: str) -> tuple[int, int]:
     match = re.fullmatch(r"(\d{1,9})(?::(\d{1,9}))?", concurrency)
     least, most = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
@@ -134,9 +145,10 @@ class Settings(Table, frozen=True, kw_only=True):
     pipelines: dict[str, PipelineSettings] = {}
     sync: dict[str, SyncSettings] = {}
     notify: dict[str, WebhookSettings] = {}
+    tokens: dict[str, TokenSettings] = {}
 
     def __post_init__(self) -> None:
-        for name in (*self.destinations, *self.stores, *self.sync, *self.notify):
+        for name in (*self.destinations, *self.stores, *self.sync, *self.notify, *self.tokens):
             if not re.fullmatch(NAME_PATTERN, name):
                 raise ValueError(f"{name!r} cannot be a name: use up to 40 letters, digits, hyphens and underscores")
         for name in self.notify.keys() & self.pipelines.get("notify", PipelineSettings()).steps.keys():

@@ -1,14 +1,14 @@
 """Queries. None of them changes anything."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import json
 from msgspec.structs import replace
-from sqlalchemy import Connection, Select, bindparam, false, func, or_, select, tuple_
+from sqlalchemy import Connection, Select, bindparam, false, func, or_, select, tuple_, union_all
 
 from docsaga.events.history import Event
 from docsaga.events.log import codec, tables
@@ -24,7 +24,6 @@ _events, _sagas = tables.events.c, tables.sagas.c
 _STREAMS: Any = select(_events.saga_id, _events.schema_version, _events.data).order_by(_events.saga_id, _events.version)
 _WHOLE_STREAMS = _STREAMS.where(_events.saga_id.in_(bindparam("ids")))
 _EVENT_TIME = select(_events.at).where(_events.saga_id == bindparam("id"), _events.version == bindparam("version"))
-_ROWS = select(tables.sagas).where(_sagas.id.in_(bindparam("ids")))
 
 
 class Outdated(NamedTuple):
@@ -48,6 +47,17 @@ class Selection(NamedTuple):
     source: str | None = None
     """The key of a mirrored source."""
     outdated: Outdated | None = None
+
+
+class Reach(NamedTuple):
+    """The documents that a token may know of."""
+
+    sources: tuple[str, ...] | None
+    """The names of mirrored sources. None is every document."""
+    owner: str | None
+    """With `sources`, the documents that this token uploaded count too."""
+    with_withdrawn: bool
+    """Those that were deleted from a mirror, perhaps because few people may read them now."""
 
 
 class Status(NamedTuple):
@@ -82,10 +92,13 @@ def read_events(connection: Connection, after: dict[str, int]) -> Iterator[tuple
 @cache
 def _tails(count: int) -> Select[Any]:
     """Its parameters are each saga's id and version in turn."""
-    pairs = ((bindparam(f"p{2 * index}"), bindparam(f"p{2 * index + 1}")) for index in range(count))
-    return _STREAMS.where(
+    pairs: Iterator[tuple[Any, Any]] = (
+        (bindparam(f"p{2 * index}"), bindparam(f"p{2 * index + 1}")) for index in range(count)
+    )
+    query: Select[Any] = _STREAMS.where(
         or_(*((_events.saga_id == saga_id) & (_events.version > version) for saga_id, version in pairs))
     )
+    return query
 
 
 def read_event_time(connection: Connection, saga_id: str, version: int) -> float | None:
@@ -108,8 +121,9 @@ def read_samples(connection: Connection) -> dict[str, tuple[str, ...]]:
 
 
 class LogReader:
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    def __init__(self, database: Database, reach: Reach | None = None) -> None:
+        """A reach narrows every lookup, list and count of documents. The queries about workers and work ignore it."""
+        self.database, self.reach = database, reach
 
     def events(self, saga_id: str, after: int = 0) -> list[Event]:
         with self.database.reading() as connection:
@@ -127,51 +141,52 @@ class LogReader:
         """Those of which `Outdated.fingerprints` cannot tell."""
         is_unclear = _sagas.fingerprint.is_(None) | ((_sagas.state != "completed") & _differs_from(fingerprints))
         query = select(_sagas.id).where(_sagas.state != "deleted", _sagas.pipeline.in_(fingerprints), is_unclear)
-        return [saga_id for (saga_id,) in self._all(_selected(query, selection))]
+        return [saga_id for (saga_id,) in self._all(self._selected(query, selection))]
 
     def rows(self, saga_ids: Collection[str]) -> dict[str, SagaRow]:
-        found = (self._all(_ROWS, ids=chunk) for chunk in chunks(saga_ids))
+        found = (self._all(_rows_within(self.reach), ids=chunk) for chunk in chunks(saga_ids))
         return {row[0]: SagaRow(*row) for rows in found for row in rows}
 
     def statuses(self, saga_ids: Collection[str]) -> dict[str, Status]:
-        found = (self._statuses(_STATUSES.where(_sagas.id.in_(chunk))) for chunk in chunks(saga_ids))
+        query = _within(_STATUSES, self.reach, by_id=True)
+        found = (self._statuses(query.where(_sagas.id.in_(chunk))) for chunk in chunks(saga_ids))
         return {status.row.id: status for statuses in found for status in statuses}
 
     def latest(self, selection: Selection, limit: int, before: tuple[float, str] | None = None) -> list[Status]:
         """A page, newest first. `before` is the `updated_at` and id of the last of the page before."""
-        query = _selected(_STATUSES, selection).order_by(_sagas.updated_at.desc(), _sagas.id.desc()).limit(limit)
+        query = self._selected(_STATUSES, selection).order_by(_sagas.updated_at.desc(), _sagas.id.desc()).limit(limit)
         return self._statuses(query.where(tuple_(_sagas.updated_at, _sagas.id) < before) if before else query)
 
     def position_after(self, selection: Selection, position: tuple[float, str], count: int) -> tuple[float, str] | None:
         """The `before` of the page of `count` that ends at `position`. None if that is the first page."""
-        query = _selected(select(_sagas.updated_at, _sagas.id), selection).order_by(_sagas.updated_at, _sagas.id)
+        query = self._selected(select(_sagas.updated_at, _sagas.id), selection).order_by(_sagas.updated_at, _sagas.id)
         found = self._all(query.where(tuple_(_sagas.updated_at, _sagas.id) >= position).offset(count).limit(1))
         return (found[0][0], found[0][1]) if found else None
 
     def count_runnable(self, selection: Selection) -> tuple[int, float | None]:
         """How many have a working copy or an undo to finish, and when the latest of those changed."""
-        query = _selected(select(func.count(), func.max(_sagas.updated_at)), selection)
+        query = self._selected(select(func.count(), func.max(_sagas.updated_at)), selection)
         ((count, latest),) = self._all(query.where(_sagas.submission.is_not(None) | (_sagas.state == "stuck")))
         return count, latest
 
     def ids(self, selection: Selection) -> list[str]:
         """Newest first."""
-        query = _selected(select(_sagas.id), selection).order_by(_sagas.updated_at.desc(), _sagas.id.desc())
+        query = self._selected(select(_sagas.id), selection).order_by(_sagas.updated_at.desc(), _sagas.id.desc())
         return [saga_id for (saga_id,) in self._all(query)]
 
     def ids_starting(self, prefix: str, limit: int) -> list[str]:
         query = select(_sagas.id).where(_sagas.id >= prefix, _sagas.id < prefix + "\x7f", _sagas.state.is_not(None))
+        query = _within(query, self.reach, by_id=True)
         return [saga_id for (saga_id,) in self._all(query.order_by(_sagas.id).limit(limit))]
 
     def mentioning(self, text: str, limit: int | None = None) -> list[Status]:
         """Those whose summary has this string among its values, and perhaps a few more. It reads every summary."""
-        return self._statuses(
-            _STATUSES.where(tables.summaries.c.data.contains(json.encode(text).decode(), autoescape=True)).limit(limit)
-        )
+        mentions = tables.summaries.c.data.contains(json.encode(text).decode(), autoescape=True)
+        return self._statuses(_within(_STATUSES, self.reach).where(mentions).limit(limit))
 
     def counts(self, selection: Selection) -> dict[tuple[str, str | None], int]:
         """By state and error code."""
-        query = _selected(select(_sagas.state, _sagas.code, func.count()), selection)
+        query = self._selected(select(_sagas.state, _sagas.code, func.count()), selection)
         return {(state, code): count for state, code, count in self._all(query.group_by(_sagas.state, _sagas.code))}
 
     def busy(self) -> list[SagaRow]:
@@ -224,6 +239,9 @@ class LogReader:
         rows = self._all(query.where(tables.IS_DEAD_LETTER).order_by(_events.at.desc()).limit(limit))
         return [Recorded(saga, version, codec.decode(saga, data)) for saga, version, data in rows]
 
+    def _selected(self, query: Any, selection: Selection) -> Any:
+        return _selected(_within(query, self.reach), selection)
+
     def _statuses(self, query: Select[Any]) -> list[Status]:
         statuses = []
         for *columns, data in self._all(query):
@@ -241,6 +259,29 @@ class LogReader:
 _STATUSES: Any = select(tables.sagas, tables.summaries.c.data).join(
     tables.summaries, tables.summaries.c.id == _sagas.id
 )
+
+
+@lru_cache(256)
+def _rows_within(reach: Reach | None) -> Any:
+    return _within(select(tables.sagas).where(_sagas.id.in_(bindparam("ids"))), reach, by_id=True)
+
+
+def _within(query: Any, reach: Reach | None, *, by_id: bool = False) -> Any:
+    """A query `by_id` tests each of its few rows. Any other starts from the indexes of the sources and the owners."""
+    if reach is None:
+        return query
+    summaries, sources = tables.summaries.alias().c, tables.sources.c
+    its_summary = select(summaries.id).where(summaries.id == _sagas.id).correlate(tables.sagas)
+    if not reach.with_withdrawn:
+        query = query.where((_sagas.state != "deleted") | ~its_summary.where(summaries.source.is_not(None)).exists())
+    if reach.sources is None:
+        return query
+    is_mirrored = summaries.source.in_(select(sources.key).where(sources.name.in_(reach.sources)))
+    is_owned = summaries.owner == reach.owner if reach.owner else false()
+    if by_id:
+        return query.where(its_summary.where(is_mirrored | is_owned).exists())
+    ids = union_all(select(summaries.id).where(is_mirrored), select(summaries.id).where(is_owned))
+    return query.where(_sagas.id.in_(ids))
 
 
 def _selected(query: Any, selection: Selection) -> Any:

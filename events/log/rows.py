@@ -61,6 +61,7 @@ class SummaryRow(NamedTuple):
     source: str | None
     sha256: str | None
     """These two are set for a mirrored document."""
+    owner: str | None = None
 
 
 class SourceRow(NamedTuple):

@@ -62,6 +62,7 @@ summaries = Table(
     Column("data", Text, nullable=False),
     Column("source", Text),
     Column("sha256", Text),
+    Column("owner", Text),
 )
 
 sources = Table(

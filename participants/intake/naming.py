@@ -32,9 +32,15 @@ def document_name(given: str) -> str:
     return cut(name, _MAX_NAME_BYTES) or "document"
 
 
-def document_id(name: str, sha256: str, pipeline: str) -> str:
+def document_id(name: str, sha256: str, pipeline: str, owner: str | None = None) -> str:
+    """An owner's ids are its own, so that it cannot learn that someone else has submitted the same file."""
     slug = re.sub("[^a-z0-9]+", "-", anyascii(name).lower()).strip("-")[:_MAX_SLUG_LENGTH].rstrip("-")
-    return f"{slug or 'document'}-{digest(name, sha256, pipeline)}"
+    return f"{slug or 'document'}-{digest(name, sha256, pipeline, *filter(None, [owner]))}"
+
+
+def looks_derived(given_id: str) -> bool:
+    """Whether `document_id` could have given it."""
+    return re.fullmatch(".+-[0-9a-f]{16}", given_id) is not None
 
 
 def digest(*parts: object) -> str:

@@ -52,6 +52,7 @@ class Sender(NamedTuple):
     anonymous: bool = False
     reply_to: ReplyAddress | None = None
     traceparent: str | None = None
+    actor: str | None = None
 
 
 def valid_traceparent(header: str) -> str | None:
@@ -117,6 +118,7 @@ class Stager:
         record_id: str | None = None,
         sha256: str | None = None,
         mirrored: Mirrored | None = None,
+        owner: str | None = None,
     ) -> Submit:
         """`source` must not change meanwhile. The same request always stores the same key, so a repeat leaves nothing.
 
@@ -133,7 +135,7 @@ class Stager:
             source = io.BytesIO(content)
         expected, (sha256, _) = sha256, measure(source)
         require_unchanged(name, sha256, expected or sha256)
-        saga_id = options.id or document_id(name, sha256, options.pipeline)
+        saga_id = options.id or document_id(name, sha256, options.pipeline, owner)
         request_id, submission = self._ids(sender, sha256)
         original = self._working.keep(saga_id, submission, source, name=name, content_type=content_type(source, name))
         return Submit(
@@ -142,8 +144,9 @@ class Stager:
             anonymous=sender.anonymous,
             reply_to=sender.reply_to,
             webhooks=self._catalog.webhooks,
+            actor=sender.actor,
             document=Document(
-                name, options.pipeline, submission, original, record_id, self._working.assumed_location, mirrored
+                name, options.pipeline, submission, original, record_id, self._working.assumed_location, mirrored, owner
             ),
             plan=plan,
             source=options.source,
@@ -158,6 +161,7 @@ class Stager:
             "anonymous": sender.anonymous,
             "reply_to": sender.reply_to,
             "webhooks": self._catalog.webhooks,
+            "actor": sender.actor,
         }
         match change:
             case RetryDocument():

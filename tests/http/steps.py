@@ -49,3 +49,7 @@ def add(task):
     if "fail" in task.input:
         raise PermanentError("The numbers do not add up.", task.input["fail"])
     return sum(task.input["numbers"])
+
+
+def name_approvers(task):
+    return task.approved_by

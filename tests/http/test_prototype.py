@@ -40,3 +40,18 @@ def test_with_couchdb_conv_gives_the_stored_record(tmp_path, pouchdb):
             assert server.api.get(f"/conv/{record_id}").json() == stored
         for record_id in ("_all_docs", "%2E%2E", "nobody"):
             assert server.api.get(f"/conv/{record_id}").status_code == 404
+
+
+def test_a_record_in_couchdb_is_given_only_within_a_tokens_reach(tmp_path, pouchdb):
+    table = pouchdb.record_table()
+    variables = {f"DOCSAGA_RECORD__{name.upper()}": value for name, value in table.items()}
+    guest = {"Authorization": "Bearer guest"}
+    with Served(tmp_path, 'tokens.guest = {secret = "guest", role = "submitter", sources = []}', **variables) as server:
+        own, other = (
+            server.api.post("/upload", files={"file": ("a.txt", b"Words")}, headers=headers).json()["document_id"]
+            for headers in (guest, None)
+        )
+        pouchdb.request("PUT", table["files_database"], "old", json={"name": "old.docx"})
+        eventually(lambda: all("_rev" in server.api.get(f"/conv/{each}").json() for each in (own, other, "old")))
+        assert "_rev" in server.api.get(f"/conv/{own}", headers=guest).json()
+        assert [server.api.get(f"/conv/{each}", headers=guest).status_code for each in (other, "old")] == [404, 404]

@@ -5,6 +5,11 @@ from contextlib import aclosing, closing
 from docsaga.events.log.database import Database
 from docsaga.events.log.reading import LogReader
 from docsaga.http import watching
+from docsaga.http.access import Caller
+from docsaga.http.tokens import Token
+from docsaga.participants.stores.secret import Secret
+
+ADMIN = Caller(Token("ada", Secret("secret"), "admin", None))
 
 
 def test_a_change_between_two_queries_of_a_poll_reaches_the_stream_of_all_documents(server, monkeypatch):
@@ -20,7 +25,7 @@ def test_a_change_between_two_queries_of_a_poll_reaches_the_stream_of_all_docume
             return found
 
     async def is_told(watcher):
-        one, every = watcher.changes(saga_id, 30, None), watcher.changes(None, 30, None)
+        one, every = watcher.changes(saga_id, 30, ADMIN), watcher.changes(None, 30, ADMIN)
         async with aclosing(one), aclosing(every):
             await anext(one)
             await anext(every)
@@ -32,4 +37,5 @@ def test_a_change_between_two_queries_of_a_poll_reaches_the_stream_of_all_docume
 
     # Playwright may have an event loop running in this thread.
     with closing(Database(server.folder / ".docsaga" / "log.sqlite")) as database, ThreadPoolExecutor() as pool:
-        assert pool.submit(asyncio.run, is_told(watching.LogWatcher(Interrupted(database)))).result()
+        watcher = watching.LogWatcher(Interrupted(database), lambda _: False)
+        assert pool.submit(asyncio.run, is_told(watcher)).result()

@@ -24,14 +24,14 @@ from docsaga.events.commands import Command, decode_commands
 from docsaga.events.history import SourceNoted
 from docsaga.events.log import codec
 from docsaga.events.log.database import ConflictError, Database, LogError
-from docsaga.events.log.reading import LogReader, Selection
-from docsaga.events.log.rows import Recorded
+from docsaga.events.log.reading import LogReader, Reach, Selection
+from docsaga.events.log.rows import Recorded, SourceRow
 from docsaga.events.log.writing import transaction
 from docsaga.events.plans import Destination, Plan
 from docsaga.events.replies import Failed, Heartbeat, Park, Presence, Succeeded
 from docsaga.events.requests import Cancel, Submit
 from docsaga.events.saga_events import CameToRest
-from docsaga.events.values import Document, File, Progress
+from docsaga.events.values import Document, File, Mirrored, Progress
 from docsaga.migrations.runner import require_current
 from tests.core.story import CONVERT, PICTURES
 
@@ -286,3 +286,35 @@ def test_an_event_that_could_not_be_read_back_is_never_appended(database):
     committed = committer_of(database).commit(Batch.of([request, submission("b")]), claim_seconds=0)
     assert [problem.code for problem in committed.reaction.refusals.values()] == ["internal"]
     assert (LogReader(database).events("a"), LogReader(database).rows(["b"])["b"].state) == ([], "running")
+
+
+@pytest.mark.parametrize(
+    ("reach", "expected"),
+    [
+        (None, "adas bobs gone page pay plain"),
+        (Reach(None, None, with_withdrawn=False), "adas bobs page pay plain"),
+        (Reach(("wiki",), "ada", with_withdrawn=False), "adas page"),
+        (Reach(("wiki", "hr"), "eve", with_withdrawn=True), "gone page pay"),
+        (Reach(("key-of-hr",), "bob", with_withdrawn=True), "bobs"),
+        (Reach((), "eve", with_withdrawn=True), ""),
+    ],
+)
+def test_every_lookup_list_and_count_keeps_to_the_readers_reach(database, reach, expected):
+    origins = {"plain": {}, "adas": {"owner": "ada"}, "bobs": {"owner": "bob"}}
+    for saga_id, source in (("page", "wiki"), ("gone", "wiki"), ("pay", "hr")):
+        origins[saga_id] = {"mirrored": Mirrored(f"key-of-{source}", saga_id)}
+    with transaction(database) as writer:
+        for source in ("wiki", "hr"):
+            writer.put_source(SourceRow(f"key-of-{source}", source, "", "[]"))
+    drafts = ((submission(saga_id), origin) for saga_id, origin in origins.items())
+    commit(committer_of(database), *(replace(one, document=replace(one.document, **origin)) for one, origin in drafts))
+    with database.writing() as connection:
+        connection.execute(text("UPDATE sagas SET state = 'deleted' WHERE id IN ('gone', 'plain')"))
+
+    reader, expected = LogReader(database, reach), expected.split()
+    assert sorted(reader.rows(origins)) == sorted(reader.statuses(origins)) == expected
+    assert sorted(reader.ids(Selection())) == reader.ids_starting("", 9) == expected
+    assert sorted(each.row.id for each in reader.latest(Selection(), 9)) == expected
+    assert sorted(each.row.id for each in reader.mentioning("a.docx")) == expected
+    assert sum(reader.counts(Selection()).values()) == reader.count_runnable(Selection())[0] == len(expected)
+    assert reader.ids(Selection(source="key-of-hr")) == [each for each in expected if each == "pay"]

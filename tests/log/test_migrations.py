@@ -14,7 +14,14 @@ from docsaga.migrations.runner import migrate, require_current
 def test_the_migrations_make_the_tables_that_the_code_uses(database):
     with database.reading() as connection:
         differences = compare_metadata(MigrationContext.configure(connection), tables.metadata)
-    partial_indexes = {"events_dead_letters", "sagas_busy", "sagas_notifying", "sagas_timers", "summaries_mirrored"}
+    partial_indexes = {
+        "events_dead_letters",
+        "sagas_busy",
+        "sagas_notifying",
+        "sagas_timers",
+        "summaries_mirrored",
+        "summaries_owned",
+    }
     assert {(kind, each.name) for kind, each in differences} == {("remove_index", name) for name in partial_indexes}
 
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import APIRouter, Header, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from msgspec import json
@@ -34,7 +34,6 @@ router = APIRouter(tags=["Live"], default_response_class=Response)
 )
 def stream_events(
     context: Context,
-    request: Request,
     saga_id: SagaId,
     after: Annotated[int, Query(ge=0, le=LAST_VERSION, description="Start after this version")] = 0,
     last_event_id: Annotated[int, Header(ge=0, le=LAST_VERSION, description="The same, on reconnection")] = 0,
@@ -53,7 +52,7 @@ def stream_events(
         return b"".join(b"id: %d\n%b" % (each[0], _data(described(saga_id, *each))) for each in events)
 
     async def messages() -> AsyncIterator[bytes]:
-        async with aclosing(context.watcher.changes(saga_id, wait, request.state.session)) as changes:
+        async with aclosing(context.changes(saga_id, wait)) as changes:
             async for rows in changes:
                 yield await run_in_threadpool(later_events) if rows else _COMMENT
                 if rows and not rows[0].busy:
@@ -63,11 +62,11 @@ def stream_events(
 
 
 @router.get("/api/stream", responses={200: answer("Each message is a `Change`", media_type=_STREAM)})
-async def stream_changes(context: Context, request: Request, wait: Lasting = MAX_WAIT_SECONDS) -> Response:
+async def stream_changes(context: Context, wait: Lasting = MAX_WAIT_SECONDS) -> Response:
     """Every document that changes, from a few seconds ago on. Changes in quick succession come as one."""
 
     async def messages() -> AsyncIterator[bytes]:
-        async with aclosing(context.watcher.changes(None, wait, request.state.session)) as changes:
+        async with aclosing(context.changes(None, wait)) as changes:
             async for rows in changes:
                 yield b"".join(map(_change, rows)) or _COMMENT
 

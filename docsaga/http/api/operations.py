@@ -4,21 +4,22 @@ import time
 from functools import lru_cache
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from docsaga.events.log.database import LogError
-from docsaga.events.log.mirrors import Files, read_sources, update_source
-from docsaga.events.log.rows import SourceRow
+from docsaga.events.log.mirrors import update_source
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.shapes import as_json
-from docsaga.http.context import AppContext, Context
+from docsaga.http.context import Context
 from docsaga.http.problems import ProblemError
+from docsaga.http.sources import files_of, source_called, sources_of, status_of
 from docsaga.http.worker_status import Participant, participants
 from docsaga.participants.errors import FULL, WorkError
 from docsaga.reports.dead_letters import DeadLetter, dead_letter
-from docsaga.reports.sources import Difference, SourceStatus, differences, source_status, source_statuses
+from docsaga.reports.sources import Difference, SourceStatus
 from docsaga.wiring.disk_space import require_disk_space
+from docsaga.wiring.resources import Resources
 
 router = APIRouter(tags=["Operations"], default_response_class=Response)
 
@@ -32,20 +33,20 @@ async def health() -> Response:
 
 @router.head("/readyz", include_in_schema=False)
 @router.get("/readyz", responses={200: answer("It is ready", dict[str, str])}, openapi_extra={"security": []})
-def readiness(context: Context) -> Response:
+def readiness(request: Request) -> Response:
     """Needs no token. 503 unless a document can be accepted, which takes the log and the working store."""
-    if obstacle := _obstacle(context, int(time.monotonic())):
+    if obstacle := _obstacle(request.app.state.shared.resources, int(time.monotonic())):
         raise ProblemError(503, "not_ready", f"{obstacle} `docsaga doctor` says why.")
     return as_json({"status": "ok"})
 
 
 @lru_cache(1)
-def _obstacle(context: AppContext, _second: int) -> str | None:
+def _obstacle(resources: Resources, _second: int) -> str | None:
     """Anyone may ask, so the answer names no address, and is worked out once a second."""
     try:
-        context.resources.database.check_writable()
-        context.resources.working.check()
-        require_disk_space(context.resources.settings, 0)
+        resources.database.check_writable()
+        resources.working.check()
+        require_disk_space(resources.settings, 0)
     except LogError:
         return "The log cannot be written."
     except WorkError as error:
@@ -76,24 +77,17 @@ def list_dead_letters(
 @router.get("/api/sources", responses={200: answer("By name", list[SourceStatus])})
 def list_sources(context: Context) -> Response:
     """The sources that `sync` mirrors, each with the counts of its files and its last pass."""
-    return as_json(source_statuses(context.resources))
+    return as_json([status_of(context, row) for row in sources_of(context)])
 
 
 @router.get("/api/sources/{name}/files", responses={200: answer("By path", list[Difference])})
 def list_files(context: Context, name: str) -> Response:
-    """The source's files whose output is not current, each with the reason."""
-    files = Files(context.resources.database, _source(context, name).key)
-    return as_json(differences(context.resources, files, with_skipped=True))
+    """The source's files whose output is not current, each with the reason. Only an admin sees the skipped ones."""
+    return as_json(files_of(context, source_called(context, name), with_skipped=True))
 
 
 @router.post("/api/sources/{name}/sync", status_code=202, responses={202: answer("It is asked for", SourceStatus)})
 def sync_source(context: Context, name: str) -> Response:
     """Asks the process that watches the source for a pass now."""
-    update_source(context.resources.database, _source(context, name).key, wanted_at=time.time())
-    return as_json(source_status(context.resources, _source(context, name)), 202)
-
-
-def _source(context: AppContext, name: str) -> SourceRow:
-    for row in (row for row in read_sources(context.resources.database) if row.name == name):
-        return row
-    raise ProblemError(404, "unknown_source", f"No source is called {name[:200]!r}. The list of sources has the names.")
+    update_source(context.resources.database, source_called(context, name).key, wanted_at=time.time())
+    return as_json(status_of(context, source_called(context, name)), 202)

@@ -19,7 +19,7 @@ OUTCOMES: Answers = {
 
 async def status_after(context: AppContext, request: Request, saga_id: str, wait_seconds: float) -> DocumentStatus:
     if wait_seconds and (row := await run_in_threadpool(context.queries.row, saga_id)).state in IN_FLIGHT:
-        async with aclosing(context.watcher.changes(row.id, wait_seconds, request.state.session)) as changes:
+        async with aclosing(context.changes(row.id, wait_seconds)) as changes:
             async for rows in changes:
                 if any(each.state not in IN_FLIGHT for each in rows) or await request.is_disconnected():
                     break

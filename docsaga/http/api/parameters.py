@@ -14,6 +14,7 @@ from docsaga.events.summary import State
 from docsaga.events.values import ID_PATTERN
 from docsaga.http.context import AppContext, Context
 from docsaga.http.problems import ProblemError
+from docsaga.http.sources import sources_of
 
 MAX_WAIT_SECONDS = 3600
 LAST_VERSION = 2**31 - 1
@@ -64,6 +65,12 @@ async def _selection(
 
 
 def narrow(context: AppContext, selection: Selection, source: str | None, *, outdated: bool) -> Selection:
+    # The error for an unknown source lists all that there are.
+    if source is not None and context.token.is_limited:
+        known = [row.name for row in sources_of(context)]
+        if source not in known:
+            detail = f"No source is called {source[:200]!r}. This token has {', '.join(known) or 'none'}."
+            raise ProblemError(422, "malformed", detail)
     try:
         return narrowed(context.resources, selection, source, outdated=outdated)
     except UsageError as error:

@@ -15,6 +15,7 @@ from docsaga.http.api.shapes import as_json
 from docsaga.http.api.submitting import accept_upload
 from docsaga.http.context import AppContext, Context
 from docsaga.http.problems import wants_page
+from docsaga.http.uploads import pipelines_of
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.record.fields import record_fields
 
@@ -31,7 +32,8 @@ router = APIRouter(tags=["Prototype"], default_response_class=Response)
 async def upload(context: Context, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
     """One file, under any field name. A browser is sent to the document's page."""
     sender = context.gateway.sender(idempotency_key)
-    saga_id = await accept_upload(context, request, None, Options(), sender, other_fields=True)
+    options = Options(pipeline=pipelines_of(context)[0])
+    saga_id = await accept_upload(context, request, None, options, sender, other_fields=True)
     if wants_page(request):
         return _to_page(saga_id)
     record = await run_in_threadpool(_from_log, context, saga_id)
@@ -44,7 +46,7 @@ def get_record(
 ) -> Response:
     """The `ufiles` document. Where there is none, or none yet, the same fields from the log."""
     record = _from_couchdb(context, record_id)
-    if record is None:
+    if record is None or not _is_within_reach(context, record):
         if context.queries.find(record_id) is None:
             raise unknown(record_id)
         record = _from_log(context, record_id)
@@ -60,6 +62,13 @@ def _from_couchdb(context: AppContext, record_id: str) -> Record | None:
         return context.records.read(record_id)
     except PermanentError:
         return None
+
+
+def _is_within_reach(context: AppContext, record: Record) -> bool:
+    """A record that the prototype itself wrote has no document, and so no source."""
+    if "saga_id" not in record:
+        return not context.token.is_limited
+    return context.token.reach is None or context.queries.find(str(record["saga_id"])) is not None
 
 
 def _from_log(context: AppContext, saga_id: str) -> Record:

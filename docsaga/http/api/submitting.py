@@ -6,13 +6,14 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from docsaga.events.history import Requested, RunQueued, RunStarted
-from docsaga.events.submissions import DEFAULT_PIPELINE, Options, Priority
+from docsaga.events.submissions import Options, Priority
 from docsaga.events.values import ID_PATTERN
 from docsaga.http.api.openapi import BYTES, FORM
 from docsaga.http.api.outcome import OUTCOMES, outcome
 from docsaga.http.api.parameters import IdempotencyKey, Text, Wait
 from docsaga.http.context import AppContext, Context
 from docsaga.http.receiving import media_type, received
+from docsaga.http.uploads import checked_plan, pipelines_of
 from docsaga.participants.intake.staging import Sender, valid_traceparent
 
 router = APIRouter(tags=["Documents"])
@@ -35,7 +36,7 @@ async def submit_document(
         str | None,
         Query(alias="id", pattern=f"^{ID_PATTERN}$", description="By default, made from name, content and pipeline"),
     ] = None,
-    pipeline: Annotated[str, Query(description="A configured pipeline")] = DEFAULT_PIPELINE,
+    pipeline: Annotated[str | None, Query(description="A configured pipeline; by default, `default`")] = None,
     to: Annotated[list[str], Query(description="Configured destinations; by default, all")] = [],  # noqa: B006
     priority: Annotated[Priority, Query(description="Bulk work waits until there is no other")] = "normal",
     source: Annotated[Text | None, Query(description="Where the file came from, for the log")] = None,
@@ -45,6 +46,7 @@ async def submit_document(
     traceparent: Annotated[str, Header(description="The W3C trace that the run is to be part of")] = "",
 ) -> Response:
     """The body is a form with one file, or the file itself, or a JSON value for a pipeline that takes one."""
+    pipeline = pipelines_of(context)[0] if pipeline is None else pipeline
     options = Options(
         id=saga_id, pipeline=pipeline, destinations=tuple(to), priority=priority, source=source, reconvert=reconvert
     )
@@ -78,8 +80,9 @@ async def accept_upload(
     """Returns the saga's id, once its first event is committed."""
     resources, catalog = context.resources, context.resources.catalog
     # An unknown pipeline or destination is refused before the body is read.
-    catalog.plan(options)
+    plan = await run_in_threadpool(checked_plan, context, options)
     is_value = not name and media_type(request) == "application/json" and catalog.takes_json(options.pipeline)
 
     async with received(request, resources, "The input" if is_value else name, other_fields=other_fields) as snapshot:
-        return await run_in_threadpool(context.gateway.submit, snapshot.file, snapshot.document_name, options, sender)
+        file, name, owner = snapshot.file, snapshot.document_name, context.token.owner
+        return await run_in_threadpool(context.gateway.submit, file, name, options, sender, plan, owner)

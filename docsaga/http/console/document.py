@@ -45,6 +45,7 @@ def document_page(
     content, markdown = tab_values(context.resources, shown, view, number), shown.content.markdown
     return page(
         "document.html",
+        context.token,
         document=document_status(status, Activity(context.reader)),
         title=status.row.name,
         saga=state,
@@ -67,7 +68,7 @@ def document_page(
 
 @router.get("/documents/{id}/replay")
 def replay_fragment(context: Context, saga_id: SagaId, at: Version = LAST_VERSION) -> Response:
-    return page("replay.html", **_replay(context.queries.history(document_of(saga_id)), at))
+    return page("replay.html", context.token, **_replay(context.queries.history(document_of(saga_id)), at))
 
 
 def _replay(history: History, version: int) -> Values:

@@ -15,8 +15,8 @@ from docsaga.http.api.parameters import Cursor, Selected
 from docsaga.http.api.shapes import document_status
 from docsaga.http.console.rendering import page
 from docsaga.http.context import AppContext, Context
+from docsaga.http.uploads import destinations_of, pipelines_of
 from docsaga.reports.waiting import Activity, setbacks
-from docsaga.settings import destinations
 
 _DOCUMENTS_A_PAGE = 50
 _FIRST_CAUSES = 12
@@ -38,18 +38,19 @@ def documents_page(
     newer = reader.position_after(selection, position, _DOCUMENTS_A_PAGE) if position else None
     return page(
         "documents.html",
+        context.token,
         query=request.query_params,
         selection=selection,
         by_state=by_state,
         causes=chips,
         more_causes=len(by_cause.keys() - chips),
-        bulk_retry=_bulk_retry(context, selection, request.query_params),
+        bulk_retry=_bulk_retry(context, selection, request.query_params) if context.token.may("manage") else None,
         documents=[(each.row.name, document_status(each, activity)) for each in listed],
         setbacks=setbacks(reader, [each.row for each in listed]),
         older=cursor_at(listed[-1].row.updated_at, listed[-1].row.id) if found[_DOCUMENTS_A_PAGE:] else None,
         newer=cursor_at(*newer) if newer else None,
-        pipelines=list(context.resources.catalog.pipelines),
-        destinations=list(destinations.configured(settings)),
+        pipelines=pipelines_of(context),
+        destinations=destinations_of(context),
         max_bytes=settings.convert.max_file_bytes,
     )
 

@@ -5,13 +5,12 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from docsaga.events.log.mirrors import Files, read_sources
 from docsaga.events.summary import moment
 from docsaga.http.console.rendering import page
 from docsaga.http.context import Context
+from docsaga.http.sources import files_of, sources_of, status_of
 from docsaga.http.worker_status import participants
 from docsaga.reports.dead_letters import dead_letter
-from docsaga.reports.sources import differences, source_status
 
 _MAX_DEAD_LETTERS = 200
 _MAX_FILES = 20
@@ -21,30 +20,27 @@ router = APIRouter()
 
 @router.get("/sources")
 def sources_page(context: Context) -> Response:
-    resources = context.resources
-    sources = [
-        (source_status(resources, row), differences(resources, Files(resources.database, row.key), with_skipped=False))
-        for row in read_sources(resources.database)
-    ]
-    return page("sources.html", sources=sources, configured=resources.settings.sync, moment=moment, most=_MAX_FILES)
+    sources = [(status_of(context, row), files_of(context, row, with_skipped=False)) for row in sources_of(context)]
+    configured = context.resources.settings.sync
+    return page("sources.html", context.token, sources=sources, configured=configured, moment=moment, most=_MAX_FILES)
 
 
 @router.get("/participants")
 def participants_page(context: Context) -> Response:
-    return page("participants.html", participants=participants(context))
+    return page("participants.html", context.token, participants=participants(context))
 
 
 @router.get("/dead-letters")
 def dead_letters_page(context: Context) -> Response:
     letters = [dead_letter(each) for each in context.reader.dead_letters(_MAX_DEAD_LETTERS)]
-    return page("dead_letters.html", letters=letters, is_cut=len(letters) == _MAX_DEAD_LETTERS)
+    return page("dead_letters.html", context.token, letters=letters, is_cut=len(letters) == _MAX_DEAD_LETTERS)
 
 
 @router.get("/docs")
-def reference_page(request: Request) -> Response:
+def reference_page(context: Context, request: Request) -> Response:
     description = request.app.openapi()
     groups: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for path, operations in description["paths"].items():
         for method, operation in operations.items():
             groups[operation["tags"][0]].append({**operation, "path": path, "method": method})
-    return page("reference.html", groups=groups, schemas=description["components"]["schemas"])
+    return page("reference.html", context.token, groups=groups, schemas=description["components"]["schemas"])

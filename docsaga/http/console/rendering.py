@@ -8,12 +8,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.datastructures import QueryParams
 
+from docsaga.http.tokens import Token
 from docsaga.reports.terminal import counted, printable
 from docsaga.reports.waiting import amount
 
 
-def page(template: str, **values: object) -> HTMLResponse:
-    return HTMLResponse(_environment.get_template(template).render(values))
+def page(template: str, token: Token | None, **values: object) -> HTMLResponse:
+    """`token` is that of whoever is signed in."""
+    return HTMLResponse(_environment.get_template(template).render(values, token=token))
 
 
 def _link(query: QueryParams, **changes: object) -> str:

@@ -23,7 +23,7 @@ export function takeUploads(form) {
   }
 
   function add(files) {
-    for (const file of files) waiting.push({ file, pipeline: form.pipeline?.value ?? "default" });
+    for (const file of files) waiting.push({ file, pipeline: form.pipeline?.value });
     counts.total += files.length;
     sendMore();
   }
@@ -110,7 +110,7 @@ export function takeUploads(form) {
 function post({ file, pipeline }, onProgress) {
   return new Promise((resolve) => {
     const request = new XMLHttpRequest();
-    request.open("POST", `/api/documents?${new URLSearchParams({ name: file.name, pipeline })}`);
+    request.open("POST", `/api/documents?${new URLSearchParams({ name: file.name, ...(pipeline && { pipeline }) })}`);
     request.setRequestHeader("Content-Type", "application/octet-stream");
     request.responseType = "json";
     request.upload.onprogress = (event) => onProgress(event.total ? event.loaded / event.total : 1);

@@ -23,7 +23,8 @@ def parse_hosts(url: str) -> list[pika.ConnectionParameters]:
 
 def user_of(url: str) -> str | None:
     """None if its hosts have different users, since a message may then be published as any of them."""
-    users: set[str] = {host.credentials.username for host in parse_hosts(url)}
+    logins = (host.credentials for host in parse_hosts(url))
+    users = {login.username for login in logins if isinstance(login, pika.PlainCredentials)}
     return users.pop() if len(users) == 1 else None
 
 
