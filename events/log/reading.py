@@ -18,6 +18,8 @@ from docsaga.events.summary import Summary, moment
 
 _T = TypeVar("_T")
 _IDS_A_QUERY = 500
+_LARGE_REACH = 2000
+"""In documents. Sorting more than this for a page takes longer than passing over the newer ones outside it."""
 _decode_summary = json.Decoder(Summary).decode
 _events, _sagas = tables.events.c, tables.sagas.c
 # Building a statement takes longer than running it, so those that every change needs are built once.
@@ -240,7 +242,10 @@ class LogReader:
         return [Recorded(saga, version, codec.decode(saga, data)) for saga, version, data in rows]
 
     def _selected(self, query: Any, selection: Selection) -> Any:
-        return _selected(_within(query, self.reach), selection)
+        """A small reach is found by its own indexes. In a large one, those of the selection find a page sooner."""
+        reach = self.reach
+        is_large = reach and reach.sources is not None and self._all(_ids_in(reach).offset(_LARGE_REACH).limit(1))
+        return _selected(_within(query, reach, by_id=bool(is_large)), selection)
 
     def _statuses(self, query: Select[Any]) -> list[Status]:
         statuses = []
@@ -267,21 +272,29 @@ def _rows_within(reach: Reach | None) -> Any:
 
 
 def _within(query: Any, reach: Reach | None, *, by_id: bool = False) -> Any:
-    """A query `by_id` tests each of its few rows. Any other starts from the indexes of the sources and the owners."""
+    """`by_id` tests each row that the query comes to. Otherwise it starts from the ids that are in the reach."""
     if reach is None:
         return query
-    summaries, sources = tables.summaries.alias().c, tables.sources.c
+    summaries = tables.summaries.alias().c
     its_summary = select(summaries.id).where(summaries.id == _sagas.id).correlate(tables.sagas)
     if not reach.with_withdrawn:
         query = query.where((_sagas.state != "deleted") | ~its_summary.where(summaries.source.is_not(None)).exists())
     if reach.sources is None:
         return query
-    is_mirrored = summaries.source.in_(select(sources.key).where(sources.name.in_(reach.sources)))
-    is_owned = summaries.owner == reach.owner if reach.owner else false()
     if by_id:
-        return query.where(its_summary.where(is_mirrored | is_owned).exists())
-    ids = union_all(select(summaries.id).where(is_mirrored), select(summaries.id).where(is_owned))
-    return query.where(_sagas.id.in_(ids))
+        return query.where(its_summary.where(or_(*_ways_into(reach, summaries))).exists())
+    return query.where(_sagas.id.in_(_ids_in(reach)))
+
+
+def _ids_in(reach: Reach) -> Any:
+    """A union, so that each part can use its own index."""
+    summaries = tables.summaries.alias().c
+    return union_all(*(select(summaries.id).where(each) for each in _ways_into(reach, summaries)))
+
+
+def _ways_into(reach: Reach, summaries: Any) -> tuple[Any, Any]:
+    keys = select(tables.sources.c.key).where(tables.sources.c.name.in_(reach.sources or ()))
+    return summaries.source.in_(keys), summaries.owner == reach.owner if reach.owner else false()
 
 
 def _selected(query: Any, selection: Selection) -> Any:

@@ -25,7 +25,7 @@ from docsaga.events.history import SourceNoted
 from docsaga.events.log import codec
 from docsaga.events.log.database import ConflictError, Database, LogError
 from docsaga.events.log.reading import LogReader, Reach, Selection
-from docsaga.events.log.rows import Recorded, SourceRow
+from docsaga.events.log.rows import Recorded, SourceRow, WorkerRow
 from docsaga.events.log.writing import transaction
 from docsaga.events.plans import Destination, Plan
 from docsaga.events.replies import Failed, Heartbeat, Park, Presence, Succeeded
@@ -33,6 +33,7 @@ from docsaga.events.requests import Cancel, Submit
 from docsaga.events.saga_events import CameToRest
 from docsaga.events.values import Document, File, Mirrored, Progress
 from docsaga.migrations.runner import require_current
+from docsaga.reports.waiting import Activity
 from tests.core.story import CONVERT, PICTURES
 
 
@@ -299,7 +300,8 @@ def test_an_event_that_could_not_be_read_back_is_never_appended(database):
         (Reach((), "eve", with_withdrawn=True), ""),
     ],
 )
-def test_every_lookup_list_and_count_keeps_to_the_readers_reach(database, reach, expected):
+def test_every_lookup_list_and_count_keeps_to_the_readers_reach(database, reach, expected, monkeypatch):
+    monkeypatch.setattr("docsaga.events.log.reading._LARGE_REACH", 1)  # So that some of these are large.
     origins = {"plain": {}, "adas": {"owner": "ada"}, "bobs": {"owner": "bob"}}
     for saga_id, source in (("page", "wiki"), ("gone", "wiki"), ("pay", "hr")):
         origins[saga_id] = {"mirrored": Mirrored(f"key-of-{source}", saga_id)}
@@ -318,3 +320,11 @@ def test_every_lookup_list_and_count_keeps_to_the_readers_reach(database, reach,
     assert sorted(each.row.id for each in reader.mentioning("a.docx")) == expected
     assert sum(reader.counts(Selection()).values()) == reader.count_runnable(Selection())[0] == len(expected)
     assert reader.ids(Selection(source="key-of-hr")) == [each for each in expected if each == "pay"]
+
+
+def test_a_reader_that_is_limited_to_sources_is_not_told_why_a_worker_is_unwell(database):
+    with transaction(database) as writer:
+        writer.put_heartbeats([WorkerRow("here", "index", time.time(), 1, 0, "pay.docx was refused.")], [])
+    readers = LogReader(database), LogReader(database, Reach(("wiki",), "ada", with_withdrawn=False))
+    reasons = [Activity(reader).obstacle("index") for reader in readers]
+    assert reasons == ["pay.docx was refused.", "The worker index is unhealthy."]

@@ -31,7 +31,7 @@ def test_the_markdown_is_delivered_only_after_the_users_steps_succeed(site):
     site.configure(
         steps={
             "look": step("describe_file", each="convert.pictures"),
-            "review": step("review"),
+            "review": step("review", before_pictures=False),
             "announce": step("announce", after="markdown"),
         }
     )
