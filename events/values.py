@@ -105,6 +105,8 @@ class Document(Value, frozen=True):
     mirrored: Mirrored | None = None
     access: Access | None = None
     """None for a file that did not come from a folder."""
+    owner: str | None = None
+    """The token that uploaded it, if that token is limited to sources. It stays within that token's reach."""
 
     @property
     def has_closed_output(self) -> bool:
