@@ -93,7 +93,7 @@ def _destination(resources: Resources, open_store: Callable[[], Store]) -> str:
 
 def _mirror(resources: Resources, name: str) -> str:
     """Its source, and those of its destinations that have no check of their own."""
-    [mirror] = mirrors_to_sync(resources, name, (), (), ())
+    [mirror] = mirrors_to_sync(resources, name, (), (), (), restricted=False)
     mirror.source.check()
     ownership.find(resources, mirror, take_over=False)
     folders = (site for site in mirror.sites if site.destination.name not in resources.settings.destinations)

@@ -17,7 +17,7 @@ def restrict(handle: int, mode: int, group: str) -> bool:
     status = os.fstat(handle)
     if mode & 0o040 and not mode & 0o004:
         try:
-            shutil.chown(handle, group=int(group) if group.isdecimal() else group)  # type: ignore[call-overload]
+            shutil.chown(handle, group=int(group) if group.isdecimal() else group)
         except (OSError, LookupError):
             mode &= 0o700
     kept = 0o700 | (0o070 if mode & 0o040 else 0) | (0o007 if mode & 0o004 else 0)
