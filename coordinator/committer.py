@@ -9,27 +9,30 @@ from random import Random
 from cachetools import FIFOCache
 from msgspec import json
 
+from docsaga.coordinator import checkpoints, erasure
 from docsaga.coordinator.batch import Batch, parking
 from docsaga.coordinator.documents.commands import LogIdentity
-from docsaga.coordinator.documents.decide import Input
-from docsaga.coordinator.documents.evolve import evolve, fold
+from docsaga.coordinator.documents.decide import PROCEED, Input
+from docsaga.coordinator.documents.evolve import fold
+from docsaga.coordinator.documents.forgetting import forget_at, state_after
 from docsaga.coordinator.documents.reaction import Reaction, react
+from docsaga.coordinator.documents.retirement import Named, is_checkpoint_due
 from docsaga.coordinator.documents.rows import changes_summary, saga_row, summary_row
 from docsaga.coordinator.documents.state import DocumentState
-from docsaga.coordinator.state_cache import StateCache
 from docsaga.events.bus import names
 from docsaga.events.faults import describe
 from docsaga.events.history import Event
-from docsaga.events.log import codec
+from docsaga.events.log import codec, tables
 from docsaga.events.log.database import ConflictError, Database
 from docsaga.events.log.reading import read_places, read_property, read_samples
-from docsaga.events.log.rows import EventRow, PlaceRow, SagaRow
+from docsaga.events.log.retired import Retired
+from docsaga.events.log.rows import CheckpointRow, EventRow, PlaceRow, SagaRow, SummaryRow
 from docsaga.events.log.tables import LOG_ID
 from docsaga.events.log.writing import Transaction, transaction
 from docsaga.events.logger import log
 from docsaga.events.replies import Park
-from docsaga.events.requests import BaseRequest
-from docsaga.events.values import Problem
+from docsaga.events.requests import BaseRequest, Submit, request_key
+from docsaga.events.values import FORGOTTEN, Problem
 
 MAX_CACHED_SAGAS = 20_000
 _MAX_CONFLICTS = 20
@@ -46,6 +49,15 @@ class Committed:
     """The outbox row that holds the reaction's messages."""
     faulty: list[str] = field(default_factory=list)
     """Sagas for which an input raised."""
+    forgotten: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class _Rows:
+    events: list[EventRow] = field(default_factory=list)
+    summaries: list[SummaryRow] = field(default_factory=list)
+    checkpoints: list[CheckpointRow] = field(default_factory=list)
+    baselines: list[CheckpointRow] = field(default_factory=list)
 
 
 class Committer:
@@ -57,7 +69,6 @@ class Committer:
         self._random = random
         self._entry_ids = map(f"{random.getrandbits(96):024x}-{{:012d}}".format, count())
         self._cache: FIFOCache[str, DocumentState] = FIFOCache(MAX_CACHED_SAGAS)
-        self._finished = StateCache()
         self._identity: LogIdentity | None = None
         self._identity_read_at = 0.0
         self._lock = threading.Lock()
@@ -68,66 +79,77 @@ class Committer:
             for _ in range(_MAX_CONFLICTS):
                 try:
                     with transaction(self.database) as writer:
-                        # They are out of the cache while they hold events that may never be committed.
-                        sagas = {each: self._take(writer, each) for each in sorted(batch.inputs)}
-                        committed = self._write(writer, sagas, batch, claim_seconds)
+                        sagas, committed = self._write(writer, batch, claim_seconds)
                 except ConflictError:
                     continue
-                for saga in sagas.values():
+                for saga in sagas:
                     if saga.is_unfinished or saga.notifying:
                         self._cache[saga.id] = saga
-                    elif not self._finished.keep(saga):
+                    else:
                         saga.dispose()
                 return committed
         raise ConflictError
 
-    def _take(self, writer: Transaction, saga_id: str) -> DocumentState:
-        return self._cache.pop(saga_id, None) or self._finished.take(writer.connection, saga_id)
+    def _load(self, writer: Transaction, saga_ids: list[str], versions: dict[str, int]) -> dict[str, DocumentState]:
+        # They are out of the cache while they hold events that may never be committed.
+        sagas = {each: self._cache.pop(each) for each in saga_ids if each in self._cache}
+        stale = checkpoints.catch_up(writer.connection, sagas, versions)
+        if missing := [each for each in saga_ids if each not in sagas or each in stale]:
+            sagas |= checkpoints.load(writer.connection, missing)
+        return {each: sagas[each] for each in saga_ids}
 
-    def _write(
-        self, writer: Transaction, sagas: dict[str, DocumentState], batch: Batch, claim_seconds: float
-    ) -> Committed:
-        versions = writer.lock(sagas.keys())
-        for saga_id in [each for each, saga in sagas.items() if saga.version > versions.get(each, 0)]:
-            # The log has gone back, as after a restore or a failover, and the log is the truth.
-            sagas[saga_id] = DocumentState(saga_id)
-        behind = {each: saga.version for each, saga in sagas.items() if saga.version != versions.get(each)}
-        for saga_id, event in writer.events(behind):
-            evolve(sagas[saga_id], event)
-        now = self.clock()
-        identity = self._read_identity(writer, now)
-        committed = Committed()
-        event_rows: list[EventRow] = []
-        summaries = []
-        for saga_id, saga in sagas.items():
-            version, inputs = saga.version, batch.inputs[saga_id]
+    def _write(self, writer: Transaction, batch: Batch, claim_seconds: float) -> tuple[list[DocumentState], Committed]:
+        """Also gives the states that may be kept for the next commit."""
+        versions = writer.lock(batch.inputs.keys())
+        sagas, now = self._load(writer, sorted(batch.inputs), versions), self.clock()
+        identity, retired = self._read_identity(writer, now), Retired(writer)
+        committed, rows, kept = Committed(), _Rows(), []
+        writer.drop_outbox(batch.sent_outbox_entries)
+        due = [each for each, saga in sagas.items() if saga.forgetting and _is_due(saga, batch.inputs[each], now)]
+        committed.forgotten, erasures = erasure.erase(writer, due, now) if due else ([], {})
+        for saga_id, loaded in sagas.items():
+            if saga_id in committed.forgotten:
+                continue
+            inputs = [erasures[saga_id]] if saga_id in erasures else batch.inputs[saga_id]
+            saga = checkpoints.recall(writer.connection, retired, loaded, inputs)
+            version, is_recalled = saga.version, saga is not loaded
+            baseline = _baseline_after_tombstone(saga)
             try:
                 reaction = react(saga, inputs, now, self._random.random, identity)
                 encoded = codec.encode(saga_id, version, reaction.events)
             except Exception:
                 committed.faulty.append(saga_id)
                 saga, reaction = self._react_one_by_one(writer, saga_id, inputs, now, identity)
-                sagas[saga_id], encoded = saga, codec.encode(saga_id, version, reaction.events)
-            event_rows += encoded
+                encoded, is_recalled = codec.encode(saga_id, version, reaction.events), True
             committed.reaction.add(reaction)
             if reaction.marks:
                 identity = self._keep_marks(writer, reaction, identity)
-            lacks_rows = saga.version and saga_id not in versions
+            if baseline:
+                _retire_refused(retired, saga_id, inputs, reaction, now)
+                rows.baselines += [baseline] if reaction.events else []
+            lacks_rows = saga.version and saga_id not in versions and not baseline
             if reaction.events or lacks_rows:
+                rows.events += encoded
                 committed.recorded += zip(repeat(saga_id), count(version + 1), reaction.events)
                 committed.rows.append(saga_row(saga))
                 if saga.state and (lacks_rows or changes_summary(saga, reaction.events)):
-                    summaries.append(summary_row(saga))
+                    rows.summaries.append(summary_row(saga))
+            # Events that may name what is retired must come before a checkpoint, or nobody could fold them.
+            if reaction.events and ((is_recalled and loaded.retired_at) or is_checkpoint_due(saga)):
+                rows.checkpoints.append(checkpoints.take(retired, saga, Named(), now))
+            kept.append(saga if reaction.events else loaded)
         committed.reaction.messages += batch.messages
-        writer.append(event_rows)
+        writer.append(rows.events)
         writer.put_sagas(committed.rows)
-        writer.put_summaries(summaries)
-        writer.put_heartbeats(list(batch.workers.values()), list(batch.heartbeats.values()))
-        writer.drop_outbox(batch.sent_outbox_entries)
+        writer.put_summaries(rows.summaries)
+        writer.put_checkpoints(tables.checkpoints, rows.checkpoints)
+        writer.put_checkpoints(tables.baselines, rows.baselines)
+        heartbeats = [each for each in batch.heartbeats.values() if each.saga_id in versions]
+        writer.put_heartbeats(list(batch.workers.values()), heartbeats)
         if committed.reaction.messages:
             committed.outbox_entry_id = next(self._entry_ids)
             writer.put_outbox(committed.outbox_entry_id, committed.reaction.messages, now + claim_seconds)
-        return committed
+        return [each for each in kept if each.id not in committed.faulty], committed
 
     def _read_identity(self, writer: Transaction, now: float) -> LogIdentity:
         """A command with a mark that has just changed only waits, and is then sent again with the new one."""
@@ -152,17 +174,40 @@ class Committer:
         self, writer: Transaction, saga_id: str, inputs: Sequence[Input], now: float, identity: LogIdentity
     ) -> tuple[DocumentState, Reaction]:
         """Finds the inputs that raise, parks them, and lets the others through."""
-        stored = [event for _, event in writer.events({saga_id: 0})]
-        saga, reaction = fold(saga_id, stored), Reaction()
+
+        def stored() -> DocumentState:
+            whole = checkpoints.load(writer.connection, [saga_id], whole=True)[saga_id]
+            return checkpoints.recall(writer.connection, Retired(writer), whole, inputs)
+
+        saga, reaction = stored(), Reaction()
         for input in inputs:
             try:
                 one = react(saga, [input], now, self._random.random, identity)
                 codec.encode(saga_id, 0, one.events)
                 reaction.add(one)
             except Exception as error:
-                saga = fold(saga_id, (*stored, *reaction.events))
+                saga = fold(stored(), reaction.events)
                 reaction.add(quarantine(saga_id, input, error, now))
         return saga, reaction
+
+
+def _is_due(saga: DocumentState, inputs: Sequence[Input], now: float) -> bool:
+    """To be forgotten. Any input but its timer may give it more to undo."""
+    at = forget_at(saga)
+    return at is not None and at <= now and all(each is PROCEED for each in inputs)
+
+
+def _baseline_after_tombstone(saga: DocumentState) -> CheckpointRow | None:
+    """A forgotten document has no stream. If it is submitted again, its new one starts from this."""
+    if saga.tombstone is None or saga.state is not None:
+        return None
+    return checkpoints.row_of(state_after(saga.id, saga.tombstone))
+
+
+def _retire_refused(retired: Retired, saga_id: str, inputs: Sequence[Input], reaction: Reaction, now: float) -> None:
+    """A submission that was too late has left no event. A repeat of it would come with a new time."""
+    refused = (each for each in inputs if isinstance(each, Submit) and (saga_id, each.request_id) in reaction.refusals)
+    retired.add(saga_id, {request_key(each): FORGOTTEN for each in refused}, now)
 
 
 def quarantine(saga_id: str, input: Input, error: Exception, now: float) -> Reaction:

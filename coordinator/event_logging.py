@@ -8,6 +8,8 @@ _ORDINARY = frozenset({saga_events.CommandSucceeded, saga_events.CommandsIssued}
 
 
 def log_events(committed: Committed) -> None:
+    if committed.forgotten:
+        log.info("forgotten", documents=len(committed.forgotten))
     for saga_id, version, event in committed.recorded:
         if type(event) in _ORDINARY:
             continue

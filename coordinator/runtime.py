@@ -20,6 +20,7 @@ from docsaga.events.bus.interface import Bus, Envelope, Message, Subscription
 from docsaga.events.clock import ClockJumps
 from docsaga.events.log.database import Database, LogError, LogUnavailableError
 from docsaga.events.log.reading import LogReader, chunks
+from docsaga.events.log.vacuum import is_vacuum_due, vacuum
 from docsaga.events.log.writing import transaction
 from docsaga.events.logger import log
 from docsaga.events.replies import PRESENCE_SECONDS
@@ -33,6 +34,8 @@ POLL_SECONDS = 0.25
 _FAULTY_PAUSE_SECONDS = 60
 _MAX_RECLAIMED_ENTRIES = 10_000
 _HEARTBEATS_KEPT_SECONDS = 600
+_VACUUM_SHARE = 0.02
+"""Of the time. No other transaction can write during a vacuum, so those of a large log come further apart."""
 
 
 class Coordinator:
@@ -60,7 +63,7 @@ class Coordinator:
         self._unconfirmed: set[str] = set()
         self._confirmed: deque[str] = deque()
         self._faulty_until: dict[str, float] = {}
-        self._poll_at = self._check_at = 0.0
+        self._poll_at = self._check_at = self._vacuum_at = 0.0
         self._sweep_at = clock() + _HEARTBEATS_KEPT_SECONDS
         self._jumps: ClockJumps | None = None
         """Only `run` watches for them: whoever calls `step` itself moves the clock as it likes."""
@@ -120,10 +123,21 @@ class Coordinator:
         if now >= self._check_at:
             self._check_at = now + min(PRESENCE_SECONDS, self._watchdog.grace_seconds / 4)
             self._watchdog.check(now, self.only)
+            self._vacuum_if_due()
         if now >= self._sweep_at:
             self._sweep_at = now + _HEARTBEATS_KEPT_SECONDS
             with transaction(self._database) as writer:
                 writer.forget_heartbeats(before=now - _HEARTBEATS_KEPT_SECONDS)
+
+    def _vacuum_if_due(self) -> None:
+        started_at = time.monotonic()
+        if started_at < self._vacuum_at or not is_vacuum_due(self._database):
+            return
+        try:
+            vacuum(self._database)
+        except LogError as error:
+            log.warning(f"What was removed from the log is still in its file, which could not be vacuumed. {error}")
+        self._vacuum_at = started_at + (time.monotonic() - started_at) / _VACUUM_SHARE
 
     def run(self) -> None:
         """Until `stop`. A database that goes away is waited for."""
@@ -171,6 +185,8 @@ class Coordinator:
             self._bus.flush(timeout_seconds)
             if self._confirmed:
                 self._commit(Batch())
+            self._vacuum_at = 0
+            self._vacuum_if_due()
         except LogUnavailableError as error:
             log.warning(str(error))
         for subscription in self._subscriptions:
@@ -249,6 +265,10 @@ class Coordinator:
         committed = self._committer.commit(batch, claim_seconds=CLAIM_SECONDS)
         if committed.outbox_entry_id:
             self._publish(committed.outbox_entry_id, committed.reaction.messages)
+        if committed.reaction.unstored:
+            self._bus.publish(committed.reaction.unstored)
+        if committed.forgotten:
+            self._vacuum_if_due()
         self._watchdog.note_answers(committed.reaction.answered)
         for saga_id in committed.faulty:
             self._faulty_until[saga_id] = self._clock() + _FAULTY_PAUSE_SECONDS

@@ -108,6 +108,8 @@ class Command(Value, frozen=True):
     approved_by: Annotated[
         dict[str, list[str]], Meta(description="For each earlier step that waited: who sent the signals that ended it")
     ] = {}
+    has_undo: Annotated[bool, Meta(description="For a step of your own: whether it has an undo")] = False
+    forget: Annotated[bool, Meta(description="For the record: the document's entry is to be removed")] = False
 
 
 _decode = json.Decoder(Command | Annotated[list[Command], Meta(min_length=1)]).decode

@@ -1,4 +1,4 @@
-"""The events of a document. They are stored for ever: a change of meaning needs a new `SCHEMA_VERSION`."""
+"""The events of a document. They are never altered: a change of meaning needs a new `SCHEMA_VERSION`."""
 
 from typing import Literal
 
@@ -33,6 +33,23 @@ class WebhooksChanged(BaseEvent, frozen=True):
     """From now on, these are told of the document's outcomes."""
 
     webhooks: tuple[Webhook, ...]
+
+
+class WebhookRemoved(BaseEvent, frozen=True):
+    """It is told nothing more, not even of the outcomes that it has yet to take."""
+
+    name: str
+
+
+class ForgetRequested(BaseEvent, frozen=True):
+    """Once the document is deleted everywhere, its stream is removed. Until then it takes no submission."""
+
+
+class HistoryPruned(BaseEvent, frozen=True):
+    """The events up to this version were removed. A checkpoint stands in for them."""
+
+    version: int
+    actor: str | None = None
 
 
 class DocumentAccepted(BaseEvent, frozen=True):
@@ -154,6 +171,9 @@ Event = (
     | OutcomeAwaited
     | OutcomeAnnounced
     | WebhooksChanged
+    | WebhookRemoved
+    | ForgetRequested
+    | HistoryPruned
     | DocumentAccepted
     | SourceNoted
     | CopyDiscarded

@@ -20,6 +20,8 @@ WORKING_COPY_LOST = "working_copy_lost"
 
 BYTES_KEPT = "bytes_kept"
 """The code of an undo's warning that a service still has what was removed."""
+RECORD_REMOVED = "removed"
+"""The field of the record worker's output that says that nothing of the document is left there."""
 SUPERSEDED = "superseded"
 """The failure code of a write whose key has a higher fencing token."""
 _MAX_WORK_SECONDS = 10**9
@@ -34,7 +36,7 @@ def _clamped(number: float, most: float) -> float:
 
 class Succeeded(Value, frozen=True, tag="succeeded"):
     command_id: str
-    output: Annotated[Output, Meta(description="Kept in the log for ever: references and counts, not content")] = {}
+    output: Annotated[Output, Meta(description="Kept in the log: references and counts, not content")] = {}
     warnings: tuple[Notice, ...] = ()
 
 
@@ -61,7 +63,7 @@ class Waiting(Value, frozen=True, tag="waiting"):
     """Ends the work on a command, and leaves its task waiting for a signal."""
 
     command_id: str
-    message: Annotated[str, Meta(description="Tells people what is awaited. Kept in the log for ever")] = ""
+    message: Annotated[str, Meta(description="Tells people what is awaited. Kept in the log")] = ""
     warnings: tuple[Notice, ...] = ()
 
     @property

@@ -6,8 +6,9 @@ from docsaga.events.plans import Plan, Webhook
 from docsaga.events.values import Document, File, Given, Problem, ReplyAddress, Value
 
 RequestKind = Literal[
-    "submit", "retry", "reconvert", "cancel", "delete", "signal", "prune", "repair", "relocate", "drop", "record"
-]
+    "submit", "retry", "reconvert", "cancel", "delete", "signal", "prune", "repair", "relocate", "drop", "record",
+    "unsubscribe",
+]  # fmt: skip
 
 
 class BaseRequest(Value, frozen=True, kw_only=True):
@@ -21,6 +22,8 @@ class BaseRequest(Value, frozen=True, kw_only=True):
     """Those that the sender's settings have. None leaves the document's as they are."""
     actor: str | None = None
     """Who asks: a token's name, a system user or a broker's user. The interface sets it, never its client."""
+    asked_at: float | None = None
+    """When an interface took it. One from before its document was forgotten is refused."""
 
 
 class Submit(BaseRequest, frozen=True, kw_only=True, tag="submit"):
@@ -36,6 +39,8 @@ class Submit(BaseRequest, frozen=True, kw_only=True, tag="submit"):
     rejection: Problem | None = None
     """Why the file could not be stored. `document` then refers to no copy."""
     traceparent: str | None = None
+    seen_version: int = 0
+    """The document's, if the sender has read the log. Unlike `asked_at`, it does not depend on the sender's clock."""
 
 
 class RetryRun(BaseRequest, frozen=True, kw_only=True, tag="retry"):
@@ -60,6 +65,10 @@ class Delete(BaseRequest, frozen=True, kw_only=True, tag="delete"):
     """Refused if a delivery is committed."""
     submissions: tuple[str, ...] = ()
     """All that the working store had of the document, with any that was stored and never accepted."""
+    forget: bool = False
+    """Once it is deleted everywhere, its events are removed too."""
+    if_deleted: bool = False
+    """Refused unless it is deleted already, since it may have been submitted again after the sender looked."""
 
 
 class Signal(BaseRequest, frozen=True, kw_only=True, tag="signal"):
@@ -102,6 +111,12 @@ class RewriteRecord(BaseRequest, frozen=True, kw_only=True, tag="record"):
     pass
 
 
+class Unsubscribe(BaseRequest, frozen=True, kw_only=True, tag="unsubscribe"):
+    """These webhooks have left the settings, so the notifications that wait for them are given up."""
+
+    names: tuple[str, ...]
+
+
 Request = (
     Submit
     | RetryRun
@@ -114,6 +129,7 @@ Request = (
     | Relocate
     | DropDestination
     | RewriteRecord
+    | Unsubscribe
 )
 
 

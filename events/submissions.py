@@ -70,6 +70,7 @@ class DeleteDocument(_Change, frozen=True, tag="delete"):
     unless_delivered: Annotated[bool, Meta(description="Refuse it if the output of a completed run is in place")] = (
         False
     )
+    forget: Annotated[bool, Meta(description="Then remove its events and its name from the log too")] = False
 
 
 class SignalDocument(_Change, frozen=True, tag="signal"):

@@ -55,6 +55,11 @@ class Summary(Struct, frozen=True):
     """That of the committed revision's file, if its output in a folder is closed to some."""
 
     @property
+    def is_forgotten(self) -> bool:
+        """Only the answer to a request can say so, since the log no longer knows the document."""
+        return self.state == "deleted" and not self.name
+
+    @property
     def is_out_of_date(self) -> bool:
         """Its latest revision has failed, and the last good one is kept."""
         return self.state in ("failed", "cancelled") and any(each.revision != self.revision for each in self.outputs)

@@ -20,6 +20,12 @@ MARKDOWN_TYPE = "text/markdown; charset=utf-8"
 TEXT_SUFFIXES = (".md", CHUNKS_SUFFIX)
 """Of the files that are named after the document."""
 
+FORGOTTEN = "forgotten"
+"""The code of the refusal of a request from before its document was forgotten."""
+
+PARKED_PREFIX = "parked.messages/"
+"""The folder of the working store that has the messages which the intake refused. No id has a dot."""
+
 Output = dict[str, Any]
 """What a step made: references and counts, never content. A list in it can be fanned out over."""
 
@@ -112,6 +118,18 @@ class Document(Value, frozen=True):
     def has_closed_output(self) -> bool:
         """A mirror's own folder keeps out those who cannot read its source. Other output has to do that itself."""
         return self.access is not None and (self.access.restricted or not (self.mirrored or self.access.mode & 0o004))
+
+
+class Tombstone(Value, frozen=True):
+    """All that is kept of a forgotten document: when that was, and how far its numbers had come."""
+
+    at: float
+    version: int
+    runs: int
+    revision: int
+    fence: int
+    remains: tuple[str, ...] = ()
+    """The codes of what its delete had to leave in a destination."""
 
 
 class ReplyAddress(Value, frozen=True):

@@ -1,10 +1,9 @@
 """The stages that pass a document's state on: to the record and to webhooks. Their failure undoes nothing."""
 
-from docsaga.coordinator.documents.state import MAINTENANCE_RUN, RECORD, DocumentStage, DocumentState
+from docsaga.coordinator.documents.state import RECORD, DocumentStage, DocumentState
 from docsaga.coordinator.documents.summary import summarize
-from docsaga.events.bus.names import command_queue
 from docsaga.events.history import Event
-from docsaga.events.plans import Retry, Step
+from docsaga.events.plans import Retry, Step, Webhook
 from docsaga.events.saga_events import CommandsIssued
 
 _FOR_EVER = 10**9
@@ -28,6 +27,10 @@ def notify_webhooks(state: DocumentState) -> None:
         _add_item(state, stage, summarize(state, with_notifications=False))
 
 
+def backlog_of(state: DocumentState, webhook_name: str) -> DocumentStage | None:
+    return next((each for each in state.notifications if each.name == Webhook(webhook_name, ()).worker), None)
+
+
 def is_notification(state: DocumentState, event: Event) -> bool:
     if isinstance(event, CommandsIssued):
         return state.stages[event.run, event.stage].is_webhook
@@ -38,11 +41,9 @@ def is_notification(state: DocumentState, event: Event) -> bool:
 def _stage(
     state: DocumentState, name: str, worker: str, *, longest_delay_seconds: float, timeout_seconds: float
 ) -> DocumentStage:
-    if (MAINTENANCE_RUN, name) not in state.stages:
-        # A window of one keeps a document's changes in order.
-        step = Step(name, worker, Retry(_FOR_EVER, 1, longest_delay_seconds), timeout_seconds, optional=True, window=1)
-        state.stages[MAINTENANCE_RUN, name] = DocumentStage(MAINTENANCE_RUN, name, step, command_queue(worker))
-    return state.stages[MAINTENANCE_RUN, name]
+    # A window of one keeps a document's changes in order.
+    step = Step(name, worker, Retry(_FOR_EVER, 1, longest_delay_seconds), timeout_seconds, optional=True, window=1)
+    return state.open_stage(name, step)
 
 
 def _add_item(state: DocumentState, stage: DocumentStage, item: object) -> None:

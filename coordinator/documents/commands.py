@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from docsaga.coordinator.documents.access import permissions_for
-from docsaga.coordinator.documents.state import RECORD, Delivery, DocumentStage, DocumentState
+from docsaga.coordinator.documents.state import MAX_WRITTEN, RECORD, Delivery, DocumentStage, DocumentState
 from docsaga.coordinator.documents.summary import describe_delivery, notices_of, summarize
 from docsaga.coordinator.saga.stage import Task
 from docsaga.events import summary
@@ -15,9 +15,6 @@ from docsaga.events.command_id import Action
 from docsaga.events.commands import Command, Rendering, Restore, Target
 from docsaga.events.front_matter import FrontMatter
 from docsaga.events.values import PICTURES, File, Notice, Output
-
-_MAX_WRITTEN = 20
-"""How many of a key's earlier contents a worker is told of. One that is older is taken for a person's edit."""
 
 
 class LogIdentity(NamedTuple):
@@ -61,6 +58,8 @@ def build_command(
         summary=summarize(state, with_notifications=False) if is_record else outcome,
         traceparent=state.run.traceparent if state.run else None,
         approved_by={} if delivery else {each.name: list(each.approvers) for each in stage.inputs if each.approvers},
+        has_undo=step.undo and action == "do" and not delivery,
+        forget=is_record and state.forgetting and state.state == "deleted",
     )
 
 
@@ -150,16 +149,9 @@ def _target(
 def _written(state: DocumentState, delivery: Delivery, name: str) -> tuple[str, ...]:
     """The digests of what the latest deliveries, and the committed one, have written under a reused key."""
     location = delivery.destination.location
-    there = (each for each in reversed(state.deliveries) if each.destination.location == location)
-    digests = (
-        task.output.get("sha256") or item.get("sha256", "")
-        for each in (*state.committed_in(location), *islice(there, _MAX_WRITTEN))
-        for stage in each.uploads.values()
-        if stage.step.overwrites
-        for item, task in zip(stage.items, stage.tasks, strict=False)
-        if task.output is not None and each.name_of(item) == name
-    )
-    return tuple(dict.fromkeys(digests))
+    there = (each for each in reversed(state.deliveries.values()) if each.destination.location == location)
+    digests = (each.digests().get(name) for each in (*state.committed_in(location), *islice(there, MAX_WRITTEN)))
+    return tuple(dict.fromkeys(filter(None, digests)))
 
 
 def _overwritten(delivery: Delivery) -> dict[str, Any]:

@@ -13,8 +13,9 @@ from docsaga.coordinator.saga.replies import Moment as Moment
 from docsaga.coordinator.saga.signals import apply_signals
 from docsaga.coordinator.saga.state import is_awaited
 from docsaga.coordinator.saga.timeouts import Audit as Audit
-from docsaga.events.history import CommandDeadLettered, Event, MessageParked
-from docsaga.events.replies import Failed, Heartbeat, Park, Reply, Succeeded
+from docsaga.events.command_id import CommandId
+from docsaga.events.history import CommandDeadLettered, CopyDiscarded, Event, MessageParked
+from docsaga.events.replies import Failed, FromWorker, Heartbeat, Park, Reply, Succeeded
 from docsaga.events.requests import Request
 from docsaga.events.saga_events import LateEffectSeen
 
@@ -35,7 +36,13 @@ class DeadLetter(Struct, frozen=True):
     reason: str
 
 
-Input = Request | Reply | Heartbeat | DeadLetter | Audit | Resume | Park | Proceed
+class Erase(Struct, frozen=True):
+    """Messages that the intake refused, and that name a document which is about to be forgotten."""
+
+    keys: tuple[str, ...]
+
+
+Input = Request | Reply | Heartbeat | DeadLetter | Audit | Resume | Park | Proceed | Erase
 
 PROCEED = Proceed()
 
@@ -63,6 +70,8 @@ def decide(state: DocumentState, input: Input, moment: Moment) -> list[Event]:
             return [*timeouts.on_audit(state, input, moment)]
         case Resume():
             return [*timeouts.on_restart(state, now)]
+        case Erase():
+            return [CopyDiscarded(now, key) for key in input.keys]
         case Park():
             parked = MessageParked(now, input.queue, input.code, input.message, input.kept_at, input.message_id)
             return [] if state.version else [parked]
@@ -88,7 +97,7 @@ def settle(state: DocumentState, moment: Moment) -> Iterator[Event]:
 def _on_reply(state: DocumentState, reply: Reply, moment: Moment) -> list[Event]:
     found = state.find(reply.command_id)
     if found is None:
-        return []
+        return _restore_reused_keys(state, reply, moment.now)
     stage, task, command = found
     events: list[Event] = [*replies.on_reply(state, stage, task, command, reply, moment)]
     if state.discarded and command.action == "do" and not is_awaited(task, command):
@@ -97,6 +106,26 @@ def _on_reply(state: DocumentState, reply: Reply, moment: Moment) -> list[Event]
         if item is not None and (isinstance(reply, Succeeded) or reply.acted):
             events.append(LateEffectSeen(moment.now, *COPIES, item))
     return events
+
+
+def has_unknown_effect(state: DocumentState, reply: FromWorker) -> bool:
+    """For a reply that has no task in the whole state: whether it is of work that the log has kept nothing of."""
+    has_acted = not isinstance(reply, Heartbeat) and (isinstance(reply, Succeeded) or reply.acted)
+    return has_acted and state.retired_at > 0 and CommandId.parse(reply.command_id).run <= state.runs
+
+
+def _restore_reused_keys(state: DocumentState, reply: Reply, now: float) -> list[Event]:
+    """The undo of a later write to the same key puts back what belongs there, whichever write came last."""
+    if not has_unknown_effect(state, reply):
+        return []
+    name = CommandId.parse(reply.command_id).stage
+    stages = (stage for each in state.deliveries.values() if each.state == "removed" for stage in each.stages)
+    return [
+        LateEffectSeen(now, *stage.key, task.index)
+        for stage in stages
+        if (stage.is_claim or stage.step.overwrites) and stage.step.undo and name.startswith(f"{stage.step.name}.")
+        for task in stage.tasks
+    ]
 
 
 def _on_dead_letter(state: DocumentState, letter: DeadLetter, moment: Moment) -> list[Event]:

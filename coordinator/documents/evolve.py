@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from docsaga.coordinator.documents.announcements import is_notification, notify_webhooks, update_record
+from docsaga.coordinator.documents.announcements import backlog_of, is_notification, notify_webhooks, update_record
 from docsaga.coordinator.documents.layout import lay_out
 from docsaga.coordinator.documents.relocation import relocate
 from docsaga.coordinator.documents.state import (
@@ -13,7 +13,6 @@ from docsaga.coordinator.documents.state import (
     MAINTENANCE_RUN,
     Delivery,
     DocumentRun,
-    DocumentStage,
     DocumentState,
     Revision,
     result_submission,
@@ -21,7 +20,6 @@ from docsaga.coordinator.documents.state import (
 from docsaga.coordinator.saga import evolve as engine
 from docsaga.coordinator.saga.stage import Task
 from docsaga.events import history, saga_events
-from docsaga.events.bus.names import command_queue
 from docsaga.events.commands import Claim
 from docsaga.events.history import DeliveryOrder, Event
 from docsaga.events.plans import Retry, Step
@@ -30,17 +28,17 @@ from docsaga.events.values import Document
 
 _COPY_STEP = Step("copy", "intake", Retry(10, 1, 60), timeout_seconds=900, undo=True)
 _MAX_RETAINED = 20
-_MOVES = (history.LocationMoved, history.DestinationDropped)
+_UPKEEP = (history.LocationMoved, history.DestinationDropped, history.HistoryPruned, history.WebhookRemoved)
+_UPKEEP_REQUESTS = ("relocate", "drop", "unsubscribe")
 
 
 def evolve(state: DocumentState, event: Event) -> DocumentState:
     """Changes `state` in place."""
     state.version += 1
-    state.last_event_at = event.at
     kind = type(event)
-    # A move, or a webhook that is down, touches every document. It must not make them recent for `--since` and `prune`.
-    is_move = kind in _MOVES or (type(event) is history.Requested and event.request in ("relocate", "drop"))
-    if not (is_move or (state.notifications and is_notification(state, event))):
+    # Upkeep, or a webhook that is down, touches every document. It must not make them recent for `--since` and `prune`.
+    is_upkeep = kind in _UPKEEP or (type(event) is history.Requested and event.request in _UPKEEP_REQUESTS)
+    if not (is_upkeep or (state.notifications and is_notification(state, event))):
         state.updated_at = event.at
     if handler := engine.HANDLERS.get(kind):
         handler(state, event)
@@ -49,8 +47,8 @@ def evolve(state: DocumentState, event: Event) -> DocumentState:
     return state
 
 
-def fold(document_id: str, events: Iterable[Event]) -> DocumentState:
-    state = DocumentState(document_id)
+def fold(state: DocumentState, events: Iterable[Event]) -> DocumentState:
+    """Changes `state` in place."""
     for event in events:
         evolve(state, event)
     return state
@@ -88,9 +86,8 @@ def _hold(state: DocumentState, copy: Document | None) -> None:
 
 
 def _copy_discarded(state: DocumentState, event: history.CopyDiscarded) -> None:
-    if COPIES not in state.stages:
-        state.stages[COPIES] = DocumentStage(*COPIES, _COPY_STEP, command_queue(_COPY_STEP.worker), state="undoing")
-    copies = state.stages[COPIES]
+    copies = state.open_stage(COPIES[1], _COPY_STEP)
+    copies.state, copies.finished = "undoing", 0
     task = Task(len(copies.items), "undone")
     state.held.pop(event.submission, None)
     state.discarded[event.submission] = task.index
@@ -121,7 +118,7 @@ def _original_requested(state: DocumentState, event: history.OriginalRequested) 
 
 def _destination_dropped(state: DocumentState, event: history.DestinationDropped) -> None:
     state.dropped.add(event.location)
-    for delivery in (each for each in state.deliveries if each.destination.location == event.location):
+    for delivery in (each for each in state.deliveries.values() if each.destination.location == event.location):
         delivery.state = "dropped"
         state.delivered.pop(delivery.number, None)
 
@@ -177,9 +174,9 @@ def _delivery(state: DocumentState, event: history.RunStarted, order: DeliveryOr
     destination = event.plan.destinations[order.destination]
     state.last_fence = max(state.last_fence, order.fence)
     state.dropped.discard(destination.location)
-    if order.number == len(state.deliveries):
+    if order.number not in state.deliveries:
         fields = order.folder, order.pictures, order.omits, order.fence, order.shared
-        state.deliveries.append(Delivery(order.number, destination, *fields, event.revision))
+        state.deliveries[order.number] = Delivery(order.number, destination, *fields, event.revision)
     delivery = state.deliveries[order.number]
     delivery.destination = destination
     if order.repair and order.fence:
@@ -223,12 +220,25 @@ def _webhooks_changed(state: DocumentState, event: history.WebhooksChanged) -> N
     state.webhooks = event.webhooks
 
 
+def _webhook_removed(state: DocumentState, event: history.WebhookRemoved) -> None:
+    state.webhooks = tuple(each for each in state.webhooks if each.name != event.name)
+    if backlog := backlog_of(state, event.name):
+        engine.give_up(state, backlog)
+
+
+def _forget_requested(state: DocumentState, event: history.ForgetRequested) -> None:
+    state.forgetting = True
+    if state.state == "deleted":
+        update_record(state)
+
+
 def _claimed(state: DocumentState, delivery: Delivery, claim: Claim) -> None:
     delivery.folder, delivery.shared = claim.folder, claim.shared
     location = delivery.destination.location
     for old in state.committed_in(location):
         # Where a store cannot fence atomically, the key may just then have held a late write of another delivery.
-        others = [each.fence for each in state.deliveries[old.number + 1 :] if each.destination.location == location]
+        later = (each for each in state.deliveries.values() if each.number > old.number)
+        others = [each.fence for each in later if each.destination.location == location]
         for file in claim.backups if old.folder == claim.folder else ():
             fence = claim.backup_fences[file.name]
             if fence is None or (fence >= old.fence and fence not in others):
@@ -301,6 +311,8 @@ _HANDLERS: dict[type, Callable[[DocumentState, Any], None]] = {
     history.OutcomeAwaited: _outcome_awaited,
     history.OutcomeAnnounced: _outcome_announced,
     history.WebhooksChanged: _webhooks_changed,
+    history.WebhookRemoved: _webhook_removed,
+    history.ForgetRequested: _forget_requested,
     history.SourceNoted: _source_noted,
     history.DocumentAccepted: _document_accepted,
     history.CopyDiscarded: _copy_discarded,

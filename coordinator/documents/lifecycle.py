@@ -61,7 +61,7 @@ def _replaced(state: DocumentState, run: DocumentRun) -> list[DocumentStage]:
             each for each in state.committed.stages.values() if each.step.undo and run.work.get(each.name) is not each
         ]
     stems = {each.destination.location: each.destination.stem for each in run.deliveries if each.state == "pending"}
-    for delivery in state.deliveries if run.number > 1 else ():
+    for delivery in state.deliveries.values() if run.number > 1 else ():
         if delivery.destination.location not in stems or delivery in run.deliveries or delivery.state == "dropped":
             continue
         if delivery.state == "removed":

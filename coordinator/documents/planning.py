@@ -155,7 +155,7 @@ def _orders(
     """`current` are the revisions whose deliveries have the files that this one has."""
     orders: list[DeliveryOrder] = []
     names: set[str] = set()
-    number = len(state.deliveries)
+    number = next(reversed(state.deliveries), -1) + 1
     for index, destination in enumerate(wanted.plan.destinations):
         there = list(state.committed_in(destination.location))
         staying = [each for each in there if each.revision in current and _is_at(each, destination)]
@@ -176,9 +176,10 @@ def _new_delivery(
     state: DocumentState, order: DeliveryOrder, plan: Plan, there: list[Delivery], revision: int, now: float
 ) -> DeliveryOrder:
     destination = plan.destinations[order.destination]
-    earlier = [each for each in state.deliveries if each.destination.location == destination.location]
+    earlier = [each for each in state.deliveries.values() if each.destination.location == destination.location]
     # An undo of an earlier delivery's pictures may be on its way at any time, so their keys are never used again.
     used = any(stage.tasks for each in earlier if not each.shared for stage in each.stages if not stage.is_claim)
+    used = used or state.tombstone is not None
     if destination.stem:
         name = destination.stem.rpartition("/")[2]
         folder, pictures = destination.stem.removesuffix(name), f"{name}.{PICTURES}"
@@ -196,7 +197,7 @@ def _new_delivery(
         pictures=pictures,
         # It has no less than what it replaces.
         omits=tuple(step for step in destination.omits if all(step in each.omits for each in there)),
-        fence=state.next_fence(now) if earlier or destination.pictures else 0,
+        fence=state.next_fence(now) if earlier or used or destination.pictures else 0,
         claim=_needs_claim(plan),
     )
 

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
 
+from docsaga.coordinator.documents import forgetting
 from docsaga.coordinator.documents.commands import LogIdentity, build_command
-from docsaga.coordinator.documents.decide import Input, Moment, apply, settle
+from docsaga.coordinator.documents.decide import Input, Moment, apply, has_unknown_effect, settle
+from docsaga.coordinator.documents.requests import judge
 from docsaga.coordinator.documents.state import DocumentStage, DocumentState
 from docsaga.coordinator.documents.summary import summarize
 from docsaga.coordinator.saga.stage import Task
@@ -13,11 +15,12 @@ from docsaga.coordinator.saga.state import is_awaited
 from docsaga.events.bus import names
 from docsaga.events.bus.batches import batched
 from docsaga.events.bus.interface import Message
-from docsaga.events.command_id import Action
+from docsaga.events.command_id import Action, CommandId
 from docsaga.events.commands import Abort, Claim
 from docsaga.events.history import Event, OutcomeAnnounced
 from docsaga.events.replies import FromWorker, Heartbeat
-from docsaga.events.requests import BaseRequest, Request, Submit, request_key
+from docsaga.events.requests import BaseRequest, Delete, Request, Submit, request_key
+from docsaga.events.retraction import Retraction, erasure
 from docsaga.events.saga_events import CameToRest, CommandResent, CommandsIssued, CommandSucceeded, CompensationStarted
 from docsaga.events.summary import refusal
 from docsaga.events.values import Problem, ReplyAddress
@@ -28,6 +31,8 @@ _encode = msgspec.json.Encoder().encode
 class Reaction(msgspec.Struct):
     events: list[Event] = []
     messages: list[Message] = []
+    unstored: list[Message] = []
+    """Messages about a forgotten document. They go past the outbox, which would put its id back in the log."""
     refusals: dict[tuple[str, str], Problem] = {}
     """By saga id and request id."""
     answered: dict[str, float] = {}
@@ -38,6 +43,7 @@ class Reaction(msgspec.Struct):
     def add(self, other: "Reaction") -> None:
         self.events += other.events
         self.messages += other.messages
+        self.unstored += other.unstored
         self.refusals |= other.refusals
         self.marks |= other.marks
         for queue, sent_at in other.answered.items():
@@ -60,6 +66,8 @@ def react(
         if isinstance(input, FromWorker):
             reactor.observe(input)
             reactor.take(apply(state, input, moment))
+        elif isinstance(input, BaseRequest) and _must_leave_no_event(state, input):
+            reactor.turn_away(input, now)
         elif isinstance(input, BaseRequest):
             reactor.take(settle(state, moment) if reactor.reaction.events else ())
             reactor.take(apply(state, input, moment))
@@ -68,6 +76,16 @@ def react(
             reactor.take(apply(state, input, moment))
     reactor.take(settle(state, Moment(now, 0)))
     return reactor.reaction
+
+
+def _must_leave_no_event(state: DocumentState, request: Request) -> bool:
+    """Even a refusal would put the id in the log."""
+    if state.state is not None:
+        return False
+    if state.tombstone is None:
+        return isinstance(request, Delete) and request.forget
+    is_new = request_key(request) not in state.requests and not forgetting.is_from_before(state, request)
+    return not (is_new and isinstance(request, Submit))
 
 
 class _Reactor:
@@ -93,9 +111,34 @@ class _Reactor:
         elif request.reply_to:
             self.reaction.messages.append(_answer(request.reply_to, "accepted", _encode(summarize(self._state))))
 
+    def turn_away(self, request: Request, now: float) -> None:
+        state, answers = self._state, Reaction()
+        if state.tombstone and isinstance(request, Delete):
+            body = _encode(forgetting.last_summary(state.id, state.tombstone))
+            kinds = ("accepted", "outcome")
+            answers.messages += (_answer(request.reply_to, kind, body) for kind in kinds if request.reply_to)
+        elif isinstance(request, Submit):
+            answers.refuse(request, forgetting.refusal(state.id), now)
+            stored = [request.document.submission] if request.document.submission else []
+            answers.messages += (erasure(state.id, request.document, each) for each in stored)
+        elif isinstance(verdict := judge(state, request, now), Problem):
+            answers.refuse(request, verdict, now)
+        self.reaction.unstored += answers.messages
+        self.reaction.refusals |= answers.refusals
+
+    def _retract(self, reply: FromWorker) -> None:
+        state, command = self._state, CommandId.parse(reply.command_id)
+        past = state.tombstone
+        # The items of a stage of no run go on counting, as the runs do.
+        is_forgotten = past and (command.run <= past.runs if command.run else command.item < past.version)
+        if has_unknown_effect(state, reply) and command.attempt and (command.run or is_forgotten):
+            message = Retraction(reply.command_id, tuple(state.held), bool(is_forgotten)).message()
+            (self.reaction.messages if state.state else self.reaction.unstored).append(message)
+
     def observe(self, reply: FromWorker) -> None:
         found = self._state.find(reply.command_id)
         if found is None:
+            self._retract(reply)
             return
         stage, task, command = found
         awaited, answered = is_awaited(task, command), self.reaction.answered

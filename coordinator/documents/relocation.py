@@ -11,7 +11,7 @@ from docsaga.events.values import Document
 def is_affected(state: DocumentState, old: str) -> bool:
     plans = [each.plan for each in (state.run, state.queued) if each]
     places = [each.location for plan in plans for each in plan.destinations]
-    places += (each.destination.location for each in state.deliveries)
+    places += (each.destination.location for each in state.deliveries.values())
     places += (f"{FOLDER}{stage.step.code.folder}/" for stage in state.stages.values() if stage.step.code)
     places += (stage.document.kept_in or "" for stage in state.stages.values() if stage.document)
     return any(place.startswith(old) for place in places)
@@ -19,7 +19,7 @@ def is_affected(state: DocumentState, old: str) -> bool:
 
 def relocate(state: DocumentState, event: LocationMoved) -> None:
     move = _Move(event.old, event.new)
-    for delivery in state.deliveries:
+    for delivery in state.deliveries.values():
         delivery.destination = move.destination(delivery.destination)
     for stage in state.stages.values():
         stage.step = move.step(stage.step)

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from docsaga.coordinator.documents import access, planning, relocation, signals
+from docsaga.coordinator.documents import access, forgetting, planning, relocation, signals
+from docsaga.coordinator.documents.announcements import backlog_of
 from docsaga.coordinator.documents.lifecycle import erase_everything
 from docsaga.coordinator.documents.revisions import is_outdated, is_rejected, same_content
 from docsaga.coordinator.documents.state import COPIES, DocumentState
@@ -15,6 +16,7 @@ from docsaga.events.history import (
     DestinationDropped,
     DocumentAccepted,
     Event,
+    ForgetRequested,
     LocationMoved,
     OriginalRequested,
     OutcomeAwaited,
@@ -23,6 +25,7 @@ from docsaga.events.history import (
     RunQueued,
     RunStarted,
     SourceNoted,
+    WebhookRemoved,
     WebhooksChanged,
 )
 from docsaga.events.plans import Destination, Plan
@@ -72,6 +75,8 @@ def _is_for_later_run(state: DocumentState, event: Event) -> bool:
 
 def judge(state: DocumentState, request: Request, now: float) -> Verdict:
     """What a request that has not been seen before would do."""
+    if forgetting.is_from_before(state, request):
+        return forgetting.refusal(state.id)
     if isinstance(request, requests.Submit):
         return _submit(state, request, now)
     if state.state is None:
@@ -99,9 +104,15 @@ def judge(state: DocumentState, request: Request, now: float) -> Verdict:
             return _drop(state, request.location, now)
         case requests.RewriteRecord():
             return []
+        case requests.Unsubscribe():
+            backlogs = ((name, backlog_of(state, name)) for name in request.names)
+            return [WebhookRemoved(now, name) for name, backlog in backlogs if backlog and backlog.active]
 
 
 def _submit(state: DocumentState, request: requests.Submit, now: float) -> Verdict:
+    if state.forgetting:
+        message = f"{state.id} is being forgotten. Submit it again when that is done"
+        return Problem("forgetting", f"{message}: `docsaga status {state.id}` says what is left.")
     document = request.document
     known = (state.queued and state.queued.document) or (None if state.deleting else state.document)
     is_other = known and (known.mirrored != document.mirrored or not (known.mirrored or same_content(known, document)))
@@ -256,6 +267,17 @@ def _cancel(state: DocumentState, now: float) -> Verdict:
 
 
 def _delete(state: DocumentState, request: requests.Delete, now: float) -> Verdict:
+    if request.if_deleted and (state.state != "deleted" or state.queued):
+        return Problem("not_deleted", f"{state.id} has been submitted again since it was deleted.")
+    verdict = _erase(state, request, now)
+    if not request.forget or isinstance(verdict, Problem) or forgetting.forget_at(state) is not None:
+        return verdict
+    # A late write that could not be undone leaves the document `deleted`, but it must go before the name can.
+    is_stuck = not verdict and not state.in_flight and any(stage.stuck for stage in state.live.values())
+    return [*(erase_everything(state, now) if is_stuck else verdict), ForgetRequested(now)]
+
+
+def _erase(state: DocumentState, request: requests.Delete, now: float) -> Verdict:
     unknown = [each for each in request.submissions if each not in state.held and each not in state.discarded]
     if not unknown and (state.state == "deleted" or (state.deleting and state.in_flight and not state.queued)):
         return []
@@ -271,7 +293,8 @@ def _delete(state: DocumentState, request: requests.Delete, now: float) -> Verdi
 
 
 def _drop(state: DocumentState, location: str, now: float) -> Verdict:
-    there = [each for each in state.deliveries if each.destination.location == location and each.state != "dropped"]
+    there = [each for each in state.deliveries.values() if each.destination.location == location]
+    there = [each for each in there if each.state != "dropped"]
     is_planned = state.queued and any(each.location == location for each in state.queued.plan.destinations)
     is_at_work = any(each.state == "pending" for each in there) or any(
         each.branch == location for each in state.live.values()
@@ -290,7 +313,7 @@ def _repair(state: DocumentState, request: requests.Repair, now: float) -> list[
     events = [event for each in request.submissions for event in _discard_unless_held(state, each, [], now)]
     orphans, broken = set(request.orphans), {*request.missing, *request.altered}
     repaired = []
-    for delivery in (each for each in reversed(state.deliveries) if each.state in ("committed", "removed")):
+    for delivery in (each for each in reversed(state.deliveries.values()) if each.state in ("committed", "removed")):
         location = delivery.destination.location
         if delivery.state == "committed":
             if any((location, key) in broken for step in delivery.uploads for key in delivery.keys(step)):

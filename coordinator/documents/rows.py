@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import json
 
+from docsaga.coordinator.documents.forgetting import forget_at
 from docsaga.coordinator.documents.revisions import fingerprint
 from docsaga.coordinator.documents.state import DocumentStage, DocumentState, Revision
 from docsaga.coordinator.documents.summary import summarize
@@ -34,6 +35,8 @@ def saga_row(state: DocumentState) -> SagaRow:
     done, total = _progress(run.stages if run else [])
     code = "undo_failed" if shown_state == "stuck" else run.problem.code if run and run.problem else None
     name = column_text(document.mirrored.path if document.mirrored else document.name) if document else ""
+    forgotten_at = forget_at(state)
+    timers = [each for each in (wake_at(state), forgotten_at) if each is not None]
     return SagaRow(
         id=state.id,
         version=state.version,
@@ -42,10 +45,10 @@ def saga_row(state: DocumentState) -> SagaRow:
         name=name,
         pipeline=column_text(document.pipeline) if document else "",
         submission=column_text(copy.submission) if copy and copy.submission in state.held else None,
-        busy=shown_state in IN_FLIGHT or state.has_commands_out,
+        busy=shown_state in IN_FLIGHT or state.has_commands_out or forgotten_at is not None,
         created_at=state.created_at,
         updated_at=state.updated_at,
-        wake_at=wake_at(state),
+        wake_at=min(timers, default=None),
         timeout_at=min(filter(None, timeouts), default=None),
         waits=_encode(waits).decode(),
         done=done,

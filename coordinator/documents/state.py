@@ -4,19 +4,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from docsaga.coordinator.saga.series import SparseList
 from docsaga.coordinator.saga.stage import Stage
 from docsaga.coordinator.saga.state import Run, Saga
+from docsaga.events.bus.names import command_queue
 from docsaga.events.history import DeliveryOrder, RunQueued
-from docsaga.events.plans import Destination, Plan, Webhook
+from docsaga.events.plans import Destination, Plan, Step, Webhook
 from docsaga.events.saga_events import SignalReceived
 from docsaga.events.summary import State
-from docsaga.events.values import PICTURES, TEXT_SUFFIXES, Document, File, Notice, Problem, ReplyAddress
+from docsaga.events.values import PICTURES, TEXT_SUFFIXES, Document, File, Notice, Problem, ReplyAddress, Tombstone
 
 MAINTENANCE_RUN = 0
 """The run number of the stages that belong to no run."""
 COPIES = (MAINTENANCE_RUN, "copy")
 """Its items are submissions. Erasing one is an undo, so it is retried, repeated and reported like any other."""
 RECORD = (MAINTENANCE_RUN, "record")
+MAX_WRITTEN = 20
+"""How many of a key's earlier contents a worker is told of. One that is older is taken for a person's edit."""
 
 
 @dataclass(slots=True, eq=False)
@@ -53,6 +57,17 @@ class Delivery:
     """By step name, the stage whose items are its files."""
     backups: dict[str, File] = field(default_factory=dict)
     """By name, its files as they were found in the destination before a run set out to replace them."""
+    written: dict[str, str] = field(default_factory=dict)
+    """Once its stages are retired, what `digests` gave."""
+
+    def digests(self) -> dict[str, str]:
+        """By name, of the files that it sent to keys that are reused. Empty for one whose write was not confirmed."""
+        return self.written or {
+            self.name_of(item): "" if task.output is None else task.output.get("sha256") or item.get("sha256", "")
+            for stage in self.uploads.values()
+            if stage.step.overwrites
+            for item, task in zip(stage.items, stage.tasks, strict=False)
+        }
 
     def name_of(self, item: Any) -> str:
         """The path of an upload's file inside the folder."""
@@ -103,7 +118,12 @@ class DocumentState(Saga[DocumentStage]):
     created_at: float = 0
     updated_at: float = 0
     """As users see it: some events do not count."""
-    last_event_at: float = 0
+    retired_at: int = 0
+    """The version at which what no longer mattered was last taken out of it. With 0, it has its whole history."""
+    tombstone: Tombstone | None = None
+    """Set if a document with this id has been forgotten."""
+    forgetting: bool = False
+    """It is to be forgotten once it is deleted everywhere."""
     plan: Plan | None = None
     """That of the latest run that had a copy to work from, repairs apart."""
     runs: int = 0
@@ -128,7 +148,8 @@ class DocumentState(Saga[DocumentStage]):
     damaged: dict[str, int] = field(default_factory=dict)
     """By submission, the last run that found part of it gone."""
 
-    deliveries: list[Delivery] = field(default_factory=list)
+    deliveries: dict[int, Delivery] = field(default_factory=dict)
+    """By number. The latest is never retired."""
     delivered: dict[int, Delivery] = field(default_factory=dict)
     """By number, those that are committed."""
     dropped: set[str] = field(default_factory=set)
@@ -140,7 +161,7 @@ class DocumentState(Saga[DocumentStage]):
     """What undos have said that they left in place."""
 
     requests: dict[tuple[str, str], Problem | None] = field(default_factory=dict)
-    """By kind and id, every request seen, with its refusal."""
+    """By kind and id, with their refusals. Those from before `retired_at` are in a table of the log."""
     waiters: list[ReplyAddress] = field(default_factory=list)
     later_waiters: list[ReplyAddress] = field(default_factory=list)
     """They wait for the queued run."""
@@ -172,6 +193,11 @@ class DocumentState(Saga[DocumentStage]):
         return "running" if self.run.state == "compensating" and is_forward else self.run.state
 
     @property
+    def is_forgotten(self) -> bool:
+        """And not submitted again since."""
+        return self.tombstone is not None and self.document is None
+
+    @property
     def deleting(self) -> bool:
         return self.run is not None and self.run.goal == "deleted"
 
@@ -179,6 +205,11 @@ class DocumentState(Saga[DocumentStage]):
     def listeners(self) -> list[ReplyAddress]:
         """Those who get the next outcome. A wait is announced to all, since it holds up the queued run too."""
         return self.waiters + self.later_waiters if self.run and self.run.state == "waiting" else self.waiters
+
+    @property
+    def copies(self) -> set[Document]:
+        """All that its stages have worked from, and the latest."""
+        return {copy for copy in (self.document, *(stage.document for stage in self.stages.values())) if copy}
 
     @property
     def has_copy(self) -> bool:
@@ -208,6 +239,14 @@ class DocumentState(Saga[DocumentStage]):
     def can_restore(self) -> bool:
         """Whether the working store should have the files of the committed revision."""
         return self.committed is not None and self.committed.document.submission in self.held
+
+    def open_stage(self, name: str, step: Step) -> DocumentStage:
+        """The stage of no run that has this name. Its items are numbered on from any of a forgotten document."""
+        if (key := (MAINTENANCE_RUN, name)) not in self.stages:
+            first = self.tombstone.version if self.tombstone else 0
+            stage = self.stages[key] = DocumentStage(*key, step, command_queue(step.worker))
+            stage.items, stage.tasks, stage.finished = SparseList(first, {}), SparseList(first, {}), first
+        return self.stages[key]
 
     def committed_in(self, location: str) -> Iterator[Delivery]:
         return (each for each in self.delivered.values() if each.destination.location == location)

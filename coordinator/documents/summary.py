@@ -7,7 +7,7 @@ from msgspec import UNSET
 from docsaga.coordinator.documents.state import COPIES, RECORD, Delivery, DocumentStage, DocumentState
 from docsaga.events import summary
 from docsaga.events.summary import Summary, Wait, moment
-from docsaga.events.values import CHUNKS_STEP, Notice, Problem
+from docsaga.events.values import CHUNKS_STEP, PARKED_PREFIX, Notice, Problem
 
 _MAX_NAMED = 10
 
@@ -59,11 +59,13 @@ def _warnings(state: DocumentState, notifications: list[DocumentStage]) -> list[
     others = [stage for stage in state.live.values() if stage not in undoing]
     if any(stage.stuck for stage in others) and (left := _left_behind(state, others, None)):
         notices.append(Notice("left_behind", left.message))
-    for delivery in (each for each in state.deliveries if each.shared) if state.deleting else ():
+    for delivery in (each for each in state.deliveries.values() if each.shared) if state.deleting else ():
         message = (
             f"{delivery.folder} in {delivery.destination.name} was delivered from another home, and is left there."
         )
         notices.append(Notice("not_ours", message))
+    if state.forgetting:
+        notices.append(Notice("not_forgotten", "It is not forgotten yet. That follows once all of its delete is done."))
     return list(dict.fromkeys((*notices, *state.retained)))
 
 
@@ -95,5 +97,6 @@ def _describe(state: DocumentState, stage: DocumentStage, index: int) -> str:
         name = "" if stage.is_claim else delivery.name_of(stage.items[index])
         return f"{delivery.folder}{name} in {delivery.destination.name}"
     if stage.key == COPIES:
-        return f"{state.id}/{stage.items[index]}/ in the working store"
+        item = stage.items[index]
+        return f"{item if item.startswith(PARKED_PREFIX) else f'{state.id}/{item}/'} in the working store"
     return f'item {index} of step "{stage.step.name}"' if stage.step.each else f'step "{stage.step.name}"'

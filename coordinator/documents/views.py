@@ -87,7 +87,7 @@ def revisions(state: DocumentState) -> list[RevisionView]:
     """Those that have been committed, the oldest first; and last, one that is under way to replace them."""
     backups = {
         each.revision: (file, rendering_of(state.id, each))
-        for each in state.deliveries
+        for each in state.deliveries.values()
         for name, file in each.backups.items()
         if name.endswith(".md") and file.key.split("/")[1] in state.held
     }
@@ -158,12 +158,12 @@ def step_code(state: DocumentState, command_id: str) -> Code | None:
 
 def destinations(state: DocumentState) -> set[Destination]:
     """All that any run has delivered to, or tried to, and that have not been dropped."""
-    return {delivery.destination for delivery in state.deliveries if delivery.state != "dropped"}
+    return {delivery.destination for delivery in state.deliveries.values() if delivery.state != "dropped"}
 
 
 def deliveries(state: DocumentState) -> list[DeliveryView]:
-    """All that the document has had, apart from those in destinations that were dropped."""
-    return [_delivery_view(state, each) for each in state.deliveries if each.state != "dropped"]
+    """Apart from those in destinations that were dropped. A retired one has no files, so give it the whole state."""
+    return [_delivery_view(state, each) for each in state.deliveries.values() if each.state != "dropped"]
 
 
 def committed_deliveries(state: DocumentState) -> list[DeliveryView]:
@@ -172,7 +172,7 @@ def committed_deliveries(state: DocumentState) -> list[DeliveryView]:
 
 def delivered_contents(state: DocumentState) -> set[tuple[int, str]]:
     """The revision and the original's SHA-256 of each Markdown file that has been sent to a destination."""
-    stages = ((each.revision, each.uploads.get("markdown")) for each in state.deliveries)
+    stages = ((each.revision, each.uploads.get("markdown")) for each in state.deliveries.values())
     return {
         (revision, stage.document.original.sha256)
         for revision, stage in stages

@@ -26,6 +26,16 @@ def preset(stage: Stage, output: Output, warnings: Iterable[Notice]) -> None:
     stage.tasks, stage.warnings = [Task(0, "done", output=output)], dict.fromkeys(warnings)
 
 
+def give_up(saga: Saga[S], stage: S) -> None:
+    """For a stage with nothing to undo: its tasks end where they are, and its other items are never issued."""
+    for task in list(stage.active.values()):
+        stage.move(task, "failed")
+    for index in range(len(stage.tasks), len(stage.items)):
+        stage.tasks.append(Task(index, "failed"))
+    stage.state, stage.finished, stage.warnings = "done", len(stage.items), {}
+    saga.track(stage)
+
+
 def _issued(saga: Saga[S], event: events.CommandsIssued) -> None:
     stage = saga.stages[event.run, event.stage]
     stage.since.setdefault(event.action, event.at)
@@ -204,7 +214,7 @@ def _find(saga: Saga[S], command_id: str) -> tuple[S, Task, CommandId]:
 def _finish_item(saga: Saga[S], stage: S) -> None:
     stage.finished += 1
     if stage.step.splits and stage.finished == len(stage.items):
-        stage.items += _further_parts(stage)
+        stage.items = [*stage.items, *_further_parts(stage)]
     if stage.finished == len(stage.items) and stage.state != "undoing":
         stage.state = "done"
         _open_ready_stages(saga)
@@ -230,7 +240,7 @@ def _items(stage: Stage) -> list[Any]:
         return [None]
     field = stage.step.each.partition(".")[2]
     # Of a step that was split into parts, only the last task has the step's output.
-    tasks = (task for source in stage.sources for task in (source.tasks if source.step.each else source.tasks[-1:]))
+    tasks = (task for each in stage.sources for task in (each.tasks if each.step.each else list(each.tasks)[-1:]))
     outputs = [task.output for task in tasks if task.output is not None]
     if not field:
         return outputs

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from msgspec import Struct
 
+from docsaga.coordinator.saga.series import Series
 from docsaga.events.command_id import Action
 from docsaga.events.plans import Step
 from docsaga.events.saga_events import WaitStarted
@@ -75,8 +76,8 @@ class Stage:
     state: StageState = "pending"
     opened: bool = False
     """Its items are known."""
-    items: list[Any] = field(default_factory=list)
-    tasks: list[Task] = field(default_factory=list)
+    items: Series[Any] = field(default_factory=list)
+    tasks: Series[Task] = field(default_factory=list)
     """One for each item that has been issued."""
     finished: int = 0
     """Items that succeeded or were skipped."""

@@ -1,4 +1,4 @@
-"""A saga: its latest run, and the stages of all its runs."""
+"""A saga: its latest run, and the stages of its runs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class Saga(Generic[S]):
     id: str
     run: Run[S] | None = None
     stages: dict[StageKey, S] = field(default_factory=dict)
-    """Of every run, since a reply may come at any time. A stage may also belong to no run."""
+    """Of earlier runs too, since a reply may come at any time. A stage may also belong to no run."""
     live: dict[StageKey, S] = field(default_factory=dict)
     """Those that are running or not clean. Scheduling looks at no others, so a long history costs nothing."""
     signals: dict[StageKey, dict[int | None, SignalReceived]] = field(default_factory=dict)
@@ -47,18 +47,23 @@ class Saga(Generic[S]):
         return format_command_id(self.id, stage.run, stage.name, task.index, action, task.serial(action))
 
     def find(self, command_id: str) -> tuple[S, Task, CommandId] | None:
-        """None for a command that this saga never issued."""
+        """None for a command that this saga never issued, or whose task it no longer has."""
         if command_id is self._last_found[0]:  # A reply is looked up to decide on it, and again to fold it in.
             return self._last_found[1]
         command = CommandId.parse(command_id)
-        stage = self.stages.get((command.run, command.stage))
-        if stage is None or not 0 <= command.item < len(stage.tasks):
+        try:
+            stage = self.stages[command.run, command.stage]
+            task = stage.tasks[command.item]
+        except LookupError:
             return None
-        task = stage.tasks[command.item]
         if not 0 < command.attempt <= task.serial(command.action):
             return None
         self._last_found = command_id, (stage, task, command)
         return stage, task, command
+
+    def clear_lookup(self) -> None:
+        """Call it after removing a stage or a task."""
+        self._last_found = "", None
 
     def signal_for(self, stage: Stage, item: int) -> SignalReceived | None:
         signals = self.signals.get(stage.key, {})

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from msgspec.structs import replace
 
 from docsaga.cli import output
 from docsaga.cli.deliver import wait_for_notifications
@@ -12,9 +13,10 @@ from docsaga.cli.options import Codes, Config, Ids, Json, Since, Source, States,
 from docsaga.cli.progress import Bar
 from docsaga.client.ids import resolve
 from docsaga.client.selection import narrowed
-from docsaga.errors import UsageError
+from docsaga.errors import CheckFailedError, UsageError
 from docsaga.events.log.mirrors import count_mirrored
 from docsaga.events.log.reading import Selection
+from docsaga.events.log.vacuum import vacuum
 from docsaga.events.submissions import CancelDocument, Change, DeleteDocument, ReconvertDocument, RetryDocument
 from docsaga.events.summary import IN_FLIGHT, Summary
 from docsaga.events.values import Problem
@@ -95,6 +97,9 @@ def delete(
     codes: Codes = None,
     since: Since = None,
     source: Source = None,
+    forget: Annotated[
+        bool, typer.Option("--forget", help="Then remove their events and names too, even if they were deleted before.")
+    ] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Confirm deleting everything that is selected.")] = False,
     wait: Wait = False,
     as_json: Json = False,
@@ -105,7 +110,7 @@ def delete(
     # Whoever clears failures away does not mean output that an earlier run delivered.
     failures_only = not ids and bool(selection.states or selection.codes) and "completed" not in selection.states
     with opened(config) as resources:
-        chosen = _choose(resources, ids, selection, source, _NOT_DELETED)
+        chosen = _choose(resources, ids, selection, source, (*_NOT_DELETED, "deleted") if forget else _NOT_DELETED)
         if failures_only and chosen:
             chosen = _without_delivered(resources, chosen, as_json)
         if chosen and not ids and not yes:
@@ -113,10 +118,46 @@ def delete(
             for status in shown.values():
                 output.say_document(status.summary, as_json=as_json)
             more = f", of which {len(shown)} are shown" if len(shown) < len(chosen) else ""
-            raise UsageError(f"This would erase {counted(len(chosen), 'document')}{more}. Add --yes to do it.")
+            verb = "erase and forget" if forget else "erase"
+            raise UsageError(f"This would {verb} {counted(len(chosen), 'document')}{more}. Add --yes to do it.")
+        changes = [DeleteDocument(each, failures_only, forget) for each in chosen]
+        if forget and chosen:
+            _forget(resources, changes, as_json)
+            return
         _warn_of_mirrors(resources, chosen, as_json)
-        _change(
-            resources, [DeleteDocument(each, failures_only) for each in chosen], "Deleting", ("deleted",), wait, as_json
+        _change(resources, changes, "Deleting", ("deleted",), wait, as_json)
+
+
+def _forget(resources: Resources, changes: Sequence[DeleteDocument], as_json: bool) -> None:
+    """It always waits, since nothing can be asked about a document afterwards."""
+    from docsaga.client.outcomes import outcomes
+    from docsaga.client.relatives import beyond_reach
+
+    start_logging(resources)
+    forgotten = 0
+    with open_gateway(resources) as gateway, Bar("Forgetting", len(changes)) as bar:
+        notices = beyond_reach(gateway.queries, [each.id for each in changes], with_paths=True)
+        for outcome in outcomes(gateway.dispatcher, gateway.change(changes), wait=True):
+            if isinstance(outcome, Summary):
+                forgotten += outcome.is_forgotten
+                outcome = replace(outcome, warnings=[*outcome.warnings, *notices[outcome.id]])
+            if outcome is not None:
+                with bar.out_of_the_way():
+                    _say(outcome, None, as_json)
+            bar.update(outcome is not None)
+    finish_vacuum(resources)
+    if left := len(changes) - forgotten:
+        raise CheckFailedError(
+            f"{counted(left, 'document is', 'documents are')} not forgotten. Fix the cause, then run this again."
+        )
+
+
+def finish_vacuum(resources: Resources) -> None:
+    """For a command that promises that what it has removed is gone from the log's file."""
+    if resources.has_log and not vacuum(resources.database):
+        raise CheckFailedError(
+            "What was removed is still in the log's file, because a backup or another program is reading it. "
+            "The next `sync`, `serve` or `prune` clears it."
         )
 
 

@@ -50,4 +50,4 @@ def _revision(resources: Resources, given: str) -> "History":
     from docsaga.client.history import History
 
     saga_id = resolve(resources, given)
-    return History(saga_id, resources.reader.events(saga_id)).of_revision(named_revision(given))
+    return History(resources.load(saga_id)).of_revision(named_revision(given))

@@ -16,7 +16,7 @@ from docsaga.events import history, saga_events
 from docsaga.events.history import Event
 from docsaga.reports.dead_letters import dead_letter
 from docsaga.reports.terminal import counted
-from docsaga.reports.timeline import describe, event_json
+from docsaga.reports.timeline import describe, event_json, history_start
 from docsaga.wiring.resources import Resources
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="An id, a unique prefix of one, or a file's path.")]
@@ -33,7 +33,9 @@ def log(saga_id: Id, as_json: Json = False, config: Config = None) -> None:
     """Show the events of one document."""
     with opened(config) as resources:
         saga_id = resolve(resources, saga_id)
-        events = list(enumerate(resources.reader.events(saga_id), 1))
+        events = resources.reader.recorded(saga_id)
+    if events and events[0][0] > 1:
+        output.note(history_start(*events[0]), as_json=as_json)
     if not as_json:
         output.say_all(timeline(events))
     for version, event in events if as_json else ():
@@ -82,21 +84,23 @@ def replay(
 
 
 def _show_state(resources: Resources, saga_id: str, at: int | None, as_json: bool) -> None:
+    from docsaga.client.timeline import Timeline
     from docsaga.coordinator.documents import views
-    from docsaga.coordinator.documents.evolve import fold
     from docsaga.coordinator.documents.summary import summarize
 
-    events = resources.reader.events(saga_id)
-    version = len(events) if at is None else at
-    if not 1 <= version <= len(events):
-        raise UsageError(f"{saga_id} has versions 1 to {len(events)}.")
-    saga = fold(saga_id, events[:version])
+    past = Timeline(resources.database, saga_id)
+    version = past.last if at is None else at
+    start = [history_start(past.first, past.events[0])] if past.first > 1 else []
+    if not past.first <= version <= past.last:
+        raise UsageError(" ".join([f"{saga_id} has versions {past.first} to {past.last}.", *start]))
+    saga = past.at(version)
     summary = summarize(saga)
     output.say_document(summary, as_json=as_json)
     if as_json:
         return
     output.say()
-    output.say(f"At version {version} of {len(events)}: {describe(events[version - 1])}")
+    output.say(f"At version {version} of {past.last}: {describe(past.event(version))}")
+    output.say_all([each] for each in start)
     stages = [stage for stage in views.stages(saga).values() if stage.in_latest_run or stage.done or stage.to_undo]
     rows = (
         (

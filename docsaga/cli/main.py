@@ -11,6 +11,7 @@ import typer
 
 from docsaga.cli import backup, changes, content, deliver, history, maintenance, places, serve, services, status, sync
 from docsaga.cli.output import complain
+from docsaga.cli.prune import prune
 from docsaga.cli.signal import signal as signal_command
 from docsaga.errors import CheckFailedError, RequestError, UsageError, explain_os_error
 from docsaga.events.log.codec import UnreadableError
@@ -26,7 +27,7 @@ _PANELS = {
     "Change": (signal_command, changes.retry, changes.reconvert, changes.cancel, changes.delete),
     "Maintain": (
         maintenance.verify,
-        maintenance.prune,
+        prune,
         backup.backup,
         places.relocate,
         places.reset,

@@ -1,7 +1,5 @@
-"""`verify`, `prune`, `migrate` and `doctor`."""
+"""`verify`, `migrate` and `doctor`."""
 
-import time
-import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -11,13 +9,11 @@ import typer
 
 from docsaga.cli import output
 from docsaga.cli.changes import open_gateway
-from docsaga.cli.options import Config, Ids, Json, States, opened, seconds_of, selection_of, start_logging
+from docsaga.cli.options import Config, Ids, Json, opened, start_logging
 from docsaga.cli.output import Styled
 from docsaga.cli.progress import Bar
 from docsaga.client.ids import resolve
 from docsaga.events.log.reading import Selection, chunks
-from docsaga.events.requests import Prune
-from docsaga.events.summary import Summary
 from docsaga.reports.terminal import counted
 
 if TYPE_CHECKING:
@@ -50,7 +46,10 @@ def verify(
             bar = stack.enter_context(Bar("Verifying", len(chosen)))
             threads = stack.enter_context(ThreadPoolExecutor(_VERIFY_THREADS))
             for chunk in chunks(chosen, 100):
-                verifier, states = Verifier(resources, quick=quick, omissions=repair), resources.load_all(chunk)
+                verifier, states = (
+                    Verifier(resources, quick=quick, omissions=repair),
+                    resources.load_all(chunk, whole=True),
+                )
                 results = list(threads.map(verifier.verify, states, states.values()))
                 findings = [finding for result in results for finding in result or ()]
                 if gateway and repair:
@@ -97,7 +96,7 @@ def _repair(gateway: "Gateway", findings: "list[Finding]", quick: bool) -> None:
     except StalledError as stall:
         output.complain(str(stall))
     verifier = Verifier(gateway.resources, quick=quick, omissions=True)
-    states = gateway.resources.load_all(faults)
+    states = gateway.resources.load_all(faults, whole=True)
     for saga_id, found in faults.items():
         after = verifier.verify(saga_id, states[saga_id])
         left = {(each.where, each.key, each.message) for each in (found if after is None else after)}
@@ -117,42 +116,6 @@ def _say_finding(finding: "Finding", as_json: bool) -> None:
     kind = Styled(f"{finding.kind:12}", "red" if finding.is_fault else "yellow")
     mended = Styled(" Repaired." if finding.repaired else "", "green")
     output.say(kind, f"{finding.key or finding.id} in {finding.where}. {finding.message}", mended)
-
-
-def prune(
-    older_than: Annotated[str, typer.Option(metavar="AGE", help="Such as 12h or 30d, since the last change.")],
-    states: States = None,
-    as_json: Json = False,
-    config: Config = None,
-) -> None:
-    """Drop the working copies of finished documents. Output stays; `retry` then needs the file again."""
-    from docsaga.client.outcomes import outcomes
-    from docsaga.client.places import expire_tombstones
-    from docsaga.maintenance.orphans import erase_orphans
-
-    seconds = seconds_of(older_than, "--older-than")
-    selection = selection_of(states or ("completed", "failed", "cancelled"), None, None)
-    pruned: Counter[str] = Counter()
-    orphans = 0
-    with opened(config) as resources:
-        start_logging(resources)
-        if resources.has_log:
-            rows = resources.reader.rows(resources.reader.ids(selection._replace(until=time.time() - seconds))).values()
-            requests = [Prune(saga_id=row.id, request_id=uuid.uuid4().hex) for row in rows if row.submission]
-            with Bar("Pruning", len(requests)) as bar, open_gateway(resources) as gateway:
-                for outcome in outcomes(gateway.dispatcher, gateway.request(requests), wait=True):
-                    pruned.update([outcome.state] if isinstance(outcome, Summary) else [])
-                    bar.update(outcome is not None)
-            orphans = erase_orphans(resources, seconds)
-            expire_tombstones(resources)
-    if as_json:
-        output.say_json({"pruned": pruned.total(), "strays": orphans})
-        return
-    output.say(f"Dropped the working copies of {counted(pruned.total(), 'document')}.")
-    if undelivered := pruned.total() - pruned["completed"]:
-        output.say(f"{undelivered:,} of them had failed or been cancelled. To try those again, submit their files.")
-    if orphans:
-        output.say(f"Dropped {counted(orphans, 'copy', 'copies')} whose submission was never accepted.")
 
 
 def migrate(config: Config = None) -> None:

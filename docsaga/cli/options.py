@@ -1,6 +1,5 @@
 """Options that several commands share, and what they stand for."""
 
-import re
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,7 @@ import typer
 from docsaga.client.selection import checked_selection
 from docsaga.errors import UsageError
 from docsaga.events.log.reading import Selection
+from docsaga.settings.ages import seconds_in
 from docsaga.settings.loading import load_settings
 from docsaga.wiring.resources import Resources
 
@@ -26,8 +26,6 @@ Since = Annotated[str | None, typer.Option("--since", help="Select documents cha
 Source = Annotated[
     str | None, typer.Option("--source", metavar="NAME", help="Select the documents of this mirrored source.")
 ]
-
-_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 @contextmanager
@@ -47,10 +45,10 @@ def start_logging(resources: Resources, *, service: bool = False) -> None:
 
 
 def seconds_of(age: str, option: str) -> float:
-    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])|0", age.strip())
-    if match is None:
-        raise UsageError(f"{option} takes an age such as 90s, 30m, 12h, 7d or 4w, not {age!r}.")
-    return float(match[1]) * _UNIT_SECONDS[match[2]] if match[1] else 0
+    try:
+        return seconds_in(age, option)
+    except ValueError as error:
+        raise UsageError(f"{error}.") from None
 
 
 def selection_of(states: Sequence[str] | None, codes: Sequence[str] | None, since: str | None) -> Selection:

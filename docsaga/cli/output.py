@@ -102,7 +102,10 @@ def say_document(summary: Summary, *, as_json: bool) -> None:
         say_json(summary)
         return
     indent = " " * (_STATE_WIDTH + 2)
-    say(state_of(summary.state, padded=True), "  ", summary.name, "  ", Styled(summary.id, "dim"))
+    if summary.is_forgotten:
+        say(Styled("forgotten".ljust(_STATE_WIDTH), STATE_STYLES["deleted"]), "  ", Styled(summary.id, "dim"))
+    else:
+        say(state_of(summary.state, padded=True), "  ", summary.name, "  ", Styled(summary.id, "dim"))
     for delivery in summary.outputs:
         say(indent, describe_delivery(delivery, summary.revision))
     if summary.error:

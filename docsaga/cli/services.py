@@ -1,5 +1,6 @@
 """`coordinator` and `worker`: the processes of a distributed system."""
 
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,7 +20,11 @@ if TYPE_CHECKING:
 
 def coordinator(config: Config = None) -> None:
     """Run a coordinator. Any number may share a log and a broker."""
+    from docsaga.client.requests import Gateway
+    from docsaga.maintenance.retention import Retention
     from docsaga.telemetry.instrument import instrument
+
+    stopping = threading.Event()
 
     def start(service: "Service") -> None:
         service.resources.wait_for_log()
@@ -28,9 +33,13 @@ def coordinator(config: Config = None) -> None:
             _ = service.resources.settings.working and service.resources.marked_working
         instrument(service, coordinates=True)
         service.coordinate()
+        Retention(Gateway(service.resources, resumes_all=True, interactive=False), stopping).start()
 
     with opened(config) as resources:
-        _run_until_stopped(resources, start)
+        try:
+            _run_until_stopped(resources, start)
+        finally:
+            stopping.set()
 
 
 def worker(

@@ -72,7 +72,7 @@ def status(
                 output.say_json(_as_json(each, activity))
         else:
             output.say_all(view.lines())
-        if watch and saga_id and next(view.statuses()).row.state in _FAILURES:
+        if watch and saga_id and any(each.row.state in _FAILURES for each in view.statuses()):
             raise typer.Exit(1)
 
 
@@ -94,16 +94,14 @@ class _View:
 
     def in_flight(self) -> bool:
         if self._saga_id:
-            return self.reader.rows([self._saga_id])[self._saga_id].busy
+            return any(row.busy for row in self.reader.rows([self._saga_id]).values())
         return bool(self.reader.counts(Selection(IN_FLIGHT)))
 
     def lines(self) -> Lines:
         activity = Activity(self.reader)
-        return (
-            self._one(next(self.statuses()), activity)
-            if self._saga_id
-            else [*self._overview(activity), *self._sources()]
-        )
+        if not self._saga_id:
+            return [*self._overview(activity), *self._sources()]
+        return next((self._one(each, activity) for each in self.statuses()), [["The document has been forgotten."]])
 
     def _overview(self, activity: Activity) -> Lines:
         counts = self.reader.counts(self._selection)
@@ -180,7 +178,7 @@ class _View:
         facts += [("warning", Styled(f"{each.code}: {each.message}", "yellow")) for each in summary.warnings]
         lines = output.table((), ((Styled(str(label), "bold"), value) for label, value in facts))
         skipped = max(0, row.version - _LATEST_EVENTS)
-        lines += [[], *timeline(list(enumerate(self.reader.events(row.id, skipped), skipped + 1)))]
+        lines += [[], *timeline(self.reader.recorded(row.id, skipped))]
         return [*lines, [Styled(f"`docsaga log {row.id}` shows all events.", "dim")]] if skipped else lines
 
 

@@ -20,6 +20,7 @@ from docsaga.events.log.database import LogUnavailableError
 from docsaga.reports.sources import differences
 
 if TYPE_CHECKING:
+    from docsaga.client.requests import Gateway
     from docsaga.mirror.passes import Change, Pass, Update
     from docsaga.mirror.reconciler import Reconciler
     from docsaga.wiring.resources import Resources
@@ -63,6 +64,7 @@ def sync(
         start_logging(resources)
         from docsaga.client.requests import Gateway
         from docsaga.coordinator.mirrors.facts import WATCH, Policy
+        from docsaga.maintenance.retention import Retention
         from docsaga.mirror.mirrors import mirrors_to_sync
         from docsaga.mirror.reconciler import FirstScan, Reconciler
         from docsaga.telemetry.instrument import instrument
@@ -83,11 +85,12 @@ def sync(
             reconcilers = [
                 Reconciler(resources, gateway, each, policy, FirstScan(checksum, take_over)) for each in mirrors
             ]
-            if watch:
-                _watch(reconcilers, printer)
+            if watch and gateway:
+                _watch(gateway, reconcilers, printer)
             for each in reconcilers:
                 _run_once(each, printer)
             if gateway:
+                Retention(gateway).apply(wait=True, ends_backlogs=resources.settings.broker_url is None)
                 wait_for_notifications(gateway, as_json=as_json)
         raise typer.Exit(printer.exit_status)
 
@@ -113,8 +116,9 @@ def _run_once(reconciler: "Reconciler", printer: "_Printer") -> None:
                 bar.count_down(reconciler.dirty)
 
 
-def _watch(reconcilers: "list[Reconciler]", printer: "_Printer") -> None:
+def _watch(gateway: "Gateway", reconcilers: "list[Reconciler]", printer: "_Printer") -> None:
     """Until it is interrupted. Each mirror has a thread, and this one prints."""
+    from docsaga.maintenance.retention import Retention
     from docsaga.mirror.watch import watch
 
     updates: queue.SimpleQueue[Update | Exception] = queue.SimpleQueue()
@@ -131,6 +135,7 @@ def _watch(reconcilers: "list[Reconciler]", printer: "_Printer") -> None:
     try:
         for thread in threads:
             thread.start()
+        Retention(gateway, stopping).start()
         while True:
             if isinstance(update := updates.get(), Exception):
                 raise update

@@ -1,31 +1,23 @@
-"""A document at one version: its events, its state, and the Markdown and pictures that it then has."""
+"""A document at one version: its state, and the Markdown and pictures that it then has."""
 
 import dataclasses
 import hashlib
-import threading
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from io import BytesIO
 from typing import IO
 
-from cachetools import LRUCache
 from msgspec.structs import replace
 
 from docsaga.coordinator.documents import views
-from docsaga.coordinator.documents.evolve import fold
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.errors import RequestError
-from docsaga.events.history import Event
-from docsaga.events.log.reading import LogReader
-from docsaga.events.log.rows import SagaRow
 from docsaga.events.values import PICTURES, File
 from docsaga.participants.errors import MissingError, PermanentError, WorkError
 from docsaga.participants.stores.working import WorkingStore
 from docsaga.participants.upload.rendering import unrender
 from docsaga.settings.pipelines import BUILT_IN_STEPS
 from docsaga.wiring.resources import Resources
-
-_MAX_CACHED_EVENTS = 100_000
 
 
 class Content:
@@ -109,12 +101,8 @@ def _open_delivered(store: WorkingStore, delivered: views.DeliveredFile) -> IO[b
 class History:
     """A document at one version. It never changes, so threads may share it."""
 
-    def __init__(self, saga_id: str, events: list[Event]) -> None:
-        self.saga_id, self.events = saga_id, events
-
-    @cached_property
-    def state(self) -> DocumentState:
-        return fold(self.saga_id, self.events)
+    def __init__(self, state: DocumentState) -> None:
+        self.saga_id, self.state = state.id, state
 
     @cached_property
     def content(self) -> Content:
@@ -131,31 +119,4 @@ class History:
 
     @cached_property
     def _new_revision(self) -> "History":
-        history = History(self.saga_id, self.events)
-        history.state = dataclasses.replace(self.state, committed=None)
-        return history
-
-    def at(self, version: int) -> DocumentState:
-        return self.state if version >= len(self.events) else fold(self.saga_id, self.events[:version])
-
-
-class Histories:
-    """The documents that were lately looked at. A page of pictures would otherwise fold its events once for each."""
-
-    def __init__(self, reader: LogReader) -> None:
-        self._reader = reader
-        self._kept: LRUCache[str, History] = LRUCache(
-            _MAX_CACHED_EVENTS, lambda each: min(_MAX_CACHED_EVENTS, len(each.events))
-        )
-        self._lock = threading.Lock()
-
-    def of(self, row: SagaRow) -> History:
-        """At least as new as the row."""
-        with self._lock:
-            history = self._kept.get(row.id)
-        if history is None or len(history.events) < row.version:
-            known = history.events if history else []
-            history = History(row.id, [*known, *self._reader.events(row.id, len(known))])
-            with self._lock:
-                self._kept[row.id] = history
-        return history
+        return History(dataclasses.replace(self.state, committed=None))

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from docsaga.client.queries import forgotten_statuses
 from docsaga.errors import CheckFailedError
 from docsaga.events.clock import awake_seconds
 from docsaga.events.log.reading import Status
@@ -55,7 +56,9 @@ def outcomes(dispatcher: Dispatcher, answers: Iterable[Answer], *, wait: bool) -
     except StalledError:
         yield from (status.summary for status in reader.statuses(follower.pending).values())
         raise
-    yield from (status.summary for status in reader.statuses(follower.pending).values())
+    last = reader.statuses(follower.pending)
+    last |= forgotten_statuses(reader.database, follower.pending - last.keys())
+    yield from (status.summary for status in last.values())
 
 
 class Follower:
@@ -92,6 +95,10 @@ class Follower:
         idle = [row.id for row in rows.values() if row.is_idle(now)]
         found = self._dispatcher.resources.with_retry(lambda: reader.statuses(idle)).values()
         statuses = [each for each in found if each.row.is_idle(now)]
+        if gone := self.pending - rows.keys():
+            statuses += self._dispatcher.resources.with_retry(
+                lambda: forgotten_statuses(reader.database, gone)
+            ).values()
         self.pending.difference_update(status.row.id for status in statuses)
         self.rows = [rows[each] for each in self.pending]
         self.activity = self._dispatcher.resources.with_retry(lambda: Activity(reader))
@@ -135,6 +142,8 @@ class Follower:
         )
         present = (reason or self._health_problems.get(name) for name, reason in reasons.items())
         recent = [trouble] if trouble else list(dict.fromkeys(filter(None, present)))
+        if not recent and not awaited and any(row.state == "deleted" for row in self.rows):
+            recent = ["Nothing is finishing the forget: start `docsaga coordinator`."]
         if self.pending and recent and now - self._moved_at > patience_seconds:
             raise StalledError(
                 f"Gave up after {patience_seconds:g} s without progress. {' '.join(recent)} "

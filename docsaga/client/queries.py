@@ -1,12 +1,18 @@
 """Queries about documents: their rows, their histories, and whether their output is in place."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import Self
 
-from docsaga.client.history import Histories, History
+from docsaga.client.history import History
 from docsaga.client.ids import unknown
+from docsaga.client.timeline import Timeline
+from docsaga.coordinator.documents.forgetting import last_summary, state_after
+from docsaga.coordinator.documents.rows import saga_row
+from docsaga.events.log.database import Database
 from docsaga.events.log.reading import LogReader, Reach, Status, chunks
+from docsaga.events.log.retired import read_tombstones
 from docsaga.events.log.rows import SagaRow
 from docsaga.events.plans import Plan
 from docsaga.events.summary import Delivery, Summary
@@ -15,11 +21,28 @@ from docsaga.participants.intake.naming import is_id
 from docsaga.participants.stores.folder import FolderStore
 from docsaga.wiring.resources import Resources
 
+_CACHED_HISTORIES, _CACHED_TIMELINES = 32, 4
+
+
+def forgotten_statuses(database: Database, saga_ids: Collection[str]) -> dict[str, Status]:
+    """Of those that have been forgotten, for whoever was following them."""
+    with database.reading() as connection:
+        tombstones = read_tombstones(connection, saga_ids)
+    return {
+        saga_id: Status(
+            saga_row(state_after(saga_id, each))._replace(state="deleted", created_at=each.at, updated_at=each.at),
+            last_summary(saga_id, each),
+        )
+        for saga_id, each in tombstones.items()
+    }
+
 
 class Queries:
     def __init__(self, resources: Resources) -> None:
         self.resources, self.reader = resources, resources.reader
-        self._histories = Histories(resources.reader)
+        # By id and version. A page of pictures would otherwise load its document once for each.
+        self._histories = lru_cache(_CACHED_HISTORIES)(lambda saga_id, _: History(resources.load(saga_id)))
+        self._timelines = lru_cache(_CACHED_TIMELINES)(lambda saga_id, _: Timeline(resources.database, saga_id))
 
     def within(self, reach: Reach | None) -> Self:
         """To these queries, a document outside the reach does not exist."""
@@ -49,7 +72,23 @@ class Queries:
         raise unknown(given_id)
 
     def history(self, given_id: str) -> History:
-        return self._histories.of(self.row(given_id))
+        row = self.row(given_id)
+        if (history := self._histories(row.id, (row.version, row.updated_at))).state.state is None:
+            raise unknown(given_id)
+        return history
+
+    def timeline(self, given_id: str) -> Timeline:
+        row = self.row(given_id)
+        if not (timeline := self._timelines(row.id, (row.version, row.updated_at))).events:
+            raise unknown(given_id)
+        return timeline
+
+    def last_status(self, saga_id: str) -> Status:
+        """For a document that the caller has seen, and that may have been forgotten since."""
+        found = self.reader.statuses([saga_id]) or forgotten_statuses(self.reader.database, [saga_id])
+        if saga_id not in found:
+            raise unknown(saga_id)
+        return found[saga_id]
 
     def revision(self, given_id: str) -> History:
         """For reading content. With `~N` after the id, that is revision N's."""

@@ -20,7 +20,7 @@ from docsaga.events.history import OriginalRequested
 from docsaga.events.log.mirrors import read_sources
 from docsaga.events.log.reading import Reach, chunks
 from docsaga.events.plans import Plan
-from docsaga.events.requests import Reconvert, Repair, Request, RetryRun, RewriteRecord, Submit
+from docsaga.events.requests import Delete, Reconvert, Repair, Request, RetryRun, RewriteRecord, Submit
 from docsaga.events.submissions import Change, Options, SignalDocument
 from docsaga.events.values import Access, Document, File, Mirrored, Problem
 from docsaga.participants.errors import WorkError
@@ -97,7 +97,9 @@ class Gateway:
         request_id = f"file-{digest(version, *asked)}"
         if content is None:
             webhooks = self.resources.catalog.webhooks
-            return replace(request, request_id=request_id, webhooks=webhooks, actor=self.token_name)
+            return replace(
+                request, request_id=request_id, webhooks=webhooks, actor=self.token_name, seen_version=version
+            )
         require_disk_space(self.resources.settings, content.seek(0, os.SEEK_END))
         options = Options(
             id=request.saga_id,
@@ -115,7 +117,7 @@ class Gateway:
             sha256=document.original.sha256,
             mirrored=document.mirrored,
         )
-        return replace(staged, repair=request.repair, overwrite=request.overwrite)
+        return replace(staged, repair=request.repair, overwrite=request.overwrite, seen_version=version)
 
     def submit(
         self, content: IO[bytes], name: str, options: Options, sender: Sender, plan: Plan, owner: str | None
@@ -147,7 +149,7 @@ class Gateway:
         if not verdict:
             return Answer(state.id)
         # With a key it may repeat a signal that was accepted for an earlier run, which only the coordinator can tell.
-        if isinstance(verdict, Problem) and not (idempotency_key and state.signals):
+        if isinstance(verdict, Problem) and not (idempotency_key and (state.signals or state.retired_at)):
             return Answer(state.id, verdict)
         if content and not any(True for _ in resources.working.store.list(f"{state.id}/")):
             message = f"The working store at {resources.working.store.location} does not have {state.id}."
@@ -184,6 +186,8 @@ class Gateway:
     def _ask(self, state: DocumentState | Problem, request: Request) -> Answer:
         if isinstance(state, Problem):
             return Answer(request.saga_id, state)
+        if state.is_forgotten and isinstance(request, Delete):
+            return Answer(request.saga_id)
         verdict = judge(state, request, 0)
         if isinstance(verdict, Problem):
             return Answer(request.saga_id, verdict)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from docsaga.client import places
 from docsaga.client.outcomes import SUBMITTED_TOGETHER, Follower
+from docsaga.client.queries import forgotten_statuses
 from docsaga.client.requests import Gateway, draft
 from docsaga.coordinator.documents.requests import judge
 from docsaga.errors import CheckFailedError
@@ -115,12 +116,14 @@ class Run:
     def _submit(self, chunk: list[Candidate]) -> Iterator[Outcome]:
         dispatcher = self._gateway.dispatcher
         statuses = dispatcher.resources.with_retry(lambda: self._resources.reader.statuses([each.id for each in chunk]))
+        new_ids = [each.id for each in chunk if each.id not in statuses]
+        forgotten = self._resources.with_retry(lambda: forgotten_statuses(self._resources.database, new_ids))
         requests: list[Submit] = []
         for candidate in (each for each in chunk if each.id not in self._following):
             candidate.rounds += 1
             status = statuses.get(candidate.id)
             try:
-                needed = self._requests(candidate, status)
+                needed = self._requests(candidate, status, forgotten.get(candidate.id))
             except WorkError as error:
                 if error.kind == "transient":
                     raise CheckFailedError(f"{error.message} Run the same command to continue.") from None
@@ -135,7 +138,7 @@ class Run:
             if refused := self._following.pop(saga_id, None):
                 yield Outcome(replace(refused.failed(problem.code, problem.message), state="refused"))
 
-    def _requests(self, candidate: Candidate, status: Status | None) -> list[Submit]:
+    def _requests(self, candidate: Candidate, status: Status | None, forgotten: Status | None) -> list[Submit]:
         """One for each of its paths that the log has yet to note."""
         request = draft(
             candidate.id, candidate.name, self._options.pipeline, self._plan, candidate.sha256, None, candidate.access
@@ -151,7 +154,7 @@ class Run:
         # The log keeps even a request that changes nothing.
         if state and not sources and judge(state, request, 0) == []:
             return []
-        version = state.version if state else 0
+        version = state.version if state else forgotten.row.version if forgotten else 0
         if candidate.rejection:
             request = self._gateway.stage(request, None, version)
         else:

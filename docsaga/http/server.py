@@ -16,6 +16,7 @@ from docsaga.http.app import build_app
 from docsaga.http.connections import MAX_CONNECTIONS, evicting_protocol, raise_open_file_limit
 from docsaga.http.context import AppState
 from docsaga.http.tokens import TOKEN_FILE, Tokens, load_token
+from docsaga.maintenance.retention import Retention
 from docsaga.mirror.mirrors import mirrors_for
 from docsaga.mirror.watch import keep_current
 from docsaga.settings.handler_checks import require_servable
@@ -59,6 +60,8 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
             _start_work(shared, front_only)
             for mirror in mirrors:
                 threading.Thread(target=keep_current, args=(shared.gateway, mirror, stopping), daemon=True).start()
+            if not front_only:
+                Retention(shared.gateway, stopping).start()
             serving.start()
             _announce(resources, listener, token)
             while serving.is_alive():

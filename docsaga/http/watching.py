@@ -45,7 +45,8 @@ class LogWatcher:
         """The row of one document, or those of all that changed lately; then each as it changes, oldest first.
 
         It gives an empty list after a quiet while, and ends with the time, the server, or the caller's token or
-        session. A row outside the token's reach does not even wake it, unless that is its one document: then it ends.
+        session. A row outside the token's reach does not even wake it, but it ends if its one document
+        leaves that reach or is forgotten.
         """
         deadline, subscriber = time.monotonic() + seconds, _Subscriber(saga_id, caller)
         self._subscribers.add(subscriber)
@@ -88,7 +89,7 @@ class LogWatcher:
                     own, others = (rows, recent) if subscriber.is_new else (changed, recently_changed)
                     news = others if subscriber.saga_id is None else _only(own, subscriber.saga_id)
                     within = reached[subscriber.caller.token.reach]
-                    is_lost = subscriber.saga_id in rows and subscriber.saga_id not in within
+                    is_lost = subscriber.saga_id is not None and subscriber.saga_id not in within
                     news = {saga_id: row for saga_id, row in news.items() if saga_id in within}
                     subscriber.unread |= news
                     subscriber.is_over = self.stopping or is_lost or subscriber.caller in lapsed

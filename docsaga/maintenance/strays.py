@@ -39,7 +39,7 @@ def _strays_in(resources: Resources, source: SourceRow, store: Store, prefix: st
     for key in sorted(each for each in plain.unclaimed.keys() - known if each.endswith(".md")):
         if (path := plain.path_of(key, source.key) or restricted.path_of(key, source.key)) is None:
             continue
-        [(saga_id, state)] = resources.load_all([keys.mirrored_id(source.key, path)]).items()
+        [(saga_id, state)] = resources.load_all([keys.mirrored_id(source.key, path)], whole=True).items()
         sent = () if isinstance(state, Problem) else views.deliveries(state)
         files = (file for each in sent if each.destination.location == store.location for file in each.files)
         if keys.folded(key) not in (keys.folded(file.key) for file in files):

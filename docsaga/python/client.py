@@ -13,10 +13,12 @@ import msgspec
 from docsaga.client import ids
 from docsaga.client.history import History
 from docsaga.client.outcomes import Answer
+from docsaga.client.relatives import beyond_reach
 from docsaga.client.selection import checked_selection, narrowed
 from docsaga.client.submission import Submission
 from docsaga.coordinator.mirrors.facts import Policy
 from docsaga.errors import RequestError, UsageError
+from docsaga.events.log.vacuum import vacuum
 from docsaga.events.submissions import (
     DEFAULT_PIPELINE,
     CancelDocument,
@@ -198,8 +200,7 @@ class Client:
         """In order, as `docsaga log --json` prints them."""
         with self._session.call():
             saga_id = self._known(id)
-            history = self._session.queries.history(saga_id)
-            events = [event_json(history.saga_id, *each) for each in enumerate(history.events, 1)]
+            events = [event_json(saga_id, *each) for each in self._resources.reader.recorded(saga_id)]
             return msgspec.json.decode(msgspec.json.encode(events), type=builtins.list[dict[str, Any]])
 
     def markdown(self, id: str) -> str:
@@ -242,9 +243,20 @@ class Client:
         """Stops a document that is in flight or waiting, and undoes what it has delivered."""
         return self._change(CancelDocument(id), wait)
 
-    def delete(self, id: str, *, wait: bool = False) -> Summary:
-        """Erases all that was made from the file, in every destination. The file itself is not touched."""
-        return self._change(DeleteDocument(id), wait)
+    def delete(self, id: str, *, forget: bool = False, wait: bool = False) -> Summary:
+        """Erases all that was made from the file, in every destination. The file itself is not touched.
+
+        With `forget`, its events and its name then leave the log. The answer's `is_forgotten` says if they have.
+        """
+        if not forget:
+            return self._change(DeleteDocument(id), wait)
+        with self._session.call():
+            saga_id = self._known(id)
+            notices = beyond_reach(self._session.queries, [saga_id], with_paths=True)[saga_id]
+            summary = self._change(DeleteDocument(id, forget=True), wait)
+            if wait:
+                vacuum(self._resources.database)
+            return msgspec.structs.replace(summary, warnings=[*summary.warnings, *notices])
 
     def signal(
         self,
@@ -296,7 +308,7 @@ class Client:
         return self._resources.has_log
 
     def _status(self, saga_id: str) -> Summary:
-        return self._session.queries.status(saga_id).summary
+        return self._session.queries.last_status(saga_id).summary
 
     def _revision(self, id: str) -> History:
         self._known(id)

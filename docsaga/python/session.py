@@ -193,9 +193,9 @@ class Session:
         while not self._stopping.wait(_POLL_SECONDS + _SECONDS_A_ROW * len(self._unfinished)):
             # The next call meets the same error, and has someone to raise it to.
             with suppress(Error), public_errors():
-                rows = self.resources.reader.rows(self._unfinished.copy())
+                rows = self.resources.reader.rows(watched := self._unfinished.copy())
                 with self._changed:
-                    self._unfinished.difference_update(row.id for row in rows.values() if row.is_idle(time.time()))
+                    self._unfinished -= watched - {row.id for row in rows.values() if not row.is_idle(time.time())}
                 if self._unfinished:
                     self.gateway.dispatcher.serve_if_free()
 

@@ -53,7 +53,7 @@ def submit(session: Session, submission: Submission, candidate: Candidate, *, wa
 
 
 def wait_for(session: Session, saga_id: str, timeout_seconds: float | None) -> Summary:
-    row, summary = session.queries.status(saga_id)
+    row, summary = session.queries.last_status(saga_id)
     if row.is_idle(time.time()):
         return summary
     return _first(session, row.id, _follow(Follower(session.gateway.dispatcher), row.id), timeout_seconds)

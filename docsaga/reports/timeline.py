@@ -17,6 +17,11 @@ def event_json(saga_id: str, version: int, event: Event) -> dict[str, Any]:
     return {**head, **msgspec.to_builtins(event), "at": moment(event.at)}
 
 
+def history_start(version: int, event: Event) -> str:
+    """For a document whose first event is no longer version 1."""
+    return f"The history starts at version {version}, on {moment(event.at):%Y-%m-%d}. Earlier events were removed."
+
+
 def describe(event: Event) -> str:
     match event:
         case history.Requested():
@@ -32,6 +37,12 @@ def describe(event: Event) -> str:
             return f"accepted {event.document.name} ({event.document.original.size:,} bytes)"
         case history.WebhooksChanged():
             return f"webhooks: {', '.join(each.name for each in event.webhooks) or 'none'}"
+        case history.WebhookRemoved():
+            return f"webhook {event.name} was removed, and is told nothing more"
+        case history.ForgetRequested():
+            return "to be forgotten once it is deleted everywhere"
+        case history.HistoryPruned():
+            return f"history up to version {event.version} pruned" + (f" by {event.actor}" if event.actor else "")
         case history.SourceNoted():
             return f"came from {event.path}"
         case history.CopyDiscarded():

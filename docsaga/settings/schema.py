@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import asdict
 
 from docsaga.events.submissions import DEFAULT_PIPELINE
 from docsaga.participants.convert.settings import ConvertSettings, Size
 from docsaga.participants.notify.settings import WebhookSettings
 from docsaga.participants.stores.secret import Secret
 from docsaga.participants.stores.settings import FolderSettings, RecordSettings, StoreSettings, require_prefix
+from docsaga.settings.ages import seconds_in
 
 Seconds = Annotated[float, Meta(gt=0, le=10**9)]
 Count = Annotated[int, Meta(gt=0, le=10**6)]
@@ -110,6 +112,22 @@ class TokenSettings(Table, frozen=True, kw_only=True):
     """The names of mirrors. By default, it reaches every document."""
 
 
+class RetentionSettings(Table, frozen=True, kw_only=True):
+    """Each is an age such as `30d`, and by default for ever."""
+
+    working_copies: str | None = None
+    history: str | None = None
+    deleted: str | None = None
+    """Then a deleted document is forgotten."""
+
+    def __post_init__(self) -> None:
+        self.seconds()
+
+    def seconds(self) -> dict[str, float]:
+        """By name, those that are set."""
+        return {name: seconds_in(age, name) for name, age in asdict(self).items() if age is not None}
+
+
 def pool_sizes(concurrency: str) -> tuple[int, int]:
     match = re.fullmatch(r"(\d{1,9})(?::(\d{1,9}))?", concurrency)
     least, most = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
@@ -147,6 +165,7 @@ class Settings(Table, frozen=True, kw_only=True):
     sync: dict[str, SyncSettings] = {}
     notify: dict[str, WebhookSettings] = {}
     tokens: dict[str, TokenSettings] = {}
+    retention: RetentionSettings = field(default_factory=RetentionSettings)
 
     def __post_init__(self) -> None:
         for name in (*self.destinations, *self.stores, *self.sync, *self.notify, *self.tokens):

@@ -13,11 +13,12 @@ from docsaga.coordinator.committer import Committed, Committer
 from docsaga.errors import UsageError
 from docsaga.events.plans import Destination
 from docsaga.events.replies import UNNAMED_CONSUMERS
-from docsaga.events.requests import Request
-from docsaga.events.values import Problem
+from docsaga.events.requests import Request, Submit
+from docsaga.events.values import FORGOTTEN, Problem
 from docsaga.reports.waiting import EMBEDDED_SITE, Activity
 from docsaga.settings.destinations import is_unconfigured_folder
 from docsaga.wiring.home_lock import HomeLock
+from docsaga.wiring.removed_webhooks import unsubscriptions
 from docsaga.wiring.resources import Resources
 from docsaga.wiring.service import Service
 from docsaga.wiring.system_user import system_user
@@ -56,13 +57,24 @@ class Dispatcher:
 
     def send(self, requests: Sequence[Request]) -> dict[tuple[str, str], Problem]:
         """From any thread. Returns the refusals, by saga id and request id. Every other request is then in the log."""
-        requests = [each if each.actor else replace(each, actor=system_user()) for each in requests]
+        now = time.time()
+        requests = [
+            replace(each, actor=each.actor or system_user(), asked_at=each.asked_at or now) for each in requests
+        ]
+        refusals = self._commit(requests).reaction.refusals
+        for request in (each for each in requests if isinstance(each, Submit) and each.document.submission):
+            # A forgotten document has no saga to erase the copy, and this process may have no worker to do it.
+            if (refusal := refusals.get((request.saga_id, request.request_id))) and refusal.code == FORGOTTEN:
+                self.resources.working.erase(request.saga_id, request.document.submission)
+        return refusals
+
+    def _commit(self, requests: Sequence[Request]) -> Committed:
         self.serve_if_free()
         fresh = self._make_own(request.saga_id for request in requests)
         if self.service is None:
-            return self.resources.with_retry(lambda: self._leave_for_others(requests)).reaction.refusals
+            return self.resources.with_retry(lambda: self._leave_for_others(requests))
         coordinator = self.service.coordinator
-        return self.resources.with_retry(lambda: coordinator.submit(requests, resume=fresh)).reaction.refusals
+        return self.resources.with_retry(lambda: coordinator.submit(requests, resume=fresh))
 
     def adopt(self, saga_ids: Sequence[str]) -> None:
         """Resumes these sagas too, though there is no request for them."""
@@ -150,6 +162,8 @@ class Dispatcher:
             self.resources.with_retry(coordinator.forget_earlier_processes)
         for hook in self.on_serve:
             hook(service)
+        if service.embedded and self._resumes_all and (ended := unsubscriptions(self.resources, 0)):
+            self.resources.with_retry(lambda: coordinator.submit(ended))
         if service.embedded:
             busy = [row.id for row in self.resources.with_retry(self.resources.reader.busy)]
             coordinator.resume([each for each in busy if self._resumes_all or each in self._own])
@@ -171,5 +185,5 @@ class Dispatcher:
         return self._committer.commit(Batch.of(requests), claim_seconds=0)
 
     def _note_commit(self, committed: Committed) -> None:
-        if not all(row.busy for row in committed.rows):
+        if committed.forgotten or not all(row.busy for row in committed.rows):
             self.changed.set()

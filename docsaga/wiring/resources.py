@@ -12,7 +12,7 @@ from docsaga.events.bus import names
 from docsaga.events.bus.interface import Bus
 from docsaga.events.log.codec import UnreadableError
 from docsaga.events.log.database import Database, LogUnavailableError
-from docsaga.events.log.reading import LogReader, read_events
+from docsaga.events.log.reading import LogReader
 from docsaga.events.log.tables import LOG_ID
 from docsaga.events.values import Problem
 from docsaga.migrations.runner import require_current
@@ -30,7 +30,6 @@ from docsaga.wiring.retrying import retrying
 
 if TYPE_CHECKING:
     from docsaga.coordinator.documents.state import DocumentState
-    from docsaga.coordinator.state_cache import StateCache
 
 OTHER_SYSTEM = (
     "Another system, with another log, is using this broker. To hand files to it, use `docsaga submit --wait`. "
@@ -158,37 +157,23 @@ class Resources:
         except ValueError as error:
             raise UsageError(str(error)) from None
 
-    def load(self, saga_id: str) -> "DocumentState":
-        from docsaga.coordinator.documents.evolve import fold
+    def load(self, saga_id: str, *, whole: bool = False) -> "DocumentState":
+        """A state that is not `whole` lacks the runs and deliveries that no longer matter."""
+        from docsaga.coordinator import checkpoints
 
-        return fold(saga_id, self.reader.events(saga_id))
+        with self.database.snapshot() as connection:
+            return checkpoints.load(connection, [saga_id], whole=whole)[saga_id]
 
-    def load_all(self, saga_ids: Collection[str]) -> "dict[str, DocumentState | Problem]":
-        """With few queries. A problem stands for a document whose events cannot be read.
+    def load_all(self, saga_ids: Collection[str], *, whole: bool = False) -> "dict[str, DocumentState | Problem]":
+        """With few queries. A problem stands for a document whose events cannot be read."""
+        from docsaga.coordinator import checkpoints
 
-        The states are for the calling thread alone, whose next call may bring them up to date in place.
-        """
-        from docsaga.coordinator.documents.evolve import evolve
-
-        # A new thread usually gets the id of one that has ended, and with it that one's states.
-        thread = threading.get_ident()
         try:
-            with self.database.reading() as connection:
-                states = {saga_id: self._states.take(connection, saga_id, thread) for saga_id in saga_ids}
-                for saga_id, event in read_events(connection, {each.id: each.version for each in states.values()}):
-                    evolve(states[saga_id], event)
+            with self.database.snapshot() as connection:
+                return dict(checkpoints.load(connection, saga_ids, whole=whole))
         except UnreadableError as error:
-            others = self.load_all([each for each in saga_ids if each != error.saga_id])
+            others = self.load_all([each for each in saga_ids if each != error.saga_id], whole=whole)
             return {**others, error.saga_id: Problem("unreadable_log", str(error))}
-        for state in states.values():
-            self._states.keep(state, thread)
-        return dict(states)
-
-    @cached_property
-    def _states(self) -> "StateCache":
-        from docsaga.coordinator.state_cache import StateCache
-
-        return StateCache()
 
     def close(self) -> None:
         if "unchecked_database" in vars(self):

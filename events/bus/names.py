@@ -15,6 +15,8 @@ EVENTS = "docsaga.events"
 """Topic exchange: `document.<state>` whenever a saga ends, or begins to wait for a signal."""
 CONTROL = "docsaga.control"
 """Topic exchange: aborts, under the name of the worker that they are for."""
+RETRACTIONS = "!retractions"
+"""The key on that exchange under which every worker is told of a retraction. No worker's name starts so."""
 
 PROTOTYPE_EXCHANGE = "doclin_trnsf"
 PROTOTYPE_QUEUE = "uploader"

@@ -22,6 +22,10 @@ class UnreadableError(Exception):
         self.saga_id = saga_id
 
 
+def newer_release(saga_id: str) -> LogError:
+    return LogError(f"{saga_id} has events that a newer release of docsaga wrote. Upgrade docsaga.")
+
+
 def encode(saga_id: str, after_version: int, events: Sequence[Event]) -> list[EventRow]:
     """Raises `DecodeError` for an event that could not be read back, such as one with an infinite number."""
     rows = []
@@ -55,6 +59,6 @@ def decode_stream(saga_id: str, rows: Iterable[Sequence[int | str]]) -> Iterator
                 upgrader = upgrader or Upgrader()
                 yield upgrader.upgrade(data)
             else:
-                raise LogError(f"{saga_id} has events that a newer release of docsaga wrote. Upgrade docsaga.")
+                raise newer_release(saga_id)
     except DecodeError as error:
         raise UnreadableError(saga_id, error) from None

@@ -23,6 +23,7 @@ _POSTGRESQL_DEFAULTS = {
 }
 _IDLE_TIMEOUT = "idle_in_transaction_session_timeout = '60s'"
 """A coordinator that freezes in a transaction must not hold its sagas' locks for ever."""
+BUSY_TIMEOUT_SECONDS = 60
 _POOLED = "pooled"
 _DEADLOCK, _DISK_FULL, _READ_ONLY = "40P01", "53100", "25006"
 _NO_PRIVILEGE, _NO_SCHEMA = "42501", "3F000"
@@ -52,7 +53,7 @@ class Database:
         self._writer = threading.Lock()
         # Parameters stay out of exceptions, and so out of log lines.
         if self.is_sqlite:
-            self.engine = create_engine(self.url, hide_parameters=True, connect_args={"timeout": 60})
+            self.engine = create_engine(self.url, hide_parameters=True, connect_args={"timeout": BUSY_TIMEOUT_SECONDS})
             event.listen(self.engine, "connect", _prepare_sqlite)
         else:
             self.engine = create_engine(self.url, hide_parameters=True, pool_pre_ping=True)
@@ -175,6 +176,7 @@ def _prepare_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA fullfsync = ON")
+    connection.execute("PRAGMA secure_delete = ON")
     connection.execute("PRAGMA cache_size = -16000")
 
 

@@ -25,7 +25,7 @@ _events, _sagas = tables.events.c, tables.sagas.c
 # Building a statement takes longer than running it, so those that every change needs are built once.
 _STREAMS: Any = select(_events.saga_id, _events.schema_version, _events.data).order_by(_events.saga_id, _events.version)
 _WHOLE_STREAMS = _STREAMS.where(_events.saga_id.in_(bindparam("ids")))
-_EVENT_TIME = select(_events.at).where(_events.saga_id == bindparam("id"), _events.version == bindparam("version"))
+_START = select(tables.baselines.c.version).where(tables.baselines.c.id == bindparam("id"))
 
 
 class Outdated(NamedTuple):
@@ -103,11 +103,6 @@ def _tails(count: int) -> Select[Any]:
     return query
 
 
-def read_event_time(connection: Connection, saga_id: str, version: int) -> float | None:
-    at: float | None = connection.scalar(_EVENT_TIME, {"id": saga_id, "version": version})
-    return at
-
-
 def read_places(connection: Connection) -> dict[str, PlaceRow]:
     return {row[0]: PlaceRow(*row) for row in connection.execute(select(tables.places))}
 
@@ -130,6 +125,12 @@ class LogReader:
     def events(self, saga_id: str, after: int = 0) -> list[Event]:
         with self.database.reading() as connection:
             return [event for _, event in read_events(connection, {saga_id: after})]
+
+    def recorded(self, saga_id: str, after: int = 0) -> list[tuple[int, Event]]:
+        """Each event with its version. Where history has been pruned, the first may be later than was asked for."""
+        with self.database.snapshot() as connection:
+            after = max(after, connection.scalar(_START, {"id": saga_id}) or 0)
+            return list(enumerate((event for _, event in read_events(connection, {saga_id: after})), after + 1))
 
     def places(self) -> dict[str, PlaceRow]:
         with self.database.reading() as connection:

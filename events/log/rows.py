@@ -64,6 +64,13 @@ class SummaryRow(NamedTuple):
     owner: str | None = None
 
 
+class CheckpointRow(NamedTuple):
+    id: str
+    version: int
+    schema_version: int
+    data: str
+
+
 class SourceRow(NamedTuple):
     key: str
     """Goes into its documents' ids, and never changes."""

@@ -7,7 +7,7 @@ metadata = MetaData()
 # Byte order, so that a prefix of an id is a range of the index, and both databases sort alike.
 Id = Text().with_variant(Text(collation="C"), "postgresql")
 
-LOG_ID, PROJECT, SAMPLES = "log_id", "project", "samples"
+LOG_ID, PROJECT, SAMPLES, HASH_KEY, VACUUM = "log_id", "project", "samples", "hash_key", "vacuum"
 """The names in `properties`."""
 
 # The conditions of the partial indexes. Declaring those here would import PostgreSQL's dialect at every start.
@@ -27,6 +27,27 @@ events = Table(
     Column("at", Double, nullable=False),
     # Text, because jsonb refuses some strings that JSON allows.
     Column("data", Text, nullable=False),
+)
+
+
+def _checkpoints(name: str) -> Table:
+    numbers = (Column(each, Integer, nullable=False) for each in ("version", "schema_version"))
+    return Table(name, metadata, Column("id", Id, primary_key=True), *numbers, Column("data", Text, nullable=False))
+
+
+# A saga's latest checkpoint, which is derived; and the one that stands in for the events that it has lost.
+checkpoints, baselines = _checkpoints("checkpoints"), _checkpoints("baselines")
+
+# The forgotten documents, by a keyed hash of their ids.
+tombstones = Table("tombstones", metadata, Column("id", Id, primary_key=True), Column("data", Text, nullable=False))
+
+# The requests and the erased submissions that a saga's checkpoint no longer lists, by keyed hashes.
+retired = Table(
+    "retired",
+    metadata,
+    *(Column(name, Id, primary_key=True) for name in ("document", "kind", "digest")),
+    Column("at", Double, nullable=False),
+    Column("refusal", Text),
 )
 
 sagas = Table(
@@ -103,7 +124,8 @@ files = Table(
     Index("files_by_content", "source", "content"),
 )
 
-# The log's own id, the project folder that it was last used from, and samples of what is in unmarked folders.
+# The log's own id, the project folder that it was last used from, samples of what is in unmarked folders, the key of
+# its hashes, and whether a vacuum is due.
 properties = Table(
     "properties",
     metadata,

@@ -9,16 +9,27 @@ from msgspec import msgpack
 from sqlalchemy import Column, Connection, Delete, Table, bindparam, delete, select, update
 
 from docsaga.events.bus.interface import Message
-from docsaga.events.history import Event
+from docsaga.events.history import SCHEMA_VERSION, Event
 from docsaga.events.log import tables
 from docsaga.events.log.database import Database
 from docsaga.events.log.reading import read_events
-from docsaga.events.log.rows import EventRow, FileRow, HeartbeatRow, PlaceRow, SagaRow, SourceRow, SummaryRow, WorkerRow
+from docsaga.events.log.rows import (
+    CheckpointRow,
+    EventRow,
+    FileRow,
+    HeartbeatRow,
+    PlaceRow,
+    SagaRow,
+    SourceRow,
+    SummaryRow,
+    WorkerRow,
+)
 
 _decode_messages = msgpack.Decoder(list[Message]).decode
 _sagas = tables.sagas.c
 # Every commit runs it, and building it would take longer than running it.
 _LOCK = select(_sagas.id, _sagas.version).where(_sagas.id.in_(bindparam("ids"))).order_by(_sagas.id).with_for_update()
+_LAST_VERSION = 2**31 - 1
 _ARRAY_TYPES = {str: "text", int: "integer", float: "float8", bool: "boolean", bytes: "bytea"}
 
 
@@ -42,6 +53,27 @@ class Transaction:
     def append(self, rows: Sequence[EventRow]) -> None:
         """Give them in order of saga id, so that two transactions cannot wait for each other."""
         self._insert(tables.events, rows, replace=False)
+
+    def drop_events(self, saga_id: str, last_version: int) -> None:
+        """The database refuses, unless the saga's baseline covers them."""
+        events = tables.events.c
+        self.connection.execute(delete(tables.events).where(events.saga_id == saga_id, events.version <= last_version))
+
+    def drop_stream(self, saga_id: str) -> None:
+        """Its events, and all that is derived from them."""
+        self.put_checkpoints(tables.baselines, [CheckpointRow(saga_id, _LAST_VERSION, SCHEMA_VERSION, "")])
+        self.drop_events(saga_id, _LAST_VERSION)
+        for table in (tables.baselines, tables.checkpoints, tables.sagas, tables.summaries):
+            self.drop(table, [saga_id])
+
+    def put_checkpoints(self, table: Table, rows: Sequence[CheckpointRow]) -> None:
+        self._insert(table, rows, replace=True)
+
+    def put_retired(self, rows: Sequence[tuple[str, str, str, float, str | None]]) -> None:
+        self._insert(tables.retired, rows, replace=True)
+
+    def put_tombstone(self, hashed_id: str, data: str) -> None:
+        self._insert(tables.tombstones, [(hashed_id, data)], replace=True)
 
     def put_places(self, rows: Sequence[PlaceRow]) -> None:
         self._insert(tables.places, sorted(rows), replace=True)
@@ -127,5 +159,6 @@ def _insert_sql(table: Table, is_sqlite: bool, replace: bool) -> str:
         arrays = (f"%b::{_ARRAY_TYPES[column.type.python_type]}[]" for column in table.columns)
         source = f"SELECT * FROM unnest({', '.join(arrays)})"
     sql = f"INSERT INTO {table.name} ({', '.join(names)}) {source}"
-    changes = ", ".join(f"{name} = excluded.{name}" for name in names[1:])
-    return f"{sql} ON CONFLICT ({names[0]}) DO UPDATE SET {changes}" if replace else sql
+    keys = table.primary_key.columns.keys()
+    changes = ", ".join(f"{name} = excluded.{name}" for name in names if name not in keys)
+    return f"{sql} ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {changes}" if replace else sql

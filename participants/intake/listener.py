@@ -18,13 +18,10 @@ from docsaga.events.logger import log
 from docsaga.events.replies import Park
 from docsaga.events.submissions import Change
 from docsaga.events.summary import refusal
-from docsaga.events.values import Problem
+from docsaga.events.values import PARKED_PREFIX, Problem
 from docsaga.participants.errors import PermanentError, WorkError
 from docsaga.participants.intake.reading import RequestReader, SourceUnhealthyError, file_name, parse, reply_address
 from docsaga.participants.stores.working import WorkingStore
-
-PARKED_PREFIX = "parked.messages/"
-"""In the working store. No id has a dot."""
 
 _THREADS = 8
 _PAUSE_SECONDS = 2

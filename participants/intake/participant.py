@@ -1,7 +1,7 @@
 """The intake's commands: erasing a submission's folder of the working store, and listing the items of a JSON input."""
 
 from docsaga.events.replies import BYTES_KEPT
-from docsaga.events.values import Notice
+from docsaga.events.values import PARKED_PREFIX, Notice
 from docsaga.participants.participant import Result, Work
 from docsaga.participants.steps.results import Resolver, output_for
 from docsaga.participants.stores.working import WorkingStore
@@ -14,7 +14,9 @@ class IntakeParticipant:
     def perform(self, work: Work) -> Result:
         command = work.command
         if command.action == "undo":
-            kept = self._working.erase(command.saga_id, command.item)
+            is_parked = command.item.startswith(PARKED_PREFIX)
+            working = self._working
+            kept = working.store.delete(command.item) if is_parked else working.erase(command.saga_id, command.item)
             return Result({}, (Notice(BYTES_KEPT, kept),) if kept else ())
         original = command.document.original
         return Result(output_for("input", Resolver(self._working).value(original), original, command.fan_out))

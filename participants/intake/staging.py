@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 import tempfile
+import time
 from contextlib import suppress
 from typing import IO, Any, NamedTuple, Protocol
 
@@ -145,6 +146,7 @@ class Stager:
             reply_to=sender.reply_to,
             webhooks=self._catalog.webhooks,
             actor=sender.actor,
+            asked_at=time.time(),
             document=Document(
                 name,
                 options.pipeline,
@@ -170,6 +172,7 @@ class Stager:
             "reply_to": sender.reply_to,
             "webhooks": self._catalog.webhooks,
             "actor": sender.actor,
+            "asked_at": time.time(),
         }
         match change:
             case RetryDocument():
@@ -183,7 +186,11 @@ class Stager:
             case DeleteDocument():
                 found = self._stored_submissions(fields["saga_id"])
                 return Delete(
-                    **fields, redelivered=redelivered, unless_delivered=change.unless_delivered, submissions=found
+                    **fields,
+                    redelivered=redelivered,
+                    unless_delivered=change.unless_delivered,
+                    submissions=found,
+                    forget=change.forget,
                 )
 
     def _signal(self, change: SignalDocument, sender: Sender, fields: dict[str, Any]) -> Signal:

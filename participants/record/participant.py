@@ -1,5 +1,6 @@
 """The participant that keeps the record."""
 
+from docsaga.events.replies import RECORD_REMOVED
 from docsaga.participants.errors import PermanentError, WorkError
 from docsaga.participants.participant import Result, Work
 from docsaga.participants.record.databases import open_databases
@@ -20,6 +21,9 @@ class RecordParticipant:
         if summary is None:
             raise PermanentError("bad_command", "A command for the record must carry a summary.", acted=False)
         try:
+            if work.command.forget:
+                retry_on_conflict(lambda: Update(self._databases, self._working, work, summary).remove())
+                return Result({RECORD_REMOVED: True})
             return Result({}, retry_on_conflict(lambda: Update(self._databases, self._working, work, summary).apply()))
         except WorkError as error:
             # Earlier writes of this command may have landed, whatever became of the last.

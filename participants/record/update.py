@@ -62,6 +62,13 @@ class Update:
             self._write_undeleted(ufile)
         return tuple(Notice(code, _WARNINGS[code].format(_listed(names))) for code, names in self._missing.items())
 
+    def remove(self) -> None:
+        """Removes all that was written up to this version. The `ufiles` document goes too, since its id is a name."""
+        ufile = self._read_ufile()
+        self._remove_erased({"saga_erased_version": self._summary.version})
+        if "_rev" in ufile and version_of(ufile) <= self._summary.version:
+            self._databases.files.remove(ufile)
+
     def _read_ufile(self) -> Fields:
         return self._read(self._databases.files)
 

@@ -39,6 +39,8 @@ class Receipt(Struct):
 
     envelope: Envelope
     unanswered: int
+    command_bytes: int = 0
+    """The message's size, divided among its commands."""
 
 
 class HeldCommand(Work):

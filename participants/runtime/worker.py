@@ -17,11 +17,13 @@ from docsaga.events.clock import awake_seconds
 from docsaga.events.commands import Abort, decode_commands
 from docsaga.events.logger import log
 from docsaga.events.replies import PRESENCE_SECONDS, Deferred, Failed, Heartbeat, Presence, Reply, Succeeded, Waiting
+from docsaga.events.retraction import Retraction
 from docsaga.participants.errors import FULL, UNMARKED, WorkError
 from docsaga.participants.participant import Participant
 from docsaga.participants.runtime.answering import answer, never_started
 from docsaga.participants.runtime.breaker import CircuitBreaker
 from docsaga.participants.runtime.health import HealthMonitor
+from docsaga.participants.runtime.performed import PerformedCommands
 from docsaga.participants.runtime.pool import Concurrency, HeldCommand, Pool, Priority, Receipt
 from docsaga.participants.runtime.sender import ReplySender
 from docsaga.participants.runtime.sizing import Prefetch, Scaler
@@ -58,7 +60,8 @@ class Worker:
         self._paced_prefetch = Prefetch()
         self._sender = ReplySender(name, bus, self._note_acknowledged)
         self._subscriptions: list[Subscription] = []
-        self._aborts: Subscription | None = None
+        self._controls: list[Subscription] = []
+        self._performed = PerformedCommands(name)
         self._aborted: FIFOCache[str, None] = FIFOCache(_MAX_REMEMBERED_ABORTS)
         self._paused_for: set[str] = {"health"}
         """Why it takes no commands."""
@@ -71,7 +74,8 @@ class Worker:
         self._lowest_priority = Priority.BULK
 
     def start(self) -> None:
-        self._aborts = self._bus.listen(names.CONTROL, self.name, self._receive_abort)
+        for key, receiver in ((self.name, self._receive_abort), (names.RETRACTIONS, self._receive_retraction)):
+            self._controls.append(self._bus.listen(names.CONTROL, key, receiver))
         threading.Thread(target=self._health.check, name=f"{self.name} health", daemon=True).start()
         threading.Thread(target=self._monitor, name=f"{self.name} watch", daemon=True).start()
 
@@ -91,9 +95,8 @@ class Worker:
         self._announce(0)
         self._sender.flush(5)
         self._sender.close()
-        for subscription in (*self._subscriptions, self._aborts):
-            if subscription:
-                subscription.close()
+        for subscription in (*self._subscriptions, *self._controls):
+            subscription.close()
         self._participant.close()
 
     def _receive(self, envelope: Envelope, *, bulk: bool) -> None:
@@ -103,7 +106,7 @@ class Worker:
             log.error("rejected a message that is not a command", worker=self.name, command_id=envelope.message.id)
             self._bus.reject(envelope)
             return
-        receipt, now = Receipt(envelope, len(commands)), awake_seconds()
+        receipt, now = Receipt(envelope, len(commands), len(envelope.message.body) // len(commands)), awake_seconds()
         arrivals = [HeldCommand(command, receipt, now) for command in commands]
         self._pool.add(filter(self._takes, arrivals) if self._aborted or self._paused_for else arrivals, bulk=bulk)
 
@@ -131,6 +134,10 @@ class Worker:
             self._read_ahead_until = awake_seconds() + _READ_AHEAD_SECONDS
             self._apply_prefetch()
 
+    def _receive_retraction(self, envelope: Envelope) -> None:
+        if undos := self._performed.retract(json.decode(envelope.message.body, type=Retraction)):
+            self._bus.publish(undos)
+
     def _end_read_ahead(self) -> None:
         """What it has taken beyond its prefetch goes back, if there is another worker to take it."""
         self._read_ahead_until = None
@@ -155,6 +162,7 @@ class Worker:
         elif isinstance(reply, Failed) and held.aborted and self._stopping.is_set():
             reply = Deferred(reply.command_id, "The worker stopped.", reply.acted)
         self._pool.release(held)
+        self._performed.add(held.command, reply, held.receipts[0].command_bytes)
         self._sender.send(reply, held.receipts)
         if log.isEnabledFor(logging.DEBUG):
             log.debug("answered", saga_id=held.command.saga_id, command_id=reply.command_id, reply=type(reply).__name__)

@@ -13,10 +13,8 @@ from docsaga.coordinator import replay
 from docsaga.coordinator.batch import Batch
 from docsaga.coordinator.committer import Committer
 from docsaga.coordinator.documents import layout
-from docsaga.coordinator.documents.evolve import fold
 from docsaga.coordinator.documents.state import DocumentStage
 from docsaga.coordinator.runtime import Coordinator
-from docsaga.coordinator.state_cache import StateCache
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Envelope, Message
 from docsaga.events.bus.memory import MemoryBus
@@ -209,18 +207,6 @@ def test_a_reply_that_breaks_the_schema_fails_its_command_without_quoting_it(dat
     error = LogReader(database).statuses(["a"])["a"].summary.error
     assert error.code == "bad_reply"
     assert "Secret" not in error.message
-
-
-def test_a_long_history_is_kept_for_its_owner_until_the_log_has_other_events(database):
-    commit(committer_of(database), submission("a"), *(Cancel(saga_id="a", request_id=str(each)) for each in range(200)))
-    cache, state = StateCache(), fold("a", LogReader(database).events("a"))
-    with database.reading() as connection:
-        cache.keep(state, "owner")
-        assert cache.take(connection, "a", "other").version == 0
-        assert cache.take(connection, "a", "owner") is state
-        state.last_event_at += 1
-        cache.keep(state)
-        assert cache.take(connection, "a").version == 0
 
 
 def test_a_finished_saga_is_freed_without_a_search_for_cycles(database):

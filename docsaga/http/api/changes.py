@@ -7,16 +7,20 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from docsaga.client.relatives import beyond_reach
 from docsaga.errors import RequestError
 from docsaga.events.log.reading import Selection
 from docsaga.events.submissions import CancelDocument, Change, DeleteDocument, ReconvertDocument, RetryDocument
 from docsaga.http.api.openapi import answer
-from docsaga.http.api.outcome import OUTCOMES, outcome
+from docsaga.http.api.outcome import OUTCOMES, outcome, outcome_of_forget
 from docsaga.http.api.parameters import IdempotencyKey, SagaId, Selected, Wait, narrow
 from docsaga.http.api.shapes import Reconverted, Retried, as_json
 from docsaga.http.context import AppContext, Context
 
 Outdated = Annotated[bool, Query(description="Only if the converter, the conversion settings or the steps are old")]
+Forget = Annotated[
+    bool, Query(description="Then remove its events and its name too. Once that is done, the answer's `name` is empty")
+]
 
 RETRIABLE = ("failed", "cancelled", "stuck")
 
@@ -54,21 +58,32 @@ async def cancel_document(
 
 @router.delete("/api/documents/{id}", status_code=202, responses=OUTCOMES)
 async def delete_document(
-    context: Context, request: Request, saga_id: SagaId, wait: Wait = 0, idempotency_key: IdempotencyKey = None
+    context: Context,
+    request: Request,
+    saga_id: SagaId,
+    forget: Forget = False,
+    wait: Wait = 0,
+    idempotency_key: IdempotencyKey = None,
 ) -> Response:
-    """Erases the file and all that was made from it, in every destination. Its events stay."""
-    return await _change(context, request, DeleteDocument(saga_id), idempotency_key, wait)
+    """Erases the file and all that was made from it, in every destination. Its events stay, unless you `forget` it."""
+    if not forget:
+        return await _change(context, request, DeleteDocument(saga_id), idempotency_key, wait)
+    saga_id = (await run_in_threadpool(context.queries.row, saga_id)).id
+    notices = await run_in_threadpool(beyond_reach, context.queries, [saga_id], with_paths=False)
+    await run_in_threadpool(_send, context, DeleteDocument(saga_id, forget=True), idempotency_key)
+    return await outcome_of_forget(context, request, saga_id, notices[saga_id], wait)
 
 
 async def _change(context: AppContext, request: Request, change: Change, key: str | None, wait: float) -> Response:
-    def send() -> None:
-        context.queries.row(change.id)
-        for each in context.gateway.change([change], key):
-            if each.refusal:
-                raise RequestError(each.refusal.code, each.refusal.message)
-
-    await run_in_threadpool(send)
+    await run_in_threadpool(_send, context, change, key)
     return await outcome(context, request, change.id, wait)
+
+
+def _send(context: AppContext, change: Change, key: str | None) -> None:
+    context.queries.row(change.id)
+    for each in context.gateway.change([change], key):
+        if each.refusal:
+            raise RequestError(each.refusal.code, each.refusal.message)
 
 
 @router.post("/api/retries", status_code=202, responses={202: answer("Each retry is in the log", Retried)})

@@ -66,8 +66,8 @@ def list_events(
     limit: Annotated[int, Query(ge=1, le=10_000, description="The most events to give")] = 1000,
 ) -> Response:
     """As `docsaga log --json` prints them, each with a `description` in words."""
-    events = context.queries.history(saga_id).events[after : after + limit]
-    return as_json([described(saga_id, *each) for each in enumerate(events, after + 1)])
+    events = context.reader.recorded(context.queries.row(saga_id).id, after)[:limit]
+    return as_json([described(saga_id, *each) for each in events])
 
 
 def described(saga_id: str, version: int, event: Event) -> dict[str, Any]:

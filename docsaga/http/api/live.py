@@ -47,8 +47,8 @@ def stream_events(
 
     def later_events() -> bytes:
         nonlocal sent
-        events = list(enumerate(context.reader.events(saga_id, sent), sent + 1))
-        sent += len(events)
+        events = context.reader.recorded(saga_id, sent)
+        sent = events[-1][0] if events else sent
         return b"".join(b"id: %d\n%b" % (each[0], _data(described(saga_id, *each))) for each in events)
 
     async def messages() -> AsyncIterator[bytes]:

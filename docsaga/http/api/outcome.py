@@ -4,8 +4,12 @@ from contextlib import aclosing
 
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
+from msgspec.structs import replace
 
+from docsaga.events.log.reading import Status
+from docsaga.events.log.vacuum import vacuum
 from docsaga.events.summary import IN_FLIGHT
+from docsaga.events.values import Notice
 from docsaga.http.api.openapi import Answers, answer
 from docsaga.http.api.shapes import DocumentStatus, as_json, document_status
 from docsaga.http.context import AppContext
@@ -30,3 +34,19 @@ async def outcome(context: AppContext, request: Request, saga_id: str, wait_seco
     status = await status_after(context, request, saga_id, wait_seconds)
     is_final = wait_seconds and status.state not in IN_FLIGHT
     return as_json(status, 200 if is_final else 202, {"Location": f"/api/documents/{status.id}"})
+
+
+async def outcome_of_forget(
+    context: AppContext, request: Request, saga_id: str, notices: list[Notice], wait_seconds: float
+) -> Response:
+    """The wait ends when the document is gone from the log, or its delete is stuck."""
+    if wait_seconds:
+        async with aclosing(context.changes(saga_id, wait_seconds)) as changes:
+            async for rows in changes:
+                if any(not each.busy for each in rows) or await request.is_disconnected():
+                    break
+        await run_in_threadpool(vacuum, context.resources.database)
+    row, summary = await run_in_threadpool(context.queries.last_status, saga_id)
+    status = Status(row, replace(summary, warnings=[*summary.warnings, *notices]))
+    body = document_status(status, await run_in_threadpool(Activity, context.reader))
+    return as_json(body, 200 if wait_seconds and not row.busy else 202, {"Location": f"/api/documents/{saga_id}"})

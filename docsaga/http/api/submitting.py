@@ -18,6 +18,7 @@ from docsaga.participants.intake.staging import Sender, valid_traceparent
 
 router = APIRouter(tags=["Documents"])
 
+_LATEST_EVENTS = 100
 _BODY = {"multipart/form-data": FORM, "application/octet-stream": {"schema": BYTES}, "application/json": {"schema": {}}}
 
 
@@ -59,12 +60,17 @@ async def submit_document(
 
 
 def _started_a_run(context: AppContext, saga_id: str, request_id: str) -> bool:
-    is_ours = False
-    for event in context.queries.history(saga_id).events:
-        if isinstance(event, Requested):
-            is_ours = event.request == "submit" and event.request_id.startswith(request_id)
-        elif is_ours and isinstance(event, RunStarted | RunQueued):
-            return True
+    """Only a repeated request is further back than the latest events."""
+    for after in dict.fromkeys((max(0, context.queries.row(saga_id).version - _LATEST_EVENTS), 0)):
+        is_ours = is_found = False
+        for event in context.reader.events(saga_id, after):
+            if isinstance(event, Requested):
+                is_ours = event.request == "submit" and event.request_id.startswith(request_id)
+                is_found |= is_ours
+            elif is_ours and isinstance(event, RunStarted | RunQueued):
+                return True
+        if is_found:
+            break
     return False
 
 

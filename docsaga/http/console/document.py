@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from docsaga.client.history import History
+from docsaga.client.timeline import Timeline
 from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.summary import summarize
 from docsaga.events.summary import moment
@@ -18,7 +18,7 @@ from docsaga.http.console.episodes import Episode, episodes
 from docsaga.http.console.rendering import page
 from docsaga.http.console.tabs import Shown, Tab, Values, tab_values
 from docsaga.http.context import Context
-from docsaga.reports.timeline import describe
+from docsaga.reports.timeline import describe, history_start
 from docsaga.reports.waiting import Activity, setbacks
 
 Version = Annotated[int, Query(ge=1, le=LAST_VERSION)]
@@ -39,8 +39,8 @@ def document_page(
     row = context.queries.row(saga_id)
     if row.version == known_version and not row.busy:
         return Response(status_code=204)
-    status, history = context.queries.status(row.id), context.queries.history(row.id)
-    state, shown = history.state, Shown.of(history)
+    status, timeline = context.queries.status(row.id), context.queries.timeline(row.id)
+    state, shown = timeline.state, Shown.of(timeline)
     view = view or ("events" if state.deleting else "markdown" if shown.content.converts else "results")
     content, markdown = tab_values(context.resources, shown, view, number), shown.content.markdown
     return page(
@@ -62,29 +62,31 @@ def document_page(
         view=view,
         number=min(number, content["pages"]),
         content=content,
-        **_replay(history, at),
+        **_replay(timeline, at),
     )
 
 
 @router.get("/documents/{id}/replay")
 def replay_fragment(context: Context, saga_id: SagaId, at: Version = LAST_VERSION) -> Response:
-    return page("replay.html", context.token, **_replay(context.queries.history(document_of(saga_id)), at))
+    return page("replay.html", context.token, **_replay(context.queries.timeline(document_of(saga_id)), at))
 
 
-def _replay(history: History, version: int) -> Values:
-    shown, found = history.at(version), _episodes(history)
-    event = history.events[shown.version - 1]
+def _replay(timeline: Timeline, version: int) -> Values:
+    shown, found = timeline.at(version), _episodes(timeline)
+    event = timeline.event(shown.version)
     return {
         "then": summarize(shown),
-        "latest_version": len(history.events),
+        "first_version": timeline.first,
+        "latest_version": timeline.last,
+        "history_start": history_start(timeline.first, timeline.events[0]) if timeline.first > 1 else None,
         "event": describe(event),
         "event_at": moment(event.at),
-        "panels": panels(found, history.state, shown, event.at),
+        "panels": panels(found, timeline.state, shown, event.at),
         "episode_count": len(found),
     }
 
 
 @lru_cache(4)
-def _episodes(history: History) -> list[Episode]:
+def _episodes(timeline: Timeline) -> list[Episode]:
     """The slider asks for them again at every move."""
-    return episodes(history.saga_id, history.events)
+    return episodes(timeline.saga_id, timeline.events, timeline.first)

@@ -44,9 +44,9 @@ class Episode:
     lanes: dict[Lane, list[Attempt]] = field(default_factory=dict)
 
 
-def episodes(saga_id: str, events: Sequence[Event]) -> list[Episode]:
+def episodes(saga_id: str, events: Sequence[Event], first_version: int) -> list[Episode]:
     reader = _Reader(saga_id)
-    for version, event in enumerate(events, 1):
+    for version, event in enumerate(events, first_version):
         reader.read(version, event)
     return reader.episodes
 
@@ -95,7 +95,7 @@ class _Reader:
                     self._close(command_id, event.at, "stopped")
             case saga_events.UndoResumed() if self._is_idle:
                 self._begin("Undo again", version, event.at)
-            case saga_events.CameToRest() if event.state != "waiting":
+            case saga_events.CameToRest() if event.state != "waiting" and self.episodes:
                 self._is_idle = True
                 self.episodes[-1].state, self.episodes[-1].ended_at = event.state, event.at
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 from msgspec import json
 
 from docsaga.client.history import Content, History
+from docsaga.client.timeline import Timeline
 from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.errors import RequestError
@@ -38,13 +39,15 @@ class Shown(NamedTuple):
     content: Content
     history: History
     """Of the document as it is."""
+    timeline: Timeline
 
     @classmethod
-    def of(cls, history: History) -> Self:
+    def of(cls, timeline: Timeline) -> Self:
         """The one that is committed, unless a newer one waits: that is what the reader is asked about."""
+        history = History(timeline.state)
         number = views.new_revision(history.state) if views.waits(history.state) else None
         revision = history.of_revision(number)
-        return cls(task_id(history.saga_id, number or 1), revision.state, revision.content, history)
+        return cls(task_id(history.saga_id, number or 1), revision.state, revision.content, history, timeline)
 
 
 def tab_values(resources: Resources, shown: Shown, tab: Tab, number: int) -> Values:
@@ -114,8 +117,8 @@ def _revisions(resources: Resources, shown: Shown, number: int) -> Values:
 
 
 def _events(_: Resources, shown: Shown, number: int) -> Values:
-    pages, start = _paged(len(shown.history.events), _EVENTS_A_PAGE, number)
-    events = enumerate(shown.history.events[start : start + _EVENTS_A_PAGE], start + 1)
+    pages, start = _paged(len(shown.timeline.events), _EVENTS_A_PAGE, number)
+    events = enumerate(shown.timeline.events[start : start + _EVENTS_A_PAGE], shown.timeline.first + start)
     return {"pages": pages, "events": [(version, moment(event.at), describe(event)) for version, event in events]}
 
 

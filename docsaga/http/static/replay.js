@@ -27,7 +27,8 @@ export function driveReplay(slider) {
 
   function follow() {
     if (asking) return;
-    const { latest, shown } = document.querySelector("[data-latest]").dataset;
+    const { first, latest, shown } = document.querySelector("[data-latest]").dataset;
+    slider.min = first;
     slider.max = latest;
     slider.value = shown;
   }
