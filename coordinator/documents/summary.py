@@ -50,8 +50,10 @@ def _describe_wait(stage: DocumentStage) -> Wait:
 
 def _warnings(state: DocumentState, notifications: list[DocumentStage]) -> list[Notice]:
     # Whoever is asked about a new revision needs its warnings, and not those of the one that is committed.
-    work = state.run.work if state.run and any(each.waiting for each in state.live.values()) else state.work
-    uploads = (stage for each in state.delivered.values() for stage in each.stages)
+    is_asking = any(each.waiting for each in state.live.values())
+    work = state.run.work if state.run and is_asking else state.work
+    pending = state.run.deliveries if state.run and is_asking else ()
+    uploads = (stage for each in (*state.delivered.values(), *pending) for stage in each.stages)
     stages = [*work.values(), *uploads, *filter(None, [state.stages.get(RECORD)]), *notifications]
     notices = [notice for stage in stages for notice in notices_of(stage)]
     # A late write of an earlier run, or a skipped item, that could not be undone does not change the state.

@@ -39,8 +39,8 @@ class Facts(NamedTuple):
     """When the changes began that this one came with: the scan, or the burst of events."""
     changed_at: float
     """When the last of them was about this path."""
-    listed_at: float
-    """When the source was listed before that."""
+    seen_at: float
+    """When the path was last known to be as its row says."""
     tried: Mapping[Action, str] = {}
     """What has been done since the path became dirty, each with the file's signature then. None is done twice."""
     waits: int = 0
@@ -57,7 +57,7 @@ class Decision(NamedTuple):
     row: FileRow | None
     """The path's row from now on."""
     request: Submit | Repair | None = None
-    """For `submit`, `restore` and `clear`. A `submit` without one asks for the file to be read."""
+    """For `submit`, `restore` and `clear`."""
     at: float = 0
     """For `wait`."""
     ended: Pending = ""
@@ -68,23 +68,27 @@ def decide(facts: Facts, policy: Policy, now: float) -> Decision:
     state, outputs = facts.state, facts.outputs
     row = facts.row._replace(version=state.version)
     is_idle = state.state is None or saga_row(state).is_idle(now)
+    is_absent = facts.look.kind in ("gone", "skipped") or (facts.look.kind == "file" and _must_withdraw(facts))
+    adopts = bool(outputs.strays) and is_idle and "adopt" not in facts.tried and facts.look.kind != "unknown"
+    row = _adopted(facts, row, is_absent=is_absent) if adopts else row
+    if is_absent and isinstance(facts.content, str):
+        row = row._replace(signature=facts.look.signature, content=facts.content)
+    if is_absent and row.status not in LEAVING and (adopts or _is_live(state)):
+        # From the first look, so that files which have gone together are judged together, whatever each needs first.
+        seen_at = max(row.added_at, facts.seen_at)
+        row = row._replace(status="gone", reason=_erased_elsewhere(facts), seen_at=seen_at, gone_at=now)
     if facts.look.kind == "unknown":
         decision = _unknown(facts, row)
-    elif outputs.strays and is_idle and "adopt" not in facts.tried:
-        # It was in the mirror before anything that this log has added, which counts if its file is gone.
-        content = max(outputs.strays, key=lambda each: each.fields.revision).fields.sha256
-        row = row._replace(signature="", content=content, added_at=0, changed_at=0)
-        decision = Decision("adopt", _sent(row, "adopted"))
+    elif adopts:
+        decision = Decision("adopt", row._replace(pending="adopted") if is_absent else _sent(row, "adopted"))
     elif outputs.orphans and is_idle and state.state != "stuck" and "clear" not in facts.tried:
         row = row if row.status in LEAVING else _sent(row, "restored" if _is_live(state) else "removed")
         decision = Decision("clear", row, Repair(saga_id=state.id, request_id="", orphans=outputs.orphans))
-    elif facts.look.kind == "file" and not _must_withdraw(facts):
-        decision = _present(facts, row, policy, now, is_idle)
     else:
-        decision = _absent(facts, row, policy, now, is_idle)
+        decision = (_absent if is_absent else _present)(facts, row, policy, now, is_idle)
     if facts.row.pending == "removed" and decision.action == "submit" and state.state == "deleted":
         return decision._replace(ended="removed")
-    if facts.row.pending and is_idle and decision.action in ("none", "wait", "hold"):
+    if facts.row.pending and is_idle and decision.action in ("none", "wait", "judge"):
         ended = facts.row.pending if state.state else ""
         return decision._replace(row=decision.row and decision.row._replace(pending=""), ended=ended)
     return decision
@@ -95,13 +99,22 @@ def _must_withdraw(facts: Facts) -> bool:
     state, look, row = facts.state, facts.look, facts.row
     if state.committed is None or state.document is None or state.state in (*IN_FLIGHT, "completed") or state.deleting:
         return False
-    if row.signature != look.signature:
+    content = row.content if facts.content is None and row.signature == look.signature else facts.content
+    if content is None:
         return False
     problem = state.run.problem if state.run else None
-    has_password = problem is not None and problem.code == _ENCRYPTED and _has_failed_on(state, row.content)
-    is_sent = not (facts.is_new("submit") and _would_change(state, _submission(facts, row.content, Policy())))
+    has_password = problem is not None and problem.code == _ENCRYPTED and _has_failed_on(state, content)
+    is_sent = not (facts.is_new("submit") and _would_change(state, _submission(facts, content, Policy())))
     is_answered = is_sent or row.status in LEAVING
     return is_answered and (has_password or has_narrowed(state.committed.document, facts.request.document))
+
+
+def _adopted(facts: Facts, row: FileRow, *, is_absent: bool) -> FileRow:
+    """To a restored log, a file with unknown output is an addition. To a new log, it was always in the mirror."""
+    content = max(facts.outputs.strays, key=lambda each: each.fields.revision).fields.sha256
+    at = facts.marked_at if facts.seen_at and not is_absent else 0
+    added_at = row.added_at if _is_live(facts.state) else at
+    return row._replace(signature="", content=content, added_at=added_at, changed_at=at or row.changed_at)
 
 
 def _unknown(facts: Facts, row: FileRow) -> Decision:
@@ -118,6 +131,7 @@ def _present(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: bo
         added_at = row.added_at if _is_live(state) else facts.marked_at
         # Output that was withdrawn goes on counting toward the limit, until the file has some again.
         counted_at = row.counted_at if row.pending == "removed" else 0
+        row = row._replace(returned_at=facts.marked_at) if row.status == "held" else row
         row = row._replace(
             status="submitted", reason="", added_at=added_at, seen_at=0, gone_at=0, counted_at=counted_at
         )
@@ -144,7 +158,7 @@ def _present(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: bo
     outputs = facts.outputs
     repairing = replace(request, repair=bool(outputs.missing or outputs.old), overwrite=outputs.old)
     if is_behind and facts.is_new("submit") and not has_just_failed:
-        return Decision("submit", _sent(row, change), repairing if facts.content is not None else None)
+        return Decision("read", row) if facts.content is None else Decision("submit", _sent(row, change), repairing)
     if not is_idle:
         return Decision(
             "follow", _sent(row, change) if state.state == "waiting" and not state.has_commands_out else row
@@ -155,7 +169,8 @@ def _present(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: bo
             repair = Repair(saga_id=state.id, request_id="", missing=outputs.missing, altered=outputs.old)
             return Decision("restore", _sent(row, "restored"), repair)
         if state.state == "completed" and facts.is_new("submit"):
-            return Decision("submit", _sent(row, "restored"), repairing if facts.content is not None else None)
+            is_read = facts.content is not None
+            return Decision("submit", _sent(row, "restored"), repairing) if is_read else Decision("read", row)
     return Decision("none", _settled(row, facts, is_behind))
 
 
@@ -167,7 +182,7 @@ def _unread(facts: Facts, row: FileRow, policy: Policy, now: float) -> Decision:
     unfinished = row._replace(status="unfinished", reason="still being written")
     at = look.changed_at + needed_seconds
     if not look.changed_at - needed_seconds < now < at:
-        return Decision("submit", row) if policy.is_watch or facts.reads < _MAX_READS else Decision("none", unfinished)
+        return Decision("read", row) if policy.is_watch or facts.reads < _MAX_READS else Decision("none", unfinished)
     if not policy.is_watch:
         is_left = look.has_writer or facts.waits >= _MAX_WAITS
         return Decision("none", unfinished) if is_left else Decision("wait", row, at=at)
@@ -218,7 +233,9 @@ def _absent(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: boo
     look, state = facts.look, facts.state
     if not is_idle and state.deleting:
         return Decision("follow", row if row.status == "allowed" else row._replace(status="allowed"))
-    if not (_is_live(state) or (facts.outputs.strays and row.status != "new")):
+    if not is_idle and row.pending == "adopted":
+        return Decision("follow", row)
+    if not (_is_live(state) or (facts.outputs.strays and row.status in LEAVING)):
         left = FileRow(row.id, row.source, row.path, version=row.version, counted_at=row.counted_at)
         if facts.outputs.orphans or facts.outputs.unknown:
             return Decision("none", _with_leftover(left, facts.outputs))
@@ -235,13 +252,10 @@ def _absent(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: boo
             return Decision("wait", row, at=look.changed_at + policy.settle_seconds)
         return Decision("remove", row._replace(pending="removed"))
     if row.status == "held":
-        return Decision("hold", row)
-    if row.status != "gone":
-        seen_at = max(row.added_at, facts.listed_at)
-        row = row._replace(status="gone", reason=_erased_elsewhere(facts), seen_at=seen_at, gone_at=now)
+        return Decision("judge", row)
     # A single pass cannot afford to wait for each removal, so it believes the time of the folder.
     at = min(now, row.gone_at if policy.is_watch else min(row.gone_at, look.changed_at)) + policy.grace_seconds
-    return Decision("wait", row, at=at) if now < at and row.gone_at <= now else Decision("hold", row)
+    return Decision("wait", row, at=at) if now < at and row.gone_at <= now else Decision("judge", row)
 
 
 def _with_leftover(row: FileRow, outputs: Outputs) -> FileRow:
@@ -269,7 +283,7 @@ def _is_live(state: DocumentState) -> bool:
     return state.state not in (None, "deleted")
 
 
-def _has_failed_on(state: DocumentState, sha256: str) -> bool:
+def _has_failed_on(state: DocumentState, sha256: str | Problem) -> bool:
     is_failure = state.state in ("failed", "cancelled", "stuck") and not state.deleting
     return is_failure and state.document is not None and state.document.original.sha256 == sha256
 

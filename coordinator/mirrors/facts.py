@@ -11,9 +11,10 @@ EXCLUDED = "excluded"
 OPEN_WRITER_SECONDS = 60
 """An editor keeps a file open for as long as it shows it, so an open file counts as unfinished only this long."""
 
-Action = Literal["none", "wait", "follow", "submit", "restore", "clear", "adopt", "hold", "remove"]
-"""`wait` looks again at a given time, and `follow` when the document's run has ended. `clear` removes output that was
-undone and has come back. `hold` leaves a file that is gone to the rule for removals."""
+Action = Literal["none", "wait", "follow", "read", "submit", "restore", "clear", "adopt", "judge", "remove"]
+"""`wait` looks again at a given time, and `follow` when the document's run has ended. `read` asks for the file's
+content. `clear` removes output that was undone and has come back. `judge` leaves a file that is gone to the rule for
+removals."""
 
 Keys = tuple[tuple[str, str], ...]
 """Pairs of a location and a key."""

@@ -169,7 +169,7 @@ class _View:
         facts += [("out of date", Styled("The last good output is kept.", "yellow"))] if summary.is_out_of_date else []
         for file in read_files(self._resources.database, [row.id]).values():
             if file.reason and (condition := condition_of(file.status, row.state)):
-                facts.append((condition, Styled(file.reason, "yellow")))
+                facts.append(("in its mirror", Styled(f"{condition}: {file.reason}", "yellow")))
         facts += [("source", source) for source in summary.sources]
         facts += [("progress", f"{row.done} of {row.total}")] if row.state == "running" else []
         facts += [("working", str(step)) for step in activity.long_steps(row)]

@@ -35,8 +35,8 @@ def _strays_in(resources: Resources, source: SourceRow, store: Store, prefix: st
     plain, restricted = (
         MirrorStore(Destination("", "", store.location), store, prefix, is_like_windows=each) for each in (False, True)
     )
-    plain.list()
-    for key in sorted(each for each in plain.unclaimed.keys() - known if each.endswith(".md")):
+    plain.refresh()
+    for key in sorted(each for each in plain.unmatched.keys() - known if each.endswith(".md")):
         if (path := plain.path_of(key, source.key) or restricted.path_of(key, source.key)) is None:
             continue
         [(saga_id, state)] = resources.load_all([keys.mirrored_id(source.key, path)]).items()

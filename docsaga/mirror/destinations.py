@@ -43,16 +43,16 @@ class MirrorStore:
         self.location = destination.location
         self.tag = digest(self.location, prefix, destination.omits)[:8]
         """Stands for it in a row's `outputs`."""
-        self.unclaimed: Signatures = {}
+        self.unmatched: Signatures = {}
         """What the last listing found, apart from the files that are known to be whole."""
 
-    def list(self) -> None:
+    def refresh(self) -> None:
         if isinstance(self.store, FolderStore):
-            self.unclaimed = {} if marks.is_missing_folder(self.store) else self.store.signatures(self.prefix)
+            self.unmatched = {} if marks.is_missing_folder(self.store) else self.store.signatures(self.prefix)
             return
         try:
             entries = self.store.list(self.prefix)
-            self.unclaimed = {each.key: f"{each.size} {each.modified_at * 1e9:.0f} {each.etag}" for each in entries}
+            self.unmatched = {each.key: f"{each.size} {each.modified_at * 1e9:.0f} {each.etag}" for each in entries}
         except UnhealthyError as error:
             # A dry run does not make the bucket.
             if error.code != "no_container":
@@ -92,31 +92,31 @@ class Destinations:
         """For destinations that are like Windows: the source's paths, by their folded form."""
         self._is_like_windows = any(each.is_like_windows for each in stores)
 
-    def claim(self, outputs: str) -> bool:
+    def match(self, outputs: str) -> bool:
         """Whether the listings have a row's files unchanged. If so, those need no further look."""
         remembered = _decode(outputs) if outputs else {}
         for each in self.stores:
-            if each.tag not in remembered or not remembered[each.tag].items() <= each.unclaimed.items():
+            if each.tag not in remembered or not remembered[each.tag].items() <= each.unmatched.items():
                 return False
         for each in self.stores:
             for key in remembered[each.tag]:
-                del each.unclaimed[key]
+                del each.unmatched[key]
         return True
 
     def attribute(
         self, dirty: Collection[str], source_key: str, foreign: Mapping[str, str]
     ) -> tuple[set[str], dict[str, str]]:
-        """Sorts the unclaimed files by path. Gives the paths that have some, and the Markdown that is someone else's.
+        """Sorts the unmatched files by path. Gives the paths that have some, and the Markdown that is someone else's.
 
         Both that and `foreign`, which says what need not be read again, have signatures by location and key.
         """
         self._listed = {path: {} for path in dirty}
         paths, others = set(), {}
-        for store in (each for each in self.stores if each.unclaimed):
+        for store in (each for each in self.stores if each.unmatched):
             by_stem = {store.spelling(store.stem(path)): path for path in dirty}
-            outputs = ((key, match[1]) for key in store.unclaimed if (match := _OUTPUT.fullmatch(key)))
+            outputs = ((key, match[1]) for key in store.unmatched if (match := _OUTPUT.fullmatch(key)))
             for key, stem in sorted(outputs, key=lambda each: not each[0].endswith(".md")):
-                path, signature = by_stem.get(store.spelling(stem)), store.unclaimed[key]
+                path, signature = by_stem.get(store.spelling(stem)), store.unmatched[key]
                 place = store.location + keys.path_text(key)
                 if path is None and key.endswith(".md"):
                     path = None if foreign.get(place) == signature else store.path_of(key, source_key)
@@ -131,7 +131,7 @@ class Destinations:
                 path = path or keys.path_text(stem.removeprefix(store.prefix))
                 self._listed.setdefault(path, {}).setdefault(store.location, {})[key] = signature
                 paths.add(path)
-            store.unclaimed = {}
+            store.unmatched = {}
         return paths, others
 
     def forget(self, path: str, *, is_gone: bool) -> None:
@@ -187,8 +187,8 @@ class _Inspection:
         self._strays: list[Stray] = []
 
     def outputs(self) -> Outputs:
-        kinds = (tuple(self._differing[kind]) for kind in ("missing", "old", "edited", "orphan", "unknown"))
-        return Outputs(*kinds, tuple(self._strays), json.encode(self.signatures).decode())  # type: ignore[arg-type, call-arg]
+        kinds = {kind: tuple(places) for kind, places in self._differing.items()}
+        return Outputs(**kinds, strays=tuple(self._strays), signatures=json.encode(self.signatures).decode())
 
     def is_from_latest_run(self, store: MirrorStore) -> bool:
         run = self._state.run
@@ -203,8 +203,8 @@ class _Inspection:
             signature = store.store.signature(key) if isinstance(store.store, FolderStore) else listed.get(key)
             if kind := None if self._is_untouched(store, key, file, signature) else self._difference(store, file):
                 kinds[file.key] = kind
-            else:
-                whole[key] = signature or ""
+            # No listing matches an empty signature, so the next scan looks again.
+            whole[key] = "" if kind else signature or ""
         markdown = next((kind for key, kind in kinds.items() if key.endswith(".md")), None)
         for key, kind in kinds.items():
             # Nothing is put back beside someone else's file, and the chunks go back with their Markdown.
@@ -230,7 +230,7 @@ class _Inspection:
             if fields and not (self._knows(fields) and (file or self._state.state != "deleted")):
                 self._strays.append(Stray(fields, store.location, key))
             elif file and content is not None and (fields or self._was_written(store, file.key, content)):
-                self._differing["orphan"].append((store.location, file.key))
+                self._differing["orphans"].append((store.location, file.key))
             elif file is None and content is not None and _OF_A_LATER_REVISION.search(key):
                 self._differing["unknown"].append((store.location, key))
 

@@ -1,7 +1,6 @@
 """Looks at a mirror's source. A scan says which paths are dirty, and a look gives the facts about one."""
 
 import os
-from collections.abc import Iterable
 
 from msgspec import json
 from msgspec.structs import replace
@@ -75,11 +74,11 @@ class Observer:
         skipped = {path: reason for path, reason in _by_text(listing.skipped).items() if reason != VANISHED}
         destinations.note_paths(found)
         for store in destinations.stores:
-            store.list()
+            store.refresh()
         dirty, foreign = dict.fromkeys(self._hidden), {}
         for path, signature, status, reason, outputs, is_as_seen in self.files.listed():
             if status == "mirrored" and is_as_seen and not everything and found.get(path) == signature != "":
-                if destinations.claim(outputs):
+                if destinations.match(outputs):
                     del found[path]
             elif status == "foreign":
                 foreign[path] = signature
@@ -138,7 +137,7 @@ class Observer:
     def facts(self, item: Item, row: FileRow, state: DocumentState, plan: Plan) -> Facts:
         look, path = self._look(item, row, state), item.path
         self.destinations.note_paths([path] if look.kind == "file" else [])
-        is_just_submitted = state.state == "completed" and next(reversed(item.tried), None) in ("submit", "adopt")
+        is_just_submitted = state.state == "completed" and item.last_action in ("submit", "adopt")
         outputs = self.destinations.inspect(row, state, must_read=item.must_read, is_just_submitted=is_just_submitted)
         plan = replace(plan, destinations=self.destinations.planned(path, state))
         raw = keys.raw_path(path)
@@ -155,7 +154,7 @@ class Observer:
             request,
             item.marked_at,
             item.changed_at,
-            self.row.listed_at,
+            max(item.seen_at, self.row.listed_at),
             item.tried,
             item.waits,
             item.reads,
@@ -234,9 +233,8 @@ class Observer:
 
 
 def _by_text(by_path: dict[str, str]) -> dict[str, str]:
-    return by_path if _are_plain(by_path) else {keys.path_text(path): value for path, value in by_path.items()}
-
-
-def _are_plain(paths: Iterable[str]) -> bool:
-    joined = "/".join(paths)
-    return keys.path_text(joined) == joined
+    """Nearly always, no path needs escaping, and one look at them all tells."""
+    joined = "/".join(by_path)
+    return (
+        by_path if keys.path_text(joined) == joined else {keys.path_text(path): each for path, each in by_path.items()}
+    )

@@ -88,7 +88,7 @@ def introduce(resources: Resources, mirror: Mirror, ownership: Ownership) -> Non
         _remember(resources, ownership.row)
 
 
-def claim(gateway: Gateway | None, mirror: Mirror, ownership: Ownership) -> list[MirrorStore]:
+def open_stores(gateway: Gateway | None, mirror: Mirror, ownership: Ownership) -> list[MirrorStore]:
     """Sets each destination up, and writes its owner file and the source's row. A dry run only opens them."""
     sites, stores = {site.destination.location: site for site in mirror.sites}, []
     for destination in distinct(mirror.sites):

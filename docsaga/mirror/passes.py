@@ -40,6 +40,10 @@ class Change(NamedTuple):
     is_adoption: bool = False
     """Its output was there already, so it is only counted."""
 
+    @property
+    def lost_edits(self) -> list[str]:
+        return [each.message for each in self.summary.warnings if each.code == "edit_lost"]
+
     def as_file_change(self) -> FileChange:
         return FileChange(**asdict(self.summary), path=self.path, change=self.kind)
 
@@ -105,7 +109,8 @@ class Pass:
 
     def remarks(self) -> list[str]:
         counts, status = self.counts, f"`docsaga status --source {self.name}"
-        remarks = [f"Took over {counted(self.adopted, 'document')}."] if self.adopted else []
+        caveat = "If someone has edited the text of that output, the edit goes when the file next changes."
+        remarks = [f"Took over {counted(self.adopted, 'document')}. {caveat}"] if self.adopted else []
         if self.has_scanned and self.files and (counts.skipped or counts.unfinished):
             remarks.append(describe_skipped(self.files.reasons("skipped") + self.files.reasons("unfinished")) or "")
         if before := self.record(0).failed_before:

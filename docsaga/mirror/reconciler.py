@@ -8,7 +8,7 @@ from msgspec import json
 
 from docsaga.client.requests import Gateway
 from docsaga.coordinator.mirrors.facts import Policy
-from docsaga.coordinator.mirrors.removals import Removals, judge_removals
+from docsaga.coordinator.mirrors.removals import Removals, judge_removals, needs_listing
 from docsaga.errors import CheckFailedError
 from docsaga.events.log.database import LogUnavailableError
 from docsaga.events.log.mirrors import Files, read_files, read_sources, scratch_copy, update_source
@@ -27,6 +27,8 @@ _POLL_SECONDS = 1
 _RETRY_SECONDS = 15
 _BURST_GAP_SECONDS = 1
 """Events that are closer together than this are one change of the source, such as the copy of a folder."""
+_REPLACEMENT_SECONDS = 60
+"""Files that came so shortly before others went may have been put in their place, and do not enlarge the mirror."""
 _COMMIT_LAG_SECONDS = 10
 """A commit is stamped before it is visible, and by another machine's clock."""
 _OUTAGES = (WorkError, CheckFailedError, LogUnavailableError)
@@ -115,9 +117,9 @@ class Reconciler:
             return
         for change in worker.work():
             self._pass.count(change)
-            if not change.is_adoption:
+            if not change.is_adoption or change.lost_edits:
                 yield change
-        self._pass.is_active |= worker.has_written()
+        self._pass.is_active, worker.has_written = self._pass.is_active or worker.has_written, False
         # Every new file has been read by now, so a removal that is a move is known for one.
         # A pass judges them all at once, with those that a conversion finds to have a password.
         if not worker.queue.ready and (self._policy.is_watch or not (worker.queue.timers or worker.is_following)):
@@ -131,16 +133,17 @@ class Reconciler:
             self._burst_at = now
         for event in events:
             self._last_event_at, path = now, keys.path_text(event.path)
+            seen_at = self._burst_at - _REPLACEMENT_SECONDS if event.is_gone else 0
             if worker is None:
                 self._next_scan_at = min(self._next_scan_at, self._scanned_at + _POLL_SECONDS)
             elif not path:
                 self._wants_scan = True
             elif event.is_folder:
                 for each in worker.observer.scan_folder(path):
-                    worker.queue.add(each, self._burst_at).changed_at = now
+                    worker.queue.add(each, self._burst_at, seen_at=seen_at).changed_at = now
             else:
                 worker.observer.note_event(path, is_gone=event.is_gone)
-                item = worker.queue.add(path, self._burst_at, is_urgent=True)
+                item = worker.queue.add(path, self._burst_at, seen_at=seen_at, is_urgent=True)
                 item.changed_at, item.is_open = now, item.is_open if event.is_open is None else event.is_open
 
     def _poll(self, now: float) -> None:
@@ -174,7 +177,7 @@ class Reconciler:
                 resources.database if resources.has_log else None, owned.row.key
             )
         observer = Observer(mirror, owned.row, files)
-        stores = ownership.claim(gateway, mirror, owned._replace(row=observer.row))
+        stores = ownership.open_stores(gateway, mirror, owned._replace(row=observer.row))
         if gateway and (options.checksum or not files.document_ids(1)):
             files.add_missing_rows()
         observer.require_files()
@@ -197,16 +200,13 @@ class Reconciler:
         due = [row for row in read_files(files.database, worker.due).values() if row.status in ("gone", "held")]
         others = [*files.with_status("gone"), *files.counted_since(now - self._policy.window_seconds)]
         same_content = files.with_contents({row.content for row in (*due, *others)} - {""})
-        removals = Removals(due, others, same_content, files.count_present)
+        removals = Removals(due, others, same_content, files.count_staying)
         judged = judge_removals(removals, self._policy, now, is_asked=self._is_first_pass)
         changed = list(set(judged) - set(due))
-        has_held = any(row.status == "held" for row in changed)
-        # A hold, or the removal of the last file, needs a listing: an event may be lost, or a folder renamed since.
-        if has_held or (changed and not files.count_present(now, 1)):
-            self._wants_scan = any(row.gone_at > self._scanned_at and row.path not in observer.unlisted for row in due)
+        self._wants_scan = needs_listing(changed, self._scanned_at, observer.unlisted, is_empty=not files.has_present())
         if not self._wants_scan:
             files.save(changed)
-            self._pass.has_held |= has_held
+            self._pass.has_held |= any(row.status == "held" for row in changed)
             self._pass.is_active |= bool(changed)
             worker.resume({row.id for row in judged if row.status == "allowed"})
 

@@ -16,7 +16,7 @@ from docsaga.events.log.database import LogError
 from docsaga.events.logger import log
 from docsaga.events.plans import FOLDER
 from docsaga.mirror.mirrors import Mirror
-from docsaga.mirror.passes import Pass, Update
+from docsaga.mirror.passes import Change, Update
 from docsaga.mirror.reconciler import Event, FirstScan, Reconciler
 from docsaga.sources.folder import FolderSource, identity_of
 
@@ -59,7 +59,11 @@ def keep_current(gateway: Gateway, mirror: Mirror, stopping: threading.Event) ->
     while not stopping.is_set():
         try:
             for update in watch(Reconciler(gateway.resources, gateway, mirror, WATCH, FirstScan()), stopping):
-                if isinstance(update, Pass) and update.is_news:
+                if isinstance(update, Change):
+                    for each in update.summary.warnings:
+                        if each.code in ("edit_lost", "edit_kept"):
+                            mirror_log.warning(each.message, path=update.path)
+                elif update and update.is_news:
                     mirror_log.info("synced", summary=str(update.record(0)))
                     for complaint in update.complaints():
                         mirror_log.warning(complaint)

@@ -63,7 +63,8 @@ class Worker:
         """By id, the paths whose documents are at work."""
         self._converting: dict[str, Item] = {}
         """By content, the path that is being converted. Copies of it wait, and take its conversion."""
-        self._has_written = False
+        self.has_written = False
+        """It has changed a row since this was last reset."""
 
     @property
     def room(self) -> int:
@@ -78,11 +79,6 @@ class Worker:
     @property
     def is_following(self) -> bool:
         return bool(self._followed)
-
-    def has_written(self) -> bool:
-        """Whether it has changed a row since it was last asked."""
-        has_written, self._has_written = self._has_written, False
-        return has_written
 
     def resume(self, allowed_ids: Collection[str]) -> None:
         """After the verdict on those that are `due`."""
@@ -127,7 +123,7 @@ class Worker:
     def _reconcile_one(self, item: Item, before: FileRow, facts: Facts, batch: _Batch) -> None:
         decision, content = decide(facts, self._policy, self._clock()), None
         with ExitStack() as stack:
-            if decision.action == "submit":
+            if decision.action == "read":
                 item.reads += 1
                 try:
                     limit = self._resources.settings.convert.max_file_bytes
@@ -159,7 +155,7 @@ class Worker:
             item.waits = 0 if row and row.status == "gone" else item.waits + 1
             item.is_unfinished = self._policy.is_watch and row is not None and row.status == "unfinished"
             self.queue.add_at(item, decision.at)
-        elif action == "hold":
+        elif action == "judge":
             self.due[facts.state.id], item.waits = item, 0
         elif self._gateway is None:
             self._predict(item, facts, decision, batch)
@@ -219,7 +215,7 @@ class Worker:
             checked = (step.worker for step in steps if gateway.interactive and step.code)
             gateway.dispatcher.start_workers((site.destination for site in mirror.sites), checked)
         self._resources.with_retry(lambda: files.save(list(batch.rows.values()), batch.dropped_ids))
-        self._has_written |= bool(batch.rows or batch.dropped_ids)
+        self.has_written |= bool(batch.rows or batch.dropped_ids)
         refused = _Batch(changes=batch.changes)
         for (saga_id, _), problem in (
             gateway.dispatcher.send(batch.requests) if gateway and batch.requests else {}

@@ -14,10 +14,13 @@ class Item:
     path: str
     marked_at: float
     changed_at: float
+    seen_at: float = 0
+    """When the file was still there, if an event has told that it is gone."""
     must_read: bool = False
     is_open: bool | None = None
     """Whether someone is writing the file, if its events have told."""
     tried: dict[Action, str] = field(default_factory=dict)
+    last_action: Action = "none"
     waits: int = 0
     reads: int = 0
     is_unfinished: bool = False
@@ -28,9 +31,8 @@ class Item:
     def note(self, action: Action, signature: str) -> None:
         """That a request has been made. After a removal or an adoption, the document starts afresh."""
         kept = ("adopt", "clear") if action in ("adopt", "remove") else self.tried
-        self.tried = {each: self.tried[each] for each in self.tried if each in kept and each != action} | {
-            action: signature
-        }
+        self.tried = {each: self.tried[each] for each in kept if each in self.tried} | {action: signature}
+        self.last_action = action
 
 
 class WorkQueue:
@@ -42,8 +44,8 @@ class WorkQueue:
         self._heap: list[tuple[float, str]] = []
         self._blocked: dict[str, list[str]] = {}
 
-    def add(self, path: str, marked_at: float, *, is_urgent: bool = False) -> Item:
-        item = self.items.get(path) or self.items.setdefault(path, Item(path, marked_at, marked_at))
+    def add(self, path: str, marked_at: float, *, seen_at: float = 0, is_urgent: bool = False) -> Item:
+        item = self.items.get(path) or self.items.setdefault(path, Item(path, marked_at, marked_at, seen_at))
         self.timers.pop(path, None)
         self.ready[path] = None
         if is_urgent:

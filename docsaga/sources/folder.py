@@ -38,7 +38,7 @@ from docsaga.sources.selection import (
 )
 from docsaga.sources.source import unreadable
 
-_PICTURE = re.compile(r"(?:^|[/.])pictures(?:~[^/]*|/\d+-\d+)?/\d+\.\w+$")
+_PICTURE = re.compile(r"(?:\.pictures(?:/\d+-\d+)?|-[0-9a-f]{16}(?:~\d+)?/pictures(?:~[^/]*)?)/\d{3,}\.\w+$")
 _IN_A_DOCUMENTS_FOLDER = re.compile(r"-[0-9a-f]{16}(?:~\d+)?/[^/]+$")
 _NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb")
 _READING = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
@@ -115,12 +115,12 @@ class FolderSource:
 
     def has(self, path: str) -> bool:
         """A file system that ignores case still finds a file under the name that it was renamed from."""
-        with suppress(OSError):
+        try:
             places = (each.rpartition("/") for each in (path, *folders_of(path)))
-            return all(name in os.listdir(self.describe(folder)) for folder, _, name in places) and os.path.isfile(
-                self.describe(path)
-            )
-        return False
+            is_listed = all(name in os.listdir(self.describe(folder)) for folder, _, name in places)
+        except OSError as error:
+            return not isinstance(error, FileNotFoundError | NotADirectoryError)
+        return is_listed and os.path.isfile(self.describe(path))
 
     def decide(self, path: str, selection: Selection) -> str | None:
         if not (path.endswith(".md") and self._is_in_a_destination(path)):
@@ -256,7 +256,7 @@ class FolderSource:
             return False
         if stat.S_ISREG(status.st_mode):
             is_markdown = name.endswith(".md")
-            may_be_output = selection.converts and (is_markdown or ("pictures" in path and _PICTURE.search(path)))
+            may_be_output = selection.converts and (is_markdown or ("pictures" in path and self._is_picture(path)))
             signature = self._signature(path, entry, status, tag, selection)
             if not (may_be_output and self._is_in_a_destination(path)):
                 (listing.files if selection.takes(name, path, self._roots) else listing.undecided)[path] = signature
@@ -273,6 +273,12 @@ class FolderSource:
         else:
             return True
         return False
+
+    def _is_picture(self, path: str) -> bool:
+        """Whether it is named like a delivered one. A document with an id of its sender's choice has a claim."""
+        folder, name = os.path.split(os.path.dirname(self.describe(path)))
+        is_claimed = name.startswith("pictures") and os.path.lexists(os.path.join(folder, CLAIM_NAME))
+        return is_claimed or _PICTURE.search(path) is not None
 
     def _is_in_a_destination(self, path: str) -> bool:
         """Any log's."""

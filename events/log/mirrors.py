@@ -100,7 +100,6 @@ class Files:
 
     def under(self, folder: str) -> list[str]:
         """The paths of the rows below a folder."""
-        # PostgreSQL sorts text by the database's locale, in which a folder's paths are no range.
         in_range = (_files.path > f"{folder}/") & (_files.path < f"{folder}0")
         inside = in_range if self.database.is_sqlite else _files.path.startswith(f"{folder}/", autoescape=True)
         return [row.path for row in self._rows(inside, _files.status != "foreign")]
@@ -120,10 +119,14 @@ class Files:
         """The removals that the limit has counted since then."""
         return self._rows(_files.status.in_(("held", "allowed", "removed", "skipped")), _files.counted_at > at)
 
-    def count_present(self, added_by: float, limit: int) -> int:
-        """Of the files that are mirrored and are still in the source, up to `limit`."""
-        present = select(_files.id).where(_IS_OURS, _IS_PRESENT, _files.added_at <= added_by).limit(limit)
-        return int(self._all(select(func.count()).select_from(present.subquery()))[0][0])
+    def count_staying(self, seen_at: float, added_before: float, limit: int) -> int:
+        """As `Removals.count_staying` says."""
+        was_there = (_files.added_at <= seen_at) & ((_files.returned_at <= seen_at) | (_files.added_at < added_before))
+        staying = select(_files.id).where(_IS_OURS, _IS_PRESENT, was_there).limit(limit)
+        return int(self._all(select(func.count()).select_from(staying.subquery()))[0][0])
+
+    def has_present(self) -> bool:
+        return bool(self._rows(_IS_PRESENT, limit=1))
 
     def document_ids(self, limit: int | None = None) -> list[str]:
         """Of those that are not deleted."""

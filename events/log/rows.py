@@ -129,6 +129,8 @@ class FileRow(NamedTuple):
     """For a file that is gone: when it was last known to be there, and when it was first missed."""
     counted_at: float = 0
     """When the limit on removals counted it."""
+    returned_at: float = 0
+    """When it last came back from a hold."""
 
 
 class WorkerRow(NamedTuple):

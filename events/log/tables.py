@@ -98,8 +98,10 @@ files = Table(
     Column("seen_at", Double, nullable=False),
     Column("gone_at", Double, nullable=False),
     Column("counted_at", Double, nullable=False),
+    Column("returned_at", Double, nullable=False),
     Index("files_by_status", "source", "status"),
-    Index("files_by_path", "source", "path"),
+    # PostgreSQL cannot index a long path, and sorts by a locale in which a folder's paths are no range.
+    Index("files_by_path", "source", "path").ddl_if(dialect="sqlite"),
     Index("files_by_content", "source", "content"),
 )
 

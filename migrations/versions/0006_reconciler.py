@@ -18,11 +18,12 @@ def upgrade() -> None:
     for name in ("reason", "pending", "outputs"):
         op.add_column("files", sa.Column(name, sa.Text, nullable=False, server_default=""))
     op.add_column("files", sa.Column("version", sa.Integer, nullable=False, server_default="0"))
-    for name in ("added_at", "changed_at", "seen_at", "gone_at", "counted_at"):
+    for name in ("added_at", "changed_at", "seen_at", "gone_at", "counted_at", "returned_at"):
         op.add_column("files", sa.Column(name, sa.Double, nullable=False, server_default="0"))
     op.drop_index("files_by_source", "files")
     op.create_index("files_by_status", "files", ["source", "status"])
-    op.create_index("files_by_path", "files", ["source", "path"])
+    if op.get_bind().dialect.name == "sqlite":
+        op.create_index("files_by_path", "files", ["source", "path"])
     op.create_index("files_by_content", "files", ["source", "content"])
     _give_each_document_a_row()
     _sample_unmarked_folders()

@@ -14,14 +14,18 @@ def files(count, status="gone", *, name=None, **fields):
     return [FileRow(each, "drive", each, content=content, status=status, **fields) for each, content in ids]
 
 
-def verdicts(due, rest, policy=Policy(), *, is_asked=False):  # noqa: B008
-    def count_staying(added_by, limit):
-        return min(limit, sum(row.status == "mirrored" and row.added_at <= added_by for row in rest))
+def judged(due, rest, policy=Policy(), *, is_asked=False):  # noqa: B008
+    def count_staying(seen_at, added_before, limit):
+        present = (row for row in rest if row.status == "mirrored" and row.added_at <= seen_at)
+        return min(limit, sum(row.returned_at <= seen_at or row.added_at < added_before for row in present))
 
     others = [row for row in rest if row.status != "mirrored"]
-    judged = judge_removals(Removals(due, others, [*due, *rest], count_staying), policy, NOW, is_asked=is_asked)
-    assert {row.id for row in judged} == {row.id for row in due}
-    return {row.status for row in judged}
+    return judge_removals(Removals(due, others, [*due, *rest], count_staying), policy, NOW, is_asked=is_asked)
+
+
+def verdicts(due, *arguments, **options):
+    statuses = {row.id: row.status for row in judged(due, *arguments, **options)}
+    return {statuses[row.id] for row in due}
 
 
 def test_more_than_ten_files_and_more_than_half_are_held():
@@ -49,6 +53,40 @@ def test_one_arrival_stands_for_one_removal():
     gone = [row._replace(content="same") for row in files(30)]
     [arrival] = files(1, "mirrored", added_at=6, changed_at=6)
     assert verdicts(gone, [arrival._replace(content="same")]) == {"allowed", "held"}
+
+
+def test_an_arrival_that_has_stood_for_a_removal_excuses_no_other_in_a_later_pass():
+    gone = [row._replace(content="same") for row in files(30)]
+    arrivals = [row._replace(content="same") for row in files(1, "mirrored", added_at=6, changed_at=6)]
+    rows = judged(gone, arrivals)
+    held, arrivals = ([row for row in rows if row.status == status] for status in ("held", "mirrored"))
+    assert (len(held), len(arrivals)) == (29, 1)
+    assert verdicts(held, arrivals) == {"held"}
+
+
+def test_copies_that_were_made_long_before_are_no_moves_and_count_once():
+    copies = files(8, "mirrored", name="a", added_at=3, changed_at=3)
+    assert verdicts([*files(8, name="a"), *files(12)], copies) == {"held"}
+
+
+def test_a_file_that_was_renamed_several_times_is_one_move():
+    names = [
+        row._replace(id=f"{row.id}-{at}", added_at=at, changed_at=at, seen_at=at)
+        for at in (1, 2, 3)
+        for row in files(30, name="a")
+    ]
+    last = files(30, "mirrored", name="a", added_at=4, changed_at=4)
+    assert verdicts(names, last, WATCH) == {"allowed"}
+
+    first, later = names[:30], names[30:]
+    after_the_first = [row for row in judged(first, [*later, *last], WATCH) if row.status == "mirrored"]
+    assert verdicts(later, after_the_first, WATCH) == {"allowed"}
+
+
+def test_a_share_that_comes_back_from_a_hold_vouches_only_against_a_later_one():
+    right, wrong = {"added_at": 1}, {"added_at": 2}
+    assert verdicts(files(30, **wrong), files(30, "mirrored", returned_at=6, **right)) == {"allowed"}
+    assert verdicts(files(30, **right), files(40, "mirrored", returned_at=6, **wrong)) == {"held"}
 
 
 def test_a_watch_adds_up_the_removals_of_ten_minutes():

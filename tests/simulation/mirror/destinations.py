@@ -43,6 +43,9 @@ class Folder(FolderStore):
         walked = ((Path(folder, name), name) for folder, _, names in os.walk(self._path) for name in names)
         return {str(path.relative_to(self._path)): path.read_bytes() for path, name in walked if not is_reserved(name)}
 
+    def is_open(self, key):
+        return bool((self._path / key).stat().st_mode & 0o044)
+
     def tamper(self, key, content):
         file = self._path / key
         if content is None:

@@ -2,6 +2,7 @@
 
 import os
 from itertools import count
+from pathlib import Path
 
 from docsaga.mirror.reconciler import Event
 from docsaga.sources.folder import FolderSource
@@ -31,7 +32,7 @@ class Drive:
     def __init__(self, world, root):
         self.world, self.random, self.root = world, world.random, root
         self.files = {}
-        """By path, the content. It is `text pictures`, or starts with `broken`."""
+        """By path, the content. It is `text pictures`, or starts with `broken` or `locked`."""
         self.events = []
         """Each after the time at which it arrives."""
         self.saving, self.writing = {}, {}
@@ -41,15 +42,31 @@ class Drive:
         self.returned_at = {}
         self.written, self.moved, self.copied = set(), set(), set()
         """Each path with each content that it has had; the renames of folders; contents that were at two paths."""
+        self.public = set()
+        """The contents that everyone could read at some time."""
+        self.hidden_at = {}
+        """By path, the last step in which the file was restricted or had a password."""
         self.has_lost_events = False
         self.right_share = None
         """While the wrong share is mounted, the files of the right one."""
-        self._numbers, self._removed = count(100), (None, None)
-        root.mkdir()
+        self._numbers, self._removed, self._wrong_share = count(100), (None, None), {}
+        root.mkdir(0o755)
+
+    @property
+    def wanted(self):
+        """The files that belong in the mirror."""
+        is_taken = self.world.takes_restricted
+        return {path: content for path, content in self.files.items() if is_taken or not self.is_restricted(path)}
+
+    def is_restricted(self, path):
+        places = (self.root / path, *(self.root / each for each in Path(path).parents))
+        return any(not each.stat().st_mode & 0o004 for each in places)
 
     def new_content(self):
         if self.world.happens("broken file"):
             return f"broken-{next(self._numbers)} 0"
+        if self.world.happens("password"):
+            return f"locked-{next(self._numbers)} 0"
         return f"text-{next(self._numbers)} {self.random.randrange(3)}"
 
     def act(self):
@@ -57,13 +74,15 @@ class Drive:
             [self.edit] * 3 + [self.save_by_renaming] * 3 + [self.remove] * 2 + [self.rename, self.copy, self.swap]
         )
         actions += [self.rename_folder, self.remove_folder, self.write_slowly, self.put_back]
-        self.random.choice(actions)()
+        (self.change_access if self.world.happens("access") else self.random.choice(actions))()
+        self._note_access()
 
     def meanwhile(self):
         if self.world.happens("race"):
             self.act()
 
     def tick(self):
+        self._note_access()
         for path in [path for path, (at, _) in self.saving.items() if at <= self.world.now]:
             self.write(path, self.saving[path][1])
         for path in [path for path, (at, _, _) in self.writing.items() if at <= self.world.now]:
@@ -78,6 +97,22 @@ class Drive:
 
     def is_gone(self, path, since_step):
         return (path not in self.files and path not in self.saving) or self.absent_at.get(path, -1) >= since_step
+
+    def change_access(self):
+        for path in self._some(1):
+            path = self.random.choice([path, *map(str, Path(path).parents[:-1])])
+            place = self.root / path
+            modes = (0o700, 0o750, 0o755, 0o755) if place.is_dir() else (0o600, 0o640, 0o644, 0o644)
+            place.chmod(mode := self.random.choice(modes))
+            self.world.note(f"someone gives {path!r} the mode {mode:o}")
+            self._changed(path, is_folder=place.is_dir())
+
+    def _note_access(self):
+        for path, content in self.files.items():
+            is_restricted = self.is_restricted(path)
+            self.public.update([] if is_restricted else [content])
+            if is_restricted or content.startswith("locked"):
+                self.hidden_at[path] = self.world.step
 
     def edit(self):
         if (path := self.random.choice([*NAMES, *self.files])) not in self._in_use():
@@ -146,17 +181,23 @@ class Drive:
         """It has as many files as the right one, or more. No event tells of it."""
         self.world.note("the wrong share is mounted")
         self.root.rename(self.root.with_name("right"))
-        self.root.mkdir()
         self.right_share, self.files = self.files, {}
-        for _ in range(len(self.right_share) + self.random.randrange(2)):
-            self.write(f"other-{next(self._numbers)}.txt", f"text-{next(self._numbers)} 0")
+        if self._wrong_share:
+            self._mount("wrong", self._wrong_share)
+        else:
+            self.root.mkdir(0o755)
+            for _ in range(len(self.right_share) + self.random.randrange(2)):
+                self.write(f"other-{next(self._numbers)}.txt", f"text-{next(self._numbers)} 0")
         self.events.clear()
 
     def mount_right_share(self):
         self.world.note("the right share is mounted")
-        self.root.rename(self.root.with_name(f"wrong-{next(self._numbers)}"))
-        self.root.with_name("right").rename(self.root)
-        files, self.files, self.right_share = self.right_share, {}, None
+        self.root.rename(self.root.with_name("wrong"))
+        files, self._wrong_share, self.files, self.right_share = self.right_share, self.files, {}, None
+        self._mount("right", files)
+
+    def _mount(self, name, files):
+        self.root.with_name(name).rename(self.root)
         for path, content in files.items():
             self._arrive(path, content)
 
@@ -178,6 +219,7 @@ class Drive:
                 self.absent_at[path] = self.world.step
         self.files[path] = content
         self.written.add((path, content))
+        self.public.update([] if self.is_restricted(path) else [content])
 
     def _rename(self, old, new):
         self.world.note(f"someone renames {old!r} to {new!r}")

@@ -1,4 +1,4 @@
-"""Guarantees 12 and 14, and that what people are told is true, checked against the drive and the destinations."""
+"""Guarantees 12, 14 and 15, and that what people are told is true, checked against the drive and the destinations."""
 
 import re
 from collections import Counter
@@ -11,12 +11,13 @@ from docsaga.events.values import task_id
 from docsaga.reports.sources import count_files, differences
 from docsaga.sources import keys
 from tests.simulation.guarantees import digest, require
-from tests.simulation.mirror.destinations import stem_of
+from tests.simulation.mirror.destinations import Folder, stem_of
 
 FRESH_LOOK = "12. A removal needs a fresh look that finds the file gone"
 HELD = "12. A removal that is held back stays so"
 CONVERGES = "14. A mirror converges, or says where it differs"
 TRUE = "14. What is reported is true"
+PRIVATE = "15. Nothing reaches more people than its source does"
 WARNED = "Nothing that a person edited goes without a warning"
 
 
@@ -35,6 +36,11 @@ class Referee:
     def files(self):
         return Files(self.world.system.database, "drive")
 
+    def protect(self):
+        """The wrong share is about to be mounted."""
+        paths = [path for path, content in self.drive.wanted.items() if not content.startswith("locked")]
+        self.protected = dict.fromkeys(paths if len(paths) > self.world.few_removals else (), self.world.step + 1)
+
     def witness_request(self, request):
         drive = self.drive
         if isinstance(request, Submit):
@@ -44,15 +50,20 @@ class Referee:
                 "A file that is being written is left",
                 request.saga_id,
             )
+            is_closed = self.world.takes_restricted and request.document.access and request.document.access.restricted
+            public = {digest(each.encode()) for each in drive.public}
+            is_read = not (request.rejection or (request.given and request.given.revision))
+            require(not is_read or is_closed or request.document.original.sha256 in public, PRIVATE, request.saga_id)
         if not isinstance(request, Delete):
             return
         text, content = self.world.system.database.raw.execute(
             "SELECT path, content FROM files WHERE id = ?", (request.saga_id,)
         ).fetchone()
         path = keys.raw_path(text)
-        require(drive.is_gone(path, self.world.step), FRESH_LOOK, path)
+        is_hidden = drive.hidden_at.get(path, -1) >= self.world.step
+        require(is_hidden or drive.is_gone(path, self.world.step), FRESH_LOOK, path)
         since = self.protected.get(path, self._held.get(path))
-        is_held = since is not None and drive.returned_at.get(path, -1) < since
+        is_held = since is not None and max(each.get(path, -1) for each in (drive.returned_at, drive.hidden_at)) < since
         require(not is_held or self.world.has_allowed or self._has_arrived(content, path), HELD, path)
 
     def _has_arrived(self, sha256, path):
@@ -84,6 +95,7 @@ class Referee:
             if (
                 self.world.has_allowed
                 or self.drive.returned_at.get(path, -1) >= self._held[path] - 1
+                or self.drive.hidden_at.get(path, -1) >= self._held[path] - 1
                 or self._is_deleted(path)
             ):
                 del self._held[path]
@@ -93,7 +105,7 @@ class Referee:
         return self.world.system.database.raw.execute(query, (_id(path),)).fetchone() == ("deleted",)
 
     def note_restore(self):
-        self.protected, self._held = {}, {}
+        self._held = {}
         for store in self.world.people.stores:
             files = store.files()
             linked = {link for key in files if key.endswith(".md") for link in _links(key, files[key])}
@@ -103,7 +115,7 @@ class Referee:
         """`ended` is the last pass that was reported."""
         resources, drive = self.world.system.resources, self.drive
         named = {each.path: each for each in differences(resources, self.files, with_skipped=False)}
-        files = {keys.path_text(path): content for path, content in drive.files.items()}
+        files = {keys.path_text(path): content for path, content in drive.wanted.items()}
         found = [(store, store.files()) for store in self.world.people.stores]
         truth = Counter()
         for path, content in files.items():
@@ -111,6 +123,8 @@ class Referee:
             condition = named[path].condition if path in named else "current"
             truth[condition] += 1
             require(not faults or condition != "current", CONVERGES, (path, faults))
+            if condition != "held":
+                self._check_closed(path, content, found)
             is_excused = condition in self._excuses(path, content, faults) or self._has_leftover(named.get(path), found)
             require(is_excused, CONVERGES, (path, faults, named.get(path)))
         for path in named.keys() - files.keys():
@@ -121,6 +135,7 @@ class Referee:
                     keys.raw_path(path),
                     content,
                 ) and content not in drive.copied
+                is_move = is_move and not {old, new} & drive.hidden_at.keys()
                 require(
                     not (is_move and self._contents.get(_id(old)) == digest(content.encode())),
                     "A move is never held",
@@ -135,6 +150,15 @@ class Referee:
             }
             require(+Counter(reported) == truth, TRUE, (each, truth))
         self._check_index(files.keys() | named.keys(), named)
+
+    def _check_closed(self, path, content, found):
+        """A file with a password has no output, and that of a restricted one is for its owner alone."""
+        is_restricted, people = self.drive.is_restricted(keys.raw_path(path)), self.world.people
+        for store, there in found if _stem(path) not in people.touched else ():
+            for key in (each for each in there if stem_of(each) == _stem(path)):
+                require(not content.startswith("locked") or not key.endswith(".md"), PRIVATE, key)
+                is_open = isinstance(store, Folder) and store.is_open(key)
+                require(not (is_restricted and is_open) or _stem(path) in self._unknown, PRIVATE, key)
 
     def _has_leftover(self, named, found):
         """Without its Markdown, a picture is unknown to a restored log, or under a changed name. But it is named."""
@@ -161,7 +185,9 @@ class Referee:
         world, stem = self.world, _stem(path)
         is_edited = any(stem_of(key) == stem for _, key in world.people.edits) or stem in world.people.lost_edits
         allowed = {"current"} if not faults else set()
-        if content.startswith("broken") or _id(keys.raw_path(path)) in world.rejected:
+        if content.startswith("locked") or (faults and self.drive.is_restricted(keys.raw_path(path))):
+            allowed |= {"held"}
+        if content.startswith(("broken", "locked")) or _id(keys.raw_path(path)) in world.rejected:
             allowed |= {"failed", *(["missing"] if stem in world.people.touched or world.was_restored else [])}
         if is_edited:
             allowed |= {"edited", "failed", "missing"}
@@ -190,7 +216,13 @@ class Referee:
             return
         statuses = system.resources.reader.statuses([_id(keys.raw_path(path)) for path in paths]).values()
         expected = {task_id(row.id, summary.outputs[0].revision) for row, summary in statuses if summary.outputs}
-        require(system.index == expected, "10. The index has what the mirror has", system.index ^ expected)
+        require(
+            system.index.keys() == expected, "10. The index has what the mirror has", system.index.keys() ^ expected
+        )
+        for path in paths - named.keys():
+            raw = keys.raw_path(path)
+            told = {each.restricted for key, each in system.index.items() if key.startswith(_id(raw))}
+            require(told == {self.drive.is_restricted(raw)}, PRIVATE, f"The index has the old access of {path}")
 
     def check_at_the_end(self):
         for finding in replay.check(self.world.system.database):

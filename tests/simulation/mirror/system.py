@@ -46,8 +46,8 @@ class System:
     def __init__(self, world, folder, stores, steps):
         self.world, self.changed = world, threading.Event()
         self.database, self.working = empty_database(0), WorkingStore(Bucket(world, "working://"), is_own=True)
-        self.index = set()
-        """The task ids that the step `index` has added and not taken back."""
+        self.index = {}
+        """By task id, the access of what the step `index` has added and not taken back."""
         self._settings = Settings(
             base=str(folder), file="docsaga.toml", home=str(folder), steps={name: STEPS[name] for name in steps}
         )
@@ -143,11 +143,14 @@ class System:
         if command.step == "copy":
             return self.working.erase(command.saga_id, command.item)
         if command.step == "index":
-            change = self.index.add if command.action == "do" else self.index.discard
-            return change(task_id(command.saga_id, command.revision))
+            key = task_id(command.saga_id, command.revision)
+            self.index.pop(key, None)
+            return self.index.update({key: command.document.access} if command.action == "do" else {})
         text = self.working.read(command.document.original).decode()
         if text.startswith("broken"):
             raise RefusedError("corrupt", "It is damaged.", False)
+        if text.startswith("locked"):
+            raise RefusedError("encrypted", "It has a password.", False)
 
         def keep(name, content):
             return self.working.keep(

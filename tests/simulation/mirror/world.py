@@ -36,6 +36,8 @@ _FAULTS |= {
     "wrong share": 0.8,
     "prune": 0.1,
     "reconvert": 0.1,
+    "access": 0.6,
+    "password": 0.2,
 }
 _MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
@@ -45,9 +47,11 @@ class World:
         self.random = random = Random(seed)
         self.odds = {name: most * random.random() for name, most in _FAULTS.items() if random.random() < 0.55}
         self.is_watch = random.random() < 0.6
+        self.takes_restricted = random.random() < 0.4
         self.steps = [name for name in ("index", "review") if random.random() < 0.25]
         self._kinds = random.choice((*[["bucket"]] * 5, ["folder"], ["folder"], ["bucket", "folder"]))
         self.now, self.step, self.history, self.working_job = 10.0**9, 0, [], None
+        self.few_removals = FEW_REMOVALS
         self.has_allowed = self.was_restored = False
         self.rejected = set()
         self._reconciler = self._last_pass = None
@@ -55,6 +59,7 @@ class World:
 
     def __str__(self):
         mode = "a watch" if self.is_watch else "passes"
+        mode += " of restricted files too" if self.takes_restricted else ""
         return f"{mode} to {self._kinds} with {self.steps}; faults: {', '.join(self.odds)}"
 
     def happens(self, fault):
@@ -95,6 +100,7 @@ class World:
         self.people, self.referee = People(self, stores), Referee(self)
         self.system = System(self, folder, stores, self.steps)
         selection = FileSelection((), (), (), lambda name: name.endswith(".txt"), lambda _: "temporary")
+        selection.takes_restricted = self.takes_restricted
         sites = list(map(site_of, self._kinds, stores))
         self._mirror = Mirror("drive", True, Source(self.drive), sites, selection, "", "default", 300, False)
 
@@ -118,11 +124,14 @@ class World:
         if drive.right_share is not None:
             self.referee.protected = {}
             drive.mount_right_share()
-        elif self.happens("wrong share"):
-            self.referee.protected = dict.fromkeys(
-                drive.files if len(drive.files) > FEW_REMOVALS else (), self.step + 1
-            )
-            drive.mount_wrong_share()
+            if self.random.random() < 0.6:
+                return
+            self._calm()
+            self._is_calm = False
+        elif not self.happens("wrong share"):
+            return
+        self.referee.protect()
+        drive.mount_wrong_share()
 
     def _chaos_step(self):
         random, system = self.random, self.system
