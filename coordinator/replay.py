@@ -102,9 +102,9 @@ def _fold(connection: Connection, page: list[str]) -> tuple[dict[str, DocumentSt
     return sagas | {each: DocumentState(each) for each, saga in sagas.items() if saga.is_forgotten}, {}
 
 
-def _from_checkpoints(connection: Connection, page: list[str]) -> dict[str, str | None]:
+def _from_checkpoints(connection: Connection, page: list[str]) -> dict[str, object]:
     """For those that have a checkpoint, what it leads to. None if the later events do not fit it."""
-    found: dict[str, str | None] = {}
+    found: dict[str, object] = {}
     for saga_id in connection.scalars(select(_checkpoints.id).where(_checkpoints.id.in_(page))).all():
         try:
             found[saga_id] = what_matters(checkpoints.load(connection, [saga_id])[saga_id])

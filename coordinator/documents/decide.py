@@ -111,7 +111,10 @@ def _on_reply(state: DocumentState, reply: Reply, moment: Moment) -> list[Event]
 def has_unknown_effect(state: DocumentState, reply: FromWorker) -> bool:
     """For a reply that has no task in the whole state: whether it is of work that the log has kept nothing of."""
     has_acted = not isinstance(reply, Heartbeat) and (isinstance(reply, Succeeded) or reply.acted)
-    return has_acted and state.retired_at > 0 and CommandId.parse(reply.command_id).run <= state.runs
+    command = CommandId.parse(reply.command_id)
+    # A log that was restored from a backup may have a stage, and not know all of its commands.
+    is_gone = command.run <= state.runs and (not command.run or (command.run, command.stage) not in state.stages)
+    return has_acted and state.retired_at > 0 and is_gone
 
 
 def _restore_reused_keys(state: DocumentState, reply: Reply, now: float) -> list[Event]:

@@ -19,11 +19,11 @@ from docsaga.events.command_id import Action, CommandId
 from docsaga.events.commands import Abort, Claim
 from docsaga.events.history import Event, OutcomeAnnounced
 from docsaga.events.replies import FromWorker, Heartbeat
-from docsaga.events.requests import BaseRequest, Delete, Request, Submit, request_key
+from docsaga.events.requests import BaseRequest, Delete, Request, Signal, Submit, request_key
 from docsaga.events.retraction import Retraction, erasure
 from docsaga.events.saga_events import CameToRest, CommandResent, CommandsIssued, CommandSucceeded, CompensationStarted
 from docsaga.events.summary import refusal
-from docsaga.events.values import Problem, ReplyAddress
+from docsaga.events.values import Document, Problem, ReplyAddress
 
 _encode = msgspec.json.Encoder().encode
 
@@ -123,6 +123,9 @@ class _Reactor:
             answers.messages += (erasure(state.id, request.document, each) for each in stored)
         elif isinstance(verdict := judge(state, request, now), Problem):
             answers.refuse(request, verdict, now)
+            if isinstance(request, Signal) and (result := request.result):
+                holder = Document(result.name, "", result.submission, result)
+                answers.messages.append(erasure(state.id, holder, result.submission))
         self.reaction.unstored += answers.messages
         self.reaction.refusals |= answers.refusals
 

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
+from msgspec import json
+
 from docsaga.coordinator.documents import checkpoint
 from docsaga.coordinator.documents.state import (
     COPIES,
@@ -115,10 +117,10 @@ def retire(state: DocumentState, named: Named) -> list[str]:
     return unlisted
 
 
-def what_matters(state: DocumentState) -> str:
+def what_matters(state: DocumentState) -> object:
     """Equal for states that differ only in what is retired. It changes `state` in place."""
     retire(state, Named())
-    return checkpoint.encode(state)
+    return json.decode(checkpoint.encode(state))  # As text, 1 would differ from 1.0.
 
 
 def _stages_that_matter(state: DocumentState, named: Named) -> Iterator[DocumentStage]:

@@ -83,12 +83,13 @@ class Broker:
 class Connection:
     """The part of `Bus` that a coordinator uses. What it has published is lost with it, until `transmit`."""
 
-    def __init__(self, broker):
-        self.broker = broker
+    def __init__(self, broker, on_publish=lambda messages: None):
+        self.broker, self._on_publish = broker, on_publish
         self.receivers = {}
         self.outgoing = []
 
     def publish(self, messages, confirmed=None):
+        self._on_publish(messages)
         self.outgoing.append((list(messages), confirmed))
 
     def transmit(self, *, partly=False):

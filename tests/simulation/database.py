@@ -9,6 +9,13 @@ from sqlalchemy import URL
 from docsaga.events.log.database import ConflictError, Database, LogUnavailableError
 from docsaga.migrations.runner import migrate
 
+_JOURNAL = """
+CREATE TABLE journal (saga_id, data);
+CREATE TRIGGER journal_events AFTER INSERT ON events BEGIN INSERT INTO journal VALUES (NEW.saga_id, NEW.data); END;
+CREATE TRIGGER journal_forgotten AFTER DELETE ON sagas BEGIN INSERT INTO journal VALUES (OLD.id, NULL); END;
+"""
+"""For the referee: every event that there ever was, and a row without data where a document was forgotten."""
+
 
 class Crash(BaseException):
     """The process died here."""
@@ -23,6 +30,7 @@ class FlakyDatabase(Database):
         super().__init__(URL.create("sqlite"))
         migrate(self)
         self.raw = self.engine.raw_connection().driver_connection
+        self.raw.executescript(_JOURNAL)
         self._empty = sqlite3.connect(":memory:")
         self.raw.backup(self._empty)
 

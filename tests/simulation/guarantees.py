@@ -1,4 +1,4 @@
-"""Guarantees 1 to 6, 10 and 11, checked against the stores and one log."""
+"""Guarantees 1 to 6, 10, 11 and 16, checked against the stores and one log."""
 
 import hashlib
 import re
@@ -10,16 +10,19 @@ from msgspec import json
 from docsaga.coordinator import replay
 from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.evolve import evolve
+from docsaga.coordinator.documents.forgetting import state_after
 from docsaga.coordinator.documents.state import RECORD, DocumentState
 from docsaga.coordinator.documents.summary import summarize
 from docsaga.events import history, saga_events
 from docsaga.events.command_id import CommandId
 from docsaga.events.log import codec
+from docsaga.events.log.retired import read_tombstones
 from docsaga.events.requests import Submit, request_key
 from docsaga.events.summary import Summary
 from docsaga.events.values import CLAIM_NAME, TEXT_SUFFIXES
 
 WHOLE = "10. A revision replaces the last one whole"
+FORGOTTEN = "16. A document can be forgotten"
 
 
 class Broken(AssertionError):
@@ -47,18 +50,41 @@ class Referee:
         self._to_notify, self._new_waits = set(), set()
         self._waiting, self._signals, self._last_signal = set(), {}, {}
         self._row = 0
+        self._forgotten_before = {}
+        """By document, how many requests had been made when it was last forgotten."""
         self._sharing = set()
         self._writes = {}
         """By location and key, the jobs that have changed it."""
 
     def read_new_events(self):
-        query = "SELECT rowid, saga_id, data FROM events WHERE rowid > ? ORDER BY rowid"
-        for row, saga_id, data in self.log.database.raw.execute(query, (self._row,)):
+        query = "SELECT rowid, saga_id, data FROM journal WHERE rowid > ? ORDER BY rowid"
+        for row, saga_id, data in self.log.database.raw.execute(query, (self._row,)).fetchall():
             self._row = row
+            if data is None:
+                self._witness_forget(self.sagas[saga_id])
+                continue
             event = codec.decode(saga_id, data)
             self.world.history.append((event.at, (f"log{self.log.number} {saga_id}", event)))
             require(not isinstance(event, history.MessageParked), "The core raised", event)
             self._witness(evolve(self.sagas.setdefault(saga_id, DocumentState(saga_id)), event), event)
+
+    def _witness_forget(self, saga):
+        self.world.history.append((self.world.now, f"log{self.log.number} {saga.id} is forgotten"))
+        require(saga.forgetting and saga.state == "deleted" and not saga.is_unfinished, FORGOTTEN, saga.state)
+        require(not any(stage.stuck for stage in saga.live.values()), FORGOTTEN, "an undo is stuck")
+        self._check_nothing_is_left(saga)
+        with self.log.database.reading() as connection:
+            self.sagas[saga.id] = state_after(saga.id, read_tombstones(connection, [saga.id])[saga.id])
+        self._forgotten_before[saga.id] = len(self.log.requests)
+        self._to_notify -= {each for each in self._to_notify if each[0] == saga.id} - self.log.notified
+        self.log.retention.check_no_trace(saga.id)
+
+    def is_forgotten(self, command):
+        tombstone = self.sagas[command.saga_id].tombstone
+        return tombstone and (command.run <= tombstone.runs if command.run else command.item < tombstone.version)
+
+    def _is_from_before(self, request):
+        return int(request.request_id.rpartition("-")[2]) < self._forgotten_before.get(request.saga_id, 0)
 
     def _witness(self, saga, event):
         self._witness_waits(saga, event)
@@ -77,6 +103,8 @@ class Referee:
                 stage, done = saga.stages[event.run, event.stage], saga.committed.stages.get(event.stage)
                 is_repeat = done and not done.step.repeatable and stage.revision == saga.committed.number
                 require(not is_repeat, "3. A completed step is never repeated", event)
+            case history.Requested(refusal=None):
+                require(not self._is_from_before(self.log.requests[event.request_id][0]), FORGOTTEN, event)
             case saga_events.CommandFailed():
                 self._require_cause(saga, event)
 
@@ -178,7 +206,8 @@ class Referee:
         """A message that has reached a client."""
         if message.type in ("accepted", "refused"):
             request = self.log.requests[message.correlation_id][0]
-            require(self._is_kept(request), "1. A request is answered only once it is committed", request)
+            is_kept = self._is_kept(request) or self._leaves_no_event(request)
+            require(is_kept, "1. A request is answered only once it is committed", request)
         if message.correlation_id and message.type in ("outcome", "refused"):
             self.outcomes.add(message.correlation_id)
             state = json.decode(message.body, type=Summary).state
@@ -186,6 +215,9 @@ class Referee:
 
     def _is_kept(self, request):
         return request.saga_id in self.sagas and request_key(request) in self.sagas[request.saga_id].requests
+
+    def _leaves_no_event(self, request):
+        return request.saga_id in self._forgotten_before or getattr(request, "forget", False)
 
     def check_always(self):
         for saga_id, promised in self.promised.items():
@@ -248,7 +280,7 @@ class Referee:
 
     def check_idle_sagas(self):
         for saga in self.sagas.values():
-            if saga.state and not saga.is_unfinished:
+            if (saga.state or saga.is_forgotten) and not saga.is_unfinished:
                 self._check_nothing_is_left(saga)
 
     def _check_nothing_is_left(self, saga):
@@ -258,8 +290,7 @@ class Referee:
             require("Could not be undone" in said, "2. What cannot be undone is named", summary)
             return
         require(saga.state != "stuck", "2. Stuck", saga.id)
-        guarantee = "11. Deleted means gone" if saga.state == "deleted" else "2. All or nothing"
-        undoable = {stage.name for stage in saga.stages.values() if stage.step.undo}
+        guarantee = {"deleted": "11. Deleted means gone", None: FORGOTTEN}.get(saga.state, "2. All or nothing")
         promised = self.promised.get(saga.id, {})
         for place in promised.keys() & self.log.tampered:
             stored = self.world.stores[place[0]].disk.get(place[1])
@@ -279,16 +310,16 @@ class Referee:
         ]
         effects = (each for each in self.log.effects.items() if each[0].startswith(saga.id))
         left += (
-            each
-            for each in effects
-            if each[0].split(":")[2] in undoable and each[0] not in self.promised_effects[saga.id]
+            each for each in effects if each[1].job.command.has_undo and each[0] not in self.promised_effects[saga.id]
         )
         objects = self.log.working.store.disk
         left += (each for each in objects.items() if each[0].startswith(saga.id) and not self._is_in_use(saga, *each))
         for what, stored in left:
             # The design's one exception: a straggler whose reply has not come, and may never.
-            excused = stored.job and _is_straggler(stored) and not stored.job.was_heard
+            excused = stored.job and _is_straggler(stored) and not stored.job.is_answered
             require(excused, guarantee, f"{what} is left at {saga.state}")
+        if saga.is_forgotten and (record := self.log.records.get(saga.id)):
+            require(not record[2].is_answered, FORGOTTEN, f"{saga.id} is in the record")
         if saga.has_copy:
             require(saga.document.original.key in objects, "1. The original stays", saga.id)
         if saga.committed and saga.committed.document.submission in saga.held:
@@ -302,10 +333,12 @@ class Referee:
         copies = (saga.document, saga.committed and saga.committed.document)
         is_current = submission in saga.held and submission in [each.submission for each in copies if each]
         is_current |= submission in self._results_in_use(saga)
-        return is_current or (not stored.job and not self.log.requests[submission][1][-1].consumed)
+        if is_current or stored.job:
+            return is_current
+        return not self.log.requests[submission][1][-1].consumed or self.log.retention.is_being_retracted(submission)
 
     def _results_in_use(self, saga):
-        works = (saga.run.work, saga.committed.stages if saga.committed else {}) if not saga.deleting else ()
+        works = (saga.run.work, saga.committed.stages if saga.committed else {}) if saga.work else ()
         keys = {(saga.id, *stage.key) for work in works for stage in work.values()}
         signals = (each for key, each in saga_signals(saga).items() if key[:3] in keys or key[1] > saga.runs)
         return {each.output["result"]["key"].split("/")[1] for each in signals if each.output} & saga.held.keys()
@@ -316,11 +349,14 @@ class Referee:
             getattr(each[1], "reason", "") == "rejected" for _, each in self.world.history if type(each) is tuple
         )
         missing = self._to_notify - self.log.notified
-        require(len(missing) <= dropped and self.log.notified <= self._to_notify, "Each outcome is posted", missing)
+        require(len(missing) <= dropped and not self._unasked_notifications(), "Each outcome is posted", missing)
         for saga in self.sagas.values():
             require(
                 not saga.is_unfinished and not saga.queued, "1. Accepted means finished", f"{saga.id} is {saga.state}"
             )
+            require(not saga.forgetting, FORGOTTEN, f"{saga.id} is still in the log")
+            if saga.is_forgotten:
+                self.log.retention.check_no_trace(saga.id)
             require(saga.state != "stuck", "2. A destination that is back lets the undo finish", saga.id)
             require(not saga.waiters and not saga.later_waiters, "1. Whoever waits is told", saga.id)
             if RECORD in saga.stages and not saga.stages[RECORD].warnings:
@@ -328,6 +364,8 @@ class Referee:
                 require(record and record[1] == saga.state, "5. The record follows the log", (saga.id, record))
         for request, items in self.log.requests.values():
             is_kept = self._is_kept(request)
+            if not is_kept and self._leaves_no_event(request):
+                continue
             require(
                 is_kept or all(item.lost for item in items), "1. A request that the broker kept is in the log", request
             )
@@ -338,6 +376,10 @@ class Referee:
         self.check_idle_sagas()
         for finding in replay.check(self.log.database):
             require(not finding.differences, "5. The log is the truth", finding)
+
+    def _unasked_notifications(self):
+        """One that was on its way when its document was forgotten may still be posted."""
+        return {each for each in self.log.notified - self._to_notify if each[0] not in self._forgotten_before}
 
     def _require_delivered(self, saga, request):
         if saga.requests[request_key(request)] is None:

@@ -6,6 +6,7 @@ from random import Random
 from msgspec import json
 from msgspec.structs import replace
 
+from docsaga.coordinator.documents.forgetting import forget_at
 from docsaga.coordinator.documents.summary import summarize
 from docsaga.coordinator.saga.state import is_awaited
 from docsaga.events.bus import names
@@ -20,6 +21,7 @@ from tests.simulation import plans
 from tests.simulation.broker import Broker, Connection
 from tests.simulation.database import FAULTS, Crash, empty_database
 from tests.simulation.guarantees import Referee
+from tests.simulation.retention import Retention
 from tests.simulation.stores import MemoryStore
 
 GRACE_SECONDS = 30
@@ -31,6 +33,7 @@ class Log:
     def __init__(self, world, number, coordinator_class):
         self.world, self.number, self.random = world, number, world.random
         self.database, self.referee = empty_database(number), Referee(self)
+        self.retention = Retention(self)
         self.broker = Broker(self.random, self._reach_client)
         self.broker.reorders = self.random.random() < 0.7
         self.working = WorkingStore(MemoryStore(world, "working://", "bucket"))
@@ -53,8 +56,8 @@ class Log:
         return self._uploaders[location]
 
     def awaits(self, job):
-        _, task, command = self.referee.sagas[job.id.saga_id].find(job.command.id)
-        return is_awaited(task, command)
+        found = self.referee.sagas[job.id.saga_id].find(job.command.id)
+        return bool(found) and is_awaited(*found[1:])
 
     def command_queues(self):
         return [queue for queue in self.broker.ready() if names.worker_of(queue)]
@@ -64,7 +67,8 @@ class Log:
         return unsent or self.broker.unacknowledged or self._unfinished()
 
     def _unfinished(self):
-        return [saga.id for saga in self.referee.sagas.values() if saga.is_unfinished or saga.notifying]
+        sagas = self.referee.sagas.values()
+        return [saga.id for saga in sagas if saga.is_unfinished or saga.notifying or forget_at(saga) is not None]
 
     def coordinate(self, which, most_messages):
         coordinator, connection = self.coordinators[which]
@@ -89,7 +93,9 @@ class Log:
     def user_acts(self):
         saga_id = self.random.choice(self.world.ids)
         kind = self.random.choice(_HARMLESS_REQUESTS if self.world.patient else _ALL_REQUESTS)
-        if kind is Submit:
+        if self.world.forgets and self.random.random() < 0.2:
+            self.request(Delete, saga_id, forget=True)
+        elif kind is Submit:
             self.submit(saga_id)
         elif kind is Reconvert:
             self.request(kind, saga_id, plans={"any": self.world.plan}, outdated=self.random.random() < 0.4)
@@ -141,6 +147,7 @@ class Log:
     def request(self, kind, saga_id, **fields):
         request_id = f"request-{len(self.requests)}"
         fields |= {"reply_to": ReplyAddress("client", request_id), "webhooks": self.world.webhooks}
+        fields["asked_at"] = self.world.now
         request = kind(saga_id=saga_id, request_id=request_id, **fields)
         self.requests[request_id] = (request, [self.broker.put(Message(names.INBOX, json.encode(request)))])
 
@@ -148,10 +155,13 @@ class Log:
         request, items = self.random.choice(list(self.requests.values()))
         if content := self._contents.get(request.request_id):
             self.working.keep(request.saga_id, request.request_id, BytesIO(content), name="any", content_type="")
+        # A client's repeat goes through the intake again, which gives it a new time.
+        is_restaged = items[0].consumed and self.random.random() < 0.5
+        request = replace(request, asked_at=self.world.now) if is_restaged else request
         items.append(self.broker.put(Message(names.INBOX, json.encode(request))))
 
     def _new_coordinator(self):
-        connection, random = Connection(self.broker), Random(self.random.random())
+        connection, random = Connection(self.broker, self.retention.note_published), Random(self.random.random())
         coordinator = self._coordinator_class(
             self.database, connection, lost_after_seconds=GRACE_SECONDS, clock=lambda: self.world.now, random=random
         )
@@ -172,7 +182,9 @@ class Log:
             self.referee.read_new_events()
 
     def _reach_client(self, message):
-        if message.exchange == names.CONTROL:
+        if message.type == "retraction":
+            self.retention.retract(message)
+        elif message.exchange == names.CONTROL:
             self.aborted.update(json.decode(message.body, type=Abort).command_ids)
         else:
             self.referee.hear(message)

@@ -10,7 +10,7 @@ from docsaga.events.bus.interface import Message
 from docsaga.events.command_id import CommandId
 from docsaga.events.commands import decode_commands
 from docsaga.events.conversion import Converted
-from docsaga.events.replies import Deferred, Failed, Heartbeat, Succeeded, Waiting
+from docsaga.events.replies import RECORD_REMOVED, Deferred, Failed, Heartbeat, Succeeded, Waiting
 from docsaga.participants.errors import UnhealthyError, WorkError
 from docsaga.participants.participant import Work
 from tests.simulation.stores import Stored
@@ -44,8 +44,15 @@ class Job:
     def was_heard(self):
         return self.reply_item is not None and self.reply_item.consumed
 
+    @property
+    def is_answered(self):
+        """The log has heard of it, and whatever it had to retract is undone."""
+        return self.was_heard and not self.log.retention.is_being_retracted(self.command.id)
+
     def is_late(self, store):
         """Whether the log has moved on from what the command was sent for."""
+        if self.log.referee.is_forgotten(self.id):
+            return True
         if store is self.log.working.store:
             return (self.id.saga_id, self.command.document.submission) in self.log.undos_issued
         return self.id[:4] in self.log.undos_issued and (self.id.action == "do" or not self.log.awaits(self))
@@ -76,6 +83,7 @@ class Job:
             self.log.failures.add(self.command.id)
         if not getattr(self.reply, "acted", True):
             self.log.denied.add(self.command.id)
+        self.log.retention.note_reply(self)
         self.reply_item = self._say(self.reply)
         yield True
         self.batch.remove(self)
@@ -126,8 +134,10 @@ class Job:
     def _do(self):
         command = self.command
         if command.step == "record":
+            if command.forget:
+                return self._remove_record()
             if command.summary.version > self.log.records.get(command.saga_id, (0,))[0]:
-                self.log.records[command.saga_id] = (command.summary.version, command.summary.state)
+                self.log.records[command.saga_id] = (command.summary.version, command.summary.state, self)
             return None
         if command.step == "notify.hook":
             self.log.notified.add((command.saga_id, command.summary.version, command.summary.state))
@@ -136,6 +146,11 @@ class Job:
             return self._convert()
         self.log.effects[command.idempotency_key] = Stored(b"", None, "", self, self.is_late(None))
         return {"pictures": list(range(int(command.document.original.sha256[-1], 16) % 3))}
+
+    def _remove_record(self):
+        if self.log.records.get(self.command.saga_id, (0,))[0] <= self.command.summary.version:
+            self.log.records.pop(self.command.saga_id, None)
+        return {RECORD_REMOVED: True}
 
     def _convert(self):
         command, pictures = self.command, int(self._original[-1:])
@@ -158,5 +173,7 @@ class Job:
     def _undo(self):
         if self.command.step == "copy":
             self.log.working.erase(self.command.saga_id, self.command.item)
+        elif self.command.forget:
+            self._remove_record()
         else:
             self.log.effects.pop(self.command.idempotency_key, None)

@@ -1,9 +1,12 @@
 """One seed: first chaos, with safety checked at every step, then calm, in which everything must come to rest."""
 
 from random import Random
+from unittest.mock import patch
 
 from msgspec.structs import replace
 
+from docsaga.coordinator import pruning
+from docsaga.coordinator.documents import retirement
 from docsaga.coordinator.runtime import Coordinator
 from docsaga.events.plans import Plan
 from docsaga.events.requests import Cancel, Delete, RetryRun
@@ -26,12 +29,17 @@ _HARMFUL |= {"heartbeat": 0.4, "tampering": 0.02, "late markdown": 0.5}
 
 
 class World:
-    def __init__(self, seed, coordinator_class=Coordinator):
+    def __init__(self, seed, coordinator_class=Coordinator, *, removes=True, checkpoint_events=None):
+        """Unless it `removes`, nothing is pruned or forgotten. `checkpoint_events` is the distance of checkpoints."""
         self.random = random = Random(seed)
         self.patient = random.random() < 0.15
         """Nothing goes wrong with any document, so each must complete however long it waits."""
         faults = _HARMLESS if self.patient else _HARMLESS | _HARMFUL
         self.odds = {name: most * random.random() for name, most in faults.items() if random.random() < 0.6}
+        self.prunes = random.random() < 0.5 and removes
+        self.forgets = random.random() < 0.4 and removes and not self.patient
+        usual_distance, self._runs_kept = random.choice((1, 10, 32)), random.choice((0, pruning.RUNS_KEPT))
+        self._checkpoint_events = checkpoint_events or usual_distance
         self.now, self.step, self.converter = 1000.0, 0, 1
         self.jobs, self.history, self.down, self.working_job = [], [], set(), None
         self.plan = Plan(plans.random_steps(random, patient=self.patient), (), plans.random_projection(random))
@@ -61,6 +69,15 @@ class World:
         return fault in self.odds and self.random.random() < self.odds[fault]
 
     def run(self):
+        # A seed is too short to retire much with the usual limits.
+        distances = dict.fromkeys(("_MIN_EVENTS", "_MAX_EVENTS_AT_REST"), self._checkpoint_events)
+        with (
+            patch.multiple(retirement, **distances, _EVENTS_A_TASK=0),
+            patch.object(pruning, "RUNS_KEPT", self._runs_kept),
+        ):
+            self._run()
+
+    def _run(self):
         for saga_id in self.ids:
             self.random.choice(self.logs).submit(saga_id)
         for self.step in range(CHAOS_STEPS):
@@ -69,11 +86,15 @@ class World:
                 self._lull()
         self._calm()
         for log in self.logs:
-            for saga in [saga for saga in log.referee.sagas.values() if saga.state == "stuck"]:
-                log.request(self.random.choice((Cancel, RetryRun, Delete)), saga.id)
+            for saga in list(log.referee.sagas.values()):
+                if saga.forgetting:
+                    log.request(Delete, saga.id, forget=True)
+                elif saga.state == "stuck":
+                    log.request(self.random.choice((Cancel, RetryRun, Delete)), saga.id)
         self._calm()
         for log in self.logs:
             log.referee.check_at_the_end()
+            log.retention.check_checkpoints()
 
     def _chaos_step(self):
         random = self.random
@@ -82,6 +103,8 @@ class World:
             random.choice(self.logs).user_acts()
         if self.wait_odds and random.random() < 0.08:
             random.choice(self.logs).signal_at_random()
+        if self.prunes and random.random() < 0.03:
+            random.choice(self.logs).retention.prune()
         for fault, strike in (
             ("unmount", self._mount_or_unmount),
             ("upgrade", self._upgrade),
@@ -176,6 +199,8 @@ class World:
             self.now += 1 if self._has_messages() else GRACE_SECONDS
         self.odds = odds
         log = self.random.choice(self.logs)
+        if self.prunes and self.random.random() < 0.7:
+            log.retention.prune()
         log.end_waits() if self.wait_odds and self.random.random() < 0.5 else log.user_acts()
 
     def _serve_everything(self):
