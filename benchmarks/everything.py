@@ -1,7 +1,7 @@
 """usage: python -m benchmarks.everything [--files OFFICE_FOLDER PDF_FOLDER] [PART...]
 
-Prints the table of docs/performance.md. Its parts are conversion, distributed, embedded, revisions, history and
-mirrors; conversion needs --files. With all of them, it also draws the chart. It starts private servers, and installs
+Prints the table of docs/performance.md. Its parts are conversion, distributed, embedded, revisions, edits, history
+and mirrors; conversion needs --files. With all of them, it also draws the chart. It starts private servers, and installs
 the peers in an environment of their own.
 """
 
@@ -13,6 +13,7 @@ from pathlib import Path
 from benchmarks.chart import draw
 from benchmarks.conversion import conversion
 from benchmarks.coordination import distributed, embedded
+from benchmarks.edits import edits
 from benchmarks.history import history
 from benchmarks.measures import PROJECT, Line
 from benchmarks.mirrors import mirrors
@@ -26,7 +27,7 @@ if __name__ == "__main__":
     parts: dict[str, Callable[[Path], Iterator[Line]]] = {}
     if given.files:
         parts["conversion"] = lambda scratch: conversion(scratch, *given.files)
-    parts |= {part.__name__: part for part in (distributed, embedded, revisions, history, mirrors)}
+    parts |= {part.__name__: part for part in (distributed, embedded, revisions, edits, history, mirrors)}
     if unknown := set(given.parts) - parts.keys():
         parser.error(f"{', '.join(sorted(unknown))} cannot be run")
     lines = []

@@ -25,6 +25,12 @@ _events, _sagas = tables.events.c, tables.sagas.c
 # Building a statement takes longer than running it, so those that every change needs are built once.
 _STREAMS: Any = select(_events.saga_id, _events.schema_version, _events.data).order_by(_events.saga_id, _events.version)
 _WHOLE_STREAMS = _STREAMS.where(_events.saga_id.in_(bindparam("ids")))
+_PROPERTY = select(tables.properties.c.value).where(tables.properties.c.name == bindparam("name"))
+_ALL_TIMERS = select(_sagas.id, _sagas.wake_at).where(tables.HAS_TIMER).order_by(_sagas.wake_at, _sagas.id)
+_TIMERS = _ALL_TIMERS.limit(bindparam("limit"))
+_UNCLAIMED = select(tables.outbox.c.id).where(tables.outbox.c.claimed_until <= bindparam("now")).limit(1)
+_PAGE_AFTER = select(tables.sagas).where(_sagas.id > bindparam("last")).order_by(_sagas.id).limit(bindparam("limit"))
+_BUSY_PAGES = _PAGE_AFTER.where(tables.IS_BUSY), _PAGE_AFTER.where(tables.IS_NOTIFYING)
 _START = select(tables.baselines.c.version).where(tables.baselines.c.id == bindparam("id"))
 
 
@@ -108,7 +114,7 @@ def read_places(connection: Connection) -> dict[str, PlaceRow]:
 
 
 def read_property(connection: Connection, name: str) -> str | None:
-    value: str | None = connection.scalar(select(tables.properties.c.value).where(tables.properties.c.name == name))
+    value: str | None = connection.scalar(_PROPERTY, {"name": name})
     return value
 
 
@@ -200,8 +206,7 @@ class LogReader:
 
     def busy_after(self, last_id: str, limit: int) -> list[SagaRow]:
         """A page of `busy`, in order of id."""
-        page = select(tables.sagas).where(_sagas.id > last_id).order_by(_sagas.id).limit(limit)
-        rows = {row[0]: row for each in (tables.IS_BUSY, tables.IS_NOTIFYING) for row in self._all(page.where(each))}
+        rows = {row[0]: row for page in _BUSY_PAGES for row in self._all(page, last=last_id, limit=limit)}
         return [SagaRow(*rows[saga_id]) for saga_id in sorted(rows)[:limit]]
 
     def notifying(self) -> list[SagaRow]:
@@ -219,12 +224,11 @@ class LogReader:
 
     def timers(self, limit: int, only: Collection[str] | None = None) -> list[tuple[str, float]]:
         """The soonest first."""
-        query = select(_sagas.id, _sagas.wake_at).where(tables.HAS_TIMER).order_by(_sagas.wake_at, _sagas.id)
-        rows = self._all(query.limit(limit) if only is None else query)
+        rows = self._all(_TIMERS, limit=limit) if only is None else self._all(_ALL_TIMERS)
         return [(saga_id, wake_at) for saga_id, wake_at in rows if only is None or saga_id in only][:limit]
 
     def has_unclaimed_outbox(self, now: float) -> bool:
-        return bool(self._all(select(tables.outbox.c.id).where(tables.outbox.c.claimed_until <= now).limit(1)))
+        return bool(self._all(_UNCLAIMED, now=now))
 
     def workers(self, heard_since: float) -> list[WorkerRow]:
         """With those that have said goodbye, whose concurrency is zero."""
