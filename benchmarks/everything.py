@@ -1,8 +1,8 @@
 """usage: python -m benchmarks.everything [--files OFFICE_FOLDER PDF_FOLDER] [PART...]
 
 Prints the table of docs/performance.md. Its parts are conversion, distributed, embedded, revisions, edits, history
-and mirrors; conversion needs --files. With all of them, it also draws the chart. It starts private servers, and installs
-the peers in an environment of their own.
+and mirrors; conversion needs --files. With all of them, it also draws the chart. It starts private servers, and
+installs the peers in an environment of their own.
 """
 
 import argparse

@@ -39,6 +39,7 @@ class Log:
         self.working = WorkingStore(MemoryStore(world, "working://", "bucket"))
         self.requests, self.started, self.records, self.effects = {}, {}, {}, {}
         """`effects` are those of users' steps, by idempotency key."""
+        self.commands = []
         self.notified = set()
         """The id, version and state of each outcome that the webhook has been sent."""
         self.aborted, self.failures, self.undos_issued = set(), set(), set()

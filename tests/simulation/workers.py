@@ -21,6 +21,7 @@ def take_jobs(log, queue):
     batch = []
     envelope = log.broker.take(queue, batch)
     batch += [Job(log, envelope, command, batch) for command in decode_commands(envelope.message.body)]
+    log.commands += (job.command for job in batch)
     return list(batch)
 
 
