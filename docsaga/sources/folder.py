@@ -92,10 +92,15 @@ class FolderSource:
         return listing
 
     def look(self, path: str, selection: Selection) -> Look:
-        if look := self._walk_to(path, selection):
-            return self.with_access(path, look, selection) if look.kind in ("file", "undecided") else look
-        is_closed = not (selection.takes_restricted or os.access(self.describe(path), os.R_OK | os.X_OK))
-        return Look("skipped", reason=RESTRICTED) if is_closed else Look("gone")
+        look = self._walk_to(path, selection)
+        if look is None:
+            is_closed = not (selection.takes_restricted or os.access(self.describe(path), os.R_OK | os.X_OK))
+            look = Look("skipped", reason=RESTRICTED) if is_closed else Look("gone")
+        elif look.kind in ("file", "undecided"):
+            look = self.with_access(path, look, selection)
+        # When a login to a network drive expires, everything is denied, and nothing has become restricted.
+        is_shut_out = look.reason == RESTRICTED and not os.access(self.root, os.R_OK | os.X_OK)
+        return Look("unknown") if is_shut_out else look
 
     def with_access(self, path: str, look: Look, selection: Selection) -> Look:
         """For a file that a listing has found. One that cannot be opened for another reason fails when it is read."""

@@ -153,3 +153,17 @@ def test_a_mirror_on_exfat_starts_settles_and_follows_a_change_of_case(site):
         assert changes(site) == {"case.txt": "removed", "Case.txt": "added"}
         assert "Case.txt.md" in files_under(site / "mirror")
         assert (changes(site), site.json("verify")) == ({}, [])
+
+
+def test_an_edit_that_a_waiting_revision_or_a_new_log_replaces_is_warned_of(site):
+    save_texts(site, ["a.txt", "b.txt"])
+    sync(site)
+    shutil.rmtree(site / ".docsaga")
+    site.write("mirror/a.txt.md", (site / "mirror/a.txt.md").read_text().replace("\n---\n", "\ntags: [mine]\n---\n"))
+    assert {path: warnings_of(change) for path, change in sync(site, "--take-over").items()} == {"a.txt": ["edit_lost"]}
+
+    site.configure(steps={"ask": step("ask", after="markdown")})
+    site.write("mirror/b.txt.md", (site / "mirror/b.txt.md").read_text() + "My note.")
+    save(site, "b.txt", content=b"New")
+    [change] = sync(site).values()
+    assert (change["state"], warnings_of(change)) == ("waiting", ["edit_lost"])

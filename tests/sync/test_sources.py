@@ -33,11 +33,12 @@ def test_a_source_that_ignores_case_loses_the_old_spelling_of_a_renamed_file(sit
 
 
 def test_a_mark_in_the_source_hides_only_markdown_that_docsaga_delivered(site):
-    save_texts(site, ["notes.md", "hr/leave.md"])
+    own = {"notes.md", "hr/leave.md", "pictures/2024.txt"}
+    save_texts(site, own)
     sync(site)
     site.call("run", "drive/notes.md", "--to", "drive")
     site.write("drive/copied.txt.md", (site / "mirror/notes.md.md").read_bytes())
-    assert (changes(site), texts(site).keys()) == ({}, {"notes.md", "hr/leave.md"})
+    assert (changes(site), texts(site).keys()) == ({}, own)
 
 
 def test_a_file_that_is_no_longer_included_is_removed(site):
@@ -71,9 +72,9 @@ def test_a_folder_that_cannot_be_read_is_called_a_folder_and_its_files_are_named
     save_texts(site, ["a.txt", "hr/b.txt"])
     sync(site)
     (site / "drive/hr").chmod(0o055)
-    said = site.call("sync", "drive", "--to", "mirror", expect=3)
+    said = site.call("sync", "drive", "--to", "mirror", "--restricted", expect=3)
     assert "hr cannot be read" in said.stderr and "1 file" not in said.stdout
-    assert report(site, expect=3) == {"hr": "unreadable", "hr/b.txt": "unreadable"}
+    assert report(site, "--restricted", expect=3) == {"hr": "unreadable", "hr/b.txt": "unreadable"}
     (site / "drive/hr").chmod(0o755)
     assert (report(site), len(texts(site))) == ({}, 2)
 

@@ -47,7 +47,7 @@ def test_watch_follows_events_without_waiting_for_its_interval(site):
 def test_serve_keeps_its_sources_current_and_shows_them(site):
     save(site, "hr/Leave.docx", "Twenty days")
     site.write("elsewhere/first.docx", (site / "drive/hr/Leave.docx").read_bytes())
-    (site / "drive/link.docx").symlink_to(site / "elsewhere/first.docx")
+    (site / "drive/link.docx").hardlink_to(site / "elsewhere/first.docx")
     with Served(
         site.folder, '[sync.drive]\nsource = "drive"\nto = "mirror"\n[sync.away]\nsource = "no"\nto = "m"'
     ) as server:
@@ -63,7 +63,7 @@ def test_serve_keeps_its_sources_current_and_shows_them(site):
         page = server.api.get(f"/documents/{document['id']}?view=revisions").text
         assert 'diff-removed">-Twenty days' in page and 'diff-added">+Thirty' in page and "<days>" not in page
 
-        # A change behind a link sends no event, like one on a network drive.
+        # A change through another name of the file sends no event, like one on a network drive.
         site.write("elsewhere/first.docx", (site / "drive/hr/Leave.docx").read_bytes())
         assert server.api.post("/api/sources/drive/sync").status_code == 202
         says(site, "link.docx", "Thirty")

@@ -1,0 +1,211 @@
+"""A mirror holds only what everyone who can read its source can see there."""
+
+import csv
+import json
+import os
+import stat
+import struct
+
+import pytest
+
+from docsaga.participants.errors import RefusedError
+from docsaga.participants.stores import small_objects
+from docsaga.participants.stores.opening import open_store
+from docsaga.sources.candidates import SourceFile, snapshot
+from docsaga.sources.folder import FolderSource
+from tests.servers.small_disk import as_root, exfat_disk
+from tests.servers.store_fixtures import moto, settings_from  # noqa: F401
+from tests.site import PROJECT, eventually, files_under
+from tests.sync.drive import changes, save, save_texts, sync, texts
+
+INDEX = """
+import json
+from pathlib import Path
+
+def run(task):
+    access = task.access
+    Path("index", task.id).write_text(json.dumps([task.source, access.owner, access.group, oct(access.mode)]))
+
+def undo(task):
+    Path("index", task.id).unlink(missing_ok=True)
+"""
+WITH_PASSWORD = PROJECT / "tests/convert/files/password.docx"
+NOBODY = 65534
+
+
+@pytest.fixture(autouse=True)
+def as_an_ordinary_user(site):
+    site.drop_privileges()
+
+
+def with_index(site):
+    site.write("index.py", INDEX)
+    (site / "index").mkdir()
+    site.configure(steps={"index": {"handler": "index.py:run", "undo": "index.py:undo"}})
+
+
+def indexed(site):
+    """By path, the mode that the step was told."""
+    return {path: mode for path, _, _, mode in map(json.loads, files_under(site / "index").values())}
+
+
+def mode_of(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+def reasons(site, *command):
+    """By path, why the report says that it was skipped, and what the command printed."""
+    said = site.call(*command, "--report", "report.csv")
+    with (site / "report.csv").open(encoding="utf-8-sig") as file:
+        rows = [row for row in csv.DictReader(file) if row["status"] == "skipped"]
+    return {row["path"].removeprefix(f"{site / 'drive'}/"): row["reason"] for row in rows}, said.stdout
+
+
+def shut_out_by_acl(path, uid):
+    """The mode goes on saying that all may read it."""
+    entries = ((0x01, 6, 0), (0x02, 0, uid), (0x04, 4, 0), (0x10, 4, 0), (0x20, 4, 0))
+    os.setxattr(
+        path, "system.posix_acl_access", struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *e) for e in entries)
+    )
+
+
+@pytest.mark.parametrize("command", ["sync", "run"])
+def test_restricted_files_links_that_lead_out_and_trash_are_skipped_and_reported(site, command):
+    trash = [".Trash-1000/files/a.txt", "hr/$RECYCLE.BIN/S-1/a.txt", "#recycle/a.txt", "hr/.snapshot/daily/a.txt"]
+    save_texts(site, ["open.txt", "salary.txt", "group.txt", "acl.txt", "board/plan.txt", "theirs/a.txt", *trash])
+    save_texts(site, ["hr/code/.git/a.txt"])
+    for path, mode in (("salary.txt", 0o600), ("group.txt", 0o640), ("board", 0o750), ("theirs", 0o700)):
+        (site / f"drive/{path}").chmod(mode)
+    as_root("chown", NOBODY, site / "drive/theirs")
+    shut_out_by_acl(site / "drive/acl.txt", NOBODY)
+    for name, target in (("out", site.write("secret.txt", "Secret")), ("closed", "board/plan.txt"), ("in", "open.txt")):
+        (site / f"drive/{name}.txt").symlink_to(target)
+    (site / "drive/deleted.txt").symlink_to("#recycle/a.txt")
+
+    for _ in range(2):
+        found, said = reasons(site, command, "drive", "--to", "mirror")
+        assert found == {
+            **dict.fromkeys(("salary.txt", "group.txt", "acl.txt", "board/plan.txt", "theirs"), "restricted"),
+            **dict.fromkeys((".Trash-1000", "hr/$RECYCLE.BIN", "#recycle", "deleted.txt"), "trash"),
+            "closed.txt": "restricted",
+            "out.txt": "link that leads out of the source",
+            "hr/.snapshot": "snapshots",
+            "hr/code/.git": "version control",
+        }
+        assert "add --restricted" in said
+    assert {content.split()[-1] for content in files_under(site / "mirror").values()} == {b"open.txt"}
+    as_root("chown", os.getuid(), site / "drive/theirs")
+
+
+def test_what_all_readers_of_a_closed_source_can_read_is_not_restricted_and_its_mirror_is_as_closed(site):
+    save_texts(site, ["team.txt", "own.txt"])
+    for path, mode in (("", 0o750), ("team.txt", 0o640), ("own.txt", 0o600)):
+        (site / f"drive/{path}").chmod(mode)
+    assert (changes(site), mode_of(site / "mirror")) == ({"team.txt": "added"}, 0o750)
+    (site / "mirror").chmod(0o755)
+    assert (changes(site), mode_of(site / "mirror")) == ({}, 0o755)
+
+
+def test_trash_in_a_bucket_is_skipped(site, moto):  # noqa: F811
+    site.configure(stores={"inbox": (table := moto.table())})
+    (store := open_store(settings_from(table), setting="test")).prepare()
+    for key in ("a.txt", "hr/.Trash-1000/files/b.txt", "hr/deep/.git/c.txt"):
+        small_objects.write(store, key, b"Words")
+    assert [each["path"] for each in site.json("sync", "inbox:", "--to", "mirror")] == ["a.txt"]
+    assert [each["name"] for each in site.json("run", "inbox:")] == ["a.txt"]
+
+
+def test_a_file_that_became_a_link_or_restricted_after_it_was_looked_at_is_not_read(site):
+    save_texts(site, ["link.txt", "folder/a.txt", "closed.txt"])
+    site.write("elsewhere/a.txt", "Secret")
+    source = FolderSource(str(site / "drive"))
+    (site / "drive/link.txt").unlink()
+    (site / "drive/link.txt").symlink_to(site / "elsewhere/a.txt")
+    (site / "drive/folder").rename(site / "away")
+    (site / "drive/folder").symlink_to(site / "elsewhere")
+    (site / "drive/closed.txt").chmod(0o600)
+    for path, cause in (("link.txt", "leads out"), ("folder/a.txt", "leads out"), ("closed.txt", "permissions")):
+        with pytest.raises(RefusedError, match=cause), snapshot(SourceFile(source, path), 100):
+            pass
+
+
+def test_a_file_that_becomes_restricted_or_gets_a_password_is_withdrawn_and_a_damaged_one_is_not(site):
+    with_index(site)
+    names = ["closed.docx", "hr/inside.docx", "password.docx", "damaged.docx", "stays.docx"]
+    for name in names:
+        save(site, name, name)
+    sync(site)
+    (site / "drive/closed.docx").chmod(0o600)
+    (site / "drive/hr").chmod(0o700)
+    save(site, "password.docx", content=WITH_PASSWORD.read_bytes())
+    save(site, "damaged.docx", content=b"PK\3\4")
+    sync(site, expect=1)
+    assert texts(site).keys() == indexed(site).keys() == {"damaged.docx", "stays.docx"}
+    assert changes(site) == {}
+
+    (site / "drive/closed.docx").chmod(0o644)
+    (site / "drive/hr").chmod(0o755)
+    save(site, "password.docx", "Open again")
+    assert changes(site) == dict.fromkeys(names[:3], "added")
+
+
+def test_a_withdrawal_is_held_back_like_any_removal(site):
+    paths = [f"hr/{number}.txt" for number in range(11)]
+    save_texts(site, [*paths, "stays.txt"])
+    sync(site)
+    (site / "drive/hr").chmod(0o700)
+    assert changes(site, expect=3) == changes(site, expect=3) == {}
+    assert changes(site, "--max-delete", "11") == dict.fromkeys(paths, "removed")
+
+
+def test_a_watch_withdraws_the_files_of_a_folder_that_is_closed(site):
+    save_texts(site, ["hr/deep/a.txt", "b.txt", "stays.txt"])
+    watching = site.start("sync", "drive", "--to", "mirror", "--watch")
+    eventually(lambda: "3 added" in watching.output())
+    (site / "drive/hr").chmod(0o700)
+    (site / "drive/b.txt").chmod(0o600)
+    eventually(lambda: watching.output().count("removed  ") == 2)
+    assert texts(site).keys() == {"stays.txt"}
+
+
+def test_restricted_output_is_for_its_owner_and_a_change_of_access_is_followed_without_converting(site):
+    with_index(site)
+    for name in ("salary.docx", "board/plan.docx", "open.docx"):
+        save(site, name, name)
+    (site / "drive/salary.docx").chmod(0o640)
+    (site / "drive/board").chmod(0o700)
+
+    def closed():
+        return {key for key in files_under(site / "mirror") if mode_of(site / f"mirror/{key}") == 0o600}
+
+    sync(site, "--restricted")
+    assert {key.partition(".")[0] for key in files_under(site / "mirror").keys() - closed()} == {"open"}
+    assert (len(closed()), mode_of(site / "mirror/board")) == (4, 0o700)
+    assert indexed(site) == {"salary.docx": "0o640", "board/plan.docx": "0o600", "open.docx": "0o644"}
+
+    for path, mode in (("salary.docx", 0o644), ("board", 0o755), ("open.docx", 0o600)):
+        (site / f"drive/{path}").chmod(mode)
+    changed = sync(site, "--restricted")
+    assert ({key.partition(".")[0] for key in closed()}, len(closed())) == ({"open"}, 2)
+    assert mode_of(site / "mirror/board") == 0o755
+    assert indexed(site) == {"salary.docx": "0o644", "board/plan.docx": "0o644", "open.docx": "0o600"}
+    assert site.call("log", changed["open.docx"]["id"]).stdout.count("convert sent") == 1
+    assert (changes(site, "--restricted"), changes(site)) == ({}, {"open.docx": "removed"})
+
+
+def test_a_restricted_file_is_not_delivered_to_a_drive_that_has_no_permissions(site):
+    save_texts(site, ["salary.txt"])
+    (site / "drive/salary.txt").chmod(0o600)
+    with exfat_disk(site / "mirror"):
+        [change] = sync(site, "--restricted", expect=1).values()
+        assert (change["error"]["code"], files_under(site / "mirror")) == ("not_private", {})
+
+
+def test_a_named_files_output_the_home_and_a_backup_are_no_more_open_than_the_file(site):
+    file = save(site, "salary.docx")
+    for mode in (0o600, 0o640, 0o644, 0o600):
+        file.chmod(mode)
+        site.call("run", file)
+        assert {mode_of(site / f"out/{key}") for key in files_under(site / "out")} == {mode}
+    site.call("backup", "backup")
+    assert mode_of(site / ".docsaga") == mode_of(site / "backup") == 0o700
