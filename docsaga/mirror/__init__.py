@@ -1,13 +1,15 @@
-"""`sync`: the shell around `coordinator.mirrors`, which has the rules. An edited file goes through it in this order:
+"""`sync`: the shell around `coordinator.mirrors`, which has the rules. To follow an edited file, read in this order:
 
 watch           an event, or a scan, marks its path as dirty
+reconciler      the loop, which queues dirty paths for the worker and has the removals judged
 workqueue       the path waits its turn, once however often it is marked
-reconciler      the loop, which gives dirty paths to the worker and has the removals judged
-worker          carries out what `coordinator.mirrors.decision` says about the path, with the help of:
-  observer      the fresh look at the source
-  destinations  what the destinations hold
-  submissions   the conversion that a renamed file, or output that the log does not know, brings along
-passes          what people are told, from the log
+worker          gathers the facts about the path, asks for the decision, and sends the request that it names
+observer        those facts: a fresh look at the source
+destinations    and what the destinations hold
 
-Before that, `mirrors` reads the settings, and `ownership` says whose the destinations are.
+`coordinator.mirrors.decision` says to submit it, and `docsaga.client.requests` stores it. From there it is a saga like
+any other: `participants.convert` makes the Markdown, and `participants.upload` delivers it.
+
+Beside that way, `mirrors` reads the settings, `ownership` says whose the destinations are, `submissions` finds a
+conversion for a renamed file or for output that the log does not know, and `passes` is what people are told.
 """

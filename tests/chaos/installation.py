@@ -41,7 +41,10 @@ _HERE = Path(__file__).parent
 _PIPELINES = {
     "reviewed": {
         "deliver": True,
-        "steps": {"review": {"handler": f"{_HERE}/review.py:run", "undo": f"{_HERE}/review.py:undo"}},
+        # The pictures go out before the review, so that a rejection has something to undo.
+        "steps": {
+            "review": {"handler": f"{_HERE}/review.py:run", "undo": f"{_HERE}/review.py:undo", "before_pictures": False}
+        },
     },
     "fragile": {"deliver": True, "steps": {"index": {"after": "pictures", "undo": True, "attempts": 1}}},
 }

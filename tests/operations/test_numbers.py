@@ -36,7 +36,7 @@ def test_every_number_is_bounded_in_the_file_and_in_its_variable(tmp_path, path)
     table = {path[0]: NEEDED[path[0]]} if path[0] in NEEDED else {}
     (file := tmp_path / "docsaga.toml").write_bytes(msgspec.toml.encode(table))
     variable = "DOCSAGA_" + "__".join(path).upper()
-    load_settings(file, {variable: "500" if path[-1] == "chunk_characters" else "5"})
+    load_settings(file, {variable: "500" if path[-1].startswith("chunk_") else "5"})
     for value in ("inf", "-inf", "nan", "-1", "1e300", "9" * 30):
         with pytest.raises(UsageError, match=path[-1] + "|" + variable):
             load_settings(file, {variable: value})

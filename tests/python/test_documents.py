@@ -179,7 +179,8 @@ def test_sync_gives_each_change_and_says_when_it_could_not_finish(client, home):
     held = sync(max_delete=0)
     assert next(held).change == "updated"
     assert refusal(docsaga.SyncError, next, held) == "held_back"
-    assert changes() == {"b.txt": ("removed", "deleted")}
+    assert refusal(docsaga.SyncError, changes) == "held_back"
+    assert changes(max_delete=1) == {"b.txt": ("removed", "deleted")}
 
     shutil.rmtree(site / "drive")
     assert refusal(docsaga.SyncError, changes) == "unfinished"

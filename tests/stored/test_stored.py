@@ -90,6 +90,22 @@ def test_a_folder_of_format_1_is_not_marked_before_some_of_its_output_is_seen():
         assert site.json("delete", "completed")[0]["state"] == "deleted"
 
 
+@pytest.mark.parametrize("secret", ["restricted", "link"])
+def test_the_first_pass_withdraws_what_format_2_published_and_should_not_have(secret):
+    with fixed_site("sqlite") as site, tarfile.open(FORMATS[1] / "sqlite.tar.xz") as archive:
+        archive.extractall(site.folder, filter="data")
+        site.environment["HOOK_URL"] = f"http://{LOOPBACK}:1"
+        site.environment["DOCSAGA_PATIENCE_SECONDS"] = "1"
+        file = site / "drive/hr/leave.docx"
+        if secret == "link":
+            file.symlink_to(file.rename(site / "elsewhere.docx"))
+        else:
+            file.chmod(0o600)
+        assert (site / "mirror/hr/leave.docx.md").exists()
+        site.call("sync", expect=None)
+        assert not (site / "mirror/hr/leave.docx.md").exists()
+
+
 def test_an_embedded_backup_that_was_taken_in_mid_run_is_restored_and_finished(site):
     for number in range(5):
         site.write(f"in/{number}.docx", word_document(f"Document {number}"))

@@ -136,7 +136,7 @@ class TestFolder(StoreContract):
     def test_a_command_whose_drive_goes_after_the_first_look_neither_writes_nor_believes_what_it_reads(
         self, store, root, leaves_a_mount_point
     ):
-        with Place(store).present(None, may_be_new=True) as checked:
+        with Place(store).present(None, (), may_be_new=True) as checked:
             put(checked, "id/a")
             listing = checked.list("")
             next(listing)

@@ -190,8 +190,10 @@ def test_configured_sources_are_served_with_their_settings_and_outdated_document
 
 
 def opened_by_a_pass(site):
-    """The files of the source, each as often as it is opened."""
-    script = "import sys; sys.addaudithook(lambda event, given: event == 'open' and print('opens', given[0]));"
+    """The files of the source, each as often as it is read."""
+    script = "import os, sys; is_read = lambda event, given: event == 'open' and given[1] == 'r';"
+    script += "name = lambda file: os.readlink(f'/proc/self/fd/{file}') if isinstance(file, int) else file;"
+    script += "sys.addaudithook(lambda event, given: is_read(event, given) and print('opens', name(given[0])));"
     script += "from docsaga.cli.main import main; main()"
     command = [sys.executable, "-c", script, "sync", "drive", "--to", "mirror"]
     result = subprocess.run(command, cwd=site.folder, env=site.environment, capture_output=True, text=True, check=True)

@@ -80,7 +80,7 @@ def test_a_watch_counts_its_removals_together_and_makes_no_whole_pass_for_a_temp
     for name in ("a", "b", "c"):
         save(site, f"{name}.docx", pictures=0)
     behind_a_link = site.write("linked.docx", (site / "drive/a.docx").read_bytes())
-    (site / "drive/link.docx").symlink_to(behind_a_link)
+    (site / "drive/link.docx").hardlink_to(behind_a_link)
     watching = site.start("sync", "drive", "--to", "mirror", "--watch", "--max-delete", "1")
     says(site, "link.docx", "Some words")
     eventually(lambda: " added, " in watching.output())
