@@ -17,6 +17,7 @@ import psutil
 from benchmarks.measures import DOCSAGA, PROJECT, Line, environment, medians, usage_of
 from docsaga.sources.folder import FolderSource
 from docsaga.sources.keys import mirrored_id
+from docsaga.sources.selection import Selection
 
 SAMPLES = sorted((PROJECT / "examples/documents").glob("*.???x"))
 _FIRST = "0/0-"
@@ -55,11 +56,9 @@ def fill(project: Path, size: int) -> None:
                 except OSError:  # A file can have only so many links.
                     linked[file] = shutil.copy2(project / file, copy)
         # Each new link has moved its file's change time.
-        source = FolderSource(str(project / "in"))
-        paths = log.execute("SELECT path, id FROM files").fetchall()
-        log.executemany(
-            "UPDATE files SET signature = ? WHERE id = ?", ((source.signature(path), each) for path, each in paths)
-        )
+        listing = FolderSource(str(project / "in")).list(Selection((), (), (), lambda _: True, lambda _: None))
+        signatures = ((signature, mirrored_id("in", path)) for path, signature in listing.files.items())
+        log.executemany("UPDATE files SET signature = ? WHERE id = ?", signatures)
 
 
 def _rows(log: sqlite3.Connection, saga_id: str) -> dict[str, tuple[object, ...]]:
