@@ -170,14 +170,20 @@ def committed_deliveries(state: DocumentState) -> list[DeliveryView]:
     return [_delivery_view(state, each) for each in state.delivered.values()]
 
 
-def delivered_contents(state: DocumentState) -> set[tuple[int, str]]:
-    """The revision and the original's SHA-256 of each Markdown file that has been sent to a destination."""
-    stages = ((each.revision, each.uploads.get("markdown")) for each in state.deliveries.values())
-    return {
-        (revision, stage.document.original.sha256)
-        for revision, stage in stages
-        if stage and stage.tasks and stage.document
-    }
+def has_delivered(state: DocumentState, revision: int, sha256: str) -> bool:
+    """Whether Markdown of this revision, made from this original, was sent to a destination. Give it the whole state.
+
+    Of a revision whose history was pruned, or whose document was forgotten, only the number can be told.
+    """
+    stages = (each.uploads.get("markdown") for each in state.deliveries.values() if each.revision == revision)
+    originals = (stage.document.original for stage in stages if stage and stage.tasks and stage.document)
+    return revision <= last_pruned_revision(state) or any(each.sha256 == sha256 for each in originals)
+
+
+def last_pruned_revision(state: DocumentState) -> int:
+    """Of a whole state: the latest of whose deliveries the log no longer knows the files, or else 0."""
+    forgotten = state.tombstone.revision if state.tombstone and state.state else 0
+    return max((forgotten, *(each.revision for each in state.deliveries.values() if not each.stages)))
 
 
 def _delivery_view(state: DocumentState, delivery: Delivery) -> DeliveryView:

@@ -138,6 +138,8 @@ def _present(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: bo
     change: Pending = "updated" if state.committed else "added"
     if state.state in IN_FLIGHT:
         return Decision("follow", row if facts.tried or state.deleting else _sent(row, change))
+    if state.forgetting and not is_idle:
+        return Decision("follow", row)
     is_unchanged = bool(look.signature and row.content) and row.signature == look.signature
     content = row.content if facts.content is None and is_unchanged else facts.content
     if content is None:

@@ -75,7 +75,7 @@ class Outputs(NamedTuple):
     orphans: Keys = ()
     """They were undone, and are there again."""
     unknown: Keys = ()
-    """Pictures that are named like a revision's, which a restored log has never heard of and no Markdown links."""
+    """Pictures that are named like a revision's, which a restored or pruned log does not know and no Markdown links."""
     strays: tuple[Stray, ...] = ()
     signatures: str = ""
     """Of the files that were found whole, for the path's row."""

@@ -3,8 +3,9 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 
 from msgspec import json
 from msgspec.structs import replace
@@ -29,7 +30,7 @@ Signatures = dict[str, str]
 
 _decode = json.Decoder(dict[str, Signatures]).decode
 _OUTPUT = re.compile(r"(.+?)(?:\.md|\.chunks\.jsonl|\.pictures/(?:\d+-\d+/)?\d{3,}\.\w+)")
-_OF_A_LATER_REVISION = re.compile(r"\.pictures/\d+-\d+/[^/]+$")
+_PICTURE = re.compile(r"\.pictures/(\d+-\d+/)?[^/]+$")
 _CLOCK_SLACK_SECONDS = 1
 """A bucket gives times in whole seconds."""
 
@@ -84,8 +85,8 @@ class MirrorStore:
 
 
 class Destinations:
-    def __init__(self, stores: list[MirrorStore]) -> None:
-        self.stores = stores
+    def __init__(self, stores: list[MirrorStore], load_whole: Callable[[str], DocumentState]) -> None:
+        self.stores, self._load_whole = stores, load_whole
         self._listed: dict[str, dict[str, Signatures]] = {}
         """By dirty path and location, its files as the last scan found them."""
         self._twins: defaultdict[str, set[str]] = defaultdict(set)
@@ -161,7 +162,7 @@ class Destinations:
         """A bucket is asked only if there is a reason to, since that takes a request for each file."""
         if state.state in IN_FLIGHT:
             return Outputs()
-        found = _Inspection(row, state, must_read=must_read)
+        found = _Inspection(row, state, self._load_whole, must_read=must_read)
         listed = self._listed.get(row.path)
         for store in self.stores:
             there = (listed or {}).get(store.location, {})
@@ -178,13 +179,21 @@ class Destinations:
 class _Inspection:
     """Of one document's files."""
 
-    def __init__(self, row: FileRow, state: DocumentState, *, must_read: bool) -> None:
+    def __init__(
+        self, row: FileRow, state: DocumentState, load_whole: Callable[[str], DocumentState], *, must_read: bool
+    ) -> None:
+        self._load_whole = load_whole
         self._row, self._state, self._must_read = row, state, must_read
         self._committed = views.committed_deliveries(state)
         self.remembered = _decode(row.outputs) if row.outputs else {}
         self.signatures: dict[str, Signatures] = {}
         self._differing: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
         self._strays: list[Stray] = []
+
+    @cached_property
+    def _whole(self) -> DocumentState:
+        """With its earlier deliveries, which are read only to explain a file that is not as it should be."""
+        return self._load_whole(self._state.id) if self._state.retired_at else self._state
 
     def outputs(self) -> Outputs:
         kinds = {kind: tuple(places) for kind, places in self._differing.items()}
@@ -231,7 +240,7 @@ class _Inspection:
                 self._strays.append(Stray(fields, store.location, key))
             elif file and content is not None and (fields or self._was_written(store, file.key, content)):
                 self._differing["orphans"].append((store.location, file.key))
-            elif file is None and content is not None and _OF_A_LATER_REVISION.search(key):
+            elif file is None and content is not None and self._is_named_like_a_revisions(key):
                 self._differing["unknown"].append((store.location, key))
 
     def _is_untouched(self, store: MirrorStore, key: str, file: DeliveredFile, signature: str | None) -> bool:
@@ -264,8 +273,13 @@ class _Inspection:
             return "old"
         return "foreign" if file.rendering and not fields else "edited"
 
+    def _is_named_like_a_revisions(self, key: str) -> bool:
+        """Anyone may have a folder named like a first revision's, so that counts only if history has been pruned."""
+        match = _PICTURE.search(key)
+        return match is not None and bool(match[1] or views.last_pruned_revision(self._whole))
+
     def _knows(self, fields: FrontMatter) -> bool:
-        return (fields.revision, fields.sha256) in views.delivered_contents(self._state)
+        return views.has_delivered(self._whole, fields.revision, fields.sha256)
 
     def _was_written(self, store: MirrorStore, key: str, content: bytes) -> bool:
         files = (file for each in self._deliveries_in(store) for file in each.files if file.key == key)
@@ -275,4 +289,4 @@ class _Inspection:
         return (file for each in self._committed if each.destination.location == store.location for file in each.files)
 
     def _deliveries_in(self, store: MirrorStore) -> list[views.DeliveryView]:
-        return [each for each in views.deliveries(self._state) if each.destination.location == store.location]
+        return [each for each in views.deliveries(self._whole) if each.destination.location == store.location]

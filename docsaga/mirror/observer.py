@@ -37,7 +37,7 @@ class Observer:
         self._identity = self._source.identity()
         self._listing = self._source.list(mirror.selection)
         self.row = row._replace(mounts=json.encode(self._checked_mounts(row)).decode())
-        self.destinations = Destinations([])
+        self.destinations = Destinations([], DocumentState)
         self.unlisted: set[str] = set()
         """The paths that the log has, and the scan did not find."""
         self._missed: set[str] = set()
@@ -144,7 +144,7 @@ class Observer:
         request = draft(
             row.id, document_name(raw), self.mirror.pipeline, plan, "", Mirrored(self.row.key, path), look.access
         )
-        request = replace(request, source=as_text(self._source.describe(raw)))
+        request = replace(request, source=as_text(self._source.describe(raw)), seen_version=state.version)
         row = row._replace(signature="") if item.must_read and look.kind == "file" else row
         return Facts(
             row,

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import json
@@ -181,7 +182,8 @@ class Reconciler:
         if gateway and (options.checksum or not files.document_ids(1)):
             files.add_missing_rows()
         observer.require_files()
-        dirty = observer.scan(Destinations(stores), everything=options.checksum or self._policy.reconverts)
+        destinations = Destinations(stores, partial(resources.load, whole=True))
+        dirty = observer.scan(destinations, everything=options.checksum or self._policy.reconverts)
         worker = self._worker = self._worker or Worker(resources, gateway, observer, self._policy, self._clock)
         worker.observer = observer
         for path in dirty:

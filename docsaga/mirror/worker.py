@@ -220,8 +220,11 @@ class Worker:
         for (saga_id, _), problem in (
             gateway.dispatcher.send(batch.requests) if gateway and batch.requests else {}
         ).items():
-            row = read_files(files.database, [saga_id])[saga_id]
-            self._fail(self.queue.items[self._followed.pop(saga_id)], row, problem, refused)
+            item = self.queue.items[self._followed.pop(saga_id)]
+            if row := read_files(files.database, [saga_id]).get(saga_id):
+                self._fail(item, row, problem, refused)
+            else:
+                self.queue.add(item.path, item.marked_at)  # Its document has just been forgotten.
         files.save(list(refused.rows.values()))
         if self.follower:
             self.follower.pending = set(self._followed)

@@ -9,6 +9,7 @@ from sqlalchemy import URL, ColumnElement, bindparam, func, insert, literal, nul
 from docsaga.events.log import tables
 from docsaga.events.log.database import Database
 from docsaga.events.log.reading import chunks
+from docsaga.events.log.retired import read_tombstones
 from docsaga.events.log.rows import FileRow, FileStatus, SourceRow
 from docsaga.events.log.writing import transaction
 from docsaga.events.summary import State
@@ -86,7 +87,11 @@ class Files:
     def save(self, rows: Sequence[FileRow], dropped_ids: Collection[str] = ()) -> None:
         if rows or dropped_ids:
             with transaction(self.database) as writer:
-                writer.put_files(rows)
+                # A row that was made before its document was forgotten would put the path back.
+                forgotten = read_tombstones(writer.connection, [row.id for row in rows if row.version])
+                writer.put_files(
+                    [row for row in rows if row.id not in forgotten or row.version >= forgotten[row.id].version]
+                )
                 for chunk in chunks(dropped_ids):
                     writer.drop(tables.files, chunk)
 

@@ -9,7 +9,7 @@ import docsaga
 from tests.distributed.conftest import azurite, deployment, moto, postgres, pouchdb, rabbitmq  # noqa: F401
 from tests.documents import word_document
 from tests.http.served import Served
-from tests.retention.traces import NAME, TEXT, found_in, marks_of, traces_under
+from tests.retention.traces import NAME, TEXT, found_in, marks_of, save, traces_under
 from tests.servers.process import LOOPBACK
 from tests.servers.webhook_receiver import Receiver
 from tests.site import eventually, files_under
@@ -24,12 +24,12 @@ def test_no_byte_of_a_mirrored_file_is_left_in_the_home_or_the_mirror(site):
     old, new = site / f"in/{NAME} notes.txt", site / f"in/hr/{NAME}.txt"
     with Receiver() as receiver:
         receiver.status, site.environment["no_proxy"] = 500, LOOPBACK
-        site.configure(patience_seconds=0.2, notify={"chat": {"url": receiver.url, "states": ["deleted"]}})
-        site.write("in/other.txt", "Another document")
-        with docsaga.Client(site / "docsaga.toml", environment=site.environment) as client:
+        site.configure(notify={"chat": {"url": receiver.url, "states": ["deleted"]}})
+        save(site, "in/other.txt", "Another document")
+        with docsaga.Client(site / "docsaga.toml", environment={"DOCSAGA_PATIENCE_SECONDS": "1"}) as client:
             for path, content in zip((old, old, new, new, new), (*contents[:2], *contents[1:]), strict=True):
                 old.unlink(missing_ok=True)
-                site.write(path, content)
+                save(site, path, content)
                 list(client.sync(site / "in", to=site / "out"))
         marks = marks_of(*contents)
         assert len(traces_under(marks, site / ".docsaga", site / "out")) > 3
@@ -45,7 +45,7 @@ def test_no_byte_of_a_mirrored_file_is_left_in_the_home_or_the_mirror(site):
     assert traces_under(marks, site / ".docsaga", site / "out") == {}
     assert site.json("sync", "in", "--to", "out") == []
     assert list(files_under(site / "out")) == ["other.txt.md"]
-    site.write(new, contents[-1])
+    save(site, new, contents[-1])
     assert [(each["change"], each["state"]) for each in site.json("sync", "in", "--to", "out")] == [
         ("added", "completed")
     ]

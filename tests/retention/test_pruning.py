@@ -1,6 +1,5 @@
 """`prune --history`, `[retention]`, and the backlog of a webhook that is removed."""
 
-import os
 import shutil
 
 import pytest
@@ -9,16 +8,10 @@ import docsaga
 from docsaga.errors import UsageError
 from tests.documents import word_document
 from tests.http.served import SETTINGS, Served
-from tests.retention.traces import NAME, TEXT, marks_of, traces_under
+from tests.retention.traces import NAME, TEXT, marks_of, save, traces_under
 from tests.servers.process import LOOPBACK
 from tests.servers.webhook_receiver import Receiver
 from tests.site import eventually, files_under
-
-
-def save(site, path, content):
-    """Long enough ago that a pass does not wait for it to settle."""
-    saved = site.write(path, content)
-    os.utime(saved, (saved.stat().st_mtime - 100,) * 2)
 
 
 def sync(client, site):

@@ -1,9 +1,16 @@
-"""Searches bytes for what a forgotten document must not leave behind."""
+"""A person's file, and a search of bytes for what it must not leave behind once it is forgotten."""
 
 import hashlib
+import os
 from pathlib import Path
 
 NAME, TEXT = "Zelda Quimby", "Xylophone diagnosis"
+
+
+def save(site, path, content):
+    """Long enough ago that a pass does not wait for it to settle."""
+    saved = site.write(path, content)
+    os.utime(saved, (saved.stat().st_mtime - 100,) * 2)
 
 
 def marks_of(*contents):

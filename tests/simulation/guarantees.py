@@ -136,7 +136,7 @@ class Referee:
                 require(not any(key in saga_signals(saga) for key in keys), "An early signal is kept", stage.key)
 
     def _witness_outcome(self, saga, event):
-        is_repair = saga.runs != saga.run.number
+        is_repair = saga.runs != saga.run.number and not saga.deleting
         is_news = event.state != "waiting" or saga.id in self._new_waits
         self._new_waits.discard(saga.id)
         if is_news and not is_repair and any(event.state in webhook.states for webhook in self.world.webhooks):

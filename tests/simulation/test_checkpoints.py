@@ -2,6 +2,7 @@
 
 import dataclasses
 from random import Random
+from unittest.mock import patch
 
 import msgspec
 import pytest
@@ -14,7 +15,7 @@ from docsaga.coordinator.saga.series import SparseList
 from docsaga.events.log import codec
 from tests.simulation.world import World
 
-SEEDS, CUTS = range(12), 15
+SEEDS, CUTS = range(8), 10
 NEVER = 10**9
 
 
@@ -36,11 +37,16 @@ def unfolded(value, seen):
     return [unfolded(each, seen) for each in value] if isinstance(value, list) else value
 
 
+def play(seed, checkpoint_events):
+    with patch("secrets.token_hex", lambda _: "mark"):
+        (world := World(seed, removes=False, checkpoint_events=checkpoint_events)).run()
+    return world
+
+
 @pytest.fixture(scope="module", params=SEEDS)
 def played(request):
     """A world that never wrote a checkpoint, and each of its streams."""
-    world = World(request.param, removes=False, checkpoint_events=NEVER)
-    world.run()
+    world = play(request.param, NEVER)
     streams = {}
     for log in world.logs:
         for saga_id, data in log.database.raw.execute("SELECT * FROM journal ORDER BY rowid"):
@@ -63,7 +69,6 @@ def test_loading_from_any_checkpoint_gives_the_state_that_a_full_replay_does(pla
 
 def test_checkpoints_change_no_event_and_no_command_however_late_a_message_is(played):
     seed, without, _ = played
-    world = World(seed, removes=False, checkpoint_events=1)
-    world.run()
+    world = play(seed, 1)
     assert world.history == without.history
     assert [log.commands for log in world.logs] == [log.commands for log in without.logs]

@@ -29,6 +29,7 @@ class Referee:
         self._held = {}
         """By path, the step in which it was seen to be held."""
         self._contents = {}
+        self._has_pruned = False
         self._unknown = set()
         """The stems of pictures that a restored log cannot know, since no Markdown linked them."""
 
@@ -54,7 +55,7 @@ class Referee:
             public = {digest(each.encode()) for each in drive.public}
             is_read = not (request.rejection or (request.given and request.given.revision))
             require(not is_read or is_closed or request.document.original.sha256 in public, PRIVATE, request.saga_id)
-        if not isinstance(request, Delete):
+        if not isinstance(request, Delete) or request.if_deleted:
             return
         text, content = self.world.system.database.raw.execute(
             "SELECT path, content FROM files WHERE id = ?", (request.saga_id,)
@@ -103,6 +104,9 @@ class Referee:
     def _is_deleted(self, path):
         query = "SELECT state FROM sagas WHERE id = ?"
         return self.world.system.database.raw.execute(query, (_id(path),)).fetchone() == ("deleted",)
+
+    def note_pruning(self):
+        self._has_pruned = True
 
     def note_restore(self):
         self._held = {}
@@ -161,9 +165,13 @@ class Referee:
                 require(not (is_restricted and is_open) or _stem(path) in self._unknown, PRIVATE, key)
 
     def _has_leftover(self, named, found):
-        """Without its Markdown, a picture is unknown to a restored log, or under a changed name. But it is named."""
+        """Without its Markdown, a picture is unknown to a restored or pruned log, or under a changed name."""
         is_there = named and any(key in named.reason for _, there in found for key in there if ".pictures/" in key)
-        return is_there and (self.world.was_restored or "~" in named.path) and "does not know" in named.reason
+        return (
+            is_there
+            and (self.world.was_restored or self._has_pruned or "~" in named.path)
+            and "does not know" in named.reason
+        )
 
     def _faults(self, path, content, store, there):
         key = _stem(path) + ".md"

@@ -5,11 +5,14 @@ from pathlib import Path
 from random import Random
 from unittest import mock
 
+from docsaga.coordinator import pruning
+from docsaga.coordinator.documents import retirement
 from docsaga.coordinator.mirrors.facts import WATCH, Policy
 from docsaga.events.log.database import LogUnavailableError
 from docsaga.events.log.reading import Selection
 from docsaga.events.requests import Prune
 from docsaga.events.submissions import ReconvertDocument, SignalDocument
+from docsaga.maintenance.retention import documents_to_forget
 from docsaga.mirror.mirrors import Mirror
 from docsaga.mirror.passes import Pass
 from docsaga.mirror.reconciler import FirstScan, Reconciler
@@ -38,6 +41,8 @@ _FAULTS |= {
     "reconvert": 0.1,
     "access": 0.6,
     "password": 0.2,
+    "pruned history": 0.2,
+    "forget": 0.3,
 }
 _MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
@@ -50,6 +55,7 @@ class World:
         self.takes_restricted = random.random() < 0.4
         self.steps = [name for name in ("index", "review") if random.random() < 0.25]
         self._kinds = random.choice((*[["bucket"]] * 5, ["folder"], ["folder"], ["bucket", "folder"]))
+        self._checkpoint_events = random.choice((1, 32))
         self.now, self.step, self.history, self.working_job = 10.0**9, 0, [], None
         self.few_removals = FEW_REMOVALS
         self.has_allowed = self.was_restored = False
@@ -73,7 +79,8 @@ class World:
             tempfile.TemporaryDirectory(prefix="docsaga-simulation-", dir=_MEMORY) as folder,
             mock.patch("time.time", lambda: self.now),
             mock.patch("psutil.disk_partitions", lambda all: []),
-            mock.patch("docsaga.coordinator.state_cache._MIN_EVENTS", 1),
+            mock.patch.multiple(retirement, _MIN_EVENTS=self._checkpoint_events, _EVENTS_A_TASK=0),
+            mock.patch.object(pruning, "RUNS_KEPT", 0),
         ):
             self._set_up(Path(folder).resolve())
             for _ in range(ROUNDS):
@@ -168,6 +175,14 @@ class World:
                     [Prune(saga_id=each, request_id=request_id) for each in sorted(reader.ids(Selection()))]
                 )
             )
+        if self.happens("pruned history"):
+            self.note("all history is pruned")
+            self.referee.note_pruning()
+            pruning.prune(reader.database, reader.ids(Selection()), self.now, self.now, None)
+        if self.happens("forget") and (requests := documents_to_forget(gateway, 0)):
+            self.note("what is deleted is forgotten")
+            self.referee.note_pruning()
+            list(gateway.request(requests))
         if self.happens("reconvert") and (ids := sorted(reader.ids(Selection(["completed"])))):
             list(gateway.change([ReconvertDocument(self.random.choice(ids))]))
         if "review" in self.steps and self.random.random() < 0.3:
