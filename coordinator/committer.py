@@ -36,6 +36,8 @@ from docsaga.events.values import FORGOTTEN, Problem
 
 MAX_CACHED_SAGAS = 20_000
 _MAX_CONFLICTS = 20
+_MAX_FORGOTTEN = 200
+"""In one transaction, for which other work waits. The rest are still due at the next."""
 _MARKS_KEPT_SECONDS = 1
 
 
@@ -106,7 +108,7 @@ class Committer:
         committed, rows, kept = Committed(), _Rows(), []
         writer.drop_outbox(batch.sent_outbox_entries)
         due = [each for each, saga in sagas.items() if saga.forgetting and _is_due(saga, batch.inputs[each], now)]
-        committed.forgotten, erasures = erasure.erase(writer, due, now) if due else ([], {})
+        committed.forgotten, erasures = erasure.erase(writer, due[:_MAX_FORGOTTEN], now) if due else ([], {})
         for saga_id, loaded in sagas.items():
             if saga_id in committed.forgotten:
                 continue

@@ -133,11 +133,10 @@ class Coordinator:
         started_at = time.monotonic()
         if started_at < self._vacuum_at or not is_vacuum_due(self._database):
             return
-        try:
-            vacuum(self._database)
-        except LogError as error:
-            log.warning(f"What was removed from the log is still in its file, which could not be vacuumed. {error}")
-        self._vacuum_at = started_at + (time.monotonic() - started_at) / _VACUUM_SHARE
+        if trouble := vacuum(self._database):
+            log.warning(trouble)
+        pause_seconds = (time.monotonic() - started_at) / _VACUUM_SHARE
+        self._vacuum_at = started_at + max(pause_seconds, _FAULTY_PAUSE_SECONDS if trouble else 0)
 
     def run(self) -> None:
         """Until `stop`. A database that goes away is waited for."""

@@ -154,11 +154,8 @@ def _forget(resources: Resources, changes: Sequence[DeleteDocument], as_json: bo
 
 def finish_vacuum(resources: Resources) -> None:
     """For a command that promises that what it has removed is gone from the log's file."""
-    if resources.has_log and not vacuum(resources.database):
-        raise CheckFailedError(
-            "What was removed is still in the log's file, because a backup or another program is reading it. "
-            "The next `sync`, `serve` or `prune` clears it."
-        )
+    if resources.has_log and (trouble := vacuum(resources.database)):
+        raise CheckFailedError(trouble)
 
 
 @contextmanager

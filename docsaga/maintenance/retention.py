@@ -120,8 +120,8 @@ class Retention:
                 shrink(resources)
         if ages:
             expire_tombstones(resources)
-        if wait:
-            vacuum(resources.database)
+        if wait and (trouble := vacuum(resources.database)):
+            log.warning(trouble)
 
     def _send(self, requests: Sequence[Request], wait: bool) -> int:
         answers: list[Answer] = []

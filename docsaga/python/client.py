@@ -18,7 +18,7 @@ from docsaga.client.selection import checked_selection, narrowed
 from docsaga.client.submission import Submission
 from docsaga.coordinator.mirrors.facts import Policy
 from docsaga.errors import RequestError, UsageError
-from docsaga.events.log.vacuum import vacuum
+from docsaga.events.log.vacuum import NOT_VACUUMED, vacuum
 from docsaga.events.submissions import (
     DEFAULT_PIPELINE,
     CancelDocument,
@@ -33,7 +33,7 @@ from docsaga.events.submissions import (
     StepName,
 )
 from docsaga.events.summary import State, Summary
-from docsaga.events.values import File
+from docsaga.events.values import File, Notice
 from docsaga.mirror.mirrors import mirrors_to_sync
 from docsaga.mirror.passes import FileChange
 from docsaga.mirror.reconciler import FirstScan, Reconciler
@@ -254,8 +254,8 @@ class Client:
             saga_id = self._known(id)
             notices = beyond_reach(self._session.queries, [saga_id], with_paths=True)[saga_id]
             summary = self._change(DeleteDocument(id, forget=True), wait)
-            if wait:
-                vacuum(self._resources.database)
+            if wait and (trouble := vacuum(self._resources.database)):
+                notices.append(Notice(NOT_VACUUMED, trouble))
             return msgspec.structs.replace(summary, warnings=[*summary.warnings, *notices])
 
     def signal(

@@ -3,12 +3,17 @@
 `secure_delete` alone is not enough: it knows nothing of what was deleted without it, or moved between pages.
 """
 
+import shutil
+
 from sqlalchemy import delete
 
 from docsaga.events.log import tables
-from docsaga.events.log.database import BUSY_TIMEOUT_SECONDS, Database
+from docsaga.events.log.database import BUSY_TIMEOUT_SECONDS, Database, LogError
 from docsaga.events.log.reading import read_property
 from docsaga.events.log.writing import Transaction
+
+NOT_VACUUMED = "not_vacuumed"
+"""The code of the warning that what was removed is still in the file."""
 
 _READER_PATIENCE_SECONDS = 2
 """Every writer waits meanwhile, so it does not wait for a long reader, such as a backup."""
@@ -32,15 +37,39 @@ def is_vacuum_due(database: Database) -> bool:
 def is_mostly_free(database: Database) -> bool:
     if database.path is None:
         return False
+    pages, free = _pragmas(database, "page_count", "freelist_count")
+    return free > _WORTH_A_VACUUM * pages
+
+
+def vacuum(database: Database) -> str | None:
+    """Does it if it is due. If it cannot, it says why in a sentence, and stays due."""
+    if database.path is None or not is_vacuum_due(database):
+        return None
+    # SQLite writes a copy to the folder for temporary files, and from there to the WAL. Both may be on this disk.
+    if shutil.disk_usage(database.path.parent).free < (needed := 2 * _used_bytes(database)):
+        cause = f"its disk lacks {needed / 1e6:,.0f} MB to rewrite it. Free that space"
+    else:
+        try:
+            if _rewrite(database):
+                return None
+            cause = "a backup or another program is reading it. Let that end"
+        except LogError as error:
+            cause = f"it could not be rewritten. {error} Fix that"
+    return f"What was removed is still in the log's file, because {cause}, and the next `sync` or `prune` clears it."
+
+
+def _used_bytes(database: Database) -> int:
+    pages, free, size = _pragmas(database, "page_count", "freelist_count", "page_size")
+    return (pages - free) * size
+
+
+def _pragmas(database: Database, *names: str) -> list[int]:
     with database.reading() as connection:
-        free = connection.exec_driver_sql("PRAGMA freelist_count").scalar_one()
-        return bool(free > _WORTH_A_VACUUM * connection.exec_driver_sql("PRAGMA page_count").scalar_one())
+        return [connection.exec_driver_sql(f"PRAGMA {name}").scalar_one() for name in names]
 
 
-def vacuum(database: Database) -> bool:
-    """Does it if it is due. False if a reader keeps the old pages in use: then it stays due."""
-    if not is_vacuum_due(database):
-        return True
+def _rewrite(database: Database) -> bool:
+    """False if a reader keeps the old pages in use."""
     with database.sole_writer(), database.reading() as connection:
         if read_property(connection, tables.VACUUM) is None:
             return True

@@ -297,7 +297,7 @@ def test_the_vacuum_stays_due_over_a_restart_and_while_a_reader_has_the_old_page
     with mirror.database.snapshot() as reader:
         assert reader.scalar(text("SELECT count(*) FROM events"))
         mirror.forget()
-        assert not vacuum(mirror.database)
+        assert "another program is reading it" in vacuum(mirror.database)
     mirror.database.close()
     assert is_vacuum_due(mirror.database)
-    assert vacuum(mirror.database) and not is_vacuum_due(mirror.database)
+    assert vacuum(mirror.database) is None and not is_vacuum_due(mirror.database)

@@ -1,8 +1,10 @@
 import itertools
 
+import msgspec
 import pytest
 
 from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError
+from docsaga.participants.participant import Work
 from docsaga.participants.record.fields import record_fields
 from tests.record.scene import ID, inline
 from tests.servers.fault_proxy import DROP_REPLY, Refusal
@@ -136,6 +138,17 @@ def test_delete_leaves_a_versioned_stub_and_other_sagas_alone(scene):
     assert prototype_fields(files[ID]) == {"owner": "them"}
     assert (files[ID]["saga_state"], files[ID]["saga_version"]) == ("deleted", 12)
     assert "_attachments" not in files[ID]
+
+
+def test_a_forget_removes_the_stub_too_and_spares_a_later_submission(scene):
+    report = scene.submission()
+    forget = Work(msgspec.structs.replace(report.command("deleted", 12), forget=True))
+    scene.send(report, "completed", 9)
+    assert scene.participant.perform(forget).output == {"removed": True}
+    assert scene.everything() == [{}, {}, {}]
+    scene.send(report, "completed", 20)
+    scene.participant.perform(forget)
+    assert scene.faults(report) == []
 
 
 @pytest.mark.parametrize("repair", [False, True])

@@ -1,9 +1,10 @@
 import pytest
 from msgspec.structs import replace
 
-from docsaga.coordinator.documents import commands, planning, signals
+from docsaga.coordinator.documents import commands, forgetting, planning, reaction, signals
 from docsaga.coordinator.runtime import Coordinator
 from docsaga.coordinator.saga import replies
+from docsaga.events.log.retired import Retired
 from docsaga.participants.upload import claims, fence
 from docsaga.participants.upload.place import Place
 from tests.simulation.seeds import failure_of
@@ -83,3 +84,14 @@ def test_it_catches_a_signal_that_is_taken_for_another_revision(monkeypatch):
     on_signal = signals.on_signal
     monkeypatch.setattr(signals, "on_signal", lambda state, it, now: on_signal(state, replace(it, revision=None), now))
     assert is_caught_by("A signal is for its revision")
+
+
+def test_it_catches_an_old_request_that_brings_a_forgotten_document_back(monkeypatch):
+    monkeypatch.setattr(forgetting, "is_from_before", lambda state, request: False)
+    monkeypatch.setattr(Retired, "find", lambda *_: {})
+    assert is_caught_by("16. A document can be forgotten: Requested")
+
+
+def test_it_catches_a_late_write_that_is_not_retracted(monkeypatch):
+    monkeypatch.setattr(reaction._Reactor, "_retract", lambda reactor, reply: None)
+    assert is_caught_by("is left at")

@@ -1,7 +1,7 @@
 import json
 import shutil
 import tarfile
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -9,6 +9,7 @@ import pytest
 from docsaga.events.history import SCHEMA_VERSION
 from docsaga.events.log.reading import Selection
 from tests.documents import word_document
+from tests.retention.traces import found_in, traces_under
 from tests.servers.broker_fixtures import postgres, rabbitmq  # noqa: F401
 from tests.servers.process import LOOPBACK
 from tests.servers.webhook_receiver import Receiver
@@ -24,9 +25,8 @@ def test_the_present_format_has_a_stored_log():
     assert f"format-{SCHEMA_VERSION}" in [folder.name for folder in FORMATS]
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
-@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
-def test_what_a_release_stored_opens_replays_and_finishes(folder, kind, request):
+@contextmanager
+def unpacked(folder, kind, request):
     with fixed_site(kind) as site, tarfile.open(folder / f"{kind}.tar.xz") as archive, Receiver() as receiver:
         site.environment |= {"HOOK_URL": receiver.url, "no_proxy": LOOPBACK}
         archive.extractall(site.folder, filter="data")
@@ -34,6 +34,33 @@ def test_what_a_release_stored_opens_replays_and_finishes(folder, kind, request)
             server = request.getfixturevalue("postgres")
             site.environment["DOCSAGA_DATABASE_URL"] = url = server.new_database()
             server.client("psql", "--set=ON_ERROR_STOP=1", "--file", site / "log.sql", url)
+        yield site, receiver
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+def test_what_a_release_stored_can_be_pruned_and_forgotten(folder, kind, request):
+    with unpacked(folder, kind, request) as (site, _):
+        site.call("migrate")
+        before = {each["id"]: each for each in site.json("status")}
+        [pruned] = site.json("prune", "--history", "0s")
+        now = {each["id"]: each for each in site.json("status")}
+        changed = {saga_id for saga_id, each in before.items() if now[saga_id] != each}
+        assert len(changed) == pruned["histories"] and changed >= {"completed", "failed", "stuck", "deleted"}
+        assert all(now[each] == before[each] | {"version": before[each]["version"] + 1} for each in changed)
+
+        assert all(each["name"] == "" for each in site.json("delete", "--since", "2020-01-01", "--forget", "--yes"))
+        site.call("replay", "--check")
+        marks = ["leave", "cancelled.docx", "/documents/", "unconverted", "signalled"]
+        assert traces_under(marks, *(site / each for each in (".docsaga", "a", "b", "mirror", "index"))) == {}
+        if url := site.environment.get("DOCSAGA_DATABASE_URL"):
+            assert found_in(request.getfixturevalue("postgres").client("pg_dump", url), marks) == []
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+def test_what_a_release_stored_opens_replays_and_finishes(folder, kind, request):
+    with unpacked(folder, kind, request) as (site, receiver):
         then = {each["id"]: each for each in map(json.loads, (site / "status.jsonl").read_text().splitlines())}
         assert {each["state"] for each in then.values()} - {"waiting"} == STATES
 
@@ -45,6 +72,12 @@ def test_what_a_release_stored_opens_replays_and_finishes(folder, kind, request)
             assert {**now[saga_id], **summary, "outputs": outputs} == now[saga_id]
         assert [letter["reason"] for letter in site.json("dead-letters")] == ["malformed"]
         assert site.json("results", "completed") == [{"index": {"pictures": 2}}]
+
+        if "trimmed" in then:
+            assert site.json("log", "trimmed")[0]["version"] > 1
+            assert [each["revision"] for each in site.json("reconvert", "trimmed", "reborn")] in ([5, 3], [3, 5])
+            assert site.json("run", site.write("new.txt", "New"), "--id", "forgotten")[0]["revision"] == 2
+            site.call("delete", "trimmed", "reborn", "forgotten", "--forget")
 
         (site / "nothing").mkdir()
         site.call("run", "nothing")

@@ -15,7 +15,9 @@ from pathlib import Path
 from random import Random
 
 from msgspec import json
+from sqlalchemy import text
 
+from docsaga.coordinator import pruning
 from docsaga.coordinator.batch import Batch
 from docsaga.coordinator.committer import Committer
 from docsaga.events.bus import names
@@ -23,7 +25,7 @@ from docsaga.events.bus.interface import Envelope, Message
 from docsaga.events.commands import decode_commands
 from docsaga.events.replies import Failed, Succeeded, Waiting
 from docsaga.events.requests import Cancel, Delete, Prune
-from docsaga.events.submissions import Options, SignalDocument
+from docsaga.events.submissions import Options, ReconvertDocument, SignalDocument
 from docsaga.participants.errors import WorkError
 from docsaga.participants.intake.staging import Sender, Stager
 from docsaga.participants.participant import Work
@@ -74,10 +76,10 @@ class Driver(ExitStack):
         for participant in self._participants.values():
             participant.check()
 
-    def submit(self, saga_id, content=None, pipeline="default", **script):
+    def submit(self, saga_id, content=None, pipeline="default", request_id="submit", **script):
         source = io.BytesIO(word_document(saga_id, pictures=2) if content is None else content)
         options = Options(id=saga_id, pipeline=pipeline, source=f"/documents/{saga_id}.docx")
-        self.give(self.stager.submission(source, f"{saga_id}.docx", options, Sender("submit")), **script)
+        self.give(self.stager.submission(source, f"{saga_id}.docx", options, Sender(request_id)), **script)
 
     def give(self, word, *, holds=(), refuses=()):
         """`holds` and `refuses` are parts of the ids of commands that get no answer, or a refusal."""
@@ -109,6 +111,22 @@ class Driver(ExitStack):
         return Succeeded(command.id, output, warnings) if wait is None else Waiting(command.id, wait, warnings)
 
 
+def write_what_retention_leaves(site):
+    """`trimmed` has a baseline and a later checkpoint, `forgotten` a tombstone, and `reborn` has come back from one."""
+    with Driver(site) as driver:
+        for saga_id in ("trimmed", "forgotten", "reborn"):
+            driver.submit(saga_id)
+    site.call("delete", "forgotten", "reborn", "--forget")
+    with Driver(site) as driver:
+        for number in range(3):
+            driver.give(driver.stager.change(ReconvertDocument("trimmed"), Sender(f"reconvert-{number}")))
+            if number == 0:
+                assert pruning.prune(driver.resources.database, ["trimmed"], time.time(), time.time(), "Ada")
+        driver.submit("reborn", request_id="again")
+        with driver.resources.database.reading() as connection:
+            assert connection.scalar(text("SELECT count(*) FROM checkpoints WHERE id = 'trimmed'"))
+
+
 def fill(site):
     site.write("step.py", STEP)
     (site / "index").mkdir()
@@ -121,9 +139,10 @@ def fill(site):
         sync={"drive": {"source": "drive", "to": ["./mirror"], "pipeline": "plain"}},
         notify={"chat": {"url": {"env": "HOOK_URL"}, "states": ["waiting"]}},
     )
-    for text in ("Draft", "Final"):
-        site.write("drive/hr/leave.docx", word_document(text, pictures=1))
+    for words in ("Draft", "Final"):
+        site.write("drive/hr/leave.docx", word_document(words, pictures=1))
         site.call("sync")
+    write_what_retention_leaves(site)
     with Driver(site) as driver:
         for saga_id in ("completed", "pruned", "deleted"):
             driver.submit(saga_id)

@@ -10,6 +10,7 @@ from docsaga.events.bus.interface import Message
 from docsaga.events.bus.memory import MemoryBus
 from docsaga.events.commands import Abort, Command
 from docsaga.events.replies import Deferred, Failed, FromWorker, Heartbeat, Presence, Succeeded
+from docsaga.events.retraction import Retraction
 from docsaga.events.values import Document, File
 from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError
 from docsaga.participants.participant import Result
@@ -23,7 +24,9 @@ QUEUE = names.command_queue("step")
 
 def command(name, action="do", **fields):
     document = Document("a.docx", "default", "s", File("a.docx", "key", "digest", 1, ""))
-    return Command(name, name, "step", action, 1, name, fields.pop("timeout_seconds", 60), document, **fields)
+    return Command(
+        name, name.partition(":")[0], "step", action, 1, name, fields.pop("timeout_seconds", 60), document, **fields
+    )
 
 
 class Scripted:
@@ -280,3 +283,15 @@ def test_a_check_that_only_a_command_can_cure_lets_each_command_be_judged(serve)
     step.send("cure")
     assert step.reply() == Succeeded("cure")
     eventually(lambda: step.reasons[-1] is None)
+
+
+def test_a_command_that_is_retracted_is_undone_with_its_output_and_its_copy_erased(serve):
+    undone, erasures = [], []
+    step = serve(lambda work: {"row": 7} if work.command.action == "do" else undone.append(work.command.output))
+    step.bus.subscribe(names.command_queue("intake"), erasures.append, prefetch=10)
+    step.send("a:1:step:0:do:1", has_undo=True)
+    step.reply()
+    step.bus.publish([Retraction(each).message() for each in ("b:1:step:0:do:1", "a:1:step:0:do:1")])
+    assert (step.reply().command_id, undone) == ("a:1:step:0:undo:1", [{"row": 7}])
+    [erasure] = eventually(lambda: erasures)
+    assert json.decode(erasure.message.body, type=Command).item == "s"

@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from msgspec.structs import replace
 
 from docsaga.events.log.reading import Status
-from docsaga.events.log.vacuum import vacuum
+from docsaga.events.log.vacuum import NOT_VACUUMED, vacuum
 from docsaga.events.summary import IN_FLIGHT
 from docsaga.events.values import Notice
 from docsaga.http.api.openapi import Answers, answer
@@ -45,7 +45,8 @@ async def outcome_of_forget(
             async for rows in changes:
                 if any(not each.busy for each in rows) or await request.is_disconnected():
                     break
-        await run_in_threadpool(vacuum, context.resources.database)
+        if trouble := await run_in_threadpool(vacuum, context.resources.database):
+            notices = [*notices, Notice(NOT_VACUUMED, trouble)]
     row, summary = await run_in_threadpool(context.queries.last_status, saga_id)
     status = Status(row, replace(summary, warnings=[*summary.warnings, *notices]))
     body = document_status(status, await run_in_threadpool(Activity, context.reader))

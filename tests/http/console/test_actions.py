@@ -117,3 +117,17 @@ def test_a_completed_document_is_reconverted_and_shows_its_new_pictures(page, se
     expect_loaded(page.locator(".prose img").first)
     expect(page.locator(".undo", has_text="undo")).to_have_text(["undo old"] * 6)
     assert f"archive/{saga_id}/pictures~2/001.png" in server.delivered(saga_id)
+
+
+def test_a_deleted_document_is_forgotten_and_its_copy_is_named(either):
+    server, page = either
+    content = fresh_name().encode()
+    saga_id, copy = (server.finish(content, name=f"{fresh_name()}.txt")["id"] for _ in range(2))
+    page.goto(f"/documents/{saga_id}")
+    confirm(page, "Delete")
+    expect_state(page, "deleted")
+    confirm(page, "Forget")
+    expect(page.get_by_role("dialog")).to_contain_text(copy)
+    button(page, "OK").click()
+    page.wait_for_url("**/")
+    assert server.api.get(f"/api/documents/{saga_id}").status_code == 404

@@ -6,10 +6,10 @@ from tests.http.console.browsing import expect_loaded
 
 @pytest.fixture(scope="module")
 def pruned(front):
-    """The ids of a completed document and of a failed one."""
+    """The ids of a completed document and of a failed one, without their working copies and their history."""
     completed, (failed, _) = front.finish(pipeline="reviewed")["id"], front.reviewed("fail")
     front.status(failed, wait=100)
-    assert front.run("prune", "--older-than", "0").returncode == 0
+    assert front.run("prune", "--older-than", "0", "--history", "0").returncode == 0
     return completed, failed
 
 
@@ -38,3 +38,14 @@ def test_a_completed_document_shows_what_is_delivered_and_explains_the_rest(fron
     expect_loaded(page.locator(".gallery img"))
     page.get_by_role("link", name="Download zip").click()
     expect(page.get_by_role("main")).to_contain_text("001.png is in neither the working store nor a destination")
+
+
+def test_the_timeline_says_where_the_history_starts_and_goes_on_from_there(front_page, front, pruned):
+    page, version = front_page, front.status(pruned[1])["version"]
+    front.api.delete(f"/api/documents/{pruned[1]}?wait=100")
+    page.goto(f"/documents/{pruned[1]}?at=1")
+    expect(page.locator("#history-start")).to_contain_text(f"The history starts at version {version},")
+    expect(page.locator("#then")).to_contain_text(f"In the past: version {version} of")
+    expect(page.locator("#version")).to_have_attribute("min", str(version))
+    expect(page.locator("#tab")).to_contain_text(f"history up to version {version - 1} pruned")
+    expect(page.locator(".chart")).to_contain_text("Delete")
