@@ -10,10 +10,12 @@ from docsaga.events.values import PICTURES, Document, File, Notice, Output, Valu
 
 
 class Rendering(Value, frozen=True):
-    """How a delivered Markdown file differs from the one in the working store."""
+    """How a delivered Markdown file or `DoclingDocument` differs from the one in the working store."""
 
     pictures: Annotated[str, Meta(description="The folder that its links lead to")] = PICTURES
     front_matter: str = ""
+    properties: Annotated[File | None, Meta(description="JSON, whose fields are added to the front matter")] = None
+    is_docling: bool = False
 
 
 class Permissions(Value, frozen=True):

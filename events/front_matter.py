@@ -2,17 +2,21 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Annotated
 
 import msgspec
 
-_FENCE = "---\n"
+_FENCE, _END = "---\n", "---\n\n"
 # JSON is YAML, apart from these characters, which YAML takes for line breaks or does not allow.
 _NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _BLOCK = re.compile(rb"(?:\xef\xbb\xbf)?---[ \t]*\r?\n(.+?\n)---[ \t]*(?:\r?\n){1,2}", re.S)
 
 MAX_FRONT_MATTER_BYTES = 2**16
 """It leaves room for what people add, and keeps the parser quick."""
+PROPERTIES = ("title", "author", "created", "modified")
+"""These fields are text of the document, so `FrontMatter`, which goes into commands, lacks them."""
+MAX_PROPERTY_CHARACTERS = 500
 
 
 class FrontMatter(msgspec.Struct, frozen=True):
@@ -24,26 +28,15 @@ class FrontMatter(msgspec.Struct, frozen=True):
     warnings: list[str] = []
 
     def text(self) -> str:
-        lines = (
-            f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in msgspec.structs.asdict(self).items()
-        )
-        return _FENCE + _NOT_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", "".join(lines)) + _FENCE + "\n"
+        return _FENCE + _lines(msgspec.structs.asdict(self)) + _END
 
     @classmethod
     def read(cls, markdown: bytes) -> "FrontMatter | None":
         """None unless the Markdown has front matter with docsaga's fields. An editor may have rewritten it."""
-        match = _BLOCK.match(markdown, 0, MAX_FRONT_MATTER_BYTES)
-        if match is None or b"sha256" not in match[1]:
-            return None
-        import yaml
-
+        fields = {name: value for name, value in _fields(markdown).items() if value or name != "warnings"}
         try:
-            # This loader leaves every value as text, so a file that is called `null` or `1e3` keeps its name.
-            fields = yaml.load(match[1].decode(), yaml.BaseLoader)
-            return msgspec.convert(
-                {name: value for name, value in fields.items() if value or name != "warnings"}, cls, strict=False
-            )
-        except (yaml.YAMLError, AttributeError, ValueError, RecursionError):
+            return msgspec.convert(fields, cls, strict=False)
+        except ValueError:
             return None
 
 
@@ -56,3 +49,37 @@ def ours(markdown: bytes, document_id: str) -> FrontMatter | None:
 def body_of(markdown: bytes) -> bytes:
     match = _BLOCK.match(markdown, 0, MAX_FRONT_MATTER_BYTES)
     return markdown[match.end() :] if match else markdown
+
+
+def with_properties(front_matter: str, properties: bytes) -> str:
+    """`properties` is the JSON that the converter has saved."""
+    return front_matter.removesuffix(_END) + _lines(msgspec.json.decode(properties)) + _END
+
+
+def properties_in(markdown: bytes) -> bytes | None:
+    """The JSON that `with_properties` was given. What people have made of a field counts only if it is text."""
+    fields = _fields(markdown)
+    texts = {name: text for name in PROPERTIES if isinstance(text := fields.get(name), str) and text}
+    properties = {
+        name: text.encode(errors="replace").decode()[:MAX_PROPERTY_CHARACTERS] for name, text in texts.items()
+    }
+    return msgspec.json.encode(properties) if properties else None
+
+
+def _lines(fields: Mapping[str, object]) -> str:
+    lines = "".join(f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields.items())
+    return _NOT_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", lines)
+
+
+def _fields(markdown: bytes) -> dict[str, object]:
+    match = _BLOCK.match(markdown, 0, MAX_FRONT_MATTER_BYTES)
+    if match is None or b"sha256" not in match[1]:
+        return {}
+    import yaml
+
+    try:
+        # This loader leaves every value as text, so a file that is called `null` or `1e3` keeps its name.
+        fields = yaml.load(match[1].decode(), yaml.BaseLoader)
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return {}
+    return fields if isinstance(fields, dict) else {}

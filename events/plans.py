@@ -1,5 +1,6 @@
 """A plan is data: the steps of a run and where they deliver. It is frozen in the event that starts the run."""
 
+from docsaga.events.conversion import Dependencies
 from docsaga.events.saga_events import RestState
 from docsaga.events.values import Value
 
@@ -71,6 +72,8 @@ class Step(Value, frozen=True):
     """A fingerprint of the other settings that can make it refuse an input."""
     never_waits: bool = False
     """A reply that asks to wait for a signal counts as a success with no output."""
+    dependencies: Dependencies | None = None
+    """An output that names its own is judged by these, and not by `version`."""
 
 
 class Projection(Value, frozen=True):

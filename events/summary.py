@@ -20,10 +20,11 @@ class Delivery(Struct, frozen=True):
     location: str
     revision: int = 1
     chunks: str | UnsetType = UNSET
+    docling_json: str | UnsetType = UNSET
 
     @property
     def keys(self) -> list[str]:
-        return [key for key in (*self.pictures, self.chunks, self.markdown) if key]
+        return [key for key in (*self.pictures, self.chunks, self.docling_json, self.markdown) if key]
 
 
 class Wait(Struct, frozen=True):

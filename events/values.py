@@ -13,12 +13,16 @@ PICTURES = "pictures/"
 CLAIM_NAME = ".docsaga-owner"
 """The object in a document's folder that names the log which delivered there."""
 
-CHUNKS_STEP = "chunks.jsonl"
-"""The step that delivers the chunks. No step of a user's can have this name."""
+CHUNKS_STEP, DOCLING_STEP = "chunks.jsonl", "docling.json"
+"""The steps that deliver the chunks and the `DoclingDocument`. No step of a user's can have such a name."""
 CHUNKS_SUFFIX, CHUNKS_TYPE = f".{CHUNKS_STEP}", "application/jsonl"
+DOCLING_SUFFIX, JSON_TYPE = f".{DOCLING_STEP}", "application/json"
 MARKDOWN_TYPE = "text/markdown; charset=utf-8"
-TEXT_SUFFIXES = (".md", CHUNKS_SUFFIX)
-"""Of the files that are named after the document."""
+TEXT_TYPES = {".md": MARKDOWN_TYPE, CHUNKS_SUFFIX: CHUNKS_TYPE, DOCLING_SUFFIX: JSON_TYPE}
+"""By suffix, the files that are named after the document."""
+TEXT_SUFFIXES = tuple(TEXT_TYPES)
+SIDECAR_SUFFIXES = (CHUNKS_SUFFIX, DOCLING_SUFFIX)
+"""Of those that are delivered beside the Markdown."""
 
 Output = dict[str, Any]
 """What a step made: references and counts, never content. A list in it can be fanned out over."""

@@ -14,7 +14,7 @@ from docsaga.events import summary
 from docsaga.events.command_id import Action
 from docsaga.events.commands import Command, Rendering, Restore, Target
 from docsaga.events.front_matter import FrontMatter
-from docsaga.events.values import PICTURES, File, Notice, Output
+from docsaga.events.values import DOCLING_SUFFIX, PICTURES, File, Notice, Output
 
 _MAX_WRITTEN = 20
 """How many of a key's earlier contents a worker is told of. One that is older is taken for a person's edit."""
@@ -64,20 +64,36 @@ def build_command(
     )
 
 
+def rendering_for(document_id: str, delivery: Delivery, name: str) -> Rendering | None:
+    """For one of the delivery's files. None if it is delivered as it is."""
+    if name.endswith(DOCLING_SUFFIX):
+        return Rendering(delivery.pictures, is_docling=True) if delivery.pictures != PICTURES else None
+    return rendering_of(document_id, delivery) if name.endswith(".md") else None
+
+
 def rendering_of(document_id: str, delivery: Delivery) -> Rendering:
+    """For its Markdown."""
     stage = delivery.uploads.get("markdown")
     if not (stage and stage.document and stage.document.mirrored):
         return Rendering(delivery.pictures)
     conversion = stage.sources[0]
+    output = (conversion.tasks[-1].output or {}) if conversion.tasks else {}
     fields = FrontMatter(
         source=stage.document.mirrored.path,
         sha256=stage.document.original.sha256,
         id=document_id,
         revision=delivery.revision,
-        engine=(conversion.tasks[-1].output or {}).get("engine", "") if conversion.tasks else "",
+        engine=output.get("engine", ""),
         warnings=list(dict.fromkeys(warning.code for warning in conversion.warnings)),
     )
-    return Rendering(delivery.pictures, fields.text())
+    return Rendering(delivery.pictures, fields.text(), msgspec.convert(output.get("properties"), File | None))
+
+
+def _from_latest_copy(state: DocumentState, rendering: Rendering | None) -> Rendering | None:
+    if rendering is None or (file := rendering.properties) is None:
+        return rendering
+    key = _key_in_latest_copy(state, msgspec.to_builtins(file))
+    return msgspec.structs.replace(rendering, properties=msgspec.structs.replace(file, key=key))
 
 
 def _upload_item(state: DocumentState, stage: DocumentStage, delivery: Delivery, item: Any) -> Any:
@@ -139,9 +155,9 @@ def _target(
     if state.runs > 1 or action == "undo":
         target = msgspec.structs.replace(target, written=_written(state, delivery, name))
     if action == "do":
-        return msgspec.structs.replace(
-            target, rendering=rendering_of(state.id, delivery) if name.endswith(".md") else None
-        )
+        rendering = rendering_for(state.id, delivery, name)
+        rendering = _from_latest_copy(state, rendering) if order.repair else rendering
+        return msgspec.structs.replace(target, rendering=rendering)
     if (old := next((each for each in here if name in _overwritten(each)), None)) is None:
         return target
     return msgspec.structs.replace(target, restore=_restore(state, old, name), permissions=permissions_for(state, old))
@@ -178,7 +194,7 @@ def _restore(state: DocumentState, committed: Delivery, name: str) -> Restore:
         return Restore(backup)
     item = _overwritten(committed)[name]
     file = msgspec.convert({**item, "key": _key_in_latest_copy(state, item)}, File)
-    return Restore(file, rendering_of(state.id, committed) if name.endswith(".md") else None)
+    return Restore(file, _from_latest_copy(state, rendering_for(state.id, committed, name)))
 
 
 def _outputs(stage: DocumentStage, index: int) -> dict[str, Any]:

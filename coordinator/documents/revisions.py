@@ -1,13 +1,17 @@
 """What makes one revision differ from another, and which earlier work a run can keep."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
+
+import msgspec
+from msgspec.structs import replace
 
 from docsaga.coordinator.documents import access
 from docsaga.coordinator.documents.layout import ancestry
-from docsaga.coordinator.documents.state import DocumentStage, DocumentState
+from docsaga.coordinator.documents.state import DocumentRun, DocumentStage, DocumentState, Revision
 from docsaga.coordinator.saga.signals import REJECTED
+from docsaga.events.conversion import Dependencies
 from docsaga.events.history import RunQueued
 from docsaga.events.plans import Plan, Step
 from docsaga.events.values import Document
@@ -22,14 +26,36 @@ def fingerprint(steps: Iterable[Step]) -> str:
     return _fingerprint(tuple(step for step in steps if not step.per_destination))
 
 
+def fingerprint_of(revision: Revision) -> str:
+    """Of what has made it. `is_current` judges that without the document's events."""
+    return _of_work((stage.step for stage in revision.stages.values()), revision.stages)
+
+
+def is_current(made_by: str, plan: Plan) -> bool:
+    """Whether the plan would give the same results as the work with this fingerprint has."""
+    steps, _, dependencies = made_by.partition(" ")
+    if not dependencies:
+        return steps == fingerprint(plan.steps)
+    today = next((step.dependencies for step in plan.steps if step.dependencies), None)
+    is_held = today is not None and msgspec.json.decode(dependencies, type=Dependencies).hold_under(today)
+    return is_held and steps == fingerprint(map(_without_version, plan.steps))
+
+
+def would_repeat(stage: DocumentStage, step: Step) -> bool:
+    """Whether the step's program and settings would give the output that the stage has."""
+    if step.dependencies and (dependencies := _dependencies(stage)):
+        return dependencies.hold_under(step.dependencies)
+    return step.version == stage.step.version
+
+
 def is_outdated(state: DocumentState, plan: Plan) -> bool:
     """Not after a rejection, nor while a revision under this very plan waits: it would be asked about again."""
     committed = state.committed
     if is_rejected(state, plan):
         return False
-    if state.run and state.run.state == "waiting" and fingerprint(plan.steps) == fingerprint(state.run.plan.steps):
+    if state.run and state.run.state == "waiting" and _is_like(state.run, plan):
         return False
-    return committed is not None and fingerprint(plan.steps) != fingerprint(s.step for s in committed.stages.values())
+    return committed is not None and not is_current(fingerprint_of(committed), plan)
 
 
 def is_superseded(state: DocumentState) -> bool:
@@ -41,7 +67,7 @@ def is_superseded(state: DocumentState) -> bool:
         return True
     if access.has_changed(run.document, queued.document, queued.plan):
         return True
-    return queued.reconvert == "outdated" and fingerprint(queued.plan.steps) != fingerprint(run.plan.steps)
+    return queued.reconvert == "outdated" and not _is_like(run, queued.plan)
 
 
 def is_rejected(state: DocumentState, plan: Plan) -> bool:
@@ -50,7 +76,7 @@ def is_rejected(state: DocumentState, plan: Plan) -> bool:
     if run is None or run.problem is None:
         return False
     has_expired = run.problem.code == "deadline" and run.refused
-    return run.problem.code == REJECTED or (has_expired and fingerprint(plan.steps) == fingerprint(run.plan.steps))
+    return run.problem.code == REJECTED or (has_expired and _is_like(run, plan))
 
 
 def refusal_holds(state: DocumentState, plan: Plan) -> bool:
@@ -95,7 +121,7 @@ def kept_work(state: DocumentState, wanted: RunQueued, copy: Document, revision:
     kept: dict[str, DocumentStage] = {}
     for step in wanted.plan.steps:
         for stage in (each[step.name] for each in candidates if step.name in each):
-            if is_update and (_identity(step) != _identity(stage.step) or ancestors[step.name] - uploads - kept.keys()):
+            if is_update and (not _is_same_work(stage, step) or ancestors[step.name] - uploads - kept.keys()):
                 continue
             if not step.repeatable and access.has_changed(stage.document, copy, wanted.plan):
                 # A step must hear of the new access. But what a person has approved is not asked about again.
@@ -128,6 +154,30 @@ def reused_keys(state: DocumentState, plan: Plan, copy: Document, revision: int,
 def _has_products(state: DocumentState, stage: DocumentStage, copy: Document) -> bool:
     is_of_copy = stage.document is not None and stage.document.submission == copy.submission
     return is_of_copy and copy.submission in state.held and stage.run > state.damaged.get(copy.submission, 0)
+
+
+def _is_like(run: DocumentRun, plan: Plan) -> bool:
+    return is_current(_of_work(run.plan.steps, run.work), plan)
+
+
+def _is_same_work(stage: DocumentStage, step: Step) -> bool:
+    return would_repeat(stage, step) and _identity(replace(stage.step, version=step.version)) == _identity(step)
+
+
+def _of_work(steps: Iterable[Step], stages: Mapping[str, DocumentStage]) -> str:
+    """A conversion that names its dependencies is known by those, and not by the version of its step."""
+    if dependencies := _dependencies(stages.get("convert")):
+        return f"{fingerprint(map(_without_version, steps))} {msgspec.json.encode(dependencies).decode()}"
+    return fingerprint(steps)
+
+
+def _dependencies(stage: DocumentStage | None) -> Dependencies | None:
+    output = stage.output if stage and stage.step.dependencies else None
+    return msgspec.convert(output.get("dependencies"), Dependencies | None) if isinstance(output, dict) else None
+
+
+def _without_version(step: Step) -> Step:
+    return replace(step, version="", dependencies=None) if step.dependencies else step
 
 
 @lru_cache(64)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import json
 
-from docsaga.coordinator.documents.revisions import fingerprint
+from docsaga.coordinator.documents.revisions import fingerprint_of
 from docsaga.coordinator.documents.state import DocumentStage, DocumentState, Revision
 from docsaga.coordinator.documents.summary import summarize
 from docsaga.coordinator.saga.scheduling import wake_at
@@ -93,5 +93,4 @@ def _progress(stages: list[DocumentStage]) -> tuple[int, int]:
 
 def _fingerprint(committed: Revision) -> str | None:
     """None where no step has a version, as in logs of format 1. Then only the events can tell."""
-    steps = [stage.step for stage in committed.stages.values()]
-    return fingerprint(steps) if any(step.version for step in steps) else None
+    return fingerprint_of(committed) if any(stage.step.version for stage in committed.stages.values()) else None

@@ -7,7 +7,7 @@ from msgspec import UNSET
 from docsaga.coordinator.documents.state import COPIES, RECORD, Delivery, DocumentStage, DocumentState
 from docsaga.events import summary
 from docsaga.events.summary import Summary, Wait, moment
-from docsaga.events.values import CHUNKS_STEP, Notice, Problem
+from docsaga.events.values import CHUNKS_STEP, DOCLING_STEP, Notice, Problem
 
 _MAX_NAMED = 10
 
@@ -38,8 +38,9 @@ def notices_of(stage: DocumentStage) -> list[Notice]:
 
 def describe_delivery(delivery: Delivery) -> summary.Delivery:
     place, markdown = delivery.destination, next(iter(delivery.keys("markdown")), None)
-    chunks = next(iter(delivery.keys(CHUNKS_STEP)), UNSET)
-    return summary.Delivery(place.name, markdown, delivery.keys("pictures"), place.location, delivery.revision, chunks)
+    chunks, docling_json = (next(iter(delivery.keys(step)), UNSET) for step in (CHUNKS_STEP, DOCLING_STEP))
+    pictures = delivery.keys("pictures")
+    return summary.Delivery(place.name, markdown, pictures, place.location, delivery.revision, chunks, docling_json)
 
 
 def _describe_wait(stage: DocumentStage) -> Wait:

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from docsaga.coordinator.documents.commands import rendering_of
+from docsaga.coordinator.documents.commands import rendering_for, rendering_of
 from docsaga.coordinator.documents.requests import judge
+from docsaga.coordinator.documents.revisions import would_repeat
 from docsaga.coordinator.documents.state import COPIES, Delivery, DocumentStage, DocumentState, Revision
 from docsaga.coordinator.saga.stage import ACTION_OF
 from docsaga.events.commands import Rendering
 from docsaga.events.conversion import Converted
-from docsaga.events.plans import Code, Destination
+from docsaga.events.plans import Code, Destination, Step
 from docsaga.events.requests import RetryRun
 from docsaga.events.saga_events import StageKey
 from docsaga.events.values import File, Notice, Problem
@@ -22,7 +23,7 @@ class DeliveredFile(NamedTuple):
     file: File
     """As it is in the working store."""
     rendering: Rendering | None
-    """For Markdown, how it was changed on its way."""
+    """For Markdown or a `DoclingDocument`, how it was changed on its way."""
     sha256: str
     size: int
     """The digest and size of what was written."""
@@ -128,10 +129,10 @@ def waits(state: DocumentState) -> list[WaitView]:
     ]
 
 
-def reusable_conversion(state: DocumentState, sha256: str, version: str) -> tuple[Converted, tuple[Notice, ...]] | None:
-    """The committed conversion and its warnings, if it is of this content and by this converter."""
+def reusable_conversion(state: DocumentState, sha256: str, step: Step) -> tuple[Converted, tuple[Notice, ...]] | None:
+    """The committed conversion and its warnings, if it is of this content and the step would give the same."""
     stage = state.committed.stages.get("convert") if state.committed else None
-    if not (stage and stage.document and (stage.document.original.sha256, stage.step.version) == (sha256, version)):
+    if not (stage and stage.document and stage.document.original.sha256 == sha256 and would_repeat(stage, step)):
         return None
     return msgspec.convert(stage.output, Converted), tuple(each for each in stage.warnings if isinstance(each, Notice))
 
@@ -183,11 +184,11 @@ def delivered_contents(state: DocumentState) -> set[tuple[int, str]]:
 def _delivery_view(state: DocumentState, delivery: Delivery) -> DeliveryView:
     files = []
     for stage in delivery.uploads.values():
-        rendering = rendering_of(state.id, delivery) if stage.step.name == "markdown" else None
         for item, task in zip(stage.items, stage.tasks, strict=False):
             file, written = msgspec.convert(item, File), task.output or {}
             sha256, size = written.get("sha256", file.sha256), written.get("size", file.size)
             key = delivery.folder + delivery.name_of(item)
+            rendering = rendering_for(state.id, delivery, file.name)
             files.append(DeliveredFile(key, file, rendering, sha256, size, task.sent_at))
     return DeliveryView(
         delivery.destination,

@@ -15,6 +15,7 @@ from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.evolve import fold
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.errors import RequestError
+from docsaga.events.front_matter import properties_in
 from docsaga.events.history import Event
 from docsaga.events.log.reading import LogReader
 from docsaga.events.log.rows import SagaRow
@@ -39,6 +40,7 @@ class Content:
         self.has_own_steps = any(step not in BUILT_IN_STEPS for step in steps)
         self.markdown = conversion.markdown if conversion else None
         self.chunks = conversion.chunks if conversion else None
+        self.docling_json = conversion.docling_json if conversion else None
         self.engine = conversion.engine if conversion else None
         self.pictures = {file.name.removeprefix(PICTURES): file for file in (conversion.pictures if conversion else ())}
 
@@ -91,19 +93,27 @@ class Content:
         if file.key.split("/")[1] in self._state.held:
             yield partial(resources.working.open, file)
         for delivery in views.committed_deliveries(self._state):
-            for delivered in (each for each in delivery.files if each.file.sha256 == file.sha256):
+            for delivered in (each for each in delivery.files if _holds(each, file)):
                 if store := resources.store_at(delivery.destination.location):
-                    yield partial(_open_delivered, WorkingStore(store), delivered)
+                    yield partial(_open_delivered, WorkingStore(store), delivered, file)
 
 
-def _open_delivered(store: WorkingStore, delivered: views.DeliveredFile) -> IO[bytes]:
+def _holds(delivered: views.DeliveredFile, file: File) -> bool:
+    """As itself, or as the properties in its front matter."""
+    held = (delivered.file, delivered.rendering and delivered.rendering.properties)
+    return any(each and each.sha256 == file.sha256 for each in held)
+
+
+def _open_delivered(store: WorkingStore, delivered: views.DeliveredFile, file: File) -> IO[bytes]:
     written = replace(delivered.file, key=delivered.key, sha256=delivered.sha256)
-    if delivered.rendering is None or written.sha256 == delivered.file.sha256:
+    if delivered.rendering is None or written.sha256 == file.sha256:
         return store.open(written)
-    markdown = unrender(store.read(written), delivered.rendering)
-    if hashlib.sha256(markdown).hexdigest() != delivered.file.sha256:
-        raise MissingError("missing", f"{delivered.key} is not the Markdown that was converted.")
-    return BytesIO(markdown)
+    content = store.read(written)
+    is_itself = file.sha256 == delivered.file.sha256
+    content = unrender(content, delivered.rendering) if is_itself else properties_in(content) or b""
+    if hashlib.sha256(content).hexdigest() != file.sha256:
+        raise MissingError("missing", f"{delivered.key} is not what was converted.")
+    return BytesIO(content)
 
 
 class History:

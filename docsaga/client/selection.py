@@ -34,20 +34,22 @@ def source_named(resources: Resources, given: str) -> SourceRow:
 
 
 def narrowed(resources: Resources, selection: Selection, source: str | None, *, outdated: bool) -> Selection:
-    """To one mirrored source, and to documents whose converter, conversion settings or steps are not today's."""
+    """To one mirrored source, and to documents that today's converter, settings or steps would change."""
     if source is not None:
         selection = selection._replace(source=source_named(resources, source).key)
     if not outdated:
         return selection
-    from docsaga.coordinator.documents.revisions import fingerprint, is_outdated
+    from docsaga.coordinator.documents.revisions import is_current, is_outdated
 
     plans = resources.catalog.todays_plans(bulk=False)
     if not plans:
         raise UsageError("What is outdated depends on the system's settings, and there are none here. Give them.")
-    fingerprints = {name: fingerprint(plan.steps) for name, plan in plans.items()}
-    unclear = (
-        resources.reader.maybe_outdated(Selection(source=selection.source), fingerprints) if resources.has_log else []
-    )
+    within = Selection(source=selection.source)
+    fingerprints: dict[str, list[str]] = {name: [] for name in plans}
+    for pipeline, fingerprint in resources.reader.fingerprints(within) if resources.has_log else ():
+        if pipeline in plans and not is_current(fingerprint, plans[pipeline]):
+            fingerprints[pipeline].append(fingerprint)
+    unclear = resources.reader.maybe_outdated(within, fingerprints) if resources.has_log else []
     states = (state for chunk in chunks(unclear) for state in resources.load_all(chunk).values())
     ids = [
         state.id

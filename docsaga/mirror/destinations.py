@@ -17,6 +17,7 @@ from docsaga.events.front_matter import FrontMatter, ours
 from docsaga.events.log.rows import FileRow
 from docsaga.events.plans import Destination
 from docsaga.events.summary import IN_FLIGHT
+from docsaga.events.values import SIDECAR_SUFFIXES
 from docsaga.participants.errors import PermanentError, UnhealthyError
 from docsaga.participants.intake.naming import digest
 from docsaga.participants.stores import marks, small_objects
@@ -28,7 +29,7 @@ Signatures = dict[str, str]
 """By key. Each starts with the file's size and its time in nanoseconds."""
 
 _decode = json.Decoder(dict[str, Signatures]).decode
-_OUTPUT = re.compile(r"(.+?)(?:\.md|\.chunks\.jsonl|\.pictures/(?:\d+-\d+/)?\d{3,}\.\w+)")
+_OUTPUT = re.compile(r"(.+?)(?:\.md|\.chunks\.jsonl|\.docling\.json|\.pictures/(?:\d+-\d+/)?\d{3,}\.\w+)")
 _OF_A_LATER_REVISION = re.compile(r"\.pictures/\d+-\d+/[^/]+$")
 _CLOCK_SLACK_SECONDS = 1
 """A bucket gives times in whole seconds."""
@@ -207,9 +208,9 @@ class _Inspection:
                 whole[key] = signature or ""
         markdown = next((kind for key, kind in kinds.items() if key.endswith(".md")), None)
         for key, kind in kinds.items():
-            # Nothing is put back beside someone else's file, and the chunks go back with their Markdown.
+            # Nothing is put back beside someone else's file, and the sidecars go back with their Markdown.
             if markdown != "foreign" or kind == "foreign":
-                is_old = kind == "edited" and markdown == "old" and key.endswith(".jsonl")
+                is_old = kind == "edited" and markdown == "old" and key.endswith(SIDECAR_SUFFIXES)
                 self._differing["old" if is_old else "edited" if kind == "foreign" else kind].append(
                     (store.location, key)
                 )
@@ -251,7 +252,7 @@ class _Inspection:
             return "missing"
         if hashlib.sha256(content).hexdigest() == file.sha256:
             return None
-        fields = ours(content, self._state.id) if file.rendering else None
+        fields = ours(content, self._state.id) if file.key.endswith(".md") else None
         if fields and not self._knows(fields):
             self._strays.append(Stray(fields, store.location, file.key))
             return "old"
@@ -262,7 +263,7 @@ class _Inspection:
         is_earlier = fields and fields.revision != self._state.committed.number
         if not content or is_earlier or self._was_written(store, file.key, content):
             return "old"
-        return "foreign" if file.rendering and not fields else "edited"
+        return "foreign" if file.key.endswith(".md") and not fields else "edited"
 
     def _knows(self, fields: FrontMatter) -> bool:
         return (fields.revision, fields.sha256) in views.delivered_contents(self._state)

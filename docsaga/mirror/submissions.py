@@ -2,9 +2,9 @@
 
 import mimetypes
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
-from pathlib import PurePosixPath
 from urllib.parse import quote
 
 import msgspec
@@ -18,7 +18,7 @@ from docsaga.coordinator.mirrors.facts import Stray
 from docsaga.errors import RequestError
 from docsaga.events.commands import Rendering
 from docsaga.events.conversion import Converted
-from docsaga.events.front_matter import body_of
+from docsaga.events.front_matter import body_of, properties_in
 from docsaga.events.log.mirrors import with_content
 from docsaga.events.plans import Destination, Step
 from docsaga.events.requests import Submit
@@ -26,6 +26,9 @@ from docsaga.events.values import (
     CHUNKS_STEP,
     CHUNKS_SUFFIX,
     CHUNKS_TYPE,
+    DOCLING_STEP,
+    DOCLING_SUFFIX,
+    JSON_TYPE,
     MARKDOWN_TYPE,
     PICTURES,
     File,
@@ -34,16 +37,21 @@ from docsaga.events.values import (
     Problem,
 )
 from docsaga.mirror.destinations import MirrorStore
-from docsaga.participants.convert.formats import content_type
+from docsaga.participants.convert.formats import content_type, extension_of
+from docsaga.participants.convert.readers import Readers, is_function
 from docsaga.participants.errors import PermanentError, RefusedError
 from docsaga.participants.intake.naming import digest
 from docsaga.participants.stores.working import measure
 from docsaga.participants.upload.rendering import unrender
+from docsaga.settings.pipelines import with_sidecars
 from docsaga.sources.candidates import SourceFile, snapshot
 from docsaga.wiring.resources import Resources
 
 _MAX_TRIED = 3
 _PICTURE_NAME = r"\d{3,}\.\w+"
+_OUR_CHUNKS = re.compile(rb'\{"text":".*","headings":\[.*\],"pages":\[[\d,]*\],"sha256":"\w{64}"|\Z')
+_OUR_DOCLING_JSON = re.compile(rb'\{"schema_name":"DoclingDocument","version":"[\d.]+","name":"document",')
+"""How the converter's files start. Other programs write files with such names too."""
 _ADOPTED_VERSION = "unknown"
 """No converter has it, so output that is adopted counts as outdated."""
 
@@ -51,22 +59,15 @@ _ADOPTED_VERSION = "unknown"
 def reused_conversion(resources: Resources, request: Submit) -> Given | None:
     """From another path with the same content. Its files are copied, since that may be deleted at any moment."""
     document = request.document
-    version = next((step.version for step in request.plan.steps if step.name == "convert"), None)
+    if (step := next((each for each in request.plan.steps if each.name == "convert"), None)) is None:
+        return None
     assert document.mirrored is not None
-    ids = (
-        with_content(resources.database, document.mirrored.source, document.original.sha256, _MAX_TRIED)
-        if version
-        else []
-    )
+    ids = with_content(resources.database, document.mirrored.source, document.original.sha256, _MAX_TRIED)
     for state in resources.load_all(ids).values() if ids else ():
-        # The extension decides how text is read.
-        if (
-            isinstance(state, Problem)
-            or state.document is None
-            or _suffix(state.document.name) != _suffix(document.name)
-        ):
+        if isinstance(state, Problem) or state.document is None:
             continue
-        if found := views.reusable_conversion(state, document.original.sha256, version or ""):
+        found = views.reusable_conversion(state, document.original.sha256, step)
+        if found and _are_read_alike(resources, (state.document.name, document.name), found[0].engine):
             with suppress(RequestError, PermanentError):
                 return Given(msgspec.to_builtins(_copied(resources, state, found[0], request)), found[1])
     return None
@@ -86,8 +87,12 @@ def _copied(resources: Resources, state: DocumentState, conversion: Converted, r
     return replace(conversion, **files, pictures=[copy(picture) for picture in conversion.pictures])
 
 
-def _suffix(name: str) -> str:
-    return PurePosixPath(name).suffix.lower()
+def _are_read_alike(resources: Resources, names: tuple[str, str], engine: str) -> bool:
+    """The extension decides how text is read, and who reads a file. A user's reader is given the whole name."""
+    if is_function(engine.partition(" + ")[0]):
+        return names[0] == names[1]
+    readers = Readers(resources.settings.convert.readers)
+    return len({(extension_of(name), readers.ending_of(name)) for name in names}) == 1
 
 
 def adoption(resources: Resources, facts: Facts, stores: list[MirrorStore], file: SourceFile) -> Submit:
@@ -96,7 +101,7 @@ def adoption(resources: Resources, facts: Facts, stores: list[MirrorStore], file
     strays = sorted(facts.outputs.strays, key=lambda each: each.fields.revision)
     found = {stray.location: _as_converted(stray, by_location[stray.location]) for stray in strays}
     fields, store = strays[-1].fields, by_location[strays[-1].location]
-    markdown, place = found[store.location]
+    markdown, properties, place = found[store.location]
     submission = digest("adopted", fields.sha256, working.log_id, facts.state.version)
 
     def keep(name: str, content: bytes, kind: str | None = None) -> File:
@@ -109,9 +114,14 @@ def adoption(resources: Resources, facts: Facts, stores: list[MirrorStore], file
     )
     pictures = [keep(PICTURES + name, store.read(folder + name) or b"") for name in names]
     conversion = Converted(keep("document.md", markdown, MARKDOWN_TYPE), pictures, fields.engine)
-    wants_chunks = any(step.name == CHUNKS_STEP for step in request.plan.steps)
-    if chunks := wants_chunks and store.read(place.stem + CHUNKS_SUFFIX):
+    if properties:
+        conversion = replace(conversion, properties=keep("properties.json", properties, JSON_TYPE))
+    # These are taken whatever the settings now are, or they would outlast their document.
+    if (chunks := store.read(place.stem + CHUNKS_SUFFIX)) is not None and _OUR_CHUNKS.match(chunks):
         conversion = replace(conversion, chunks=keep(f"document{CHUNKS_SUFFIX}", chunks, CHUNKS_TYPE))
+    if _OUR_DOCLING_JSON.match(docling := store.read(place.stem + DOCLING_SUFFIX) or b""):
+        docling = unrender(docling, Rendering(place.pictures, is_docling=True))
+        conversion = replace(conversion, docling_json=keep(f"document{DOCLING_SUFFIX}", docling, JSON_TYPE))
     warnings = [Notice(code, "The details were lost with the earlier log.") for code in fields.warnings]
     # Markdown that has lost a picture is the conversion of no content, so the file is converted again.
     is_whole = set(re.findall(rf"\]\({PICTURES}({_PICTURE_NAME})\)", markdown.decode(errors="replace"))) <= set(names)
@@ -123,7 +133,7 @@ def adoption(resources: Resources, facts: Facts, stores: list[MirrorStore], file
                 original = working.keep(
                     request.saga_id, submission, copy, name=name, content_type=content_type(copy, name)
                 )
-    steps, places = tuple(map(_as_adopted, request.plan.steps)), tuple(each[1] for each in found.values())
+    steps, places = tuple(_as_adopted(request.plan.steps, conversion)), tuple(each[2] for each in found.values())
     return replace(
         request,
         request_id=submission,
@@ -133,18 +143,24 @@ def adoption(resources: Resources, facts: Facts, stores: list[MirrorStore], file
     )
 
 
-def _as_converted(stray: Stray, store: MirrorStore) -> tuple[bytes, Destination]:
-    """The Markdown as the converter made it, and the destination with the keys that are in use there."""
+def _as_converted(stray: Stray, store: MirrorStore) -> tuple[bytes, bytes | None, Destination]:
+    """The Markdown and properties as the converter made them, and the destination with the keys in use there."""
     content, stem = store.read(stray.key) or b"", stray.key.removesuffix(".md")
     pictures = f"{stem.rpartition('/')[2]}.{PICTURES}"
     link = re.search(rf"{re.escape(f']({quote(pictures)}')}(\d+-\d+/)?{_PICTURE_NAME}\)".encode(), content)
     pictures += (link[1] or b"").decode() if link else ""
     place = replace(store.destination, stem=stem, pictures=pictures)
-    return unrender(body_of(content), Rendering(pictures)), place
+    return unrender(body_of(content), Rendering(pictures)), properties_in(content), place
 
 
-def _as_adopted(step: Step) -> Step:
+def _as_adopted(steps: tuple[Step, ...], conversion: Converted) -> Iterator[Step]:
     """A user's step runs again under the same `task.id`. The output is there already, so it may not undo or hold it."""
-    if step.name == "convert":
-        return replace(step, version=_ADOPTED_VERSION)
-    return step if step.per_destination else replace(step, optional=True, never_waits=True)
+    sidecars = {CHUNKS_STEP: conversion.chunks, DOCLING_STEP: conversion.docling_json}
+    for step in steps:
+        if step.name == "convert":
+            yield replace(step, version=_ADOPTED_VERSION)
+        elif step.name == "markdown":
+            after = next((each.after for each in steps if each.name in sidecars), step.after)
+            yield from with_sidecars(replace(step, after=after), [name for name, file in sidecars.items() if file])
+        elif step.name not in sidecars:
+            yield step if step.per_destination else replace(step, optional=True, never_waits=True)

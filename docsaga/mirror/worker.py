@@ -107,7 +107,7 @@ class Worker:
         rows = resources.with_retry(lambda: read_files(files.database, ids))
         states = resources.with_retry(lambda: resources.load_all(ids)) if resources.has_log else {}
         options = Options(pipeline=mirror.pipeline, priority="bulk" if len(self.queue.items) >= BULK_FROM else "normal")
-        plan, batch = resources.catalog.plan_for(mirror.sites, options), _Batch()
+        plan, batch = resources.catalog.with_engines(resources.catalog.plan_for(mirror.sites, options)), _Batch()
         for item, saga_id in zip(items, ids, strict=True):
             row = rows.get(saga_id) or FileRow(saga_id, files.source, item.path)
             state = states.get(saga_id) or DocumentState(saga_id)

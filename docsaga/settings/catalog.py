@@ -1,13 +1,16 @@
 """The plans that the settings define, as a submission gets them."""
 
+import threading
 from collections.abc import Sequence
 from typing import IO, TYPE_CHECKING
 
 import msgspec
+from cachetools import TTLCache, cached
 from msgspec.structs import replace
 
 from docsaga.events.plans import Plan, Webhook
 from docsaga.events.submissions import Options
+from docsaga.participants.convert.dependencies import engine_values
 from docsaga.participants.errors import PermanentError, RefusedError
 from docsaga.settings import destinations
 from docsaga.settings.destinations import Site
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
 BULK_FROM = 20
 """A command about this many documents runs them at bulk priority, unless it is told otherwise."""
 MAX_JSON_INPUT_BYTES = 15 * 2**20
+ENGINES_KEPT_SECONDS = 5
+"""Asking what is installed starts a program. A service still notices an installation soon."""
 
 
 class Catalog:
@@ -32,6 +37,7 @@ class Catalog:
         # Someone with only the system's addresses must not strip a document of the system's steps and webhooks.
         self._is_partial = settings.file is None and bool(settings.database_url or settings.broker_url)
         webhooks = tuple(Webhook(name, each.states) for name, each in sorted(settings.notify.items()))
+        self._engines = cached(TTLCache(1, ENGINES_KEPT_SECONDS), lock=threading.Lock())(self._find_engines)
         self.webhooks = None if self._is_partial and not webhooks else webhooks
 
     def plan(self, options: Options) -> Plan:
@@ -50,9 +56,16 @@ class Catalog:
         if self._is_partial:
             return {}
         every = tuple(site.destination for site in self._sites.values()) if self._settings.destinations else ()
-        return {
-            name: replace(_at_priority(each, bulk=bulk), destinations=every) for name, each in self.pipelines.items()
-        }
+        plans = {name: self.with_engines(_at_priority(each, bulk=bulk)) for name, each in self.pipelines.items()}
+        return {name: replace(plan, destinations=every) for name, plan in plans.items()}
+
+    def with_engines(self, plan: Plan) -> Plan:
+        """For judging earlier conversions. A single submission does without, since it takes time to ask."""
+        steps = (
+            replace(step, dependencies=replace(each, engines=self._engines())) if (each := step.dependencies) else step
+            for step in plan.steps
+        )
+        return replace(plan, steps=tuple(steps))
 
     def takes_json(self, pipeline: str) -> bool:
         return self._pipeline(pipeline).settings.input == "json"
@@ -87,6 +100,10 @@ class Catalog:
             except ValueError as error:
                 raise wrong(self._settings.file, f"pipelines.{pipeline}.schema", str(error)) from None
         return self._schemas.get(pipeline)
+
+    def _find_engines(self) -> tuple[tuple[str, str], ...]:
+        # With a broker the workers may be elsewhere, and this machine's libraries say nothing about theirs.
+        return tuple(engine_values(self._settings.convert, with_versions=not self._settings.broker_url).items())
 
     def _pipeline(self, name: str) -> Pipeline:
         if name not in self.pipelines:

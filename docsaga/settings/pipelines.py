@@ -1,21 +1,25 @@
 """Builds each pipeline's plan from the settings, and refuses one that is wrong."""
 
 import re
+from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from docsaga.events.conversion import Dependencies
 from docsaga.events.plans import Code, Plan, Projection, Retry, Step
 from docsaga.events.submissions import DEFAULT_PIPELINE
-from docsaga.events.values import CHUNKS_STEP
-from docsaga.participants.convert.fingerprint import fingerprints
+from docsaga.events.values import CHUNKS_STEP, DOCLING_STEP
+from docsaga.participants.convert.dependencies import fingerprints, settings_values
 from docsaga.settings.places import wrong
 from docsaga.settings.schema import NAME_PATTERN, PipelineSettings, Settings, StepSettings
 
-BUILT_IN_STEPS = ("input", "convert", "pictures", CHUNKS_STEP, "markdown")
+BUILT_IN_STEPS = ("input", "convert", "pictures", CHUNKS_STEP, DOCLING_STEP, "markdown")
 
+_SIDECAR_FIELDS = {CHUNKS_STEP: "chunks", DOCLING_STEP: "docling_json"}
+"""By the step that delivers it, a file's field in the conversion. The setting that asks for it has that name too."""
 _RESERVED = {*BUILT_IN_STEPS, "all", "copy", "intake", "record", "upload"}
 _MAX_DELAY_SECONDS = 60
 
@@ -42,6 +46,12 @@ def build_pipelines(settings: Settings) -> dict[str, Pipeline]:
             raise wrong(settings.file, f"pipelines.{name}", f"It has no steps. Add [pipelines.{name}.steps.NAME].")
         pipelines[name] = _Builder(settings, name, pipeline, f"pipelines.{name}.steps").build()
     return pipelines
+
+
+def with_sidecars(markdown: Step, names: Sequence[str]) -> list[Step]:
+    """The steps with these names, which wait for all that the Markdown does, and then its own, which waits for them."""
+    sidecars = [replace(markdown, name=name, each=f"convert.{_SIDECAR_FIELDS[name]}") for name in names]
+    return [*sidecars, replace(markdown, after=tuple(names) or markdown.after)]
 
 
 def _require_name(settings: Settings, setting: str, name: str, taken: set[str]) -> None:
@@ -79,7 +89,8 @@ class _Builder:
         if pipeline.converts:
             version, limits = fingerprints(settings.convert)
             step = Step("convert", "convert", quick, settings.convert.timeout_seconds, repeatable=True, splits=True)
-            self._steps["convert"] = replace(step, version=version, limits=limits)
+            dependencies = Dependencies(tuple(settings_values(settings.convert).items()))
+            self._steps["convert"] = replace(step, version=version, limits=limits, dependencies=dependencies)
         if pipeline.deliver:
             self._steps["pictures"] = pictures = Step(
                 "pictures",
@@ -151,10 +162,8 @@ class _Builder:
         later = self._from_on("markdown")
         held_by = (name for name, own in self._pipeline.steps.items() if own.before_markdown and name not in later)
         markdown = replace(self._steps["markdown"], after=("pictures", *held_by))
-        if self._settings.convert.chunks:
-            self._steps[CHUNKS_STEP] = replace(markdown, name=CHUNKS_STEP, each="convert.chunks")
-            markdown = replace(markdown, after=(CHUNKS_STEP,))
-        self._steps["markdown"] = markdown
+        sidecars = [name for name, field in _SIDECAR_FIELDS.items() if getattr(self._settings.convert, field)]
+        self._steps |= {step.name: step for step in with_sidecars(markdown, sidecars)}
 
     def _from_on(self, first: str) -> set[str]:
         """That step, and all that come after it."""

@@ -18,7 +18,7 @@ from typing import IO
 from docsaga.coordinator.mirrors.facts import OPEN_WRITER_SECONDS, Look
 from docsaga.events.front_matter import MAX_FRONT_MATTER_BYTES, FrontMatter
 from docsaga.events.plans import FOLDER
-from docsaga.events.values import CLAIM_NAME, Access
+from docsaga.events.values import CLAIM_NAME, TEXT_SUFFIXES, Access
 from docsaga.participants.convert.skipped_names import OWN, reason_to_skip
 from docsaga.participants.intake.naming import as_text, document_name
 from docsaga.participants.intake.staging import require_size
@@ -256,7 +256,8 @@ class FolderSource:
             return False
         if stat.S_ISREG(status.st_mode):
             is_markdown = name.endswith(".md")
-            may_be_output = selection.converts and (is_markdown or ("pictures" in path and _PICTURE.search(path)))
+            is_picture = "pictures" in path and _PICTURE.search(path)
+            may_be_output = selection.converts and (name.endswith(TEXT_SUFFIXES) or is_picture)
             signature = self._signature(path, entry, status, tag, selection)
             if not (may_be_output and self._is_in_a_destination(path)):
                 (listing.files if selection.takes(name, path, self._roots) else listing.undecided)[path] = signature

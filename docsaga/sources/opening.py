@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from docsaga.events.plans import FOLDER
-from docsaga.participants.convert.fingerprint import CONVERTER_VERSION
+from docsaga.participants.convert.dependencies import CONVERTER_VERSION
 from docsaga.participants.convert.readers import Readers
 from docsaga.participants.intake.naming import digest
 from docsaga.participants.stores.opening import open_store

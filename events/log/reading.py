@@ -31,8 +31,8 @@ _EVENT_TIME = select(_events.at).where(_events.saga_id == bindparam("id"), _even
 class Outdated(NamedTuple):
     """Selects the documents whose converter, conversion settings or steps are not today's."""
 
-    fingerprints: Mapping[str, str]
-    """Today's, by pipeline. They tell for a document that is completed and has a fingerprint."""
+    fingerprints: Mapping[str, Sequence[str]]
+    """By pipeline, those that are outdated. They tell for a document that is completed and has a fingerprint."""
     ids: Sequence[str]
     """Those of the others that are outdated, which only their events can tell."""
 
@@ -139,9 +139,14 @@ class LogReader:
         with self.database.reading() as connection:
             return read_property(connection, name)
 
-    def maybe_outdated(self, selection: Selection, fingerprints: Mapping[str, str]) -> list[str]:
+    def fingerprints(self, selection: Selection) -> list[tuple[str, str]]:
+        """The different ones, each with its pipeline. There are few, since files of one kind depend on the same."""
+        query = select(_sagas.pipeline, _sagas.fingerprint).where(_sagas.fingerprint.is_not(None)).distinct()
+        return [(pipeline, fingerprint) for pipeline, fingerprint in self._all(self._selected(query, selection))]
+
+    def maybe_outdated(self, selection: Selection, fingerprints: Mapping[str, Sequence[str]]) -> list[str]:
         """Those of which `Outdated.fingerprints` cannot tell."""
-        is_unclear = _sagas.fingerprint.is_(None) | ((_sagas.state != "completed") & _differs_from(fingerprints))
+        is_unclear = _sagas.fingerprint.is_(None) | ((_sagas.state != "completed") & _has_one_of(fingerprints))
         query = select(_sagas.id).where(_sagas.state != "deleted", _sagas.pipeline.in_(fingerprints), is_unclear)
         return [saga_id for (saga_id,) in self._all(self._selected(query, selection))]
 
@@ -312,13 +317,16 @@ def _selected(query: Any, selection: Selection) -> Any:
         summaries = tables.summaries.alias()
         query = query.where(_sagas.id.in_(select(summaries.c.id).where(summaries.c.source == selection.source)))
     if outdated := selection.outdated:
-        # There may be more ids than a statement can have parameters.
-        is_named = _sagas.id.in_(bindparam("outdated", list(outdated.ids), literal_execute=True))
-        query = query.where(((_sagas.state == "completed") & _differs_from(outdated.fingerprints)) | is_named)
+        is_named = _sagas.id.in_(_literals(outdated.ids))
+        query = query.where(((_sagas.state == "completed") & _has_one_of(outdated.fingerprints)) | is_named)
     return query
 
 
-def _differs_from(fingerprints: Mapping[str, str]) -> Any:
-    return or_(
-        false(), *((_sagas.pipeline == name) & (_sagas.fingerprint != each) for name, each in fingerprints.items())
-    )
+def _has_one_of(fingerprints: Mapping[str, Sequence[str]]) -> Any:
+    found = ((name, _literals(each)) for name, each in fingerprints.items() if each)
+    return or_(false(), *((_sagas.pipeline == name) & _sagas.fingerprint.in_(each) for name, each in found))
+
+
+def _literals(texts: Sequence[str]) -> Any:
+    """There may be more than a statement can have parameters."""
+    return bindparam(None, list(texts), literal_execute=True)

@@ -41,7 +41,7 @@ class SagaRow(NamedTuple):
     done: int
     total: int
     fingerprint: str | None
-    """Of the steps that made the committed revision, if they have versions."""
+    """Of the steps that made the committed revision, if they have versions, and of what its conversion depends on."""
     folded_name: str
     """For searches, because the two databases disagree on the case of letters outside ASCII."""
     notifying: bool

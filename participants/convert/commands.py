@@ -16,8 +16,8 @@ from typing import IO
 import msgspec
 
 from docsaga.events.commands import Command
-from docsaga.events.conversion import DOCLING_SUFFIX, Converted
-from docsaga.events.values import CHUNKS_SUFFIX, CHUNKS_TYPE, MARKDOWN_TYPE, File
+from docsaga.events.conversion import Converted
+from docsaga.events.values import CHUNKS_SUFFIX, CHUNKS_TYPE, DOCLING_SUFFIX, JSON_TYPE, MARKDOWN_TYPE, File
 from docsaga.participants.convert.converter import Converter
 from docsaga.participants.convert.error_classification import ConverterError
 from docsaga.participants.convert.properties import read_properties
@@ -73,7 +73,7 @@ class ConvertCommands:
         listed = msgspec.json.encode(self._keep_pictures(command, pictures))
         files = _PartFiles(
             self._keep(command, "pages.msgpack", msgspec.msgpack.encode(part), "application/msgpack"),
-            self._keep(command, "pictures.json", listed, "application/json"),
+            self._keep(command, "pictures.json", listed, JSON_TYPE),
             self._keep_json(command, "properties.json", properties),
         )
         return Result(msgspec.to_builtins(files))
@@ -103,7 +103,8 @@ class ConvertCommands:
             None if chunks is None else self._keep(command, chunks_name, chunks, CHUNKS_TYPE),
             self._keep_json(command, "descriptions.json", descriptions),
             properties,
-            None if docling is None else self._keep(command, docling_name, docling, "application/json"),
+            None if docling is None else self._keep(command, docling_name, docling, JSON_TYPE),
+            conversion.dependencies,
         )
         return Result(msgspec.to_builtins(output), tuple(conversion.warnings))
 
@@ -111,7 +112,7 @@ class ConvertCommands:
         return [self._keep(command, f"pictures/{p.name}", p.content, p.content_type) for p in pictures]
 
     def _keep_json(self, command: Command, name: str, texts: dict[str, str] | None) -> File | None:
-        return self._keep(command, name, msgspec.json.encode(texts), "application/json") if texts else None
+        return self._keep(command, name, msgspec.json.encode(texts), JSON_TYPE) if texts else None
 
     def _keep(self, command: Command, name: str, content: bytes, content_type: str) -> File:
         saga_id, submission = command.saga_id, command.document.submission

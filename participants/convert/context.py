@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from typing import IO, NamedTuple
 
+from docsaga.participants.convert.dependencies import HIDDEN
 from docsaga.participants.convert.formats import Format
 from docsaga.participants.convert.input_errors import check_limit
 from docsaga.participants.convert.model import Block, Link, Text
@@ -37,6 +37,18 @@ class Context:
     settings: ConvertSettings
     pictures: Pictures
     notices: Notices
+
+    def omits(self, is_hidden: bool) -> bool:
+        """Whether something is left out because it is hidden. If it is hidden, the output depends on the setting."""
+        if is_hidden:
+            self.notices.depends_on(HIDDEN)
+        return is_hidden and self.settings.hidden == "omit"
+
+    def looks_for_hidden(self) -> bool:
+        """For a search that is made only if hidden content is left out. Without it, there may be some."""
+        if self.settings.hidden == "include":
+            self.notices.depends_on(HIDDEN)
+        return self.settings.hidden == "omit"
 
     def check_cells(self, count: int) -> None:
         check_limit(self.settings, "max_cells", count, "cells")
@@ -103,11 +115,6 @@ def read_with(entry: Entry, source: IO[bytes], context: FileContext) -> ReadResu
     function: Callable[..., ReadResult] = getattr(import_module(f"{__package__}.{module}"), name)
     source.seek(0)
     return function(source if entry.takes == "stream" else source.read(), context)
-
-
-def wants_layout(settings: ConvertSettings) -> bool:
-    """Whether PDFs are read with Docling's models."""
-    return settings.pdf_engine == "layout" or (settings.pdf_engine == "auto" and bool(find_spec("docling_ibm_models")))
 
 
 @cache

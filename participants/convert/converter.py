@@ -3,13 +3,16 @@
 import gc
 import logging
 import os
-from collections.abc import Callable, Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, reduce
 from importlib.util import find_spec
+from operator import or_
 from typing import IO, TYPE_CHECKING
 
-from docsaga.participants.convert import formats, input_errors, members, readers
-from docsaga.participants.convert.context import Contents, FileContext, Progress, Usage, read_with, wants_layout
+from msgspec.structs import replace
+
+from docsaga.participants.convert import dependencies, formats, input_errors, members, readers
+from docsaga.participants.convert.context import Contents, FileContext, Progress, Usage, read_with
 from docsaga.participants.convert.error_classification import classify_errors
 from docsaga.participants.convert.input_errors import check_limit
 from docsaga.participants.convert.model import Block
@@ -49,7 +52,9 @@ class Converter:
         self._settings, self._readers = settings, Readers(settings.readers)
         _configure_process()
         pdf = self._readers.choose("", formats.PDF)
-        self._layout = _layout_engine() if pdf and pdf.reader == readers.OWN and wants_layout(settings) else None
+        self._layout = (
+            _layout_engine() if pdf and pdf.reader == readers.OWN and dependencies.wants_layout(settings) else None
+        )
         if settings.ocr_languages:
             self._pdf.ocr()
         for reader in set(settings.readers.values()):
@@ -75,17 +80,20 @@ class Converter:
             reader = self._page_reader(context.format)
             if len(ranges := reader.ranges(source)) > 1:
                 return ranges
-            return self._conversion(self._read_pages(source, reader, ranges, progress), source, context)
+            return self._conversion(self._read_pages(source, reader, ranges, context), source, context)
 
     def convert_range(
         self, source: IO[bytes], name: str, pages: PageRange, progress: Progress
     ) -> "tuple[Part, list[Picture]]":
         with classify_errors(name):
             progress(0, pages.size)
-            reader = self._page_reader(formats.identify(source, name))
-            return reader.read(source, pages, lambda number: progress(number - pages.first + 1, pages.size))
+            found = formats.identify(source, name)
+            reader, used = self._page_reader(found), dependencies.of_file(name, found, is_inner=False)
+            part, pictures = reader.read(source, pages, lambda page: progress(page - pages.first + 1, pages.size), used)
+            recorded = dependencies.recorded(self._settings, used, " + ".join(part.engines))
+            return replace(part, dependencies=recorded), pictures
 
-    def join(self, parts: "Iterable[Part]", name: str, picture_of: Callable[[str], bytes]) -> JoinedConversion:
+    def join(self, parts: "Sequence[Part]", name: str, picture_of: Callable[[str], bytes]) -> JoinedConversion:
         """`picture_of` gives the picture with a digest."""
         from docsaga.participants.convert.pdf.parts import join
 
@@ -94,7 +102,8 @@ class Converter:
             blocks, pictures, engine = join(parts, self._settings, notices)
             text = _written(blocks, notices)
             docling = self._docling_json(blocks, ((each.name, picture_of(each.sha256)) for each in pictures))
-            return JoinedConversion(text, pictures, notices.summary(), engine, self._chunks(blocks), docling)
+            recorded = reduce(or_, (part.dependencies for part in parts), dependencies.recorded(self._settings, {}, ""))
+            return JoinedConversion(text, pictures, notices.summary(), engine, self._chunks(blocks), docling, recorded)
 
     @cached_property
     def _pdf(self) -> "PdfReader":
@@ -108,6 +117,8 @@ class Converter:
         settings = self._settings
         check_limit(settings, "max_file_bytes", source.seek(0, os.SEEK_END), "bytes")
         found = formats.identify(source, name, thoroughly=True)
+        notices = Notices(outer.notices.used if outer else None)
+        notices.used |= dependencies.of_file(name, found, is_inner=outer is not None)
         # A picture that someone attached to a mail is meant to be seen. In an archive it is one of a folder's.
         is_shown = outer and outer.format != formats.ZIP and found in formats.IMAGES.values()
         if outer and not is_shown and not self._readers.takes(name, found):
@@ -115,7 +126,6 @@ class Converter:
         if (choice := self._readers.choose(name, found)) is None:
             raise input_errors.of_format(found)
         usage, depth = (outer.usage, outer.depth + 1) if outer else (Usage(settings), 0)
-        notices = Notices()
         pictures = Pictures(settings, notices)
         return choice, FileContext(
             settings, pictures, notices, name, found, choice.reader, usage, depth, self._read_inner, progress
@@ -133,7 +143,7 @@ class Converter:
     def _read(self, source: IO[bytes], choice: Choice, context: FileContext) -> Contents:
         if choice.entry.takes == "pages":
             reader = self._page_reader(context.format)
-            return self._read_pages(source, reader, reader.ranges(source), context.progress)
+            return self._read_pages(source, reader, reader.ranges(source), context)
         context.progress(0, 1)
         blocks, engine = read_with(choice.entry, source, context)
         context.progress(1, 1)
@@ -147,19 +157,18 @@ class Converter:
         return self._pdf
 
     def _read_pages(
-        self, source: IO[bytes], reader: "PdfReader | ImageReader", ranges: list[PageRange], progress: Progress
+        self, source: IO[bytes], reader: "PdfReader | ImageReader", ranges: list[PageRange], context: FileContext
     ) -> Contents:
         from docsaga.participants.convert.pdf.parts import join
 
-        total = ranges[-1].last
+        total, progress, notices = ranges[-1].last, context.progress, context.notices
         progress(0, total)
         parts: list[Part] = []
         by_digest: dict[str, Picture] = {}
         for pages in ranges:
-            part, pictures = reader.read(source, pages, lambda number: progress(number, total))
+            part, pictures = reader.read(source, pages, lambda number: progress(number, total), notices.used)
             parts.append(part)
             by_digest |= {entry.sha256: picture for entry, picture in zip(part.pictures, pictures, strict=True)}
-        notices = Notices()
         blocks, entries, engine = join(parts, self._settings, notices)
         pictures = [by_digest[e.sha256]._replace(name=e.name, description=e.description) for e in entries]
         return Contents(blocks, pictures, notices, engine)
@@ -169,7 +178,8 @@ class Converter:
         text = _written(blocks, notices)
         docling = self._docling_json(blocks, ((each.name, each.content) for each in pictures))
         properties = read_properties(source, context.name, context.format)
-        return Conversion(text, pictures, notices.summary(), engine, self._chunks(blocks), docling, properties)
+        chunks, recorded = self._chunks(blocks), dependencies.recorded(self._settings, notices.used, engine)
+        return Conversion(text, pictures, notices.summary(), engine, chunks, docling, properties, recorded)
 
     def _chunks(self, blocks: list[Block]) -> bytes | None:
         return self._chunk(blocks) if self._chunk else None

@@ -5,12 +5,13 @@ from docsaga.participants.convert.settings import ConvertSettings
 
 
 class InputError(Exception):
-    """`reason` follows the file's name in the message."""
+    """`reason` follows the file's name in the message. `limit` is the setting that the file exceeds."""
 
-    def __init__(self, code: str, reason: str) -> None:
+    def __init__(self, code: str, reason: str, limit: str = "") -> None:
         super().__init__(code, reason)
         self.code = code
         self.reason = reason
+        self.limit = limit
 
 
 class NotTakenError(InputError):
@@ -51,4 +52,4 @@ def check_limit(settings: ConvertSettings, setting: str, amount: int, unit: str)
     limit: int = getattr(settings, setting)
     if amount > limit:
         remedy = f"Submit a smaller file, or raise convert.{setting}."
-        raise InputError("too_large", f"exceeds the limit of {limit:,} {unit}. {remedy}")
+        raise InputError("too_large", f"exceeds the limit of {limit:,} {unit}. {remedy}", setting)

@@ -88,6 +88,10 @@ def read_nested(read: Callable[[], Contents], outer: FileContext) -> Contents:
         raise InputError("nested_too_deeply", "is nested too deeply.")
     try:
         return read()
+    except InputError as error:
+        if error.limit:  # A mail only leaves the attachment out.
+            outer.notices.depends_on(error.limit)
+        raise
     except Exception as error:
         if is_damage(error):
             raise corrupt() from None

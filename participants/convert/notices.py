@@ -1,4 +1,7 @@
-"""Collects a document's warnings: one for each code, however often it occurs. None quotes the document."""
+"""Collects a document's warnings: one for each code, however often it occurs. None quotes the document.
+
+What its output depends on is collected with them, since every reader has this at hand.
+"""
 
 from collections import Counter
 from enum import Enum
@@ -52,13 +55,22 @@ Occurrence = tuple[str, str, int]
 
 
 class Notices:
-    def __init__(self) -> None:
+    def __init__(self, used: dict[str, str] | None = None) -> None:
+        self.used = {} if used is None else used
+        """What the output depends on, by its name in `dependencies.py`. A file shares it with those inside it."""
         self.place = ""
         """Where the reader is now, such as "slide 3"."""
         self._places: dict[WarningCode, Counter[str]] = {}
 
     def add(self, code: WarningCode, cause: str = "") -> None:
         self._places.setdefault(code, Counter())[": ".join(filter(None, [self.place, cause]))] += 1
+
+    def depends_on(self, name: str, value: str = "") -> None:
+        """The value is for what the settings do not decide."""
+        self.used[name] = value
+
+    def has(self, code: WarningCode) -> bool:
+        return code in self._places
 
     def occurrences(self) -> list[Occurrence]:
         """For `extend`, when a document is converted in parts."""

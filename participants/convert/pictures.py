@@ -12,6 +12,7 @@ from PIL import Image
 
 from docsaga.participants.convert import markdown, model
 from docsaga.participants.convert.crops import WHOLE, Crop, as_png, cropped
+from docsaga.participants.convert.dependencies import HIDDEN
 from docsaga.participants.convert.input_errors import check_limit
 from docsaga.participants.convert.location import without_location
 from docsaga.participants.convert.notices import Notices, WarningCode
@@ -67,8 +68,8 @@ class Pictures:
 
     def keep(self, content: bytes, description: str = "", declared_extension: str = "") -> str:
         """Stores a picture unless it is stored already, and returns the name to link."""
-        if self._settings.hidden == "omit":
-            content = without_location(content)
+        if (cleared := without_location(content)) != content and self._omits_hidden():
+            content = cleared
         digest = hashlib.sha256(content).digest()
         if digest not in self._shown_names:
             number = len(self._shown_names) + 1
@@ -85,7 +86,7 @@ class Pictures:
 
     def keep_cropped(self, content: bytes, crop: Crop, description: str = "", declared_extension: str = "") -> str:
         """As `keep`, for the part that is shown. Gives no name if the rest cannot be cut off, as of a vector."""
-        if self._settings.hidden == "include" or max(crop) <= 0:
+        if max(crop) <= 0 or not self._omits_hidden():
             return self.keep(content, description, declared_extension)
         if (key := (hashlib.sha256(content).digest(), crop)) not in self._cropped_names:
             part = self._part(content, crop)
@@ -107,6 +108,11 @@ class Pictures:
         if "" in names:
             self._notices.add(WarningCode.HIDDEN_CONTENT, "a picture that could not be cropped")
         return list(filter(None, names))
+
+    def _omits_hidden(self) -> bool:
+        """Asked only of a picture that has something hidden."""
+        self._notices.depends_on(HIDDEN)
+        return self._settings.hidden == "omit"
 
     def _part(self, content: bytes, crop: Crop) -> bytes | None:
         try:

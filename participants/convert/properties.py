@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from datetime import UTC, date, datetime
 from typing import IO, TYPE_CHECKING
 
+from docsaga.events.front_matter import MAX_PROPERTY_CHARACTERS
 from docsaga.participants.convert import formats, markdown
 from docsaga.participants.convert.formats import Format
 from docsaga.participants.convert.result import Properties
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 Stated = Mapping[str, object]
 
 TEXTS, DATES = ("title", "author"), ("created", "modified")
-MAX_CHARACTERS = 500
 HEAD_BYTES = 256 * 1024
 """How much of a text file is searched. Its properties come before its body."""
 MAX_PART_BYTES = 4 * 1024**2
@@ -45,7 +45,7 @@ def read_properties(source: IO[bytes], name: str, found: Format | None = None) -
 def _text(value: object) -> str:
     if isinstance(value, list):
         value = ", ".join(filter(None, map(_text, value)))
-    return markdown.one_line(markdown.printable(value))[:MAX_CHARACTERS] if isinstance(value, str) else ""
+    return markdown.one_line(markdown.printable(value))[:MAX_PROPERTY_CHARACTERS] if isinstance(value, str) else ""
 
 
 def _date(value: object) -> str:

@@ -26,6 +26,8 @@ class Entry(NamedTuple):
     """One that takes pages is a class, which reads ranges of them."""
     must_be_named: bool = False
     """Whether `"*"` passes it by."""
+    version: int = 1
+    """Raise it with a release in which the function gives other output. That outdates what it has read."""
 
 
 _OFFICE = (formats.WORD, formats.EXCEL, formats.POWERPOINT)
@@ -110,6 +112,11 @@ def is_function(reader: str) -> bool:
     return ":" in reader
 
 
+def kind_of(found: Format) -> Format:
+    """The format as the table has it."""
+    return formats.OTHER_TEXT if formats.is_other_text(found.description) else found
+
+
 class Readers:
     def __init__(self, chosen: Mapping[str, str]) -> None:
         """`chosen` is `[convert.readers]`."""
@@ -139,7 +146,7 @@ class Readers:
 
     def choose(self, name: str, found: Format) -> Choice | None:
         """Who reads a file: the reader for its extension, for its format, for every format, or else the default."""
-        kind = formats.OTHER_TEXT if formats.is_other_text(found.description) else found
+        kind = kind_of(found)
         if kind == formats.EMPTY:
             return None
         if choice := self._by_extension(name, kind):
@@ -151,36 +158,40 @@ class Readers:
             return None
         for key in (kind.name, EVERY_FORMAT):
             reader = self._chosen.get(key, "")
-            entry = _ENTRIES.get((_kind_of(reader), kind))
+            entry = _ENTRIES.get((_table_name(reader), kind))
             if entry and not (entry.must_be_named and key == EVERY_FORMAT):
                 return Choice(entry, reader)
         return Choice(DEFAULTS[kind], DEFAULTS[kind].reader)
 
+    def ending_of(self, name: str) -> str | None:
+        """The extension by which the settings choose a reader for this name."""
+        return next((each for each in self._endings if name.lower().endswith(each)), None)
+
     def _by_extension(self, name: str, kind: Format) -> Choice | None:
-        if (ending := next((each for each in self._endings if name.lower().endswith(each)), None)) is None:
+        if (ending := self.ending_of(name)) is None:
             return None
         reader, promised = self._chosen[ending[1:]], formats.BY_EXTENSION.get(ending)
         if promised not in (None, kind) and not _reads_as_told(reader):
             return None
-        entry = _ENTRIES.get((_kind_of(reader), kind)) or _FOR_UNKNOWN_FORMATS.get(_kind_of(reader))
+        entry = _ENTRIES.get((_table_name(reader), kind)) or _FOR_UNKNOWN_FORMATS.get(_table_name(reader))
         return Choice(entry, reader) if entry else None
 
 
 def fault_in(key: str, reader: str) -> str | None:
     """What is wrong with a line of `[convert.readers]`."""
     names = dict.fromkeys(entry.reader for entry in TABLE)
-    if _kind_of(reader) not in names:
+    if _table_name(reader) not in names:
         return f'There is no reader "{reader}". Give one of {", ".join(f"{name!r}" for name in names)}.'
     if known := formats.BY_EXTENSION.get(f".{key}"):
         able = [name for name in names if (name, known) in _ENTRIES]
-        if _kind_of(reader) not in able and not (reader == TEXT and f".{key}" in formats.AMBIGUOUS_EXTENSIONS):
+        if _table_name(reader) not in able and not (reader == TEXT and f".{key}" in formats.AMBIGUOUS_EXTENSIONS):
             return f'"{reader}" cannot read {known.description}. Give one of {", ".join(map(repr, able))}.'
     elif reader == OWN and key != EVERY_FORMAT:
         return f'docsaga has no reader of its own for .{key} files. Give "text", "docling" or "{FUNCTION}".'
     return None
 
 
-def _kind_of(reader: str) -> str:
+def _table_name(reader: str) -> str:
     return FUNCTION if is_function(reader) else reader
 
 

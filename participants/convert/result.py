@@ -3,6 +3,7 @@
 import hashlib
 from typing import NamedTuple
 
+from docsaga.events.conversion import Dependencies
 from docsaga.events.values import Notice
 
 Properties = dict[str, str]
@@ -47,6 +48,7 @@ class JoinedConversion(NamedTuple):
     engine: str
     chunks: bytes | None = None
     docling_json: bytes | None = None
+    dependencies: Dependencies | None = None
 
 
 class Conversion(NamedTuple):
@@ -60,3 +62,4 @@ class Conversion(NamedTuple):
     docling_json: bytes | None = None
     """A `DoclingDocument`, if the settings ask for one."""
     properties: Properties | None = None
+    dependencies: Dependencies | None = None

@@ -1,13 +1,16 @@
 """In a mirror, a document's keys lie among other people's files. Its front matter says which are ours."""
 
-from docsaga.events.commands import Claim, Target
+import hashlib
+
+from docsaga.events.commands import Claim, Rendering, Target
 from docsaga.events.front_matter import ours
-from docsaga.events.values import CHUNKS_SUFFIX, File
+from docsaga.events.values import DOCLING_SUFFIX, SIDECAR_SUFFIXES, File
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.stores import small_objects
 from docsaga.participants.stores.folder import FolderStore
 from docsaga.participants.stores.interface import Store
 from docsaga.participants.upload.fence import fence_of
+from docsaga.participants.upload.rendering import unrender
 
 
 def is_someone_elses(content: bytes | None, document_id: str) -> bool:
@@ -33,12 +36,19 @@ def claim(store: Store, document_id: str, target: Target, files: list[File]) -> 
     pictures = target.prefix + target.rendering.pictures
     has_pictures = not is_ours and any(key.startswith(pictures) for key in keys)
     there = {entry.key for entry in store.list(pictures)} if has_pictures and target.mode == "write" else set()
-    for key in (key for key in keys if key.endswith(CHUNKS_SUFFIX) and target.mode == "write"):
+    for key in (key for key in keys if key.endswith(SIDECAR_SUFFIXES) and target.mode == "write"):
         there |= {key} if (head := store.head(key)).exists and fence_of(head, target) is None else set()
     for key in sorted(there & keys.keys() - {target.prefix + name for name in target.back_up}):
-        if small_objects.digest_of(store, key) != keys[key].sha256:
+        if _digest_as_converted(store, key, target.rendering.pictures) != keys[key].sha256:
             raise taken(key, target)
     return Claim(target.prefix)
+
+
+def _digest_as_converted(store: Store, key: str, pictures: str) -> str | None:
+    if not key.endswith(DOCLING_SUFFIX):
+        return small_objects.digest_of(store, key)
+    content = unrender(small_objects.read(store, key) or b"", Rendering(pictures, is_docling=True))
+    return hashlib.sha256(content).hexdigest()
 
 
 def taken(key: str, target: Target) -> PermanentError:

@@ -7,9 +7,9 @@ from typing import IO
 import msgspec
 
 from docsaga.events.commands import Claim, Command, Rendering, Restore
-from docsaga.events.front_matter import ours
+from docsaga.events.front_matter import ours, properties_in
 from docsaga.events.replies import BYTES_KEPT, WORKING_COPY_LOST
-from docsaga.events.values import CHUNKS_SUFFIX, CHUNKS_TYPE, MARKDOWN_TYPE, File, Notice, Output
+from docsaga.events.values import TEXT_TYPES, File, Notice, Output
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.participant import Result
 from docsaga.participants.stores import small_objects
@@ -42,7 +42,7 @@ class Upload:
             key = claim.folder + name
             before, content = self._store.head(key), small_objects.read(self._store, key)
             if content is not None and self._store.head(key) == before:
-                kind = CHUNKS_TYPE if name.endswith(CHUNKS_SUFFIX) else MARKDOWN_TYPE
+                kind = next(kind for suffix, kind in TEXT_TYPES.items() if name.endswith(suffix))
                 where = command.saga_id, command.document.submission
                 backups.append(self._working.keep(*where, BytesIO(content), name=name, content_type=kind))
                 fences[name] = fence_of(before, target)
@@ -148,9 +148,11 @@ class Upload:
         if there is None:
             return
         rendering = restore.rendering or AS_CONVERTED
-        plain = unrender(there, rendering)
+        plain, properties = unrender(there, rendering), properties_in(there) if rendering.properties else None
+        is_same = _sha256(plain) == restore.file.sha256
+        is_same = is_same and (rendering.properties is None or _sha256(properties) == rendering.properties.sha256)
         # An earlier delivery may have the same text, with links to pictures that are gone.
-        if _sha256(plain) == restore.file.sha256 and render(plain, rendering) == there:
+        if is_same and render(plain, rendering, properties) == there:
             self._put(key, BytesIO(there), restore.file.content_type, condition)
         elif fence_of(condition.seen, self._target) is not None:
             self._store.delete(key, condition)
@@ -158,7 +160,9 @@ class Upload:
     def _write(self, key: str, file: File, rendering: Rendering | None, condition: Condition | None) -> Output:
         """The output has the digest and size of what was written, if they are not the file's."""
         if rendering and rendering != AS_CONVERTED:
-            return self._put(key, BytesIO(render(self._working.read(file), rendering)), file.content_type, condition)
+            properties = self._working.read(rendering.properties) if rendering.properties else None
+            content = render(self._working.read(file), rendering, properties)
+            return self._put(key, BytesIO(content), file.content_type, condition)
         with self._working.open(file) as source:
             size, sha256, content_type = file.size, file.sha256, file.content_type
             self._store.put(key, source, size=size, sha256=sha256, content_type=content_type, condition=condition)

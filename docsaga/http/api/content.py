@@ -61,13 +61,13 @@ def get_results(context: Context, saga_id: SagaId) -> Response:
 
 @router.get("/api/documents/{id}/zip", responses={200: answer("The archive", media_type="application/zip")})
 def get_zip(context: Context, saga_id: SagaId) -> Response:
-    """The Markdown, pictures and chunks, laid out as in a destination, and `results.json` if there are results."""
+    """All the files that a destination gets, laid out as they are there, and `results.json` if there are results."""
     history = context.queries.revision(saga_id)
     products = history.content
     products.require_not_deleted()
     results = read_results(context.resources, history.state)
     files = [products.require_markdown(), *products.pictures.values()] if products.converts or not results else []
-    files += filter(None, [products.chunks])
+    files += filter(None, [products.chunks, products.docling_json])
 
     def members() -> Iterator[tuple[str, int, IO[bytes]]]:
         for file in files:

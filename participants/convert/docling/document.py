@@ -50,12 +50,11 @@ class _WholeDocument(DoclingBlocks):
             yield from self._blocks(node, depth)
 
     def _is_shown(self, node: docling.NodeItem) -> bool:
-        if self._context.settings.hidden == "include":
-            return True
-        if node.content_layer == ContentLayer.INVISIBLE:
-            self._context.notices.add(WarningCode.HIDDEN_CONTENT)
+        context = self._context
+        if context.omits(node.content_layer == ContentLayer.INVISIBLE):
+            context.notices.add(WarningCode.HIDDEN_CONTENT)
             return False
-        return node.content_layer != SOURCE_LAYERS.get(self._context.format)
+        return not context.omits(node.content_layer == SOURCE_LAYERS.get(context.format))
 
     def _children(self, node: docling.NodeItem) -> list[docling.NodeItem]:
         return list(filter(self._is_shown, super()._children(node)))

@@ -16,7 +16,8 @@ from docling.datamodel.base_models import InputFormat
 from docling.datamodel.pipeline_options import NativePdfPipelineOptions, PdfPipelineOptions
 
 from docsaga.participants.convert import formats, readers
-from docsaga.participants.convert.context import FileContext, ReadResult, engine_name, wants_layout
+from docsaga.participants.convert.context import FileContext, ReadResult, engine_name
+from docsaga.participants.convert.dependencies import PDF_ENGINE, wants_layout
 from docsaga.participants.convert.docling.checks import checked_stream, result_blocks, unreadable
 from docsaga.participants.convert.input_errors import InputError
 from docsaga.participants.errors import PermanentError, UnhealthyError
@@ -34,6 +35,8 @@ def read_with_docling(source: IO[bytes], context: FileContext) -> ReadResult:
     stream = checked_stream(source, context)
     is_paged = found == formats.PDF or found in formats.IMAGES.values()
     has_models = is_paged and wants_layout(settings)
+    if is_paged:
+        context.notices.depends_on(PDF_ENGINE, "layout" if has_models else "basic")
     if is_paged and not has_models and found != formats.PDF:
         remedy = "Install docsaga's `layout` extra, or choose another reader in convert.readers."
         raise PermanentError("models_unavailable", f"Docling needs its models to read an image. {remedy}", acted=False)

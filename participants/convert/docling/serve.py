@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from docsaga.participants.convert.context import FileContext, ReadResult
 from docsaga.participants.convert.docling.checks import checked_stream, result_blocks, unreadable
 from docsaga.participants.convert.input_errors import InputError
+from docsaga.participants.convert.readers import DOCLING_SERVE
 from docsaga.participants.convert.settings import DoclingServeSettings
 from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError, WorkError
 
@@ -46,6 +47,7 @@ def request_options(server: DoclingServeSettings) -> ConvertDocumentsOptions:
 def read_on_server(source: IO[bytes], context: FileContext) -> ReadResult:
     server = context.settings.docling_serve
     assert server is not None  # The settings are refused without one.
+    context.notices.depends_on(DOCLING_SERVE)
     stream = checked_stream(source, context)
     client = DoclingServiceClient(
         server.url,

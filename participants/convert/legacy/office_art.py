@@ -62,7 +62,7 @@ def picture_shapes(stream: bytes) -> Iterator[PictureShape]:
 
 def note_crops(content: bytes, context: Context) -> None:
     """Tells the document's pictures how each is cropped."""
-    if context.settings.hidden == "include" or not content.startswith(olefile.MAGIC):
+    if not content.startswith(olefile.MAGIC):
         return
     with open_container(content) as container:
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from docsaga.participants.convert import grids, input_errors, model
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
+from docsaga.participants.convert.dependencies import HIDDEN
 from docsaga.participants.convert.legacy import oxide
 from docsaga.participants.convert.legacy.xls_records import without_hidden_rows
 from docsaga.participants.convert.model import Block
@@ -31,13 +32,15 @@ class Sheet(NamedTuple):
 
 
 def read_irregular_xls(content: bytes, context: Context) -> ReadResult:
-    content, left_out = without_hidden_rows(content) if context.settings.hidden == "omit" else (content, {})
+    content, left_out = without_hidden_rows(content) if context.looks_for_hidden() else (content, {})
     sheets, finder = oxide.sections_of(content, "xls"), TableFinder(context.settings)
     context.notices.add(WarningCode.CONTENT_NOT_READ, oxide.IRREGULAR)
     pictures = [] if any(sheet.get("hidden") for sheet in sheets) else oxide.pictures_in(sheets, context)
     blocks: list[Block] = []
     for sheet in visible_sheets(content, sheets, context):
         hidden, has_lost_rows = left_out.get(sheet.number, (Hidden(), False))
+        if has_lost_rows or any(hidden):
+            context.notices.depends_on(HIDDEN)
         if has_lost_rows:
             context.notices.add(WarningCode.HIDDEN_CONTENT)
         rows = sheet.rows if sheet.is_long else sheet.rows.without(hidden, context.notices)

@@ -20,7 +20,7 @@ TWIPS_PER_PIXEL = 15
 
 def note_crops(content: bytes, context: Context) -> None:
     """Tells the document's pictures how each is cropped."""
-    if context.settings.hidden == "include" or not IS_CROPPED.search(content):
+    if not IS_CROPPED.search(content):
         return
     end = 0
     while found := PICTURE.search(content, end):

@@ -96,7 +96,8 @@ def _read_workbook(content: bytes, context: Context) -> ReadResult:
         if CHART in found.objects:
             context.notices.add(WarningCode.CONTENT_NOT_READ, "charts")
         rows = cells.rows(sheet)
-        hidden = _hidden(sheet, found.is_filtered) if context.settings.hidden == "omit" else Hidden()
+        hidden = _hidden(sheet, found.is_filtered)
+        hidden = hidden if context.omits(any(hidden)) else Hidden()
         comments = [((row + 1, column + 1), note.text) for (row, column), note in sorted(sheet.cell_note_map.items())]
         written = {position: rows.comment(position, number, [text]) for position, text in comments}
         notes = [note for position, note in written.items() if rows.is_shown(position, hidden)]

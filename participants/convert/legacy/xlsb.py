@@ -7,6 +7,7 @@ from itertools import chain
 
 from docsaga.participants.convert import input_errors
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
+from docsaga.participants.convert.dependencies import HIDDEN
 from docsaga.participants.convert.legacy import oxide
 from docsaga.participants.convert.legacy.oxide_sheets import visible_sheets
 from docsaga.participants.convert.legacy.xlsb_records import records, without_hidden_cells
@@ -37,13 +38,13 @@ def read_xlsb(content: bytes, context: Context) -> ReadResult:
     main = package.part_of(ROOT, "officeDocument")
     entries = _strings_of_records(package.read(main) or b"", *SHEET)
     parts = {strings[1]: package.target(main, strings[0]) for strings in entries if len(strings) > 1}
-    content, left_out = _without_hidden_cells(
-        content, package, parts.values() if context.settings.hidden == "omit" else ()
-    )
+    content, left_out = _without_hidden_cells(content, package, parts.values() if context.looks_for_hidden() else ())
     blocks: list[Block] = []
     for sheet in visible_sheets(content, oxide.sections_of(content, "xlsx"), context):
         part = parts.get(sheet.name, "/")
         hidden, has_content = left_out.get(part, (Hidden(), False))
+        if has_content or any(hidden):
+            context.notices.depends_on(HIDDEN)
         if has_content:
             context.notices.add(WarningCode.HIDDEN_CONTENT)
         # office-oxide does not say at which cell a table starts, so the drawings follow the tables.

@@ -27,7 +27,7 @@ def read_mbox(source: IO[bytes], context: FileContext) -> ReadResult:
         context.progress(number - 1, len(spans))
         source.seek(start)
         message = ESCAPED_FROM.sub(rb"\1", source.read(end - start))
-        if context.settings.hidden == "omit" and DELETED.search(END_OF_HEADERS.split(message, 1)[0]):
+        if context.omits(bool(DELETED.search(END_OF_HEADERS.split(message, 1)[0]))):
             context.notices.add(WarningCode.MEMBER_LEFT_OUT, f"message {number} is deleted")
         else:
             members.add(f"message {number}", partial(BytesIO, message), "message.eml")

@@ -47,7 +47,7 @@ def _read(storage: Storage, header_bytes: int, context: FileContext) -> ReadResu
 
 def _read_inner(storage: Storage, outer: FileContext) -> Contents:
     """A mail that is attached to another is a folder in the same file."""
-    notices = Notices()
+    notices = Notices(outer.notices.used)
     context = replace(outer, pictures=Pictures(outer.settings, notices), notices=notices, depth=outer.depth + 1)
     blocks, engine = _read(storage, INNER_HEADER_BYTES, context)
     return Contents(blocks, context.pictures.stored, notices, engine)

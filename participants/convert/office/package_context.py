@@ -66,7 +66,8 @@ class PackageContext(Context):
             references = [use.get(f"{R}embed"), use.get(f"{R}id"), use.get(f"{OFFICE}relid")]
             # An SVG comes with a raster of itself. Both are stored, and the raster, which any viewer shows, is linked.
             # Only the raster can be cropped.
-            crop = crop_of(use) if self.settings.hidden == "omit" else WHOLE
+            crop = crop_of(use)
+            crop = crop if self.omits(max(crop) > 0) else WHOLE
             if max(crop) <= 0 or not any(references):
                 references += [vector.get(f"{R}embed") for vector in use.iter("{*}svgBlip")]
             references += [use.get(f"{R}link"), use.get(f"{R}href")]

@@ -70,10 +70,10 @@ class CellReader:
 
 def clear_hidden_cells(sheet: Element, context: Context) -> Hidden:
     """Takes out their comments and pictures before those are read. The cells stay filled, for `Rows.without`."""
-    if context.settings.hidden == "include":
-        return Hidden()
     hidden = Hidden(HiddenLines(_hidden_spans(sheet, "row")), HiddenLines(_hidden_spans(sheet, "column")))
-    for row, (top, bottom) in _spans(sheet.iter(f"{TABLE}table-row") if any(hidden) else (), "row"):
+    if not context.omits(any(hidden)):
+        return Hidden()
+    for row, (top, bottom) in _spans(sheet.iter(f"{TABLE}table-row"), "row"):
         for cell, (left, right) in _spans(row, "column"):
             last = bottom + _count(cell, "number-rows-spanned") - 1, right + _count(cell, "number-columns-spanned") - 1
             if len(cell) and hidden.covers((top, left), last):

@@ -37,8 +37,10 @@ class ImageReader:
         input_errors.check_limit(self._settings, "max_pages", total, "pages")
         return even_ranges(total, SCANNED_PAGES, self._settings.timeout_seconds)
 
-    def read(self, source: IO[bytes], pages: PageRange, page_done: Callable[[int], None]) -> tuple[Part, list[Picture]]:
-        notices = Notices()
+    def read(
+        self, source: IO[bytes], pages: PageRange, page_done: Callable[[int], None], used: dict[str, str]
+    ) -> tuple[Part, list[Picture]]:
+        notices = Notices(used)
         pictures = Pictures(self._settings, notices)
         reader = PageReader(pictures, notices, self._ocr)
         original, image = _open(source)

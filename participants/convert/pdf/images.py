@@ -11,6 +11,7 @@ from pypdfium2 import raw
 
 from docsaga.participants.convert import model
 from docsaga.participants.convert.crops import WHOLE, Crop, as_png
+from docsaga.participants.convert.dependencies import HIDDEN
 from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.image_visibility import (
@@ -81,9 +82,11 @@ class Images:
             least, most = REDACTED_DOTS_PER_INCH
             resolution = min(max(_dots_per_inch(page, graphic), least), most)
             return self._pictures.keep(as_png(page.render(box, resolution, REDACTED_SIDE_PIXELS)), description), box
-        crop = crop_of(graphic, box)
+        crop, is_shaped = crop_of(graphic, box), has_shaped_clip(graphic)
+        if crop != WHOLE or is_shaped:
+            self._notices.depends_on(HIDDEN)
         with upright_clip(image):
-            name = self._keep(image, description, crop, has_shaped_clip(graphic))
+            name = self._keep(image, description, crop, is_shaped)
         return name, graphic.box if crop == WHOLE else box
 
     def _keep(self, image: pypdfium2.PdfImage, description: str, crop: Crop = WHOLE, is_shaped: bool = False) -> str:

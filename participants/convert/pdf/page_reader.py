@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from functools import cache
 from itertools import combinations
 
 import numpy
@@ -11,6 +12,7 @@ from PIL import Image, ImageDraw
 
 from docsaga.participants.convert import model
 from docsaga.participants.convert.crops import as_png
+from docsaga.participants.convert.dependencies import OCR
 from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.pdf.annotations import Annotations
 from docsaga.participants.convert.pdf.boxes import Box
@@ -41,7 +43,8 @@ class PageReader:
     def __init__(self, pictures: Pictures, notices: Notices, ocr: Callable[[], OcrEngine]) -> None:
         self.ocr_engine = ""
         """The name of the engine, once a page has needed it."""
-        self._pictures, self._notices, self._ocr = pictures, notices, ocr
+        # Tesseract is looked for again in each document, since it may be installed while this process runs.
+        self._pictures, self._notices, self._ocr = pictures, notices, cache(ocr)
         self._images = Images(pictures, notices)
 
     def read(self, page: Page, layout_page: LayoutPage | None) -> PageContent:
@@ -115,6 +118,7 @@ class PageReader:
 
         engine = self._ocr()
         self.ocr_engine = engine.name
+        self._notices.depends_on(OCR, "+".join(engine.languages))
         for word in typed:  # Typed text is known already.
             ImageDraw.Draw(image).rectangle(word.box.padded(1).scaled(scale), fill="white")
         result = engine.read(Scan(numpy.asarray(image), scale))

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
+from docsaga.events.conversion import Dependencies
 from docsaga.participants.convert import model
+from docsaga.participants.convert.dependencies import OF_AN_UNKNOWN_CONVERTER
 from docsaga.participants.convert.input_errors import check_limit
 from docsaga.participants.convert.notices import Notices, Occurrence
 from docsaga.participants.convert.pdf.continued_tables import joined_blocks
@@ -22,6 +24,8 @@ class Part(Struct, frozen=True):
     pictures: list[PictureEntry]
     notices: list[Occurrence]
     engines: list[str]
+    dependencies: Dependencies = OF_AN_UNKNOWN_CONVERTER
+    """Each part has its own, since the workers may be upgraded or get new settings between two of them."""
 
 
 class Joined(NamedTuple):

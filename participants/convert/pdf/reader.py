@@ -4,13 +4,14 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import closing, suppress
-from functools import cache, partial
+from functools import partial
 from typing import IO, TYPE_CHECKING
 
 import pypdfium2
 from pypdfium2 import raw
 
 from docsaga.participants.convert import input_errors
+from docsaga.participants.convert.dependencies import HIDDEN, PDF_ENGINE
 from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.pdf.layout_page import LayoutPage
 from docsaga.participants.convert.pdf.ocr.engine import ocr_engine
@@ -34,7 +35,7 @@ class PdfReader:
 
     def __init__(self, settings: ConvertSettings, layout: "LayoutEngine | None") -> None:
         self._settings, self._layout = settings, layout
-        self.ocr = cache(partial(ocr_engine, settings.ocr_languages))
+        self.ocr = partial(ocr_engine, settings.ocr_languages)
 
     def ranges(self, source: IO[bytes]) -> list[PageRange]:
         _check_ending(source)
@@ -42,8 +43,10 @@ class PdfReader:
             input_errors.check_limit(self._settings, "max_pages", len(document), "pages")
             return page_ranges(document, self._settings.timeout_seconds, every_page_is_slow=self._layout is not None)
 
-    def read(self, source: IO[bytes], pages: PageRange, page_done: Callable[[int], None]) -> tuple[Part, list[Picture]]:
-        notices = Notices()
+    def read(
+        self, source: IO[bytes], pages: PageRange, page_done: Callable[[int], None], used: dict[str, str]
+    ) -> tuple[Part, list[Picture]]:
+        notices = Notices(used)
         pictures = Pictures(self._settings, notices)
         reader = PageReader(pictures, notices, self.ocr)
         contents = []
@@ -62,6 +65,10 @@ class PdfReader:
                 except pypdfium2.PdfiumError:
                     notices.add(WarningCode.PART_MISSING)
                 page_done(number)
+        notices.depends_on(PDF_ENGINE, "layout" if self._layout else "basic")
+        # Hidden content is looked for only if it is left out.
+        if self._settings.hidden == "include" or notices.has(WarningCode.HIDDEN_CONTENT):
+            notices.depends_on(HIDDEN)
         entries = [picture.entry() for picture in pictures.stored]
         engines = [self._layout.name if self._layout else BASIC_ENGINE, *filter(None, [reader.ocr_engine])]
         return Part(contents, entries, notices.occurrences(), engines), pictures.stored

@@ -16,6 +16,7 @@ from lxml import etree
 
 from docsaga.participants.convert import grids, model
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
+from docsaga.participants.convert.dependencies import HIDDEN
 from docsaga.participants.convert.input_errors import InputError
 from docsaga.participants.convert.model import Block, Style, Text
 from docsaga.participants.convert.notices import WarningCode
@@ -71,22 +72,29 @@ def page_blocks(
         if error.type == etree.ErrorTypes.ERR_NO_MEMORY:
             raise MemoryError
         raise InputError("too_large", "has elements nested too deeply to be read. Print it to a PDF and submit that.")
-    if context.settings.hidden == "omit" and STYLING.search(markup):
+    always_hidden = {each for each in root.xpath("//*[@hidden or @style]") if _is_marked_hidden(each)}
+    if STYLING.search(markup) and context.looks_for_hidden():
         from docsaga.participants.convert.text.hidden_styles import mark_hidden
 
-        if mark_hidden(root, files, context):
+        if context.omits(mark_hidden(root, files, context)):
             context.notices.add(WarningCode.HIDDEN_CONTENT)
     etree.strip_elements(root, *UNSHOWN_TAGS, with_tail=False)
     for element in list(root.iter()):
-        if element.get("hidden") is not None or HIDING_STYLE.search(element.get("style", "")):
+        if _is_marked_hidden(element):
             if element.find(".//img") is not None or any(text.strip() for text in element.itertext()):
                 context.notices.add(WarningCode.HIDDEN_CONTENT)
+                if element not in always_hidden:
+                    context.notices.depends_on(HIDDEN)
             element.clear(keep_tail=True)
             element.tag = element.tag if element.tag in ("td", "th") else "span"
         elif element.tag in ("font", "span") and len(element):  # They are often left open, and then nest without end.
             element.tag = WRAPPER
     etree.strip_tags(root, WRAPPER)
     return _Page(context, files, is_packaged).blocks(root, _Inherited())
+
+
+def _is_marked_hidden(element: Element) -> bool:
+    return element.get("hidden") is not None or bool(HIDING_STYLE.search(element.get("style", "")))
 
 
 class _Inherited(NamedTuple):

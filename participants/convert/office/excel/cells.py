@@ -47,7 +47,6 @@ class CellReader:
         self._uncalculated = attribute(workbook, f"{S}calcPr", "fullCalcOnLoad") in TRUE
         names = workbook.iterfind(f"{S}definedNames/{S}definedName[@name='_xlnm._FilterDatabase']")
         self._filter_ranges = {integer(name.get("localSheetId"), -1): name.text or "" for name in names}
-        self._omits_hidden = context.settings.hidden == "omit"
         self._waiting_pictures: dict[Position, str] = {}
         """They are stored only once it is known that their cells are shown."""
 
@@ -64,7 +63,8 @@ class CellReader:
                     row_lines.append(lines)
             elif element.tag == f"{S}mergeCell" and (corners := corners_of(element.get("ref", ""))):
                 rows.merge(*corners)
-        hidden = self._hidden(element, part, index, row_lines) if self._omits_hidden else Hidden()
+        hidden = self._hidden(element, part, index, row_lines)
+        hidden = hidden if self._context.omits(any(hidden)) else Hidden()
         for position, key in self._waiting_pictures.items():
             if rows.is_shown(position, hidden) and (picture := self._picture(key)):
                 rows.set(position, picture)
@@ -87,10 +87,7 @@ class CellReader:
             ends_with_value = last.tag == VALUE
             text, kind = self._value(cell, (last.text if ends_with_value else cell.findtext(VALUE)) or "", style)
             if self._pictures and (key := cell.get("vm", "")) in self._pictures:
-                if self._omits_hidden:
-                    self._waiting_pictures[number, column] = key
-                else:
-                    text = self._picture(key) or text
+                self._waiting_pictures[number, column] = key
             if (parts > 1 or not ends_with_value) and cell[0].tag == FORMULA:
                 if self._uncalculated and cell.findtext(VALUE) == "0":
                     text = ""

@@ -1,6 +1,6 @@
 """The interface of an OCR engine, and the choice of one."""
 
-import shutil
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from docsaga.participants.convert.pdf.words import Word
@@ -25,15 +25,17 @@ class OcrResult(NamedTuple):
 
 class OcrEngine(Protocol):
     name: str
+    languages: list[str]
+    """Tesseract's codes."""
 
     def read(self, scan: "Scan") -> OcrResult: ...
 
 
 def ocr_engine(languages: tuple[str, ...]) -> OcrEngine:
     """`languages` narrows Tesseract's. Raises `UnhealthyError` if one of them is not installed."""
-    from docsaga.participants.convert.pdf.ocr import tesseract
+    from docsaga.participants.convert.pdf.ocr import installation, tesseract
 
-    installed = tesseract.installed_languages() if shutil.which("tesseract") else []
+    installed = installation.languages()
     if missing := [language for language in languages if language not in installed]:
         message = (
             f"convert.ocr_languages names {', '.join(missing)}, which Tesseract does not have on this machine (it has "
@@ -41,8 +43,11 @@ def ocr_engine(languages: tuple[str, ...]) -> OcrEngine:
             f"apt-get install tesseract-ocr {' '.join(map(tesseract.package_of, missing))}"
         )
         raise UnhealthyError("models_unavailable", message, acted=False)
-    if installed:
-        return tesseract.Tesseract(list(languages) or installed)
+    return tesseract.Tesseract(list(languages) or installed) if installed else _rapid()
+
+
+@cache
+def _rapid() -> OcrEngine:
     from docsaga.participants.convert.pdf.ocr.rapid import Rapid
 
     return Rapid()

@@ -34,6 +34,7 @@ class TextLine(NamedTuple):
 class Rapid:
     def __init__(self) -> None:
         self.name = engine_name("rapidocr")
+        self.languages: list[str] = []
         self._engine = RapidOCR(
             params={
                 "Global.log_level": "critical",

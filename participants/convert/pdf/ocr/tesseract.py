@@ -1,11 +1,11 @@
 """Reads a scan with the Tesseract program, in whichever of its installed languages the page is."""
 
-import os
 import re
 import subprocess
 from tempfile import TemporaryFile
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from docsaga.participants.convert.pdf.ocr import installation
 from docsaga.participants.convert.pdf.ocr.engine import MIN_CONFIDENT_SHARE, OcrResult
 from docsaga.participants.convert.pdf.ocr.hocr import ScoredWord, lines_in
 from docsaga.participants.convert.pdf.words import Word
@@ -20,7 +20,6 @@ LANGUAGES_AT_ONCE = 4
 """Tesseract tries each on every word that it doubts, so more are narrowed down first."""
 SAMPLE_POINTS = 60
 WHOLE_PAGE, ONE_BLOCK, ORIENTATION_ONLY = "3", "6", "0"
-NOT_LANGUAGES = ("osd", "equ", "snum")
 LANGUAGES_BY_SCRIPT = {
     "Arabic": "ara fas pus snd uig urd",
     "Bengali": "ben asm",
@@ -45,34 +44,29 @@ class _Orientation(NamedTuple):
     script: str
 
 
-def installed_languages() -> list[str]:
-    listed = _run("--list-langs").stdout.decode(errors="replace").splitlines()[1:]
-    return sorted((name for name in listed if name not in NOT_LANGUAGES), key=lambda name: (name != "eng", name))
-
-
 def package_of(language: str) -> str:
     return f"tesseract-ocr-{language.replace('_', '-')}"
 
 
 class Tesseract:
     def __init__(self, languages: list[str]) -> None:
-        self.name = " ".join(_run("--version").stdout.decode(errors="replace").split()[:2])
-        self._languages = languages
+        self.name = f"tesseract {installation.version()}"
+        self.languages = languages
 
     def read(self, scan: "Scan") -> OcrResult:
         """Finding which way up a page is takes a third as long as reading it, so it is first read as it lies."""
-        is_few = len(self._languages) <= LANGUAGES_AT_ONCE
-        if is_few and (result := self._read(scan, self._languages)):
+        is_few = len(self.languages) <= LANGUAGES_AT_ONCE
+        if is_few and (result := self._read(scan, self.languages)):
             return result
         found = _orientation(scan)
         rotations = [0, 90, 270, 180] if found.degrees is None else [found.degrees, (found.degrees + 180) % 360]
         for degrees in rotations:
             if degrees or not is_few:
                 rotated = scan.rotated(degrees)
-                if result := self._read(rotated, self._languages if is_few else self._likeliest(rotated, found.script)):
+                if result := self._read(rotated, self.languages if is_few else self._likeliest(rotated, found.script)):
                     return result
         wanted = LANGUAGES_BY_SCRIPT.get(found.script, "").split()
-        if wanted and not set(wanted) & set(self._languages):
+        if wanted and not set(wanted) & set(self.languages):
             return OcrResult(scan, [], True, f"{found.script} script needs {package_of(wanted[0])}")
         return OcrResult(scan, [], True)
 
@@ -102,16 +96,16 @@ class Tesseract:
     def _likeliest(self, scan: "Scan", script: str) -> list[str]:
         """Of many languages: those of the page's script that read a few of its lines best, and English."""
         if script in LANGUAGES_BY_SCRIPT:
-            candidates = [name for name in self._languages if name in LANGUAGES_BY_SCRIPT[script].split()]
+            candidates = [name for name in self.languages if name in LANGUAGES_BY_SCRIPT[script].split()]
         else:
             others = " ".join(LANGUAGES_BY_SCRIPT.values()).split() if script else []
-            candidates = [name for name in self._languages if name not in others]
+            candidates = [name for name in self.languages if name not in others]
         if len(candidates) >= LANGUAGES_AT_ONCE:
             sample = scan.densest_band(SAMPLE_POINTS)
             read = {name: _recognise(sample, scan, [name], ONE_BLOCK) for name in candidates}
             candidates.sort(key=lambda name: -_mean_score(read[name]))
-        english = [name for name in self._languages if name == "eng"]
-        return list(dict.fromkeys(candidates[: LANGUAGES_AT_ONCE - 1] + english)) or self._languages[:1]
+        english = [name for name in self.languages if name == "eng"]
+        return list(dict.fromkeys(candidates[: LANGUAGES_AT_ONCE - 1] + english)) or self.languages[:1]
 
 
 def _is_confident_alone(scored: ScoredWord) -> bool:
@@ -161,14 +155,5 @@ def _run_on(pixels: "Pixels", scan: "Scan", *options: str) -> subprocess.Complet
     with TemporaryFile() as picture:
         picture.write(b"P5 %d %d 255\n" % (width, height) + pixels.tobytes())
         picture.seek(0)
-        return _run("/dev/stdin", "-", "--dpi", str(round(72 * scan.pixels_per_point)), *options, stdin=picture)
-
-
-def _run(*arguments: str, stdin: IO[bytes] | int = subprocess.DEVNULL) -> subprocess.CompletedProcess[bytes]:
-    # There is a converter for each core, and Tesseract's threads mostly wait for each other.
-    environment = {**os.environ, "OMP_THREAD_LIMIT": "1"}
-    try:
-        return subprocess.run(["tesseract", *arguments], stdin=stdin, capture_output=True, env=environment)
-    except OSError as error:
-        message = f"Tesseract could not be started ({error.strerror}). Check its installation."
-        raise TransientError("ocr_failed", message, acted=False) from None
+        dots_per_inch = str(round(72 * scan.pixels_per_point))
+        return installation.run("/dev/stdin", "-", "--dpi", dots_per_inch, *options, stdin=picture)
