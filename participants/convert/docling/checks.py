@@ -94,18 +94,23 @@ def result_blocks(result: ConversionResult, source: IO[bytes], context: FileCont
     blocks = document_blocks(result.document, context)
     entry = readers.DEFAULTS.get(context.format)
     if entry and entry.takes == "pages":
-        _warn_of_pages_without_text(result, context)
+        _warn_of_pages_without_text(result, source, context)
     elif entry and entry.reader == readers.OWN:
         _compare_with_own_reader(blocks, entry, source, context)
     return blocks
 
 
-def _warn_of_pages_without_text(result: ConversionResult, context: FileContext) -> None:
-    """Those that have a picture instead, as a scan does."""
+def _warn_of_pages_without_text(result: ConversionResult, source: IO[bytes], context: FileContext) -> None:
+    """Those that have a picture instead, as a scan does, and those on which PDFium finds some."""
     document = result.document
     with_text = {place.page_no for item in (*document.texts, *document.tables) for place in item.prov}
     for page in sorted({place.page_no for item in document.pictures for place in item.prov} - with_text):
         context.notices.add(WarningCode.DOCLING_LEFT_OUT, f"any text in the pictures of page {page}")
+    if context.format == formats.PDF:
+        from docsaga.participants.convert.pdf.reader import pages_with_text
+
+        for page in pages_with_text(source, other_than=with_text):
+            context.notices.add(WarningCode.DOCLING_LEFT_OUT, f"the text of page {page}")
 
 
 def _compare_with_own_reader(blocks: list[Block], entry: readers.Entry, source: IO[bytes], given: FileContext) -> None:

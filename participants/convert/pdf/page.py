@@ -19,13 +19,15 @@ from docsaga.participants.convert.pdf.visibility import Characters, Visibility
 
 ROTATED_SHARE = 2 / 3
 """A header or a page number often stays upright beside a table that was turned to fit."""
+MIN_SIDE_PIXELS = 2
+"""pypdfium2 rounds both margins up, and refuses to render what is then left of a thinner region."""
 
 
 class Page:
     def __init__(self, document: pypdfium2.PdfDocument, number: int, omits_hidden: bool = False) -> None:
         self.number, self.omits_hidden = number, omits_hidden
         self.document = document
-        self.native = document[number - 1]
+        self.native = _load(document, number)
         self._rotation = 0
         self._set_view()
 
@@ -82,6 +84,8 @@ class Page:
     def render(self, region: Box, dots_per_inch: float, side_pixels: int, grey: bool = False) -> Image.Image:
         region = region.intersection(self.box)
         scale = min(dots_per_inch / 72, side_pixels / max(region.width, region.height))
+        if min(region.width, region.height) * scale < MIN_SIDE_PIXELS:
+            region = region.padded(MIN_SIDE_PIXELS / scale).intersection(self.box)
         margins = (region.left, self.box.bottom - region.bottom, self.box.right - region.right, region.top)
         bitmap = self.native.render(scale=scale, rotation=self._rotation, crop=margins, grayscale=grey)
         image: Image.Image = bitmap.to_pil().convert("L" if grey else "RGB")
@@ -100,6 +104,16 @@ class Page:
         }[(self.native.get_rotation() + self._rotation) % 360]
         self._to_view = pypdfium2.PdfMatrix().translate(-corner[0], -corner[1]).multiply(pypdfium2.PdfMatrix(*mirror))
         self.box = placed(self._to_view.get(), left, bottom, right, top)
+
+
+def _load(document: pypdfium2.PdfDocument, number: int) -> pypdfium2.PdfPage:
+    """A crop box that leaves nothing of the page is a fault of the file, and is ignored."""
+    page = document[number - 1]
+    if min(page.get_size()) > 0:
+        return page
+    page.set_cropbox(0, 0, 0, 0)  # For an empty one, PDFium takes the media box.
+    page.close()
+    return document[number - 1]
 
 
 def wide_string(function: Callable[..., int], *arguments: object) -> str:

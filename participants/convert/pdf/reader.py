@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from typing import IO, TYPE_CHECKING
@@ -82,6 +82,14 @@ class PdfReader:
             with suppress(pypdfium2.PdfiumError), closing(Page(document, number, omits_hidden=True)) as page:
                 withheld |= {number} if page.text.has_hidden_text else set()
         return self._layout.pages(document, pages, withheld)
+
+
+def pages_with_text(source: IO[bytes], other_than: Collection[int]) -> Iterator[int]:
+    with closing(_open(source)) as document:
+        for number in (each for each in range(1, len(document) + 1) if each not in other_than):
+            with suppress(pypdfium2.PdfiumError), closing(Page(document, number)) as page:
+                if page.text.words:
+                    yield number
 
 
 def _check_ending(source: IO[bytes]) -> None:
