@@ -209,7 +209,7 @@ def _as_json(status: Status, activity: Activity) -> object:
     if not row.busy:
         return summary
     progress = {"done": row.done, "total": row.total, "steps": [step._asdict() for step in activity.long_steps(row)]}
-    return {**msgspec.structs.asdict(summary), "progress": progress, "waiting": activity.obstacles(row)}
+    return {**msgspec.to_builtins(summary), "progress": progress, "waiting": activity.obstacles(row)}
 
 
 def _redraw(lines: Callable[[], Lines], in_flight: Callable[[], bool]) -> None:

@@ -117,7 +117,7 @@ def test_outdated_brings_a_new_step_without_converting_and_converts_for_new_sett
     assert (second["revision"], conversions(site), files_under(site / "out")) == (2, 1, delivered)
     assert list(files_under(site / "index")) == [f"{second['id']}~2"]
 
-    site.configure(steps={"index": INDEX}, convert={"pdf_engine": "basic"})
+    site.configure(steps={"index": INDEX}, convert={"chunks": True})
     assert (site.json("reconvert", "--outdated")[0]["revision"], conversions(site)) == (3, 2)
     assert site.json("reconvert", "--outdated") == []
 

@@ -75,7 +75,7 @@ def test_a_bulk_reconversion_takes_only_the_outdated_documents_of_its_selection(
     with Served(tmp_path) as server:
         ids = [server.finish(name=name)["id"] for name in ("chosen.docx", "other.docx")]
         assert server.api.post("/api/reconversions").json() == {"reconverted": 0, "refused": {}}
-    with Served(tmp_path, f'{SETTINGS}[convert]\npdf_engine = "basic"') as server:
+    with Served(tmp_path, f"{SETTINGS}[convert]\nchunks = true") as server:
         ids.append(server.finish(name="chosen-later.docx")["id"])
         response = server.api.post("/api/reconversions", params={"q": "chosen"})
         assert (response.status_code, response.json()) == (202, {"reconverted": 1, "refused": {}})

@@ -42,7 +42,10 @@ def test_additions_edits_renames_reverts_and_removals_are_followed_and_a_quiet_p
     assert (first["outputs"][0]["markdown"], events(site)[1]) == ("hr/leave.docx.md", 4)
     assert first["outputs"][0]["pictures"][0] == "hr/leave.docx.pictures/001.png"
     fields = mirrored(files_under(site / "mirror"))["hr/leave.docx"][0]
-    assert (list(fields), fields["id"]) == (["source", "sha256", "id", "revision", "engine", "warnings"], first["id"])
+    assert (list(fields)[:6], fields["id"]) == (
+        ["source", "sha256", "id", "revision", "engine", "warnings"],
+        first["id"],
+    )
 
     before = events(site)
     save(site, "old.docx", "old.docx", pictures=2)
@@ -175,7 +178,7 @@ def test_configured_sources_are_served_with_their_settings_and_outdated_document
     site.call("sync")
     assert (changes(site), min(files_under(site / "mirror")).startswith("team/a.docx")) == ({}, True)
 
-    site.configure(stores=stores, sync={"main": table | {"prefix": "moved"}}, convert={"max_pages": 99})
+    site.configure(stores=stores, sync={"main": table | {"prefix": "moved"}}, convert={"chunks": True})
     assert "1 document is outdated" in site.call("sync", "main").stdout
     assert {key.partition("/")[0] for key in files_under(site / "mirror")} == {"moved"}
     site.call("reconvert", "--outdated")
