@@ -56,5 +56,5 @@ $(BIN)/uv:
 
 .servers/docling-serve/installed: tests/docling_serve/requirements.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
-	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --requirements $<
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D)/bin/python --requirements $<
 	touch $@

@@ -59,7 +59,7 @@ ONLY_DOCLING = {
         b"= Pond\n\n// A SECRET remark\n== Counts\n\n* North\n** Deep\n",
         ["# Pond", "## Counts", "- North\n  - Deep"],
     ),
-    "a.vtt": (b"WEBVTT\n\n00:01.000 --> 00:04.000\n<v Ada>Nine newts\n", ["Nine newts"]),
+    "a.vtt": (b"WEBVTT\n\n00:01.000 --> 00:04.000\n<v Ada>Nine newts\n", ["00:00:01 **Ada:** Nine newts"]),
     "a.ics": (CALENDAR.encode(), ["Count the newts", "North pond", "2021"]),
     "a.xml": (JATS.format("", "").encode(), ["# Pond", "## Counts", "Nine newts"]),
 }
@@ -103,6 +103,14 @@ def test_docling_finds_the_headings_and_tables_of_the_samples(name):
     assert texts(docling.markdown, *headings)[0] == texts(own.markdown, *headings)[0]
     assert set(texts(docling.markdown, "th")) & set(texts(own.markdown, "th"))
     assert (len(docling.pictures), docling.engine.split()[0]) == (len(own.pictures), "docling")
+
+
+def test_a_transcript_says_when_each_cue_starts_and_who_speaks():
+    cues = "01:02:03.900 --> 01:02:05.000\n<v Ada>Nine <b>big</b> newts\nin all</v> <v Bo>No</v>\n\n"
+    cues += "01:02:06.000 --> 01:02:07.000\nRain\n"
+    assert convert(f"WEBVTT\n\n{cues}".encode(), name="a.vtt").markdown == (
+        "01:02:03 **Ada:** Nine **big** newts\n\nin all **Bo:** No\n\n01:02:06 Rain\n"
+    )
 
 
 def test_markdown_keeps_its_styles_lists_and_code():

@@ -33,6 +33,8 @@ class _WholeDocument(DoclingBlocks):
         self._context = context
         self._is_aside = False
         self._read: set[str] = set()
+        self._cue: tuple[float, str | None] | None = None
+        """In a transcript: the start and the speaker of the last text."""
 
     def of(self, node: docling.NodeItem, depth: int = 0) -> Iterator[Block]:
         # A caption is often a child of the body as well as of its table.
@@ -128,7 +130,19 @@ class _WholeDocument(DoclingBlocks):
         if isinstance(item, docling.FormulaItem) and item.text:
             return model.Formula(item.text)
         text = super()._run(item, string)
-        return model.styled(text, Style(code=True)) if isinstance(item, docling.CodeItem) else text
+        text = model.styled(text, Style(code=True)) if isinstance(item, docling.CodeItem) else text
+        return model.joined([self._cue_label(item), text]) if item.source else text
+
+    def _cue_label(self, item: docling.TextItem) -> Text:
+        """When a cue starts and who speaks, which Docling keeps apart from the text."""
+        track = next((each for each in item.source if isinstance(each, docling.TrackSource)), None)
+        if track is None or not item.text.strip() or (track.start_time, track.voice) == self._cue:
+            return ""
+        is_new = self._cue is None or self._cue[0] != track.start_time
+        self._cue = track.start_time, track.voice
+        minutes, seconds = divmod(int(track.start_time), 60)
+        start = f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02} " if is_new else ""
+        return model.joined([start, model.styled(f"{track.voice}:", Style(bold=True)), " "]) if track.voice else start
 
 
 def _page(node: docling.NodeItem) -> int | None:
