@@ -17,8 +17,8 @@ from docsaga.events.log.retired import Retired
 from docsaga.events.log.writing import Transaction, transaction
 from docsaga.events.logger import log
 
-RUNS_KEPT = 2
-"""Before the latest. A late reply is likeliest from these, and the log itself can then undo its write."""
+RUNS_KEPT = 1
+"""Before the latest. A late reply is likeliest from there, and the log itself can then undo its write."""
 _REQUESTS_KEPT_SECONDS = 30 * 86400
 """At least this long, a repeat of a request is known for one."""
 _PAGE = 500

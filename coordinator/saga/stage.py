@@ -27,7 +27,7 @@ _WANTED: tuple[TaskState, ...] = ("doing", "retrying", "waiting", "done", "faile
 _MAX_WARNINGS = 100
 
 
-class Task(Struct, eq=False):
+class Task(Struct, eq=False, omit_defaults=True):
     index: int
     state: TaskState = "doing"
     do_serial: int = 0
