@@ -35,10 +35,12 @@ _VERSIONS = select(_checkpoints.id, _checkpoints.version).where(_checkpoints.id.
 def load(connection: Connection, saga_ids: Collection[str], *, whole: bool = False) -> dict[str, DocumentState]:
     """Call it in a snapshot, or with the sagas locked. Raises `UnreadableError`."""
     states = starting_states(connection, saga_ids, whole=whole)
+    # Before the events: a forgotten document has no row to lock, and may be submitted again at this very moment.
+    tombstones = read_tombstones(connection, [each.id for each in states.values() if not each.version])
+    states |= {saga_id: forgetting.state_after(saga_id, each) for saga_id, each in tombstones.items()}
     for saga_id, event in read_events(connection, {each.id: each.version for each in states.values()}):
         evolve(states[saga_id], event)
-    tombstones = read_tombstones(connection, [each.id for each in states.values() if not each.version])
-    return states | {saga_id: forgetting.state_after(saga_id, each) for saga_id, each in tombstones.items()}
+    return states
 
 
 def starting_states(connection: Connection, saga_ids: Collection[str], *, whole: bool) -> dict[str, DocumentState]:

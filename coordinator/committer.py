@@ -14,7 +14,7 @@ from docsaga.coordinator.batch import Batch, parking
 from docsaga.coordinator.documents.commands import LogIdentity
 from docsaga.coordinator.documents.decide import PROCEED, Input
 from docsaga.coordinator.documents.evolve import fold
-from docsaga.coordinator.documents.forgetting import forget_at, state_after
+from docsaga.coordinator.documents.forgetting import forget_at
 from docsaga.coordinator.documents.reaction import Reaction, react
 from docsaga.coordinator.documents.retirement import Named, is_checkpoint_due
 from docsaga.coordinator.documents.rows import changes_summary, saga_row, summary_row
@@ -31,7 +31,7 @@ from docsaga.events.log.tables import LOG_ID
 from docsaga.events.log.writing import Transaction, transaction
 from docsaga.events.logger import log
 from docsaga.events.replies import Park
-from docsaga.events.requests import BaseRequest, Submit, request_key
+from docsaga.events.requests import BaseRequest, request_key
 from docsaga.events.values import FORGOTTEN, Problem
 
 MAX_CACHED_SAGAS = 20_000
@@ -52,14 +52,6 @@ class Committed:
     faulty: list[str] = field(default_factory=list)
     """Sagas for which an input raised."""
     forgotten: list[str] = field(default_factory=list)
-
-
-@dataclass(slots=True)
-class _Rows:
-    events: list[EventRow] = field(default_factory=list)
-    summaries: list[SummaryRow] = field(default_factory=list)
-    checkpoints: list[CheckpointRow] = field(default_factory=list)
-    baselines: list[CheckpointRow] = field(default_factory=list)
 
 
 class Committer:
@@ -104,50 +96,22 @@ class Committer:
         """Also gives the states that may be kept for the next commit."""
         versions = writer.lock(batch.inputs.keys())
         sagas, now = self._load(writer, sorted(batch.inputs), versions), self.clock()
-        identity, retired = self._read_identity(writer, now), Retired(writer)
-        committed, rows, kept = Committed(), _Rows(), []
+        commit = _Commit(writer, now, self._read_identity(writer, now), self._random)
+        committed = commit.committed
         writer.drop_outbox(batch.sent_outbox_entries)
         due = [each for each, saga in sagas.items() if saga.forgetting and _is_due(saga, batch.inputs[each], now)]
         committed.forgotten, erasures = erasure.erase(writer, due[:_MAX_FORGOTTEN], now) if due else ([], {})
-        for saga_id, loaded in sagas.items():
-            if saga_id in committed.forgotten:
-                continue
-            inputs = [erasures[saga_id]] if saga_id in erasures else batch.inputs[saga_id]
-            saga = checkpoints.recall(writer.connection, retired, loaded, inputs)
-            version, is_recalled = saga.version, saga is not loaded
-            baseline = _baseline_after_tombstone(saga)
-            try:
-                reaction = react(saga, inputs, now, self._random.random, identity)
-                encoded = codec.encode(saga_id, version, reaction.events)
-            except Exception:
-                committed.faulty.append(saga_id)
-                saga, reaction = self._react_one_by_one(writer, saga_id, inputs, now, identity)
-                encoded, is_recalled = codec.encode(saga_id, version, reaction.events), True
-            committed.reaction.add(reaction)
-            if reaction.marks:
-                identity = self._keep_marks(writer, reaction, identity)
-            if baseline:
-                _retire_refused(retired, saga_id, inputs, reaction, now)
-                rows.baselines += [baseline] if reaction.events else []
-            lacks_rows = saga.version and saga_id not in versions and not baseline
-            if reaction.events or lacks_rows:
-                rows.events += encoded
-                committed.recorded += zip(repeat(saga_id), count(version + 1), reaction.events)
-                committed.rows.append(saga_row(saga))
-                if saga.state and (lacks_rows or changes_summary(saga, reaction.events)):
-                    rows.summaries.append(summary_row(saga))
-            # Events that may name what is retired must come before a checkpoint, or nobody could fold them.
-            if reaction.events and ((is_recalled and loaded.retired_at) or is_checkpoint_due(saga)):
-                rows.checkpoints.append(checkpoints.take(retired, saga, Named(), now))
-            kept.append(saga if reaction.events else loaded)
-        committed.reaction.messages += batch.messages
-        writer.append(rows.events)
-        writer.put_sagas(committed.rows)
-        writer.put_summaries(rows.summaries)
-        writer.put_checkpoints(tables.checkpoints, rows.checkpoints)
-        writer.put_checkpoints(tables.baselines, rows.baselines)
+        kept = [
+            commit.add(saga, [erasures[each]] if each in erasures else batch.inputs[each], has_rows=each in versions)
+            for each, saga in sagas.items()
+            if each not in committed.forgotten
+        ]
+        commit.write_rows()
+        if committed.reaction.marks:
+            self._identity = None
         heartbeats = [each for each in batch.heartbeats.values() if each.saga_id in versions]
         writer.put_heartbeats(list(batch.workers.values()), heartbeats)
+        committed.reaction.messages += batch.messages
         if committed.reaction.messages:
             committed.outbox_entry_id = next(self._entry_ids)
             writer.put_outbox(committed.outbox_entry_id, committed.reaction.messages, now + claim_seconds)
@@ -163,33 +127,90 @@ class Committer:
             self._identity_read_at = now
         return self._identity
 
-    def _keep_marks(self, writer: Transaction, reaction: Reaction, identity: LogIdentity) -> LogIdentity:
+
+class _Commit:
+    """What the sagas of one transaction have decided, and the rows that follow from it."""
+
+    def __init__(self, writer: Transaction, now: float, identity: LogIdentity, random: Random) -> None:
+        self.committed = Committed()
+        self._writer, self._now, self._identity, self._random = writer, now, identity, random
+        self._retired = Retired(writer)
+        self._events: list[EventRow] = []
+        self._summaries: list[SummaryRow] = []
+        self._checkpoints: list[CheckpointRow] = []
+        self._baselines: list[CheckpointRow] = []
+
+    def add(self, loaded: DocumentState, inputs: Sequence[Input], *, has_rows: bool) -> DocumentState:
+        """Gives the saga's state afterwards."""
+        committed, saga_id, version = self.committed, loaded.id, loaded.version
+        # A forgotten document has no stream. If it is submitted again, its new one starts from this.
+        baseline = checkpoints.row_of(loaded) if loaded.is_forgotten else None
+        saga = checkpoints.recall(self._writer.connection, self._retired, loaded, inputs)
+        try:
+            reaction = react(saga, inputs, self._now, self._random.random, self._identity)
+            encoded = codec.encode(saga_id, version, reaction.events)
+        except Exception:
+            committed.faulty.append(saga_id)
+            saga, reaction = self._react_one_by_one(saga_id, inputs)
+            encoded = codec.encode(saga_id, version, reaction.events)
+        committed.reaction.add(reaction)
+        if reaction.marks:
+            self._keep_marks(reaction)
+        if baseline:
+            self._retire_turned_away(saga, inputs)
+            self._baselines += [baseline] if reaction.events else []
+        lacks_rows = saga.version and not (has_rows or baseline)
+        if reaction.events or lacks_rows:
+            self._events += encoded
+            committed.recorded += zip(repeat(saga_id), count(version + 1), reaction.events)
+            committed.rows.append(saga_row(saga))
+            if saga.state and (lacks_rows or changes_summary(saga, reaction.events)):
+                self._summaries.append(summary_row(saga))
+        if not reaction.events:
+            return loaded
+        # Events that may name what is retired must come before a checkpoint, or nobody could fold them.
+        if (saga is not loaded and loaded.retired_at) or is_checkpoint_due(saga):
+            self._checkpoints.append(checkpoints.take(self._retired, saga, Named(), self._now))
+        return saga
+
+    def write_rows(self) -> None:
+        self._writer.append(self._events)
+        self._writer.put_sagas(self.committed.rows)
+        self._writer.put_summaries(self._summaries)
+        self._writer.put_checkpoints(tables.checkpoints, self._checkpoints)
+        self._writer.put_checkpoints(tables.baselines, self._baselines)
+
+    def _keep_marks(self, reaction: Reaction) -> None:
         """The first mark that the log learns for a location stays."""
-        known = read_places(writer.connection)
+        known = read_places(self._writer.connection)
         found = (PlaceRow(location, claim.mark or "", claim.mount) for location, claim in reaction.marks.items())
         new = [place for place in found if place.location not in known]
-        writer.put_places(new)
-        self._identity = None
-        return identity._replace(marks={place.location: place.mark for place in (*known.values(), *new)})
+        self._writer.put_places(new)
+        marks = {place.location: place.mark for place in (*known.values(), *new)}
+        self._identity = self._identity._replace(marks=marks)
 
-    def _react_one_by_one(
-        self, writer: Transaction, saga_id: str, inputs: Sequence[Input], now: float, identity: LogIdentity
-    ) -> tuple[DocumentState, Reaction]:
+    def _retire_turned_away(self, saga: DocumentState, inputs: Sequence[Input]) -> None:
+        """A request about a forgotten document leaves no event, and its repeat must not act on a new one."""
+        keys = (request_key(each) for each in inputs if isinstance(each, BaseRequest))
+        self._retired.add(saga.id, {key: FORGOTTEN for key in keys if key not in saga.requests}, self._now)
+
+    def _react_one_by_one(self, saga_id: str, inputs: Sequence[Input]) -> tuple[DocumentState, Reaction]:
         """Finds the inputs that raise, parks them, and lets the others through."""
+        connection = self._writer.connection
 
         def stored() -> DocumentState:
-            whole = checkpoints.load(writer.connection, [saga_id], whole=True)[saga_id]
-            return checkpoints.recall(writer.connection, Retired(writer), whole, inputs)
+            whole = checkpoints.load(connection, [saga_id], whole=True)[saga_id]
+            return checkpoints.recall(connection, self._retired, whole, inputs)
 
         saga, reaction = stored(), Reaction()
         for input in inputs:
             try:
-                one = react(saga, [input], now, self._random.random, identity)
+                one = react(saga, [input], self._now, self._random.random, self._identity)
                 codec.encode(saga_id, 0, one.events)
                 reaction.add(one)
             except Exception as error:
                 saga = fold(stored(), reaction.events)
-                reaction.add(quarantine(saga_id, input, error, now))
+                reaction.add(quarantine(saga_id, input, error, self._now))
         return saga, reaction
 
 
@@ -197,19 +218,6 @@ def _is_due(saga: DocumentState, inputs: Sequence[Input], now: float) -> bool:
     """To be forgotten. Any input but its timer may give it more to undo."""
     at = forget_at(saga)
     return at is not None and at <= now and all(each is PROCEED for each in inputs)
-
-
-def _baseline_after_tombstone(saga: DocumentState) -> CheckpointRow | None:
-    """A forgotten document has no stream. If it is submitted again, its new one starts from this."""
-    if saga.tombstone is None or saga.state is not None:
-        return None
-    return checkpoints.row_of(state_after(saga.id, saga.tombstone))
-
-
-def _retire_refused(retired: Retired, saga_id: str, inputs: Sequence[Input], reaction: Reaction, now: float) -> None:
-    """A submission that was too late has left no event. A repeat of it would come with a new time."""
-    refused = (each for each in inputs if isinstance(each, Submit) and (saga_id, each.request_id) in reaction.refusals)
-    retired.add(saga_id, {request_key(each): FORGOTTEN for each in refused}, now)
 
 
 def quarantine(saga_id: str, input: Input, error: Exception, now: float) -> Reaction:

@@ -80,10 +80,8 @@ def react(
 
 def _must_leave_no_event(state: DocumentState, request: Request) -> bool:
     """Even a refusal would put the id in the log."""
-    if state.state is not None:
+    if not state.is_forgotten:
         return False
-    if state.tombstone is None:
-        return isinstance(request, Delete) and request.forget
     is_new = request_key(request) not in state.requests and not forgetting.is_from_before(state, request)
     return not (is_new and isinstance(request, Submit))
 

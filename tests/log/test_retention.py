@@ -261,10 +261,11 @@ def test_a_forgotten_document_is_in_no_table_and_no_old_message_brings_it_back(m
 def test_a_new_submission_after_a_forget_shares_no_number_and_no_key_with_the_old_document(mirror):
     [old] = mirror.edited(1)
     mirror.forget()
+    mirror.give(late := Delete(saga_id=ID, request_id="late"))
     before, mirror.commands = mirror.commands, {}
     mirror.edited(2)
     mirror.restart()
-    mirror.give(old, Delete(saga_id=ID, request_id="forget-2", forget=True))
+    mirror.give(old, late, Delete(saga_id=ID, request_id="forget-2", forget=True))
     assert before.keys().isdisjoint(mirror.commands)
     assert (mirror.summary.state, mirror.summary.outputs[0].revision) == ("completed", 3)
     assert mirror.commands["2:pictures.d:0:do:1"].item["name"] != before["1:pictures.d:0:do:1"].item["name"]

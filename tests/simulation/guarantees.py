@@ -217,7 +217,7 @@ class Referee:
         return request.saga_id in self.sagas and request_key(request) in self.sagas[request.saga_id].requests
 
     def _leaves_no_event(self, request):
-        return request.saga_id in self._forgotten_before or getattr(request, "forget", False)
+        return request.saga_id in self._forgotten_before
 
     def check_always(self):
         for saga_id, promised in self.promised.items():

@@ -152,6 +152,14 @@ class Log:
         request = kind(saga_id=saga_id, request_id=request_id, **fields)
         self.requests[request_id] = (request, [self.broker.put(Message(names.INBOX, json.encode(request)))])
 
+    def haunt(self):
+        """After a forget, old requests come again, and so may the file itself."""
+        for saga in [each for each in self.referee.sagas.values() if each.tombstone]:
+            if self.random.random() < 0.15:
+                self.redeliver_a_request()
+            if saga.is_forgotten and self.random.random() < 0.05:
+                self.submit(saga.id)
+
     def redeliver_a_request(self):
         request, items = self.random.choice(list(self.requests.values()))
         if content := self._contents.get(request.request_id):

@@ -105,6 +105,8 @@ class World:
             random.choice(self.logs).signal_at_random()
         if self.prunes and random.random() < 0.03:
             random.choice(self.logs).retention.prune()
+        if self.forgets:
+            random.choice(self.logs).haunt()
         for fault, strike in (
             ("unmount", self._mount_or_unmount),
             ("upgrade", self._upgrade),
