@@ -11,7 +11,7 @@ from docsaga.cli.changes import finish_vacuum, open_gateway
 from docsaga.cli.options import Config, Json, States, opened, seconds_of, selection_of, start_logging
 from docsaga.cli.progress import Bar
 from docsaga.errors import UsageError
-from docsaga.events.log.vacuum import is_mostly_free
+from docsaga.events.log.vacuum import is_worth_a_vacuum
 from docsaga.events.replies import PRESENCE_SECONDS
 from docsaga.events.requests import Request
 from docsaga.events.summary import Summary
@@ -73,7 +73,7 @@ def _prune(gateway: "Gateway", ages: dict[str, float], states: Sequence[str], do
             for removed in retention.prune_history(resources, seconds, system_user()):
                 done.update(histories=len(removed), events=sum(removed.values()))
                 bar.update(len(removed))
-        if done["events"] or is_mostly_free(resources.database):
+        if done["events"] or is_worth_a_vacuum(resources.database):
             retention.shrink(resources)
     expire_tombstones(resources)
 

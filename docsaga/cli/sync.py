@@ -90,7 +90,7 @@ def sync(
             for each in reconcilers:
                 _run_once(each, printer)
             if gateway:
-                Retention(gateway).apply(wait=True, ends_backlogs=resources.settings.broker_url is None)
+                Retention(gateway).apply_once()
                 wait_for_notifications(gateway, as_json=as_json)
         raise typer.Exit(printer.exit_status)
 

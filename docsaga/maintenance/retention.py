@@ -10,13 +10,14 @@ from docsaga.client.outcomes import Answer, outcomes
 from docsaga.client.places import expire_tombstones
 from docsaga.client.requests import Gateway
 from docsaga.coordinator import pruning
+from docsaga.coordinator.documents.state import DocumentState
 from docsaga.coordinator.mirrors.facts import WATCH
 from docsaga.errors import CheckFailedError
 from docsaga.events.faults import describe
 from docsaga.events.log.database import LogError
 from docsaga.events.log.mirrors import read_files
 from docsaga.events.log.reading import Selection
-from docsaga.events.log.vacuum import ask_for_vacuum, is_mostly_free, vacuum
+from docsaga.events.log.vacuum import ask_for_vacuum, is_worth_a_vacuum, vacuum
 from docsaga.events.log.writing import transaction
 from docsaga.events.logger import log
 from docsaga.events.requests import Delete, Prune, Request
@@ -87,19 +88,23 @@ class Retention:
         """Beside a service's work, until `stopping` is set."""
         threading.Thread(target=self._keep_applying, name="retention", daemon=True).start()
 
-    def apply(self, *, wait: bool, ends_backlogs: bool) -> Counter[str]:
-        """With `wait`, it sees its requests through. Gives what it has done, in documents and events."""
+    def apply_once(self) -> None:
+        """At the end of a `sync`. It sees its requests through."""
+        self._try(wait=True, ends_backlogs=self._resources.settings.broker_url is None)
+
+    def _try(self, *, wait: bool, ends_backlogs: bool) -> None:
         done: Counter[str] = Counter()
         try:
             if ends_backlogs:
                 self._send(unsubscriptions(self._resources, _SILENT_WORKER_SECONDS), wait)
+            if wait and self._resources.settings.broker_url is None:
+                self._finish_forgetting()
             self._apply(done, wait)
         except (CheckFailedError, LogError, WorkError, OSError) as error:
             if not self._stopping.is_set():
                 log.warning(f"[retention] could not be applied in full, and will be tried again. {error}")
         if +done:
             log.info("retention", **done)
-        return done
 
     def _apply(self, done: Counter[str], wait: bool) -> None:
         gateway, resources, ages = self._gateway, self._resources, self._ages
@@ -107,7 +112,6 @@ class Retention:
             done["forgotten"] = self._send(documents_to_forget(gateway, seconds), wait)
         if (seconds := ages.get("working_copies")) is not None:
             done["working_copies"] = self._send(copies_to_drop(gateway, seconds), wait)
-            erase_orphans(resources, seconds)
         if (seconds := ages.get("history")) is not None:
             started_at = time.monotonic()
             for removed in prune_history(resources, seconds, _ACTOR):
@@ -116,12 +120,25 @@ class Retention:
                 if self._stopping.wait(0 if wait else time.monotonic() - started_at):
                     return
                 started_at = time.monotonic()
-            if done["events"] and is_mostly_free(resources.database):
+            if done["events"] and is_worth_a_vacuum(resources.database):
                 shrink(resources)
-        if ages:
-            expire_tombstones(resources)
         if wait and (trouble := vacuum(resources.database)):
             log.warning(trouble)
+        # Last, since a coordinator may be unable to reach the stores.
+        if ages:
+            expire_tombstones(resources)
+        if (seconds := ages.get("working_copies")) is not None:
+            erase_orphans(resources, seconds)
+
+    def _finish_forgetting(self) -> None:
+        """For a forget that was cut off. A pass resumes only what concerns its own files."""
+        rows = (row for row in self._resources.reader.busy() if row.state in ("compensating", "deleted"))
+        states = self._gateway.load([row.id for row in rows]).values()
+        self._wait_for([Answer(each.id) for each in states if isinstance(each, DocumentState) and each.forgetting])
+
+    def _wait_for(self, answers: Sequence[Answer]) -> None:
+        for _ in outcomes(self._gateway.dispatcher, answers, wait=True) if answers else ():
+            pass
 
     def _send(self, requests: Sequence[Request], wait: bool) -> int:
         answers: list[Answer] = []
@@ -129,8 +146,8 @@ class Retention:
             answers += [] if answer.refusal else [answer]
             if self._stopping.is_set():
                 break
-        for _ in outcomes(self._gateway.dispatcher, answers, wait=True) if wait and answers else ():
-            pass
+        if wait:
+            self._wait_for(answers)
         return len(answers)
 
     def _keep_applying(self) -> None:
@@ -140,7 +157,7 @@ class Retention:
         while not self._stopping.is_set():
             try:
                 # After an outage of the whole system, no worker has been heard for a long time.
-                self.apply(wait=False, ends_backlogs=time.monotonic() - started_at > _SILENT_WORKER_SECONDS)
+                self._try(wait=False, ends_backlogs=time.monotonic() - started_at > _SILENT_WORKER_SECONDS)
             except Exception as error:
                 log.error(f"docsaga failed to apply [retention] ({describe(error)}). Please report this.")
             self._stopping.wait(interval)

@@ -14,6 +14,7 @@ from docsaga.client import ids
 from docsaga.client.history import History
 from docsaga.client.outcomes import Answer
 from docsaga.client.relatives import beyond_reach
+from docsaga.client.requests import Gateway
 from docsaga.client.selection import checked_selection, narrowed
 from docsaga.client.submission import Submission
 from docsaga.coordinator.mirrors.facts import Policy
@@ -34,13 +35,14 @@ from docsaga.events.submissions import (
 )
 from docsaga.events.summary import State, Summary
 from docsaga.events.values import File, Notice
+from docsaga.maintenance.retention import Retention
 from docsaga.mirror.mirrors import mirrors_to_sync
 from docsaga.mirror.passes import FileChange
 from docsaga.mirror.reconciler import FirstScan, Reconciler
 from docsaga.mirror.watch import run_once
 from docsaga.python import single
 from docsaga.python.arguments import StrPath, as_json_value, checked, text_of, texts_of
-from docsaga.python.session import Session, public_errors
+from docsaga.python.session import Session, Updates, public_errors
 from docsaga.python.single import WAIT_SECONDS
 from docsaga.reports.results import read_results
 from docsaga.reports.timeline import event_json
@@ -156,7 +158,7 @@ class Client:
                 self._resources.require_own_broker()
             gateway, first_scan = None if dry_run else self._session.gateway, FirstScan(bool(checksum), bool(take_over))
             reconcilers = [Reconciler(self._resources, gateway, mirror, policy, first_scan) for mirror in mirrors]
-            return self._session.start_pass(update for each in reconcilers for update in run_once(each)).changes()
+            return self._session.start_pass(_passes(reconcilers, gateway)).changes()
 
     def wait(self, id: str, *, timeout_seconds: float | None = WAIT_SECONDS) -> Summary:
         """Returns when the document has ended, in whatever state, or waits for a signal."""
@@ -329,3 +331,10 @@ class Client:
             raise RequestError(answer.refusal.code, answer.refusal.message)
         self._session.leave_running(answer.id)
         return single.wait_for(self._session, answer.id, WAIT_SECONDS) if wait else self._status(answer.id)
+
+
+def _passes(reconcilers: Iterable[Reconciler], gateway: Gateway | None) -> Updates:
+    for each in reconcilers:
+        yield from run_once(each)
+    if gateway:
+        Retention(gateway).apply_once()

@@ -34,7 +34,7 @@ def is_vacuum_due(database: Database) -> bool:
         return read_property(connection, tables.VACUUM) is not None
 
 
-def is_mostly_free(database: Database) -> bool:
+def is_worth_a_vacuum(database: Database) -> bool:
     if database.path is None:
         return False
     pages, free = _pragmas(database, "page_count", "freelist_count")

@@ -61,7 +61,8 @@ def test_a_forget_that_is_cut_off_says_what_is_left_and_the_next_command_finishe
     said = site.call("delete", document["id"], "--forget", expect=1)
     assert "not forgotten yet" in said.stdout and "mount that" in said.stderr
     (site / "unmounted").rename(site / "out")
-    site.call("run", site.write("other.txt", "Another document"))
+    save(site, "in/other.txt", "Another document")
+    site.call("sync", "in", "--to", "mirror")
     assert traces_under(marks_of(TEXT.encode()), site / ".docsaga", site / "out") == {}
 
     with docsaga.Client(site / "docsaga.toml", environment=site.environment) as client:

@@ -1,6 +1,7 @@
 """`prune --history`, `[retention]`, and the backlog of a webhook that is removed."""
 
 import shutil
+from contextlib import closing
 
 import pytest
 
@@ -9,6 +10,7 @@ from docsaga.errors import UsageError
 from tests.documents import word_document
 from tests.http.served import SETTINGS, Served
 from tests.retention.traces import NAME, TEXT, marks_of, save, traces_under
+from tests.servers.broker_fixtures import postgres, rabbitmq  # noqa: F401
 from tests.servers.process import LOOPBACK
 from tests.servers.webhook_receiver import Receiver
 from tests.site import eventually, files_under
@@ -97,6 +99,19 @@ def test_a_server_applies_the_retention_beside_its_work(tmp_path):
         assert server.api.get(f"/api/documents/{kept['id']}/markdown").text.strip() == "About kept"
         assert server.api.post(f"/api/documents/{kept['id']}/reconvert?wait=60").json()["revision"] == 2
         eventually(lambda: not traces_under(marks_of(), tmp_path / ".docsaga"), "the vacuum")
+
+
+def test_a_coordinator_applies_the_retention(site, postgres, rabbitmq):  # noqa: F811
+    site.environment["DOCSAGA_DATABASE_URL"] = postgres.new_database()
+    site.configure(retention={"history": "0s", "deleted": "0s"})
+    with docsaga.Client(site / "docsaga.toml", environment=site.environment) as client:
+        kept, deleted = (client.submit(name.encode(), name=f"{name}.txt", wait=True) for name in ("kept", NAME))
+        client.delete(deleted.id, wait=True)
+    site.environment["DOCSAGA_BROKER_URL"] = rabbitmq.new_vhost()
+    site.start("coordinator")
+    with closing(site.resources()) as resources:
+        eventually(lambda: resources.reader.recorded(kept.id)[0][0] > 1, "the history to be pruned")
+        eventually(lambda: list(resources.reader.rows([kept.id, deleted.id])) == [kept.id], "the forget")
 
 
 def test_an_age_that_is_not_one_is_explained(site):
