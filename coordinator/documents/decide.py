@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from docsaga.coordinator.documents import lifecycle, signals
+from docsaga.coordinator.documents import forgetting, lifecycle, signals
 from docsaga.coordinator.documents.evolve import evolve
 from docsaga.coordinator.documents.requests import on_request
 from docsaga.coordinator.documents.state import COPIES, DocumentState
@@ -50,7 +50,8 @@ PROCEED = Proceed()
 def decide(state: DocumentState, input: Input, moment: Moment) -> list[Event]:
     now = moment.now
     if isinstance(input, Reply):
-        return _on_reply(state, input, moment)
+        events = _on_reply(state, input, moment)
+        return [*events, *forgetting.on_late_record(state, input, now)] if state.forgetting else events
     match input:
         case Proceed():
             # Each kind of thing to do sees the state that the one before has left.

@@ -11,6 +11,7 @@ from docsaga.coordinator.documents.relocation import relocate
 from docsaga.coordinator.documents.state import (
     COPIES,
     MAINTENANCE_RUN,
+    RECORD,
     Delivery,
     DocumentRun,
     DocumentState,
@@ -232,6 +233,11 @@ def _forget_requested(state: DocumentState, event: history.ForgetRequested) -> N
         update_record(state)
 
 
+def _late_effect_seen(state: DocumentState, event: saga_events.LateEffectSeen) -> None:
+    if (event.run, event.stage) == RECORD:
+        update_record(state)
+
+
 def _claimed(state: DocumentState, delivery: Delivery, claim: Claim) -> None:
     delivery.folder, delivery.shared = claim.folder, claim.shared
     location = delivery.destination.location
@@ -324,6 +330,7 @@ _HANDLERS: dict[type, Callable[[DocumentState, Any], None]] = {
     history.LocationMoved: relocate,
     saga_events.CommandSucceeded: _succeeded,
     saga_events.CommandFailed: _failed,
+    saga_events.LateEffectSeen: _late_effect_seen,
     saga_events.WaitStarted: _wait_started,
     saga_events.SignalReceived: _signal_received,
     saga_events.RunCommitted: _committed,

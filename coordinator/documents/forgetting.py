@@ -4,8 +4,12 @@ import re
 from collections.abc import Callable
 
 from docsaga.coordinator.documents.state import RECORD, DocumentState
-from docsaga.events.replies import BYTES_KEPT, RECORD_REMOVED
+from docsaga.coordinator.saga.state import is_awaited
+from docsaga.events.command_id import CommandId
+from docsaga.events.history import Event
+from docsaga.events.replies import BYTES_KEPT, RECORD_REMOVED, Reply, Succeeded
 from docsaga.events.requests import Request, Submit
+from docsaga.events.saga_events import LateEffectSeen
 from docsaga.events.summary import Summary, moment
 from docsaga.events.values import FORGOTTEN, Notice, Problem, Tombstone
 
@@ -33,6 +37,15 @@ def forget_at(state: DocumentState) -> float | None:
     tasks = (task for stage in state.notifications for task in stage.active.values())
     is_posting = any(task.out and not (task.failures or task.deferrals) for task in tasks)
     return state.updated_at + (_NOTIFICATION_SECONDS if is_posting else 0)
+
+
+def on_late_record(state: DocumentState, reply: Reply, now: float) -> list[Event]:
+    """A duplicate of an earlier command may have written the record again after it was removed."""
+    command, found = CommandId.parse(reply.command_id), state.find(reply.command_id)
+    if (command.run, command.stage) != RECORD or RECORD not in state.stages or (found and is_awaited(*found[1:])):
+        return []
+    has_written = not reply.output.get(RECORD_REMOVED) if isinstance(reply, Succeeded) else reply.acted
+    return [LateEffectSeen(now, *RECORD, state.stages[RECORD].tasks[-1].index)] if has_written else []
 
 
 def _keeps_record(state: DocumentState) -> bool:

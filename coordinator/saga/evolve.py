@@ -177,6 +177,7 @@ def _compensation_started(saga: Saga[S], event: events.CompensationStarted) -> N
 def _undo(saga: Saga[S], goal: Goal, keys: Iterable[StageKey]) -> Run[S]:
     run = saga.run
     assert run is not None
+    _restart_undo_deadlines(saga)
     covered = dict.fromkeys(saga.stages[key] for key in keys)
     run.state, run.goal = "compensating", goal
     run.undoing = [*covered, *(stage for stage in run.stages if stage not in covered and stage.state != "done")]
@@ -194,10 +195,18 @@ def _undo(saga: Saga[S], goal: Goal, keys: Iterable[StageKey]) -> Run[S]:
 
 def _undo_resumed(saga: Saga[S], event: events.UndoResumed) -> None:
     assert saga.run is not None
+    _restart_undo_deadlines(saga)
     saga.run.state = "compensating"
     for stage in map(saga.stages.__getitem__, event.stages):
         for task in list(stage.stuck.values()):
             stage.move(task, "to_undo")
+
+
+def _restart_undo_deadlines(saga: Saga[S]) -> None:
+    """An undo that waited behind a stuck one has not had the time that has passed since."""
+    for stage in saga.live.values() if saga.run and saga.run.state == "stuck" else ():
+        if not stage.active:
+            stage.since.pop("undo", None)
 
 
 def _came_to_rest(saga: Saga[S], event: events.CameToRest) -> None:

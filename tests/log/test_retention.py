@@ -232,6 +232,16 @@ def test_nothing_is_forgotten_until_every_undo_is_done(mirror, obstacle):
     assert mirror.forget() == [ID]
 
 
+def test_a_late_write_of_the_record_is_removed_again_before_the_document_goes(mirror):
+    mirror.projection = Projection("record", "convert")
+    mirror.edited(1)
+    mirror.give(Delete(saga_id=ID, request_id="forget", forget=True))
+    [again] = mirror._take(commit(mirror.committer, Succeeded(mirror.commands["0:record:0:do:1"].id)))
+    assert again.forget and mirror.tick().forgotten == []
+    mirror.give(mirror._answer(again, "nothing"))
+    assert mirror.tick().forgotten == [ID]
+
+
 def test_the_outcome_leaves_the_outbox_first_and_a_webhook_gets_one_attempt(mirror):
     mirror.give(mirror.edit(webhooks=(Webhook("chat", ("deleted",)),)))
     mirror.give(Delete(saga_id=ID, request_id="forget", forget=True))
