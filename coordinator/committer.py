@@ -14,7 +14,7 @@ from docsaga.coordinator.batch import Batch, parking
 from docsaga.coordinator.documents.commands import LogIdentity
 from docsaga.coordinator.documents.decide import PROCEED, Input
 from docsaga.coordinator.documents.evolve import fold
-from docsaga.coordinator.documents.forgetting import forget_at
+from docsaga.coordinator.documents.forgetting import forget_at, state_after
 from docsaga.coordinator.documents.reaction import Reaction, react
 from docsaga.coordinator.documents.retirement import Named, is_checkpoint_due
 from docsaga.coordinator.documents.rows import changes_summary, saga_row, summary_row
@@ -143,8 +143,7 @@ class _Commit:
     def add(self, loaded: DocumentState, inputs: Sequence[Input], *, has_rows: bool) -> DocumentState:
         """Gives the saga's state afterwards."""
         committed, saga_id, version = self.committed, loaded.id, loaded.version
-        # A forgotten document has no stream. If it is submitted again, its new one starts from this.
-        baseline = checkpoints.row_of(loaded) if loaded.is_forgotten else None
+        tombstone = loaded.tombstone if loaded.is_forgotten else None
         saga = checkpoints.recall(self._writer.connection, self._retired, loaded, inputs)
         try:
             reaction = react(saga, inputs, self._now, self._random.random, self._identity)
@@ -156,10 +155,11 @@ class _Commit:
         committed.reaction.add(reaction)
         if reaction.marks:
             self._keep_marks(reaction)
-        if baseline:
+        if tombstone:
             self._retire_turned_away(saga, inputs)
-            self._baselines += [baseline] if reaction.events else []
-        lacks_rows = saga.version and not (has_rows or baseline)
+            # If it is submitted again, its new stream starts from the tombstone.
+            self._baselines += [checkpoints.row_of(state_after(saga_id, tombstone))] if reaction.events else []
+        lacks_rows = saga.version and not (has_rows or tombstone)
         if reaction.events or lacks_rows:
             self._events += encoded
             committed.recorded += zip(repeat(saga_id), count(version + 1), reaction.events)

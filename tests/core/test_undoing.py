@@ -60,6 +60,15 @@ def test_a_deadline_fails_a_run_whose_destination_never_answers():
     assert saga.summary.error.code == "deadline"
 
 
+def test_an_undo_that_waited_behind_a_stuck_one_gets_its_deadline_anew():
+    pictures = replace(PICTURES, deadline_seconds=60, window=1)
+    saga = given("azure", pictures=2, steps=(CONVERT, pictures, MARKDOWN)).all_goes_well()
+    markdown = saga.commands["markdown.azure:0"]
+    saga.request(Delete).succeeded("undo markdown.azure:0").then_sends("undo pictures.azure:0")
+    saga.succeeded(markdown).failed("undo markdown.azure:0").succeeded("undo pictures.azure:0").then_is("stuck")
+    saga.after(1000).request(Delete).succeeded("undo markdown.azure:0").all_goes_well().then_is("deleted")
+
+
 def test_a_later_run_that_fails_leaves_a_completed_one_whole():
     saga = given("azure", steps=(CONVERT, own_step("index", undo=True), PICTURES, MARKDOWN)).all_goes_well()
     saga.submit("ibm").claimed().then_sends("pictures.ibm:0")

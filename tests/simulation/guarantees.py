@@ -276,6 +276,9 @@ class Referee:
             and saga.delivered
         ):
             self.log.tampered.add(place)  # After a prune, only the file itself can bring the Markdown back.
+        overtakers = (later for job, later in pairwise(jobs) if job.command.target.fence > later.command.target.fence)
+        if any(self.is_forgotten(job.id) for job in overtakers):
+            self.log.tampered.add(place)  # The same after a forget, though what it wrote is still taken back.
         return was_overtaken and not is_repaired
 
     def check_idle_sagas(self):
@@ -294,7 +297,7 @@ class Referee:
         promised = self.promised.get(saga.id, {})
         for place in promised.keys() & self.log.tampered:
             stored = self.world.stores[place[0]].disk.get(place[1])
-            if stored and stored.job.log is self.log and all(job.was_heard for job in self._writes[place]):
+            if stored and stored.job.log is self.log and all(job.is_answered for job in self._writes[place]):
                 require(digest(stored.content) == promised[place].sha256, WHOLE, f"{place} came back wrong")
         claims = {(each.destination.location, each.folder + CLAIM_NAME) for each in saga.delivered.values()}
         left = [
