@@ -83,7 +83,7 @@ def require_quiet(project: Path, size: int) -> None:
 def watched(project: Path) -> Iterator[Callable[[], tuple[float, float]]]:
     """Gives a function that edits a small workbook, and returns the seconds that it took and the watch's CPU seconds.
 
-    The time runs from the save until the watch reports the change. Half a second of it is the watch's wait for the
+    The time runs from the save until the watch reports the change. Most of it is the watch's wait for the
     file to settle, which would hide growth, so the CPU time is given too.
     """
     content, revisions = (PROJECT / "examples/documents/budget.xlsx").read_bytes(), count(1)

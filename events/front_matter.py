@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Annotated
 
 import msgspec
@@ -71,15 +72,19 @@ def _lines(fields: Mapping[str, object]) -> str:
     return _NOT_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", lines)
 
 
-def _fields(markdown: bytes) -> dict[str, object]:
+def _fields(markdown: bytes) -> Mapping[str, object]:
     match = _BLOCK.match(markdown, 0, MAX_FRONT_MATTER_BYTES)
-    if match is None or b"sha256" not in match[1]:
-        return {}
+    return _parsed(match[1]) if match and b"sha256" in match[1] else {}
+
+
+@lru_cache(64)
+def _parsed(block: bytes) -> Mapping[str, object]:
+    """The parser takes a millisecond, and one replacement of a file asks about its front matter several times."""
     import yaml
 
     try:
         # This loader leaves every value as text, so a file that is called `null` or `1e3` keeps its name.
-        fields = yaml.load(match[1].decode(), yaml.BaseLoader)
+        fields = yaml.load(block.decode(), yaml.BaseLoader)
     except (yaml.YAMLError, ValueError, RecursionError):
         return {}
     return fields if isinstance(fields, dict) else {}

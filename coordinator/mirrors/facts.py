@@ -38,7 +38,7 @@ class Policy(NamedTuple):
     """Outdated documents get a new revision."""
 
 
-WATCH = Policy(is_watch=True, settle_seconds=0.5, grace_seconds=3, window_seconds=600, retry_after_seconds=3600)
+WATCH = Policy(is_watch=True, settle_seconds=0.4, grace_seconds=3, window_seconds=600, retry_after_seconds=3600)
 
 
 class Look(NamedTuple):

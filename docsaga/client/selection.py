@@ -44,12 +44,12 @@ def narrowed(resources: Resources, selection: Selection, source: str | None, *, 
     plans = resources.catalog.todays_plans(bulk=False)
     if not plans:
         raise UsageError("What is outdated depends on the system's settings, and there are none here. Give them.")
-    within = Selection(source=selection.source)
     fingerprints: dict[str, list[str]] = {name: [] for name in plans}
-    for pipeline, fingerprint in resources.reader.fingerprints(within) if resources.has_log else ():
-        if pipeline in plans and not is_current(fingerprint, plans[pipeline]):
-            fingerprints[pipeline].append(fingerprint)
-    unclear = resources.reader.maybe_outdated(within, fingerprints) if resources.has_log else []
+    found = resources.reader.fingerprints() if resources.has_log else []
+    doubted = [(name, each) for name, each in found if name in plans and not (each and is_current(each, plans[name]))]
+    for pipeline, fingerprint in doubted:
+        fingerprints[pipeline] += filter(None, [fingerprint])
+    unclear = resources.reader.maybe_outdated(Selection(source=selection.source), fingerprints) if doubted else []
     states = (state for chunk in chunks(unclear) for state in resources.load_all(chunk).values())
     ids = [
         state.id

@@ -41,15 +41,17 @@ class MirrorStore:
     def __init__(self, destination: Destination, store: Store, prefix: str, *, is_like_windows: bool) -> None:
         """One that `is_like_windows` ignores case, or forbids the characters that Windows does."""
         self.destination, self.store, self.prefix, self.is_like_windows = destination, store, prefix, is_like_windows
-        self.location = destination.location
+        self.location, self.folder = destination.location, store if isinstance(store, FolderStore) else None
         self.tag = digest(self.location, prefix, destination.omits)[:8]
         """Stands for it in a row's `outputs`."""
         self.unmatched: Signatures = {}
         """What the last listing found, apart from the files that are known to be whole."""
 
     def refresh(self) -> None:
-        if isinstance(self.store, FolderStore):
-            self.unmatched = {} if marks.is_missing_folder(self.store) else self.store.signatures(self.prefix)
+        """Folders of pictures stay unopened, since it is quicker for `match` to ask for their files by name."""
+        if self.folder:
+            is_missing = marks.is_missing_folder(self.folder)
+            self.unmatched = {} if is_missing else self.folder.signatures(self.prefix, (".pictures",))
             return
         try:
             entries = self.store.list(self.prefix)
@@ -58,6 +60,12 @@ class MirrorStore:
             # A dry run does not make the bucket.
             if error.code != "no_container":
                 raise
+
+    def open_unmatched_folders(self) -> None:
+        for key in list(self.unmatched):
+            if self.folder and key[-1] == "/":
+                del self.unmatched[key]
+                self.unmatched |= self.folder.signatures(key)
 
     def stem(self, path: str, *, collides: bool = False) -> str:
         return keys.stem_for(path, self.prefix, self.location, like_windows=self.is_like_windows, collides=collides)
@@ -95,13 +103,18 @@ class Destinations:
 
     def match(self, outputs: str) -> bool:
         """Whether the listings have a row's files unchanged. If so, those need no further look."""
-        remembered = _decode(outputs) if outputs else {}
+        remembered, matched = _decode(outputs) if outputs else {}, []
         for each in self.stores:
-            if each.tag not in remembered or not remembered[each.tag].items() <= each.unmatched.items():
+            if each.tag not in remembered:
                 return False
-        for each in self.stores:
-            for key in remembered[each.tag]:
-                del each.unmatched[key]
+            for key, signature in remembered[each.tag].items():
+                listed = key if key in each.unmatched else key[: key.rfind("/") + 1]
+                found = each.unmatched.get(listed)
+                if (each.folder.signature(key) if found == "" and each.folder else found) != signature:
+                    return False
+                matched.append((each, listed))
+        for each, listed in matched:
+            each.unmatched.pop(listed, None)
         return True
 
     def attribute(
@@ -114,6 +127,7 @@ class Destinations:
         self._listed = {path: {} for path in dirty}
         paths, others = set(), {}
         for store in (each for each in self.stores if each.unmatched):
+            store.open_unmatched_folders()
             by_stem = {store.spelling(store.stem(path)): path for path in dirty}
             outputs = ((key, match[1]) for key in store.unmatched if (match := _OUTPUT.fullmatch(key)))
             for key, stem in sorted(outputs, key=lambda each: not each[0].endswith(".md")):
@@ -168,7 +182,7 @@ class Destinations:
             there = (listed or {}).get(store.location, {})
             is_doubted = listed is not None or row.status in ("missing", "edited") or bool(row.pending)
             is_doubted = is_doubted and not (is_just_submitted and found.is_from_latest_run(store))
-            if isinstance(store.store, FolderStore) or is_doubted:
+            if store.folder or is_doubted:
                 found.check_delivered(store, there)
             elif row.version == state.version and store.tag in found.remembered:
                 found.signatures[store.tag] = found.remembered[store.tag]
@@ -201,7 +215,7 @@ class _Inspection:
         listed_as = {store.spelling(key): key for key in listed}
         for file in self._files_in(store):
             key = listed_as.get(store.spelling(file.key), file.key)
-            signature = store.store.signature(key) if isinstance(store.store, FolderStore) else listed.get(key)
+            signature = store.folder.signature(key) if store.folder else listed.get(key)
             if kind := None if self._is_untouched(store, key, file, signature) else self._difference(store, file):
                 kinds[file.key] = kind
             # No listing matches an empty signature, so the next scan looks again.

@@ -143,8 +143,13 @@ class Reconciler:
                     worker.queue.add(each, self._burst_at, seen_at=seen_at).changed_at = now
             else:
                 worker.observer.note_event(path, is_gone=event.is_gone)
+                known = worker.queue.items.get(path)
+                is_fresh = known is None or (path in worker.queue.timers and now - known.marked_at < _BURST_GAP_SECONDS)
                 item = worker.queue.add(path, self._burst_at, seen_at=seen_at, is_urgent=True)
                 item.changed_at, item.is_open = now, item.is_open if event.is_open is None else event.is_open
+                # A look would only find that the file has not settled. One that is written for long is looked at.
+                if is_fresh and event.is_open is not None and not event.is_gone:
+                    worker.queue.postpone(item, now + self._policy.settle_seconds)
 
     def _poll(self, now: float) -> None:
         """Finds what no event tells: a request for a pass, another drive, and documents that others have changed."""

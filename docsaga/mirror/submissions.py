@@ -19,7 +19,7 @@ from docsaga.errors import RequestError
 from docsaga.events.commands import Rendering
 from docsaga.events.conversion import Converted
 from docsaga.events.front_matter import body_of, properties_in
-from docsaga.events.log.mirrors import with_content
+from docsaga.events.log.mirrors import completed_with
 from docsaga.events.plans import Destination, Step
 from docsaga.events.requests import Submit
 from docsaga.events.values import (
@@ -62,7 +62,7 @@ def reused_conversion(resources: Resources, request: Submit) -> Given | None:
     if (step := next((each for each in request.plan.steps if each.name == "convert"), None)) is None:
         return None
     assert document.mirrored is not None
-    ids = with_content(resources.database, document.mirrored.source, document.original.sha256, _MAX_TRIED)
+    ids = completed_with(resources.database, document.mirrored.source, document.original.sha256, _MAX_TRIED)
     for state in resources.load_all(ids).values() if ids else ():
         if isinstance(state, Problem) or state.document is None:
             continue

@@ -227,7 +227,7 @@ class Worker:
             self.follower.pending = set(self._followed)
         # Content that has arrived may be that of a file whose removal is held.
         arrived = {row.content for row in batch.rows.values() if row.pending in ("added", "updated")}
-        for row in files.with_contents(arrived, "held") if self._policy.is_watch else ():
+        for row in files.with_contents(arrived, only_held=True) if self._policy.is_watch else ():
             self.queue.add(row.path, self._clock())
         return batch.changes
 

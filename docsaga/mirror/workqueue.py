@@ -58,6 +58,10 @@ class WorkQueue:
         self.timers[item.path] = at
         heapq.heappush(self._heap, (at, item.path))
 
+    def postpone(self, item: Item, at: float) -> None:
+        del self.ready[item.path]
+        self.add_at(item, at)
+
     def add_after(self, item: Item, other_path: str) -> None:
         self._blocked.setdefault(other_path, []).append(item.path)
 

@@ -154,8 +154,9 @@ class FolderSource:
         return identity_of(self.root), self.mounts()
 
     def mounts(self) -> tuple[str, ...]:
-        return mount_of(self.location), *(
-            each for each in mount_points() if f"{FOLDER}{each}".startswith(self.location)
+        points = mount_points()
+        return mount_of(self.location, points), *(
+            each for each in points if f"{FOLDER}{each}".startswith(self.location)
         )
 
     @contextmanager

@@ -4,13 +4,13 @@ import os
 from typing import TYPE_CHECKING
 
 from docsaga.errors import UsageError
-from docsaga.wiring.service import Service
 
 if TYPE_CHECKING:
     from docsaga.telemetry.tracing import Tracing
+    from docsaga.wiring.service import Service
 
 
-def instrument(service: Service, *, coordinates: bool) -> None:
+def instrument(service: "Service", *, coordinates: bool) -> None:
     """Call it before anything is hired. Without `coordinates` the log is never touched."""
     if address := service.resources.settings.metrics_address:
         from docsaga.telemetry.metrics import Metrics

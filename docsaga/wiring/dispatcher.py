@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from random import Random
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -19,8 +20,10 @@ from docsaga.reports.waiting import EMBEDDED_SITE, Activity
 from docsaga.settings.destinations import is_unconfigured_folder
 from docsaga.wiring.home_lock import HomeLock
 from docsaga.wiring.resources import Resources
-from docsaga.wiring.service import Service
 from docsaga.wiring.system_user import system_user
+
+if TYPE_CHECKING:
+    from docsaga.wiring.service import Service
 
 
 class Dispatcher:
@@ -91,11 +94,16 @@ class Dispatcher:
 
     def _start(self) -> None:
         try:
-            self.serve(Service(self.resources))
+            self.serve(self._new_service())
         except BaseException:
             # A program may go on after the error, and must not hold a home that it does not serve.
             self._stop(0)
             raise
+
+    def _new_service(self) -> "Service":
+        from docsaga.wiring.service import Service
+
+        return Service(self.resources)
 
     def start_workers(self, destinations: Iterable[Destination], checked: Iterable[str]) -> None:
         """For a command that sees its documents through. The workers in `checked` must be healthy."""
@@ -133,14 +141,14 @@ class Dispatcher:
             # A folder that is not here is on another machine, and its objects would not be found.
             if is_unconfigured_folder(place) and Path(place.name).is_dir():
                 with self._starting:
-                    self._folders = self._folders or Service(self.resources)
+                    self._folders = self._folders or self._new_service()
                 self._folders.start_upload_worker(place.location, f"upload.{place.slug}")
 
     @property
     def is_working(self) -> bool:
         return bool(self.service or self._folders)
 
-    def serve(self, service: Service) -> None:
+    def serve(self, service: "Service") -> None:
         """With a broker, any number of processes may. Without one, only after `take_home`."""
         self.service = service
         coordinator = service.coordinator

@@ -30,6 +30,8 @@ def _of_sagas(*columns: Any) -> Any:
 # These run for every change of a watched file, and building them would take longer than running them.
 _SOURCES = select(tables.sources).order_by(tables.sources.c.name)
 _BY_IDS = select(tables.files).where(_files.id.in_(bindparam("ids")))
+_BY_CONTENT = select(tables.files).where(_IS_OURS, _files.content.in_(bindparam("digests")))
+_HELD_BY_CONTENT = _BY_CONTENT.where(_files.status + "" == "held")
 _CHANGED = _of_sagas(_files.path).where(
     _sagas.updated_at > bindparam("since"), _sagas.version != _files.version, _sagas.state != "deleted", ~_sagas.busy
 )
@@ -57,7 +59,7 @@ def update_source(database: Database, key: str, **values: Any) -> None:
         connection.execute(update(tables.sources).where(tables.sources.c.key == key).values(values))
 
 
-def with_content(database: Database, source: str, sha256: str, limit: int) -> list[str]:
+def completed_with(database: Database, source: str, sha256: str, limit: int) -> list[str]:
     query = select(_summaries.id).join(tables.sagas, _sagas.id == _summaries.id).where(_sagas.state == "completed")
     with database.reading() as connection:
         return list(
@@ -93,7 +95,8 @@ class Files:
     def listed(self) -> Iterator[Listed]:
         is_as_seen = (_sagas.state == "completed") & (_sagas.version == _files.version)
         columns = _files.path, _files.signature, _files.status, _files.reason, _files.outputs, is_as_seen
-        query = select(*columns).select_from(_WITH_SAGAS).where(_IS_OURS)
+        # In the table's own order, which is quicker than that of any index.
+        query = select(*columns).select_from(_WITH_SAGAS).where(_files.source + "" == bindparam("source"))
         with self.database.reading() as connection, connection.execute(query, {"source": self.source}) as result:
             # From the driver's own cursor, since SQLAlchemy's rows would double the time.
             yield from result.cursor  # type: ignore[misc]
@@ -107,9 +110,9 @@ class Files:
     def with_status(self, *statuses: FileStatus, limit: int | None = None) -> list[FileRow]:
         return self._rows(_files.status.in_(statuses), limit=limit)
 
-    def with_contents(self, digests: Collection[str], status: FileStatus | None = None) -> list[FileRow]:
-        only = [_files.status + "" == status] if status else []
-        return [row for chunk in chunks(digests) for row in self._rows(_files.content.in_(chunk), *only)]
+    def with_contents(self, digests: Collection[str], *, only_held: bool = False) -> list[FileRow]:
+        query = _HELD_BY_CONTENT if only_held else _BY_CONTENT
+        return [FileRow(*row) for chunk in chunks(digests) for row in self._all(query, digests=chunk)]
 
     def reasons(self, status: FileStatus) -> Counter[str]:
         query = select(_files.reason, func.count()).where(_IS_OURS, _files.status == status)

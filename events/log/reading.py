@@ -139,10 +139,10 @@ class LogReader:
         with self.database.reading() as connection:
             return read_property(connection, name)
 
-    def fingerprints(self, selection: Selection) -> list[tuple[str, str]]:
-        """The different ones, each with its pipeline. There are few, since files of one kind depend on the same."""
-        query = select(_sagas.pipeline, _sagas.fingerprint).where(_sagas.fingerprint.is_not(None)).distinct()
-        return [(pipeline, fingerprint) for pipeline, fingerprint in self._all(self._selected(query, selection))]
+    def fingerprints(self) -> list[tuple[str, str | None]]:
+        """The pipelines and fingerprints that documents have. There are few, and no join is needed to find them."""
+        query = select(_sagas.pipeline, _sagas.fingerprint).where(_sagas.state != "deleted").distinct()
+        return [(pipeline, fingerprint) for pipeline, fingerprint in self._all(query)]
 
     def maybe_outdated(self, selection: Selection, fingerprints: Mapping[str, Sequence[str]]) -> list[str]:
         """Those of which `Outdated.fingerprints` cannot tell."""
@@ -316,7 +316,9 @@ def _selected(query: Any, selection: Selection) -> Any:
     if selection.source is not None:
         summaries = tables.summaries.alias()
         query = query.where(_sagas.id.in_(select(summaries.c.id).where(summaries.c.source == selection.source)))
-    if outdated := selection.outdated:
+    if (outdated := selection.outdated) and not (outdated.ids or any(outdated.fingerprints.values())):
+        query = query.where(false())
+    elif outdated:
         is_named = _sagas.id.in_(_literals(outdated.ids))
         query = query.where(((_sagas.state == "completed") & _has_one_of(outdated.fingerprints)) | is_named)
     return query

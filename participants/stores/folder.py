@@ -146,21 +146,22 @@ class FolderStore:
                 raise self._unhealthy(error, acted=False) from None
             yield Entry(key, status.st_size, status.st_mtime)
 
-    def signatures(self, prefix: str) -> dict[str, str]:
+    def signatures(self, prefix: str, unopened: tuple[str, ...] = ()) -> dict[str, str]:
         """By key, each file's size and time. Unlike `list`, it passes over folders that it may not read."""
         with self._open_root() as root, self._denied(prefix or "A folder", "listed"), ExitStack() as handles:
             folders = prefix.split("/")[:-1]
             is_there = len(descend(root, folders, handles)) > len(folders)
-            found = signatures(f"{self._root}/", prefix, FENCES_FOLDER) if is_there else {}
+            found = signatures(f"{self._root}/", prefix, FENCES_FOLDER, unopened) if is_there else {}
         with self._open_root():
             return found  # The walk goes by path, so it is incomplete if the drive has gone meanwhile.
 
     def signature(self, key: str) -> str | None:
         """As in `signatures`."""
-        with suppress(OSError):
+        try:
             status = os.lstat(f"{self._root}/{key}")
-            return f"{status.st_size} {status.st_mtime_ns}" if stat.S_ISREG(status.st_mode) else None
-        return None
+        except OSError:
+            return None
+        return f"{status.st_size} {status.st_mtime_ns}" if stat.S_ISREG(status.st_mode) else None
 
     def _walk(self, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
         if prefix:

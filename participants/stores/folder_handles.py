@@ -30,6 +30,7 @@ _SMALL_FILE_BYTES = 4096
 
 # A path that we have no permission for may still exist.
 _DENIED = {errno.EACCES, errno.EPERM}
+_LINKS_OF_A_LEAF = 2
 _NOT_THERE = {errno.ENOENT, *KEY_ERRORS} - _DENIED
 
 
@@ -85,11 +86,12 @@ def file_mode(name: str, directory: int) -> int:
 
 
 def walk(
-    root: str, prefix: str, skipped_folder: str, ignored_errors: Set[int] = _NOT_THERE
+    root: str, prefix: str, skipped_folder: str, ignored_errors: Set[int] = _NOT_THERE, unopened: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """The regular files at any depth below `root + prefix`, each with its key, apart from those with reserved names.
 
     It only reads names, so it goes by path, which takes half the system calls of a handle for each folder.
+    A folder whose name ends with one of `unopened` is given instead of its files, with a slash after its key.
     """
     folders = [prefix]
     while folders:
@@ -106,18 +108,29 @@ def walk(
                 if name[0] != "." or not is_reserved(name):
                     yield folder + name, entry
             elif name != skipped_folder and entry.is_dir(follow_symlinks=False):
-                folders.append(f"{folder}{name}/")
+                if name.endswith(unopened):
+                    yield f"{folder}{name}/", entry
+                else:
+                    folders.append(f"{folder}{name}/")
 
 
-def signatures(root: str, prefix: str, skipped_folder: str) -> dict[str, str]:
-    """The size and time of each file that `walk` gives, apart from those that may not be read."""
+def signatures(root: str, prefix: str, skipped_folder: str, unopened: tuple[str, ...] = ()) -> dict[str, str]:
+    """The size and time of each file that `walk` gives, apart from those that may not be read.
+
+    An unopened folder has an empty signature. It is opened after all if, by its link count, it may have folders.
+    """
     found = {}
-    for key, entry in walk(root, prefix, skipped_folder, _NOT_THERE | _DENIED):
+    for key, entry in walk(root, prefix, skipped_folder, _NOT_THERE | _DENIED, unopened):
         try:
             status = entry.stat(follow_symlinks=False)
         except (FileNotFoundError, PermissionError):
             continue
-        found[key] = f"{status.st_size} {status.st_mtime_ns}"
+        if key[-1] != "/":
+            found[key] = f"{status.st_size} {status.st_mtime_ns}"
+        elif status.st_nlink == _LINKS_OF_A_LEAF:
+            found[key] = ""
+        else:
+            found |= signatures(root, key, skipped_folder)
     return found
 
 

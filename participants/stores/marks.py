@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from docsaga.events.plans import FOLDER
 from docsaga.participants.errors import UNMARKED, UnhealthyError
@@ -70,13 +70,12 @@ def not_there(location: str, *, is_another: bool = False) -> UnhealthyError:
     return UnhealthyError(UNMARKED, message, acted=False)
 
 
-def mount_of(location: str) -> str:
+def mount_of(location: str, points: Iterable[str] = ()) -> str:
     """The mount point of the file system that a folder is on, or would be made on. Empty for other stores."""
     if folder_of(location) is None:
         return ""
-    return max(
-        (each for each in mount_points() if location.startswith(f"{FOLDER}{each.rstrip('/')}/")), key=len, default="/"
-    )
+    above = (each for each in points or mount_points() if location.startswith(f"{FOLDER}{each.rstrip('/')}/"))
+    return max(above, key=len, default="/")
 
 
 def mount_points() -> dict[str, str]:
