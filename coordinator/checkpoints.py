@@ -91,7 +91,9 @@ def recall(connection: Connection, retired: Retired, state: DocumentState, input
     # A refusal's words are only in its event.
     is_named = any(kind == COPY or code not in (None, FORGOTTEN) for (kind, _), code in seen.items())
     if state.state and (is_named or any(retirement.needs_history(state, each) for each in inputs)):
-        state = load(connection, [state.id], whole=True)[state.id]
+        # Those that an earlier commit has recalled were not looked up again, and may have no event.
+        recalled, state = state.requests, load(connection, [state.id], whole=True)[state.id]
+        state.requests = recalled | state.requests
     for key, code in seen.items():
         if key[0] != COPY and key not in state.requests:
             state.requests[key] = _refusal(state.id, code) if code else None

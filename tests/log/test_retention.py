@@ -159,6 +159,16 @@ def test_a_repeat_of_a_retired_request_does_nothing_and_gets_the_same_answer(mir
     mirror.require_agreement()
 
 
+def test_a_request_that_was_recalled_is_still_known_when_a_late_reply_loads_the_whole_state(mirror):
+    mirror.edited(1)
+    mirror.give(delete := Delete(saga_id=ID, request_id="d"))
+    mirror.edited(4)
+    mirror.prune()
+    commit(mirror.committer, mirror.edit(), delete)
+    commit(mirror.committer, delete, Succeeded(mirror.commands["1:convert:0:do:1"].id))
+    assert mirror.summary.state == "running"
+
+
 def test_a_document_goes_on_after_its_history_is_pruned(mirror):
     mirror.edited(3)
     middle, version = time.time(), mirror.summary.version

@@ -33,11 +33,11 @@ function isConfirmed(button) {
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }
 
-// The page has nothing more to show. The warnings name what is left, and cannot be asked for again.
-async function leaveForgotten(warnings) {
-  const confirm = ["The document is forgotten.", ...warnings.map((warning) => warning.message)].join(" ");
+// The warnings name what a forget does not reach, and cannot be asked for again.
+async function reportForget({ name, warnings }) {
+  const confirm = [name ? "" : "The document is forgotten.", ...warnings.map((warning) => warning.message)].join(" ");
   if (warnings.length) await isConfirmed({ dataset: { confirm }, textContent: "OK" });
-  location.assign("/");
+  if (!name) location.assign("/");
 }
 
 async function send(address, options) {
@@ -45,7 +45,7 @@ async function send(address, options) {
     const response = await request(address, options);
     const answer = JSON.parse(response.text);
     if (!response.ok) toast(answer.detail);
-    else if (answer.state === "deleted" && !answer.name) await leaveForgotten(answer.warnings);
+    else if (address.includes("?forget=")) await reportForget(answer);
     else if (answer.refused) {
       const refusals = Object.entries(answer.refused).map(([code, count]) => ` ${count} refused: ${code}.`);
       toast(`Retrying ${answer.retried.toLocaleString()}.${refusals.join("")}`);

@@ -41,7 +41,9 @@ export async function refresh({ routine = false, address } = {}) {
     const response = await request(wanted ?? location.href, { headers });
     const html = response?.status === 200 ? response.text : "";
     if (look !== latestLook) return;
-    if (response?.status === 401) return location.reload();
+    // A document that has been forgotten must not stay on the screen. A request of this page's own sees to that itself.
+    const isGone = response?.status === 404 && routine && !document.querySelector("[aria-disabled=true]");
+    if (response?.status === 401 || isGone) return location.reload();
     // A picture that failed to load may have failed only for want of the network.
     if (!offline.hidden && document.querySelector("#tab [data-broken]")) asSent.delete("tab");
     offline.hidden = Boolean(response?.ok);

@@ -119,8 +119,7 @@ def test_a_completed_document_is_reconverted_and_shows_its_new_pictures(page, se
     assert f"archive/{saga_id}/pictures~2/001.png" in server.delivered(saga_id)
 
 
-def test_a_deleted_document_is_forgotten_and_its_copy_is_named(either):
-    server, page = either
+def test_a_deleted_document_is_forgotten_and_its_copy_is_named(page, server):
     content = fresh_name().encode()
     saga_id, copy = (server.finish(content, name=f"{fresh_name()}.txt")["id"] for _ in range(2))
     page.goto(f"/documents/{saga_id}")
@@ -131,3 +130,6 @@ def test_a_deleted_document_is_forgotten_and_its_copy_is_named(either):
     button(page, "OK").click()
     page.wait_for_url("**/")
     assert server.api.get(f"/api/documents/{saga_id}").status_code == 404
+    page.goto(f"/documents/{copy}")
+    server.api.delete(f"/api/documents/{copy}?forget=true&wait=60")
+    expect(page.get_by_role("main")).to_contain_text("No document has the id")
