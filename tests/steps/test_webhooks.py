@@ -73,7 +73,6 @@ def test_a_failure_undoes_nothing_shows_in_status_and_is_sent_again_by_a_later_p
     assert (checks["notify.chat"], checks["notify.gone"]) == (True, False)
 
     receiver.status = 204
-    site.configure(notify={"chat": {"url": url}})
     assert sync(site) == {} and receiver.taken() == [("document.completed", "a.txt")]
     assert len({(post.path, post.headers["webhook-id"], post.body) for post in receiver.posts}) == 1
 
