@@ -68,6 +68,7 @@ def _interrupt(*_: object) -> None:
 
 
 def main() -> None:
+    gc.freeze()  # What the imports have made stays for good, so no search for cycles need look at it.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     for stream in (sys.stdout, sys.stderr):

@@ -5,4 +5,4 @@ import gc
 
 def tune_gc() -> None:
     """Imports, and thousands of sagas in memory, make many objects and few cycles. The default searches after 700."""
-    gc.set_threshold(50_000, 20, 20)
+    gc.set_threshold(100_000, 20, 20)

@@ -12,8 +12,6 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Literal, NamedTuple
 
-import psutil
-
 from docsaga.events.clock import awake_seconds
 from docsaga.participants.errors import TransientError, UnhealthyError, WorkError
 from docsaga.participants.participant import Result, Work
@@ -42,6 +40,8 @@ class Limits(NamedTuple):
 
 class _Child:
     def __init__(self, show_output: bool) -> None:
+        import psutil  # A child imports this module too, and starts sooner without it.
+
         ours, theirs = socket.socketpair()
         lifeline, self._lifeline = os.pipe()
         output = _STANDARD_ERROR if show_output else subprocess.DEVNULL
@@ -80,6 +80,8 @@ class _Child:
 
     @property
     def memory_bytes(self) -> int:
+        import psutil
+
         try:
             return self._usage.memory_info().rss
         except psutil.Error:
