@@ -121,9 +121,11 @@ def fill(site):
         sync={"drive": {"source": "drive", "to": ["./mirror"], "pipeline": "plain"}},
         notify={"chat": {"url": {"env": "HOOK_URL"}, "states": ["waiting"]}},
     )
+    site.environment["DOCSAGA_CONVERT__DOCLING_JSON"] = "true"
     for text in ("Draft", "Final"):
         site.write("drive/hr/leave.docx", word_document(text, pictures=1))
         site.call("sync")
+    del site.environment["DOCSAGA_CONVERT__DOCLING_JSON"]
     with Driver(site) as driver:
         for saga_id in ("completed", "pruned", "deleted"):
             driver.submit(saga_id)

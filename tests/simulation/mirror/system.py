@@ -159,4 +159,5 @@ class System:
 
         pictures = [f"pictures/00{number}.png" for number in range(int(text[-1]))]
         markdown = keep("text.md", "\n".join((text, *(f"![]({name})" for name in pictures))))
-        return msgspec.to_builtins(Converted(markdown, [keep(name, text) for name in pictures]))
+        properties = keep("properties.json", json.encode({"title": text}).decode())
+        return msgspec.to_builtins(Converted(markdown, [keep(name, text) for name in pictures], properties=properties))
