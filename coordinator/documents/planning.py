@@ -52,7 +52,7 @@ def start_run(state: DocumentState, wanted: RunQueued, now: float) -> list[Event
                 step.name for step in plan.steps if not (step.per_destination or step.name in committed.stages)
             )
         again = [step for step in plan.steps if step.name in committed.stages and step.name not in kept]
-        if not all(revisions.would_repeat(committed.stages[step.name], step) for step in again):
+        if not all(revisions.is_sure_to_repeat(committed.stages[step.name], step) for step in again):
             return start_run(state, replace(wanted, reconvert="always"), now)
         kept = {name: stage for name, stage in committed.stages.items() if not stage.step.repeatable} | kept
     offer = wanted.document

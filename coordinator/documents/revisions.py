@@ -48,6 +48,12 @@ def would_repeat(stage: DocumentStage, step: Step) -> bool:
     return step.version == stage.step.version
 
 
+def is_sure_to_repeat(stage: DocumentStage, step: Step) -> bool:
+    """A plan that does not name the engines must have the very same settings, since some of those choose an engine."""
+    names_engines = step.dependencies is not None and bool(step.dependencies.engines)
+    return would_repeat(stage, step) and (names_engines or step.version == stage.step.version)
+
+
 def is_outdated(state: DocumentState, plan: Plan) -> bool:
     """Not after a rejection, nor while a revision under this very plan waits: it would be asked about again."""
     committed = state.committed

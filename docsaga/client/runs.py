@@ -144,6 +144,9 @@ class Run:
             request = replace(request, document=replace(request.document, submission=""), rejection=candidate.rejection)
         repair = status is not None and not self._gateway.queries.are_whole(status.summary, self._plan)
         request = replace(request, repair=repair, reconvert=self._options.reconvert and candidate.rounds == 1)
+        if status and status.row.submission is None:
+            # It may be converted again, and other engines would make that a new revision.
+            request = replace(request, plan=self._resources.catalog.with_engines(self._plan))
         sources = [each for each in candidate.sources if not status or each not in status.summary.sources]
         state = self._gateway.load([candidate.id])[candidate.id] if status else None
         if isinstance(state, Problem):

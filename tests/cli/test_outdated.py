@@ -25,3 +25,18 @@ def test_only_the_documents_that_would_change_are_outdated_and_reconverted(site)
     assert "tesseract" in (site / "mirror/scan.png.md").read_text()
     assert site.json("status", "--outdated") == []
     site.call("replay", "--check")
+
+
+def test_a_pruned_scan_that_would_now_be_read_otherwise_gets_a_new_revision(site):
+    folders = {name: {"type": "folder", "path": name} for name in "ab"}
+    site.configure(destinations=folders, convert={"ocr_languages": ["rus"]})
+    site.write("scan.png", scan())
+    [first] = site.json("run", "scan.png", "--to", "a")
+    site.call("prune", "--older-than", "0s")
+
+    site.configure(destinations=folders)
+    [second] = site.json("run", "scan.png")
+
+    assert [each["revision"] for each in second["outputs"]] == [2, 2]
+    texts = [(site / each / first["outputs"][0]["markdown"]).read_text() for each in "ab"]
+    assert ["Nine newts" in each for each in texts] == [True, True]
