@@ -27,10 +27,8 @@ def test_documents_are_selected_by_what_they_depend_on_whatever_text_that_holds(
         )
 
     def outdated(**settings):
-        found = [
-            each for _, each in reader.fingerprints(Selection()) if not is_current(each, Plan((step(**settings),)))
-        ]
+        found = [each for _, each in reader.fingerprints() if not is_current(each, Plan((step(**settings),)))]
         return sorted(reader.ids(Selection(outdated=Outdated({"default": found}, []))))
 
-    assert len(reader.fingerprints(Selection())) == 2
+    assert len(reader.fingerprints()) == 2
     assert (outdated(pdf=READER), outdated(), outdated(pdf=READER, docx="docling")) == ([], ["a", "b"], ["c"])
