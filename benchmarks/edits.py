@@ -46,6 +46,7 @@ def edits(scratch: Path) -> Iterator[Line]:
     pairs = [(_round(old, number), _round(each, 2)) for number, each in enumerate(young, _EDITS - ROUNDS + 1)]
     late, early = (Usage(*map(statistics.median, zip(*each, strict=True))) for each in zip(*pairs, strict=True))
     yield Line("The 100th edit of 200 files, as a `sync` command", late.seconds, early.seconds, "s", "the 2nd", 1.3)
+    yield Line("Its CPU time", late.cpu_seconds, early.cpu_seconds, "s", "the 2nd", 1.3)
     yield Line("Its memory", late.peak_mebibytes, early.peak_mebibytes, "MiB", "the 2nd", 1.3)
     second = _log_megabytes(young[0])
     yield Line("The log then", _log_megabytes(old), second, "MB", "after the 2nd", None)

@@ -60,6 +60,7 @@ def figures_of(*command: object, **variables: str) -> list[float]:
 class Usage(NamedTuple):
     seconds: float
     peak_mebibytes: float
+    cpu_seconds: float
 
 
 def usage_of(*command: object, cwd: Path, **variables: str) -> Usage:
