@@ -10,7 +10,17 @@ from docsaga.coordinator.documents.requests import judge
 from docsaga.coordinator.documents.revisions import is_outdated
 from docsaga.coordinator.documents.rows import saga_row
 from docsaga.coordinator.documents.state import DocumentState
-from docsaga.coordinator.mirrors.facts import EXCLUDED, OPEN_WRITER_SECONDS, Action, Look, Outputs, Policy
+from docsaga.coordinator.mirrors.facts import (
+    DENIED,
+    EXCLUDED,
+    LEADS_OUT,
+    OPEN_WRITER_SECONDS,
+    RESTRICTED,
+    Action,
+    Look,
+    Outputs,
+    Policy,
+)
 from docsaga.events.log.rows import LEAVING, FileRow, Pending
 from docsaga.events.plans import FOLDER
 from docsaga.events.requests import Repair, Submit
@@ -70,6 +80,7 @@ def decide(facts: Facts, policy: Policy, now: float) -> Decision:
     is_idle = state.state is None or saga_row(state).is_idle(now)
     is_absent = facts.look.kind in ("gone", "skipped") or (facts.look.kind == "file" and _must_withdraw(facts))
     adopts = bool(outputs.strays) and is_idle and "adopt" not in facts.tried and facts.look.kind != "unknown"
+    row = row._replace(is_closed=_must_close(facts, is_absent=is_absent))
     row = _adopted(facts, row, is_absent=is_absent) if adopts else row
     if is_absent and isinstance(facts.content, str):
         row = row._replace(signature=facts.look.signature, content=facts.content)
@@ -107,6 +118,16 @@ def _must_withdraw(facts: Facts) -> bool:
     is_sent = not (facts.is_new("submit") and _would_change(state, _submission(facts, content, Policy())))
     is_answered = is_sent or row.status in LEAVING
     return is_answered and (has_password or has_narrowed(state.committed.document, facts.request.document))
+
+
+def _must_close(facts: Facts, *, is_absent: bool) -> bool:
+    """A withdrawal may be held back, and a new revision may wait for a step. The output is closed meanwhile."""
+    look, committed = facts.look, facts.state.committed
+    if committed is None or committed.document.has_closed_output:
+        return False
+    if look.kind == "file":
+        return is_absent or bool(look.access and look.access.restricted)
+    return look.reason in (RESTRICTED, DENIED, LEADS_OUT) or facts.row.is_closed
 
 
 def _adopted(facts: Facts, row: FileRow, *, is_absent: bool) -> FileRow:

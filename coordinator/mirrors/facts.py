@@ -7,6 +7,8 @@ from docsaga.events.values import Access
 
 EXCLUDED = "excluded"
 """Why a file is skipped, if a pattern says so."""
+RESTRICTED, DENIED, LEADS_OUT = "restricted", "closed to docsaga's account", "link that leads out of the source"
+"""The reasons that make its output a leak."""
 
 OPEN_WRITER_SECONDS = 60
 """An editor keeps a file open for as long as it shows it, so an open file counts as unfinished only this long."""

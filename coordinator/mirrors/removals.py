@@ -47,7 +47,9 @@ def judge_removals(removals: Removals, policy: Policy, now: float, *, is_asked: 
             seen_at, added_at = min(row.seen_at for row in new), min(row.added_at for row in new)
             staying = removals.count_staying(seen_at, added_at, count)
             staying += len({each.arrival.id for each in moves.values() if each.arrival.added_at > seen_at})
-            reason = "More than half of the mirror's files are gone." if count > staying else ""
+            reason = (
+                "More than half of the mirror's files are gone, or no longer belong in it." if count > staying else ""
+            )
     judged = (
         row._replace(status="held", reason=reason, counted_at=now) if reason else _allowed(row, now) for row in new
     )

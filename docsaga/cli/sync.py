@@ -49,7 +49,10 @@ def sync(
         bool, typer.Option("--reconvert", help="Also reconvert outdated documents, from the source.")
     ] = False,
     take_over: Annotated[
-        bool, typer.Option("--take-over", help="Continue a mirror whose source has moved or whose home is lost.")
+        bool,
+        typer.Option(
+            "--take-over", help="Continue a mirror whose source has moved or been closed, or whose home is lost."
+        ),
     ] = False,
     report: Report = None,
     as_json: Json = False,
@@ -180,6 +183,7 @@ class _Printer:
             output.say(" " * 9, change.reason)
         if summary.error and change.has_failed:
             is_kept = summary.outputs and change.kind != "removed" and not change.reason
+            is_kept = is_kept and summary.error.code != "encrypted"
             kept = " Its last good output is kept." if is_kept else ""
             output.say(" " * 9, Styled(f"{summary.error.code}: ", "red"), summary.error.message + kept)
         for warning in () if self._is_dry else summary.warnings:

@@ -29,7 +29,7 @@ class Caller(NamedTuple):
     session: Session | None = None
 
 
-class Access:
+class Authenticator:
     def __init__(self, tokens: Tokens, reader: LogReader) -> None:
         self._tokens, self._database = tokens, reader.database
         # Cookies do not tell ports apart, so two systems on one machine need two names.

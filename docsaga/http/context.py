@@ -8,7 +8,7 @@ from fastapi import Depends, Request
 
 from docsaga.client.requests import Gateway
 from docsaga.events.log.rows import SagaRow
-from docsaga.http.access import Access, Caller
+from docsaga.http.access import Authenticator, Caller
 from docsaga.http.tokens import Tokens
 from docsaga.http.watching import LogWatcher
 from docsaga.telemetry.metrics import Metrics
@@ -22,7 +22,7 @@ class AppState:
 
     def __init__(self, gateway: Gateway, metrics: Metrics, tokens: Tokens) -> None:
         self.gateway, self.metrics, self.resources = gateway, metrics, gateway.resources
-        self.access = Access(tokens, gateway.reader)
+        self.access = Authenticator(tokens, gateway.reader)
         self.watcher = LogWatcher(gateway.reader, self.access.has_lapsed)
 
     @cached_property

@@ -5,7 +5,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from docsaga.http.access import Access
+from docsaga.http.access import Authenticator
 from docsaga.http.permissions import OPEN_PATHS
 from docsaga.http.problems import answer_error
 
@@ -27,7 +27,7 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, access: Access) -> None:
+    def __init__(self, app: ASGIApp, access: Authenticator) -> None:
         self._app, self._access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -1,6 +1,7 @@
 """The mirrored sources and their files, as far as a token may see them.
 
-A file may be skipped or unreadable because few people may read it. So only an admin sees a path that has no document.
+A file may be skipped or unreadable because few people may read it. So only an admin of all sources sees a path
+that has no document.
 """
 
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from docsaga.http.context import AppContext
 from docsaga.http.problems import ProblemError
 from docsaga.reports.sources import Difference, SourceStatus, differences, source_status
 
-_TROUBLE = "The pass could not finish. An admin can see why."
+_TROUBLE = "The pass could not finish. An admin of all sources can see why."
 
 
 def sources_of(context: AppContext) -> list[SourceRow]:
@@ -27,13 +28,13 @@ def source_called(context: AppContext, name: str) -> SourceRow:
 
 def status_of(context: AppContext, row: SourceRow) -> SourceStatus:
     status = source_status(context.resources, row)
-    if status.last_pass and status.last_pass.troubles and not context.token.may("manage"):
+    if status.last_pass and status.last_pass.troubles and not context.token.may("operate"):
         return replace(status, last_pass=replace(status.last_pass, troubles=[_TROUBLE]))
     return status
 
 
 def files_of(context: AppContext, row: SourceRow, *, with_skipped: bool) -> list[Difference]:
-    resources, is_admin = context.resources, context.token.may("manage")
+    resources, is_admin = context.resources, context.token.may("operate")
     found = differences(resources, Files(resources.database, row.key), with_skipped=with_skipped and is_admin)
     if is_admin:
         return found

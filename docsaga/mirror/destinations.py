@@ -172,6 +172,15 @@ class Destinations:
             planned.append(replace(store.destination, stem=stem))
         return tuple(planned)
 
+    def set_closed(self, state: DocumentState, *, is_closed: bool) -> None:
+        """For the committed files in folders. Those of a revision that is closed itself stay as they are."""
+        folders = {each.location: each.folder for each in self.stores}
+        is_open = state.committed is not None and not state.committed.document.has_closed_output
+        for delivery in views.committed_deliveries(state) if is_open else ():
+            for file in delivery.files:
+                if folder := folders.get(delivery.destination.location):
+                    folder.set_closed(file.key, is_closed=is_closed)
+
     def inspect(self, row: FileRow, state: DocumentState, *, must_read: bool, is_just_submitted: bool) -> Outputs:
         """A bucket is asked only if there is a reason to, since that takes a request for each file."""
         if state.state in IN_FLIGHT:

@@ -152,12 +152,12 @@ class Observer:
             state,
             outputs,
             request,
-            item.marked_at,
-            item.changed_at,
-            max(item.seen_at, self.row.listed_at),
-            item.tried,
-            item.waits,
-            item.reads,
+            marked_at=item.marked_at,
+            changed_at=item.changed_at,
+            seen_at=max(item.seen_at, self.row.listed_at),
+            tried=item.tried,
+            waits=item.waits,
+            reads=item.reads,
         )
 
     def file(self, facts: Facts) -> SourceFile:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -16,21 +16,17 @@ from docsaga.events.log.mirrors import Files, read_sources, update_source
 from docsaga.events.log.rows import SourceRow
 from docsaga.events.log.tables import LOG_ID
 from docsaga.events.log.writing import transaction
-from docsaga.events.logger import log
 from docsaga.events.plans import FOLDER
+from docsaga.mirror.audience import Audience
 from docsaga.mirror.destinations import MirrorStore
 from docsaga.mirror.mirrors import Mirror
-from docsaga.participants.convert.skipped_names import reason_to_skip
 from docsaga.participants.errors import ConflictError, PermanentError, UnhealthyError
 from docsaga.participants.intake.naming import as_text
 from docsaga.participants.stores import marks, small_objects
 from docsaga.participants.stores.folder import checking_mark
-from docsaga.participants.stores.folder_handles import DIRECTORY, open_handle
-from docsaga.participants.stores.folder_permissions import restrict
 from docsaga.participants.stores.interface import Condition, Stamp, Store
 from docsaga.settings.destinations import distinct
 from docsaga.sources.folder import FolderSource
-from docsaga.sources.permissions import access_of, readers_above, readers_of
 from docsaga.wiring.resources import Resources
 
 _OWNER_KEY = ".docsaga-mirror"
@@ -41,7 +37,7 @@ class _OwnerFile(msgspec.Struct, frozen=True):
     log: str
     key: str
     source: str
-    like_windows: bool = msgspec.field(default=False, name="restricted")
+    like_windows: bool = msgspec.field(default=False, name="restricted")  # The name is from format 2.
 
 
 class Ownership(NamedTuple):
@@ -88,46 +84,26 @@ def introduce(resources: Resources, mirror: Mirror, ownership: Ownership) -> Non
         _remember(resources, ownership.row)
 
 
-def open_stores(gateway: Gateway | None, mirror: Mirror, ownership: Ownership) -> list[MirrorStore]:
+def open_stores(gateway: Gateway | None, mirror: Mirror, ownership: Ownership, audience: Audience) -> list[MirrorStore]:
     """Sets each destination up, and writes its owner file and the source's row. A dry run only opens them."""
     sites, stores = {site.destination.location: site for site in mirror.sites}, []
     for destination in distinct(mirror.sites):
         store = sites[destination.location].open()
-        is_new = gateway is not None and _is_new(store, mirror)
-        store = _set_up(gateway, store) if gateway else store
-        if is_new:
-            _close_like_source(store, mirror)
-        owner = _write_owner(gateway.resources, mirror, store, ownership) if gateway else _read(store, mirror)
+        if (owner := _read(store, mirror)) is None:
+            audience.require_closable(store.location)
+        if gateway:
+            is_new = audience.is_new if owner else audience.is_empty(store.location)
+            store = _set_up(gateway, store)
+            if is_new:
+                audience.close(store.location)
+            owner = _write_owner(gateway.resources, mirror, store, ownership)
         stores.append(
             MirrorStore(destination, store, mirror.prefix, is_like_windows=bool(owner and owner.like_windows))
         )
     if gateway:
         named = msgspec.json.encode(dict.fromkeys(sites, mirror.prefix)).decode()
-        _remember(gateway.resources, ownership.row._replace(destinations=named))
+        _remember(gateway.resources, ownership.row._replace(destinations=named, audience=audience.text))
     return stores
-
-
-def _is_new(store: Store, mirror: Mirror) -> bool:
-    """Whether the mirror is about to start in a folder that is missing, or holds nothing of anyone's."""
-    if (folder := marks.folder_of(store.location)) is None or _read(store, mirror):
-        return False
-    with suppress(OSError):
-        return all(map(reason_to_skip, os.listdir(Path(folder, mirror.prefix))))  # noqa: PTH208
-    return True
-
-
-def _close_like_source(store: Store, mirror: Mirror) -> None:
-    """Only once, so whoever opens the folder afterwards has the last word."""
-    if isinstance(source := mirror.source, FolderSource):
-        folder, root = Path(marks.folder_of(store.location) or "", mirror.prefix), os.path.realpath(source.root)
-        with suppress(OSError), ExitStack() as handles:
-            readers = readers_of(root, Path(root).stat())
-            access = access_of(readers, (), None, readers_above(root, [str(folder)]))
-            folder.mkdir(parents=True, exist_ok=True)
-            handle = open_handle(str(folder), DIRECTORY, None, handles)
-            if access.mode & 0o004 or restrict(handle, access.mode & os.fstat(handle).st_mode, access.group):
-                return
-        log.warning(f"{folder} could not be closed to those who cannot read {as_text(root)}. Check its permissions.")
 
 
 def _set_up(gateway: Gateway, store: Store) -> Store:
@@ -157,7 +133,7 @@ def _write_owner(resources: Resources, mirror: Mirror, store: Store, ownership: 
 
 def _remember(resources: Resources, row: SourceRow) -> None:
     """It leaves alone what others write to the row."""
-    values = {name: getattr(row, name) for name in ("name", "location", "mounts", "destinations")}
+    values = {name: getattr(row, name) for name in ("name", "location", "mounts", "destinations", "audience")}
     known = next((each for each in read_sources(resources.database) if each.key == row.key), None)
     if known is None:
         with transaction(resources.database) as writer:

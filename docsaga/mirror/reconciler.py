@@ -13,6 +13,7 @@ from docsaga.errors import CheckFailedError
 from docsaga.events.log.database import LogUnavailableError
 from docsaga.events.log.mirrors import Files, read_files, read_sources, scratch_copy, update_source
 from docsaga.mirror import ownership
+from docsaga.mirror.audience import Audience
 from docsaga.mirror.destinations import Destinations
 from docsaga.mirror.mirrors import Mirror
 from docsaga.mirror.observer import Observer
@@ -182,7 +183,8 @@ class Reconciler:
                 resources.database if resources.has_log else None, owned.row.key
             )
         observer = Observer(mirror, owned.row, files)
-        stores = ownership.open_stores(gateway, mirror, owned._replace(row=observer.row))
+        audience = Audience(mirror, owned.row.audience, take_over=options.take_over)
+        stores = ownership.open_stores(gateway, mirror, owned._replace(row=observer.row), audience)
         if gateway and (options.checksum or not files.document_ids(1)):
             files.add_missing_rows()
         observer.require_files()
@@ -208,7 +210,8 @@ class Reconciler:
         removals = Removals(due, others, same_content, files.count_staying)
         judged = judge_removals(removals, self._policy, now, is_asked=self._is_first_pass)
         changed = list(set(judged) - set(due))
-        self._wants_scan = needs_listing(changed, self._scanned_at, observer.unlisted, is_empty=not files.has_present())
+        is_stale = needs_listing(changed, self._scanned_at, observer.unlisted, is_empty=not files.has_present())
+        self._wants_scan = is_stale and self._gateway is not None
         if not self._wants_scan:
             files.save(changed)
             self._pass.has_held |= any(row.status == "held" for row in changed)

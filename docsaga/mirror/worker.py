@@ -117,7 +117,9 @@ class Worker:
                     raise
                 self._fail(item, row, Problem(error.code, error.message), batch)
         if observer.has_moved():
-            raise CheckFailedError(f"{as_text(mirror.source.describe())} was moved or unmounted during the pass.")
+            raise CheckFailedError(
+                f"{as_text(mirror.source.describe())} was moved, unmounted or closed during the pass."
+            )
         return batch
 
     def _reconcile_one(self, item: Item, before: FileRow, facts: Facts, batch: _Batch) -> None:
@@ -137,6 +139,8 @@ class Worker:
                 decision, item.must_read = decide(facts, self._policy, self._clock()), False
             self._act(item, facts, decision, content, batch)
         row = decision.row
+        if self._gateway and row and (row.is_closed or before.is_closed):
+            self.observer.destinations.set_closed(facts.state, is_closed=row.is_closed)
         if row is None:
             batch.dropped_ids += [before.id] if before.status != "new" else []
         elif row != before:

@@ -15,7 +15,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import IO
 
-from docsaga.coordinator.mirrors.facts import OPEN_WRITER_SECONDS, Look
+from docsaga.coordinator.mirrors.facts import DENIED, LEADS_OUT, OPEN_WRITER_SECONDS, RESTRICTED, Look
 from docsaga.events.front_matter import MAX_FRONT_MATTER_BYTES, FrontMatter
 from docsaga.events.plans import FOLDER
 from docsaga.events.values import CLAIM_NAME, TEXT_SUFFIXES, Access
@@ -27,9 +27,7 @@ from docsaga.participants.stores.marks import MARK_KEY, mount_of, mount_points
 from docsaga.sources.permissions import Readers, access_of, readers_above, readers_of
 from docsaga.sources.selection import (
     DELIVERED,
-    LEADS_OUT,
     LINK,
-    RESTRICTED,
     SPECIAL,
     VANISHED,
     Listing,
@@ -41,6 +39,7 @@ from docsaga.sources.source import unreadable
 _PICTURE = re.compile(r"(?:\.pictures(?:/\d+-\d+)?|-[0-9a-f]{16}(?:~\d+)?/pictures(?:~[^/]*)?)/\d{3,}\.\w+$")
 _IN_A_DOCUMENTS_FOLDER = re.compile(r"-[0-9a-f]{16}(?:~\d+)?/[^/]+$")
 _NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb")
+_CLOSED = (RESTRICTED, DENIED)
 _READING = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
@@ -79,7 +78,7 @@ class FolderSource:
                 with os.scandir(self.describe(inside)) as found:
                     entries = sorted(found, key=attrgetter("name"))
             except OSError as error:
-                skipped = _reason_to_skip(error, selection) if inside else None
+                skipped = self._reason_to_skip(error, inside, selection) if inside else None
                 reason = skipped or error.strerror or "it cannot be listed"
                 (listing.skipped if skipped else listing.unreadable)[inside.rstrip("/")] = reason
                 continue
@@ -94,12 +93,13 @@ class FolderSource:
     def look(self, path: str, selection: Selection) -> Look:
         look = self._walk_to(path, selection)
         if look is None:
-            is_closed = not (selection.takes_restricted or os.access(self.describe(path), os.R_OK | os.X_OK))
-            look = Look("skipped", reason=RESTRICTED) if is_closed else Look("gone")
+            is_open = os.access(self.describe(path), os.R_OK | os.X_OK)
+            reason = None if is_open else self._reason_to_skip(PermissionError(), path, selection)
+            look = Look("skipped", reason=reason) if reason else Look("gone")
         elif look.kind in ("file", "undecided"):
             look = self.with_access(path, look, selection)
         # When a login to a network drive expires, everything is denied, and nothing has become restricted.
-        is_shut_out = look.reason == RESTRICTED and not os.access(self.root, os.R_OK | os.X_OK)
+        is_shut_out = look.reason in _CLOSED and not os.access(self.root, os.R_OK | os.X_OK)
         return Look("unknown") if is_shut_out else look
 
     def with_access(self, path: str, look: Look, selection: Selection) -> Look:
@@ -107,9 +107,9 @@ class FolderSource:
         try:
             with self._open(path) as (_, access):
                 reason = RESTRICTED if access.restricted and not selection.takes_restricted else None
-                look = look._replace(access=access)
+                reason, look = reason or self._reason_to_skip_target(path, selection), look._replace(access=access)
         except OSError as error:
-            reason = None if self.is_named else _reason_to_skip(error, selection)
+            reason = None if self.is_named else self._reason_to_skip(error, path, selection)
         return Look("skipped", look.signature, reason, look.changed_at) if reason and reason != VANISHED else look
 
     def signature(self, path: str, selection: Selection) -> str:
@@ -151,7 +151,12 @@ class FolderSource:
             raise unreadable(name, error.strerror) from None
 
     def identity(self) -> object:
-        return identity_of(self.root), self.mounts()
+        return identity_of(self.root), self.mounts(), self.root_readers()
+
+    def root_readers(self) -> Readers | None:
+        with suppress(OSError):
+            return self._readers("")
+        return None
 
     def mounts(self) -> tuple[str, ...]:
         points = mount_points()
@@ -183,6 +188,27 @@ class FolderSource:
             access = access_of(file, way[1:], way[0] if way else None, outer)
             is_link = not self.is_named and real != os.path.join(root, path)
             yield chain[-1], self._with_folders_of(path, access) if is_link else access
+
+    def _reason_to_skip(self, error: OSError, path: str, selection: Selection) -> str | None:
+        """This account can read the root, so what it is denied is restricted, even by an ACL that the mount hides."""
+        if isinstance(error, _ForbiddenLinkError):
+            return error.strerror
+        if not isinstance(error, PermissionError):
+            return VANISHED if isinstance(error, FileNotFoundError | NotADirectoryError) else None
+        if not selection.takes_restricted:
+            return RESTRICTED
+        with suppress(OSError):
+            root, way = self._readers(""), reversed((path, *folders_of(path)))
+            return None if all(self._readers(each).include(root) for each in way) else DENIED
+        return None
+
+    def _reason_to_skip_target(self, path: str, selection: Selection) -> str | None:
+        """A link must not bring in what a pattern excludes."""
+        if self.is_named or not os.path.islink(self.describe(path)):
+            return None
+        target = os.path.relpath(os.path.realpath(self.describe(path)), os.path.realpath(self.root))
+        places = ((os.path.basename(each), each) for each in (target, *folders_of(target)))
+        return next(filter(None, (selection.reason_to_skip(*each, self._roots) for each in places)), None)
 
     def _with_folders_of(self, link: str, access: Access) -> Access:
         """A link's name and place are those of its output, so its own folders count as well as its target's."""
@@ -233,8 +259,8 @@ class FolderSource:
                 changed_at = int(signature.split()[1]) / 1e9 if signature else 0
                 kind = "file" if listing.files else "undecided"
                 return Look(kind, signature, "", changed_at, self._has_writer(path, changed_at))  # type: ignore[arg-type]
-            if reason == RESTRICTED or (reason and reason != VANISHED and os.path.lexists(self.describe(path))):
-                return Look("skipped" if depth == len(names) and reason != RESTRICTED else "gone", reason=reason)
+            if reason in _CLOSED or (reason and reason != VANISHED and os.path.lexists(self.describe(path))):
+                return Look("skipped" if depth == len(names) and reason not in _CLOSED else "gone", reason=reason)
             with suppress(OSError):
                 return Look("gone", changed_at=os.stat(os.path.dirname(self.describe(inside))).st_mtime)
             return Look("unknown")
@@ -251,8 +277,8 @@ class FolderSource:
             status = entry.stat()
         except OSError as error:
             is_gone, is_link = isinstance(error, FileNotFoundError), os.path.islink(entry)
-            if _reason_to_skip(error, selection) == RESTRICTED:
-                listing.skipped[path] = RESTRICTED
+            if (reason := self._reason_to_skip(error, path, selection)) and reason in _CLOSED:
+                listing.skipped[path] = reason
             elif is_link and selection.takes(name, path, self._roots):
                 listing.files[path] = ""  # A broken link with a document's name fails visibly.
             elif not is_gone:
@@ -318,12 +344,3 @@ def identity_of(folder: str) -> tuple[int, int] | None:
         status = os.stat(folder)
         return status.st_dev, status.st_ino
     return None
-
-
-def _reason_to_skip(error: OSError, selection: Selection) -> str | None:
-    """This account can read the root, so what it is denied is restricted, even by an ACL that the mount hides."""
-    if isinstance(error, _ForbiddenLinkError):
-        return error.strerror
-    if isinstance(error, PermissionError) and not selection.takes_restricted:
-        return RESTRICTED
-    return VANISHED if isinstance(error, FileNotFoundError | NotADirectoryError) else None

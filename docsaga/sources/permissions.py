@@ -34,12 +34,10 @@ class Readers(NamedTuple):
         """Whether all who can read the other can read this one."""
         if not self.denied <= other.denied:
             return False
-        # The superuser reads everything.
-        users = (each for each in other.users - self.users if each != 0)
+        # The superuser reads everything. A shared folder's owner is often a service, which is none of its readers.
+        users = other.users - self.users - {0, other.uid if other.groups else 0}
         return self.others or (
-            not other.others
-            and other.groups <= self.groups
-            and all(self.groups & _groups_of(each, other) for each in users)
+            not other.others and other.groups <= self.groups and all(self.groups & _groups_of(each) for each in users)
         )
 
 
@@ -65,6 +63,8 @@ def _readers(uid: int, gid: int, mode: int, acl: bytes) -> Readers:
         frozenset(number for (tag, number), may in may_read.items() if may and tag == kind)
         for kind in (_NAMED_USER, _NAMED_GROUP)
     )
+    if gid == 0 and (named := groups - {0}):
+        gid, groups = min(named), named  # A share that the superuser has made, and has given to a group by its ACL.
     others = mode & needed == needed
     # A member of several groups needs only one that may read, so a group is shut out only from among the others.
     denied = frozenset(key for key, may in may_read.items() if not may and (others or key[0] == _NAMED_USER))
@@ -108,10 +108,10 @@ def _names(uid: int, gid: int) -> tuple[str, str]:
 
 
 @lru_cache(1024)
-def _groups_of(uid: int, where: Readers) -> frozenset[int]:
-    """A container does not know a drive's users. A folder's owner is then taken to be in the folder's group."""
+def _groups_of(uid: int) -> frozenset[int]:
+    """There are none for a user whom this machine does not know."""
     try:
         user = pwd.getpwuid(uid)
     except KeyError:
-        return frozenset([where.gid] if uid == where.uid else [])
+        return frozenset()
     return frozenset(os.getgrouplist(user.pw_name, user.pw_gid))

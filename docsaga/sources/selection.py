@@ -7,18 +7,18 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from docsaga.coordinator.mirrors.facts import EXCLUDED
+from docsaga.coordinator.mirrors.facts import DENIED, EXCLUDED, LEADS_OUT, RESTRICTED
 from docsaga.participants.convert import skipped_names
 from docsaga.participants.convert.skipped_names import OWN
 from docsaga.reports.terminal import counted
 
 LINK, SPECIAL = "link to a folder", "not an ordinary file"
-RESTRICTED, LEADS_OUT = "restricted", "link that leads out of the source"
 VANISHED = "moved or removed during the listing"
 DELIVERED = "delivered by docsaga"
 
 _NOUNS = {
     RESTRICTED: ("restricted file or folder", "restricted files and folders"),
+    DENIED: (f"item that is {DENIED}", f"items that are {DENIED}"),
     LEADS_OUT: (LEADS_OUT, "links that lead out of the source"),
     skipped_names.TRASH: ("item of trash", "items of trash"),
     skipped_names.SNAPSHOT: ("item of snapshots", "items of snapshots"),

@@ -40,7 +40,7 @@ class Source(Protocol):
         """Raises `RefusedError` for a file that cannot be read, is past the limit, or no longer has this access."""
 
     def identity(self) -> object:
-        """Changes when another folder takes its place, or a drive is mounted or unmounted there."""
+        """Changes when another folder takes its place, its readers change, or a drive is mounted or unmounted there."""
 
     def mounts(self) -> tuple[str, ...]:
         """The mount point that it is on, and those inside it."""

@@ -80,6 +80,8 @@ class SourceRow(NamedTuple):
     """JSON: by location, the prefix that its last pass delivered under."""
     listed_at: float = 0
     """When the latest listing began of which every path has been looked at."""
+    audience: str | None = None
+    """JSON: who could read its root at the last pass."""
 
 
 FileStatus = Literal[
@@ -131,6 +133,8 @@ class FileRow(NamedTuple):
     """When the limit on removals counted it."""
     returned_at: float = 0
     """When it last came back from a hold."""
+    is_closed: bool = False
+    """Its output in folders was closed ahead of its withdrawal, or of a revision with its new access."""
 
 
 class WorkerRow(NamedTuple):

@@ -77,6 +77,7 @@ sources = Table(
     Column("wanted_at", Double),
     Column("destinations", Text),
     Column("listed_at", Double, nullable=False),
+    Column("audience", Text),
 )
 
 # The state of each path of a mirror. It is not derived from events.
@@ -99,6 +100,7 @@ files = Table(
     Column("gone_at", Double, nullable=False),
     Column("counted_at", Double, nullable=False),
     Column("returned_at", Double, nullable=False),
+    Column("is_closed", Boolean, nullable=False),
     Index("files_by_status", "source", "status"),
     # PostgreSQL cannot index a long path, and sorts by a locale in which a folder's paths are no range.
     Index("files_by_path", "source", "path").ddl_if(dialect="sqlite"),

@@ -13,6 +13,7 @@ _MAX_SAMPLE_KEYS = 20
 
 def upgrade() -> None:
     op.add_column("sources", sa.Column("destinations", sa.Text))
+    op.add_column("sources", sa.Column("audience", sa.Text))
     op.add_column("sources", sa.Column("listed_at", sa.Double, nullable=False, server_default="0"))
     op.add_column("files", sa.Column("status", sa.Text, nullable=False, server_default="mirrored"))
     for name in ("reason", "pending", "outputs"):
@@ -20,6 +21,7 @@ def upgrade() -> None:
     op.add_column("files", sa.Column("version", sa.Integer, nullable=False, server_default="0"))
     for name in ("added_at", "changed_at", "seen_at", "gone_at", "counted_at", "returned_at"):
         op.add_column("files", sa.Column(name, sa.Double, nullable=False, server_default="0"))
+    op.add_column("files", sa.Column("is_closed", sa.Boolean, nullable=False, server_default=sa.false()))
     op.drop_index("files_by_source", "files")
     op.create_index("files_by_status", "files", ["source", "status"])
     if op.get_bind().dialect.name == "sqlite":

@@ -13,8 +13,8 @@ _PATTERNS = {
     # Word's and LibreOffice's locks, and what macOS leaves beside each file on a foreign disk.
     LOCK: r"(?:~\$|\.~lock\.|\._).*",
     OWN: r"\.docsaga.*",
-    TRASH: r"\.trash(?:es|-\d+)?|\$recycle\.bin|[#@]recycle|\.recycle",
-    SNAPSHOT: r"\.snapshots?|[#~]snapshot|@recently-snapshot|\.zfs|\.stversions",
+    TRASH: r"\.trash(?:es|-\d+)?|\$recycle\.bin|[#@]recycle|\.recycle|recycler|network trash folder",
+    SNAPSHOT: r"\.snap(?:shots?)?|[#~]snapshot|@recently-snapshot|\.zfs|\.stversions|\.sync",
     VERSION_CONTROL: r"\.(?:git|hg|svn|bzr|jj)",
     SYSTEM: (
         r"__macosx|\.ds_store|\.appledouble|\.spotlight-v100|\.fseventsd|\.temporaryitems|\.documentrevisions-v100"

@@ -45,7 +45,7 @@ from docsaga.participants.stores.folder_locks import (
     temporary_file,
     wait_for_key_lock,
 )
-from docsaga.participants.stores.folder_permissions import apply_to_file, apply_to_folder
+from docsaga.participants.stores.folder_permissions import apply_to_file, apply_to_folder, restrict
 from docsaga.participants.stores.interface import (
     Condition,
     Entry,
@@ -173,6 +173,15 @@ class FolderStore:
                 yield from walk(f"{self._root}/", prefix, FENCES_FOLDER)
         with self._open_root():
             pass  # The walk goes by path, so it is incomplete if the drive has gone meanwhile.
+
+    def set_closed(self, key: str, *, is_closed: bool) -> None:
+        """Leaves a file for its owner alone, or gives it the usual mode again. One that cannot be changed is left."""
+        *folders, name = key.split("/")
+        with self._open_root() as root, suppress(OSError), ExitStack() as handles:
+            chain = descend(root, folders, handles)
+            if len(chain) > len(folders) and stat.S_ISREG(file_mode(name, chain[-1])):
+                handle = open_handle(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, chain[-1], handles)
+                restrict(handle, 0o600 if is_closed else 0o777, "")
 
     def is_link(self, key: str) -> bool:
         """The other methods treat a symbolic link as a missing object."""

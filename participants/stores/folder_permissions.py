@@ -20,11 +20,26 @@ def restrict(handle: int, mode: int, group: str) -> bool:
             shutil.chown(handle, group=int(group) if group.isdecimal() else group)
         except (OSError, LookupError):
             mode &= 0o700
+    if not mode & 0o004 and not _remove_acls(handle):
+        mode &= 0o700
     kept = 0o700 | (0o070 if mode & 0o040 else 0) | (0o007 if mode & 0o004 else 0)
     usual = (0o777 if stat.S_ISDIR(status.st_mode) else 0o666) & ~_UMASK
     with suppress(OSError):
         os.fchmod(handle, status.st_mode & stat.S_ISGID | usual & kept & (mode | 0o711))
     return not os.fstat(handle).st_mode & 0o077 & ~kept
+
+
+def _remove_acls(handle: int) -> bool:
+    """An inherited ACL lets its users and groups in, as far as the mode lets the group. False if one stays."""
+    names: list[str] = []
+    with suppress(OSError):
+        names = os.listxattr(handle) if hasattr(os, "listxattr") else []
+    try:
+        for name in (each for each in names if each.startswith("system.posix_acl_")):
+            os.removexattr(handle, name)
+    except OSError:
+        return False
+    return True
 
 
 def apply_to_file(handle: int, permissions: Permissions, where: str) -> None:

@@ -22,7 +22,9 @@ def test_the_migrations_make_the_tables_that_the_code_uses(database):
         "summaries_mirrored",
         "summaries_owned",
     }
-    assert {(kind, each.name) for kind, each in differences} == {("remove_index", name) for name in partial_indexes}
+    expected = {("remove_index", name) for name in partial_indexes}
+    expected |= set() if database.is_sqlite else {("add_index", "files_by_path")}
+    assert {(kind, each.name) for kind, each in differences} == expected
 
 
 def test_processes_that_start_together_migrate_once(address):

@@ -90,7 +90,7 @@ def test_a_folder_of_format_1_is_not_marked_before_some_of_its_output_is_seen():
         assert site.json("delete", "completed")[0]["state"] == "deleted"
 
 
-@pytest.mark.parametrize("secret", ["restricted", "link"])
+@pytest.mark.parametrize("secret", ["restricted", "link", "root"])
 def test_the_first_pass_withdraws_what_format_2_published_and_should_not_have(secret):
     with fixed_site("sqlite") as site, tarfile.open(FORMATS[1] / "sqlite.tar.xz") as archive:
         archive.extractall(site.folder, filter="data")
@@ -100,10 +100,11 @@ def test_the_first_pass_withdraws_what_format_2_published_and_should_not_have(se
         if secret == "link":
             file.symlink_to(file.rename(site / "elsewhere.docx"))
         else:
-            file.chmod(0o600)
+            (file if secret == "restricted" else site / "drive").chmod(0o700)
         assert (site / "mirror/hr/leave.docx.md").exists()
         site.call("sync", expect=None)
-        assert not (site / "mirror/hr/leave.docx.md").exists()
+        is_closed = not (site / "mirror").stat().st_mode & 0o077
+        assert (is_closed, (site / "mirror/hr/leave.docx.md").exists()) == (secret == "root",) * 2
 
 
 def test_an_embedded_backup_that_was_taken_in_mid_run_is_restored_and_finished(site):

@@ -30,7 +30,8 @@ def undo(task):
     Path("index", task.id).unlink(missing_ok=True)
 """
 WITH_PASSWORD = PROJECT / "tests/convert/files/password.docx"
-NOBODY = 65534
+NOBODY, TEAM = 65534, 3000
+OWNER, NAMED_USER, GROUP, NAMED_GROUP, MASK, OTHERS = (1 << each for each in range(6))
 
 
 @pytest.fixture(autouse=True)
@@ -61,12 +62,19 @@ def reasons(site, *command):
     return {row["path"].removeprefix(f"{site / 'drive'}/"): row["reason"] for row in rows}, said.stdout
 
 
+def set_acl(path, *entries, kind="access"):
+    """Each entry is a tag, permissions and an id, in the order of the tags."""
+    packed = b"".join(struct.pack("<HHI", *each) for each in entries)
+    os.setxattr(path, f"system.posix_acl_{kind}", struct.pack("<I", 2) + packed)
+
+
 def shut_out_by_acl(path, uid):
     """The mode goes on saying that all may read it."""
-    entries = ((0x01, 6, 0), (0x02, 0, uid), (0x04, 4, 0), (0x10, 4, 0), (0x20, 4, 0))
-    os.setxattr(
-        path, "system.posix_acl_access", struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *e) for e in entries)
-    )
+    set_acl(path, (OWNER, 6, 0), (NAMED_USER, 0, uid), (GROUP, 4, 0), (MASK, 4, 0), (OTHERS, 4, 0))
+
+
+def give_to_group_by_acl(path, gid, kind="access"):
+    set_acl(path, (OWNER, 7, 0), (GROUP, 5, 0), (NAMED_GROUP, 5, gid), (MASK, 5, 0), (OTHERS, 0, 0), kind=kind)
 
 
 @pytest.mark.parametrize("command", ["sync", "run"])
@@ -92,7 +100,7 @@ def test_restricted_files_links_that_lead_out_and_trash_are_skipped_and_reported
             "hr/.snapshot": "snapshots",
             "hr/code/.git": "version control",
         }
-        assert "add --restricted" in said
+        assert "add --restricted" in said and mode_of(site / "report.csv") == 0o600
     assert {content.split()[-1] for content in files_under(site / "mirror").values()} == {b"open.txt"}
     as_root("chown", os.getuid(), site / "drive/theirs")
 
@@ -104,6 +112,90 @@ def test_what_all_readers_of_a_closed_source_can_read_is_not_restricted_and_its_
     assert (changes(site), mode_of(site / "mirror")) == ({"team.txt": "added"}, 0o750)
     (site / "mirror").chmod(0o755)
     assert (changes(site), mode_of(site / "mirror")) == ({}, 0o755)
+
+
+def test_a_root_that_is_closed_publishes_no_restricted_file_until_a_person_says_so(site):
+    save_texts(site, ["open.txt", "salary.txt"])
+    (site / "drive/salary.txt").chmod(0o600)
+    watching = site.start("sync", "drive", "--to", "mirror", "--watch")
+    eventually(lambda: "1 added" in watching.output())
+    (site / "drive").chmod(0o700)
+    (site / "drive/salary.txt").touch()
+    eventually(lambda: "Fewer people can read" in watching.output().rpartition("1 added")[2])
+    watching.kill()
+    assert (changes(site, expect=3), texts(site).keys()) == ({}, {"open.txt"})
+    assert (changes(site, "--take-over"), mode_of(site / "mirror")) == ({"salary.txt": "added"}, 0o700)
+
+
+def test_a_closed_source_is_not_mirrored_among_other_files_that_are_open(site):
+    save_texts(site, ["a.txt"])
+    (site / "drive").chmod(0o750)
+    site.write("mirror/README", "Ours.")
+    assert "is open to people" in site.call("sync", "drive", "--to", "mirror", expect=2).stderr
+    (site / "mirror").chmod(0o750)
+    assert changes(site) == {"a.txt": "added"}
+
+
+def test_a_destinations_default_acl_opens_no_closed_output(site):
+    save_texts(site, ["a.txt"])
+    (site / "drive").chmod(0o750)
+    (site / "srv").mkdir()
+    give_to_group_by_acl(site / "srv", NOBODY, "default")
+    site.call("sync", "drive", "--to", "srv/mirror")
+    site.call("run", "drive/a.txt", "--to", "srv/out")
+    [markdown] = (site / "srv/out").glob("*/a.md")
+    assert os.listxattr(site / "srv/mirror") == [name for name in os.listxattr(markdown) if "acl" in name] == []
+
+
+@pytest.mark.parametrize("owner", ["the superuser", "a service"])
+def test_a_share_gives_what_its_group_can_read_whoever_owns_its_root(site, owner):
+    save_texts(site, ["team.txt", "own.txt"])
+    for path, mode in (("", 0o750), ("team.txt", 0o640), ("own.txt", 0o600)):
+        (site / f"drive/{path}").chmod(mode)
+    if owner == "a service":
+        as_root("chown", NOBODY, site / "drive")
+    else:
+        give_to_group_by_acl(site / "drive", TEAM)
+        as_root("chgrp", 0, site / "drive")
+        as_root("chgrp", TEAM, site / "drive/team.txt")
+    assert changes(site) == {"team.txt": "added"}
+    as_root("chown", os.getuid(), site / "drive")
+
+
+def test_a_link_does_not_bring_in_what_is_excluded(site):
+    save_texts(site, ["a.txt", "secret/b.txt"])
+    (site / "drive/link.txt").symlink_to("secret/b.txt")
+    assert changes(site, "--exclude", "secret") == {"a.txt": "added"}
+
+
+def test_what_is_closed_to_docsaga_too_is_withdrawn_even_with_restricted(site):
+    save_texts(site, ["a.txt", "hr/b.txt", "stays.txt"])
+    sync(site, "--restricted")
+    for path in ("a.txt", "hr"):
+        (site / f"drive/{path}").chmod(0o700)
+        as_root("chown", NOBODY, site / f"drive/{path}")
+    assert changes(site, "--restricted") == {"a.txt": "removed", "hr/b.txt": "removed"}
+    as_root("chown", os.getuid(), site / "drive/hr")
+
+
+def test_output_is_closed_at_once_though_a_step_is_down_or_an_edit_stays(site):
+    down = "from pathlib import Path\nfrom docsaga.steps import UnavailableError\n\ndef run(task):\n"
+    site.write("down.py", f"{down}    if Path('down').exists():\n        raise UnavailableError('Down')\n")
+    site.configure(steps={"index": {"handler": "down.py:run"}}, patience_seconds=1)
+    save(site, "a.docx")
+    save_texts(site, ["stays.txt"])
+    sync(site, "--restricted")
+    picture = site.write("mirror/a.docx.pictures/001.png", b"My drawing.")
+    site.write("down", "")
+    (site / "drive/a.docx").chmod(0o600)
+    sync(site, "--restricted", expect=3)
+    assert mode_of(site / "mirror/a.docx.md") == mode_of(picture) == 0o600
+    (site / "down").unlink()
+    sync(site)
+    assert (files_under(site / "mirror").keys(), mode_of(picture)) == (
+        {"stays.txt.md", "a.docx.pictures/001.png"},
+        0o600,
+    )
 
 
 def test_trash_in_a_bucket_is_skipped(site, moto):  # noqa: F811
@@ -153,8 +245,10 @@ def test_a_withdrawal_is_held_back_like_any_removal(site):
     paths = [f"hr/{number}.txt" for number in range(11)]
     save_texts(site, [*paths, "stays.txt"])
     sync(site)
-    (site / "drive/hr").chmod(0o700)
-    assert changes(site, expect=3) == changes(site, expect=3) == {}
+    for mode, status, output_mode in ((0o700, 3, 0o600), (0o755, 0, 0o644), (0o700, 3, 0o600)):
+        (site / "drive/hr").chmod(mode)
+        assert changes(site, expect=status) == {}
+        assert {mode_of(site / f"mirror/{path}.md") for path in paths} == {output_mode}
     assert changes(site, "--max-delete", "11") == dict.fromkeys(paths, "removed")
 
 

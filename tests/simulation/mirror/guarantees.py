@@ -123,12 +123,13 @@ class Referee:
             condition = named[path].condition if path in named else "current"
             truth[condition] += 1
             require(not faults or condition != "current", CONVERGES, (path, faults))
-            if condition != "held":
-                self._check_closed(path, content, found)
+            self._check_closed(path, content, found, condition)
             is_excused = condition in self._excuses(path, content, faults) or self._has_leftover(named.get(path), found)
             require(is_excused, CONVERGES, (path, faults, named.get(path)))
         for path in named.keys() - files.keys():
             truth[named[path].condition] += 1
+            if content := drive.files.get(keys.raw_path(path)):
+                self._check_closed(path, content, found, named[path].condition)
             require(named[path].condition == "held" or self._has_leftover(named[path], found), TRUE, named[path])
             for old, content, new in drive.moved if not self.world.was_restored else ():
                 is_move = (old, drive.files.get(new)) == (
@@ -151,14 +152,15 @@ class Referee:
             require(+Counter(reported) == truth, TRUE, (each, truth))
         self._check_index(files.keys() | named.keys(), named)
 
-    def _check_closed(self, path, content, found):
-        """A file with a password has no output, and that of a restricted one is for its owner alone."""
-        is_restricted, people = self.drive.is_restricted(keys.raw_path(path)), self.world.people
-        for store, there in found if _stem(path) not in people.touched else ():
+    def _check_closed(self, path, content, found, condition):
+        """Output is for its owner alone just if its file is restricted or has a password, and then it must be held."""
+        is_locked, people = content.startswith("locked"), self.world.people
+        is_private = is_locked or self.drive.is_restricted(keys.raw_path(path))
+        for store, there in found if _stem(path) not in people.touched | self._unknown else ():
             for key in (each for each in there if stem_of(each) == _stem(path)):
-                require(not content.startswith("locked") or not key.endswith(".md"), PRIVATE, key)
-                is_open = isinstance(store, Folder) and store.is_open(key)
-                require(not (is_restricted and is_open) or _stem(path) in self._unknown, PRIVATE, key)
+                require(not (is_locked and key.endswith(".md")) or condition == "held", PRIVATE, key)
+                if isinstance(store, Folder) and (is_private or condition == "current"):
+                    require(store.is_open(key) != is_private, PRIVATE, key)
 
     def _has_leftover(self, named, found):
         """Without its Markdown, a picture is unknown to a restored log, or under a changed name. But it is named."""
