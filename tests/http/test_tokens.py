@@ -229,7 +229,7 @@ def test_skipped_and_withdrawn_files_are_for_admins_only(company):
     paths = ("/", "/sources", "/api/sources", "/api/sources/wiki/files", "/api/documents", "/api/stream?wait=0")
     for token in ALL:
         seen = "".join(company.ask(token, f"GET {path}").text for path in paths)
-        assert ("layoffs" in seen, "dismissal" in seen) == (token in ADMINS,) * 2, token
+        assert ("layoffs" in seen, "dismissal" in seen) == (token == "admin", token in ADMINS), token
         assert company.ask(token, f"GET /documents/{withdrawn}").status_code == (200 if token in ADMINS else 404)
     real, absent = (company.upload("submitter", "a.txt", id=each) for each in (withdrawn, f"nothing-{'0' * 16}"))
     assert (real.status_code, real.text) == (403, absent.text)
