@@ -9,30 +9,35 @@ from random import Random
 from cachetools import FIFOCache
 from msgspec import json
 
+from docsaga.coordinator import checkpoints, erasure
 from docsaga.coordinator.batch import Batch, parking
 from docsaga.coordinator.documents.commands import LogIdentity
-from docsaga.coordinator.documents.decide import Input
-from docsaga.coordinator.documents.evolve import evolve, fold
+from docsaga.coordinator.documents.decide import PROCEED, Input
+from docsaga.coordinator.documents.evolve import fold
+from docsaga.coordinator.documents.forgetting import forget_at, state_after
 from docsaga.coordinator.documents.reaction import Reaction, react
+from docsaga.coordinator.documents.retirement import Named, is_checkpoint_due
 from docsaga.coordinator.documents.rows import changes_summary, saga_row, summary_row
 from docsaga.coordinator.documents.state import DocumentState
-from docsaga.coordinator.state_cache import StateCache
 from docsaga.events.bus import names
 from docsaga.events.faults import describe
 from docsaga.events.history import Event
-from docsaga.events.log import codec
+from docsaga.events.log import codec, tables
 from docsaga.events.log.database import ConflictError, Database
 from docsaga.events.log.reading import read_places, read_property, read_samples
-from docsaga.events.log.rows import EventRow, PlaceRow, SagaRow
+from docsaga.events.log.retired import Retired
+from docsaga.events.log.rows import CheckpointRow, EventRow, PlaceRow, SagaRow, SummaryRow
 from docsaga.events.log.tables import LOG_ID
 from docsaga.events.log.writing import Transaction, transaction
 from docsaga.events.logger import log
 from docsaga.events.replies import Park
-from docsaga.events.requests import BaseRequest
-from docsaga.events.values import Problem
+from docsaga.events.requests import BaseRequest, request_key
+from docsaga.events.values import FORGOTTEN, Problem
 
 MAX_CACHED_SAGAS = 20_000
 _MAX_CONFLICTS = 20
+_MAX_FORGOTTEN = 200
+"""In one transaction, for which other work waits. The rest are still due at the next."""
 _MARKS_KEPT_SECONDS = 1
 
 
@@ -46,6 +51,7 @@ class Committed:
     """The outbox row that holds the reaction's messages."""
     faulty: list[str] = field(default_factory=list)
     """Sagas for which an input raised."""
+    forgotten: list[str] = field(default_factory=list)
 
 
 class Committer:
@@ -57,7 +63,6 @@ class Committer:
         self._random = random
         self._entry_ids = map(f"{random.getrandbits(96):024x}-{{:012d}}".format, count())
         self._cache: FIFOCache[str, DocumentState] = FIFOCache(MAX_CACHED_SAGAS)
-        self._finished = StateCache()
         self._identity: LogIdentity | None = None
         self._identity_read_at = 0.0
         self._lock = threading.Lock()
@@ -68,66 +73,49 @@ class Committer:
             for _ in range(_MAX_CONFLICTS):
                 try:
                     with transaction(self.database) as writer:
-                        # They are out of the cache while they hold events that may never be committed.
-                        sagas = {each: self._take(writer, each) for each in sorted(batch.inputs)}
-                        committed = self._write(writer, sagas, batch, claim_seconds)
+                        sagas, committed = self._write(writer, batch, claim_seconds)
                 except ConflictError:
                     continue
-                for saga in sagas.values():
+                for saga in sagas:
                     if saga.is_unfinished or saga.notifying:
                         self._cache[saga.id] = saga
-                    elif not self._finished.keep(saga):
+                    else:
                         saga.dispose()
                 return committed
         raise ConflictError
 
-    def _take(self, writer: Transaction, saga_id: str) -> DocumentState:
-        return self._cache.pop(saga_id, None) or self._finished.take(writer.connection, saga_id)
+    def _load(self, writer: Transaction, saga_ids: list[str], versions: dict[str, int]) -> dict[str, DocumentState]:
+        # They are out of the cache while they hold events that may never be committed.
+        sagas = {each: self._cache.pop(each) for each in saga_ids if each in self._cache}
+        stale = checkpoints.catch_up(writer.connection, sagas, versions)
+        if missing := [each for each in saga_ids if each not in sagas or each in stale]:
+            sagas |= checkpoints.load(writer.connection, missing)
+        return {each: sagas[each] for each in saga_ids}
 
-    def _write(
-        self, writer: Transaction, sagas: dict[str, DocumentState], batch: Batch, claim_seconds: float
-    ) -> Committed:
-        versions = writer.lock(sagas.keys())
-        for saga_id in [each for each, saga in sagas.items() if saga.version > versions.get(each, 0)]:
-            # The log has gone back, as after a restore or a failover, and the log is the truth.
-            sagas[saga_id] = DocumentState(saga_id)
-        behind = {each: saga.version for each, saga in sagas.items() if saga.version != versions.get(each)}
-        for saga_id, event in writer.events(behind):
-            evolve(sagas[saga_id], event)
-        now = self.clock()
-        identity = self._read_identity(writer, now)
-        committed = Committed()
-        event_rows: list[EventRow] = []
-        summaries = []
-        for saga_id, saga in sagas.items():
-            version, inputs = saga.version, batch.inputs[saga_id]
-            try:
-                reaction = react(saga, inputs, now, self._random.random, identity)
-                encoded = codec.encode(saga_id, version, reaction.events)
-            except Exception:
-                committed.faulty.append(saga_id)
-                saga, reaction = self._react_one_by_one(writer, saga_id, inputs, now, identity)
-                sagas[saga_id], encoded = saga, codec.encode(saga_id, version, reaction.events)
-            event_rows += encoded
-            committed.reaction.add(reaction)
-            if reaction.marks:
-                identity = self._keep_marks(writer, reaction, identity)
-            lacks_rows = saga.version and saga_id not in versions
-            if reaction.events or lacks_rows:
-                committed.recorded += zip(repeat(saga_id), count(version + 1), reaction.events)
-                committed.rows.append(saga_row(saga))
-                if saga.state and (lacks_rows or changes_summary(saga, reaction.events)):
-                    summaries.append(summary_row(saga))
-        committed.reaction.messages += batch.messages
-        writer.append(event_rows)
-        writer.put_sagas(committed.rows)
-        writer.put_summaries(summaries)
-        writer.put_heartbeats(list(batch.workers.values()), list(batch.heartbeats.values()))
+    def _write(self, writer: Transaction, batch: Batch, claim_seconds: float) -> tuple[list[DocumentState], Committed]:
+        """Also gives the states that may be kept for the next commit."""
+        versions = writer.lock(batch.inputs.keys())
+        sagas, now = self._load(writer, sorted(batch.inputs), versions), self.clock()
+        commit = _Commit(writer, now, self._read_identity(writer, now), self._random)
+        committed = commit.committed
         writer.drop_outbox(batch.sent_outbox_entries)
+        due = [each for each, saga in sagas.items() if saga.forgetting and _is_due(saga, batch.inputs[each], now)]
+        committed.forgotten, erasures = erasure.erase(writer, due[:_MAX_FORGOTTEN], now) if due else ([], {})
+        kept = [
+            commit.add(saga, [erasures[each]] if each in erasures else batch.inputs[each], has_rows=each in versions)
+            for each, saga in sagas.items()
+            if each not in committed.forgotten
+        ]
+        commit.write_rows()
+        if committed.reaction.marks:
+            self._identity = None
+        heartbeats = [each for each in batch.heartbeats.values() if each.saga_id in versions]
+        writer.put_heartbeats(list(batch.workers.values()), heartbeats)
+        committed.reaction.messages += batch.messages
         if committed.reaction.messages:
             committed.outbox_entry_id = next(self._entry_ids)
             writer.put_outbox(committed.outbox_entry_id, committed.reaction.messages, now + claim_seconds)
-        return committed
+        return [each for each in kept if each.id not in committed.faulty], committed
 
     def _read_identity(self, writer: Transaction, now: float) -> LogIdentity:
         """A command with a mark that has just changed only waits, and is then sent again with the new one."""
@@ -139,30 +127,97 @@ class Committer:
             self._identity_read_at = now
         return self._identity
 
-    def _keep_marks(self, writer: Transaction, reaction: Reaction, identity: LogIdentity) -> LogIdentity:
+
+class _Commit:
+    """What the sagas of one transaction have decided, and the rows that follow from it."""
+
+    def __init__(self, writer: Transaction, now: float, identity: LogIdentity, random: Random) -> None:
+        self.committed = Committed()
+        self._writer, self._now, self._identity, self._random = writer, now, identity, random
+        self._retired = Retired(writer)
+        self._events: list[EventRow] = []
+        self._summaries: list[SummaryRow] = []
+        self._checkpoints: list[CheckpointRow] = []
+        self._baselines: list[CheckpointRow] = []
+
+    def add(self, loaded: DocumentState, inputs: Sequence[Input], *, has_rows: bool) -> DocumentState:
+        """Gives the saga's state afterwards."""
+        committed, saga_id, version = self.committed, loaded.id, loaded.version
+        tombstone = loaded.tombstone if loaded.is_forgotten else None
+        saga = checkpoints.recall(self._writer.connection, self._retired, loaded, inputs)
+        try:
+            reaction = react(saga, inputs, self._now, self._random.random, self._identity)
+            encoded = codec.encode(saga_id, version, reaction.events)
+        except Exception:
+            committed.faulty.append(saga_id)
+            saga, reaction = self._react_one_by_one(saga_id, inputs)
+            encoded = codec.encode(saga_id, version, reaction.events)
+        committed.reaction.add(reaction)
+        if reaction.marks:
+            self._keep_marks(reaction)
+        if tombstone:
+            self._retire_turned_away(saga, inputs)
+            # If it is submitted again, its new stream starts from the tombstone.
+            self._baselines += [checkpoints.row_of(state_after(saga_id, tombstone))] if reaction.events else []
+        lacks_rows = saga.version and not (has_rows or tombstone)
+        if reaction.events or lacks_rows:
+            self._events += encoded
+            committed.recorded += zip(repeat(saga_id), count(version + 1), reaction.events)
+            committed.rows.append(saga_row(saga))
+            if saga.state and (lacks_rows or changes_summary(saga, reaction.events)):
+                self._summaries.append(summary_row(saga))
+        if not reaction.events:
+            return loaded
+        # Events that may name what is retired must come before a checkpoint, or nobody could fold them.
+        if (saga is not loaded and loaded.retired_at) or is_checkpoint_due(saga):
+            self._checkpoints.append(checkpoints.take(self._retired, saga, Named(), self._now))
+        return saga
+
+    def write_rows(self) -> None:
+        self._writer.append(self._events)
+        self._writer.put_sagas(self.committed.rows)
+        self._writer.put_summaries(self._summaries)
+        self._writer.put_checkpoints(tables.checkpoints, self._checkpoints)
+        self._writer.put_checkpoints(tables.baselines, self._baselines)
+
+    def _keep_marks(self, reaction: Reaction) -> None:
         """The first mark that the log learns for a location stays."""
-        known = read_places(writer.connection)
+        known = read_places(self._writer.connection)
         found = (PlaceRow(location, claim.mark or "", claim.mount) for location, claim in reaction.marks.items())
         new = [place for place in found if place.location not in known]
-        writer.put_places(new)
-        self._identity = None
-        return identity._replace(marks={place.location: place.mark for place in (*known.values(), *new)})
+        self._writer.put_places(new)
+        marks = {place.location: place.mark for place in (*known.values(), *new)}
+        self._identity = self._identity._replace(marks=marks)
 
-    def _react_one_by_one(
-        self, writer: Transaction, saga_id: str, inputs: Sequence[Input], now: float, identity: LogIdentity
-    ) -> tuple[DocumentState, Reaction]:
+    def _retire_turned_away(self, saga: DocumentState, inputs: Sequence[Input]) -> None:
+        """A request about a forgotten document leaves no event, and its repeat must not act on a new one."""
+        keys = (request_key(each) for each in inputs if isinstance(each, BaseRequest))
+        self._retired.add(saga.id, {key: FORGOTTEN for key in keys if key not in saga.requests}, self._now)
+
+    def _react_one_by_one(self, saga_id: str, inputs: Sequence[Input]) -> tuple[DocumentState, Reaction]:
         """Finds the inputs that raise, parks them, and lets the others through."""
-        stored = [event for _, event in writer.events({saga_id: 0})]
-        saga, reaction = fold(saga_id, stored), Reaction()
+        connection = self._writer.connection
+
+        def stored() -> DocumentState:
+            whole = checkpoints.load(connection, [saga_id], whole=True)[saga_id]
+            return checkpoints.recall(connection, self._retired, whole, inputs)
+
+        saga, reaction = stored(), Reaction()
         for input in inputs:
             try:
-                one = react(saga, [input], now, self._random.random, identity)
+                one = react(saga, [input], self._now, self._random.random, self._identity)
                 codec.encode(saga_id, 0, one.events)
                 reaction.add(one)
             except Exception as error:
-                saga = fold(saga_id, (*stored, *reaction.events))
-                reaction.add(quarantine(saga_id, input, error, now))
+                saga = fold(stored(), reaction.events)
+                reaction.add(quarantine(saga_id, input, error, self._now))
         return saga, reaction
+
+
+def _is_due(saga: DocumentState, inputs: Sequence[Input], now: float) -> bool:
+    """To be forgotten. Any input but its timer may give it more to undo."""
+    at = forget_at(saga)
+    return at is not None and at <= now and all(each is PROCEED for each in inputs)
 
 
 def quarantine(saga_id: str, input: Input, error: Exception, now: float) -> Reaction:

@@ -13,10 +13,13 @@ import msgspec
 from docsaga.client import ids
 from docsaga.client.history import History
 from docsaga.client.outcomes import Answer
+from docsaga.client.relatives import beyond_reach
+from docsaga.client.requests import Gateway
 from docsaga.client.selection import checked_selection, narrowed
 from docsaga.client.submission import Submission
 from docsaga.coordinator.mirrors.facts import Policy
 from docsaga.errors import RequestError, UsageError
+from docsaga.events.log.vacuum import NOT_VACUUMED, vacuum
 from docsaga.events.submissions import (
     DEFAULT_PIPELINE,
     CancelDocument,
@@ -31,14 +34,15 @@ from docsaga.events.submissions import (
     StepName,
 )
 from docsaga.events.summary import State, Summary
-from docsaga.events.values import File
+from docsaga.events.values import File, Notice
+from docsaga.maintenance.retention import Retention
 from docsaga.mirror.mirrors import mirrors_to_sync
 from docsaga.mirror.passes import FileChange
 from docsaga.mirror.reconciler import FirstScan, Reconciler
 from docsaga.mirror.watch import run_once
 from docsaga.python import single
 from docsaga.python.arguments import StrPath, as_json_value, checked, text_of, texts_of
-from docsaga.python.session import Session, public_errors
+from docsaga.python.session import Session, Updates, public_errors
 from docsaga.python.single import WAIT_SECONDS
 from docsaga.reports.results import read_results
 from docsaga.reports.timeline import event_json
@@ -154,7 +158,7 @@ class Client:
                 self._resources.require_own_broker()
             gateway, first_scan = None if dry_run else self._session.gateway, FirstScan(bool(checksum), bool(take_over))
             reconcilers = [Reconciler(self._resources, gateway, mirror, policy, first_scan) for mirror in mirrors]
-            return self._session.start_pass(update for each in reconcilers for update in run_once(each)).changes()
+            return self._session.start_pass(_passes(reconcilers, gateway)).changes()
 
     def wait(self, id: str, *, timeout_seconds: float | None = WAIT_SECONDS) -> Summary:
         """Returns when the document has ended, in whatever state, or waits for a signal."""
@@ -198,8 +202,7 @@ class Client:
         """In order, as `docsaga log --json` prints them."""
         with self._session.call():
             saga_id = self._known(id)
-            history = self._session.queries.history(saga_id)
-            events = [event_json(history.saga_id, *each) for each in enumerate(history.events, 1)]
+            events = [event_json(saga_id, *each) for each in self._resources.reader.recorded(saga_id)]
             return msgspec.json.decode(msgspec.json.encode(events), type=builtins.list[dict[str, Any]])
 
     def markdown(self, id: str) -> str:
@@ -242,9 +245,20 @@ class Client:
         """Stops a document that is in flight or waiting, and undoes what it has delivered."""
         return self._change(CancelDocument(id), wait)
 
-    def delete(self, id: str, *, wait: bool = False) -> Summary:
-        """Erases all that was made from the file, in every destination. The file itself is not touched."""
-        return self._change(DeleteDocument(id), wait)
+    def delete(self, id: str, *, forget: bool = False, wait: bool = False) -> Summary:
+        """Erases all that was made from the file, in every destination. The file itself is not touched.
+
+        With `forget`, its events and its name then leave the log. The answer's `is_forgotten` says if they have.
+        """
+        if not forget:
+            return self._change(DeleteDocument(id), wait)
+        with self._session.call():
+            saga_id = self._known(id)
+            notices = beyond_reach(self._session.queries, [saga_id], with_paths=True)[saga_id]
+            summary = self._change(DeleteDocument(id, forget=True), wait)
+            if wait and (trouble := vacuum(self._resources.database)):
+                notices.append(Notice(NOT_VACUUMED, trouble))
+            return msgspec.structs.replace(summary, warnings=[*summary.warnings, *notices])
 
     def signal(
         self,
@@ -296,7 +310,7 @@ class Client:
         return self._resources.has_log
 
     def _status(self, saga_id: str) -> Summary:
-        return self._session.queries.status(saga_id).summary
+        return self._session.queries.last_status(saga_id).summary
 
     def _revision(self, id: str) -> History:
         self._known(id)
@@ -317,3 +331,10 @@ class Client:
             raise RequestError(answer.refusal.code, answer.refusal.message)
         self._session.leave_running(answer.id)
         return single.wait_for(self._session, answer.id, WAIT_SECONDS) if wait else self._status(answer.id)
+
+
+def _passes(reconcilers: Iterable[Reconciler], gateway: Gateway | None) -> Updates:
+    for each in reconcilers:
+        yield from run_once(each)
+    if gateway:
+        Retention(gateway).apply_once()
