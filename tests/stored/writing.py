@@ -140,8 +140,8 @@ def fill(site):
         notify={"chat": {"url": {"env": "HOOK_URL"}, "states": ["waiting"]}},
     )
     site.environment["DOCSAGA_CONVERT__DOCLING_JSON"] = "true"
-    for text in ("Draft", "Final"):
-        site.write("drive/hr/leave.docx", word_document(text, pictures=1))
+    for words in ("Draft", "Final"):
+        site.write("drive/hr/leave.docx", word_document(words, pictures=1))
         site.call("sync")
     del site.environment["DOCSAGA_CONVERT__DOCLING_JSON"]
     write_what_retention_leaves(site)
