@@ -128,7 +128,7 @@ def mirrors(scratch: Path) -> Iterator[Line]:
     for project, size in ((small, 1000), (medium, 20_000), (large, 100_000)):
         fill(project, size)
         require_quiet(project, size)
-    seconds, peak, rclone, _, large_seconds, large_peak = medians(
+    seconds, peak, _, rclone, _, _, large_seconds, large_peak, _ = medians(
         partial(usage_of, *_SYNC, cwd=medium),
         partial(usage_of, "rclone", "sync", "--config", "", "in", "copy", cwd=medium),
         partial(usage_of, *_SYNC, cwd=large),
