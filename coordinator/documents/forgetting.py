@@ -105,5 +105,7 @@ def mentions(state: DocumentState) -> Callable[[str], bool]:
     # An ordinary word, such as the id "file", would be found in messages about other documents.
     distinctive = sorted(term for term in terms if term and not term.isalpha() and not term.isdecimal())
     words = "|".join(map(re.escape, distinctive)) or "(?!)"
-    search = re.compile(rf"(?<![\w.-])(?:{words})(?![\w-])|(?:^|/){state.id}(?::\d+:|(?:~\d+)?/)").search
+    search = re.compile(
+        rf"(?<![\w.-])(?:{words})(?![\w-]|\.(?!md\b|pictures/|chunks\.|docling\.)\w)|(?:^|/){state.id}(?::\d+:|(?:~\d+)?/)"
+    ).search
     return lambda text: search(text) is not None

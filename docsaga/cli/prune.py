@@ -11,7 +11,7 @@ from docsaga.cli.changes import finish_vacuum, open_gateway
 from docsaga.cli.options import Config, Json, States, opened, seconds_of, selection_of, start_logging
 from docsaga.cli.progress import Bar
 from docsaga.errors import UsageError
-from docsaga.events.log.vacuum import is_worth_a_vacuum
+from docsaga.events.log.vacuum import is_vacuum_due, is_worth_a_vacuum
 from docsaga.events.replies import PRESENCE_SECONDS
 from docsaga.events.requests import Request
 from docsaga.events.summary import Summary
@@ -40,18 +40,20 @@ def prune(
     chosen_states = selection_of(states, None, None).states
     done: Counter[str] = Counter()
     with opened(config) as resources:
-        if not (ages := ages or resources.settings.retention.seconds()):
-            raise UsageError("Give --older-than or --history an age such as 30d, or add [retention] to the settings.")
+        ages = ages or resources.settings.retention.seconds()
+        is_due = resources.has_log and is_vacuum_due(resources.database)
         start_logging(resources)
         if resources.has_log:
             with open_gateway(resources) as gateway:
                 _prune(gateway, ages, chosen_states, done)
+        if not (ages or is_due or done["backlogs"]):
+            raise UsageError("Give --older-than or --history an age such as 30d, or add [retention] to the settings.")
         _report(ages, done, as_json)
         finish_vacuum(resources)
 
 
 def _prune(gateway: "Gateway", ages: dict[str, float], states: Sequence[str], done: Counter[str]) -> None:
-    from docsaga.client.places import expire_tombstones
+    from docsaga.client.places import expire_fences
     from docsaga.maintenance import retention
     from docsaga.maintenance.orphans import erase_orphans
     from docsaga.wiring.removed_webhooks import unsubscriptions
@@ -59,9 +61,6 @@ def _prune(gateway: "Gateway", ages: dict[str, float], states: Sequence[str], do
 
     resources = gateway.resources
     done["backlogs"] = len(_see_through(gateway, unsubscriptions(resources, 3 * PRESENCE_SECONDS), "Ending backlogs"))
-    if (seconds := ages.get("deleted")) is not None:
-        ended = _see_through(gateway, retention.documents_to_forget(gateway, seconds), "Forgetting")
-        done["forgotten"] = sum(each.is_forgotten for each in ended)
     if (seconds := ages.get("working_copies")) is not None:
         ended = _see_through(
             gateway, retention.copies_to_drop(gateway, seconds, states or retention.FINISHED), "Pruning"
@@ -75,7 +74,11 @@ def _prune(gateway: "Gateway", ages: dict[str, float], states: Sequence[str], do
                 bar.update(len(removed))
         if done["events"] or is_worth_a_vacuum(resources.database):
             retention.shrink(resources)
-    expire_tombstones(resources)
+    expire_fences(resources)
+    # Last, since it may have to wait for a destination.
+    if (seconds := ages.get("deleted")) is not None:
+        ended = _see_through(gateway, retention.documents_to_forget(gateway, seconds), "Forgetting")
+        done["forgotten"] = sum(each.is_forgotten for each in ended)
 
 
 def _see_through(gateway: "Gateway", requests: Sequence[Request], title: str) -> list[Summary]:

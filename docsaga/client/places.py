@@ -114,7 +114,7 @@ def follow_moved_destinations(resources: Resources) -> None:
                 relocate(resources.database, old.location, site.destination.location)
 
 
-def expire_tombstones(resources: Resources) -> None:
+def expire_fences(resources: Resources) -> None:
     """A folder that cannot be used is left until next time."""
     for place in resources.reader.places().values():
         if isinstance(store := resources.store_at(place.location, any_folder=True), FolderStore):

@@ -1,4 +1,4 @@
-"""What forgetting a document does not reach: other documents that are the same file, and the file itself."""
+"""What forgetting a document does not reach: other documents that are the same file, the file itself, and strays."""
 
 import os
 from collections import defaultdict
@@ -9,13 +9,15 @@ from sqlalchemy import select
 
 from docsaga.client.queries import Queries
 from docsaga.coordinator import checkpoints
+from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.events.history import DocumentAccepted, SourceNoted
 from docsaga.events.log import codec, tables
 from docsaga.events.log.database import Database
 from docsaga.events.log.mirrors import read_sources
 from docsaga.events.log.reading import chunks
-from docsaga.events.values import Notice
+from docsaga.events.plans import FOLDER
+from docsaga.events.values import PICTURES, Notice
 from docsaga.participants.errors import WorkError
 from docsaga.sources import keys, opening
 from docsaga.wiring.resources import Resources
@@ -33,6 +35,7 @@ def beyond_reach(queries: Queries, saga_ids: Collection[str], *, with_paths: boo
         for state in queries.resources.load_all(chunk).values():
             if isinstance(state, DocumentState):
                 notices[state.id] += _in_source(queries.resources, state, with_paths)
+                notices[state.id] += _unknown_pictures(queries.resources, state)
     for saga_id, others in related.items():
         rows = sorted(queries.reader.rows(others.difference(saga_ids)).values())
         if named := ", ".join(f"{row.id} ({row.name}, {row.state})" for row in rows[:_MAX_NAMED]):
@@ -87,6 +90,17 @@ def _marks(database: Database, saga_ids: Collection[str] | None) -> Iterator[tup
                     originals = (each.original for each in state.copies)
                     marks = (*state.sources, *(each.sha256 for each in originals if each.size))
                     yield from ((state.id, mark) for mark in marks)
+
+
+def _unknown_pictures(resources: Resources, state: DocumentState) -> Iterator[Notice]:
+    """A mirror that was rolled back may have pictures that a pruned or restored log does not know, and will leave."""
+    known = {file.key for each in views.deliveries(state) for file in each.files}
+    for location, stem in sorted({(each.location, each.stem) for each in views.destinations(state) if each.stem}):
+        with suppress(WorkError):
+            store, folder = resources.store_at(location, any_folder=True), f"{stem}.{PICTURES}"
+            if store and any(entry.key not in known for entry in store.list(folder)):
+                where = (location + folder).removeprefix(FOLDER)
+                yield Notice("output_left", f"{where} has files that the log does not know. Remove them.")
 
 
 def _in_source(resources: Resources, state: DocumentState, with_paths: bool) -> Iterator[Notice]:

@@ -4,19 +4,21 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 
 from docsaga.client.outcomes import Answer, outcomes
-from docsaga.client.places import expire_tombstones
+from docsaga.client.places import expire_fences
 from docsaga.client.requests import Gateway
 from docsaga.coordinator import pruning
+from docsaga.coordinator.documents.forgetting import last_summary, tombstone_of
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.coordinator.mirrors.facts import WATCH
 from docsaga.errors import CheckFailedError
 from docsaga.events.faults import describe
 from docsaga.events.log.database import LogError
 from docsaga.events.log.mirrors import read_files
-from docsaga.events.log.reading import Selection
+from docsaga.events.log.reading import Selection, chunks
 from docsaga.events.log.vacuum import ask_for_vacuum, is_worth_a_vacuum, vacuum
 from docsaga.events.log.writing import transaction
 from docsaga.events.logger import log
@@ -48,18 +50,23 @@ def copies_to_drop(gateway: Gateway, seconds: float, states: Sequence[str] = FIN
 
 
 def documents_to_forget(gateway: Gateway, seconds: float) -> list[Request]:
+    """It logs what their deletes had to leave, since nobody can ask about that afterwards."""
     now, reader = time.time(), gateway.reader
     ids = reader.ids(Selection(["deleted"], until=now - seconds))
     # The limit on a mirror's removals is counted from their rows, which would go with the documents.
     counted = {
         row.id for row in read_files(reader.database, ids).values() if now - row.counted_at < WATCH.window_seconds
     }
+    ids = [each for each in ids if each not in counted]
+    for state in (state for chunk in chunks(ids) for state in gateway.load(chunk).values()):
+        if isinstance(state, DocumentState):
+            for warning in last_summary(state.id, tombstone_of(state, now)).warnings:
+                log.warning(f"{state.id} is being forgotten. {warning.message}", code=warning.code)
     return [
         Delete(
             saga_id=each, request_id=gateway.sender().request_id, actor=gateway.token_name, forget=True, if_deleted=True
         )
         for each in ids
-        if each not in counted
     ]
 
 
@@ -94,41 +101,50 @@ class Retention:
 
     def _try(self, *, wait: bool, ends_backlogs: bool) -> None:
         done: Counter[str] = Counter()
-        try:
-            if ends_backlogs:
-                self._send(unsubscriptions(self._resources, _SILENT_WORKER_SECONDS), wait)
-            if wait and self._resources.settings.broker_url is None:
+        gateway, resources, ages = self._gateway, self._resources, self._ages
+        if ends_backlogs:
+            with self._attempt("A removed webhook's backlog could not be ended"):
+                self._send(unsubscriptions(resources, _SILENT_WORKER_SECONDS), wait)
+        if wait and resources.settings.broker_url is None:
+            with self._attempt("A document could not be forgotten yet"):
                 self._finish_forgetting()
-            self._apply(done, wait)
-        except (CheckFailedError, LogError, WorkError, OSError) as error:
-            if not self._stopping.is_set():
-                log.warning(f"[retention] could not be applied in full, and will be tried again. {error}")
+        if (seconds := ages.get("deleted")) is not None:
+            with self._attempt("retention.deleted could not be applied in full"):
+                done["forgotten"] = self._send(documents_to_forget(gateway, seconds), wait)
+        if (seconds := ages.get("working_copies")) is not None:
+            with self._attempt("retention.working_copies could not be applied in full"):
+                done["working_copies"] = self._send(copies_to_drop(gateway, seconds), wait)
+                erase_orphans(resources, seconds)
+        if (seconds := ages.get("history")) is not None:
+            with self._attempt("retention.history could not be applied in full"):
+                self._prune_history(seconds, done, wait)
+        with self._attempt("What was removed could not be cleared away"):
+            if wait and (trouble := vacuum(resources.database)):
+                log.warning(trouble)
+            if ages:
+                expire_fences(resources)
         if +done:
             log.info("retention", **done)
 
-    def _apply(self, done: Counter[str], wait: bool) -> None:
-        gateway, resources, ages = self._gateway, self._resources, self._ages
-        if (seconds := ages.get("deleted")) is not None:
-            done["forgotten"] = self._send(documents_to_forget(gateway, seconds), wait)
-        if (seconds := ages.get("working_copies")) is not None:
-            done["working_copies"] = self._send(copies_to_drop(gateway, seconds), wait)
-        if (seconds := ages.get("history")) is not None:
+    @contextmanager
+    def _attempt(self, failure: str) -> Iterator[None]:
+        """One part that cannot be done, as when a destination is away, must not keep the others from being done."""
+        try:
+            yield
+        except (CheckFailedError, LogError, WorkError, OSError) as error:
+            if not self._stopping.is_set():
+                log.warning(f"{failure}. That will be tried again. {error}")
+
+    def _prune_history(self, seconds: float, done: Counter[str], wait: bool) -> None:
+        started_at = time.monotonic()
+        for removed in prune_history(self._resources, seconds, _ACTOR):
+            done["events"] += sum(removed.values())
+            # A service leaves the log to others for as long as it has held it.
+            if self._stopping.wait(0 if wait else time.monotonic() - started_at):
+                return
             started_at = time.monotonic()
-            for removed in prune_history(resources, seconds, _ACTOR):
-                done["events"] += sum(removed.values())
-                # A service leaves the log to others for as long as it has held it.
-                if self._stopping.wait(0 if wait else time.monotonic() - started_at):
-                    return
-                started_at = time.monotonic()
-            if done["events"] and is_worth_a_vacuum(resources.database):
-                shrink(resources)
-        if wait and (trouble := vacuum(resources.database)):
-            log.warning(trouble)
-        # Last, since a coordinator may be unable to reach the stores.
-        if ages:
-            expire_tombstones(resources)
-        if (seconds := ages.get("working_copies")) is not None:
-            erase_orphans(resources, seconds)
+        if done["events"] and is_worth_a_vacuum(self._resources.database):
+            shrink(self._resources)
 
     def _finish_forgetting(self) -> None:
         """For a forget that was cut off. A pass resumes only what concerns its own files."""

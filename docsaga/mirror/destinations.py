@@ -298,9 +298,9 @@ class _Inspection:
         return "foreign" if file.key.endswith(".md") and not fields else "edited"
 
     def _is_named_like_a_revisions(self, key: str) -> bool:
-        """Anyone may have a folder named like a first revision's, so that counts only if history has been pruned."""
+        """Anyone may have a folder named like a first revision's, so that counts only if its history is gone."""
         match = _PICTURE.search(key)
-        return match is not None and bool(match[1] or views.last_pruned_revision(self._whole))
+        return match is not None and bool(match[1] or self._state.tombstone or views.last_pruned_revision(self._whole))
 
     def _knows(self, fields: FrontMatter) -> bool:
         return views.has_delivered(self._whole, fields.revision, fields.sha256)

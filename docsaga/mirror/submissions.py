@@ -31,6 +31,7 @@ from docsaga.events.values import (
     JSON_TYPE,
     MARKDOWN_TYPE,
     PICTURES,
+    TEXT_SUFFIXES,
     File,
     Given,
     Notice,
@@ -40,7 +41,7 @@ from docsaga.mirror.destinations import MirrorStore
 from docsaga.participants.convert.formats import content_type, extension_of
 from docsaga.participants.convert.readers import Readers, is_function
 from docsaga.participants.errors import PermanentError, RefusedError
-from docsaga.participants.intake.naming import digest
+from docsaga.participants.intake.naming import digest, output_name
 from docsaga.participants.stores.working import measure
 from docsaga.participants.upload.rendering import unrender
 from docsaga.settings.pipelines import with_sidecars
@@ -77,9 +78,12 @@ def _copied(resources: Resources, state: DocumentState, conversion: Converted, r
     content = Content(state)
 
     def copy(file: File) -> File:
+        """The old name must not go along, since that document may be forgotten."""
+        suffix = next((each for each in TEXT_SUFFIXES if file.name.endswith(each)), None)
+        name = output_name(request.document.name, suffix) if suffix else file.name
         with content.open(resources, file) as source:
             where = request.saga_id, request.document.submission
-            return resources.working.keep(*where, source, name=file.name, content_type=file.content_type)
+            return resources.working.keep(*where, source, name=name, content_type=file.content_type)
 
     # Alt texts are in the Markdown too. Apart, they are only for the record, and are never delivered.
     conversion = conversion if state.has_copy else replace(conversion, descriptions=None)

@@ -145,7 +145,7 @@ class Worker:
             batch.dropped_ids += [before.id] if before.status != "new" else []
         elif row != before:
             batch.rows[row.id] = row
-        is_lost = row is not None and row.status == "missing" != before.status
+        is_lost = row is not None and row.status in ("missing", "failed") and row.status != before.status
         if decision.ended or is_lost:
             batch.changes.append(self._outcome(facts, decision, is_lost=is_lost))
 

@@ -53,6 +53,40 @@ def test_no_byte_of_a_mirrored_file_is_left_in_the_home_or_the_mirror(site):
     site.call("replay", "--check")
 
 
+def test_a_renamed_file_does_not_keep_the_name_that_is_forgotten(site):
+    site.configure(convert={"chunks": True})
+    save(site, f"in/{NAME}.txt", "Words")
+    site.call("sync", "in", "--to", "out")
+    (site / f"in/{NAME}.txt").rename(site / "in/anonymous.txt")
+    site.call("sync", "in", "--to", "out")
+    site.call("delete", f"in/{NAME}.txt", "--forget")
+    assert traces_under(marks_of(), site / ".docsaga", site / "out") == {}
+
+
+def test_pictures_that_the_log_does_not_know_are_named_by_the_forget_and_by_the_next_pass(site):
+    save(site, "in/stays.txt", "Words")
+    save(site, "in/a.docx", word_document(TEXT))
+    site.call("sync", "in", "--to", "out")
+    site.write("out/a.docx.pictures/007.png", "Put back from a backup")
+    (site / "in/a.docx").unlink()
+    assert "a.docx.pictures/" in codes(site.json("delete", "in/a.docx", "--forget")[0])["output_left"]
+    assert "007.png" in site.call("sync", "in", "--to", "out", expect=1).stdout
+
+
+def test_a_forget_that_waits_holds_up_no_retention_and_what_is_left_is_logged(site):
+    site.configure(patience_seconds=0.5, retention={"history": "0s", "deleted": "0s"})
+    [stuck] = site.json("run", site.write("stuck.txt", "Words"), "--to", "./usb")
+    [edited] = site.json("run", site.write("edited.docx", word_document()))
+    site.write(f"out/{edited['outputs'][0]['pictures'][0]}", "My drawing")
+    site.call("delete", edited["id"])
+    (site / "usb").rename(site / "away")
+    site.call("delete", stuck["id"], "--forget", expect=1)
+    save(site, "in/a.txt", "Words")
+    said = site.call("sync", "in", "--to", "mirror").stderr
+    assert "could not be forgotten yet" in said and f"{edited['id']} is being forgotten" in said
+    assert [each["type"] for each in site.json("log", "in/a.txt")] == ["HistoryPruned"]
+
+
 def test_a_forget_that_is_cut_off_says_what_is_left_and_the_next_command_finishes_it(site):
     site.configure(patience_seconds=0.5)
     path = site.write(f"{NAME}.txt", TEXT)
