@@ -52,7 +52,7 @@ def _tables(chart: Element) -> list[list[list[str]]]:
             labels = dict(labelled_points)
             indexes = sorted({index for _, values in columns for index in values} | labels.keys())
             rows = [[labels.get(index, ""), *(values.get(index, "") for _, values in columns)] for index in indexes]
-            tables.append([["", *(name for name, _ in columns)], *rows])
+            tables.append([["", *(name for name, _ in columns)], *filter(any, rows)])
     return tables
 
 

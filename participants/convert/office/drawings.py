@@ -34,6 +34,8 @@ def figures_in(context: PackageContext, element: Element, part: str) -> Iterator
         if reference.tag == f"{DGM}relIds":
             yield from _diagram_outline(context, root, figure_part)
         else:
+            if context.drop_hidden_points:
+                context.drop_hidden_points(root)
             yield from chart_blocks(root, context.notices)
             for overlay_part in context.package.related(figure_part, "chartUserShapes"):
                 if (overlay := context.parse(overlay_part)) is not None:

@@ -1,7 +1,7 @@
 """The context for reading an Office package: its parts, pictures, links and alt texts."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -38,6 +38,8 @@ DESCRIBED = ("{*}cNvPr", "{*}docPr")
 class PackageContext(Context):
     package: Package
     placeholders: Placeholders
+    drop_hidden_points: Callable[[Element], None] | None = None
+    """For the charts of a workbook, which have their cells beside them."""
     _pictures: dict[tuple[str, Crop], list[str]] = field(default_factory=dict)
 
     @classmethod

@@ -49,6 +49,7 @@ class CellReader:
         self._filter_ranges = {integer(name.get("localSheetId"), -1): name.text or "" for name in names}
         self._waiting_pictures: dict[Position, str] = {}
         """They are stored only once it is known that their cells are shown."""
+        self._hidden_by_part: dict[str, Hidden] = {}
 
     def read(self, part: str, index: int) -> tuple[Element, Rows, Hidden]:
         """A sheet's tree without its rows, the rows, and which are hidden. Raises `DamagedPartError`."""
@@ -63,12 +64,24 @@ class CellReader:
                     row_lines.append(lines)
             elif element.tag == f"{S}mergeCell" and (corners := corners_of(element.get("ref", ""))):
                 rows.merge(*corners)
-        hidden = self._hidden(element, part, index, row_lines)
+        hidden = self._hidden_by_part[part] = self._hidden(element, part, index, row_lines)
         hidden = hidden if self._context.omits(any(hidden)) else Hidden()
         for position, key in self._waiting_pictures.items():
             if rows.is_shown(position, hidden) and (picture := self._picture(key)):
                 rows.set(position, picture)
         return element, rows, hidden
+
+    def hidden_in(self, part: str, index: int) -> Hidden:
+        """Of any sheet, also one that comes later or is itself hidden. Raises `DamagedPartError`."""
+        if part not in self._hidden_by_part:
+            number, row_lines = 0, []
+            for element in self._context.package.stream(part, "row"):
+                if element.tag == f"{S}row":
+                    number = integer(element.get("r"), number + 1)
+                    if lines := lines_of(element, number, number, "ht"):
+                        row_lines.append(lines)
+            self._hidden_by_part[part] = self._hidden(element, part, index, row_lines)
+        return self._hidden_by_part[part]
 
     def _hidden(self, sheet: Element, part: str, index: int, row_lines: list[Lines]) -> Hidden:
         columns = sheet.iterfind(f"{S}cols/{S}col")

@@ -6,6 +6,7 @@ from docsaga.participants.convert import markdown
 from docsaga.participants.convert.model import Block, Heading, Note, Paragraph, Text, checkbox
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.excel.cells import CellReader, corners_of, rich_text
+from docsaga.participants.convert.office.excel.chart_points import HiddenPoints
 from docsaga.participants.convert.office.excel.drawings import floating_blocks
 from docsaga.participants.convert.office.markup import Element, R, S, V, attribute, first, text_of
 from docsaga.participants.convert.office.package import DamagedPartError
@@ -20,6 +21,7 @@ def read_workbook(context: PackageContext, main: str, workbook: Element) -> list
     entries = workbook.findall(f"{S}sheets/{S}sheet")
     context.check_pages(len(entries), "sheets")
     reader, finder = CellReader(context, main, workbook), TableFinder(context.settings)
+    context.drop_hidden_points = HiddenPoints(context, reader, main, entries).drop
     blocks: list[Block] = []
     for number, entry in enumerate(entries, start=1):
         context.notices.place = f"sheet {number}"
