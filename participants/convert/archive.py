@@ -9,7 +9,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from docsaga.participants.convert import formats, input_errors
-from docsaga.participants.convert.context import FileContext, ReadResult
+from docsaga.participants.convert.context import FileContext, ReadResult, Usage
 from docsaga.participants.convert.input_errors import InputError, check_limit
 from docsaga.participants.convert.members import Members, short_name
 from docsaga.participants.convert.notices import WarningCode
@@ -18,8 +18,6 @@ from docsaga.participants.convert.skipped_names import reason_to_skip
 
 IN_MEMORY_BYTES = 16 * 1024**2
 ENCRYPTED_FLAG, UTF8_NAME_FLAG = 0x1, 0x800
-NOT_MARKUP = (formats.CSV, formats.TSV, formats.MAIL, formats.MAILBOX)
-"""The text formats that have other limits."""
 
 
 def read_zip(source: IO[bytes], context: FileContext) -> ReadResult:
@@ -39,7 +37,7 @@ def read_zip(source: IO[bytes], context: FileContext) -> ReadResult:
     members = Members(context)
     for number, (name, entry) in enumerate(sorted(wanted, key=lambda each: each[0].casefold().split("/"))):
         context.progress(number, len(wanted))
-        members.add(name, partial(_unpack, archive, entry))
+        members.add(name, partial(_unpack, archive, entry, context.usage))
     for why in skipped:  # Last, since a warning names only the first few.
         context.notices.add(WarningCode.MEMBER_LEFT_OUT, why)
     return members.result()
@@ -65,20 +63,25 @@ def _why_skipped(name: str, entry: zipfile.ZipInfo) -> str | None:
 def _count(wanted: list[tuple[str, zipfile.ZipInfo]], context: FileContext) -> None:
     """Before anything is unpacked. zipfile never yields more than an entry declares."""
     context.usage.add("max_members", len(wanted), "members")
-    context.usage.add("max_unpacked_bytes", sum(entry.file_size for _, entry in wanted), "bytes when unpacked")
-    for name, entry in wanted:
+    context.usage.check("max_unpacked_bytes", sum(entry.file_size for _, entry in wanted), "bytes when unpacked")
+    for _, entry in wanted:
         check_limit(context.settings, "max_file_bytes", entry.file_size, "bytes in one member")
-        if formats.TEXT_EXTENSIONS.get(formats.extension_of(name)) not in (None, formats.NOTEBOOK, *NOT_MARKUP):
-            context.usage.add("max_markup_bytes", entry.file_size, "bytes of text")
+    # Text is counted where it is read. If the names already show too much, none of it need fill the memory first.
+    texts = (
+        entry for name, entry in wanted if formats.TEXT_EXTENSIONS.get(formats.extension_of(name)) in formats.MARKUP
+    )
+    context.usage.check("max_markup_bytes", sum(entry.file_size for entry in texts), "bytes of text")
 
 
-def _unpack(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
+def _unpack(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, usage: Usage) -> IO[bytes]:
     if entry.flag_bits & ENCRYPTED_FLAG:
         raise input_errors.encrypted()
     if entry.compress_type not in formats.BOUNDED_METHODS:
-        raise InputError("not_packed_with_Deflate", "is not packed with Deflate.")
+        summary = "is not packed with Deflate"
+        raise InputError("unsupported", f"{summary}. Pack the archive again with that method.", summary=summary)
     if entry.header_offset < 0:
         raise input_errors.corrupt()
+    usage.add("max_unpacked_bytes", entry.file_size, "bytes when unpacked")
     copy: IO[bytes] = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
     try:
         with archive.open(entry) as member:

@@ -53,7 +53,8 @@ class Context:
     def check_cells(self, count: int) -> None:
         check_limit(self.settings, "max_cells", count, "cells")
 
-    def check_markup(self, content: bytes | str) -> None:
+    def check_fragment(self, content: bytes | str) -> None:
+        """For markup that is only a part of its file, or was made from it, and so is not added up."""
         check_limit(self.settings, "max_markup_bytes", len(content), "bytes of text")
 
     def check_pages(self, count: int, unit: str) -> None:
@@ -74,16 +75,22 @@ class Usage:
 
     def __init__(self, settings: ConvertSettings) -> None:
         self._settings = settings
-        self._used: Counter[tuple[str, str]] = Counter()
+        self._used: Counter[str] = Counter()
+
+    def check(self, setting: str, amount: int, unit: str) -> None:
+        """Refuses an amount for which there is no room, without counting it."""
+        check_limit(self._settings, setting, self._used[setting] + amount, unit)
 
     def add(self, setting: str, amount: int, unit: str) -> None:
-        self._used[setting, unit] += amount
-        check_limit(self._settings, setting, self._used[setting, unit], unit)
+        self.check(setting, amount, unit)
+        self._used[setting] += amount
 
-    def check(self) -> None:
-        """A mail leaves out the attachment that went past a limit, but the archive around it must not go on."""
-        for (setting, unit), amount in self._used.items():
-            check_limit(self._settings, setting, amount, unit)
+    def snapshot(self) -> Counter[str]:
+        return self._used.copy()
+
+    def restore(self, snapshot: Counter[str]) -> None:
+        """Gives back what a file that is left out has used. What it did unpack stays counted, to bound the work."""
+        self._used = snapshot | Counter(max_unpacked_bytes=self._used["max_unpacked_bytes"])
 
     def add_unpacked(self, source: IO[bytes]) -> None:
         """Counts a ZIP's content. zipfile never yields more than an entry declares, so that bounds the work."""
@@ -107,6 +114,10 @@ class FileContext(Context):
     read_inner: Callable[[IO[bytes], str, "FileContext"], Contents]
     """Takes an attachment or a member, its name, and this context."""
     progress: Progress
+
+    def check_markup(self, size_bytes: int) -> None:
+        """Adds this file's text to that of the other members and attachments. Call it once for a file."""
+        self.usage.add("max_markup_bytes", size_bytes, "bytes of text")
 
 
 def read_with(entry: Entry, source: IO[bytes], context: FileContext) -> ReadResult:

@@ -122,7 +122,9 @@ class Converter:
         # A picture that someone attached to a mail is meant to be seen. In an archive it is one of a folder's.
         is_shown = outer and outer.format != formats.ZIP and found in formats.IMAGES.values()
         if outer and not is_shown and not self._readers.takes(name, found):
-            raise input_errors.NotTakenError(found)
+            # With no extension either, nothing says that it was not a document.
+            is_ruined = found in (formats.EMPTY, formats.DAMAGED, formats.ENCRYPTED) and "." not in name
+            raise input_errors.of_format(found) if is_ruined else input_errors.NotTakenError(found)
         if (choice := self._readers.choose(name, found)) is None:
             raise input_errors.of_format(found)
         usage, depth = (outer.usage, outer.depth + 1) if outer else (Usage(settings), 0)

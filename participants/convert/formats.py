@@ -95,6 +95,10 @@ AMBIGUOUS_EXTENSIONS = (".dot", ".pot", ".key", ".nxml")
 """Most such files are Graphviz graphs, gettext templates, private keys and other XML, so these go by their content."""
 TEXT_FORMATS = (CSV, TSV, TEXT, MARKDOWN, HTML, MAIL, MAILBOX, LATEX, ASCIIDOC, WEBVTT, CALENDAR, NOTEBOOK)
 TEXT_EXTENSIONS = {extension: found for found in TEXT_FORMATS for extension in found.extensions}
+MARKUP = (TEXT, MARKDOWN, HTML, LATEX, ASCIIDOC, WEBVTT, CALENDAR, JATS)
+"""The documents whose whole file counts toward `max_markup_bytes`."""
+OTHER_MAIL_EXTENSIONS = (".mail", ".email", ".mime", ".nws")
+"""Mail programs use these too, but not for mail alone."""
 COMPOUND_FILE_EXTENSIONS = {found.extensions[0]: found for found in (WORD_97, EXCEL_97, POWERPOINT_97, OUTLOOK)}
 IWORK_EXTENSIONS = {found.extensions[0]: found for found in (PAGES, KEYNOTE, NUMBERS)}
 """The three programs save the same kind of ZIP."""
@@ -148,7 +152,20 @@ RTF_START = re.compile(rb"\s*\{\\rtf")
 PAGE_START = re.compile(rb"(?:\s|<\?xml[^>]*>|<!--.*?-->)*+<(?:!doctype\s+html|html|head|body)[\s>]", re.I | re.S)
 FRAGMENT_START = re.compile(rb"\s*<(?:table|meta|style|div|p|h[1-6]|center|font|span|br?)[\s/>]", re.I)
 MIME_START = re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*+)*?MIME-Version:", re.I)
-MAILBOX_START = re.compile(rb"From .*\n[\w-]+:")
+MAIL_HEADER = re.compile(rb"^(?:From|To|Subject|Date|Received|Message-ID):", re.I | re.M)
+MAILDIR_NAME = re.compile(r"\d{9,}\.\w*[MP]\d+\w*\.[^/]+")
+"""It ends with the name of a host, which is no extension."""
+_SEPARATOR_DATES = (
+    rb"\w{3} +\d\d? +\d\d?:\d\d(?::\d\d)?(?: +[\w+-]{1,9}){0,2} +\d{4}",  # Mar  1 10:00:00 +0000 2021
+    rb"(?:\d\d?[ -]\w{3}[ -]|\w{3} +\d\d?,? )\d{4} +\d\d?:\d\d",  # 1 Mar 2021 10:00
+    rb"\d{4}-\d\d-\d\d[ T]\d\d:\d\d",
+)
+MAILBOX_SEPARATOR = re.compile(
+    rb"From (?:-(?: .*)?|[ \t]*|.{0,320} (?:%b)(?::\d\d)?(?:[.Z+-]\S*)?"
+    rb"(?: +[A-Z\d(+-]\S*){0,3}(?: remote from \S+)? *)\r?\n" % b"|".join(_SEPARATOR_DATES)
+)
+"""The line before each message: a sender and a date, Thunderbird's dash, or nothing."""
+MAILBOX_START = re.compile(MAILBOX_SEPARATOR.pattern + rb"[\w-]+:")
 JATS_START = re.compile(rb"(?:\s|<\?[^>]*>|<!--.*?-->)*+<!DOCTYPE [^>]*JATS-(?:journalpublishing|archive)", re.S)
 OFFICE_XML = Format("a single-file Office XML document", "application/xml")
 
@@ -183,7 +200,7 @@ def identify(source: IO[bytes], name: str = "", *, thoroughly: bool = False) -> 
     is_zip = head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
     try:
         if not is_zip and not head.startswith(olefile.MAGIC):
-            return _other_format(head, source, extension_of(name))
+            return _other_format(head, source, "" if MAILDIR_NAME.fullmatch(name) else extension_of(name))
         bytes_left = (ZIP_BYTES if is_zip else COMPOUND_FILE_BYTES) + (2 * size if thoroughly else 0)
         limited = _LimitedFile(source, size, bytes_left)
         try:
@@ -296,7 +313,7 @@ def _text_format(head: bytes, extension: str) -> Format:
         return MAILBOX
     if JATS_START.match(head):
         return JATS
-    if MIME_START.match(head):
+    if MIME_START.match(head) and _may_be_mail(head, extension):
         return MAIL
     if b"<?mso-application" in head[:1024]:
         return OFFICE_XML
@@ -304,6 +321,18 @@ def _text_format(head: bytes, extension: str) -> Format:
         return HTML
     if extension in (".doc", ".xls") and not head.lstrip().startswith(b"<"):
         return TEXT if extension == ".doc" else CSV
-    is_short = 1 < len(extension) <= 12 and extension[1:].isalnum()
-    named = f"the extension {extension}" if is_short else "no extension"
+    named = f"the extension {extension}" if _is_short(extension) else "no extension"
     return OTHER_TEXT._replace(description=OTHER_TEXT.description + named)
+
+
+def _may_be_mail(head: bytes, extension: str) -> bool:
+    """Settings and logs can start with MIME headers too, as cloud-init's do, and must not be taken for documents."""
+    if extension in BY_EXTENSION and extension not in AMBIGUOUS_EXTENSIONS:  # Word saves web archives as .doc.
+        return True
+    is_other_kind = _is_short(extension) and not extension[1:].isdigit() and extension not in OTHER_MAIL_EXTENSIONS
+    return not is_other_kind and bool(MAIL_HEADER.search(head))
+
+
+def _is_short(extension: str) -> bool:
+    """Anything else after a name's last dot is part of the name."""
+    return 1 < len(extension) <= 12 and extension[1:].isalnum()

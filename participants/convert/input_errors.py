@@ -5,21 +5,24 @@ from docsaga.participants.convert.settings import ConvertSettings
 
 
 class InputError(Exception):
-    """`reason` follows the file's name in the message. `limit` is the setting that the file exceeds."""
+    """`reason` follows the file's name in the message. `limit` is the setting that the file exceeds.
 
-    def __init__(self, code: str, reason: str, limit: str = "") -> None:
+    `summary` follows the name in a warning, if the file is left out of another.
+    """
+
+    def __init__(self, code: str, reason: str, limit: str = "", *, summary: str = "") -> None:
         super().__init__(code, reason)
         self.code = code
         self.reason = reason
         self.limit = limit
+        self.summary = summary or f"is {code.replace('_', ' ')}"
 
 
 class NotTakenError(InputError):
     """An attachment or a member is of a kind that a walk through a folder would skip."""
 
     def __init__(self, found: formats.Format) -> None:
-        is_faulty = found in (formats.EMPTY, formats.DAMAGED, formats.ENCRYPTED)
-        super().__init__(of_format(found).code if is_faulty else "unsupported", f"is {found.description}.")
+        super().__init__("unsupported", f"is {found.description}.", summary=f"is skipped: {found.description}")
 
 
 def corrupt() -> InputError:

@@ -12,6 +12,7 @@ from docsaga.participants.convert.error_classification import is_damage
 from docsaga.participants.convert.input_errors import InputError, NotTakenError, corrupt
 from docsaga.participants.convert.model import Block, Heading
 from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.errors import PermanentError
 
 MAX_DEPTH = 3
 """A file in an archive in a mail in a mailbox is still converted."""
@@ -27,7 +28,7 @@ class Members:
         self._blocks: list[Block] = []
         self._engines = dict.fromkeys([engine_name("docsaga")])
         self._count = 0
-        self._first_fault: InputError | None = None
+        self._first_fault: InputError | PermanentError | None = None
 
     def add(self, name: str, unpack: Callable[[], IO[bytes]], file_name: str = "") -> None:
         """A member with a `file_name` has no real name, so its own title is its heading."""
@@ -39,14 +40,13 @@ class Members:
 
         try:
             contents = read_nested(read, context)
-        except InputError as error:
-            if error.code == "too_large":
+        except (InputError, PermanentError) as error:
+            if isinstance(error, InputError) and error.code == "too_large":
                 raise
-            if error.code in ("corrupt", "encrypted") and not isinstance(error, NotTakenError):
-                self._first_fault = self._first_fault or error
+            if not isinstance(error, NotTakenError):
+                self._first_fault = self._first_fault or _of_the_whole(name, error)
             context.notices.add(WarningCode.MEMBER_LEFT_OUT, left_out(name, error))
             return
-        context.usage.check()
         self._count += 1
         self._engines |= dict.fromkeys(contents.engine.split(" + "))
         blocks = merged(contents, context, short_name(name), f"member-{self._count}-")
@@ -57,10 +57,18 @@ class Members:
             self._blocks += [Heading(name, 1, name), *(_inside(block, name, 1) for block in blocks)]
 
     def result(self) -> ReadResult:
-        """Fails if damage or a password has left nothing, so that a mirror keeps what it had."""
+        """Fails if faults have left nothing, so that a mirror keeps what it had."""
         if self._first_fault and not self._count:
             raise self._first_fault
         return self._blocks, " + ".join(self._engines)
+
+
+def _of_the_whole(name: str, error: InputError | PermanentError) -> InputError | PermanentError:
+    """A member's error, as that of an archive which has nothing else."""
+    if isinstance(error, PermanentError):
+        return error
+    reason = f"has no member that can be read: {short_name(name)} {error.reason}"
+    return InputError(error.code, reason, summary=error.summary)
 
 
 def _inside(block: Block, member: str, levels: int) -> Block:
@@ -77,20 +85,24 @@ def short_name(name: str) -> str:
     return _as_text(name)[-NAME_CHARACTERS:]
 
 
-def left_out(name: str, error: InputError) -> str:
-    """For a warning."""
-    return f"{short_name(name)} is {error.code.replace('_', ' ')}"
+def left_out(name: str, error: InputError | PermanentError) -> str:
+    """For a warning. A reader's own message stays out of it, since that may quote the file."""
+    summary = error.summary if isinstance(error, InputError) else f"was refused by its reader as {error.code}"
+    return f"{short_name(name)} {summary}"
 
 
 def read_nested(read: Callable[[], Contents], outer: FileContext) -> Contents:
-    """Raises `InputError` for any fault of the inner file."""
+    """Raises `InputError` for any fault of the inner file, and `PermanentError` if its reader refuses it."""
     if outer.depth >= MAX_DEPTH:
-        raise InputError("nested_too_deeply", "is nested too deeply.")
+        reason = "is nested too deeply. Unpack it and submit that."
+        raise InputError("unsupported", reason, summary="is nested too deeply")
+    before = outer.usage.snapshot()
     try:
         return read()
     except InputError as error:
-        if error.limit:  # A mail only leaves the attachment out.
+        if error.limit:  # A mail only leaves the attachment out, and goes on with the next.
             outer.notices.depends_on(error.limit)
+            outer.usage.restore(before)
         raise
     except Exception as error:
         if is_damage(error):

@@ -17,6 +17,9 @@ class WarningCode(Enum):
     HIDDEN_SHEET = "Hidden sheets were left out{}. Unhide them to have them converted."
     HIDDEN_SLIDE = "Hidden slides were left out{}. Unhide them to have them converted."
     HIDDEN_CONTENT = "Hidden text or shapes were left out{}. Unhide them to have them converted."
+    HIDDEN_CONTENT_KEPT = (
+        "Docling may have delivered content that is hidden{}. Remove it from the file, or choose another reader."
+    )
     FORMULA_WITHOUT_VALUE = (
         "Formulas with no saved value are shown as formulas{}. Open the file in a spreadsheet program and save it."
     )

@@ -40,10 +40,12 @@ _ONLY_DOCLING = (
 )
 _DOCLING = (
     *(*_OFFICE, *_OPEN_DOCUMENT, *_ONLY_DOCLING, formats.PDF, formats.EPUB),
-    *(formats.HTML, formats.MARKDOWN, formats.TEXT, formats.CSV, formats.MAIL, formats.OUTLOOK),
+    *(formats.HTML, formats.MARKDOWN, formats.CSV, formats.MAIL, formats.OUTLOOK),
 )
 THROUGH_LIBREOFFICE = (formats.WORD_97, formats.EXCEL_97, formats.POWERPOINT_97, formats.RTF)
 """Docling reads these only by starting LibreOffice."""
+_ONLY_IF_NAMED = (*THROUGH_LIBREOFFICE, formats.TEXT)
+"""Docling reads plain text as Markdown, and so drops whatever looks like a tag."""
 _ANY_TEXT = (
     *(formats.OTHER_TEXT, formats.TEXT, formats.MARKDOWN, formats.HTML, formats.CSV, formats.TSV),
     *(formats.LATEX, formats.ASCIIDOC, formats.WEBVTT, formats.CALENDAR, formats.JATS),
@@ -71,9 +73,9 @@ _BUILT_IN = (
     Entry(OWN, (formats.MAILBOX,), "mail.mbox.read_mbox", "stream"),
     Entry(OWN, (formats.ZIP,), "archive.read_zip", "stream"),
     Entry(DOCLING, _DOCLING, "docling.local.read_with_docling", "stream"),
-    Entry(DOCLING, (*THROUGH_LIBREOFFICE, *_DOCLING_IMAGES), "docling.local.read_with_docling", "stream", True),
+    Entry(DOCLING, (*_ONLY_IF_NAMED, *_DOCLING_IMAGES), "docling.local.read_with_docling", "stream", True),
     Entry(DOCLING_SERVE, (*_DOCLING, *_DOCLING_IMAGES), "docling.serve.read_on_server", "stream"),
-    Entry(DOCLING_SERVE, THROUGH_LIBREOFFICE, "docling.serve.read_on_server", "stream", True),
+    Entry(DOCLING_SERVE, _ONLY_IF_NAMED, "docling.serve.read_on_server", "stream", True),
     Entry(TEXT, _ANY_TEXT, "text.plain.read_code"),
     Entry(TEXT, (formats.NOTEBOOK,), "text.notebook.read_notebook"),
 )
@@ -100,12 +102,31 @@ DOCUMENT_EXTENSIONS = frozenset(
     for extension in each.extensions
     if extension not in formats.AMBIGUOUS_EXTENSIONS
 )
+_IMAGE_EXTENSIONS = frozenset(extension for each in _IMAGES for extension in each.extensions)
+_MISTAKEN_KEYS = {
+    "word": "docx",
+    "excel": "xlsx",
+    "powerpoint": "pptx",
+    "office": "docx",
+    "opendocument": "odt",
+    "keynote": "key",
+    "outlook": "msg",
+    "webvtt": "vtt",
+    "jats": "nxml",
+    "image": "png",
+    "images": "png",
+}
+"""Names of formats that are no extensions, each with one that is."""
 
 
 class Choice(NamedTuple):
     entry: Entry
     reader: str
     """As the settings name it."""
+
+
+def has_image_name(name: str) -> bool:
+    return formats.extension_of(name) in _IMAGE_EXTENSIONS
 
 
 def is_function(reader: str) -> bool:
@@ -134,11 +155,11 @@ class Readers:
         """Whether a walk through a folder takes a file without looking into it."""
         return formats.extension_of(name) in DOCUMENT_EXTENSIONS or name.lower().endswith(self._endings)
 
-    def why_skipped(self, path: Path) -> str | None:
+    def why_skipped(self, path: Path, with_images: bool = False) -> str | None:
         """For a file without such a name: its format, or None if that is one which a walk takes."""
         with path.open("rb") as source:
             found = formats.identify(source, path.name)
-        return None if self.takes(path.name, found) else found.description
+        return None if self.takes(path.name, found) or (with_images and found in _IMAGES) else found.description
 
     def takes(self, name: str, found: Format) -> bool:
         """Whether a file is converted although nobody asked for it by itself."""
@@ -182,6 +203,8 @@ def fault_in(key: str, reader: str) -> str | None:
     names = dict.fromkeys(entry.reader for entry in TABLE)
     if _table_name(reader) not in names:
         return f'There is no reader "{reader}". Give one of {", ".join(f"{name!r}" for name in names)}.'
+    if key in _MISTAKEN_KEYS:
+        return f"A key is an extension, and not the name of a format. Give one such as {_MISTAKEN_KEYS[key]}."
     if known := formats.BY_EXTENSION.get(f".{key}"):
         able = [name for name in names if (name, known) in _ENTRIES]
         if _table_name(reader) not in able and not (reader == TEXT and f".{key}" in formats.AMBIGUOUS_EXTENSIONS):

@@ -25,7 +25,7 @@ class DoclingServeSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class ConvertSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    readers: dict[str, str] = {}
+    readers: dict[str, Any] = {}
     """By extension or format, in lower case and without the dot. `readers.py` has the defaults."""
     docling_serve: DoclingServeSettings | None = None
     pdf_engine: Literal["auto", "layout", "basic"] = "auto"
@@ -59,5 +59,8 @@ class ConvertSettings(Struct, frozen=True, forbid_unknown_fields=True):
     documents_per_process: Count = 1000
 
     def __post_init__(self) -> None:
+        for key, reader in self.readers.items():  # msgspec would not say which entry it refuses.
+            if not isinstance(reader, str):
+                raise ValueError(f'readers.{key} must be the name of a reader in quotes, such as "text"')
         if (self.chunk_tokens is None) != (self.chunk_tokenizer is None):
             raise ValueError("chunk_tokens and chunk_tokenizer go together. Set both, or neither")

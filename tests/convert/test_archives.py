@@ -28,6 +28,7 @@ from tests.convert.making import (
 from tests.convert.test_mail import mail
 
 TWO_PAGES = pdf(typed("Apples are red."), typed("Pears are green."))
+NOTEBOOK = json.dumps({"nbformat": 4, "cells": [{"cell_type": "markdown", "source": "a" * 60}]})
 
 
 def zipped(members, **settings):
@@ -86,8 +87,8 @@ def test_what_a_folder_would_skip_is_left_out_and_named():
     conversion = zipped({"a.txt": "Text", ".git/a.txt": "SECRET", ".git/b.txt": "SECRET", **left_out})
     assert (conversion.markdown, codes(conversion)) == ("# a.txt\n\nText\n", ["member_left_out"])
     assert conversion.warnings[0].message.endswith(
-        "(.env is unsupported, cut.docx is corrupt, photo.png is unsupported, .git is skipped: version control, "
-        "~$a.txt is skipped: lock file)."
+        "(.env is skipped: text with the extension .env, cut.docx is corrupt, photo.png is skipped: a PNG image, "
+        ".git is skipped: version control, ~$a.txt is skipped: lock file)."
     )
     assert "```log\nStarted\n```" in zipped({"a.log": "Started"}, readers={"log": "text"}).markdown
 
@@ -103,8 +104,9 @@ def test_a_link_and_an_unbounded_method_are_left_out():
     with zipfile.ZipFile(stream, "w") as archive:
         archive.writestr(link, "../notes.txt")
         archive.writestr("b.txt", "Text", zipfile.ZIP_BZIP2)
+        archive.writestr("c.txt", "Text")
     conversion = zipped(stream.getvalue())
-    assert codes(conversion) == ["member_left_out", "no_content"]
+    assert codes(conversion) == ["member_left_out"]
     assert "b.txt is not packed with Deflate, link.txt is a link" in conversion.warnings[0].message
 
 
@@ -124,7 +126,7 @@ def test_archives_are_followed_three_deep():
         content = pack({f"{level}.txt": f"Level {level}", "inner.zip": content})
     conversion = zipped(content)
     assert texts(conversion.markdown, "p") == ["Level 1", "Level 2", "Level 3"]
-    assert "4.txt is nested too deeply" in conversion.warnings[0].message
+    assert "inner.zip is nested too deeply" in conversion.warnings[0].message
 
 
 @pytest.mark.parametrize(
@@ -135,14 +137,18 @@ def test_archives_are_followed_three_deep():
         ("max_pictures", 1, "a.docx", [with_picture(image()), with_picture(image("blue"))]),
         ("max_markup_bytes", 150, "a.txt", ["a" * 100] * 2),
         ("max_unpacked_bytes", 150_000, "a.docx", [word(paragraph("a" * 100_000))] * 2),
-        ("max_unpacked_bytes", 150_000, "a.eml", [bytes(mail("A", **{"a.zip": pack({"a.txt": "a" * 100_000})}))] * 2),
+        ("max_markup_bytes", 150, "a.log", ["a" * 100] * 2),
+        ("max_markup_bytes", 150, "a.ipynb", [NOTEBOOK] * 2),
+        ("max_markup_bytes", 150, "a.md", ["a" * 100] * 2),
+        ("max_markup_bytes", 150, "page", ["<html>" + "a" * 100] * 2),
         ("max_members", 3, "a.zip", [pack({"a.txt": "Text"})] * 2),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_the_limits_count_all_members_together(setting, limit, name, contents):
-    assert zipped({name: contents[0]}, **{setting: limit}).warnings == []
-    error = refusal(pack({f"1/{name}": contents[0], f"2/{name}": contents[1]}), name="all.zip", **{setting: limit})
+    settings = {setting: limit, "readers": {"log": "text", "ipynb": "text"}}
+    assert zipped({name: contents[0]}, **settings).warnings == []
+    error = refusal(pack({f"1/{name}": contents[0], f"2/{name}": contents[1]}), name="all.zip", **settings)
     assert (error.code, setting in error.message) == ("too_large", True)
 
 
@@ -191,3 +197,80 @@ def test_a_mail_reads_an_attached_archive_but_no_attached_settings():
     conversion = convert(content, name="mail.eml")
     assert conversion.markdown.endswith("## Attachment: a.zip\n\n### a.pdf\n\nApples are red.\n\nPears are green.\n")
     assert codes(conversion) == ["attachment_left_out"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "method", "code", "cause"),
+    [
+        ("a.txt", "Text", zipfile.ZIP_LZMA, "unsupported", "a.txt is not packed with Deflate. Pack"),
+        ("a.docx", "", zipfile.ZIP_STORED, "empty", "a.docx is empty"),
+        ("report", "", zipfile.ZIP_STORED, "empty", "report is empty"),
+        ("a.docx", "Access denied", zipfile.ZIP_STORED, "unsupported", "not what its name says"),
+    ],
+)
+def test_any_fault_that_leaves_no_member_fails_the_archive(name, content, method, code, cause):
+    with zipfile.ZipFile(stream := BytesIO(), "w") as archive:
+        archive.writestr(name, content, method)
+        archive.writestr(".env", "KEY=SECRET")
+    error = refusal(stream.getvalue(), name="all.zip")
+    assert (error.code, cause in error.message) == (code, True)
+
+
+def test_an_archive_whose_members_are_all_skipped_on_purpose_is_only_empty():
+    assert codes(zipped({"main.py": "pass", "__init__.py": ""})) == ["member_left_out", "no_content"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "large"),
+    [
+        ("max_markup_bytes", {"a.txt": "a" * 1100}),
+        ("max_markup_bytes", {"a.log": "a" * 900, "b.log": "b" * 900}),
+        ("max_unpacked_bytes", {"a.txt": "a" * 1100}),
+    ],
+)
+def test_an_attachment_that_is_too_large_leaves_room_for_the_next(setting, large):
+    content = bytes(mail("Pond", **{"a.zip": pack(large), "b.zip": pack({"b.txt": "b" * 300}), "c.txt": b"c" * 300}))
+    conversion = convert(content, name="a.eml", readers={"log": "text"}, **{setting: 1000})
+    assert texts(conversion.markdown, "p")[-2:] == ["b" * 300, "c" * 300]
+    assert "(a.zip is too large)" in conversion.warnings[0].message
+
+
+def test_the_mails_of_an_archive_share_a_limit_for_their_attachments():
+    content = bytes(mail("A", **{"a.zip": pack({"a.txt": "a" * 100_000})}))
+    conversion = zipped({"1.eml": content, "2.eml": content}, max_unpacked_bytes=150_000)
+    assert conversion.markdown.count("a" * 100_000) == 1
+    assert "(a.zip is too large in 2.eml)" in conversion.warnings[0].message
+
+
+@pytest.mark.parametrize(
+    "separator",
+    [
+        "From 1690@xxx Mon Mar 01 10:00:00 +0000 2021",
+        "From ada at example.org  Mon Mar  1 10:00 CET 2021",
+        "From ada@example.org Mon, 1 Mar 2021 10:00:00 +0100 (CET)",
+        "From ada@example.org 2021-03-01T10:00:00Z",
+        "From - Mon Mar  1 10:00:00 2021",
+        "From - ",
+        "From ",
+    ],
+)
+def test_only_a_line_with_the_shape_of_a_separator_starts_a_message(separator):
+    body = "From Monday the rule is\nNote: no dogs\n\nFrom Monday 1 March at 10:30\nPlace: the pond"
+    content = f"{separator}\nSubject: Rules\n\n{body}\n\n{separator}\nSubject: Pond\n\nText\n"
+    markdown = convert(content.encode(), name="Inbox").markdown
+    assert texts(markdown, "h1", "p") == ["Rules", *body.split("\n\n"), "Pond", "Text"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "is_deleted"),
+    [
+        ("Trash,Opened", True),
+        ("Unread,\n Spam", True),
+        ("=?UTF-8?Q?Gr=C3=BC=C3=9Fe,Trash?=", True),
+        ('Inbox,Trash pickup,Work/Spam,"Eggs,Spam,Ham"', False),
+    ],
+)
+def test_gmails_trash_and_spam_count_as_deleted(labels, is_deleted):
+    content = mailbox(mail("Pond"), f"X-Gmail-Labels: {labels}\nSubject: Labelled\n\nText\n".encode())
+    assert texts(convert(content, name="a.mbox").markdown, "h1") == (["Pond"] if is_deleted else ["Pond", "Labelled"])
+    assert texts(convert(content, name="a.mbox", hidden="include").markdown, "h1") == ["Pond", "Labelled"]

@@ -11,6 +11,7 @@ from docsaga.participants.convert.converter import Converter
 from docsaga.participants.convert.settings import ConvertSettings, DoclingServeSettings
 from docsaga.participants.errors import PermanentError, UnhealthyError
 from tests.convert.making import EXAMPLES, FILES, codes, convert, image, pack, pdf, refusal, saved, texts, typed, unpack
+from tests.convert.test_hidden_cells import xlsx
 from tests.convert.test_mail import eml
 from tests.convert.test_scans import note, scanned
 from tests.servers.process import LOOPBACK, free_port
@@ -132,8 +133,25 @@ def test_a_hidden_sheet_is_left_out_unless_the_settings_include_it():
     hidden["A1"], hidden.sheet_state = "SECRET", "hidden"
     conversion = convert(saved(book), **DOCLING)
     assert ("SECRET" in conversion.markdown, "Pay" in conversion.markdown) == (False, False)
-    assert codes(conversion) == ["hidden_content"]
+    assert codes(conversion) == ["hidden_sheet"]
     assert "SECRET" in convert(saved(book), hidden="include", **DOCLING).markdown
+
+
+def test_a_hidden_row_that_docling_keeps_is_not_said_to_be_left_out():
+    content = xlsx({2: (True, 0)}, {}, False)
+    assert codes(convert(content, **DOCLING)) == ["hidden_content_kept"]
+    assert codes(convert(content, hidden="include", **DOCLING)) == []
+
+
+def test_a_linked_picture_of_an_open_document_is_warned_of():
+    parts = unpack((FILES / "survey.odt").read_bytes())
+    frame = b'<text:p><draw:frame><draw:image xlink:href="https://example.org/a.png"/></draw:frame></text:p>'
+    parts["content.xml"] = parts["content.xml"].replace(b"</office:text>", frame + b"</office:text>")
+    assert "picture_linked" in codes(convert(pack(parts), **DOCLING))
+
+
+def test_text_counts_once_toward_its_limit_though_two_readers_read_it():
+    assert convert(b"a" * 100, name="a.md", max_markup_bytes=150, **DOCLING).markdown == "a" * 100 + "\n"
 
 
 def test_what_docling_drops_is_warned_of():
@@ -178,7 +196,8 @@ def test_docling_opens_no_other_file_and_fetches_nothing(tmp_path, monkeypatch):
         for name, text in files.items():
             conversion = convert(text.encode(), name=name, **DOCLING)
             assert ("SECRET" in conversion.markdown, conversion.pictures) == (False, [])
-            assert codes(conversion) == ["docling_left_out"], name
+            linked = ["picture_linked"] if name in ("a.html", "a.md") else []
+            assert codes(conversion) == ["docling_left_out", *linked], name
         article = JATS.format(f' [<!ENTITY other SYSTEM "{tmp_path}/other.tex">]', "&other;")
         assert "SECRET" not in convert(article.encode(), name="a.xml").markdown
         server.setblocking(False)

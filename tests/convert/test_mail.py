@@ -67,7 +67,7 @@ def test_a_mail_gives_its_header_body_pictures_and_attachments(content, inner):
     conversion = convert(content, name="mail.eml")
     assert (conversion.markdown, stored(conversion)) == (EXPECTED.format(inner=inner), [image()])
     [warning] = conversion.warnings
-    assert (warning.code, "(tool.exe is unsupported)" in warning.message) == ("attachment_left_out", True)
+    assert (warning.code, "(tool.exe is skipped: " in warning.message) == ("attachment_left_out", True)
 
 
 @pytest.mark.parametrize("content", [eml(), msg()], ids=["eml", "msg"])

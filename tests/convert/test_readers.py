@@ -14,6 +14,7 @@ from docsaga.participants.convert.readers import Readers
 from docsaga.participants.errors import PermanentError, UnhealthyError
 from docsaga.settings.loading import load_settings
 from tests.convert.making import FILES, codes, convert, image, pack, paragraph, pdf, refusal, stored, texts, typed, word
+from tests.convert.test_mail import mail
 from tests.site import PROJECT, files_under
 
 WORD, PDF = word(paragraph("Text")), pdf(typed("Text"))
@@ -35,6 +36,9 @@ RTF = (FILES / "survey.rtf").read_bytes()
         ({"*": "docling"}, "a.rtf", RTF, "docsaga"),
         ({"rtf": "docling"}, "a.rtf", RTF, "docling"),
         ({"*": "docling"}, "a.zip", pack({"a.txt": "Text"}), "docsaga"),
+        ({"*": "docling"}, "a.txt", b"<ABC123>", "docsaga"),
+        ({"*": "docling-serve"}, "a.txt", b"<ABC123>", "docsaga"),
+        ({"txt": "docling"}, "a.txt", b"Text", "docling"),
         ({"*": "docling"}, "a.log", b"Text", "text"),
         ({"*": "mine.py:read"}, "a.docx", WORD, "mine.py:read"),
         ({"log": "text"}, "a.log", PDF, "docsaga"),
@@ -82,6 +86,8 @@ def test_an_extension_may_be_spelled_as_people_do_and_is_never_taken_for_a_path(
         ('readers.xlsb = "docling"', "cannot read a binary Excel workbook"),
         ('readers.pdf = "text"', "cannot read a PDF"),
         ('readers.dwg = "docsaga"', "no reader of its own"),
+        ('readers.word = "docling"', "such as docx"),
+        ("readers.log = 3", "readers.log must be the name of a reader"),
         ('readers."logs/*" = "text"', "Give an extension"),
         ('readers = {log = "text", LOG = "a.py:read"}', "another reader for log"),
         ('readers.pdf = "docling-serve"', r"url in \[convert.docling_serve\]"),
@@ -120,6 +126,23 @@ def test_a_walk_takes_other_text_only_when_asked(site):
     ]
 
 
+MIME = b"Content-Type: text/plain\nMIME-Version: 1.0\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "headers", "is_mail"),
+    [
+        *((name, b"From: ada@example.org\n", False) for name in ("cloud-init.yaml", "smtp.log", "a.conf", "a.key")),
+        ("user-data", b"", False),
+        ("saved.doc", b"", True),
+        *((name, b"From: ada@example.org\n", True) for name in ("note", "a.mail", "a.17", "1614592800.M7P12.host")),
+    ],
+)
+def test_text_of_another_kind_is_not_taken_for_a_mail(name, headers, is_mail):
+    found = formats.identify(BytesIO(headers + MIME + b"\npassword: SECRET\n"), name)
+    assert (found == formats.MAIL, Readers({}).takes(name, found)) == (is_mail, is_mail)
+
+
 def notebook():
     picture = base64.b64encode(image()).decode()
     outputs = [
@@ -145,6 +168,20 @@ def test_a_notebook_is_read_by_cell_with_its_outputs():
         "> | Site | Eggs |\n> | --- | --- |\n> | North | 40 |\n>\n> ```\n> KeyError: 'south'\n> ```\n"
     )
     assert (stored(conversion), codes(conversion)) == ([image()], ["embedded_file"])
+
+
+@pytest.mark.parametrize(
+    ("data", "shown"),
+    [
+        ({"application/json": {"größe": 9}}, '```json\n> {\n>   "größe": 9\n> }\n> ```'),
+        ({"text/latex": ["$\\frac{1}{2}$"]}, "$$\\frac{1}{2}$$"),
+        ({"text/latex": "Let $a$ be $b$"}, "```latex\n> Let $a$ be $b$\n> ```"),
+    ],
+)
+def test_json_and_latex_outputs_go_before_their_plain_text(data, shown):
+    cell = {"cell_type": "code", "outputs": [{"data": data | {"text/plain": "<IPython.core.display.Object>"}}]}
+    content = json.dumps({"nbformat": 4, "cells": [cell]}).encode()
+    assert convert(content, name="a.ipynb").markdown == f"> **Output**\n>\n> {shown}\n"
 
 
 @pytest.mark.parametrize(
@@ -212,6 +249,26 @@ def test_the_errors_of_a_function_mean_what_those_of_a_step_do(by, content, kind
     with pytest.raises(kind) as raised:
         convert(content, **by("failing"))
     assert raised.value.code == code
+
+
+@pytest.mark.parametrize("name", ["all.zip", "mail.eml"])
+def test_an_inner_file_that_its_reader_refuses_is_left_out_but_an_outage_is_waited_for(by, name):
+    def holding(error):
+        files = {"a.dwg": error, "b.txt": b"Kept"}
+        return convert(
+            pack(files) if name == "all.zip" else bytes(mail("Plans", **files)), **by("failing") | {"name": name}
+        )
+
+    conversion = holding(b"bad")
+    assert conversion.markdown.endswith("b.txt\n\nKept\n")
+    assert "(a.dwg was refused by its reader as corrupt)" in conversion.warnings[0].message
+    with pytest.raises(UnhealthyError):
+        holding(b"down")
+
+
+def test_an_archive_fails_with_the_readers_error_if_that_refuses_every_member(by):
+    with pytest.raises(PermanentError, match="It is damaged"):
+        convert(pack({"a.dwg": "bad"}), **by("failing") | {"name": "all.zip"})
 
 
 def test_a_function_beside_the_settings_reads_a_folder_and_its_exception_stays_out_of_the_log(site):

@@ -15,6 +15,7 @@ from docling_core.types.io import DocumentStream
 
 from docsaga.participants.convert import formats, input_errors, model, readers
 from docsaga.participants.convert.context import FileContext, Usage, read_with
+from docsaga.participants.convert.docling import latex, webvtt
 from docsaga.participants.convert.docling.document import document_blocks
 from docsaga.participants.convert.grids import as_lines
 from docsaga.participants.convert.input_errors import InputError, check_limit
@@ -25,12 +26,12 @@ from docsaga.participants.convert.text.decoding import decoded
 
 TRANSCODED = (formats.TEXT, formats.MARKDOWN, formats.CSV, formats.LATEX, formats.ASCIIDOC, formats.WEBVTT)
 """Docling takes these for UTF-8 or Windows-1252, whatever they are."""
-MARKUP = (*(each for each in TRANSCODED if each != formats.CSV), formats.HTML, formats.CALENDAR, formats.JATS)
+NORMALISERS = {formats.LATEX: latex.normalised, formats.WEBVTT: webvtt.normalised}
 INCLUSIONS = {
     formats.LATEX: re.compile(rb"^[^%\n]*\\(?:input|include|subfile|import|bibliography)\s*\{", re.MULTILINE),
     formats.ASCIIDOC: re.compile(rb"^include::", re.MULTILINE),
 }
-LOSSES = (WarningCode.EMBEDDED_FILE.name, WarningCode.ATTACHMENT_LEFT_OUT.name)
+LOSSES = (WarningCode.EMBEDDED_FILE.name, WarningCode.ATTACHMENT_LEFT_OUT.name, WarningCode.PICTURE_LINKED.name)
 """Warnings of docsaga's own readers that hold for Docling too."""
 WORD = re.compile(r"[^\W\d_]{2,}")
 MIN_WORDS = 3
@@ -46,14 +47,15 @@ def checked_stream(source: IO[bytes], context: FileContext) -> DocumentStream:
         PdfReader(context.settings, None).ranges(source)
     elif found in (*formats.PACKAGES, formats.ZIP):
         _check_package(source, context)
-    elif found in MARKUP:
-        check_limit(context.settings, "max_markup_bytes", source.seek(0, 2), "bytes of text")
+    elif found in formats.MARKUP:
+        context.check_markup(source.seek(0, 2))
     elif found in (formats.DAMAGED, formats.ENCRYPTED):
         raise input_errors.of_format(found)
     source.seek(0)
     content = source.read()
     if found in TRANSCODED:
-        content = decoded(content, notices=context.notices).encode(errors="replace")
+        text = decoded(content, notices=context.notices)
+        content = (NORMALISERS[found](text, context) if found in NORMALISERS else text).encode(errors="replace")
     if found in INCLUSIONS and INCLUSIONS[found].search(content):
         context.notices.add(WarningCode.DOCLING_LEFT_OUT, "other files that it includes")
     extension = formats.extension_of(context.name)
@@ -93,7 +95,10 @@ def result_blocks(result: ConversionResult, source: IO[bytes], context: FileCont
         context.notices.add(WarningCode.DOCLING_LEFT_OUT, "parts on which it failed")
     blocks = document_blocks(result.document, context)
     entry = readers.DEFAULTS.get(context.format)
-    if entry and entry.takes == "pages":
+    if context.format == formats.WEBVTT:
+        source.seek(0)
+        webvtt.warn_of_lost_cues(decoded(source.read()), result.document, context)
+    elif entry and entry.takes == "pages":
         _warn_of_pages_without_text(result, source, context)
     elif entry and entry.reader == readers.OWN:
         _compare_with_own_reader(blocks, entry, source, context)
@@ -116,7 +121,8 @@ def _warn_of_pages_without_text(result: ConversionResult, source: IO[bytes], con
 def _compare_with_own_reader(blocks: list[Block], entry: readers.Entry, source: IO[bytes], given: FileContext) -> None:
     """Docling reports success while it drops footnotes, diagrams or attachments. Our reader takes far less time."""
     notices = Notices()
-    context = replace(given, notices=notices, pictures=Pictures(given.settings, notices), read_inner=_unread)
+    pictures, usage = Pictures(given.settings, notices), Usage(given.settings)
+    context = replace(given, notices=notices, pictures=pictures, usage=usage, read_inner=_unread)
     own: list[Block] = []
     with suppress(Exception):  # Docling may have been chosen because ours cannot read the file.
         own, _ = read_with(entry, source, context)
@@ -127,12 +133,14 @@ def _compare_with_own_reader(blocks: list[Block], entry: readers.Entry, source: 
     if _picture_count(given.pictures) < _picture_count(context.pictures):
         given.notices.add(WarningCode.DOCLING_LEFT_OUT, "pictures")
     given.notices.extend([each for each in notices.occurrences() if each[0] in LOSSES])
-    if any(code == WarningCode.FORMULA_WITHOUT_VALUE.name for code, _, _ in notices.occurrences()):
+    if given.omits(notices.has(WarningCode.HIDDEN_CONTENT)):
+        given.notices.add(WarningCode.HIDDEN_CONTENT_KEPT)
+    if notices.has(WarningCode.FORMULA_WITHOUT_VALUE):
         given.notices.add(WarningCode.DOCLING_LEFT_OUT, "formulas with no saved value")
 
 
 def _unread(*_: object) -> NoReturn:
-    raise InputError("not_read_by_Docling", "is not read by Docling.")
+    raise InputError("unsupported", "is not read by Docling.", summary="is not read by Docling")
 
 
 def _texts(blocks: list[Block]) -> Iterator[model.Text]:

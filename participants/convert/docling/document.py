@@ -54,7 +54,12 @@ class _WholeDocument(DoclingBlocks):
     def _is_shown(self, node: docling.NodeItem) -> bool:
         context = self._context
         if context.omits(node.content_layer == ContentLayer.INVISIBLE):
-            context.notices.add(WarningCode.HIDDEN_CONTENT)
+            is_sheet = isinstance(node, docling.GroupItem) and context.format in (
+                formats.EXCEL,
+                formats.EXCEL_97,
+                formats.OPEN_SHEET,
+            )
+            context.notices.add(WarningCode.HIDDEN_SHEET if is_sheet else WarningCode.HIDDEN_CONTENT)
             return False
         return not context.omits(node.content_layer == SOURCE_LAYERS.get(context.format))
 

@@ -3,12 +3,13 @@
 import codecs
 import re
 from collections.abc import Iterator
+from email import policy
 from functools import partial
 from io import BytesIO
 from itertools import chain, pairwise
 from typing import IO
 
-from docsaga.participants.convert import input_errors
+from docsaga.participants.convert import formats, input_errors
 from docsaga.participants.convert.context import FileContext, ReadResult
 from docsaga.participants.convert.members import Members
 from docsaga.participants.convert.notices import WarningCode
@@ -18,6 +19,9 @@ ESCAPED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
 END_OF_HEADERS = re.compile(rb"\n\r?\n")
 DELETED = re.compile(rb"^(?:X-Mozilla-Status: [0-9a-f]{3}[89a-f]|X-Status: [A-Z]*D[A-Z]*)\s*$", re.I | re.M)
 """Mail programs only mark a deleted message, until the mailbox is compacted."""
+GMAIL_LABELS = re.compile(rb"^X-Gmail-Labels:(.*(?:\n[ \t].*)*)", re.I | re.M)
+LABEL = re.compile(r'(?:"[^"]*"|[^,])+')
+DELETED_LABELS = {"trash", "spam"}
 
 
 def read_mbox(source: IO[bytes], context: FileContext) -> ReadResult:
@@ -27,11 +31,20 @@ def read_mbox(source: IO[bytes], context: FileContext) -> ReadResult:
         context.progress(number - 1, len(spans))
         source.seek(start)
         message = ESCAPED_FROM.sub(rb"\1", source.read(end - start))
-        if context.omits(bool(DELETED.search(END_OF_HEADERS.split(message, 1)[0]))):
+        if context.omits(_is_deleted(END_OF_HEADERS.split(message, 1)[0])):
             context.notices.add(WarningCode.MEMBER_LEFT_OUT, f"message {number} is deleted")
         else:
             members.add(f"message {number}", partial(BytesIO, message), "message.eml")
     return members.result()
+
+
+def _is_deleted(headers: bytes) -> bool:
+    if found := GMAIL_LABELS.search(headers):
+        # The whole header is encoded if one label is not ASCII.
+        labels = policy.default.header_factory("X-Gmail-Labels", " ".join(found[1].decode(errors="replace").split()))
+        if any(label.strip(' "').lower() in DELETED_LABELS for label in LABEL.findall(labels)):
+            return True
+    return bool(DELETED.search(headers))
 
 
 def _spans(source: IO[bytes], context: FileContext) -> Iterator[tuple[int, int]]:
@@ -40,7 +53,7 @@ def _spans(source: IO[bytes], context: FileContext) -> Iterator[tuple[int, int]]
     for line, following in pairwise(chain(source, [b""])):
         text = line if position else line.removeprefix(codecs.BOM_UTF8)
         # Not every program escapes a line of the body that starts with "From".
-        if text.startswith(b"From ") and HEADER.match(following):
+        if formats.MAILBOX_SEPARATOR.match(text) and HEADER.match(following):
             context.usage.add("max_members", 1, "members")
             if start is not None:
                 yield start, position

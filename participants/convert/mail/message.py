@@ -15,6 +15,7 @@ from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.structure import demoted
 from docsaga.participants.convert.text.html import page_blocks
 from docsaga.participants.convert.text.plain import paragraphs
+from docsaga.participants.errors import PermanentError
 
 
 class Body(NamedTuple):
@@ -82,7 +83,7 @@ def _read(attachment: Attachment, name: str, context: FileContext) -> Contents |
     read = attachment.read or partial(context.read_inner, BytesIO(attachment.content), name, context)
     try:
         return members.read_nested(read, context)
-    except InputError as error:
+    except (InputError, PermanentError) as error:
         context.notices.add(WarningCode.ATTACHMENT_LEFT_OUT, members.left_out(name, error))
         return None
 

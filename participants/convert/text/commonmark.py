@@ -10,7 +10,8 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
-from docsaga.participants.convert.context import Context, ReadResult, engine_name
+from docsaga.participants.convert.context import Context, FileContext, ReadResult, engine_name
+from docsaga.participants.convert.model import Block
 from docsaga.participants.convert.text.decoding import decoded
 from docsaga.participants.convert.text.html import NOTE, NOTE_REFERENCE, page_blocks
 
@@ -25,10 +26,13 @@ RENDERINGS: dict[str, Callable[[Token], str]] = {
 }
 
 
-def read_markdown(content: bytes, context: Context) -> ReadResult:
-    context.check_markup(content)
-    page = _parser().render(decoded(content, notices=context.notices))
-    return page_blocks(page, context), engine_name("markdown-it-py")
+def read_markdown(content: bytes, context: FileContext) -> ReadResult:
+    context.check_markup(len(content))
+    return markdown_blocks(content, context), engine_name("markdown-it-py")
+
+
+def markdown_blocks(content: bytes, context: Context) -> list[Block]:
+    return page_blocks(_parser().render(decoded(content, notices=context.notices)), context)
 
 
 @cache

@@ -15,7 +15,7 @@ from urllib.parse import unquote_to_bytes
 from lxml import etree
 
 from docsaga.participants.convert import grids, model
-from docsaga.participants.convert.context import Context, ReadResult, engine_name
+from docsaga.participants.convert.context import Context, FileContext, ReadResult, engine_name
 from docsaga.participants.convert.dependencies import HIDDEN
 from docsaga.participants.convert.input_errors import InputError
 from docsaga.participants.convert.model import Block, Style, Text
@@ -56,7 +56,8 @@ ResourceLoader = Callable[[str], bytes | None]
 """Gives what came with the page under an address."""
 
 
-def read_html(content: bytes, context: Context) -> ReadResult:
+def read_html(content: bytes, context: FileContext) -> ReadResult:
+    context.check_markup(len(content))
     return page_blocks(decoded(content, notices=context.notices), context), engine_name("lxml")
 
 
@@ -64,7 +65,7 @@ def page_blocks(
     markup: str, context: Context, files: ResourceLoader = lambda _: None, *, is_packaged: bool = False
 ) -> list[Block]:
     """In a page that `is_packaged`, a relative address stays within the document."""
-    context.check_markup(markup)
+    context.check_fragment(markup)
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, no_network=True, huge_tree=True)
     # A browser shows what follows the page's end, such as a mailing list's footer.
     root = etree.fromstring(f"<html>{PAGE_END.sub('', markup)}".encode(errors="replace"), parser)

@@ -2,6 +2,7 @@
 
 import binascii
 import json
+import re
 from base64 import b64decode
 from collections.abc import Iterator
 from typing import Any
@@ -9,14 +10,15 @@ from typing import Any
 import msgspec
 
 from docsaga.participants.convert import input_errors, model
-from docsaga.participants.convert.context import Context, ReadResult, engine_name
+from docsaga.participants.convert.context import Context, FileContext, ReadResult, engine_name
 from docsaga.participants.convert.model import Aside, Block, Code, Image, Paragraph
 from docsaga.participants.convert.notices import WarningCode
-from docsaga.participants.convert.text.commonmark import read_markdown
+from docsaga.participants.convert.text.commonmark import markdown_blocks
 from docsaga.participants.convert.text.decoding import TERMINAL_COLOUR, decoded
 from docsaga.participants.convert.text.html import page_blocks
 
 PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif")
+ONE_FORMULA = re.compile(r"(\$\$?)([^$]+)\1")
 
 Lines = str | list[str]
 
@@ -50,8 +52,8 @@ class _Notebook(msgspec.Struct):
     metadata: _Metadata = msgspec.field(default_factory=_Metadata)
 
 
-def read_notebook(content: bytes, context: Context) -> ReadResult:
-    context.check_markup(content)
+def read_notebook(content: bytes, context: FileContext) -> ReadResult:
+    context.check_markup(len(content))
     try:
         notebook = msgspec.convert(json.loads(decoded(content)), _Notebook)
         if notebook.cells is None:
@@ -93,6 +95,18 @@ def _output_blocks(output: _Output, context: Context) -> list[Block]:
         return _markdown(_text(data["text/markdown"]), context)
     if "text/html" in data and (blocks := page_blocks(_text(data["text/html"]), context)):
         return blocks
+    if latex := _text(data.get("text/latex", "")).strip():
+        formula = ONE_FORMULA.fullmatch(latex)
+        return [Paragraph(model.Formula(formula[2].strip(), display=True)) if formula else Code(latex, "latex")]
+    if "application/json" in data:
+        return [
+            Code(
+                decoded(
+                    json.dumps(data["application/json"], indent=2, ensure_ascii=False).encode("utf-8-sig", "replace")
+                ),
+                "json",
+            )
+        ]
     text = f"{output.ename}: {output.evalue}" if output.ename else _text(data.get("text/plain", output.text))
     if data and not text:
         context.notices.add(WarningCode.EMBEDDED_FILE)
@@ -100,7 +114,7 @@ def _output_blocks(output: _Output, context: Context) -> list[Block]:
 
 
 def _markdown(text: str, context: Context) -> list[Block]:
-    return read_markdown(text.encode("utf-8-sig", "replace"), context)[0]
+    return markdown_blocks(text.encode("utf-8-sig", "replace"), context)
 
 
 def _text(lines: object) -> str:

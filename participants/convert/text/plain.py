@@ -2,7 +2,7 @@
 
 import re
 
-from docsaga.participants.convert.context import Context, FileContext, ReadResult, engine_name
+from docsaga.participants.convert.context import FileContext, ReadResult, engine_name
 from docsaga.participants.convert.formats import extension_of
 from docsaga.participants.convert.model import Block, Code, Paragraph
 from docsaga.participants.convert.text.decoding import decoded
@@ -10,13 +10,13 @@ from docsaga.participants.convert.text.decoding import decoded
 EMPTY_LINE = re.compile(r"\n[^\S\n]*\n")
 
 
-def read_text(content: bytes, context: Context) -> ReadResult:
-    context.check_markup(content)
+def read_text(content: bytes, context: FileContext) -> ReadResult:
+    context.check_markup(len(content))
     return paragraphs(decoded(content, notices=context.notices)), engine_name("docsaga")
 
 
 def read_code(content: bytes, context: FileContext) -> ReadResult:
-    context.check_markup(content)
+    context.check_markup(len(content))
     text = decoded(content, notices=context.notices).rstrip().lstrip("\n")
     return [Code(text, extension_of(context.name)[1:])] if text else [], engine_name("docsaga")
 

@@ -126,7 +126,7 @@ class Cascade:
         if content is None or self._sheet_count > MAX_SHEETS:
             self.is_complete = False
             return
-        self._context.check_markup(content)
+        self._context.check_fragment(content)
         self._add(tinycss2.parse_stylesheet_bytes(content, **SKIPPING)[0], address, layer, "", depth)
 
     def _add(self, rules: Iterable[Any], address: str, layer: str, parent: str, depth: int) -> None:
