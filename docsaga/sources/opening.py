@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 
 from docsaga.events.plans import FOLDER
 from docsaga.participants.convert.dependencies import CONVERTER_VERSION
-from docsaga.participants.convert.readers import Readers
+from docsaga.participants.convert.readers import Readers, has_image_name
 from docsaga.participants.intake.naming import digest
 from docsaga.participants.stores.opening import open_store
 from docsaga.participants.stores.settings import FolderSettings, key_prefix, location_of
@@ -14,7 +15,7 @@ from docsaga.settings.destinations import Site
 from docsaga.settings.schema import PipelineSettings, Settings
 from docsaga.sources import keys
 from docsaga.sources.folder import FolderSource
-from docsaga.sources.selection import Selection
+from docsaga.sources.selection import Selection, Wanted
 from docsaga.sources.source import Source
 from docsaga.sources.store import StoreSource
 
@@ -58,8 +59,17 @@ def selection_for(
         )
     if pipeline and pipeline.converts:
         readers = Readers(settings.convert.readers)
-        version = f"{CONVERTER_VERSION}-{digest(*sorted(settings.convert.readers))[:8]}"
+        version = f"{CONVERTER_VERSION}-{digest(*sorted(settings.convert.readers), *sorted(include))[:8]}"
+        # Other text often holds secrets, so only a pattern that names it takes it.
+        images = Wanted(has_image_name, partial(readers.why_skipped, with_images=True))
         return Selection(
-            exclude, include, own, readers.has_document_name, readers.why_skipped, converts=True, version=version
+            exclude,
+            include,
+            own,
+            readers.has_document_name,
+            readers.why_skipped,
+            converts=True,
+            version=version,
+            by_wildcard=images,
         )
     return Selection(exclude, include, own, lambda _: True, lambda _: None)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from docsaga.coordinator.mirrors.facts import DENIED, EXCLUDED, LEADS_OUT, RESTRICTED
 from docsaga.participants.convert import skipped_names
@@ -30,6 +31,8 @@ _NOUNS = {
     LINK: ("link to a folder", "links to folders"),
 }
 _MAX_KINDS_NAMED = 8
+_WIDE_SET = re.compile(r"\[(?:![^\]]*|[^\]]+-[^\]]+)\]")
+"""In a pattern, such as `[!.]` or `[a-z]`. It names no more than `?` does."""
 
 
 @dataclass(slots=True)
@@ -46,6 +49,13 @@ class Listing:
     """Folders that could not be listed and files that could not be looked at, each with the reason."""
 
 
+class Wanted(NamedTuple):
+    """A kind of file, told by its name or else by its content."""
+
+    has_name: Callable[[str], bool]
+    why_not: Callable[[Path], str | None]
+
+
 class Selection:
     def __init__(
         self,
@@ -57,10 +67,18 @@ class Selection:
         *,
         converts: bool = False,
         version: str = "",
+        by_wildcard: Wanted | None = None,
     ) -> None:
-        """`own` are the locations of docsaga's own folders. `why_unwanted` is for files whose name is not wanted."""
-        self.own, self.why_unwanted, self._is_wanted_name = own, why_unwanted, is_wanted_name
+        """`own` are the locations of docsaga's own folders. `why_unwanted` is for files whose name is not wanted.
+
+        `by_wildcard` is all that a pattern such as `scans/*` takes, which names no file. Without it, that takes any.
+        """
+        self.own, self._wanted, self._by_wildcard = own, Wanted(is_wanted_name, why_unwanted), by_wildcard
         self._exclude, self._include = _matcher(exclude), _matcher(include)
+        last_parts = ((each, each.rstrip("/").rpartition("/")[2]) for each in include)
+        self._naming = [(_compiled([each]), _compiled([last])) for each, last in last_parts if _names_something(last)]
+        self._roots_of_matches: set[tuple[str, ...]] = set()
+        """Of the sources in which `takes` has left a match to `why_unwanted`, which gets only a whole path."""
         self.converts, self.version = converts, version
         """The version changes when `why_unwanted` may give other answers."""
         self.takes_restricted = False
@@ -72,7 +90,27 @@ class Selection:
         return skipped_names.reason_to_skip(name)
 
     def takes(self, name: str, path: str, roots: Iterable[str]) -> bool:
-        return self._is_wanted_name(name) or bool(self._include and _matches(self._include, name, path, roots))
+        """Whether a file is taken without a look into it."""
+        if self._wanted.has_name(name):
+            return True
+        roots = tuple(roots)
+        if not (self._include and _matches(self._include, name, path, roots)):
+            return False
+        if self._by_wildcard is None or self._by_wildcard.has_name(name):
+            return True
+        self._roots_of_matches.add(roots)
+        # A star also matches slashes, so `scan*` matches `scans/.env` without naming it.
+        return any(last.match(name) and _matches(whole, name, path, roots) for whole, last in self._naming)
+
+    def why_unwanted(self, file: Path) -> str | None:
+        """For a file that `takes` has not taken. None if its content shows that it is wanted."""
+        is_match = self._include and any(
+            _matches(self._include, file.name, file.relative_to(root).as_posix(), roots)
+            for roots in tuple(self._roots_of_matches)
+            for root in roots
+            if file.is_relative_to(root)
+        )
+        return (self._by_wildcard if self._by_wildcard and is_match else self._wanted).why_not(file)
 
 
 def folders_of(path: str) -> Iterator[str]:
@@ -93,10 +131,19 @@ def describe_skipped(counts: Counter[str]) -> str | None:
     return f"Skipped {', '.join(parts)}.{remedy if counts[RESTRICTED] else ''}" if parts else None
 
 
+def _names_something(last_part: str) -> bool:
+    """`*.json` and `Makefile` do, and `*`, `**` and `*.*` do not."""
+    return any(map(str.isalnum, _WIDE_SET.sub("", last_part)))
+
+
 def _matcher(patterns: Sequence[str]) -> re.Pattern[str] | None:
+    return _compiled(patterns) if patterns else None
+
+
+def _compiled(patterns: Sequence[str]) -> re.Pattern[str]:
     # `**/` also stands for no folder at all, and a trailing slash only says that a folder is meant.
     plain = (each.removeprefix(start).rstrip("/") for each in patterns for start in ("./", "**/"))
-    return re.compile("|".join(map(fnmatch.translate, plain))) if patterns else None
+    return re.compile("|".join(map(fnmatch.translate, plain)))
 
 
 def _matches(pattern: re.Pattern[str], name: str, path: str, roots: Iterable[str]) -> bool:
