@@ -26,6 +26,16 @@ def preset(stage: Stage, output: Output, warnings: Iterable[Notice]) -> None:
     stage.tasks, stage.warnings = [Task(0, "done", output=output)], dict.fromkeys(warnings)
 
 
+def give_up(saga: Saga[S], stage: S) -> None:
+    """For a stage with nothing to undo: its tasks end where they are, and its other items are never issued."""
+    for task in list(stage.active.values()):
+        stage.move(task, "failed")
+    for index in range(len(stage.tasks), len(stage.items)):
+        stage.tasks.append(Task(index, "failed"))
+    stage.state, stage.finished, stage.warnings = "done", len(stage.items), {}
+    saga.track(stage)
+
+
 def _issued(saga: Saga[S], event: events.CommandsIssued) -> None:
     stage = saga.stages[event.run, event.stage]
     stage.since.setdefault(event.action, event.at)
@@ -167,6 +177,7 @@ def _compensation_started(saga: Saga[S], event: events.CompensationStarted) -> N
 def _undo(saga: Saga[S], goal: Goal, keys: Iterable[StageKey]) -> Run[S]:
     run = saga.run
     assert run is not None
+    _restart_undo_deadlines(saga)
     covered = dict.fromkeys(saga.stages[key] for key in keys)
     run.state, run.goal = "compensating", goal
     run.undoing = [*covered, *(stage for stage in run.stages if stage not in covered and stage.state != "done")]
@@ -184,10 +195,18 @@ def _undo(saga: Saga[S], goal: Goal, keys: Iterable[StageKey]) -> Run[S]:
 
 def _undo_resumed(saga: Saga[S], event: events.UndoResumed) -> None:
     assert saga.run is not None
+    _restart_undo_deadlines(saga)
     saga.run.state = "compensating"
     for stage in map(saga.stages.__getitem__, event.stages):
         for task in list(stage.stuck.values()):
             stage.move(task, "to_undo")
+
+
+def _restart_undo_deadlines(saga: Saga[S]) -> None:
+    """An undo that waited behind a stuck one has not had the time that has passed since."""
+    for stage in saga.live.values() if saga.run and saga.run.state == "stuck" else ():
+        if not stage.active:
+            stage.since.pop("undo", None)
 
 
 def _came_to_rest(saga: Saga[S], event: events.CameToRest) -> None:
@@ -204,7 +223,7 @@ def _find(saga: Saga[S], command_id: str) -> tuple[S, Task, CommandId]:
 def _finish_item(saga: Saga[S], stage: S) -> None:
     stage.finished += 1
     if stage.step.splits and stage.finished == len(stage.items):
-        stage.items += _further_parts(stage)
+        stage.items = [*stage.items, *_further_parts(stage)]
     if stage.finished == len(stage.items) and stage.state != "undoing":
         stage.state = "done"
         _open_ready_stages(saga)
@@ -230,7 +249,7 @@ def _items(stage: Stage) -> list[Any]:
         return [None]
     field = stage.step.each.partition(".")[2]
     # Of a step that was split into parts, only the last task has the step's output.
-    tasks = (task for source in stage.sources for task in (source.tasks if source.step.each else source.tasks[-1:]))
+    tasks = (task for each in stage.sources for task in (each.tasks if each.step.each else list(each.tasks)[-1:]))
     outputs = [task.output for task in tasks if task.output is not None]
     if not field:
         return outputs
