@@ -129,7 +129,9 @@ class FolderSource:
 
     def decide(self, path: str, selection: Selection) -> str | None:
         if not (path.endswith(".md") and self._is_in_a_destination(path)):
-            return selection.why_unwanted(Path(self.describe(path)))
+            return selection.why_unwanted(
+                Path(self.describe(path)), is_included=selection.is_included(path, self._roots)
+            )
         # People keep Markdown of their own in a destination too.
         has_claim = os.path.lexists(os.path.join(os.path.dirname(self.describe(path)), CLAIM_NAME))
         with open(self.describe(path), "rb") as file:

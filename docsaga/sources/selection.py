@@ -77,8 +77,6 @@ class Selection:
         self._exclude, self._include = _matcher(exclude), _matcher(include)
         last_parts = ((each, each.rstrip("/").rpartition("/")[2]) for each in include)
         self._naming = [(_compiled([each]), _compiled([last])) for each, last in last_parts if _names_something(last)]
-        self._roots_of_matches: set[tuple[str, ...]] = set()
-        """Of the sources in which `takes` has left a match to `why_unwanted`, which gets only a whole path."""
         self.converts, self.version = converts, version
         """The version changes when `why_unwanted` may give other answers."""
         self.takes_restricted = False
@@ -89,28 +87,23 @@ class Selection:
             return EXCLUDED
         return skipped_names.reason_to_skip(name)
 
-    def takes(self, name: str, path: str, roots: Iterable[str]) -> bool:
+    def takes(self, name: str, path: str, roots: Sequence[str]) -> bool:
         """Whether a file is taken without a look into it."""
         if self._wanted.has_name(name):
             return True
-        roots = tuple(roots)
-        if not (self._include and _matches(self._include, name, path, roots)):
+        if not self.is_included(path, roots):
             return False
         if self._by_wildcard is None or self._by_wildcard.has_name(name):
             return True
-        self._roots_of_matches.add(roots)
         # A star also matches slashes, so `scan*` matches `scans/.env` without naming it.
         return any(last.match(name) and _matches(whole, name, path, roots) for whole, last in self._naming)
 
-    def why_unwanted(self, file: Path) -> str | None:
+    def is_included(self, path: str, roots: Sequence[str]) -> bool:
+        return bool(self._include and _matches(self._include, path.rpartition("/")[2], path, roots))
+
+    def why_unwanted(self, file: Path, *, is_included: bool) -> str | None:
         """For a file that `takes` has not taken. None if its content shows that it is wanted."""
-        is_match = self._include and any(
-            _matches(self._include, file.name, file.relative_to(root).as_posix(), roots)
-            for roots in tuple(self._roots_of_matches)
-            for root in roots
-            if file.is_relative_to(root)
-        )
-        return (self._by_wildcard if self._by_wildcard and is_match else self._wanted).why_not(file)
+        return (self._by_wildcard if self._by_wildcard and is_included else self._wanted).why_not(file)
 
 
 def folders_of(path: str) -> Iterator[str]:

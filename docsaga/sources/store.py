@@ -1,7 +1,8 @@
 """A prefix of a configured store as a source."""
 
 from collections.abc import Callable
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
+from tempfile import NamedTemporaryFile
 from typing import IO, TypeVar
 
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, stop_after_delay, wait_random_exponential
@@ -9,7 +10,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, stop_afte
 from docsaga.coordinator.mirrors.facts import Look
 from docsaga.events.values import Access
 from docsaga.participants.convert.skipped_names import OWN
-from docsaga.participants.errors import FULL, MissingError, PermanentError, WorkError
+from docsaga.participants.errors import FULL, MissingError, PermanentError, RefusedError, WorkError
 from docsaga.participants.intake.naming import document_name
 from docsaga.participants.stores.interface import Store
 from docsaga.participants.stores.settings import key_prefix
@@ -19,6 +20,8 @@ from docsaga.sources.source import unreadable
 _T = TypeVar("_T")
 _MAX_ATTEMPTS = 5
 _MAX_RETRY_SECONDS = 30
+_MAX_LOOKED_INTO_BYTES = 2**29
+"""A larger object without a document's name is a film or a backup."""
 
 
 class StoreSource:
@@ -73,8 +76,17 @@ class StoreSource:
         return is_there
 
     def decide(self, path: str, selection: Selection) -> str | None:
-        """By its name alone, since looking into an object would mean downloading it."""
+        """Looking into an object means downloading it, so that is done only for one that a pattern includes."""
         suffix = PurePosixPath(path).suffix.lower()
+        size = int(self._signatures.get(path, "").partition(" ")[0] or 0)
+        if selection.is_included(path, ()) and size <= _MAX_LOOKED_INTO_BYTES:
+            with NamedTemporaryFile("ab", suffix=suffix if suffix[1:].isalnum() else "") as file:
+                try:
+                    self.copy(path, file, _MAX_LOOKED_INTO_BYTES, None)
+                except RefusedError as error:
+                    raise OSError(0, error.message) from None
+                file.flush()
+                return selection.why_unwanted(Path(file.name), is_included=True)
         return f"a {suffix} file" if suffix else "a file with no extension"
 
     def copy(self, path: str, sink: IO[bytes], max_bytes: int, access: Access | None) -> None:

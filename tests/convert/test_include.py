@@ -4,10 +4,13 @@ import csv
 
 import pytest
 
+from docsaga.participants.stores import small_objects
+from docsaga.participants.stores.opening import open_store
 from docsaga.settings.loading import load_settings
 from docsaga.settings.schema import PipelineSettings
 from docsaga.sources.opening import selection_for
 from tests.convert.making import image
+from tests.servers.store_fixtures import moto, settings_from  # noqa: F401
 from tests.sync.drive import changes
 
 
@@ -57,3 +60,12 @@ def test_a_wildcard_takes_documents_and_images_in_a_mirror_and_withdraws_other_t
     second = scans.call("sync", "drive", "--to", "mirror", "--include", "scans/*")
     assert "1 file (text with no extension)" in " ".join((second.stdout + second.stderr).split())
     assert sorted(each.name for each in (scans / "mirror").rglob("*.md")) == ["a.txt.md", "fax.001.md"]
+
+
+def test_a_wildcard_takes_documents_and_images_in_a_bucket_whatever_their_names(scans, moto):  # noqa: F811
+    scans.configure(stores={"inbox": (table := moto.table())})
+    (store := open_store(settings_from(table), setting="test")).prepare()
+    for file in (scans / "drive/scans").iterdir():
+        small_objects.write(store, f"scans/{file.name}", file.read_bytes())
+    found = scans.json("sync", "inbox:", "--to", "mirror", "--include", "scans/*")
+    assert sorted(each["path"] for each in found) == ["scans/a.txt", "scans/fax.001"]
