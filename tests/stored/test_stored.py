@@ -14,7 +14,7 @@ from tests.servers.broker_fixtures import postgres, rabbitmq  # noqa: F401
 from tests.servers.process import LOOPBACK
 from tests.servers.webhook_receiver import Receiver
 from tests.site import eventually, files_under
-from tests.stored.writing import fixed_site
+from tests.stored.writing import Driver, fixed_site
 
 FORMATS = sorted(Path(__file__).parent.glob("format-*"))
 STATES = {"running", "compensating", "completed", "failed", "cancelled", "stuck", "deleted"}
@@ -76,7 +76,9 @@ def test_what_a_release_stored_opens_replays_and_finishes(folder, kind, request)
         if "trimmed" in then:
             assert site.json("log", "trimmed")[0]["version"] > 1
             assert [each["revision"] for each in site.json("reconvert", "trimmed", "reborn")] in ([5, 3], [3, 5])
-            assert site.json("run", site.write("new.txt", "New"), "--id", "forgotten")[0]["revision"] == 2
+            with Driver(site) as driver:
+                driver.submit("forgotten", request_id="again")
+            assert site.json("status", "forgotten")[0]["revision"] == 2
             site.call("delete", "trimmed", "reborn", "forgotten", "--forget")
 
         (site / "nothing").mkdir()
