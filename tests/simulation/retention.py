@@ -1,5 +1,6 @@
 """Prunes a log's history, follows retractions, and checks guarantee 16 and the checkpoints."""
 
+import math
 from collections import defaultdict
 from copy import deepcopy
 
@@ -25,8 +26,8 @@ class Retention:
         """By worker, as its runtime remembers them."""
         self._undelivered = set()
         """The ids of the commands whose retraction a coordinator has published, and no worker has heard yet."""
-        self._unfinished = defaultdict(set)
-        """By retracted command, or by submission, the undos that have been sent and have not succeeded."""
+        self._unfinished = defaultdict(dict)
+        """By retracted command, or by submission, when each undo was last sent, until it succeeds."""
 
     def prune(self):
         log, now = self.log, self.world.now
@@ -46,19 +47,21 @@ class Retention:
             if message.type == "retraction":
                 self._undelivered.add(json.decode(message.body, type=Retraction).command_id)
             elif message.type == "command" and message.id.endswith(":0"):
-                self._unfinished[decode_commands(message.body)[0].item].add(message.body)
+                self._unfinished[decode_commands(message.body)[0].item][message.body] = self.world.now
 
     def note_reply(self, job):
         self._performed.setdefault(job.worker, PerformedCommands(job.worker)).add(job.command, job.reply, 1)
         for undos in self._unfinished.values() if isinstance(job.reply, Succeeded) else ():
-            undos.discard(job.envelope.message.body)
+            # An erasure that is sent again is the same message, and a late reply may be to the earlier one.
+            if job.started_at >= undos.get(job.envelope.message.body, math.inf):
+                del undos[job.envelope.message.body]
 
     def retract(self, message):
         retraction = json.decode(message.body, type=Retraction)
         self._undelivered.discard(retraction.command_id)
         for undo in (undo for each in self._performed.values() for undo in each.retract(retraction)):
             self.world.history.append((self.world.now, f"log{self.log.number} {retraction.command_id} is retracted"))
-            self._unfinished[retraction.command_id].add(undo.body)
+            self._unfinished[retraction.command_id][undo.body] = self.world.now
             self.log.broker.put(undo)
 
     def is_being_retracted(self, command_id_or_submission):

@@ -34,7 +34,7 @@ class Job:
         self.reply = None
         self.reply_item = None
         self.unfinished_writes = []
-        self._started_at = None
+        self.started_at = None
         self._steps = self._live()
 
     @property
@@ -63,16 +63,16 @@ class Job:
         return next(self._steps, False)
 
     def heartbeat(self):
-        working_seconds = None if self._started_at is None else self.world.now - self._started_at
+        working_seconds = None if self.started_at is None else self.world.now - self.started_at
         if working_seconds is not None:
-            self.log.started.setdefault(self.command.id, self._started_at)
+            self.log.started.setdefault(self.command.id, self.started_at)
         self._say(Heartbeat(self.command.id, working_seconds))
 
     def _say(self, word):
         return self.log.broker.put(Message(names.INBOX, json.encode(word)))
 
     def _live(self):
-        self._started_at = self.world.now
+        self.started_at = self.world.now
         refusal = self._refusal()
         yield True
         self.reply = refusal or self._act()
