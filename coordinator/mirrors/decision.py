@@ -81,7 +81,10 @@ def decide(facts: Facts, policy: Policy, now: float) -> Decision:
     is_absent = facts.look.kind in ("gone", "skipped") or (facts.look.kind == "file" and _must_withdraw(facts))
     adopts = bool(outputs.strays) and is_idle and "adopt" not in facts.tried and facts.look.kind != "unknown"
     row = row._replace(is_closed=_must_close(facts, is_absent=is_absent))
-    row = _adopted(facts, row, is_absent=is_absent) if adopts else row
+    if adopts:
+        row = _adopted(facts, row, is_absent=is_absent)
+    elif facts.look.kind == "file" and not (row.added_at or _is_live(state) or facts.tried):
+        row = row._replace(added_at=facts.marked_at)
     if is_absent and isinstance(facts.content, str):
         row = row._replace(signature=facts.look.signature, content=facts.content)
     if is_absent and row.status not in LEAVING and (adopts or _is_live(state)):
@@ -123,10 +126,10 @@ def _must_withdraw(facts: Facts) -> bool:
 def _must_close(facts: Facts, *, is_absent: bool) -> bool:
     """A withdrawal may be held back, and a new revision may wait for a step. The output is closed meanwhile."""
     look, committed = facts.look, facts.state.committed
-    if committed is None or committed.document.has_closed_output:
+    if not _is_live(facts.state) or (committed and committed.document.has_closed_output):
         return False
     if look.kind == "file":
-        return is_absent or bool(look.access and look.access.restricted)
+        return is_absent or bool(committed and look.access and look.access.restricted)
     return look.reason in (RESTRICTED, DENIED, LEADS_OUT) or facts.row.is_closed
 
 
@@ -256,7 +259,10 @@ def _absent(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: boo
     look, state = facts.look, facts.state
     if not is_idle and state.deleting:
         return Decision("follow", row if row.status == "allowed" else row._replace(status="allowed"))
-    if not is_idle and row.pending == "adopted":
+    # A run that someone else has started may write output, which must then be closed too.
+    if (not is_idle and row.pending == "adopted") or (
+        row.is_closed and row.status == "held" and state.state in IN_FLIGHT
+    ):
         return Decision("follow", row)
     if not (_is_live(state) or (facts.outputs.strays and row.status in LEAVING)):
         left = FileRow(row.id, row.source, row.path, version=row.version, counted_at=row.counted_at)

@@ -17,10 +17,10 @@ from docsaga.coordinator.documents.requests import judge, reconversion_plan
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.errors import RequestError
 from docsaga.events.history import OriginalRequested
-from docsaga.events.log.mirrors import read_sources
+from docsaga.events.log.mirrors import read_files, read_sources
 from docsaga.events.log.reading import Reach, chunks
 from docsaga.events.plans import Plan
-from docsaga.events.requests import Delete, Reconvert, Repair, Request, RetryRun, RewriteRecord, Submit
+from docsaga.events.requests import Delete, Reconvert, Repair, Request, RetryRun, RewriteRecord, Signal, Submit
 from docsaga.events.submissions import Change, Options, SignalDocument
 from docsaga.events.values import Access, Document, File, Mirrored, Problem
 from docsaga.participants.errors import WorkError
@@ -36,7 +36,7 @@ from docsaga.wiring.dispatcher import Dispatcher
 from docsaga.wiring.resources import Resources
 
 _LOADED_TOGETHER = 200
-_NO_DOCUMENT = ("unknown", "unreadable_log")
+_NEVER_SENT = ("unknown", "unreadable_log", "withdrawn")
 
 
 def draft(
@@ -166,11 +166,12 @@ class Gateway:
         """
         for chunk in chunks(requests, _LOADED_TOGETHER):
             states = self.load([each.saga_id for each in chunk])
+            states |= self._withdrawn([each.saga_id for each in chunk if _may_publish(each)])
             answers = [self._ask(states[request.saga_id], request) for request in chunk]
             needed = [
                 request
                 for request, answer in zip(chunk, answers, strict=True)
-                if answer.changed or (repeatable and not (answer.refusal and answer.refusal.code in _NO_DOCUMENT))
+                if answer.changed or (repeatable and not (answer.refusal and answer.refusal.code in _NEVER_SENT))
             ]
             refusals = self.dispatcher.send(needed) if needed else {}
             sent = {request.saga_id for request in needed}
@@ -182,6 +183,16 @@ class Gateway:
 
     def load(self, saga_ids: Sequence[str]) -> dict[str, DocumentState | Problem]:
         return self.resources.with_retry(partial(self.resources.load_all, set(saga_ids)))
+
+    def _withdrawn(self, saga_ids: Sequence[str]) -> dict[str, Problem]:
+        """Their files have become private, and their removal is held back. A run would publish them again."""
+        rows = read_files(self.resources.database, saga_ids).values() if saga_ids else ()
+        remedy = "may no longer be mirrored, and its removal is held back. `docsaga sync` says how to allow it."
+        return {
+            row.id: Problem("withdrawn", f"{row.path} {remedy}")
+            for row in rows
+            if row.is_closed and row.status == "held"
+        }
 
     def _ask(self, state: DocumentState | Problem, request: Request) -> Answer:
         if isinstance(state, Problem):
@@ -224,3 +235,7 @@ class Gateway:
             f"{state.id} has no working copy. {cause} The next pass of `sync` over its source makes the new revision."
         )
         return Problem("pruned", message)
+
+
+def _may_publish(request: Request) -> bool:
+    return isinstance(request, RetryRun | Reconvert | Repair) or (isinstance(request, Signal) and request.fail is None)

@@ -109,7 +109,7 @@ class Pass:
 
     def remarks(self) -> list[str]:
         counts, status = self.counts, f"`docsaga status --source {self.name}"
-        caveat = "If someone has edited the text of that output, the edit goes when the file next changes."
+        caveat = "If someone has edited that output, the edit goes when the file next changes."
         remarks = [f"Took over {counted(self.adopted, 'document')}. {caveat}"] if self.adopted else []
         if self.has_scanned and self.files and (counts.skipped or counts.unfinished):
             remarks.append(describe_skipped(self.files.reasons("skipped") + self.files.reasons("unfinished")) or "")

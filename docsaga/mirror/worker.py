@@ -105,7 +105,7 @@ class Worker:
         options = Options(pipeline=mirror.pipeline, priority="bulk" if len(self.queue.items) >= BULK_FROM else "normal")
         plan, batch = resources.catalog.with_engines(resources.catalog.plan_for(mirror.sites, options)), _Batch()
         for item, saga_id in zip(items, ids, strict=True):
-            row = rows.get(saga_id) or FileRow(saga_id, files.source, item.path)
+            row = rows.get(saga_id) or FileRow(saga_id, files.source, item.path, added_at=item.marked_at)
             state = states.get(saga_id) or DocumentState(saga_id)
             self.due.pop(saga_id, None)
             try:

@@ -249,6 +249,7 @@ def test_a_withdrawal_is_held_back_like_any_removal(site):
         (site / "drive/hr").chmod(mode)
         assert changes(site, expect=status) == {}
         assert {mode_of(site / f"mirror/{path}.md") for path in paths} == {output_mode}
+    assert "may no longer be mirrored" in site.call("reconvert", "drive/hr/0.txt", expect=1).stderr
     assert changes(site, "--max-delete", "11") == dict.fromkeys(paths, "removed")
 
 

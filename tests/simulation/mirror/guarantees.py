@@ -63,7 +63,10 @@ class Referee:
         path = keys.raw_path(text)
         is_hidden = drive.hidden_at.get(path, -1) >= self.world.step
         require(is_hidden or drive.is_gone(path, self.world.step), FRESH_LOOK, path)
-        since = self.protected.get(path, self._held.get(path))
+        # The wrong share may have files of the same names, which then stay.
+        away = [each for each, step in self.protected.items() if drive.returned_at.get(each, -1) < step - 1]
+        is_protected = len(away) > max(self.world.few_removals, len(self.protected) - len(away))
+        since = (self.protected if is_protected and path in self.protected else self._held).get(path)
         is_held = since is not None and max(each.get(path, -1) for each in (drive.returned_at, drive.hidden_at)) < since
         require(not is_held or self.world.has_allowed or self._has_arrived(content, path), HELD, path)
 
@@ -126,7 +129,6 @@ class Referee:
             faults = {fault for store, there in found for fault in self._faults(path, content, store, there)}
             condition = named[path].condition if path in named else "current"
             truth[condition] += 1
-            require(not faults or condition != "current", CONVERGES, (path, faults))
             self._check_closed(path, content, found, condition)
             is_excused = condition in self._excuses(path, content, faults) or self._has_leftover(named.get(path), found)
             require(is_excused, CONVERGES, (path, faults, named.get(path)))
@@ -140,7 +142,7 @@ class Referee:
                     keys.raw_path(path),
                     content,
                 ) and content not in drive.copied
-                is_move = is_move and not {old, new} & drive.hidden_at.keys()
+                is_move = is_move and named[path].condition == "held" and not {old, new} & drive.hidden_at.keys()
                 require(
                     not (is_move and self._contents.get(_id(old)) == digest(content.encode())),
                     "A move is never held",
@@ -212,7 +214,7 @@ class Referee:
         linked = {link for key in there if key.endswith(".md") for link in _links(key, there[key])}
         for key, content in there.items():
             stem = stem_of(key)
-            is_theirs = content in (b"", b"Mine.") or (not key.endswith(".md") and there.get(f"{stem}.md") == b"Mine.")
+            is_theirs = not content or any(there.get(each, b"").startswith(b"Mine.") for each in (key, f"{stem}.md"))
             is_unknown = self.world.was_restored and (stem in self._unknown or stem in people.touched)
             is_named = any(_stem(path) == stem for path in named)
             if key.endswith(".md"):

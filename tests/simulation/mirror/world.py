@@ -190,10 +190,12 @@ class World:
 
     def _review(self, *, rejects):
         ids = sorted(self.system.resources.reader.ids(Selection(["waiting"])))
-        for saga_id in ids[:1] if rejects else ids:
-            self.rejected.update([saga_id] if rejects else [])
-            self.system.gateway.signal(SignalDocument(saga_id, "review", fail="No." if rejects else None))
-        return bool(ids)
+        self.rejected.update(ids[:1] if rejects else [])
+        signals = [
+            SignalDocument(each, "review", fail="No." if rejects else None) for each in ids[: 1 if rejects else None]
+        ]
+        answers = [self.system.gateway.signal(each) for each in signals]
+        return any(not answer.refusal for answer in answers)
 
     def _pass_time(self, seconds):
         self.now, self.step = self.now + seconds, self.step + 1
