@@ -238,4 +238,6 @@ class Gateway:
 
 
 def _may_publish(request: Request) -> bool:
-    return isinstance(request, RetryRun | Reconvert | Repair) or (isinstance(request, Signal) and request.fail is None)
+    return isinstance(request, RetryRun | Reconvert | Repair) or (
+        isinstance(request, Signal) and request.failure is None
+    )

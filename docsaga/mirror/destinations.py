@@ -140,8 +140,10 @@ class Destinations:
                         others[place] = signature
                         continue
                     by_stem[store.spelling(stem)] = path
-                elif path is None and store.location + keys.path_text(f"{stem}.md") in others:
-                    continue  # It belongs to someone else's Markdown, such as another mirror's.
+                elif path is None and not others.get(store.location + keys.path_text(f"{stem}.md"), "0 ").startswith(
+                    "0 "
+                ):
+                    continue  # It belongs to someone else's Markdown, such as another mirror's, which is not empty.
                 # A name that had to be changed has a hash, and only its Markdown says what it was.
                 path = path or (store.path_of(f"{stem}.md", source_key) if "~" in stem else None)
                 path = path or keys.path_text(stem.removeprefix(store.prefix))
@@ -173,14 +175,17 @@ class Destinations:
             planned.append(replace(store.destination, stem=stem))
         return tuple(planned)
 
-    def set_closed(self, state: DocumentState, *, is_closed: bool) -> None:
-        """For the committed files in folders. Those of a revision that is closed itself stay as they are."""
-        folders = {each.location: each.folder for each in self.stores}
+    def set_closed(self, path: str, state: DocumentState, outputs: Outputs, *, is_closed: bool) -> None:
+        """For a path's output in folders. That of a revision which is closed itself stays as it is."""
         is_open = state.committed is not None and not state.committed.document.has_closed_output
-        for delivery in views.committed_deliveries(state) if is_open else ():
-            for file in delivery.files:
-                if folder := folders.get(delivery.destination.location):
-                    folder.set_closed(file.key, is_closed=is_closed)
+        deliveries = views.committed_deliveries(state) if is_open else ()
+        places = [(each.destination.location, file.key) for each in deliveries for file in each.files]
+        for stray in outputs.strays:
+            places += [(stray.location, key) for key in self._listed.get(path, {}).get(stray.location, ())]
+        folders = {each.location: each.folder for each in self.stores}
+        for location, key in places:
+            if folder := folders.get(location):
+                folder.set_closed(key, is_closed=is_closed)
 
     def inspect(self, row: FileRow, state: DocumentState, *, must_read: bool, is_just_submitted: bool) -> Outputs:
         """A bucket is asked only if there is a reason to, since that takes a request for each file."""

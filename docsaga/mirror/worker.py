@@ -140,7 +140,7 @@ class Worker:
             self._act(item, facts, decision, content, batch)
         row = decision.row
         if self._gateway and row and (row.is_closed or before.is_closed):
-            self.observer.destinations.set_closed(facts.state, is_closed=row.is_closed)
+            self.observer.destinations.set_closed(item.path, facts.state, facts.outputs, is_closed=row.is_closed)
         if row is None:
             batch.dropped_ids += [before.id] if before.status != "new" else []
         elif row != before:
