@@ -141,6 +141,9 @@ def _target(
         target = msgspec.structs.replace(target, is_mirror=True)
     if action == "do" and not stage.is_claim and (permissions := permissions_for(state, delivery)):
         target = msgspec.structs.replace(target, permissions=permissions)
+    elif action == "do" and mode == "write" and delivery.destination.pictures and stage.step.name == "pictures":
+        # Pictures that are taken over are there already, and someone may have replaced one since they were read.
+        target = msgspec.structs.replace(target, mode="repair")
     if not stage.is_claim and not stage.step.overwrites:
         return target
     ours = [each for each in state.committed_in(location) if not each.shared]
