@@ -85,7 +85,7 @@ def plant_in_the_stores(installation, evidence):
 
     rejected = (each for each in histories.values() if each.state == "failed" and each.of_type("SignalReceived"))
     planted[LATE_WRITE] = late = next(rejected)
-    drive.write(late.runs[-1].picture_keys("drive")[0], b"a picture")
+    drive.write(late.runs[-1].picture_keys("drive")[0], evidence.files()[late.runs[-1].sha256].pictures[0])
     installation.deaths.append(("uploader-1", time.time()))
     return planted
 

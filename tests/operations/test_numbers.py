@@ -34,6 +34,7 @@ def numbers_in(kind, path=()):
 @pytest.mark.parametrize("path", sorted(set(numbers_in(inspect.type_info(Settings)))), ids=".".join)
 def test_every_number_is_bounded_in_the_file_and_in_its_variable(tmp_path, path):
     table = {path[0]: NEEDED[path[0]]} if path[0] in NEEDED else {}
+    table |= {"convert": {"chunk_tokenizer": "tokenizer.json"}} if path[-1] == "chunk_tokens" else {}
     (file := tmp_path / "docsaga.toml").write_bytes(msgspec.toml.encode(table))
     variable = "DOCSAGA_" + "__".join(path).upper()
     load_settings(file, {variable: "500" if path[-1].startswith("chunk_") else "5"})

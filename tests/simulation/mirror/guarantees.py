@@ -30,6 +30,7 @@ class Referee:
         """By path, the step in which it was seen to be held."""
         self._contents = {}
         self._has_pruned = False
+        self._adopted = set()
         self._unknown = set()
         """The stems of pictures that a restored log cannot know, since no Markdown linked them."""
 
@@ -45,6 +46,7 @@ class Referee:
     def witness_request(self, request):
         drive = self.drive
         if isinstance(request, Submit):
+            self._adopted.update([request.saga_id] if request.given and request.given.revision else [])
             self._contents[request.saga_id] = request.document.original.sha256
             require(
                 request.document.original.sha256 != digest(b"half 0"),
@@ -81,8 +83,8 @@ class Referee:
             return
         [store] = (each for each in people.stores if each.location == location)
         if store.files().get(key) != edit:
-            # A restored log takes what it finds for its own work.
-            is_known = not self.world.was_restored
+            # A log that was restored, or has forgotten the document, takes what it finds for its own work.
+            is_known = not (self.world.was_restored or command.saga_id in self._adopted)
             require(any(each.code == "edit_lost" for each in warnings) or not is_known, WARNED, key)
             require(edit != b"Mine." or not (is_known or key.endswith(".md")), "11. Only what is ours is replaced", key)
             people.lost_edits.add(stem_of(key))
@@ -205,7 +207,8 @@ class Referee:
             allowed |= {"edited", "failed", "missing"}
         if world.was_restored and (stem in self._unknown or stem in world.people.touched):
             allowed |= {"failed"}
-        if world.was_restored and stem in world.people.touched and faults <= {"edited", "picture"}:
+        is_adopted = world.was_restored or _id(keys.raw_path(path)) in self._adopted
+        if is_adopted and stem in world.people.touched and faults <= {"edited", "picture"}:
             allowed |= {"current"}  # What a restored log finds, it takes for its own work.
         return allowed
 
