@@ -24,7 +24,7 @@ def relocate(
     config: Config = None,
 ) -> None:
     """Tell the log that a destination, or a folder that holds some, has moved. No file is moved."""
-    from docsaga.client import places
+    from docsaga.maintenance import places
 
     with opened(config) as resources:
         source, target = _location(resources, old), _location(resources, new)
@@ -44,7 +44,7 @@ def reset(
     config: Config = None,
 ) -> None:
     """Tell the log that a destination is gone for good. Mirrors that no longer name it drop it. Nothing is erased."""
-    from docsaga.client import places
+    from docsaga.maintenance import places
 
     with opened(config) as resources:
         [site] = destinations.named(resources.settings, [destination])

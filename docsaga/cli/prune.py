@@ -53,9 +53,9 @@ def prune(
 
 
 def _prune(gateway: "Gateway", ages: dict[str, float], states: Sequence[str], done: Counter[str]) -> None:
-    from docsaga.client.places import expire_fences
     from docsaga.maintenance import retention
     from docsaga.maintenance.orphans import erase_orphans
+    from docsaga.maintenance.places import expire_fences
     from docsaga.wiring.removed_webhooks import unsubscriptions
     from docsaga.wiring.system_user import system_user
 

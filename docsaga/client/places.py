@@ -1,10 +1,8 @@
 """Setting destinations up, and following those that have moved."""
 
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from docsaga.errors import UsageError
 from docsaga.events.log.reading import read_samples
 from docsaga.events.log.rows import PlaceRow
 from docsaga.events.log.writing import transaction
@@ -29,11 +27,11 @@ def set_up(resources: Resources, store: Store) -> Store:
     if known and found != known.mark and (found or not _is_plain(known)):
         raise marks.not_there(store.location, is_another=found is not None)
     if not known and not found and isinstance(store, FolderStore):
-        marks.require_sample(store, _sample(resources, store))
+        marks.require_sample(store, sample_of(resources, store))
     # If the drive goes now, its mount point must not be given the mark.
     mark = marks.set_up(checking_mark(store, found) if found else store, known.mark if known else None)
     if known is None:
-        _remember(resources, store, mark)
+        remember(resources, store, mark)
     elif found is None and (folder := marks.folder_of(store.location)):
         log.warning(
             f"{folder} was missing or had lost its {marks.MARK_KEY}, so it has been set up again. If you moved it, "
@@ -56,51 +54,6 @@ def set_up_if_removed(resources: Resources, locations: Iterable[str]) -> set[str
     return done
 
 
-def require_gone(resources: Resources, store: Store, *, force: bool) -> None:
-    """Before a `reset`: the destination has been used, and its drive is not merely unmounted."""
-    known = resources.reader.places().get(store.location) if resources.has_log else None
-    is_configured = destinations.at_location(resources.settings, store.location, any_folder=False)
-    if not (known or is_configured or force or (resources.has_log and _sample(resources, store))):
-        raise UsageError(
-            f"Nothing has been delivered to {marks.folder_of(store.location)}, so there is nothing to reset. "
-            "Check the name, or add --force."
-        )
-    if known and known.mount != marks.mount_of(store.location) and not force:
-        raise UsageError(
-            f"{marks.folder_of(store.location)} was on the file system at {known.mount}, and is now on that at "
-            f"{marks.mount_of(store.location)}. Mount the drive, or add --force."
-        )
-
-
-def reset(resources: Resources, store: Store, *, is_dropped: bool) -> bool:
-    """Sets up a destination in place of one that is gone for good. False if nothing needs it any longer."""
-    is_configured = destinations.at_location(resources.settings, store.location, any_folder=False)
-    if is_dropped and not (is_configured or _sample(resources, store) or resources.reader.unfinished(time.time())):
-        with transaction(resources.database) as writer:
-            writer.drop_place(store.location)
-        return False
-    known = resources.reader.places().get(store.location)
-    _remember(resources, store, marks.set_up(store, known.mark if known else None))
-    return True
-
-
-def move(resources: Resources, old: str, new: str, *, force: bool) -> int:
-    """Both are locations. Returns how many documents were changed."""
-    for place in (each for each in resources.reader.places().values() if each.location.startswith(old) and not force):
-        location = new + place.location.removeprefix(old)
-        store = resources.store_at(location, any_folder=True)
-        if store is None or marks.read_mark(store) != place.mark:
-            raise UsageError(
-                f"{marks.folder_of(location) or location} lacks the {marks.MARK_KEY} of {place.location}. "
-                "Copy that file too, or add --force."
-            )
-    changed = relocate(resources.database, old, new)
-    for place in (each for each in resources.reader.places().values() if each.location.startswith(new) and force):
-        if store := resources.store_at(place.location, any_folder=True):
-            _remember(resources, store, marks.set_up(store, place.mark))
-    return changed
-
-
 def follow_moved_destinations(resources: Resources) -> None:
     """Relocates a folder whose mark is gone from its old path, and is now at a configured destination."""
     known = resources.reader.places()
@@ -114,15 +67,7 @@ def follow_moved_destinations(resources: Resources) -> None:
                 relocate(resources.database, old.location, site.destination.location)
 
 
-def expire_fences(resources: Resources) -> None:
-    """A folder that cannot be used is left until next time."""
-    for place in resources.reader.places().values():
-        if isinstance(store := resources.store_at(place.location, any_folder=True), FolderStore):
-            with suppress(WorkError):
-                store.with_mark(place.mark).expire_tombstones()
-
-
-def _sample(resources: Resources, store: Store) -> list[str]:
+def sample_of(resources: Resources, store: Store) -> list[str]:
     """Some of the keys that have been delivered there."""
     with resources.database.reading() as connection:
         noted = read_samples(connection).get(store.location, ())
@@ -143,6 +88,6 @@ def _mark_if_readable(store: Store) -> str | None:
     return None
 
 
-def _remember(resources: Resources, store: Store, mark: str) -> None:
+def remember(resources: Resources, store: Store, mark: str) -> None:
     with transaction(resources.database) as writer:
         writer.put_places([PlaceRow(store.location, mark, marks.mount_of(store.location))])

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from itertools import islice
 
 from docsaga.client.outcomes import Answer, outcomes
-from docsaga.client.places import expire_fences
 from docsaga.client.requests import Gateway
 from docsaga.coordinator import pruning
 from docsaga.coordinator.documents.forgetting import last_summary, tombstone_of
@@ -24,6 +23,7 @@ from docsaga.events.log.writing import transaction
 from docsaga.events.logger import log
 from docsaga.events.requests import Delete, Prune, Request
 from docsaga.maintenance.orphans import erase_orphans
+from docsaga.maintenance.places import expire_fences
 from docsaga.participants.errors import WorkError
 from docsaga.wiring.removed_webhooks import unsubscriptions
 from docsaga.wiring.resources import Resources
