@@ -56,7 +56,7 @@ def judge_removals(removals: Removals, policy: Policy, now: float, *, is_asked: 
     return [*verdicts, *judged, *held]
 
 
-def needs_listing(changed: Sequence[FileRow], listed_at: float, missed: Collection[str], *, is_empty: bool) -> bool:
+def needs_listing(changed: Collection[FileRow], listed_at: float, missed: Collection[str], *, is_empty: bool) -> bool:
     """A hold, or the removal of the last file, is not made on events alone: one may be lost, or a folder renamed since.
 
     `missed` are the paths that the last listing did not find, and `is_empty` says that no file would stay.

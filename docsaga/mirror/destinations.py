@@ -280,7 +280,10 @@ class _Inspection:
         if remembered == signature and self._row.version == self._state.version:
             return True
         slack = _CLOCK_SLACK_SECONDS if etag else 0
-        is_ours = int(size) == file.size and file.sent_at - slack <= int(time) / 1e9 <= self._state.updated_at + slack
+        # A repair comes after the commit. One that has taken more than a second costs only a read.
+        written_by = max(self._state.committed.since if self._state.committed else 0, file.sent_at + 1)
+        written_by = min(written_by, self._state.updated_at)
+        is_ours = int(size) == file.size and file.sent_at - slack <= int(time) / 1e9 <= written_by + slack
         return is_ours and (remembered in (None, signature) or self._row.pending in ("added", "updated"))
 
     def _difference(self, store: MirrorStore, file: DeliveredFile) -> str | None:

@@ -211,14 +211,14 @@ class Reconciler:
         same_content = files.with_contents({row.content for row in (*due, *others)} - {""})
         removals = Removals(due, others, same_content, files.count_staying)
         judged = judge_removals(removals, self._policy, now, is_asked=self._is_first_pass)
-        changed = list(set(judged) - set(due))
+        changed = set(judged) - set(due)
         is_stale = needs_listing(changed, self._scanned_at, observer.unlisted, is_empty=not files.has_present())
         self._wants_scan = is_stale and self._gateway is not None
         if not self._wants_scan:
-            files.save(changed)
+            files.save(list(changed))
             self._pass.has_held |= any(row.status == "held" for row in changed)
             self._pass.is_active |= bool(changed)
-            worker.resume({row.id for row in judged if row.status == "allowed"})
+            worker.resume({row.id for row in judged if row.status == "allowed" or (row.is_closed and row in changed)})
 
     def _end_pass(self) -> Pass:
         ended, files, now = self._pass, self._files, self._clock()

@@ -16,7 +16,7 @@ from docsaga.coordinator.mirrors.facts import Policy
 from docsaga.errors import CheckFailedError
 from docsaga.events.log.mirrors import read_files
 from docsaga.events.log.reading import chunks
-from docsaga.events.log.rows import FileRow
+from docsaga.events.log.rows import LEAVING, FileRow
 from docsaga.events.requests import Request, Submit
 from docsaga.events.submissions import DeleteDocument, Options
 from docsaga.events.summary import Summary, moment, refusal
@@ -80,11 +80,11 @@ class Worker:
     def is_following(self) -> bool:
         return bool(self._followed)
 
-    def resume(self, allowed_ids: Collection[str]) -> None:
-        """After the verdict on those that are `due`."""
+    def resume(self, ids: Collection[str]) -> None:
+        """After the verdict on those that are `due`: these need another look."""
         due, self.due = self.due, {}
         for saga_id, item in due.items():
-            if saga_id in allowed_ids:
+            if saga_id in ids:
                 self.queue.add(item.path, item.marked_at)
             elif item.path not in self.queue.ready:
                 self._done(item, is_gone=False)
@@ -233,7 +233,7 @@ class Worker:
         if self.follower:
             self.follower.pending = set(self._followed)
         # Content that has arrived may be that of a file whose removal is held.
-        arrived = {row.content for row in batch.rows.values() if row.pending in ("added", "updated")}
+        arrived = {row.content for row in batch.rows.values() if row.content and row.status not in LEAVING}
         for row in files.with_contents(arrived, only_held=True) if self._policy.is_watch else ():
             self.queue.add(row.path, self._clock())
         return batch.changes
