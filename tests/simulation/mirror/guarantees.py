@@ -231,6 +231,8 @@ class Referee:
             return
         statuses = system.resources.reader.statuses([_id(keys.raw_path(path)) for path in paths]).values()
         expected = {task_id(row.id, summary.outputs[0].revision) for row, summary in statuses if summary.outputs}
+        # A revision whose file has become private cannot be approved, and waits until its removal is allowed.
+        expected |= system.index.keys() & {task_id(row.id, each.revision) for row, each in statuses if each.awaiting}
         require(
             system.index.keys() == expected, "10. The index has what the mirror has", system.index.keys() ^ expected
         )
