@@ -24,7 +24,9 @@ def plant(fits, rule, words):
 def is_found(result, function, fits, rule, words):
     evidence = pickle.loads(pickle.dumps(replace(result.evidence, sightings=[])))
     evidence.deaths.clear()  # Or an orphan might pass for a late write.
-    history = next(each for each in evidence.histories().values() if each.state and fits(each))
+    found = {each.saga_id for each in result.findings}  # The same finding again would be no news.
+    histories = sorted(evidence.histories().values(), key=lambda each: each.id in found)
+    history = next(each for each in histories if each.state and fits(each))
     function(evidence, history)
     news = [each for each in check(evidence) if each not in result.findings]
     assert any(each.rule == rule and each.saga_id in ("", history.id) and words in each.detail for each in news), news

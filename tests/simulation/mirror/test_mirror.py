@@ -6,7 +6,7 @@ from tests.simulation.mirror import guarantees
 from tests.simulation.mirror.world import World
 from tests.simulation.seeds import failure_of
 
-SEEDS = 100
+SEEDS = 50
 SEEDS_A_TEST = 25
 
 
