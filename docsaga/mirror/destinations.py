@@ -195,7 +195,7 @@ class Destinations:
         listed = self._listed.get(row.path)
         for store in self.stores:
             there = (listed or {}).get(store.location, {})
-            is_doubted = listed is not None or row.status in ("missing", "edited") or bool(row.pending)
+            is_doubted = listed is not None or row.status in ("missing", "edited", "held") or bool(row.pending)
             is_doubted = is_doubted and not (is_just_submitted and found.is_from_latest_run(store))
             if store.folder or is_doubted:
                 found.check_delivered(store, there)

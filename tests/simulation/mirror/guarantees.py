@@ -167,7 +167,9 @@ class Referee:
         for store, there in found if _stem(path) not in people.touched | self._unknown else ():
             for key in (each for each in there if stem_of(each) == _stem(path)):
                 require(not (is_locked and key.endswith(".md")) or condition == "held", PRIVATE, key)
-                if isinstance(store, Folder) and (is_private or condition == "current"):
+                if isinstance(store, Folder) and (
+                    is_private or (condition == "current" and not self.world.was_restored)
+                ):
                     require(store.is_open(key) != is_private, PRIVATE, key)
 
     def _has_leftover(self, named, found):

@@ -222,7 +222,12 @@ class World:
             if self._reconciler and not self._reconciler.has_ended:
                 self._until_still()
             self._start(max_delete=1000 if self.has_allowed else None)
-        elif drive.has_lost_events or self.people.touched or (self._last_pass and self._last_pass.troubles):
+        elif (
+            drive.has_lost_events
+            or self.people.touched
+            or self.was_restored
+            or (self._last_pass and self._last_pass.troubles)
+        ):
             # No event tells of these, so they are found by the next scan.
             self._until_still()
             self._pass_time(self._mirror.interval_seconds)
