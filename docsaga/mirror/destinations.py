@@ -153,7 +153,8 @@ class Destinations:
         return paths, others
 
     def forget(self, path: str, *, is_gone: bool) -> None:
-        self._listed.pop(path, None)
+        if is_gone or not any(self._listed.get(path, {}).values()):  # A later look must still find what is left over.
+            self._listed.pop(path, None)
         if is_gone and self._is_like_windows:
             self._twins[keys.folded(path)].discard(path)
 

@@ -263,7 +263,7 @@ class Worker:
         if decision.action in ("adopt", "clear"):
             item.note(decision.action, facts.look.signature)
             if decision.action == "clear":
-                self.observer.destinations.forget(item.path, is_gone=False)
+                self.observer.destinations.forget(item.path, is_gone=True)
             self.queue.add(item.path, item.marked_at)
             return
         self._done(item, is_gone=False)
