@@ -27,6 +27,7 @@ class WarningCode(Enum):
         "The results of LISTNUM, AUTONUM or EQ fields are missing, because Word does not save them{}. Replace the "
         "fields with a numbered list or an equation, or submit a PDF."
     )
+    FORMULA_AS_PICTURE = "Formulas that could not be written as text became pictures{}."
     CHART_AS_TABLE = "Charts were converted to tables of their data, not to pictures{}."
     CHART_WITHOUT_DATA = "Charts were left out, because the file has no copy of their data{}."
     DRAWING_LEFT_OUT = "Drawings with no text or picture were left out{}."
