@@ -8,6 +8,7 @@ from random import Random
 
 from cachetools import FIFOCache
 from msgspec import json
+from msgspec.structs import replace
 
 from docsaga.coordinator import checkpoints, erasure
 from docsaga.coordinator.batch import Batch, parking
@@ -16,6 +17,7 @@ from docsaga.coordinator.documents.decide import PROCEED, Input
 from docsaga.coordinator.documents.evolve import fold
 from docsaga.coordinator.documents.forgetting import forget_at, state_after
 from docsaga.coordinator.documents.reaction import Reaction, react
+from docsaga.coordinator.documents.requests import may_publish
 from docsaga.coordinator.documents.retirement import Named, is_checkpoint_due
 from docsaga.coordinator.documents.rows import changes_summary, saga_row, summary_row
 from docsaga.coordinator.documents.state import DocumentState
@@ -24,6 +26,7 @@ from docsaga.events.faults import describe
 from docsaga.events.history import Event
 from docsaga.events.log import codec, tables
 from docsaga.events.log.database import ConflictError, Database
+from docsaga.events.log.mirrors import withdrawn
 from docsaga.events.log.reading import read_places, read_property, read_samples
 from docsaga.events.log.retired import Retired
 from docsaga.events.log.rows import CheckpointRow, EventRow, PlaceRow, SagaRow, SummaryRow
@@ -101,8 +104,9 @@ class Committer:
         writer.drop_outbox(batch.sent_outbox_entries)
         due = [each for each, saga in sagas.items() if saga.forgetting and _is_due(saga, batch.inputs[each], now)]
         committed.forgotten, erasures = erasure.erase(writer, due[:_MAX_FORGOTTEN], now) if due else ([], {})
+        inputs = batch.inputs | _of_withdrawn(writer, sagas, batch) | {each: [erasures[each]] for each in erasures}
         kept = [
-            commit.add(saga, [erasures[each]] if each in erasures else batch.inputs[each], has_rows=each in versions)
+            commit.add(saga, inputs[each], has_rows=each in versions)
             for each, saga in sagas.items()
             if each not in committed.forgotten
         ]
@@ -212,6 +216,23 @@ class _Commit:
                 saga = fold(stored(), reaction.events)
                 reaction.add(quarantine(saga_id, input, error, self._now))
         return saga, reaction
+
+
+def _of_withdrawn(writer: Transaction, sagas: dict[str, DocumentState], batch: Batch) -> dict[str, list[Input]]:
+    """The inputs of those whose files have become private, with each request marked. Only a file's row knows that."""
+    asked = {
+        saga_id
+        for saga_id, saga in sagas.items()
+        for each in batch.inputs[saga_id]
+        if isinstance(each, BaseRequest) and may_publish(saga, each)
+    }
+    return {
+        saga_id: [
+            replace(each, is_withdrawn=True) if isinstance(each, BaseRequest) else each
+            for each in batch.inputs[saga_id]
+        ]
+        for saga_id in withdrawn(writer.connection, asked)
+    }
 
 
 def _is_due(saga: DocumentState, inputs: Sequence[Input], now: float) -> bool:

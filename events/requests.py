@@ -24,6 +24,8 @@ class BaseRequest(Value, frozen=True, kw_only=True):
     """Who asks: a token's name, a system user or a broker's user. The interface sets it, never its client."""
     asked_at: float | None = None
     """When an interface took it. One from before its document was forgotten is refused."""
+    is_withdrawn: bool = False
+    """Its document's file has become private, and is leaving its mirror. The coordinator sets it, from the log."""
 
 
 class Submit(BaseRequest, frozen=True, kw_only=True, tag="submit"):

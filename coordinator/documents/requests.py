@@ -81,6 +81,9 @@ def judge(state: DocumentState, request: Request, now: float) -> Verdict:
         return _submit(state, request, now)
     if state.state is None:
         return Problem("unknown", f"No document has the id {state.id}. `docsaga status` lists the ids.")
+    if request.is_withdrawn and may_publish(state, request):
+        message = f"The file of {state.id} may no longer be mirrored, and its output is being withdrawn."
+        return Problem("withdrawn", f"{message} `docsaga status --source` says if that is held back.")
     match request:
         case requests.RetryRun():
             return _retry(state, request, now)
@@ -107,6 +110,16 @@ def judge(state: DocumentState, request: Request, now: float) -> Verdict:
         case requests.Unsubscribe():
             backlogs = ((name, backlog_of(state, name)) for name in request.names)
             return [WebhookRemoved(now, name) for name, backlog in backlogs if backlog and backlog.active]
+
+
+def may_publish(state: DocumentState, request: Request) -> bool:
+    """Whether it could write a mirrored document's output without a look at its file."""
+    if state.deleting or not state.is_mirrored:
+        return False
+    if isinstance(request, requests.Repair):
+        return bool(request.missing or request.altered)
+    is_approval = isinstance(request, requests.Signal) and request.failure is None
+    return is_approval or isinstance(request, requests.RetryRun | requests.Reconvert)
 
 
 def _submit(state: DocumentState, request: requests.Submit, now: float) -> Verdict:

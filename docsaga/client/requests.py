@@ -17,10 +17,10 @@ from docsaga.coordinator.documents.requests import judge, reconversion_plan
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.errors import RequestError
 from docsaga.events.history import OriginalRequested
-from docsaga.events.log.mirrors import read_files, read_sources
+from docsaga.events.log.mirrors import read_sources
 from docsaga.events.log.reading import Reach, chunks
 from docsaga.events.plans import Plan
-from docsaga.events.requests import Delete, Reconvert, Repair, Request, RetryRun, RewriteRecord, Signal, Submit
+from docsaga.events.requests import Delete, Reconvert, Repair, Request, RetryRun, RewriteRecord, Submit
 from docsaga.events.submissions import Change, Options, SignalDocument
 from docsaga.events.values import Access, Document, File, Mirrored, Problem
 from docsaga.participants.errors import WorkError
@@ -36,7 +36,7 @@ from docsaga.wiring.dispatcher import Dispatcher
 from docsaga.wiring.resources import Resources
 
 _LOADED_TOGETHER = 200
-_NEVER_SENT = ("unknown", "unreadable_log", "withdrawn")
+_NEVER_SENT = ("unknown", "unreadable_log")
 
 
 def draft(
@@ -166,7 +166,6 @@ class Gateway:
         """
         for chunk in chunks(requests, _LOADED_TOGETHER):
             states = self.load([each.saga_id for each in chunk])
-            states |= self._withdrawn([each.saga_id for each in chunk if _may_publish(each)])
             answers = [self._ask(states[request.saga_id], request) for request in chunk]
             needed = [
                 request
@@ -183,16 +182,6 @@ class Gateway:
 
     def load(self, saga_ids: Sequence[str]) -> dict[str, DocumentState | Problem]:
         return self.resources.with_retry(partial(self.resources.load_all, set(saga_ids)))
-
-    def _withdrawn(self, saga_ids: Sequence[str]) -> dict[str, Problem]:
-        """Their files have become private, and their removal is held back. A run would publish them again."""
-        rows = read_files(self.resources.database, saga_ids).values() if saga_ids else ()
-        remedy = "may no longer be mirrored, and its removal is held back. `docsaga sync` says how to allow it."
-        return {
-            row.id: Problem("withdrawn", f"{row.path} {remedy}")
-            for row in rows
-            if row.is_closed and row.status == "held"
-        }
 
     def _ask(self, state: DocumentState | Problem, request: Request) -> Answer:
         if isinstance(state, Problem):
@@ -235,9 +224,3 @@ class Gateway:
             f"{state.id} has no working copy. {cause} The next pass of `sync` over its source makes the new revision."
         )
         return Problem("pruned", message)
-
-
-def _may_publish(request: Request) -> bool:
-    return isinstance(request, RetryRun | Reconvert | Repair) or (
-        isinstance(request, Signal) and request.failure is None
-    )

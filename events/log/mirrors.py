@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, get_args
 
-from sqlalchemy import URL, ColumnElement, bindparam, func, insert, literal, null, select, union_all, update
+from sqlalchemy import URL, ColumnElement, Connection, bindparam, func, insert, literal, null, select, union_all, update
 
 from docsaga.events.log import tables
 from docsaga.events.log.database import Database
 from docsaga.events.log.reading import chunks
 from docsaga.events.log.retired import read_tombstones
-from docsaga.events.log.rows import FileRow, FileStatus, SourceRow
+from docsaga.events.log.rows import LEAVING, FileRow, FileStatus, SourceRow
 from docsaga.events.log.writing import transaction
 from docsaga.events.summary import State
 
@@ -31,6 +31,7 @@ def _of_sagas(*columns: Any) -> Any:
 # These run for every change of a watched file, and building them would take longer than running them.
 _SOURCES = select(tables.sources).order_by(tables.sources.c.name)
 _BY_IDS = select(tables.files).where(_files.id.in_(bindparam("ids")))
+_WITHDRAWN = select(_files.id).where(_files.id.in_(bindparam("ids")), _files.is_closed, _files.status.in_(LEAVING))
 _BY_CONTENT = select(tables.files).where(_IS_OURS, _files.content.in_(bindparam("digests")))
 _HELD_BY_CONTENT = _BY_CONTENT.where(_files.status + "" == "held")
 _CHANGED = _of_sagas(_files.path).where(
@@ -78,6 +79,11 @@ def read_files(database: Database, ids: Collection[str]) -> dict[str, FileRow]:
     with database.reading() as connection:
         found = (connection.execute(_BY_IDS, {"ids": chunk}) for chunk in chunks(ids))
         return {row[0]: FileRow(*row) for rows in found for row in rows}
+
+
+def withdrawn(connection: Connection, ids: Collection[str]) -> list[str]:
+    """Those of the documents whose files have become private, and whose removal is still to come."""
+    return [each for chunk in chunks(ids) for each in connection.scalars(_WITHDRAWN, {"ids": chunk})]
 
 
 class Files:

@@ -5,9 +5,16 @@ import json
 import os
 import stat
 import struct
+import time
+from contextlib import closing
+from random import Random
 
 import pytest
+from msgspec.structs import replace
 
+from docsaga.coordinator.batch import Batch
+from docsaga.coordinator.committer import Committer
+from docsaga.events.requests import Reconvert, Repair, RetryRun, Signal
 from docsaga.participants.errors import RefusedError
 from docsaga.participants.stores import small_objects
 from docsaga.participants.stores.opening import open_store
@@ -250,6 +257,20 @@ def test_a_withdrawal_is_held_back_like_any_removal(site):
         assert changes(site, expect=status) == {}
         assert {mode_of(site / f"mirror/{path}.md") for path in paths} == {output_mode}
     assert "may no longer be mirrored" in site.call("reconvert", "drive/hr/0.txt", expect=1).stderr
+    # From the broker, a request comes to the coordinator without passing a client.
+    with closing(site.resources()) as resources:
+        asked = {"saga_id": site.json("status", "drive/hr/1.txt")[0]["id"], "request_id": ""}
+        lost = ((f"folder:{site / 'mirror'}/", "hr/1.txt.md"),)
+        requests = [
+            Reconvert(**asked),
+            RetryRun(**asked),
+            Repair(**asked, missing=lost),
+            Signal(**asked, step="review"),
+        ]
+        committed = Committer(resources.database, time.time, Random()).commit(
+            Batch.of(replace(each, request_id=str(number)) for number, each in enumerate(requests)), claim_seconds=0
+        )
+    assert [each.code for each in committed.reaction.refusals.values()] == ["withdrawn"] * 4
     assert changes(site, "--max-delete", "11") == dict.fromkeys(paths, "removed")
 
 
