@@ -2,7 +2,6 @@
 
 import ctypes
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import pypdfium2
@@ -10,6 +9,7 @@ from pypdfium2 import raw
 
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.objects import RECTANGLE_POINTS, Colour, Graphic, PageObjects, placed
+from docsaga.participants.convert.pdf.redactions import is_redaction, marked_areas
 
 THIN_POINTS = 2.5
 """A line of this width leaves a letter readable."""
@@ -30,7 +30,6 @@ COVERING_ANNOTATIONS = (
     raw.FPDF_ANNOT_INK,
     raw.FPDF_ANNOT_WIDGET,
     raw.FPDF_ANNOT_WATERMARK,
-    raw.FPDF_ANNOT_REDACT,
 )
 """The icon of a note or an attachment is not meant to hide the word that it happens to lie on."""
 
@@ -42,6 +41,8 @@ class Cover(NamedTuple):
     """Only of a simple shape that is opaque."""
     is_image: bool = False
     is_rectangle: bool = False
+    is_redaction: bool = False
+    """It marks an area for redaction, and may paint nothing."""
 
 
 def covers_of(page: pypdfium2.PdfPage, objects: PageObjects, to_view: tuple[float, ...]) -> list[Cover]:
@@ -76,12 +77,16 @@ def _line_points(graphic: Graphic) -> float:
     return float(width.value * math.sqrt(abs((own.a * own.d - own.b * own.c) * (a * d - b * c))))
 
 
-def _annotations(page: pypdfium2.PdfPage, to_view: tuple[float, ...]) -> Iterator[Cover]:
+def _annotations(page: pypdfium2.PdfPage, to_view: tuple[float, ...]) -> list[Cover]:
+    covers = []
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         if annotation := raw.FPDFPage_GetAnnot(page, index):
-            is_covering = raw.FPDFAnnot_GetSubtype(annotation) in COVERING_ANNOTATIONS
-            has_place = is_covering and raw.FPDFAnnot_GetRect(annotation, rectangle := raw.FS_RECTF())
-            raw.FPDFPage_CloseAnnot(annotation)
-            if has_place:
+            kind = raw.FPDFAnnot_GetSubtype(annotation)
+            if kind in COVERING_ANNOTATIONS and raw.FPDFAnnot_GetRect(annotation, rectangle := raw.FS_RECTF()):
                 box = placed(to_view, rectangle.left, rectangle.bottom, rectangle.right, rectangle.top)
-                yield from [Cover(box, ON_TOP)] if math.isfinite(sum(box)) else []
+                covers += [Cover(box, ON_TOP)] if math.isfinite(sum(box)) else []
+            elif kind != raw.FPDF_ANNOT_LINK and is_redaction(annotation):
+                areas = marked_areas(page, annotation, index, to_view)
+                covers += [Cover(area, ON_TOP, is_redaction=True) for area in areas]
+            raw.FPDFPage_CloseAnnot(annotation)
+    return covers
