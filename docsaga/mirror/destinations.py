@@ -106,16 +106,19 @@ class Destinations:
         """Whether the listings have a row's files unchanged. If so, those need no further look."""
         remembered, matched = _decode(outputs) if outputs else {}, []
         for each in self.stores:
-            if each.tag not in remembered:
+            files, unmatched = remembered.get(each.tag), each.unmatched
+            if files is None:
                 return False
-            for key, signature in remembered[each.tag].items():
-                listed = key if key in each.unmatched else key[: key.rfind("/") + 1]
-                found = each.unmatched.get(listed)
-                if (each.folder.signature(key) if found == "" and each.folder else found) != signature:
+            for key, signature in files.items():
+                if (found := unmatched.get(key)) is not None:
+                    matched.append((unmatched, key))
+                elif each.folder and (folder := key[: key.rfind("/") + 1]) in unmatched:
+                    found = each.folder.signature(key)
+                    matched.append((unmatched, folder))
+                if found != signature:
                     return False
-                matched.append((each, listed))
-        for each, listed in matched:
-            each.unmatched.pop(listed, None)
+        for unmatched, listed in matched:
+            unmatched.pop(listed, None)
         return True
 
     def attribute(

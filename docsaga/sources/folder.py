@@ -289,13 +289,11 @@ class FolderSource:
                 listing.skipped[path] = VANISHED
             return False
         if stat.S_ISREG(status.st_mode):
-            is_markdown = name.endswith(".md")
-            is_picture = "pictures" in path and self._is_picture(path)
-            may_be_output = selection.converts and (name.endswith(TEXT_SUFFIXES) or is_picture)
+            may_be_output = name.endswith(TEXT_SUFFIXES) or ("pictures" in path and self._is_picture(path))
             signature = self._signature(path, entry, status, tag, selection)
-            if not (may_be_output and self._is_in_a_destination(path)):
+            if not (may_be_output and selection.converts and self._is_in_a_destination(path)):
                 (listing.files if selection.takes(name, path, self._roots) else listing.undecided)[path] = signature
-            elif is_markdown:
+            elif name.endswith(".md"):
                 listing.undecided[path] = signature
             else:
                 listing.skipped[path] = DELIVERED

@@ -63,6 +63,7 @@ class FolderStore:
     def __init__(self, settings: FolderSettings, setting: str) -> None:
         self.location = location_of(settings)
         self._root = Path(self.location.removeprefix("folder:"))
+        self._root_prefix = f"{self._root}/"
         self._setting = setting
         self._mark: str | None = None
         self._permissions: Permissions | None = None
@@ -151,14 +152,14 @@ class FolderStore:
         with self._open_root() as root, self._denied(prefix or "A folder", "listed"), ExitStack() as handles:
             folders = prefix.split("/")[:-1]
             is_there = len(descend(root, folders, handles)) > len(folders)
-            found = signatures(f"{self._root}/", prefix, FENCES_FOLDER, unopened) if is_there else {}
+            found = signatures(self._root_prefix, prefix, FENCES_FOLDER, unopened) if is_there else {}
         with self._open_root():
             return found  # The walk goes by path, so it is incomplete if the drive has gone meanwhile.
 
     def signature(self, key: str) -> str | None:
         """As in `signatures`."""
         try:
-            status = os.lstat(f"{self._root}/{key}")
+            status = os.lstat(self._root_prefix + key)
         except OSError:
             return None
         return f"{status.st_size} {status.st_mtime_ns}" if stat.S_ISREG(status.st_mode) else None
@@ -170,7 +171,7 @@ class FolderStore:
         with self._open_root() as root, self._denied(prefix or "A folder", "listed"), ExitStack() as handles:
             chain = descend(root, folders, handles)
             if len(chain) > len(folders):
-                yield from walk(f"{self._root}/", prefix, FENCES_FOLDER)
+                yield from walk(self._root_prefix, prefix, FENCES_FOLDER)
         with self._open_root():
             pass  # The walk goes by path, so it is incomplete if the drive has gone meanwhile.
 

@@ -90,28 +90,30 @@ def walk(
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """The regular files at any depth below `root + prefix`, each with its key, apart from those with reserved names.
 
-    It only reads names, so it goes by path, which takes half the system calls of a handle for each folder.
+    It only reads names, so it opens each folder by its path. Use an entry before asking for the next.
     A folder whose name ends with one of `unopened` is given instead of its files, with a slash after its key.
     """
     folders = [prefix]
     while folders:
         folder = folders.pop()
-        try:
-            entries = list(os.scandir(root + folder))
-        except OSError as error:
-            if error.errno not in ignored_errors:
-                raise
-            continue
-        for entry in entries:
-            name = entry.name
-            if entry.is_file(follow_symlinks=False):
-                if name[0] != "." or not is_reserved(name):
-                    yield folder + name, entry
-            elif name != skipped_folder and entry.is_dir(follow_symlinks=False):
-                if name.endswith(unopened):
-                    yield f"{folder}{name}/", entry
-                else:
-                    folders.append(f"{folder}{name}/")
+        with ExitStack() as handles:
+            try:
+                # An entry's `stat` then looks up one name, and not the whole path again.
+                entries = list(os.scandir(open_handle(root + folder, DIRECTORY, None, handles)))
+            except OSError as error:
+                if error.errno not in ignored_errors:
+                    raise
+                continue
+            for entry in entries:
+                name = entry.name
+                if entry.is_file(follow_symlinks=False):
+                    if name[0] != "." or not is_reserved(name):
+                        yield folder + name, entry
+                elif name != skipped_folder and entry.is_dir(follow_symlinks=False):
+                    if name.endswith(unopened):
+                        yield f"{folder}{name}/", entry
+                    else:
+                        folders.append(f"{folder}{name}/")
 
 
 def signatures(root: str, prefix: str, skipped_folder: str, unopened: tuple[str, ...] = ()) -> dict[str, str]:
