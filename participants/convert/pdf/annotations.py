@@ -9,9 +9,11 @@ from pypdfium2 import raw
 
 from docsaga.participants.convert import model
 from docsaga.participants.convert.notices import Notices, WarningCode
+from docsaga.participants.convert.pdf.annotation_visibility import is_hidden
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.page import Page, wide_string
 from docsaga.participants.convert.pdf.page_content import PageBlock
+from docsaga.participants.convert.pdf.redactions import is_redaction
 from docsaga.participants.convert.pdf.words import Word
 
 EMBEDDED_FILES = (
@@ -50,8 +52,9 @@ class Annotations:
         kind = raw.FPDFAnnot_GetSubtype(annotation)
         raw.FPDFAnnot_GetRect(annotation, rectangle := raw.FS_RECTF())
         box = self._page.in_view(rectangle)
-        if self._page.omits_hidden and self._is_hidden(annotation, kind, box):
-            if kind == raw.FPDF_ANNOT_LINK or _entry(annotation, b"Contents") or self._value(annotation):
+        if self._page.omits_hidden and is_hidden(self._page, annotation, box):
+            has_content = kind == raw.FPDF_ANNOT_LINK or _entry(annotation, b"Contents") or self._value(annotation)
+            if has_content or is_redaction(annotation):
                 self._notices.add(WarningCode.HIDDEN_CONTENT)
         elif kind == raw.FPDF_ANNOT_LINK:
             self._link(annotation, box)
@@ -64,12 +67,6 @@ class Annotations:
             self._comments.append(PageBlock(model.Aside("Comment", [comment]), box))
         elif kind in (raw.FPDF_ANNOT_INK, raw.FPDF_ANNOT_STAMP):
             self._notices.add(WarningCode.DRAWING_LEFT_OUT)
-
-    def _is_hidden(self, annotation: Any, kind: int, box: Box) -> bool:
-        """The address of a link often repeats its text, so it goes with any of that."""
-        if kind == raw.FPDF_ANNOT_LINK:
-            return any(map(box.contains_centre_of, self._page.text.hidden_boxes))
-        return kind != raw.FPDF_ANNOT_POPUP and bool(raw.FPDFAnnot_GetFlags(annotation) & raw.FPDF_ANNOT_FLAG_HIDDEN)
 
     def _value(self, annotation: Any) -> str:
         form = self._page.document.formenv

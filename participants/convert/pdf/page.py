@@ -13,6 +13,7 @@ from pypdfium2 import raw
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.covers import Cover, covers_of
 from docsaga.participants.convert.pdf.objects import Graphic, PageObjects, placed
+from docsaga.participants.convert.pdf.redactions import blacked_out
 from docsaga.participants.convert.pdf.renderings import Boxes, Mask, Rendering
 from docsaga.participants.convert.pdf.text_layer import TextLayer
 from docsaga.participants.convert.pdf.visibility import Characters, Visibility
@@ -42,7 +43,7 @@ class Page:
             if characters[degrees] > ROTATED_SHARE * characters.total():
                 self._rotation = -degrees % 360
                 self._set_view()
-                for cached in ("text", "objects", "covers"):
+                for cached in ("text", "objects", "graphics", "covers", "redactions"):
                     vars(self).pop(cached, None)
 
     @cached_property
@@ -61,6 +62,11 @@ class Page:
     @cached_property
     def covers(self) -> list[Cover]:
         return covers_of(self.native, self.objects, self._to_view.get())
+
+    @cached_property
+    def redactions(self) -> list[Box]:
+        """The areas that are marked for redaction, if hidden content is left out."""
+        return [cover.box for cover in self.covers if cover.is_redaction] if self.omits_hidden else []
 
     def covers_over(self, graphic: Graphic, box: Box) -> list[Cover]:
         """Those that are painted later, and overlap a box."""
@@ -89,7 +95,7 @@ class Page:
         margins = (region.left, self.box.bottom - region.bottom, self.box.right - region.right, region.top)
         bitmap = self.native.render(scale=scale, rotation=self._rotation, crop=margins, grayscale=grey)
         image: Image.Image = bitmap.to_pil().convert("L" if grey else "RGB")
-        return image
+        return blacked_out(image, region, self.redactions)
 
     def close(self) -> None:
         self.native.close()

@@ -80,7 +80,7 @@ class PdfReader:
         withheld = set()
         for number in range(pages.first, pages.last + 1) if self._settings.hidden == "omit" else ():
             with suppress(pypdfium2.PdfiumError), closing(Page(document, number, omits_hidden=True)) as page:
-                withheld |= {number} if page.text.has_hidden_text else set()
+                withheld |= {number} if page.text.has_hidden_text or page.redactions else set()
         return self._layout.pages(document, pages, withheld)
 
 
