@@ -2,11 +2,36 @@
 
 import re
 
+from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.symbols import in_unicode
 
+COMPUTED = re.compile(r"\s*(?:LISTNUM|AUTONUM(?:LGL|OUT)?|EQ|SYMBOL|MACROBUTTON|GOTOBUTTON)\b", re.IGNORECASE)
 NUMBER_OR_EQUATION = re.compile(r"\s*(?:LISTNUM|AUTONUM(?:LGL|OUT)?|EQ)\b", re.IGNORECASE)
 SYMBOL = re.compile(r"\s*SYMBOL\s+(?:0x([0-9a-f]{1,4})|([0-9]{1,5}))\b", re.IGNORECASE)
 FONT_SWITCH = re.compile(r'\\f\s*(?:"([^"]+)"|(\w+))', re.IGNORECASE)
+BUTTON = re.compile(r"\s*(?:MACRO|GOTO)BUTTON\s+\S+\s(.*)", re.IGNORECASE | re.DOTALL)
+RUBY = re.compile(r"\s*EQ\b[^(]*\\o[^(]*\(\s*\\s\s*\\(?:up|do)[^(]*\(([^)]*)\)\s*[,;](.*)\)\s*$", re.IGNORECASE)
+"""A .doc and RTF have ruby as an equation, which sets the raised reading over its word."""
+
+
+def is_computed(instruction: str) -> bool:
+    return bool(COMPUTED.match(instruction))
+
+
+def shown_by(instruction: str, notices: Notices) -> str:
+    """What such a field shows. Warns if that cannot be told. Empty for any other field."""
+    if button := BUTTON.match(instruction):
+        return button[1].strip()
+    if ruby := RUBY.match(instruction):
+        return with_reading(ruby[2], ruby[1])
+    if NUMBER_OR_EQUATION.match(instruction):
+        notices.add(WarningCode.FIELD_WITHOUT_VALUE)
+    return symbol_of(instruction)
+
+
+def with_reading(base: str, reading: str) -> str:
+    """Ruby, a reading aid above a word, follows the word in brackets."""
+    return f"{base}({reading})" if reading else base
 
 
 def symbol_of(instruction: str) -> str:

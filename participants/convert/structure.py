@@ -11,6 +11,20 @@ from docsaga.participants.convert.model import Aside, Block, Heading, ListItem, 
 from docsaga.participants.convert.numerals import numeral
 
 LETTERS = re.compile(r"[^\W\d_]+")
+MIN_ROW_TWIPS = 40
+"""Two points. No letter can be read in a table's row that is fixed at a lower height."""
+MIN_SCRIPT_OFFSET_POINTS = 2
+"""Text that is moved up or down by less is only being aligned. Word's own default is 3."""
+
+
+def script_of_offset(points: float) -> str:
+    """For text that is raised, or lowered, by a distance rather than made a superscript."""
+    return "" if abs(points) < MIN_SCRIPT_OFFSET_POINTS else "sup" if points > 0 else "sub"
+
+
+def is_shut(exact_height_twips: float) -> bool:
+    """Whether a table's row was dragged shut. A height of 0 means that it grows with its text."""
+    return 0 < exact_height_twips < MIN_ROW_TWIPS
 
 
 def list_item(blocks: list[Block], marker: str) -> list[Block]:

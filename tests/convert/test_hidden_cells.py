@@ -29,7 +29,7 @@ def xlsx(rows, columns, is_filtered, more=lambda sheet: None):
     return stream.getvalue()
 
 
-def xls(rows, columns, is_filtered, extra=b""):
+def xls(rows, columns, is_filtered, extra=b"", shared=b""):
     def record(kind, data=b""):
         return struct.pack("<HH", kind, len(data)) + data
 
@@ -46,6 +46,7 @@ def xls(rows, columns, is_filtered, extra=b""):
             + record(0x1AE, struct.pack("<HH", 1, 0x401))
             + record(0x17, struct.pack("<HHHH", 1, 0, 0, 0))
             + record(0x18, struct.pack("<HBBHHH4x", 0x21, 0, 1, len(area), 0, 1) + b"\0\x0d" + area)
+            + shared
             + record(0x0A)
         )
 
@@ -60,9 +61,9 @@ def xls(rows, columns, is_filtered, extra=b""):
     return head(len(head(0))) + sheet + record(0x0A)
 
 
-def irregular_xls(rows, columns, is_filtered):
+def irregular_xls(rows, columns, is_filtered, extra=b"", shared=b""):
     """xlrd refuses its short record of the default column width."""
-    content = xls(rows, columns, is_filtered, extra=struct.pack("<HH", 0x55, 0))
+    content = xls(rows, columns, is_filtered, struct.pack("<HH", 0x55, 0) + extra, shared)
     # A compound file whose one stream starts at its third sector.
     stream = content.ljust(4096, b"\0")
     free, end = 0xFFFFFFFF, 0xFFFFFFFE

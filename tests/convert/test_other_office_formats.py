@@ -93,11 +93,11 @@ def test_a_text_keeps_what_its_modern_twin_keeps(name):
 @pytest.mark.parametrize("name", SHEETS)
 def test_a_workbook_keeps_what_its_modern_twin_keeps(name):
     conversion = convert(sample(name))
-    assert conversion.markdown.startswith("## Counts\n\nPond survey\n\n| Site | Code | Share | Day | Cost |\n")
+    assert conversion.markdown.startswith("## Counts\n\nPond survey\n\nBoxed remark\n\n| Site | Code | Share | Day |")
     for part in (
         "| North[^comment-1",
         "| South | 012 | 50.0% | 2021-03-05 | 1,234.50 |",
-        "[Source](https://example.org/)\n\nBoxed remark",
+        "[Source](https://example.org/)",
         "> Pond trust",
         "]: Count again",
     ):
@@ -133,7 +133,7 @@ def test_rtf_gives_the_alt_text_of_the_pictures_that_are_shown():
     picture = rb"{%b{\pict{\*\picprop{\sp{\sn wzDescription}{\sv %b}}}\pngblip %b}}"
     shown, hidden = (picture % (*each, NEWT.hex().encode()) for each in ((b"", rb"M\'fcller"), (rb"\v", b"Secret")))
     markdown = convert(rb"{\rtf1\ansi %b%b}" % (shown, hidden)).markdown
-    assert markdown == "![](pictures/001.png)\n\n> **Alt text**\n>\n> Müller\n"
+    assert markdown == "![Müller](pictures/001.png)\n"
 
 
 @pytest.mark.parametrize(
@@ -192,16 +192,6 @@ def test_the_alt_text_of_a_picture_in_a_binary_text_or_deck_gives_a_warning(name
     conversion = convert(content[:offset] + record + content[offset + len(record) :])
     assert stored(conversion) == [NEWT]
     assert "(alt text)" in conversion.warnings[-1].message
-
-
-@pytest.mark.parametrize(("first_property", "is_warned"), [(0x4104, True), (0x0181, False)], ids=["picture", "shape"])
-def test_the_alt_text_of_a_picture_in_a_binary_file_gives_a_warning(first_property, is_warned):
-    # LibreOffice saves none, so a shape's properties are written over the padding of the author's name.
-    text = "A newt\0".encode("utf-16le")
-    table = struct.pack("<HIHI", first_property, 1, 0xC381, len(text)) + text
-    record = struct.pack("<HHI", 0x23, 0xF00B, len(table)) + table
-    warnings = convert(sample("counts.xls").replace(b" " * len(record), record, 1)).warnings
-    assert any("(alt text)" in warning.message for warning in warnings) == is_warned
 
 
 def test_a_long_sheet_of_a_binary_workbook_is_read_to_its_end():

@@ -1,6 +1,6 @@
-"""Warns of the alt text of pictures in a .doc, .ppt or .xls file that its parser did not give.
+"""Warns of the alt text of pictures in a .doc or .ppt file that its parser did not give.
 
-All three store it as a property of an OfficeArt shape ([MS-ODRAW], section 2.3.4.2). It is not added to the output,
+Both store it as a property of an OfficeArt shape ([MS-ODRAW], section 2.3.4.2). It is not added to the output,
 because a search for it cannot tell whether its shape is hidden or deleted.
 """
 
@@ -10,11 +10,10 @@ from docsaga.participants.convert import model
 from docsaga.participants.convert.context import Context
 from docsaga.participants.convert.grids import as_lines
 from docsaga.participants.convert.legacy.compound_files import open_container
-from docsaga.participants.convert.legacy.office_art import picture_shapes
+from docsaga.participants.convert.legacy.office_art import DESCRIPTION, picture_shapes
 from docsaga.participants.convert.notices import WarningCode
 
-DESCRIPTION = 0x0381
-STREAMS = ("Data", "0Table", "1Table", "PowerPoint Document", "Workbook")
+STREAMS = ("Data", "0Table", "1Table", "PowerPoint Document")
 
 
 def warn_of_lost_alt_text(content: bytes, blocks: list[model.Block], context: Context) -> None:
@@ -33,4 +32,4 @@ def _descriptions(stream: bytes) -> Iterator[str]:
     """Of pictures alone: Office makes up alt text for other shapes, from the text in them."""
     for shape in picture_shapes(stream):
         if DESCRIPTION in shape.data:
-            yield " ".join(shape.data[DESCRIPTION].decode("utf-16le", "replace").rstrip("\0").split())
+            yield " ".join(shape.string(DESCRIPTION).split())

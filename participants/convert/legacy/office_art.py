@@ -8,14 +8,13 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import olefile
 
 from docsaga.participants.convert.context import Context
 from docsaga.participants.convert.crops import Crop
 from docsaga.participants.convert.legacy.compound_files import open_container
-from docsaga.participants.convert.legacy.xls_records import records
 
 HEADER = struct.Struct("<HHI")
 """Of every record: its version and instance, its type, and its size."""
@@ -29,39 +28,67 @@ INLINE_SHAPE_BYTES = 4096
 """In a .doc, the picture of a shape in the line follows its properties within so many bytes."""
 PROPERTY = struct.Struct("<Hi")
 ID_MASK, IS_COMPLEX = 0x3FFF, 0x8000
-PICTURE = 0x0104
+PICTURE, FILL_PICTURE, WORD_ART, DESCRIPTION, GROUP_FLAGS = 0x0104, 0x0186, 0x00C0, 0x0381, 0x03BF
+IS_HIDDEN = 0x0002_0002
+"""Among the group flags: fHidden, and the bit which says that it is set on purpose."""
 CROP_SIDES = (0x0102, 0x0100, 0x0103, 0x0101)
 FIXED_POINT_ONE = 65_536
-METAFILES, BITMAPS = range(0xF01A, 0xF01D), range(0xF01D, 0xF02B)
-SHEET_DRAWING_RECORDS = (0xEB, 0xEC, 0x3C)
-"""MsoDrawingGroup, MsoDrawing and Continue, over which a workbook spreads its shapes."""
+LINES = (20, *range(32, 41))
+"""The types of shape that are a line or a connector."""
+METAFILES = {0xF01A: "emf", 0xF01B: "wmf", 0xF01C: "pict"}
+BITMAPS, DIB = range(0xF01D, 0xF02B), 0xF01F
+BMP_HEADER = struct.Struct("<2sI4xI")
+DIB_HEADER_BYTES, BIT_FIELDS = 40, 3
 
 
-class PictureShape(NamedTuple):
-    values: dict[int, int]
-    data: dict[int, bytes]
+@dataclass
+class Properties:
+    """Of one shape."""
+
+    values: dict[int, int] = field(default_factory=dict)
+    data: dict[int, bytes] = field(default_factory=dict)
     """Of the properties that are too long for a value."""
-    end: int
+    end: int = 0
+
+    @property
+    def picture_number(self) -> int:
+        """Of the picture that it is or is filled with. 0 if it has none."""
+        return self.values.get(PICTURE) or (0 if FILL_PICTURE in self.data else self.values.get(FILL_PICTURE, 0))
+
+    @property
+    def crop(self) -> Crop:
+        return Crop(*(self.values.get(side, 0) / FIXED_POINT_ONE for side in CROP_SIDES))
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.values.get(GROUP_FLAGS, 0) & IS_HIDDEN == IS_HIDDEN
+
+    def string(self, key: int) -> str:
+        return self.data.get(key, b"").decode("utf-16le", "replace").rstrip("\0")
 
 
-def picture_shapes(stream: bytes) -> Iterator[PictureShape]:
-    for header in PROPERTY_TABLE.finditer(stream):
-        version_and_count, _, size = HEADER.unpack(header[0])
-        record, start = stream[header.end() : header.end() + size], PROPERTY.size * (version_and_count >> 4)
-        table = list(PROPERTY.iter_unpack(record[:start])) if start <= len(record) else []
-        shape = PictureShape({key & ID_MASK: value for key, value in table}, {}, header.end() + size)
-        if PICTURE not in shape.values:
-            continue
-        for key, length in table:
-            if key & IS_COMPLEX:  # Such values follow the table, in its order.
-                if 0 <= length <= len(record) - start:
-                    shape.data[key & ID_MASK] = record[start : start + length]
-                start += max(0, length)
-        yield shape
+def properties_at(stream: bytes, position: int) -> Properties:
+    """Reads the OfficeArtFOPT record that starts there."""
+    version_and_count, _, size = HEADER.unpack_from(stream, position)
+    end = position + HEADER.size + size
+    record, start = stream[position + HEADER.size : end], PROPERTY.size * (version_and_count >> 4)
+    table = list(PROPERTY.iter_unpack(record[:start])) if start <= len(record) else []
+    shape = Properties({key & ID_MASK: value for key, value in table}, {}, end)
+    for key, length in table:
+        if key & IS_COMPLEX:  # Such values follow the table, in its order.
+            if 0 <= length <= len(record) - start:
+                shape.data[key & ID_MASK] = record[start : start + length]
+            start += max(0, length)
+    return shape
+
+
+def picture_shapes(stream: bytes) -> Iterator[Properties]:
+    shapes = (properties_at(stream, header.start()) for header in PROPERTY_TABLE.finditer(stream))
+    return (shape for shape in shapes if PICTURE in shape.values)
 
 
 def note_crops(content: bytes, context: Context) -> None:
-    """Tells the document's pictures how each is cropped."""
+    """Tells the pictures of a .doc or .ppt file how each is cropped."""
     if not content.startswith(olefile.MAGIC):
         return
     with open_container(content) as container:
@@ -69,10 +96,9 @@ def note_crops(content: bytes, context: Context) -> None:
         def read(*names: str) -> bytes:
             return b"".join(container.openstream(name).read() for name in names if container.exists(name))
 
-        of_sheets = (each.data for each in records(read("Workbook")) if each.kind in SHEET_DRAWING_RECORDS)
-        drawings = read("1Table", "0Table", "PowerPoint Document") + b"".join(of_sheets)
+        drawings = read("1Table", "0Table", "PowerPoint Document")
         inline, delayed = read("Data"), read("WordDocument", "Pictures")
-    stored = _store_entries(drawings)
+    stored = store_entries(drawings)
     uses = [
         (shape, drawings, stored[shape.values[PICTURE] - 1])
         for shape in picture_shapes(drawings)
@@ -83,16 +109,16 @@ def note_crops(content: bytes, context: Context) -> None:
             uses.append((shape, inline, entry.start()))
     crops: dict[tuple[bytes, int], list[Crop]] = {}
     for shape, stream, position in uses:
-        crop = Crop(*(shape.values.get(side, 0) / FIXED_POINT_ONE for side in CROP_SIDES))
-        crops.setdefault((stream, position), []).append(crop)
+        crops.setdefault((stream, position), []).append(shape.crop)
     if not any(max(crop) > 0 for found in crops.values() for crop in found):
         return
     for (stream, position), found in crops.items():
         with suppress(struct.error, zlib.error):
-            context.pictures.note_crops(_picture(stream, position, delayed, context.settings.max_markup_bytes), found)
+            data, _ = _picture(stream, position, delayed, context.settings.max_markup_bytes)
+            context.pictures.note_crops(data, found)
 
 
-def _store_entries(drawings: bytes) -> list[int]:
+def store_entries(drawings: bytes) -> list[int]:
     """Where each is. A shape names its picture by its number in this list."""
     if not (store := PICTURE_STORE.search(drawings)):
         return []
@@ -105,8 +131,23 @@ def _store_entries(drawings: bytes) -> list[int]:
     return entries
 
 
-def _picture(stream: bytes, entry: int, delayed: bytes, max_bytes: int) -> bytes:
-    """The picture of an OfficeArtFBSE, which either follows it or is in the `delayed` stream."""
+def picture_file(store: bytes, entry: int, max_bytes: int) -> tuple[bytes, str]:
+    """A workbook's picture as a file, and its extension if it is a metafile. Raises `struct.error` or `zlib.error`."""
+    data, kind = _picture(store, entry, b"", max_bytes)
+    return bitmap_file(data) if kind == DIB else data, METAFILES.get(kind, "")
+
+
+def bitmap_file(dib: bytes) -> bytes:
+    """Office saves a BMP without its first header. Raises `struct.error`."""
+    header_bytes, bits, compression, colours = struct.unpack_from("<I10xHI12xI", dib)
+    masks = 3 if compression == BIT_FIELDS and header_bytes == DIB_HEADER_BYTES else 0
+    palette = colours or (1 << bits if bits <= 8 else 0)
+    first_pixel = BMP_HEADER.size + header_bytes + 4 * (masks + palette)
+    return BMP_HEADER.pack(b"BM", BMP_HEADER.size + len(dib), first_pixel) + dib
+
+
+def _picture(stream: bytes, entry: int, delayed: bytes, max_bytes: int) -> tuple[bytes, int]:
+    """The picture of an OfficeArtFBSE, which either follows it or is in the `delayed` stream, and its record type."""
     size = HEADER.unpack_from(stream, entry)[2]
     offset, name_bytes = struct.unpack_from("<28xIxB", stream, entry + HEADER.size)
     is_embedded = size > ENTRY_BYTES + name_bytes
@@ -115,5 +156,5 @@ def _picture(stream: bytes, entry: int, delayed: bytes, max_bytes: int) -> bytes
     identifier_bytes = 32 if instance & 0x10 else 16
     data = stream[start + HEADER.size + identifier_bytes : start + HEADER.size + size]
     if kind in METAFILES:
-        return zlib.decompressobj().decompress(data[34:], max_bytes) if data[32:33] == b"\0" else data[34:]
-    return data[1:] if kind in BITMAPS else b""
+        return zlib.decompressobj().decompress(data[34:], max_bytes) if data[32:33] == b"\0" else data[34:], kind
+    return data[1:] if kind in BITMAPS else b"", kind

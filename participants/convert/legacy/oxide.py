@@ -48,12 +48,6 @@ def slide_titles(content: bytes) -> dict[int, str]:
     }
 
 
-def pictures_in(sections: list[Node], context: Context) -> list[Block]:
-    """office-oxide does not tell which sheet a picture is on."""
-    pictures = (element for section in sections for element in section["elements"] if element["type"] == "image")
-    return list(OxideBlocks(context).of(pictures))
-
-
 def read_leniently(content: bytes, kind: Literal["doc", "ppt"], context: Context) -> ReadResult:
     sections, reader = sections_of(content, kind), OxideBlocks(context)
     context.notices.add(WarningCode.CONTENT_NOT_READ, IRREGULAR)

@@ -10,9 +10,11 @@ from docsaga.participants.convert import grids, input_errors, model
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
 from docsaga.participants.convert.dependencies import HIDDEN
 from docsaga.participants.convert.legacy import oxide
-from docsaga.participants.convert.legacy.xls_records import without_hidden_rows
+from docsaga.participants.convert.legacy.xls_drawings import Drawings
+from docsaga.participants.convert.legacy.xls_records import without_hidden_rows, workbook_stream
 from docsaga.participants.convert.model import Block
 from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.sheets.floating import interleaved
 from docsaga.participants.convert.sheets.hidden_lines import Hidden
 from docsaga.participants.convert.sheets.rows import Rows
 from docsaga.participants.convert.sheets.tables import MAX_GAP, TableFinder
@@ -35,17 +37,19 @@ def read_irregular_xls(content: bytes, context: Context) -> ReadResult:
     content, left_out = without_hidden_rows(content) if context.looks_for_hidden() else (content, {})
     sheets, finder = oxide.sections_of(content, "xls"), TableFinder(context.settings)
     context.notices.add(WarningCode.CONTENT_NOT_READ, oxide.IRREGULAR)
-    pictures = [] if any(sheet.get("hidden") for sheet in sheets) else oxide.pictures_in(sheets, context)
+    drawings = Drawings(workbook_stream(content), context)
     blocks: list[Block] = []
     for sheet in visible_sheets(content, sheets, context):
-        hidden, has_lost_rows = left_out.get(sheet.number, (Hidden(), False))
-        if has_lost_rows or any(hidden):
+        hidden, has_lost_cells = left_out.get(sheet.number, (Hidden(), False))
+        if has_lost_cells or any(hidden):
             context.notices.depends_on(HIDDEN)
-        if has_lost_rows:
+        if has_lost_cells:
             context.notices.add(WarningCode.HIDDEN_CONTENT)
-        rows = sheet.rows if sheet.is_long else sheet.rows.without(hidden, context.notices)
-        blocks += [model.Heading(sheet.name, 2), *(block for _, block in finder.blocks(rows)), *sheet.others]
-    return [*blocks, *pictures], engine_name("office-oxide")
+        rows = sheet.rows if sheet.is_long else sheet.rows.without(Hidden(columns=hidden.columns), context.notices)
+        # office-oxide does not say at which cell a table starts, so the drawings follow the tables.
+        floating = interleaved((), drawings.blocks(sheet.number, Rows(), hidden))
+        blocks += [model.Heading(sheet.name, 2), *(block for _, block in finder.blocks(rows)), *floating, *sheet.others]
+    return blocks, engine_name("office-oxide")
 
 
 def visible_sheets(content: bytes, sheets: list[oxide.Node], context: Context) -> Iterator[Sheet]:

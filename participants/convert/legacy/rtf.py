@@ -1,136 +1,293 @@
 """Reads RTF with anydoc.
 
-By itself anydoc would show hidden and deleted text, flatten superscripts, misread symbols, and drop comments, alt text
-and page headers. So the file is first filtered, control word by control word, into one that it reads correctly.
+By itself anydoc would show hidden and deleted text, flatten superscripts, misread symbols, misplace nested tables, and
+drop comments, form fields, WordArt, alt text and page headers. So the file is first rewritten into one that it reads
+correctly. What anydoc has no word for passes through it as text between marks, which it decodes like any other.
 """
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from docsaga.participants.convert import input_errors, model
+from docsaga.participants.convert import model
 from docsaga.participants.convert.anydoc_blocks import SECTION, AnydocBlocks
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
-from docsaga.participants.convert.field_codes import NUMBER_OR_EQUATION
-from docsaga.participants.convert.legacy.rtf_crops import note_crops
-from docsaga.participants.convert.legacy.rtf_symbols import escaped, symbol_fonts, translated, without_symbol_fields
-from docsaga.participants.convert.notices import Notices, WarningCode
-from docsaga.participants.convert.structure import headers_and_footers
+from docsaga.participants.convert.field_codes import is_computed, shown_by
+from docsaga.participants.convert.legacy.rtf_groups import Group, Word, escaped, parse
+from docsaga.participants.convert.legacy.rtf_rows import MAY_HAVE_HIDDEN_ROW, remove_hidden_rows
+from docsaga.participants.convert.legacy.rtf_shapes import Picture, Shape, picture_of
+from docsaga.participants.convert.legacy.rtf_symbols import symbol_fonts, translated
+from docsaga.participants.convert.model import Block, Text
+from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.pictures import linked
+from docsaga.participants.convert.structure import headers_and_footers, script_of_offset
 
-TOKEN = re.compile(
-    rb"(?P<text>(?:[^\\{}]++|\\'..|\\u-?\d+ ?|\\[\\{}~_-]|\\(?:e[mn]dash|[lr](?:dbl)?quote|bullet|tab)\b ?)++)"
-    rb"|\\(?P<word>[a-zA-Z]+)(?P<value>-?\d{1,10})? ?|\\?.",
-    re.DOTALL,
-)
 HEADING_STYLE = re.compile(rb"\{\\s(\d+)\\[^;{}]{0,1000}? heading ([1-9]);", re.IGNORECASE)
-COMMENT = re.compile(rb"\{\\\*\\atnauthor ([^{}]{0,500})\}[^{}]{0,100}\{\\\*\\annotation\b ?|\{\\\*\\annotation\b ?")
-ALT_TEXT = re.compile(rb"\{\\sn wzDescription\}\s*\{\\sv\b ?((?:[^\\{}]|\\.)*+)\}", re.DOTALL)
-ALT_TEXT_SECTION = "alt text"
-HEADER_OR_FOOTER = re.compile(rb"(header|footer)[lrf]?")
+HEADER_OR_FOOTER = re.compile(rb"(header|footer)([lrf]?)")
+SWITCHES = {b"f": rb"\titlepg", b"l": rb"\facingp"}
+"""What turns on the header of the first page, and that of the left pages."""
+SCRIPT_WORDS = {b"super": "sup", b"sub": "sub", b"nosupersub": ""}
+OFFSET_SIGNS = {b"up": 1, b"dn": -1}
+DEFAULT_OFFSET_HALF_POINTS = 6
+CHANGING_WORDS = {b"plain", b"pard", b"dropcapli", b"v", b"deleted", *SCRIPT_WORDS, *OFFSET_SIGNS}
+DATA = (b"fonttbl", b"stylesheet", b"fldinst", b"listtable", b"listoverridetable", b"bkmkstart", b"bkmkend")
+"""Groups whose text is data or a name, whatever the formatting around them."""
+UNWANTED = (b"xe", b"tc", b"objdata", b"nonshppict", b"mmathPict", b"nonesttables", b"background", b"info")
+"""Index entries, data, and second versions for older programs."""
+ENCODING_WORDS = (b"f", b"af", b"uc", b"loch", b"hich", b"dbch")
+CHECK_BOX, DROP_DOWN, NO_CHOICE = 1, 2, 25
+
 SCRIPT_MARKS = {"sup": "\ufdd2", "sub": "\ufdd3", "": "\ufdd4"}
 SCRIPTED = re.compile("([\ufdd2\ufdd3])([^\ufdd2-\ufdd4]*)\ufdd4?")
-SCRIPT_WORDS = {b"super": "sup", b"sub": "sub", b"nosupersub": ""}
-# Their text is data or a name, whatever the formatting around them.
-DATA_WORDS = (b"pict", b"objdata", b"fonttbl", b"stylesheet", b"fldinst", b"listtable", b"bkmkstart", b"bkmkend")
-INDEX_WORDS = (b"xe", b"tc")
+MARKED = re.compile("\ufdd6(field|picture|comment)([0-9]{1,9}):([^\ufdd6\ufdd7]*)\ufdd7")
 
 
-class _GroupState(NamedTuple):
+class _Format(NamedTuple):
     is_hidden: bool = False
     is_deleted: bool = False
     script: str = ""
     symbol_font: str = ""
-    data_word: bytes = b""
-    section: str = ""
+    in_drop_cap: bool = False
+
+    @property
+    def is_left_out(self) -> bool:
+        return self.is_hidden or self.is_deleted
 
 
 def read_rtf(content: bytes, context: Context, note_prefix: str = "") -> ReadResult:
-    note_crops(content, context)
-    content = COMMENT.sub(_as_footnote, without_symbol_fields(content[content.index(b"{") :]))
-    sections = {"": bytearray()}
-    for section, piece in _filtered(content, context.notices):
-        sections.setdefault(section, bytearray()).extend(piece)
-    body = sections.pop("")
-    for key, section_content in sections.items():
-        body += rb"\par\pard\plain %b%b\par{%b\par}" % (escaped(SECTION), key.encode(), bytes(section_content))
-    document = AnydocBlocks(bytes(body + b"}"), "rtf", context, _with_scripts, note_prefix)
+    root = parse(content)
+    if MAY_HAVE_HIDDEN_ROW.search(content):
+        remove_hidden_rows(root, context)
+    rewriter = _Rewriter(content, context, note_prefix)
+    body = rewriter.story(root, _Format())
+    for key, section in rewriter.sections.items():
+        body += rb"\par\pard\plain %b%b\par{%b\par}" % (escaped(SECTION), key.encode(), section)
+    document = AnydocBlocks(b"{%b}" % body, "rtf", context, rewriter.expand, note_prefix)
     read = document.sections()
-    running = headers_and_footers(
-        (f"Page {key.partition(' ')[0]}", read.get(key, [])) for key in sections if key != ALT_TEXT_SECTION
-    )
-    alt_text = model.Aside("Alt text", list(dict.fromkeys(read.get(ALT_TEXT_SECTION, []))))
-    return [*read[""], alt_text, *running, *document.notes()], engine_name("firecrawl-anydoc")
+    kinds = [(key.partition("-")[0], key, read.get(key, [])) for key in rewriter.sections]
+    running = headers_and_footers((f"Page {kind}", blocks) for kind, _, blocks in kinds if kind != "comment")
+    comments: list[Block] = [model.Note(note_prefix + key, blocks) for kind, key, blocks in kinds if kind == "comment"]
+    return [*read[""], *running, *document.notes(), *comments], engine_name("firecrawl-anydoc")
 
 
-def _filtered(content: bytes, notices: Notices) -> Iterator[tuple[str, bytes]]:
-    """Each piece that is kept, with the key of its section. The last brace is left off."""
-    levels = {number: int(level) - 1 for number, level in HEADING_STYLE.findall(content)}
-    fonts = symbol_fonts(content)
-    outer: list[_GroupState] = []
-    state, position, has_warned = _GroupState(), 0, False
-    while token := TOKEN.match(content, position):
-        piece, word, value, position = token[0], token["word"], token["value"], token.end()
-        is_left_out = state.is_hidden or state.is_deleted
-        if piece == b"{":
-            outer.append(state)
-            if not is_left_out and (description := ALT_TEXT.match(content, token.start())):
-                yield ALT_TEXT_SECTION, description[1] + rb"\par "
-        elif piece == b"}":
-            state = outer.pop()
-            if not outer:
-                return
-        elif word == b"bin":
-            position += abs(int(value or 0))
-            piece = content[token.start() : position]
-        elif token["text"] and state.data_word == b"fldinst":
-            if not is_left_out and NUMBER_OR_EQUATION.match(piece.decode("latin-1")):
-                notices.add(WarningCode.FIELD_WITHOUT_VALUE)
-        elif token["text"] and not state.data_word and piece.strip(b"\r\n"):
-            if state.is_hidden and not state.is_deleted and not has_warned and piece.strip():
-                notices.add(WarningCode.HIDDEN_CONTENT)
-                has_warned = True
-            if is_left_out:
-                continue
-            if state.symbol_font:
-                piece = translated(piece, state.symbol_font)
-            if state.script:
-                piece = escaped(SCRIPT_MARKS[state.script]) + piece + escaped(SCRIPT_MARKS[""])
-        elif word and (running := HEADER_OR_FOOTER.fullmatch(word)):
-            state = state._replace(section=f"{running[1].decode()} {position}")
-            continue
-        elif word == b"f":
-            state = state._replace(symbol_font=fonts.get(value, ""))
-        elif word == b"s" and value in levels:
-            piece += rb"\outlinelevel%d " % levels[value]
-        elif word in (b"pict", b"footnote") and is_left_out:
-            piece = rb"\*\leftout "
-        elif word:
-            if word == b"object":
-                notices.add(WarningCode.EMBEDDED_FILE)
-            state = _changed(state, word, is_on=value != b"0")
-        yield state.section, piece
-    raise input_errors.corrupt()
+class _Rewriter:
+    def __init__(self, content: bytes, context: Context, note_prefix: str) -> None:
+        self.sections: dict[str, bytes] = {}
+        """The headers, footers and comments, each by its kind and a number."""
+        self._content, self._context, self._note_prefix = content, context, note_prefix
+        self._levels = {int(number): int(level) - 1 for number, level in HEADING_STYLE.findall(content)}
+        self._fonts = symbol_fonts(content)
+        self._switched_off = {pages for pages, switch in SWITCHES.items() if switch not in content}
+        self._pictures: list[Picture] = []
+        self._written: list[bytes] = []
+        self._floating: list[bytes] = []
+        """What is anchored in this paragraph, and will follow it."""
+        self._separator = self._author = b""
+        self._comment_count, self._has_warned = 0, False
+
+    def story(self, group: Group, state: _Format) -> bytes:
+        """The inside of the document, or of a header, a note or a text box."""
+        outer = self._written, self._floating
+        self._written, self._floating = [], []
+        self._items(group, state)
+        story = b"".join([*self._written, *([rb"\par "] if self._floating else []), *self._floating])
+        self._written, self._floating = outer
+        return story
+
+    def _items(self, group: Group, state: _Format) -> None:
+        for item in group.items:
+            if isinstance(item, Word):
+                state = self._word(item, state)
+            elif isinstance(item, Group):
+                self._group(item, state)
+            elif item:
+                self._text(translated(item, state.symbol_font) if state.symbol_font else item, state)
+
+    def _text(self, text: bytes, state: _Format) -> None:
+        if self._shows(state, bool(text.strip())):
+            if state.script and not state.in_drop_cap:  # Word lowers a drop cap into its place.
+                text = escaped(SCRIPT_MARKS[state.script]) + text + escaped(SCRIPT_MARKS[""])
+            self._written += [self._separator, text]
+            self._separator = b""
+
+    def _shows(self, state: _Format, has_content: bool = True) -> bool:
+        if state.is_hidden and not state.is_deleted and has_content and not self._has_warned:
+            self._context.notices.add(WarningCode.HIDDEN_CONTENT)
+            self._has_warned = True
+        return not state.is_left_out
+
+    def _word(self, word: Word, state: _Format) -> _Format:
+        name, value, saved = word
+        if name in (b"par", b"cell", b"nestcell", b"nestrow"):
+            self._end_paragraph(name, state)
+            return state
+        if name == b"s" and value in self._levels:
+            saved += rb"\outlinelevel%d " % self._levels[value]
+        elif name == b"itap":  # A nested table becomes lines of text.
+            saved = rb"\intbl " if value else rb"\itap0 "
+        elif name == b"f":
+            state = state._replace(symbol_font=self._fonts.get(value, ""))
+        elif name in CHANGING_WORDS:
+            state = _changed(state, name, value)
+        # The space keeps it apart from any text that now follows it.
+        self._written.append(saved if saved.endswith(b" ") or name in (b"", b"bin") else saved + b" ")
+        return state
+
+    def _end_paragraph(self, name: bytes, state: _Format) -> None:
+        if name == b"nestcell":
+            self._separator = b"; "
+        elif name == b"nestrow":
+            self._written.append(rb"\par ")
+            self._separator = b""
+        elif name == b"cell":
+            self._written += [*([rb"\par\pard\intbl "] if self._floating else []), *self._floating, rb"\cell "]
+            self._floating = []
+        elif not state.in_drop_cap:
+            self._written += [rb"\par ", *self._floating]
+            self._floating = []
+
+    def _group(self, group: Group, state: _Format) -> None:
+        name = group.name
+        if name in DATA:
+            self._written.append(self._content[group.start : group.end])
+        elif name in (b"nesttableprops", b"shppict"):
+            self._unwrapped(group, state)
+        elif name == b"pict":
+            if self._shows(state):
+                self._text(self._picture(group, Shape(group.first(b"picprop"))), state._replace(script=""))
+        elif name in (b"shp", b"shpgrp"):
+            if self._shows(state):
+                self._shape(group.first(b"shpinst"))
+        elif name == b"atnauthor":
+            self._author = group.text() and group.text() + b": "
+        elif name == b"annotation":
+            self._comment(group, state)
+        elif name == b"footnote":
+            if self._shows(state):
+                self._written.append(b"{%b}" % self.story(group, _Format()))
+        elif running := HEADER_OR_FOOTER.fullmatch(name):
+            if running[2] not in self._switched_off:
+                self.sections[f"{running[1].decode()}-{group.start}"] = self.story(_inside(group), state)
+        elif name not in UNWANTED and not (name == b"field" and self._computed_field(group, state)):
+            if name == b"object" and not state.is_left_out:
+                self._context.notices.add(WarningCode.EMBEDDED_FILE)
+            self._written.append(b"{")
+            self._items(group, state)
+            self._written.append(b"}")
+
+    def _unwrapped(self, group: Group, state: _Format) -> None:
+        """Only the pictures and the end of a row that it holds."""
+        for picture in group.groups(b"pict"):
+            self._group(picture, state)
+        if any(isinstance(leaf, Word) and leaf.name == b"nestrow" for leaf in group.leaves()):
+            self._end_paragraph(b"nestrow", state)
+
+    def _comment(self, group: Group, state: _Format) -> None:
+        """Word hides the mark of a comment as a matter of course."""
+        if not state.is_deleted:
+            self._comment_count += 1
+            self.sections[f"comment-{self._comment_count}"] = self._author + self.story(_inside(group), _Format())
+            self._written.append(_marked("comment", self._comment_count))
+        self._author = b""
+
+    def _computed_field(self, field: Group, state: _Format) -> bool:
+        """Writes what a form field shows, or one whose result Word does not save. False for any other."""
+        form, instruction = field.first(b"formfield"), field.first(b"fldinst")
+        settings = {leaf.name: leaf.value for leaf in form.leaves() if isinstance(leaf, Word)}
+        chosen = settings.get(b"ffres", NO_CHOICE)
+        chosen = (settings.get(b"ffdefres") if chosen == NO_CHOICE else chosen) or 0
+        if settings.get(b"fftype") == CHECK_BOX:
+            self._text(escaped(model.checkbox(chosen == 1).strip()), state)
+        elif settings.get(b"fftype") == DROP_DOWN and (entries := list(form.groups(b"ffl"))[chosen : chosen + 1]):
+            self._text(b"{%b}" % _characters(entries[0]), state)
+        elif is_computed(instruction.text().decode("latin-1")) and not field.first(b"fldrslt").text():
+            self._text(_marked("field", 0, _characters(instruction)), state)
+        else:
+            return False
+        return True
+
+    def _picture(self, group: Group, shape: Shape) -> bytes:
+        self._pictures.append(picture_of(group, shape))
+        return _marked("picture", len(self._pictures) - 1, _characters(shape.get(b"wzDescription")))
+
+    def _shape(self, instance: Group, is_grouped: bool = False) -> None:
+        shape = Shape(instance)
+        parts = [item for item in instance.items if isinstance(item, Group)]
+        if shape.number(b"fHidden"):
+            self._shows(_Format(is_hidden=True))
+            return
+        pictures = [*shape.get(b"pib").groups(b"pict"), *shape.get(b"fillBlip").groups(b"pict")]
+        lines = [*(self._picture(each, shape) for each in pictures), _characters(shape.get(b"gtextUNICODE"))]
+        lines += (self.story(_inside(part), _Format()) for part in parts if part.name == b"shptxt")
+        members = [part.first(b"shpinst") for part in parts if part.name in (b"shp", b"shpgrp")]
+        if not any(lines) and not members and not is_grouped and not shape.is_line:
+            self._context.notices.add(WarningCode.DRAWING_LEFT_OUT)
+            lines.append(_characters(shape.get(b"wzDescription")))
+        self._floating += (rb"{\shp{\*\shpinst{\shptxt\pard\plain %b\par}}}" % line for line in lines if line)
+        for member in members:
+            self._shape(member, is_grouped=True)
+
+    def expand(self, string: str) -> Text:
+        """The text for one of anydoc's strings."""
+        before, *rest = SCRIPTED.split(string)
+        pieces = [self._unmarked(before)]
+        for mark, scripted, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+            style = model.Style(script="sup" if mark == SCRIPT_MARKS["sup"] else "sub")
+            pieces += [model.styled(self._unmarked(scripted), style), self._unmarked(after)]
+        return model.joined(pieces)
+
+    def _unmarked(self, string: str) -> Text:
+        before, *rest = MARKED.split(string)
+        pieces: list[Text] = [before]
+        for kind, number, text, after in zip(rest[::4], rest[1::4], rest[2::4], rest[3::4], strict=True):
+            if kind == "field":
+                pieces.append(shown_by(text, self._context.notices))
+            elif kind == "comment":
+                pieces.append(model.NoteReference(f"{self._note_prefix}comment-{number}"))
+            else:
+                pieces += (self._stored(picture, text.strip()) for picture in self._pictures[int(number) :][:1])
+            pieces.append(after)
+        return model.joined(pieces)
+
+    def _stored(self, picture: Picture, description: str) -> Text:
+        if not picture.content:
+            return self._context.missing_picture(description, "")
+        names = self._context.pictures.keep_shown(picture.content, description, picture.extension, picture.crop)
+        return linked(names, description)
 
 
-def _changed(state: _GroupState, word: bytes, is_on: bool) -> _GroupState:
-    if word == b"plain":
-        return _GroupState(data_word=state.data_word, section=state.section)
-    if word == b"v":
-        return state._replace(is_hidden=is_on)
-    if word == b"deleted" or word in INDEX_WORDS:
-        return state._replace(is_deleted=is_on)
-    if word in SCRIPT_WORDS:
-        return state._replace(script=SCRIPT_WORDS[word] if is_on else "")
-    return state._replace(data_word=word) if word in DATA_WORDS else state
+def _changed(state: _Format, name: bytes, value: int | None) -> _Format:
+    if name == b"plain":
+        return _Format(in_drop_cap=state.in_drop_cap)
+    if name in (b"pard", b"dropcapli"):
+        return state._replace(in_drop_cap=bool(value))
+    if name == b"v":
+        return state._replace(is_hidden=value != 0)
+    if name == b"deleted":
+        return state._replace(is_deleted=value != 0)
+    if name in OFFSET_SIGNS:
+        half_points = OFFSET_SIGNS[name] * (DEFAULT_OFFSET_HALF_POINTS if value is None else value)
+        return state._replace(script=script_of_offset(half_points / 2))
+    return state._replace(script=SCRIPT_WORDS[name] if value != 0 else "")
 
 
-def _as_footnote(comment: re.Match[bytes]) -> bytes:
-    return rb"{\footnote " + (comment[1] + b": " if comment[1] else b"")
+def _inside(group: Group) -> Group:
+    """Without the control word that says what it is."""
+    opening = next(place for place, item in enumerate(group.items) if isinstance(item, Word) and item.name)
+    return Group(group.start, items=group.items[opening + 1 :])
 
 
-def _with_scripts(string: str) -> model.Text:
-    before, *rest = SCRIPTED.split(string)
-    pieces: list[model.Text] = [before]
-    for mark, scripted, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        pieces += [model.styled(scripted, model.Style(script="sup" if mark == SCRIPT_MARKS["sup"] else "sub")), after]
-    return model.joined(pieces)
+def _characters(group: Group) -> bytes:
+    """A group's text, with only the control words that say how it is encoded."""
+    if not group.text():
+        return b""
+    pieces = []
+    for item in group.items:
+        if isinstance(item, Group):
+            pieces.append(b"{%b}" % _characters(item))
+        elif isinstance(item, bytes) or item.name in ENCODING_WORDS:
+            pieces.append(item if isinstance(item, bytes) else item.saved.rstrip() + b" ")
+    return b"".join(pieces)
+
+
+def _marked(kind: str, number: int, text: bytes = b"") -> bytes:
+    return b"%b{%b}%b" % (escaped(f"\ufdd6{kind}{number}:"), text, escaped("\ufdd7"))

@@ -2,27 +2,21 @@
 
 from dataclasses import dataclass, field
 from io import StringIO
+from itertools import pairwise
 
 import olefile
 import xlrd
 from xlrd import biffh
 
-from docsaga.participants.convert import input_errors
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
-from docsaga.participants.convert.legacy import oxide
-from docsaga.participants.convert.legacy.alt_text import warn_of_lost_alt_text
 from docsaga.participants.convert.legacy.compound_files import open_container
-from docsaga.participants.convert.legacy.office_art import note_crops
 from docsaga.participants.convert.legacy.oxide_sheets import read_irregular_xls
-from docsaga.participants.convert.legacy.xls_records import FILTERING
-from docsaga.participants.convert.model import (
-    Block,
-    Heading,
-    Paragraph,
-    Style,
-    styled,
-)
+from docsaga.participants.convert.legacy.xls_drawings import CHART, PICTURE, Drawings
+from docsaga.participants.convert.legacy.xls_records import FILTERING, workbook_stream
+from docsaga.participants.convert.model import Block, Heading, Text
 from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.sheets.cell_fonts import Font, rich_text
+from docsaga.participants.convert.sheets.floating import interleaved
 from docsaga.participants.convert.sheets.hidden_lines import EVERY_ROW, Hidden, Lines, Span, hidden_by_hand
 from docsaga.participants.convert.sheets.number_formats import number_formatter, standard_formats
 from docsaga.participants.convert.sheets.printed_headers import printed_header
@@ -30,8 +24,11 @@ from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Rows
 from docsaga.participants.convert.sheets.tables import TableFinder
 
 HEADER, FOOTER = 0x14, 0x15
-CHART, PICTURE, NOTE = 5, 8, 25
-"""Kinds of object."""
+NOT_READ = {CHART: "charts", PICTURE: "pictures or controls"}
+"""By kind, the objects that are lost from a workbook older than Excel 97."""
+ESCAPEMENTS = {1: "sup", 2: "sub"}
+BOLD_WEIGHT = 700
+NO_FONT = Font()
 STANDARD_FORMATS = standard_formats()
 REGIONAL_DATE_KEYS = (14, 22)
 
@@ -40,38 +37,16 @@ REGIONAL_DATE_KEYS = (14, 22)
 class _Extras:
     """What xlrd skips in a sheet, collected from the records as it reads them."""
 
-    objects: list[int] = field(default_factory=list)
+    old_objects: list[int] = field(default_factory=list)
     printed: list[str] = field(default_factory=list)
-    boxed: list[str] = field(default_factory=list)
     is_filtered: bool = False
-    _characters_to_come: int = 0
-
-    def collect(self, code: int, data: bytes) -> None:
-        if code == biffh.XL_OBJ:
-            self.objects.append(int.from_bytes(data[4:6], "little"))
-        elif code in (HEADER, FOOTER) and data:
-            self.printed.append(biffh.unpack_unicode(data, 0))
-        elif code == biffh.XL_TXO and self.objects[-1:] != [NOTE]:
-            self._characters_to_come = int.from_bytes(data[10:12], "little")
-            self.boxed.append("")
-        elif code == biffh.XL_CONTINUE and self._characters_to_come > 0:
-            self.boxed[-1] += (text := data[1:].decode("utf-16le" if data[0] else "latin-1", "replace"))
-            self._characters_to_come -= len(text)
 
 
 def read_xls(content: bytes, context: Context) -> ReadResult:
-    if not content.startswith(olefile.MAGIC):
-        return _read_workbook(content, context)
-    with open_container(content) as container:
-        if any(path[0].startswith("MBD") for path in container.listdir()):
-            context.notices.add(WarningCode.EMBEDDED_FILE)
-    note_crops(content, context)
-    blocks, engine = _read_workbook(content, context)
-    warn_of_lost_alt_text(content, blocks, context)
-    return blocks, engine
-
-
-def _read_workbook(content: bytes, context: Context) -> ReadResult:
+    if content.startswith(olefile.MAGIC):
+        with open_container(content) as container:
+            if any(path[0].startswith("MBD") for path in container.listdir()):
+                context.notices.add(WarningCode.EMBEDDED_FILE)
     try:
         book, extras = _load(content)
     except MemoryError:
@@ -80,35 +55,31 @@ def _read_workbook(content: bytes, context: Context) -> ReadResult:
         return read_irregular_xls(content, context)
     context.check_pages(book.nsheets, "sheets")
     cells, finder = _Cells(book, context), TableFinder(context.settings)
-    illustrated = [sheet for sheet, found in zip(book.sheets(), extras, strict=True) if PICTURE in found.objects]
-    pictures: list[Block] = []
-    if any(sheet.visibility for sheet in illustrated):
-        if not all(sheet.visibility for sheet in illustrated):
-            context.notices.add(WarningCode.CONTENT_NOT_READ, "pictures, since some are on a hidden sheet")
-    elif illustrated:
-        pictures = _pictures(content, context)
+    drawings = Drawings(workbook_stream(content), context, cells.formatted)
+    among_all_sheets = {index: number for number, index in enumerate(book._all_sheets_map, 1)}
     blocks: list[Block] = []
     for number, (sheet, found) in enumerate(zip(book.sheets(), extras, strict=True), 1):
         context.notices.place = f"sheet {number}"
         if sheet.visibility:
             context.notices.add(WarningCode.HIDDEN_SHEET)
             continue
-        if CHART in found.objects:
-            context.notices.add(WarningCode.CONTENT_NOT_READ, "charts")
+        for what in (what for kind, what in NOT_READ.items() if kind in found.old_objects):
+            context.notices.add(WarningCode.CONTENT_NOT_READ, what)
         rows = cells.rows(sheet)
         hidden = _hidden(sheet, found.is_filtered)
         hidden = hidden if context.omits(any(hidden)) else Hidden()
-        comments = [((row + 1, column + 1), note.text) for (row, column), note in sorted(sheet.cell_note_map.items())]
-        written = {position: rows.comment(position, number, [text]) for position, text in comments}
+        floating = drawings.blocks(among_all_sheets.get(sheet.number, number), rows, hidden)
+        comments = {
+            (row + 1, column + 1): cells.formatted(note.text, note.rich_text_runlist)
+            for (row, column), note in sorted(sheet.cell_note_map.items())
+        }
+        written = {position: rows.comment(position, number, [text]) for position, text in comments.items()}
         notes = [note for position, note in written.items() if rows.is_shown(position, hidden)]
         tables = finder.blocks(rows.without(hidden, context.notices))
-        blocks += [Heading(sheet.name, 2), *(block for _, block in tables), *map(Paragraph, found.boxed)]
-        blocks += [*(pictures if illustrated == [sheet] else ()), *printed_header(found.printed), *notes]
+        blocks += [Heading(sheet.name, 2), *interleaved(tables, floating), *printed_header(found.printed), *notes]
     context.notices.place = ""
-    if -1 in book._all_sheets_map:
+    if -1 in among_all_sheets:
         context.notices.add(WarningCode.CONTENT_NOT_READ, "sheets of charts or macros")
-    if len(illustrated) > 1 and pictures:
-        blocks += [Heading("Pictures", 2), *pictures]
     return blocks, engine_name("xlrd")
 
 
@@ -122,10 +93,10 @@ def _load(content: bytes) -> tuple[xlrd.Book, list[_Extras]]:
     def collecting_record() -> tuple[int, int, bytes]:
         code, length, data = next_record()
         extras[-1].is_filtered |= code in FILTERING
-        if book.biff_version >= 80:
-            extras[-1].collect(code, data)
-        elif code == biffh.XL_OBJ:
-            extras[-1].objects.append(int.from_bytes(data[4:6], "little"))
+        if code in (HEADER, FOOTER) and data and book.biff_version >= 80:
+            extras[-1].printed.append(biffh.unpack_unicode(data, 0))
+        elif code == biffh.XL_OBJ and book.biff_version < 80:
+            extras[-1].old_objects.append(int.from_bytes(data[4:6], "little"))
         return code, length, data
 
     book.get_record_parts = collecting_record
@@ -155,32 +126,36 @@ def _filtered_rows(sheet: xlrd.sheet.Sheet) -> Span:
     return area.rowxlo + 2, area.rowxhi
 
 
-def _pictures(content: bytes, context: Context) -> list[Block]:
-    try:
-        pictures = oxide.pictures_in(oxide.sections_of(content, "xls"), context)
-    except input_errors.InputError as error:
-        if error.code == "too_large":
-            raise
-        pictures = []
-    if not pictures:
-        context.notices.add(WarningCode.CONTENT_NOT_READ, "pictures or controls")
-    return pictures
+def _font(font: xlrd.formatting.Font) -> Font:
+    is_bold = bool(font.bold or font.weight >= BOLD_WEIGHT)
+    return Font.of(font.name, is_bold, bool(font.struck_out), ESCAPEMENTS.get(font.escapement, ""))
 
 
 class _Cells:
     def __init__(self, book: xlrd.Book, context: Context) -> None:
         self._book, self._context, self._count = book, context, 0
         self._displayed = number_formatter(from_1904=bool(book.datemode))
+        self._fonts = dict(enumerate(map(_font, book.font_list)))
         self._styles = {index: self._style(style) for index, style in enumerate(book.xf_list)}
 
-    def _style(self, style: xlrd.formatting.XF) -> tuple[str, bool, bool]:
-        """Its number format, and whether it is bold, and struck."""
-        key, fonts = style.format_key, self._book.font_list
+    def _style(self, style: xlrd.formatting.XF) -> tuple[str, Font]:
+        """With its number format."""
+        key = style.format_key
         saved = getattr(self._book.format_map.get(key), "format_str", None)
         is_standard = not saved or saved == xlrd.formatting.std_format_strings.get(key) or key in REGIONAL_DATE_KEYS
         code = STANDARD_FORMATS.get(key, saved) if is_standard and self._book.biff_version >= 50 else saved
-        font = fonts[style.font_index] if style.font_index < len(fonts) else None
-        return code or "General", bool(font and (font.bold or font.weight >= 700)), bool(font and font.struck_out)
+        return code or "General", self._fonts.get(style.font_index, NO_FONT)
+
+    def formatted(self, string: str, runs: list[tuple[int, int]] | None, of_cell: Font = NO_FONT) -> Text:
+        """`runs` are the places, in UTF-16, at which another font starts, each with the number of that font."""
+        if not runs:
+            return of_cell.shown(string)
+        units, starts = string.encode("utf-16le", "surrogatepass"), sorted([(0, -1), *runs], key=lambda run: run[0])
+        pieces = (
+            (units[2 * start : 2 * end].decode("utf-16le", "replace"), self._fonts.get(font))
+            for (start, font), (end, _) in pairwise([*starts, (len(units), -1)])
+        )
+        return rich_text(pieces, of_cell)
 
     def rows(self, sheet: xlrd.sheet.Sheet) -> Rows:
         rows = Rows()
@@ -199,7 +174,7 @@ class _Cells:
         for column, (stored_as, value) in enumerate(zip(sheet.row_types(index), sheet.row_values(index), strict=True)):
             if stored_as in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
                 continue
-            number_format, is_bold, is_struck = self._styles.get(sheet.cell_xf_index(index, column), ("General", 0, 0))
+            number_format, font = self._styles.get(sheet.cell_xf_index(index, column), ("General", NO_FONT))
             if stored_as == xlrd.XL_CELL_TEXT:
                 text, kind = value, WORDS
             elif stored_as == xlrd.XL_CELL_BOOLEAN:
@@ -211,8 +186,8 @@ class _Cells:
                 kind = DATE if stored_as == xlrd.XL_CELL_DATE else NUMBER
             if text.strip():
                 columns.append(column + 1)
-                texts.append(styled(text, Style(struck=True)) if is_struck else text)
-                kinds += kind.upper() if is_bold else kind
+                texts.append(self.formatted(text, sheet.rich_text_runlist_map.get((index, column)), font))
+                kinds += kind.upper() if font.is_bold else kind
         self._count += len(columns)
         self._context.check_cells(self._count)
         rows.add(index + 1, columns, texts, kinds)

@@ -9,12 +9,12 @@ import olefile
 
 from docsaga.participants.convert.sheets.hidden_lines import EVERY_ROW, Hidden, Lines, hidden_by_hand
 
-SHEET, END, ROW, COLUMNS = 0x85, 0x0A, 0x208, 0x7D
+SHEET, END, ROW, COLUMNS, NOTE = 0x85, 0x0A, 0x208, 0x7D, 0x1C
 FILTERING = (0x9B, 0x9E)
 """FilterMode and AutoFilter, which a sheet has only while a filter has a condition."""
 BEGINNINGS = (0x809, 0x409, 0x209)
-ABOUT_CELLS = (0x06, 0x1C, 0xBD, 0xD6, 0xFD, 0x203, 0x204, 0x205, 0x27E)
-"""The values and notes of cells. Each starts with its row."""
+ABOUT_CELLS = (0x06, NOTE, 0xBD, 0xD6, 0xFD, 0x203, 0x204, 0x205, 0x27E)
+"""The values and notes of cells. Each starts with its row and column."""
 UNKNOWN_TYPE = b"\xff\x7f"
 STREAMS = ("Workbook", "Book")
 
@@ -32,40 +32,53 @@ def records(workbook: bytes, position: int = 0) -> Iterator[Record]:
         position += 4 + size
 
 
+def workbook_stream(content: bytes) -> bytes:
+    """Before Excel 5, that was the whole file."""
+    if not content.startswith(olefile.MAGIC):
+        return content
+    with olefile.OleFileIO(BytesIO(content)) as container:
+        name = next(filter(container.exists, STREAMS), None)
+        return container.openstream(name).read() if name else b""
+
+
+def sheet_starts(workbook: bytes) -> list[int]:
+    return [int.from_bytes(each.data[:4], "little") for each in substream(workbook, 0) if each.kind == SHEET]
+
+
 def without_hidden_rows(content: bytes) -> tuple[bytes, dict[int, tuple[Hidden, bool]]]:
     """For office-oxide, which does not say which row a cell is in. It skips the records that it does not know.
 
-    Gives too, by each sheet's number, its hidden columns and whether any row was taken out.
+    Gives too, by each sheet's number, what is hidden and whether any cell or note was taken out.
     """
+    edited, sheets = _without_hidden_rows(workbook_stream(content))
     if not content.startswith(olefile.MAGIC):
-        return _without_hidden_rows(content)
+        return edited, sheets
     with olefile.OleFileIO(copy := BytesIO(content)) as container:
-        if (name := next(filter(container.exists, STREAMS), None)) is None:
-            return content, {}
-        edited, sheets = _without_hidden_rows(container.openstream(name).read())
-        container.write_stream(name, edited)
+        if name := next(filter(container.exists, STREAMS), None):
+            container.write_stream(name, edited)
         return copy.getvalue(), sheets
 
 
 def _without_hidden_rows(workbook: bytes) -> tuple[bytes, dict[int, tuple[Hidden, bool]]]:
     edited, sheets, end = bytearray(workbook), {}, 0
-    starts = [int.from_bytes(each.data[:4], "little") for each in _substream(workbook, 0) if each.kind == SHEET]
-    for start, number in sorted((start, number) for number, start in enumerate(starts, 1)):
-        if start < end or not (sheet := list(_substream(workbook, start))):
+    for start, number in sorted((start, number) for number, start in enumerate(sheet_starts(workbook), 1)):
+        if start < end or not (sheet := list(substream(workbook, start))):
             continue
         end = sheet[-1].position
         rows = (_row(each.data) for each in sheet if each.kind == ROW and len(each.data) >= 14)
-        hidden_rows = hidden_by_hand(rows, [EVERY_ROW] if any(each.kind in FILTERING for each in sheet) else [])
+        filtered = [EVERY_ROW] if any(each.kind in FILTERING for each in sheet) else []
         columns = (_columns(each.data) for each in sheet if each.kind == COLUMNS and len(each.data) >= 10)
-        has_lost_rows = False
-        for kind, data, position in sheet if hidden_rows else ():
-            if kind in ABOUT_CELLS and hidden_rows.covers(row := int.from_bytes(data[:2], "little") + 1, row):
-                edited[position : position + 2], has_lost_rows = UNKNOWN_TYPE, True
-        sheets[number] = Hidden(columns=hidden_by_hand(columns)), has_lost_rows
+        hidden, has_lost_cells = Hidden(hidden_by_hand(rows, filtered), hidden_by_hand(columns)), False
+        for kind, data, position in sheet if any(hidden) else ():
+            row, column = (int.from_bytes(data[at : at + 2], "little") + 1 for at in (0, 2))
+            is_in_hidden_row = kind in ABOUT_CELLS and hidden.rows.covers(row, row)
+            if is_in_hidden_row or (kind == NOTE and hidden.columns.covers(column, column)):
+                edited[position : position + 2], has_lost_cells = UNKNOWN_TYPE, True
+        sheets[number] = hidden, has_lost_cells
     return bytes(edited), sheets
 
 
-def _substream(workbook: bytes, start: int) -> Iterator[Record]:
+def substream(workbook: bytes, start: int) -> Iterator[Record]:
     """Without the charts that lie inside it."""
     depth = 0
     for record in records(workbook, start):

@@ -16,6 +16,7 @@ from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.excel.drawings import floating_blocks
 from docsaga.participants.convert.office.package import ROOT, Package
 from docsaga.participants.convert.office.package_context import PackageContext
+from docsaga.participants.convert.sheets.floating import interleaved
 from docsaga.participants.convert.sheets.hidden_lines import Hidden
 from docsaga.participants.convert.sheets.printed_headers import printed_header
 from docsaga.participants.convert.sheets.rows import Rows
@@ -50,7 +51,7 @@ def read_xlsb(content: bytes, context: Context) -> ReadResult:
         # office-oxide does not say at which cell a table starts, so the drawings follow the tables.
         drawings = floating_blocks(package_context, package.related(part, "drawing"), Rows(), hidden)
         headers = chain.from_iterable(_strings_of_records(package.read(part) or b"", *HEADER_FOOTER))
-        body = (block for _, block in chain(finder.blocks(sheet.rows), drawings))
+        body = [*(block for _, block in finder.blocks(sheet.rows)), *interleaved((), drawings)]
         blocks += [Heading(sheet.name, 2), *body, *sheet.others, *printed_header(headers)]
         kinds = dict.fromkeys(link.kind for link in package.relationships(part).values())
         for what in dict.fromkeys(NOT_READ[kind] for kind in kinds if kind in NOT_READ):

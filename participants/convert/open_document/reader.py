@@ -63,13 +63,14 @@ def _read_text(body: Element, styles: Element, document: TextDocument, context: 
 
 
 def _read_sheets(body: Element, styles: Element, document: TextDocument, context: Context) -> list[Block]:
-    from docsaga.participants.convert.open_document.sheets import CellReader, clear_hidden_cells
-    from docsaga.participants.convert.sheets.tables import TableFinder
+    from docsaga.participants.convert.open_document.sheets import CellReader, anchored_shapes, clear_hidden_cells
+    from docsaga.participants.convert.sheets.floating import interleaved, placed
+    from docsaga.participants.convert.sheets.tables import PlacedBlock, TableFinder
 
     sheets = body.findall(f"{TABLE}table")
     context.check_pages(len(sheets), "sheets")
     cells, finder = CellReader(document, context), TableFinder(context.settings)
-    read: list[tuple[list[Block], str]] = []
+    read: list[tuple[str, list[PlacedBlock], list[PlacedBlock], list[tuple[int, str]]]] = []
     master_pages = set()
     for number, sheet in enumerate(sheets, 1):
         context.notices.place = f"sheet {number}"
@@ -79,18 +80,28 @@ def _read_sheets(body: Element, styles: Element, document: TextDocument, context
         master_pages.add(document.styles.get("table", style, f"{STYLE}master-page-name"))
         hidden = clear_hidden_cells(sheet, context)
         document.prepare(sheet)
-        floating = []
+        shapes = [(corner, document.shape_blocks(shape)) for corner, shape in anchored_shapes(sheet)]
         for shape in outermost_shapes(sheet):
-            floating += document.shape_blocks(shape)
             blank(shape)
-        tables = (block for _, block in finder.blocks(cells.rows(sheet).without(hidden, context.notices)))
-        read.append(([model.Heading(sheet.get(f"{TABLE}name", ""), 2), *tables], document.add(floating)))
+        rows = cells.rows(sheet)
+        floating: list[PlacedBlock] = []
+        keys = []
+        for corner, found in shapes:
+            if pictures := document.lone_picture(found):
+                floating += placed(corner, document.placeholders.expand(pictures), [], rows, hidden)
+            elif found:
+                keys.append((hidden.rows.renumbered(corner[0]), document.add(found)))
+        tables = list(finder.blocks(rows.without(hidden, context.notices)))
+        read.append((sheet.get(f"{TABLE}name", ""), tables, floating, keys))
     for sheet in sheets:
         sheet.clear()
     context.notices.place = ""
     running = _add_headers_and_footers(styles, master_pages, document)
     sections, notes = document.read()
-    blocks = [block for tables, key in read for block in (*tables, *sections.get(key, []))]
+    blocks: list[Block] = []
+    for name, tables, floating, keys in read:
+        floating += ((row, block) for row, key in keys for block in sections.get(key, []))
+        blocks += [model.Heading(name, 2), *interleaved(tables, floating)]
     return [*blocks, *_header_and_footer_blocks(running, sections), *notes]
 
 

@@ -1,15 +1,16 @@
 """Reads the cells of an OpenDocument sheet, which are saved as they are displayed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from docsaga.participants.convert.context import Context
 from docsaga.participants.convert.model import Link, Text, is_blank, joined
 from docsaga.participants.convert.notices import WarningCode
-from docsaga.participants.convert.office.markup import Element, integer
+from docsaga.participants.convert.office.markup import Element
 from docsaga.participants.convert.open_document.markup import FO, HREF, OFFICE, PARAGRAPHS, TABLE, TEXT
-from docsaga.participants.convert.open_document.text_document import TextDocument
-from docsaga.participants.convert.sheets.hidden_lines import Hidden, HiddenLines, Span
-from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Rows
+from docsaga.participants.convert.open_document.tables import collapsed_spans, count, spans
+from docsaga.participants.convert.open_document.text_document import TextDocument, outermost_shapes
+from docsaga.participants.convert.sheets.hidden_lines import EVERY_ROW, Hidden, HiddenLines
+from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Position, Rows
 
 KINDS = {None: WORDS, "string": WORDS, "date": DATE, "time": DATE}
 VALUES = ("value", "date-value", "time-value", "boolean-value", "string-value")
@@ -24,13 +25,13 @@ class CellReader:
         """A row or a cell may stand for a million like it, which cost nothing while they are empty."""
         rows, number = Rows(), 1
         for element in sheet.iter(f"{TABLE}table-row"):
-            repeats = _count(element, "number-rows-repeated")
+            repeats = count(element, "number-rows-repeated")
             if cells := list(self._cells(element, repeats)):
                 columns, texts, kinds, _ = zip(*cells, strict=True)
                 for each in range(number, number + repeats):
                     rows.add(each, columns, texts, "".join(kinds))
                 for column, _, _, cell in cells:
-                    height, width = _count(cell, "number-rows-spanned"), _count(cell, "number-columns-spanned")
+                    height, width = count(cell, "number-rows-spanned"), count(cell, "number-columns-spanned")
                     if height * width > 1:
                         rows.merge((number, column), (number + height - 1, column + width - 1))
             number += repeats
@@ -39,7 +40,7 @@ class CellReader:
     def _cells(self, row: Element, row_repeats: int) -> Iterator[tuple[int, Text, str, Element]]:
         column = 1
         for cell in row:
-            repeats = _count(cell, "number-columns-repeated")
+            repeats = count(cell, "number-columns-repeated")
             if cell.tag == f"{TABLE}table-cell" and not is_blank(text := self._shown(cell)):
                 self._count += repeats * row_repeats
                 self._context.check_cells(self._count)
@@ -68,35 +69,29 @@ class CellReader:
         return joined(pieces) if address.startswith("#") else Link(joined(pieces), address)
 
 
+def anchored_shapes(sheet: Element) -> list[tuple[Position, Element]]:
+    """Each shape with its cell. One that is anchored to the page counts as below them all."""
+    if not (shapes := outermost_shapes(sheet)):
+        return []
+    tops = {row: top for row, (top, _) in spans(sheet.iter(f"{TABLE}table-row"), "row")}
+    found = []
+    for shape in shapes:
+        lineage = list(shape.iterancestors())
+        row = next((each for each in lineage if each in tops), None)
+        lefts = (left for cell, (left, _) in spans(() if row is None else row, "column") if cell in lineage)
+        found.append(((EVERY_ROW[1] if row is None else tops[row], next(lefts, 1)), shape))
+    return found
+
+
 def clear_hidden_cells(sheet: Element, context: Context) -> Hidden:
     """Takes out their comments and pictures before those are read. The cells stay filled, for `Rows.without`."""
-    hidden = Hidden(HiddenLines(_hidden_spans(sheet, "row")), HiddenLines(_hidden_spans(sheet, "column")))
+    hidden = Hidden(HiddenLines(collapsed_spans(sheet, "row")), HiddenLines(collapsed_spans(sheet, "column")))
     if not context.omits(any(hidden)):
         return Hidden()
-    for row, (top, bottom) in _spans(sheet.iter(f"{TABLE}table-row"), "row"):
-        for cell, (left, right) in _spans(row, "column"):
-            last = bottom + _count(cell, "number-rows-spanned") - 1, right + _count(cell, "number-columns-spanned") - 1
+    for row, (top, bottom) in spans(sheet.iter(f"{TABLE}table-row"), "row"):
+        for cell, (left, right) in spans(row, "column"):
+            last = bottom + count(cell, "number-rows-spanned") - 1, right + count(cell, "number-columns-spanned") - 1
             if len(cell) and hidden.covers((top, left), last):
                 del cell[:]
                 cell.set(f"{OFFICE}string-value", "-")
     return hidden
-
-
-def _hidden_spans(sheet: Element, axis: str) -> Iterator[Span]:
-    """What a filter hides has another `visibility`."""
-    for line, span in _spans(sheet.iter(f"{TABLE}table-{axis}"), axis):
-        if line.get(f"{TABLE}visibility") == "collapse":
-            groups = line.iterancestors(f"{TABLE}table-{axis}-group")
-            if not any(group.get(f"{TABLE}display") == "false" for group in groups):
-                yield span
-
-
-def _spans(elements: Iterable[Element], axis: str) -> Iterator[tuple[Element, Span]]:
-    last = 0
-    for element in elements:
-        first, last = last + 1, last + _count(element, f"number-{axis}s-repeated")
-        yield element, (first, last)
-
-
-def _count(element: Element, attribute: str) -> int:
-    return max(1, integer(element.get(TABLE + attribute), 1))

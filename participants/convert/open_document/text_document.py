@@ -38,6 +38,7 @@ from docsaga.participants.convert.open_document.markup import (
     Styles,
     blank,
 )
+from docsaga.participants.convert.open_document.tables import remove_hidden_lines
 from docsaga.participants.convert.pictures import linked
 from docsaga.participants.convert.placeholders import Placeholders
 from docsaga.participants.convert.symbols import in_unicode
@@ -46,6 +47,7 @@ BLOCKS = (*PARAGRAPHS, f"{TEXT}list", f"{TEXT}section", f"{TABLE}table")
 HOLDERS = (f"{DRAW}g", f"{DRAW}a", f"{DRAW}frame", f"{DRAW}text-box")
 FONT_NUMBER = re.compile(r"(?<=[a-z])\d+$")
 """LibreOffice names a second declaration of a font so: "Symbol1"."""
+SHAPE_DISPLAY = (f"{DRAW}display", "{http://openoffice.org/2010/draw}display")
 LINES = (f"{DRAW}line", f"{DRAW}connector", f"{DRAW}page-thumbnail")
 
 
@@ -89,6 +91,8 @@ class TextDocument:
     def prepare(self, root: Element) -> None:
         """Takes out what is hidden or deleted, spells out symbols, and marks comments and raised text."""
         etree.strip_elements(root, f"{TEXT}tracked-changes", f"{TABLE}tracked-changes", with_tail=False)
+        for table in [table for table in root.iter(f"{TABLE}table") if table is not root]:
+            remove_hidden_lines(table, self.styles, self._context)
         for element in [each for each in root.iter(f"{TEXT}*", f"{DRAW}*") if self._is_hidden(each)]:
             if "".join(element.itertext()).strip() or first(element, f"{DRAW}image") is not None:
                 self._context.notices.add(WarningCode.HIDDEN_CONTENT)
@@ -118,18 +122,23 @@ class TextDocument:
                 continue
             anchor = next(shape.iterancestors(*PARAGRAPHS), shape)
             blocks = self.shape_blocks(shape)
-            is_picture = len(blocks) == 1 and blocks[0].get("picture") is not None and anchor is not shape
-            for block in [] if is_picture else blocks:
+            picture = "" if anchor is shape else self.lone_picture(blocks)
+            for block in [] if picture else blocks:
                 last_after.get(anchor, anchor).addnext(block)
                 last_after[anchor] = block
-            blank(shape, blocks[0].text or "" if is_picture else "")
+            blank(shape, picture)
+
+    @staticmethod
+    def lone_picture(blocks: list[Element]) -> str:
+        """The placeholder of the picture, if that is all that a shape gave."""
+        return blocks[0].text or "" if len(blocks) == 1 and blocks[0].get("picture") is not None else ""
 
     def _is_hidden(self, element: Element) -> bool:
         family = "paragraph" if element.tag in PARAGRAPHS else "text"
         by_style = self.styles.get(family, element.get(f"{TEXT}style-name"), f"{TEXT}display")
         is_undisplayed = element.tag == f"{TEXT}section" and element.get(f"{TEXT}display") == "none"
         is_switched_off = "true" in (element.get(f"{TEXT}is-hidden"), *_paragraph_switch(element))
-        return is_undisplayed or is_switched_off or "none" in (by_style, element.get(f"{DRAW}display"))
+        return is_undisplayed or is_switched_off or "none" in (by_style, *map(element.get, SHAPE_DISPLAY))
 
     def _take_comment(self, comment: Element) -> None:
         blocks = list(comment.iterchildren(*BLOCKS))

@@ -12,13 +12,14 @@ from openpyxl.styles.numbers import is_date_format
 from openpyxl.utils.cell import column_index_from_string, range_boundaries
 
 from docsaga.participants.convert import input_errors, markdown
-from docsaga.participants.convert.model import SCRIPTS, Link, Style, Text, is_blank, joined, styled
+from docsaga.participants.convert.model import SCRIPTS, Link, Text, is_blank
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.excel.cell_pictures import cell_pictures
 from docsaga.participants.convert.office.excel.hidden import filtered_rows, lines_of
 from docsaga.participants.convert.office.markup import FALSE, TRUE, Element, S, attribute, integer
 from docsaga.participants.convert.office.package import DamagedPartError
 from docsaga.participants.convert.office.package_context import PackageContext
+from docsaga.participants.convert.sheets.cell_fonts import Font, Run, rich_text
 from docsaga.participants.convert.sheets.hidden_lines import Hidden, Lines, hidden_by_hand
 from docsaga.participants.convert.sheets.number_formats import displayed_date, number_formatter, standard_formats
 from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Position, Rows, name_of
@@ -31,7 +32,7 @@ LINK_FORMULA = re.compile(r'HYPERLINK\("([^"#][^"]*)"\s*[,)]')
 class CellStyle(NamedTuple):
     number_format: str = "General"
     number_kind: str = NUMBER
-    font: Style = Style()
+    font: Font = Font()
 
 
 class CellReader:
@@ -98,7 +99,8 @@ class CellReader:
                 continue
             style, last = styles.get(cell.get("s", "0"), plain), cell[-1]
             ends_with_value = last.tag == VALUE
-            text, kind = self._value(cell, (last.text if ends_with_value else cell.findtext(VALUE)) or "", style)
+            value, kind = self._value(cell, (last.text if ends_with_value else cell.findtext(VALUE)) or "", style)
+            text = style.font.shown(value) if isinstance(value, str) else rich_text(value, style.font)
             if self._pictures and (key := cell.get("vm", "")) in self._pictures:
                 self._waiting_pictures[number, column] = key
             if (parts > 1 or not ends_with_value) and cell[0].tag == FORMULA:
@@ -107,8 +109,8 @@ class CellReader:
                 text = self._with_formula(cell, text, (number, column))
             if not is_blank(text):
                 columns.append(column)
-                texts.append(styled(text, Style(struck=True)) if style.font.struck else text)
-                kinds += kind.upper() if style.font.bold else kind
+                texts.append(text)
+                kinds += kind.upper() if style.font.is_bold else kind
         self._cell_count += len(columns)
         self._context.check_cells(self._cell_count)
         rows.add(number, columns, texts, kinds)
@@ -118,13 +120,13 @@ class CellReader:
             self._context.notices.add(WarningCode.PART_MISSING)
         return picture
 
-    def _value(self, cell: Element, value: str, style: CellStyle) -> tuple[Text, str]:
+    def _value(self, cell: Element, value: str, style: CellStyle) -> tuple[str | list[Run], str]:
         """What the cell shows, and its kind."""
         stored_as = cell.get("t", "n")
         if stored_as == "n":
             return value and self._displayed(value, style.number_format), style.number_kind
         if stored_as == "inlineStr":
-            return joined(map(rich_text, cell.iterchildren(INLINE_STRING))) or value, WORDS
+            return next(map(_string, cell.iterchildren(INLINE_STRING)), "") or value, WORDS
         if not value:
             return "", WORDS
         if stored_as == "s":
@@ -157,10 +159,10 @@ class CellReader:
             return f"={formula} (as in {origin})"
 
     @cached_property
-    def _shared_strings(self) -> list[Text]:
+    def _shared_strings(self) -> list[str | list[Run]]:
         items = self._context.package.stream(self._context.package.part_of(self._main, "sharedStrings"), "si")
         try:
-            return [rich_text(item) for item in items if item.tag == f"{S}si"]
+            return [_string(item) for item in items if item.tag == f"{S}si"]
         except DamagedPartError:
             raise input_errors.corrupt() from None
 
@@ -173,10 +175,10 @@ class CellReader:
         for custom in root.iterfind(f"{S}numFmts/{S}numFmt"):
             codes[custom.get("numFmtId", "")] = custom.get("formatCode") or "General"
         formats = {key: (code, DATE if is_date_format(code) else NUMBER) for key, code in codes.items()}
-        fonts = {str(index): _style_of(font) for index, font in enumerate(root.iterfind(f"{S}fonts/{S}font"))}
+        fonts = {str(index): _font(font) for index, font in enumerate(root.iterfind(f"{S}fonts/{S}font"))}
         return {
             str(index): CellStyle(
-                *formats.get(style.get("numFmtId", ""), formats["0"]), fonts.get(style.get("fontId", ""), Style())
+                *formats.get(style.get("numFmtId", ""), formats["0"]), fonts.get(style.get("fontId", ""), Font())
             )
             for index, style in enumerate(root.iterfind(f"{S}cellXfs/{S}xf"))
         }
@@ -200,21 +202,21 @@ def _column(letters: str) -> int:
         return 0
 
 
-def rich_text(item: Element) -> Text:
+def _string(item: Element) -> str | list[Run]:
+    return _unescaped(item[0].text or "") if len(item) == 1 and item[0].tag == TEXT else runs_of(item)
+
+
+def runs_of(item: Element) -> list[Run]:
     """Leaves out the phonetic readings that a Japanese keyboard saves with each string."""
-    if len(item) == 1 and item[0].tag == TEXT:
-        return _unescaped(item[0].text or "")
     etree.strip_elements(item, f"{S}rPh")
-    pieces = []
-    for piece in item.iter(TEXT):
-        text, font = _unescaped(piece.text or ""), piece.getprevious()
-        pieces.append(text if font is None else styled(text, _style_of(font)._replace(bold=False)))
-    return joined(pieces)
+    fonts = ((piece, piece.getprevious()) for piece in item.iter(TEXT))
+    return [(_unescaped(piece.text or ""), None if font is None else _font(font)) for piece, font in fonts]
 
 
-def _style_of(font: Element) -> Style:
+def _font(font: Element) -> Font:
     bold, struck = (any(found.get("val") not in FALSE for found in font.iterfind(S + name)) for name in ("b", "strike"))
-    return Style(bold=bold, struck=struck, script=SCRIPTS.get(attribute(font, f"{S}vertAlign", "val"), ""))
+    name = attribute(font, f"{S}name", "val") or attribute(font, f"{S}rFont", "val")
+    return Font.of(name, bold, struck, SCRIPTS.get(attribute(font, f"{S}vertAlign", "val"), ""))
 
 
 def _unescaped(text: str) -> str:

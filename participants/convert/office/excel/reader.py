@@ -5,16 +5,29 @@ from collections.abc import Iterator
 from docsaga.participants.convert import markdown
 from docsaga.participants.convert.model import Block, Heading, Note, Paragraph, Text, checkbox
 from docsaga.participants.convert.notices import WarningCode
-from docsaga.participants.convert.office.excel.cells import CellReader, corners_of, rich_text
+from docsaga.participants.convert.office.excel.cells import CellReader, corners_of, runs_of
 from docsaga.participants.convert.office.excel.chart_points import HiddenPoints
 from docsaga.participants.convert.office.excel.drawings import floating_blocks
-from docsaga.participants.convert.office.markup import Element, R, S, V, attribute, first, text_of
+from docsaga.participants.convert.office.markup import (
+    OFFICE,
+    Element,
+    R,
+    S,
+    V,
+    attribute,
+    first,
+    integer,
+    replace,
+    text_of,
+)
 from docsaga.participants.convert.office.package import DamagedPartError
 from docsaga.participants.convert.office.package_context import PackageContext
+from docsaga.participants.convert.sheets.cell_fonts import Font, rich_text
+from docsaga.participants.convert.sheets.floating import interleaved
 from docsaga.participants.convert.sheets.hidden_lines import Hidden
 from docsaga.participants.convert.sheets.printed_headers import printed_header
 from docsaga.participants.convert.sheets.rows import Rows
-from docsaga.participants.convert.sheets.tables import PlacedBlock, TableFinder
+from docsaga.participants.convert.sheets.tables import TableFinder
 
 
 def read_workbook(context: PackageContext, main: str, workbook: Element) -> list[Block]:
@@ -37,24 +50,14 @@ def read_workbook(context: PackageContext, main: str, workbook: Element) -> list
         _add_hyperlinks(context, root, part, rows)
         drawings = [context.package.target(part, each.get(f"{R}id")) for each in root.iterfind(f"{S}drawing")]
         floating = floating_blocks(context, drawings, rows, hidden)
-        closing = [*_sheet_extras(context, root, part), *_comments(context, main, part, rows, hidden, number)]
+        closing = [*_sheet_extras(context, root, part, hidden), *_comments(context, main, part, rows, hidden, number)]
         tables = finder.blocks(rows.without(hidden, context.notices))
-        blocks += [Heading(entry.get("name", ""), 2), *_interleaved(tables, floating), *closing]
+        blocks += [Heading(entry.get("name", ""), 2), *interleaved(tables, floating), *closing]
     context.notices.place = ""
     for part in context.package.related(main, "cellImage"):  # WPS Office keeps the pictures in its cells here.
         if blocks and (images := context.parse(part)) is not None:
             blocks += map(Paragraph, context.pictures_in(images, part))
     return blocks
-
-
-def _interleaved(tables: Iterator[PlacedBlock], floating: list[PlacedBlock]) -> Iterator[Block]:
-    """Each floating block comes before the first table that starts below it."""
-    waiting = floating[::-1]
-    for top, table in tables:
-        while waiting and waiting[-1][0] < top:
-            yield waiting.pop()[1]
-        yield table
-    yield from (block for _, block in reversed(waiting))
 
 
 def _add_hyperlinks(context: PackageContext, sheet: Element, part: str, rows: Rows) -> None:
@@ -64,16 +67,30 @@ def _add_hyperlinks(context: PackageContext, sheet: Element, part: str, rows: Ro
             rows.link(corners[0], address, link.get("location"))
 
 
-def _sheet_extras(context: PackageContext, sheet: Element, part: str) -> Iterator[Block]:
+def _sheet_extras(context: PackageContext, sheet: Element, part: str, hidden: Hidden) -> Iterator[Block]:
     """The sheet's background, its controls, the previews of embedded objects, and printed headers and footers."""
     if first(sheet, f"{S}oleObject") is not None:
         context.notices.add(WarningCode.EMBEDDED_FILE)
     yield from (Paragraph(context.picture(background, "")) for background in context.package.related(part, "image"))
     for legacy_part in context.package.related(part, "vmlDrawing"):
         if (legacy := context.package.parse(legacy_part)) is not None:
+            for shape in [shape for shape in legacy.iter(f"{V}shape") if _is_in_hidden_cells(shape, hidden)]:
+                context.notices.add(WarningCode.HIDDEN_CONTENT)
+                replace(shape)
             yield from map(Paragraph, context.pictures_in(legacy, legacy_part))
             yield from map(Paragraph, filter(None, _control_captions(legacy)))
     yield from printed_header(line.text or "" for line in sheet.iterfind(f"{S}headerFooter/*"))
+
+
+def _is_in_hidden_cells(shape: Element, hidden: Hidden) -> bool:
+    """For a control, an object's preview or a note. A note is where its cell is, and not where its box is drawn."""
+    if attribute(shape, "{*}ClientData", "ObjectType") == "Note":
+        row, column = (integer(shape.findtext(f"{{*}}ClientData/{{*}}{axis}")) + 1 for axis in ("Row", "Column"))
+        return shape.find(f"{V}fill[@{OFFICE}relid]") is not None and hidden.covers((row, column), (row, column))
+    match [integer(number) for number in shape.findtext("{*}ClientData/{*}Anchor", "").split(",")]:
+        case [left, _, top, _, right, into_right, bottom, into_bottom]:
+            return hidden.covers((top + 1, left + 1), (bottom + (into_bottom > 0), right + (into_right > 0)))
+    return False
 
 
 def _control_captions(legacy: Element) -> Iterator[str]:
@@ -100,7 +117,7 @@ def _comments(
     for part in context.package.related(sheet_part, "comments"):
         for note in [] if (root := context.parse(part)) is None else root.iter(f"{S}comment"):
             # Excel also saves each thread as a note, for older versions.
-            threads.setdefault(note.get("ref", ""), [rich_text(note)])
+            threads.setdefault(note.get("ref", ""), [rich_text(runs_of(note), Font())])
     for reference, thread in threads.items():
         if corners := corners_of(reference):
             footnote = rows.comment(corners[0], number, thread)

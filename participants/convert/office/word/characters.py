@@ -1,18 +1,23 @@
 """Turns the symbols of a Word document into Unicode, and marks its superscripts and subscripts."""
 
 import re
+from collections import defaultdict
 from copy import copy
 from functools import cache
 
 from docsaga.participants.convert.model import SCRIPTS, Style, styled
-from docsaga.participants.convert.office.markup import Element, W, child, replace
+from docsaga.participants.convert.office.markup import Element, W, child, integer, replace, text_of
 from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.office.word.runs import new_text
 from docsaga.participants.convert.office.word.styles import RUN_PROPERTIES, VALUE, Styles
+from docsaga.participants.convert.placeholders import has_placeholder
+from docsaga.participants.convert.structure import script_of_offset
 from docsaga.participants.convert.symbols import SYMBOL_FONTS, in_unicode
 
 CHARACTER_CODE = re.compile(r"(?:00|F0)?[2-9A-F][0-9A-F]|(?!00|D[89A-F]|FF)[0-9A-F]{4}", re.IGNORECASE)
 """One that XML can hold as text."""
+MAX_MOVED_SHARE = 0.5
+"""Of a paragraph's characters. If more are moved, it is they that are on the line."""
 
 
 def apply_character_styles(story: Element, styles: Styles) -> None:
@@ -24,7 +29,7 @@ def apply_character_styles(story: Element, styles: Styles) -> None:
         return next((setting for setting in settings if setting is not None and setting.get(attribute)), None)
 
     for use in list(story.iter(f"{W}rStyle")):
-        for tag, attribute in ((f"{W}rFonts", f"{W}ascii"), (f"{W}vertAlign", VALUE)):
+        for tag, attribute in ((f"{W}rFonts", f"{W}ascii"), (f"{W}vertAlign", VALUE), (f"{W}position", VALUE)):
             setting = inherited(use.get(VALUE, ""), tag, attribute)
             if setting is not None and not any(own.get(attribute) for own in use.itersiblings(tag)):
                 use.addnext(copy(setting))
@@ -44,12 +49,27 @@ def spell_out_symbols(story: Element) -> None:
 
 
 def mark_scripts(context: PackageContext, story: Element) -> None:
-    for alignment in list(story.iter(f"{W}vertAlign")):
-        if script := SCRIPTS.get(alignment.get(f"{W}val", "")):
-            for text in _texts_with(alignment):
-                if text.text and not text.text.isspace():
+    scripts = {setting: SCRIPTS.get(setting.get(VALUE, ""), "") for setting in story.iter(f"{W}vertAlign")}
+    for setting, script in (scripts | _offsets(story)).items():
+        if script:
+            for text in _texts_with(setting):
+                if text.text and not text.text.isspace() and not has_placeholder(text.text):
                     text.text = context.placeholders.put(styled(text.text, Style(script=script)))
-            replace(alignment)
+            replace(setting)
+
+
+def _offsets(story: Element) -> dict[Element, str]:
+    """Text that is moved up or down from the rest of its paragraph. Some programs move whole lines, to lay them out."""
+    by_paragraph: dict[Element, dict[Element, str]] = defaultdict(dict)
+    for setting in story.iter(f"{W}position"):
+        if script := script_of_offset(integer(setting.get(VALUE)) / 2):
+            by_paragraph[next(setting.iterancestors(f"{W}p"), story)][setting] = script
+    found: dict[Element, str] = {}
+    for paragraph, settings in by_paragraph.items():
+        moved = sum(len(text.text or "") for setting in settings for text in _texts_with(setting))
+        if moved <= MAX_MOVED_SHARE * len(text_of(paragraph, f"{W}t")):
+            found |= settings
+    return found
 
 
 def _texts_with(setting: Element) -> list[Element]:

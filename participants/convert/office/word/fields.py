@@ -7,9 +7,8 @@ from itertools import groupby
 
 from lxml import etree
 
-from docsaga.participants.convert.field_codes import NUMBER_OR_EQUATION, symbol_of
+from docsaga.participants.convert.field_codes import shown_by, with_reading
 from docsaga.participants.convert.model import Link, checkbox
-from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import FALSE, Element, R, W, attribute, first, replace
 from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.office.word.runs import PIECES, Run, new_run, new_text, run_of, text_in
@@ -30,16 +29,14 @@ class Field:
 def resolve_fields(context: PackageContext, story: Element, part: str, styles: Styles) -> None:
     """Marks the hyperlinks, and fills in or warns of the results that Word did not save."""
     for each in _fields(story):  # First, since a link's text may have a symbol in it.
-        if (symbol := symbol_of(each.instruction)) and not any(piece.text for piece in each.result):
-            each.end.addprevious(new_run(symbol) if each.end.tag == SIMPLE_FIELD else new_text(symbol))
+        if not any(piece.text for piece in each.result) and (shown := shown_by(each.instruction, context.notices)):
+            each.end.addprevious(new_run(shown) if each.end.tag == SIMPLE_FIELD else new_text(shown))
     for link in list(story.iter(f"{W}hyperlink")):
         if address := context.address(part, link.get(f"{R}id")):
             _mark_link(context, styles, list(link.iter(*PIECES)), address, link.get(f"{W}anchor"))
     for each in _fields(story):
         if match := HYPERLINK_FIELD.match(each.instruction):
             _mark_link(context, styles, each.result, match[1], match[2])
-        elif NUMBER_OR_EQUATION.match(each.instruction):
-            context.notices.add(WarningCode.FIELD_WITHOUT_VALUE)
     etree.strip_tags(story, f"{W}hyperlink", SIMPLE_FIELD)
 
 
@@ -119,7 +116,6 @@ def show_form_fields(story: Element) -> None:
 
 
 def spell_out_ruby(story: Element) -> None:
-    """A reading aid above a word follows it in brackets."""
     for ruby in list(story.iter(f"{W}ruby")):
         base, reading = ("".join(map(text_in, ruby.iterfind(W + name))) for name in ("rubyBase", "rt"))
-        replace(ruby, [new_text(f"{base}({reading})")])
+        replace(ruby, [new_text(with_reading(base, reading))])

@@ -75,6 +75,8 @@ class DocumentReader:
         visibility.accept_tracked_changes(story)
         etree.strip_elements(story, *WRAPPER_PROPERTIES)
         etree.strip_tags(story, *WRAPPERS)
+        visibility.remove_hidden_rows(context, story)
+        visibility.join_drop_caps(story)
         characters.apply_character_styles(story, self._styles)
         characters.spell_out_symbols(story)
         visibility.remove_hidden_text(context, story, self._styles.hidden)

@@ -1,5 +1,6 @@
 """Places the cells of a Word table on its grid (ECMA-376, part 1, section 17.4)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from docsaga.participants.convert.office.markup import Element, W, child, child_attribute, integer
@@ -29,25 +30,32 @@ def grid_of(table: Element) -> TableGrid:
     grid = TableGrid(len(rows), len(table.findall(f"{W}tblGrid/{W}gridCol")))
     above: dict[int, TableCell] = {}
     for top, row in enumerate(rows):
-        left, cell = _count(row, "trPr", "gridBefore", minimum=0), None
-        for element in row.iterchildren(f"{W}tc"):
-            span = _count(element, "tcPr", "gridSpan", minimum=1)
-            if _continues(element, "vMerge") and left in above and above[left].row + above[left].rows == top:
+        left, span, cell = 0, 0, None
+        for element, left, span in cells_of(row):
+            if continues(element, "vMerge") and left in above and above[left].row + above[left].rows == top:
                 cell = above[left]
                 cell.rows += 1
                 grid.covered.append(element)
-            elif cell and _continues(element, "hMerge"):
+            elif cell and continues(element, "hMerge"):
                 cell.columns = left + span - cell.column
                 grid.covered.append(element)
             else:
                 cell = above[left] = TableCell(element, top, left, span)
                 grid.cells.append(cell)
-            left += span
-        grid.width = max(grid.width, left + _count(row, "trPr", "gridAfter", minimum=0))
+        grid.width = max(grid.width, left + span + _count(row, "trPr", "gridAfter", minimum=0))
     return grid
 
 
-def _continues(cell: Element, merge: str) -> bool:
+def cells_of(row: Element) -> Iterator[tuple[Element, int, int]]:
+    """Each with its first column, and the number of its columns."""
+    left = _count(row, "trPr", "gridBefore", minimum=0)
+    for cell in row.iterchildren(f"{W}tc"):
+        span = _count(cell, "tcPr", "gridSpan", minimum=1)
+        yield cell, left, span
+        left += span
+
+
+def continues(cell: Element, merge: str) -> bool:
     setting = child(cell, f"{W}tcPr", W + merge)
     return setting is not None and setting.get(VALUE) != "restart"
 

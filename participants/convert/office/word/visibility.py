@@ -1,14 +1,16 @@
-"""Leaves what a reader of the finished document would see: changes accepted, and hidden text gone."""
+"""Leaves what a reader of the finished document would see: changes accepted, words whole, and what is hidden gone."""
 
 from itertools import islice
 
 from lxml import etree
 
 from docsaga.participants.convert.notices import WarningCode
-from docsaga.participants.convert.office.markup import Element, M, W, attribute, first, replace
+from docsaga.participants.convert.office.markup import Element, M, W, attribute, child, first, integer, is_on, replace
 from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.office.word.runs import text_in
 from docsaga.participants.convert.office.word.styles import hides_text
+from docsaga.participants.convert.office.word.tables import cells_of, continues
+from docsaga.participants.convert.structure import is_shut
 
 FORMER_PROPERTIES = [f"{W}{name}Change" for name in ("rPr", "pPr", "sectPr", "tblPr", "tblGrid", "trPr", "tcPr")]
 CHANGES = [W + name for name in ("ins", "del", "cellDel", "moveFrom", "moveTo")]
@@ -29,6 +31,15 @@ def accept_tracked_changes(story: Element) -> None:
         _join_paragraphs(story, unended)
 
 
+def join_drop_caps(story: Element) -> None:
+    """Word keeps a drop cap in a paragraph of its own, before the rest of its word, and lowers it into its place."""
+    frames = (frame for frame in story.iter(f"{W}framePr") if frame.get(f"{W}dropCap") in ("drop", "margin"))
+    if caps := {paragraph for frame in frames for paragraph in islice(frame.iterancestors(f"{W}p"), 1)}:
+        for cap in caps:
+            etree.strip_elements(cap, f"{W}position")
+        _join_paragraphs(story, caps)
+
+
 def _join_paragraphs(story: Element, unended: set[Element]) -> None:
     """A paragraph whose end mark was deleted runs on into the next, and takes that one's style."""
     carried: dict[Element, list[Element]] = {}
@@ -42,6 +53,39 @@ def _join_paragraphs(story: Element, unended: set[Element]) -> None:
             replace(paragraph)
         elif earlier:
             paragraph[start:start] = earlier
+
+
+def remove_hidden_rows(context: PackageContext, story: Element) -> None:
+    """Those that are marked as hidden, were dragged shut, or have nothing but hidden paragraphs."""
+    settings = story.iter(f"{W}hidden", f"{W}trHeight", f"{W}vanish")
+    rows = dict.fromkeys(row for setting in settings for row in islice(setting.iterancestors(f"{W}tr"), 1))
+    for row in filter(_is_hidden_row, rows):
+        if context.omits(is_hidden=True):
+            _hand_down_merged_cells(row)
+            if text_in(row).strip() or first(row, f"{M}t", *NOT_TEXT) is not None:
+                context.notices.add(WarningCode.HIDDEN_CONTENT)
+            replace(row)
+
+
+def _is_hidden_row(row: Element) -> bool:
+    height = child(row, f"{W}trPr", f"{W}trHeight")
+    if height is not None and height.get(f"{W}hRule") == "exact" and is_shut(integer(height.get(f"{W}val"))):
+        return True
+    return is_on(row, f"{W}trPr/{W}hidden") or (
+        all(hides_text(paragraph, f"{W}pPr") for paragraph in row.iter(f"{W}p"))
+        and all(map(hides_text, row.iter(f"{W}r")))
+        and first(row, f"{W}vanish") is not None
+    )
+
+
+def _hand_down_merged_cells(row: Element) -> None:
+    """A merged cell shows if any of its rows does. So one that starts in this row starts in the next instead."""
+    if (below := next(row.itersiblings(f"{W}tr"), None)) is None:
+        return
+    own = {column: cell for cell, column, _ in cells_of(row) if not continues(cell, "vMerge")}
+    for cell, column, _ in list(cells_of(below)):
+        if continues(cell, "vMerge") and column in own:
+            replace(cell, [own[column]])
 
 
 def remove_hidden_text(context: PackageContext, story: Element, hidden_styles: set[str]) -> None:

@@ -1,0 +1,32 @@
+"""What a font does to the text of a cell: it may raise it, strike it out, or turn its letters into symbols."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from docsaga.participants.convert.model import PLAIN, Style, Text, joined, styled
+from docsaga.participants.convert.symbols import SYMBOL_FONTS, in_unicode
+
+
+class Font(NamedTuple):
+    is_bold: bool = False
+    """It marks a header, and is not written."""
+    style: Style = PLAIN
+    symbols: str = ""
+    """Its name, if it is a symbol font."""
+
+    @classmethod
+    def of(cls, name: str, is_bold: bool, is_struck: bool, script: str) -> "Font":
+        style = Style(struck=is_struck, script=script) if is_struck or script else PLAIN
+        return cls(is_bold, style, name if name.lower() in SYMBOL_FONTS else "")
+
+    def shown(self, string: str) -> Text:
+        string = in_unicode(string, self.symbols) if self.symbols else string
+        return string if self.style is PLAIN else styled(string, self.style)
+
+
+Run = tuple[str, Font | None]
+"""A stretch of text. One without a font of its own has that of its cell."""
+
+
+def rich_text(runs: Iterable[Run], of_cell: Font) -> Text:
+    return joined((font or of_cell).shown(string) for string, font in runs)
