@@ -11,7 +11,7 @@ from docsaga.coordinator.documents.summary import summarize
 from docsaga.coordinator.saga.scheduling import wake_at
 from docsaga.coordinator.saga.timeouts import timeout_at
 from docsaga.events.history import Event
-from docsaga.events.log.rows import SagaRow, SummaryRow, column_text, fold_case
+from docsaga.events.log.rows import SagaRow, SummaryRow, column_text, fold_for_search
 from docsaga.events.saga_events import CommandDeferred, CommandResent, CommandsIssued, CommandSucceeded, WorkStarted
 from docsaga.events.summary import IN_FLIGHT
 
@@ -54,7 +54,7 @@ def saga_row(state: DocumentState) -> SagaRow:
         done=done,
         total=total,
         fingerprint=_fingerprint(committed) if committed else None,
-        folded_name=fold_case(name),
+        folded_name=fold_for_search(name),
         notifying=state.notifying,
     )
 

@@ -28,6 +28,7 @@ from docsaga.events.summary import IN_FLIGHT
 from docsaga.events.values import Problem
 
 _ENCRYPTED = "encrypted"
+_CLOSED = "has got a password or lost readers"
 _UNKNOWN_WRITER_SECONDS = 10
 """Where nothing can tell whether a file is open, only a longer silence shows that it is finished."""
 _WRITER_POLL_SECONDS = 1
@@ -91,6 +92,8 @@ def decide(facts: Facts, policy: Policy, now: float) -> Decision:
         # From the first look, so that files which have gone together are judged together, whatever each needs first.
         seen_at = max(row.added_at, facts.seen_at)
         row = row._replace(status="gone", reason=_erased_elsewhere(facts), seen_at=seen_at, gone_at=now)
+    if is_absent and row.status in LEAVING:
+        row = row._replace(absence=_CLOSED if facts.look.kind == "file" else facts.look.reason)
     if facts.look.kind == "unknown":
         decision = _unknown(facts, row)
     elif adopts:
@@ -156,9 +159,8 @@ def _present(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: bo
         # Output that was withdrawn goes on counting toward the limit, until the file has some again.
         counted_at = row.counted_at if row.pending == "removed" else 0
         row = row._replace(returned_at=facts.marked_at) if row.status == "held" else row
-        row = row._replace(
-            status="submitted", reason="", added_at=added_at, seen_at=0, gone_at=0, counted_at=counted_at
-        )
+        row = row._replace(status="submitted", reason="", absence="", allowed_by="")
+        row = row._replace(added_at=added_at, seen_at=0, gone_at=0, counted_at=counted_at)
     change: Pending = "updated" if state.committed else "added"
     if state.state in IN_FLIGHT:
         return Decision("follow", row if facts.tried or state.deleting else _sent(row, change))
@@ -180,6 +182,8 @@ def _present(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: bo
     )
     is_recent = abs(now - state.updated_at) < policy.retry_after_seconds
     has_just_failed = is_recent and is_unchanged and _has_failed_on(state, sha256) and not state.needs_original
+    # The look that finds a cancel lets it stand, or a watch would undo it at once. The next pass starts the file again.
+    has_just_failed &= not (state.state == "cancelled" and facts.row.version == state.version)
     is_behind = _would_change(state, request)
     outputs = facts.outputs
     repairing = replace(request, repair=bool(outputs.missing or outputs.old), overwrite=outputs.old)

@@ -2,7 +2,7 @@
 
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -22,6 +22,8 @@ class Removals(NamedTuple):
     count_staying: Callable[[float, float, int], int]
     """How many files are still there, up to a limit, of those that were in the source at a first time. One that was
     held then, and has come back, counts only if it was added before a second time."""
+    allowed_holds: Mapping[float, str] = {}
+    """By the time of a hold, who has allowed it. A file that is held later, or again, has another time."""
 
 
 def judge_removals(removals: Removals, policy: Policy, now: float, *, is_asked: bool) -> list[FileRow]:
@@ -32,7 +34,12 @@ def judge_removals(removals: Removals, policy: Policy, now: float, *, is_asked: 
     together = {row.id: row for row in (*removals.others, *removals.due)}.values()
     moves = _moves([row for row in together if row.status in ("gone", "held")], removals.same_content, policy)
     verdicts = [*(_allowed(row, 0) for row in removals.due if row.id in moves), *_successors(moves, removals.due)]
-    due = [row for row in removals.due if row.id not in moves]
+    due = []
+    for row in (row for row in removals.due if row.id not in moves):
+        if row.status == "held" and (actor := removals.allowed_holds.get(row.counted_at)):
+            verdicts.append(_allowed(row, 0, actor))
+        else:
+            due.append(row)
     new, held = ([row for row in due if row.status == status] for status in ("gone", "held"))
     if is_asked and policy.max_delete is not None and len(due) <= policy.max_delete:
         return verdicts + [_allowed(row, 0) for row in due]
@@ -105,5 +112,5 @@ def _is_recent(row: FileRow, policy: Policy, now: float) -> bool:
     return row.counted_at > now - policy.window_seconds
 
 
-def _allowed(row: FileRow, counted_at: float) -> FileRow:
-    return row._replace(status="allowed", reason="", counted_at=counted_at)
+def _allowed(row: FileRow, counted_at: float, actor: str = "") -> FileRow:
+    return row._replace(status="allowed", reason="", counted_at=counted_at, allowed_by=actor)

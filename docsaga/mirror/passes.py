@@ -1,16 +1,21 @@
 """What people are told of a pass: each change as it ends, and then the state of the mirror, which the log gives."""
 
 import shlex
+import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from msgspec.structs import asdict
 
+from docsaga.events.log.database import Database, LogError
 from docsaga.events.log.mirrors import Files
-from docsaga.events.log.rows import Pending
+from docsaga.events.log.rows import Pending, RefusedSourceRow, column_text
+from docsaga.events.log.writing import transaction
 from docsaga.events.summary import Summary
 from docsaga.mirror.mirrors import Mirror
+from docsaga.participants.intake.naming import as_text
 from docsaga.reports.sources import FileCounts, LastPass
 from docsaga.reports.terminal import counted
 from docsaga.sources.selection import describe_skipped
@@ -142,6 +147,13 @@ class Pass:
             f"{counted(held, 'removal was', 'removals were')} held back. {reasons} `docsaga status "
             f"--source {self.name}` lists the files. If they should leave the mirror, run {command}.",
         ]
+
+
+def record_refusal(database: Database, mirror: Mirror, message: str) -> None:
+    """For a server that cannot begin a pass, so that every console can say why."""
+    location, message = (column_text(as_text(each)) for each in (mirror.source.describe(), message))
+    with suppress(LogError), transaction(database) as writer:
+        writer.put_refused_source(RefusedSourceRow(mirror.name, location, message, time.time()))
 
 
 Update = Change | Pass | None

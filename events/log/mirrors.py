@@ -2,15 +2,28 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
-from sqlalchemy import URL, ColumnElement, Connection, bindparam, func, insert, literal, null, select, union_all, update
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    bindparam,
+    delete,
+    func,
+    insert,
+    literal,
+    null,
+    select,
+    union_all,
+    update,
+)
 
 from docsaga.events.log import tables
 from docsaga.events.log.database import Database
 from docsaga.events.log.reading import chunks
 from docsaga.events.log.retired import read_tombstones
-from docsaga.events.log.rows import LEAVING, FileRow, FileStatus, SourceRow
+from docsaga.events.log.rows import LEAVING, AllowedHoldRow, FileRow, FileStatus, RefusedSourceRow, SourceRow
 from docsaga.events.log.writing import transaction
 from docsaga.events.summary import State
 
@@ -51,6 +64,15 @@ Listed = tuple[str, str, str, str, str, bool]
 """A row's path, signature, status, reason and outputs, and whether its document is complete and as the row saw it."""
 
 
+class Hold(NamedTuple):
+    """The removals that were held back at one moment. A file can leave a hold, but none joins it later."""
+
+    at: float
+    reason: str
+    files: int
+    allowed_by: str | None
+
+
 def read_sources(database: Database) -> list[SourceRow]:
     with database.reading() as connection:
         return [SourceRow(*row) for row in connection.execute(_SOURCES)]
@@ -59,6 +81,25 @@ def read_sources(database: Database) -> list[SourceRow]:
 def update_source(database: Database, key: str, **values: Any) -> None:
     with database.writing() as connection:
         connection.execute(update(tables.sources).where(tables.sources.c.key == key).values(values))
+
+
+def read_refused_sources(database: Database) -> dict[str, RefusedSourceRow]:
+    with database.reading() as connection:
+        return {row[0]: RefusedSourceRow(*row) for row in connection.execute(select(tables.refused_sources))}
+
+
+def drop_refused_source(database: Database, name: str) -> None:
+    with database.writing() as connection:
+        connection.execute(delete(tables.refused_sources).where(tables.refused_sources.c.name == name))
+
+
+def source_names(database: Database, ids: Collection[str]) -> dict[str, str]:
+    """By id, for those of the documents that are mirrored."""
+    sources = tables.sources.c
+    query = select(_summaries.id, sources.name).join(tables.sources, sources.key == _summaries.source + "")
+    with database.reading() as connection:
+        found = (connection.execute(query.where(_summaries.id.in_(chunk))) for chunk in chunks(ids))
+        return {saga_id: name for rows in found for saga_id, name in rows}
 
 
 def completed_with(database: Database, source: str, sha256: str, limit: int) -> list[str]:
@@ -133,6 +174,26 @@ class Files:
         """The removals that the limit has counted since then."""
         return self._rows(_files.status.in_(("held", "allowed", "removed", "skipped")), _files.counted_at > at)
 
+    def allowed_holds(self) -> dict[float, str]:
+        """By the time of the hold, who has allowed it."""
+        holds = tables.allowed_holds.c
+        return dict(self._all(select(holds.held_at, holds.actor).where(holds.source == bindparam("source"))))
+
+    def holds(self) -> list[Hold]:
+        """The oldest first."""
+        query = select(_files.counted_at, func.min(_files.reason), func.count()).where(
+            _IS_OURS, _files.status == "held"
+        )
+        found, allowed = self._all(query.group_by(_files.counted_at).order_by(_files.counted_at)), self.allowed_holds()
+        return [Hold(at, reason, count, allowed.get(at)) for at, reason, count in found]
+
+    def allow(self, held_at: Collection[float], actor: str, now: float) -> None:
+        """It also asks for a pass, which looks at each of the files again."""
+        with transaction(self.database) as writer:
+            writer.put_allowed_holds([AllowedHoldRow(self.source, each, actor, now) for each in held_at])
+            sources = tables.sources
+            writer.connection.execute(update(sources).where(sources.c.key == self.source).values(wanted_at=now))
+
     def count_staying(self, seen_at: float, added_before: float, limit: int) -> int:
         """As `Removals.count_staying` says."""
         was_there = (_files.added_at <= seen_at) & ((_files.returned_at <= seen_at) | (_files.added_at < added_before))
@@ -199,6 +260,8 @@ def scratch_copy(database: Database | None, source: str) -> Files:
             copy.put_files(
                 [FileRow(*row) for row in reader.execute(select(tables.files).where(_files.source == source))]
             )
+            allowed = select(tables.allowed_holds).where(tables.allowed_holds.c.source == source)
+            copy.put_allowed_holds([AllowedHoldRow(*row) for row in reader.execute(allowed)])
             sagas = select(tables.sagas).join(tables.files, _sagas.id == _files.id).where(_files.source == source)
             copy.put_sagas([tuple(row) for row in reader.execute(sagas)])  # type: ignore[misc]
     return Files(scratch, source)

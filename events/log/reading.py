@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Select, bindparam, false, func, or_, select, 
 from docsaga.events.history import Event
 from docsaga.events.log import codec, tables
 from docsaga.events.log.database import Database
-from docsaga.events.log.rows import HeartbeatRow, PlaceRow, Recorded, SagaRow, WorkerRow, fold_case
+from docsaga.events.log.rows import HeartbeatRow, PlaceRow, Recorded, SagaRow, WorkerRow, fold_for_search
 from docsaga.events.summary import Summary, moment
 
 _T = TypeVar("_T")
@@ -51,7 +51,7 @@ class Selection(NamedTuple):
     since: float | None = None
     until: float | None = None
     text: str | None = None
-    """Part of a name or an id."""
+    """Words, each of which is part of the name or the id."""
     source: str | None = None
     """The key of a mirrored source."""
     outdated: Outdated | None = None
@@ -315,9 +315,8 @@ def _selected(query: Any, selection: Selection) -> Any:
         query = query.where(_sagas.updated_at >= selection.since)
     if selection.until is not None:
         query = query.where(_sagas.updated_at <= selection.until)
-    if selection.text:
-        text = fold_case(selection.text)
-        query = query.where(or_(*(each.contains(text, autoescape=True) for each in (_sagas.folded_name, _sagas.id))))
+    for word in dict.fromkeys(map(fold_for_search, (selection.text or "").split())):
+        query = query.where(or_(*(each.contains(word, autoescape=True) for each in (_sagas.folded_name, _sagas.id))))
     if selection.source is not None:
         summaries = tables.summaries.alias()
         query = query.where(_sagas.id.in_(select(summaries.c.id).where(summaries.c.source == selection.source)))

@@ -1,5 +1,6 @@
 """Rows of the log's tables. Each has its table's columns, in their order."""
 
+import re
 import unicodedata
 from typing import Literal, NamedTuple
 
@@ -9,6 +10,10 @@ from docsaga.events.history import Event
 from docsaga.events.summary import State
 
 _decode_waits = json.Decoder(dict[str, float | None]).decode
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f]")
+"""Those of Latin, Greek and Cyrillic, and the points of Hebrew and Arabic. Elsewhere, a mark makes another letter."""
+_PLAIN_LETTERS = str.maketrans("\u00f8\u0142\u0111\u0127\u0131", "oldhi")
+"""For those with a stroke or without their dot, which Unicode does not take apart."""
 
 
 class Recorded(NamedTuple):
@@ -89,6 +94,27 @@ class SourceRow(NamedTuple):
     """When the latest listing began of which every path has been looked at."""
     audience: str | None = None
     """JSON: who could read its root at the last pass."""
+    dismissed_at: float | None = None
+    dismissed_by: str | None = None
+    """A source that someone has dismissed is left out of overviews until its next pass."""
+
+
+class AllowedHoldRow(NamedTuple):
+    """A person's leave for the removals that were held back at one moment."""
+
+    source: str
+    held_at: float
+    actor: str
+    at: float
+
+
+class RefusedSourceRow(NamedTuple):
+    """Why a server could not begin a pass of a `[sync.NAME]`, which may not have earned a row in `sources`."""
+
+    name: str
+    location: str
+    message: str
+    at: float
 
 
 FileStatus = Literal[
@@ -137,11 +163,15 @@ class FileRow(NamedTuple):
     gone_at: float = 0
     """For a file that is gone: when it was last known to be there, and when it was first missed."""
     counted_at: float = 0
-    """When the limit on removals counted it."""
+    """When the limit on removals counted it. Those that were held back at one moment are one hold."""
     returned_at: float = 0
     """When it last came back from a hold."""
     is_closed: bool = False
     """Its output in folders was closed ahead of its withdrawal, or of a revision with its new access."""
+    absence: str = ""
+    """For a file that is leaving: why it no longer belongs in the mirror. Empty if it is gone."""
+    allowed_by: str = ""
+    """Who allowed its removal after a hold."""
 
 
 class WorkerRow(NamedTuple):
@@ -174,8 +204,9 @@ def column_text(text: str) -> str:
     return text.replace("\0", "\ufffd")
 
 
-def fold_case(text: str) -> str:
-    """Equal for texts that differ only in case or in how Unicode spells them."""
-    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
-    # The Turkish İ folds to an i with a further dot.
-    return folded.replace("i\u0307", "i")
+def fold_for_search(text: str) -> str:
+    """Equal for texts that differ only in case, in accents or in how Unicode spells them."""
+    if text.isascii():
+        return text.lower()
+    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", decomposed).translate(_PLAIN_LETTERS))

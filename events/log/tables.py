@@ -99,6 +99,27 @@ sources = Table(
     Column("destinations", Text),
     Column("listed_at", Double, nullable=False),
     Column("audience", Text),
+    Column("dismissed_at", Double),
+    Column("dismissed_by", Text),
+)
+
+# Apart from `files`, which the mirror rewrites from what it has read earlier.
+allowed_holds = Table(
+    "allowed_holds",
+    metadata,
+    Column("source", Id, primary_key=True),
+    Column("held_at", Double, primary_key=True),
+    Column("actor", Text, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+refused_sources = Table(
+    "refused_sources",
+    metadata,
+    Column("name", Id, primary_key=True),
+    Column("location", Text, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("at", Double, nullable=False),
 )
 
 # The state of each path of a mirror. It is not derived from events.
@@ -122,6 +143,8 @@ files = Table(
     Column("counted_at", Double, nullable=False),
     Column("returned_at", Double, nullable=False),
     Column("is_closed", Boolean, nullable=False),
+    Column("absence", Text, nullable=False),
+    Column("allowed_by", Text, nullable=False),
     Index("files_by_status", "source", "status"),
     # PostgreSQL cannot index a long path, and sorts by a locale in which a folder's paths are no range.
     Index("files_by_path", "source", "path").ddl_if(dialect="sqlite"),

@@ -14,11 +14,13 @@ from docsaga.events.log import tables
 from docsaga.events.log.database import Database
 from docsaga.events.log.reading import read_events
 from docsaga.events.log.rows import (
+    AllowedHoldRow,
     CheckpointRow,
     EventRow,
     FileRow,
     HeartbeatRow,
     PlaceRow,
+    RefusedSourceRow,
     SagaRow,
     SourceRow,
     SummaryRow,
@@ -80,6 +82,12 @@ class Transaction:
 
     def put_source(self, row: SourceRow) -> None:
         self._insert(tables.sources, [row], replace=True)
+
+    def put_allowed_holds(self, rows: Sequence[AllowedHoldRow]) -> None:
+        self._insert(tables.allowed_holds, sorted(rows), replace=True)
+
+    def put_refused_source(self, row: RefusedSourceRow) -> None:
+        self._insert(tables.refused_sources, [row], replace=True)
 
     def put_files(self, rows: Sequence[FileRow]) -> None:
         self._insert(tables.files, sorted(rows), replace=True)
