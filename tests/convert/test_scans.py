@@ -1,17 +1,23 @@
 """The pages are small, because OCR takes a few seconds for one of full size."""
 
 import os
+import re
 import subprocess
 import sys
 from io import BytesIO
 
 import pypdfium2
 import pytest
+from PIL import Image
 from reportlab.lib.utils import ImageReader
 from reportlab.platypus import Table
 
 from docsaga.participants.convert.converter import Converter
+from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.ocr import tesseract
+from docsaga.participants.convert.pdf.ocr.hocr import ScoredWord
+from docsaga.participants.convert.pdf.ocr.look_alikes import corrected
+from docsaga.participants.convert.pdf.words import Word
 from docsaga.participants.convert.settings import ConvertSettings
 from docsaga.participants.errors import TransientError, UnhealthyError
 from tests.convert.making import FILES, codes, image, pdf, saved, stored, texts, typed
@@ -116,6 +122,68 @@ def test_a_scanned_table_goes_on_over_a_page():
 def test_any_installed_language_is_read_with_no_setting(language):
     conversion = convert(scanned((FILES / f"{language}.png").read_bytes()))
     assert (texts(conversion.markdown, "p")[1:], conversion.warnings) == ([CYRILLIC[language]], [])
+
+
+def printed(*lines, font="Courier", degrees=0):
+    def draw(canvas):
+        canvas.setFont(font, 10)
+        typed(*lines, top=16 * len(lines) + 10, step=16)(canvas)
+
+    return photographed(pdf(draw, pagesize=(340, 16 * len(lines) + 40)), degrees)
+
+
+def words_in(conversion):
+    return " ".join(texts(conversion.markdown, "p", "td", "th")).split()
+
+
+RECEIPT = ["Receipt for the goods", "NNA-21124", "ECA-99292", "PO-3306", "A cap or a hat on sale in May"]
+
+
+@pytest.mark.parametrize("degrees", [0, 180])
+def test_an_english_scan_has_no_cyrillic_look_alikes(degrees):
+    assert words_in(convert(scanned(printed(*RECEIPT, degrees=degrees)))) == " ".join(RECEIPT).split()
+
+
+def test_each_line_of_a_mixed_page_keeps_its_script():
+    russian, english = Image.open(FILES / "russian.png"), Image.open(BytesIO(printed(*RECEIPT[::4], font="Helvetica")))
+    page = Image.new("L", (max(russian.width, english.width), russian.height + english.height), "white")
+    page.paste(russian, (0, 0))
+    page.paste(english, (0, russian.height))
+    page.save(encoded := BytesIO(), "PNG")
+    assert words_in(convert(scanned(encoded.getvalue()))) == " ".join([CYRILLIC["russian"], *RECEIPT[::4]]).split()
+
+
+def as_read(line, score):
+    """Each letter is 10 pixels wide. A bar is a space that takes no room."""
+    words = []
+    for found in re.finditer(r"[^ |]+", line):
+        left = 10 * (found.start() - line.count("|", 0, found.start()))
+        words.append(ScoredWord(Word(found[0], Box(left, 0, left + 10 * len(found[0]), 20), 20), score))
+    return words
+
+
+@pytest.mark.parametrize(
+    ("others", "first", "second", "score", "expected"),
+    [
+        ("Thanks for shopping", "ТХМ-98765", "TXN-98765", 70, "TXN-98765"),
+        ("", "with ога hat", "with or|a hat", 70, "with or a hat"),
+        ("", "А|сар for sale", "Acap for sale", 70, "A cap for sale"),
+        ("Thanks for shopping", "ТХМ-98765", "T*?-98765", 10, "ТХМ-98765"),
+        ("", "signed with Петров", "signed with Netpos", 96, "signed with Петров"),
+        ("", "the goods weigh 5 кг", "the goods weigh 5 kr", 86, "the goods weigh 5 кг"),
+        ("", "the contract № 5", "the contract N 5", 89, "the contract № 5"),
+        ("Адрес доставки", "Sugar with Сахар", "Sugar with Caxap", 92, "Sugar with Сахар"),
+        ("", "Оплата с Microsoft Office Home Suite", "Onnata c Microsoft Office Home Suite", 96, None),
+        ("Совет рассмотрел смету вчера утром в девять часов", "с Microsoft", "c Microsoft", 96, None),
+        ("", "были Ha собрании", "были на собрании", 96, "были на собрании"),
+        ("", "новый принтер HP", "новый принтер НР", 96, None),
+        ("", "ТОВАР", "TOBAP", 96, None),
+    ],
+)
+def test_a_look_alike_takes_the_script_that_its_line_and_page_show(others, first, second, score, expected):
+    page = [as_read(others, 95), as_read(first, 95)]
+    line = corrected(page, lambda lines, script: [as_read(second, score) for _ in lines])[1]
+    assert " ".join(scored.word.text for scored in line) == (expected or first)
 
 
 def test_of_many_installed_languages_the_one_that_reads_best_is_taken(monkeypatch):

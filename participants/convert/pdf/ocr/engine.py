@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from docsaga.participants.convert.pdf.ocr.scan import Scan
 
 MIN_CONFIDENT_SHARE = 0.7
-"""A script that an engine lacks comes out as look-alikes, a few lines of them with a high score."""
+"""Of a page's text. A script that an engine lacks comes out as look-alikes, a few lines of them with a high score."""
 
 
 class OcrResult(NamedTuple):

@@ -18,10 +18,13 @@ FINDING_SIDE_PIXELS = 1280
 FLAT_COLOUR = 2
 """The model can take an area of one colour for a line. Print deviates by more than this, out of 255."""
 CONFIDENT_LINE = 0.9
+"""Out of 1. Clear print scores more, and most look-alikes of a script that the model lacks score less."""
 MAX_ASPECT_RATIO = 50
 """The engine would scale a narrower page down to nothing."""
 SIZE_OF_STRIP = 0.8
 """A type's size, over the height of the strip that is found around a line of it."""
+WORD_MARGIN = 0.25
+"""In letters, at each side of a word. An average letter is wider than a space."""
 
 
 class TextLine(NamedTuple):
@@ -92,9 +95,9 @@ class Rapid:
 def _words(text: str, strip: Box) -> Iterator[Word]:
     """The engine gives only the line's place, so its words are spread over that by their lengths."""
     size = max(1, SIZE_OF_STRIP * strip.height)
-    inset = min((strip.height - size) / 2, strip.width / 4)
+    inset = min((strip.height - size) / 2, strip.width / 4)  # At least half of a narrow strip is left.
     left, top, right, bottom = strip.padded(-inset)
     step = (right - left) / len(text)
     for word in re.finditer(r"\S+", text):
-        start, end = max(0, word.start() - 0.25), min(len(text), word.end() + 0.25)
+        start, end = max(0, word.start() - WORD_MARGIN), min(len(text), word.end() + WORD_MARGIN)
         yield Word(word[0], Box(left + start * step, top, left + end * step, bottom), size)
