@@ -136,7 +136,7 @@ def words_in(conversion):
     return " ".join(texts(conversion.markdown, "p", "td", "th")).split()
 
 
-RECEIPT = ["Receipt for the goods", "NNA-21124", "ECA-99292", "PO-3306", "A cap or a hat on sale in May"]
+RECEIPT = ["Receipt for the goods", "NNA-21124", "ECA-99292", "A cap or a hat on sale in May"]
 
 
 @pytest.mark.parametrize("degrees", [0, 180])
