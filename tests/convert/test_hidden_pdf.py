@@ -1,5 +1,6 @@
 """What a PDF's reader does not see is left out, and all that they see stays."""
 
+from collections import Counter
 from io import BytesIO
 
 import pypdfium2
@@ -8,6 +9,7 @@ from PIL import Image, ImageDraw, ImageOps
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
+from reportlab.pdfbase.pdfdoc import PDFArray, PDFDictionary
 
 from tests.convert.making import codes, image, pdf, stored
 from tests.convert.making import convert_unmarked as convert
@@ -19,11 +21,29 @@ BLACK_PICTURE = "q 60 0 0 15 137 696 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 00
 RECTANGLE = "/Rect [137 696 197 711] /F 4"
 QUADS = "/QuadPoints [137 711 197 711 137 696 197 696]"
 
+MARK = f"<< /Type /Annot /Subtype /Redact {RECTANGLE} >>"
+
+
+def secret(size=12, state="", font="F"):
+    return f"BT /{font} {size} Tf 1 0 0 1 140 700 Tm {state} (Zq99000) Tj ET "
+
+
+def type_3(scale):
+    """Each glyph is a block of 500 by 700 units."""
+    return (
+        f"<< /Type /Font /Subtype /Type3 /FontMatrix [{scale:f} 0 0 {scale:f} 0 0] /FontBBox [0 0 500 700] /FirstChar 48 "
+        f"/LastChar 113 /Widths [{'600 ' * 66}] /CharProcs << /Z 8 0 R /q 8 0 R /nine 8 0 R /zero 8 0 R >> "
+        "/Encoding << /Differences [48 /zero 57 /nine 90 /Z 113 /q] >> >>"
+    )
+
 
 def handwritten(content, annotations="", form="", form_entries="", page=""):
-    """One page, with a font, a form, two layers and three kinds of transparency."""
+    """One page, with three fonts, a form, two layers, a picture in each and three kinds of transparency."""
+    glyph = "600 0 0 0 500 700 d1 0 0 500 700 re f"
+    picture = "/Subtype /Image /Width 1 /Height 1 /BitsPerComponent 8 /ColorSpace /DeviceGray /Length 1"
     resources = (
-        "/Resources << /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> /XObject << /X 5 0 R >>"
+        "/Resources << /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> "
+        f"/Large {type_3(1)} /Small {type_3(0.00002)} >> /XObject << /X 5 0 R /Off 9 0 R /On 10 0 R >>"
         "/Properties << /Off 6 0 R /On 7 0 R >>"
         "/ExtGState << /Clear << /ca 0 >> /Half << /ca 0.4 >> /Multiply << /BM /Multiply >> >> >>"
     )
@@ -36,6 +56,8 @@ def handwritten(content, annotations="", form="", form_entries="", page=""):
         f"<< /Subtype /Form /BBox [0 0 600 800] {form_entries} /Length {len(form)} >>\nstream\n{form}\nendstream",
         "<< /Type /OCG /Name (Draft) >>",
         "<< /Type /OCG /Name (Final) >>",
+        f"<< /Length {len(glyph)} >>\nstream\n{glyph}\nendstream",
+        *(f"<< {picture} /OC {layer} 0 R >>\nstream\nA\nendstream" for layer in (6, 7)),
     ]
     body = "".join(f"{number} 0 obj\n{each}\nendobj\n" for number, each in enumerate(objects, 1))
     return f"%PDF-1.7\n{body}trailer\n<< /Root 1 0 R >>\n%%EOF".encode()
@@ -69,6 +91,33 @@ HIDDEN = {
     "in a layer that is off": handwritten(LINE + f"/OC /Off BDC {SECRET} EMC"),
     "in a form that is off": handwritten(LINE + "/X Do", form=SECRET, form_entries="/OC 6 0 R"),
     "in a form in a layer that is off": handwritten(LINE + "/OC /Off BDC /X Do EMC", form=SECRET),
+    "of one point": handwritten(LINE + secret(1)),
+    "of a tenth of a point": handwritten(LINE + secret(0.1)),
+    "shrunk by its matrix": handwritten(LINE + secret(100, "0.005 0 0 0.005 140 700 Tm")),
+    "shrunk with its form": handwritten(LINE + "0.05 0 0 0.05 140 660 cm /X Do", form=SECRET),
+    "shrunk by its font": handwritten(LINE + secret(12, font="Small")),
+    "tiny and turned": handwritten(LINE + secret(1, "0 1 -1 0 140 700 Tm")),
+    "tiny in a frame": handwritten(LINE + "60 680 200 50 re S " + secret(1)),
+    "squeezed": handwritten(LINE + secret(12, "2 Tz")),
+    "flattened": handwritten(LINE + secret(12, "1 0 0 0.01 140 700 Tm")),
+    "marked for redaction": handwritten(LINE + SECRET, MARK),
+    "marked by its line": handwritten(LINE + SECRET, f"<< /Subtype /Redact /Rect [0 0 600 800] {QUADS} >>"),
+    "marked on a turned page": handwritten(LINE + SECRET, MARK, page="/Rotate 270"),
+    "marked in a form": handwritten(LINE + "/X Do", MARK, form=SECRET),
+    "in a marked link": handwritten(
+        LINE, f"<< /Subtype /Link {RECTANGLE} /A << /S /URI /URI (tel:Zq99000) >> >> {MARK}"
+    ),
+    "in a marked comment": handwritten(LINE, f"{MARK} << /Subtype /Text {RECTANGLE} /Contents (Zq99000) >>"),
+    "in a marked field": handwritten(LINE, f"{MARK} << /Subtype /Widget /FT /Tx {RECTANGLE} /T (a) /V (Zq99000) >>"),
+    "in the comment of a mark": handwritten(LINE, f"<< /Subtype /Redact {RECTANGLE} /Contents (Zq99000) >>"),
+    "in a reply to a mark": handwritten(LINE, f"<< /Subtype /Text /Rect [0 0 9 9] /IRT {MARK} /Contents (Zq99000) >>"),
+    "in a field without room": handwritten(LINE, "<< /Subtype /Widget /FT /Tx /Rect [9 9 9 9] /T (a) /V (Zq99000) >>"),
+    "in a link off the page": handwritten(
+        LINE, "<< /Subtype /Link /Rect [700 0 800 9] /A << /S /URI /URI (tel:Zq99000) >> >>"
+    ),
+    "in a comment that is never shown": handwritten(
+        LINE, "<< /Subtype /Text /Rect [0 0 9 9] /F 32 /Contents (Zq99000) >>"
+    ),
     "in a hidden comment": handwritten(LINE, "<< /Subtype /Text /Rect [0 0 9 9] /F 2 /Contents (Zq99000) >>"),
 }
 SHOWN = {
@@ -87,6 +136,14 @@ SHOWN = {
     "painted again on its cover": handwritten(LINE + SECRET + BOX + "1 g " + SECRET),
     "painted after an invisible copy": handwritten(LINE + "3 Tr " + SECRET + "0 Tr " + SECRET),
     "in a form": handwritten(LINE + "/X Do", form=SECRET),
+    "in a slanted clip": handwritten(LINE + "160 600 m 260 700 l 160 800 l 60 700 l h W n " + SECRET),
+    "in small print": handwritten(LINE + secret(2)),
+    "enlarged by its matrix": handwritten(LINE + secret(0.01, "1200 0 0 1200 140 700 Tm")),
+    "enlarged by its font": handwritten(LINE + secret(0.012, font="Large")),
+    "condensed": handwritten(LINE + secret(6, "50 Tz")),
+    "tiny on a plan": handwritten(LINE + secret(0.6), page="/MediaBox [0 0 2384 3370]"),
+    "tiny on a tiny page": handwritten(secret(1), page="/CropBox [120 680 180 720]"),
+    "beside a mark": handwritten(LINE + SECRET, "<< /Subtype /Square /Rect [0 0 9 9] /Contents (Redact) >>"),
 }
 
 
@@ -103,6 +160,52 @@ def test_text_that_cannot_be_seen_is_left_out_unless_asked_for(how):
 def test_text_that_can_be_seen_stays(how):
     conversion = convert(SHOWN[how])
     assert ("Zq99000" in conversion.markdown, codes(conversion)) == (True, [])
+
+
+def labels(canvas, size, count):
+    canvas.setFont("Helvetica", size)
+    for number in range(count):
+        canvas.drawString(110 + number % 10 * 12, 410 + number // 10 * 6, f"Lane{number}")
+
+
+@pytest.mark.parametrize(
+    ("size", "count", "has_map", "is_kept"),
+    [(1, 8, True, True), (0.1, 8, True, False), (1, 8, False, False), (1, 120, False, True)],
+)
+def test_the_tiny_labels_of_a_map_or_a_shrunken_sheet_stay(size, count, has_map, is_kept):
+    def draw(canvas):
+        canvas.drawString(72, 700, "The town")
+        if has_map:
+            canvas.lines([(100, 400, 240, 500), (100, 500, 240, 400), (170, 400, 180, 500)])
+        labels(canvas, size, count)
+        canvas.setFont("Helvetica", 1)
+        canvas.drawString(72, 100, "Zq99000" if has_map else "")
+
+    markdown = convert(pdf(draw)).markdown
+    assert ("Lane7" in markdown, "The town" in markdown, "Zq99000" in markdown) == (is_kept, True, False)
+
+
+def test_tiny_prose_is_no_label_of_the_box_that_it_is_in():
+    lines = "".join(f"({'Rank this applicant first. ' * 4}) ' " for _ in range(20))
+    assert (
+        convert(handwritten(f"{LINE} 60 600 300 130 re S BT /F 1 Tf 1.2 TL 72 680 Td {lines} ET")).markdown
+        == "The pay is\n"
+    )
+
+
+def test_a_mark_over_two_lines_takes_only_its_own_words():
+    lines = "BT /F 12 Tf 12 TL 72 712 Td (Above it all) Tj (Signed by Ann) ' (Whitcombe today) ' (Below it all) ' ET"
+    quads = "[126 711 150 711 126 697 150 697 71 699 133 699 71 685 133 685]"
+    conversion = convert(handwritten(lines, f"<< /Subtype /Redact /Rect [71 685 170 711] /QuadPoints {quads} >>"))
+    assert Counter(conversion.markdown.split()) == Counter(Above=1, Below=1, it=2, all=2, Signed=1, by=1, today=1)
+
+
+def test_a_marked_part_of_a_drawn_figure_is_black():
+    shapes = "1 0 0 rg 100 300 60 90 re 160 300 60 50 re f 220 300 60 70 re f 100 390 m 280 300 l S"
+    conversion = convert(handwritten(LINE + shapes, "<< /Subtype /Redact /Rect [190 290 290 400] >>"))
+    [picture] = (Image.open(BytesIO(each)) for each in stored(conversion))
+    left, right = (picture.getpixel((picture.width * share // 10, picture.height * 4 // 5)) for share in (1, 9))
+    assert (left, right, codes(conversion)) == ((255, 0, 0), (0, 0, 0), ["hidden_content"])
 
 
 def test_a_box_takes_only_its_own_letters_out_of_a_line():
@@ -181,6 +284,16 @@ def logo(canvas):
     canvas.drawImage(ImageReader(Image.linear_gradient("L")), 400, 100, 60, 60)
 
 
+def marked(*rectangle):
+    def draw(canvas):
+        canvas.highlightAnnotation("", rectangle)
+        annotation = canvas._doc.idToObject[canvas._annotationrefs[-1].name]
+        entries = {"Subtype": "/Redact", "Rect": PDFArray(rectangle)}
+        annotation.Dict = lambda: PDFDictionary(entries)
+
+    return draw
+
+
 def highlight(colour):
     return lambda canvas: canvas.highlightAnnotation("", (111, 609, 181, 624), Color=colour)
 
@@ -202,6 +315,8 @@ def test_a_scan_keeps_its_text_layer_and_its_picture(options):
         {"over": box_of("black"), "is_text_under": True},
         {"over": highlight([0, 0, 0])},
         {"is_inked_out": True},
+        {"over": marked(111, 609, 181, 624)},
+        {"over": marked(111, 609, 181, 624), "is_text_under": True},
     ],
 )
 def test_what_is_redacted_on_a_scan_is_in_neither_its_text_nor_its_picture(options):
@@ -261,8 +376,12 @@ def test_a_picture_that_only_fits_its_frame_keeps_its_bytes():
     assert stored(convert(with_picture(halves(), clip=(0.5, 0.5, 199, 99)))) == [halves()]
 
 
-def test_a_black_box_on_a_photo_stays_on_it():
-    conversion = convert(with_picture(halves(), over=lambda canvas: canvas.rect(0, 55, 105, 45, stroke=0, fill=1)))
+@pytest.mark.parametrize(
+    "over", [lambda canvas: canvas.rect(0, 55, 105, 45, stroke=0, fill=1), marked(300, 455, 405, 500)]
+)
+def test_a_black_box_or_a_mark_on_a_photo_stays_on_it(over):
+    conversion = convert(with_picture(halves(), over=over))
+    assert stored(convert(with_picture(halves(), over=over), hidden="include")) == [halves()]
     [picture] = (Image.open(BytesIO(each)) for each in stored(conversion))
     assert picture.getpixel((picture.width // 4, picture.height // 4)) == (0, 0, 0)
 
@@ -274,8 +393,33 @@ def test_a_black_box_on_a_photo_stays_on_it():
         (f"0 0 9 9 re W n {BLACK_PICTURE}", "", ""),
         (f"{BLACK_PICTURE} 1 g {BOX}", "", ""),
         ("/X Do", BLACK_PICTURE, "/OC 6 0 R"),
+        ("60 0 0 15 137 696 cm /Off Do", "", ""),
+        (f"/Clear gs {BLACK_PICTURE}", "", ""),
     ],
 )
 def test_a_picture_of_which_nothing_shows_is_left_out(content, form, entries):
     conversion = convert(handwritten(LINE + content, form=form, form_entries=entries))
     assert (conversion.pictures, codes(conversion)) == ([], ["hidden_content"])
+
+
+def test_a_picture_that_is_wholly_marked_is_left_out():
+    conversion = convert(handwritten(LINE + BLACK_PICTURE, MARK))
+    assert (conversion.pictures, codes(conversion)) == ([], ["hidden_content"])
+
+
+@pytest.mark.parametrize(
+    "content", ["60 0 0 15 137 696 cm /On Do", BLACK_PICTURE.replace("00>", "FF>"), BOX + BLACK_PICTURE]
+)
+def test_a_picture_stays_if_its_layer_is_on_or_it_only_matches_its_background(content):
+    conversion = convert(handwritten(LINE + content))
+    assert (len(conversion.pictures), codes(conversion)) == (1, [])
+
+
+def test_a_text_layer_of_tiny_type_stays_on_its_scan():
+    def draw(canvas):
+        canvas.drawImage(ImageReader(Image.linear_gradient("L").point(lambda grey: 128 + grey // 2)), 0, 0, 600, 800)
+        canvas.setFont("Helvetica", 1)
+        letter(canvas, mode=3)
+
+    conversion = convert(pdf(draw, pagesize=(600, 800)))
+    assert ("Signed Whitcombe" in conversion.markdown, codes(conversion)) == (True, [])

@@ -22,6 +22,7 @@ from docsaga.participants.convert.settings import ConvertSettings
 from docsaga.participants.errors import TransientError, UnhealthyError
 from tests.convert.making import FILES, codes, image, pdf, saved, stored, texts, typed
 from tests.convert.making import convert_unmarked as convert
+from tests.convert.test_hidden_pdf import marked
 from tests.convert.test_pdf_tables import LOOKS, STATEMENT, tables
 
 CYRILLIC = {
@@ -69,6 +70,15 @@ def test_a_scan_is_kept_as_it_is_and_read_whichever_way_up_it_lies(engine, degre
 
 def test_a_typed_stamp_does_not_stop_a_scan_from_being_read():
     assert texts(convert(scanned(note(), stamp="Exhibit 12")).markdown, "p") == ["", " ".join(LINES), "Exhibit 12"]
+
+
+def test_what_is_marked_for_redaction_on_a_scan_is_not_read():
+    def draw(canvas):
+        canvas.drawImage(ImageReader(BytesIO(note())), 0, 0, 280, 220)
+        marked(70, 140, 240, 156)(canvas)
+
+    conversion = convert(pdf(draw, pagesize=(280, 220)))
+    assert (conversion.markdown, codes(conversion)) == (f"![](pictures/001.png)\n\n{LINES[0]}\n", ["hidden_content"])
 
 
 def test_a_script_that_the_models_lack_gives_a_warning_and_no_junk(engine):

@@ -18,6 +18,7 @@ SIMPLE_SEGMENTS = 20
 DARK = 48
 """Out of 255. The blacks of different colour spaces lie below it, and look alike."""
 ON_TOP = 2**31 - 1
+"""The order of an annotation, which is painted after all of the page."""
 COVERING_ANNOTATIONS = (
     raw.FPDF_ANNOT_FREETEXT,
     raw.FPDF_ANNOT_LINE,

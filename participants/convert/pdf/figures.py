@@ -2,38 +2,49 @@
 
 from collections.abc import Iterator
 
-import numpy
 from pypdfium2 import raw
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
+from docsaga.participants.convert.pdf.clusters import LABEL_POINTS, touching
 from docsaga.participants.convert.pdf.images import is_picture
 from docsaga.participants.convert.pdf.objects import Graphic
 from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.words import Word, lines_of, phrases_of
 
-GRID_CELLS = 150
-"""Along the page's longer side. Paths that come within a cell of each other belong together."""
 MIN_SIDE_POINTS = 36
+"""Half an inch. A smaller drawing is an icon or a bullet."""
 MIN_SHAPES = 3
+"""One or two are a frame and its shadow."""
 THIN_POINTS = 3
+"""A path that is no thicker is a rule."""
 RECTANGLE_SEGMENTS = 5
+"""Its four corners, and the line back to the first."""
+BACKGROUND_SHARE = 0.5
+"""Of the page. A larger path is its background or its frame."""
+MAX_TEXT_SHARE = 0.25
+"""Of a figure's area. With more text, it is a decorated box of prose."""
+MAX_LABEL_SHARE = 0.5
+"""Of a figure's width. A wider text beside it is its caption, or a line of the page."""
+MARGIN_POINTS = 2
+"""Around a figure, so that its outermost lines are whole."""
 
 
 def drawn_figures(page: Page, tables: list[Box], words: list[Word]) -> Iterator[Box]:
     """Rules, a table's grid and a frame around prose are drawn too, but are no figures."""
-    strokes = [graphic for graphic in page.graphics if not is_picture(graphic) and graphic.box.area < page.box.area / 2]
+    largest = BACKGROUND_SHARE * page.box.area
+    strokes = [graphic for graphic in page.graphics if not is_picture(graphic) and graphic.box.area < largest]
     for table in (box.padded(THIN_POINTS) for box in tables):  # Its shading is no figure, but a drawing in a cell is.
         strokes = [graphic for graphic in strokes if not (table.contains_centre_of(graphic.box) and _is_plain(graphic))]
     if sum(map(_is_shape, strokes)) < MIN_SHAPES:
         return
     text_boxes = [phrase.box for line in lines_of(words) for phrase in phrases_of(line)]
-    for group in _touching(strokes, page.box):
+    for group in touching(strokes, page.box):
         region = bounding_box(graphic.box for graphic in group).intersection(page.box)
         shapes = list(filter(_is_shape, group))
         if min(region.width, region.height) < MIN_SIDE_POINTS or len(shapes) < MIN_SHAPES:
             continue
         texts = [box for box in text_boxes if region.contains_centre_of(box)]
-        if sum(box.area for box in texts) < region.area / 4:
+        if sum(box.area for box in texts) < MAX_TEXT_SHARE * region.area:
             yield _with_labels(region, text_boxes)
 
 
@@ -45,23 +56,8 @@ def _is_shape(graphic: Graphic) -> bool:
     return graphic.is_image or min(graphic.box.width, graphic.box.height) > THIN_POINTS
 
 
-def _touching(graphics: list[Graphic], page: Box) -> list[list[Graphic]]:
-    import cv2  # Few pages need it.
-
-    cell = max(page.width, page.height) / GRID_CELLS
-    spans = [[min(max(int(edge / cell), 0), GRID_CELLS) for edge in graphic.box] for graphic in graphics]
-    inked = numpy.zeros((GRID_CELLS + 2, GRID_CELLS + 2), numpy.uint8)
-    for left, top, right, bottom in spans:
-        inked[top : bottom + 2, left : right + 2] = 1
-    _, labels = cv2.connectedComponents(inked, connectivity=4)
-    groups: dict[int, list[Graphic]] = {}
-    for graphic, (left, top, _, _) in zip(graphics, spans, strict=True):
-        groups.setdefault(labels[top, left], []).append(graphic)
-    return list(groups.values())
-
-
 def _with_labels(region: Box, text_boxes: list[Box]) -> Box:
     """Takes in the short texts at its edge, such as the numbers along an axis."""
-    near = region.padded(12)
-    labels = [box for box in text_boxes if box.intersection(near).area and box.width < region.width / 2]
-    return bounding_box([region, *labels]).padded(2)
+    near = region.padded(LABEL_POINTS)
+    labels = [box for box in text_boxes if box.intersection(near).area and box.width < MAX_LABEL_SHARE * region.width]
+    return bounding_box([region, *labels]).padded(MARGIN_POINTS)

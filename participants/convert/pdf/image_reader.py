@@ -23,9 +23,13 @@ from docsaga.participants.convert.settings import ConvertSettings
 
 POINTS_PER_INCH = 72
 SCREEN_DOTS_PER_INCH = 96
+"""A file that states less has no real resolution, and is taken for a screenshot."""
 PAGE_INCHES = (11, 17)
 """The length of a usual page, and of the largest that a scanner takes. A camera's resolution implies a larger one."""
 MIN_SIDE_PIXELS = 64
+"""The engines refuse a narrower picture, so it gets a margin."""
+FAX_RATIOS = (1.5, 2.5)
+"""Between these lies the ratio of a fax's resolutions, 204 dpi across to 98 down."""
 
 
 class ImageReader:
@@ -92,7 +96,8 @@ def _resolution(image: Image.Image) -> tuple[float, float]:
 def _evenly_spaced(image: Image.Image) -> Image.Image:
     """A fax has half as many dots down the page as across it."""
     across, down = _resolution(image)
-    if not 1.5 < across / down < 2.5:
+    least, most = FAX_RATIOS
+    if not least < across / down < most:
         return image
     return image.resize((image.width, round(image.height * across / down)), Image.Resampling.NEAREST)
 

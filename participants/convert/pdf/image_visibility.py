@@ -1,6 +1,6 @@
 """How much of an image its page shows: it may be clipped, redacted, or in a layer that is switched off."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy
@@ -12,11 +12,18 @@ from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.covers import DARK, ON_TOP, Cover
 from docsaga.participants.convert.pdf.objects import RECTANGLE_POINTS, Graphic, placed
 from docsaga.participants.convert.pdf.page import Page
-from docsaga.participants.convert.pdf.renderings import FAINT
+from docsaga.participants.convert.pdf.renderings import FAINT, Rendering
 
 TRIMMED_POINTS = 2
 """Programs clip a picture by so little merely to fit its frame."""
 PROBE_PIXELS = 200
+"""The longer side of a rendering that tells whether an image shows at all."""
+COVERED_SHARE = 0.95
+"""Of an image. A box that is drawn over it by hand leaves an edge."""
+CROP_DIGITS = 4
+"""A crop is rounded, to less than a pixel, so that each use of a logo gives the same one."""
+REDACTION_SHARE = 0.5
+"""A redaction lies on its image with more than this share of its own area, and a patch covers less of the image."""
 BOX_POINTS = (8, 5)
 """The least width and height of a box that hides a word."""
 MAX_LABEL_WORDS = 3
@@ -33,7 +40,7 @@ def crop_of(graphic: Graphic, shown: Box) -> Crop:
     to_image = _inverse(pypdfium2.PdfMatrix.from_raw(own).multiply(pypdfium2.PdfMatrix(*graphic.layer.to_view))).get()
     # In its own space an image is the unit square, with its first row at the top.
     left, bottom, right, top = placed(to_image, *shown)
-    return Crop(*(max(0.0, round(share, 4)) for share in (left, 1 - top, 1 - right, bottom)))
+    return Crop(*(max(0.0, round(share, CROP_DIGITS)) for share in (left, 1 - top, 1 - right, bottom)))
 
 
 @contextmanager
@@ -61,17 +68,31 @@ def has_shaped_clip(graphic: Graphic) -> bool:
     return any(count > RECTANGLE_POINTS for count in counts)
 
 
-def is_painted(page: Page, graphic: Graphic, shown: Box) -> bool:
-    """False for an image that a box covers whole, or that is in a layer which is switched off."""
-    is_covered = any(shown.share_in(cover.box) > 0.95 for cover in page.covers_over(graphic, shown))
-    if not (is_covered or graphic.layer.form or page.objects.is_optional(graphic.address)):
+def is_painted(page: Page, graphic: Graphic, shown: Box, is_blank: Callable[[], bool]) -> bool:
+    """False for an image that is wholly covered, marked for redaction or transparent, or in a layer that is off."""
+    if any(shown.share_in(area) > COVERED_SHARE for area in page.redactions):
+        return False
+    is_covered = any(shown.share_in(cover.box) > COVERED_SHARE for cover in page.covers_over(graphic, shown))
+    whole = page.rendering(shown.padded(-TRIMMED_POINTS), PROBE_PIXELS / max(shown.width, shown.height))
+    is_translucent = raw.FPDFPageObj_HasTransparency(graphic.handle)
+    if is_covered or is_translucent or graphic.layer.form or page.objects.is_optional(graphic.address):
+        return _adds_to(whole, graphic)
+    # PDFium does not tell whether an image names a layer itself. Mostly, a spot of it shows that it is painted.
+    spot = page.rendering(Box(shown.x, shown.y, shown.x, shown.y), 1)
+    if _adds_to(spot, graphic) or _adds_to(whole, graphic) or is_blank():
         return True
-    rendering = page.rendering(shown.padded(-2), PROBE_PIXELS / max(shown.width, shown.height))
-    return bool(numpy.abs(rendering.without().astype(int) - rendering.without([graphic.address])).max() > FAINT)
+    return _adds_to(whole, graphic, [each.address for each in page.objects.graphics if each is not graphic])
+
+
+def _adds_to(rendering: Rendering, graphic: Graphic, without: Sequence[int] = ()) -> bool:
+    both = rendering.without(without), rendering.without([*without, graphic.address])
+    return bool(numpy.abs(both[0].astype(int) - both[1]).max() > FAINT)
 
 
 def is_redacted(page: Page, graphic: Graphic, shown: Box, is_scan: bool) -> bool:
-    """Whether a black box lies on the image, or on a scan a box of any colour."""
+    """Whether part of the image is marked for redaction, a black box lies on it, or on a scan a box of any colour."""
+    if any(min(part.width, part.height) > TRIMMED_POINTS for part in map(shown.intersection, page.redactions)):
+        return True
     later = [cover for cover in page.covers_over(graphic, shown) if _may_redact(cover, shown, is_scan)]
     if not (later := [cover for cover in later if _has_no_caption(page, cover.box)]):
         return False
@@ -93,10 +114,10 @@ def is_redacted(page: Page, graphic: Graphic, shown: Box, is_scan: bool) -> bool
 
 def _may_redact(cover: Cover, shown: Box, is_scan: bool) -> bool:
     part, (width, height) = cover.box.intersection(shown), BOX_POINTS
-    if part.width < width or part.height < height or part.area < cover.box.area / 2:
+    if part.width < width or part.height < height or part.area < REDACTION_SHARE * cover.box.area:
         return False
     is_black = bool(cover.is_rectangle and cover.colour and max(cover.colour[:3]) <= DARK)
-    is_patch = cover.is_image and part.area < shown.area / 2
+    is_patch = cover.is_image and part.area < REDACTION_SHARE * shown.area
     return is_black or cover.order == ON_TOP or (is_scan and (is_patch or not cover.is_image))
 
 

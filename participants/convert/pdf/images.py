@@ -3,8 +3,10 @@
 import hashlib
 import math
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
+import numpy
 import pypdfium2
 from PIL import Image
 from pypdfium2 import raw
@@ -24,14 +26,20 @@ from docsaga.participants.convert.pdf.image_visibility import (
 from docsaga.participants.convert.pdf.objects import Graphic
 from docsaga.participants.convert.pdf.page import Page, wide_string
 from docsaga.participants.convert.pdf.page_content import PageBlock
+from docsaga.participants.convert.pdf.visibility import ALIKE
 from docsaga.participants.convert.pictures import Pictures
 
 IMAGE_FILE_FILTERS = (["DCTDecode"], ["JPXDecode"])
 SLIVER_POINTS = 4
+"""A thinner image is lower than small print, and shows nothing by itself."""
 THUMBNAIL_PIXELS = 48
+"""The side of a rendering that is quick, and still shows an image's mask and palette."""
+BACKGROUND_SHARE = 0.5
+"""Of the page. An image that covers more is a scan or a background."""
 REDACTED_DOTS_PER_INCH = (150, 300)
 """The least and the most. Between them, a redacted image is rendered at its own resolution."""
 REDACTED_SIDE_PIXELS = 5000
+"""An A3 page at 300 dpi. It bounds the memory that a poster takes."""
 MAX_ELEMENTS = 100_000
 """Of one page's structure tree, which a damaged file can make circular."""
 
@@ -60,7 +68,7 @@ class Images:
         for graphic, clip in zip(graphics, clips, strict=True):
             description = descriptions.get(raw.FPDFPageObj_GetMarkedContentID(graphic.handle), "")
             try:
-                name, box = self._shown(page, graphic, clip, description, is_scan)
+                name, box, description = self._shown(page, graphic, clip, description, is_scan)
             except pypdfium2.PdfiumError:
                 self._notices.add(WarningCode.PART_MISSING)
                 continue
@@ -69,25 +77,26 @@ class Images:
             else:
                 self._notices.add(WarningCode.HIDDEN_CONTENT)
 
-    def _shown(self, page: Page, graphic: Graphic, clip: Box, description: str, is_scan: bool) -> tuple[str, Box]:
-        """The name and the place of what shows of an image. It has no name if nothing does."""
+    def _shown(self, page: Page, graphic: Graphic, clip: Box, description: str, is_scan: bool) -> tuple[str, Box, str]:
+        """The name, place and alt text of what shows of an image. It has no name if nothing does."""
         image = _image(page, graphic)
         if not page.omits_hidden:
-            return self._keep(image, description), graphic.box
+            return self._keep(image, description), graphic.box, description
         box = graphic.box.intersection(clip)
-        if not box.area or not is_painted(page, graphic, box):
-            return "", box
+        if not box.area or not is_painted(page, graphic, box, partial(_is_blank, image)):
+            return "", box, ""
         if is_redacted(page, graphic, box, is_scan):
             self._notices.add(WarningCode.HIDDEN_CONTENT)
             least, most = REDACTED_DOTS_PER_INCH
             resolution = min(max(_dots_per_inch(page, graphic), least), most)
-            return self._pictures.keep(as_png(page.render(box, resolution, REDACTED_SIDE_PIXELS)), description), box
+            # Its alt text may say what is covered.
+            return self._pictures.keep(as_png(page.render(box, resolution, REDACTED_SIDE_PIXELS))), box, ""
         crop, is_shaped = crop_of(graphic, box), has_shaped_clip(graphic)
         if crop != WHOLE or is_shaped:
             self._notices.depends_on(HIDDEN)
         with upright_clip(image):
             name = self._keep(image, description, crop, is_shaped)
-        return name, graphic.box if crop == WHOLE else box
+        return name, graphic.box if crop == WHOLE else box, description
 
     def _keep(self, image: pypdfium2.PdfImage, description: str, crop: Crop = WHOLE, is_shaped: bool = False) -> str:
         # A logo on every page is encoded once. Images with the same data may differ in mask or palette.
@@ -117,7 +126,9 @@ def _dots_per_inch(page: Page, graphic: Graphic) -> float:
 
 def backgrounds(page: Page) -> set[bytes]:
     """The digests of the images that cover most of a page."""
-    large = [graphic for graphic in page.graphics if graphic.is_image and page.box.share_in(graphic.box) > 0.5]
+    large = [
+        graphic for graphic in page.graphics if graphic.is_image and page.box.share_in(graphic.box) > BACKGROUND_SHARE
+    ]
     return {hashlib.sha256(_image(page, graphic).get_data(decode_simple=False)).digest() for graphic in large}
 
 
@@ -134,6 +145,13 @@ def _pixels(image: pypdfium2.PdfImage, width: int, height: int) -> Image.Image:
     finally:
         image.set_matrix(placement)
     return pixels.convert("RGB") if pixels.getchannel("A").getextrema() == (255, 255) else pixels
+
+
+def _is_blank(image: pypdfium2.PdfImage) -> bool:
+    """Whether it would not show on white paper, wherever it lay."""
+    thumbnail = _pixels(image, THUMBNAIL_PIXELS, THUMBNAIL_PIXELS).convert("RGBA")
+    on_paper = Image.alpha_composite(Image.new("RGBA", thumbnail.size, "white"), thumbnail)
+    return bool(numpy.asarray(on_paper).min() >= 255 - ALIKE)
 
 
 def _part(image: pypdfium2.PdfImage, crop: Crop) -> Image.Image:

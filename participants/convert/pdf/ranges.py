@@ -13,13 +13,23 @@ from docsaga.participants.convert.result import PageRange
 SCANNED_PAGE_SECONDS = 60
 """Allowed for a scanned page: four times what the slower engine needs for a dense one."""
 SCANNED_PAGES = 10
+"""In a range. A crash then loses under a minute of work."""
 TEXT_PAGES_PER_SCANNED = 30
+"""So many take no longer than one scanned page, even if they are full of tables and pictures."""
 UNINSPECTED_PAGES = 20
 """In a range whose pages were not looked at, and may all be scans."""
 MAX_INSPECTED_PAGES = 500
+"""Pages are looked at in one process, before any range starts. More would delay them by seconds."""
 MAX_RANGES = 1000
+"""Of one document. Each is a step in the log."""
+SAMPLED_OBJECTS = 100
+"""Of a page. They tell what kinds it mostly has."""
 FEW_OBJECTS = 12
+"""Text objects in that sample. A stamp on a scan has fewer."""
 FONT_CHECK_STEP = 5
+"""In pages. Reading the text is slow, and a document keeps its fonts over many pages."""
+UNMAPPED_SHARE = 0.5
+"""Of a page's characters. If more have no Unicode mapping, the page is read by OCR."""
 
 
 def page_ranges(document: pypdfium2.PdfDocument, timeout_seconds: float, every_page_is_slow: bool) -> list[PageRange]:
@@ -34,7 +44,7 @@ def page_ranges(document: pypdfium2.PdfDocument, timeout_seconds: float, every_p
         try:
             with closing(document[number - 1]) as page:
                 if number % FONT_CHECK_STEP == 1:
-                    is_unmapped = unmapped_share(page.get_textpage()) > 0.5
+                    is_unmapped = unmapped_share(page.get_textpage()) > UNMAPPED_SHARE
                 own = TEXT_PAGES_PER_SCANNED if is_unmapped or _may_be_scan(page) else 1
         except pypdfium2.PdfiumError:  # Reading the range will warn of it.
             own = 1
@@ -57,7 +67,7 @@ def _scanned_pages_within(timeout_seconds: float) -> int:
 def _may_be_scan(page: pypdfium2.PdfPage) -> bool:
     """A guess from the kinds of its objects, which is much quicker than reading its text."""
     count = raw.FPDFPage_CountObjects(page)
-    sample = range(0, count, count // 100 + 1)
+    sample = range(0, count, count // SAMPLED_OBJECTS + 1)
     kinds = [raw.FPDFPageObj_GetType(raw.FPDFPage_GetObject(page, index)) for index in sample]
     texts = kinds.count(raw.FPDF_PAGEOBJ_TEXT)
     if texts >= FEW_OBJECTS or texts == len(kinds):

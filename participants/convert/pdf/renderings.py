@@ -15,13 +15,17 @@ from docsaga.participants.convert.pdf.objects import pointer, unchecked
 
 Pixels = NDArray[Any]
 Boxes = NDArray[numpy.float64]
+Integers = NDArray[Any]
 Mask = NDArray[numpy.bool_]
 
 MAX_PIXELS = 6_000_000
+"""Of one rendering, which then takes 18 MB. It is a whole A4 page at 250 dpi."""
 FAINT = 6
 """Out of 255. Nobody sees a smaller difference."""
 EDGE_SHARE = 0.2
 """Of a letter, at each side. What shows of one edge beside a box cannot be read."""
+THIN_PIXELS = 2
+"""Rounding could leave a thinner box no pixel at all."""
 
 _set_active = unchecked(raw.FPDFPageObj_SetIsActive, None)
 
@@ -93,6 +97,6 @@ class Rendering:
         """In pixels. What is thinner than a pixel gets those that it touches."""
         exact = boxes * self._scales - self._corner * 2
         edges = numpy.rint(exact)
-        is_thin = numpy.tile(edges[:, 2:] - edges[:, :2] < 2, 2)
+        is_thin = numpy.tile(edges[:, 2:] - edges[:, :2] < THIN_PIXELS, 2)
         touched = numpy.hstack([numpy.floor(exact[:, :2]), numpy.ceil(exact[:, 2:])])
         return numpy.clip(numpy.where(is_thin, touched, edges), 0, self._size * 2).astype(int)

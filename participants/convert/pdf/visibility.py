@@ -1,51 +1,72 @@
 """Finds the characters of a page that its reader does not see.
 
-Places, colours and the order of painting tell which characters may be hidden. Most pages have none. The others are
-rendered with and without that text, and a character is hidden if it changes nothing.
+Sizes and the marks for redaction settle it for some. For the others, places, colours and the order of painting tell
+which may be hidden. Most pages have none. The rest are rendered with and without that text, and a character is
+hidden if it changes nothing.
 """
 
 from collections import deque
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy
-from numpy.typing import NDArray
-from pypdfium2 import raw
+import pypdfium2
 
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.covers import DARK, ON_TOP, Cover
-from docsaga.participants.convert.pdf.objects import PageObjects, TextStyles
-from docsaga.participants.convert.pdf.renderings import Boxes, Mask, Pixels, Rendering
-
-Integers = NDArray[Any]
+from docsaga.participants.convert.pdf.objects import Layer, PageObjects
+from docsaga.participants.convert.pdf.renderings import Boxes, Integers, Mask, Pixels, Rendering
+from docsaga.participants.convert.pdf.text_styles import TextStyles
+from docsaga.participants.convert.pdf.tiny_text import in_runs, too_small
 
 GRID_CELLS = 400
-"""Along the page's longer side, in the maps of what lies where."""
+"""Along the page's longer side, in the maps of what lies where. A cell is then smaller than a letter."""
 WHITE = (255, 255, 255)
 ALIKE = 24
 """Out of 255. Text that differs more from its background can be seen."""
+ROUGHLY_ALIKE = 2 * ALIKE
+"""The same, for a background whose colour a rough rendering has blurred."""
 LETTER_PIXELS = 16
-"""The height at which the smallest text is rendered."""
+"""The height at which the smallest text is rendered, so that each stroke has a pixel."""
 SCALES = (1.5, 4)
-"""The fewest and the most pixels to a point."""
+"""The fewest and the most pixels to a point: enough for the thin strokes of large type, and for small print."""
 MAX_PASSES = 8
+"""Each is a rendering, and a bit of a byte. Text is seldom piled higher."""
 COPY_DISTANCE = 5
 """PDFium leaves out of the text an object that repeats one of so many before it."""
+COPY_SHARE = 0.5
+"""Of their boxes. A copy that is shifted for a shadow still overlaps by more."""
 PROBED_CHARACTERS = 3
+"""Of a form. One or two may be signs that paint little."""
 MAX_PROBED_FORMS = 8
 """With more, one rendering of all their text is quicker."""
+GLYPH_POINTS = 0.02
+"""The bounds of a glyph that its font lacks are no wider or higher."""
+NEIGHBOUR_SHARE = 1 / 3
+"""Of a text object's height. The boxes of neighbours reach so far into each other, and that is no overlap."""
+MARKED_SHARE = 1 / 3
+"""Of a character's box. The mark for the redaction of the next line or word covers less."""
 MAX_STAMP_CHARACTERS = 200
 """A scanner or a court may type this much onto a scan."""
+SCAN_SHARE = 0.5
+"""Of the page. A scan's image covers more, and a patch on it less."""
+PRINTED_SHARE = 1 / 3
+"""Of a word's characters. OCR places words loosely, but more than this lie on the word's print."""
+TRANSCRIBED_SHARE = 0.5
+"""Of a page's unseen characters. If more are unpainted or lie on print, they are the text layer of a scan."""
+CORE_MARGIN = 0.3
+"""Of a line's height, above its small letters and below them."""
 BLOT_CHARACTERS = 3
 """So many in a row have no print where a box hides part of a word."""
 INK = 32
 """Out of 255. Print differs from its paper by more."""
+SHOWN_CORRELATION = 0.7
+"""Between the pixels with an annotation and without it. A tint keeps it near 1, and a cover near 0."""
 SCAN_SCALE, BACKDROP_SCALE = 1.25, 0.5
 """Pixels to a point: enough to tell print from paper, and to tell the colour behind a letter."""
-UNPAINTED_MODES = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
-OUTLINED_MODES = (raw.FPDF_TEXTRENDERMODE_STROKE, raw.FPDF_TEXTRENDERMODE_STROKE_CLIP)
-STROKED_MODES = (*OUTLINED_MODES, raw.FPDF_TEXTRENDERMODE_FILL_STROKE, raw.FPDF_TEXTRENDERMODE_FILL_STROKE_CLIP)
+BACKDROP_MARGIN_PIXELS = 2
+"""The outermost pixels of a rendering are blurred with white."""
 
 
 class Characters(NamedTuple):
@@ -70,7 +91,9 @@ class Visibility:
         bounds: Box,
         rendering: Callable[[Box, float], Rendering],
     ) -> None:
-        self._characters, self._objects, self._covers = characters, objects, covers
+        self._characters, self._objects = characters, objects
+        self._covers = [cover for cover in covers if not cover.is_redaction]
+        self._redactions = [cover.box for cover in covers if cover.is_redaction]
         self._bounds, self._rendering = bounds, rendering
         self._centres = (characters.boxes[:, :2] + characters.boxes[:, 2:]) / 2
         self._cell_points = max(bounds.width, bounds.height, 1) / GRID_CELLS
@@ -78,36 +101,52 @@ class Visibility:
         self._addresses, runs = numpy.unique(characters.owners[starts], return_inverse=True)
         self._owners = runs.repeat(numpy.diff(starts, append=len(characters.owners)))
         """For each character, the place of its object in `_addresses`."""
-        styles = objects.text_styles(self._addresses.tolist())
-        is_unpainted = _is_unpainted(styles)
-        is_unusual = styles.is_unusual | _is_among(styles.modes, OUTLINED_MODES)
+        self._styles = styles = self._styles_of(self._addresses.tolist())
+        is_unpainted, is_unusual = styles.is_unpainted, styles.is_unusual
         if is_unpainted.any():
-            copied = [
-                text for text, copies in self._copies.items() if not _is_unpainted(objects.text_styles(copies)).all()
-            ]
+            copied = [text for text, copies in self._copies.items() if not self._styles_of(copies).is_unpainted.all()]
             has_painted_copy = is_unpainted & numpy.isin(self._addresses, numpy.array(copied, numpy.uint64))
             is_unusual, is_unpainted = is_unusual | has_painted_copy, is_unpainted & ~has_painted_copy
-        self._orders, self._forms, self._colours, self._clips, self._is_unpainted, self._is_unusual = (
+        self._orders, self._forms, self._colours, self._is_unpainted, self._is_unusual = (
             each.take(self._owners, axis=0)
-            for each in (styles.orders, styles.forms, styles.fills[:, :3], styles.clips, is_unpainted, is_unusual)
+            for each in (styles.orders, styles.forms, styles.colours, is_unpainted, is_unusual)
         )
 
     def hidden(self) -> Mask:
-        (left, top, right, bottom), (x, y), clips = self._characters.boxes.T, self._centres.T, self._clips.T
+        boxes, owners, _, ink_boxes = self._characters
+        left, top, right, bottom = boxes.T
         is_outside = (right < 0) | (bottom < 0) | (left > self._bounds.right) | (top > self._bounds.bottom)
-        is_clipped = (x < clips[0]) | (y < clips[1]) | (x > clips[2]) | (y > clips[3])
+        is_tiny = too_small(boxes, owners, ink_boxes, self._objects.graphics, self._bounds)
+        is_clipped = self._styles.clipped(self._centres, self._owners)
         orders, colours, is_plain = self._topmost
         is_alike = _contrast(colours, self._colours) <= ALIKE
         is_covered = orders > self._orders
-        is_painted = ~self._is_unpainted & ~is_outside
+        is_painted = ~(self._is_unpainted | is_outside | is_tiny)
         suspects = is_painted & (is_clipped | is_covered | (is_plain & is_alike) | self._is_unusual)
         suspects |= self._like_their_backdrop(is_painted & ~is_plain & ~suspects)
         suspects |= self._in_hidden_forms(is_painted & ~suspects)
         # A font that this machine lacks paints nothing here, but does for its reader.
         is_surely_hidden = is_clipped | (is_plain & (is_covered | is_alike))
-        unseen = self._unseen(suspects, is_surely_hidden) | (self._is_unpainted & ~is_outside)
+        unseen = self._unseen(suspects, is_surely_hidden) | ~(is_painted | is_outside)
         hidden: Mask = is_outside | (unseen & ~self._transcribes(unseen))
-        return hidden
+        return hidden | self._marked() if self._redactions else hidden
+
+    def _styles_of(self, addresses: list[int]) -> TextStyles:
+        return TextStyles(self._objects, addresses, Layer(pypdfium2.PdfMatrix().get(), self._bounds))
+
+    def _marked(self) -> Mask:
+        """The characters that are marked for redaction, whether or not the mark paints anything."""
+        boxes, words = self._characters.boxes, self._characters.words
+        areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+        marked = numpy.zeros(len(boxes), bool)
+        for mark in numpy.array(self._redactions):
+            shared = numpy.minimum(boxes[:, 2:], mark[2:]) - numpy.maximum(boxes[:, :2], mark[:2])
+            marked |= shared.clip(0).prod(axis=1) > MARKED_SHARE * areas
+            marked |= ((mark[:2] <= self._centres) & (self._centres <= mark[2:])).all(axis=1)
+        # A scan's text layer may stick out of the print that was marked.
+        is_mostly_marked = (numpy.bincount(words, marked) > numpy.bincount(words, ~marked))[words]
+        found: Mask = marked | (is_mostly_marked & self._is_unpainted)
+        return found
 
     @cached_property
     def _copies(self) -> dict[int, list[int]]:
@@ -121,7 +160,7 @@ class Visibility:
             elif (box := self._objects.box(address, layer)) and box.area:
                 for text in recent:
                     other = self._objects.box(text, texts[text][1])
-                    if other and min(box.share_in(other), other.share_in(box)) > 0.5:
+                    if other and min(box.share_in(other), other.share_in(box)) > COPY_SHARE:
                         copies.setdefault(text, []).append(address)
         return copies
 
@@ -156,9 +195,11 @@ class Visibility:
         """For text on a picture or a shading, whose colour only a rough rendering tells."""
         if candidates.any():
             centres = self._centres[candidates]
-            rendering = self._rendering(_bounds(numpy.tile(centres, 2)).padded(2 / BACKDROP_SCALE), BACKDROP_SCALE)
+            rendering = self._rendering(
+                _bounds(numpy.tile(centres, 2)).padded(BACKDROP_MARGIN_PIXELS / BACKDROP_SCALE), BACKDROP_SCALE
+            )
             colours = rendering.colours_at(rendering.without(self._objects.texts), centres)
-            candidates[candidates] = _contrast(colours, self._colours[candidates]) <= 2 * ALIKE
+            candidates[candidates] = _contrast(colours, self._colours[candidates]) <= ROUGHLY_ALIKE
         return candidates
 
     def _in_hidden_forms(self, candidates: Mask) -> Mask:
@@ -198,7 +239,7 @@ class Visibility:
                 own = passes == number
                 others = rendering.without(self._with_copies(owners[own]))
                 shows[own] |= rendering.differs(whole, others, ink[own])
-        has_glyph = (ink[:, 2:] - ink[:, :2]).min(axis=1) > 0.02
+        has_glyph = (ink[:, 2:] - ink[:, :2]).min(axis=1) > GLYPH_POINTS
         unseen[indexes] = ~shows & (has_glyph | is_surely_hidden[indexes])
         return unseen
 
@@ -206,7 +247,7 @@ class Visibility:
         """Text objects that lie on each other are rendered in different passes, or one would vouch for the other."""
         starts = numpy.flatnonzero(numpy.append(True, owners[1:] != owners[:-1]))
         corners = numpy.minimum.reduceat(boxes[:, :2], starts), numpy.maximum.reduceat(boxes[:, 2:], starts)
-        margins = (corners[1] - corners[0]).min(axis=1, keepdims=True) / 3  # Neighbours touch, and that is no overlap.
+        margins = (corners[1] - corners[0]).min(axis=1, keepdims=True) * NEIGHBOUR_SHARE
         cells = self._cells(numpy.hstack([corners[0] + margins, corners[1] - margins]))
         taken = numpy.zeros((GRID_CELLS + 1, GRID_CELLS + 1), numpy.uint8)
         passes: dict[int, int] = {}
@@ -225,7 +266,9 @@ class Visibility:
         if not unseen.any():
             return unseen
         images = [cover for cover in self._covers if cover.is_image]
-        is_pictured = sum(image.box.intersection(self._bounds).area for image in images) > self._bounds.area / 2
+        is_pictured = (
+            sum(image.box.intersection(self._bounds).area for image in images) > SCAN_SHARE * self._bounds.area
+        )
         image_orders = numpy.array([-1, *(image.order for image in images)])[self._last_of(images)]
         candidates = unseen & (self._is_unpainted | (is_pictured & (image_orders > self._orders)))
         if not len(indexes := numpy.flatnonzero(candidates)):
@@ -236,10 +279,12 @@ class Visibility:
         lightest, darkest = _extremes(rendering, printed, boxes)
         words = numpy.unique(self._characters.words[indexes], return_inverse=True)[1]
         has_ink = lightest - darkest > INK
-        is_on_print = (numpy.bincount(words, has_ink) > numpy.bincount(words) / 3)[words]
+        is_on_print = (numpy.bincount(words, has_ink) > PRINTED_SHARE * numpy.bincount(words))[words]
         is_mostly_unseen = (~unseen).sum() < max(MAX_STAMP_CHARACTERS, len(indexes))
         # A picture that was put over a whole page of text has no print where the words are.
-        is_scan = is_pictured and is_mostly_unseen and (self._is_unpainted[indexes] | is_on_print).mean() > 0.5
+        is_scan = (
+            is_pictured and is_mostly_unseen and (self._is_unpainted[indexes] | is_on_print).mean() > TRANSCRIBED_SHARE
+        )
         orders = self._topmost[0][indexes]
         is_under_box = (orders > image_orders[indexes]) | self._is_under_patch(images)[indexes]
         is_blotted = ~has_ink & ((lightest <= DARK) | (is_under_box & (image_orders[indexes] >= 0)))
@@ -249,37 +294,20 @@ class Visibility:
             is_blotted[is_annotated] = ~numpy.array(list(map(_shows_through, before, after)))
             is_blotted |= lightest <= DARK
         # OCR places words loosely, so on a scan a word need not lie on its print, nor a full stop on its dot.
-        is_blotted &= _in_runs(is_blotted) | (numpy.bincount(words, ~is_blotted) == 0)[words]
+        is_blotted &= in_runs(is_blotted, BLOT_CHARACTERS) | (numpy.bincount(words, ~is_blotted) == 0)[words]
         candidates[indexes] = (is_on_print | is_scan) & ~is_blotted
         return candidates
 
     def _is_under_patch(self, images: list[Cover]) -> Mask:
         """A patch is a small image that is painted over a large one."""
-        first = next((each.order for each in images if each.box.area > self._bounds.area / 2), ON_TOP)
-        patches = [each for each in images if each.order > first and each.box.area < self._bounds.area / 2]
+        first = next((each.order for each in images if each.box.area > SCAN_SHARE * self._bounds.area), ON_TOP)
+        patches = [each for each in images if each.order > first and each.box.area < SCAN_SHARE * self._bounds.area]
         return self._last_of(patches) > 0
 
 
 def _contrast(colours: Integers, others: Integers) -> Integers:
     red, green, blue = numpy.abs(numpy.maximum(colours, DARK) - numpy.maximum(others, DARK)).T
     found: Integers = numpy.maximum(numpy.maximum(red, green), blue)
-    return found
-
-
-def _is_among(modes: Integers, chosen: tuple[int, ...]) -> Mask:
-    found: Mask = numpy.logical_or.reduce([modes == mode for mode in chosen])
-    return found
-
-
-def _is_unpainted(styles: TextStyles) -> Mask:
-    is_clear = (styles.fills[:, 3] == 0) & ~_is_among(styles.modes, STROKED_MODES)
-    found: Mask = is_clear | _is_among(styles.modes, UNPAINTED_MODES)
-    return found
-
-
-def _in_runs(flags: Mask) -> Mask:
-    runs = numpy.cumsum(~flags)
-    found: Mask = (numpy.bincount(runs, flags) >= BLOT_CHARACTERS)[runs]
     return found
 
 
@@ -290,7 +318,7 @@ def _bounds(boxes: Boxes) -> Box:
 def _cores(boxes: Boxes) -> Boxes:
     """The part of each character's line where small letters are, which is all that a box must cover."""
     heights = boxes[:, 3] - boxes[:, 1]
-    return boxes + numpy.outer(heights, (0, 0.3, 0, -0.3))
+    return boxes + numpy.outer(heights, (0, CORE_MARGIN, 0, -CORE_MARGIN))
 
 
 def _extremes(rendering: Rendering, pixels: Pixels, boxes: Boxes) -> tuple[Integers, Integers]:
@@ -306,4 +334,4 @@ def _shows_through(printed: Pixels, shown: Pixels) -> bool:
     if numpy.array_equal(printed, shown):
         return True
     before, after = (each.sum(axis=2, dtype=int).ravel() for each in (printed, shown))
-    return bool(before.std() and after.std() and numpy.corrcoef(before, after)[0, 1] > 0.7)
+    return bool(before.std() and after.std() and numpy.corrcoef(before, after)[0, 1] > SHOWN_CORRELATION)
