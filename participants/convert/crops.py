@@ -9,6 +9,10 @@ from PIL import ExifTags, Image
 
 JPEG_QUALITY = 95
 """High enough that encoding a photo a second time does not show."""
+PNG_COMPRESSION = 3
+"""Of 9. Higher levels take much longer, and save little."""
+TURNED_ORIENTATIONS = range(2, 9)
+"""EXIF's values for a picture that is not stored upright."""
 
 
 class Crop(NamedTuple):
@@ -41,7 +45,7 @@ def cropped(image: Image.Image, box: tuple[int, int, int, int]) -> bytes:
     if image.format not in ("JPEG", "MPO"):
         return as_png(part)
     with suppress(SyntaxError, struct.error):  # Damaged EXIF data is no reason to lose the picture.
-        if (orientation := image.getexif().get(ExifTags.Base.Orientation)) in range(2, 9):
+        if (orientation := image.getexif().get(ExifTags.Base.Orientation)) in TURNED_ORIENTATIONS:
             exif[ExifTags.Base.Orientation] = orientation
     encoded = BytesIO()
     part.save(encoded, "JPEG", quality=JPEG_QUALITY, exif=exif or b"", icc_profile=part.info.get("icc_profile"))
@@ -52,5 +56,5 @@ def as_png(image: Image.Image) -> bytes:
     if image.mode not in ("1", "L", "LA", "P", "I;16", "RGB", "RGBA"):
         image = image.convert("RGB")
     encoded = BytesIO()
-    image.save(encoded, "PNG", compress_level=3)
+    image.save(encoded, "PNG", compress_level=PNG_COMPRESSION)
     return encoded.getvalue()

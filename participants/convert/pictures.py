@@ -50,7 +50,10 @@ CONTENT_TYPES = {extension: f"image/{extension}" for extension in EXTENSIONS.val
 }
 UNKNOWN_TO_PILLOW = ("wmf", "emf", "emz", "wmz", "wdp", "pict", "eps", "pdf")
 SVG_ROOT = re.compile(rb"<(?:\w+:)?svg[\s>]")
+SVG_HEAD_BYTES = 65536
+"""Its root comes within so many, after any comments and declarations."""
 PREVIEW_SIDE_PIXELS = 4096
+"""No screen shows more, and the original is stored beside the preview."""
 TRIMMED_SHARE = 0.02
 """Of a vector picture's side. To cut off so little trims a margin, and hides nothing."""
 FILE_HEADER_BYTES = (0, 14, 22, 512)
@@ -134,7 +137,7 @@ class Pictures:
         try:
             image = Image.open(BytesIO(content), formats=list(EXTENSIONS))
         except Exception:  # Each of Pillow's readers has errors of its own for a bad header.
-            if SVG_ROOT.search(content, 0, 65536):
+            if SVG_ROOT.search(content, 0, SVG_HEAD_BYTES):
                 return "svg"
             if declared_extension in UNKNOWN_TO_PILLOW:
                 return declared_extension

@@ -31,8 +31,8 @@ def secret(size=12, state="", font="F"):
 def type_3(scale):
     """Each glyph is a block of 500 by 700 units."""
     return (
-        f"<< /Type /Font /Subtype /Type3 /FontMatrix [{scale:f} 0 0 {scale:f} 0 0] /FontBBox [0 0 500 700] /FirstChar 48 "
-        f"/LastChar 113 /Widths [{'600 ' * 66}] /CharProcs << /Z 8 0 R /q 8 0 R /nine 8 0 R /zero 8 0 R >> "
+        f"<< /Type /Font /Subtype /Type3 /FontMatrix [{scale:f} 0 0 {scale:f} 0 0] /FontBBox [0 0 500 700] "
+        f"/FirstChar 48 /LastChar 113 /Widths [{'600 ' * 66}] /CharProcs << /Z 8 0 R /q 8 0 R /nine 8 0 R /zero 8 0 R >> "
         "/Encoding << /Differences [48 /zero 57 /nine 90 /Z 113 /q] >> >>"
     )
 
@@ -43,7 +43,7 @@ def handwritten(content, annotations="", form="", form_entries="", page=""):
     picture = "/Subtype /Image /Width 1 /Height 1 /BitsPerComponent 8 /ColorSpace /DeviceGray /Length 1"
     resources = (
         "/Resources << /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> "
-        f"/Large {type_3(1)} /Small {type_3(0.00002)} >> /XObject << /X 5 0 R /Off 9 0 R /On 10 0 R >>"
+        f"/Large {type_3(1)} /Small {type_3(0.0001)} >> /XObject << /X 5 0 R /Off 9 0 R /On 10 0 R >>"
         "/Properties << /Off 6 0 R /On 7 0 R >>"
         "/ExtGState << /Clear << /ca 0 >> /Half << /ca 0.4 >> /Multiply << /BM /Multiply >> >> >>"
     )
@@ -95,7 +95,6 @@ HIDDEN = {
     "of a tenth of a point": handwritten(LINE + secret(0.1)),
     "shrunk by its matrix": handwritten(LINE + secret(100, "0.005 0 0 0.005 140 700 Tm")),
     "shrunk with its form": handwritten(LINE + "0.05 0 0 0.05 140 660 cm /X Do", form=SECRET),
-    "shrunk by its font": handwritten(LINE + secret(12, font="Small")),
     "tiny and turned": handwritten(LINE + secret(1, "0 1 -1 0 140 700 Tm")),
     "tiny in a frame": handwritten(LINE + "60 680 200 50 re S " + secret(1)),
     "squeezed": handwritten(LINE + secret(12, "2 Tz")),
@@ -160,6 +159,11 @@ def test_text_that_cannot_be_seen_is_left_out_unless_asked_for(how):
 def test_text_that_can_be_seen_stays(how):
     conversion = convert(SHOWN[how])
     assert ("Zq99000" in conversion.markdown, codes(conversion)) == (True, [])
+
+
+def test_text_that_its_own_font_shrinks_is_left_out():
+    content = handwritten(LINE + secret(12, font="Small"))
+    assert (convert(content).markdown, "Zq9" in convert(content, hidden="include").markdown) == ("The pay is\n", True)
 
 
 def labels(canvas, size, count):

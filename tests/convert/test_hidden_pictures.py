@@ -1,5 +1,8 @@
 """A cropped picture is delivered as it is shown, a photo without its location, and any other as it is."""
 
+import base64
+import gzip
+import re
 import struct
 from email.message import EmailMessage
 from io import BytesIO
@@ -96,14 +99,129 @@ def test_the_location_goes_from_the_places_where_other_programs_put_it():
     assert without_location(film).endswith(b"+00.0000+000.0000/")
 
 
+def directory(order, base, *entries):
+    """Of a maker note. Each entry is a tag and its bytes, and `base` is the offset of the directory itself."""
+    table, values, first = struct.pack(f"{order}H", len(entries)), b"", base + 6 + 12 * len(entries)
+    for tag, value in entries:
+        place = value.ljust(4, b"\0") if len(value) <= 4 else struct.pack(f"{order}I", first + len(values))
+        table, values = table + struct.pack(f"{order}HHI", tag, 7, len(value)) + place, values + value
+    return table + bytes(4) + values
+
+
+NOTE_OFFSET = 44
+MAKER_NOTES = {
+    "Panasonic": lambda place: b"Panasonic\0\0\0" + directory("<", NOTE_OFFSET + 12, (0x6D, place.ljust(72, b"\0"))),
+    "Leica": lambda place: (
+        b"LEICA\0\0\0" + directory("<", NOTE_OFFSET + 8, (0x6F, (place or b"---").ljust(128, b"\0")))
+    ),
+    "Nikon": lambda place: (
+        b"Nikon\0\2\x10\0\0MM\0*\0\0\0\x08" + directory(">", 8, (0x39, b"0100\1\0\0\0\0" + place.ljust(70, b"\0")))
+    ),
+    "Samsung": lambda place: directory(">", 0, (1, b"0100"), (0x31, place.ljust(20, b"\0"))),
+    "text": lambda place: b'{"iso": 100, "latitude": %b, "town": "%b"}' % (b"47.1100" if place else b"0.0000", place),
+}
+
+
+def with_maker_note(note, kind="JPEG"):
+    """It has no GPS directory, as after a program has taken that out."""
+    exif = b"II*\0\x08\0\0\0" + struct.pack("<HHHIII", 1, 0x8769, 4, 1, 26, 0) + directory("<", 26, (0x927C, note))
+    Image.new("RGB", (8, 8), "red").save(encoded := BytesIO(), kind, exif=b"Exif\0\0" + exif)
+    return encoded.getvalue()
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF", "TIFF"])
+@pytest.mark.parametrize("maker", MAKER_NOTES)
+def test_a_maker_note_goes_if_it_names_a_place(maker, kind):
+    original = with_maker_note(MAKER_NOTES[maker](b"Westby"), kind)
+    cleared = without_location(original)
+    assert (b"Westby" in original, b"Westby" in cleared) == (True, False)
+    assert opened(cleared).tobytes() == opened(original).tobytes()
+
+
+@pytest.mark.parametrize("maker", MAKER_NOTES)
+def test_a_maker_note_without_a_place_keeps_its_bytes(maker):
+    original = with_maker_note(MAKER_NOTES[maker](b""))
+    assert without_location(original) == original
+
+
+def test_a_maker_note_is_delivered_only_if_asked_for():
+    original = with_maker_note(MAKER_NOTES["Nikon"](b"Westby"))
+    assert b"Westby" not in stored(convert(in_word(original)))[0]
+    assert stored(convert(in_word(original), hidden="include")) == [original]
+
+
+def with_segment(jpeg, marker, data):
+    return jpeg[:2] + bytes([0xFF, marker]) + struct.pack(">H", len(data) + 2) + data + jpeg[2:]
+
+
+def test_a_photo_with_a_location_loses_all_private_data_and_one_without_keeps_it():
+    private = struct.pack("<2d", 47.11, 8.15)
+    plain = with_segment(with_maker_note(b"Maker\0" + private), 0xE5, b"Maker\0" + private) + private
+    assert without_location(plain) == plain
+    located = with_segment(plain, 0xE1, b"http://ns.adobe.com/xap/1.0/\0" + XMP)
+    assert private not in without_location(located)
+    assert opened(without_location(located)).tobytes() == opened(plain).tobytes()
+
+
+def tiff_with(tag, value):
+    Image.new("RGB", (8, 8)).save(encoded := BytesIO(), "TIFF", tiffinfo={tag: value})
+    return encoded.getvalue()
+
+
+JPEG, CITY = image(kind="JPEG"), b"\x1c\x02\x5a\0\x0747.11 N"
+IPTC_BOX = bytes.fromhex("33c7a4d2b81d4723a0baf1a3e097ad38")
+ELSEWHERE = {
+    "a comment": with_segment(JPEG, 0xFE, b"Trail camera, Lat: 47.1100 Lon: 8.1500"),
+    "a receiver's sentence": with_segment(JPEG, 0xE5, b"$GPRMC,123519,A,4747.11,N,00815.00,E"),
+    "a thermal camera's record": with_segment(JPEG, 0xE1, b"FLIR\0\1\0\0\1\0\0\0\2\2\0\0N\0E\0\0\0\0\x0047.11"),
+    "content credentials": with_segment(JPEG, 0xEB, b"JP\0\1pexif:GPSLatitudef47.11N"),
+    "extended XMP": with_segment(JPEG, 0xE1, b'http://ns.adobe.com/xmp/extension/\0 exif:GPSLatitude="47.11N"'),
+    "a drone's XMP": photo(gps={0: b"\2"}, xmp=b'<r:RDF a="b"><r:Description dji:LRFTargetLatitude="47.11"/></r:RDF>'),
+    "an iPhone's film": JPEG + b"data\0\0\0\1\0\0\0\0+47.1100+008.1500+400.000/",
+    "a film's box": image(kind="WEBP") + b"\0\0\0\x18loci\0\0\0\0\x15\xc747.11\0\0\0\0\0",
+    "a TIFF's description": tiff_with(0x010E, "GPS: 47.1100, 8.1500"),
+    "a TIFF's IPTC": tiff_with(0x83BB, CITY),
+    "a JPEG 2000's IPTC": image(kind="JPEG2000") + b"\0\0\0\x24uuid" + IPTC_BOX + CITY,
+    "a PNG's IPTC": png_with("Raw profile type iptc", f"\niptc\n{len(CITY)}\n{CITY.hex()}\n"),
+    "a PNG's comment": png_with("Comment", "latitude=47.1100"),
+    "a PNG's field": png_with("photoshop:City", "47.11 N"),
+    "a PNG's trailer": image() + XMP.replace(b"47,11", b"47.11"),
+}
+
+
+@pytest.mark.parametrize("where", ELSEWHERE)
+def test_a_location_goes_wherever_it_is(where):
+    original = ELSEWHERE[where]
+    cleared = without_location(original)
+    forms = (b"47.11", b"47.11".hex().encode())
+    assert [any(form in each for form in forms) for each in (original, cleared)] == [True, False]
+    assert opened(cleared).tobytes() == opened(original).tobytes()
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_a_photo_inside_another_picture_loses_its_location(kind):
+    def inner(content):
+        return base64.b64decode(re.search(rb'(?:base64,|Data=")([^"]+)', content)[1].replace(b"&#10;", b""))
+
+    encoded = base64.encodebytes(photo(kind)).replace(b"\n", b"&#10;")
+    drawn = b'<svg><text>Lat: 47.1100</text><image href="data:image/x;base64,%b"/></svg>' % encoded
+    cleared = without_location(drawn)
+    assert (has_location(inner(drawn)), has_location(inner(cleared)), b"Lat: 47.1100" in cleared) == (True, False, True)
+    assert opened(inner(cleared)).tobytes() == opened(photo(kind)).tobytes()
+    assert gzip.decompress(without_location(gzip.compress(drawn))) == cleared
+    previewed = photo(gps={0: b"\2"}, xmp=b'<rdf:RDF GImage:Data="%b"></rdf:RDF>' % base64.b64encode(photo()))
+    assert not has_location(inner(without_location(previewed)))
+    assert not any(each in without_location(JPEG + photo()) for each in LATITUDE)
+
+
 def test_a_photo_without_a_place_keeps_its_bytes():
     original = photo(gps={0: b"\2\2\0\0"})
     assert stored(convert(in_word(original))) == [original]
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", *MAKER_NOTES])
 def test_damaged_metadata_raises_no_error(kind):
-    original = photo(kind)[:400]
+    original = (with_maker_note(MAKER_NOTES[kind](b"Westby")) if kind in MAKER_NOTES else photo(kind))[:400]
     for position in range(len(original)):
         assert len(without_location(original[:position])) == position
         assert without_location(original[:position] + b"\xff" + original[position + 1 :])
