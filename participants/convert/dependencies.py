@@ -6,7 +6,7 @@ It imports no parser, so that a client can ask it too.
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
@@ -64,16 +64,23 @@ def settings_values(settings: ConvertSettings) -> dict[str, str]:
     return values | dict(_reader_values(settings))
 
 
-def engine_values(settings: ConvertSettings, *, with_versions: bool) -> dict[str, str]:
-    """Of this machine. One that lacks Tesseract or the layout engine says nothing about what those have read."""
+def engine_values(
+    settings: ConvertSettings, *, with_versions: bool, only: Collection[str] | None = None
+) -> dict[str, str]:
+    """Of this machine. One that lacks Tesseract or the layout engine says nothing about what those have read.
+
+    `only` names the engines to ask about, since it takes a while to start Tesseract or look up a version.
+    """
+    names = {PDF_ENGINE, OCR, *((TESSERACT, *LIBRARIES) if with_versions else ())}
+    names = names if only is None else names.intersection(only)
     values = {}
-    if settings.pdf_engine == "basic" or wants_layout(settings):
+    if PDF_ENGINE in names and (settings.pdf_engine == "basic" or wants_layout(settings)):
         values[PDF_ENGINE] = "basic" if settings.pdf_engine == "basic" else "layout"
     with suppress(WorkError):  # Tesseract cannot be started.
-        if languages := settings.ocr_languages or installation.languages():
-            values[OCR] = "+".join(languages)
-            values |= {TESSERACT: installation.version()} if with_versions else {}
-    return values | (_versions(LIBRARIES) if with_versions else {})
+        if names & {OCR, TESSERACT} and (languages := settings.ocr_languages or installation.languages()):
+            values |= {OCR: "+".join(languages)} if OCR in names else {}
+            values |= {TESSERACT: installation.version()} if TESSERACT in names else {}
+    return values | _versions(name for name in LIBRARIES if name in names)
 
 
 def of_file(name: str, found: Format, *, is_inner: bool) -> dict[str, str]:

@@ -122,6 +122,14 @@ def test_it_outdates_no_other_unless_none_was_looked_for(name, content, is_searc
     assert convert(content, name=name, hidden="include").dependencies.hold_under(today()) == is_searched_either_way
 
 
+@pytest.mark.parametrize("only", [(), ("pdfium",), ("ocr", "pdf_engine"), ("tesseract", "unknown")])
+def test_some_engines_can_be_asked_about_alone(only):
+    settings = ConvertSettings(pdf_engine="basic")
+    every = dependencies.engine_values(settings, with_versions=True)
+    asked = dependencies.engine_values(settings, with_versions=True, only=only)
+    assert asked == {name: every[name] for name in only if name != "unknown"}
+
+
 def test_tesseract_and_its_languages_outdate_only_scans(monkeypatch):
     converter = Converter(ConvertSettings(pdf_engine="basic"))
 

@@ -32,8 +32,8 @@ def type_3(scale):
     """Each glyph is a block of 500 by 700 units."""
     return (
         f"<< /Type /Font /Subtype /Type3 /FontMatrix [{scale:f} 0 0 {scale:f} 0 0] /FontBBox [0 0 500 700] "
-        f"/FirstChar 48 /LastChar 113 /Widths [{'600 ' * 66}] /CharProcs << /Z 8 0 R /q 8 0 R /nine 8 0 R /zero 8 0 R >> "
-        "/Encoding << /Differences [48 /zero 57 /nine 90 /Z 113 /q] >> >>"
+        f"/FirstChar 48 /LastChar 113 /Widths [{'600 ' * 66}] /CharProcs << /Z 8 0 R /q 8 0 R "
+        "/nine 8 0 R /zero 8 0 R >> /Encoding << /Differences [48 /zero 57 /nine 90 /Z 113 /q] >> >>"
     )
 
 

@@ -43,7 +43,8 @@ def too_small(
     legible = LEGIBLE_POINTS * min(1, side / least) / (DRAWING_ZOOM if side > most else 1)
     sides = boxes[:, 2:] - boxes[:, :2]
     is_low = numpy.maximum(*sides.T) < legible
-    if not (found := is_low | (numpy.minimum(*sides.T) < SQUEEZED_SHARE * legible)).any():
+    found: Mask = is_low | (numpy.minimum(*sides.T) < SQUEEZED_SHARE * legible)
+    if not found.any():
         return found
     ink = ink_boxes(numpy.arange(len(boxes)))
     sides = numpy.maximum(sides, ink[:, 2:] - ink[:, :2])
