@@ -21,6 +21,8 @@ BLACK_PICTURE = "q 60 0 0 15 137 696 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 00
 RECTANGLE = "/Rect [137 696 197 711] /F 4"
 QUADS = "/QuadPoints [137 711 197 711 137 696 197 696]"
 
+FIELD = f"<< /Subtype /Widget /FT /Tx {RECTANGLE} /T (a) /V (Zq99000) >>"
+SQUARE = "<< /Subtype /Square /Rect [130 690 200 715] /C [0 0 0] %s >>"
 MARK = f"<< /Type /Annot /Subtype /Redact {RECTANGLE} >>"
 
 
@@ -107,7 +109,8 @@ HIDDEN = {
         LINE, f"<< /Subtype /Link {RECTANGLE} /A << /S /URI /URI (tel:Zq99000) >> >> {MARK}"
     ),
     "in a marked comment": handwritten(LINE, f"{MARK} << /Subtype /Text {RECTANGLE} /Contents (Zq99000) >>"),
-    "in a marked field": handwritten(LINE, f"{MARK} << /Subtype /Widget /FT /Tx {RECTANGLE} /T (a) /V (Zq99000) >>"),
+    "in a marked field": handwritten(LINE, MARK + FIELD),
+    "in a field under a square": handwritten(LINE, FIELD + SQUARE % "/IC [0 0 0]"),
     "in the comment of a mark": handwritten(LINE, f"<< /Subtype /Redact {RECTANGLE} /Contents (Zq99000) >>"),
     "in a reply to a mark": handwritten(LINE, f"<< /Subtype /Text /Rect [0 0 9 9] /IRT {MARK} /Contents (Zq99000) >>"),
     "in a field without room": handwritten(LINE, "<< /Subtype /Widget /FT /Tx /Rect [9 9 9 9] /T (a) /V (Zq99000) >>"),
@@ -142,7 +145,7 @@ SHOWN = {
     "condensed": handwritten(LINE + secret(6, "50 Tz")),
     "tiny on a plan": handwritten(LINE + secret(0.6), page="/MediaBox [0 0 2384 3370]"),
     "tiny on a tiny page": handwritten(secret(1), page="/CropBox [120 680 180 720]"),
-    "beside a mark": handwritten(LINE + SECRET, "<< /Subtype /Square /Rect [0 0 9 9] /Contents (Redact) >>"),
+    "in a field in a frame": handwritten(LINE, FIELD + SQUARE % ""),
 }
 
 
@@ -164,6 +167,15 @@ def test_text_that_can_be_seen_stays(how):
 def test_text_that_its_own_font_shrinks_is_left_out():
     content = handwritten(LINE + secret(12, font="Small"))
     assert (convert(content).markdown, "Zq9" in convert(content, hidden="include").markdown) == ("The pay is\n", True)
+
+
+def test_a_password_in_a_form_is_left_out():
+    def draw(canvas):
+        canvas.drawString(72, 700, "Sign in")
+        canvas.acroForm.textfield(name="key", value="Zq99000", x=100, y=600, fieldFlags="password")
+
+    assert (convert(pdf(draw)).markdown, codes(convert(pdf(draw)))) == ("Sign in\n", ["hidden_content"])
+    assert "Zq99000" in convert(pdf(draw), hidden="include").markdown
 
 
 def labels(canvas, size, count):

@@ -1,10 +1,12 @@
 """Which of a page's links, comments and fields its reader does not see, or is not meant to."""
 
+from itertools import takewhile
 from typing import Any
 
 from pypdfium2 import raw
 
 from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.covers import DARK, ON_TOP
 from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.redactions import is_redaction
 
@@ -35,11 +37,22 @@ def _is_hidden_itself(page: Page, annotation: Any, box: Box) -> bool:
         return True
     if kind == raw.FPDF_ANNOT_LINK:
         return not box.touches(page.box) or any(map(box.contains_centre_of, page.text.hidden_boxes))
-    if kind == raw.FPDF_ANNOT_WIDGET and not box.intersection(page.box).area:
+    if kind == raw.FPDF_ANNOT_WIDGET and _is_unreadable_field(page, annotation, box):
         return True
     flags = raw.FPDFAnnot_GetFlags(annotation)
     is_never_shown = flags & (raw.FPDF_ANNOT_FLAG_NOVIEW | raw.FPDF_ANNOT_FLAG_PRINT) == raw.FPDF_ANNOT_FLAG_NOVIEW
     return bool(flags & raw.FPDF_ANNOT_FLAG_HIDDEN or is_never_shown)
+
+
+def _is_unreadable_field(page: Page, annotation: Any, box: Box) -> bool:
+    """Whether it has no room on the page, shows dots for a password, or lies under a black annotation."""
+    flags = raw.FPDFAnnot_GetFormFieldFlags(page.document.formenv, annotation) if page.document.formenv else 0
+    if flags & raw.FPDF_FORMFLAG_TEXT_PASSWORD or not box.intersection(page.box).area:
+        return True
+    annotations = (cover.box for cover in takewhile(lambda cover: cover.order == ON_TOP, reversed(page.covers)))
+    if not any(other != box and other.contains_centre_of(box) for other in annotations):
+        return False
+    return bool(page.rendering(box.padded(-min(GRAZED_POINTS, box.height / 2)), 1).without().max() <= DARK)
 
 
 def _is_marked(box: Box, area: Box) -> bool:

@@ -270,7 +270,7 @@ class Visibility:
             sum(image.box.intersection(self._bounds).area for image in images) > SCAN_SHARE * self._bounds.area
         )
         image_orders = numpy.array([-1, *(image.order for image in images)])[self._last_of(images)]
-        candidates: Mask = unseen & (self._is_unpainted | (is_pictured & (image_orders > self._orders)))
+        candidates: Mask = unseen & (self._is_unpainted | ((image_orders > self._orders) & is_pictured))
         if not len(indexes := numpy.flatnonzero(candidates)):
             return candidates
         boxes = _cores(self._characters.boxes[indexes])
