@@ -31,7 +31,7 @@ from benchmarks.fidelity.features import (
 )
 from docsaga.participants.convert.office import markup
 
-PREFIXES = {"w": markup.W, "r": markup.R, "m": markup.M, "a": markup.A, "c": markup.C, "wp": markup.WP, "v": markup.V}
+PREFIXES = {name.lower(): getattr(markup, name) for name in ("W", "R", "M", "A", "C", "WP", "V")} | {"o": markup.OFFICE}
 NAMESPACES = " ".join(f'xmlns:{prefix}="{name[1:-1]}"' for prefix, name in PREFIXES.items())
 PART_TYPE = "application/vnd.openxmlformats-officedocument.{}+xml"
 CHANGE = 'w:author="Ada" w:date="2021-03-04T09:30:00Z"'
@@ -358,7 +358,12 @@ def text_box(text: Text, words: Words) -> Expected:
 
 def word_art(text: Text, words: Words) -> Expected:
     path = f'<v:path textpathok="t"/><v:textpath on="t" fitshape="t" string="{(art := words.phrase())}"/>'
-    shape = f'<v:shape type="#_x0000_t136" style="position:absolute;margin-left:250pt;width:150pt;height:20pt">{path}'
+    kind = (
+        '<v:shapetype id="_x0000_t136" coordsize="21600,21600" o:spt="136" path="m0,0l21600,0m0,21600l21600,21600e"/>'
+    )
+    shape = (
+        f'{kind}<v:shape type="#_x0000_t136" style="position:absolute;margin-left:250pt;width:150pt;height:20pt">{path}'
+    )
     text.add(words.sentence(3), f"<w:r><w:pict>{shape}</v:shape></w:pict></w:r>")
     return exactly(art)
 
@@ -451,6 +456,8 @@ FEATURES = (
     *(footnote, endnote, comment, page_header_and_footer),
     *(check_boxes, drop_down_list, text_field, content_control, macro_button),
 )
+NOT_TOGETHER = ((equation, chart), (drop_cap, tracked_changes))
+"""They take turns. LibreOffice 7.4 saves an equation in place of a chart, and forgets the changes after a drop cap."""
 
 
 def generate(seed: int) -> Generated:
@@ -460,8 +467,7 @@ def generate(seed: int) -> Generated:
     def start(label: str) -> None:
         text.add(f"{label} {words.sentence(4).lower()}", properties='<w:keepNext/><w:spacing w:before="360"/>')
 
-    # LibreOffice 7.4 gives a chart and an equation the same name, and saves one in place of the other.
-    chosen = (each for each in FEATURES if each is not (equation, chart)[seed % 2])
+    chosen = (each for each in FEATURES if each not in [pair[seed % 2] for pair in NOT_TOGETHER])
     features, labels = add_features(text, chosen, words, start)
     text.add(words.sentence())
     text.document.save(saved := BytesIO())

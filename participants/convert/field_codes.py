@@ -1,7 +1,9 @@
 """The fields that Word computes whenever it shows them, and saves with no result in any of its formats."""
 
 import re
+from collections.abc import Sequence
 
+from docsaga.participants.convert.model import checkbox
 from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.symbols import in_unicode
 
@@ -12,6 +14,8 @@ FONT_SWITCH = re.compile(r'\\f\s*(?:"([^"]+)"|(\w+))', re.IGNORECASE)
 BUTTON = re.compile(r"\s*(?:MACRO|GOTO)BUTTON\s+\S+\s(.*)", re.IGNORECASE | re.DOTALL)
 RUBY = re.compile(r"\s*EQ\b[^(]*\\o[^(]*\(\s*\\s\s*\\(?:up|do)[^(]*\(([^)]*)\)\s*[,;](.*)\)\s*$", re.IGNORECASE)
 """A .doc and RTF have ruby as an equation, which sets the raised reading over its word."""
+NO_CHOICE = 25
+"""In a .doc and RTF, the state of a form field that shows its default."""
 
 
 def is_computed(instruction: str) -> bool:
@@ -27,6 +31,13 @@ def shown_by(instruction: str, notices: Notices) -> str:
     if NUMBER_OR_EQUATION.match(instruction):
         notices.add(WarningCode.FIELD_WITHOUT_VALUE)
     return symbol_of(instruction)
+
+
+def form_value(chosen: int, entries: Sequence[str] | None = None) -> str:
+    """What a drop-down list shows or, if there are no entries, a check box."""
+    if entries is None:
+        return checkbox(chosen == 1).strip()
+    return entries[chosen] if 0 <= chosen < len(entries) else ""
 
 
 def with_reading(base: str, reading: str) -> str:

@@ -7,7 +7,7 @@ from itertools import takewhile
 from msgspec import structs
 
 from docsaga.participants.convert.grids import as_lines
-from docsaga.participants.convert.model import Aside, Block, Heading, ListItem, Paragraph, leaves
+from docsaga.participants.convert.model import Aside, Block, Heading, ListItem, Paragraph, joined, leaves
 from docsaga.participants.convert.numerals import numeral
 
 LETTERS = re.compile(r"[^\W\d_]+")
@@ -29,6 +29,8 @@ def is_shut(exact_height_twips: float) -> bool:
 
 def list_item(blocks: list[Block], marker: str) -> list[Block]:
     """The paragraphs at the start are the item's text, and lists among the rest lie under it."""
+    if blocks and isinstance(heading := blocks[0], Heading) and marker:  # A numbered heading.
+        return [structs.replace(heading, text=joined([marker, heading.text], " ")), *blocks[1:]]
     lead = list(takewhile(lambda block: isinstance(block, Paragraph), blocks))
     rest = (structs.replace(b, depth=b.depth + 1) if isinstance(b, ListItem) else b for b in blocks[len(lead) :])
     return [ListItem(as_lines(lead), marker), *rest]

@@ -1,6 +1,7 @@
 """Ticks, arrows and Greek letters that Office saves as places in a symbol font, which mean nothing without it."""
 
-from functools import cache
+import re
+from functools import cache, lru_cache
 
 PRIVATE_AREA = 0xF000
 """A symbol is saved as its place in the font, with or without this added."""
@@ -16,10 +17,21 @@ WINGDINGS = {
     "wingdings 2": {0x4F: "✗", 0x50: "✓", 0x52: "☑", 0x53: "☒", 0x54: "☒", 0xA3: "☐"},
 }
 SYMBOL_FONTS = ("symbol", *WINGDINGS)
+FONT_NUMBER = re.compile(r"(?<=[a-z])\d+$")
+"""LibreOffice names a second declaration of a font so: "Symbol1"."""
+
+
+def is_symbol_font(font: str) -> bool:
+    return _family(font) in SYMBOL_FONTS
 
 
 def in_unicode(text: str, font: str, private_only: bool = False) -> str:
-    return text.translate(_translation(font.lower(), private_only)) if font.lower() in SYMBOL_FONTS else text
+    return text.translate(_translation(_family(font), private_only)) if is_symbol_font(font) else text
+
+
+@lru_cache
+def _family(font: str) -> str:
+    return FONT_NUMBER.sub("", font.lower())
 
 
 @cache

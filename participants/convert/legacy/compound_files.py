@@ -23,3 +23,19 @@ def open_container(content: bytes) -> "Iterator[olefile.OleFileIO[str]]":
         raise input_errors.corrupt()
     with container:
         yield container
+
+
+def read_streams(content: bytes, *names: str) -> dict[str, bytes]:
+    """One that is missing is empty."""
+    with open_container(content) as container:
+        return {name: container.openstream(name).read() if container.exists(name) else b"" for name in names}
+
+
+def with_streams(content: bytes, edited: dict[str, bytes]) -> bytes:
+    """A copy in which some streams have other content, of the same length."""
+    if not edited:
+        return content
+    with olefile.OleFileIO(copy := BytesIO(content)) as container:
+        for name, stream in edited.items():
+            container.write_stream(name, stream)
+        return copy.getvalue()

@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import Any
+from typing import IO, Any
 
 from docsaga.participants.convert import input_errors, model
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
-from docsaga.participants.convert.legacy import oxide
-from docsaga.participants.convert.legacy.alt_text import warn_of_lost_alt_text
-from docsaga.participants.convert.legacy.compound_files import open_container
+from docsaga.participants.convert.legacy import doc_repairs, oxide
+from docsaga.participants.convert.legacy.lost_text import warn_of_lost_text
 from docsaga.participants.convert.legacy.office_art import note_crops
 from docsaga.participants.convert.model import Block
 from docsaga.participants.convert.notices import WarningCode
@@ -41,6 +41,7 @@ NOT_READ = {
     "notes": ("NOTE_REFERENCE_DEFERRED", "COMMENT_MARKER_MISSING"),
     "list numbers": ("NUMBERING_TABLE_MALFORMED",),
 }
+DROPPED_OBJECT = "OBJECT_ANCHOR_DEFERRED"
 PASSWORD_ERRORS = ("EncryptedDocumentError", "EncryptedPresentationError")
 
 
@@ -48,49 +49,81 @@ def read_doc(content: bytes, context: Context) -> ReadResult:
     from doc2docx import convert
 
     note_crops(content, context)
-    if (blocks := _read(content, "doc", convert, context)) is None:
-        blocks, engine = oxide.read_leniently(content, "doc", context)
-    else:
-        engine = engine_name("msdoc2docx")
-    warn_of_lost_alt_text(content, blocks, context)
+    repaired, instructions = doc_repairs.repaired(content)
+    with _upgraded(repaired, "doc", convert) as upgraded:
+        if upgraded is None:
+            blocks, engine = oxide.read_leniently(content, "doc", context)
+        else:
+            docx, codes = upgraded
+            docx = doc_repairs.restored(docx, instructions) if instructions or DROPPED_OBJECT in codes else docx
+            blocks, engine = _read(docx, codes, context), engine_name("msdoc2docx")
+    warn_of_lost_text(content, blocks, context)
     return blocks, engine
 
 
 def read_ppt(content: bytes, context: Context) -> ReadResult:
     from ppt2pptx import convert
+    from ppt2pptx.ooxml import write_pptx
 
-    if (blocks := _read(content, "ppt", convert, context)) is None:
-        note_crops(content, context)
-        blocks, engine = oxide.read_leniently(content, "ppt", context)
-    else:
-        titles, engine = oxide.slide_titles(content), engine_name("ppt2pptx")
-        slides = groupby(blocks, lambda block: block.page or 0)
-        blocks = [each for page, slide in slides for each in _with_title_and_no_repeats(list(slide), titles.get(page))]
-    warn_of_lost_alt_text(content, blocks, context)
+    from docsaga.participants.convert.legacy.ppt_shapes import SlideShapes
+
+    def convert_and_mend(old: Path, new: Path) -> Any:
+        result = convert(old, new)
+        if (presentation := shapes.mended(result.presentation)) is not result.presentation:
+            write_pptx(new, presentation)
+        return result
+
+    shapes = SlideShapes(content, context)
+    with _upgraded(shapes.content, "ppt", convert_and_mend) as upgraded:
+        if upgraded is None:
+            note_crops(content, context)
+            blocks, engine = oxide.read_leniently(shapes.content, "ppt", context)
+        else:
+            titles, engine = oxide.slide_titles(content), engine_name("ppt2pptx")
+            slides = groupby(_read(*upgraded, context), lambda block: block.page or 0)
+            blocks = [b for page, slide in slides for b in _with_title_and_no_repeats(list(slide), titles.get(page))]
+    warn_of_lost_text(content, blocks, context)
     return blocks, engine
 
 
-def _read(content: bytes, extension: str, convert: Callable[[Path, Path], Any], context: Context) -> list[Block] | None:
-    """None if the library does not take the file. It is strict, and knows nothing older than Office 97."""
-    with open_container(content), TemporaryFile() as nameless, TemporaryDirectory(prefix="docsaga-") as folder:
+@contextmanager
+def _upgraded(
+    content: bytes, extension: str, convert: Callable[[Path, Path], Any]
+) -> Iterator[tuple[IO[bytes], list[str]] | None]:
+    """The modern file, and the codes of what the library reported.
+
+    None if the library does not take the file. It is strict, and knows nothing older than Office 97.
+    """
+    with TemporaryFile() as nameless, TemporaryDirectory(prefix="docsaga-") as folder:
         # The libraries want paths. A file with no name leaves nothing behind if the process is killed over it.
         old, new = Path(f"/dev/fd/{nameless.fileno()}"), Path(folder, f"new.{extension}x")
         nameless.write(content)
         nameless.seek(0)
-        try:
-            report = convert(old, new).report.to_dict()
-        except Exception as error:
-            for cause in (error, error.__cause__):
-                if isinstance(cause, MemoryError | OSError):
-                    raise cause from None
-            if type(error).__name__ in PASSWORD_ERRORS:
-                raise input_errors.encrypted() from None
-            return None
-        upgraded = new.open("rb")  # The folder goes at once, for the same reason.
+        report = _report(convert, old, new)
+        upgraded = report and new.open("rb")  # The folder goes at once, for the same reason.
+    if not report or not upgraded:
+        yield None
+        return
     with upgraded:
-        blocks, _ = read_office_file(upgraded, context)
+        yield upgraded, list({entry["code"]: None for entry in report.get("diagnostics", report.get("warnings"))})
+
+
+def _report(convert: Callable[[Path, Path], Any], old: Path, new: Path) -> Any:
+    try:
+        return convert(old, new).report.to_dict()
+    except Exception as error:
+        for cause in (error, error.__cause__):
+            if isinstance(cause, MemoryError | OSError | input_errors.InputError):
+                raise cause from None
+        if type(error).__name__ in PASSWORD_ERRORS:
+            raise input_errors.encrypted() from None
+        return None
+
+
+def _read(upgraded: IO[bytes], codes: list[str], context: Context) -> list[Block]:
+    blocks, _ = read_office_file(upgraded, context)
     context.notices.place = ""
-    for code in {entry["code"]: None for entry in report.get("diagnostics", report.get("warnings"))}:
+    for code in codes:
         for warning in (warning for warning, starts in WARNINGS.items() if code.startswith(starts)):
             context.notices.add(warning)
         for what in (what for what, starts in NOT_READ.items() if code.startswith(starts)):

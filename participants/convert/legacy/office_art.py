@@ -14,10 +14,13 @@ import olefile
 
 from docsaga.participants.convert.context import Context
 from docsaga.participants.convert.crops import Crop
-from docsaga.participants.convert.legacy.compound_files import open_container
+from docsaga.participants.convert.legacy.compound_files import read_streams
 
 HEADER = struct.Struct("<HHI")
 """Of every record: its version and instance, its type, and its size."""
+GROUP_CONTAINER, SHAPE_CONTAINER, SHAPE_TYPE, PROPERTIES, ANCHOR = 0xF003, 0xF004, 0xF00A, 0xF00B, 0xF010
+IS_CONTAINER = 0xF
+DRAWING_STREAMS = ("1Table", "0Table", "PowerPoint Document")
 PROPERTY_TABLE = re.compile(rb"[%b].\x0b\xf0..\0\0" % re.escape(bytes(range(3, 256, 16))), re.DOTALL)
 """The header of an OfficeArtFOPT record."""
 PICTURE_STORE = re.compile(rb"[%b].\x01\xf0.{6}\x07\xf0" % re.escape(bytes(range(15, 256, 16))), re.DOTALL)
@@ -82,22 +85,21 @@ def properties_at(stream: bytes, position: int) -> Properties:
     return shape
 
 
+def shapes_in(stream: bytes) -> Iterator[Properties]:
+    return (properties_at(stream, header.start()) for header in PROPERTY_TABLE.finditer(stream))
+
+
 def picture_shapes(stream: bytes) -> Iterator[Properties]:
-    shapes = (properties_at(stream, header.start()) for header in PROPERTY_TABLE.finditer(stream))
-    return (shape for shape in shapes if PICTURE in shape.values)
+    return (shape for shape in shapes_in(stream) if PICTURE in shape.values)
 
 
 def note_crops(content: bytes, context: Context) -> None:
     """Tells the pictures of a .doc or .ppt file how each is cropped."""
     if not content.startswith(olefile.MAGIC):
         return
-    with open_container(content) as container:
-
-        def read(*names: str) -> bytes:
-            return b"".join(container.openstream(name).read() for name in names if container.exists(name))
-
-        drawings = read("1Table", "0Table", "PowerPoint Document")
-        inline, delayed = read("Data"), read("WordDocument", "Pictures")
+    streams = read_streams(content, *DRAWING_STREAMS, "Data", "WordDocument", "Pictures")
+    drawings = b"".join(streams[name] for name in DRAWING_STREAMS)
+    inline, delayed = streams["Data"], streams["WordDocument"] + streams["Pictures"]
     stored = store_entries(drawings)
     uses = [
         (shape, drawings, stored[shape.values[PICTURE] - 1])

@@ -6,35 +6,41 @@ correctly. What anydoc has no word for passes through it as text between marks, 
 """
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from docsaga.participants.convert import model
-from docsaga.participants.convert.anydoc_blocks import SECTION, AnydocBlocks
+from docsaga.participants.convert.anydoc_blocks import MONOSPACED, SECTION, TITLE, AnydocBlocks
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
-from docsaga.participants.convert.field_codes import is_computed, shown_by
+from docsaga.participants.convert.field_codes import NO_CHOICE, form_value, is_computed, shown_by
+from docsaga.participants.convert.fonts import MONOSPACED_FONT
 from docsaga.participants.convert.legacy.rtf_groups import Group, Word, escaped, parse
 from docsaga.participants.convert.legacy.rtf_rows import MAY_HAVE_HIDDEN_ROW, remove_hidden_rows
 from docsaga.participants.convert.legacy.rtf_shapes import Picture, Shape, picture_of
-from docsaga.participants.convert.legacy.rtf_symbols import symbol_fonts, translated
+from docsaga.participants.convert.legacy.rtf_symbols import font_names, translated
 from docsaga.participants.convert.model import Block, Text
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.pictures import linked
+from docsaga.participants.convert.source_code import MONOSPACED_SHARE
 from docsaga.participants.convert.structure import headers_and_footers, script_of_offset
+from docsaga.participants.convert.symbols import is_symbol_font
 
-HEADING_STYLE = re.compile(rb"\{\\s(\d+)\\[^;{}]{0,1000}? heading ([1-9]);", re.IGNORECASE)
+HEADING_STYLE = re.compile(rb"(?:heading ([1-9])|title)[;,]", re.IGNORECASE)
 HEADER_OR_FOOTER = re.compile(rb"(header|footer)([lrf]?)")
 SWITCHES = {b"f": rb"\titlepg", b"l": rb"\facingp"}
 """What turns on the header of the first page, and that of the left pages."""
 SCRIPT_WORDS = {b"super": "sup", b"sub": "sub", b"nosupersub": ""}
 OFFSET_SIGNS = {b"up": 1, b"dn": -1}
 DEFAULT_OFFSET_HALF_POINTS = 6
-CHANGING_WORDS = {b"plain", b"pard", b"dropcapli", b"v", b"deleted", *SCRIPT_WORDS, *OFFSET_SIGNS}
+HIDING = (b"v", b"deleted")
+CHANGING_WORDS = {b"plain", b"pard", b"dropcapli", *HIDING, *SCRIPT_WORDS, *OFFSET_SIGNS}
 DATA = (b"fonttbl", b"stylesheet", b"fldinst", b"listtable", b"listoverridetable", b"bkmkstart", b"bkmkend")
 """Groups whose text is data or a name, whatever the formatting around them."""
 UNWANTED = (b"xe", b"tc", b"objdata", b"nonshppict", b"mmathPict", b"nonesttables", b"background", b"info")
 """Index entries, data, and second versions for older programs."""
 ENCODING_WORDS = (b"f", b"af", b"uc", b"loch", b"hich", b"dbch")
-CHECK_BOX, DROP_DOWN, NO_CHOICE = 1, 2, 25
+CHECK_BOX, DROP_DOWN = 1, 2
 
 SCRIPT_MARKS = {"sup": "\ufdd2", "sub": "\ufdd3", "": "\ufdd4"}
 SCRIPTED = re.compile("([\ufdd2\ufdd3])([^\ufdd2-\ufdd4]*)\ufdd4?")
@@ -45,8 +51,9 @@ class _Format(NamedTuple):
     is_hidden: bool = False
     is_deleted: bool = False
     script: str = ""
-    symbol_font: str = ""
+    font: str = ""
     in_drop_cap: bool = False
+    in_title: bool = False
 
     @property
     def is_left_out(self) -> bool:
@@ -57,7 +64,7 @@ def read_rtf(content: bytes, context: Context, note_prefix: str = "") -> ReadRes
     root = parse(content)
     if MAY_HAVE_HIDDEN_ROW.search(content):
         remove_hidden_rows(root, context)
-    rewriter = _Rewriter(content, context, note_prefix)
+    rewriter = _Rewriter(content, root, context, note_prefix)
     body = rewriter.story(root, _Format())
     for key, section in rewriter.sections.items():
         body += rb"\par\pard\plain %b%b\par{%b\par}" % (escaped(SECTION), key.encode(), section)
@@ -70,27 +77,30 @@ def read_rtf(content: bytes, context: Context, note_prefix: str = "") -> ReadRes
 
 
 class _Rewriter:
-    def __init__(self, content: bytes, context: Context, note_prefix: str) -> None:
+    def __init__(self, content: bytes, root: Group, context: Context, note_prefix: str) -> None:
         self.sections: dict[str, bytes] = {}
         """The headers, footers and comments, each by its kind and a number."""
         self._content, self._context, self._note_prefix = content, context, note_prefix
-        self._levels = {int(number): int(level) - 1 for number, level in HEADING_STYLE.findall(content)}
-        self._fonts = symbol_fonts(content)
+        self._levels = dict(_heading_levels(root.first(b"stylesheet")))
+        self._fonts = font_names(root.first(b"fonttbl"))
         self._switched_off = {pages for pages, switch in SWITCHES.items() if switch not in content}
         self._pictures: list[Picture] = []
         self._written: list[bytes] = []
         self._floating: list[bytes] = []
         """What is anchored in this paragraph, and will follow it."""
+        self._lengths: Counter[str] = Counter()
+        """Of this paragraph's text, by the mark that it calls for."""
         self._separator = self._author = b""
         self._comment_count, self._has_warned = 0, False
 
     def story(self, group: Group, state: _Format) -> bytes:
         """The inside of the document, or of a header, a note or a text box."""
-        outer = self._written, self._floating
-        self._written, self._floating = [], []
+        outer = self._written, self._floating, self._lengths
+        self._written, self._floating, self._lengths = [], [], Counter()
         self._items(group, state)
-        story = b"".join([*self._written, *([rb"\par "] if self._floating else []), *self._floating])
-        self._written, self._floating = outer
+        ending = [self._mark(), *([rb"\par "] if self._floating else []), *self._floating]
+        story = b"".join([*self._written, *ending])
+        self._written, self._floating, self._lengths = outer
         return story
 
     def _items(self, group: Group, state: _Format) -> None:
@@ -100,14 +110,15 @@ class _Rewriter:
             elif isinstance(item, Group):
                 self._group(item, state)
             elif item:
-                self._text(translated(item, state.symbol_font) if state.symbol_font else item, state)
+                self._text(translated(item, state.font) if is_symbol_font(state.font) else item, state)
 
     def _text(self, text: bytes, state: _Format) -> None:
-        if self._shows(state, bool(text.strip())):
+        if self._shows(state, bool(size := len(text.strip()))):
             if state.script and not state.in_drop_cap:  # Word lowers a drop cap into its place.
                 text = escaped(SCRIPT_MARKS[state.script]) + text + escaped(SCRIPT_MARKS[""])
             self._written += [self._separator, text]
             self._separator = b""
+            self._lengths[TITLE if state.in_title else MONOSPACED if MONOSPACED_FONT.search(state.font) else ""] += size
 
     def _shows(self, state: _Format, has_content: bool = True) -> bool:
         if state.is_hidden and not state.is_deleted and has_content and not self._has_warned:
@@ -120,19 +131,27 @@ class _Rewriter:
         if name in (b"par", b"cell", b"nestcell", b"nestrow"):
             self._end_paragraph(name, state)
             return state
-        if name == b"s" and value in self._levels:
-            saved += rb"\outlinelevel%d " % self._levels[value]
+        if name == b"s":
+            level = self._levels.get(value)
+            saved += rb"\outlinelevel%d " % (level - 1) if level else b""
+            state = state._replace(in_title=level == 0)
         elif name == b"itap":  # A nested table becomes lines of text.
             saved = rb"\intbl " if value else rb"\itap0 "
         elif name == b"f":
-            state = state._replace(symbol_font=self._fonts.get(value, ""))
+            state = state._replace(font=self._fonts.get(value, ""))
         elif name in CHANGING_WORDS:
             state = _changed(state, name, value)
         # The space keeps it apart from any text that now follows it.
         self._written.append(saved if saved.endswith(b" ") or name in (b"", b"bin") else saved + b" ")
         return state
 
+    def _mark(self) -> bytes:
+        lengths, self._lengths = self._lengths, Counter()
+        marks = (mark for mark in (TITLE, MONOSPACED) if lengths[mark] > MONOSPACED_SHARE * lengths.total())
+        return b"".join(map(escaped, marks))
+
     def _end_paragraph(self, name: bytes, state: _Format) -> None:
+        mark = self._mark()
         if name == b"nestcell":
             self._separator = b"; "
         elif name == b"nestrow":
@@ -142,7 +161,7 @@ class _Rewriter:
             self._written += [*([rb"\par\pard\intbl "] if self._floating else []), *self._floating, rb"\cell "]
             self._floating = []
         elif not state.in_drop_cap:
-            self._written += [rb"\par ", *self._floating]
+            self._written += [mark, rb"\par ", *self._floating]
             self._floating = []
 
     def _group(self, group: Group, state: _Format) -> None:
@@ -192,15 +211,19 @@ class _Rewriter:
     def _computed_field(self, field: Group, state: _Format) -> bool:
         """Writes what a form field shows, or one whose result Word does not save. False for any other."""
         form, instruction = field.first(b"formfield"), field.first(b"fldinst")
+        for leaf in instruction.leaves():  # Word formats a field in its instruction.
+            state = _changed(state, leaf.name, leaf.value) if isinstance(leaf, Word) and leaf.name in HIDING else state
         settings = {leaf.name: leaf.value for leaf in form.leaves() if isinstance(leaf, Word)}
         chosen = settings.get(b"ffres", NO_CHOICE)
         chosen = (settings.get(b"ffdefres") if chosen == NO_CHOICE else chosen) or 0
         if settings.get(b"fftype") == CHECK_BOX:
-            self._text(escaped(model.checkbox(chosen == 1).strip()), state)
+            self._text(escaped(form_value(chosen)), state)
         elif settings.get(b"fftype") == DROP_DOWN and (entries := list(form.groups(b"ffl"))[chosen : chosen + 1]):
             self._text(b"{%b}" % _characters(entries[0]), state)
         elif is_computed(instruction.text().decode("latin-1")) and not field.first(b"fldrslt").text():
             self._text(_marked("field", 0, _characters(instruction)), state)
+        elif instruction.text().startswith(b"FORMCHECKBOX") and not state.is_left_out:  # As LibreOffice saves one.
+            self._context.notices.add(WarningCode.CONTENT_NOT_READ, "check boxes")
         else:
             return False
         return True
@@ -255,11 +278,18 @@ class _Rewriter:
         return linked(names, description)
 
 
+def _heading_levels(style_sheet: Group) -> Iterator[tuple[int | None, int]]:
+    """By the number of the style. That of the title is 0."""
+    for style in (item for item in style_sheet.items if isinstance(item, Group)):
+        if (name := HEADING_STYLE.match(style.text())) and b"s" in (words := style.values()):
+            yield words[b"s"], int(name[1] or 0)
+
+
 def _changed(state: _Format, name: bytes, value: int | None) -> _Format:
     if name == b"plain":
-        return _Format(in_drop_cap=state.in_drop_cap)
+        return _Format(in_drop_cap=state.in_drop_cap, in_title=state.in_title)
     if name in (b"pard", b"dropcapli"):
-        return state._replace(in_drop_cap=bool(value))
+        return state._replace(in_drop_cap=bool(value), in_title=False)
     if name == b"v":
         return state._replace(is_hidden=value != 0)
     if name == b"deleted":

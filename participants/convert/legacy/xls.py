@@ -15,7 +15,7 @@ from docsaga.participants.convert.legacy.xls_drawings import CHART, PICTURE, Dra
 from docsaga.participants.convert.legacy.xls_records import FILTERING, workbook_stream
 from docsaga.participants.convert.model import Block, Heading, Text
 from docsaga.participants.convert.notices import WarningCode
-from docsaga.participants.convert.sheets.cell_fonts import Font, rich_text
+from docsaga.participants.convert.sheets.cell_fonts import NO_FONT, Font, rich_text
 from docsaga.participants.convert.sheets.floating import interleaved
 from docsaga.participants.convert.sheets.hidden_lines import EVERY_ROW, Hidden, Lines, Span, hidden_by_hand
 from docsaga.participants.convert.sheets.number_formats import number_formatter, standard_formats
@@ -28,7 +28,6 @@ NOT_READ = {CHART: "charts", PICTURE: "pictures or controls"}
 """By kind, the objects that are lost from a workbook older than Excel 97."""
 ESCAPEMENTS = {1: "sup", 2: "sub"}
 BOLD_WEIGHT = 700
-NO_FONT = Font()
 STANDARD_FORMATS = standard_formats()
 REGIONAL_DATE_KEYS = (14, 22)
 

@@ -11,7 +11,17 @@ from dataclasses import dataclass, field
 
 from docsaga.participants.convert.context import Context
 from docsaga.participants.convert.legacy import office_art
-from docsaga.participants.convert.legacy.office_art import HEADER, LINES, Properties
+from docsaga.participants.convert.legacy.office_art import (
+    ANCHOR,
+    GROUP_CONTAINER,
+    HEADER,
+    IS_CONTAINER,
+    LINES,
+    PROPERTIES,
+    SHAPE_CONTAINER,
+    SHAPE_TYPE,
+    Properties,
+)
 from docsaga.participants.convert.legacy.xls_records import Record, sheet_starts, substream
 from docsaga.participants.convert.model import Block, Paragraph, Text, checkbox, is_blank, joined
 from docsaga.participants.convert.notices import WarningCode
@@ -22,8 +32,6 @@ from docsaga.participants.convert.sheets.rows import Position, Rows
 from docsaga.participants.convert.sheets.tables import PlacedBlock
 
 DRAWING_GROUP, DRAWING, OBJECT, TEXT_OBJECT, CONTINUE = 0xEB, 0xEC, 0x5D, 0x1B6, 0x3C
-GROUP_CONTAINER, SHAPE_CONTAINER, SHAPE_TYPE, PROPERTIES, ANCHOR = 0xF003, 0xF004, 0xF00A, 0xF00B, 0xF010
-IS_CONTAINER = 0xF
 CHART, PICTURE, NOTE, BOXES, FIGURES = 5, 8, 25, (11, 12), (2, 3, 4, 9, 30)
 """Kinds of object. The boxes are check boxes and option buttons."""
 COMMON, PICTURE_OPTIONS, BOX_STATE = 0x15, 0x08, 0x12

@@ -2,11 +2,11 @@
 
 import struct
 from collections.abc import Iterator
-from io import BytesIO
 from typing import NamedTuple
 
 import olefile
 
+from docsaga.participants.convert.legacy.compound_files import read_streams, with_streams
 from docsaga.participants.convert.sheets.hidden_lines import EVERY_ROW, Hidden, Lines, hidden_by_hand
 
 SHEET, END, ROW, COLUMNS, NOTE = 0x85, 0x0A, 0x208, 0x7D, 0x1C
@@ -33,12 +33,13 @@ def records(workbook: bytes, position: int = 0) -> Iterator[Record]:
 
 
 def workbook_stream(content: bytes) -> bytes:
-    """Before Excel 5, that was the whole file."""
-    if not content.startswith(olefile.MAGIC):
-        return content
-    with olefile.OleFileIO(BytesIO(content)) as container:
-        name = next(filter(container.exists, STREAMS), None)
-        return container.openstream(name).read() if name else b""
+    return _named_stream(content)[1]
+
+
+def _named_stream(content: bytes) -> tuple[str, bytes]:
+    """Before Excel 5, the whole file was the stream."""
+    streams = read_streams(content, *STREAMS) if content.startswith(olefile.MAGIC) else {}
+    return next(((name, stream) for name, stream in streams.items() if stream), ("", content))
 
 
 def sheet_starts(workbook: bytes) -> list[int]:
@@ -50,13 +51,9 @@ def without_hidden_rows(content: bytes) -> tuple[bytes, dict[int, tuple[Hidden, 
 
     Gives too, by each sheet's number, what is hidden and whether any cell or note was taken out.
     """
-    edited, sheets = _without_hidden_rows(workbook_stream(content))
-    if not content.startswith(olefile.MAGIC):
-        return edited, sheets
-    with olefile.OleFileIO(copy := BytesIO(content)) as container:
-        if name := next(filter(container.exists, STREAMS), None):
-            container.write_stream(name, edited)
-        return copy.getvalue(), sheets
+    name, workbook = _named_stream(content)
+    edited, sheets = _without_hidden_rows(workbook)
+    return with_streams(content, {name: edited}) if name else edited, sheets
 
 
 def _without_hidden_rows(workbook: bytes) -> tuple[bytes, dict[int, tuple[Hidden, bool]]]:

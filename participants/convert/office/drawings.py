@@ -58,6 +58,7 @@ def run_text(context: PackageContext, run: Element, part: str) -> Text:
     if run.tag == f"{A14}m":
         return joined((equation(math, display=False) for math in run.iter(f"{M}oMath")), " ")
     string = in_unicode(text_of(run, f"{A}t"), attribute(run, f"{A}rPr/{A}sym", "typeface"), private_only=True)
+    string = in_unicode(string, attribute(run, f"{A}rPr/{A}latin", "typeface"))
     if not string.strip():
         return string
     text = styled(context.placeholders.expand(string), _style_of(run))

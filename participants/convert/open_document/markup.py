@@ -22,6 +22,8 @@ class Styles:
     def __init__(self, *roots: Element) -> None:
         styles = (style for root in roots for style in root.iter(f"{STYLE}style"))
         self._styles = {(style.get(f"{STYLE}family"), style.get(f"{STYLE}name")): style for style in styles}
+        faces = (face for root in roots for face in root.iterfind(f"{OFFICE}font-face-decls/{STYLE}font-face"))
+        self._families = {face.get(f"{STYLE}name"): face.get(f"{SVG}font-family") for face in faces}
         self._found: dict[tuple[str, str | None, str], str] = {}
 
     def get(self, family: str, name: str | None, attribute: str) -> str:
@@ -29,6 +31,23 @@ class Styles:
         if (key := (family, name, attribute)) not in self._found:
             self._found[key] = self._inherited(family, name, attribute)
         return self._found[key]
+
+    def font(self, family: str, name: str | None) -> str:
+        """Empty if the style names none."""
+        declared = self.get(family, name, f"{STYLE}font-name")
+        return (self._families.get(declared) or declared or self.get(family, name, f"{FO}font-family")).strip("'\"")
+
+    def script(self, family: str, name: str | None, outer: str) -> str:
+        """`sup`, `sub` or empty. If the style does not say, it is as in the text around it."""
+        if not (position := self.get(family, name, f"{STYLE}text-position")):
+            return outer
+        return "" if position.startswith("0") else "sub" if position.startswith(("sub", "-")) else "sup"
+
+    def automatic_parent(self, family: str, name: str | None) -> str | None:
+        """An automatic style holds what was formatted by hand. Its parent is the style that the author chose."""
+        style = self._styles.get((family, name))
+        is_automatic = style is not None and next(style.iterancestors(f"{OFFICE}automatic-styles"), None) is not None
+        return style.get(f"{STYLE}parent-style-name") if style is not None and is_automatic else None
 
     def _inherited(self, family: str, name: str | None, attribute: str) -> str:
         for _ in range(MAX_STYLE_DEPTH):

@@ -44,9 +44,8 @@ def read_open_document(content: bytes, context: Context) -> ReadResult:
     readers = {"text": _read_text, "presentation": _read_slides, "spreadsheet": _read_sheets}
     for kind, read in readers.items():
         if (body := root.find(f"{OFFICE}body/{OFFICE}{kind}")) is not None:
-            return read(body, styles, TextDocument(package, root, styles, context), context), engine_name(
-                "firecrawl-anydoc"
-            )
+            document = TextDocument(package, root, styles, context, kind)
+            return read(body, styles, document, context), engine_name("firecrawl-anydoc")
     raise input_errors.corrupt()
 
 
@@ -122,6 +121,7 @@ def _read_slides(body: Element, styles: Element, document: TextDocument, context
             [block for shape in group for block in document.shape_blocks(shape)]
             for group in (titles, _in_reading_order(others), spoken)
         )
+        rest += document.background(page)
         for reference in page.findall(f"{TEXT}span"):  # What a comment has left.
             rest.append(paragraph := etree.Element(f"{TEXT}p"))
             paragraph.append(reference)
@@ -147,6 +147,8 @@ def _in_reading_order(shapes: list[Element]) -> list[Element]:
     """A group is where its first shape is. Shapes that say nothing of their place come last."""
     boxes = {}
     for number, shape in enumerate(shapes):
+        if shape.tag == f"{DRAW}g":
+            shape.extend(_in_reading_order(list(shape.iterchildren(f"{DRAW}*"))))
         placed = next((each for each in shape.iter() if each.get(f"{SVG}x")), shape)
         lengths = [LENGTH.fullmatch(placed.get(SVG + name, "")) for name in ("x", "y", "width", "height")]
         if len(sizes := [round(float(found[1]) * UNITS[found[2]]) for found in lengths if found]) == len(lengths):

@@ -1,35 +1,44 @@
 """Reads the cells of an OpenDocument sheet, which are saved as they are displayed."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from docsaga.participants.convert.context import Context
 from docsaga.participants.convert.model import Link, Text, is_blank, joined
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element
-from docsaga.participants.convert.open_document.markup import FO, HREF, OFFICE, PARAGRAPHS, TABLE, TEXT
+from docsaga.participants.convert.open_document.markup import FO, HREF, OFFICE, PARAGRAPHS, STYLE, TABLE, TEXT
 from docsaga.participants.convert.open_document.tables import collapsed_spans, count, spans
 from docsaga.participants.convert.open_document.text_document import TextDocument, outermost_shapes
+from docsaga.participants.convert.sheets.cell_fonts import NO_FONT, Font
 from docsaga.participants.convert.sheets.hidden_lines import EVERY_ROW, Hidden, HiddenLines
 from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Position, Rows
 
 KINDS = {None: WORDS, "string": WORDS, "date": DATE, "time": DATE}
 VALUES = ("value", "date-value", "time-value", "boolean-value", "string-value")
+DEFAULT_STYLE = f"{TABLE}default-cell-style-name"
 SPACING = {f"{TEXT}s": " ", f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
 
 
 class CellReader:
     def __init__(self, document: TextDocument, context: Context) -> None:
         self._document, self._context, self._count = document, context, 0
+        self._fonts: dict[tuple[str, str | None, Font], Font] = {}
+        self._column_ends: list[int] = []
+        self._column_styles: list[str | None] = []
 
     def rows(self, sheet: Element) -> Rows:
         """A row or a cell may stand for a million like it, which cost nothing while they are empty."""
         rows, number = Rows(), 1
+        columns = list(spans(sheet.iter(f"{TABLE}table-column"), "column"))
+        self._column_ends = [last for _, (_, last) in columns]
+        self._column_styles = [*(column.get(DEFAULT_STYLE) for column, _ in columns), None]
         for element in sheet.iter(f"{TABLE}table-row"):
             repeats = count(element, "number-rows-repeated")
             if cells := list(self._cells(element, repeats)):
-                columns, texts, kinds, _ = zip(*cells, strict=True)
+                filled, texts, kinds, _ = zip(*cells, strict=True)
                 for each in range(number, number + repeats):
-                    rows.add(each, columns, texts, "".join(kinds))
+                    rows.add(each, filled, texts, "".join(kinds))
                 for column, _, _, cell in cells:
                     height, width = count(cell, "number-rows-spanned"), count(cell, "number-columns-spanned")
                     if height * width > 1:
@@ -41,32 +50,56 @@ class CellReader:
         column = 1
         for cell in row:
             repeats = count(cell, "number-columns-repeated")
-            if cell.tag == f"{TABLE}table-cell" and not is_blank(text := self._shown(cell)):
+            # A cell without a style of its own has that of its row, or else of its column.
+            style = cell.get(f"{TABLE}style-name") or row.get(DEFAULT_STYLE) or self._column_style(column)
+            font = self._font("table-cell", style, NO_FONT)
+            if cell.tag == f"{TABLE}table-cell" and not is_blank(text := self._shown(cell, font)):
                 self._count += repeats * row_repeats
                 self._context.check_cells(self._count)
                 kind = KINDS.get(cell.get(f"{OFFICE}value-type"), NUMBER)
-                weight = self._document.styles.get("table-cell", cell.get(f"{TABLE}style-name"), f"{FO}font-weight")
-                kind = kind.upper() if weight == "bold" else kind
+                kind = kind.upper() if font.is_bold else kind
                 yield from ((each, text, kind, cell) for each in range(column, column + repeats))
             column += repeats
 
-    def _shown(self, cell: Element) -> Text:
-        text = joined(map(self._text, cell.iterchildren(*PARAGRAPHS)), "\n")
+    def _column_style(self, column: int) -> str | None:
+        return self._column_styles[bisect_left(self._column_ends, column)]
+
+    def _shown(self, cell: Element, font: Font) -> Text:
+        text = joined((self._text(line, font) for line in cell.iterchildren(*PARAGRAPHS)), "\n")
         if not text and cell.find(f"{TEXT}p") is None:
             text = next(filter(None, (cell.get(OFFICE + name) for name in VALUES)), "")
             if not text and (formula := cell.get(f"{TABLE}formula")) and not cell.get(f"{OFFICE}value-type"):
                 self._context.notices.add(WarningCode.FORMULA_WITHOUT_VALUE)
                 text = formula.removeprefix("of:")
         # A comment has left its reference beside the paragraphs.
-        return joined([text, *map(self._text, cell.iterchildren(f"{TEXT}span"))]) if len(cell) else text
+        references = [self._text(span, NO_FONT) for span in cell.iterchildren(f"{TEXT}span")]
+        return joined([text, *references]) if references else text
 
-    def _text(self, element: Element) -> Text:
-        expand = self._document.placeholders.expand
-        pieces = [SPACING.get(str(element.tag)) or expand(element.text or "")]
+    def _text(self, element: Element, font: Font) -> Text:
+        if style := element.get(f"{TEXT}style-name"):
+            font = self._font("text", style, font)
+        pieces = [SPACING.get(str(element.tag)) or self._string(element.text, font)]
         for child in element:
-            pieces += [self._text(child), expand(child.tail or "")]
+            pieces += [self._text(child, font), self._string(child.tail, font)]
         address = element.get(HREF, "#") if element.tag == f"{TEXT}a" else "#"
         return joined(pieces) if address.startswith("#") else Link(joined(pieces), address)
+
+    def _string(self, string: str | None, font: Font) -> Text:
+        text = self._document.placeholders.expand(string or "")
+        return font.shown(text) if isinstance(text, str) else text
+
+    def _font(self, family: str, style: str | None, outer: Font) -> Font:
+        """What a style does not set stays as it is around it."""
+        if (key := (family, style, outer)) not in self._fonts:
+            styles = self._document.styles
+            line = {styles.get(family, style, f"{STYLE}text-line-through-{name}") for name in ("style", "type")} - {""}
+            self._fonts[key] = Font.of(
+                styles.font(family, style) or outer.symbols,
+                styles.get(family, style, f"{FO}font-weight") == "bold",
+                "none" not in line if line else outer.style.struck,
+                styles.script(family, style, outer.style.script),
+            )
+        return self._fonts[key]
 
 
 def anchored_shapes(sheet: Element) -> list[tuple[Position, Element]]:

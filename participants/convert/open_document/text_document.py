@@ -1,28 +1,27 @@
 """Collects all the text of an OpenDocument file into one text document, in marked sections, for anydoc to read.
 
 By itself anydoc would show hidden text, run a comment into its line, and drop headers, charts and where slides start.
-Pictures, comments and raised text pass through it as placeholders.
+Pictures, formulas, comments and raised text pass through it as placeholders.
 """
 
 import posixpath
-import re
 import zipfile
 from base64 import b64decode
 from collections.abc import Iterable
 from contextlib import suppress
-from copy import deepcopy
 from io import BytesIO
 from urllib.parse import unquote
 
 from lxml import etree
 
-from docsaga.participants.convert import formats, model
+from docsaga.participants.convert import formats, mathml, model
 from docsaga.participants.convert.anydoc_blocks import SECTION, AnydocBlocks
 from docsaga.participants.convert.context import Context
 from docsaga.participants.convert.model import Block, Text
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element, first
 from docsaga.participants.convert.office.package import Package
+from docsaga.participants.convert.open_document import characters
 from docsaga.participants.convert.open_document.crops import crop_of
 from docsaga.participants.convert.open_document.markup import (
     DRAW,
@@ -31,7 +30,6 @@ from docsaga.participants.convert.open_document.markup import (
     OFFICE,
     PARAGRAPHS,
     PRESENTATION,
-    STYLE,
     SVG,
     TABLE,
     TEXT,
@@ -41,25 +39,23 @@ from docsaga.participants.convert.open_document.markup import (
 from docsaga.participants.convert.open_document.tables import remove_hidden_lines
 from docsaga.participants.convert.pictures import linked
 from docsaga.participants.convert.placeholders import Placeholders
-from docsaga.participants.convert.symbols import in_unicode
 
 BLOCKS = (*PARAGRAPHS, f"{TEXT}list", f"{TEXT}section", f"{TABLE}table")
 HOLDERS = (f"{DRAW}g", f"{DRAW}a", f"{DRAW}frame", f"{DRAW}text-box")
-FONT_NUMBER = re.compile(r"(?<=[a-z])\d+$")
-"""LibreOffice names a second declaration of a font so: "Symbol1"."""
+FILL = ("fill", "fill-image-name")
 SHAPE_DISPLAY = (f"{DRAW}display", "{http://openoffice.org/2010/draw}display")
 LINES = (f"{DRAW}line", f"{DRAW}connector", f"{DRAW}page-thumbnail")
 
 
 class TextDocument:
-    def __init__(self, package: Package, content: Element, styles: Element, context: Context) -> None:
+    def __init__(self, package: Package, content: Element, styles: Element, context: Context, kind: str) -> None:
+        self._kind, self._controls = kind, characters.control_texts(content)
         self.styles = Styles(styles, content)
         self.placeholders = Placeholders()
         self._package, self._content, self._shared_styles, self._context = package, content, styles, context
         # In the same tree, since lxml takes quadratic time to move elements away from their namespaces.
         self._old_bodies = content.findall(f"{OFFICE}body")
         self._text = etree.SubElement(etree.SubElement(content, f"{OFFICE}body"), f"{OFFICE}text")
-        self._formulas: dict[str, bytes] = {}
         self._pictures: dict[tuple[str, str], list[str]] = {}
         self._comments: list[str] = []
         self._count = 0
@@ -81,9 +77,9 @@ class TextDocument:
             archive.writestr("mimetype", formats.OPEN_TEXT.content_type)
             archive.writestr("content.xml", etree.tostring(self._content, encoding="UTF-8"))
             archive.writestr("styles.xml", etree.tostring(self._shared_styles, encoding="UTF-8"))
-            for name, formula in self._formulas.items():
-                archive.writestr(name, formula)
-        document = AnydocBlocks(packed.getvalue(), "odt", self._context, self.placeholders.expand)
+        document = AnydocBlocks(
+            packed.getvalue(), "odt", self._context, self.placeholders.expand, has_emphasis=self._kind == "text"
+        )
         sections = document.sections()
         comments = [model.Note(f"comment-{n}", sections.get(key, [])) for n, key in enumerate(self._comments, 1)]
         return sections, [*document.notes(), *comments]
@@ -97,20 +93,24 @@ class TextDocument:
             if "".join(element.itertext()).strip() or first(element, f"{DRAW}image") is not None:
                 self._context.notices.add(WarningCode.HIDDEN_CONTENT)
             blank(element)
-        for span in root.iter(f"{TEXT}span"):
-            font = self.styles.get("text", span.get(f"{TEXT}style-name"), f"{STYLE}font-name")
-            span.text = span.text and in_unicode(span.text, FONT_NUMBER.sub("", font))
-            position = self.styles.get("text", span.get(f"{TEXT}style-name"), f"{STYLE}text-position")
-            if span.text and position and not position.startswith("0"):
-                script = "sub" if position.startswith(("sub", "-")) else "sup"
-                span.text = self.placeholders.put(model.Styled(span.text, model.Style(script=script)))
+        characters.spell_out_ruby(root)
+        characters.show_form_fields(root)
+        for paragraph in root.iter(*PARAGRAPHS):
+            if (holder := paragraph.getparent()) is not None and not self._is_cell_of_sheet(holder):
+                characters.mark_fonts(paragraph, self.styles, self.placeholders)
+        ends = {end.get(f"{OFFICE}name"): end for end in root.iter(f"{OFFICE}annotation-end")}
         for comment in list(root.iter("{*}annotation")):
-            self._take_comment(comment)
+            self._take_comment(comment, ends.get(comment.get(f"{OFFICE}name", ""), comment))
 
     def shape_blocks(self, shape: Element) -> list[Element]:
         """The paragraphs, lists and tables that stand for a shape."""
         found = self._contents(shape)
-        if not found and first(shape, *LINES, f"{DRAW}text-box") is None and shape.tag not in LINES:
+        if (
+            not found
+            and shape.tag != f"{DRAW}control"
+            and first(shape, *LINES, f"{DRAW}text-box") is None
+            and shape.tag not in LINES
+        ):
             self._context.notices.add(WarningCode.DRAWING_LEFT_OUT)
         return found
 
@@ -118,9 +118,13 @@ class TextDocument:
         """A picture stays in its line. Any other shape follows the paragraph to which it is anchored."""
         last_after: dict[Element, Element] = {}
         for shape in outermost_shapes(root):
-            if self._keeps_formula(shape):
+            if shape.get(f"{TEXT}anchor-type") == "as-char" and (text := self._control_text(shape)):
+                blank(shape, text)
                 continue
             anchor = next(shape.iterancestors(*PARAGRAPHS), shape)
+            if anchor is not shape and (formula := self._formula(shape, anchor)):
+                blank(shape, formula)
+                continue
             blocks = self.shape_blocks(shape)
             picture = "" if anchor is shape else self.lone_picture(blocks)
             for block in [] if picture else blocks:
@@ -133,6 +137,13 @@ class TextDocument:
         """The placeholder of the picture, if that is all that a shape gave."""
         return blocks[0].text or "" if len(blocks) == 1 and blocks[0].get("picture") is not None else ""
 
+    def background(self, page: Element) -> list[Element]:
+        """The picture that fills a slide, if it has one of its own."""
+        fill, name = (self.styles.get("drawing-page", page.get(f"{DRAW}style-name"), DRAW + key) for key in FILL)
+        images = self._shared_styles.iter(f"{DRAW}fill-image") if fill == "bitmap" else ()
+        pictures = (self._picture(image, "", "") for image in images if image.get(f"{DRAW}name") == name)
+        return [_paragraph(self.placeholders.put(picture)) for picture in pictures]
+
     def _is_hidden(self, element: Element) -> bool:
         family = "paragraph" if element.tag in PARAGRAPHS else "text"
         by_style = self.styles.get(family, element.get(f"{TEXT}style-name"), f"{TEXT}display")
@@ -140,18 +151,24 @@ class TextDocument:
         is_switched_off = "true" in (element.get(f"{TEXT}is-hidden"), *_paragraph_switch(element))
         return is_undisplayed or is_switched_off or "none" in (by_style, *map(element.get, SHAPE_DISPLAY))
 
-    def _take_comment(self, comment: Element) -> None:
+    def _is_cell_of_sheet(self, element: Element) -> bool:
+        """Its text does not go through anydoc."""
+        return self._kind == "spreadsheet" and element.tag == f"{TABLE}table-cell"
+
+    def _take_comment(self, comment: Element, end: Element) -> None:
+        """Its reference follows the text that it is about."""
         blocks = list(comment.iterchildren(*BLOCKS))
         if not blocks:  # MathML has an element of this name too.
             return
         if (author := comment.findtext("{*}creator")) and (opening := first(comment, *PARAGRAPHS)) is not None:
             opening.text = f"{author}: {opening.text or ''}"
         self._comments.append(self.add(blocks))
-        blank(comment, self.placeholders.put(model.NoteReference(f"comment-{len(self._comments)}")))
+        blank(comment)
+        blank(end, self.placeholders.put(model.NoteReference(f"comment-{len(self._comments)}")))
 
     def _contents(self, shape: Element) -> list[Element]:
-        if self._keeps_formula(shape):
-            return [_paragraph(deepcopy(shape))]
+        if text := self._formula(shape) or self._control_text(shape):
+            return [_paragraph(text)]
         found: list[Element] = []
         is_replaced = False
         for child in list(shape):
@@ -173,16 +190,18 @@ class TextDocument:
             found += (each for image in images for each in image.iterchildren(*BLOCKS) if len(each) or each.text)
         return found
 
-    def _keeps_formula(self, shape: Element) -> bool:
-        """Whether the shape is a formula, which anydoc then finds in the package."""
+    def _control_text(self, shape: Element) -> str:
+        return self._controls.get(shape.get(f"{DRAW}control", ""), "")
+
+    def _formula(self, shape: Element, line: Element | None = None) -> str:
+        """Its placeholder, if the shape is a formula. As in Word, one that has its `line` to itself is displayed."""
         if (embedded := shape.find(f"{DRAW}object")) is None:
-            return False
-        name = f"{posixpath.normpath(embedded.get(HREF, ''))}/content.xml"
-        content = self._package.markup(name.lower()) or b""
-        if is_formula := b"/Math/MathML" in content[:400] and b"office:document" not in content[:400]:
-            self._formulas[name] = content
-            etree.strip_elements(shape, f"{DRAW}image")
-        return is_formula
+            return ""
+        root = embedded[0] if len(embedded) else self._package.parse(f"{_part(embedded)}/content.xml")
+        if root is None or root.tag != f"{{{mathml.NAMESPACE}}}math":
+            return ""
+        is_alone = line is not None and not line.xpath("(. | *[local-name() = 'span'])/text()[normalize-space()]")
+        return self.placeholders.put(mathml.formula(root, display=is_alone)) or " "
 
     def _object(self, embedded: Element) -> list[Element]:
         root = self._package.parse(f"{_part(embedded)}/content.xml")
@@ -233,12 +252,9 @@ def _holding(element: Element) -> Element:
     return holder
 
 
-def _paragraph(content: str | Element, **attributes: str) -> Element:
+def _paragraph(text: str, **attributes: str) -> Element:
     paragraph = etree.Element(f"{TEXT}p", attributes)
-    if isinstance(content, str):
-        paragraph.text = content
-    else:
-        paragraph.append(content)
+    paragraph.text = text
     return paragraph
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from docsaga.participants.convert.model import PLAIN, Style, Text, joined, styled
-from docsaga.participants.convert.symbols import SYMBOL_FONTS, in_unicode
+from docsaga.participants.convert.symbols import in_unicode, is_symbol_font
 
 
 class Font(NamedTuple):
@@ -17,13 +17,14 @@ class Font(NamedTuple):
     @classmethod
     def of(cls, name: str, is_bold: bool, is_struck: bool, script: str) -> "Font":
         style = Style(struck=is_struck, script=script) if is_struck or script else PLAIN
-        return cls(is_bold, style, name if name.lower() in SYMBOL_FONTS else "")
+        return cls(is_bold, style, name if is_symbol_font(name) else "")
 
     def shown(self, string: str) -> Text:
         string = in_unicode(string, self.symbols) if self.symbols else string
         return string if self.style is PLAIN else styled(string, self.style)
 
 
+NO_FONT = Font()
 Run = tuple[str, Font | None]
 """A stretch of text. One without a font of its own has that of its cell."""
 

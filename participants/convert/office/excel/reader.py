@@ -22,7 +22,7 @@ from docsaga.participants.convert.office.markup import (
 )
 from docsaga.participants.convert.office.package import DamagedPartError
 from docsaga.participants.convert.office.package_context import PackageContext
-from docsaga.participants.convert.sheets.cell_fonts import Font, rich_text
+from docsaga.participants.convert.sheets.cell_fonts import NO_FONT, rich_text
 from docsaga.participants.convert.sheets.floating import interleaved
 from docsaga.participants.convert.sheets.hidden_lines import Hidden
 from docsaga.participants.convert.sheets.printed_headers import printed_header
@@ -117,7 +117,7 @@ def _comments(
     for part in context.package.related(sheet_part, "comments"):
         for note in [] if (root := context.parse(part)) is None else root.iter(f"{S}comment"):
             # Excel also saves each thread as a note, for older versions.
-            threads.setdefault(note.get("ref", ""), [rich_text(runs_of(note), Font())])
+            threads.setdefault(note.get("ref", ""), [rich_text(runs_of(note), NO_FONT)])
     for reference, thread in threads.items():
         if corners := corners_of(reference):
             footnote = rows.comment(corners[0], number, thread)

@@ -12,7 +12,7 @@ from docsaga.participants.convert.office.word.runs import new_text
 from docsaga.participants.convert.office.word.styles import RUN_PROPERTIES, VALUE, Styles
 from docsaga.participants.convert.placeholders import has_placeholder
 from docsaga.participants.convert.structure import script_of_offset
-from docsaga.participants.convert.symbols import SYMBOL_FONTS, in_unicode
+from docsaga.participants.convert.symbols import in_unicode, is_symbol_font
 
 CHARACTER_CODE = re.compile(r"(?:00|F0)?[2-9A-F][0-9A-F]|(?!00|D[89A-F]|FF)[0-9A-F]{4}", re.IGNORECASE)
 """One that XML can hold as text."""
@@ -39,7 +39,7 @@ def spell_out_symbols(story: Element) -> None:
     for hyphen in list(story.iter(f"{W}noBreakHyphen")):
         replace(hyphen, [new_text("-")])
     for fonts in list(story.iter(f"{W}rFonts")):
-        if (font := fonts.get(f"{W}ascii", "")).lower() in SYMBOL_FONTS:
+        if is_symbol_font(font := fonts.get(f"{W}ascii", "")):
             for text in _texts_with(fonts):
                 text.text = in_unicode(text.text or "", font)
             replace(fonts)

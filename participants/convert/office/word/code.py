@@ -5,16 +5,10 @@ import re
 from docsaga.participants.convert.fonts import MONOSPACED_FONT
 from docsaga.participants.convert.office.word.runs import Run
 from docsaga.participants.convert.office.word.styles import Styles
+from docsaga.participants.convert.source_code import MONOSPACED_SHARE, looks_like_code
 
 CODE_STYLE = re.compile(r"(?:source[ _]?)?code(?: ?block| ?listing)?|(?:html ?)?preformatted(?: ?text)?|verbatim")
 CAPTION_STYLE = re.compile("caption|figure|table|label")
-CAPTION = re.compile(r"\s*(?:figure|table|listing)\s+\d", re.IGNORECASE)
-MONOSPACED_SHARE = 0.9
-OPERATOR = r"[{}<>=]"
-CALL = r"""[a-z_]\((?:\)|(?=[^()]{0,200}[\d,._'"])[^()]{1,400}\))"""
-"""Not "party(ies)"."""
-BLOCK_OPENING = r"^\s{0,80}(?-i:def|class|if|elif|for|while|with|except|switch|function) .{1,400}:\s*$"
-SYNTAX = re.compile(f"{OPERATOR}|{CALL}|{BLOCK_OPENING}", re.IGNORECASE | re.MULTILINE)
 
 
 def is_code(runs: list[Run], style: str, styles: Styles, follows_code: bool) -> bool:
@@ -23,10 +17,7 @@ def is_code(runs: list[Run], style: str, styles: Styles, follows_code: bool) -> 
         return True
     if CAPTION_STYLE.search(styles.name(style)) or not _is_monospaced(runs, style, styles):
         return False
-    text = "".join(run.text for run in runs)
-    if CAPTION.match(text):
-        return False
-    return (follows_code and text[0].isspace()) or bool(SYNTAX.search(text)) or _has_known_language(text)
+    return looks_like_code("".join(run.text for run in runs), follows_code)
 
 
 def _is_monospaced(runs: list[Run], style: str, styles: Styles) -> bool:
@@ -38,10 +29,3 @@ def _is_monospaced(runs: list[Run], style: str, styles: Styles) -> bool:
         if others > (1 - MONOSPACED_SHARE) * total:
             return False
     return total > 0
-
-
-def _has_known_language(text: str) -> bool:
-    from docling.utils.code_language import detect_code_language
-    from docling_core.types.doc import CodeLanguageLabel
-
-    return detect_code_language(text.strip()) != CodeLanguageLabel.UNKNOWN

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from lxml import etree
 
-from docsaga.participants.convert.field_codes import shown_by, with_reading
-from docsaga.participants.convert.model import Link, checkbox
-from docsaga.participants.convert.office.markup import FALSE, Element, R, W, attribute, first, replace
+from docsaga.participants.convert.field_codes import form_value, shown_by, with_reading
+from docsaga.participants.convert.model import Link
+from docsaga.participants.convert.office.markup import FALSE, Element, R, W, attribute, first, integer, replace
 from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.office.word.runs import PIECES, Run, new_run, new_text, run_of, text_in
 from docsaga.participants.convert.office.word.styles import Styles
 
 SIMPLE_FIELD = f"{W}fldSimple"
+SHARED_WITH_RESULT = {W + name for name in ("vanish", "rStyle", "strike", "dstrike", "vertAlign")}
 HYPERLINK_FIELD = re.compile(r'\s*HYPERLINK\s+"?([^"\\\s][^"]*?)(?:"|\s*$)(?:.*\\l\s+"([^"]*)")?')
 
 
@@ -26,11 +28,34 @@ class Field:
     """Its texts, tabs and line breaks."""
 
 
-def resolve_fields(context: PackageContext, story: Element, part: str, styles: Styles) -> None:
-    """Marks the hyperlinks, and fills in or warns of the results that Word did not save."""
-    for each in _fields(story):  # First, since a link's text may have a symbol in it.
+def fill_in_results(context: PackageContext, story: Element) -> None:
+    """Fills in, or warns of, the results that Word did not save. Each is hidden, struck or raised as its field is."""
+    for each in _fields(story):
         if not any(piece.text for piece in each.result) and (shown := shown_by(each.instruction, context.notices)):
-            each.end.addprevious(new_run(shown) if each.end.tag == SIMPLE_FIELD else new_text(shown))
+            _insert_before(each.end, shown)
+    for definition in list(story.iter(f"{W}ffData")):
+        _insert_before(definition, _form_value(definition))
+
+
+def _form_value(definition: Element) -> str:
+    """An old-style check box or drop-down list keeps its state in its definition, not in the text."""
+    if (box := definition.find(f"{W}checkBox")) is not None:
+        states = [*box.iterfind(f"{W}checked"), *box.iterfind(f"{W}default")]
+        return form_value(bool(states) and states[0].get(f"{W}val") not in FALSE)
+    chosen = (attribute(definition, f"{W}ddList/{W}{name}", f"{W}val") for name in ("result", "default"))
+    entries = [entry.get(f"{W}val", "") for entry in definition.iterfind(f"{W}ddList/{W}listEntry")]
+    return form_value(integer(next(filter(None, chosen), "")), entries)
+
+
+def _insert_before(mark: Element, text: str) -> None:
+    if text:
+        owner = mark if mark.tag == SIMPLE_FIELD else next(mark.iterancestors(f"{W}r"), mark)
+        owner.addprevious(run := new_run(text))
+        run.insert(0, etree.Element(f"{W}rPr"))
+        run[0].extend(deepcopy(each) for each in owner.iterfind(f"{W}rPr/*") if each.tag in SHARED_WITH_RESULT)
+
+
+def mark_links(context: PackageContext, story: Element, part: str, styles: Styles) -> None:
     for link in list(story.iter(f"{W}hyperlink")):
         if address := context.address(part, link.get(f"{R}id")):
             _mark_link(context, styles, list(link.iter(*PIECES)), address, link.get(f"{W}anchor"))
@@ -98,21 +123,6 @@ def _mark_link(
             group[0].addprevious(new_text(context.placeholders.put(link)))
             for piece in group:
                 replace(piece)
-
-
-def show_form_fields(story: Element) -> None:
-    """An old-style check box or drop-down list keeps its state in its definition, not in the text."""
-    for definition in list(story.iter(f"{W}ffData")):
-        shown = ""
-        if (box := definition.find(f"{W}checkBox")) is not None:
-            states = [*box.iterfind(f"{W}checked"), *box.iterfind(f"{W}default")]
-            shown = checkbox(bool(states) and states[0].get(f"{W}val") not in FALSE).strip()
-        elif (choices := definition.find(f"{W}ddList")) is not None:
-            chosen = attribute(choices, f"{W}result", f"{W}val") or attribute(choices, f"{W}default", f"{W}val") or "0"
-            entries = enumerate(choices.iterfind(f"{W}listEntry"))
-            shown = next((entry.get(f"{W}val", "") for index, entry in entries if str(index) == chosen), "")
-        if shown:
-            next(definition.iterancestors(f"{W}r"), definition).addprevious(new_run(shown))
 
 
 def spell_out_ruby(story: Element) -> None:

@@ -79,14 +79,14 @@ class DocumentReader:
         visibility.join_drop_caps(story)
         characters.apply_character_styles(story, self._styles)
         characters.spell_out_symbols(story)
+        fields.fill_in_results(context, story)
         visibility.remove_hidden_text(context, story, self._styles.hidden)
         fields.remove_nested_results(story)
         characters.mark_scripts(context, story)
         fields.spell_out_ruby(story)
-        fields.show_form_fields(story)
         drawings.mark_equations(context, story)
         drawings.mark_drawings(context, story, part, self._insertions)
-        fields.resolve_fields(context, story, part, self._styles)
+        fields.mark_links(context, story, part, self._styles)
         for _ in story.iter(f"{W}subDoc"):
             context.notices.add(WarningCode.EMBEDDED_FILE)
         for chunk in list(story.iter(f"{W}altChunk")):

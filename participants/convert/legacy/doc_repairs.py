@@ -1,0 +1,118 @@
+"""Gets past msdoc2docx what it would drop from a .doc file ([MS-DOC]): form fields, captions and cropped pictures.
+
+It keeps an EQ field as it is. So the name of each field that it would drop is overwritten with EQ and a number, and in
+the .docx the number gives way to what the field shows. The file's layout does not change.
+"""
+
+import re
+import struct
+import zipfile
+from bisect import bisect_right
+from contextlib import suppress
+from html import escape
+from io import BytesIO
+from typing import IO
+
+from docsaga.participants.convert.field_codes import NO_CHOICE, form_value
+from docsaga.participants.convert.legacy.compound_files import read_streams, with_streams
+from docsaga.participants.convert.markdown import printable
+
+FIELD_NAMES = ("FORMCHECKBOX", "FORMDROPDOWN", "MACROBUTTON", "GOTOBUTTON")
+ENCODINGS = {"latin-1": 1, "utf-16le": 2}
+"""Of the document's text, with the bytes of a character."""
+FIELDS = {
+    encoding: re.compile(
+        b"%b(?:%b){0,9}(%b)(?:%b){0,9}"
+        % (
+            "\x13".encode(encoding),
+            " ".encode(encoding),
+            b"|".join(name.encode(encoding) for name in FIELD_NAMES),
+            " ".encode(encoding),
+        )
+    )
+    for encoding in ENCODINGS
+}
+NUMBERED_FIELD = re.compile(rb"EQ ~(\d+)~")
+OBJECT_REPLACEMENT = "\ufffc".encode()
+"""msdoc2docx writes it for an object that it drops, and reports that."""
+PICTURE_HEADER = re.compile(rb"(?s)(\x44\0[\x64\x66]\0.{28}).{9}(.{17}).{6}(?=\x0f\0\x04\xf0)")
+"""A PICF, around its reserved bytes. LibreOffice saves a crop there too, for Word 6."""
+HEADER_BYTES = 68
+PICTURE_LOCATION = re.compile(rb"(?s)\x03\x6a(.{4})")
+PAGE_BYTES = 512
+USES_SECOND_TABLE = 0x02
+CHECK_BOX = 1
+
+
+def repaired(content: bytes) -> tuple[bytes, list[str]]:
+    """The file for msdoc2docx, and the instruction that each number stands for."""
+    streams = read_streams(content, "WordDocument", "0Table", "1Table", "Data")
+    text = bytearray(streams["WordDocument"])
+    instructions: list[str] = []
+    for encoding, field in FIELDS.items():
+        for found in field.finditer(streams["WordDocument"]):
+            instruction = name = found[1].decode(encoding)
+            if name.startswith("FORM"):  # The next character leads to its definition.
+                instruction = ""
+                with suppress(struct.error, IndexError):
+                    shown = _form_value(streams["Data"], _data_position(streams, found.end()))
+                    instruction = f"MACROBUTTON none {shown}"
+            if instruction and len(numbered := f"EQ ~{len(instructions)}~".ljust(len(name))) == len(name):
+                text[found.start(1) : found.end(1)] = numbered.encode(encoding)
+                instructions.append(instruction)
+    data = PICTURE_HEADER.sub(lambda header: header[1] + bytes(9) + header[2] + bytes(6), streams["Data"])
+    edited = {"WordDocument": bytes(text), "Data": data}
+    return with_streams(content, {name: new for name, new in edited.items() if new != streams[name]}), instructions
+
+
+def restored(docx: IO[bytes], instructions: list[str]) -> IO[bytes]:
+    def instruction(found: re.Match[bytes]) -> bytes:
+        number = int(found[1])
+        return escape(printable(instructions[number])).encode() if number < len(instructions) else found[0]
+
+    with zipfile.ZipFile(docx) as old, zipfile.ZipFile(packed := BytesIO(), "w") as new:
+        for name in old.namelist():
+            part = old.read(name)
+            is_markup = name.endswith(".xml")
+            new.writestr(
+                name, NUMBERED_FIELD.sub(instruction, part).replace(OBJECT_REPLACEMENT, b"") if is_markup else part
+            )
+    return packed
+
+
+def _data_position(streams: dict[str, bytes], character: int) -> int:
+    """Where in the Data stream the character at that place in the file points to. It is among its formatting."""
+    document = streams["WordDocument"]
+    table = streams["1Table" if document[11] & USES_SECOND_TABLE else "0Table"]
+    start, size = struct.unpack_from("<II", document, 0xFA)
+    count = (size - 4) // 8
+    index = struct.unpack_from(f"<{2 * count + 1}I", table, start)
+    page_start = PAGE_BYTES * index[count + bisect_right(index, character, hi=count)]
+    page = document[page_start : page_start + PAGE_BYTES]
+    runs = page[PAGE_BYTES - 1]
+    run = bisect_right(struct.unpack_from(f"<{runs}I", page), character) - 1
+    formatting = 2 * page[4 * (runs + 1) + run]
+    locations = PICTURE_LOCATION.findall(page, formatting + 1, formatting + 1 + page[formatting])
+    return int.from_bytes(locations[0], "little")
+
+
+def _form_value(data: bytes, start: int) -> str:
+    """Reads an FFData: its flags, its name, its default, five more strings, and the entries of a list."""
+    stream = BytesIO(data)
+    stream.seek(start + HEADER_BYTES + 4)
+
+    def number() -> int:
+        return int(struct.unpack("<H", stream.read(2))[0])
+
+    def string(closing_bytes: int = 2) -> str:
+        length = 2 * number()
+        return stream.read(length + closing_bytes)[:length].decode("utf-16le", "replace")
+
+    flags, _, _, _, default = number(), number(), number(), string(), number()
+    chosen = default if flags >> 2 & 0x1F == NO_CHOICE else flags >> 2 & 0x1F
+    if flags & 3 == CHECK_BOX:
+        return form_value(chosen)
+    for _ in range(5):
+        string()
+    _, count, _ = number(), number(), number()
+    return form_value(chosen, [string(closing_bytes=0) for _ in range(count)])
