@@ -5,10 +5,8 @@ import io
 import os
 import re
 import zipfile
+from contextlib import suppress
 from typing import IO, NamedTuple, cast
-
-import filetype
-import olefile
 
 
 class Format(NamedTuple):
@@ -106,6 +104,7 @@ PACKAGES = (WORD, EXCEL, POWERPOINT, BINARY_EXCEL, OPEN_TEXT, OPEN_SHEET, OPEN_S
 """The documents that are ZIPs inside."""
 
 HEAD_BYTES = 8192
+COMPOUND_FILE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 LOCK_FILE_SIZES = (162, 165)
 # What intake may read: the directory of a ZIP with 5,000 entries, or the index of a compound file of 15 MB.
 ZIP_BYTES = 512 * 1024
@@ -145,6 +144,8 @@ BARE_WORKBOOK = re.compile(rb"\x09[\x00\x02\x04\x08][\x04\x06\x08\x10]\x00")
 
 BYTE_ORDER_MARKS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF8)
 CONTROL_CHARACTER = re.compile(rb"[\x00-\x07\x0e-\x19\x1c-\x1f]")
+JOINERS = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
+"""Text may have these, although Python calls them unprintable."""
 PADDING = re.compile(rb"(?<=[ -\xff])\0++(?=[\r\n])")
 """An export with fixed-width records may fill its lines up with zeros."""
 RTF_START = re.compile(rb"\s*\{\\rtf")
@@ -199,7 +200,7 @@ def identify(source: IO[bytes], name: str = "", *, thoroughly: bool = False) -> 
     head = source.read(HEAD_BYTES)
     is_zip = head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
     try:
-        if not is_zip and not head.startswith(olefile.MAGIC):
+        if not is_zip and not head.startswith(COMPOUND_FILE_MAGIC):
             return _other_format(head, source, "" if MAILDIR_NAME.fullmatch(name) else extension_of(name))
         bytes_left = (ZIP_BYTES if is_zip else COMPOUND_FILE_BYTES) + (2 * size if thoroughly else 0)
         limited = _LimitedFile(source, size, bytes_left)
@@ -271,6 +272,8 @@ def _zip_format(source: _LimitedFile, unpacked_bytes: int) -> Format:
 
 
 def _compound_format(source: _LimitedFile) -> Format:
+    import olefile
+
     container = olefile.OleFileIO(cast(IO[bytes], source))
     other = DAMAGED if container.parsing_issues else UNKNOWN  # type: ignore[attr-defined]
     return next((found for stream, found in COMPOUND_FILE_STREAMS.items() if container.exists(stream)), other)
@@ -291,16 +294,36 @@ def _other_format(head: bytes, source: IO[bytes], extension: str) -> Format:
     if b"%PDF-" in head[:1024] and re.search(rb"startxref\s+\d+\s+%%EOF", source.read()):
         return PDF
     # Text comes first, since a list that starts with "BMW" has the signature of a bitmap.
-    if head.startswith(BYTE_ORDER_MARKS) or 100 * len(CONTROL_CHARACTER.findall(PADDING.sub(b"", head))) <= len(head):
+    if _is_text(head) or (extension in TEXT_EXTENSIONS and _is_unmarked_utf16(head)):
         found = _text_format(head.lstrip(b"".join(BYTE_ORDER_MARKS)).replace(b"\0", b""), extension)
         if found.extensions or size not in LOCK_FILE_SIZES or head[0] >= 32:
             return found
+    import filetype
+
     if guess := filetype.guess(head):
         other = PDF if guess.mime == PDF.content_type else Format(f"a file of type {guess.mime}", guess.mime)
         return IMAGES.get(guess.mime, other)
     if size in LOCK_FILE_SIZES and head[0] < 54 and not head.isspace():
         return LOCK_FILE
     return NOT_TEXT if extension in TEXT_EXTENSIONS else UNKNOWN
+
+
+def _is_text(head: bytes) -> bool:
+    return head.startswith(BYTE_ORDER_MARKS) or 100 * len(CONTROL_CHARACTER.findall(PADDING.sub(b"", head))) <= len(
+        head
+    )
+
+
+def _is_unmarked_utf16(head: bytes) -> bool:
+    """Whether it reads as words and lines of printable characters, in either byte order."""
+    for encoding in ("utf-16-le", "utf-16-be"):
+        with suppress(UnicodeDecodeError):
+            text = codecs.getincrementaldecoder(encoding)().decode(head)
+            words = text.split()
+            is_divided = len(words) > 1 or text.isascii()
+            if is_divided and text and JOINERS.sub("", "".join(words)).isprintable():
+                return True
+    return False
 
 
 def _text_format(head: bytes, extension: str) -> Format:

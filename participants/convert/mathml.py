@@ -18,10 +18,10 @@ BOOK = {
     '<spine><itemref idref="page"/></spine></package>',
 }
 ANNOTATIONS = ("annotation", "annotation-xml")
+"""No reader sees them, and they need not say what the formula does."""
 SCRIPTS = ("msup", "msub", "msubsup")
 NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9-]*")
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-TEX_COMMENT = re.compile(r"(\\.)|%.*\n?")
 MAX_DEPTH = 100
 """In elements. No real formula is as deep, and Python's stack has an end."""
 
@@ -40,20 +40,13 @@ def formula(math: Element | bytes, display: bool | None = None) -> Text:
     symbols = " ".join(" ".join(shown.itertext()).split())
     description = math.get("alttext", "").strip()
     # Beside symbols, the description may be meant for speech. Without any, it is the formula's source.
-    latex = _source(math) or (_latex(shown) if symbols else description)
+    latex = _latex(shown) if symbols else description
     return Formula(latex, display) if latex else description or symbols
 
 
 def local_name(element: Element) -> str:
     """An HTML parser leaves a prefix such as `mml:` in the tag."""
     return str(element.tag).rpartition("}")[2].rpartition(":")[2]
-
-
-def _source(math: Element) -> str:
-    """The LaTeX that the whole formula was made from, if it was saved with it."""
-    wholes = [each for each in math if local_name(each) == "semantics"] if len(math) == 1 else []
-    sources = (each.text or "" for whole in wholes for each in whole if each.get("encoding") == "application/x-tex")
-    return TEX_COMMENT.sub(r"\1", next(sources, "")).strip()
 
 
 def _shown(element: Element, depth: int) -> Element:

@@ -1,16 +1,43 @@
 """Builds an Outlook message."""
 
 import struct
+from datetime import UTC, datetime, timedelta
 
 END, FREE, INDEX = -2, -1, -3
-STRING, BINARY = 0x1F, 0x102
+STRING, EIGHT_BIT, BINARY = 0x1F, 0x1E, 0x102
+FIXED = {int: (0x03, "Q"), bool: (0x0B, "Q"), float: (0x05, "d"), datetime: (0x40, "Q")}
+FIRST_TIME = datetime(1601, 1, 1, tzinfo=UTC)
+
+
+class EightBit(bytes):
+    """A string of a message that is not in Unicode."""
+
+
+def item(values):
+    """A whole file. The key of a named property is its set's GUID and its number."""
+    named = [key for key in values if isinstance(key, tuple)]
+    names = {
+        "__substg1.0_00020102": b"".join(guid.bytes_le for guid, _ in named),
+        "__substg1.0_00030102": b"".join(struct.pack("<IHH", key[1], (3 + n) << 1, n) for n, key in enumerate(named)),
+    }
+    numbered = {0x8000 + named.index(key) if key in named else key: value for key, value in values.items()}
+    return compound_file(properties(numbered, 32) | ({"__nameid_version1.0": names} if named else {}))
 
 
 def properties(values, header_bytes):
-    """The streams of one message, recipient or attachment. `values` are strings or bytes, by their property's id."""
+    """The streams of one message, recipient or attachment. `values` are by their property's id."""
     streams, listed = {}, bytes(header_bytes)
     for identifier, value in values.items():
-        kind, content = (STRING, value.encode("utf-16le")) if isinstance(value, str) else (BINARY, value)
+        if type(value) in FIXED:
+            kind, layout = FIXED[type(value)]
+            number = (value - FIRST_TIME) // timedelta(microseconds=1) * 10 if isinstance(value, datetime) else value
+            listed += struct.pack(f"<HHI{layout}", kind, identifier, 6, number)
+            continue
+        if isinstance(value, list):
+            streams |= {f"__substg1.0_{identifier:04X}1102-{n:08X}": each for n, each in enumerate(value)}
+            continue
+        kind = {str: STRING, bytes: BINARY, EightBit: EIGHT_BIT}[type(value)]
+        content = value.encode("utf-16le") if isinstance(value, str) else value
         streams[f"__substg1.0_{identifier:04X}{kind:04X}"] = content
         listed += struct.pack("<HHIQ", kind, identifier, 6, len(content))
     return streams | {"__properties_version1.0": listed}

@@ -1,4 +1,6 @@
+from base64 import encodebytes
 from email.message import EmailMessage
+from quopri import encodestring
 
 import pytest
 
@@ -116,3 +118,67 @@ def test_an_encrypted_mail_says_so():
 def test_a_space_after_the_transfer_encoding_does_not_leave_the_body_encoded():
     content = b"Subject: Pond\nContent-Transfer-Encoding: base64 \n\nTmV3dHM=\n"
     assert convert(content, name="mail.eml").markdown == "# Pond\n\nNewts\n"
+
+
+def body_of(headers, body):
+    content = b"Subject: Pond\nMIME-Version: 1.0\n%b\n\n%b" % (headers.encode(), body)
+    return convert(content, name="mail.eml").markdown.removeprefix("# Pond\n\n")
+
+
+@pytest.mark.parametrize(
+    ("written", "subject"),
+    [
+        ("=?windows-874?B?u8PQqtjB?=", "ประชุม"),
+        ("=?ks_c_5601-1987?B?yLjAxw==?= at 5", "회의 at 5"),
+        ("Grüße: =?utf-8?Q?K=C3?=\n =?utf-8?Q?=B6ln_am?= Rhein", "Grüße: Köln am Rhein"),
+        ("=?iso-8859-1*de?q?5_=80?= =?koi8-r?B?8NLVxA?=", "5 €Пруд"),
+        ("=?utf-8?B?A?= is damaged", "=?utf-8?B?A?= is damaged"),
+    ],
+)
+def test_a_subject_is_read_in_its_charset(written, subject):
+    assert texts(convert(f"Subject: {written}\n\nText".encode(), name="mail.eml").markdown, "h1") == [subject]
+
+
+@pytest.mark.parametrize("name", ["filename*=windows-874''%BB%C3%D0.txt", 'filename="=?windows-874?B?u8PQ?=.txt"'])
+def test_an_attachment_s_name_is_read_in_its_charset(name):
+    assert "## Attachment: ประ.txt" in body_of(f"Content-Disposition: attachment; {name}", b"Text")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_body_that_is_labelled_ascii_keeps_its_other_letters(encoding):
+    text = "Grüße, die Gebühr beträgt 12 €.\n"
+    assert body_of("Content-Type: text/plain; charset=us-ascii", text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    ("options", "text", "expected"),
+    [
+        ("; DelSp=Yes", "第三会 \n議室 and  \nmore\n", "第三会議室 and more\n"),
+        ("", "One \nline\nTwo \n\n From here \n-- \nAda\n", "One line  \nTwo\n\nFrom here  \n\\--  \nAda\n"),
+        ("", "> Said \n> once \n>> Before\nAnswer", "\\> Said once  \n\\>> Before  \nAnswer\n"),
+    ],
+)
+def test_flowed_lines_are_joined(options, text, expected):
+    assert body_of(f"Content-Type: text/plain; charset=utf-8; format=flowed{options}", text.encode()) == expected
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ("<html><body><div>&nbsp;<br></div></body></html>", "Plain\n"),
+        ('<img src="https://example.org/seen.gif" width="1" height="1">', "Plain\n"),
+        ("<p>Rich</p>", "Rich\n"),
+        ("<p hidden>Plain</p>", "# Pond\n"),
+    ],
+)
+def test_the_plain_version_stands_in_for_html_that_is_empty(markup, expected):
+    message = mail("Pond", "Plain")
+    message.add_alternative(markup, "html")
+    assert convert(bytes(message), name="mail.eml").markdown.removeprefix("# Pond\n\n") == expected
+
+
+@pytest.mark.parametrize(("name", "encode"), [("base64", encodebytes), ("quoted-printable", encodestring)])
+def test_an_attached_mail_may_be_encoded(name, encode):
+    inner = encode("Subject: Shed\nContent-Type: text/plain; charset=utf-8\n\nGrüße\n".encode())
+    part = b"--b\nContent-Type: message/rfc822\nContent-Transfer-Encoding: %b\n\n%b\n--b--" % (name.encode(), inner)
+    assert body_of("Content-Type: multipart/mixed; boundary=b", part).endswith("unnamed.eml\n\n### Shed\n\nGrüße\n")

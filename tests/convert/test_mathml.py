@@ -27,10 +27,7 @@ def read(markup, attributes=""):
         ("<mn>5</mn><mo>$</mo><mtext>or 9% of a_b</mtext>", r"5\$\text{or 9\% of a\_b}"),
         ("<mi>x</mi><mphantom><mi>secret</mi></mphantom><!-- secret -->", "x"),
         (f'<semantics>{HALF}<annotation encoding="StarMath 5.0">1 over 2</annotation></semantics>', r"\frac{1}{2}"),
-        (
-            f'<semantics>{HALF}<annotation encoding="application/x-tex">\\tfrac%\n12\\%</annotation></semantics>',
-            r"\tfrac12\%",
-        ),
+        (f'<semantics>{HALF}<annotation encoding="application/x-tex">secret</annotation></semantics>', r"\frac{1}{2}"),
     ],
 )
 def test_a_formula_becomes_latex(markup, latex):

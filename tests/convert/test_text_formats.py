@@ -49,7 +49,7 @@ def test_a_table_as_people_save_it_gives_the_same_result(text, encoding):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ("Café for £5, said Peña.", "cp1252"),
+        ("The fee is £25 a year, and is paid at the café.", "cp1252"),
         (" ".join(f"{number} °C" for number in range(50)), "cp1252"),
         ("Łukasz mieszka w Łodzi, dziękuję.", "cp1250"),
         ("Ayşe İzmir'de çalışıyor.", "cp1254"),
@@ -62,8 +62,9 @@ def test_a_short_text_keeps_its_letters_and_signs(text, encoding):
     assert convert(text.encode(encoding), name="note.txt").markdown == f"{text}\n"
 
 
-def test_a_code_page_that_cannot_be_told_from_another_gives_a_warning():
-    assert codes(convert("Tea,£5".encode("cp1252"), name="prices.csv")) == ["encoding_unsure"]
+@pytest.mark.parametrize("text", ["Tea,£5", "Café for £5, said Peña."])
+def test_a_code_page_that_cannot_be_told_from_another_gives_a_warning(text):
+    assert codes(convert(text.encode("cp1252"), name="prices.csv")) == ["encoding_unsure"]
 
 
 def test_a_title_above_the_header_does_not_hide_the_delimiter():
@@ -80,7 +81,33 @@ def test_a_quotation_that_is_cut_short_is_named_by_its_line():
     assert (error.code, "line 4" in error.message) == ("corrupt", True)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1251"])
+@pytest.mark.parametrize(
+    ("name", "text", "rows"),
+    [
+        ("a.csv", '"id","note"\n"1","said \\"no, thanks\\""\n', '| 1 | said "no, thanks" |'),
+        ("a.csv", 'id,note\n1,"a 3\\" nail"\n', '| 1 | a 3" nail |'),
+        ("a.csv", 'id,note\n1,"C:\\sheds\\"\n2,x\n', "| 1 | C:\\\\sheds\\\\ |\n| 2 | x |"),
+        ("a.csv", 'id,note\n1,"two\nlines"\n2,"a, b" \n', "| 1 | two <br>lines |\n| 2 | a, b |"),
+        ("a.csv", 'id;note\n1;"Long\n2;"a; b"\n3;x\n', '| 1 | "Long |\n| 2 | a; b |\n| 3 | x |'),
+        ("a.tsv", 'id\tnote\n"1\t10 m\n2\t3"\n4\t5\n', '| "1 | 10 m |\n| 2 | 3" |\n| 4 | 5 |'),
+        ("a.tsv", 'id\tnote\n1\t"Big" hose\n', '| 1 | "Big" hose |'),
+    ],
+)
+def test_quotation_marks_are_read_as_the_program_that_wrote_them_meant(name, text, rows):
+    assert convert(text.encode(), name=name).markdown == f"| id | note |\n| --- | --- |\n{rows}\n"
+
+
+@pytest.mark.parametrize("amounts", [["12,50", "7", "-1.003,20"], ["12,50 €", "3,20 €"], ["1,200.50", "12,000"]])
+def test_a_single_column_of_amounts_is_not_split_at_its_commas(amounts):
+    markdown = convert("\r\n".join(["Amount", *amounts]).encode(), name="a.csv").markdown
+    assert texts(markdown, "th", "td") == ["Amount", *amounts]
+
+
+def test_a_last_line_that_is_cut_short_within_its_quotation_is_corrupt():
+    assert refusal(b'Site,Note\nNorth,x\nSouth,"Cut sho', name="sites.csv").code == "corrupt"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1251"])
 def test_plain_text_keeps_its_lines_in_any_encoding(encoding):
     content = "Пруд у мельницы\r\nДевять тритонов\r\n \r\nКонец\r\n".encode(encoding)
     assert convert(content, name="notes.txt").markdown == "Пруд у мельницы  \nДевять тритонов\n\nКонец\n"
@@ -133,8 +160,20 @@ def test_a_table_that_only_lays_out_a_page_gives_way_to_what_it_holds():
     assert conversion.markdown == "Menu\n\n## Pond\n\n| Site | Code |\n| --- | --- |\n| North | 007 |\n"
 
 
-def test_a_page_is_read_in_the_code_page_that_it_declares():
-    assert convert('<meta charset="windows-1251"><p>Юг'.encode("cp1251"), name="a.htm").markdown == "Юг\n"
+@pytest.mark.parametrize(
+    ("text", "charset", "encoding"),
+    [
+        ("Юг", "windows-1251", "cp1251"),
+        ("Ścieżka", "iso-8859-2", "iso8859-2"),
+        ("Ґанок", "KOI8-U", "koi8-u"),
+        ("5 €", "iso-8859-15", "iso8859-15"),
+        ("Grüße", "macintosh", "mac-roman"),
+        ("Юг", "x-mac-cyrillic", "mac-cyrillic"),
+        ("Grüße", "iso-8859-1", "utf-8"),
+    ],
+)
+def test_a_page_is_read_in_the_code_page_that_it_declares_if_it_can_be(text, charset, encoding):
+    assert convert(f'<meta charset="{charset}"><p>{text}'.encode(encoding), name="a.htm").markdown == f"{text}\n"
 
 
 def test_text_under_many_open_elements_is_kept():
@@ -169,6 +208,38 @@ def test_markdown_comes_out_as_it_went_in():
     )
     conversion = convert(text.format(PICTURE).replace("\n", "\r\n").encode("utf-8-sig"), name="notes.md")
     assert (conversion.markdown, stored(conversion)) == (text.format("pictures/001.png"), [image()])
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Name it <surname>-<date>.pdf today.",
+        "Select from <table name> as List<String> does.",
+        "Every page needs a <title> tag.",
+        "Open with <title> and close with </title> again.",
+        "<script> tags come last.",
+        "<style>, like the others, goes in the head.",
+        "<title> comes first.",
+        "<surname>",
+        'Add <script src="a.js"> and a <textarea> or a <select> to the form.',
+        "Use <b> for bold, <img> for pictures and <div> for boxes.",
+        "The file has <name>Ada</name> in it.",
+    ],
+)
+def test_a_tag_that_markdown_only_names_stays_text(sentence):
+    markdown = convert(f"{sentence}\n\n## Later\n\nEnd with `</script>`.".encode(), name="a.md").markdown
+    assert texts(markdown, "p", "h2") == [sentence, "Later", "End with </script>."]
+
+
+def test_html_that_markdown_uses_is_still_obeyed():
+    text = (
+        "A<br>4 m<sup>2</sup> <x-note hidden>Secret</x-note><script>Secret</script>\n\n<details>\n"
+        "<summary>More</summary>\n\nInside\n\n</details>\n\n<style>\n\np { margin: 0 }\n</style>\n\n"
+        "<div>Dear <surname>, add a <title></div>\n\nEnd"
+    )
+    assert convert(text.encode(), name="a.md").markdown == (
+        "A  \n4 m<sup>2</sup>\n\nMore\n\nInside\n\nDear \\<surname>, add a \\<title>\n\nEnd\n"
+    )
 
 
 def test_front_matter_is_kept_as_code():

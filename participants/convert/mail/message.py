@@ -7,20 +7,25 @@ from io import BytesIO
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from docsaga.participants.convert import markdown, members, model
+from docsaga.participants.convert import markdown, members, model, readers
 from docsaga.participants.convert.context import Contents, Context, FileContext, ReadResult
+from docsaga.participants.convert.grids import as_lines
 from docsaga.participants.convert.input_errors import InputError
 from docsaga.participants.convert.model import Block, Heading, Paragraph, Style
-from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.structure import demoted
 from docsaga.participants.convert.text.html import page_blocks
+from docsaga.participants.convert.text.html_blocks import ResourceLoader
 from docsaga.participants.convert.text.plain import paragraphs
 from docsaga.participants.errors import PermanentError
 
 
 class Body(NamedTuple):
-    text: str
-    is_html: bool
+    content: str | bytes
+    """Only RTF is bytes."""
+    is_html: bool = False
+    plainer: "tuple[Body, ...]" = ()
+    """Another version, for when this one shows nothing."""
 
 
 @dataclass(eq=False)
@@ -41,10 +46,17 @@ class Mail:
     fields: dict[str, str]
     bodies: list[Body] = field(default_factory=list)
     attachments: list[Attachment] = field(default_factory=list)
+    is_web_archive: bool = False
+    notices: Notices = field(default_factory=Notices)
+    """What came up while it was parsed."""
 
 
 def mail_blocks(mail: Mail, context: FileContext, engine: str) -> ReadResult:
-    body, attachments = body_blocks(mail, context)
+    # As a check on another reader, this one must report all that a page holds or hides.
+    is_saved = mail.is_web_archive and context.reader == readers.OWN
+    body, attachments = body_blocks(mail, context, is_saved)
+    if is_saved and body[:1] == [Heading(mail.subject, 1)]:
+        body = body[1:]  # A web archive's subject is its page's title.
     names = [members.short_name(each.name) for each in attachments]
     fields = {label: markdown.one_line(value) for label, value in mail.fields.items()} | {
         "Attachments": ", ".join(names)
@@ -62,8 +74,8 @@ def mail_blocks(mail: Mail, context: FileContext, engine: str) -> ReadResult:
     return blocks, " + ".join(dict.fromkeys(engines))
 
 
-def body_blocks(mail: Mail, context: Context) -> tuple[list[Block], list[Attachment]]:
-    """The body, and the attachments that it does not show."""
+def body_blocks(mail: Mail, context: Context, is_saved: bool = False) -> tuple[list[Block], list[Attachment]]:
+    """The body, and the attachments that it does not show. `is_saved` is as for `page_blocks`."""
     by_address = {unquote(address).lower(): each for each in mail.attachments for address in each.addresses if address}
     shown: set[Attachment] = set()
 
@@ -73,10 +85,30 @@ def body_blocks(mail: Mail, context: Context) -> tuple[list[Block], list[Attachm
             shown.add(found)
         return found.content if found else None
 
-    blocks: list[Block] = []
-    for text, is_html in mail.bodies:
-        blocks += page_blocks(text, context, file) if is_html else paragraphs(text)
+    context.notices.extend(mail.notices.occurrences())
+    blocks = [block for body in mail.bodies for block in _blocks(body, context, file, is_saved)]
     return blocks, [each for each in mail.attachments if each not in shown and not each.is_resource]
+
+
+def _blocks(body: Body, context: Context, files: ResourceLoader, is_saved: bool = False) -> list[Block]:
+    if isinstance(body.content, bytes):
+        from docsaga.participants.convert.legacy.rtf import read_rtf
+
+        try:
+            blocks = read_rtf(body.content, context)[0]
+        except InputError:
+            if not body.plainer:
+                raise
+            context.notices.add(WarningCode.PART_MISSING)
+            blocks = []
+    elif body.is_html:
+        blocks = page_blocks(body.content, context, files, is_saved=is_saved)
+    else:
+        blocks = paragraphs(body.content)
+    # The plain version may spell out what the richer one hides.
+    if body.plainer and model.is_blank(as_lines(blocks)) and not context.notices.has(WarningCode.HIDDEN_CONTENT):
+        return [block for each in body.plainer for block in _blocks(each, context, files)]
+    return blocks
 
 
 def _read(attachment: Attachment, name: str, context: FileContext) -> Contents | None:

@@ -1,8 +1,10 @@
 """Reads MIME: a mail saved as .eml, or a web archive."""
 
 import codecs
+import re
 from contextlib import suppress
 from email import errors, message_from_bytes, policy
+from email.header import decode_header
 from email.message import Message
 from email.parser import BytesHeaderParser
 from email.utils import parsedate_to_datetime
@@ -14,7 +16,15 @@ from docsaga.participants.convert.text.decoding import decoded
 
 FIELDS = ("From", "To", "Cc", "Bcc")
 TRUNCATION_DEFECTS = (errors.StartBoundaryNotFoundDefect, errors.CloseBoundaryNotFoundDefect)
-EXTENSIONS = {"message/rfc822": ".eml", "text/plain": ".txt", "text/html": ".html", "text/csv": ".csv"}
+EXTENSIONS = {
+    **dict.fromkeys(["message/rfc822", "message/global"], ".eml"),
+    "text/plain": ".txt",
+    "text/html": ".html",
+    "text/csv": ".csv",
+}
+ENCODED_WORDS = re.compile(r"=\?[\w.:*-]+\?[bq]\?[ ->@-~]*\?=(?: ?=\?[\w.:*-]+\?[bq]\?[ ->@-~]*\?=)*", re.I | re.A)
+QUOTATION = re.compile(r"(>*) ?(.*)")
+SIGNATURE_LINE = "-- "
 RESOURCE_TYPES = ("text/css", "text/xml", "font/", "application/vnd.ms-officetheme")
 
 
@@ -26,13 +36,21 @@ class _LenientPolicy(policy.Compat32):
         return value if value.isascii() else decoded(value.encode(errors="surrogateescape"))
 
 
+class _Part(Message):
+    def get_content_maintype(self) -> str:
+        """An attached mail that is encoded counts as any other file. The parser would not decode it."""
+        kind = super().get_content_maintype()
+        is_encoded = str(self.get("Content-Transfer-Encoding", "")).lower() in ("base64", "quoted-printable")
+        return "application" if kind == "message" and is_encoded else kind
+
+
 def read_eml(content: bytes, context: FileContext) -> ReadResult:
     return mail_blocks(parse(content), context, engine_name("docsaga"))
 
 
 def parse(content: bytes) -> Mail:
     try:
-        message = message_from_bytes(content.removeprefix(codecs.BOM_UTF8).lstrip(), policy=_LenientPolicy())
+        message = message_from_bytes(content.removeprefix(codecs.BOM_UTF8).lstrip(), _Part, policy=_LenientPolicy())
         if not message.keys() or any(isinstance(defect, TRUNCATION_DEFECTS) for defect in message.defects):
             raise input_errors.corrupt()
         fields = {name: ", ".join(map(_header, message.get_all(name, []))) for name in FIELDS}
@@ -56,8 +74,25 @@ def stated_in_headers(head: bytes) -> dict[str, object]:
 
 
 def _header(value: str) -> str:
-    """Decodes the words that are written as `=?utf-8?...?=`."""
-    return str(policy.default.header_factory("Subject", " ".join(value.split())))
+    """Decodes the words that are written as `=?utf-8?...?=`. Python lacks several of the charsets that mail names."""
+    return ENCODED_WORDS.sub(_decoded_words, " ".join(value.split()))
+
+
+def _decoded_words(words: re.Match[str]) -> str:
+    """Together, since one character may be split between two of them."""
+    try:
+        return "".join(
+            decoded(content, (charset or "").partition("*")[0]) for content, charset in decode_header(words[0])
+        )
+    except errors.HeaderParseError:
+        return words[0]
+
+
+def _file_name(part: Message) -> str:
+    name = part.get_param("filename", None, "Content-Disposition") or part.get_param("name") or ""
+    if isinstance(name, tuple):  # Its charset, its language and its bytes, as RFC 2231 has it.
+        return decoded(name[2].encode("raw-unicode-escape"), name[0])
+    return _header(name)
 
 
 def _date(value: str) -> str:
@@ -72,11 +107,12 @@ def _collect(part: Message, mail: Mail) -> None:
     if kind == "multipart/encrypted" or is_enveloped:
         raise input_errors.InputError("encrypted", "is an encrypted mail. Save a decrypted copy and submit that.")
     children = [child for child in part.get_payload() if isinstance(child, Message)] if part.is_multipart() else []
-    name = _header(part.get_filename(""))
-    if kind == "multipart/alternative" and children:
-        # The versions of the body come from the plainest to the richest. An invitation among them is no body.
-        versions = [child for child in children if _has_body(child)]
-        children = [*versions[-1:], *(child for child in children if _is_other(child))] if versions else children
+    name = _file_name(part)
+    if kind == "multipart/alternative" and (versions := [child for child in children if _has_body(child)]):
+        _collect_richest(versions, mail)
+        for child in filter(_is_other, children):  # An invitation among them is no body.
+            _collect(child, mail)
+        return
     if kind.startswith("multipart/") and children:
         for child in children:
             _collect(child, mail)
@@ -84,16 +120,46 @@ def _collect(part: Message, mail: Mail) -> None:
     content = b"".join(map(_whole, children)) if children else _content(part)
     is_attached = part.get_content_disposition() == "attachment" or (name and mail.bodies)
     if kind in ("text/plain", "text/html") and not is_attached:
-        mail.bodies.append(Body(decoded(content, part.get_content_charset()), kind == "text/html"))
+        text = decoded(content, part.get_content_charset(), mail.notices)
+        if kind == "text/plain" and str(part.get_param("format", "")).lower() == "flowed":
+            text = _unwrapped(text, str(part.get_param("delsp", "")).lower() == "yes")
+        mail.is_web_archive |= kind == "text/html" and "Content-Location" in part and not mail.fields.get("To")
+        mail.bodies.append(Body(text, kind == "text/html"))
         return
     if kind.startswith("text/") and (charset := part.get_content_charset("us-ascii")) not in ("us-ascii", "utf-8"):
         content = decoded(content, charset).encode("utf-8-sig")
-    if not name.lower().endswith(extension := EXTENSIONS.get(kind, "")) and (children or "." not in name):
+    if not name.lower().endswith(extension := EXTENSIONS.get(kind, "")) and (
+        kind.startswith("message/") or "." not in name
+    ):
         name = (name or "unnamed") + extension
     location, identifier = (part.get(header, "").strip().strip("<>") for header in ("Content-Location", "Content-ID"))
     addresses = (location, location.rpartition("/")[2], f"cid:{identifier}")
     is_resource = bool(location) and kind.startswith(RESOURCE_TYPES)
     mail.attachments.append(Attachment(name or addresses[1] or kind, content, addresses, is_resource))
+
+
+def _collect_richest(versions: list[Message], mail: Mail) -> None:
+    """The versions of a body come from the plainest to the richest."""
+    before = len(mail.bodies)
+    _collect(versions[-1], mail)
+    if len(versions) > 1 and not versions[0].is_multipart() and len(richest := mail.bodies[before:]) <= 1:
+        _collect(versions[0], plainest := Mail("", {}))
+        mail.bodies[before:] = [body._replace(plainer=tuple(plainest.bodies)) for body in richest] or plainest.bodies
+
+
+def _unwrapped(text: str, deletes_space: bool) -> str:
+    """Joins the lines of `format=flowed`, in which a space at the end says that the paragraph goes on (RFC 3676)."""
+    pieces: list[str] = []
+    open_depth = None
+    for found in map(QUOTATION.match, text.split("\n")):
+        marks, line = found.groups() if found else ("", "")
+        # Many programs leave a space at the end of a paragraph, so an empty line ends one all the same.
+        if marks != open_depth or line == SIGNATURE_LINE or not line.strip():
+            pieces += ["\n", f"{marks} " if marks else ""]
+        flows = line.endswith(" ") and line != SIGNATURE_LINE
+        pieces.append(line[:-1] if flows and deletes_space else line)
+        open_depth = marks if flows and line.strip() else None
+    return "".join(pieces[1:])
 
 
 def _is_other(part: Message) -> bool:

@@ -13,7 +13,9 @@ from mdit_py_plugins.front_matter import front_matter_plugin
 from docsaga.participants.convert.context import Context, FileContext, ReadResult, engine_name
 from docsaga.participants.convert.model import Block
 from docsaga.participants.convert.text.decoding import decoded
-from docsaga.participants.convert.text.html import NOTE, NOTE_REFERENCE, page_blocks
+from docsaga.participants.convert.text.footnotes import NOTE, NOTE_REFERENCE
+from docsaga.participants.convert.text.html import page_blocks
+from docsaga.participants.convert.text.named_tags import named_tags_plugin
 
 RENDERINGS: dict[str, Callable[[Token], str]] = {
     "front_matter": lambda token: f'<pre><code class="language-yaml">{escape(token.content)}</code></pre>',
@@ -38,6 +40,7 @@ def markdown_blocks(content: bytes, context: Context) -> list[Block]:
 @cache
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("js-default", {"html": True}).use(front_matter_plugin).use(footnote_plugin, inline=False)
+    parser.use(named_tags_plugin)
     # Two prices in a line are no formula.
     parser.use(dollarmath_plugin, allow_labels=False, allow_space=False, allow_digits=False)
     for name in RENDERINGS:

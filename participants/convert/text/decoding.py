@@ -9,34 +9,38 @@ from docsaga.participants.convert.notices import Notices, WarningCode
 
 # What editors and spreadsheets save. A short text is easily mistaken for a rare code page, so those are left out.
 USUAL_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"),
     *("iso8859-1", "koi8-r", "euc_jis_2004", "shift_jis_2004", "euc_kr", "iso2022_jp_2"),
 )
-PREFERRED_ENCODING, CLOSE_SHARE = "Windows-1252", 0.4
+PAGE_DECLARATION = re.compile(rb"(?:charset|encoding)\s*=\s*[\"']?((?:iso|koi|ibm|cp|mac|x-mac|latin)[\w-]+)", re.I)
+DECLARATION_BYTES = 4096
+"""As far as chardet looks for a page's declaration."""
+CLOSE_SHARE = 0.4
+"""A guess with this share of the best one's confidence may as well be the right one."""
 TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 LINE_END = re.compile(r"\r\r?\n|\r")
 
 
 def decoded(content: bytes, charset: str | None = None, notices: Notices | None = None) -> str:
     """`charset` is what a mail declares. chardet finds a byte-order mark and a web page's own declaration."""
-    declared = webencodings.lookup(charset or "")
-    text = webencodings.decode(content, declared)[0] if declared else _guessed(content, notices)
+    declared = None if "ascii" in (charset or "").lower() else webencodings.lookup(charset or "")
+    text = webencodings.decode(content, declared)[0] if declared else _detected(content, notices)
     return LINE_END.sub("\n", TERMINAL_COLOUR.sub("", text).replace("\0", ""))
 
 
-def _guessed(content: bytes, notices: Notices | None) -> str:
+def _detected(content: bytes, notices: Notices | None) -> str:
+    named = (webencodings.lookup(label.decode()) for label in PAGE_DECLARATION.findall(content, 0, DECLARATION_BYTES))
     guesses = chardet.detect_all(
         content,
         ignore_threshold=True,
         max_bytes=len(content) + 1,
-        include_encodings=USUAL_ENCODINGS,
+        include_encodings=[*USUAL_ENCODINGS, *(e.codec_info.name for e in named if e and e.name != "replacement")],
         prefer_superset=True,
     )
-    least = CLOSE_SHARE * guesses[0]["confidence"]
-    close = [guess["encoding"] or "utf-8" for guess in guesses if guess["confidence"] >= least]
-    # Signs such as £ and ° say nothing of a language, so of the code pages that fit, the commonest goes first.
-    readings = (content.decode(each, "replace") for each in sorted(close, key=lambda each: each != PREFERRED_ENCODING))
+    close = (guess for guess in guesses if guess["confidence"] >= CLOSE_SHARE * guesses[0]["confidence"])
+    readings = (content.decode(guess["encoding"] or "utf-8", "replace") for guess in close)
     text = next(readings)
     if notices and any(other != text for other in readings):
         notices.add(WarningCode.ENCODING_UNSURE)

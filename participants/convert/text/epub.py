@@ -3,6 +3,7 @@
 import posixpath
 from functools import partial
 from io import BytesIO
+from itertools import count
 from urllib.parse import unquote
 
 from docsaga.participants.convert import input_errors
@@ -29,6 +30,7 @@ def read_epub(content: bytes, context: Context) -> ReadResult:
         return package.read(_part(page, address))
 
     blocks: list[Block] = []
+    notes = count(1)
     for number, entry in enumerate(book.iter("{*}itemref"), 1):
         context.notices.place = f"chapter {number}"
         item = items.get(entry.get("idref"), entry)
@@ -39,15 +41,15 @@ def read_epub(content: bytes, context: Context) -> ReadResult:
         elif item.get("media-type", "").startswith("image/"):
             blocks.append(Paragraph(Image(context.pictures.keep(chapter))))
         else:
-            blocks += page_blocks(decoded(chapter), context, partial(file, part), is_packaged=True)
+            blocks += page_blocks(decoded(chapter), context, partial(file, part), is_packaged=True, note_numbers=notes)
     context.notices.place = ""
     covers = [each.get("content") for each in book.iter("{*}meta") if each.get("name") == "cover"]
     for key, item in items.items():
         is_cover = key in covers or "cover-image" in item.get("properties", "")
         if is_cover and item.get("media-type", "").startswith("image/") and (cover := file(main, item.get("href", ""))):
-            count = len(context.pictures.stored)
+            before = len(context.pictures.stored)
             name = context.pictures.keep(cover)
-            blocks[:0] = [Paragraph(Image(name))] if len(context.pictures.stored) > count else []
+            blocks[:0] = [Paragraph(Image(name))] if len(context.pictures.stored) > before else []
     return blocks, engine_name("lxml")
 
 

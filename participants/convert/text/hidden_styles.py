@@ -1,21 +1,20 @@
 """Takes out of a web page the text that its styles hide."""
 
 import re
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tinycss2.color4 import parse_color
 
-from docsaga.participants.convert.context import Context
 from docsaga.participants.convert.office.markup import Element, integer
 from docsaga.participants.convert.text.media_queries import LENGTH, pixels
-from docsaga.participants.convert.text.style_sheets import EFFECTS, Cascade, Node
+from docsaga.participants.convert.text.style_sheets import EFFECTS, Styles
 
 FAR_PIXELS = 999
 """Authors move text at least so far to get it off the screen."""
 TINY_PIXELS = 1
 MAX_SPAN = 1000
 EMPTY_CLIP = re.compile(r"rect\((?:\s*[01](?:px)?\s*,?){4}\)|inset\(\s*(?:50|100)%\s*\)")
+LETTER = re.compile(r"[^\W_]")
 USUAL_PIXELS = 16
 RELATIVE_UNITS = {"em": 1, "%": 0.01}
 INHERITING = (None, "inherit", "unset")
@@ -40,20 +39,19 @@ class _Inherited(NamedTuple):
         return self.is_invisible or self.font_pixels <= TINY_PIXELS or self.is_indented_away or blends_in
 
 
-def mark_hidden(root: Element, files: Callable[[str], bytes | None], context: Context) -> bool:
+def mark_hidden(root: Element, styles: Styles) -> list[Element]:
     """Gives the `hidden` attribute to each element that is hidden whole, and removes other hidden text at once.
 
-    Returns whether it removed any. The tree keeps its shape, since selectors depend on that.
+    Returns the elements from which it removed any.
     """
-    cascade = Cascade(root, files, context)
     has_script = next(root.iter("script"), None) is not None
     hidden: list[Element] = []
     emptied: list[Element] = []
     columns: list[Element] = []
-    waiting = [(Node.from_html_root(root), _Inherited(WHITE))]
+    waiting = [(root, _Inherited(WHITE))]
     while waiting:
-        node, outer = waiting.pop()
-        element, style = node.etree_element, cascade.style_of(node)
+        element, outer = waiting.pop()
+        style = styles.of(element)
         if has_script and element.tag in ("html", "body"):  # A page that hides all of itself waits for its script.
             style = {name: value for name, value in style.items() if name not in ("display", "visibility", "opacity")}
         if element.tag in ("col", "colgroup"):
@@ -62,17 +60,18 @@ def mark_hidden(root: Element, files: Callable[[str], bytes | None], context: Co
             hidden.append(element)
             continue
         # A size of 0 also closes the gaps between blocks, which then get theirs from a sheet or by being a table.
-        if outer.font_pixels <= TINY_PIXELS and (element.tag == "table" or not cascade.is_complete):
+        if outer.font_pixels <= TINY_PIXELS and (element.tag == "table" or not styles.is_complete):
             outer = outer._replace(font_pixels=USUAL_PIXELS)
-        inherited = _inherited(element, style, outer, cascade.is_complete) if style or element.attrib else outer
-        if element.tag in ("img", "input", "math") and inherited.is_invisible:
+        inherited = _inherited(element, style, outer, styles.is_complete) if style or element.attrib else outer
+        is_whole = element.tag in ("img", "input", "select") and inherited.is_invisible
+        if is_whole or (element.tag == "math" and inherited.hides_text):
             hidden.append(element)
         elif inherited.hides_text:
             emptied.append(element)
-        waiting += ((child, inherited) for child in node.iter_children())
+        waiting += ((child, inherited) for child in element)
     for element in (*hidden, *_cells_in(columns)):
         element.set("hidden", "")
-    return sum(map(_remove_own_text, emptied)) > 0
+    return [element for element in emptied if _remove_own_text(element)]
 
 
 def _hides_all(style: dict[str, str], tag: str) -> bool:
@@ -152,7 +151,7 @@ def _remove_own_text(element: Element) -> bool:
     """Its children may show again."""
     if element.tag in ("script", "style", "title"):
         return False
-    had_text = any((text or "").strip() for text in (element.text, *(child.tail for child in element)))
+    had_text = any(LETTER.search(text or "") for text in (element.text, *(child.tail for child in element)))
     element.text = element.text and " "
     for child in element:
         child.tail = child.tail and " "

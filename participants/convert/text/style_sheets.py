@@ -1,6 +1,7 @@
 """The cascade of a page's own style sheets: those in it, and those that came with it. Nothing is fetched."""
 
 import posixpath
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -33,12 +34,23 @@ PROPERTIES = frozenset(
     | {"color", "background", "padding", "margin", *EFFECTS}
 )
 """Those that decide whether text shows."""
+FORMATTING = frozenset(
+    {"font-family", "font-weight", "font-style", "font-variant-position", "text-decoration", "vertical-align"}
+    | {"bottom", "white-space", "list-style", "border"}
+)
+"""Those that only decide how it is written."""
+FONT = re.compile(r"(.*?)(?:[\d.]+(?:[a-z]+|%)|small(?:er)?(?!-)|medium|larger?)(?:\s*/\s*\S+)?\s+(.+)", re.DOTALL)
+"""The shorthand: its keywords, and after the size its families."""
+MAX_FONT_CHARACTERS = 300
 ALIASES = {
     "font": "font-size",
     "background-color": "background",
     "animation-name": "animation",
     "transition-property": "transition",
     "margin-top": "margin",
+    "text-decoration-line": "text-decoration",
+    "list-style-type": "list-style",
+    **dict.fromkeys(["border-style", "border-top", "border-bottom", "border-left", "border-right"], "border"),
     **dict.fromkeys(["overflow-x", "overflow-y"], "overflow"),
     **dict.fromkeys(["padding-top", "padding-bottom", "min-height", "aspect-ratio"], "padding"),
 }
@@ -82,10 +94,32 @@ class Node(cssselect2.ElementWrapper):  # type: ignore[misc]
             yield node
 
 
-class Cascade:
+class Styles(NamedTuple):
+    declared: dict[Element, dict[str, str]]
+    """For each element that has any, the value that wins for each property, without what it inherits."""
+    is_complete: bool
+    """False if the page has sheets or rules that could not be read."""
+
+    def of(self, element: Element) -> dict[str, str]:
+        return self.declared.get(element, {})
+
+
+def page_styles(root: Element, files: Callable[[str], bytes | None], context: Context) -> Styles:
+    """Call it before the tree changes, since selectors depend on its shape."""
+    cascade = _Cascade(root, files, context)
+    declared: dict[Element, dict[str, str]] = {}
+    shared: dict[tuple[tuple[str, str], ...], dict[str, str]] = {}
+    waiting = [Node.from_html_root(root)]
+    while waiting:
+        if style := cascade.style_of(node := waiting.pop()):
+            declared[node.etree_element] = shared.setdefault(tuple(style.items()), style)
+        waiting += node.iter_children()
+    return Styles(declared, cascade.is_complete)
+
+
+class _Cascade:
     def __init__(self, root: Element, files: Callable[[str], bytes | None], context: Context) -> None:
         self.is_complete = True
-        """False if the page has sheets or rules that could not be read."""
         self._files, self._context = files, context
         self._matchers = {"": cssselect2.Matcher()}
         """By a class or id that the rules need an ancestor to have. Else each `.note p` is tried on every `p`."""
@@ -105,7 +139,7 @@ class Cascade:
                 self._import(element.get("href", "").strip(), "", 0)
 
     def style_of(self, node: Node) -> dict[str, str]:
-        """The value that wins for each property, without what the element inherits. Ask about its parent first."""
+        """Ask about its parent first."""
         outer = node.parent.scopes if node.parent else node.scopes
         keys = [f"#{node.id}", *(f".{name}" for name in node.classes)]
         node.scopes = (*outer, *(key for key in keys if key in self._matchers and key not in outer))
@@ -216,9 +250,13 @@ def _own_declarations(style: str) -> tuple[Declaration, ...]:
 def _declarations(items: Iterable[Any]) -> tuple[Declaration, ...]:
     found = []
     for item in items:
-        if item.type == "declaration" and (name := ALIASES.get(item.lower_name, item.lower_name)) in PROPERTIES:
+        name = ALIASES.get(item.lower_name, item.lower_name) if item.type == "declaration" else ""
+        if name in PROPERTIES or name in FORMATTING:
             value = tinycss2.serialize(token for token in item.value if token.type != "comment").strip().lower()
             found.append(Declaration(name, value.partition("/")[0] if name == "font-size" else value, item.important))
             if name == "background" and ("url(" in value or "gradient(" in value):
                 found.append(Declaration("background-image", value, item.important))
+            if item.lower_name == "font" and (font := FONT.fullmatch(value[:MAX_FONT_CHARACTERS])):
+                parts = {"font-family": font[2], "font-weight": font[1] or "normal", "font-style": font[1] or "normal"}
+                found += (Declaration(*part, item.important) for part in parts.items())
     return tuple(found)

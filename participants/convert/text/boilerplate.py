@@ -1,0 +1,178 @@
+"""Tells the parts of a web page that are no content: navigation, cookie banners, tracking pixels and icons.
+
+It goes only by what the markup says. Libraries that guess from the density of text lose short pages, tables and lists.
+"""
+
+import re
+from collections.abc import Iterator
+
+from lxml import etree
+
+from docsaga.participants.convert.office.markup import Element
+from docsaga.participants.convert.text.media_queries import pixels
+from docsaga.participants.convert.text.style_sheets import Styles
+
+NAVIGATION_ROLES = frozenset({"navigation", "menubar", "search"})
+DIALOG_ROLES = frozenset({"dialog", "alertdialog"})
+CONTROL_TAGS = ("a", "button", "label", "select", "summary", "input", "textarea", "script", "style", "svg", "template")
+CONTROL_ROLES = frozenset({"button", "menu", "menuitem", "tooltip", "toolbar", "status", "progressbar"})
+HEADING_TAGS = ("h2", "h3", "h4", "h5", "h6")
+PROSE_TAGS = ("p", "address", "td", "th", "dd", "blockquote", "pre", "figcaption")
+MIN_PROSE_CHARACTERS = 30
+"""Of text outside a paragraph. Less, between links, is a label such as "You are here"."""
+CONSENT_TOOLS = re.compile(
+    r"onetrust-(?:consent|banner|pc)-sdk|cybotcookiebotdialog|usercentrics-root|didomi-host|qc-cmp2-container"
+    r"|truste-consent-track|osano-cm-window|cmplz-cookiebanner(?:-container)?|borlabscookiebox|cky-consent-container"
+    r"|cookie-law-info-bar|iubenda-cs-banner|cc-window"
+)
+"""The ids and classes that the common consent tools give their banners."""
+BANNER_NAME = re.compile(r"cookies?[-_ ]*(?:banner|consent|popup|pop-up|modal|dialog|overlay)|consent[-_ ]*banner")
+POSSIBLE_NAME = re.compile(r"cookies?[-_ ]*(?:notice|notification|bar|message|law|warning|alert|hinweis)|consent|gdpr")
+"""A recipe, a policy or a patient's form may have these too."""
+MAX_BANNER_CHARACTERS = 1500
+SKIP_LINK = re.compile(r"skip|jump-?link")
+SCREEN_READER_NAME = re.compile(r"sr-only|visually-?hidden|screen-?reader|assistive")
+ICON_NAME = re.compile(r"(?<![a-z])(?:icons?|logo|avatar|emoji|smiley|spinner|spacer|octicon|fa)(?![a-z])")
+SIDES = ("width", "height")
+MAX_ICON_PIXELS = 48
+MAX_TRACKER_PIXELS = 1
+
+
+def remove_tracking_pixels(root: Element, styles: Styles) -> None:
+    """Also spacers, and frames of no size."""
+    for element in list(root.iter("img", "iframe")):
+        tiny = [side is not None and side <= MAX_TRACKER_PIXELS for side in _size(element, styles)]
+        # A script would put the real picture in its place, and give it a size.
+        if not any(element.get(name) for name in ("data-src", "srcset")) and (
+            all(tiny) or (any(tiny) and not element.get("alt", "").strip())
+        ):
+            _remove(element)
+
+
+def remove_boilerplate(root: Element, styles: Styles) -> None:
+    """Leaves alone a page that has nothing else, such as a site's index."""
+    found: list[Element] = []
+    has_content = False
+    walk = etree.iterwalk(root, events=("start",))
+    for _, element in walk:
+        if element.tag in ("title", "script", "style", "template"):
+            walk.skip_subtree()
+        elif _is_navigation(element):
+            found += _without_prose(element)
+            walk.skip_subtree()
+        elif element.attrib and (_is_skip_link(element) or _is_cookie_banner(element, styles)):
+            found.append(element)
+            walk.skip_subtree()
+        elif element.tag != "h1":
+            has_content = has_content or element.tag == "img" or bool((element.text or "").strip())
+        has_content = has_content or bool((element.tail or "").strip())
+    for element in found if has_content else ():
+        _remove(element)
+
+
+def is_interface(element: Element) -> bool:
+    """Whether it belongs to a control, a menu or a dialog, which a page hides until it is needed."""
+    return any(
+        each.tag in ("button", "dialog", "nav", "select", "svg")
+        or _roles(each) & (CONTROL_ROLES | DIALOG_ROLES | NAVIGATION_ROLES)
+        or SCREEN_READER_NAME.search(_names(each))
+        for each in (element, *element.iterancestors())
+    )
+
+
+def is_decoration(picture: Element, styles: Styles) -> bool:
+    """Whether an `img` or an `svg` is an icon or a logo, which a reader would not miss."""
+    if picture.get("aria-hidden") == "true" or _roles(picture) & {"presentation", "none"}:
+        return True
+    sides = _size(picture, styles)
+    if picture.tag == "svg":
+        box = picture.get("viewbox", "").replace(",", " ").split()[2:]
+        sides = list(map(pixels, box)) if box and sides == [None, None] else sides
+        only_defines = all(child.tag in ("defs", "symbol", "use", "title") for child in picture)
+        if only_defines or 0 in sides or next(picture.iterancestors("a", "button"), None) is not None:
+            return True
+    return bool(ICON_NAME.search(_names(picture))) or all(
+        MAX_TRACKER_PIXELS < (s or 0) <= MAX_ICON_PIXELS for s in sides
+    )
+
+
+def _size(element: Element, styles: Styles) -> list[float | None]:
+    """The width and the height in pixels, where they are stated."""
+    styled = styles.of(element)
+    # A style sheet may give a picture no size, and then stretch it by other means.
+    sides = (element.get(side, "").strip() or styled.get(side, "") * ("padding" not in styled) for side in SIDES)
+    return list(map(pixels, sides))
+
+
+def _remove(element: Element) -> None:
+    element.clear(keep_tail=True)
+    element.tag = "span" if element.tag in ("img", "iframe", "a") else element.tag
+
+
+def _roles(element: Element) -> set[str]:
+    return set(element.get("role", "").lower().split())
+
+
+def _names(element: Element) -> str:
+    return f"{element.get('id', '')} {element.get('class', '')}".lower()
+
+
+def _holds_page(element: Element) -> bool:
+    """As when its end tag is missing."""
+    is_page = element.tag in ("html", "body", "main", "article")
+    return is_page or bool(element.xpath("(.//main | .//article | .//h1 | .//*[@role='main'])[1]"))
+
+
+def _is_navigation(element: Element) -> bool:
+    is_marked = element.tag in ("nav", "search") or (element.get("role") and _roles(element) & NAVIGATION_ROLES)
+    return bool(is_marked) and not _holds_page(element)
+
+
+def _without_prose(navigation: Element) -> Iterator[Element]:
+    """All of it, or else its parts that hold no prose. Sites put opening hours and addresses among their links."""
+    holders: set[Element] = set()
+    around: set[Element] = set()
+    walk = etree.iterwalk(navigation, events=("start",))
+    for _, element in walk:
+        if element.tag in CONTROL_TAGS or element.tag in HEADING_TAGS:
+            walk.skip_subtree()
+            continue
+        text = "".join(filter(None, [element.text, *(child.tail for child in element)]))
+        letters = sum(map(str.isalnum, text))
+        if letters >= (1 if element.tag in PROSE_TAGS else MIN_PROSE_CHARACTERS) or _is_in_prose(element, letters):
+            holders.add(element)
+            around.update(element.iterancestors())
+            walk.skip_subtree()
+    waiting = [navigation]
+    while waiting:
+        if (element := waiting.pop()) in around:
+            waiting += element
+        elif element not in holders:
+            yield element
+
+
+def _is_in_prose(element: Element, letters: int) -> bool:
+    return letters > 0 and next(element.iterancestors(*PROSE_TAGS), None) is not None
+
+
+def _is_skip_link(element: Element) -> bool:
+    return element.tag == "a" and "#" in element.get("href", "") and bool(SKIP_LINK.search(_names(element)))
+
+
+def _is_cookie_banner(element: Element, styles: Styles) -> bool:
+    names = f"{_names(element)} {element.get('aria-label', '').lower()}"
+    is_tool = any(map(CONSENT_TOOLS.fullmatch, names.split()))
+    is_dialog = element.tag == "dialog" or bool(_roles(element) & DIALOG_ROLES)
+    if not (is_tool or "cookie" in names or POSSIBLE_NAME.search(names)) or _holds_page(element):
+        return False
+    if is_tool:
+        return True
+    text = "".join(element.itertext()).lower()
+    if len(" ".join(text.split())) > MAX_BANNER_CHARACTERS or element.find(".//table") is not None:
+        return False
+    floats = is_dialog or styles.of(element).get("position") == "fixed"
+    if not floats and next(element.iterancestors("main", "article"), None) is not None:
+        return False
+    asks = floats or bool(element.xpath(".//button | .//*[@type='submit' or @type='button' or @role='button']"))
+    signs = [bool(BANNER_NAME.search(names)), "cookie" in text, asks and (floats or bool(POSSIBLE_NAME.search(names)))]
+    return sum(signs) >= 2

@@ -1,0 +1,178 @@
+"""What a web page or a book has in common with a Word document, and what a saved page has besides its content."""
+
+from email.message import EmailMessage
+
+import pytest
+
+from tests.convert.making import codes, convert
+from tests.convert.test_text_formats import book
+
+HALF = "<math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>"
+GRID = "| Task | Friday |\n| --- | --- |\n| Watering | Team B |"
+MENU = '<ul><li><a href="/">Home</a><li><a href="/news">News</a></ul>'
+SHEET = (
+    ".up { vertical-align: super } .gone { text-decoration: line-through } .greek { font: 12pt Symbol }"
+    ".strong { font-weight: 700 } .row { display: flex } sup { vertical-align: baseline }"
+)
+FEATURES = [
+    ('10<span style="vertical-align: super">3</span>', "10<sup>3</sup>"),
+    (
+        '10<span class="up"><span>3</span></span> H<span style="vertical-align:sub">2</span>O',
+        "10<sup>3</sup> H<sub>2</sub>O",
+    ),
+    ("10<sup>3</sup>", "10<sup>3</sup>"),
+    ('10<span style="position: relative; top: -3.0pt">3</span>', "10<sup>3</sup>"),
+    ('10<span style="vertical-align: 0.4em">3</span>', "10<sup>3</sup>"),
+    ('10<span style="vertical-align: top; font-size: 70%">3</span>', "10<sup>3</sup>"),
+    ('10<span style="vertical-align: top">3</span><span style="vertical-align: -1px">4</span>', "1034"),
+    ('<span class="gone">12</span> 9', "~~12~~ 9"),
+    ('<p class="gone">Old</p>', "~~Old~~"),
+    ('<table><tr><td>A<td>B<tr class="gone"><td>1<td>2</table>', "| A | B |\n| --- | --- |\n| ~~1~~ | ~~2~~ |"),
+    ('<b style="font-weight: normal">Some <span class="strong">bold</span></b>', "Some **bold**"),
+    ('<h2><span class="strong">Title</span></h2>', "## Title"),
+    ('5&#160;<span class="greek">m&#160;<span style="font-family: Arial">m</span></span>', "5\xa0μ\xa0m"),
+    ('<font face="Wingdings">ü</font> <span style="font-family: \'Symbol\', serif">&#xF057;</span>', "✓ Ω"),
+    ('<div class="row"><span>Total</span><span>12</span></div>', "Total 12"),
+    ('<span style="display: block">One</span><span style="display: block">Two</span>', "One  \nTwo"),
+    ('<div style="white-space: pre-wrap">One\nTwo</div>', "One  \nTwo"),
+    ('<input type="checkbox" checked=""/> Nuts <input type="radio"/>Milk', "☒ Nuts ☐ Milk"),
+    ('Size: <select><option>S</option><option selected="">M</option></select>', "Size: M"),
+    ('<select><option disabled="">Choose</option><optgroup><option>S</option></optgroup></select>', "S"),
+    ('<select><option hidden="" selected="">Choose</option><option>S</option></select>', "Choose"),
+    ('<select multiple=""><option selected="">S<option>M<option selected="">L</select>', "S, L"),
+    ('<input value="Ada"/><input type="password" value="x"/><textarea>One\nTwo</textarea>', "Ada One  \nTwo"),
+    ("<ruby>東<rp>（</rp><rt>とう</rt><rp>）</rp>京<rp>(<rt>きょう<rp>)</ruby>へ", "東(とう)京(きょう)へ"),
+    (f"Add {HALF} cup", r"Add $\frac{1}{2}$ cup"),
+    ('<m:math display="block"><m:msqrt><m:mi>x</m:mi></m:msqrt></m:math>', r"$$\sqrt{x}$$"),
+    (f'<span class="katex"><span>{HALF}</span><span aria-hidden="true">21</span></span>', r"$\frac{1}{2}$"),
+    (
+        f'<span class="mwe-math-element"><span style="display: none">{HALF}</span><img src="h.svg"/></span>',
+        r"$\frac{1}{2}$",
+    ),
+    ('<span class="MathJax_Preview">x2</span><script type="math/tex">x^2</script>', "$x^2$"),
+    ("<pre><div>a = 1</div><div><br/></div><div>  b</div>\nc</pre>", "```\na = 1\n\n  b\nc\n```"),
+    (
+        "<ol><div><li>Open</li></div><div><li>Start<ul><li>slowly</li></ul></li></div></ol>",
+        "1. Open\n2. Start\n   - slowly",
+    ),
+    ('<ul><li>Open</li><ol style="list-style-type: lower-alpha"><li>slowly</li></ol></ul>', "- Open\n  - a. slowly"),
+    (
+        '<p style="mso-list:l0 level1 lfo1"><span style="mso-list:Ignore">1.<span>&#160;</span></span>Open</p><p style='
+        '"mso-list:l0 level2 lfo1"><span class="greek"><span style="mso-list:Ignore">·</span></span>slowly</p>',
+        "1. Open\n   - slowly",
+    ),
+    ("<table><tr><td><h4>Task</h4><td><h4>Friday</h4><tr><td>Watering<td>Team B</table>", GRID),
+    ('<table border="1"><tr><td>Task<td>Friday<tr><td>Watering<td><table><tr><td>Team B</table></table>', GRID),
+    ("<table><tfoot><tr><td>Watering<td>Team B</tfoot><thead><tr><th>Task<th>Friday</thead></table>", GRID),
+    (
+        '<p>Nine<a id="r" epub:type="noteref" href="#n"><sup>7</sup></a></p>'
+        '<aside id="n"><p><a href="#r">7</a> Or ten.</p></aside><p>End</p>',
+        "Nine[^1]\n\nEnd\n\n[^1]: Or ten.",
+    ),
+    (
+        '<p>Nine<a href="#_ftn1" name="_ftnref1">[1]</a></p>'
+        '<div id="ftn1"><p><a href="#_ftnref1" name="_ftn1">[1]</a> Or ten.</p><p>Or more.</p></div>',
+        "Nine[^1]\n\n[^1]: Or ten.\n\n    Or more.",
+    ),
+]
+
+
+def page(body, head="", **settings):
+    return convert(f"<!doctype html><html><head>{head}</head><body>{body}</body></html>".encode(), **settings)
+
+
+@pytest.mark.parametrize(("body", "expected"), FEATURES)
+def test_a_page_and_a_book_give_what_a_word_document_would(body, expected):
+    chapter = f'<html><head><link rel="stylesheet" href="a.css"/></head><body>{body}</body></html>'
+    parts = {"Book/Text/a 1.xhtml": chapter, "Book/Text/a.css": SHEET, "Book/Text/b.xhtml": "<html/>"}
+    head = f"<style>{SHEET}</style>"
+    for conversion in (page(body, head), page(body, head, hidden="include"), convert(book(**parts))):
+        assert (conversion.markdown, conversion.warnings) == (f"{expected}\n", [])
+
+
+@pytest.mark.parametrize(
+    ("title", "body", "expected"),
+    [
+        ("Opening\n hours", "<h2>Summer</h2>", "# Opening hours\n\n## Summer\n"),
+        ("Hours | Garden Club", "<h1>Hours</h1>", "# Hours\n"),
+        ("Hours", "<p>Hours</p>", "Hours\n"),
+        ("Untitled Document", "<p>Text</p>", "Text\n"),
+    ],
+)
+def test_a_page_without_a_main_heading_gets_its_title(title, body, expected):
+    assert page(body, f"<title>{title}</title>").markdown == expected
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        f"<nav><h2>Menu</h2>{MENU}<ul hidden><li><a href='/more'>More</a></ul></nav>",
+        f'<div role="navigation">You are here: {MENU}</div>',
+        '<form role="search"><label>Search <input></label><button>Go</button></form>',
+        '<a class="skip-link" href="#main">Skip to content</a>',
+        '<div id="cookie-banner">We use cookies. <a href="/privacy">More</a></div>',
+        '<div class="CookieConsent">Мы используем куки. <button>Хорошо</button></div>',
+        '<div role="dialog" aria-label="Cookies"><p>We use cookies.</p></div>',
+        '<div class="gdpr"><p>We use cookies.</p><button>Accept</button></div>',
+        '<div id="onetrust-consent-sdk"><table><tr><td>Vendor<td>Purpose</table></div>',
+        '<noscript><img height="1" width="1" style="display:none" src="https://example.org/tr"></noscript>',
+        '<img src="/tr" style="width: 1px; height: 1px"><iframe src="x" width="0" height="0"></iframe>',
+        '<img class="site-logo" src="logo.png"><img src="dot.png" width="16" height="16">',
+        '<svg viewBox="0 0 24 24"><path d="M0 0"/></svg><svg aria-hidden="true"><path d="M0 0"/></svg>',
+        '<button><span style="position: absolute; left: -9999px">Close</span></button>',
+        '<div role="dialog" hidden>Sign in</div><p style="display: none">Text</p><p hidden>&zwnj;&nbsp;</p>',
+    ],
+)
+def test_what_is_no_content_is_left_out_without_a_warning(other):
+    conversion = page(f"{other}<main><p>Text</p></main>")
+    assert (conversion.markdown, conversion.warnings) == ("Text\n", [])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"<nav>{MENU}<main>Kept</main>",
+        f"<nav>{MENU}<p>Kept: 9 to 5</p></nav><p>Text</p>",
+        "<h1>Index</h1><nav><a href='/a'>Kept</a></nav>",
+        "<header><p>Kept</p></header><p>Text</p>",
+        "<p>Text</p><aside>Kept</aside>",
+        "<p>Text</p><footer>Kept</footer>",
+        '<div class="cookie-banner-open"><h1>Kept</h1>We use cookies.</div><p>Text</p>',
+        '<p>Text</p><div class="cookie-bars">Kept: bake the cookies.</div>',
+        '<article><div class="cookie-notice">Kept: these cookies have nuts. <button>Print</button></div></article>',
+        '<p>Text</p><form id="consent">Kept: I agree to the operation. <button>Sign</button></form>',
+        '<p>Text</p><div id="cookie-consent"><table><tr><td>Kept<td>cookie</table></div>',
+    ],
+)
+def test_content_is_never_taken_for_navigation_or_a_banner(body):
+    assert "Kept" in page(body).markdown
+
+
+@pytest.mark.parametrize(
+    ("body", "code"),
+    [
+        ('<img src="Page_files/map.png" alt="">', "picture_linked"),
+        ('<img src="data:image/gif;base64,R0lGOD" data-src="map.png" width="1" height="1">', "picture_linked"),
+        ('<table><tr><td>Fit<td><img src="tick.png" width="16" height="16"></table>', "picture_linked"),
+        ('<svg width="600" height="400"><path d="M0 0"/></svg>', "drawing_left_out"),
+        ('<iframe src="https://example.org/film"></iframe>', "embedded_file"),
+        ('<div role="tabpanel" hidden>Prices</div>', "hidden_content"),
+        ("<table><tr><td>Text<td>1<tr hidden><td>Text<td>1</table>", "hidden_content"),
+    ],
+)
+def test_what_a_reader_would_miss_causes_a_warning(body, code):
+    assert codes(page(f"<p>Text</p>{body}")) == [code]
+
+
+def test_a_formula_that_is_hidden_stays_so():
+    assert page(f'<p>Text</p><p style="color: white"><math alttext="secret"></math>{HALF}</p>').markdown == "Text\n"
+
+
+def test_a_web_archive_loses_its_navigation_and_a_mail_does_not():
+    message = EmailMessage()
+    message["Subject"] = "Hours"
+    markup = f"<title>Hours</title><nav>{MENU}</nav><p>Text</p>"
+    message.set_content(markup, "html", headers=["Content-Location: https://example.org/"])
+    assert convert(bytes(message), name="a.mhtml").markdown == "# Hours\n\nText\n"
+    message["To"] = "ada@example.org"
+    assert "News" in convert(bytes(message), name="a.eml").markdown
