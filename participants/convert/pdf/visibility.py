@@ -270,7 +270,8 @@ class Visibility:
             sum(image.box.intersection(self._bounds).area for image in images) > SCAN_SHARE * self._bounds.area
         )
         image_orders = numpy.array([-1, *(image.order for image in images)])[self._last_of(images)]
-        candidates: Mask = unseen & (self._is_unpainted | ((image_orders > self._orders) & is_pictured))
+        is_under_scan: Mask = numpy.logical_and(is_pictured, image_orders > self._orders)
+        candidates = unseen & (self._is_unpainted | is_under_scan)
         if not len(indexes := numpy.flatnonzero(candidates)):
             return candidates
         boxes = _cores(self._characters.boxes[indexes])
