@@ -42,6 +42,8 @@ _EXTENSION = re.compile(r"\.(?!\d+$)\w{1,12}")
 """Anything else after a name's last dot is part of the name, or a serial number."""
 _MAX_EXTENSIONS = 40
 """An archive with more kinds of member depends on all of `[convert.readers]`, so that its record stays short."""
+_DIGEST_DIGITS = 12
+"""Hexadecimal. Two settings of one home do not share so many by chance."""
 
 
 def fingerprints(settings: ConvertSettings) -> tuple[str, str]:
@@ -174,4 +176,4 @@ def _version(distribution: str) -> str | None:
 
 
 def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:12]
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:_DIGEST_DIGITS]

@@ -180,6 +180,7 @@ ELSEWHERE = {
     "an iPhone's film": JPEG + b"data\0\0\0\1\0\0\0\0+47.1100+008.1500+400.000/",
     "a film's box": image(kind="WEBP") + b"\0\0\0\x18loci\0\0\0\0\x15\xc747.11\0\0\0\0\0",
     "a TIFF's description": tiff_with(0x010E, "GPS: 47.1100, 8.1500"),
+    "a named IPTC resource": with_segment(JPEG, 0xED, b"Photoshop 3.0\x008BIM\4\4\4IPTC\0\0\0\0\x0c" + CITY),
     "a TIFF's IPTC": tiff_with(0x83BB, CITY),
     "a JPEG 2000's IPTC": image(kind="JPEG2000") + b"\0\0\0\x24uuid" + IPTC_BOX + CITY,
     "a PNG's IPTC": png_with("Raw profile type iptc", f"\niptc\n{len(CITY)}\n{CITY.hex()}\n"),
@@ -217,6 +218,14 @@ def test_a_photo_inside_another_picture_loses_its_location(kind):
 def test_a_photo_without_a_place_keeps_its_bytes():
     original = photo(gps={0: b"\2\2\0\0"})
     assert stored(convert(in_word(original))) == [original]
+
+
+def test_metadata_that_only_resembles_a_place_keeps_its_bytes():
+    edited = (
+        b'<rdf:RDF x:StopLocation="0.25" x:Flat="1.50" exif:GPSVersionID="2.2"><p:City/><p:State></p:State></rdf:RDF>'
+    )
+    original = with_segment(photo(gps={0: b"\2"}, xmp=edited, comment=b"Lat: 0.0000"), 0xE5, b"GPS off")
+    assert without_location(original) == original
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", *MAKER_NOTES])

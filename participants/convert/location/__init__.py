@@ -23,6 +23,8 @@ from docsaga.participants.convert.location.texts import (
 )
 
 PNG_SIGNATURE, GZIP_SIGNATURE = b"\x89PNG\r\n\x1a\n", b"\x1f\x8b\x08"
+GZIP_FORMAT = 31
+"""zlib's number for it."""
 PNG_HEADER, PNG_CHECKSUM = struct.Struct(">I4s"), struct.Struct(">I")
 PNG_PIXELS = (b"IDAT", b"fdAT")
 PNG_TEXTS = (b"tEXt", b"zTXt", b"iTXt")
@@ -46,7 +48,7 @@ def without_location(content: bytes) -> bytes:
     if not content.startswith(GZIP_SIGNATURE):
         return _unpacked_without_location(content)
     try:
-        unpacked = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(content, MAX_UNPACKED_BYTES)
+        unpacked = zlib.decompressobj(GZIP_FORMAT).decompress(content, MAX_UNPACKED_BYTES)
     except zlib.error:
         return content
     return content if (cleared := _unpacked_without_location(unpacked)) == unpacked else gzip.compress(cleared, mtime=0)

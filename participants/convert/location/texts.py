@@ -12,8 +12,10 @@ PLACE_NAME = (
 """The last four say which mast a phone was near."""
 XMP_PLACE = rb"[\w-]{1,40}:" + PLACE_NAME
 XMP_PROPERTY = re.compile(rb"""\s%b\s*=\s*(?:"[^"<\0]+"|'[^'<\0]+')|<(%b)(?:\s[^<>\0]*)?>""" % (XMP_PLACE, XMP_PLACE))
+EMPTY_ELEMENT = re.compile(rb"<[\w:-]+\s*(?:/>|>\s*</[\w:-]+>)")
 XMP_START, XMP_END = re.compile(rb":RDF[\s>]"), b":RDF>"
-IPTC_RESOURCE = re.compile(rb"8BIM\x04\x04(?:\0\0|\x08IPTC-NAA\0|\x0fIPTC-NAA record)(....)", re.DOTALL)
+IPTC_RESOURCE = re.compile(rb"8BIM\x04\x04(.)", re.DOTALL)
+"""It ends with the length of the resource's name."""
 IPTC_BOXES = bytes.fromhex("33c7a4d2b81d4723a0baf1a3e097ad38"), bytes.fromhex("09a14e97c0b442e0bebf36df6f0ce36f")
 """The UUIDs that open it in a JPEG 2000."""
 IPTC_HEADER = struct.Struct(">BBBH")
@@ -21,10 +23,13 @@ IPTC_MARKER, IPTC_DESCRIPTION = 0x1C, 2
 IPTC_PLACES = {26, 27, 90, 92, 95, 100, 101}
 
 ISO_6709 = rb"[-+]\d{2}(?:\.\d{1,20})?[-+]\d{3}(?:\.\d{1,20})?(?:[-+][.\d]{1,20})?(?:CRS\w{1,20})?/"
+DEGREES = rb"""["']?[\s:="'(\[]{1,4}[NSEW+-]?(?!0+\.0+\b)\d{1,4}\.\d{2,20}"""
+SECOND_DEGREES = rb"[\s,;/NSEW+-]{1,4}\d{1,5}\.\d{2,20}"
 POSITION = re.compile(
-    rb"""(?:(?<![a-z])(?:lat|lon|lng)|latitude|longitude|gps\w{0,12}|location|coordinates)["']?[\s:="'(\[]{1,4}"""
-    rb"[NSEW+-]?(?!0+\.0+\b)\d{1,4}\.\d{2,20}(?:[\s,;/NSEW+-]{1,4}\d{1,5}\.\d{2,20})?"
-    rb"|\$G[PN](?:GGA|RMC|GLL),[\d.,AV]{1,30},[NS],[\d.]{1,20}|" + ISO_6709,
+    rb"(?:(?<![a-z])(?:lat|lon|lng)|latitude|longitude)%b(?:%b)?" % (DEGREES, SECOND_DEGREES)
+    + rb"|(?:gps\w{0,12}|location|coordinates)%b%b" % (DEGREES, SECOND_DEGREES)
+    + rb"|\$G[PN](?:GGA|RMC|GLL),[\d.,AV]{1,30},[NS],[\d.]{1,20}|"
+    + ISO_6709,
     re.IGNORECASE,
 )
 """Degrees after a word that names them, a sentence of a GPS receiver, or the standard's form."""
@@ -71,7 +76,8 @@ def find_in_xmp(content: bytes, found: Findings) -> None:
                 if closing < 0 or b"\0" in content[start:closing]:
                     continue
                 start = closing + len(place[1]) + len(b"</>")
-            found.replace(place.start(), b" " * (start - place.start()))
+            if not EMPTY_ELEMENT.fullmatch(content, place.start(), start):
+                found.replace(place.start(), b" " * (start - place.start()))
         end += len(XMP_END)
 
 
@@ -82,8 +88,9 @@ def find_in_iptc(content: bytes, found: Findings) -> None:
             find_in_iptc_records(content, start + len(box), len(content), found)
     position = find_in_iptc_records(content, 0, len(content), found)
     while resource := IPTC_RESOURCE.search(content, position):
-        end = min(len(content), resource.end() + int.from_bytes(resource[1]))
-        position = find_in_iptc_records(content, resource.end(), end, found)
+        start = resource.end() + (resource[1][0] | 1) + 4  # The name is padded, and followed by the data's size.
+        end = min(len(content), start + int.from_bytes(content[start - 4 : start]))
+        position = find_in_iptc_records(content, start, end, found)
 
 
 def find_in_iptc_records(content: bytes, position: int, end: int, found: Findings) -> int:

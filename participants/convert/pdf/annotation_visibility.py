@@ -1,12 +1,12 @@
 """Which of a page's links, comments and fields its reader does not see, or is not meant to."""
 
-from itertools import takewhile
 from typing import Any
 
 from pypdfium2 import raw
 
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.covers import DARK, ON_TOP
+from docsaga.participants.convert.pdf.objects import Graphic, Layer
 from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.redactions import is_redaction
 
@@ -49,8 +49,8 @@ def _is_unreadable_field(page: Page, annotation: Any, box: Box) -> bool:
     flags = raw.FPDFAnnot_GetFormFieldFlags(page.document.formenv, annotation) if page.document.formenv else 0
     if flags & raw.FPDF_FORMFLAG_TEXT_PASSWORD or not box.intersection(page.box).area:
         return True
-    annotations = (cover.box for cover in takewhile(lambda cover: cover.order == ON_TOP, reversed(page.covers)))
-    if not any(other != box and other.contains_centre_of(box) for other in annotations):
+    field = Graphic(box, 0, raw.FPDF_PAGEOBJ_UNKNOWN, Layer((), box), ON_TOP - 1)  # Only annotations can lie over it.
+    if not any(cover.box != box and cover.box.contains_centre_of(box) for cover in page.covers_over(field, box)):
         return False
     return bool(page.rendering(box.padded(-min(GRAZED_POINTS, box.height / 2)), 1).without().max() <= DARK)
 

@@ -107,10 +107,10 @@ class Visibility:
             copied = [text for text, copies in self._copies.items() if not self._styles_of(copies).is_unpainted.all()]
             has_painted_copy = is_unpainted & numpy.isin(self._addresses, numpy.array(copied, numpy.uint64))
             is_unusual, is_unpainted = is_unusual | has_painted_copy, is_unpainted & ~has_painted_copy
-        self._orders, self._forms, self._colours, self._is_unpainted, self._is_unusual = (
-            each.take(self._owners, axis=0)
-            for each in (styles.orders, styles.forms, styles.colours, is_unpainted, is_unusual)
-        )
+        self._orders, self._forms = styles.orders[self._owners], styles.forms[self._owners]
+        self._colours = styles.colours.take(self._owners, axis=0)
+        self._is_unpainted: Mask = is_unpainted[self._owners]
+        self._is_unusual: Mask = is_unusual[self._owners]
 
     def hidden(self) -> Mask:
         boxes, owners, _, ink_boxes = self._characters
