@@ -123,6 +123,8 @@ class ThreadServer:
                 with contextlib.suppress(OSError):
                     socket.socket.shutdown(connection, socket.SHUT_RDWR)
 
+    close = stop
+
     def __enter__(self):
         return self.start()
 

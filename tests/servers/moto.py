@@ -39,15 +39,19 @@ class Moto(Server):
         return table | {"access_key_id": "docsaga-access-key", "secret_access_key": self.secret}
 
     def client(self):
-        """An S3 client, to look at a bucket as its users would."""
-        from ibm_botocore.config import Config
-        from ibm_botocore.session import Session
+        return s3_client(self.url, "docsaga", self.secret)
 
-        return Session().create_client(
-            "s3",
-            region_name="us-east-1",
-            endpoint_url=self.url,
-            aws_access_key_id="docsaga",
-            aws_secret_access_key=self.secret,
-            config=Config(defaults_mode="legacy"),
-        )
+
+def s3_client(url, access_key, secret):
+    """An S3 client, to look at a bucket as its users would."""
+    from ibm_botocore.config import Config
+    from ibm_botocore.session import Session
+
+    return Session().create_client(
+        "s3",
+        region_name="us-east-1",
+        endpoint_url=url,
+        aws_access_key_id=access_key,
+        aws_secret_access_key=secret,
+        config=Config(defaults_mode="legacy", request_checksum_calculation="when_required"),
+    )

@@ -1,6 +1,7 @@
 """Ports, and child processes that cannot outlive the run that started them."""
 
 import contextlib
+import functools
 import os
 import random
 import signal
@@ -132,6 +133,14 @@ class Server:
 
     def __exit__(self, *_):
         self.close()
+
+
+@functools.cache
+def started(server_class, config, **options):
+    """One for each test process. pytest takes each import of a fixture for a new one, which would start its own."""
+    server = server_class(**options)
+    config.add_cleanup(server.close)
+    return server.start()
 
 
 def fresh_name():

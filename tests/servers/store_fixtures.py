@@ -1,4 +1,4 @@
-"""Servers that last for a test session. A conftest.py imports the ones that it needs."""
+"""Servers that start once in each test process. A conftest.py imports the ones that it needs."""
 
 import msgspec
 import pytest
@@ -7,6 +7,8 @@ from docsaga.participants.stores.settings import StoreSettings
 from tests.servers.azurite import Azurite
 from tests.servers.moto import Moto
 from tests.servers.pouchdb import PouchDb
+from tests.servers.process import started
+from tests.servers.swift import Memcached, Swift
 from tests.servers.tokens import Entra, Iam
 
 
@@ -15,30 +17,30 @@ def settings_from(table, kind=StoreSettings):
 
 
 @pytest.fixture(scope="session")
-def azurite():
-    with Azurite() as server:
-        yield server
+def azurite(pytestconfig):
+    return started(Azurite, pytestconfig)
 
 
 @pytest.fixture(scope="session")
-def azurite_with_entra():
-    with Entra() as entra, Azurite(entra=entra) as server:
-        yield server
+def azurite_with_entra(pytestconfig):
+    return started(Azurite, pytestconfig, entra=started(Entra, pytestconfig))
 
 
 @pytest.fixture(scope="session")
-def moto():
-    with Moto() as server:
-        yield server
+def moto(pytestconfig):
+    return started(Moto, pytestconfig)
 
 
 @pytest.fixture(scope="session")
-def pouchdb():
-    with PouchDb() as server:
-        yield server
+def swift(pytestconfig):
+    return started(Swift, pytestconfig, memcached=started(Memcached, pytestconfig))
 
 
 @pytest.fixture(scope="session")
-def iam():
-    with Iam() as server:
-        yield server
+def pouchdb(pytestconfig):
+    return started(PouchDb, pytestconfig)
+
+
+@pytest.fixture(scope="session")
+def iam(pytestconfig):
+    return started(Iam, pytestconfig)

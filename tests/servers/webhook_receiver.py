@@ -26,6 +26,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.posts.append(Post(self.path, headers, body, status))
         self.send_response(status)
         self.send_header("Location", "/elsewhere")
+        if self.server.retry_after:
+            self.send_header("Retry-After", self.server.retry_after)
         self.send_header("Content-Length", "0")
         self.end_headers()
 
@@ -37,6 +39,7 @@ class Receiver(ThreadingHTTPServer):
     def __init__(self):
         super().__init__((LOOPBACK, 0), _Handler)
         self.url, self.status, self.posts = f"http://{LOOPBACK}:{self.server_port}", 204, []
+        self.retry_after = None
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def __exit__(self, *_):
