@@ -24,12 +24,13 @@ def resolved(database: Database, document: Fields) -> Fields:
     merged = kept
     for loser in losers:
         merged = foreign_fields(loser) | merged
-        if erased_version(loser) > erased_version(merged):
-            merged["saga_erased_version"] = erased_version(loser)
+        for field in ("saga_erased_version", "saga_edited_version"):
+            if loser.get(field, -1) > merged.get(field, -1):
+                merged[field] = loser[field]
     if merged != kept:
         kept = _leaf(database, kept, database.write(merged))
     for loser in losers:
-        if _is_of_the_same_file(loser, kept):
+        if version_of(loser) > erased_version(kept):  # Or else its attachments belong to something that was deleted.
             kept = _with_attachments_of(database, loser, kept)
     database.remove_losers(kept | {"_conflicts": [loser["_rev"] for loser in losers]})
     return kept
@@ -42,14 +43,12 @@ def _leaf(database: Database, document: Fields, revision: str) -> Fields:
     return leaf
 
 
-def _is_of_the_same_file(loser: Fields, kept: Fields) -> bool:
-    """Otherwise its attachments belong to something that was deleted or replaced."""
-    return version_of(loser) > erased_version(kept) and loser.get("saga_sha256") in (None, kept.get("saga_sha256"))
-
-
 def _with_attachments_of(database: Database, loser: Fields, kept: Fields) -> Fields:
+    """Without docsaga's own, if that is of another file."""
+    is_replaced = loser.get("saga_sha256") not in (None, kept.get("saga_sha256"))
+    own_name = loser.get("filename" if "correlation_id" in loser else "name")
     for name, stub in loser.get("_attachments", {}).items():
-        if not has_attachment(kept, name):
+        if not has_attachment(kept, name) and not (is_replaced and name == own_name):
             with tempfile.TemporaryFile() as copy, suppress(TooLargeError):
                 database.download(loser["_id"], name, copy, loser["_rev"])
                 revision = database.write(kept, Attachment(name, stub["content_type"], copy.tell(), copy))

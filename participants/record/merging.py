@@ -10,6 +10,8 @@ from docsaga.participants.stores.couchdb_encoding import Fields
 DESCRIPTION_TOO_LARGE = "saga_description_too_large"
 _LISTS = (*UPLOAD_FIELD_BY_KIND.values(), "saga_warnings")
 _SHARED_WITH_THE_PROTOTYPE = ("name", "content_type", "proc_status", "converter", *UPLOAD_FIELD_BY_KIND.values())
+_OUTPUT_FIELDS = ("typedoc", "filename", "content_type", "contenttype", "description", "correlation_id")
+"""Those of the prototype's in `dbmd` and `dbimage`."""
 
 
 def version_of(document: Fields) -> int:
@@ -20,6 +22,11 @@ def version_of(document: Fields) -> int:
 def erased_version(ufile: Fields) -> int:
     """Whatever was written to `dbmd` and `dbimage` at this version or before belongs to a file that was deleted."""
     return int(ufile.get("saga_erased_version", -1))
+
+
+def outdated_version(ufile: Fields) -> int:
+    """The same, for a file that was deleted or, in a mirror, edited."""
+    return max(erased_version(ufile), int(ufile.get("saga_edited_version", -1)))
 
 
 def has_attachment(document: Fields, name: str) -> bool:
@@ -56,6 +63,19 @@ def tombstone(ufile: Fields, summary: Summary) -> Fields:
     return kept | record_fields(summary, False) | {"saga_erased_version": summary.version}
 
 
+def vacated(output: Fields) -> Fields | None:
+    """A `dbmd` or `dbimage` document with only what other people have added to it, or None if that is nothing."""
+    rest = without_attachment(output, output.get("filename", ""))
+    theirs = {key: value for key, value in foreign_fields(rest).items() if key not in _OUTPUT_FIELDS}
+    if not (theirs or "_attachments" in rest):
+        return None
+    return theirs | {key: rest[key] for key in ("_id", "_rev", "_attachments", "saga_version") if key in rest}
+
+
+def is_vacated(output: Fields) -> bool:
+    return "saga_version" in output and "saga_sha256" not in output
+
+
 def omissions(documents: Iterable[Fields]) -> list[str]:
     """What the server rejected as too large, of these documents."""
     names = []
@@ -71,8 +91,11 @@ def omissions(documents: Iterable[Fields]) -> list[str]:
 def merged(ufile: Fields, summary: Summary, document: Document, converter: Fields | None) -> Fields:
     """The `ufiles` document of a saga that is not deleted."""
     original = document.original
-    if ufile.get("saga_sha256", original.sha256) != original.sha256:
-        # The id holds another file now, so there was a delete whose command has not come.
+    is_another_file = ufile.get("saga_sha256", original.sha256) != original.sha256
+    if is_another_file and document.mirrored:
+        ufile = _without_the_file(ufile) | {"saga_edited_version": summary.version - 1}
+    elif is_another_file:
+        # Only a mirror's file can change, so there was a delete whose command has not come.
         ufile = tombstone(ufile, summary) | {"saga_erased_version": summary.version - 1}
     ours = record_fields(summary, converter is not None) | {"saga_sha256": original.sha256}
     if converter:
@@ -85,6 +108,12 @@ def merged(ufile: Fields, summary: Summary, document: Document, converter: Field
     fields = {"content_type": original.content_type} | ufile | ours
     fields.pop("saga_lists_cut", None)
     return fields
+
+
+def _without_the_file(ufile: Fields) -> Fields:
+    """What an edit leaves of a `ufiles` document: all but the old original and what describes it."""
+    rest = without_attachment(ufile, original_name(ufile) or "")
+    return {key: value for key, value in rest.items() if key not in (*_SHARED_WITH_THE_PROTOTYPE, "saga_too_large")}
 
 
 def longest_list(ufile: Fields) -> int:

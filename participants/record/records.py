@@ -6,7 +6,7 @@ from docsaga.events.summary import IN_FLIGHT, Summary
 from docsaga.participants.errors import MissingError, PermanentError
 from docsaga.participants.record.databases import open_databases
 from docsaga.participants.record.fields import CONVERTED, picture_prefix, uploads
-from docsaga.participants.record.merging import has_attachment, omissions, original_name, version_of
+from docsaga.participants.record.merging import has_attachment, is_vacated, omissions, original_name, version_of
 from docsaga.participants.stores.couchdb_encoding import Fields
 from docsaga.participants.stores.settings import RecordSettings
 
@@ -76,6 +76,7 @@ class Records:
             faults.append(f"{files.name} does not say that the document was converted.")
         if (converted or marked) and not (markdown and _has_its_attachment(markdown, "filename")):
             faults.append(f"{markdown_database.name} lacks the Markdown.")
+        existing = [picture for picture in existing if not is_vacated(picture)]
         whole = sum(_has_its_attachment(picture, "filename") for picture in existing)
         if converted and not whole == len(existing) == pictures:
             faults.append(

@@ -21,7 +21,13 @@ from docsaga.participants.record import merging
 from docsaga.participants.record.conflicts import resolved
 from docsaga.participants.record.databases import Databases
 from docsaga.participants.record.fields import attachment_name, file_name, picture_id, picture_prefix
-from docsaga.participants.record.merging import DESCRIPTION_TOO_LARGE, erased_version, has_attachment, version_of
+from docsaga.participants.record.merging import (
+    DESCRIPTION_TOO_LARGE,
+    erased_version,
+    has_attachment,
+    outdated_version,
+    version_of,
+)
 from docsaga.participants.stores.couchdb_database import Database
 from docsaga.participants.stores.couchdb_encoding import Attachment, Fields
 from docsaga.participants.stores.translation import TooLargeError
@@ -51,13 +57,13 @@ class Update:
         """Returns the warnings. Raises `ConflictError` if another writer got in between."""
         ufile = self._read_ufile()
         if version_of(ufile) > self._summary.version:
-            self._remove_erased(ufile)
+            self._remove_outdated(ufile)
             self._repeat_omissions([ufile, *self._outputs(ufile)])
         elif self._summary.state == "deleted":
             if (version_of(ufile), ufile.get("saga_state")) != (self._summary.version, "deleted"):
                 ufile = merging.tombstone(ufile, self._summary)
                 self._databases.files.write(ufile)
-            self._remove_erased(ufile)
+            self._remove_outdated(ufile)
         else:
             self._write_undeleted(ufile)
         return tuple(Notice(code, _WARNINGS[code].format(_listed(names))) for code, names in self._missing.items())
@@ -65,7 +71,7 @@ class Update:
     def remove(self) -> None:
         """Removes all that was written up to this version. The `ufiles` document goes too, since its id is a name."""
         ufile = self._read_ufile()
-        self._remove_erased({"saga_erased_version": self._summary.version})
+        self._remove_outdated({"saga_erased_version": self._summary.version})
         if "_rev" in ufile and version_of(ufile) <= self._summary.version:
             self._databases.files.remove(ufile)
 
@@ -95,10 +101,10 @@ class Update:
             converter = {"mdname": name, "dbname": self._databases.markdown.name}
         wanted = merging.merged(ufile, self._summary, self._document, converter)
         if self._conversion:
-            self._write_pictures(self._conversion.pictures, erased_version(wanted))
-            self._write_markdown(self._conversion.markdown, erased_version(wanted))
+            self._write_pictures(self._conversion.pictures, wanted)
+            self._write_markdown(self._conversion.markdown, outdated_version(wanted))
         else:
-            self._remove_erased(wanted)
+            self._remove_outdated(wanted)
             self._repeat_omissions(self._outputs(wanted))
         revision = self._write_ufile(ufile, wanted)
         # A `ufiles` document that needed no write is read again, to detect another writer.
@@ -120,14 +126,14 @@ class Update:
         message = f"The record {self._record_id} is too large for its server. Remove what others have added to it."
         raise PermanentError("too_large", message)
 
-    def _write_markdown(self, markdown: File, erased: int) -> None:
+    def _write_markdown(self, markdown: File, outdated: int) -> None:
         name = attachment_name(markdown.name)
         fields = {"typedoc": "MARKDOWN", "filename": name, "content_type": markdown.content_type}
         current = self._read(self._databases.markdown)
-        self._write_output(self._databases.markdown, current, fields, markdown, erased)
+        self._write_output(self._databases.markdown, current, fields, markdown, outdated)
 
-    def _write_pictures(self, pictures: list[File], erased: int) -> None:
-        database, saga_id = self._databases.pictures, self._summary.id
+    def _write_pictures(self, pictures: list[File], ufile: Fields) -> None:
+        database, saga_id, outdated = self._databases.pictures, self._summary.id, outdated_version(ufile)
         existing = {document["_id"]: document for document in self._read_pictures()}
         for done, picture in enumerate(pictures):
             if self._work.aborted:
@@ -136,23 +142,25 @@ class Update:
             document_id = picture_id(saga_id, picture.name)
             current = existing.pop(document_id, {"_id": document_id})
             fields: Fields = {"filename": attachment_name(file_name(picture.name)), "contenttype": picture.content_type}
-            if not (_holds(current, picture, erased) and current.get("description")):
+            if not (_holds(current, picture, outdated) and current.get("description")):
                 fields |= self._description(picture, current)
             try:
-                self._write_output(database, current, fields, picture, erased)
+                self._write_output(database, current, fields, picture, outdated)
             except TooLargeError:
                 fields |= {"description": "", DESCRIPTION_TOO_LARGE: True}
-                self._write_output(database, current, fields, picture, erased)
+                self._write_output(database, current, fields, picture, outdated)
                 self._missing["record_too_large"].append(f"the description of {picture.name}")
         for leftover in existing.values():
-            if version_of(leftover) <= self._summary.version:
+            if version_of(leftover) <= erased_version(ufile):
                 database.remove(leftover)
+            elif version_of(leftover) <= self._summary.version:
+                self._vacate(database, leftover)
 
-    def _write_output(self, database: Database, current: Fields, fields: Fields, file: File, erased: int) -> None:
+    def _write_output(self, database: Database, current: Fields, fields: Fields, file: File, outdated: int) -> None:
         if version_of(current) > self._summary.version:
             return
         wanted = current
-        if not _holds(current, file, erased):
+        if not _holds(current, file, outdated):
             wanted = merging.without_attachment(current, current.get("filename", ""))
             wanted |= {"saga_version": self._summary.version, "saga_sha256": file.sha256}
         if "description" in fields:
@@ -180,16 +188,24 @@ class Update:
         self._wrote = True
         return database.write(wanted)
 
-    def _remove_erased(self, ufile: Fields) -> None:
-        erased = erased_version(ufile)
-        if erased < 0:
+    def _remove_outdated(self, ufile: Fields) -> None:
+        """Removes the output of a file that was deleted or edited. Only a delete takes other people's data too."""
+        if outdated_version(ufile) < 0:
             return
-        markdown = self._read(self._databases.markdown)
-        if "_rev" in markdown and version_of(markdown) <= erased:
-            self._databases.markdown.remove(markdown)
-        for picture in self._read_pictures():
-            if version_of(picture) <= erased:
-                self._databases.pictures.remove(picture)
+        markdown, pictures = self._databases.markdown, self._databases.pictures
+        outputs = [(markdown, self._read(markdown)), *((pictures, each) for each in self._read_pictures())]
+        for database, output in (each for each in outputs if "_rev" in each[1]):
+            if version_of(output) <= erased_version(ufile):
+                database.remove(output)
+            elif version_of(output) <= outdated_version(ufile):
+                self._vacate(database, output)
+
+    def _vacate(self, database: Database, output: Fields) -> None:
+        rest = merging.vacated(output)
+        if rest is None:
+            database.remove(output)
+        elif rest != output:
+            database.write(rest)
 
     def _description(self, picture: File, current: Fields) -> Fields:
         if self._descriptions is not None:
@@ -220,9 +236,9 @@ class Update:
             return None
 
 
-def _holds(current: Fields, file: File, erased: int) -> bool:
-    """Whether a document was written for this same file, and no delete is due to remove it."""
-    return current.get("saga_sha256") == file.sha256 and version_of(current) > erased
+def _holds(current: Fields, file: File, outdated: int) -> bool:
+    """Whether a document was written for this same file, and no delete or edit is due to remove it."""
+    return current.get("saga_sha256") == file.sha256 and version_of(current) > outdated
 
 
 def _listed(names: list[str]) -> str:

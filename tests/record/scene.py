@@ -9,7 +9,7 @@ import msgspec
 
 from docsaga.events.commands import Command
 from docsaga.events.summary import Delivery, Summary
-from docsaga.events.values import Document
+from docsaga.events.values import Document, Mirrored
 from docsaga.participants.participant import Work
 from docsaga.participants.record.participant import RecordParticipant
 from docsaga.participants.record.records import Records
@@ -27,12 +27,24 @@ def inline(data):
 
 
 class Submission:
-    def __init__(self, working, *, name="report.docx", content=b"original", pictures=2, record_id=None, alt="A chart"):
+    def __init__(
+        self,
+        working,
+        *,
+        name="report.docx",
+        content=b"original",
+        pictures=2,
+        record_id=None,
+        alt="A chart",
+        mirrored=False,
+    ):
         def keep(name, data, content_type):
             return working.keep(ID, "s1", io.BytesIO(data), name=name, content_type=content_type)
 
         original = keep(name, content, "application/msword")
-        self.document = Document(name, "default", "s1", original, record_id)
+        self.document = Document(
+            name, "default", "s1", original, record_id, mirrored=Mirrored("drive", name) if mirrored else None
+        )
         self.markdown = keep(name.replace(".docx", ".md"), b"# " + content[:20], "text/markdown")
         self.pictures = [keep(f"pictures/{n}.png", b"%d " % n + content[:20], "image/png") for n in range(pictures)]
         descriptions = keep("descriptions.json", json.dumps({"pictures/0.png": alt}).encode(), "application/json")
