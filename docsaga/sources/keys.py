@@ -13,6 +13,8 @@ _MAX_NAME_BYTES = MAX_SEGMENT_BYTES - max(map(len, _OUR_SUFFIXES))
 _MAX_STEM_BYTES = MAX_KEY_BYTES - len(".pictures/9999999-9999999/99999.jpeg")
 _TAG_LENGTH = 8
 _NOWHERE = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\\\\ufffe\uffff]")
+_LIKE_A_CHANGED_NAME = re.compile(rf"(?=.*_).*~[0-9a-f]{{{_TAG_LENGTH}}}(\.[^.]*)?", re.IGNORECASE | re.DOTALL)
+"""What a name looks like once characters of it are replaced. A true name of that shape would get the same key."""
 _NOT_ON_WINDOWS = re.compile(r'[:*?"<>|]')
 
 
@@ -57,9 +59,11 @@ def stem_for(path: str, prefix: str, location: str, *, like_windows: bool = Fals
     parts = []
     for folder in folders:
         # `a.docx.md/` would be where the Markdown of `a.docx` goes.
-        must_change = folder.lower().endswith(_OUR_SUFFIXES) or folder in ("", ".", "..")
-        must_change |= no_last_dot and folder.endswith((".", " "))
-        parts.append(_fitted(folder, MAX_SEGMENT_BYTES, like_windows, folder if must_change else None))
+        must_change = folder.lower().endswith(_OUR_SUFFIXES) or (no_last_dot and folder.endswith((".", " ")))
+        if folder in ("", ".", ".."):  # A bucket's key may have these, and no folder can be called so.
+            parts.append(f"_~{digest(folder)[:_TAG_LENGTH]}")
+        else:
+            parts.append(_fitted(folder, MAX_SEGMENT_BYTES, like_windows, folder if must_change else None))
     parts.append(_fitted(name, _MAX_NAME_BYTES, like_windows, path if collides else None, keeps_extension=True))
     if location.startswith("couchdb:") and not prefix and parts[0].startswith("_"):
         parts[0] = _fitted(f"-{parts[0]}", _MAX_NAME_BYTES, False, parts[0])
@@ -74,7 +78,8 @@ def stem_for(path: str, prefix: str, location: str, *, like_windows: bool = Fals
 def _fitted(name: str, max_bytes: int, like_windows: bool, tag_of: str | None, *, keeps_extension: bool = False) -> str:
     clean = _NOWHERE.sub("_", _NOT_ON_WINDOWS.sub("_", name) if like_windows else name)
     clean = f"_{clean}" if clean.startswith(RESERVED_PREFIX) else clean
-    if clean == name and tag_of is None and len(name.encode()) <= max_bytes:
+    is_plain = clean == name and not ("~" in name and _LIKE_A_CHANGED_NAME.fullmatch(name))
+    if is_plain and tag_of is None and len(name.encode()) <= max_bytes:
         return name
     extension = PurePosixPath(clean).suffix[:12] if keeps_extension else ""
     ending = f"~{digest(tag_of or name)[:_TAG_LENGTH]}{extension}"

@@ -1,10 +1,12 @@
 """An Azure Blob Storage container as a store."""
 
-from collections.abc import Iterator
+import base64
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import takewhile
 from typing import IO, Any
+from urllib.parse import quote, urlsplit
 
 from azure.core import MatchConditions
 from azure.core.exceptions import HttpResponseError
@@ -12,6 +14,7 @@ from azure.storage.blob import BlobClient, BlobProperties, ContentSettings
 
 from docsaga.participants.errors import MissingError, PermanentError, WorkError
 from docsaga.participants.stores.azure_client import connect
+from docsaga.participants.stores.downloads import Download, copy_download
 from docsaga.participants.stores.interface import (
     ABSENT,
     Condition,
@@ -19,13 +22,13 @@ from docsaga.participants.stores.interface import (
     Head,
     conflict,
     is_reserved,
+    is_valid_key,
     require_unchanged,
     require_valid_key,
 )
 from docsaga.participants.stores.metadata import entry_in, metadata_for, stamp_in
 from docsaga.participants.stores.probe import Probe
 from docsaga.participants.stores.settings import AzureSettings, key_prefix, location_of
-from docsaga.participants.stores.translation import write_chunks
 from docsaga.participants.stores.versions import VERSIONS_A_PAGE, Version, remove_own_versions
 
 
@@ -36,6 +39,8 @@ class AzureStore:
         self._container, self._sender = connect(settings, setting)
         self._translator = self._sender.translator
         self._probe = Probe(self, self._translator)
+        self._sender.silence.ping = self._probe.read
+        self._checks_md5 = settings.check_md5
 
     def head(self, key: str) -> Head:
         require_valid_key(key)
@@ -77,7 +82,20 @@ class AzureStore:
 
     def get(self, key: str, sink: IO[bytes]) -> None:
         require_valid_key(key)
-        write_chunks(self._chunks(key), sink)
+        copy_download(self._download(key), sink, key, self._translator.setting)
+
+    def get_listed(self, entry: Entry, sink: IO[bytes]) -> bool:
+        name = self._prefix + entry.key
+        if name in (".", ".."):
+            require_valid_key(name)  # No URL can name it.
+
+        def escape_slashes(request: Any) -> None:
+            """The HTTP client would resolve `a/../b`, and so leave the prefix or even the container."""
+            path = f"{urlsplit(self._container.url).path}/{quote(name, safe='')}"
+            request.http_request.url = urlsplit(request.http_request.url)._replace(path=path).geturl()
+
+        options = {} if is_valid_key(entry.key) else {"raw_request_hook": escape_slashes}
+        return copy_download(self._download(entry.key, **options), sink, entry.key, self._translator.setting, entry)
 
     def delete(self, key: str, condition: Condition | None = None) -> str | None:
         require_valid_key(key)
@@ -141,10 +159,21 @@ class AzureStore:
             if not (response and (response.status == 403 or response.code == "ContainerAlreadyExists")):
                 raise
 
-    def _chunks(self, key: str) -> Iterator[bytes]:
-        download = self._sender.send(key, self._blob(key).download_blob, probe=self._probe.for_read(key))
+    def _download(self, key: str, **options: Any) -> Download:
+        """The SDK asks for one range after another, each on the condition that the blob is still the same."""
+        headers: Mapping[str, str] = {}
+
+        def note(reply: Any) -> None:
+            nonlocal headers
+            headers = reply.http_response.headers
+
+        # Left to decompress, it inflates the first range alone, and goes on from the inflated length.
+        request = partial(self._blob(key).download_blob, decompress=False, raw_response_hook=note, **options)
+        blob = self._sender.send(key, request, probe=self._probe.for_read(key))
         with self._translator.translating(key):
-            yield from download.chunks()
+            md5 = base64.b64decode(headers.get("x-ms-blob-content-md5", "")) if self._checks_md5 else None
+        chunks = self._sender.receive(key, blob.chunks())
+        return Download(chunks, blob.size, md5, headers.get("Content-Encoding", ""), blob.properties.etag)
 
     def _blobs(self, start: str, **options: Any) -> Iterator[BlobProperties]:
         """Those whose names begin with `start`, in the order of their names."""

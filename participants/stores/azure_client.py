@@ -15,6 +15,7 @@ from docsaga.participants.stores.connections import pooled_session
 from docsaga.participants.stores.login import Login, Token
 from docsaga.participants.stores.sending import RequestSender
 from docsaga.participants.stores.settings import AzureSettings
+from docsaga.participants.stores.silence import SilenceDetector
 from docsaga.participants.stores.translation import ErrorResponse, ErrorTranslator, mute_sdk_loggers
 
 _BLOCK_BYTES = 4 * 2**20
@@ -61,7 +62,7 @@ def connect(settings: AzureSettings, setting: str) -> tuple[ContainerClient, Req
         max_single_get_size=_BLOCK_BYTES,
         max_chunk_get_size=_BLOCK_BYTES,
     )
-    return container, RequestSender(translator, login=None)
+    return container, RequestSender(translator, None, SilenceDetector(setting, settings.timeout_seconds))
 
 
 class _EntraCredential:

@@ -9,14 +9,15 @@ from typing import IO, Any
 from ibm_botocore.exceptions import ClientError
 
 from docsaga.participants.errors import MissingError, WorkError
-from docsaga.participants.stores.cos_client import connect, response_of
+from docsaga.participants.stores.cos_client import connect
+from docsaga.participants.stores.cos_conditions import ConditionalWriter, Operation
 from docsaga.participants.stores.cos_versions import BucketVersions
+from docsaga.participants.stores.downloads import Download, copy_download
 from docsaga.participants.stores.interface import (
     ABSENT,
     Condition,
     Entry,
     Head,
-    conflict,
     is_reserved,
     require_unchanged,
     require_valid_key,
@@ -25,7 +26,6 @@ from docsaga.participants.stores.md5 import md5_of
 from docsaga.participants.stores.metadata import entry_in, metadata_for, stamp_in
 from docsaga.participants.stores.probe import Probe
 from docsaga.participants.stores.settings import CosSettings, key_prefix, location_of
-from docsaga.participants.stores.translation import write_chunks
 
 
 class CosStore:
@@ -38,8 +38,8 @@ class CosStore:
         self._translator = self._sender.translator
         self._probe = Probe(self, self._translator)
         self._versions = BucketVersions(self._client, self._sender, settings.bucket)
-        self._unimplemented: set[tuple[str, ...]] = set()
-        """Each operation and precondition header that the server does not implement."""
+        self._conditional = ConditionalWriter(self, self._client, self._object, self._probe.new_key)
+        self._sender.silence.ping = self._probe.read
         self._has_key_protect = False
 
     def head(self, key: str) -> Head:
@@ -78,22 +78,24 @@ class CosStore:
                 **options,
             )
 
-        self._require(key, condition)
         reply = self._write("put", upload, key, condition, self._probe.for_put(key))
-        # Not every server checks Content-MD5. The ETag is the MD5 too, except under a key management service.
-        etag = reply.get("ETag", "").strip('"').lower()
-        is_md5 = re.fullmatch(r"[0-9a-f]{32}", etag) and "kms" not in reply.get("ServerSideEncryption", "")
-        if not etag or (is_md5 and etag != md5.hexadecimal and not self._is_under_key_protect()):
+        # Not every server checks Content-MD5.
+        is_other = self._md5_in(reply) not in (None, md5.hexadecimal)
+        if not reply.get("ETag") or (is_other and not self._is_under_key_protect()):
             raise self._translator.damaged(key)
 
     def get(self, key: str, sink: IO[bytes]) -> None:
         require_valid_key(key)
-        write_chunks(self._chunks(key), sink)
+        self._copy(key, sink, None)
+
+    def get_listed(self, entry: Entry, sink: IO[bytes]) -> bool:
+        return self._copy(entry.key, sink, entry)
 
     def delete(self, key: str, condition: Condition | None = None) -> str | None:
         require_valid_key(key)
-        self._require(key, condition)
-        if condition is None or condition.seen.exists:
+        if condition and not condition.seen.exists:
+            require_unchanged(key, self.head(key), condition)
+        else:
             with suppress(MissingError):
                 probe = self._probe.for_delete(key)
                 self._versions.note_delete(self._write("delete", self._client.delete_object, key, condition, probe))
@@ -117,6 +119,7 @@ class CosStore:
     def prepare(self) -> None:
         with self._translator.as_unhealthy():
             self._sender.send("the bucket", self._create_if_missing)
+        self._versions.prepare()
 
     def check(self) -> str | None:
         return self._probe.check()
@@ -137,38 +140,24 @@ class CosStore:
             body.read(1)
         return reply
 
-    def _require(self, key: str, condition: Condition | None) -> None:
-        """Checks just before every conditional write: a server may ignore the header, and it misses a new stamp."""
-        if condition:
-            require_unchanged(key, self.head(key), condition)
-
     def _write(
         self,
-        operation: str,
+        operation: Operation,
         call: Callable[..., Any],
         key: str,
         condition: Condition | None,
         probe: Callable[[], object] | None,
     ) -> Any:
-        """Sends a put or a delete, with its precondition unless the server does not implement that."""
-        headers = _precondition(condition)
-        usage = (operation, *headers)
-
-        def request() -> Any:
-            if headers and usage not in self._unimplemented:
-                try:
-                    return call(**self._object(key), Headers=headers)
-                except ClientError as error:
-                    response = response_of(error)
-                    if response and response.code == "NoSuchKey":
-                        raise conflict(key) from None
-                    if not (response and (response.status == 501 or response.code == "NotImplemented")):
-                        raise
-                self._unimplemented.add(usage)
-                self._require(key, condition)
-            return call(**self._object(key))
-
+        request = partial(call, **self._object(key))
+        if condition:
+            request = partial(self._conditional.write, operation, request, key, condition)
         return self._sender.send(key, request, writes=True, probe=probe)
+
+    def _md5_in(self, reply: Any) -> str | None:
+        """The ETag, if it has the shape of an MD5. It is none for an object in parts, or under a customer's key."""
+        etag = reply.get("ETag", "").strip('"').lower()
+        is_plain = reply.get("ServerSideEncryption", "AES256") == "AES256" and "SSECustomerAlgorithm" not in reply
+        return etag if self._settings.check_md5 and is_plain and re.fullmatch(r"[0-9a-f]{32}", etag) else None
 
     def _is_under_key_protect(self) -> bool:
         """IBM reports this for the bucket, and not in the reply to a put."""
@@ -178,11 +167,21 @@ class CosStore:
                 self._has_key_protect = bool(reply.get("IBMSSEKPEnabled"))
         return self._has_key_protect
 
-    def _chunks(self, key: str) -> Iterator[bytes]:
+    def _copy(self, key: str, sink: IO[bytes], listed: Entry | None) -> bool:
+        """One request, so the bytes are all of one version."""
         request = partial(self._client.get_object, **self._object(key))
         reply = self._sender.send(key, request, probe=self._probe.for_read(key))
-        with self._translator.translating(key), closing(reply["Body"]) as body:
-            yield from body.iter_chunks(2**18)
+        with closing(reply["Body"]) as body:
+            md5 = self._md5_in(reply)
+            download = Download(
+                self._sender.receive(key, body.iter_chunks(2**18)),
+                reply.get("ContentLength"),
+                bytes.fromhex(md5) if md5 else None,
+                reply.get("ContentEncoding", ""),
+                reply.get("ETag", ""),
+                lambda: not self._is_under_key_protect(),
+            )
+            return copy_download(download, sink, key, self._translator.setting, listed)
 
     def _create_if_missing(self) -> None:
         try:
@@ -213,9 +212,3 @@ class CosStore:
                 raise
             place = {"LocationConstraint": self._settings.region}
             self._client.create_bucket(Bucket=self._bucket, CreateBucketConfiguration=place)
-
-
-def _precondition(condition: Condition | None) -> dict[str, str]:
-    if condition is None:
-        return {}
-    return {"If-Match": condition.seen.etag.partition(" ")[0]} if condition.seen.exists else {"If-None-Match": "*"}

@@ -15,6 +15,7 @@ from docsaga.participants.stores.iam import iam_login
 from docsaga.participants.stores.login import Login
 from docsaga.participants.stores.sending import RequestSender
 from docsaga.participants.stores.settings import CosSettings
+from docsaga.participants.stores.silence import SilenceDetector
 from docsaga.participants.stores.translation import ErrorResponse, ErrorTranslator, mute_sdk_loggers
 
 _OUTCOME_BY_CODE = {
@@ -76,7 +77,7 @@ def connect(settings: CosSettings, setting: str) -> tuple[Any, RequestSender]:
     client = _client(settings, setting, login)
     client.meta.events.register("provide-client-params.s3", _take_headers)
     client.meta.events.register("before-call.s3", _add_headers)
-    return client, RequestSender(translator, login)
+    return client, RequestSender(translator, login, SilenceDetector(setting, settings.timeout_seconds))
 
 
 def response_of(error: Exception) -> ErrorResponse | None:

@@ -22,8 +22,14 @@ class BucketVersions:
         self._is_versioned: bool | None = None
         """Unknown until the first delete, which is usually the health check's."""
 
+    def prepare(self) -> None:
+        """Once versioning is suspended, Swift keeps a deleted object's versions and does not say so in its reply."""
+        with suppress(WorkError):
+            reply = self._sender.send("the bucket", partial(self._client.get_bucket_versioning, Bucket=self._bucket))
+            self._is_versioned = True if reply.get("Status") else self._is_versioned
+
     def note_delete(self, reply: Any) -> None:
-        """A delete adds a marker exactly if versioning is on or suspended, so no extra request is needed."""
+        """In S3, a delete adds a marker exactly if versioning is on or suspended. Seeing that needs no permission."""
         self._is_versioned = self._is_versioned or bool(reply.get("DeleteMarker"))
 
     def remove_own(self, name: str, condition: Condition | None) -> str | None:
@@ -32,15 +38,18 @@ class BucketVersions:
             return None
         versions: set[str] = set()
         markers: list[str] = []
+        has_latest = False
 
         def old_versions() -> Iterator[Version]:
+            nonlocal has_latest
             for page in self._pages(name):
                 markers.extend(each["VersionId"] for each in page.get("DeleteMarkers", ()) if each["Key"] == name)
                 for each in page.get("Versions", ()):
                     if each["Key"] == name:
                         versions.add(each["VersionId"])
-                        # The latest version was written after the delete.
-                        if not each["IsLatest"] and (entry := self._entry(name, each["VersionId"])) is not None:
+                        has_latest |= each["IsLatest"]  # That was written after the delete.
+                        is_old = not each["IsLatest"] and bool(markers or has_latest)
+                        if is_old and (entry := self._entry(name, each["VersionId"])) is not None:
                             yield Version(each["VersionId"], entry)
 
         def remove(version_id: str) -> None:
@@ -49,6 +58,11 @@ class BucketVersions:
             versions.discard(version_id)
 
         retained = remove_own_versions(old_versions(), remove, condition, self._sender.translator)
+        if versions and not (markers or has_latest):
+            # Swift leaves no marker while versioning is suspended, and removing a version brings the next one back.
+            return self._sender.translator.retained(
+                "old versions from before versioning was suspended", "Remove them there if you need to"
+            )
         # Above a version that stays, a marker is what keeps the object deleted.
         if not retained and not versions:
             with suppress(WorkError):

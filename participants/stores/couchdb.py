@@ -61,6 +61,11 @@ class CouchDbStore:
         require_valid_key(key)
         self._database.download(self._prefix + key, _ATTACHMENT, sink)
 
+    def get_listed(self, entry: Entry, sink: IO[bytes]) -> bool:
+        """A `_rev` never comes back, so the next listing shows any change."""
+        self._database.download(self._prefix + entry.key, _ATTACHMENT, sink)
+        return True
+
     def delete(self, key: str, condition: Condition | None = None) -> None:
         self._change(key, condition, lambda current: self._database.remove(current) if current else None)
 

@@ -17,6 +17,7 @@ from docsaga.participants.stores.iam import iam_login
 from docsaga.participants.stores.login import Login, Token
 from docsaga.participants.stores.sending import RequestSender
 from docsaga.participants.stores.settings import CouchDbServer
+from docsaga.participants.stores.silence import SilenceDetector
 from docsaga.participants.stores.translation import ErrorResponse, ErrorTranslator, mute_sdk_loggers
 
 _DEFAULT_SESSION_SECONDS = 600
@@ -60,6 +61,7 @@ class CouchDbClient:
         }
         self._account = (settings.url.rstrip("/"), settings.username, settings.password)
         self._login: Login | None = None
+        self._silence = SilenceDetector(setting, settings.timeout_seconds)
         session = pooled_session()
         session.hooks["response"].append(self._note_wrong_password)
         if settings.api_key:
@@ -96,7 +98,7 @@ class CouchDbClient:
             response_of=lambda error: _parse_error(error.http_response) if isinstance(error, ApiException) else None,
             outcome_by_code=_OUTCOME_BY_CODE,
         )
-        return RequestSender(translator, self._login)
+        return RequestSender(translator, self._login, self._silence)
 
     def _password(self) -> str:
         """Withholds a password that was just rejected, so that health checks do not lock the account."""

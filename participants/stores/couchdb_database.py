@@ -22,11 +22,19 @@ from docsaga.participants.errors import (
     WorkError,
 )
 from docsaga.participants.stores.couchdb_client import CouchDbClient
-from docsaga.participants.stores.couchdb_encoding import CHUNK_BYTES, Attachment, Fields, encode, stub_matches
+from docsaga.participants.stores.couchdb_encoding import (
+    CHUNK_BYTES,
+    Attachment,
+    Fields,
+    encode,
+    size_and_md5,
+    stub_matches,
+)
+from docsaga.participants.stores.downloads import Download, copy_download
 from docsaga.participants.stores.interface import conflict
 from docsaga.participants.stores.md5 import md5_of
 from docsaga.participants.stores.probe import check_unless_full
-from docsaga.participants.stores.translation import ErrorResponse, write_chunks
+from docsaga.participants.stores.translation import ErrorResponse
 
 _PAGE_ROWS = 500
 
@@ -43,6 +51,7 @@ class Database:
         self._sdk = client.sdk
         self._sender = client.sender(name, setting)
         self._translator = self._sender.translator
+        self._sender.silence.ping = self._probe_read
 
     def read(self, document_id: str, revision: str | None = None) -> Fields | None:
         """The winning leaf, or the one at `revision`."""
@@ -86,9 +95,21 @@ class Database:
             self._remove_leaf(document["_id"], revision)
 
     def download(self, document_id: str, attachment_name: str, sink: IO[bytes], revision: str | None = None) -> None:
-        if not (is_ordinary_name(document_id) and is_ordinary_name(attachment_name)):
+        """Checks the attachment against its stub, which has its length and digest."""
+        document = self.read(document_id, revision) or {}
+        stub = document.get("_attachments", {}).get(attachment_name)
+        if stub is None or not is_ordinary_name(attachment_name):
             raise self._translator.from_response(ErrorResponse(404, "not_found"), repr(document_id), writes=False)
-        write_chunks(self._chunks(document_id, attachment_name, revision), sink)
+        # The server inflates what it has stored compressed.
+        options = {"rev": document["_rev"], "stream": True, "headers": {"Accept-Encoding": "identity"}}
+        request = partial(self._sdk.get_attachment, self.name, document_id, attachment_name, **options)
+        try:
+            response = self._sender.send(document_id, request, probe=self._probe_read).get_result()
+        except MissingError:
+            raise conflict(document_id) from None  # That revision has been replaced, and compacted away.
+        with closing(response):
+            chunks = self._sender.receive(document_id, response.iter_content(CHUNK_BYTES))
+            copy_download(Download(chunks, *size_and_md5(stub)), sink, document_id, self._translator.setting)
 
     def documents(self, prefix: str) -> Iterator[Fields]:
         """Those whose id starts with `prefix`, which is empty or ends in a punctuation mark."""
@@ -156,12 +177,6 @@ class Database:
             self._commit(document_id, request, partial(check_unless_full, self.check))
         except MissingError:
             raise conflict(document_id) from None
-
-    def _chunks(self, document_id: str, attachment_name: str, revision: str | None) -> Iterator[bytes]:
-        request = partial(self._sdk.get_attachment, self.name, document_id, attachment_name, rev=revision, stream=True)
-        response = self._sender.send(document_id, request, probe=self._probe_read).get_result()
-        with self._translator.translating(document_id), closing(response):
-            yield from response.iter_content(CHUNK_BYTES)
 
     def _verify(self, document_id: str, revision: str, attachment: Attachment) -> None:
         stored = self.read(document_id)

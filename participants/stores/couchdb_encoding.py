@@ -58,7 +58,16 @@ def encode(document: Fields, attachment: Attachment | None) -> tuple[bytes | _Mu
     return body, f'multipart/related; boundary="{boundary}"'
 
 
+def size_and_md5(stub: Fields) -> tuple[int | None, bytes | None]:
+    """Of an attachment's content, as far as the server's description of it says."""
+    if "encoding" in stub:
+        # CouchDB compresses text, and its digest is then that of the compressed bytes. So is the length of an
+        # attachment that was uploaded compressed.
+        return None if stub.get("length") == stub.get("encoded_length") else stub.get("length"), None
+    kind, _, digest = stub.get("digest", "").partition("-")
+    return stub.get("length"), base64.b64decode(digest) if kind == "md5" else None
+
+
 def stub_matches(stub: Fields, size: int, md5_base64: str) -> bool:
     """Whether the server's description of an attachment is that of these bytes."""
-    # CouchDB compresses text, and its digest is then that of the compressed bytes.
-    return stub.get("length") == size and ("encoding" in stub or stub.get("digest") == f"md5-{md5_base64}")
+    return stub.get("length") == size and ("encoding" in stub or size_and_md5(stub)[1] == base64.b64decode(md5_base64))

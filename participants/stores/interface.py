@@ -75,7 +75,10 @@ class Store(Protocol):
         """Write or replace an object, whole or not at all, durably. `source` is seekable and at its start."""
 
     def get(self, key: str, sink: IO[bytes]) -> None:
-        """Copy an object into `sink`, or raise `MissingError`."""
+        """Copy an object into `sink`, or raise `MissingError`. After an error, the sink's content is not valid.
+
+        A service's object is checked against its length and digest, and its `Content-Encoding` is undone.
+        """
 
     def delete(self, key: str, condition: Condition | None = None) -> str | None:
         """Remove an object. One that is not there is no error, but a container that is not there is.
@@ -96,6 +99,21 @@ class Store(Protocol):
         """
 
 
+class ServiceStore(Store, Protocol):
+    """A store on a network. Other programs can give its objects keys that docsaga would never write.
+
+    Its `list` takes any start of a key as the prefix.
+    """
+
+    def get_listed(self, entry: Entry, sink: IO[bytes]) -> bool:
+        """Like `get`, for an entry of `list`, whatever its key. False if it finds that the object has changed."""
+
+
+def has_dot_segment(key: str) -> bool:
+    """Whether a client or a proxy that takes the key for a path may resolve it to another."""
+    return not {".", ".."}.isdisjoint(re.split(r"[/\\]", key))
+
+
 def is_reserved(key: str) -> bool:
     """Whether the key is one of docsaga's own, which listings leave out. Unlike a document's, it has no extension."""
     name = key.rpartition("/")[2]
@@ -111,11 +129,15 @@ def require_unchanged(key: str, current: Head, condition: Condition) -> None:
         raise conflict(key)
 
 
-def require_valid_key(key: str) -> None:
-    """Raises for a key that some store would resolve to another place."""
-    if (
+def is_valid_key(key: str) -> bool:
+    """False for a key that some store would resolve to another place."""
+    return not (
         _FORBIDDEN.search(key)
         or len(key.encode()) > MAX_KEY_BYTES
         or any(part in ("", ".", "..") or len(part.encode()) > MAX_SEGMENT_BYTES for part in key.split("/"))
-    ):
+    )
+
+
+def require_valid_key(key: str) -> None:
+    if not is_valid_key(key):
         raise PermanentError("bad_key", f"{key[:100]!r} cannot be the name of a stored object.", acted=False)

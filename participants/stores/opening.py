@@ -1,7 +1,9 @@
 """Opens a store from its settings. An SDK takes long to import, so each is imported only when its type is used."""
 
+from typing import overload
+
 from docsaga.participants.stores.folder import FolderStore
-from docsaga.participants.stores.interface import Store
+from docsaga.participants.stores.interface import ServiceStore, Store
 from docsaga.participants.stores.settings import (
     AzureSettings,
     CosSettings,
@@ -11,6 +13,10 @@ from docsaga.participants.stores.settings import (
 )
 
 
+@overload
+def open_store(settings: AzureSettings | CosSettings | CouchDbSettings, *, setting: str) -> ServiceStore: ...
+@overload
+def open_store(settings: StoreSettings, *, setting: str) -> Store: ...
 def open_store(settings: StoreSettings, *, setting: str) -> Store:
     """`setting` is what messages call the store: its table, such as `destinations.azure`, or `--to`."""
     match settings:

@@ -18,7 +18,7 @@ class Probe:
     def __init__(self, store: Store, translator: ErrorTranslator) -> None:
         self._store = store
         self._translator = translator
-        self._key = self._new_key()
+        self._key = self.new_key()
 
     def check(self) -> str | None:
         key = self._key
@@ -27,12 +27,12 @@ class Probe:
             retained = self._store.delete(key)
         # Under one key, retained versions would make each check slower. A check that fails keeps its key, so that
         # a store which denies deletes does not fill up.
-        self._key = self._new_key()
+        self._key = self.new_key()
         return retained
 
     def for_read(self, key: str) -> Callable[[], object] | None:
         """It writes nothing, since a store that is only read may have no right to."""
-        return None if key.startswith(self._PREFIX) else partial(self._read, self._key)
+        return None if key.startswith(self._PREFIX) else self.read
 
     def for_put(self, key: str) -> Callable[[], object] | None:
         return None if key.startswith(self._PREFIX) else self.check
@@ -40,11 +40,11 @@ class Probe:
     def for_delete(self, key: str) -> Callable[[], object] | None:
         return None if key.startswith(self._PREFIX) else partial(check_unless_full, self.check)
 
-    def _read(self, key: str) -> None:
+    def read(self) -> None:
         with self._translator.as_unhealthy():
-            self._store.head(key)
+            self._store.head(self._key)
 
-    def _new_key(self) -> str:
+    def new_key(self) -> str:
         return self._PREFIX + os.urandom(8).hex()
 
 

@@ -1,11 +1,12 @@
 """Sends a store's requests, and retries after a rate limit or an expired login."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from tenacity import RetryCallState, Retrying, stop_after_attempt, wait_random_exponential
 
 from docsaga.participants.stores.login import Login
+from docsaga.participants.stores.silence import SilenceDetector
 from docsaga.participants.stores.translation import ErrorResponse, ErrorTranslator
 
 _T = TypeVar("_T")
@@ -16,9 +17,9 @@ _backoff = wait_random_exponential(multiplier=0.25, max=_MAX_PAUSE_SECONDS)
 
 
 class RequestSender:
-    def __init__(self, translator: ErrorTranslator, login: Login | None) -> None:
+    def __init__(self, translator: ErrorTranslator, login: Login | None, silence: SilenceDetector) -> None:
         """`login` is given if logging in again can help, as with a session or a token."""
-        self.translator = translator
+        self.translator, self.silence = translator, silence
         self._login = login
 
     def send(
@@ -34,7 +35,7 @@ class RequestSender:
         `probe` tries the same credentials on another object. If that works and `request` is denied again, the denial
         concerns this object alone, and is permanent.
         """
-        with self.translator.translating(subject, writes=writes):
+        with self.silence.waiting(), self.translator.translating(subject, writes=writes):
             try:
                 return self._with_retry(request)
             except Exception as error:
@@ -48,14 +49,29 @@ class RequestSender:
                     raise
             raise self.translator.forbidden(response, subject)
 
+    def receive(self, subject: str, body: Iterable[bytes]) -> Iterator[bytes]:
+        """The chunks of a response's body, with errors as `send` raises them."""
+        chunks = iter(body)
+        while True:
+            with self.silence.waiting(), self.translator.translating(subject):
+                chunk = next(chunks, None)
+            if chunk is None:
+                return
+            self.silence.note_answer()
+            yield chunk
+
     def _with_retry(self, request: Callable[[], _T]) -> _T:
         def attempt() -> _T:
             try:
-                return request()
+                result = request()
             except Exception as error:
+                if self.translator.response_of(error):
+                    self.silence.note_answer()
                 if self._login and self._denial(error):
                     self._login.forget()
                 raise
+            self.silence.note_answer()
+            return result
 
         stop = stop_after_attempt(_MAX_ATTEMPTS)
         return Retrying(retry=self._is_retryable, wait=self._pause_seconds, stop=stop, reraise=True)(attempt)

@@ -41,6 +41,11 @@ class _Service(_Table, frozen=True, kw_only=True):
             raise ValueError("timeout_seconds must be above 0 and at most 3600")
 
 
+class _ObjectService(_Service, frozen=True, kw_only=True):
+    check_md5: bool = True
+    """Off for a service whose digests look like MD5s of the content, and are not."""
+
+
 class FolderSettings(_Table, frozen=True, kw_only=True, tag_field="type", tag="folder"):
     path: str
     prefix: str = ""
@@ -51,7 +56,7 @@ class FolderSettings(_Table, frozen=True, kw_only=True, tag_field="type", tag="f
         require_prefix(self.prefix)
 
 
-class AzureSettings(_Service, frozen=True, kw_only=True, tag_field="type", tag="azure"):
+class AzureSettings(_ObjectService, frozen=True, kw_only=True, tag_field="type", tag="azure"):
     container: str
     connection_string: Secret | None = None
     account_url: str | None = None
@@ -105,7 +110,7 @@ class AzureSettings(_Service, frozen=True, kw_only=True, tag_field="type", tag="
         return (self.account_url or fields.get("blobendpoint") or f"{scheme}://{host}").rstrip("/")
 
 
-class CosSettings(_Service, frozen=True, kw_only=True, tag_field="type", tag="cos"):
+class CosSettings(_ObjectService, frozen=True, kw_only=True, tag_field="type", tag="cos"):
     endpoint: str
     bucket: str
     api_key: Secret | None = None

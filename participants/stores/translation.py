@@ -7,11 +7,11 @@ only a status and a one-word code.
 import logging
 import re
 import ssl
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from urllib3.exceptions import ConnectTimeoutError, ProxyError
 
@@ -179,16 +179,6 @@ class ErrorTranslator:
             raise
         except WorkError as error:
             raise UnhealthyError("unavailable", f"{error.message} Check {self.address_setting}.", False) from None
-
-
-def write_chunks(chunks: Iterable[bytes], sink: IO[bytes]) -> None:
-    """Copies a download. A full local disk is reported as such, and not as a network error."""
-    for chunk in chunks:
-        try:
-            sink.write(chunk)
-        except OSError as error:
-            message = f"A download could not be saved on this machine: {error.strerror}. Check its temporary folder."
-            raise UnhealthyError("unavailable", message, acted=False) from None
 
 
 def _causes(error: BaseException) -> list[BaseException]:

@@ -1,1 +1,1 @@
-from tests.servers.store_fixtures import azurite, azurite_with_entra, iam, moto, pouchdb  # noqa: F401
+from tests.servers.store_fixtures import azurite, azurite_with_entra, iam, moto, pouchdb, swift  # noqa: F401

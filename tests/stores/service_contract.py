@@ -143,6 +143,16 @@ class ServiceContract(StoreContract):
         proxy.inject(STALL)
         assert isinstance(failure_of(opened(table, timeout_seconds=0.2).check), UnhealthyError)
 
+    def test_a_server_that_goes_silent_is_unhealthy_after_one_timeout(self, table, proxy):
+        opened(table).prepare()
+        store = opened(table, timeout_seconds=0.3)
+        proxy.inject(STALL)
+        assert isinstance(failure_of(get, store, "id/a"), UnhealthyError)
+        proxy.requests.clear()
+        error = failure_of(store.check)
+        assert (type(error), SETTING in error.message) == (UnhealthyError, True)
+        assert not any(map(is_write, proxy.requests))
+
     def test_a_server_that_is_down_is_unhealthy_until_it_is_back(self, store, table, proxy):
         proxy.stop()
         newcomer = opened(table)

@@ -2,7 +2,7 @@ import pytest
 
 from docsaga.participants.errors import PermanentError, UnhealthyError
 from tests.servers.fault_proxy import FaultProxy, Refusal
-from tests.stores.contract import keys, opened, put
+from tests.stores.contract import get, keys, opened, put
 from tests.stores.service_contract import ServiceContract, assert_login_is_refused, failure_of
 
 
@@ -35,6 +35,19 @@ class TestAccountKey(AzureContract):
         endpoint = table["connection_string"].partition(server.key)[2]
         wrong = f"AccountName=docsaga{endpoint};AccountKey={key}"
         assert_login_is_refused(table, "connection_string", wrong, caplog)
+
+    def test_two_writers_of_one_large_blob_never_mix_their_blocks(self, store, table, proxy):
+        def other_writer_breaks_off(_):
+            proxy.inject(Refusal(500), when=is_commit, times=1)
+            failure_of(put, opened(table), "id/a", b"2" * size)
+
+        def is_commit(request):
+            return "comp=blocklist" in request.path
+
+        size = 2**22 + 1
+        proxy.inject(other_writer_breaks_off, when=is_commit, times=1)
+        put(store, "id/a", b"1" * size)
+        assert set(get(store, "id/a")) == set(b"1")
 
     def test_an_immutable_blob_fails_alone(self, store, proxy):
         proxy.inject(Refusal(409, "BlobImmutableDueToPolicy"))

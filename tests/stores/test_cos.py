@@ -1,5 +1,6 @@
 import socket
 import time
+from functools import partial
 
 import pytest
 
@@ -72,6 +73,40 @@ class TestHmac(CosContract):
         assert get(store, "id/a") == b"2"
         store.delete("id/a", now(store, "id/a"))
         assert (keys(store), conditional) == ([], ["PUT"] * (2 if refuses else 3) + ["DELETE"])
+
+    @pytest.mark.parametrize("takes_unquoted", [True, False])
+    def test_a_server_that_refuses_a_precondition_which_holds_is_still_written_to(self, store, proxy, takes_unquoted):
+        def refuse(request):
+            if (etag := request.headers.get("If-Match")) and takes_unquoted and '"' not in etag:
+                request.headers.replace_header("If-Match", f'"{etag}"')
+            elif etag or ("If-None-Match" in request.headers and not takes_unquoted):
+                return Refusal(412, "PreconditionFailed")
+            return None
+
+        proxy.inject(refuse)
+        for fence in range(3):
+            stale = now(store, "id/a", fence)
+            proxy.requests.clear()
+            put(store, "id/a", b"%d" % fence, condition=stale)
+        assert [("If-Match" in each.headers) for each in proxy.requests if is_write(each)] == [takes_unquoted]
+        assert isinstance(failure_of(lambda: put(store, "id/a", condition=stale)), ConflictError)
+        assert get(store, "id/a") == b"2"
+        store.delete("id/a", now(store, "id/a"))
+        assert not store.head("id/a").exists
+        written = {each.path for each in proxy.requests if each.method == "PUT"}
+        assert written == {each.path for each in proxy.requests if each.method == "DELETE" and each.status == 204}
+
+    def test_a_lost_race_that_a_stale_read_hides_is_still_a_conflict_and_preconditions_stay(self, store, table, proxy):
+        put(store, "id/a", b"old", condition=now(store, "id/a"))
+        stale = now(store, "id/a")
+        reply = dict(zip(("etag", "x-amz-meta-docsaga"), stale.seen.etag.split(" "), strict=True))
+        put(opened(table), "id/a", b"newer")
+        proxy.inject(Amend(headers=reply), when=lambda request: request.method == "GET" and "id/a" in request.path)
+        assert store.head("id/a") == stale.seen
+        for write in (put, type(store).delete) * 2:
+            assert isinstance(failure_of(partial(write, store, "id/a", condition=stale)), ConflictError)
+        proxy.heal()
+        assert get(store, "id/a") == b"newer"
 
     def test_a_list_goes_on_past_one_page(self, store, proxy):
         def shorten(request):

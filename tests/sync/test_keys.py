@@ -53,6 +53,18 @@ def test_every_path_gets_keys_that_the_store_takes_and_that_stand_in_no_others_w
     assert not any(other.startswith(f"{key}/") for key in seen for other in seen)
 
 
+@pytest.mark.parametrize("location", ["folder:/m/", "azure://a/c/", "couchdb://h/d/"])
+@pytest.mark.parametrize("path", ["a//b.txt", "/b.txt", "./b.txt", "../../b.txt", "a\\b.txt", "..\\a/b", "//b.txt"])
+def test_a_key_that_is_no_path_gets_a_name_that_no_other_key_gets_even_by_being_called_that(path, location):
+    stems = [keys.stem_for(path, "", location)]
+    for _ in range(3):
+        stems.append(keys.stem_for(stems[-1], "", location))
+    stems += [keys.stem_for(each, "", location) for each in ("a/b.txt", "b.txt", "a_b.txt", "a/./b.txt", "a/_/b.txt")]
+    assert len(set(stems)) == len(stems)
+    for stem in stems:
+        require_valid_key(f"{stem}.md")
+
+
 @pytest.mark.parametrize(
     "path", ["hr/leave.docx", "Отчёт #2 (май).docx", "a.docx.md", unicodedata.normalize("NFD", "é.pdf"), "a:b?.pdf"]
 )
