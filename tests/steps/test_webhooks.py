@@ -2,7 +2,10 @@
 
 import base64
 import runpy
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from email.utils import formatdate
 
 import pytest
 from standardwebhooks import WebhookVerificationError
@@ -10,7 +13,7 @@ from standardwebhooks import WebhookVerificationError
 from docsaga.errors import UsageError
 from docsaga.events.summary import refusal
 from docsaga.events.values import Problem
-from docsaga.participants.errors import TransientError, UnhealthyError
+from docsaga.participants.errors import TransientError, UnhealthyError, WorkError
 from docsaga.participants.notify.participant import NotifyParticipant
 from docsaga.participants.notify.settings import WebhookSettings
 from docsaga.participants.participant import Work
@@ -119,10 +122,65 @@ def test_a_webhook_that_keeps_failing_is_paused_and_a_success_ends_that(receiver
 
 
 @pytest.mark.parametrize(
+    ("status", "retry_after", "pauses"),
+    [
+        (429, "120", [120, 120]),
+        (503, "as a date", [120]),
+        (429, "9" * 30, [6 * 3600]),
+        (429, "soon", [2, 4, 8]),
+        (502, None, [2, 4]),
+        (504, None, [2]),
+    ],
+)
+def test_a_receiver_that_is_overloaded_gets_one_post_after_each_pause(
+    receiver, monkeypatch, status, retry_after, pauses
+):
+    def send_eight():
+        with ThreadPoolExecutor(8) as pool:
+            return [each.exception() for each in [pool.submit(participant.perform, work) for _ in range(8)]]
+
+    now = time.monotonic()
+    monkeypatch.setattr(time, "monotonic", lambda: now)
+    monkeypatch.setattr(time, "time", lambda: 1.8e9)
+    monkeypatch.setenv("no_proxy", LOOPBACK)
+    participant = NotifyParticipant("chat", WebhookSettings(url=Secret(receiver.url)))
+    work, receiver.status = Work(command("a", summary=refusal("a", "a.txt", Problem("code", ""), 0))), status
+    receiver.retry_after = formatdate(1.8e9 + 120, usegmt=True) if retry_after == "as a date" else retry_after
+    for posts, seconds in enumerate(pauses, 1):
+        assert all(isinstance(error, WorkError) and error.kind == "transient" for error in send_eight())
+        now += seconds - 1
+        assert all(send_eight()) and len(receiver.posts) == posts
+        with pytest.raises(UnhealthyError, match=f"answered {status}"):
+            participant.check()
+        now += 2
+        participant.check()
+    receiver.status = 204
+    assert not any(send_eight())
+
+
+@pytest.mark.parametrize(("status", "dropped"), [(429, 0), (410, 1)])
+def test_a_receiver_that_asks_for_no_more_gets_none_and_the_rest_wait_for_a_later_pass(site, receiver, status, dropped):
+    site.configure(patience_seconds=2, notify={"chat": {"url": receiver.url}})
+    for name in "abc":
+        save(site, f"{name}.txt", content=name.encode())
+    receiver.status, receiver.retry_after = status, "120"
+    done = site.call("sync", "drive", "--to", "mirror")
+    assert len(receiver.posts) == 1 and f"{3 - dropped} documents have notifications" in done.stdout
+    assert f"answered {status}" in done.stderr
+
+    receiver.status = 204
+    site.configure(notify={"chat": {"url": receiver.url}})
+    sync(site)
+    warned = {each["name"] for each in site.json("status") if each["warnings"]}
+    assert len(warned) == dropped and {name for _, name in receiver.taken()} == {"a.txt", "b.txt", "c.txt"} - warned
+
+
+@pytest.mark.parametrize(
     ("table", "said"),
     [
         ({"url": f"ftp://host/{TOKEN}"}, "http:// or https://"),
         ({"url": "http://host", "secret": f"{TOKEN}!"}, "whsec_"),
+        ({"url": "http://host", "secret": "whsec_" + base64.b64encode(bytes(23)).decode()}, "at least 24 bytes"),
         ({"url": "http://host", "states": ["running"]}, "completed"),
         ({}, "must be set"),
     ],
