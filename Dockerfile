@@ -32,9 +32,12 @@ RUN uv pip install ${PIP_INDEX_URL:+--default-index "$PIP_INDEX_URL"} /source
 
 FROM build AS build-layout
 ARG PIP_INDEX_URL
-# Which PyTorch: `cpu`, or one for a GPU, such as `cu132`.
+# Which build to take from PyTorch's own index: `cpu`, or one for a GPU, such as `cu132`.
 ARG TORCH_BACKEND=cpu
-RUN uv pip install ${PIP_INDEX_URL:+--default-index "$PIP_INDEX_URL"} --torch-backend "$TORCH_BACKEND" "/source[layout]"
+# `--torch-backend` goes past any other index, so with one, PyTorch is the build that it serves.
+RUN if [ -n "$PIP_INDEX_URL" ]; then set -- --default-index "$PIP_INDEX_URL"; \
+    else set -- --torch-backend "$TORCH_BACKEND"; fi \
+    && uv pip install "$@" "/source[layout]"
 
 
 FROM base AS layout
