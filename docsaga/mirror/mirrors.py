@@ -106,7 +106,7 @@ def sources_without(resources: Resources, location: str) -> list[str]:
 
 
 def _open(resources: Resources, given: str, base: str) -> Source:
-    return in_store(resources.settings, given) or FolderSource(given, base)
+    return in_store(resources.settings, given, base) or FolderSource(given, base)
 
 
 def _mirror(resources: Resources, name: str | None, source: Source, table: SyncSettings, to: Sequence[str]) -> Mirror:

@@ -23,6 +23,7 @@ from docsaga.participants.intake.naming import as_text, digest, document_name
 from docsaga.participants.stores import marks
 from docsaga.sources import keys
 from docsaga.sources.candidates import SourceFile
+from docsaga.sources.exports import is_export
 from docsaga.sources.selection import DELIVERED, VANISHED, Listing, folders_of
 
 _UNMOUNTED = "a drive was mounted there, and is not now. If it is gone for good, remove the folder"
@@ -145,7 +146,8 @@ class Observer:
             row.id, document_name(raw), self.mirror.pipeline, plan, "", Mirrored(self.row.key, path), look.access
         )
         request = replace(request, source=as_text(self._source.describe(raw)), seen_version=state.version)
-        row = row._replace(signature="") if item.must_read and look.kind == "file" else row
+        if item.must_read and look.kind == "file" and not is_export(look.signature):
+            row = row._replace(signature="")
         return Facts(
             row,
             look,

@@ -1,8 +1,9 @@
 """Works on a mirror's dirty paths: a fresh look at each, the core's decision, and the request that carries it out."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import IO
 
 from msgspec.structs import replace
@@ -26,10 +27,11 @@ from docsaga.mirror.passes import Change, kind_of
 from docsaga.mirror.workqueue import Item, WorkQueue
 from docsaga.participants.errors import RefusedError, WorkError
 from docsaga.participants.intake.naming import as_text, document_name
+from docsaga.participants.intake.staging import Snapshot
 from docsaga.participants.stores.working import measure
 from docsaga.settings.catalog import BULK_FROM
 from docsaga.sources import keys
-from docsaga.sources.candidates import snapshot
+from docsaga.sources.candidates import copy_of, read_ahead
 from docsaga.wiring.resources import Resources
 
 
@@ -104,40 +106,60 @@ class Worker:
         states = resources.with_retry(lambda: resources.load_all(ids)) if resources.has_log else {}
         options = Options(pipeline=mirror.pipeline, priority="bulk" if len(self.queue.items) >= BULK_FROM else "normal")
         plan, batch = resources.catalog.with_engines(resources.catalog.plan_for(mirror.sites, options)), _Batch()
+        unread: list[tuple[Item, FileRow, Facts]] = []
         for item, saga_id in zip(items, ids, strict=True):
             row = rows.get(saga_id) or FileRow(saga_id, files.source, item.path, added_at=item.marked_at)
             state = states.get(saga_id) or DocumentState(saga_id)
             self.due.pop(saga_id, None)
-            try:
+            with self._failing_alone(item, row, batch):
                 if isinstance(state, Problem):
                     raise RefusedError(state.code, state.message)
-                self._reconcile_one(item, row, observer.facts(item, row, state, plan), batch)
-            except WorkError as error:
-                if error.kind == "transient":
-                    raise
-                self._fail(item, row, Problem(error.code, error.message), batch)
+                facts = observer.facts(item, row, state, plan)
+                if (decision := decide(facts, self._policy, self._clock())).action == "read":
+                    unread.append((item, row, facts))
+                else:
+                    self._carry_out(item, row, facts, decision, None, batch)
+        read = partial(copy_of, max_bytes=resources.settings.convert.max_file_bytes)
+        copies = read_ahead(read, [observer.file(facts) for _, _, facts in unread])
+        for (item, row, facts), copy in zip(unread, copies, strict=True):
+            with self._failing_alone(item, row, batch):
+                self._decide_on_content(item, row, facts, copy, batch)
         if observer.has_moved():
             raise CheckFailedError(
                 f"{as_text(mirror.source.describe())} was moved, unmounted or closed during the pass."
             )
         return batch
 
-    def _reconcile_one(self, item: Item, before: FileRow, facts: Facts, batch: _Batch) -> None:
-        decision, content = decide(facts, self._policy, self._clock()), None
+    @contextmanager
+    def _failing_alone(self, item: Item, row: FileRow, batch: _Batch) -> Iterator[None]:
+        """Only an outage ends the pass."""
+        try:
+            yield
+        except WorkError as error:
+            if error.kind == "transient":
+                raise
+            self._fail(item, row, Problem(error.code, error.message), batch)
+
+    def _decide_on_content(
+        self, item: Item, before: FileRow, facts: Facts, copy: Callable[[], Snapshot], batch: _Batch
+    ) -> None:
+        item.reads += 1
         with ExitStack() as stack:
-            if decision.action == "read":
-                item.reads += 1
-                try:
-                    limit = self._resources.settings.convert.max_file_bytes
-                    content = stack.enter_context(snapshot(self.observer.file(facts), limit))
-                    facts = facts._replace(content=measure(content)[0])
-                except RefusedError as error:
-                    facts = facts._replace(content=Problem(error.code, error.message))
-                if self.observer.has_changed(item.path, facts.look):
-                    self.queue.add(item.path, item.marked_at)
-                    return
-                decision, item.must_read = decide(facts, self._policy, self._clock()), False
-            self._act(item, facts, decision, content, batch)
+            try:
+                content = stack.enter_context(copy()).file
+                facts = facts._replace(content=measure(content)[0])
+            except RefusedError as error:
+                content, facts = None, facts._replace(content=Problem(error.code, error.message))
+            if self.observer.has_changed(item.path, facts.look):
+                self.queue.add(item.path, item.marked_at)
+                return
+            item.must_read = False
+            self._carry_out(item, before, facts, decide(facts, self._policy, self._clock()), content, batch)
+
+    def _carry_out(
+        self, item: Item, before: FileRow, facts: Facts, decision: Decision, content: IO[bytes] | None, batch: _Batch
+    ) -> None:
+        self._act(item, facts, decision, content, batch)
         row = decision.row
         if self._gateway and row and (row.is_closed or before.is_closed):
             self.observer.destinations.set_closed(item.path, facts.state, facts.outputs, is_closed=row.is_closed)

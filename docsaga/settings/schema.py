@@ -92,7 +92,7 @@ class PipelineSettings(Table, frozen=True, kw_only=True):
 
 class SyncSettings(Table, frozen=True, kw_only=True):
     source: Annotated[str, Meta(min_length=1)]
-    """A folder, or `NAME:prefix` for a configured store."""
+    """A folder, `NAME:prefix` for a configured store, or `rclone:REMOTE:PATH`."""
     to: tuple[str, ...] | str = ()
     prefix: str = ""
     exclude: tuple[str, ...] = ()

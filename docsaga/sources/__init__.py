@@ -1,1 +1,1 @@
-"""Where files come from: folders and prefixes of stores, and what is found in them."""
+"""Where files come from: folders, prefixes of stores and rclone's remotes, and what is found in them."""

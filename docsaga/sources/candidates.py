@@ -3,10 +3,12 @@
 import hashlib
 import io
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO, NamedTuple, cast
+from functools import partial
+from typing import IO, NamedTuple, TypeVar, cast
 
 from docsaga.events.summary import Summary, moment
 from docsaga.events.values import Access, Problem
@@ -14,9 +16,13 @@ from docsaga.participants.errors import WorkError
 from docsaga.participants.intake.naming import as_text, document_id, document_name
 from docsaga.participants.intake.staging import Snapshot, require_size
 from docsaga.participants.stores.hashing import HashingSink
+from docsaga.participants.stores.working import measure
+from docsaga.sources.folder import FolderSource
+from docsaga.sources.parallel import in_parallel
 from docsaga.sources.source import Source
 
 REJECTION_CODES = ("too_large", "unreadable")
+_T = TypeVar("_T")
 
 
 class Outcome(NamedTuple):
@@ -42,8 +48,8 @@ class Candidate:
     name: str
     sha256: str
     paths: list[str]
-    content: SourceFile | bytes | None = None
-    """Where to read it. A JSON input, which may be one line of its file, is held here."""
+    content: SourceFile | bytes | Callable[[], bytes] | None = None
+    """Where to read it. A JSON input, which may be one line of its file, is held here. An export is called for."""
     rejection: Problem | None = None
     """Why it cannot be stored. Its id then comes from its path."""
     rounds: int = 0
@@ -100,12 +106,30 @@ def of_content(name: str, content: bytes, source: str, pipeline: str) -> Candida
     return Candidate(document_id(name, sha256, pipeline), name, sha256, [source], content)
 
 
+def of_copy(file: SourceFile, copy: IO[bytes], pipeline: str) -> Candidate:
+    name, sha256 = document_name(file.path), measure(copy)[0]
+    return Candidate(document_id(name, sha256, pipeline), name, sha256, [str(file)], file)
+
+
 @contextmanager
-def snapshot(content: SourceFile | bytes | None, max_bytes: int) -> Iterator[IO[bytes]]:
-    if not isinstance(content, SourceFile):
-        yield io.BytesIO(content or b"")
-        return
-    with Snapshot(document_name(content.path), max_bytes) as copy:
-        content.source.copy(content.path, cast(IO[bytes], copy), max_bytes, content.access)
-        copy.file.seek(0)
-        yield copy.file
+def snapshot(content: SourceFile | bytes | Callable[[], bytes] | None, max_bytes: int) -> Iterator[IO[bytes]]:
+    if isinstance(content, SourceFile):
+        with copy_of(content, max_bytes) as copy:
+            yield copy.file
+    else:
+        yield io.BytesIO(content() if callable(content) else content or b"")
+
+
+def copy_of(file: SourceFile, max_bytes: int) -> Snapshot:
+    """The caller closes it."""
+    copy = Snapshot(document_name(file.path), max_bytes)
+    file.source.copy(file.path, cast(IO[bytes], copy), max_bytes, file.access)
+    copy.file.seek(0)
+    return copy
+
+
+def read_ahead(read: Callable[[SourceFile], _T], files: Sequence[SourceFile]) -> Iterator[Callable[[], _T]]:
+    """For each file in turn, a call that gives what `read` makes of it. Remote files are read several at a time."""
+    started = in_parallel(read, deque(each for each in files if not isinstance(each.source, FolderSource)))
+    for file in files:
+        yield partial(read, file) if isinstance(file.source, FolderSource) else next(started)[1].result

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from io import BytesIO, TextIOWrapper
 from typing import IO
 
@@ -13,15 +14,16 @@ from docsaga.coordinator.mirrors.facts import Look
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.events.summary import Summary
 from docsaga.participants.errors import RefusedError
-from docsaga.participants.intake.naming import document_name
-from docsaga.participants.intake.staging import json_input
+from docsaga.participants.intake.naming import digest, document_id, document_name
+from docsaga.participants.intake.staging import Snapshot, json_input
 from docsaga.participants.stores.marks import folder_of
 from docsaga.settings.catalog import MAX_JSON_INPUT_BYTES
 from docsaga.settings.destinations import Site
 from docsaga.sources import candidates
 from docsaga.sources.candidates import Candidate, SourceFile
+from docsaga.sources.exports import KeptExports, is_export
 from docsaga.sources.folder import FolderSource
-from docsaga.sources.opening import JSON_LINES, in_store, selection_for
+from docsaga.sources.opening import JSON_LINES, file_in_remote, in_store, selection_for
 from docsaga.sources.selection import Selection
 from docsaga.sources.source import Source, unreadable
 from docsaga.wiring.resources import Resources
@@ -46,6 +48,11 @@ class Finder:
         known = resources.catalog.pipelines.get(pipeline)
         # A client with only the broker's address cannot know the pipeline. The intake will.
         self._settings = known.settings if known else None
+        self._ahead: Iterator[tuple[SourceFile, Callable[[], Snapshot]]] = iter(())
+        """The remote files that were found, each with its copy. They are read several at a time, in that order."""
+        self._exports: dict[SourceFile, str] = {}
+        """Each with its signature."""
+        self._kept = KeptExports()
 
     def find(
         self,
@@ -63,6 +70,13 @@ class Finder:
         outputs = [folder for site in sites if (folder := folder_of(site.destination.location))] or ["/"]
         for given in paths:
             source = in_store(settings, given)
+            if source and (file := file_in_remote(source)):
+                found.roots.append(str(file))
+                if reason := selection.reason_to_skip(file.path, given, ()):
+                    found.skipped[str(file)] = reason
+                else:
+                    found.files[str(file)] = file
+                continue
             path = source.describe() if source else os.path.abspath(given)  # noqa: PTH100 (a link keeps its own name)
             found.roots.append(path)
             if os.path.isdir(path) or (source and not isinstance(source, FolderSource)):  # noqa: PTH112
@@ -81,19 +95,26 @@ class Finder:
                     found.files[path] = SourceFile(
                         holder, name, holder.with_access(name, Look("file"), selection).access
                     )
+        remote = [file for file in found.files.values() if not isinstance(file.source, FolderSource)]
+        self._ahead = zip(remote, candidates.read_ahead(self._copy, remote), strict=True)
+        signatures = ((file, file.source.signature(file.path, selection)) for file in remote)
+        self._exports = {file: signature for file, signature in signatures if is_export(signature)}
         return found
 
     def read(self, file: SourceFile) -> Iterator[Candidate | Summary]:
         """A summary is the failure of a JSON input, which is not accepted."""
-        has_lines, max_bytes = file.path.lower().endswith(JSON_LINES), self._resources.settings.convert.max_file_bytes
-        takes_json = self._settings.input == "json" if self._settings else has_lines
+        is_local = isinstance(file.source, FolderSource)
+        copies = (copy for each, copy in (() if is_local else self._ahead) if each == file)
         try:
-            if not takes_json:
-                yield candidates.identify(file, self._pipeline, max_bytes)
+            if is_local and not self._takes_json(file):
+                yield candidates.identify(file, self._pipeline, self._resources.settings.convert.max_file_bytes)
                 return
-            with candidates.snapshot(file, sys.maxsize) as copy:
-                text_file = TextIOWrapper(copy, "utf-8-sig", "surrogateescape")
-                if not has_lines:
+            with next(copies, partial(self._copy, file))() as copy:
+                if not self._takes_json(file):
+                    yield self._of_remote(file, copy.file)
+                    return
+                text_file = TextIOWrapper(copy.file, "utf-8-sig", "surrogateescape")
+                if not file.path.lower().endswith(JSON_LINES):
                     yield self._input(str(file), text_file.read(_MAX_READ), _LINES_REMEDY)
                     return
                 for number, text in enumerate(_lines(text_file), 1):
@@ -104,6 +125,21 @@ class Finder:
 
     def unreadable(self, path: str, reason: str | None) -> Candidate:
         return candidates.unread(path, self._pipeline, unreadable(document_name(path), reason))
+
+    def _takes_json(self, file: SourceFile) -> bool:
+        return self._settings.input == "json" if self._settings else file.path.lower().endswith(JSON_LINES)
+
+    def _copy(self, file: SourceFile) -> Snapshot:
+        max_bytes = sys.maxsize if self._takes_json(file) else self._resources.settings.convert.max_file_bytes
+        return candidates.copy_of(file, max_bytes)
+
+    def _of_remote(self, file: SourceFile, copy: IO[bytes]) -> Candidate:
+        candidate = candidates.of_copy(file, copy, self._pipeline)
+        if signature := self._exports.get(file):
+            # By its content, it would be a new document in every run.
+            candidate.id = document_id(candidate.name, digest(file, signature), self._pipeline)
+            candidate.content = self._kept.keep(copy)
+        return candidate
 
     def _input(self, source: str, text: str, remedy: str) -> Candidate | Summary:
         if len(text) == _MAX_READ:

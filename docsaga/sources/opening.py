@@ -1,9 +1,11 @@
-"""Opens a source in a store, and builds the selection of a source's files from the settings."""
+"""Opens a source in a store or a remote, and builds the selection of a source's files from the settings."""
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
+from docsaga.errors import UsageError
 from docsaga.events.plans import FOLDER
 from docsaga.participants.convert.dependencies import CONVERTER_VERSION
 from docsaga.participants.convert.readers import Readers, has_image_name
@@ -14,20 +16,24 @@ from docsaga.settings import destinations
 from docsaga.settings.destinations import Site
 from docsaga.settings.schema import PipelineSettings, Settings
 from docsaga.sources import keys
+from docsaga.sources.candidates import SourceFile
 from docsaga.sources.folder import FolderSource
 from docsaga.sources.selection import Selection, Wanted
 from docsaga.sources.source import Source
 from docsaga.sources.store import StoreSource
 
 JSON_LINES = (".jsonl", ".ndjson")
+_RCLONE = "rclone:"
 
 
-def in_store(settings: Settings, given: str) -> Source | None:
-    """For `NAME:prefix`. A path that exists is never taken for one."""
+def in_store(settings: Settings, given: str, base: str = "") -> Source | None:
+    """For `NAME:prefix` and `rclone:REMOTE:PATH`. A path that exists is never taken for one."""
     name, colon, prefix = given.partition(":")
     table = "stores" if name in settings.stores else "destinations" if name in settings.destinations else None
-    if not colon or table is None or os.path.lexists(given):
+    if not colon or os.path.lexists(given):
         return None
+    if table is None:
+        return _through_rclone(prefix, base) if given.startswith(_RCLONE) else None
     store = getattr(settings, table)[name]
     if isinstance(store, FolderSettings):
         return FolderSource(location_of(store).removeprefix(FOLDER) + key_prefix(prefix))
@@ -35,12 +41,48 @@ def in_store(settings: Settings, given: str) -> Source | None:
 
 
 def at_location(settings: Settings, location: str) -> Source | None:
-    """None for a store that the settings do not have."""
+    """None for a store or a connection string that the settings do not have."""
     if location.startswith(FOLDER):
         return FolderSource(keys.raw_path(location.removeprefix(FOLDER)))
+    if location.startswith(_RCLONE):
+        return _remote_at(settings, location)
     stores = ((name, location_of(store)) for name, store in (settings.destinations | settings.stores).items())
     found = (f"{name}:{location.removeprefix(start)}" for name, start in stores if location.startswith(start))
     return next((in_store(settings, given) for given in found), None)
+
+
+def file_in_remote(source: Source) -> SourceFile | None:
+    """For a path of rclone's that names one file, which only the remote can tell."""
+    if not source.location.startswith(_RCLONE):
+        return None
+    from docsaga.sources.rclone.source import RcloneSource
+
+    assert isinstance(source, RcloneSource)
+    return source.as_file()
+
+
+def _through_rclone(path: str, base: str) -> Source:
+    """A folder of this machine is read directly, since rclone would hide its permissions."""
+    from docsaga.sources.rclone.address import Address
+    from docsaga.sources.rclone.remote import local_folder
+    from docsaga.sources.rclone.source import RcloneSource
+
+    if path.startswith(("/", "./", "../")):
+        return FolderSource(path, base)
+    folder = local_folder(address := Address.parse(path))
+    return FolderSource(folder) if folder else RcloneSource(address)
+
+
+def _remote_at(settings: Settings, location: str) -> Source | None:
+    from docsaga.sources.rclone.address import Address
+    from docsaga.sources.rclone.source import RcloneSource
+
+    for given in (location, *(table.source for table in settings.sync.values())):
+        with suppress(UsageError):
+            address = Address.parse(given.removeprefix(_RCLONE))
+            if given.startswith(_RCLONE) and address.is_complete and address.shown == location:
+                return RcloneSource(address)
+    return None
 
 
 def selection_for(

@@ -1,11 +1,18 @@
-"""A source: a folder, or a prefix of a configured store."""
+"""A source: a folder, a prefix of a configured store, or a folder of an rclone remote."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from tempfile import NamedTemporaryFile
 from typing import IO, Protocol
 
 from docsaga.coordinator.mirrors.facts import Look
 from docsaga.events.values import Access
 from docsaga.participants.errors import RefusedError
 from docsaga.sources.selection import Listing, Selection
+
+_MAX_LOOKED_INTO_BYTES = 2**29
+"""A larger file without a document's name is a film or a backup."""
 
 
 class Source(Protocol):
@@ -44,6 +51,28 @@ class Source(Protocol):
 
     def mounts(self) -> tuple[str, ...]:
         """The mount point that it is on, and those inside it."""
+
+
+def decide_by_copy(source: Source, path: str, size: int, selection: Selection) -> str | None:
+    """Looking into a remote file means downloading it, so that is done only for one that a pattern includes."""
+    if selection.is_included(path, ()) and size <= _MAX_LOOKED_INTO_BYTES:
+        with downloaded(source, path) as file:
+            return selection.why_unwanted(file, is_included=True)
+    suffix = PurePosixPath(path).suffix.lower()
+    return f"a {suffix} file" if suffix else "a file with no extension"
+
+
+@contextmanager
+def downloaded(source: Source, path: str) -> Iterator[Path]:
+    """A copy with the same extension. Raises `OSError` for a file that cannot be read."""
+    suffix = PurePosixPath(path).suffix.lower()
+    with NamedTemporaryFile("ab", suffix=suffix if suffix[1:].isalnum() else "") as file:
+        try:
+            source.copy(path, file, _MAX_LOOKED_INTO_BYTES, None)
+        except RefusedError as error:
+            raise OSError(0, error.message) from None
+        file.flush()
+        yield Path(file.name)
 
 
 def unreadable(name: str, reason: str | None) -> RefusedError:

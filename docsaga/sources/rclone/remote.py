@@ -1,0 +1,182 @@
+"""What is asked of one remote. Paths go to rclone as JSON values, so none is ever taken for an option or a pattern.
+
+A call raises `MissingError` for what is not there, `PermanentError` with rclone's reason for any other failure, and
+`UnhealthyError` if rclone itself does not answer.
+"""
+
+import os
+import posixpath
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from functools import cached_property
+from http import HTTPStatus
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from docsaga.errors import UsageError
+from docsaga.participants.errors import FULL, MissingError, PermanentError, UnhealthyError, WorkError
+from docsaga.sources.rclone import daemon
+from docsaga.sources.rclone.address import Address
+
+IS_A_FILE = "is_a_file"
+"""The code of the error for an address that names no folder."""
+
+_T = TypeVar("_T")
+_MAX_REASON_LENGTH = 400
+"""In characters. A server's answer may be a whole page, and rclone puts the status after it."""
+_MAX_ALIASES = 10
+
+
+class Entry(msgspec.Struct, rename="pascal", frozen=True, gc=False):
+    path: str
+    size: int
+    """-1 for a file that is made when it is read, as Google's documents are."""
+    mod_time: str = ""
+    is_dir: bool = False
+    id: str = msgspec.field(default="", name="ID")
+
+    @property
+    def modified_at(self) -> float:
+        return datetime.fromisoformat(self.mod_time).timestamp() if self.mod_time else 0
+
+    @property
+    def signature(self) -> str:
+        return f"{self.size} {self.modified_at} {self.id}"
+
+    def is_like(self, other: "Entry") -> bool:
+        """A listing may give finer times than a look at one file does."""
+        return (self.size, int(self.modified_at), self.id) == (other.size, int(other.modified_at), other.id)
+
+
+class _Kind(msgspec.Struct, rename="pascal"):
+    root: str
+    string: str
+    features: dict[str, bool]
+
+
+class _Answer(msgspec.Struct):
+    entries: list[Entry] | None = msgspec.field(default=None, name="list")
+    item: Entry | None = None
+    error: str = ""
+
+
+class Remote:
+    def __init__(self, address: Address) -> None:
+        self.address = address
+
+    @property
+    def lists_recursively(self) -> bool:
+        """Whether the service gives a whole tree in fewer requests than its folders would take."""
+        return self._kind.features.get("ListR", False)
+
+    @property
+    def omits_links(self) -> bool:
+        """A listing then leaves a link out, though a look at its path finds the file that it leads to."""
+        return self._kind.string.startswith("sftp://")
+
+    def connect(self, timeout_seconds: float | None = None) -> None:
+        """Afresh: rclone remembers its settings, and the id of each folder even after that has been moved."""
+        self._call("fscache/clear", _Answer)
+        self._kind = self._ask_kind(timeout_seconds)
+
+    def list(self, folder: str, *, recursively: bool = False, timeout_seconds: float | None = None) -> list[Entry]:
+        options = {"recurse": recursively, "noMimeType": True}
+        answer = self._call("operations/list", _Answer, timeout_seconds, fs=self._fs, remote=folder, opt=options)
+        return answer.entries or []
+
+    def stat(self, path: str) -> Entry | None:
+        """None if there is no file. A remote that ignores case finds one under any spelling."""
+        options = {"filesOnly": True, "noMimeType": True}
+        return self._call("operations/stat", _Answer, fs=self._fs, remote=path, opt=options).item
+
+    @contextmanager
+    def download(self, path: str) -> Iterator[Path]:
+        """rclone checks the copy against the file's length, and against its digest if the service keeps one."""
+        # Over SFTP, a digest would cost a shell on the server, and a second read.
+        config = {"IgnoreChecksum": True} if self._kind.features.get("SlowHash") else {}
+        try:
+            folder = tempfile.TemporaryDirectory(prefix=daemon.running().downloads, ignore_cleanup_errors=True)
+        except OSError as error:
+            raise _no_room(error.strerror) from None
+        with folder:
+            places = {"srcFs": self._fs, "srcRemote": path, "dstFs": "/", "dstRemote": f"{folder.name[1:]}/file"}
+            try:
+                self._call("operations/copyfile", _Answer, None, **places, _config=config)
+            except PermanentError as error:
+                raise _no_room("it is full") if "no space left on device" in error.message else error from None
+            yield Path(folder.name, "file")
+
+    @property
+    def _fs(self) -> str:
+        if not self.address.is_complete:
+            raise UsageError(f"{self.address.shown} stands for a connection string. Give the string itself.")
+        return self.address.for_rclone
+
+    @cached_property
+    def _kind(self) -> _Kind:
+        return self._ask_kind(None)
+
+    def _ask_kind(self, timeout_seconds: float | None) -> _Kind:
+        kind = self._call("operations/fsinfo", _Kind, timeout_seconds, fs=self._fs)
+        if kind.features.get("IsLocal"):
+            reason = f"rclone would hide the permissions of {kind.root}. Give that folder itself as the source."
+            raise PermanentError("rclone", reason)
+        return kind
+
+    def _call(self, method: str, kind: type[_T], timeout_seconds: float | None = None, **parameters: object) -> _T:
+        try:
+            reply = daemon.running().call(method, parameters, timeout_seconds)
+        except UnhealthyError as error:
+            raise UnhealthyError(error.code, self._reason(error.message)) from None
+        if reply.status == HTTPStatus.OK:
+            return msgspec.json.decode(reply.body, type=kind)
+        try:
+            said = msgspec.json.decode(reply.body, type=_Answer).error
+        except msgspec.DecodeError:
+            said = f"status {reply.status}"
+        if "didn't find section in config file" in said:
+            raise PermanentError("rclone", f"rclone has no remote {self.address.name}. Add it with `rclone config`.")
+        if said.endswith("is a file not a directory"):
+            raise PermanentError(IS_A_FILE, "it is a file. Give its folder, or convert it once with `docsaga run`.")
+        failure = MissingError if reply.status == HTTPStatus.NOT_FOUND else PermanentError
+        raise failure("rclone", f"rclone says: {self._reason(said.removeprefix('error in ListJSON: '))}")
+
+    def _reason(self, said: str) -> str:
+        """As one short line."""
+        line, half = " ".join(self.address.without_secrets(said).split()), _MAX_REASON_LENGTH // 2
+        line = "".join(filter(str.isprintable, line)).rstrip(".")
+        return f"{line}." if len(line) <= _MAX_REASON_LENGTH else f"{line[:half]} … {line[-half:]}."
+
+
+def local_folder(address: Address) -> str | None:
+    """The folder of this machine that a remote of the type `local` or `alias` stands for. It logs in nowhere."""
+    with suppress(WorkError, UsageError):
+        for _ in range(_MAX_ALIASES):
+            settings = _settings_of(address)
+            if settings.get("type") != "alias":
+                return (address.path or ".") if settings.get("type") == "local" else None
+            target = settings.get("remote", "")
+            joined = target + address.path if target.endswith(":") else posixpath.join(target, address.path.lstrip("/"))
+            if target.startswith("/") or ":" not in target:
+                return joined
+            address = Address.parse(joined)
+    return None
+
+
+def _settings_of(address: Address) -> dict[str, str]:
+    if address.name.startswith(":"):
+        return address.values | {"type": address.name[1:]}
+    reply = daemon.running().call("config/get", {"name": address.name})
+    in_file = msgspec.json.decode(reply.body, type=dict[str, str]) if reply.status == HTTPStatus.OK else {}
+    variables = {key: os.environ.get(f"RCLONE_CONFIG_{address.name}_{key}".upper()) for key in ("type", "remote")}
+    return in_file | {key: value for key, value in variables.items() if value} | address.values
+
+
+def _no_room(cause: str | None) -> UnhealthyError:
+    return UnhealthyError(
+        FULL, f"The folder for temporary files cannot be written: {cause}. Free space, or set TMPDIR."
+    )
