@@ -1,4 +1,7 @@
-"""A quiet pass of `sync` against `rclone sync`, and one edit under `sync --watch` in a small and a large mirror."""
+"""A quiet pass of `sync` against rclone's, and one edit under `sync --watch` in a small and a large mirror.
+
+`python -m benchmarks.mirrors FOLDER` times only the pass over WebDAV, and keeps its mirror in the folder for next time.
+"""
 
 import os
 import shutil
@@ -6,7 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import count
@@ -17,20 +20,26 @@ import psutil
 from benchmarks.measures import DOCSAGA, PROJECT, Line, environment, medians, usage_of
 from docsaga.sources.folder import FolderSource
 from docsaga.sources.keys import mirrored_id
+from docsaga.sources.rclone.address import Address
+from docsaga.sources.rclone.source import RcloneSource
 from docsaga.sources.selection import Selection
+from docsaga.sources.source import Source
+from tests.servers.drives import WebDav
 
 SAMPLES = sorted((PROJECT / "examples/documents").glob("*.???x"))
 _FIRST = "0/0-"
 _FILES_IN_A_FOLDER = 100
 _SYNC = (DOCSAGA, "sync", "in", "--to", "out")
+_REMOTE = "benchmark:in"
+_SYNC_REMOTE = (DOCSAGA, "sync", f"rclone:{_REMOTE}", "--to", "out")
 
 
-def fill(project: Path, size: int) -> None:
+def fill(project: Path, size: int, source: Source, sync: Sequence[str | Path] = _SYNC) -> None:
     """Syncs the samples, then repeats their files and the rows that a pass reads. Converting all would take an hour."""
     (project / "in/0").mkdir(parents=True)
     for sample in SAMPLES:
         shutil.copy2(sample, project / f"in/{_FIRST}{sample.name}")
-    usage_of(*_SYNC, cwd=project)
+    usage_of(*sync, cwd=project)
     shutil.copytree(project / "in", project / "copy")
     linked: dict[str, Path] = {}
     with closing(sqlite3.connect(project / ".docsaga/log.sqlite")) as log, log:
@@ -56,7 +65,7 @@ def fill(project: Path, size: int) -> None:
                 except OSError:  # A file can have only so many links.
                     linked[file] = shutil.copy2(project / file, copy)
         # Each new link has moved its file's change time.
-        listing = FolderSource(str(project / "in")).list(Selection((), (), (), lambda _: True, lambda _: None))
+        listing = source.list(Selection((), (), (), lambda _: True, lambda _: None))
         signatures = ((signature, mirrored_id("in", path)) for path, signature in listing.files.items())
         log.executemany("UPDATE files SET signature = ? WHERE id = ?", signatures)
 
@@ -73,8 +82,8 @@ def _files(project: Path, path: str) -> list[str]:
     return [f"in/{path}", f"copy/{path}", f"out/{path}.md", *(str(each.relative_to(project)) for each in pictures)]
 
 
-def require_quiet(project: Path, size: int) -> None:
-    said = subprocess.run(_SYNC, cwd=project, env=environment(), capture_output=True, text=True, check=True)
+def require_quiet(project: Path, size: int, sync: Sequence[str | Path] = _SYNC) -> None:
+    said = subprocess.run(sync, cwd=project, env=environment(), capture_output=True, text=True, check=True)
     if f"0 removed, {size:,} unchanged, 0 failed" not in said.stdout + said.stderr:
         sys.exit(f"The pass was not quiet: {said.stdout[-500:]}")
 
@@ -121,12 +130,36 @@ def _mean_of(edit: Callable[[], tuple[float, float]], edits: int = 4) -> list[fl
     return [sum(column) / edits for column in zip(*(edit() for _ in range(edits)), strict=True)]
 
 
+def over_webdav(project: Path, size: int = 20_000) -> Line:
+    """The server keeps its listings in memory, so that its own work hides as little as it can."""
+    project.mkdir(parents=True, exist_ok=True)
+    os.environ["RCLONE_CONFIG"] = str(project / "rclone.conf")
+
+    @contextmanager
+    def served(*, caches: bool) -> Iterator[None]:
+        with WebDav(project, caches=caches) as server:
+            settings = "".join(f"{name} = {value}\n" for name, value in server.settings().items())
+            (project / "rclone.conf").write_text(f"[benchmark]\n{settings}")
+            yield
+
+    if not (project / "in").exists():
+        with served(caches=False):
+            fill(project, size, RcloneSource(Address.parse(_REMOTE)), _SYNC_REMOTE)
+    with served(caches=True):
+        require_quiet(project, size, _SYNC_REMOTE)
+        seconds, _, _, rclone, _, _ = medians(
+            partial(usage_of, *_SYNC_REMOTE, cwd=project),
+            partial(usage_of, "rclone", "lsjson", "-R", _REMOTE, cwd=project),
+        )
+    return Line(f"A quiet `sync` of {size:,} files on WebDAV", seconds, rclone, "s", "`rclone lsjson -R`", 1.5)
+
+
 def mirrors(scratch: Path) -> Iterator[Line]:
     if not shutil.which("rclone"):
         sys.exit("Install rclone.")
     small, medium, large = scratch / "small", scratch / "medium", scratch / "large"
     for project, size in ((small, 1000), (medium, 20_000), (large, 100_000)):
-        fill(project, size)
+        fill(project, size, FolderSource(str(project / "in")))
         require_quiet(project, size)
     seconds, peak, _, rclone, _, _, large_seconds, large_peak, _ = medians(
         partial(usage_of, *_SYNC, cwd=medium),
@@ -136,7 +169,12 @@ def mirrors(scratch: Path) -> Iterator[Line]:
     yield Line("A quiet `sync` of 20,000 files", seconds, rclone, "s", "`rclone sync`", 4)
     yield Line("A quiet `sync` of 100,000 files", large_seconds, seconds, "s", "of 20,000", 5)
     yield Line("Its peak memory", large_peak, peak, "MiB", "of 20,000", 5)
+    yield over_webdav(scratch / "remote")
     with watched(small) as edit_small, watched(large) as edit_large:
         large_seconds, large_cpu, seconds, cpu = medians(partial(_mean_of, edit_large), partial(_mean_of, edit_small))
     yield Line("One edit in a watched mirror of 100,000 files", large_seconds, seconds, "s", "in one of 1,000", 2)
     yield Line("Its CPU time", large_cpu, cpu, "s", "in one of 1,000", 2)
+
+
+if __name__ == "__main__":
+    print(over_webdav(Path(sys.argv[1]).resolve()))

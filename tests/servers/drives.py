@@ -28,13 +28,15 @@ class _FileServer(Server):
 
 
 class WebDav(_FileServer):
-    def __init__(self, files=None):
+    def __init__(self, files=None, *, caches=False):
+        """With a cache, it shows changes to `files` only minutes later."""
         super().__init__()
+        self._cache_options = [] if caches else ["--dir-cache-time=0"]
         self.files, self.url = files or self.files, f"http://{LOOPBACK}:{self.port}"
 
     def command(self):
         options = ["--config=", f"--addr={LOOPBACK}:{self.port}", "--user=ada", f"--pass={PASSWORD}"]
-        return [*_WITHOUT_PRIVILEGES, "rclone", "serve", "webdav", self.files, *options, "--dir-cache-time=0"]
+        return [*_WITHOUT_PRIVILEGES, "rclone", "serve", "webdav", self.files, *options, *self._cache_options]
 
     def settings(self, port=None):
         url = f"http://{LOOPBACK}:{port or self.port}"

@@ -274,7 +274,7 @@ def test_no_secret_of_a_connection_string_is_shown_or_stored(site, proxy):
     assert "401 Unauthorized" in said[2].stderr and "401 Unauthorized" in said[3].stdout
     proxy.heal()
     site.call("prune", "--older-than", "0s")
-    site.call("reconvert", source.format(secret) + "/a.txt", "--json")
+    assert site.json("reconvert", "mirror/a.txt.md")[0]["revision"] == 2
     stored = [each.read_bytes() for each in site.folder.rglob("*") if each.is_file() and each.suffix != ".toml"]
     stored.remove((site / "rclone.conf").read_bytes())
     everything = b"".join([*stored, *((each.stdout + each.stderr).encode() for each in said)])

@@ -33,6 +33,8 @@ class RcloneSource:
         self.location = address.shown
         self.name = posixpath.basename(address.path) or address.name.removeprefix(":")
         self._start_afresh()
+        self._destinations: tuple[str, ...] = ()
+        """The folders that have a destination's mark, each with its slash."""
         self._has_found_gone = False
 
     def describe(self, path: str = "") -> str:
@@ -68,7 +70,7 @@ class RcloneSource:
         except WorkError as error:
             listing.unreadable[""] = error.message.removeprefix(f"{self.location} cannot be read: ").rstrip(".")
             return listing
-        self._destinations = {path.removesuffix(MARK_KEY) for path in tree.files if path.endswith(MARK_KEY)}
+        self._destinations = tuple(path.removesuffix(MARK_KEY) for path in tree.files if path.endswith(MARK_KEY))
         for path in sorted(tree.folders):
             if self._reason_above(path, selection):
                 continue
@@ -156,8 +158,6 @@ class RcloneSource:
 
     def _start_afresh(self) -> None:
         self._tree = Tree(self._remote)
-        self._destinations: set[str] = set()
-        """The folders that have a destination's mark, each with its slash."""
         self._skipped_folders: dict[str, str | None] = {"": None}
         self._doubts: dict[str, str] = {}
         """By each path that has been asked for, why it cannot be called gone. Empty if it can."""
@@ -213,7 +213,7 @@ class RcloneSource:
         return is_named_so and self._is_in_a_destination(path)
 
     def _is_in_a_destination(self, path: str) -> bool:
-        return path.startswith(tuple(self._destinations))
+        return path.startswith(self._destinations)
 
 
 def _pass_on(file: Path, sink: IO[bytes], max_bytes: int, *, is_export: bool) -> None:
