@@ -144,6 +144,11 @@ def test_an_attachment_s_name_is_read_in_its_charset(name):
     assert "## Attachment: ประ.txt" in body_of(f"Content-Disposition: attachment; {name}", b"Text")
 
 
+def test_a_body_that_cannot_be_in_its_charset_gives_a_warning():
+    content = "Subject: Pond\nContent-Type: text/plain; charset=utf-8\n\nGrüße".encode("cp1252")
+    assert codes(convert(content, name="mail.eml")) == ["encoding_unsure"]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_a_body_that_is_labelled_ascii_keeps_its_other_letters(encoding):
     text = "Grüße, die Gebühr beträgt 12 €.\n"

@@ -34,6 +34,14 @@ FEATURES = [
     ('<font face="Wingdings">ü</font> <span style="font-family: \'Symbol\', serif">&#xF057;</span>', "✓ Ω"),
     ('<div class="row"><span>Total</span><span>12</span></div>', "Total 12"),
     ('<span style="display: block">One</span><span style="display: block">Two</span>', "One  \nTwo"),
+    ('<span style="float: left; display: block; font: bold 3em serif">H</span>edgehogs', "Hedgehogs"),
+    ('<p>In a wo<span style="float: left"><p>Box</p></span>rd.</p>', "In a word.\n\nBox"),
+    (
+        '<div style="font-family: Consolas"><p>def f(x):</p><p>&#160; return x</p></div>',
+        "```\ndef f(x):\n  return x\n```",
+    ),
+    ('<p><font face="Courier New">The party agrees.</font></p>', "The party agrees."),
+    ('<a role="doc-noteref" href="#n">Newts</a><p id="n">Small</p>', "Newts[^1]\n\n[^1]: Small"),
     ('<div style="white-space: pre-wrap">One\nTwo</div>', "One  \nTwo"),
     ('<input type="checkbox" checked=""/> Nuts <input type="radio"/>Milk', "☒ Nuts ☐ Milk"),
     ('Size: <select><option>S</option><option selected="">M</option></select>', "Size: M"),
@@ -96,6 +104,7 @@ def test_a_page_and_a_book_give_what_a_word_document_would(body, expected):
         ("Opening\n hours", "<h2>Summer</h2>", "# Opening hours\n\n## Summer\n"),
         ("Hours | Garden Club", "<h1>Hours</h1>", "# Hours\n"),
         ("Hours", "<p>Hours</p>", "Hours\n"),
+        ("App", '<div id="root"></div>', "\n"),
         ("Untitled Document", "<p>Text</p>", "Text\n"),
     ],
 )

@@ -81,7 +81,7 @@ def _bodies(message: Properties, context: FileContext) -> tuple[Body, ...]:
     """The richest version, if there is any."""
     text = message.text(constants.PID_BODY).strip()
     plain = (Body(text),) if text else ()
-    if markup := message.html():
+    if markup := message.html(context.notices):
         return (Body(markup, is_html=True, plainer=plain),)
     if not (compressed := message.binary(COMPRESSED_RTF)):
         return plain

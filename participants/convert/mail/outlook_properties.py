@@ -16,6 +16,7 @@ from oxmsg.domain.model import UnrecognizedCodePageError, UnsupportedEncodingErr
 from oxmsg.properties import BaseProperty
 from oxmsg.storage import Storage
 
+from docsaga.participants.convert.notices import Notices
 from docsaga.participants.convert.text.decoding import decoded
 
 ENTRY_BYTES = 16
@@ -110,11 +111,11 @@ class Properties:
                 return value if 1601 < value.year < NO_DATE_YEAR else None
         return None
 
-    def html(self) -> str:
+    def html(self, notices: Notices) -> str:
         """The body, which is kept in the charset that it was sent in."""
         if not (page := self.binary(constants.PID_HTML)):
             return self.text(constants.PID_BODY_HTML)
-        return decoded(page, charset_of(int(self.number(constants.PID_INTERNET_CODEPAGE) or 0)))
+        return decoded(page, charset_of(int(self.number(constants.PID_INTERNET_CODEPAGE) or 0)), notices)
 
     def _code_page(self) -> int:
         """That of its 8-bit strings. Without one of its own, its language or the way that it was sent tell it."""

@@ -30,7 +30,7 @@ BANNER_NAME = re.compile(r"cookies?[-_ ]*(?:banner|consent|popup|pop-up|modal|di
 POSSIBLE_NAME = re.compile(r"cookies?[-_ ]*(?:notice|notification|bar|message|law|warning|alert|hinweis)|consent|gdpr")
 """A recipe, a policy or a patient's form may have these too."""
 MAX_BANNER_CHARACTERS = 1500
-SKIP_LINK = re.compile(r"skip|jump-?link")
+SKIP_LINK = re.compile(r"skip[-_]?(?:link|to|nav|main|content)|\bskip(?![\w-])|jump-?link")
 SCREEN_READER_NAME = re.compile(r"sr-only|visually-?hidden|screen-?reader|assistive")
 ICON_NAME = re.compile(r"(?<![a-z])(?:icons?|logo|avatar|emoji|smiley|spinner|spacer|octicon|fa)(?![a-z])")
 SIDES = ("width", "height")
@@ -106,7 +106,7 @@ def _size(element: Element, styles: Styles) -> list[float | None]:
 
 def _remove(element: Element) -> None:
     element.clear(keep_tail=True)
-    element.tag = "span" if element.tag in ("img", "iframe", "a") else element.tag
+    element.tag = {"img": "span", "iframe": "span", "li": "div"}.get(str(element.tag), element.tag)
 
 
 def _roles(element: Element) -> set[str]:

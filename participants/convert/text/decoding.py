@@ -24,24 +24,25 @@ LINE_END = re.compile(r"\r\r?\n|\r")
 
 
 def decoded(content: bytes, charset: str | None = None, notices: Notices | None = None) -> str:
-    """`charset` is what a mail declares. chardet finds a byte-order mark and a web page's own declaration."""
+    """`charset` is what a mail declares. ASCII says nothing, since programs declare it whatever they send.
+
+    chardet finds a byte-order mark and a web page's own declaration.
+    """
     declared = None if "ascii" in (charset or "").lower() else webencodings.lookup(charset or "")
-    text = webencodings.decode(content, declared)[0] if declared else _detected(content, notices)
+    text, is_sure = (webencodings.decode(content, declared)[0], True) if declared else _detected(content)
+    if notices and (not is_sure or text.count("\ufffd") > content.count("\ufffd".encode())):
+        notices.add(WarningCode.ENCODING_UNSURE)
     return LINE_END.sub("\n", TERMINAL_COLOUR.sub("", text).replace("\0", ""))
 
 
-def _detected(content: bytes, notices: Notices | None) -> str:
+def _detected(content: bytes) -> tuple[str, bool]:
+    """The text in chardet's first guess, and whether the guesses that come close agree with it."""
     named = (webencodings.lookup(label.decode()) for label in PAGE_DECLARATION.findall(content, 0, DECLARATION_BYTES))
+    encodings = [*USUAL_ENCODINGS, *(each.codec_info.name for each in named if each and each.name != "replacement")]
     guesses = chardet.detect_all(
-        content,
-        ignore_threshold=True,
-        max_bytes=len(content) + 1,
-        include_encodings=[*USUAL_ENCODINGS, *(e.codec_info.name for e in named if e and e.name != "replacement")],
-        prefer_superset=True,
+        content, ignore_threshold=True, max_bytes=len(content) + 1, include_encodings=encodings, prefer_superset=True
     )
     close = (guess for guess in guesses if guess["confidence"] >= CLOSE_SHARE * guesses[0]["confidence"])
     readings = (content.decode(guess["encoding"] or "utf-8", "replace") for guess in close)
     text = next(readings)
-    if notices and any(other != text for other in readings):
-        notices.add(WarningCode.ENCODING_UNSURE)
-    return text
+    return text, all(other == text for other in readings)

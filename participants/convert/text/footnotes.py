@@ -10,6 +10,7 @@ NOTE, NOTE_REFERENCE = "docsaga-note", "docsaga-note-reference"
 """Elements for footnotes, which HTML lacks. Each has a `number`."""
 REFERENCE_MARK = re.compile(r"noteref|sd(?:foot|end)noteanc|footnote-(?:ref|reference)\b")
 WORD_TARGET = re.compile(r"#_?(?:ftn|edn)\d+")
+MARK = re.compile(r"\W*+(?:\d{1,4}|[ivxlc]{1,7}|[a-z]|back)?\W*", re.IGNORECASE)
 NOTE_TAGS = ("aside", "li", "div", "p", "dd")
 WRAPPER_ID = re.compile(r"(?:ftn|edn|sdfootnote|sdendnote)\d+")
 """Word processors link to an anchor in the note's first paragraph, and put a `div` around all its paragraphs."""
@@ -25,14 +26,13 @@ def mark_footnotes(root: Element, numbers: Iterator[int]) -> None:
     notes: dict[Element, str] = {}
     for link in references:
         note = _note_at(targets.get(unquote(link.get("href", "")).partition("#")[2]))
-        if note is None or note in link.iterancestors() or link.tag != "a":
+        if note is None or note in link.iterancestors():
             continue
         if note not in notes:
             notes[note] = str(next(numbers))
             _remove_links_back(note, link)
-        link.clear(keep_tail=True)
-        link.tag = NOTE_REFERENCE
-        link.set("number", notes[note])
+        _remove_mark(link)
+        link.append(root.makeelement(NOTE_REFERENCE, number=notes[note]))
     for note, number in notes.items():
         left = root.makeelement("div")
         left.tail, note.tail, note.tag = note.tail, None, NOTE
@@ -58,4 +58,10 @@ def _remove_links_back(note: Element, reference: Element) -> None:
     places = {reference.get("name"), *(each.get("id") for each in (reference, *list(reference.iterancestors())[:1]))}
     for link in list(note.iter("a")):
         if link.get("role") == "doc-backlink" or link.get("href", "").removeprefix("#") in places - {None, ""}:
-            link.clear(keep_tail=True)
+            _remove_mark(link)
+
+
+def _remove_mark(link: Element) -> None:
+    """Some books make a link of the word that a note is about, or of the whole note."""
+    if MARK.fullmatch("".join(link.itertext())):
+        link.clear(keep_tail=True)

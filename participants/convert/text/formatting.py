@@ -3,10 +3,11 @@
 import re
 from typing import NamedTuple
 
+from docsaga.participants.convert.fonts import MONOSPACED_FONT
 from docsaga.participants.convert.model import Style
 from docsaga.participants.convert.office.markup import Element, integer
 from docsaga.participants.convert.structure import script_of_offset
-from docsaga.participants.convert.symbols import SYMBOL_FONTS
+from docsaga.participants.convert.symbols import is_symbol_font
 from docsaga.participants.convert.text.media_queries import LENGTH, pixels
 from docsaga.participants.convert.text.style_sheets import Styles
 
@@ -21,6 +22,7 @@ TAG_STYLES: dict[str, dict[str, bool | str]] = {
 INLINE_TAGS = frozenset(
     {*TAG_STYLES, "a", "abbr", "cite", "font", "label", "mark", "small", "span", "time", "u", "var"}
 )
+FORMATTING_TAGS = frozenset({*TAG_STYLES, *HEADINGS, "font", "th", "tt"})
 SCRIPTS = {"super": "sup", "sub": "sub"}
 EDGES = {"top": "sup", "text-top": "sup", "bottom": "sub", "text-bottom": "sub"}
 """Only small letters are raised or lowered by being set at the edge of their line."""
@@ -33,6 +35,9 @@ RELATIVE_UNITS = {"em": 1, "ex": 0.5, "%": 0.01}
 POINTS_PER_PIXEL = 0.75
 MAX_MOVED_CHARACTERS = 12
 """Of an exponent or an index. A longer text that is moved is a label which is being aligned."""
+MAX_DROP_CAP_CHARACTERS = 2
+"""A letter, and a quotation mark before it."""
+DROP_CAP_SHARE = 1.5
 MIN_BOLD_WEIGHT = 600
 BOLD, ITALIC = re.compile(r"\bbold"), re.compile(r"italic|oblique")
 INHERITING = ("", "inherit", "unset")
@@ -43,6 +48,7 @@ LINE_DISPLAYS = ("block", "flex", "grid", "list-item", "table", "table-row", "fl
 class Format(NamedTuple):
     style: Style = Style()
     symbol_font: str = ""
+    is_monospaced: bool = False
     keeps_lines: bool = False
     """Whether a line break in the source is one on the page."""
 
@@ -52,37 +58,63 @@ class Formatting(NamedTuple):
     """Of each element whose text is formatted otherwise than its parent's."""
     separators: dict[Element, str]
     """What stands around an element that would run into its neighbours, were it not for its style."""
+    floats: set[Element]
+    """The boxes of paragraphs that text flows around."""
+
+
+class _Surroundings(NamedTuple):
+    format: Format = Format()
+    font_pixels: float = NAMED_SIZES["medium"]
+    is_heading: bool = False
+    is_row: bool = False
+    """Whether each child is a box of its own."""
 
 
 def formatting(root: Element, styles: Styles) -> Formatting:
-    found = Formatting({}, {})
-    waiting = [(root, Format(), float(NAMED_SIZES["medium"]), False, False)]
+    found = Formatting({}, {}, set())
+    waiting = [(root, _Surroundings())]
     while waiting:
-        element, outer, outer_pixels, in_heading, in_row = waiting.pop()
-        own, size, declared = outer, outer_pixels, styles.of(element)
-        display = declared.get("display", "")
-        in_heading = in_heading or element.tag in HEADINGS or element.tag == "th"
-        if element.tag in INLINE_TAGS:
-            if in_row or display == "table-cell":
-                found.separators[element] = " "
-            elif display in LINE_DISPLAYS:
-                found.separators[element] = "\n"
-        if declared or element.tag in TAG_STYLES or element.tag == "font":
-            size = _length(_size(declared.get("font-size", "")), outer_pixels) or outer_pixels
-            style = outer.style._replace(**TAG_STYLES.get(str(element.tag), {}))  # type: ignore[arg-type]
-            if element.tag in INLINE_TAGS and element not in found.separators:
-                style = style._replace(script=style.script or _script(element, declared, size, outer_pixels))
-            # A heading is set apart already, and the style of a box is the page's design.
-            if (element.tag in INLINE_TAGS or element.tag == "p") and not in_heading:
-                style = _emphasised(style, declared)
-            if "line-through" in declared.get("text-decoration", ""):
-                style = style._replace(struck=True)
-            space = declared.get("white-space", "")
-            keeps_lines = outer.keeps_lines if space in INHERITING else space.startswith(("pre", "break-spaces"))
-            if (own := Format(style, _symbol_font(element, declared, outer.symbol_font), keeps_lines)) != outer:
-                found.formats[element] = own
-        waiting += ((child, own, size, in_heading, display in ROW_DISPLAYS) for child in element)
+        element, outer = waiting.pop()
+        inner = outer
+        if (declared := styles.of(element)) or element.tag in FORMATTING_TAGS or outer.is_row:
+            inner = _apply(element, declared, outer, found)
+        waiting += ((child, inner) for child in element)
     return found
+
+
+def _apply(element: Element, declared: dict[str, str], outer: _Surroundings, found: Formatting) -> _Surroundings:
+    """Notes in `found` what is particular to the element, and returns what its children inherit."""
+    tag, display = str(element.tag), declared.get("display", "")
+    size = _length(_size(declared.get("font-size", "")), outer.font_pixels) or outer.font_pixels
+    floats = declared.get("float") in ("left", "right")
+    is_inline, is_heading = tag in INLINE_TAGS, outer.is_heading or tag in HEADINGS or tag == "th"
+    # A drop cap is only the first letter of its word.
+    if is_inline and (floats or size >= DROP_CAP_SHARE * outer.font_pixels):
+        is_inline = _characters(element) > MAX_DROP_CAP_CHARACTERS
+    if floats and next(element.iterdescendants("p"), None) is not None:
+        found.floats.add(element)
+    elif is_inline and (outer.is_row or floats or display == "table-cell"):
+        found.separators[element] = " "
+    elif is_inline and display in LINE_DISPLAYS:
+        found.separators[element] = "\n"
+    style = outer.format.style._replace(**TAG_STYLES.get(tag, {}))  # type: ignore[arg-type]
+    if is_inline and not style.script:
+        style = style._replace(script=_script(element, declared, size, outer.font_pixels))
+    # A heading is set apart already, and the style of a box is the page's design.
+    if (is_inline or tag == "p") and not is_heading:
+        style = _emphasised(style, declared)
+    if "line-through" in declared.get("text-decoration", ""):
+        style = style._replace(struck=True)
+    own = _with_font(outer.format._replace(style=style), element, declared)
+    if (space := declared.get("white-space", "")) not in INHERITING:
+        own = own._replace(keeps_lines=space.startswith(("pre", "break-spaces")))
+    if own != outer.format:
+        found.formats[element] = own
+    return _Surroundings(own, size, is_heading, display in ROW_DISPLAYS)
+
+
+def _characters(element: Element) -> int:
+    return len("".join(element.itertext()).strip())
 
 
 def _emphasised(style: Style, declared: dict[str, str]) -> Style:
@@ -103,7 +135,7 @@ def _script(element: Element, declared: dict[str, str], size: float, outer_size:
     script = script_of_offset(raised * POINTS_PER_PIXEL) or EDGES.get(alignment, "") * (
         size <= SMALL_SHARE * outer_size
     )
-    return script if script and len("".join(element.itertext()).strip()) <= MAX_MOVED_CHARACTERS else ""
+    return script if script and size <= outer_size and _characters(element) <= MAX_MOVED_CHARACTERS else ""
 
 
 def _size(font: str) -> str:
@@ -123,7 +155,12 @@ def _length(value: str, font_pixels: float) -> float:
     return pixels(value) or 0
 
 
-def _symbol_font(element: Element, declared: dict[str, str], outer: str) -> str:
-    families = declared.get("font-family") or (element.get("face", "") if element.tag == "font" else "")
-    first = families.partition(",")[0].strip("\"' ").lower()
-    return outer if first in INHERITING else first if first in SYMBOL_FONTS else ""
+def _with_font(outer: Format, element: Element, declared: dict[str, str]) -> Format:
+    families = declared.get("font-family") or {"font": element.get("face", ""), "tt": "monospace"}.get(
+        str(element.tag), ""
+    )
+    if (font := families.partition(",")[0].strip("\"' ").lower()) in INHERITING:
+        return outer
+    return outer._replace(
+        symbol_font=font if is_symbol_font(font) else "", is_monospaced=bool(MONOSPACED_FONT.search(font))
+    )

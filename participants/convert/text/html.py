@@ -69,7 +69,8 @@ def page_blocks(
     if note_numbers:
         mark_footnotes(root, note_numbers)
     blocks = tree_blocks(root, styles, context, files, is_packaged)
-    return _titled(blocks, title) if is_saved else blocks
+    # A title must not conceal that a page is empty, as one is that only its script fills.
+    return _titled(blocks, title) if is_saved and blocks else blocks
 
 
 def _parsed(markup: str) -> Element:

@@ -4,8 +4,6 @@ import re
 from base64 import b64decode
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import groupby
-from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from lxml import etree
@@ -17,11 +15,11 @@ from docsaga.participants.convert.model import Block, ListItem, Text
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element, integer
 from docsaga.participants.convert.structure import list_item, list_marker
-from docsaga.participants.convert.symbols import in_unicode
 from docsaga.participants.convert.text.boilerplate import is_decoration
 from docsaga.participants.convert.text.footnotes import NOTE, NOTE_REFERENCE
-from docsaga.participants.convert.text.formatting import HEADINGS, Format, formatting
+from docsaga.participants.convert.text.formatting import HEADINGS, formatting
 from docsaga.participants.convert.text.forms import FIELD_TAGS, shown_in
+from docsaga.participants.convert.text.html_paragraphs import Inherited, Listings, ParagraphBuilder
 from docsaga.participants.convert.text.html_tables import lays_out_page, rows_of
 from docsaga.participants.convert.text.style_sheets import Styles
 
@@ -44,8 +42,6 @@ NUMBER_FORMATS = {
 WORD_LIST_LEVEL = re.compile(r"mso-list:\s*l\d+\s+level(\d)", re.IGNORECASE)
 WORD_LIST_MARKER = re.compile(r"mso-list:\s*ignore", re.IGNORECASE)
 """Word and Outlook write a list as paragraphs, each with its bullet or number as text."""
-SPACES = re.compile(r"[ \t\n\f]+")
-WORD = re.compile(r"\S+")
 SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:")
 MAX_DEPTH = 100
 """Below so many elements only the text is read, since Python's stack has an end."""
@@ -60,58 +56,8 @@ ResourceLoader = Callable[[str], bytes | None]
 def tree_blocks(
     root: Element, styles: Styles, context: Context, files: ResourceLoader, is_packaged: bool
 ) -> list[Block]:
-    return _Page(root, styles, context, files, is_packaged).blocks(root, _Inherited())
-
-
-class _Inherited(NamedTuple):
-    """What the elements around a piece of text mean for it."""
-
-    format: Format = Format()
-    address: str = ""
-    depth: int = 0
-
-
-class _ParagraphBuilder:
-    """Gathers pieces of text into paragraphs."""
-
-    def __init__(self) -> None:
-        self.blocks: list[Block] = []
-        self._runs: list[tuple[str, Text]] = []
-        self._follows_space = True
-
-    def add_words(self, words: str | None, inherited: _Inherited) -> None:
-        if not words:
-            return
-        style, font, keeps_lines = inherited.format
-        if font:
-            words = WORD.sub(lambda word: in_unicode(word[0], font), words)
-        for number, line in enumerate(words.split("\n") if keeps_lines else [words]):
-            if number:
-                self.add("\n", inherited)
-            line = SPACES.sub(" ", line)
-            if line := line.lstrip(" ") if self._follows_space else line:
-                self.add(model.styled(line, style), inherited)
-                self._follows_space = line.endswith(" ")
-
-    def add(self, text: Text, inherited: _Inherited) -> None:
-        if text:
-            self._runs.append(("" if isinstance(text, model.Link) else inherited.address, text))
-            self._follows_space = isinstance(text, str) and text[-1] in " \n"
-
-    def separate(self, separator: str, inherited: _Inherited) -> None:
-        if (separator == "\n" and self._runs and self._runs[-1][1] != "\n") or not self._follows_space:
-            self.add(separator, inherited)
-
-    def add_blocks(self, blocks: list[Block]) -> None:
-        """Ends the paragraph that is open."""
-        pieces = []
-        for address, runs in groupby(self._runs, lambda run: run[0]):
-            text = model.joined(text for _, text in runs)
-            pieces.append(model.Link(text, address) if address and not model.is_blank(text) else text)
-        if not model.is_blank(paragraph := model.joined(pieces)):
-            self.blocks.append(model.Paragraph(paragraph))
-        self.blocks += blocks
-        self._runs, self._follows_space = [], True
+    page = _Page(root, styles, context, files, is_packaged)
+    return page.listings.as_code(page.blocks(root, Inherited()))
 
 
 class _Page:
@@ -119,23 +65,24 @@ class _Page:
         self, root: Element, styles: Styles, context: Context, files: ResourceLoader, is_packaged: bool
     ) -> None:
         self._styles, self._context, self._files, self._is_packaged = styles, context, files, is_packaged
-        self._formats, self._separators = formatting(root, styles)
+        self.listings = Listings()
+        self._formats, self._separators, self._floats = formatting(root, styles)
         self._cell_count = 0
         self._pictures: dict[str, str] = {}
         self._markers = dict(_markers(root, styles))
         self._word_items = dict(_word_items(root))
         for element in root.iter("font", "span"):  # They are often left open, and then nest without end.
-            if len(element) and element not in self._formats and element not in self._separators:
+            if len(element) and not any(element in each for each in (self._formats, self._separators, self._floats)):
                 element.tag = WRAPPER
         etree.strip_tags(root, WRAPPER)
 
-    def blocks(self, element: Element, inherited: _Inherited) -> list[Block]:
-        builder = _ParagraphBuilder()
+    def blocks(self, element: Element, inherited: Inherited) -> list[Block]:
+        builder = ParagraphBuilder(self.listings)
         self._read_inside(element, builder, inherited)
         builder.add_blocks([])
         return builder.blocks
 
-    def _read_inside(self, element: Element, builder: _ParagraphBuilder, inherited: _Inherited) -> None:
+    def _read_inside(self, element: Element, builder: ParagraphBuilder, inherited: Inherited) -> None:
         if inherited.depth > MAX_DEPTH:
             builder.add_words(" ".join(element.itertext()), inherited)
             for picture in element.iterdescendants("img"):
@@ -145,7 +92,10 @@ class _Page:
         builder.add_words(element.text, inherited)
         for child in element:
             inner = self._within(child, deeper)
-            if (blocks := self._as_blocks(child, inner)) is not None:
+            if child in self._floats:
+                blocks = self._as_blocks(child, inner)
+                builder.add_later(self.blocks(child, inner) if blocks is None else blocks)
+            elif (blocks := self._as_blocks(child, inner)) is not None:
                 builder.add_blocks(blocks)
             elif (text := self._as_text(child, inner)) is not None:
                 builder.add(text, inherited)
@@ -157,7 +107,7 @@ class _Page:
                 self._read_inside(child, builder, inner)
             builder.add_words(child.tail, inherited)
 
-    def _within(self, element: Element, inherited: _Inherited) -> _Inherited:
+    def _within(self, element: Element, inherited: Inherited) -> Inherited:
         if own := self._formats.get(element):
             inherited = inherited._replace(format=own)
         if element.tag != "a" or not (address := element.get("href", "").strip()):
@@ -166,7 +116,7 @@ class _Page:
         is_code = address.lower().startswith(("javascript:", "vbscript:", "data:"))
         return inherited if is_inward or is_code else inherited._replace(address=address)
 
-    def _as_text(self, element: Element, inherited: _Inherited) -> Text | None:
+    def _as_text(self, element: Element, inherited: Inherited) -> Text | None:
         """For an element that stands in a line as one piece."""
         tag = str(element.tag)
         if tag == "br":
@@ -194,7 +144,7 @@ class _Page:
             return "" if tag == "iframe" else None  # The others may hold what is shown in their place.
         return None
 
-    def _as_blocks(self, element: Element, inherited: _Inherited) -> list[Block] | None:
+    def _as_blocks(self, element: Element, inherited: Inherited) -> list[Block] | None:
         tag = str(element.tag)
         if tag in HEADINGS:
             blocks = self.blocks(element, inherited)
@@ -221,17 +171,20 @@ class _Page:
             return [model.Rule()]
         return self.blocks(element, inherited) if tag in BLOCK_TAGS else None
 
-    def _table(self, table: Element, inherited: _Inherited) -> list[Block]:
+    def _table(self, table: Element, inherited: Inherited) -> list[Block]:
         if lays_out_page(table, rows := rows_of(table), self._styles):
             return self.blocks(table, inherited)
         inner = inherited._replace(depth=inherited.depth + 1)
+        has_picture = [cell.find(".//img") is not None for row in rows for cell in row]
         spanning = [[self._take_cell(cell, inner) for cell in row] for row in rows]
         cells, width = grids.placed(spanning, lambda count: self._context.check_cells(self._cell_count + count))
+        # A link in place of a picture is no label either, to be repeated.
+        cells = [c._replace(rows=1, columns=1) if once else c for c, once in zip(cells, has_picture, strict=True)]
         self._cell_count += len(rows) * width
         # What is left is the caption, and text that strayed between the cells.
         return [*self.blocks(table, inherited), grids.table_or_paragraph(cells, len(rows), width)]
 
-    def _take_cell(self, cell: Element, inherited: _Inherited) -> grids.SpanningCell:
+    def _take_cell(self, cell: Element, inherited: Inherited) -> grids.SpanningCell:
         for element in [*cell.iterancestors("thead", "tbody", "tfoot", "tr")][1::-1] if self._formats else ():
             inherited = self._within(element, inherited)
         text = grids.as_lines(self.blocks(cell, self._within(cell, inherited)))
@@ -261,7 +214,9 @@ class _Page:
         # In a cell, an icon may be all that says yes or no.
         is_value = not element.get("alt") and next(element.iterancestors()).tag in ("td", "th")
         is_missed = is_value or not is_decoration(element, self._styles)
-        return self._picture(later if is_blank else address, element.get("alt", ""), is_missed)
+        address, description = later if is_blank else address, element.get("alt", "")
+        is_path = "/" in description and description.rpartition("/")[2] == address.rpartition("/")[2]
+        return self._picture(address, "" if is_path else description, is_missed)
 
     def _picture(self, address: str, description: str, is_missed: bool = True) -> Text:
         address, description = address.strip(), description.strip()

@@ -36,7 +36,7 @@ PROPERTIES = frozenset(
 """Those that decide whether text shows."""
 FORMATTING = frozenset(
     {"font-family", "font-weight", "font-style", "font-variant-position", "text-decoration", "vertical-align"}
-    | {"bottom", "white-space", "list-style", "border"}
+    | {"bottom", "white-space", "list-style", "border", "float"}
 )
 """Those that only decide how it is written."""
 FONT = re.compile(r"(.*?)(?:[\d.]+(?:[a-z]+|%)|small(?:er)?(?!-)|medium|larger?)(?:\s*/\s*\S+)?\s+(.+)", re.DOTALL)
