@@ -209,7 +209,7 @@ class Reconciler:
         due = [row for row in read_files(files.database, worker.due).values() if row.status in ("gone", "held")]
         others = [*files.with_status("gone"), *files.counted_since(now - self._policy.window_seconds)]
         same_content = files.with_contents({row.content for row in (*due, *others)} - {""})
-        removals = Removals(due, others, same_content, files.count_staying)
+        removals = Removals(due, others, same_content, files.count_staying, files.allowed_holds())
         judged = judge_removals(removals, self._policy, now, is_asked=self._is_first_pass)
         changed = set(judged) - set(due)
         is_stale = needs_listing(changed, self._scanned_at, observer.unlisted, is_empty=not files.has_present())

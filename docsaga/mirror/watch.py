@@ -16,7 +16,7 @@ from docsaga.events.log.database import LogError
 from docsaga.events.logger import log
 from docsaga.events.plans import FOLDER
 from docsaga.mirror.mirrors import Mirror
-from docsaga.mirror.passes import Change, Update
+from docsaga.mirror.passes import Change, Update, record_refusal
 from docsaga.mirror.reconciler import Event, FirstScan, Reconciler
 from docsaga.sources.folder import FolderSource, identity_of
 
@@ -69,9 +69,9 @@ def keep_current(gateway: Gateway, mirror: Mirror, stopping: threading.Event) ->
                         mirror_log.warning(complaint)
         except Exception as error:
             is_explained = isinstance(error, UsageError | LogError)
-            mirror_log.error(
-                str(error) if is_explained else f"docsaga failed on a pass ({describe(error)}). Please report this."
-            )
+            fault = f"docsaga failed on a pass ({describe(error)}). Please report this."
+            mirror_log.error(message := str(error) if is_explained else fault)
+            record_refusal(gateway.resources.database, mirror, message)
             stopping.wait(_RESTART_SECONDS)
 
 

@@ -221,7 +221,8 @@ class Worker:
         if decision.action == "adopt":
             return adoption(self._resources, facts, self.observer.destinations.stores, self.observer.file(facts))
         if request is None:
-            return gateway.stager.change(DeleteDocument(state.id), gateway.sender())
+            sender = gateway.sender()._replace(actor=facts.row.allowed_by or gateway.token_name)
+            return gateway.stager.change(DeleteDocument(state.id), sender)
         if not isinstance(request, Submit):
             return replace(request, request_id=gateway.sender().request_id)
         staged = gateway.stage(request, content, state.version)
