@@ -5,7 +5,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 # The tests start hundreds of processes, each of which would compile the project anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-docling-serve lint simulate chaos bench lock
+.PHONY: demo test test-docling-serve lint simulate chaos bench fidelity lock
 
 demo: .venv/product
 	$(BIN)/docsaga run examples/documents --to out
@@ -37,6 +37,10 @@ chaos: .venv/dev
 bench: .venv/dev
 	tests/servers/install redis-server rclone
 	$(BIN)/python -m benchmarks.everything $(if $(FILES),--files $(FILES))
+
+fidelity: .venv/dev
+	tests/servers/install libreoffice chromium
+	$(BIN)/python -m benchmarks.fidelity $(if $(SEEDS),--seeds $(SEEDS))
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \

@@ -41,9 +41,9 @@ def write_original(path: Path, content: bytes, formats: Iterable[str]) -> None:
 
 
 def _parts(package: bytes) -> dict[str, bytes]:
-    """Without the times of writing, which a ZIP holds, and so does the workbook inside a chart."""
+    """Without the times of writing, which a ZIP holds, and so do the files inside it."""
     with zipfile.ZipFile(BytesIO(package)) as archive:
-        return {name: archive.read(name) for name in archive.namelist() if not name.endswith(".xlsx")}
+        return {name: archive.read(name) for name in archive.namelist() if not name.endswith((".xlsx", ".docx"))}
 
 
 def save(originals: list[Path], saved_as: str) -> None:

@@ -23,7 +23,7 @@ from benchmarks.fidelity.features import (
     shown_picture,
     table,
 )
-from docsaga.participants.convert.office.markup import A, P, R
+from docsaga.participants.convert.office.markup import A14, MC, A, M, P, R
 
 WITH_BODY = 1
 """The layout that has a title and a list."""
@@ -157,6 +157,18 @@ def link(deck: Deck, words: Words) -> Expected:
     return expected
 
 
+def equation(deck: Deck, words: Words) -> Expected:
+    box = deck.box("").element
+    choices = etree.SubElement(box.getparent(), f"{MC}AlternateContent", nsmap={"a14": A14[1:-1]})
+    etree.SubElement(choices, f"{MC}Choice", Requires="a14").append(box)
+    fraction = next(box.iter(f"{A}p"))
+    for tag in (f"{A14}m", f"{M}oMathPara", f"{M}oMath", f"{M}f"):
+        fraction = etree.SubElement(fraction, tag)
+    for tag, text in (("num", "a"), ("den", "2")):
+        etree.SubElement(etree.SubElement(etree.SubElement(fraction, M + tag), f"{M}r"), f"{M}t").text = text
+    return exactly(r"$\frac{a}{2}$")
+
+
 def plain_table(deck: Deck, words: Words) -> Expected:
     deck.table(rows := words.grid(words.random.randint(3, 5), words.random.randint(2, 4)))
     return exactly(table(rows))
@@ -254,7 +266,7 @@ def hidden_slide(deck: Deck, words: Words) -> Expected:
 
 FEATURES = (
     *(title, bullets, numbered_list, columns, group, speaker_notes, comment, footer, hidden_shape, hidden_slide),
-    *(bold, superscript, subscript, struck, symbol_font, wingdings, markup_lookalikes, link),
+    *(bold, superscript, subscript, struck, symbol_font, wingdings, markup_lookalikes, link, equation),
     *(plain_table, table_with_empty_cells, two_tables, merged_cells),
     *(plain_picture, alt_text, cropped_picture, background, chart),
 )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from html import escape
 from io import BytesIO
+from typing import Any
 
 import docx
 from docx.enum.style import WD_STYLE_TYPE
@@ -34,6 +35,16 @@ from docsaga.participants.convert.office import markup
 PREFIXES = {name.lower(): getattr(markup, name) for name in ("W", "R", "M", "A", "C", "WP", "V")} | {"o": markup.OFFICE}
 NAMESPACES = " ".join(f'xmlns:{prefix}="{name[1:-1]}"' for prefix, name in PREFIXES.items())
 PART_TYPE = "application/vnd.openxmlformats-officedocument.{}+xml"
+DIAGRAM_DRAWING = "http://schemas.microsoft.com/office/drawing/2008/diagram"
+DRAWING_RELATIONSHIP = "http://schemas.microsoft.com/office/2007/relationships/diagramDrawing"
+DRAWING_TYPE = "application/vnd.ms-office.drawingml.diagramDrawing+xml"
+DIAGRAM_PARTS = (
+    ("dm", "diagramData", "diagramData", "dataModel"),
+    ("lo", "diagramLayout", "diagramLayout", "layoutDef"),
+    ("qs", "diagramQuickStyle", "diagramStyle", "styleDef"),
+    ("cs", "diagramColors", "diagramColors", "colorsDef"),
+)
+"""The attribute that refers to each, its relationship, its content type and its root."""
 CHANGE = 'w:author="Ada" w:date="2021-03-04T09:30:00Z"'
 FLOATING = (
     '<wp:anchor distT="0" distB="0" distL="0" distR="0" simplePos="0" relativeHeight="1" behindDoc="0" locked="0" '
@@ -68,7 +79,7 @@ class Text:
     def part(self, name: str, kind: str, content_type: str, content: bytes) -> str:
         """Returns the id of the relationship to it."""
         part = Part(PackURI(f"/word/{name}"), content_type, content, self.document.part.package)
-        return self.document.part.relate_to(part, f"{markup.R[1:-1]}/{kind}")
+        return self.document.part.relate_to(part, kind if ":" in kind else f"{markup.R[1:-1]}/{kind}")
 
     def new_list(self, *levels: tuple[str, str]) -> Callable[[int], str]:
         """Takes each level's number format and label. What it returns gives the properties of an item."""
@@ -84,7 +95,7 @@ class Text:
         return lambda level: f'<w:numPr><w:ilvl w:val="{level}"/><w:numId w:val="{number}"/></w:numPr>'
 
 
-def _elements(content: str) -> list[markup.Element]:
+def _elements(content: str) -> list[Any]:
     return list(parse_xml(f"<w:p {NAMESPACES}>{content}</w:p>"))
 
 
@@ -440,10 +451,52 @@ def chart(text: Text, words: Words) -> Expected:
     data.add_series(series, (12, 34))  # type: ignore[no-untyped-call]
     content = data.xml_bytes(XL_CHART_TYPE.COLUMN_CLUSTERED)  # type: ignore[no-untyped-call]
     identifier = text.part("charts/chart1.xml", "chart", PART_TYPE.format("drawingml.chart"), content)
-    graphic = f'<a:graphic><a:graphicData uri="{markup.C[1:-1]}"><c:chart r:id="{identifier}"/></a:graphicData>'
-    frame = f'<wp:extent cx="2700000" cy="1500000"/><wp:docPr id="801" name="Chart"/>{graphic}</a:graphic>'
-    text.add(f"<w:r><w:drawing><wp:inline>{frame}</wp:inline></w:drawing></w:r>")
+    _graphic(text, markup.C, f'<c:chart r:id="{identifier}"/>', height=1_500_000)
     return exactly(table([["", series], [first, "12"], [second, "34"]]), warning="chart_as_table")
+
+
+def smart_art(text: Text, words: Words) -> Expected:
+    """The outline that Word shows in its text pane, and the drawing that it saves for other programs."""
+    items, diagram = words.some(2), f'xmlns:dgm="{markup.DGM[1:-1]}" {NAMESPACES}'
+    bodies = [f"<a:bodyPr/><a:p><a:r><a:t>{item}</a:t></a:r></a:p>" for item in items]
+    shapes = "".join(
+        f'<dsp:sp modelId="{number}"><dsp:spPr><a:xfrm><a:off x="{1400000 * number}" y="0"/>'
+        f'<a:ext cx="1300000" cy="500000"/></a:xfrm><a:prstGeom prst="rect"/></dsp:spPr><dsp:txBody>{body}</dsp:txBody>'
+        "</dsp:sp>"
+        for number, body in enumerate(bodies)
+    )
+    drawn = f'<dsp:drawing xmlns:dsp="{DIAGRAM_DRAWING}" {NAMESPACES}><dsp:spTree>{shapes}</dsp:spTree></dsp:drawing>'
+    drawing = text.part("diagrams/drawing1.xml", DRAWING_RELATIONSHIP, DRAWING_TYPE, drawn.encode())
+    points = "".join(f'<dgm:pt modelId="{number}"><dgm:t>{body}</dgm:t></dgm:pt>' for number, body in enumerate(bodies))
+    links = "".join(f'<dgm:cxn modelId="1{n}" srcId="9" destId="{n}" srcOrd="{n}" destOrd="0"/>' for n in (0, 1))
+    model = (
+        f'<dgm:ptLst><dgm:pt modelId="9" type="doc"/>{points}</dgm:ptLst><dgm:cxnLst>{links}</dgm:cxnLst><dgm:extLst>'
+        f'<a:ext uri="{DIAGRAM_DRAWING}"><dataModelExt xmlns="{DIAGRAM_DRAWING}" relId="{drawing}"/></a:ext></dgm:extLst>'
+    )
+    references = ""
+    for key, kind, content_type, root in DIAGRAM_PARTS:
+        content = f"<dgm:{root} {diagram}>{model if key == 'dm' else ''}</dgm:{root}>".encode()
+        identifier = text.part(f"diagrams/{kind}.xml", kind, PART_TYPE.format(f"drawingml.{content_type}"), content)
+        references += f' r:{key}="{identifier}"'
+    _graphic(text, markup.DGM, f"<dgm:relIds {diagram}{references}/>", height=500_000)
+    return exactly("- {}\n- {}\n".format(*items))
+
+
+def _graphic(text: Text, namespace: str, reference: str, height: int) -> None:
+    graphic = f'<a:graphic><a:graphicData uri="{namespace[1:-1]}">{reference}</a:graphicData></a:graphic>'
+    frame = f'<wp:extent cx="2700000" cy="{height}"/><wp:docPr id="{height}" name="Figure"/>{graphic}'
+    text.add(f"<w:r><w:drawing><wp:inline>{frame}</wp:inline></w:drawing></w:r>")
+
+
+def inserted_file(text: Text, words: Words) -> Expected:
+    inner = docx.Document()
+    inner.add_paragraph(sentence := words.sentence())
+    inner.save(saved := BytesIO())
+    identifier = text.part(
+        "inserted.docx", "aFChunk", PART_TYPE.format("wordprocessingml.document.main"), saved.getvalue()
+    )
+    text.add()._p.addprevious(*_elements(f'<w:altChunk r:id="{identifier}"/>'))
+    return exactly(f"\n{sentence}\n")
 
 
 FEATURES = (
@@ -452,7 +505,7 @@ FEATURES = (
     *(symbol_font, wingdings, symbol_field, other_scripts, markup_lookalikes, link, internal_link),
     *(bullets, numbered_list, list_that_restarts, lettered_list, legal_numbers),
     *(plain_table, merged_cells, nested_table, hidden_row, hidden_text, tracked_changes),
-    *(inline_picture, alt_text, floating_picture, cropped_picture, text_box, word_art, chart),
+    *(inline_picture, alt_text, floating_picture, cropped_picture, text_box, word_art, chart, smart_art, inserted_file),
     *(footnote, endnote, comment, page_header_and_footer),
     *(check_boxes, drop_down_list, text_field, content_control, macro_button),
 )

@@ -1,7 +1,7 @@
 """Turns the sheets that office-oxide gives into blocks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
@@ -12,8 +12,9 @@ from docsaga.participants.convert.dependencies import HIDDEN
 from docsaga.participants.convert.legacy import oxide
 from docsaga.participants.convert.legacy.xls_drawings import Drawings
 from docsaga.participants.convert.legacy.xls_records import without_hidden_rows, workbook_stream
-from docsaga.participants.convert.model import Block
+from docsaga.participants.convert.model import Block, Text
 from docsaga.participants.convert.notices import WarningCode
+from docsaga.participants.convert.placeholders import has_placeholder
 from docsaga.participants.convert.sheets.floating import interleaved
 from docsaga.participants.convert.sheets.hidden_lines import Hidden
 from docsaga.participants.convert.sheets.rows import Rows
@@ -52,7 +53,10 @@ def read_irregular_xls(content: bytes, context: Context) -> ReadResult:
     return blocks, engine_name("office-oxide")
 
 
-def visible_sheets(content: bytes, sheets: list[oxide.Node], context: Context) -> Iterator[Sheet]:
+def visible_sheets(
+    content: bytes, sheets: list[oxide.Node], context: Context, expand: Callable[[str], Text] = str
+) -> Iterator[Sheet]:
+    """`expand` gives the text of a cell that holds a placeholder."""
     context.check_pages(len(sheets), "sheets")
     reader = oxide.OxideBlocks(context)
     long_sheets = cache(lambda: _whole_sheets(content, context))
@@ -71,7 +75,7 @@ def visible_sheets(content: bytes, sheets: list[oxide.Node], context: Context) -
                 raise input_errors.corrupt()
         else:
             tables = [reader.cells(element)[0] for element in elements if element["type"] == "table"]
-        yield Sheet(number, name, _rows(tables), others, is_long)
+        yield Sheet(number, name, _rows(tables, expand), others, is_long)
     context.notices.place = ""
 
 
@@ -82,13 +86,14 @@ def _whole_sheets(content: bytes, context: Context) -> dict[str, list[grids.Cell
     return AnydocBlocks(content, "xlsx", context, str).cells_by_heading()
 
 
-def _rows(tables: list[list[grids.Cell]]) -> Rows:
+def _rows(tables: list[list[grids.Cell]], expand: Callable[[str], Text]) -> Rows:
     """Several tables stand one under another, too far apart to be taken for one."""
     rows, top = Rows(), 1
     for cells in tables:
         for index, group in groupby((cell for cell in cells if not model.is_blank(cell.text)), lambda cell: cell.row):
             row = list(group)
-            rows.add(top + index, (cell.column + 1 for cell in row), (cell.text for cell in row))
+            texts = (expand(plain) if has_placeholder(plain := model.plain(cell.text)) else cell.text for cell in row)
+            rows.add(top + index, (cell.column + 1 for cell in row), texts)
             for _, _, left, height, width in (cell for cell in row if cell.rows * cell.columns > 1):
                 rows.merge((top + index, left + 1), (top + index + height - 1, left + width))
         top += max((cell.row + cell.rows for cell in cells), default=0) + MAX_GAP + 1

@@ -140,6 +140,8 @@ class _Rewriter:
         elif name == b"f":
             state = state._replace(font=self._fonts.get(value, ""))
         elif name in CHANGING_WORDS:
+            if name == b"pard":
+                self._lengths.clear()
             state = _changed(state, name, value)
         # The space keeps it apart from any text that now follows it.
         self._written.append(saved if saved.endswith(b" ") or name in (b"", b"bin") else saved + b" ")
@@ -160,7 +162,7 @@ class _Rewriter:
         elif name == b"cell":
             self._written += [*([rb"\par\pard\intbl "] if self._floating else []), *self._floating, rb"\cell "]
             self._floating = []
-        elif not state.in_drop_cap:
+        elif not (state.in_drop_cap or state.is_deleted):
             self._written += [mark, rb"\par ", *self._floating]
             self._floating = []
 
@@ -171,8 +173,10 @@ class _Rewriter:
         elif name in (b"nesttableprops", b"shppict"):
             self._unwrapped(group, state)
         elif name == b"pict":
-            if self._shows(state):
-                self._text(self._picture(group, Shape(group.first(b"picprop"))), state._replace(script=""))
+            properties = group.first(b"picprop")
+            # Word follows a shape in the line with a blank picture, which keeps its place.
+            if b"defshp" not in properties.values() and self._shows(state):
+                self._text(self._picture(group, Shape(properties)), state._replace(script=""))
         elif name in (b"shp", b"shpgrp"):
             if self._shows(state):
                 self._shape(group.first(b"shpinst"))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from io import StringIO
-from itertools import pairwise
 
 import olefile
 import xlrd
@@ -15,7 +14,7 @@ from docsaga.participants.convert.legacy.xls_drawings import CHART, PICTURE, Dra
 from docsaga.participants.convert.legacy.xls_records import FILTERING, workbook_stream
 from docsaga.participants.convert.model import Block, Heading, Text
 from docsaga.participants.convert.notices import WarningCode
-from docsaga.participants.convert.sheets.cell_fonts import NO_FONT, Font, rich_text
+from docsaga.participants.convert.sheets.cell_fonts import BOLD_WEIGHT, ESCAPEMENTS, NO_FONT, Font, formatted
 from docsaga.participants.convert.sheets.floating import interleaved
 from docsaga.participants.convert.sheets.hidden_lines import EVERY_ROW, Hidden, Lines, Span, hidden_by_hand
 from docsaga.participants.convert.sheets.number_formats import number_formatter, standard_formats
@@ -26,8 +25,6 @@ from docsaga.participants.convert.sheets.tables import TableFinder
 HEADER, FOOTER = 0x14, 0x15
 NOT_READ = {CHART: "charts", PICTURE: "pictures or controls"}
 """By kind, the objects that are lost from a workbook older than Excel 97."""
-ESCAPEMENTS = {1: "sup", 2: "sub"}
-BOLD_WEIGHT = 700
 STANDARD_FORMATS = standard_formats()
 REGIONAL_DATE_KEYS = (14, 22)
 
@@ -146,15 +143,7 @@ class _Cells:
         return code or "General", self._fonts.get(style.font_index, NO_FONT)
 
     def formatted(self, string: str, runs: list[tuple[int, int]] | None, of_cell: Font = NO_FONT) -> Text:
-        """`runs` are the places, in UTF-16, at which another font starts, each with the number of that font."""
-        if not runs:
-            return of_cell.shown(string)
-        units, starts = string.encode("utf-16le", "surrogatepass"), sorted([(0, -1), *runs], key=lambda run: run[0])
-        pieces = (
-            (units[2 * start : 2 * end].decode("utf-16le", "replace"), self._fonts.get(font))
-            for (start, font), (end, _) in pairwise([*starts, (len(units), -1)])
-        )
-        return rich_text(pieces, of_cell)
+        return formatted(string, runs, self._fonts, of_cell)
 
     def rows(self, sheet: xlrd.sheet.Sheet) -> Rows:
         rows = Rows()

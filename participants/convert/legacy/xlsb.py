@@ -10,6 +10,7 @@ from docsaga.participants.convert.context import Context, ReadResult, engine_nam
 from docsaga.participants.convert.dependencies import HIDDEN
 from docsaga.participants.convert.legacy import oxide
 from docsaga.participants.convert.legacy.oxide_sheets import visible_sheets
+from docsaga.participants.convert.legacy.xlsb_fonts import CellFonts
 from docsaga.participants.convert.legacy.xlsb_records import records, without_hidden_cells
 from docsaga.participants.convert.model import Block, Heading
 from docsaga.participants.convert.notices import WarningCode
@@ -39,9 +40,14 @@ def read_xlsb(content: bytes, context: Context) -> ReadResult:
     main = package.part_of(ROOT, "officeDocument")
     entries = _strings_of_records(package.read(main) or b"", *SHEET)
     parts = {strings[1]: package.target(main, strings[0]) for strings in entries if len(strings) > 1}
-    content, left_out = _without_hidden_cells(content, package, parts.values() if context.looks_for_hidden() else ())
+    try:
+        fonts = CellFonts(package, main)
+        edited, left_out = _rewritten(package, parts.values(), fonts, context.looks_for_hidden())
+    except struct.error:
+        raise input_errors.corrupt() from None
+    content = package.with_parts(edited) if edited else content
     blocks: list[Block] = []
-    for sheet in visible_sheets(content, oxide.sections_of(content, "xlsx"), context):
+    for sheet in visible_sheets(content, oxide.sections_of(content, "xlsx"), context, fonts.placeholders.expand):
         part = parts.get(sheet.name, "/")
         hidden, has_content = left_out.get(part, (Hidden(), False))
         if has_content or any(hidden):
@@ -61,20 +67,20 @@ def read_xlsb(content: bytes, context: Context) -> ReadResult:
     return blocks, engine_name("office-oxide")
 
 
-def _without_hidden_cells(content: bytes, package: Package, parts: Iterable[str]) -> tuple[bytes, dict[str, _Left]]:
-    """office-oxide does not say which row a cell is in, so it gets a workbook that lacks them."""
+def _rewritten(
+    package: Package, parts: Iterable[str], fonts: CellFonts, omits_hidden: bool
+) -> tuple[dict[str, bytes], dict[str, _Left]]:
+    """The sheets that differ for office-oxide. It does not say which row a cell is in, so hidden cells are taken out."""
     edited, left_out = {}, {}
     for part in dict.fromkeys(parts):
-        sheet = package.read(part) or b""
-        tables = (package.read(table) or b"" for table in package.related(part, "table"))
-        try:
+        shown = sheet = package.read(part) or b""
+        if omits_hidden:
+            tables = (package.read(table) or b"" for table in package.related(part, "table"))
             shown, hidden, has_content = without_hidden_cells(sheet, tables)
-        except struct.error:
-            raise input_errors.corrupt() from None
-        left_out[part] = hidden, has_content
-        if has_content:
+            left_out[part] = hidden, has_content
+        if (shown := fonts.marked(shown)) != sheet:
             edited[part] = shown
-    return package.with_parts(edited) if edited else content, left_out
+    return edited, left_out
 
 
 def _strings_of_records(part: bytes, wanted: int, skipped_bytes: int) -> Iterator[list[str]]:

@@ -56,21 +56,21 @@ def without_hidden_cells(sheet: bytes, tables: Iterable[bytes]) -> tuple[bytes, 
             row, column = index + 1, 0
             if (number := hidden.rows.renumbered(row)) != written_row:
                 header = ROW_HEADER.pack(number - 1, height or 1, flags & ~ROW_IS_HIDDEN)
-                kept.append(_packed(kind, header + data[ROW_HEADER.size :]))
+                kept.append(packed(kind, header + data[ROW_HEADER.size :]))
                 written_row = number
         elif kind in CELLS:
             column = struct.unpack_from("<I", data)[0] + 1
             if hidden.covers((row, column), merges.get((row, column), (row, column))):
                 has_content |= kind != BLANK
             elif kind != BLANK:
-                kept.append(_packed(kind, struct.pack("<I", hidden.columns.renumbered(column) - 1) + data[4:]))
+                kept.append(packed(kind, struct.pack("<I", hidden.columns.renumbered(column) - 1) + data[4:]))
         elif kind == MERGE:
             top, bottom, left, right = (index + 1 for index in RANGE.unpack_from(data))
             if not hidden.covers((top, left), (bottom, right)):
                 (top, left), (bottom, right) = hidden.renumbered((top, left)), hidden.renumbered_end((bottom, right))
-                kept.append(_packed(kind, RANGE.pack(top - 1, bottom - 1, left - 1, right - 1)))
+                kept.append(packed(kind, RANGE.pack(top - 1, bottom - 1, left - 1, right - 1)))
         elif kind != COLUMNS:
-            kept.append(_packed(kind, data))
+            kept.append(packed(kind, data))
     return b"".join(kept) if has_content else sheet, hidden, has_content
 
 
@@ -95,7 +95,7 @@ def _variable_integer(part: bytes, start: int) -> tuple[int, int]:
     return value, start + 4
 
 
-def _packed(kind: int, data: bytes) -> bytes:
+def packed(kind: int, data: bytes) -> bytes:
     header = bytearray()
     for value in (kind, len(data)):
         while value > 0x7F:

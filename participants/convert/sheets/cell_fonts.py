@@ -1,10 +1,15 @@
 """What a font does to the text of a cell: it may raise it, strike it out, or turn its letters into symbols."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 from docsaga.participants.convert.model import PLAIN, Style, Text, joined, styled
 from docsaga.participants.convert.symbols import in_unicode, is_symbol_font
+
+ESCAPEMENTS = {1: "sup", 2: "sub"}
+"""As the binary formats number them."""
+BOLD_WEIGHT = 700
 
 
 class Font(NamedTuple):
@@ -19,6 +24,10 @@ class Font(NamedTuple):
         style = Style(struck=is_struck, script=script) if is_struck or script else PLAIN
         return cls(is_bold, style, name if is_symbol_font(name) else "")
 
+    @property
+    def is_plain(self) -> bool:
+        return self.style is PLAIN and not self.symbols
+
     def shown(self, string: str) -> Text:
         string = in_unicode(string, self.symbols) if self.symbols else string
         return string if self.style is PLAIN else styled(string, self.style)
@@ -31,3 +40,13 @@ Run = tuple[str, Font | None]
 
 def rich_text(runs: Iterable[Run], of_cell: Font) -> Text:
     return joined((font or of_cell).shown(string) for string, font in runs)
+
+
+def formatted(string: str, starts: list[tuple[int, int]] | None, fonts: Mapping[int, Font], of_cell: Font) -> Text:
+    """For the binary formats, which give each place, in UTF-16, at which a font starts, with the font's number."""
+    if not starts:
+        return of_cell.shown(string)
+    units = string.encode("utf-16le", "surrogatepass")
+    places = [(0, -1), *sorted(starts), (len(units), -1)]
+    pieces = ((units[2 * start : 2 * end], fonts.get(font)) for (start, font), (end, _) in pairwise(places))
+    return rich_text(((piece.decode("utf-16le", "replace"), font) for piece, font in pieces), of_cell)

@@ -1,0 +1,181 @@
+"""A feature gives the same Markdown in every office format that has it.
+
+The files were made with the generators of benchmarks/fidelity, and saved in the other formats by LibreOffice.
+"""
+
+import struct
+from functools import cache
+from io import BytesIO
+
+import pytest
+from PIL import Image
+
+from docsaga.participants.convert.legacy.xlsb_records import packed
+from tests.convert.making import codes, convert, image, pack, paragraph, refusal, relationships, run, unpack, word
+from tests.convert.test_other_office_formats import binary_workbook, edited, sample
+
+IN_EVERY_TEXT = {
+    "title and numbered heading": "# Order form\n\n## I. Ash\n",
+    "symbols": "Fir 5 μg yew.\n\nBay ≥ box.",
+    "raised": "Fig 10<sup>4</sup> gum.\n\nLime 10<sup>6</sup> pine.",
+    "struck twice": "Pear ~~plum~~ palm.",
+    "ruby": "Aspen teak(alder) beech.",
+    "caption": "Cedar Birch ",
+    "list": "Olive larch rowan.",
+    "code": "```\ndef laurel(x):\n    return poplar[x] * 2\n```",
+    "comment": "Spruce walnut.[^comment-1]",
+    "text box": "Cypress juniper.\n\nAlmond bamboo.",
+    "drop cap": "\nRush sage.\n",
+}
+
+
+@cache
+def converted(name):
+    return convert(sample(name))
+
+
+def rtf(body):
+    return convert(rb"{\rtf1\ansi%b}" % body)
+
+
+@pytest.mark.parametrize("extension", ["docx", "doc", "rtf", "odt"])
+def test_a_text_has_the_same_features_in_every_format(extension):
+    conversion = converted(f"form.{extension}")
+    assert [name for name, part in IN_EVERY_TEXT.items() if part not in conversion.markdown] == []
+    assert "\ufffc" not in conversion.markdown
+    assert len(Image.open(BytesIO(conversion.pictures[0].content)).getcolors()) == 1  # The other half is cropped.
+
+
+@pytest.mark.parametrize(
+    ("part", "lacking", "cause"),
+    [("Apple ☒ yes ☐ no", "rtf", "check boxes"), ("\nFern\n", "doc", "WordArt"), (r"$\frac{a}{2}$", "doc", "Embedded")],
+)
+def test_what_a_format_loses_causes_a_warning(part, lacking, cause):
+    for extension in {"docx", "doc", "rtf", "odt"} - {lacking}:
+        assert part in converted(f"form.{extension}").markdown
+    assert any(cause in warning.message for warning in converted(f"form.{lacking}").warnings)
+
+
+@pytest.mark.parametrize("extension", ["xlsx", "xls", "ods"])
+def test_the_fonts_of_cells_have_the_same_effect_in_every_format(extension):
+    markdown = converted(f"fonts.{extension}").markdown
+    for cell in ("10<sup>4</sup>", "CO<sub>2</sub>", "~~pine~~", "~~plum~~ pear", "5 μg", "✓"):
+        assert f"| {cell} |" in markdown
+    assert "| fern | moss | ![" in markdown
+
+
+def test_the_fonts_of_a_binary_workbook_have_that_effect_too():
+    def string(text):
+        return struct.pack("<I", len(text)) + text.encode("utf-16le")
+
+    fonts = [(0, 0, "Arial"), (0, 1, "Arial"), (8, 0, "Arial"), (0, 0, "Wingdings")]
+    styles = b"".join(packed(43, struct.pack("<HHHH13x", 200, f, 400, s) + string(name)) for f, s, name in fonts)
+    styles += packed(617, bytes(4)) + b"".join(packed(47, struct.pack("<HHH10x", 0, 2, font)) for font in range(4))
+    cells = [
+        packed(7, struct.pack("<III", 0, 0, 0)),
+        packed(2, struct.pack("<IIi", 1, 2, 1250 << 2 | 3)),
+        packed(6, struct.pack("<II", 2, 3) + string("ü")),
+    ]
+    links = {"r0": ("worksheet", "sheet1.bin"), "r1": ("styles", "styles.bin"), "r2": ("sharedStrings", "strings.bin")}
+    parts = unpack(binary_workbook(("S", False))) | {
+        "xl/_rels/workbook.bin.rels": relationships(**links),
+        "xl/styles.bin": styles,
+        "xl/strings.bin": packed(19, b"\1" + string("104") + struct.pack("<IHH", 1, 2, 1)),
+        "xl/sheet1.bin": packed(145, b"") + packed(0, bytes(17)) + b"".join(cells) + packed(146, b""),
+    }
+    assert "| 10<sup>4</sup> | ~~12.50~~ | ✓ |" in convert(pack(parts)).markdown
+
+
+@pytest.mark.parametrize("extension", ["ppt", "odp"])
+def test_a_deck_has_the_same_features_in_every_format(extension):
+    conversion = converted(f"tables.{extension}")
+    for part in (
+        "|  | oak | fir |\n| --- | --- | --- |\n| yew | bay | box |\n| fig |  | lime |",
+        "| beech | birch | birch |\n| hazel | holly | larch |\n| hazel | olive | rowan |",
+        "| acacia | almond | bamboo |\n\nCypress juniper.\n\n| fern | moss |",
+        "Mint μ dill.",
+        "Vine kelp.\n\nLeek kale.",
+        "# Bean\n\n![](pictures/001.png)",
+        "Rye oat rice.",
+    ):
+        assert part in conversion.markdown
+    assert ("flax" in conversion.markdown, "hidden_content" in codes(conversion)) == (False, True)
+
+
+def test_list_numbers_that_a_binary_deck_loses_cause_a_warning():
+    assert any("list numbers" in warning.message for warning in converted("tables.ppt").warnings)
+
+
+def field(instruction, properties=""):
+    pieces = ('<w:fldChar w:fldCharType="begin"/>', f"<w:instrText>{instruction}</w:instrText>")
+    return "".join(f"<w:r><w:rPr>{properties}</w:rPr>{p}</w:r>" for p in (*pieces, '<w:fldChar w:fldCharType="end"/>'))
+
+
+def test_a_hidden_field_shows_nothing():
+    in_word = convert(word(paragraph("a", field("MACROBUTTON Go Secret", "<w:vanish/>"))))
+    in_rtf = rtf(rb" a{\field{\*\fldinst{\v MACROBUTTON Go Secret}}{\fldrslt}}")
+    assert [(each.markdown, codes(each)) for each in (in_word, in_rtf)] == [("a\n", ["hidden_content"])] * 2
+
+
+def test_a_line_that_is_moved_as_a_whole_is_not_raised():
+    assert convert(word(paragraph(run("Moved up", '<w:position w:val="8"/>')))).markdown == "Moved up\n"
+
+
+FORM = rb"{\field{\*\fldinst FORM{\*\formfield{%b}}}{\fldrslt}}"
+RUBY = (
+    rb'\ansicpg932 {\field{\*\fldinst EQ \\* jc2 \\* "Font:MS Mincho" \\o\\ad(\\s\\up 9(\'82\'a0),\'88\'9f)}{\fldrslt}}'
+)
+
+
+@pytest.mark.parametrize(
+    ("saved", "shown"),
+    [
+        (FORM % rb"\fftype1\ffres1" + FORM % rb"\fftype1\ffres0\ffdefres1", "☒☐"),
+        (FORM % rb"\fftype1\ffres25\ffdefres1", "☒"),
+        (FORM % rb"\fftype2\ffres1{\*\ffl Small}{\*\ffl Gro\'df}", "Groß"),
+        (rb"{\field{\*\fldinst {MACROBUTTON NoMacro }{\b [Caf\'e9]}}{\fldrslt}}", r"\[Café\]"),
+        (RUBY, "亜(あ)"),
+        (rb" a{\shp{\*\shpinst{\sp{\sn gtextUNICODE}{\sv Sale}}}{\shprslt old}}b\par c", "ab\n\nSale\n\nc"),
+        (rb" a{\shp{\*\shpinst{\sp{\sn fHidden}{\sv 1}}{\shptxt Secret}}}", "a"),
+        (rb"\pard\dropcapli3\dropcapt1{\dn11 H}\par\pard edge\par", "Hedge"),
+        (rb" x{\up6 2}{\up1 y}", "x<sup>2</sup>y"),
+        (
+            rb"{\mmath{\*\moMath{\mf{\mnum{\mr 1}}{\mden{\mr 2}}}}{\mmathPict{\pict\pngblip 00}}} cup",
+            r"$\frac{1}{2}$ cup",
+        ),
+        (rb"{\headerf Switched off}a", "a"),
+        (rb" a{\deleted\par}b", "ab"),
+    ],
+)
+def test_rtf_as_word_saves_it(saved, shown):
+    assert rtf(saved).markdown == f"{shown}\n"
+
+
+def test_a_text_box_in_a_cell_of_rtf_stays_in_its_cell():
+    row = rb"\trowd\cellx9\cellx18\pard\intbl a{\shp{\*\shpinst{\shptxt\pard box\par}}}\cell b\cell\row"
+    assert rtf(row * 2).markdown == "| a <br>box | b |\n| --- | --- |\n| a <br>box | b |\n"
+
+
+def test_a_bitmap_in_rtf_is_stored_as_a_file():
+    bitmap = image(kind="BMP")
+    saved = rb"{\pict\dibitmap0\bin%d %b}" % (len(bitmap) - 14, bitmap[14:])
+    assert [picture.content for picture in rtf(saved).pictures] == [bitmap]
+
+
+def test_rtf_that_nests_without_end_is_corrupt():
+    assert refusal(rb"{\rtf1" + b"{" * 5000 + b"}" * 5001).code == "corrupt"
+
+
+def test_the_controls_of_libreoffice_show_their_state():
+    controls = (
+        '<form:checkbox form:id="a" form:label="Nuts" form:current-state="checked"/><form:listbox form:id="b">'
+        '<form:option form:label="Small"/><form:option form:label="Large" form:current-selected="true"/></form:listbox>'
+        '<form:password form:id="c" form:current-value="Secret"/>'
+    )
+    shapes = " ".join(f'<draw:control text:anchor-type="as-char" draw:control="{key}"/>' for key in "abc")
+    parts = unpack(edited("survey.odt", "The end.", shapes))
+    forms = f"<office:forms><form:form>{controls}</form:form></office:forms></office:text>"
+    markdown = convert(
+        pack(parts | {"content.xml": parts["content.xml"].replace(b"</office:text>", forms.encode())})
+    ).markdown
+    assert "\n☒ Nuts Large\n" in markdown
