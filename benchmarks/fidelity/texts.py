@@ -471,7 +471,8 @@ def smart_art(text: Text, words: Words) -> Expected:
     links = "".join(f'<dgm:cxn modelId="1{n}" srcId="9" destId="{n}" srcOrd="{n}" destOrd="0"/>' for n in (0, 1))
     model = (
         f'<dgm:ptLst><dgm:pt modelId="9" type="doc"/>{points}</dgm:ptLst><dgm:cxnLst>{links}</dgm:cxnLst><dgm:extLst>'
-        f'<a:ext uri="{DIAGRAM_DRAWING}"><dataModelExt xmlns="{DIAGRAM_DRAWING}" relId="{drawing}"/></a:ext></dgm:extLst>'
+        f'<a:ext uri="{DIAGRAM_DRAWING}"><dataModelExt xmlns="{DIAGRAM_DRAWING}" relId="{drawing}"/></a:ext>'
+        "</dgm:extLst>"
     )
     references = ""
     for key, kind, content_type, root in DIAGRAM_PARTS:

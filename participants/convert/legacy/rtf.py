@@ -34,12 +34,14 @@ SCRIPT_WORDS = {b"super": "sup", b"sub": "sub", b"nosupersub": ""}
 OFFSET_SIGNS = {b"up": 1, b"dn": -1}
 DEFAULT_OFFSET_HALF_POINTS = 6
 HIDING = (b"v", b"deleted")
-CHANGING_WORDS = {b"plain", b"pard", b"dropcapli", *HIDING, *SCRIPT_WORDS, *OFFSET_SIGNS}
+CHANGING_WORDS = {b"plain", b"pard", b"intbl", b"dropcapli", *HIDING, *SCRIPT_WORDS, *OFFSET_SIGNS}
 DATA = (b"fonttbl", b"stylesheet", b"fldinst", b"listtable", b"listoverridetable", b"bkmkstart", b"bkmkend")
 """Groups whose text is data or a name, whatever the formatting around them."""
 UNWANTED = (b"xe", b"tc", b"objdata", b"nonshppict", b"mmathPict", b"nonesttables", b"background", b"info")
 """Index entries, data, and second versions for older programs."""
 ENCODING_WORDS = (b"f", b"af", b"uc", b"loch", b"hich", b"dbch")
+CONTROL_WORD = re.compile(rb"\\(?:\\|([a-z]+)-?\d* )")
+AS_LINES = {b"pard": rb"\pard\intbl ", b"cell": b"; ", b"row": rb"\par ", b"trowd": b"", b"cellx": b"", b"itap": b""}
 CHECK_BOX, DROP_DOWN = 1, 2
 
 SCRIPT_MARKS = {"sup": "\ufdd2", "sub": "\ufdd3", "": "\ufdd4"}
@@ -54,6 +56,7 @@ class _Format(NamedTuple):
     font: str = ""
     in_drop_cap: bool = False
     in_title: bool = False
+    in_cell: bool = False
 
     @property
     def is_left_out(self) -> bool:
@@ -98,7 +101,7 @@ class _Rewriter:
         outer = self._written, self._floating, self._lengths
         self._written, self._floating, self._lengths = [], [], Counter()
         self._items(group, state)
-        ending = [self._mark(), *([rb"\par "] if self._floating else []), *self._floating]
+        ending = [self._mark(), rb"\par " if self._floating else b"", self._anchored(in_cell=False)]
         story = b"".join([*self._written, *ending])
         self._written, self._floating, self._lengths = outer
         return story
@@ -147,6 +150,14 @@ class _Rewriter:
         self._written.append(saved if saved.endswith(b" ") or name in (b"", b"bin") else saved + b" ")
         return state
 
+    def _anchored(self, in_cell: bool) -> bytes:
+        """The paragraphs of the shapes. anydoc would put a text box before its table, so in a cell they are lines."""
+        floating, self._floating = self._floating, []
+        if not in_cell:
+            return b"".join(rb"{\shp{\*\shpinst{\shptxt\pard\plain %b\par}}}" % each for each in floating)
+        lines = (CONTROL_WORD.sub(lambda word: AS_LINES.get(word[1], word[0]), each) for each in floating)
+        return b"".join(rb"{\pard\plain\intbl %b\par}" % each for each in lines)
+
     def _mark(self) -> bytes:
         lengths, self._lengths = self._lengths, Counter()
         marks = (mark for mark in (TITLE, MONOSPACED) if lengths[mark] > MONOSPACED_SHARE * lengths.total())
@@ -160,11 +171,9 @@ class _Rewriter:
             self._written.append(rb"\par ")
             self._separator = b""
         elif name == b"cell":
-            self._written += [*([rb"\par\pard\intbl "] if self._floating else []), *self._floating, rb"\cell "]
-            self._floating = []
+            self._written += [rb"\par " if self._floating else b"", self._anchored(in_cell=True), rb"\cell "]
         elif not (state.in_drop_cap or state.is_deleted):
-            self._written += [mark, rb"\par ", *self._floating]
-            self._floating = []
+            self._written += [mark, rb"\par ", self._anchored(state.in_cell)]
 
     def _group(self, group: Group, state: _Format) -> None:
         name = group.name
@@ -249,7 +258,7 @@ class _Rewriter:
         if not any(lines) and not members and not is_grouped and not shape.is_line:
             self._context.notices.add(WarningCode.DRAWING_LEFT_OUT)
             lines.append(_characters(shape.get(b"wzDescription")))
-        self._floating += (rb"{\shp{\*\shpinst{\shptxt\pard\plain %b\par}}}" % line for line in lines if line)
+        self._floating += filter(None, lines)
         for member in members:
             self._shape(member, is_grouped=True)
 
@@ -291,9 +300,13 @@ def _heading_levels(style_sheet: Group) -> Iterator[tuple[int | None, int]]:
 
 def _changed(state: _Format, name: bytes, value: int | None) -> _Format:
     if name == b"plain":
-        return _Format(in_drop_cap=state.in_drop_cap, in_title=state.in_title)
-    if name in (b"pard", b"dropcapli"):
-        return state._replace(in_drop_cap=bool(value), in_title=False)
+        return _Format(in_drop_cap=state.in_drop_cap, in_title=state.in_title, in_cell=state.in_cell)
+    if name == b"pard":
+        return state._replace(in_drop_cap=False, in_title=False, in_cell=False)
+    if name == b"dropcapli":
+        return state._replace(in_drop_cap=bool(value))
+    if name == b"intbl":
+        return state._replace(in_cell=True)
     if name == b"v":
         return state._replace(is_hidden=value != 0)
     if name == b"deleted":

@@ -70,7 +70,7 @@ def read_xlsb(content: bytes, context: Context) -> ReadResult:
 def _rewritten(
     package: Package, parts: Iterable[str], fonts: CellFonts, omits_hidden: bool
 ) -> tuple[dict[str, bytes], dict[str, _Left]]:
-    """The sheets that differ for office-oxide. It does not say which row a cell is in, so hidden cells are taken out."""
+    """The sheets that office-oxide gets in another form. It does not say which row a cell is in, hidden or not."""
     edited, left_out = {}, {}
     for part in dict.fromkeys(parts):
         shown = sheet = package.read(part) or b""
