@@ -96,7 +96,7 @@ class _Chunker:
 
     def add_list(self, items: Iterable[model.ListItem]) -> None:
         for index, (item, lines) in enumerate(write_items(items)):
-            self._add(_without_links(lines), [item.page], "\n" if index else BLANK_LINE)
+            self._add(_without_links(lines), model.pages_of(item), "\n" if index else BLANK_LINE)
 
     def end_chunk(self) -> None:
         # The tokens of a whole can be more than the sum of those of its pieces.

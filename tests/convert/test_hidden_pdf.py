@@ -120,6 +120,10 @@ HIDDEN = {
     "in a comment that is never shown": handwritten(
         LINE, "<< /Subtype /Text /Rect [0 0 9 9] /F 32 /Contents (Zq99000) >>"
     ),
+    "in a comment in a layer that is off": handwritten(
+        LINE, f"<< /Subtype /Text {RECTANGLE} /OC 6 0 R /Contents (Zq99000) >>"
+    ),
+    "in a field in a layer that is off": handwritten(LINE, FIELD.replace("/T ", "/OC 6 0 R /T ")),
     "in a hidden comment": handwritten(LINE, "<< /Subtype /Text /Rect [0 0 9 9] /F 2 /Contents (Zq99000) >>"),
 }
 SHOWN = {

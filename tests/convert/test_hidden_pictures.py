@@ -353,3 +353,17 @@ def test_a_vector_picture_cannot_be_cropped_and_is_left_out():
     links = {"picture": ("image", "a.png"), "vector": ("image", "a.svg")}
     conversion = convert(word(paragraph(drawing(both)), {"a.png": image(), "a.svg": vector}, **links))
     assert ([picture.name for picture in conversion.pictures], codes(conversion)) == (["001.png"], [])
+
+
+def test_a_jpeg_in_a_pdf_gives_only_what_its_mask_shows():
+    photo = Image.new("RGB", (64, 64), "blue")
+    photo.paste("red", (0, 0, 32, 64))
+    photo.save(original := BytesIO(), "JPEG")
+    content = pdf(
+        lambda canvas: (canvas.drawString(72, 700, "Text"), canvas.drawImage(ImageReader(original), 72, 500, 64, 64))
+    )
+    masked = content.replace(b"/Subtype /Image", b"/Subtype /Image /Mask [128 255 0 255 0 255]")
+    (shown,) = stored(convert(masked))
+    assert Image.open(BytesIO(shown)).getpixel((8, 32)) == (0, 0, 0, 0)
+    assert Image.open(BytesIO(shown)).getpixel((56, 32))[2:] >= (250, 255)
+    assert stored(convert(masked, hidden="include"))[0] == original.getvalue()

@@ -35,6 +35,11 @@ def _is_hidden_itself(page: Page, annotation: Any, box: Box) -> bool:
         return False
     if is_redaction(annotation) or any(_is_marked(box, area) for area in page.redactions):
         return True
+    if raw.FPDFAnnot_HasKey(annotation, b"OC"):
+        # It is in a layer. PDFium cannot tell whether that is switched off, and would draw its text into a figure.
+        if kind in (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT):
+            raw.FPDFAnnot_SetFlags(annotation, raw.FPDF_ANNOT_FLAG_HIDDEN)
+        return True
     if kind == raw.FPDF_ANNOT_LINK:
         return not box.touches(page.box) or any(map(box.contains_centre_of, page.text.hidden_boxes))
     if kind == raw.FPDF_ANNOT_WIDGET and _is_unreadable_field(page, annotation, box):

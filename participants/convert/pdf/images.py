@@ -81,7 +81,7 @@ class Images:
         """The name, place and alt text of what shows of an image. It has no name if nothing does."""
         image = _image(page, graphic)
         if not page.omits_hidden:
-            return self._keep(image, description), graphic.box, description
+            return self._keep(image, description, WHOLE, omits_hidden=False), graphic.box, description
         box = graphic.box.intersection(clip)
         if not box.area or not is_painted(page, graphic, box, partial(_is_blank, image)):
             return "", box, ""
@@ -91,21 +91,24 @@ class Images:
             resolution = min(max(_dots_per_inch(page, graphic), least), most)
             # Its alt text may say what is covered.
             return self._pictures.keep(as_png(page.render(box, resolution, REDACTED_SIDE_PIXELS))), box, ""
-        crop, is_shaped = crop_of(graphic, box), has_shaped_clip(graphic)
-        if crop != WHOLE or is_shaped:
+        crop = crop_of(graphic, box)
+        if crop != WHOLE or has_shaped_clip(graphic):
             self._notices.depends_on(HIDDEN)
         with upright_clip(image):
-            name = self._keep(image, description, crop, is_shaped)
+            name = self._keep(image, description, crop, omits_hidden=True)
         return name, graphic.box if crop == WHOLE else box, description
 
-    def _keep(self, image: pypdfium2.PdfImage, description: str, crop: Crop = WHOLE, is_shaped: bool = False) -> str:
+    def _keep(self, image: pypdfium2.PdfImage, description: str, crop: Crop, *, omits_hidden: bool) -> str:
         # A logo on every page is encoded once. Images with the same data may differ in mask or palette.
         thumbnail = _pixels(image, THUMBNAIL_PIXELS, THUMBNAIL_PIXELS)
         identity = hashlib.sha256(bytes(image.get_data(decode_simple=False)) + thumbnail.tobytes()).digest()
         if (key := (identity, crop)) not in self._names:
             part = None if crop == WHOLE else _part(image, crop)
             is_masked, name = (part or thumbnail).mode == "RGBA", ""
-            if image.get_filters(skip_simple=True) in IMAGE_FILE_FILTERS and not (is_shaped and is_masked):
+            is_file = image.get_filters(skip_simple=True) in IMAGE_FILE_FILTERS
+            if is_file and is_masked:
+                self._notices.depends_on(HIDDEN)  # The file itself shows what the mask hides.
+            if is_file and not (is_masked and omits_hidden):
                 name = self._pictures.keep_cropped(bytes(image.get_data(decode_simple=True)), crop, description)
             # A JPEG without its mask may be a black rectangle, so the link goes to a PNG of both.
             if not name or is_masked:
