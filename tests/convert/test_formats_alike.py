@@ -9,9 +9,23 @@ from io import BytesIO
 
 import pytest
 from PIL import Image
+from pptx.util import Pt
 
+from benchmarks.fidelity import slides
 from docsaga.participants.convert.legacy.xlsb_records import packed
-from tests.convert.making import codes, convert, image, pack, paragraph, refusal, relationships, run, unpack, word
+from tests.convert.making import (
+    codes,
+    convert,
+    image,
+    pack,
+    paragraph,
+    refusal,
+    relationships,
+    run,
+    saved,
+    unpack,
+    word,
+)
 from tests.convert.test_other_office_formats import binary_workbook, edited, sample
 
 IN_EVERY_TEXT = {
@@ -128,7 +142,7 @@ RUBY = (
 
 
 @pytest.mark.parametrize(
-    ("saved", "shown"),
+    ("body", "shown"),
     [
         (FORM % rb"\fftype1\ffres1" + FORM % rb"\fftype1\ffres0\ffdefres1", "☒☐"),
         (FORM % rb"\fftype1\ffres25\ffdefres1", "☒"),
@@ -147,8 +161,8 @@ RUBY = (
         (rb" a{\deleted\par}b", "ab"),
     ],
 )
-def test_rtf_as_word_saves_it(saved, shown):
-    assert rtf(saved).markdown == f"{shown}\n"
+def test_rtf_as_word_saves_it(body, shown):
+    assert rtf(body).markdown == f"{shown}\n"
 
 
 def test_a_text_box_in_a_cell_of_rtf_stays_in_its_cell():
@@ -158,8 +172,8 @@ def test_a_text_box_in_a_cell_of_rtf_stays_in_its_cell():
 
 def test_a_bitmap_in_rtf_is_stored_as_a_file():
     bitmap = image(kind="BMP")
-    saved = rb"{\pict\dibitmap0\bin%d %b}" % (len(bitmap) - 14, bitmap[14:])
-    assert [picture.content for picture in rtf(saved).pictures] == [bitmap]
+    body = rb"{\pict\dibitmap0\bin%d %b}" % (len(bitmap) - 14, bitmap[14:])
+    assert [picture.content for picture in rtf(body).pictures] == [bitmap]
 
 
 def test_rtf_that_nests_without_end_is_corrupt():
@@ -179,3 +193,31 @@ def test_the_controls_of_libreoffice_show_their_state():
         pack(parts | {"content.xml": parts["content.xml"].replace(b"</office:text>", forms.encode())})
     ).markdown
     assert "\n☒ Nuts Large\n" in markdown
+
+
+def with_tiny_text(name, old):
+    style = '<style:style style:name="S" style:family="text"><style:text-properties fo:font-size="1pt"/></style:style>'
+    parts = unpack(edited(name, old, f'{old}<text:span text:style-name="S">Secret</text:span>'))
+    end = b"</office:automatic-styles>"
+    return pack(parts | {"content.xml": parts["content.xml"].replace(end, style.encode() + end)})
+
+
+def test_text_of_one_point_is_hidden_content():
+    deck = slides.Deck()
+    deck.start("Title")
+    deck.box("Secret").text_frame.paragraphs[0].runs[0].font.size = Pt(1)
+    for content in (
+        word(paragraph("a", run("Secret", '<w:sz w:val="2"/>'))),
+        rb"{\rtf1 a{\fs2 Secret}}",
+        saved(deck.presentation),
+        with_tiny_text("talk.odp", "Wade"),
+    ):
+        conversion = convert(content)
+        assert ("Secret" in conversion.markdown, "hidden_content" in codes(conversion)) == (False, True)
+        assert "Secret" in convert(content, hidden="include").markdown
+
+
+def test_a_formula_on_an_open_document_slide_is_read():
+    frame = '<draw:frame><draw:object xlink:href="./Object 9"><loext:p/></draw:object></draw:frame><presentation:notes'
+    math = {"Object 9/content.xml": '<math xmlns="http://www.w3.org/1998/Math/MathML"><mi>x</mi></math>'}
+    assert "$x$" in convert(edited("talk.odp", "<presentation:notes", frame, **math)).markdown

@@ -14,7 +14,7 @@ from docsaga.participants.convert import model
 from docsaga.participants.convert.anydoc_blocks import MONOSPACED, SECTION, TITLE, AnydocBlocks
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
 from docsaga.participants.convert.field_codes import NO_CHOICE, form_value, is_computed, shown_by
-from docsaga.participants.convert.fonts import MONOSPACED_FONT
+from docsaga.participants.convert.fonts import MONOSPACED_FONT, is_tiny
 from docsaga.participants.convert.legacy.rtf_groups import Group, Word, escaped, parse
 from docsaga.participants.convert.legacy.rtf_rows import MAY_HAVE_HIDDEN_ROW, remove_hidden_rows
 from docsaga.participants.convert.legacy.rtf_shapes import Picture, Shape, picture_of
@@ -34,7 +34,7 @@ SCRIPT_WORDS = {b"super": "sup", b"sub": "sub", b"nosupersub": ""}
 OFFSET_SIGNS = {b"up": 1, b"dn": -1}
 DEFAULT_OFFSET_HALF_POINTS = 6
 HIDING = (b"v", b"deleted")
-CHANGING_WORDS = {b"plain", b"pard", b"intbl", b"dropcapli", *HIDING, *SCRIPT_WORDS, *OFFSET_SIGNS}
+CHANGING_WORDS = {b"plain", b"pard", b"intbl", b"dropcapli", b"fs", *HIDING, *SCRIPT_WORDS, *OFFSET_SIGNS}
 DATA = (b"fonttbl", b"stylesheet", b"fldinst", b"listtable", b"listoverridetable", b"bkmkstart", b"bkmkend")
 """Groups whose text is data or a name, whatever the formatting around them."""
 UNWANTED = (b"xe", b"tc", b"objdata", b"nonshppict", b"mmathPict", b"nonesttables", b"background", b"info")
@@ -54,6 +54,7 @@ class _Format(NamedTuple):
     is_deleted: bool = False
     script: str = ""
     font: str = ""
+    is_tiny: bool = False
     in_drop_cap: bool = False
     in_title: bool = False
     in_cell: bool = False
@@ -112,6 +113,8 @@ class _Rewriter:
                 state = self._word(item, state)
             elif isinstance(item, Group):
                 self._group(item, state)
+            elif state.is_tiny and self._context.omits(bool(item.strip())):
+                self._shows(state._replace(is_hidden=True))
             elif item:
                 self._text(translated(item, state.font) if is_symbol_font(state.font) else item, state)
 
@@ -305,6 +308,8 @@ def _changed(state: _Format, name: bytes, value: int | None) -> _Format:
         return state._replace(in_drop_cap=False, in_title=False, in_cell=False)
     if name == b"dropcapli":
         return state._replace(in_drop_cap=bool(value))
+    if name == b"fs":
+        return state._replace(is_tiny=is_tiny((value or 0) / 2))
     if name == b"intbl":
         return state._replace(in_cell=True)
     if name == b"v":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from docsaga.participants.convert.fonts import is_tiny
 from docsaga.participants.convert.model import (
     Block,
     Formula,
@@ -61,6 +62,9 @@ def run_text(context: PackageContext, run: Element, part: str) -> Text:
     string = in_unicode(string, attribute(run, f"{A}rPr/{A}latin", "typeface"))
     if not string.strip():
         return string
+    if context.omits(is_tiny(integer(attribute(run, f"{A}rPr", "sz")) / 100)):
+        context.notices.add(WarningCode.HIDDEN_CONTENT)
+        return ""
     text = styled(context.placeholders.expand(string), _style_of(run))
     address = context.address(part, attribute(run, f"{A}rPr/{A}hlinkClick", f"{R}id"))
     return Link(text, address) if address else text

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 from docsaga.participants.convert import model
 from docsaga.participants.convert.anydoc_blocks import MONOSPACED, TITLE
+from docsaga.participants.convert.context import Context
 from docsaga.participants.convert.field_codes import form_value, with_reading
-from docsaga.participants.convert.fonts import MONOSPACED_FONT
+from docsaga.participants.convert.fonts import MONOSPACED_FONT, is_tiny
+from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element, integer
-from docsaga.participants.convert.open_document.markup import PARAGRAPHS, TEXT, Styles, blank
+from docsaga.participants.convert.open_document.markup import FO, PARAGRAPHS, TEXT, Styles, blank, points
 from docsaga.participants.convert.placeholders import Placeholders
 from docsaga.participants.convert.source_code import MONOSPACED_SHARE
 from docsaga.participants.convert.symbols import in_unicode
@@ -21,15 +23,19 @@ HAVE_OWN_PARAGRAPHS = (f"{TEXT}note", f"{TEXT}ruby-text")
 class Font(NamedTuple):
     name: str = ""
     script: str = ""
+    is_tiny: bool = False
 
     def changed_by(self, styles: Styles, family: str, style: str | None) -> "Font":
         if style is None:
             return self
-        return Font(styles.font(family, style) or self.name, styles.script(family, style, self.script))
+        name, size = styles.font(family, style), points(styles.get(family, style, f"{FO}font-size"))
+        return Font(
+            name or self.name, styles.script(family, style, self.script), is_tiny(size) if size else self.is_tiny
+        )
 
 
-def mark_fonts(paragraph: Element, styles: Styles, placeholders: Placeholders) -> None:
-    """Spells out symbols, and marks raised text, a title and a paragraph that is monospaced."""
+def mark_fonts(paragraph: Element, styles: Styles, placeholders: Placeholders, context: Context) -> None:
+    """Takes out tiny text, spells out symbols, and marks raised text, a title and a paragraph that is monospaced."""
     lengths = [0, 0]
     """Of the text in other fonts, and in monospaced ones."""
 
@@ -37,6 +43,9 @@ def mark_fonts(paragraph: Element, styles: Styles, placeholders: Placeholders) -
         if not text or text.isspace() or font == Font():
             lengths[0] += len((text or "").strip())
             return text
+        if context.omits(font.is_tiny):
+            context.notices.add(WarningCode.HIDDEN_CONTENT)
+            return None
         lengths[bool(MONOSPACED_FONT.search(font.name))] += len(text.strip())
         return placeholders.put(model.styled(in_unicode(text, font.name), model.Style(script=font.script)))
 

@@ -18,6 +18,11 @@ UNITS = {"cm": 360_000, "mm": 36_000, "in": 914_400, "pt": 12_700}
 """In PowerPoint's measure, which `reading_order` takes."""
 
 
+def points(length: str) -> float:
+    """0 for anything but a length."""
+    return float(found[1]) * UNITS[found[2]] / UNITS["pt"] if (found := LENGTH.fullmatch(length)) else 0
+
+
 class Styles:
     def __init__(self, *roots: Element) -> None:
         styles = (style for root in roots for style in root.iter(f"{STYLE}style"))

@@ -7,13 +7,12 @@ from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element, first, integer, replace
 from docsaga.participants.convert.open_document.markup import (
     DRAW,
-    LENGTH,
     PARAGRAPHS,
     STYLE,
     TABLE,
     TEXT,
-    UNITS,
     Styles,
+    points,
 )
 from docsaga.participants.convert.sheets.hidden_lines import Hidden, HiddenLines, Span
 from docsaga.participants.convert.structure import is_shut
@@ -63,9 +62,9 @@ def _shrink(cell: Element, start: tuple[int, int], end: tuple[int, int], repeats
 
 def _is_hidden_row(row: Element, styles: Styles) -> bool:
     """Whether it was dragged shut, or has nothing but hidden paragraphs."""
-    height = LENGTH.fullmatch(styles.get("table-row", row.get(f"{TABLE}style-name"), f"{STYLE}row-height"))
-    is_fixed = height and next(row.iterancestors(f"{DRAW}page"), None) is None  # On a slide, a row grows with its text.
-    if height and is_fixed and is_shut(float(height[1]) * UNITS[height[2]] / UNITS["pt"] * TWIPS_PER_POINT):
+    height = points(styles.get("table-row", row.get(f"{TABLE}style-name"), f"{STYLE}row-height"))
+    is_on_slide = next(row.iterancestors(f"{DRAW}page"), None) is not None  # There a row grows with its text.
+    if is_shut(height * TWIPS_PER_POINT) and not is_on_slide:
         return True
     displays = (styles.get("paragraph", p.get(f"{TEXT}style-name"), f"{TEXT}display") for p in row.iter(*PARAGRAPHS))
     return next(displays, "") == "none" and all(display == "none" for display in displays)

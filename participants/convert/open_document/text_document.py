@@ -42,6 +42,7 @@ from docsaga.participants.convert.placeholders import Placeholders
 
 BLOCKS = (*PARAGRAPHS, f"{TEXT}list", f"{TEXT}section", f"{TABLE}table")
 HOLDERS = (f"{DRAW}g", f"{DRAW}a", f"{DRAW}frame", f"{DRAW}text-box")
+MATH = f"{{{mathml.NAMESPACE}}}math"
 FILL = ("fill", "fill-image-name")
 SHAPE_DISPLAY = (f"{DRAW}display", "{http://openoffice.org/2010/draw}display")
 LINES = (f"{DRAW}line", f"{DRAW}connector", f"{DRAW}page-thumbnail")
@@ -97,7 +98,7 @@ class TextDocument:
         characters.show_form_fields(root)
         for paragraph in root.iter(*PARAGRAPHS):
             if (holder := paragraph.getparent()) is not None and not self._is_cell_of_sheet(holder):
-                characters.mark_fonts(paragraph, self.styles, self.placeholders)
+                characters.mark_fonts(paragraph, self.styles, self.placeholders, self._context)
         ends = {end.get(f"{OFFICE}name"): end for end in root.iter(f"{OFFICE}annotation-end")}
         for comment in list(root.iter("{*}annotation")):
             self._take_comment(comment, ends.get(comment.get(f"{OFFICE}name", ""), comment))
@@ -197,8 +198,9 @@ class TextDocument:
         """Its placeholder, if the shape is a formula. As in Word, one that has its `line` to itself is displayed."""
         if (embedded := shape.find(f"{DRAW}object")) is None:
             return ""
-        root = embedded[0] if len(embedded) else self._package.parse(f"{_part(embedded)}/content.xml")
-        if root is None or root.tag != f"{{{mathml.NAMESPACE}}}math":
+        if (root := embedded.find(MATH)) is None:
+            root = self._package.parse(f"{_part(embedded)}/content.xml")
+        if root is None or root.tag != MATH:
             return ""
         is_alone = line is not None and not line.xpath("(. | *[local-name() = 'span'])/text()[normalize-space()]")
         return self.placeholders.put(mathml.formula(root, display=is_alone)) or " "

@@ -4,6 +4,7 @@ from itertools import islice
 
 from lxml import etree
 
+from docsaga.participants.convert.fonts import is_tiny
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element, M, W, attribute, child, first, integer, is_on, replace
 from docsaga.participants.convert.office.package_context import PackageContext
@@ -86,6 +87,14 @@ def _hand_down_merged_cells(row: Element) -> None:
     for cell, column, _ in list(cells_of(below)):
         if continues(cell, "vMerge") and column in own:
             replace(cell, [own[column]])
+
+
+def remove_tiny_text(context: PackageContext, story: Element) -> None:
+    for size in [size for size in story.iter(f"{W}sz") if is_tiny(integer(size.get(f"{W}val")) / 2)]:
+        texts = next(size.iterancestors()).itersiblings(f"{W}t")
+        for text in [text for text in texts if context.omits(bool((text.text or "").strip()))]:
+            context.notices.add(WarningCode.HIDDEN_CONTENT)
+            replace(text)
 
 
 def remove_hidden_text(context: PackageContext, story: Element, hidden_styles: set[str]) -> None:
