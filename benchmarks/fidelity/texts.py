@@ -510,8 +510,9 @@ FEATURES = (
     *(footnote, endnote, comment, page_header_and_footer),
     *(check_boxes, drop_down_list, text_field, content_control, macro_button),
 )
-NOT_TOGETHER = ((equation, chart), (drop_cap, tracked_changes))
-"""They take turns. LibreOffice 7.4 saves an equation in place of a chart, and forgets the changes after a drop cap."""
+NOT_TOGETHER = ((equation, chart), (drop_cap, tracked_changes), (page_header_and_footer, inserted_file))
+"""They take turns. LibreOffice 7.4 saves an equation in place of a chart, forgets the changes after a drop cap, and
+loses the page header of HTML to an inserted file."""
 
 
 def generate(seed: int) -> Generated:

@@ -158,7 +158,7 @@ class _Cells:
         return rows
 
     def _read_row(self, sheet: xlrd.sheet.Sheet, index: int, rows: Rows) -> None:
-        columns, texts, kinds = [], [], ""
+        columns, texts, kinds, rich_texts = [], [], "", sheet.rich_text_runlist_map
         for column, (stored_as, value) in enumerate(zip(sheet.row_types(index), sheet.row_values(index), strict=True)):
             if stored_as in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
                 continue
@@ -174,7 +174,8 @@ class _Cells:
                 kind = DATE if stored_as == xlrd.XL_CELL_DATE else NUMBER
             if text.strip():
                 columns.append(column + 1)
-                texts.append(self.formatted(text, sheet.rich_text_runlist_map.get((index, column)), font))
+                runs = rich_texts.get((index, column)) if rich_texts else None
+                texts.append(self.formatted(text, runs, font) if runs else font.shown(text))
                 kinds += kind.upper() if font.is_bold else kind
         self._count += len(columns)
         self._context.check_cells(self._count)

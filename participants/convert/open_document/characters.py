@@ -1,5 +1,6 @@
 """Rewrites what anydoc would misread in the lines of an OpenDocument file: fonts, ruby and form fields."""
 
+from functools import cache
 from typing import NamedTuple
 
 from docsaga.participants.convert import model
@@ -12,56 +13,71 @@ from docsaga.participants.convert.office.markup import Element, integer
 from docsaga.participants.convert.open_document.markup import FO, PARAGRAPHS, TEXT, Styles, blank, points
 from docsaga.participants.convert.placeholders import Placeholders
 from docsaga.participants.convert.source_code import MONOSPACED_SHARE
-from docsaga.participants.convert.symbols import in_unicode
+from docsaga.participants.convert.symbols import in_unicode, is_symbol_font
 
 FIELD = "{urn:openoffice:names:experimental:ooo-ms-interop:xmlns:field:1.0}"
 FORM = "{urn:oasis:names:tc:opendocument:xmlns:form:1.0}"
 CONTROL_IDS = (f"{FORM}id", "{http://www.w3.org/XML/1998/namespace}id")
-HAVE_OWN_PARAGRAPHS = (f"{TEXT}note", f"{TEXT}ruby-text")
+NOTE, STYLE_NAME = f"{TEXT}note", f"{TEXT}style-name"
 
 
-class Font(NamedTuple):
+class _Font(NamedTuple):
     name: str = ""
     script: str = ""
     is_tiny: bool = False
+    is_monospaced: bool = False
+    changes_text: bool = False
 
-    def changed_by(self, styles: Styles, family: str, style: str | None) -> "Font":
-        if style is None:
-            return self
-        name, size = styles.font(family, style), points(styles.get(family, style, f"{FO}font-size"))
-        return Font(
-            name or self.name, styles.script(family, style, self.script), is_tiny(size) if size else self.is_tiny
+
+class FontMarker:
+    """Takes out tiny text, spells out symbols, and marks raised text, a title and a paragraph that is monospaced."""
+
+    def __init__(self, styles: Styles, placeholders: Placeholders, context: Context) -> None:
+        self._styles, self._placeholders, self._context = styles, placeholders, context
+        self._font, self._is_title = cache(self._find_font), cache(self._find_title)
+        self._length = self._monospaced_length = 0
+
+    def mark(self, paragraph: Element) -> None:
+        style = paragraph.get(STYLE_NAME)
+        self._length = self._monospaced_length = 0
+        self._walk(paragraph, self._font(_Font(), "paragraph", style))
+        if self._length and self._is_title(style):
+            _append(paragraph, TITLE)
+        elif self._monospaced_length > MONOSPACED_SHARE * self._length:
+            _append(paragraph, MONOSPACED)
+
+    def _walk(self, element: Element, font: _Font) -> None:
+        if (text := element.text) and self._count(text, font):
+            element.text = self._shown(text, font)
+        for child in element:
+            if str(child.tag).startswith(TEXT) and child.tag != NOTE:
+                self._walk(child, self._font(font, "text", child.get(STYLE_NAME)))
+            if (text := child.tail) and self._count(text, font):
+                child.tail = self._shown(text, font)
+
+    def _count(self, text: str, font: _Font) -> bool:
+        """Returns whether the font changes it."""
+        length = len(text.strip())
+        self._length += length
+        self._monospaced_length += length * font.is_monospaced
+        return font.changes_text and length > 0
+
+    def _shown(self, text: str, font: _Font) -> str:
+        if self._context.omits(font.is_tiny):
+            self._context.notices.add(WarningCode.HIDDEN_CONTENT)
+            return ""
+        return self._placeholders.put(model.styled(in_unicode(text, font.name), model.Style(script=font.script)))
+
+    def _find_font(self, outer: _Font, family: str, style: str | None) -> _Font:
+        styles = self._styles
+        name, script = styles.font(family, style) or outer.name, styles.script(family, style, outer.script)
+        tiny = is_tiny(size) if (size := points(styles.get(family, style, f"{FO}font-size"))) else outer.is_tiny
+        return _Font(
+            name, script, tiny, bool(MONOSPACED_FONT.search(name)), bool(script or tiny or is_symbol_font(name))
         )
 
-
-def mark_fonts(paragraph: Element, styles: Styles, placeholders: Placeholders, context: Context) -> None:
-    """Takes out tiny text, spells out symbols, and marks raised text, a title and a paragraph that is monospaced."""
-    lengths = [0, 0]
-    """Of the text in other fonts, and in monospaced ones."""
-
-    def shown(text: str | None, font: Font) -> str | None:
-        if not text or text.isspace() or font == Font():
-            lengths[0] += len((text or "").strip())
-            return text
-        if context.omits(font.is_tiny):
-            context.notices.add(WarningCode.HIDDEN_CONTENT)
-            return None
-        lengths[bool(MONOSPACED_FONT.search(font.name))] += len(text.strip())
-        return placeholders.put(model.styled(in_unicode(text, font.name), model.Style(script=font.script)))
-
-    def walk(element: Element, font: Font) -> None:
-        element.text = shown(element.text, font)
-        for child in element:
-            if str(child.tag).startswith(TEXT) and child.tag not in HAVE_OWN_PARAGRAPHS:
-                walk(child, font.changed_by(styles, "text", child.get(f"{TEXT}style-name")))
-            child.tail = shown(child.tail, font)
-
-    style = paragraph.get(f"{TEXT}style-name")
-    walk(paragraph, Font().changed_by(styles, "paragraph", style))
-    if any(lengths) and "Title" in (style, styles.automatic_parent("paragraph", style)):
-        _append(paragraph, TITLE)
-    elif lengths[1] and lengths[1] >= MONOSPACED_SHARE * sum(lengths):
-        _append(paragraph, MONOSPACED)
+    def _find_title(self, style: str | None) -> bool:
+        return "Title" in (style, self._styles.automatic_parent("paragraph", style))
 
 
 def _append(paragraph: Element, mark: str) -> None:

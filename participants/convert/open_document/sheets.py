@@ -16,7 +16,8 @@ from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Positi
 
 KINDS = {None: WORDS, "string": WORDS, "date": DATE, "time": DATE}
 VALUES = ("value", "date-value", "time-value", "boolean-value", "string-value")
-DEFAULT_STYLE = f"{TABLE}default-cell-style-name"
+VALUE_ATTRIBUTES = {*(OFFICE + name for name in VALUES), f"{TABLE}formula"}
+CELL, STYLE_NAME, DEFAULT_STYLE = (TABLE + name for name in ("table-cell", "style-name", "default-cell-style-name"))
 SPACING = {f"{TEXT}s": " ", f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
 
 
@@ -50,10 +51,14 @@ class CellReader:
         column = 1
         for cell in row:
             repeats = count(cell, "number-columns-repeated")
-            # A cell without a style of its own has that of its row, or else of its column.
-            style = cell.get(f"{TABLE}style-name") or row.get(DEFAULT_STYLE) or self._column_style(column)
-            font = self._font("table-cell", style, NO_FONT)
-            if cell.tag == f"{TABLE}table-cell" and not is_blank(text := self._shown(cell, font)):
+            if cell.tag == CELL and (len(cell) or not VALUE_ATTRIBUTES.isdisjoint(cell.keys())):
+                # A cell without a style of its own has that of its row, or else of its column.
+                style = cell.get(STYLE_NAME) or row.get(DEFAULT_STYLE) or self._column_style(column)
+                font = self._font("table-cell", style, NO_FONT)
+                text = self._shown(cell, font)
+            else:
+                font, text = NO_FONT, ""
+            if not is_blank(text):
                 self._count += repeats * row_repeats
                 self._context.check_cells(self._count)
                 kind = KINDS.get(cell.get(f"{OFFICE}value-type"), NUMBER)
@@ -65,6 +70,8 @@ class CellReader:
         return self._column_styles[bisect_left(self._column_ends, column)]
 
     def _shown(self, cell: Element, font: Font) -> Text:
+        if len(cell) == 1 and (line := cell[0]).tag == PARAGRAPHS[0] and not len(line):  # As nearly all are.
+            return self._string(line.text, font)
         text = joined((self._text(line, font) for line in cell.iterchildren(*PARAGRAPHS)), "\n")
         if not text and cell.find(f"{TEXT}p") is None:
             text = next(filter(None, (cell.get(OFFICE + name) for name in VALUES)), "")

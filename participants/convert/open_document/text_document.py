@@ -53,6 +53,7 @@ class TextDocument:
         self._kind, self._controls = kind, characters.control_texts(content)
         self.styles = Styles(styles, content)
         self.placeholders = Placeholders()
+        self._fonts = characters.FontMarker(self.styles, self.placeholders, context)
         self._package, self._content, self._shared_styles, self._context = package, content, styles, context
         # In the same tree, since lxml takes quadratic time to move elements away from their namespaces.
         self._old_bodies = content.findall(f"{OFFICE}body")
@@ -96,9 +97,10 @@ class TextDocument:
             blank(element)
         characters.spell_out_ruby(root)
         characters.show_form_fields(root)
-        for paragraph in root.iter(*PARAGRAPHS):
-            if (holder := paragraph.getparent()) is not None and not self._is_cell_of_sheet(holder):
-                characters.mark_fonts(paragraph, self.styles, self.placeholders, self._context)
+        # The cells of a sheet do not go through anydoc, and have a reader of their own.
+        holders = root.iter("{*}annotation", f"{DRAW}*") if root.tag == f"{TABLE}table" else (root,)
+        for paragraph in dict.fromkeys(each for holder in holders for each in holder.iter(*PARAGRAPHS)):
+            self._fonts.mark(paragraph)
         ends = {end.get(f"{OFFICE}name"): end for end in root.iter(f"{OFFICE}annotation-end")}
         for comment in list(root.iter("{*}annotation")):
             self._take_comment(comment, ends.get(comment.get(f"{OFFICE}name", ""), comment))
@@ -151,10 +153,6 @@ class TextDocument:
         is_undisplayed = element.tag == f"{TEXT}section" and element.get(f"{TEXT}display") == "none"
         is_switched_off = "true" in (element.get(f"{TEXT}is-hidden"), *_paragraph_switch(element))
         return is_undisplayed or is_switched_off or "none" in (by_style, *map(element.get, SHAPE_DISPLAY))
-
-    def _is_cell_of_sheet(self, element: Element) -> bool:
-        """Its text does not go through anydoc."""
-        return self._kind == "spreadsheet" and element.tag == f"{TABLE}table-cell"
 
     def _take_comment(self, comment: Element, end: Element) -> None:
         """Its reference follows the text that it is about."""

@@ -29,8 +29,9 @@ class Font(NamedTuple):
         return self.style is PLAIN and not self.symbols
 
     def shown(self, string: str) -> Text:
-        string = in_unicode(string, self.symbols) if self.symbols else string
-        return string if self.style is PLAIN else styled(string, self.style)
+        if self.style is PLAIN and not self.symbols:
+            return string
+        return styled(in_unicode(string, self.symbols), self.style)
 
 
 NO_FONT = Font()

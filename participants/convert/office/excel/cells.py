@@ -100,7 +100,7 @@ class CellReader:
             style, last = styles.get(cell.get("s", "0"), plain), cell[-1]
             ends_with_value = last.tag == VALUE
             value, kind = self._value(cell, (last.text if ends_with_value else cell.findtext(VALUE)) or "", style)
-            text = style.font.shown(value) if isinstance(value, str) else rich_text(value, style.font)
+            text = rich_text(value, style.font) if isinstance(value, list) else style.font.shown(value)
             if self._pictures and (key := cell.get("vm", "")) in self._pictures:
                 self._waiting_pictures[number, column] = key
             if (parts > 1 or not ends_with_value) and cell[0].tag == FORMULA:
