@@ -1,5 +1,6 @@
 """A source: a folder, a prefix of a configured store, or a folder of an rclone remote."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
@@ -56,8 +57,12 @@ class Source(Protocol):
 def decide_by_copy(source: Source, path: str, size: int, selection: Selection) -> str | None:
     """Looking into a remote file means downloading it, so that is done only for one that a pattern includes."""
     if selection.is_included(path, ()) and size <= _MAX_LOOKED_INTO_BYTES:
-        with downloaded(source, path) as file:
-            return selection.why_unwanted(file, is_included=True)
+        try:
+            with downloaded(source, path) as file:
+                return selection.why_unwanted(file, is_included=True)
+        except OSError as error:
+            if error.errno != errno.EFBIG:
+                raise
     suffix = PurePosixPath(path).suffix.lower()
     return f"a {suffix} file" if suffix else "a file with no extension"
 
@@ -70,7 +75,7 @@ def downloaded(source: Source, path: str) -> Iterator[Path]:
         try:
             source.copy(path, file, _MAX_LOOKED_INTO_BYTES, None)
         except RefusedError as error:
-            raise OSError(0, error.message) from None
+            raise OSError(errno.EFBIG if error.code == "too_large" else 0, error.message) from None
         file.flush()
         yield Path(file.name)
 

@@ -21,7 +21,7 @@ from docsaga.participants.stores import small_objects
 from docsaga.participants.stores.opening import open_store
 from docsaga.sources.rclone.address import Address
 from tests.documents import word_document
-from tests.servers.drives import PASSWORD, obscured
+from tests.servers.drives import PASSWORD, WebDavProxy, obscured
 from tests.servers.fault_proxy import CUT_REPLY, STALL, FaultProxy, Refusal
 from tests.servers.store_fixtures import moto, settings_from  # noqa: F401
 from tests.servers.tcp_proxy import TcpProxy
@@ -125,6 +125,31 @@ def test_a_buckets_files_are_read_together_too(site, moto):
             small_objects.write(store, f"{name}.txt", name.encode())
         proxy.inject(**all_at_once(4))
         assert len(site.json("sync", "inbox:", "--to", "mirror")) == 4
+
+
+def test_a_remote_that_lists_whole_trees_and_keeps_digests_is_listed_at_once_and_checked(site, moto):
+    with WebDavProxy(moto.url) as proxy:
+        table = moto.table()
+        (store := open_store(settings_from(table), setting="test")).prepare()
+        for key in ("a.txt", "hr/old/b.txt", "hr/.git/c.txt"):
+            small_objects.write(store, key, key.encode())
+        keys = {"access_key_id": "test", "secret_access_key": "test", "env_auth": "false", "region": "us-east-1"}
+        write_remote(site, {"type": "s3", "provider": "Other", "endpoint": proxy.url, **keys})
+        site.environment |= {"RCLONE_CONFIG": str(site / "rclone.conf"), "RCLONE_LOW_LEVEL_RETRIES": "1"}
+        site.environment.pop("AWS_CA_BUNDLE", None)  # rclone 1.60 cannot open a bucket if it is set.
+        site.configure(sync={"drive": {"source": f"rclone:nas:{table['bucket']}", "to": "mirror"}})
+
+        def damage(request, body):
+            """It also spares the pass its wait for new files to settle."""
+            return b"A.TXT" if body == b"a.txt" else re.sub(rb"(?<=<LastModified>)\d{4}", b"2001", body)
+
+        proxy.rewrite(damage)
+        assert "corrupted on transfer" in site.call("sync", expect=1).stdout
+        assert texts(site) == {"hr/old/b.txt": "hr/old/b.txt"}
+        store.delete("a.txt")
+        assert changes(site) == {"a.txt": "removed"}
+        proxy.downloads()
+        assert (sync(site), len(proxy.requests)) == ({}, 1)
 
 
 def test_sftp_logs_in_for_no_single_file_follows_no_link_and_keeps_what_it_cannot_list(site, sftp):

@@ -45,7 +45,8 @@ class Entry(msgspec.Struct, rename="pascal", frozen=True, gc=False):
 
     @property
     def signature(self) -> str:
-        return f"{self.size} {self.modified_at} {self.id}"
+        """Empty if it has neither a size nor a time, so that it is read in every pass."""
+        return f"{self.size} {self.modified_at} {self.id}" if self.size >= 0 or self.mod_time else ""
 
     def is_like(self, other: "Entry") -> bool:
         """A listing may give finer times than a look at one file does."""

@@ -79,10 +79,10 @@ class RcloneSource:
             elif path in tree.unreadable:
                 listing.unreadable[path] = tree.unreadable[path]
         kinds = {"file": listing.files, "undecided": listing.undecided}
-        for path, entry in sorted(tree.files.items()):
+        for path in sorted(tree.files):
             if not self._reason_above(path, selection):
                 kind, reason = self._kind_of(path, selection)
-                kinds.get(kind, listing.skipped)[path] = reason or self._signature(entry)
+                kinds.get(kind, listing.skipped)[path] = reason or self._signature(tree.files[path])
         return listing
 
     def look(self, path: str, selection: Selection) -> Look:
@@ -107,11 +107,14 @@ class RcloneSource:
 
     def has(self, path: str) -> bool:
         """True unless the remote says that there is no such file. Raises `UnhealthyError` in an outage."""
+        tree = self._tree
         try:
             is_there, doubt = self._ask_for(path)
         except PermanentError as error:
-            self._tree.require_root()
-            is_there, doubt = False, error.message.rstrip(".")
+            tree.require_root()
+            # Some servers answer with an error for a path that leads through a file.
+            has_file_above = any(each in tree.files and each not in tree.folders for each in folders_of(path))
+            is_there, doubt = False, "" if has_file_above else error.message.rstrip(".")
         self._doubts[path] = doubt
         self._has_found_gone |= not is_there
         return is_there or bool(doubt)
@@ -164,12 +167,9 @@ class RcloneSource:
 
     def _ask_for(self, path: str) -> tuple[bool, str]:
         """Whether the file is there, or else why it may be."""
-        tree = self._tree
-        # Some servers answer with an error for a path that leads through a file.
-        has_file_above = any(each in tree.files and each not in tree.folders for each in folders_of(path))
-        if has_file_above or not self._remote.stat(path):
+        if not self._remote.stat(path):
             return False, ""
-        if tree.refresh(path):
+        if self._tree.refresh(path):
             return True, ""
         return False, "" if self._remote.omits_links or self._has_other_spelling(path) else _LEFT_OUT
 

@@ -28,6 +28,10 @@ class Tree:
         """Raises `WorkError` if the root cannot be listed, at the start or after another failure."""
         if self._remote.lists_recursively:
             self._add(self._remote.list("", recursively=True))
+            # A path below two folders of one name does not say which is meant.
+            for path in list(self.files) if self.unreadable else ():
+                if not self.unreadable.keys().isdisjoint(folders_of(path)):
+                    del self.files[path]
             return
         waiting = deque(each for each in self._add(self._remote.list("")) if not is_skipped(each))
         for folder, listing in in_parallel(self._remote.list, waiting):
