@@ -132,6 +132,7 @@ def body_of(headers, body):
         ("=?ks_c_5601-1987?B?yLjAxw==?= at 5", "회의 at 5"),
         ("Grüße: =?utf-8?Q?K=C3?=\n =?utf-8?Q?=B6ln_am?= Rhein", "Grüße: Köln am Rhein"),
         ("=?iso-8859-1*de?q?5_=80?= =?koi8-r?B?8NLVxA?=", "5 €Пруд"),
+        ("=?cp850?Q?K=94ln?= =?utf-7?Q?_5_+IKw-?=", "Köln 5 €"),
         ("=?utf-8?B?A?= is damaged", "=?utf-8?B?A?= is damaged"),
     ],
 )

@@ -68,6 +68,10 @@ def test_the_html_inside_an_rtf_body_is_the_body(rtf, expected):
     assert read({TEXT: "Plain", RTF: compress(FROM_HTML % rtf)}).markdown == f"{expected}\n"
 
 
+def test_the_html_inside_an_rtf_body_is_in_the_code_page_of_that():
+    assert read({RTF: compress(FROM_HTML.replace(b"1252", b"1251") % rb"\'de\'e3")}).markdown == "Юг\n"
+
+
 def test_a_body_that_was_written_as_rtf_keeps_its_formatting():
     assert read({TEXT: "103", RTF: compress(rb"{\rtf1\ansi 10{\super 3}\par}")}).markdown == "10<sup>3</sup>\n"
     assert read({TEXT: "Plain", RTF: compress(rb"{\rtf1\ansi\fromtext Other\par}")}).markdown == "Plain\n"

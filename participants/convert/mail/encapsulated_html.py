@@ -106,7 +106,9 @@ def _pieces(rtf: bytes) -> Iterator[tuple[int | None, bytes]]:
         elif word == b"deff":
             usual_font = value
         elif word == b"fcharset" and value in CODE_PAGES:
-            font_pages[group.font] = CODE_PAGES[value]
+            # The usual font is often called Western, whatever the document's own code page is.
+            is_usual = (group.font, value) == (usual_font, 0) and code_page in CODE_PAGES.values()
+            font_pages[group.font] = code_page if is_usual else CODE_PAGES[value]
         elif word == b"u":
             to_skip = max(0, group.substitutes)
             if is_shown:

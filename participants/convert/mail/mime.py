@@ -2,12 +2,13 @@
 
 import codecs
 import re
+from binascii import a2b_base64, a2b_qp
 from contextlib import suppress
 from email import errors, message_from_bytes, policy
-from email.header import decode_header
 from email.message import Message
 from email.parser import BytesHeaderParser
 from email.utils import parsedate_to_datetime
+from itertools import groupby
 
 from docsaga.participants.convert import input_errors
 from docsaga.participants.convert.context import FileContext, ReadResult, engine_name
@@ -22,7 +23,8 @@ EXTENSIONS = {
     "text/html": ".html",
     "text/csv": ".csv",
 }
-ENCODED_WORDS = re.compile(r"=\?[\w.:*-]+\?[bq]\?[ ->@-~]*\?=(?: ?=\?[\w.:*-]+\?[bq]\?[ ->@-~]*\?=)*", re.I | re.A)
+ENCODED_WORD = re.compile(r"=\?([\w.:*-]+)\?([bqBQ])\?([ ->@-~]*)\?=", re.ASCII)
+ENCODED_WORDS = re.compile(f"{ENCODED_WORD.pattern}(?: ?{ENCODED_WORD.pattern})*", re.ASCII)
 QUOTATION = re.compile(r"(>*) ?(.*)")
 SIGNATURE_LINE = "-- "
 RESOURCE_TYPES = ("text/css", "text/xml", "font/", "application/vnd.ms-officetheme")
@@ -80,12 +82,14 @@ def _header(value: str) -> str:
 
 def _decoded_words(words: re.Match[str]) -> str:
     """Together, since one character may be split between two of them."""
-    try:
-        return "".join(
-            decoded(content, (charset or "").partition("*")[0]) for content, charset in decode_header(words[0])
-        )
-    except errors.HeaderParseError:
-        return words[0]
+    texts = []
+    for charset, group in groupby(ENCODED_WORD.finditer(words[0]), lambda word: word[1].partition("*")[0].lower()):
+        try:
+            pieces = [a2b_base64(f"{w[3]}==") if w[2] in "bB" else a2b_qp(w[3], header=True) for w in group]
+        except ValueError:
+            return words[0]
+        texts.append(decoded(b"".join(pieces), charset))
+    return "".join(texts)
 
 
 def _file_name(part: Message) -> str:

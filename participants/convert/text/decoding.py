@@ -1,5 +1,6 @@
 """Turns bytes into text."""
 
+import codecs
 import re
 
 import chardet
@@ -14,6 +15,11 @@ USUAL_ENCODINGS = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"),
     *("iso8859-1", "koi8-r", "euc_jis_2004", "shift_jis_2004", "euc_kr", "iso2022_jp_2"),
 )
+MAIL_CHARSETS = frozenset(
+    {"utf-7", "iso-2022-kr", "hz-gb-2312", "cp874", "cp932", "cp936", "cp949", "cp950"}
+    | {f"{prefix}{number}" for prefix in ("cp", "ibm") for number in (437, 850, 852)}
+)
+"""Mail has these, although browsers do not."""
 PAGE_DECLARATION = re.compile(rb"(?:charset|encoding)\s*=\s*[\"']?((?:iso|koi|ibm|cp|mac|x-mac|latin)[\w-]+)", re.I)
 DECLARATION_BYTES = 4096
 """As far as chardet looks for a page's declaration."""
@@ -24,15 +30,19 @@ LINE_END = re.compile(r"\r\r?\n|\r")
 
 
 def decoded(content: bytes, charset: str | None = None, notices: Notices | None = None) -> str:
-    """`charset` is what a mail declares. ASCII says nothing, since programs declare it whatever they send.
-
-    chardet finds a byte-order mark and a web page's own declaration.
-    """
-    declared = None if "ascii" in (charset or "").lower() else webencodings.lookup(charset or "")
+    """`charset` is what a mail declares. chardet finds a byte-order mark and a web page's own declaration."""
+    declared = _named((charset or "").strip().lower())
     text, is_sure = (webencodings.decode(content, declared)[0], True) if declared else _detected(content)
     if notices and (not is_sure or text.count("\ufffd") > content.count("\ufffd".encode())):
         notices.add(WarningCode.ENCODING_UNSURE)
     return LINE_END.sub("\n", TERMINAL_COLOUR.sub("", text).replace("\0", ""))
+
+
+def _named(charset: str) -> webencodings.Encoding | None:
+    """ASCII says nothing, since programs declare it whatever they send."""
+    if charset in MAIL_CHARSETS:
+        return webencodings.Encoding(charset, codecs.lookup(charset))
+    return None if "ascii" in charset else webencodings.lookup(charset)
 
 
 def _detected(content: bytes) -> tuple[str, bool]:
