@@ -85,6 +85,11 @@ def test_the_plain_text_stands_in_for_a_body_that_is_empty_or_damaged():
     assert refusal(item({RTF: damaged}), name="item.msg").code == "corrupt"
 
 
+def test_a_message_with_a_damaged_name_of_a_stream_is_corrupt():
+    content = item({SUBJECT: "Pond"}).replace("__sub".encode("utf-16le"), "_/sub".encode("utf-16le"))
+    assert refusal(content, name="item.msg").code == "corrupt"
+
+
 def test_a_meeting_says_when_and_where():
     meeting = {
         CLASS: "IPM.Schedule.Meeting.Request",

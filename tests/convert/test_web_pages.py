@@ -4,7 +4,7 @@ from email.message import EmailMessage
 
 import pytest
 
-from tests.convert.making import codes, convert
+from tests.convert.making import codes, convert, image
 from tests.convert.test_text_formats import book
 
 HALF = "<math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>"
@@ -143,6 +143,9 @@ def test_what_is_no_content_is_left_out_without_a_warning(other):
         f"<nav>{MENU}<main>Kept</main>",
         f"<nav>{MENU}<p>Kept: 9 to 5</p></nav><p>Text</p>",
         "<h1>Index</h1><nav><a href='/a'>Kept</a></nav>",
+        "<h1>Index</h1><nav><a href='/a'>Kept</a></nav><footer>Garden Club</footer>",
+        f"<p>Text</p><nav>{MENU}<h2>Kept</h2><ul><li>Monday</ul></nav>",
+        f"<p>Text</p><nav>{MENU}<span>Kept 0100 123</span></nav>",
         "<header><p>Kept</p></header><p>Text</p>",
         "<p>Text</p><aside>Kept</aside>",
         "<p>Text</p><footer>Kept</footer>",
@@ -173,15 +176,17 @@ def test_what_a_reader_would_miss_causes_a_warning(body, code):
     assert codes(page(f"<p>Text</p>{body}")) == [code]
 
 
-def test_a_formula_that_is_hidden_stays_so():
+def test_an_entry_or_a_formula_that_is_hidden_stays_so():
+    assert page("<p>Text</p><select multiple><option hidden selected>Secret</select>").markdown == "Text\n"
     assert page(f'<p>Text</p><p style="color: white"><math alttext="secret"></math>{HALF}</p>').markdown == "Text\n"
 
 
 def test_a_web_archive_loses_its_navigation_and_a_mail_does_not():
     message = EmailMessage()
-    message["Subject"] = "Hours"
-    markup = f"<title>Hours</title><nav>{MENU}</nav><p>Text</p>"
+    message["Subject"], message["From"] = "Hours", '"Saved by Blink"'
+    markup = f"<title>Hours</title><nav>{MENU}<img src='cid:logo'></nav><p>Text</p>"
     message.set_content(markup, "html", headers=["Content-Location: https://example.org/"])
+    message.add_related(image(), "image", "png", cid="<logo>")
     assert convert(bytes(message), name="a.mhtml").markdown == "# Hours\n\nText\n"
     message["To"] = "ada@example.org"
     assert "News" in convert(bytes(message), name="a.eml").markdown

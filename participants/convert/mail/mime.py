@@ -25,6 +25,8 @@ EXTENSIONS = {
 }
 ENCODED_WORD = re.compile(r"=\?([\w.:*-]+)\?([bqBQ])\?([ ->@-~]*)\?=", re.ASCII)
 ENCODED_WORDS = re.compile(f"{ENCODED_WORD.pattern}(?: ?{ENCODED_WORD.pattern})*", re.ASCII)
+BROWSER = re.compile(r'[<"]Saved by [^@]*[>"]')
+"""What a web archive has for a sender."""
 QUOTATION = re.compile(r"(>*) ?(.*)")
 SIGNATURE_LINE = "-- "
 RESOURCE_TYPES = ("text/css", "text/xml", "font/", "application/vnd.ms-officetheme")
@@ -55,7 +57,7 @@ def parse(content: bytes) -> Mail:
         message = message_from_bytes(content.removeprefix(codecs.BOM_UTF8).lstrip(), _Part, policy=_LenientPolicy())
         if not message.keys() or any(isinstance(defect, TRUNCATION_DEFECTS) for defect in message.defects):
             raise input_errors.corrupt()
-        fields = {name: ", ".join(map(_header, message.get_all(name, []))) for name in FIELDS}
+        fields = {name: _people(message, name) for name in FIELDS}
         mail = Mail(_header(message.get("Subject", "")), fields | {"Date": _date(message.get("Date", ""))})
         _collect(message, mail)
     except RecursionError:
@@ -68,11 +70,15 @@ def stated_in_headers(head: bytes) -> dict[str, object]:
     message = BytesHeaderParser(policy=_LenientPolicy()).parsebytes(head.removeprefix(codecs.BOM_UTF8).lstrip())
     stated: dict[str, object] = {
         "title": _header(message.get("Subject", "")),
-        "author": _header(message.get("From", "")),
+        "author": _people(message, "From"),
     }
     with suppress(ValueError, OverflowError):
         stated["created"] = parsedate_to_datetime(message.get("Date", ""))
     return stated
+
+
+def _people(message: Message, header: str) -> str:
+    return ", ".join(each for each in map(_header, message.get_all(header, [])) if not BROWSER.fullmatch(each))
 
 
 def _header(value: str) -> str:

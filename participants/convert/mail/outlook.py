@@ -28,19 +28,25 @@ INNER_HEADER_BYTES = 24
 
 
 def read_msg(content: bytes, context: FileContext) -> ReadResult:
-    with open_container(content) as container:
-        return _read(Storage.from_ole(container), None, context)
+    return _read(_root(content), None, context)
 
 
 def stated_in_message(content: bytes) -> dict[str, object]:
     """For the document's properties."""
-    with open_container(content) as container:
-        message = Properties(Storage.from_ole(container), MSG_HDR_OFFSET)
+    message = Properties(_root(content), MSG_HDR_OFFSET)
     return {
         "title": message.text(constants.PID_SUBJECT),
         "author": person(*map(message.text, SENDER)),
         "created": message.time(constants.PID_CLIENT_SUBMIT_TIME),
     }
+
+
+def _root(content: bytes) -> Storage:
+    with open_container(content) as container:
+        try:
+            return Storage.from_ole(container)
+        except OSError:  # olefile cannot find a stream whose name is damaged.
+            raise input_errors.corrupt() from None
 
 
 def _read(storage: Storage, outer: Properties | None, context: FileContext) -> ReadResult:

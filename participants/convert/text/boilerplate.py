@@ -20,6 +20,7 @@ HEADING_TAGS = ("h2", "h3", "h4", "h5", "h6")
 PROSE_TAGS = ("p", "address", "td", "th", "dd", "blockquote", "pre", "figcaption")
 MIN_PROSE_CHARACTERS = 30
 """Of text outside a paragraph. Less, between links, is a label such as "You are here"."""
+MIN_PHONE_DIGITS = 5
 CONSENT_TOOLS = re.compile(
     r"onetrust-(?:consent|banner|pc)-sdk|cybotcookiebotdialog|usercentrics-root|didomi-host|qc-cmp2-container"
     r"|truste-consent-track|osano-cm-window|cmplz-cookiebanner(?:-container)?|borlabscookiebox|cky-consent-container"
@@ -38,19 +39,19 @@ MAX_ICON_PIXELS = 48
 MAX_TRACKER_PIXELS = 1
 
 
-def remove_tracking_pixels(root: Element, styles: Styles) -> None:
+def tracking_pixels(root: Element, styles: Styles) -> Iterator[Element]:
     """Also spacers, and frames of no size."""
-    for element in list(root.iter("img", "iframe")):
+    for element in root.iter("img", "iframe"):
         tiny = [side is not None and side <= MAX_TRACKER_PIXELS for side in _size(element, styles)]
         # A script would put the real picture in its place, and give it a size.
         if not any(element.get(name) for name in ("data-src", "srcset")) and (
             all(tiny) or (any(tiny) and not element.get("alt", "").strip())
         ):
-            _remove(element)
+            yield element
 
 
-def remove_boilerplate(root: Element, styles: Styles) -> None:
-    """Leaves alone a page that has nothing else, such as a site's index."""
+def surroundings(root: Element, styles: Styles) -> list[Element]:
+    """The navigation and the cookie banners, unless the page has nothing else, as a site's index."""
     found: list[Element] = []
     has_content = False
     walk = etree.iterwalk(root, events=("start",))
@@ -58,16 +59,14 @@ def remove_boilerplate(root: Element, styles: Styles) -> None:
         if element.tag in ("title", "script", "style", "template"):
             walk.skip_subtree()
         elif _is_navigation(element):
-            found += _without_prose(element)
+            found += _without_prose(element, styles)
             walk.skip_subtree()
         elif element.attrib and (_is_skip_link(element) or _is_cookie_banner(element, styles)):
             found.append(element)
             walk.skip_subtree()
-        elif element.tag != "h1":
-            has_content = has_content or element.tag == "img" or bool((element.text or "").strip())
-        has_content = has_content or bool((element.tail or "").strip())
-    for element in found if has_content else ():
-        _remove(element)
+        else:
+            has_content = has_content or _is_body_content(element, styles)
+    return found if has_content else []
 
 
 def is_interface(element: Element) -> bool:
@@ -96,17 +95,25 @@ def is_decoration(picture: Element, styles: Styles) -> bool:
     )
 
 
+def _own_text(element: Element) -> str:
+    return "".join(filter(None, [element.text, *(child.tail for child in element)]))
+
+
+def _is_picture(element: Element, styles: Styles) -> bool:
+    return element.tag == "img" and not list(tracking_pixels(element, styles)) and not is_decoration(element, styles)
+
+
+def _is_body_content(element: Element, styles: Styles) -> bool:
+    is_shown = _own_text(element).strip() or _is_picture(element, styles)
+    return bool(is_shown) and not element.xpath("ancestor-or-self::*[self::h1 or self::header or self::footer]")
+
+
 def _size(element: Element, styles: Styles) -> list[float | None]:
     """The width and the height in pixels, where they are stated."""
     styled = styles.of(element)
     # A style sheet may give a picture no size, and then stretch it by other means.
     sides = (element.get(side, "").strip() or styled.get(side, "") * ("padding" not in styled) for side in SIDES)
     return list(map(pixels, sides))
-
-
-def _remove(element: Element) -> None:
-    element.clear(keep_tail=True)
-    element.tag = {"img": "span", "iframe": "span", "li": "div"}.get(str(element.tag), element.tag)
 
 
 def _roles(element: Element) -> set[str]:
@@ -128,7 +135,7 @@ def _is_navigation(element: Element) -> bool:
     return bool(is_marked) and not _holds_page(element)
 
 
-def _without_prose(navigation: Element) -> Iterator[Element]:
+def _without_prose(navigation: Element, styles: Styles) -> Iterator[Element]:
     """All of it, or else its parts that hold no prose. Sites put opening hours and addresses among their links."""
     holders: set[Element] = set()
     around: set[Element] = set()
@@ -136,23 +143,27 @@ def _without_prose(navigation: Element) -> Iterator[Element]:
     for _, element in walk:
         if element.tag in CONTROL_TAGS or element.tag in HEADING_TAGS:
             walk.skip_subtree()
-            continue
-        text = "".join(filter(None, [element.text, *(child.tail for child in element)]))
-        letters = sum(map(str.isalnum, text))
-        if letters >= (1 if element.tag in PROSE_TAGS else MIN_PROSE_CHARACTERS) or _is_in_prose(element, letters):
+        elif _is_prose(element) or _is_picture(element, styles):
             holders.add(element)
             around.update(element.iterancestors())
             walk.skip_subtree()
     waiting = [navigation]
     while waiting:
-        if (element := waiting.pop()) in around:
+        element = waiting.pop()
+        heads_prose = element.tag in HEADING_TAGS and (element.getnext() in holders or element.getnext() in around)
+        if element in around:
             waiting += element
-        elif element not in holders:
+        elif element not in holders and not heads_prose:
             yield element
 
 
-def _is_in_prose(element: Element, letters: int) -> bool:
-    return letters > 0 and next(element.iterancestors(*PROSE_TAGS), None) is not None
+def _is_prose(element: Element) -> bool:
+    if element.tag in ("ul", "ol"):
+        return element.find(".//a") is None and element.find(".//button") is None
+    text = _own_text(element)
+    letters, digits = sum(map(str.isalnum, text)), sum(map(str.isdigit, text))
+    is_in_paragraph = element.tag in PROSE_TAGS or next(element.iterancestors(*PROSE_TAGS), None) is not None
+    return letters >= (1 if is_in_paragraph else MIN_PROSE_CHARACTERS) or digits >= MIN_PHONE_DIGITS
 
 
 def _is_skip_link(element: Element) -> bool:

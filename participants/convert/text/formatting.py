@@ -22,7 +22,7 @@ TAG_STYLES: dict[str, dict[str, bool | str]] = {
 INLINE_TAGS = frozenset(
     {*TAG_STYLES, "a", "abbr", "cite", "font", "label", "mark", "small", "span", "time", "u", "var"}
 )
-FORMATTING_TAGS = frozenset({*TAG_STYLES, *HEADINGS, "font", "th", "tt"})
+FORMATTING_TAGS = frozenset({*TAG_STYLES, *HEADINGS, "th", "tt"})
 SCRIPTS = {"super": "sup", "sub": "sub"}
 EDGES = {"top": "sup", "text-top": "sup", "bottom": "sub", "text-bottom": "sub"}
 """Only small letters are raised or lowered by being set at the edge of their line."""
@@ -72,13 +72,19 @@ class _Surroundings(NamedTuple):
 
 def formatting(root: Element, styles: Styles) -> Formatting:
     found = Formatting({}, {}, set())
+    unstyled: dict[tuple[object, _Surroundings], _Surroundings] = {}
     waiting = [(root, _Surroundings())]
     while waiting:
         element, outer = waiting.pop()
         inner = outer
-        if (declared := styles.of(element)) or element.tag in FORMATTING_TAGS or outer.is_row:
+        if (declared := styles.of(element)) or outer.is_row or element.tag == "font":
             inner = _apply(element, declared, outer, found)
-        waiting += ((child, inner) for child in element)
+        elif element.tag in FORMATTING_TAGS:
+            if (key := (element.tag, outer)) not in unstyled:
+                unstyled[key] = _apply(element, declared, outer, found)
+            if (inner := unstyled[key]).format != outer.format:
+                found.formats[element] = inner.format
+        waiting += [(child, inner) for child in element]
     return found
 
 

@@ -62,9 +62,13 @@ def page_blocks(
     styles = page_styles(root, files, context) if is_styled else Styles({}, True)
     title = " ".join(root.xpath("string(//title[not(ancestor::svg or ancestor::template)])").split())
     _keep_mathml_alone(root)
-    boilerplate.remove_tracking_pixels(root, styles)
-    if is_saved:
-        boilerplate.remove_boilerplate(root, styles)
+    for element in [
+        *boilerplate.tracking_pixels(root, styles),
+        *(boilerplate.surroundings(root, styles) if is_saved else ()),
+    ]:
+        for picture in element.iter("img"):  # It came with the page, and must not be taken for an attachment.
+            files(picture.get("src", "").strip())
+        _empty(element)
     _remove_hidden(root, styles if is_styled else None, context, is_saved)
     if note_numbers:
         mark_footnotes(root, note_numbers)
@@ -127,11 +131,16 @@ def _remove_hidden(root: Element, styles: Styles | None, context: Context, is_sa
             has_picture = any(not boilerplate.is_decoration(each, styles or Styles({}, True)) for each in pictures)
             is_missed = is_missed or is_in_table or has_picture
             texts |= words
-        element.clear(keep_tail=True)
-        element.tag = element.tag if element.tag in ("td", "th") else "span"
+        _empty(element)
     # A site often hides a second copy of its text, for screens of another size.
     if is_missed or (texts and not texts <= _texts(root)):
         context.notices.add(WarningCode.HIDDEN_CONTENT)
+
+
+def _empty(element: Element) -> None:
+    """A cell keeps its place, and navigation still parts the texts around it."""
+    element.clear(keep_tail=True)
+    element.tag = element.tag if element.tag in ("td", "th", "nav") else "span"
 
 
 def _texts(element: Element) -> set[str]:
@@ -139,7 +148,8 @@ def _texts(element: Element) -> set[str]:
 
 
 def _is_marked_hidden(element: Element) -> bool:
-    if element.tag == "option" and element.get("selected") is not None:  # It shows in the closed list all the same.
+    # The chosen entry shows in a closed list all the same.
+    if element.tag == "option" and element.xpath("@selected and ancestor::select[not(@multiple or @size > 1)]"):
         return False
     return element.get("hidden") is not None or bool(HIDING_STYLE.search(element.get("style", "")))
 

@@ -98,6 +98,9 @@ class ParagraphBuilder:
 
     def add_blocks(self, blocks: list[Block]) -> None:
         """Ends the paragraph that is open."""
+        if not self._runs:
+            self.blocks += blocks
+            return
         pieces = []
         for address, runs in groupby(self._runs, lambda run: run[0]):
             text = model.joined(text for _, text in runs)
