@@ -184,7 +184,7 @@ def test_an_entry_or_a_formula_that_is_hidden_stays_so():
 def test_a_web_archive_loses_its_navigation_and_a_mail_does_not():
     message = EmailMessage()
     message["Subject"], message["From"] = "Hours", '"Saved by Blink"'
-    markup = f"<title>Hours</title><nav>{MENU}<img src='cid:logo'></nav><p>Text</p>"
+    markup = f"<title>Hours</title><nav>{MENU}<a href='/'><img src='cid:logo'></a></nav><p>Text</p>"
     message.set_content(markup, "html", headers=["Content-Location: https://example.org/"])
     message.add_related(image(), "image", "png", cid="<logo>")
     assert convert(bytes(message), name="a.mhtml").markdown == "# Hours\n\nText\n"
