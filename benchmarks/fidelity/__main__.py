@@ -65,9 +65,7 @@ def results(folder: Path, seeds: range, only: list[str]) -> Iterator[Result]:
 def limit_of(result: Result, difference: Difference) -> Limit | None:
     warnings = {"", *(warning.code for warning in result.conversion.warnings)}
     for limit in LIMITS:
-        applies = (
-            limit.kind == result.kind and result.saved_as in limit.formats and difference.feature in limit.features
-        )
+        applies = limit.covers(result.kind, result.saved_as, difference.feature)
         if applies and limit.warning in warnings and (limit.shows_hidden or not difference.is_leak):
             return limit
     return None

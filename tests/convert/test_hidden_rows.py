@@ -133,3 +133,16 @@ def test_a_hidden_column_of_an_open_document_table_is_left_out():
 def test_a_shape_that_libreoffice_hides_is_left_out():
     frame = '<draw:frame drawooo:display="none"><draw:text-box><text:p>Gone</text:p></draw:text-box></draw:frame>'
     assert "Gone" not in convert(edited("survey.odt", "The end.", frame)).markdown
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        '<text:section text:display="none"><text:p>Gone</text:p></text:section>',
+        '<text:p><text:hidden-paragraph text:is-hidden="true"/>Gone</text:p>',
+        '<text:p><text:hidden-text text:is-hidden="true">Gone</text:hidden-text></text:p>',
+    ],
+)
+def test_what_a_condition_hides_in_an_open_document_is_left_out(hidden):
+    markdown = convert(edited("survey.odt", "</office:text>", f"{hidden}</office:text>")).markdown
+    assert ("Gone" in markdown, "The end." in markdown) == (False, True)

@@ -29,6 +29,9 @@ class Styles:
         self._styles = {(style.get(f"{STYLE}family"), style.get(f"{STYLE}name")): style for style in styles}
         faces = (face for root in roots for face in root.iterfind(f"{OFFICE}font-face-decls/{STYLE}font-face"))
         self._families = {face.get(f"{STYLE}name"): face.get(f"{SVG}font-family") for face in faces}
+        properties = (each for style in self._styles.values() for each in style)
+        self.hides_text = any(each.get(f"{TEXT}display") == "none" for each in properties)
+        """Whether any style does."""
         self._found: dict[tuple[str, str | None, str], str] = {}
 
     def get(self, family: str, name: str | None, attribute: str) -> str:

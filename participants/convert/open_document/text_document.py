@@ -44,7 +44,11 @@ BLOCKS = (*PARAGRAPHS, f"{TEXT}list", f"{TEXT}section", f"{TABLE}table")
 HOLDERS = (f"{DRAW}g", f"{DRAW}a", f"{DRAW}frame", f"{DRAW}text-box")
 MATH = f"{{{mathml.NAMESPACE}}}math"
 FILL = ("fill", "fill-image-name")
-SHAPE_DISPLAY = (f"{DRAW}display", "{http://openoffice.org/2010/draw}display")
+SWITCHED_OFF = etree.XPath(
+    "(.//@draw:display | .//@own:display | .//text:section/@text:display)[. = 'none']/.."
+    " | .//@text:is-hidden[. = 'true']/.. | .//text:hidden-paragraph[@text:is-hidden = 'true']/..",
+    namespaces={"text": TEXT[1:-1], "draw": DRAW[1:-1], "own": "http://openoffice.org/2010/draw"},
+)
 LINES = (f"{DRAW}line", f"{DRAW}connector", f"{DRAW}page-thumbnail")
 
 
@@ -91,7 +95,7 @@ class TextDocument:
         etree.strip_elements(root, f"{TEXT}tracked-changes", f"{TABLE}tracked-changes", with_tail=False)
         for table in [table for table in root.iter(f"{TABLE}table") if table is not root]:
             remove_hidden_lines(table, self.styles, self._context)
-        for element in [each for each in root.iter(f"{TEXT}*", f"{DRAW}*") if self._is_hidden(each)]:
+        for element in self._hidden(root):
             if "".join(element.itertext()).strip() or first(element, f"{DRAW}image") is not None:
                 self._context.notices.add(WarningCode.HIDDEN_CONTENT)
             blank(element)
@@ -147,12 +151,15 @@ class TextDocument:
         pictures = (self._picture(image, "", "") for image in images if image.get(f"{DRAW}name") == name)
         return [_paragraph(self.placeholders.put(picture)) for picture in pictures]
 
-    def _is_hidden(self, element: Element) -> bool:
-        family = "paragraph" if element.tag in PARAGRAPHS else "text"
-        by_style = self.styles.get(family, element.get(f"{TEXT}style-name"), f"{TEXT}display")
-        is_undisplayed = element.tag == f"{TEXT}section" and element.get(f"{TEXT}display") == "none"
-        is_switched_off = "true" in (element.get(f"{TEXT}is-hidden"), *_paragraph_switch(element))
-        return is_undisplayed or is_switched_off or "none" in (by_style, *map(element.get, SHAPE_DISPLAY))
+    def _hidden(self, root: Element) -> list[Element]:
+        """Sections, fields and shapes say so themselves, and text by its style. A field may hide its paragraph."""
+        found: list[Element] = SWITCHED_OFF(root)
+        if self.styles.hides_text:
+            for element in root.iter(f"{TEXT}*"):
+                family = "paragraph" if element.tag in PARAGRAPHS else "text"
+                if self.styles.get(family, element.get(f"{TEXT}style-name"), f"{TEXT}display") == "none":
+                    found.append(element)
+        return found
 
     def _take_comment(self, comment: Element, end: Element) -> None:
         """Its reference follows the text that it is about."""
@@ -239,11 +246,6 @@ def outermost_shapes(root: Element) -> list[Element]:
             shapes.append(element)
             walk.skip_subtree()
     return shapes
-
-
-def _paragraph_switch(element: Element) -> Iterable[str | None]:
-    switches = element.iterchildren(f"{TEXT}hidden-paragraph") if element.tag in PARAGRAPHS else ()
-    return [switch.get(f"{TEXT}is-hidden") for switch in switches]
 
 
 def _holding(element: Element) -> Element:
