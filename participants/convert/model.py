@@ -62,6 +62,8 @@ Text: TypeAlias = Inline | tuple[Inline, ...]
 class _Block(_Node, frozen=True, kw_only=True):
     page: int | None = None
     """The page or slide on which it starts, counted from 1, in a format that has them."""
+    last_page: int | None = None
+    """That on which its last sentence ends, if this is a later one."""
 
 
 class Heading(_Block, frozen=True):
@@ -75,6 +77,8 @@ class Paragraph(_Block, frozen=True):
     """A picture or a formula that stands alone is a paragraph too."""
 
     text: Text
+    continues: bool = False
+    """It is the rest of the paragraph or item before, from the first sentence that starts on a new page."""
 
 
 class ListItem(_Block, frozen=True):
@@ -164,6 +168,25 @@ def plain(text: Text) -> str:
     return text if isinstance(text, str) else "".join(piece for piece in leaves(text) if isinstance(piece, str))
 
 
+def cut(text: Text, length: int) -> tuple[Text, Text]:
+    """What has the first `length` of its characters, and the rest. Both keep their styles and links."""
+    if isinstance(text, str):
+        return text[:length], text[length:]
+    halves: tuple[list[Text], list[Text]] = [], []
+    for piece in inlines(text):
+        size = len(plain(piece))
+        if isinstance(piece, str) or not 0 < length < size:
+            parts = cut(piece, max(0, length)) if isinstance(piece, str) else (piece, "") if length > 0 else ("", piece)
+        else:
+            assert isinstance(piece, Styled | Link)
+            head, rest = cut(piece.text, length)
+            parts = structs.replace(piece, text=head), structs.replace(piece, text=rest)
+        for half, part in zip(halves, parts, strict=True):
+            half.append(part)
+        length -= size
+    return joined(halves[0]), joined(halves[1])
+
+
 def is_blank(text: Text) -> bool:
     if isinstance(text, str):
         return not text.strip()
@@ -174,7 +197,7 @@ def is_blank(text: Text) -> bool:
 
 def pages_of(block: Block) -> range:
     further = len(block.page_starts) if isinstance(block, Table) else 0
-    return range(block.page, block.page + further + 1) if block.page else range(0)
+    return range(block.page, (block.last_page or block.page + further) + 1) if block.page else range(0)
 
 
 def on_page(block: Block, page: int | None) -> Block:

@@ -14,6 +14,8 @@ LEAD = re.compile(r"^ *(?:-|\d+[.)])(?: |$)", re.MULTILINE)
 PAGE_MARKER = re.compile(r"^ *<!-- page (\d+) -->$", re.MULTILINE)
 LIST_BREAK = "<!-- -->"
 MAX_LIST_DEPTH = 12
+CONTINUATION = " " * 4
+"""A comment that is set in by so much does not end its paragraph."""
 
 
 def write(blocks: Iterable[Block], *, marks_pages: bool = True) -> str:
@@ -46,24 +48,44 @@ class _Pages:
 
 
 def _pieces(blocks: Iterable[Block], pages: _Pages) -> Iterator[str]:
-    """A marker would end a table, so that of a page which starts inside one follows it."""
-    for is_list, group in groupby(blocks, lambda block: isinstance(block, ListItem)):
+    """The marker of a page that starts inside a table or a sentence follows it."""
+    for is_list, group in groupby(_with_continuations(blocks), lambda parts: isinstance(parts[0], ListItem)):
         if is_list:
-            yield from _list((item for item in group if isinstance(item, ListItem)), pages)
+            yield from _list(list(group), pages)
             continue
-        for block in group:
+        for block, *rest in group:
             if isinstance(block, model.Heading) and block.member:
                 yield from pages.start_again()
             yield from pages.before(block)
-            yield write_block(block)
+            yield "\n".join([write_block(block), *_continued(rest, pages, "")])
     yield from pages.up_to(pages.last)
 
 
-def _list(items: Iterable[ListItem], pages: _Pages) -> Iterator[str]:
+def _with_continuations(blocks: Iterable[Block]) -> Iterator[list[Block]]:
+    """Each block, with the paragraphs that continue it."""
+    parts: list[Block] = []
+    for block in blocks:
+        continues = isinstance(block, model.Paragraph) and block.continues
+        if parts and not (continues and isinstance(parts[0], model.Paragraph | ListItem)):
+            yield parts
+            parts = []
+        parts.append(block)
+    if parts:
+        yield parts
+
+
+def _continued(rest: list[Block], pages: _Pages, margin: str) -> Iterator[str]:
+    for block in rest:
+        yield from (margin + CONTINUATION + marker for marker in pages.before(block))
+        yield markdown.hanging(margin, write_block(block))
+
+
+def _list(items: list[list[Block]], pages: _Pages) -> Iterator[str]:
     """A marker inside a list is the last line of the item before, and so does not end the list."""
     lines: list[str] = []
     margin = ""
-    for item, written in write_items(items):
+    rests = {id(item): rest for item, *rest in items if rest}
+    for item, written in write_items(item for item, *_ in items if isinstance(item, ListItem)):
         markers = pages.before(item)
         if lines:
             lines += (margin + marker for marker in markers)
@@ -72,6 +94,7 @@ def _list(items: Iterable[ListItem], pages: _Pages) -> Iterator[str]:
         lines.append(written)
         lead = LEAD.search(written)
         margin = " " * (len(lead[0].rstrip()) + 1) if lead else margin
+        lines += _continued(rests.get(id(item), []), pages, margin)
     yield "\n".join(lines)
 
 

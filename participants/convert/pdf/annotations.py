@@ -25,7 +25,9 @@ EMBEDDED_FILES = (
     raw.FPDF_ANNOT_THREED,
 )
 FIELD_SIZE_POINTS = 10
+"""The size of a value on a page that has no text to take it from."""
 LABEL_DISTANCE_POINTS = 150
+"""About two inches. Text further to the left of a field is not its label."""
 
 
 class Annotations:

@@ -6,7 +6,8 @@ from itertools import takewhile
 
 from docsaga.participants.convert import model
 from docsaga.participants.convert.model import Block, Text
-from docsaga.participants.convert.pdf.page_content import PageBlock, PageContent
+from docsaga.participants.convert.pdf.page_content import FULL_PAGE_SHARE, PageBlock, PageContent
+from docsaga.participants.convert.pdf.rules import TOLERANCE_POINTS, Rule
 from docsaga.participants.convert.pdf.running_headers import RunningHeaders
 from docsaga.participants.convert.pdf.words import NUMERIC
 
@@ -16,7 +17,9 @@ CONTINUED = re.compile(
     r"\b(?:continued|cont(?:'d|d?\.)|fortsetzung|suite|continuación)(?: \w+){0,4}\W*$", re.IGNORECASE
 )
 CAPTION_CHARACTERS = 200
-FULL_PAGE_SHARE = 0.6
+"""A longer text that ends in such a word is a paragraph."""
+SCAN_SHARE = 0.9
+"""A picture that takes more of its page's height is the page itself."""
 
 
 def joined_blocks(pages: list[PageContent], running: RunningHeaders) -> list[Block]:
@@ -48,7 +51,7 @@ def _is_aside(page: PageContent, piece: PageBlock) -> bool:
     """Whether this is a comment, a line that says "continued", or the picture of a scanned page."""
     block = piece.block
     if isinstance(block, model.Paragraph) and isinstance(block.text, model.Image):
-        return piece.box.height > 0.9 * page.height
+        return piece.box.height > SCAN_SHARE * page.height
     if isinstance(block, model.Paragraph | model.Heading):
         text = model.plain(block.text)
         return len(text) < CAPTION_CHARACTERS and bool(CONTINUED.search(text))
@@ -79,7 +82,7 @@ def _matching_columns(
     """Which column each one goes on from. One may be empty on the new page, and facing pages have other margins."""
     for shift in (0, before[0][0] - after[0][0]):
         places = [
-            [at for at, (start, end) in enumerate(before) if min(end, right + shift) - max(start, left + shift) > 3]
+            [at for at, edges in enumerate(before) if Rule(0, *edges).overlap(left + shift, right + shift) > TOLERANCE_POINTS]
             for left, right in after
         ]
         if all(len(found) == 1 for found in places) and len({found[0] for found in places}) == len(after):

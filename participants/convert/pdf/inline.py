@@ -1,18 +1,20 @@
 """Joins words and lines into text: in reading order, with their styles and links, and with divided words made whole."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 
 from docsaga.participants.convert import model
 from docsaga.participants.convert.model import Style, Text
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT, in_reading_order
-from docsaga.participants.convert.pdf.words import UNSPACED, Word
+from docsaga.participants.convert.pdf.words import UNSPACED, WIDE_SPACE_EMS, Word
 
 DIVIDED = re.compile(r"([^\W_]+)[-\u2010]$")
 OPENING = re.compile(r"[^\W_]+")
 CONJUNCTIONS = ("and", "or", "und", "oder")
+WORD_CHARACTERS = 60
+"""Only so many at the end of a line are searched for a divided word. No word is longer."""
 
 
 class LineJoiner:
@@ -33,36 +35,48 @@ class LineJoiner:
                 space = " " if tokens else ""
                 if tokens and not index:
                     last_space, last, last_word = tokens[-1]
-                    last, space = (last, "\n") if number in breaks else self._across_lines(last, word.text)
+                    last, space = (last, "\n") if number in breaks else across_lines(last, word.text, lambda: self._page_text)
                     tokens[-1] = last_space, last, last_word
-                elif index and has_unspaced and word.box.left - line[index - 1].box.right < 0.5 * word.size:
+                elif index and has_unspaced and word.box.left - line[index - 1].box.right < WIDE_SPACE_EMS * word.size:
                     space = "" if UNSPACED.match(word.text) and UNSPACED.match(line[index - 1].text[-1]) else " "
                 tokens.append((space, word.text, word))
         return _styled(tokens, emphasis)
 
-    def _across_lines(self, before: str, after: str) -> tuple[str, str]:
-        """The end of a line as it should stay, and the space after it."""
-        if UNSPACED.match(before[-1:]) or UNSPACED.match(after):
-            return before, ""
-        left, right = DIVIDED.search(before[-60:]), OPENING.match(after)
-        if not left or not right:
-            return before, "" if len(before) > 1 and before[-1] in "–—/" else " "
-        if after in CONJUNCTIONS:  # As in "pre- and post-war".
-            return before, " "
-        return before if self._is_compound(left[1], right[0]) else before[:-1], ""
-
-    def _is_compound(self, left: str, right: str) -> bool:
-        """Between small letters, only the same compound elsewhere on the page tells it from a word that was divided."""
-        if left[-1].isdigit() or right[0].isdigit():
-            return True
-        if (left + right).lower() in self._page_text:
-            return False
-        has_capital = right[0].isupper() and not (left + right).isupper()
-        return has_capital or f"{left}-{right}".lower() in self._page_text
-
     @cached_property
     def _page_text(self) -> str:
         return " ".join([word.text for word in self._words]).lower()
+
+
+def across_lines(before: str, after: str, context: Callable[[], str]) -> tuple[str, str]:
+    """The end of a line as it should stay, and the space after it. `context` gives the text around, in small letters."""
+    if UNSPACED.match(before[-1:]) or UNSPACED.match(after):
+        return before, ""
+    left, right = before.endswith(("-", "\u2010")) and DIVIDED.search(before[-WORD_CHARACTERS:]), OPENING.match(after)
+    if not left or not right:
+        return before, "" if len(before) > 1 and before[-1] in "–—/" else " "
+    if after in CONJUNCTIONS:  # As in "pre- and post-war".
+        return before, " "
+    return before if _is_compound(left[1], right[0], context()) else before[:-1], ""
+
+
+def _is_compound(left: str, right: str, context: str) -> bool:
+    """Between small letters, only the same compound elsewhere tells it from a word that was divided."""
+    if left[-1].isdigit() or right[0].isdigit():
+        return True
+    if (left + right).lower() in context:
+        return False
+    has_capital = right[0].isupper() and not (left + right).isupper()
+    return has_capital or f"{left}-{right}".lower() in context
+
+
+def _scripted(text: str, word: Word) -> Iterator[Text]:
+    """`text` is the word's, but for a hyphen at its end."""
+    done = 0
+    for start, end, position in word.scripts:
+        yield text[done:start]
+        yield model.styled(text[start:end], Style(script=position))
+        done = end
+    yield text[done:]
 
 
 def _styled(tokens: list[tuple[str, str, Word]], emphasis: bool) -> Text:
@@ -71,8 +85,12 @@ def _styled(tokens: list[tuple[str, str, Word]], emphasis: bool) -> Text:
         return emphasis and word.font.bold, emphasis and word.font.italic, word.struck, word.address
 
     pieces: list[Text] = []
+    has_scripts = any([word.scripts for _, _, word in tokens])
     for (bold, italic, struck, address), group in groupby(tokens, style_of):
-        (space, first, _), *others = group
-        text = first + "".join([gap + word for gap, word, _ in others])
+        (space, first, word), *others = group
+        text: Text = first + "".join([gap + spelled for gap, spelled, _ in others])
+        if has_scripts:
+            parts = [("", first, word), *others]
+            text = model.joined(part for gap, spelled, word in parts for part in (gap, *_scripted(spelled, word)))
         pieces += [space, model.styled(model.Link(text, address) if address else text, Style(bold, italic, struck))]
     return pieces[1] if len(pieces) == 2 else model.joined(pieces)

@@ -2,8 +2,10 @@
 
 import ctypes
 import math
+import unicodedata
 from collections.abc import Callable, Iterable
 from itertools import chain, repeat
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy
@@ -14,9 +16,15 @@ from pypdfium2 import raw
 from docsaga.participants.convert.pdf.boxes import Box
 
 FORM_DEPTH = 15
+"""Real files nest a few forms. This ends a circle of them."""
 DRAWN_KINDS = (raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_SHADING)
 RECTANGLE_POINTS = 6
 """Its corners, and the first again for a line back to it and for closing it."""
+CLUSTER_LETTERS = 3
+"""A ligature, or a cluster of an Indic script, stands for no more."""
+REPLACEMENT = b"ActualText"
+REPLACEMENT_BYTES = 64
+"""Such letters and their marks fit in this, in UTF-16."""
 OPTIONAL_CONTENT = "OC\0".encode("utf-16le")
 
 Colour = tuple[int, int, int, int]
@@ -47,6 +55,7 @@ _has_transparency = unchecked(raw.FPDFPageObj_HasTransparency, ctypes.c_int)
 _content_number_of = unchecked(raw.FPDFPageObj_GetMarkedContentID, ctypes.c_int)
 _count_marks = unchecked(raw.FPDFPageObj_CountMarks, ctypes.c_int)
 _mark_of = unchecked(raw.FPDFPageObj_GetMark, ctypes.c_size_t)
+_type_of_parameter = unchecked(raw.FPDFPageObjMark_GetParamValueType, ctypes.c_int)
 _write_mark_name = unchecked(raw.FPDFPageObjMark_GetName, ctypes.c_int)
 
 
@@ -120,6 +129,24 @@ class PageObjects:
                 indexes = map(ctypes.c_ulong, range(raw.FPDFFormObj_CountObjects(form)))
                 inner = Layer(to_view.get(), self.clip(address, layer), address)
                 self._collect(list(map(_form_object, repeat(form), indexes)), inner, depth - 1)
+
+    def drop_replacement_texts(self) -> None:
+        """PDFium gives a mark's ActualText in place of what is drawn. That may be covered, or say something else.
+
+        Only that of a single glyph stays, since some fonts have no other way to say what the glyph stands for.
+        """
+        handles = list(map(pointer, self.texts))
+        for handle, count in filter(itemgetter(1), zip(handles, map(_count_marks, handles), strict=True)):
+            for index in range(count):
+                mark = _mark_of(handle, ctypes.c_ulong(index))
+                if _type_of_parameter(pointer(mark), REPLACEMENT) and not _replaces_one_glyph(mark):
+                    owner = ctypes.cast(handle, raw.FPDF_PAGEOBJECT)
+                    raw.FPDFPageObjMark_RemoveParam(owner, ctypes.cast(mark, raw.FPDF_PAGEOBJECTMARK), REPLACEMENT)
+
+    def content_number(self, address: int) -> int:
+        """By which the page's tags name an object, or -1. A form numbers its own content, and so has none."""
+        is_in_form = address in self.texts and self.texts[address][1].form
+        return -1 if is_in_form or not address else _content_number_of(pointer(address))
 
     def text_styles(self, addresses: list[int]) -> TextStyles:
         """Each question is put to all objects at once, since a page may have thousands."""
@@ -202,6 +229,15 @@ class PageObjects:
             if self._name.raw.startswith(OPTIONAL_CONTENT):
                 return True
         return False
+
+
+def _replaces_one_glyph(mark: int) -> bool:
+    buffer, size = (ctypes.c_ushort * (REPLACEMENT_BYTES // 2))(), ctypes.c_ulong()
+    handle = ctypes.cast(mark, raw.FPDF_PAGEOBJECTMARK)
+    raw.FPDFPageObjMark_GetParamStringValue(handle, REPLACEMENT, buffer, REPLACEMENT_BYTES, size)
+    text = bytes(buffer).decode("utf-16-le", "replace")
+    letters = sum(unicodedata.category(character)[0] in "LNP" for character in text)
+    return size.value <= REPLACEMENT_BYTES and letters <= CLUSTER_LETTERS
 
 
 def handle_at(address: int) -> Any:

@@ -48,6 +48,7 @@ class Page:
 
     @cached_property
     def text(self) -> TextLayer:
+        self.objects.drop_replacement_texts()
         return TextLayer(self.native, self._to_view, self.box, self._hidden_characters if self.omits_hidden else None)
 
     @cached_property

@@ -7,6 +7,8 @@ from docsaga.participants.convert.pdf.boxes import Box
 
 MARGIN_SHARE = 0.12
 """Of a page's height: where running headers, footers and page numbers stand."""
+FULL_PAGE_SHARE = 0.6
+"""A text or a table that ends further down than this may have been cut off, even above footnotes."""
 
 
 class HeadingCandidate(Struct, frozen=True):
@@ -15,6 +17,27 @@ class HeadingCandidate(Struct, frozen=True):
     text: Text
     size: float
     bold: bool
+    italic: bool = False
+    underlined: bool = False
+    has_columns: bool = False
+    role: str = ""
+    """That of its `Element`, if tags or bookmarks give it one."""
+    level: int = 0
+
+
+class Setting(Struct, frozen=True, array_like=True):
+    """How a paragraph stands on its page, which tells whether it goes on from another. Lengths are in points."""
+
+    size: float
+    room: float
+    """What is free at the end of its last line."""
+    first_word: float
+    """The width of it."""
+    is_indented: bool
+    is_prose: bool
+    is_note: bool
+    opens_zone: bool
+    is_beside: bool
 
 
 class PageBlock(Struct, frozen=True, omit_defaults=True):
@@ -24,6 +47,8 @@ class PageBlock(Struct, frozen=True, omit_defaults=True):
     columns: tuple[tuple[float, float], ...] = ()
     """A table's: the left and right edge of each."""
     bold_header: bool = False
+    setting: Setting | None = None
+    is_formula: bool = False
 
 
 class PageContent(Struct, frozen=True):
@@ -31,6 +56,11 @@ class PageContent(Struct, frozen=True):
     height: float
     pieces: list[PageBlock]
     characters_by_size: dict[float, int]
+
+
+def rounded_size(size: float) -> float:
+    """To half a point, since a page that was scaled to fit has sizes that differ by less."""
+    return round(size * 2) / 2
 
 
 def is_in_margin(box: Box, page_height: float) -> bool:

@@ -1,8 +1,7 @@
 """Arranges a page's words, typed or scanned, as tables and paragraphs in reading order, with its pictures in place."""
 
-from bisect import bisect
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 
@@ -10,42 +9,64 @@ from msgspec import structs
 
 from docsaga.participants.convert import model
 from docsaga.participants.convert.grids import Cell, grid
+from docsaga.participants.convert.pdf.blocks import blocks_of
+from docsaga.participants.convert.pdf.bookmarks import Bookmarks
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.inline import LineJoiner
-from docsaga.participants.convert.pdf.page_content import PageBlock, insert, is_in_margin
-from docsaga.participants.convert.pdf.paragraphs import paragraphs_of
+from docsaga.participants.convert.pdf.line_numbers import without_margin_numbers
+from docsaga.participants.convert.pdf.page_content import PageBlock, insert, rounded_size
+from docsaga.participants.convert.pdf.paragraphs import ADDRESS, ParagraphFinder
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
-from docsaga.participants.convert.pdf.rules import Drawing, Rule
+from docsaga.participants.convert.pdf.rules import Drawing
+from docsaga.participants.convert.pdf.strokes import mark_stroked_words
 from docsaga.participants.convert.pdf.tables.finder import find_tables
-from docsaga.participants.convert.pdf.tables.table import FoundTable
-from docsaga.participants.convert.pdf.words import BULLET, NUMERIC, Word, lines_of, phrases_of
-from docsaga.participants.convert.pdf.zones import zones_of
+from docsaga.participants.convert.pdf.tables.table import FoundCell, FoundTable
+from docsaga.participants.convert.pdf.tables.tagged import TaggedTable
+from docsaga.participants.convert.pdf.tagged_order import in_tagged_order
+from docsaga.participants.convert.pdf.words import (
+    BULLET,
+    CHECK_BOXES,
+    NUMERIC,
+    SENTENCE_WORDS,
+    SMALLER,
+    Phrase,
+    Word,
+    lines_of,
+    phrases_of,
+    would_have_fitted,
+)
+from docsaga.participants.convert.pdf.zones import Zone, zones_of
 
 MAX_PICTURES = 50
+"""More on one page are the tiles of a drawing, which part no columns."""
 TABLE_CHARACTERS = 60
-"""How much a table counts towards the size of the body text: enough to decide only where there is hardly any."""
+"""How much a table in smaller type counts towards the size of the text: enough only where there is hardly any."""
 
 
 class PageLayout:
-    def __init__(self, words: list[Word], drawing: Drawing, height: float) -> None:
-        _mark_struck(words, drawing.horizontal)
-        self.tables, self.words = find_tables(_without_page_number(words, height), drawing)
-        self._rules = drawing.horizontal
+    def __init__(self, words: list[Word], drawing: Drawing, height: float, tagged: Sequence[TaggedTable] = ()) -> None:
+        self._drawing, self._height = mark_stroked_words(words, drawing), height
+        self.tables, self.words, self._zones = find_tables(without_margin_numbers(words, height), self._drawing, tagged)
         self._joiner = LineJoiner(words)
-        self._is_typewritten = 2 * sum(word.font.monospaced for word in words) > len(words)
+        self._is_typewritten = 2 * sum([word.font.monospaced for word in words]) > len(words)
 
     def characters_by_size(self) -> dict[float, int]:
-        sizes: Counter[float] = Counter()
-        for size, group in groupby(self.words, lambda word: word.size):
-            sizes[round(size * 2) / 2] += len("".join([word.text for word in group]))
-        for table in self.tables[:1]:
-            sizes[round(table.cells[-1].words[0].size * 2) / 2] += TABLE_CHARACTERS
+        """An invoice has its text in tables, and only small print outside them."""
+        sizes, in_tables = _characters(self.words), _characters([w for table in self.tables for w in table.words])
+        for size, count in in_tables.most_common(1):
+            is_larger = size > max(sizes, key=sizes.__getitem__, default=size)
+            sizes[size] += count if is_larger else TABLE_CHARACTERS
         return dict(sizes)
 
     def pieces(
-        self, pictures: list[PageBlock], figures: list[PageBlock], unsure: Callable[[Box], list[PageBlock]]
+        self,
+        pictures: list[PageBlock],
+        figures: list[PageBlock],
+        unsure: Callable[[Box], list[PageBlock]],
+        bookmarks: Bookmarks | None = None,
     ) -> list[PageBlock]:
         """The labels inside one of `figures` follow it. `unsure` gives what goes before a doubtful table's lines."""
+        finder = ParagraphFinder(self._joiner, self._is_typewritten, bookmarks or {})
         objects: dict[Box, list[PageBlock]] = {}
         for table in self.tables:
             objects[table.box] = [self._table(table)] if table.confident else [*unsure(table.box), self._lines(table)]
@@ -53,7 +74,8 @@ class PageLayout:
         for figure in figures:
             labels = [word for word in words if figure.box.contains_centre_of(word.box)]
             words = [word for word in words if not figure.box.contains_centre_of(word.box)]
-            objects[figure.box] = [figure, *(structs.replace(p, title=None) for p in self._in_order(labels, {}))]
+            pieces = self._in_order(labels, {}, finder)
+            objects[figure.box] = [figure, *(structs.replace(piece, title=None, setting=None) for piece in pieces)]
         # A picture with nothing over it parts the columns as a table does. A background does not.
         others = []
         for picture in pictures:
@@ -62,24 +84,32 @@ class PageLayout:
                 objects[picture.box] = [picture]
             else:
                 others.append(picture)
-        pieces = self._in_order(words, objects)
+        pieces = self._in_order(words, objects, finder, self._zones if len(objects) == len(self.tables) else None)
         for picture in others:
             insert(pieces, picture)
         return pieces
 
-    def _in_order(self, words: list[Word], objects: dict[Box, list[PageBlock]]) -> list[PageBlock]:
-        phrases = [
-            phrase for line in lines_of(word for word in words if not word.rotation) for phrase in phrases_of(line)
-        ]
-        pieces: list[PageBlock] = []
-        for zone in zones_of(phrases, list(objects), self._rules):
-            inside = [word for phrase in zone.phrases for word in phrase.words]
-            found = list(paragraphs_of(inside, self._joiner, self._is_typewritten))
+    def _in_order(
+        self,
+        words: list[Word],
+        objects: dict[Box, list[PageBlock]],
+        finder: ParagraphFinder,
+        zones: list[Zone] | None = None,
+    ) -> list[PageBlock]:
+        if zones is None:
+            lines = lines_of([word for word in words if not word.rotation])
+            phrases = [p for line in lines for p in phrases_of(line, self._drawing.vertical_borders(line[0].box.y))]
+            zones = zones_of(phrases, list(objects), self._drawing.horizontal)
+        ranks = {table.box: table.cells[0].words[0].rank for table in self.tables}
+        ranked: list[tuple[int, PageBlock]] = []
+        for zone in (block for zone in zones for block in blocks_of(zone, finder.is_code)):
+            found = list(finder.pieces(zone))
             for box in sorted(zone.objects, key=lambda box: (box.top, box.left)):
-                while found and found[0].box.top < box.top:
-                    pieces.append(found.pop(0))
-                pieces += objects[box]
-            pieces += found
+                while found and found[0][1].box.top < box.top:
+                    ranked.append(found.pop(0))
+                ranked += [(ranks.get(box, -1), piece) for piece in objects[box]]
+            ranked += found
+        pieces = in_tagged_order(ranked, self._height)
         rotated = sorted((word for word in words if word.rotation), key=lambda word: word.rotation)
         for _, group in groupby(rotated, lambda word: word.rotation):
             pieces += self._rotated(list(group))
@@ -91,29 +121,50 @@ class PageLayout:
         yield PageBlock(model.Paragraph(self._joiner.text(lines, range(len(lines)))), box)
 
     def _table(self, table: FoundTable) -> PageBlock:
-        cells = [Cell(self._cell(cell.words), *cell[1:]) for cell in table.cells]
+        cells = [Cell(self._cell(cell, table), *cell[1:]) for cell in table.cells]
         rows, columns = grid(cells, table.height, len(table.columns)), tuple(table.columns)
         if 2 * sum(any(RIGHT_TO_LEFT.search(model.plain(text)) for text in row) for row in rows) > len(rows):
             rows, columns = [row[::-1] for row in rows], tuple((-right, -left) for left, right in reversed(columns))
         bold = [all(w.font.bold for c in table.cells if c.row == row for w in c.words) for row in (0, table.height - 1)]
         return PageBlock(model.Table(rows), table.box, columns=columns, bold_header=bold[0] and not bold[1])
 
-    def _cell(self, words: list[Word]) -> model.Text:
-        if len(words) == 1 and words[0].text.isascii() and not (words[0].address or words[0].struck):
-            return words[0].text
-        lines = lines_of(map(_upright, words))
-        # Two numbers, one under the other, must not read as one.
-        breaks = {
-            number
-            for number, (above, line) in enumerate(pairwise(lines), start=1)
-            if (BULLET.fullmatch(line[0].text) and len(line) > 1)
-            or (len(above) == len(line) == 1 and above[0].text[-1].isdigit() and NUMERIC.fullmatch(line[0].text))
-        }
+    def _cell(self, cell: FoundCell, table: FoundTable) -> model.Text:
+        first = cell.words[0]
+        if len(cell.words) == 1 and first.text.isascii() and not (first.address or first.struck or first.scripts):
+            return first.text
+        lines = lines_of(map(_upright, cell.words))
+        phrases = list(map(Phrase, lines)) if len(lines) > 1 else []
+        left, right = table.columns[cell.column]
+        # Short lines had all the room up to the next column. A heading is broken to keep its column narrow.
+        if cell.column + 1 < len(table.columns) and all(phrase.length < SENTENCE_WORDS for phrase in phrases[:1]):
+            right = table.columns[cell.column + 1][0]
+        width = right - left if cell.row else 0
+        breaks = {at for at, pair in enumerate(pairwise(phrases), start=1) if _starts_own_line(*pair, width)}
         return self._joiner.text(lines, breaks, emphasis=False)
 
     def _lines(self, table: FoundTable) -> PageBlock:
         lines = lines_of(table.words)
         return PageBlock(model.Paragraph(self._joiner.text(lines, range(len(lines)), emphasis=False)), table.box)
+
+
+def _characters(words: list[Word]) -> Counter[float]:
+    sizes: Counter[float] = Counter()
+    for size, group in groupby(words, lambda word: word.size):
+        sizes[rounded_size(size)] += len("".join([word.text for word in group]))
+    return sizes
+
+
+def _starts_own_line(above: Phrase, line: Phrase, width: float) -> bool:
+    """Whether a line of a cell is an item, a detail or a value under its label, and not the rest of the line above."""
+    first = line.words[0]
+    if (BULLET.fullmatch(first.text) or first.text in CHECK_BOXES) and len(line.words) > 1:
+        return True
+    if len(above.words) == len(line.words) == 1 and above.text[-1].isdigit() and NUMERIC.fullmatch(line.text):
+        return True  # Two numbers must not read as one.
+    if (line.text[0].islower() and not ADDRESS.fullmatch(line.text)) or line.text[0] == "(" or above.text[-1] == "-":
+        return False
+    has_other_size = not SMALLER < line.size / above.size < 1 / SMALLER
+    return has_other_size or above.bold > line.bold or would_have_fitted(first, above.box, width - 2 * line.size)
 
 
 def _upright(word: Word) -> Word:
@@ -125,30 +176,3 @@ def _upright(word: Word) -> Word:
         270: Box(-bottom, left, -top, right),
     }
     return replace(word, box=rotated[word.rotation], glyphs=()) if word.rotation in rotated else word
-
-
-def _without_page_number(words: list[Word], height: float) -> list[Word]:
-    """Leaves out a number that stands by itself above or below everything else."""
-    if len(words) < 2:
-        return words
-    for word in (min(words, key=lambda word: word.box.top), max(words, key=lambda word: word.box.bottom)):
-        if word.text.isdecimal() and len(word.text) < 5 and is_in_margin(word.box, height):
-            others = [other for other in words if other is not word]
-            if others and all(abs(other.box.y - word.box.y) > 1.6 * word.size for other in others):
-                words = others
-    return words
-
-
-def _mark_struck(words: list[Word], rules: list[Rule]) -> None:
-    """A line through words, which starts and ends with them, strikes them out."""
-    by_height = sorted(words, key=lambda word: word.box.y) if rules else []
-    heights = [word.box.y for word in by_height]
-    for rule in rules:
-        near = by_height[bisect(heights, rule.position - 4) : bisect(heights, rule.position + 4)]
-        crossed = [w for w in near if abs(w.box.y - rule.position) < 0.15 * w.size and rule.start < w.box.x < rule.end]
-        if not crossed:
-            continue
-        box, em = bounding_box(word.box for word in crossed), crossed[0].size
-        if abs(rule.start - box.left) < 0.4 * em and abs(rule.end - box.right) < 0.4 * em:
-            for word in crossed:
-                word.struck = not word.rotation

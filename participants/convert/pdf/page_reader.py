@@ -1,6 +1,6 @@
 """Reads one page whole: from its text, by OCR, or from the layout engine's blocks, with pictures and annotations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
@@ -15,6 +15,11 @@ from docsaga.participants.convert.crops import as_png
 from docsaga.participants.convert.dependencies import OCR
 from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.pdf.annotations import Annotations
+from docsaga.participants.convert.pdf.bookmarks import Bookmarks
+from docsaga.participants.convert.pdf.formulas import read_formulas
+from docsaga.participants.convert.pdf.marks import with_marks
+from docsaga.participants.convert.pdf.scripts import with_scripts
+from docsaga.participants.convert.pdf.tags import read_tags
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.figures import drawn_figures
 from docsaga.participants.convert.pdf.images import Images, backgrounds, dots_per_inch, is_picture
@@ -29,22 +34,36 @@ from docsaga.participants.convert.pdf.words import UNKNOWN, Word, normalise_size
 from docsaga.participants.convert.pictures import Pictures
 
 DOTS_PER_INCH = 150
+"""Of a figure or a formula: enough to read its smallest labels."""
 FIGURE_SIDE_PIXELS = 2500
+"""A poster is rendered more coarsely, to bound the memory."""
 OCR_DOTS_PER_INCH = (200, 300)
 """The least and the most. Between them, a scan is read at its own resolution."""
 OCR_SIDE_PIXELS = 5000
+"""An A3 page at the highest resolution."""
+BLANK_DOTS_PER_INCH = 36
+"""Enough to see whether anything is on a page."""
 MAX_PHOTOS = 20
+"""More images that cover a page are the strips of one scan."""
 FRAME_PATHS = 2
+"""A scan may have a background and a border. More paths are a drawing over it."""
+UNREADABLE_SHARE = 0.5
+"""With more of its characters unmapped, a page is read by OCR."""
+SAME_FIGURE_SHARES = (0.7, 0.5)
+"""A figure is an image that is kept already, if so much of the one lies in the other, and of the other in the one."""
+MARGIN_POINTS = 4
+"""Around the picture of a table or a formula."""
 
 Content = tuple[list[PageBlock], dict[float, int]]
 
 
 class PageReader:
-    def __init__(self, pictures: Pictures, notices: Notices, ocr: Callable[[], OcrEngine]) -> None:
+    def __init__(self, pictures: Pictures, notices: Notices, ocr: Callable[[], OcrEngine], bookmarks: Mapping[int, Bookmarks] | None = None) -> None:
         self.ocr_engine = ""
         """The name of the engine, once a page has needed it."""
         # Tesseract is looked for again in each document, since it may be installed while this process runs.
         self._pictures, self._notices, self._ocr = pictures, notices, cache(ocr)
+        self._bookmarks = bookmarks or {}
         self._images = Images(pictures, notices)
 
     def read(self, page: Page, layout_page: LayoutPage | None) -> PageContent:
@@ -59,10 +78,13 @@ class PageReader:
         is_covered = len(typed) < MAX_STAMP_CHARACTERS and _is_covered(page)
         is_scan = (is_covered and not _shares_background(page)) if typed else not _is_blank(page)
         is_in_strips = is_covered and sum(map(is_picture, page.graphics)) > MAX_PHOTOS
+        is_unreadable = max(page.text.unmapped_share, unknown_share) > UNREADABLE_SHARE
+        if layout_page is None and not (is_scan or is_unreadable or page.text.is_mostly_invisible):
+            words = with_marks(page, words)
         images = [] if is_in_strips else list(self._images.pieces(page, is_scan or page.text.is_mostly_invisible))
         if page.text.has_hidden_text:
             self._notices.add(WarningCode.HIDDEN_CONTENT)
-        if max(page.text.unmapped_share, unknown_share) > 0.5:
+        if is_unreadable:
             pieces, sizes = self._recognised(page, [])
             pieces = [self._rendered(page, page.box), *pieces, *images]
         else:
@@ -74,23 +96,31 @@ class PageReader:
         return PageContent(page.number, page.box.height, pieces + annotations.pieces(pieces), sizes)
 
     def _typed(self, page: Page, words: list[Word], images: list[PageBlock], layout_page: LayoutPage | None) -> Content:
+        drawing, formulas, tagged = drawing_of(page.graphics, page.box), [], []
         if layout_page is not None:
-            words = layout_page.left_out(words)
-        layout = PageLayout(words, drawing_of(page.graphics, page.box), page.box.height)
+            words = with_scripts(layout_page.left_out(words))
+        elif not page.text.is_mostly_invisible:
+            words, drawing, formulas = read_formulas(page, words, drawing)
+            tagged = read_tags(page, words)
+        layout = PageLayout(words, drawing, page.box.height, tagged)
         seen = [box for box in layout_page.figures if box.intersection(page.box).area > 1] if layout_page else []
         tables = [table.box for table in layout.tables] + (layout_page.tables if layout_page else [])
         drawn = [
             box
             for box in drawn_figures(page, tables, page.text.words)
-            if not any(box.intersection(b).area for b in seen)
+            if not any(box.intersection(b).area for b in seen + formulas)
         ]
+        inside, around = SAME_FIGURE_SHARES
         figures = [
             self._rendered(page, region)
             for region in seen + drawn
-            if not any(region.share_in(image.box) > 0.7 and image.box.share_in(region) > 0.5 for image in images)
+            if not any(region.share_in(image.box) > inside and image.box.share_in(region) > around for image in images)
         ]
         pieces = layout.pieces(
-            images, figures, lambda box: [self._unsure_table(self._render(page, box.padded(4)), box)]
+            images,
+            figures + [self._formula(page, region) for region in formulas],
+            lambda box: [self._unsure_table(self._render(page, box.padded(MARGIN_POINTS)), box)],
+            self._bookmarks.get(page.number),
         )
         if layout_page is None:
             return pieces, layout.characters_by_size()
@@ -132,7 +162,7 @@ class PageReader:
         layout = PageLayout(words + typed, scan.drawing, len(scan.pixels) / scale)
 
         def unsure(box: Box) -> list[PageBlock]:
-            left, top, right, bottom = (max(0, round(edge)) for edge in box.padded(4).scaled(scale))
+            left, top, right, bottom = (max(0, round(edge)) for edge in box.padded(MARGIN_POINTS).scaled(scale))
             return [self._unsure_table(Image.fromarray(scan.straightened[top:bottom, left:right]), box)]
 
         return layout.pieces([], [], unsure), layout.characters_by_size()
@@ -140,6 +170,11 @@ class PageReader:
     def _unsure_table(self, picture: Image.Image, box: Box) -> PageBlock:
         self._notices.add(WarningCode.TABLE_UNSURE)
         return self._kept(picture, box)
+
+    def _formula(self, page: Page, region: Box) -> PageBlock:
+        self._notices.add(WarningCode.FORMULA_AS_PICTURE)
+        name = self._pictures.keep(as_png(self._render(page, region.padded(MARGIN_POINTS / 2))))
+        return PageBlock(model.Paragraph(model.Image(name, "Formula")), region, is_formula=True)
 
     def _rendered(self, page: Page, region: Box) -> PageBlock:
         return self._kept(self._render(page, region), region)
@@ -169,5 +204,5 @@ def _shares_background(page: Page) -> bool:
 def _is_blank(page: Page) -> bool:
     if any(graphic.is_image for graphic in page.graphics):
         return False
-    darkest, lightest = page.render(page.box, 36, FIGURE_SIDE_PIXELS, grey=True).getextrema()
+    darkest, lightest = page.render(page.box, BLANK_DOTS_PER_INCH, FIGURE_SIDE_PIXELS, grey=True).getextrema()
     return darkest == lightest

@@ -3,147 +3,337 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 from docsaga.participants.convert import model
-from docsaga.participants.convert.pdf.boxes import bounding_box
+from docsaga.participants.convert.pdf.bookmarks import Bookmarks, mark_bookmarked_lines
+from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.inline import LineJoiner
-from docsaga.participants.convert.pdf.page_content import HeadingCandidate, PageBlock
+from docsaga.participants.convert.pdf.page_content import HeadingCandidate, PageBlock, Setting, rounded_size
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT, in_reading_order
-from docsaga.participants.convert.pdf.words import BULLET, NUMBERING, Phrase, Word, lines_of, would_have_fitted
-from docsaga.participants.convert.pdf.zones import is_prose
+from docsaga.participants.convert.pdf.words import (
+    BLANK_EMS,
+    BULLET,
+    CELL_GAP_EMS,
+    CHECK_BOXES,
+    MAX_STRETCH_EMS,
+    NUMBERING,
+    PHRASE_WORDS,
+    SECTION_NUMBER,
+    SENTENCE_END,
+    SMALLER,
+    TITLE_LINES,
+    WIDE_SPACE_EMS,
+    Element,
+    Phrase,
+    Word,
+    is_marker,
+    lines_of,
+    phrases_of,
+    would_have_fitted,
+)
+from docsaga.participants.convert.pdf.zones import COLUMN_EMS, Zone, is_prose
 
-SENTENCE_END = re.compile(r"[.!?:;。！？؟][\"'”’)\]]*[⁰¹²³⁴-⁹]*$")
 ATTACHED_BULLET = re.compile("[•◦▪■●\uf000-\uf0ff](?=\\w)")
 CODE_SIGNS = re.compile(r"[{}<>=;_\\]|\w\(")
-TITLE_CHARACTERS = 150
-TITLE_LINES = 3
+ADDRESS = re.compile(r"\S+@\S+|\w+://\S+|[\w-]+(?:\.[a-z-]{2,})+")
+"""Of mail or of a site. It starts with a small letter, but goes on with no sentence."""
+TITLE_CHARACTERS = 200
+"""No heading is longer, whatever its type or its tag."""
+SINGLE_SPACING_EMS, DOUBLE_SPACING_EMS = 1.4, 2.6
+"""From one baseline to the next, at most."""
+PARAGRAPH_SPACE_EMS = 0.22
+"""The least that sets two paragraphs apart. Rounding and tall letters move a line by less."""
+TALL_LINE_EMS = 0.5
+"""An exponent or a fraction pushes a line down by at most this."""
+SIZE_TOLERANCES = (0.07, 0.2)
+"""The share by which the lines of a paragraph differ in size, and by which they may where a sentence goes on."""
+FILLED_SHARE = 0.6
+"""Lines that take so much of their zone's width may have been broken by its edge."""
+WIDE_LINE_EMS = 24
+"""No line of an address or a list of names is as long."""
+NESTING_EMS = 0.9
+"""An item under another is set in by more. Numbers that are flush right differ by less."""
+MIN_CODE_LINES = 3
+"""Where all type is monospaced, fewer lines with brackets in them are as likely prose."""
 
 
-def paragraphs_of(words: list[Word], joiner: LineJoiner, is_typewritten: bool) -> Iterator[PageBlock]:
-    """On a typewritten page, monospaced type is no sign of code."""
-    lines = [Phrase(line) for line in lines_of(words)]
-    if not lines:
-        return
-    width = bounding_box(line.box for line in lines).width
-    indents: list[float] = []
-    for group in _groups(lines):
-        if _is_code(group, is_typewritten):
-            yield _code(group)
-            continue
-        for paragraph, breaks in _paragraphs(group, width):
-            yield _piece(paragraph, breaks, joiner, indents)
+class ParagraphFinder:
+    """For the zones of one page."""
+
+    def __init__(self, joiner: LineJoiner, is_typewritten: bool, bookmarks: Bookmarks) -> None:
+        """On a typewritten page, monospaced type is no sign of code."""
+        self._joiner, self._is_typewritten, self._bookmarks = joiner, is_typewritten, bookmarks
+        self._indents: list[float] = []
+        """Those of the list's open items."""
+        self._items: set[Element] = set()
+        """The tagged items that have begun."""
+
+    def pieces(self, zone: Zone) -> Iterator[tuple[int, PageBlock]]:
+        """Each with the rank of its first word in the tags."""
+        if not (lines := _lines(zone.phrases)):
+            return
+        if self._bookmarks:
+            mark_bookmarked_lines(lines, self._bookmarks)
+        bounds = bounding_box(line.box for line in lines)
+        self._indents = []
+        for group in _groups(lines, bounds, zone.is_beside):
+            if self.is_code(group):
+                yield group[0].words[0].rank, _code(group)
+                continue
+            box = bounding_box(line.box for line in group)
+            for paragraph, breaks in _paragraphs(group, box, bounds.width):
+                edges = box if len(group) > TITLE_LINES else bounds
+                setting = _setting(paragraph, edges, zone, paragraph[0] is lines[0])
+                yield paragraph[0].words[-1].rank, self._piece(paragraph, breaks, setting)
+
+    def is_code(self, lines: list[Phrase]) -> bool:
+        if not all(map(_is_monospaced, lines)) or any(word.address for line in lines for word in line.words):
+            return False
+        has_signs = 2 * sum(bool(CODE_SIGNS.search(line.text)) for line in lines) >= len(lines)
+        return has_signs and len(lines) >= MIN_CODE_LINES if self._is_typewritten or is_prose(lines) else True
+
+    def _piece(self, lines: list[Phrase], breaks: set[int], setting: Setting) -> PageBlock:
+        box, words, marker = bounding_box(line.box for line in lines), [line.words for line in lines], _marker(lines[0])
+        title = None if marker == "" else self._title(lines, marker)
+        (first, *rest), element = words[0], _element(lines[0])
+        item = element if element and element.role == "item" and element not in self._items else None
+        self._items.update([item] if item else [])
+        if marker is None and (item is None or SECTION_NUMBER.fullmatch(first.text)):
+            self._indents.clear()
+            return PageBlock(model.Paragraph(self._joiner.text(words, breaks)), box, title, setting=setting)
+        if marker is None or first.text in CHECK_BOXES:
+            rest.insert(0, first)
+        elif ATTACHED_BULLET.match(first.text):
+            rest.insert(0, replace(first, text=first.text[1:], scripts=()))
+        while self._indents and self._indents[-1] > first.box.left - NESTING_EMS * lines[0].size:
+            self._indents.pop()
+        self._indents.append(first.box.left)
+        # Word tags a list within a list as one of its own, so the indent counts too.
+        depth = max(len(self._indents) - 1, item.level if item else 0)
+        text = self._joiner.text([rest, *words[1:]], breaks)
+        return PageBlock(model.ListItem(text, marker or "", depth), box, title, setting=setting)
+
+    def _title(self, lines: list[Phrase], marker: str | None) -> HeadingCandidate | None:
+        if len(lines) > TITLE_LINES or sum(len(line.text) for line in lines) > TITLE_CHARACTERS:
+            return None
+        words = [word for line in lines for word in line.words]
+        # Its number is often in plainer type.
+        worded = Phrase(words[1:] if len(words) > 1 and (marker or SECTION_NUMBER.fullmatch(words[0].text)) else words)
+        element = _element(lines[0])
+        return HeadingCandidate(
+            self._joiner.text([line.words for line in lines], emphasis=False),
+            rounded_size(max(lines[0].words, key=lambda word: len(word.text)).size),
+            worded.bold,
+            worded.italic,
+            all(word.underlined and not word.address for word in worded.words),
+            any(map(_has_columns, lines)),
+            element.role if element else "",
+            element.level if element else 0,
+        )
 
 
-def _groups(lines: list[Phrase]) -> Iterator[list[Phrase]]:
-    """Splits at a gap that is wider than the usual one, and at a change of type."""
+def _lines(phrases: list[Phrase]) -> list[Phrase]:
+    """Most lines are one phrase already."""
+    whole = {phrase.words[0]: phrase for phrase in phrases}
+    return [
+        known if (known := whole.get(line[0])) and known.words == line else Phrase(line)
+        for line in lines_of([word for phrase in phrases for word in phrase.words])
+    ]
+
+
+def _element(line: Phrase) -> Element | None:
+    return line.words[-1].element
+
+
+def _is_declared_heading(line: Phrase) -> bool:
+    return (element := _element(line)) is not None and element.role in ("heading", "bookmark")
+
+
+def _groups(lines: list[Phrase], bounds: Box, is_beside: bool) -> Iterator[list[Phrase]]:
+    """Splits at a gap that is wider than the usual one, at a change of type, and where the tags do."""
     steps = [(below.box.bottom - above.box.bottom) / below.size for above, below in pairwise(lines)]
     wrapped: dict[int, list[float]] = {}
     for (above, below), step in zip(pairwise(lines), steps, strict=True):
-        if above.length > 3 and not _ends_sentence(above) and not below.text[0].isupper() and step < 2.6:
+        if step < DOUBLE_SPACING_EMS and not below.text[0].isupper() and _is_unfinished(above, bounds):
             wrapped.setdefault(round(below.size), []).append(step)
     usual = {size: sorted(found)[len(found) // 2] for size, found in wrapped.items()}
     group = [lines[0]]
     for index, (line, step) in enumerate(zip(lines[1:], steps, strict=True)):
         above = group[-1]
-        limit = usual.get(round(line.size), min(1.4, *steps[max(0, index - 1) : index + 2]))
-        runs_on = line.text[0].islower() and not _ends_sentence(above) and above.length > 3
-        if (
-            step > max(limit, 1) + (0.5 if runs_on else 0.22)
-            or abs(line.size - above.size) > (0.2 if runs_on else 0.07) * above.size
-            or (not runs_on and (above.bold != line.bold or _is_monospaced(above) != _is_monospaced(line)))
-            or above.box.intersection(line.box).width < -3 * line.size
-        ):
+        limit = usual.get(round(line.size)) or min(SINGLE_SPACING_EMS, *steps[max(0, index - 1) : index + 2])
+        runs_on = line.text[0].islower() and _is_unfinished(above, bounds)
+        is_spaced = step > max(limit, 1) + (TALL_LINE_EMS if runs_on else PARAGRAPH_SPACE_EMS)
+        if _is_declared_heading(above) or _is_declared_heading(line):
+            parts = _element(above) is not _element(line) or (is_spaced and step > DOUBLE_SPACING_EMS)
+        elif is_beside and _is_label_over(above, line, group, lines[index + 1 : index + 1 + TITLE_LINES]):
+            parts = False
+        else:
+            parts = (
+                is_spaced
+                or abs(line.size - above.size) > SIZE_TOLERANCES[runs_on] * above.size
+                or (not runs_on and (_changes_type(group, line, bounds) or _are_tagged_apart(above, line)))
+                or above.box.intersection(line.box).width < -MAX_STRETCH_EMS * line.size
+            )
+        if parts:
             yield group
             group = []
         group.append(line)
     yield group
 
 
-def _paragraphs(group: list[Phrase], zone_width: float) -> Iterator[tuple[list[Phrase], set[int]]]:
+def _is_unfinished(line: Phrase, bounds: Box) -> bool:
+    """Whether it stops in the middle of a sentence, as a salutation before its comma does not."""
+    is_salutation = line.text[-1] == "," and line.box.width < min(bounds.width, WIDE_LINE_EMS * line.size) * FILLED_SHARE
+    return line.length >= PHRASE_WORDS and not _ends_sentence(line) and not is_salutation
+
+
+def _is_label_over(above: Phrase, line: Phrase, group: list[Phrase], rest: list[Phrase]) -> bool:
+    """Whether a line is the caption of the value or the address under it, in bold or smaller type."""
+    is_close = line.box.top - above.box.bottom < BLANK_EMS * max(line.size, above.size)
+    is_caption = above.size < SMALLER * line.size or (above.bold and not line.bold and line.size > SMALLER * above.size)
+    return len(group) == 1 and is_close and is_caption and not is_prose(rest) and _marker(line) is None
+
+
+def _changes_type(group: list[Phrase], line: Phrase, bounds: Box) -> bool:
+    above = group[-1]
+    if above.bold != line.bold or _is_monospaced(above) != _is_monospaced(line):
+        return True
+    # Italics and capitals are common within sentences too, so only a short first line is set apart by them.
+    return (
+        len(group) == 1
+        and any(kind(above) and not kind(line) for kind in (_is_italic, _is_capitals, _is_underlined))
+        and line.box.width > FILLED_SHARE * bounds.width > above.box.width
+        and line.length > above.length
+    )
+
+
+def _is_italic(line: Phrase) -> bool:
+    return line.italic
+
+
+def _is_capitals(line: Phrase) -> bool:
+    return line.text.isupper()
+
+
+def _is_underlined(line: Phrase) -> bool:
+    return line.words[-1].underlined and not line.words[-1].address
+
+
+def _are_tagged_apart(above: Phrase, line: Phrase) -> bool:
+    one, other = _element(above), _element(line)
+    if one is other or one is None or other is None or one.role == other.role == "other":
+        return False
+    # Some programs tag each line as a paragraph, and so do people who type an address.
+    return one.role != other.role or one.role == "item" or _ends_sentence(above)
+
+
+def _paragraphs(group: list[Phrase], box: Box, zone_width: float) -> Iterator[tuple[list[Phrase], set[int]]]:
     """Each paragraph's lines, and which of them follow a line that was ended on purpose, as in an address."""
-    box, em = bounding_box(line.box for line in group), group[0].size
-    wraps = is_prose(group) or box.width > max(0.6 * zone_width, 12 * em)
-    lines, breaks = [group[0]], set[int]()
+    if len(group) == 1 or (_is_declared_heading(group[0]) and len(group) <= TITLE_LINES):
+        yield group, set()
+        return
+    em, is_wrapped = group[0].size, is_prose(group)
+    may_wrap = is_wrapped or box.width > max(FILLED_SHARE * zone_width, COLUMN_EMS * em)
+    lines, breaks, in_item = [group[0]], set[int](), _marker(group[0]) is not None
     for above, line in pairwise(group):
-        backwards = bool(RIGHT_TO_LEFT.search(above.text))
+        backwards = not above.text.isascii() and bool(RIGHT_TO_LEFT.search(above.text))
         room = above.box.right - box.left if backwards else box.right - above.box.left
+        wraps = is_wrapped or (may_wrap and _is_running_text(above))
         is_short = not wraps or would_have_fitted(line.words[-backwards], above.box, room - em)
-        ended = _ends_sentence(above)
-        indent = above.box.right - line.box.right if backwards else line.box.left - above.box.left
-        in_item = _marker(lines[0]) is not None
-        marker = _marker(line)
-        starts_item = marker is not None and (is_short or ended or in_item or not (marker or line.text[0] in "-–—o*"))
-        hangs = in_item and len(lines) == 1
-        if starts_item or (
-            ended and (is_short or (indent > 0.8 * em and not hangs) or (in_item and indent < -0.8 * em))
-        ):
+        ended, marker = _ends_sentence(above), _marker(line)
+        indent = (above.box.right - line.box.right if backwards else line.box.left - above.box.left) / em
+        is_sure_bullet = marker == "" and line.text[0] not in "-–—o*"
+        starts_item = marker is not None and (is_short or ended or in_item or is_sure_bullet)
+        starts_clause = (is_short or ended or above.bold) and _has_section_number(line)
+        is_indented = (indent > CELL_GAP_EMS and not (in_item and len(lines) == 1)) or (in_item and indent < -CELL_GAP_EMS)
+        element = _element(line)
+        is_tagged_as_one = element is not None and element is _element(above) and element.role != "other"
+        if starts_item or starts_clause or (ended and (is_indented or (is_short and not is_tagged_as_one))):
             yield lines, breaks
-            lines, breaks = [], set()
-        elif (is_short and not line.text[0].islower()) or _has_columns(above):
+            lines, breaks, in_item = [], set(), marker is not None
+        elif (is_short and not (line.text[0].islower() and not ADDRESS.fullmatch(line.text))) or _has_columns(above):
+            breaks.add(len(lines))
+        elif not (is_wrapped or line.text[0].islower()) and (_has_tab(above) or _has_tab(line)):
             breaks.add(len(lines))
         lines.append(line)
     yield lines, breaks
 
 
+def _is_running_text(line: Phrase) -> bool:
+    """Whether it has the small words of a sentence, or is too long for a name or a street."""
+    small = sum(word.text[0].isalpha() and not word.text[0].isupper() for word in line.words)
+    return small > 1 or line.box.width > WIDE_LINE_EMS * line.size or line.length > len(line.words)
+
+
+def _has_section_number(line: Phrase) -> bool:
+    return len(line.words) > 1 and line.words[1].text[0].isupper() and bool(SECTION_NUMBER.fullmatch(line.words[0].text))
+
+
 def _ends_sentence(line: Phrase) -> bool:
-    text = in_reading_order(line.words, line.text) if RIGHT_TO_LEFT.search(line.text) else line.words[-1].text
-    return bool(SENTENCE_END.search(text))
+    if line.text.isascii() or not RIGHT_TO_LEFT.search(line.text):
+        return line.ends_sentence
+    return bool(SENTENCE_END.search(in_reading_order(line.words, line.text)))
 
 
 def _has_columns(line: Phrase) -> bool:
-    return any(after.box.left - before.box.right > 3 * line.size for before, after in pairwise(line.words[1:]))
+    """Whether it has a tab in it, other than that after a number or a bullet."""
+    widest = MAX_STRETCH_EMS * line.size
+    return any(after.box[0] - before.box[2] > widest for before, after in pairwise(line.words[1:]))
+
+
+def _has_tab(line: Phrase) -> bool:
+    """Whether it is a label and a value, or the like."""
+    return len(phrases_of(line.words[is_marker(line.words[0].text) :] or line.words)) > 1
 
 
 def _marker(line: Phrase) -> str | None:
-    """The number that makes this line a list's item, an empty string for a bullet, or None."""
-    first = line.words[0].text
-    if len(first) == 1 and len(line.words) > 1 and line.words[0].font.dingbats and not line.words[1].font.dingbats:
-        return ""
-    if ATTACHED_BULLET.match(first) or (len(line.words) > 1 and BULLET.fullmatch(first)):
-        is_word = first in "o*" and line.words[1].box.left - line.words[0].box.right < 0.5 * line.size
-        return None if is_word else ""
-    is_initial = first[0].isupper() and len(first) == 2 and first[1] == "."
-    if len(line.words) > 1 and NUMBERING.fullmatch(first) and not RIGHT_TO_LEFT.search(line.text):
-        return None if is_initial and line.words[1].box.left - line.words[0].box.right < 0.5 * line.size else first
-    return None
-
-
-def _piece(lines: list[Phrase], breaks: set[int], joiner: LineJoiner, indents: list[float]) -> PageBlock:
-    """`indents` are those of the list's open items, and are kept up to date here."""
-    box, words, marker = bounding_box(line.box for line in lines), [line.words for line in lines], _marker(lines[0])
-    title = None
-    if marker != "" and len(lines) <= TITLE_LINES and sum(len(line.text) for line in lines) <= TITLE_CHARACTERS:
-        size = max(lines[0].words, key=lambda word: len(word.text)).size
-        title = HeadingCandidate(
-            joiner.text(words, emphasis=False), round(size * 2) / 2, all(line.bold for line in lines)
-        )
-    if marker is None:
-        indents.clear()
-        return PageBlock(model.Paragraph(joiner.text(words, breaks)), box, title)
-    first, *rest = words[0]
+    """The number that makes this line a list's item, an empty string for a bullet or a check box, or None."""
+    first, *others = line.words
     if ATTACHED_BULLET.match(first.text):
-        rest.insert(0, Word(first.text[1:], first.box, first.size, first.font, address=first.address))
-    while indents and indents[-1] > first.box.left - 0.9 * lines[0].size:
-        indents.pop()
-    indents.append(first.box.left)
-    return PageBlock(model.ListItem(joiner.text([rest, *words[1:]], breaks), marker, len(indents) - 1), box, title)
+        return ""
+    if not others:
+        return None
+    if first.text in CHECK_BOXES:  # Several on a line are the answers to one question.
+        return None if any(word.text in CHECK_BOXES for word in others) else ""
+    if len(first.text) == 1 and first.font.dingbats and not others[0].font.dingbats:
+        return ""
+    has_tab = others[0].box.left - first.box.right >= WIDE_SPACE_EMS * line.size
+    if BULLET.fullmatch(first.text):
+        return None if first.text in "o*" and not has_tab else ""
+    if not NUMBERING.fullmatch(first.text) or RIGHT_TO_LEFT.search(line.text):
+        return None
+    is_initial = first.text[0].isupper() and first.text[1:] == "."
+    return None if is_initial and not has_tab else first.text
+
+
+def _setting(lines: list[Phrase], edges: Box, zone: Zone, opens_zone: bool) -> Setting:
+    first, last = lines[0], lines[-1]
+    backwards = not last.text.isascii() and bool(RIGHT_TO_LEFT.search(last.text))
+    second = lines[1].box if len(lines) > 1 else edges
+    indent = second.right - first.box.right if backwards else first.box.left - second.left
+    element = _element(first)
+    return Setting(
+        size=last.size,
+        room=last.box.left - edges.left if backwards else edges.right - last.box.right,
+        first_word=min(first.words[-backwards].box.width, COLUMN_EMS * first.size / 2),
+        is_indented=indent > CELL_GAP_EMS * first.size,
+        is_prose=sum(line.length for line in lines) > 2 * PHRASE_WORDS and any(map(_is_running_text, lines)),
+        is_note=first.text[0] in "⁰¹²³⁴⁵⁶⁷⁸⁹" or bool(element and element.role == "note"),
+        opens_zone=opens_zone,
+        is_beside=zone.is_beside,
+    )
 
 
 def _is_monospaced(line: Phrase) -> bool:
     return line.words[0].font.monospaced and all(w.font.monospaced and w.text.isascii() for w in line.words)
 
 
-def _is_code(group: list[Phrase], is_typewritten: bool) -> bool:
-    if not all(map(_is_monospaced, group)) or any(word.address for line in group for word in line.words):
-        return False
-    has_signs = 2 * sum(bool(CODE_SIGNS.search(line.text)) for line in group) >= len(group)
-    return has_signs and len(group) > 2 if is_typewritten or is_prose(group) else True
-
-
 def _code(group: list[Phrase]) -> PageBlock:
     box = bounding_box(line.box for line in group)
-    widths = Counter(round(word.box.width / len(word.text), 1) for line in group for word in line.words)
+    words: list[Word] = [word for line in group for word in line.words]
+    widths = Counter(round(word.box.width / len(word.text), 1) for word in words)
     advance = max(widths.most_common(1)[0][0], 1)
     rows = []
     for line in group:

@@ -12,6 +12,7 @@ from docsaga.participants.convert.dependencies import OF_AN_UNKNOWN_CONVERTER
 from docsaga.participants.convert.input_errors import check_limit
 from docsaga.participants.convert.notices import Notices, Occurrence
 from docsaga.participants.convert.pdf.continued_tables import joined_blocks
+from docsaga.participants.convert.pdf.continued_text import with_sentences_joined
 from docsaga.participants.convert.pdf.headings import with_headings
 from docsaga.participants.convert.pdf.page_content import PageContent
 from docsaga.participants.convert.pdf.running_headers import RunningHeaders
@@ -55,7 +56,8 @@ def join(parts: Iterable[Part], settings: ConvertSettings, notices: Notices) -> 
         notices.extend(part.notices)
         engines |= dict.fromkeys(part.engines)
     running = RunningHeaders(pages)
-    return Joined(joined_blocks(with_headings(pages, running), running), pictures, " + ".join(engines))
+    pages = with_sentences_joined(with_headings(pages, running), running)
+    return Joined(joined_blocks(pages, running), pictures, " + ".join(engines))
 
 
 def _with_picture_names(page: PageContent, names: dict[str, str]) -> PageContent:

@@ -11,13 +11,20 @@ from pypdfium2 import raw
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.objects import Graphic, pointer, unchecked, write_point
-from docsaga.participants.convert.pdf.rules import TOLERANCE_POINTS, Drawing, Rule, joined, rules_in
+from docsaga.participants.convert.pdf.rules import MIN_LENGTH_POINTS, TOLERANCE_POINTS, Drawing, Rule, joined, rules_in
 
 Point = tuple[float, float]
 
 MAX_SEGMENTS = 2000
 """A longer path is a map or a plot."""
 CANVAS_PIXELS = 1000
+"""Along the longer side of the map of a page's fills: a pixel to a point, on all usual paper."""
+STRAIGHT_SHARE = 0.8
+"""Of the outline of a frame or a border, which may have round or mitred corners."""
+SHADES = 255
+"""The colours that the map tells apart, besides white."""
+CURVE_POINTS = 3
+"""Two control points, which are not on the curve, and its end."""
 WHITE = 0xFFFFFF
 
 _segment_of = unchecked(raw.FPDFPath_GetPathSegment, ctypes.c_size_t)
@@ -37,8 +44,7 @@ def drawing_of(graphics: list[Graphic], bounds: Box) -> Drawing:
             outlines = _outlines(graphic)
             sides = [_between(*ends) for outline in outlines for ends in pairwise(outline)]
             straight = [side for side in sides if min(side.width, side.height) < 1]
-            # A frame may have round corners, and a border mitred ones.
-            if sum(side.width + side.height for side in straight) <= 0.8 * sum(s.width + s.height for s in sides):
+            if sum(side.width + side.height for side in straight) <= STRAIGHT_SHARE * sum(s.width + s.height for s in sides):
                 shapes.append(graphic.box)
                 continue
             if stroked.value:
@@ -69,7 +75,7 @@ def _outlines(graphic: Graphic) -> list[list[Point]]:
     for segment in map(pointer, map(_segment_of, repeat(handle), range(count))):
         kind = _kind_of(segment)
         curve_points += kind == raw.FPDF_SEGMENT_BEZIERTO
-        if curve_points % 3:  # A curve's control points are not on it.
+        if curve_points % CURVE_POINTS:
             continue
         write_point(segment, to_x, to_y)
         x, y = point[:]
@@ -114,7 +120,7 @@ def _visible_edges(fills: list[tuple[Box, int]], bounds: Box) -> Iterator[Box]:
     """Where one colour meets another. Word shades a cell line by line, so the rectangles' own edges say little."""
     shades = {WHITE: 0}
     for _, colour in fills:
-        shades.setdefault(colour, len(shades) % 255 + 1)
+        shades.setdefault(colour, len(shades) % SHADES + 1)
     if len(shades) == 1:
         return
     scale = min(1, CANVAS_PIXELS / max(bounds.width, bounds.height))
@@ -122,7 +128,7 @@ def _visible_edges(fills: list[tuple[Box, int]], bounds: Box) -> Iterator[Box]:
     for box, colour in fills:
         left, top, right, bottom = (max(0.0, edge) for edge in box.scaled(scale))
         canvas[int(top) : math.ceil(bottom), int(left) : math.ceil(right)] = shades[colour]
-    for y, start, end in rules_in(canvas[1:] != canvas[:-1], 2 * TOLERANCE_POINTS):
+    for y, start, end in rules_in(canvas[1:] != canvas[:-1], MIN_LENGTH_POINTS):
         yield Box(start, y + 1, end, y + 1).scaled(1 / scale)
-    for x, start, end in rules_in((canvas[:, 1:] != canvas[:, :-1]).T, 2 * TOLERANCE_POINTS):
+    for x, start, end in rules_in((canvas[:, 1:] != canvas[:, :-1]).T, MIN_LENGTH_POINTS):
         yield Box(x + 1, start, x + 1, end).scaled(1 / scale)

@@ -13,6 +13,7 @@ from pypdfium2 import raw
 from docsaga.participants.convert import input_errors
 from docsaga.participants.convert.dependencies import HIDDEN, PDF_ENGINE
 from docsaga.participants.convert.notices import Notices, WarningCode
+from docsaga.participants.convert.pdf.bookmarks import bookmarks_by_page
 from docsaga.participants.convert.pdf.layout_page import LayoutPage
 from docsaga.participants.convert.pdf.ocr.engine import ocr_engine
 from docsaga.participants.convert.pdf.page import Page
@@ -28,6 +29,9 @@ if TYPE_CHECKING:
 
 BASIC_ENGINE = f"pdfium {pypdfium2.PDFIUM_INFO.build}"
 TAIL_BYTES = 1024**2
+"""Some programs pad a file, or append a signature, after its end."""
+TRAILER_BYTES = 4096
+"""An object that starts within so many after the last trailer is of an update that was cut off."""
 
 
 class PdfReader:
@@ -48,12 +52,12 @@ class PdfReader:
     ) -> tuple[Part, list[Picture]]:
         notices = Notices(used)
         pictures = Pictures(self._settings, notices)
-        reader = PageReader(pictures, notices, self.ocr)
         contents = []
         with closing(_open(source)) as document:
             if pages.first == 1:
                 _warn_of_whole_file(document, notices)
             document.init_forms()
+            reader = PageReader(pictures, notices, self.ocr, bookmarks_by_page(document))
             layout_page = self._layout_pages(document, pages)
             for number in range(pages.first, pages.last + 1):
                 notices.place = f"page {number}"
@@ -97,7 +101,7 @@ def _check_ending(source: IO[bytes]) -> None:
     source.seek(max(0, source.seek(0, os.SEEK_END) - TAIL_BYTES))
     tail = source.read()
     ending = max(tail.rfind(b"startxref"), tail.rfind(b"trailer"))
-    if ending < 0 or re.search(rb"\d+\s+\d+\s+obj\b", tail[ending : ending + 4096]):
+    if ending < 0 or re.search(rb"\d+\s+\d+\s+obj\b", tail[ending : ending + TRAILER_BYTES]):
         raise input_errors.corrupt()
 
 

@@ -19,6 +19,11 @@ NUMBER = r"%*N+(?:,N+)*%*"
 LATIN_OR_NUMBER = re.compile(rf"(?:%*N+(?:,N+)*)?L(?:[^R]*L)?(?:,?N+)*|{NUMBER}")
 RIGHT_TO_LEFT_RUN = re.compile(r"R(?:[^L]*R)?")
 SHORT_LINE_CHARACTERS = 30
+"""In a shorter line, one Latin name can outnumber the other letters, so the whole paragraph gives the direction."""
+SPACE_SHARE = 1 / 7
+"""Of a glyph's height. A wider gap is a space."""
+HEIGHT_WEIGHT = 0.25
+"""A vowel sign stands well above or below its letter, so that distance counts for less than the one across."""
 # Some writers mirror brackets and some do not. One that opens touches the next word, and one that closes the last.
 BACKWARD_BRACKET = re.compile(r"(?<!\S)[)\]}](?=\w)|(?<=\S)[(\[{](?![^\s.,;:!?،؛؟])")
 MIRRORED = str.maketrans("()[]{}", ")(][}{")
@@ -56,13 +61,13 @@ def _glyphs(characters: list[Glyph]) -> list[Glyph]:
 
 
 def _distance(letter: Box, sign: Box) -> float:
-    return abs(letter.left + letter.right - sign.left - sign.right) + abs(letter.top - sign.top) / 4
+    return abs(letter.left + letter.right - sign.left - sign.right) + HEIGHT_WEIGHT * abs(letter.top - sign.top)
 
 
 def _spaced(row: list[Glyph]) -> list[Glyph]:
     spaced = row[:1]
     for glyph in row[1:]:
-        if glyph.box.left - spaced[-1].box.right > glyph.box.height / 7:
+        if glyph.box.left - spaced[-1].box.right > SPACE_SHARE * glyph.box.height:
             spaced.append(Glyph(" ", glyph.box))
         spaced.append(glyph)
     return spaced
@@ -74,7 +79,6 @@ def _class_of(glyph: Glyph) -> str:
 
 def _reading_order(row: list[Glyph], classes_of_region: str) -> str:
     classes = "".join(map(_class_of, row))
-    # One Latin name can outnumber the other letters of a short line, so there the region as a whole decides.
     evidence = classes if len(classes) > SHORT_LINE_CHARACTERS else classes_of_region
     mainly_latin = evidence.count("L") > 2 * evidence.count("R")
     texts = [glyph.text for glyph in row]

@@ -10,6 +10,10 @@ from docsaga.participants.convert.pdf.boxes import Box
 
 TOLERANCE_POINTS = 3
 """How thick a rule may be, and by how much two may miss each other."""
+MIN_LENGTH_POINTS = 6
+"""A shorter line is a dash, a tick on an axis or the corner of a border."""
+DASH_GAP_POINTS = 2
+"""Pieces of a line that are nearer than this are one rule."""
 
 
 class Rule(NamedTuple):
@@ -54,11 +58,11 @@ def joined(pieces: Iterable[Rule]) -> list[Rule]:
         rules.append(first)
         for piece in others:
             last = rules[-1]
-            if piece.start > last.end + TOLERANCE_POINTS * 2 / 3:
+            if piece.start > last.end + DASH_GAP_POINTS:
                 rules.append(piece)
             elif piece.end > last.end:
                 rules[-1] = Rule(max(last, piece, key=lambda rule: rule.length).position, last.start, piece.end)
-    return sorted(rule for rule in rules if rule.length > 2 * TOLERANCE_POINTS)
+    return sorted(rule for rule in rules if rule.length > MIN_LENGTH_POINTS)
 
 
 def rules_in(mask: NDArray[numpy.bool_], shortest: int) -> list[Rule]:

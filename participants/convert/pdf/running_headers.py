@@ -6,6 +6,8 @@ from docsaga.participants.convert import model
 from docsaga.participants.convert.pdf.page_content import PageBlock, PageContent, is_in_margin
 
 PAGE_LABEL = re.compile(r"\W*(?:(?:page|p|seite|página)\W*)?#(?:\W*(?:of|von|de|sur)?\W*#)?\W*", re.IGNORECASE)
+NEARBY_PAGES = (-2, -1, 1, 2)
+"""Facing pages have different headers, so one may come back only on the next page but one."""
 
 
 class RunningHeaders:
@@ -17,7 +19,7 @@ class RunningHeaders:
         signature = _signature(page, piece)
         if signature is None:
             return False
-        nearby = (self._margins.get(page.number + step, ()) for step in (-2, -1, 1, 2))
+        nearby = (self._margins.get(page.number + step, ()) for step in NEARBY_PAGES)
         return bool(PAGE_LABEL.fullmatch(signature)) or any(signature in margins for margins in nearby)
 
 

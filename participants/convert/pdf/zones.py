@@ -4,17 +4,53 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from heapq import nlargest
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
 from docsaga.participants.convert.pdf.rules import Rule
-from docsaga.participants.convert.pdf.words import Phrase, is_marker
+from docsaga.participants.convert.pdf.words import (
+    BLANK_EMS,
+    INDENT_EMS,
+    LEVEL_EMS,
+    PHRASE_WORDS,
+    SENTENCE_WORDS,
+    SMALLER,
+    WIDE_SPACE_EMS,
+    Phrase,
+    is_marker,
+)
+
+Side = TypeVar("Side")
 
 MIN_LINES = 3
-TABLE_LINES = 15
-"""Between two rules, a gutter shorter than this is inside a table."""
+"""Two lines of the same length are as likely two labels."""
+NARROWEST_PROSE_EMS = 9
+"""Three or four words to a line. A narrower column is that of a table."""
+COLUMN_EMS = 12
+"""A newspaper's column is wider, and most cells are narrower."""
+NEIGHBOUR_EMS = 7
+"""What is narrower than this beside prose is a label or a note, and no column."""
+SHORTEST_LINE_EMS = 4
+"""A shorter phrase says nothing about where a column's edges are."""
+FULL_LINE_SHARE = 0.7
+"""Of the longest line. A ragged margin leaves less than the rest free."""
+FULL_LINES_SHARE = 0.6
+"""Of the lines of prose. The others end its paragraphs."""
+RUNNING_ON_SHARE = 0.4
+"""Of the lines of prose, so many start with a small letter, even in German."""
+BLANK_LINE_EMS = 1.3
+"""A space higher than this is an empty line."""
+STACK_GAP_EMS = 1.1
+"""Between the lines of a paragraph, even with double spacing, there is less."""
+HEADER_EMS = 2.6
+"""A running header or footer has at most two lines."""
+TABLE_EMS = 18
+"""Between two rules, a gutter shorter than these fifteen lines is inside a table."""
+LABEL_LINES = 2.5
+"""The labels of a table's rows have, on average, no more."""
 MAX_SPLITS = 20
+"""One within another. No layout needs more, and each goes over the phrases again."""
 MAX_TRIED = 12
 """Blocks of prose, the longest first, beside which a gutter is looked for."""
 
@@ -23,6 +59,8 @@ class Zone(NamedTuple):
     phrases: list[Phrase]
     objects: list[Box]
     """Tables and pictures."""
+    is_beside: bool = False
+    """It is a block with another beside it, and no column of the page."""
 
 
 def zones_of(phrases: list[Phrase], objects: list[Box], rules: list[Rule]) -> list[Zone]:
@@ -30,23 +68,29 @@ def zones_of(phrases: list[Phrase], objects: list[Box], rules: list[Rule]) -> li
     return _split(Zone(sorted(phrases, key=lambda phrase: phrase.box.y), objects), rules, MAX_SPLITS)
 
 
+def in_reading_direction(left: Side, right: Side, phrases: list[Phrase]) -> tuple[Side, Side]:
+    """`phrases` are those of both sides."""
+    is_backwards = 2 * sum(bool(RIGHT_TO_LEFT.search(phrase.text)) for phrase in phrases) > len(phrases)
+    return (right, left) if is_backwards else (left, right)
+
+
 def is_prose(lines: list[Phrase]) -> bool:
     """Whether lines, one under another, are sentences that wrap and not a column of labels."""
     if len(lines) < MIN_LINES:
         return False
     widest = max(line.box.width for line in lines)
-    full = [line for line in lines if line.box.width > 0.7 * widest and line.length > 2]
-    if widest < 9 * lines[0].size or len(full) < 0.6 * len(lines):
+    full = [line for line in lines if line.box.width > FULL_LINE_SHARE * widest and line.length > 2]
+    if widest < NARROWEST_PROSE_EMS * lines[0].size or len(full) < FULL_LINES_SHARE * len(lines):
         return False
     runs_on = sum(line.text[0].isalpha() and not line.text[0].isupper() for line in lines[1:])
-    return runs_on >= 0.4 * (len(lines) - 1) or all(line.length > 6 for line in full)
+    return runs_on >= RUNNING_ON_SHARE * (len(lines) - 1) or all(line.length > SENTENCE_WORDS for line in full)
 
 
 def _split(zone: Zone, rules: list[Rule], depth: int) -> list[Zone]:
     gutter = _tallest_gutter(zone, rules) if depth else None
     if gutter is None:
         return [zone] if zone.phrases or zone.objects else []
-    above, left, right, below = parts = [Zone([], []) for _ in range(4)]
+    above, left, right, below = parts = [Zone([], []) for _ in ("above", "left", "right", "below")]
 
     def part_of(box: Box) -> Zone:
         return above if box.y < gutter.start else below if box.y > gutter.end else parts[1 + (box.x > gutter.position)]
@@ -55,9 +99,7 @@ def _split(zone: Zone, rules: list[Rule], depth: int) -> list[Zone]:
         part_of(phrase.box).phrases.append(phrase)
     for box in zone.objects:
         part_of(box).objects.append(box)
-    beside = left.phrases + right.phrases
-    if 2 * sum(bool(RIGHT_TO_LEFT.search(phrase.text)) for phrase in beside) > len(beside):
-        left, right = right, left
+    left, right = in_reading_direction(left, right, left.phrases + right.phrases)
     return [piece for part in (above, left, right, below) for piece in _split(part, rules, depth - 1)]
 
 
@@ -73,13 +115,14 @@ def _tallest_gutter(zone: Zone, rules: list[Rule]) -> Rule | None:
         for beside in (on_left, on_right):
             if (
                 len({round(box.y / em) for box in beside}) < max(2, len(lines) / 2)
-                or bounding_box(beside).width < 7 * em
+                or bounding_box(beside).width < NEIGHBOUR_EMS * em
             ):
                 continue
-            x = bounding_box(beside).right + 0.3 * em if beside is on_left else bounding_box(beside).left - 0.3 * em
-            # Another line of that column may be longer, so the gutter is tried beside the prose as well.
-            for position in (x, block.left - 0.3 * em if beside is on_left else block.right + 0.3 * em):
-                known = any(abs(old.position - position) < em / 4 and old.reaches(block.y) for old in gutters)
+            clearance, neighbour = LEVEL_EMS * em, bounding_box(beside)
+            left, right = (neighbour, block) if beside is on_left else (block, neighbour)
+            # Another line of either column may be longer, so the gutter is tried beside both.
+            for position in (left.right + clearance, right.left - clearance)[:: 1 if beside is on_left else -1]:
+                known = any(abs(old.position - position) < clearance and old.reaches(block.y) for old in gutters)
                 if not known and (gutter := _gutter(zone, rules, position, block, em)):
                     gutters.append(gutter)
     return max(gutters, key=lambda gutter: gutter.length, default=None)
@@ -102,12 +145,13 @@ def _stacks(phrases: list[Phrase]) -> list[list[Phrase]]:
     recent: list[list[Phrase]] = []
     for phrase in phrases:
         box, em = phrase.box, phrase.size
-        if phrase.is_numeric or box.width < 4 * em:
+        if phrase.is_numeric or box.width < SHORTEST_LINE_EMS * em:
             continue
-        recent = [stack for stack in recent if box.top - stack[-1].box.bottom < 1.1 * em]
+        recent = [stack for stack in recent if box.top - stack[-1].box.bottom < STACK_GAP_EMS * em]
         for stack in recent:
             last = stack[-1].box
-            if last.y < box.top and (abs(last.left - box.left) < 2.5 * em or abs(last.right - box.right) < 0.5 * em):
+            is_flush = abs(last.left - box.left) < INDENT_EMS * em or abs(last.right - box.right) < WIDE_SPACE_EMS * em
+            if is_flush and last.y < box.top:
                 stack.append(phrase)
                 break
         else:
@@ -125,9 +169,10 @@ def _gutter(zone: Zone, rules: list[Rule], x: float, block: Box, em: float) -> R
         return None
     top = max((y for y in stops if y <= block.top), default=float("-inf"))
     bottom = min((y for y in stops if y >= block.bottom), default=float("inf"))
-    if top in ruled and bottom in ruled and bottom - top < TABLE_LINES * 1.2 * em:
+    if top in ruled and bottom in ruled and bottom - top < TABLE_EMS * em:
         return None
-    bands = _bands(sorted((box for box in boxes if top + em / 4 < box.y < bottom - em / 4), key=lambda b: b.top), em)
+    between = [box for box in boxes if top + LEVEL_EMS * em < box.y < bottom - LEVEL_EMS * em]
+    bands = _bands(sorted(between, key=lambda box: box.top), em)
     home = next((index for index, band in enumerate(bands) if bounding_box(band).bottom > block.y), None)
     if home is None:
         return None
@@ -139,18 +184,19 @@ def _gutter(zone: Zone, rules: list[Rule], x: float, block: Box, em: float) -> R
     inside = [box for band in bands[first : last + 1] for box in band]
     if all(box.x < x for box in inside) or all(box.x > x for box in inside):
         return None
-    gutter = Rule(x, min(box.y for box in inside) - 0.1, max(box.y for box in inside) + 0.1)
-    on_left = [phrase for phrase in zone.phrases if gutter.start < phrase.box.y < gutter.end and phrase.box.x < x]
+    gutter = Rule(x, min(box.y for box in inside), max(box.y for box in inside))
+    on_left = [phrase for phrase in zone.phrases if gutter.start <= phrase.box.y <= gutter.end and phrase.box.x < x]
     return None if block not in zone.objects and _starts_with_labels(on_left, em) else gutter
 
 
 def _starts_with_labels(phrases: list[Phrase], em: float) -> bool:
     """Short labels, spread down the left edge, head the rows of a table whose other cells wrap like prose."""
     edge = min((phrase.box.left for phrase in phrases), default=0)
-    first = [phrase for phrase in phrases if phrase.box.left < edge + 1.5 * em]
-    labels = 1 + sum(below.box.top - above.box.bottom > 0.7 * em for above, below in pairwise(first))
-    is_text = 2 * sum(phrase.text[0].isalpha() and phrase.size > 0.85 * em for phrase in first) > len(first)
-    return is_text and labels > 2 and len(first) <= 2.5 * labels and sum(p.length for p in first) < 4 * len(first)
+    first = [phrase for phrase in phrases if phrase.box.left < edge + INDENT_EMS * em]
+    labels = 1 + sum(below.box.top - above.box.bottom > BLANK_EMS * em for above, below in pairwise(first))
+    is_text = 2 * sum(phrase.text[0].isalpha() and phrase.size > SMALLER * em for phrase in first) > len(first)
+    are_short = len(first) <= LABEL_LINES * labels and sum(p.length for p in first) < PHRASE_WORDS * len(first)
+    return is_text and labels > 2 and are_short
 
 
 def _bands(boxes: list[Box], em: float) -> list[list[Box]]:
@@ -158,7 +204,7 @@ def _bands(boxes: list[Box], em: float) -> list[list[Box]]:
     bands: list[list[Box]] = []
     reach = float("-inf")
     for box in boxes:
-        if box.top - reach > 1.3 * em:
+        if box.top - reach > BLANK_LINE_EMS * em:
             bands.append([])
         bands[-1].append(box)
         reach = max(reach, box.bottom)
@@ -167,9 +213,9 @@ def _bands(boxes: list[Box], em: float) -> list[list[Box]]:
 
 def _is_in_columns(band: list[Box], x: float, em: float, is_outermost: bool) -> bool:
     """A running header or footer is not, and neither is a table with cells on both sides."""
-    if is_outermost and bounding_box(band).height < 2.6 * em:
+    if is_outermost and bounding_box(band).height < HEADER_EMS * em:
         return False
-    if 2 * sum(box.width > 12 * em for box in band) > len(band):
+    if 2 * sum(box.width > COLUMN_EMS * em for box in band) > len(band):
         return True
     sides = [[box for box in band if (box.x > x) == on_right] for on_right in (False, True)]
-    return not all(2 * sum(abs(a.y - b.y) < em / 4 for a, b in pairwise(side)) >= len(side) - 2 > 0 for side in sides)
+    return not all(2 * sum(abs(a.y - b.y) < LEVEL_EMS * em for a, b in pairwise(side)) >= len(side) - 2 > 0 for side in sides)

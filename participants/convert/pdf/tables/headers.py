@@ -6,7 +6,16 @@ from itertools import pairwise
 from docsaga.participants.convert.pdf.rules import Rule
 from docsaga.participants.convert.pdf.tables.columns import Columns, Line
 from docsaga.participants.convert.pdf.tables.table import FoundCell
-from docsaga.participants.convert.pdf.words import Phrase, Word
+from docsaga.participants.convert.pdf.words import LEVEL_EMS, SPACE_EMS, Phrase, Word
+
+FLUSH_EMS, FLUSH_GAP_EMS = 0.1, 0.3
+"""A word that ends within the first of its column's edge, with more than a thin space after it, ends its cell."""
+TYPED_SPACE_EMS = 0.9
+"""One space of a typewriter is narrower, and two are wider."""
+STUB_COLUMNS = (1, 2, 3)
+"""How many columns of labels may come before the repeated groups."""
+CENTRED_SHARE = 0.3
+"""Of the distance between two columns. A heading that is further off the middle of some is over others."""
 
 
 @dataclass
@@ -48,8 +57,8 @@ def split_at_gutters(phrase: Phrase, columns: Columns) -> list[Phrase]:
     edges, groups = columns.edges, [[phrase.words[0]]]
     for before, word in pairwise(phrase.words):
         column, gap = columns.of(before.box)[-1], word.box.left - before.box.right
-        is_flush = abs(before.box.right - edges[column][1]) < 0.1 * word.size and gap > 0.3 * word.size
-        is_wide = gap > (0.9 if word.font.monospaced else 0.42) * word.size
+        is_flush = abs(before.box.right - edges[column][1]) < FLUSH_EMS * word.size and gap > FLUSH_GAP_EMS * word.size
+        is_wide = gap > (TYPED_SPACE_EMS if word.font.monospaced else SPACE_EMS) * word.size
         if column < columns.of(word.box)[-1] and (is_wide or is_flush):
             groups.append([])
         groups[-1].append(word)
@@ -94,7 +103,7 @@ def _spans(line: Line, underlines: list[Rule | None], below: list[Phrase], colum
         ruled = [
             at for at, (left, right) in enumerate(edges) if rule and rule.overlap(left, right) > (right - left) / 2
         ]
-        if len(ruled) > 1 and rule and rule.length > phrase.box.width + 2:
+        if len(ruled) > 1 and rule and rule.length > phrase.box.width + LEVEL_EMS * phrase.size:
             spans[index] = range(max(ruled[0], min(1, spans[index].start)), ruled[-1] + 1)
         elif len(columns.touched(phrase.box)) != 1 or _stands_alone(phrase, line, below, columns):
             first = spans[index - 1].stop if index else min(1, spans[index].start)
@@ -109,7 +118,7 @@ def _repeated_groups(count: int, below: list[Phrase], columns: Columns) -> list[
     for phrase in below:
         if len(span := columns.of(phrase.box)) == 1:
             labels[span.start] += phrase.text
-    for first in (1, 2, 3):
+    for first in STUB_COLUMNS:
         size, rest = divmod(len(labels) - first, max(1, count))
         if count > 1 and size > 1 and not rest and all(labels[first:]) and labels[first:] == labels[-size:] * count:
             return [range(start, start + size) for start in range(first, len(labels), size)]
@@ -141,6 +150,6 @@ def _centred(phrase: Phrase, columns: Columns, free: range, line: Line) -> range
         if first < last
         and (not touched or (first <= touched.start and touched[-1] <= last))
         and abs((edges[first][0] + edges[last][1]) / 2 - phrase.box.x)
-        < 0.3 * (centres[last] - centres[first]) / (last - first)
+        < CENTRED_SHARE * (centres[last] - centres[first]) / (last - first)
     ]
     return max(fitting, key=len, default=None)

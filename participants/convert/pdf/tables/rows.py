@@ -2,17 +2,27 @@
 
 import math
 import re
+from collections import Counter
 from itertools import pairwise
 from statistics import median_high, median_low
 from typing import NamedTuple
 
-from docsaga.participants.convert.pdf.boxes import bounding_box
-from docsaga.participants.convert.pdf.words import Phrase, would_have_fitted
+from docsaga.participants.convert.pdf.boxes import Box, bounding_box
+from docsaga.participants.convert.pdf.words import LEVEL_EMS, SMALLER, Phrase, would_have_fitted
 
 Cells = dict[int, Phrase]
 """One line, by column."""
+Row = list[Cells]
 
 UNFINISHED = re.compile(r"(?:[,/&(]|\w-|\b(?:and|or|of|the|for|to|in|by|with|on|from))$")
+PADDING_EMS = 0.2
+"""Padding makes the gap between two rows wider than that within a cell by at least this."""
+ROUNDING_EMS = 0.12
+"""The lines of one cell are evenly spaced to within this."""
+LOOSE_LINE_EMS, FAR_LINE_EMS = 0.6, 0.8
+"""The gap between the lines of a row is usually under the first, and over the second only if rows are further apart."""
+TEXT_SHARE = 0.9
+"""Of a column's width. A line that leaves less than the rest free is full."""
 
 
 class _Spacing(NamedTuple):
@@ -21,10 +31,109 @@ class _Spacing(NamedTuple):
     """Infinite if no cell is seen to wrap."""
 
 
-def rows_of(lines: list[Cells], widths: list[float]) -> list[list[Cells]]:
+def rows_of(lines: list[Cells], widths: list[float]) -> list[Row]:
+    """The layout is tried first: the space between rows, and then cells that are centred. The text decides the rest."""
+    if len(lines) == 1:
+        return [lines]
     boxes = [bounding_box(phrase.box for phrase in line.values()) for line in lines]
     gaps = [below.top - above.bottom for above, below in pairwise(boxes)]
-    stub = min(min(line) for line in lines)
+    stub, em = min(min(line) for line in lines), max(phrase.size for phrase in lines[0].values())
+    if (groups := _spaced_groups(lines, gaps, em)) and _are_mostly_rows(groups, stub):
+        return [row for group in groups for row in ([group] if _is_one_row(group, stub) else rows_of(group, widths))]
+    return _centred_rows(lines, boxes, em) or _with_details(_rows_by_text(lines, gaps, stub, widths), stub)
+
+
+def _spaced_groups(lines: list[Cells], gaps: list[float], em: float) -> list[Row]:
+    """Splits where the gap is wider than that between the closest lines of one column."""
+    lowest: dict[int, float] = {}
+    leading = math.inf
+    for line in lines:
+        for column, phrase in line.items():
+            leading, lowest[column] = min(leading, phrase.box.top - lowest.get(column, -math.inf)), phrase.box.bottom
+    starts = [at for at, gap in enumerate(gaps, start=1) if gap > leading + LEVEL_EMS * em]
+    return [lines[start:stop] for start, stop in pairwise([0, *starts, len(lines)])] if starts else []
+
+
+def _are_mostly_rows(groups: list[Row], stub: int) -> bool:
+    """Space sets groups of rows apart too, and the paragraphs of one cell."""
+    tall = [_is_one_row(group, stub) for group in groups if len(group) > 1]
+    are_labelled = all(any(stub in line for line in group) or any(map(_has_figure, group)) for group in groups)
+    return are_labelled and 2 * sum(tall) > len(tall)
+
+
+def _is_one_row(group: Row, stub: int) -> bool:
+    """Whether a value on one line has the others to itself."""
+    heights = Counter(column for line in group for column in line)
+    figures = Counter(column for line in group for column, phrase in line.items() if phrase.is_numeric)
+    if len(group) == 1 or any(count == heights[column] > 1 for column, count in figures.items()):
+        return len(group) == 1
+    is_single = [height == 1 for column, height in heights.items() if column != stub]
+    is_off_top = any(column not in group[0] for column in heights)
+    is_under_label = len(group) == 2 and set(group[0]) == {stub} and group[0][stub].bold > group[1].get(stub, group[0][stub]).bold
+    return not is_under_label and (any(is_single) or (heights[stub] == 1 and (len(heights) == 2 or is_off_top)))
+
+
+def _has_figure(line: Cells) -> bool:
+    return any(phrase.is_numeric for column, phrase in line.items() if column)
+
+
+def _centred_rows(lines: list[Cells], boxes: list[Box], em: float) -> list[Row]:
+    """If each row reaches as far below its one-line cell as above it, and that takes up all the lines."""
+    counts = Counter(column for line in lines for column in line)
+    for key in sorted(column for column, count in counts.items() if column not in lines[0] or count < len(lines)):
+        rows, start, offset_rows = [], 0, 0
+        for at in (at for at, line in enumerate(lines) if key in line):
+            if at < start:
+                break
+            bottom = 2 * lines[at][key].box.y - boxes[start].top
+            stop = next((end for end in range(at, len(lines)) if boxes[end].bottom > bottom - LEVEL_EMS * em), None)
+            if stop is None or boxes[stop].bottom > bottom + LEVEL_EMS * em:
+                break
+            rows.append(row := lines[start : stop + 1])
+            offset_rows += len(row) > 1
+            start = stop + 1
+        is_whole = start == len(lines) and len(rows) == counts[key]
+        if is_whole and offset_rows and all(map(_has_one_line_of_figures, rows)) and (offset_rows > 1 or _wraps(lines)):
+            return rows
+    return []
+
+
+def _has_one_line_of_figures(row: Row) -> bool:
+    return sum(map(_has_figure, row)) <= 1
+
+
+def _wraps(lines: list[Cells]) -> bool:
+    return any(phrase.text[0].islower() for line in lines[1:] for phrase in line.values())
+
+
+def _with_details(rows: list[Row], stub: int) -> list[Row]:
+    """Lines of text under an item, with nothing in the columns of figures, describe it.
+
+    In the first column they may as well head the rows below. They do not if the first row has none above it, and the
+    last has some below.
+    """
+    items = [row for row in rows if _has_figure(row[0]) and len(row[0]) > 1]
+    if not items or len(items) == len(rows):
+        return rows
+    text_columns = {c for row in items for c, p in row[0].items() if not p.is_numeric}
+    others = [at for at, row in enumerate(rows) if len(row[0]) == 1 and stub in row[0]]
+    trail = bool(others) and others[0] == 1 and rows[0] is items[0] and (others[-1] == len(rows) - 1 or 2 * len(others) >= len(items) > 2)
+    joined = rows[:1]
+    for row in rows[1:]:
+        item, columns = joined[-1][0], {column for line in row for column in line}
+        is_detail = _has_figure(item) and stub in item and columns <= text_columns & item.keys() and len(columns) == 1
+        if is_detail:
+            [column] = columns
+            own, name = row[0][column], item[column]
+            is_detail = own.bold <= name.bold and (column != stub or own.size < SMALLER * name.size or (trail and own.box.left > name.box.left - LEVEL_EMS * own.size))
+        if is_detail:
+            joined[-1] = joined[-1] + row
+        else:
+            joined.append(row)
+    return joined
+
+
+def _rows_by_text(lines: list[Cells], gaps: list[float], stub: int, widths: list[float]) -> list[Row]:
     # The gap between rows shows above the lines that surely start one, and that within cells above small letters.
     starts = [gap for gap, line in zip(gaps, lines[1:], strict=True) if _opens_row(line, stub)]
     wraps = [
@@ -56,16 +165,16 @@ def _continues_row(above: Cells, line: Cells, gap: float, spacing: _Spacing, stu
     if any(above[column].is_numeric and line[column].is_numeric for column in shared):
         # A number in brackets under another is its error or its share.
         return stub not in line and all(line[c].text[0] in "([" and above[c].text[0] not in "([" for c in shared)
+    is_tight = gap < spacing.between_rows - PADDING_EMS * em
     if not shared:
-        return gap < 0.6 * em or (stub not in line and gap < max(0.8 * em, spacing.between_rows - 0.2 * em))
+        return gap < LOOSE_LINE_EMS * em or (stub not in line and (is_tight or gap < FAR_LINE_EMS * em))
     step = min(line[column].box.top - above[column].box.bottom for column in shared)
     continuing = [column for column in shared if _continues_text(above[column], line[column])]
-    if step > spacing.within_cells + 0.12 * em and not continuing:
+    if step > spacing.within_cells + ROUNDING_EMS * em and not continuing:
         return False
-    if gap < -0.25 * em:
+    if gap < -LEVEL_EMS * em:
         return True
-    is_tight = gap < spacing.between_rows - 0.2 * em
-    if (gap > 0.8 * em and not is_tight) or any(above[column].bold != line[column].bold for column in shared):
+    if (gap > FAR_LINE_EMS * em and not is_tight) or any(above[column].bold != line[column].bold for column in shared):
         return False
     full = [column for column in shared if _has_no_room(above[column], line[column], widths[column])]
     wrapped = [column for column in full if column in continuing]
@@ -89,4 +198,4 @@ def _continues_text(above: Phrase, below: Phrase) -> bool:
 
 
 def _has_no_room(above: Phrase, below: Phrase, width: float) -> bool:
-    return not would_have_fitted(below.words[0], above.box, 0.9 * width)
+    return not would_have_fitted(below.words[0], above.box, TEXT_SHARE * width)

@@ -10,15 +10,31 @@ from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.rules import TOLERANCE_POINTS, Drawing, Rule
 from docsaga.participants.convert.pdf.tables.columns import Columns, Line
 from docsaga.participants.convert.pdf.tables.rows import Cells, rows_of
-from docsaga.participants.convert.pdf.tables.table import FoundCell, FoundTable, compact
-from docsaga.participants.convert.pdf.words import Phrase, Word, is_marker, lines_of, phrases_of
+from docsaga.participants.convert.pdf.tables.table import PROSE_WORDS, FoundCell, FoundTable, compact
+from docsaga.participants.convert.pdf.words import BLANK_EMS, BORDER_OVERLAP_POINTS, PHRASE_WORDS, Phrase, Word, is_marker, lines_of, phrases_of
 
 MAX_RULES = 1500
 """Of one direction. More are hatching."""
-CAPTION_WORDS = 4
 PADDING_POINTS = 12
-PROSE_WORDS = 100
+"""Two rules with no text between them, and nearer than this, are one edge."""
 MIN_ROWS = 3
+"""Fewer lines do not show that a column goes on down a table."""
+PROSE_SHARE = 0.7
+"""Of a grid's words. One long cell with more of them is the text of a page, in its frame."""
+CUT_SHARE = 0.1
+"""Of a table's words. If rules run through more, they are not its borders."""
+DRAWN_SHARE = 0.4
+"""Of the sides of a lattice's places, a table draws at least so many."""
+USED_ROWS_SHARE, USED_COLUMNS_SHARE = 0.4, 0.3
+"""A table has text in so many of its lattice's rows and columns. Padding that is shaded makes empty ones."""
+FILLED_SHARE = 0.3
+"""Of a table's cells. The grid of a chart has fewer labels."""
+SIDE_SHARE = 0.55
+"""A rule along more of a cell's side closes it."""
+LABELLED_SHARE = 0.4
+"""Of the rows between two rules, so many have a label and values if they are rows, and not the lines of one."""
+WRAPPED_SHARE = 0.25
+"""Of the lines of a cell. With more that start in small letters, it is one text and not several labels."""
 
 
 def grids_in(drawing: Drawing) -> Iterator[Drawing]:
@@ -53,7 +69,7 @@ def ruled_table(grid: Drawing, words: list[Word]) -> FoundTable | None:
     words = [word for cell in body for word in cell.words]
     # The frames of a page's layout can make a grid, with a whole column of prose as one cell.
     longest = max(len(cell.words) for cell in body)
-    if longest > PROSE_WORDS and (longest > 0.7 * len(words) or len(body) < 2 * MIN_ROWS):
+    if longest > PROSE_WORDS and (longest > PROSE_SHARE * len(words) or len(body) < 2 * MIN_ROWS):
         return None
     for missing_rules in (_missing_verticals, _missing_horizontals):
         if (fuller := missing_rules(lattice, words)) != lattice.grid:
@@ -63,7 +79,7 @@ def ruled_table(grid: Drawing, words: list[Word]) -> FoundTable | None:
     top, bottom = min(cell.row for cell in body), max(cell.row + cell.rows for cell in body)
     box = Box(lattice.xs[0], lattice.ys[top], lattice.xs[-1], lattice.ys[bottom])
     crossed = sum(map(lattice.cuts, words))
-    table = compact(box, body, list(pairwise(lattice.xs)), confident=crossed <= 0.1 * len(words))
+    table = compact(box, body, list(pairwise(lattice.xs)), confident=crossed <= CUT_SHARE * len(words))
     return _with_plain_group_labels(table) if _is_filled(table) and lattice.is_regular(words) else None
 
 
@@ -114,10 +130,10 @@ class _Lattice:
         for line in lines_of(cell.words) if cell.rows > 1 else []:
             by_row.setdefault(self.place(line[0].box)[0], []).extend(line)
         entries = [Phrase(words) for words in by_row.values()]
-        are_labels = len(entries) > 2 and sum(entry.text[0].islower() for entry in entries) < len(entries) / 4
+        are_labels = len(entries) > 2 and sum(entry.text[0].islower() for entry in entries) < WRAPPED_SHARE * len(entries)
         are_numbers = len(entries) > 1 and all(entry.is_numeric for entry in entries)
         fit = all(
-            self.ys[row] - 2 < e.box.top and e.box.bottom < self.ys[row + 1] + 2
+            max(self.ys[row] - e.box.top, e.box.bottom - self.ys[row + 1]) < BORDER_OVERLAP_POINTS
             for row, e in zip(by_row, entries, strict=True)
         )
         if not (fit and (are_labels or are_numbers) and len(entries) > cell.rows / 2):
@@ -138,7 +154,8 @@ class _Lattice:
         drawn = (len(self.vertical_borders) + len(self.horizontal_borders)) / max(
             1, 2 * len(self._owners) + len(self.xs) + len(self.ys) - 2
         )
-        return drawn > 0.4 and rows > 0.4 * (len(self.ys) - 1) and columns > 0.3 * (len(self.xs) - 1)
+        is_used = rows > USED_ROWS_SHARE * (len(self.ys) - 1) and columns > USED_COLUMNS_SHARE * (len(self.xs) - 1)
+        return drawn > DRAWN_SHARE and is_used
 
     def lines(self, words: list[Word]) -> list[Line]:
         return [phrases_of(line, self.grid.vertical_borders(line[0].box.y)) for line in lines_of(words)]
@@ -164,7 +181,7 @@ def _closed(rules: list[Rule], edges: list[float], steps: list[float]) -> set[tu
     for rule in rules:
         edge = bisect(middles, rule.position)
         for step in range(max(0, bisect(steps, rule.start) - 1), min(len(steps) - 1, bisect(steps, rule.end))):
-            if rule.overlap(steps[step], steps[step + 1]) > 0.55 * (steps[step + 1] - steps[step]):
+            if rule.overlap(steps[step], steps[step + 1]) > SIDE_SHARE * (steps[step + 1] - steps[step]):
                 closed.add((edge, step))
     return closed
 
@@ -176,7 +193,7 @@ def _without_captions(cells: list[FoundCell]) -> list[FoundCell]:
     first, last = min(cell.column for cell in cells), max(cell.column for cell in cells)
 
     def is_caption(cell: FoundCell) -> bool:
-        return cell.column == first and cell.column + cell.columns > last and len(cell.words) >= CAPTION_WORDS
+        return cell.column == first and cell.column + cell.columns > last and len(cell.words) >= PHRASE_WORDS
 
     kept = [index for index, cell in enumerate(cells) if not is_caption(cell)]
     return cells[kept[0] : kept[-1] + 1] if kept else []
@@ -189,7 +206,7 @@ def _missing_verticals(lattice: _Lattice, words: list[Word]) -> Drawing:
     for left, right in pairwise(lattice.xs):
         inside = [[p for p in line if left < p.box.left + 1 and p.box.right - 1 < right] for line in lines]
         split = [line for line in inside if len(line) > 1 and not is_marker(line[0].text) and line[-1].is_numeric]
-        if len(split) >= max(3, sum(map(bool, inside)) / 2):
+        if len(split) >= max(MIN_ROWS, sum(map(bool, inside)) / 2):
             gutters += [(one[1] + other[0]) / 2 for one, other in pairwise(Columns(split).edges)]
     bands: dict[int, list[Line]] = {}
     for line in lines:
@@ -233,7 +250,7 @@ def _missing_horizontals(lattice: _Lattice, words: list[Word]) -> Drawing:
             continue
         rows = rows_of(band, widths)
         boxes = [bounding_box(phrase.box for line in found for phrase in line.values()) for found in rows]
-        if _are_rows(rows, boxes, is_most_of_table=len(lines) <= 3 and 2 * len(band) > total):
+        if _are_rows(rows, boxes, is_most_of_table=len(lines) <= MIN_ROWS and 2 * len(band) > total):
             added += [Rule((a.bottom + b.top) / 2, lattice.xs[0], lattice.xs[-1]) for a, b in pairwise(boxes)]
     return lattice.grid._replace(horizontal=lattice.grid.horizontal + added)
 
@@ -250,10 +267,10 @@ def _are_rows(rows: list[list[Cells]], boxes: list[Box], is_most_of_table: bool)
     stub = min(min(line) for row in rows for line in row)
     labelled = [row for row in rows if any(stub in line for line in row) and any(max(line) > stub for line in row)]
     with_numbers = [row for row in labelled if any(p.is_numeric for line in row for c, p in line.items() if c > stub)]
-    if len(labelled) < 2 or len(labelled) < 0.4 * len(rows):
+    if len(labelled) < 2 or len(labelled) < LABELLED_SHARE * len(rows):
         return False
     em = rows[0][0][min(rows[0][0])].size
-    set_apart = sum(below.top - above.bottom > 0.7 * em for above, below in pairwise(boxes)) >= len(labelled) - 1
+    set_apart = sum(below.top - above.bottom > BLANK_EMS * em for above, below in pairwise(boxes)) >= len(labelled) - 1
     return len(with_numbers) > 1 or set_apart or (is_most_of_table and len(labelled) > 2)
 
 
@@ -266,7 +283,7 @@ def _is_filled(table: FoundTable) -> bool:
     covered = sum(cell.rows * cell.columns for cell in table.cells)
     wide = sum(count > 1 for count in filled.values())
     has_header = filled[0] >= len(table.columns) - 1 > 0
-    return has_header or (wide > 1 and covered > 0.3 * len(filled) * len(table.columns))
+    return has_header or (wide > 1 and covered > FILLED_SHARE * len(filled) * len(table.columns))
 
 
 def _with_plain_group_labels(table: FoundTable) -> FoundTable:

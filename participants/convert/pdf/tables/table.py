@@ -6,6 +6,9 @@ from typing import NamedTuple
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.words import Word
 
+PROSE_WORDS = 100
+"""A cell with more, that holds most of a table's text, is a column of the page's layout."""
+
 
 class FoundCell(NamedTuple):
     words: list[Word]
