@@ -25,7 +25,7 @@ from docsaga.participants.convert.pdf.zones import MAX_SPLITS, Zone, in_reading_
 
 MAX_GUTTERS = 40
 """Tried in one band. With more it is a table or a chart that was not recognised, and the first ones do."""
-NOTE_NUMBER = re.compile(r"[\d⁰¹²³⁴-⁹*†‡]{1,3}")
+NOTE_NUMBER = re.compile(r"[\d⁰¹²³⁴-⁹*†‡]{1,3}|[a-z]")
 
 
 class _Item(NamedTuple):
@@ -114,7 +114,7 @@ def _gaps(items: list[_Item], em: float) -> Iterator[tuple[int, float, float]]:
         if other[0] < one[0]:
             one, other, first = other, one, second
         is_beside = other[0] - one[2] > CELL_GAP_EMS * em and max(one[1], other[1]) - min(one[3], other[3]) < em / 2
-        if is_beside and not (first and is_marker(first.text)):
+        if is_beside and not (first and (is_marker(first.text) or NOTE_NUMBER.fullmatch(first.text))):
             yield index, one[2], other[0]
 
 
@@ -208,7 +208,10 @@ def _entries(left: list[_Item], right: list[_Item], em: float) -> Iterator[tuple
         for above, term in pairwise(left)
         if term.box.top - above.box.bottom > BLANK_EMS * em
         and any(
-            before.phrase and item.phrase and term.phrase and _are_level(term.phrase, item.phrase)
+            before.phrase
+            and item.phrase
+            and term.phrase
+            and _are_level(term.phrase, item.phrase)
             and (before.phrase.ends_sentence or not item.phrase.text[0].islower())
             and item.box.top - before.box.bottom < BLANK_EMS * em
             for before, item in pairwise(right)

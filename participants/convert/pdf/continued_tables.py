@@ -67,13 +67,15 @@ def _continuation(rows: list[Row], page: PageContent, before: PageBlock, piece: 
     more = [
         tuple(row[places.index(at)] if at in places else "" for at in range(len(rows[0]))) for row in piece.block.rows
     ]
+    # A tall row moves to the next page whole, and leaves its room free.
+    is_cut_off = before.box.bottom + piece.box.height / len(more) > FULL_PAGE_SHARE * page.height
     if repeated := len(list(takewhile(lambda pair: pair[0] == pair[1], zip(rows, more, strict=False)))):
-        is_cut_off = before.box.bottom > FULL_PAGE_SHARE * page.height or len(rows) == repeated
-        return more[repeated:] if is_cut_off and repeated < len(more) else None
+        return more[repeated:] if (is_cut_off or len(rows) == repeated) and repeated < len(more) else None
     labels_over_numbers = any(
         _is_numeric(above) and below and not _is_numeric(below) for above, below in zip(rows[-1], more[0], strict=True)
     )
-    return None if piece.bold_header or labels_over_numbers or more[0][0] == rows[0][0] != "" else more
+    has_header = piece.bold_header or labels_over_numbers or more[0][0] == rows[0][0] != ""
+    return more if is_cut_off and not has_header else None
 
 
 def _matching_columns(
@@ -82,7 +84,11 @@ def _matching_columns(
     """Which column each one goes on from. One may be empty on the new page, and facing pages have other margins."""
     for shift in (0, before[0][0] - after[0][0]):
         places = [
-            [at for at, edges in enumerate(before) if Rule(0, *edges).overlap(left + shift, right + shift) > TOLERANCE_POINTS]
+            [
+                at
+                for at, edges in enumerate(before)
+                if Rule(0, *edges).overlap(left + shift, right + shift) > TOLERANCE_POINTS
+            ]
             for left, right in after
         ]
         if all(len(found) == 1 for found in places) and len({found[0] for found in places}) == len(after):

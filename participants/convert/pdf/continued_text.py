@@ -11,7 +11,6 @@ from functools import cached_property
 from msgspec import structs
 
 from docsaga.participants.convert import model
-from docsaga.participants.convert.model import Text
 from docsaga.participants.convert.pdf.inline import across_lines
 from docsaga.participants.convert.pdf.page_content import FULL_PAGE_SHARE, PageBlock, PageContent, is_in_margin
 from docsaga.participants.convert.pdf.running_headers import RunningHeaders
@@ -149,5 +148,7 @@ def _join_over_page(entries: list[_Entry], start: int, entry: _Entry) -> None:
     entries[at:at] = own
     entries.append(_joined(first, entry, model.Paragraph(head), entry.page.number))
     if not model.is_blank(rest):
-        entries.append(_Entry(entry.page, structs.replace(entry.piece, block=model.Paragraph(rest, continues=True)), False))
+        entries.append(
+            _Entry(entry.page, structs.replace(entry.piece, block=model.Paragraph(rest, continues=True)), False)
+        )
     entries += [other for other in between if other.page is not first.page]

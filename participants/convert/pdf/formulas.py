@@ -64,8 +64,8 @@ def read_formulas(page: Page, words: list[Word], drawing: Drawing) -> Formulas:
                 words = [word for word in words if not regions[-1].contains_centre_of(word.box)]
         used += _bracket_roots(words, bars)
     boxes = [region.padded(TOLERANCE_POINTS) for region in regions]
-    rules = [rule for rule in drawing.horizontal if rule not in used and not any(_lies_in(rule, box) for box in boxes)]
-    return Formulas(words, drawing._replace(horizontal=rules), regions)
+    used += [rule for rule in drawing.horizontal if any(_lies_in(rule, box) for box in boxes)]
+    return Formulas(words, drawing.without(set(used)), regions)
 
 
 def _is_short(box: Box) -> bool:
@@ -129,7 +129,7 @@ def _fraction(above: list[Word], below: list[Word], bar: Rule, beside: Word | No
     numerator, denominator = _term(above), _term(below)
     size = beside.size if beside else numerator.size
     top = beside.box.top if beside else bar.position - size / 2
-    whole = replace(numerator, box=Box(bar.start, top, bar.end, top + size), size=size, glyphs=())
+    whole = replace(numerator, box=Box(bar.start, top, bar.end, top + size), size=size, glyphs=(), is_tall=True)
     if numerator.text.isdecimal() and denominator.text.isdecimal():
         whole.text = fraction(numerator.text, denominator.text)
     else:
@@ -153,7 +153,9 @@ def _bracket_roots(words: list[Word], bars: list[Rule]) -> Iterator[Rule]:
     """Puts brackets where the bar of a root shows how far it reaches, and yields those bars."""
     for sign in (word for word in words if "√" in word.text):
         near = sign.box.padded(sign.size / 2)
-        for bar in (bar for bar in bars if near.left < bar.start < near.right and near.top < bar.position < near.bottom):
+        for bar in (
+            bar for bar in bars if near.left < bar.start < near.right and near.top < bar.position < near.bottom
+        ):
             span = Box(bar.start, bar.position, bar.end, bar.position + sign.size)
             under = [word for word in words if word is not sign and span.contains_centre_of(word.box)]
             if len(under) > 1 or (under and not sign.text.endswith("√")):
@@ -180,7 +182,11 @@ def _clusters(words: list[Word]) -> Iterator[list[Phrase]]:
             cluster += [other for other in waiting if reach.touches(other.box)]
             waiting = [other for other in waiting if not reach.touches(other.box)]
         box = bounding_box(phrase.box for phrase in cluster)
-        if not any(box.intersection(other.box).height > other.size / 2 and box.padded(other.size).touches(other.box) for other in phrases if other not in cluster):
+        if not any(
+            box.intersection(other.box).height > other.size / 2 and box.padded(other.size).touches(other.box)
+            for other in phrases
+            if other not in cluster
+        ):
             yield cluster
 
 

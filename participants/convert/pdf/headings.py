@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from docsaga.participants.convert import model
-from docsaga.participants.convert.pdf.page_content import HeadingCandidate, PageBlock, PageContent
+from docsaga.participants.convert.pdf.page_content import HeadingCandidate, PageBlock, PageContent, rounded_size
 from docsaga.participants.convert.pdf.running_headers import RunningHeaders
 from docsaga.participants.convert.pdf.words import CAPTION, LEVEL_EMS, PHRASE_WORDS, SENTENCE_WORDS
 
@@ -30,6 +30,7 @@ BOLD_CHARACTERS, PLAIN_CHARACTERS = 120, 80
 """The longest headings in the size of the text. The less their type stands out, the shorter they must be."""
 MAX_LEVEL = 6
 """Markdown has no more."""
+PLAIN_WEIGHT = (False, False, False, True)
 WORD = re.compile(r"[^\W\d_]{2}")
 NUMBER = re.compile(
     r"(?P<decimal>(?:\d{1,2}|[A-Z](?=\.\d))(?:\.\d{1,2})*)[.)]?\s|(?P<roman>[IVX]{1,5})[.)]\s|(?P<letter>[A-Z])[.)]\s"
@@ -92,12 +93,17 @@ def _headings(pages: list[PageContent], running: RunningHeaders) -> Iterator[tup
         title = piece.title
         if title and (
             _is_declared(title)
-            or (_reads_as_title(title) and title.size > LARGER * own)
             or (
                 _reads_as_title(title)
-                and title.size > NOT_SMALLER * own
-                and not (is_tagged and title.role and not (title.bold and _number(title)))
-                and _stands_apart(title, piece, before, following, heads_text)
+                and not any(_is_next_item(piece, other) for other in (before, following))
+                and (
+                    title.size > LARGER * own
+                    or (
+                        title.size > NOT_SMALLER * own
+                        and not (is_tagged and title.role and not (title.bold and _number(title)))
+                        and _stands_apart(title, piece, before, following, heads_text)
+                    )
+                )
             )
         ):
             yield (page.number, at), title if _is_declared(title) else structs.replace(title, role="")
@@ -108,7 +114,7 @@ def _headings(pages: list[PageContent], running: RunningHeaders) -> Iterator[tup
 
 
 def _is_declared(title: HeadingCandidate) -> bool:
-    """Whether a tag or a bookmark names it, and soundly. Authors give a heading's style to sentences and captions too."""
+    """Whether a tag or a bookmark names it, and soundly. Sentences and captions get a heading's style too."""
     text = model.plain(title.text)
     is_sentence = text[-1] in ".。" and len(text.split()) > 2 * SENTENCE_WORDS
     is_caption = CAPTION.match(text) and any(map(str.isdigit, text))
@@ -130,11 +136,15 @@ def _stands_apart(
     is_beside = bool(piece.setting and piece.setting.is_beside)
     if title.has_columns or (text[0].islower() and isinstance(piece.block, model.Paragraph)):
         return False
-    if any(_is_next_item(piece, other) for other in (before, after)):
-        return False
     if title.bold:
         return len(text) <= BOLD_CHARACTERS and (heads_text or not is_beside)
-    if after is None or not heads_text or len(text) > PLAIN_CHARACTERS or text[-1] in ":!\"”" or ": " in text[-len(text) // 2 :]:
+    if (
+        after is None
+        or not heads_text
+        or len(text) > PLAIN_CHARACTERS
+        or text[-1] in ':!"”'
+        or ": " in text[-len(text) // 2 :]
+    ):
         return False
     above, below = _space(before, piece), _space(piece, after)
     if above < LEVEL_EMS * title.size or (below < float("inf") and below > above + title.size / 2):
@@ -144,7 +154,9 @@ def _stands_apart(
         return is_marked and not is_beside and text[0].isalpha() and text[-1] != "."
     # Text that is set in under a plain numbered line belongs to the item of a list.
     is_item = after.box.left > piece.box.left + title.size and number.depth == 1
-    is_section = number.kind == "named" or (number.kind == "decimal" and (number.depth > 1 or text.split()[0][-1] == "."))
+    is_section = number.kind == "named" or (
+        number.kind == "decimal" and (number.depth > 1 or text.split()[0][-1] == ".")
+    )
     return is_marked or (is_section and not is_item and text[-1] != "." and not after.title)
 
 
@@ -153,10 +165,13 @@ def _is_next_item(piece: PageBlock, other: PageBlock | None) -> bool:
     if other is None or not isinstance(piece.block, model.ListItem) or not isinstance(other.block, model.ListItem):
         return False
     assert piece.title
-    is_sibling = piece.block.depth == other.block.depth and piece.block.marker[0].isdigit() == other.block.marker[:1].isdigit()
+    is_sibling = (
+        piece.block.depth == other.block.depth and piece.block.marker[0].isdigit() == other.block.marker[:1].isdigit()
+    )
     if not is_sibling or not other.block.marker:
         return False
-    return _weight(piece.title) == (_weight(other.title) if other.title else (False, False, False, True))
+    is_same_size = other.setting is not None and rounded_size(other.setting.size) == piece.title.size
+    return is_same_size and _weight(piece.title) == (_weight(other.title) if other.title else PLAIN_WEIGHT)
 
 
 def _space(above: PageBlock | None, below: PageBlock) -> float:

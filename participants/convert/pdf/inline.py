@@ -35,7 +35,9 @@ class LineJoiner:
                 space = " " if tokens else ""
                 if tokens and not index:
                     last_space, last, last_word = tokens[-1]
-                    last, space = (last, "\n") if number in breaks else across_lines(last, word.text, lambda: self._page_text)
+                    last, space = (
+                        (last, "\n") if number in breaks else across_lines(last, word.text, lambda: self._page_text)
+                    )
                     tokens[-1] = last_space, last, last_word
                 elif index and has_unspaced and word.box.left - line[index - 1].box.right < WIDE_SPACE_EMS * word.size:
                     space = "" if UNSPACED.match(word.text) and UNSPACED.match(line[index - 1].text[-1]) else " "
@@ -48,7 +50,7 @@ class LineJoiner:
 
 
 def across_lines(before: str, after: str, context: Callable[[], str]) -> tuple[str, str]:
-    """The end of a line as it should stay, and the space after it. `context` gives the text around, in small letters."""
+    """The end of a line as it should stay, and the space after it. `context` gives the text around in lower case."""
     if UNSPACED.match(before[-1:]) or UNSPACED.match(after):
         return before, ""
     left, right = before.endswith(("-", "\u2010")) and DIVIDED.search(before[-WORD_CHARACTERS:]), OPENING.match(after)
@@ -85,7 +87,7 @@ def _styled(tokens: list[tuple[str, str, Word]], emphasis: bool) -> Text:
         return emphasis and word.font.bold, emphasis and word.font.italic, word.struck, word.address
 
     pieces: list[Text] = []
-    has_scripts = any([word.scripts for _, _, word in tokens])
+    has_scripts = any(word.scripts for _, _, word in tokens)
     for (bold, italic, struck, address), group in groupby(tokens, style_of):
         (space, first, word), *others = group
         text: Text = first + "".join([gap + spelled for gap, spelled, _ in others])

@@ -30,7 +30,7 @@ TICK_SEGMENTS = 12
 """A tick or a cross has no more, even as an outline. An icon does."""
 DOTS_PER_INCH, SIDE_PIXELS = 144, 2500
 """Enough to tell the inside of the smallest box from its border."""
-INSIDE_SHARE = 0.5
+INSIDE_SHARE = 0.4
 """Of a box's side: the middle part, which is clear of its border and of a circle's."""
 CONTRAST = 48
 """Out of 255. A border or a tick differs by more from what it is drawn on."""
@@ -44,6 +44,7 @@ class _Shape(NamedTuple):
 def with_marks(page: Page, words: list[Word]) -> list[Word]:
     """Adds a word for each mark, and takes what drew it out of the page's graphics."""
     small = [graphic for graphic in page.graphics if max(graphic.box.width, graphic.box.height) <= SIDE_POINTS[1]]
+    small = [graphic for graphic in small if not any(area.touches(graphic.box) for area in page.redactions)]
     if not words or not 0 < len(squares := list(_squares(small))) <= MAX_SHAPES:
         return words
     index = WordIndex(word for word in words if not word.rotation)
@@ -83,7 +84,9 @@ def _outermost(squares: list[Box], small: list[Graphic]) -> list[_Shape]:
             kept.append(box)
     x, y = numpy.array([(graphic.box.x, graphic.box.y) for graphic in small]).T
     return [
-        _Shape(box, [small[at] for at in numpy.flatnonzero((box[0] <= x) & (x <= box[2]) & (box[1] <= y) & (y <= box[3]))])
+        _Shape(
+            box, [small[at] for at in numpy.flatnonzero((box[0] <= x) & (x <= box[2]) & (box[1] <= y) & (y <= box[3]))]
+        )
         for box in kept
         if sum(map(box.touches, kept)) == 1
     ]
@@ -92,7 +95,9 @@ def _outermost(squares: list[Box], small: list[Graphic]) -> list[_Shape]:
 def _neighbour(box: Box, index: WordIndex) -> Word | None:
     """The nearest word on its line."""
     level = [word for word in index.between(box.top - box.height, box.bottom + box.height) if _is_level(box, word)]
-    return min((word for word in level if not box.contains_centre_of(word.box)), key=lambda w: _gap(box, w), default=None)
+    return min(
+        (word for word in level if not box.contains_centre_of(word.box)), key=lambda w: _gap(box, w), default=None
+    )
 
 
 def _is_level(box: Box, word: Word) -> bool:
@@ -175,8 +180,8 @@ def _look(pixels: NDArray[Any], region: Box, box: Box) -> str:
     def part(half_width: float, half_height: float) -> NDArray[Any]:
         x, y = box.x - region.left, box.y - region.top
         edges = Box(x - half_width, y - half_height, x + half_width, y + half_height).scaled(scale)
-        left, top, right, bottom = (max(0, int(edge)) for edge in edges)
-        return pixels[top : bottom + 1, left : right + 1]
+        left, top, right, bottom = (max(0, round(edge)) for edge in edges)
+        return pixels[top:bottom, left:right]
 
     around = part(box.width / 2 + 1, box.height / 2 + 1)
     inside = part(INSIDE_SHARE * box.width / 2, INSIDE_SHARE * box.height / 2)
@@ -184,7 +189,7 @@ def _look(pixels: NDArray[Any], region: Box, box: Box) -> str:
         return ""
     ink = abs(around - numpy.median(around[[0, 0, -1, -1], [0, -1, 0, -1]])) > CONTRAST
     across, down = ink[len(ink) // 2], ink[:, ink.shape[1] // 2]
-    if not all(line[: len(line) // 3].any() for line in (across, across[::-1], down, down[::-1])):
+    if not all(line[: len(line) // 2].any() for line in (across, across[::-1], down, down[::-1])):
         return ""
     if inside.max() - inside.min() > CONTRAST:
         return "marked"

@@ -3,14 +3,12 @@
 import ctypes
 import math
 import unicodedata
-from collections.abc import Callable, Iterable
-from itertools import chain, repeat
+from collections.abc import Callable
+from itertools import repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-import numpy
 import pypdfium2
-from numpy.typing import NDArray
 from pypdfium2 import raw
 
 from docsaga.participants.convert.pdf.boxes import Box
@@ -50,8 +48,6 @@ _count_clips = unchecked(raw.FPDFClipPath_CountPaths, ctypes.c_int)
 _count_clip_segments = unchecked(raw.FPDFClipPath_CountPathSegments, ctypes.c_int)
 _clip_segment = unchecked(raw.FPDFClipPath_GetPathSegment, ctypes.c_size_t)
 write_point = unchecked(raw.FPDFPathSegment_GetPoint, ctypes.c_int)
-_render_mode_of = unchecked(raw.FPDFTextObj_GetTextRenderMode, ctypes.c_int)
-_has_transparency = unchecked(raw.FPDFPageObj_HasTransparency, ctypes.c_int)
 _content_number_of = unchecked(raw.FPDFPageObj_GetMarkedContentID, ctypes.c_int)
 _count_marks = unchecked(raw.FPDFPageObj_CountMarks, ctypes.c_int)
 _mark_of = unchecked(raw.FPDFPageObj_GetMark, ctypes.c_size_t)
@@ -84,19 +80,6 @@ class Graphic(NamedTuple):
     @property
     def handle(self) -> Any:
         return handle_at(self.address)
-
-
-class TextStyles(NamedTuple):
-    """How some text objects are painted. Each array has a row for each."""
-
-    orders: NDArray[Any]
-    forms: NDArray[Any]
-    modes: NDArray[Any]
-    fills: NDArray[Any]
-    """As a `Colour`."""
-    is_unusual: NDArray[Any]
-    """It is translucent, has a pattern, or is in a layer that a viewer can switch off."""
-    clips: NDArray[Any]
 
 
 class PageObjects:
@@ -147,48 +130,6 @@ class PageObjects:
         """By which the page's tags name an object, or -1. A form numbers its own content, and so has none."""
         is_in_form = address in self.texts and self.texts[address][1].form
         return -1 if is_in_form or not address else _content_number_of(pointer(address))
-
-    def text_styles(self, addresses: list[int]) -> TextStyles:
-        """Each question is put to all objects at once, since a page may have thousands."""
-        # An object that lies in too many forms was not reached.
-        orders, layers = zip(*map(self.texts.get, addresses, repeat((0, self._page))), strict=True)
-        handles = list(map(pointer, addresses))
-
-        def asked(function: Callable[..., int], *arguments: Iterable[Any]) -> NDArray[Any]:
-            return numpy.fromiter(map(function, handles, *arguments), int, len(handles))
-
-        colours = numpy.full((len(handles), 4), 255, numpy.int32)  # Nothing is written for a pattern.
-        fills = (ctypes.c_uint * colours.size).from_buffer(colours.data)
-        channels = (map(ctypes.byref, repeat(fills), range(4 * at, ctypes.sizeof(fills), 16)) for at in range(4))
-        is_unusual = (asked(_write_fill, *channels) == 0) | (asked(_has_transparency) != 0)
-        if (marks := asked(_count_marks)).any():  # The one mark of a tagged PDF's text has a number.
-            for at in numpy.flatnonzero(marks > (asked(_content_number_of) >= 0)).tolist():
-                is_unusual[at] |= self.is_optional(addresses[at])
-        clips = self._text_clips(handles, layers)
-        return TextStyles(
-            numpy.array(orders),
-            numpy.array([layer.form for layer in layers]),
-            asked(_render_mode_of),
-            colours,
-            is_unusual,
-            numpy.fromiter(chain.from_iterable(clips), float, 4 * len(clips)).reshape(-1, 4),
-        )
-
-    def _text_clips(self, handles: list[Any], layers: Iterable[Layer]) -> list[Box]:
-        """Word clips each run of text anew, mostly to the same few rectangles. Two corners tell which."""
-        clips: list[Box] = []
-        known: dict[tuple[int, bytes], Box] = {}
-        x, y, far_x, far_y = self._each_float
-        all_paths = list(map(pointer, map(_clip_of, handles)))
-        for paths, count, layer in zip(all_paths, map(_count_clips, all_paths), layers, strict=True):
-            if count == 1 and _count_clip_segments(paths, 0) <= RECTANGLE_POINTS:
-                write_point(pointer(_clip_segment(paths, 0, 0)), x, y)
-                write_point(pointer(_clip_segment(paths, 0, 2)), far_x, far_y)
-                key = layer.form, bytes(self._floats)
-                clips.append(known.get(key) or known.setdefault(key, self._clip(paths, count, layer)))
-            else:
-                clips.append(self._clip(paths, count, layer) if count > 0 else layer.clip)
-        return clips
 
     def box(self, address: int, layer: Layer) -> Box | None:
         return placed(layer.to_view, *self._floats[:]) if _write_bounds(pointer(address), *self._each_float) else None

@@ -63,8 +63,8 @@ def rounded_size(size: float) -> float:
     return round(size * 2) / 2
 
 
-def is_in_margin(box: Box, page_height: float) -> bool:
-    return not MARGIN_SHARE * page_height < box.y < (1 - MARGIN_SHARE) * page_height
+def is_in_margin(box: Box, page_height: float, share: float = MARGIN_SHARE) -> bool:
+    return not share * page_height < box.y < (1 - share) * page_height
 
 
 def insert(pieces: list[PageBlock], new: PageBlock) -> None:

@@ -15,7 +15,7 @@ from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.inline import LineJoiner
 from docsaga.participants.convert.pdf.line_numbers import without_margin_numbers
 from docsaga.participants.convert.pdf.page_content import PageBlock, insert, rounded_size
-from docsaga.participants.convert.pdf.paragraphs import ADDRESS, ParagraphFinder
+from docsaga.participants.convert.pdf.paragraphs import ParagraphFinder, continues_sentence
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
 from docsaga.participants.convert.pdf.rules import Drawing
 from docsaga.participants.convert.pdf.strokes import mark_stroked_words
@@ -45,7 +45,8 @@ TABLE_CHARACTERS = 60
 
 class PageLayout:
     def __init__(self, words: list[Word], drawing: Drawing, height: float, tagged: Sequence[TaggedTable] = ()) -> None:
-        self._drawing, self._height = mark_stroked_words(words, drawing), height
+        self.strokes = mark_stroked_words(words, drawing.horizontal)
+        self._drawing, self._height = drawing.without(set(self.strokes)), height
         self.tables, self.words, self._zones = find_tables(without_margin_numbers(words, height), self._drawing, tagged)
         self._joiner = LineJoiner(words)
         self._is_typewritten = 2 * sum([word.font.monospaced for word in words]) > len(words)
@@ -102,7 +103,7 @@ class PageLayout:
             zones = zones_of(phrases, list(objects), self._drawing.horizontal)
         ranks = {table.box: table.cells[0].words[0].rank for table in self.tables}
         ranked: list[tuple[int, PageBlock]] = []
-        for zone in (block for zone in zones for block in blocks_of(zone, finder.is_code)):
+        for zone in (block for whole in zones for block in blocks_of(whole, finder.is_code)):
             found = list(finder.pieces(zone))
             for box in sorted(zone.objects, key=lambda box: (box.top, box.left)):
                 while found and found[0][1].box.top < box.top:
@@ -161,7 +162,7 @@ def _starts_own_line(above: Phrase, line: Phrase, width: float) -> bool:
         return True
     if len(above.words) == len(line.words) == 1 and above.text[-1].isdigit() and NUMERIC.fullmatch(line.text):
         return True  # Two numbers must not read as one.
-    if (line.text[0].islower() and not ADDRESS.fullmatch(line.text)) or line.text[0] == "(" or above.text[-1] == "-":
+    if continues_sentence(line) or line.text[0] == "(" or above.text[-1] == "-":
         return False
     has_other_size = not SMALLER < line.size / above.size < 1 / SMALLER
     return has_other_size or above.bold > line.bold or would_have_fitted(first, above.box, width - 2 * line.size)

@@ -16,20 +16,21 @@ from docsaga.participants.convert.dependencies import OCR
 from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.pdf.annotations import Annotations
 from docsaga.participants.convert.pdf.bookmarks import Bookmarks
-from docsaga.participants.convert.pdf.formulas import read_formulas
-from docsaga.participants.convert.pdf.marks import with_marks
-from docsaga.participants.convert.pdf.scripts import with_scripts
-from docsaga.participants.convert.pdf.tags import read_tags
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.figures import drawn_figures
+from docsaga.participants.convert.pdf.formulas import read_formulas
 from docsaga.participants.convert.pdf.images import Images, backgrounds, dots_per_inch, is_picture
 from docsaga.participants.convert.pdf.layout_page import LayoutPage
+from docsaga.participants.convert.pdf.marks import with_marks
 from docsaga.participants.convert.pdf.ocr.engine import OcrEngine
 from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.page_content import PageBlock, PageContent, insert
 from docsaga.participants.convert.pdf.page_layout import PageLayout
 from docsaga.participants.convert.pdf.paths import drawing_of
-from docsaga.participants.convert.pdf.visibility import MAX_STAMP_CHARACTERS
+from docsaga.participants.convert.pdf.ranges import UNMAPPED_SHARE
+from docsaga.participants.convert.pdf.scripts import with_scripts
+from docsaga.participants.convert.pdf.tags import read_tags
+from docsaga.participants.convert.pdf.visibility import MAX_STAMP_CHARACTERS, SCAN_SHARE
 from docsaga.participants.convert.pdf.words import UNKNOWN, Word, normalise_sizes
 from docsaga.participants.convert.pictures import Pictures
 
@@ -47,8 +48,6 @@ MAX_PHOTOS = 20
 """More images that cover a page are the strips of one scan."""
 FRAME_PATHS = 2
 """A scan may have a background and a border. More paths are a drawing over it."""
-UNREADABLE_SHARE = 0.5
-"""With more of its characters unmapped, a page is read by OCR."""
 SAME_FIGURE_SHARES = (0.7, 0.5)
 """A figure is an image that is kept already, if so much of the one lies in the other, and of the other in the one."""
 MARGIN_POINTS = 4
@@ -58,7 +57,13 @@ Content = tuple[list[PageBlock], dict[float, int]]
 
 
 class PageReader:
-    def __init__(self, pictures: Pictures, notices: Notices, ocr: Callable[[], OcrEngine], bookmarks: Mapping[int, Bookmarks] | None = None) -> None:
+    def __init__(
+        self,
+        pictures: Pictures,
+        notices: Notices,
+        ocr: Callable[[], OcrEngine],
+        bookmarks: Mapping[int, Bookmarks] | None = None,
+    ) -> None:
         self.ocr_engine = ""
         """The name of the engine, once a page has needed it."""
         # Tesseract is looked for again in each document, since it may be installed while this process runs.
@@ -78,7 +83,7 @@ class PageReader:
         is_covered = len(typed) < MAX_STAMP_CHARACTERS and _is_covered(page)
         is_scan = (is_covered and not _shares_background(page)) if typed else not _is_blank(page)
         is_in_strips = is_covered and sum(map(is_picture, page.graphics)) > MAX_PHOTOS
-        is_unreadable = max(page.text.unmapped_share, unknown_share) > UNREADABLE_SHARE
+        is_unreadable = max(page.text.unmapped_share, unknown_share) > UNMAPPED_SHARE
         if layout_page is None and not (is_scan or is_unreadable or page.text.is_mostly_invisible):
             words = with_marks(page, words)
         images = [] if is_in_strips else list(self._images.pieces(page, is_scan or page.text.is_mostly_invisible))
@@ -96,13 +101,14 @@ class PageReader:
         return PageContent(page.number, page.box.height, pieces + annotations.pieces(pieces), sizes)
 
     def _typed(self, page: Page, words: list[Word], images: list[PageBlock], layout_page: LayoutPage | None) -> Content:
-        drawing, formulas, tagged = drawing_of(page.graphics, page.box), [], []
+        drawing, formulas, tagged = drawing_of(page.graphics, page.box), list[Box](), []
         if layout_page is not None:
             words = with_scripts(layout_page.left_out(words))
         elif not page.text.is_mostly_invisible:
             words, drawing, formulas = read_formulas(page, words, drawing)
             tagged = read_tags(page, words)
         layout = PageLayout(words, drawing, page.box.height, tagged)
+        page.graphics = [each for each in page.graphics if not any(rule.has(each.box) for rule in layout.strokes)]
         seen = [box for box in layout_page.figures if box.intersection(page.box).area > 1] if layout_page else []
         tables = [table.box for table in layout.tables] + (layout_page.tables if layout_page else [])
         drawn = [
@@ -189,7 +195,7 @@ class PageReader:
 def _is_covered(page: Page) -> bool:
     return (
         sum(graphic.box.intersection(page.box).area for graphic in page.graphics if graphic.is_image)
-        > page.box.area / 2
+        > SCAN_SHARE * page.box.area
     )
 
 

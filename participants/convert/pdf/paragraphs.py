@@ -13,10 +13,10 @@ from docsaga.participants.convert.pdf.inline import LineJoiner
 from docsaga.participants.convert.pdf.page_content import HeadingCandidate, PageBlock, Setting, rounded_size
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT, in_reading_order
 from docsaga.participants.convert.pdf.words import (
-    BLANK_EMS,
     BULLET,
     CELL_GAP_EMS,
     CHECK_BOXES,
+    LEVEL_EMS,
     MAX_STRETCH_EMS,
     NUMBERING,
     PHRASE_WORDS,
@@ -33,9 +33,10 @@ from docsaga.participants.convert.pdf.words import (
     phrases_of,
     would_have_fitted,
 )
-from docsaga.participants.convert.pdf.zones import COLUMN_EMS, Zone, is_prose
+from docsaga.participants.convert.pdf.zones import BLANK_LINE_EMS, COLUMN_EMS, Zone, is_prose
 
 ATTACHED_BULLET = re.compile("[•◦▪■●\uf000-\uf0ff](?=\\w)")
+ATTACHED_NUMBER = re.compile(r"\d{1,2}\.(?:\d{1,2}\.?)*(?=[A-Z][a-z]{3})")
 CODE_SIGNS = re.compile(r"[{}<>=;_\\]|\w\(")
 ADDRESS = re.compile(r"\S+@\S+|\w+://\S+|[\w-]+(?:\.[a-z-]{2,})+")
 """Of mail or of a site. It starts with a small letter, but goes on with no sentence."""
@@ -139,7 +140,21 @@ def _lines(phrases: list[Phrase]) -> list[Phrase]:
     whole = {phrase.words[0]: phrase for phrase in phrases}
     return [
         known if (known := whole.get(line[0])) and known.words == line else Phrase(line)
-        for line in lines_of([word for phrase in phrases for word in phrase.words])
+        for line in map(_with_number_apart, lines_of([word for phrase in phrases for word in phrase.words]))
+    ]
+
+
+def _with_number_apart(line: list[Word]) -> list[Word]:
+    """A long number leaves no room for the tab after it, as in "1.10Scope"."""
+    first = line[0]
+    if not (found := ATTACHED_NUMBER.match(first.text)):
+        return line
+    x = first.box.left + first.box.width * found.end() / len(first.text)
+    number = replace(first, text=found[0], box=first.box._replace(right=x), scripts=())
+    return [
+        number,
+        replace(first, text=first.text[found.end() :], box=first.box._replace(left=x), scripts=()),
+        *line[1:],
     ]
 
 
@@ -156,7 +171,8 @@ def _groups(lines: list[Phrase], bounds: Box, is_beside: bool) -> Iterator[list[
     steps = [(below.box.bottom - above.box.bottom) / below.size for above, below in pairwise(lines)]
     wrapped: dict[int, list[float]] = {}
     for (above, below), step in zip(pairwise(lines), steps, strict=True):
-        if step < DOUBLE_SPACING_EMS and not below.text[0].isupper() and _is_unfinished(above, bounds):
+        is_small = below.text[0].isalpha() and not below.text[0].isupper()
+        if is_small and step < DOUBLE_SPACING_EMS and _is_unfinished(above, bounds) and _marker(below) is None:
             wrapped.setdefault(round(below.size), []).append(step)
     usual = {size: sorted(found)[len(found) // 2] for size, found in wrapped.items()}
     group = [lines[0]]
@@ -165,6 +181,11 @@ def _groups(lines: list[Phrase], bounds: Box, is_beside: bool) -> Iterator[list[
         limit = usual.get(round(line.size)) or min(SINGLE_SPACING_EMS, *steps[max(0, index - 1) : index + 2])
         runs_on = line.text[0].islower() and _is_unfinished(above, bounds)
         is_spaced = step > max(limit, 1) + (TALL_LINE_EMS if runs_on else PARAGRAPH_SPACE_EMS)
+        if is_spaced and _is_unfinished(above, bounds) and (_is_tall(above) or _is_tall(line)):
+            is_spaced = (
+                step > max(limit, 1) + TALL_LINE_EMS + PARAGRAPH_SPACE_EMS
+                or above.box.width < FILLED_SHARE * bounds.width
+            )
         if _is_declared_heading(above) or _is_declared_heading(line):
             parts = _element(above) is not _element(line) or (is_spaced and step > DOUBLE_SPACING_EMS)
         elif is_beside and _is_label_over(above, line, group, lines[index + 1 : index + 1 + TITLE_LINES]):
@@ -185,13 +206,19 @@ def _groups(lines: list[Phrase], bounds: Box, is_beside: bool) -> Iterator[list[
 
 def _is_unfinished(line: Phrase, bounds: Box) -> bool:
     """Whether it stops in the middle of a sentence, as a salutation before its comma does not."""
-    is_salutation = line.text[-1] == "," and line.box.width < min(bounds.width, WIDE_LINE_EMS * line.size) * FILLED_SHARE
+    is_salutation = (
+        line.text[-1] == "," and line.box.width < min(bounds.width, WIDE_LINE_EMS * line.size) * FILLED_SHARE
+    )
     return line.length >= PHRASE_WORDS and not _ends_sentence(line) and not is_salutation
+
+
+def _is_tall(line: Phrase) -> bool:
+    return any(word.is_tall for word in line.words)
 
 
 def _is_label_over(above: Phrase, line: Phrase, group: list[Phrase], rest: list[Phrase]) -> bool:
     """Whether a line is the caption of the value or the address under it, in bold or smaller type."""
-    is_close = line.box.top - above.box.bottom < BLANK_EMS * max(line.size, above.size)
+    is_close = line.box.top - above.box.bottom < BLANK_LINE_EMS * max(line.size, above.size)
     is_caption = above.size < SMALLER * line.size or (above.bold and not line.bold and line.size > SMALLER * above.size)
     return len(group) == 1 and is_close and is_caption and not is_prose(rest) and _marker(line) is None
 
@@ -238,27 +265,47 @@ def _paragraphs(group: list[Phrase], box: Box, zone_width: float) -> Iterator[tu
     may_wrap = is_wrapped or box.width > max(FILLED_SHARE * zone_width, COLUMN_EMS * em)
     lines, breaks, in_item = [group[0]], set[int](), _marker(group[0]) is not None
     for above, line in pairwise(group):
-        backwards = not above.text.isascii() and bool(RIGHT_TO_LEFT.search(above.text))
+        backwards = _is_backwards(above)
         room = above.box.right - box.left if backwards else box.right - above.box.left
         wraps = is_wrapped or (may_wrap and _is_running_text(above))
         is_short = not wraps or would_have_fitted(line.words[-backwards], above.box, room - em)
-        ended, marker = _ends_sentence(above), _marker(line)
-        indent = (above.box.right - line.box.right if backwards else line.box.left - above.box.left) / em
-        is_sure_bullet = marker == "" and line.text[0] not in "-–—o*"
-        starts_item = marker is not None and (is_short or ended or in_item or is_sure_bullet)
-        starts_clause = (is_short or ended or above.bold) and _has_section_number(line)
-        is_indented = (indent > CELL_GAP_EMS and not (in_item and len(lines) == 1)) or (in_item and indent < -CELL_GAP_EMS)
-        element = _element(line)
-        is_tagged_as_one = element is not None and element is _element(above) and element.role != "other"
-        if starts_item or starts_clause or (ended and (is_indented or (is_short and not is_tagged_as_one))):
+        if _starts_paragraph(lines, line, in_item, is_short):
             yield lines, breaks
-            lines, breaks, in_item = [], set(), marker is not None
-        elif (is_short and not (line.text[0].islower() and not ADDRESS.fullmatch(line.text))) or _has_columns(above):
-            breaks.add(len(lines))
-        elif not (is_wrapped or line.text[0].islower()) and (_has_tab(above) or _has_tab(line)):
+            lines, breaks, in_item = [], set(), _marker(line) is not None
+        elif _has_columns(above) or (
+            not continues_sentence(line) and (is_short or (not is_wrapped and (_has_tab(above) or _has_tab(line))))
+        ):
             breaks.add(len(lines))
         lines.append(line)
     yield lines, breaks
+
+
+def _starts_paragraph(lines: list[Phrase], line: Phrase, in_item: bool, is_short: bool) -> bool:
+    """`lines` are the paragraph so far, and `is_short` says whether its last line was ended on purpose."""
+    above, em, marker = lines[-1], line.size, _marker(line)
+    ended = _ends_sentence(above)
+    # A dash or a number may start a line in the middle of a sentence.
+    if marker is not None and (is_short or ended or in_item or (marker == "" and line.text[0] not in "-–—o*")):
+        return True
+    if (is_short or ended or above.bold) and _has_section_number(line):
+        return True
+    if in_item and is_short and line.text[0].isupper() and line.box.left < lines[0].box.left + LEVEL_EMS * em:
+        return True
+    if not ended:
+        return False
+    indent = (above.box.right - line.box.right if _is_backwards(above) else line.box.left - above.box.left) / em
+    if (indent > CELL_GAP_EMS and not (in_item and len(lines) == 1)) or (in_item and indent < -CELL_GAP_EMS):
+        return True
+    element = _element(line)
+    return is_short and (element is None or element is not _element(above) or element.role == "other")
+
+
+def continues_sentence(line: Phrase) -> bool:
+    return line.text[0].islower() and not ADDRESS.fullmatch(line.text)
+
+
+def _is_backwards(line: Phrase) -> bool:
+    return not line.text.isascii() and RIGHT_TO_LEFT.search(line.text) is not None
 
 
 def _is_running_text(line: Phrase) -> bool:
@@ -268,11 +315,13 @@ def _is_running_text(line: Phrase) -> bool:
 
 
 def _has_section_number(line: Phrase) -> bool:
-    return len(line.words) > 1 and line.words[1].text[0].isupper() and bool(SECTION_NUMBER.fullmatch(line.words[0].text))
+    return (
+        len(line.words) > 1 and line.words[1].text[0].isupper() and bool(SECTION_NUMBER.fullmatch(line.words[0].text))
+    )
 
 
 def _ends_sentence(line: Phrase) -> bool:
-    if line.text.isascii() or not RIGHT_TO_LEFT.search(line.text):
+    if not _is_backwards(line):
         return line.ends_sentence
     return bool(SENTENCE_END.search(in_reading_order(line.words, line.text)))
 
@@ -310,7 +359,7 @@ def _marker(line: Phrase) -> str | None:
 
 def _setting(lines: list[Phrase], edges: Box, zone: Zone, opens_zone: bool) -> Setting:
     first, last = lines[0], lines[-1]
-    backwards = not last.text.isascii() and bool(RIGHT_TO_LEFT.search(last.text))
+    backwards = _is_backwards(last)
     second = lines[1].box if len(lines) > 1 else edges
     indent = second.right - first.box.right if backwards else first.box.left - second.left
     element = _element(first)

@@ -44,7 +44,9 @@ def drawing_of(graphics: list[Graphic], bounds: Box) -> Drawing:
             outlines = _outlines(graphic)
             sides = [_between(*ends) for outline in outlines for ends in pairwise(outline)]
             straight = [side for side in sides if min(side.width, side.height) < 1]
-            if sum(side.width + side.height for side in straight) <= STRAIGHT_SHARE * sum(s.width + s.height for s in sides):
+            if sum(side.width + side.height for side in straight) <= STRAIGHT_SHARE * sum(
+                s.width + s.height for s in sides
+            ):
                 shapes.append(graphic.box)
                 continue
             if stroked.value:

@@ -1,6 +1,6 @@
 """The straight lines of a page, which are a table's borders if anything is."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy
@@ -28,6 +28,11 @@ class Rule(NamedTuple):
     def reaches(self, point: float) -> bool:
         return self.start - TOLERANCE_POINTS <= point <= self.end + TOLERANCE_POINTS
 
+    def has(self, box: Box) -> bool:
+        """Whether a horizontal line is this one, or a piece of it."""
+        is_level = abs(box.y - self.position) + box.height / 2 <= TOLERANCE_POINTS
+        return is_level and self.reaches(box.left) and self.reaches(box.right)
+
     def overlap(self, start: float, end: float) -> float:
         return max(0.0, min(self.end, end) - max(self.start, start))
 
@@ -39,6 +44,10 @@ class Drawing(NamedTuple):
     vertical: list[Rule]
     shapes: list[Box]
     """Curves, slanted lines and bars, which tell a chart or a diagram from a table."""
+
+    def without(self, rules: Collection[Rule]) -> "Drawing":
+        """`rules` are horizontal."""
+        return self._replace(horizontal=[rule for rule in self.horizontal if rule not in rules])
 
     def vertical_borders(self, y: float) -> list[float]:
         """The x of each vertical rule that crosses this height."""

@@ -4,13 +4,14 @@ import re
 import unicodedata
 
 from docsaga.participants.convert.pdf.spelling import KERNING_EMS, is_shifted
-from docsaga.participants.convert.pdf.words import LEVEL_EMS, SMALLER, WIDE_SPACE_EMS, Script, Word
+from docsaga.participants.convert.pdf.words import INDENT_EMS, LEVEL_EMS, SMALLER, WIDE_SPACE_EMS, Script, Word
 
 DIGITS = {
     "sup": str.maketrans("0123456789+-\u2212\u2013", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻"),
     "sub": str.maketrans("0123456789+-\u2212\u2013", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋"),
 }
 NUMBER = re.compile("[-+\u2212\u2013]?[0-9]+(?:[-,\u2013][0-9]+)*[-+\u2212]?|[-+\u2212]")
+NOTE_MARK = re.compile(r"[0-9]{1,3}|[a-z]|[ivx]{2,4}|[*†‡]{1,3}")
 RAISED_ANYWAY = re.compile("st|nd|rd|th|TM|[$€£®™©*∗†‡°′″'\"’”]+")
 """These mean the same on the line, where they can be searched for."""
 SLASHED = re.compile("([⁰¹²³⁴-⁹]+)([\u2044/])([0-9]+|[₀-₉]+)")
@@ -28,6 +29,7 @@ def with_scripts(words: list[Word]) -> list[Word]:
         else:
             joined.append(word)
     for word in changed:
+        word.is_tall = True
         word.text = word.text if word.scripts else SLASHED.sub(_slashed, word.text)
     return joined
 
@@ -47,19 +49,19 @@ def appended(word: Word, separator: str, other: Word) -> Word:
 def _attach(last: Word, word: Word, has_script: bool) -> bool:
     """Adds a word to the one before, if either is the other's script, or it is the rest of a word like H₂O."""
     em, gap = max(last.size, word.size), word.box.left - last.box.right
-    if last.rotation or word.rotation or word.box.left < last.box.left or gap > WIDE_SPACE_EMS * em:
+    if last.rotation or word.rotation or word.box.left < last.box.left or gap > INDENT_EMS * em:
         return False
     touches = gap < KERNING_EMS * em
     if is_shifted(word, last):
         # The parts of an exponent such as n + 1 have spaces between them.
         goes_on = bool(last.scripts) and last.scripts[-1].end == len(last.text)
-        if not (touches or goes_on or _is_raised_number(word, last)):
+        if gap > WIDE_SPACE_EMS * em or not (touches or goes_on or _is_note_mark(word, last)):
             return False
         _shift(word, last)
         if word.address not in ("", last.address):
             return False
         is_apart = gap > LEVEL_EMS * em and not goes_on
-    elif is_shifted(last, word) and (touches or _is_raised_number(last, word)) and not has_script:
+    elif is_shifted(last, word) and (touches or _is_note_mark(last, word)) and not has_script:
         _shift(last, word)
         if not touches:
             return False
@@ -75,9 +77,9 @@ def _attach(last: Word, word: Word, has_script: bool) -> bool:
     return True
 
 
-def _is_raised_number(small: Word, base: Word) -> bool:
-    """It may stand a space away. Any other small word there is rather a label, centred beside larger type."""
-    return base.baseline - small.baseline > LEVEL_EMS * base.size and small.text.isdecimal()
+def _is_note_mark(small: Word, base: Word) -> bool:
+    """It may stand apart. Any other small word there is rather a label, centred beside larger type."""
+    return base.baseline - small.baseline > LEVEL_EMS * base.size and bool(NOTE_MARK.fullmatch(small.text))
 
 
 def _shift(small: Word, base: Word) -> None:
@@ -91,7 +93,8 @@ def _shift(small: Word, base: Word) -> None:
 
 
 def _slashed(match: re.Match[str]) -> str:
-    if match[2] == "/" and match.start() and match[3].isascii():  # As in 10³/4.
+    is_attached = bool(match.string[: match.start()][-1:].strip())
+    if match[2] == "/" and is_attached and match[3].isascii():  # As in 10³/4.
         return match[0]
     written = fraction(unicodedata.normalize("NFKC", match[1]), unicodedata.normalize("NFKC", match[3]))
-    return f" {written}" if match.start() and "/" in written else written
+    return f" {written}" if is_attached and "/" in written else written

@@ -24,10 +24,12 @@ KERNING_EMS = 0.13
 """A wider gap between two letters is a space. The thinnest is a sixth of an em."""
 OVERLAP_EMS = 0.7
 """An accent or a fraction's slash steps back by less. What starts further back is drawn over the word."""
-SHIFT_EMS = 0.1
+SHIFT_EMS = 0.05
 """Smaller type whose baseline is off by more is raised or lowered. Small capitals are not."""
 DROP_CAPITAL_RATIO = 2
 """A drop capital is at least two lines high."""
+MAX_DROP_CAPITALS = 20
+"""More large letters on a page are an eye chart or a specimen."""
 SAME_PLACE_SHARE = 0.6
 """Of a word's box, which its shadow or its second impression covers."""
 NEARBY_WORDS = 20
@@ -44,8 +46,6 @@ def whole_words(pieces: Iterable[tuple[Word, bool]]) -> list[Word]:
         if piece.glyphs and all(map(unicodedata.combining, piece.text)):
             signs.append((piece, len(words)))
             continue
-        if words and len(words[-1].text) == 1 and _join_drop_capital(words[-1], piece):
-            continue
         if not words or (after_space and not piece.rotation) or not _join(words[-1], piece):
             words.append(piece)
     for sign, position in signs:  # A vowel sign stands off the line, and may be drawn before its letter or after it.
@@ -56,7 +56,7 @@ def whole_words(pieces: Iterable[tuple[Word, bool]]) -> list[Word]:
     for word in words:
         if not (word.text.isascii() and word.text.isprintable()):
             word.text = _spelled(word.text)
-    return words
+    return _with_drop_capitals(words)
 
 
 def is_shifted(small: Word, base: Word) -> bool:
@@ -73,15 +73,24 @@ def _distance(one: Word, other: Word) -> float:
     return max(0, -intersection.width) + max(0, -intersection.height)
 
 
-def _join_drop_capital(capital: Word, piece: Word) -> bool:
-    if capital.size <= DROP_CAPITAL_RATIO * piece.size or not capital.text.isupper() or piece.rotation:
-        return False
-    gap = piece.box.left - capital.box.right
-    if capital.box.intersection(piece.box).height <= 0 or not -DESCENT * capital.size < gap < piece.size:
-        return False
-    capital.text, capital.size, capital.font = capital.text + piece.text, piece.size, piece.font
-    capital.box = piece.box._replace(left=capital.box.left)
-    return True
+def _with_drop_capitals(words: list[Word]) -> list[Word]:
+    """A drop capital may be drawn at any time. It belongs to the first of the lines that are set in beside it."""
+    smallest = min([word.size for word in words], default=0)
+    large = [w for w in words if w.size > DROP_CAPITAL_RATIO * smallest and len(w.text) == 1 and w.text.isupper()]
+    for capital in large[:MAX_DROP_CAPITALS]:
+        beside = [
+            word
+            for word in words
+            if capital.size > DROP_CAPITAL_RATIO * word.size
+            and -DESCENT * capital.size < word.box.left - capital.box.right < word.size
+            and capital.box.top < word.box.y < capital.baseline
+            and not (word.rotation or capital.rotation)
+        ]
+        first = min(beside, key=lambda word: word.box.top, default=None)
+        if first and (first.text[0].islower() or first.text.isupper()):
+            first.text, first.box = capital.text + first.text, first.box._replace(left=capital.box.left)
+            words.remove(capital)
+    return words
 
 
 def _join(word: Word, piece: Word) -> bool:
@@ -100,6 +109,8 @@ def _join(word: Word, piece: Word) -> bool:
         if intersection.width < -KERNING_EMS * em or intersection.height < DESCENT * min(word.size, piece.size):
             return False
         if piece.box.left < word.box.right - OVERLAP_EMS * em and not word.glyphs:
+            return False
+        if len(word.text) == 1 and word.size > DROP_CAPITAL_RATIO * piece.size and piece.baseline < word.box.y:
             return False
         if is_shifted(piece, word) or is_shifted(word, piece):
             return False

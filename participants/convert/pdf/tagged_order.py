@@ -23,9 +23,10 @@ def in_tagged_order(ranked: list[tuple[int, PageBlock]], height: float) -> list[
     tagged.sort(key=lambda entry: entry[0])
     if sum(body) < TAGGED_SHARE * len(body) or not _goes_down([piece for _, piece in tagged]):
         return pieces
+    bottom = max(piece.box.bottom for _, piece in tagged)
     keys: list[float] = []
     for rank, piece in zip(ranks, pieces, strict=True):
-        is_footer = piece.box.y > height / 2 and is_in_margin(piece.box, height)
+        is_footer = piece.box.top > bottom
         keys.append(rank if rank >= 0 else math.inf if is_footer else keys[-1] if keys else -1)
     return [pieces[at] for at in sorted(range(len(pieces)), key=keys.__getitem__)]
 

@@ -20,7 +20,7 @@ CONTAINERS = ("Document", "Part", "Art", "Sect", "Div", "Aside", "Figure", "TD",
 MAX_DEPTH = 100
 """A browser nests a few dozen elements. This ends a circle of them."""
 MAX_TAGGED_PAGES = 1000
-"""For each page, PDFium goes through the paragraphs of all pages, which would take most of the time of a longer file."""
+"""For each page, PDFium goes through the paragraphs of all pages, which would be most of the work in a longer file."""
 MAX_SPAN = 100
 """Of a cell. A larger number is damaged."""
 TYPE_CHARACTERS = 16
@@ -118,8 +118,8 @@ class _Reader:
         if kind == "TR" and outer.table:
             outer.table.rows.append([])
         elif kind in ("TD", "TH") and outer.table and outer.table.rows:
-            outer = outer._replace(cell=TaggedCell([], *_spans(address)))
-            outer.table.rows[-1].append(outer.cell)
+            outer.table.rows[-1].append(cell := TaggedCell([], *_spans(address)))
+            outer = outer._replace(cell=cell)
         if kind not in CONTAINERS or (kind in ("Div", "Figure") and role in ("item", "paragraph")):
             return outer
         return _Context(Element("other"), outer.sections + (kind == "Sect"), outer.lists + (kind == "L"), *outer[-2:])

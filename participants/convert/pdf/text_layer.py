@@ -119,7 +119,7 @@ class TextLayer:
         gaps = numpy.maximum(*numpy.maximum(boxes[1:, :2] - boxes[:-1, 2:], boxes[:-1, :2] - boxes[1:, 2:]).T)
         heights = boxes[1:, 3] - boxes[1:, 1]
         spaced = numpy.diff(drawn) > 1
-        # PDFium makes up a space where the baseline moves, and between all letters of a page that it takes for vertical.
+        # PDFium makes up a space where the baseline moves, and between all letters of a page that seems vertical.
         at_line_end = codes[drawn[:-1] + 1] == ord("\r")
         touching = numpy.flatnonzero(spaced & (gaps <= numpy.where(at_line_end, KERNING_EMS, TOUCHING_SHARE) * heights))
         spaced[touching] = [not _is_generated(self._handle, index) for index in (drawn[touching] + 1).tolist()]

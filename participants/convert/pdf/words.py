@@ -122,6 +122,8 @@ class Word:
     """Only on a page with right-to-left text, whose order has to be found from them."""
     underlined: bool = False
     scripts: tuple[Script, ...] = ()
+    is_tall: bool = False
+    """It has a script or is a fraction, and so may push its line away from the next."""
     element: Element | None = None
     rank: int = -1
     """Its place in the order of the page's tags, if they have it."""

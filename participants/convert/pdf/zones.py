@@ -181,12 +181,33 @@ def _gutter(zone: Zone, rules: list[Rule], x: float, block: Box, em: float) -> R
         first -= 1
     while last + 1 < len(bands) and _is_in_columns(bands[last + 1], x, em, is_outermost=last + 2 == len(bands)):
         last += 1
+    first = max([first, *(at + 1 for at in _outer(bands, range(first, home), x, em))])
+    last = min([last, *(at - 1 for at in _outer(bands, range(last, home, -1), x, em))])
+    if first and _are_titles(bands[first - 1], bands[first], x, em):
+        first -= 1
     inside = [box for band in bands[first : last + 1] for box in band]
     if all(box.x < x for box in inside) or all(box.x > x for box in inside):
         return None
     gutter = Rule(x, min(box.y for box in inside), max(box.y for box in inside))
     on_left = [phrase for phrase in zone.phrases if gutter.start <= phrase.box.y <= gutter.end and phrase.box.x < x]
     return None if block not in zone.objects and _starts_with_labels(on_left, em) else gutter
+
+
+def _outer(bands: list[list[Box]], inwards: range, x: float, em: float) -> Iterator[int]:
+    """The bands before any prose that have short lines on both sides, as a paper's authors or a menu do."""
+    for at in inwards:
+        if any(box.width > COLUMN_EMS * em for box in bands[at]):
+            return
+        if len({box.x < x for box in bands[at]}) > 1:
+            yield at
+
+
+def _are_titles(band: list[Box], below: list[Box], x: float, em: float) -> bool:
+    """Whether each column has a line of its own over it, which is nearer and no smaller than a running header is."""
+    is_near = below[0].top - bounding_box(band).bottom < 2 * em and all(box.height > SMALLER * em for box in band)
+    edges = [min((box.left for box in below if (box.x > x) == (title.x > x)), default=0) for title in band]
+    are_flush = all(abs(title.left - edge) < em for title, edge in zip(band, edges, strict=True))
+    return is_near and are_flush and len({box.x < x for box in band}) > 1
 
 
 def _starts_with_labels(phrases: list[Phrase], em: float) -> bool:
@@ -218,4 +239,6 @@ def _is_in_columns(band: list[Box], x: float, em: float, is_outermost: bool) -> 
     if 2 * sum(box.width > COLUMN_EMS * em for box in band) > len(band):
         return True
     sides = [[box for box in band if (box.x > x) == on_right] for on_right in (False, True)]
-    return not all(2 * sum(abs(a.y - b.y) < LEVEL_EMS * em for a, b in pairwise(side)) >= len(side) - 2 > 0 for side in sides)
+    return not all(
+        2 * sum(abs(a.y - b.y) < LEVEL_EMS * em for a, b in pairwise(side)) >= len(side) - 2 > 0 for side in sides
+    )

@@ -56,7 +56,9 @@ def aligned_tables(words: list[Word], drawing: Drawing) -> Iterator[FoundTable]:
         box, em = bounding_box(lines.boxes[run.start : run.stop]), lines.lines[run.start][0].size
         is_ruled = any(box.top < y < box.bottom for y in borders_of(rules, box, em))
         if not is_ruled and (gutter := gutter_between_blocks(lines.lines[block.start : block.stop])) is not None:
-            inside = [word for line in lines.lines[block.start : block.stop] for phrase in line for word in phrase.words]
+            inside = [
+                word for line in lines.lines[block.start : block.stop] for phrase in line for word in phrase.words
+            ]
             for on_left in (True, False):
                 yield from aligned_tables([word for word in inside if (word.box.x < gutter) == on_left], drawing)
             free = block.stop
@@ -142,13 +144,19 @@ def _table(lines: list[Line], rules: list[Rule]) -> FoundTable | None:
     if not _is_table(placed, rows, len(columns), len(borders) > 1, has_header):
         return None
     crossing = sum(len(line) > 1 and _crosses_columns(line, columns) for line in body)
-    return compact(box, cells, columns.edges, confident=crossing <= CROSSING_SHARE * sum(len(line) > 1 for line in body))
+    return compact(
+        box, cells, columns.edges, confident=crossing <= CROSSING_SHARE * sum(len(line) > 1 for line in body)
+    )
 
 
 def _header_lines(lines: list[Line], borders: list[float], box: Box) -> int:
     """The header ends at a rule across the table, or else before the first labelled numbers."""
     levels = [line[0].box.y for line in lines]
-    values = [at for at, line in enumerate(lines) if line[0].box.left < box.left + STUB_SHARE * box.width and has_figures(line)]
+    values = [
+        at
+        for at, line in enumerate(lines)
+        if line[0].box.left < box.left + STUB_SHARE * box.width and has_figures(line)
+    ]
     for count in range(1, min(HEADER_LINES + 1, len(lines))):
         is_ruled_off = any(levels[count - 1] < y < levels[count] for y in borders)
         if (

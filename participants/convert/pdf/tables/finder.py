@@ -22,8 +22,6 @@ TYPED_RULE_CHARACTERS = 8
 """Fewer are a dash, or a blank to fill in."""
 LETTER_EMS = 0.6
 """The widest that the letters of a word are on average."""
-MIN_WORDS = 3
-"""A frame with fewer is a button or a label."""
 MIN_COLUMNS = 3
 """Two phrases on a line next to a grid are as likely a caption with its number."""
 STRIPE_ROWS = 3
@@ -31,7 +29,7 @@ STRIPE_ROWS = 3
 ROW_EMS = 1.5
 """From a grid's edge to the middle of the next row."""
 MOST_SHARE = 0.7
-"""Of the columns that a row fills, of the width that a table's longest rule has, and of the area that its cells take."""
+"""Of the columns that a row fills, of a table's width that its longest rule has, and of its area that cells take."""
 CHART_SHARE = 0.1
 """Of a table's area. With more in curves and bars it is a chart, and with more of another table in it, that table."""
 AROUND_SHARE = 0.9
@@ -101,7 +99,7 @@ def _read_grids(words: list[Word], drawing: Drawing) -> _Grids:
         inside = [word for word in near if box.top <= word.box.y <= box.bottom]
         if _is_diagram(grid):
             used.update(inside)
-        elif len(inside) < MIN_WORDS or (table := ruled_table(grid, inside)) is None:
+        elif len(inside) < 2 or (table := ruled_table(grid, inside)) is None:
             frames += [box] if inside and len(grid.vertical) > 1 else []
         elif not _is_chart(table, drawing) and not _continues_without_rules(table, near):
             tables.append(table)
@@ -110,7 +108,11 @@ def _read_grids(words: list[Word], drawing: Drawing) -> _Grids:
 
 
 def _is_typed_rule(word: Word) -> bool:
-    return word.text[0] in RULE_CHARACTERS and len(word.text) >= TYPED_RULE_CHARACTERS and not word.text.strip(RULE_CHARACTERS)
+    return (
+        word.text[0] in RULE_CHARACTERS
+        and len(word.text) >= TYPED_RULE_CHARACTERS
+        and not word.text.strip(RULE_CHARACTERS)
+    )
 
 
 def _without_leaders(words: list[Word]) -> Iterator[Word]:

@@ -8,6 +8,8 @@ from docsaga.participants.convert.pdf.words import BLANK_EMS, MAX_STRETCH_EMS, P
 
 MAX_LINES = 12
 """An address, with a telephone number and the like, has no more."""
+MIN_LINES = 3
+"""A name, a street and a town."""
 GUTTER_EMS = 1.5
 """Blocks are further apart than this."""
 BASELINE_EMS = 0.1
@@ -35,7 +37,11 @@ def gutter_between_blocks(lines: list[Line]) -> float | None:
         if not (columns[at - 1] and columns[at]):
             continue
         if (
-            (at + 1 < len(columns) and _are_keys(columns[at], columns[at + 1]) and not _are_keys(*columns[at - 1 : at + 1]))
+            (
+                at + 1 < len(columns)
+                and _are_keys(columns[at], columns[at + 1])
+                and not _are_keys(*columns[at - 1 : at + 1])
+            )
             or _are_out_of_step(columns[at - 1], columns[at])
             or (right - left > MAX_STRETCH_EMS * em and _are_addresses(columns))
         ):
@@ -52,19 +58,33 @@ def _is_unbroken(column: list[Phrase]) -> bool:
     return all(below.box.top - above.box.bottom < BLANK_EMS * below.size for above, below in pairwise(column))
 
 
+def _last_block(column: list[Phrase]) -> list[Phrase]:
+    return next((column[at:] for at in range(len(column)) if _is_unbroken(column[at:])), [])
+
+
 def _are_out_of_step(left: list[Phrase], right: list[Phrase]) -> bool:
     """Whether each side keeps its own line spacing. Cells that are centred on a row are half a line off, all alike."""
     shorter, longer = sorted((left, right), key=len)
     if len(shorter) < 2 or not (_is_unbroken(left) or _is_unbroken(right)):
         return False
-    offsets = [min(abs(one.words[0].baseline - other.words[0].baseline) for other in longer) / one.size for one in shorter]
+    offsets = [
+        min(abs(one.words[0].baseline - other.words[0].baseline) for other in longer) / one.size for one in shorter
+    ]
     is_centred = abs(left[0].box.top + left[-1].box.bottom - right[0].box.top - right[-1].box.bottom) < left[0].size
-    return 2 * sum(offset > BASELINE_EMS for offset in offsets) >= len(offsets) and _is_unbroken(shorter) and not is_centred
+    return (
+        2 * sum(offset > BASELINE_EMS for offset in offsets) >= len(offsets)
+        and _is_unbroken(shorter)
+        and not is_centred
+    )
 
 
 def _are_addresses(columns: list[list[Phrase]]) -> bool:
     """Whether all are lines of text that start together, have house numbers or the like, and end where they will."""
-    if len({len(column) for column in columns}) < 2 or not all(len(c) > 1 and _is_unbroken(c) for c in columns):
+    if not all(map(_is_unbroken, columns)):  # A name or a title may stand above them.
+        columns = list(map(_last_block, columns))
+        if min(map(len, columns)) < MIN_LINES:
+            return False
+    if len({len(column) for column in columns}) < 2 or min(map(len, columns)) < 2:
         return False
     top = min(column[0].box.bottom for column in columns)
     return all(

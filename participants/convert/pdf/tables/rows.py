@@ -69,7 +69,9 @@ def _is_one_row(group: Row, stub: int) -> bool:
         return len(group) == 1
     is_single = [height == 1 for column, height in heights.items() if column != stub]
     is_off_top = any(column not in group[0] for column in heights)
-    is_under_label = len(group) == 2 and set(group[0]) == {stub} and group[0][stub].bold > group[1].get(stub, group[0][stub]).bold
+    is_under_label = (
+        len(group) == 2 and set(group[0]) == {stub} and group[0][stub].bold > group[1].get(stub, group[0][stub]).bold
+    )
     return not is_under_label and (any(is_single) or (heights[stub] == 1 and (len(heights) == 2 or is_off_top)))
 
 
@@ -117,7 +119,12 @@ def _with_details(rows: list[Row], stub: int) -> list[Row]:
         return rows
     text_columns = {c for row in items for c, p in row[0].items() if not p.is_numeric}
     others = [at for at, row in enumerate(rows) if len(row[0]) == 1 and stub in row[0]]
-    trail = bool(others) and others[0] == 1 and rows[0] is items[0] and (others[-1] == len(rows) - 1 or 2 * len(others) >= len(items) > 2)
+    trail = (
+        bool(others)
+        and others[0] == 1
+        and rows[0] is items[0]
+        and (others[-1] == len(rows) - 1 or 2 * len(others) >= len(items) > 2)
+    )
     joined = rows[:1]
     for row in rows[1:]:
         item, columns = joined[-1][0], {column for line in row for column in line}
@@ -125,7 +132,11 @@ def _with_details(rows: list[Row], stub: int) -> list[Row]:
         if is_detail:
             [column] = columns
             own, name = row[0][column], item[column]
-            is_detail = own.bold <= name.bold and (column != stub or own.size < SMALLER * name.size or (trail and own.box.left > name.box.left - LEVEL_EMS * own.size))
+            is_detail = own.bold <= name.bold and (
+                column != stub
+                or own.size < SMALLER * name.size
+                or (trail and own.box.left > name.box.left - LEVEL_EMS * own.size)
+            )
         if is_detail:
             joined[-1] = joined[-1] + row
         else:

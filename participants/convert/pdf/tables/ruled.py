@@ -11,7 +11,16 @@ from docsaga.participants.convert.pdf.rules import TOLERANCE_POINTS, Drawing, Ru
 from docsaga.participants.convert.pdf.tables.columns import Columns, Line
 from docsaga.participants.convert.pdf.tables.rows import Cells, rows_of
 from docsaga.participants.convert.pdf.tables.table import PROSE_WORDS, FoundCell, FoundTable, compact
-from docsaga.participants.convert.pdf.words import BLANK_EMS, BORDER_OVERLAP_POINTS, PHRASE_WORDS, Phrase, Word, is_marker, lines_of, phrases_of
+from docsaga.participants.convert.pdf.words import (
+    BLANK_EMS,
+    BORDER_OVERLAP_POINTS,
+    PHRASE_WORDS,
+    Phrase,
+    Word,
+    is_marker,
+    lines_of,
+    phrases_of,
+)
 
 MAX_RULES = 1500
 """Of one direction. More are hatching."""
@@ -130,7 +139,9 @@ class _Lattice:
         for line in lines_of(cell.words) if cell.rows > 1 else []:
             by_row.setdefault(self.place(line[0].box)[0], []).extend(line)
         entries = [Phrase(words) for words in by_row.values()]
-        are_labels = len(entries) > 2 and sum(entry.text[0].islower() for entry in entries) < WRAPPED_SHARE * len(entries)
+        are_labels = len(entries) > 2 and sum(entry.text[0].islower() for entry in entries) < WRAPPED_SHARE * len(
+            entries
+        )
         are_numbers = len(entries) > 1 and all(entry.is_numeric for entry in entries)
         fit = all(
             max(self.ys[row] - e.box.top, e.box.bottom - self.ys[row + 1]) < BORDER_OVERLAP_POINTS

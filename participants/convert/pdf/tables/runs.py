@@ -87,7 +87,13 @@ class Lines:
         size = self.lines[index][0].size
         rows = [self.lines[last], *self.lines[index + 1 : index + 2]]
         is_larger = all(phrase.size < SMALLER * size for row in rows for phrase in row)
-        return is_larger and self.gap_above(index) > BLANK_EMS * size and self.boxes[index].left < rows[0][0].box.x
+        is_group = len(rows[0]) == len(rows[-1]) and has_figures(rows[-1])
+        return (
+            is_larger
+            and not is_group
+            and self.gap_above(index) > BLANK_EMS * size
+            and self.boxes[index].left < rows[0][0].box.x
+        )
 
     def _is_inside(self, index: int, last: int) -> bool:
         """Whether a long line is a detail or a label between two rows that have the same columns of numbers."""
@@ -120,7 +126,11 @@ class Lines:
             return False
         upper, lower = Columns(above), Columns(self.lines[index : index + COMPARED_LINES])
         spans = [upper.touched(Box(left, 0, right, 0)) for left, right in lower.edges]
-        if len(lower) > len(upper) or any(len(span) > 1 for span in spans) or len(set(filter(None, spans))) < sum(map(bool, spans)):
+        if (
+            len(lower) > len(upper)
+            or any(len(span) > 1 for span in spans)
+            or len(set(filter(None, spans))) < sum(map(bool, spans))
+        ):
             return True
         # A heading may be centred over short text, and so miss it.
         return not all(spans) and all(phrase.bold or phrase.text[-1] == ":" for phrase in line)
@@ -142,6 +152,7 @@ class Lines:
             is_framed = any(0 < above.y - y < MAX_GAP_EMS * em for y in borders) and above.width < box.width / 2
             over_values = above.left > stub.right and abs(above.x - box.x) > em and above.right < box.right + 2 * em
             is_title = all(phrase.size < SMALLER * self.lines[index][0].size for phrase in self.lines[run.stop - 1])
+            is_title |= len(first := self.lines[run.start]) == 2 and self.lines[index][0].bold > first[1].bold
             if CAPTION.match(self.lines[index][0].text) or is_title or not (is_framed or over_values):
                 return
             yield index
@@ -150,7 +161,9 @@ class Lines:
         lines, last = self.lines, self.lines[run.stop - 1]
         em, columns = last[0].size, Columns(lines[run.start : run.stop])
         # If the rows above have lines of detail, the last may have too, and as far apart.
-        details = [at for at in run[1:] if len(lines[at]) == 1 and (len(lines[at - 1]) == 1 or has_figures(lines[at - 1]))]
+        details = [
+            at for at in run[1:] if len(lines[at]) == 1 and (len(lines[at - 1]) == 1 or has_figures(lines[at - 1]))
+        ]
         body = next((at for at in run if has_figures(lines[at])), run.stop)
         has_details = bool(details) and details[0] == body + 1 and has_figures(last)
         reach = max([WIDE_SPACE_EMS * em, *(self.gap_above(at) + LEVEL_EMS * em for at in details[:1] if has_details)])
