@@ -30,6 +30,8 @@ BOLD_CHARACTERS, PLAIN_CHARACTERS = 120, 80
 """The longest headings in the size of the text. The less their type stands out, the shorter they must be."""
 MAX_LEVEL = 6
 """Markdown has no more."""
+CODE = re.compile(r"\d{5}|[^\W\d]\S?\d|\d[^\W\d]")
+"""A reference, a postcode or a date, which is often in capitals."""
 PLAIN_WEIGHT = (False, False, False, True)
 WORD = re.compile(r"[^\W\d_]{2}")
 NUMBER = re.compile(
@@ -151,7 +153,7 @@ def _stands_apart(
         return False
     is_marked = title.italic or title.underlined or _is_capitals(title)
     if number is None:
-        return is_marked and not is_beside and text[0].isalpha() and text[-1] != "."
+        return is_marked and not is_beside and text[0].isalpha() and text[-1] != "." and not CODE.search(text)
     # Text that is set in under a plain numbered line belongs to the item of a list.
     is_item = after.box.left > piece.box.left + title.size and number.depth == 1
     is_section = number.kind == "named" or (

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
+from operator import attrgetter
 
 from docsaga.participants.convert import model
 from docsaga.participants.convert.model import Style, Text
@@ -13,6 +14,7 @@ from docsaga.participants.convert.pdf.words import UNSPACED, WIDE_SPACE_EMS, Wor
 DIVIDED = re.compile(r"([^\W_]+)[-\u2010]$")
 OPENING = re.compile(r"[^\W_]+")
 CONJUNCTIONS = ("and", "or", "und", "oder")
+_TEXT, _STYLE = attrgetter("text"), attrgetter("font", "struck", "address", "scripts")
 WORD_CHARACTERS = 60
 """Only so many at the end of a line are searched for a divided word. No word is longer."""
 
@@ -24,9 +26,13 @@ class LineJoiner:
 
     def text(self, lines: Sequence[list[Word]], breaks: Collection[int] = (), emphasis: bool = True) -> Text:
         """`breaks` are the lines that start on a new line in the text too."""
-        context = "".join([word.text for line in lines for word in line])
+        words = list(chain.from_iterable(lines))
+        context = "".join(map(_TEXT, words))
         has_right_to_left = not context.isascii() and RIGHT_TO_LEFT.search(context)
         has_unspaced = not context.isascii() and UNSPACED.search(context)
+        if words and not (has_right_to_left or has_unspaced or words[0].scripts) and len(set(map(_STYLE, words))) == 1:
+            # Most paragraphs are in one style, and then whole lines will do for words.
+            lines = [[_like(words[0], " ".join(map(_TEXT, line)))] if line else [] for line in lines]
         tokens: list[tuple[str, str, Word]] = []
         for number, line in enumerate(lines):
             if has_right_to_left and any(RIGHT_TO_LEFT.search(word.text) for word in line):
@@ -49,14 +55,18 @@ class LineJoiner:
         return " ".join([word.text for word in self._words]).lower()
 
 
+def _like(word: Word, text: str) -> Word:
+    return Word(text, word.box, word.size, word.font, address=word.address, struck=word.struck)
+
+
 def across_lines(before: str, after: str, context: Callable[[], str]) -> tuple[str, str]:
     """The end of a line as it should stay, and the space after it. `context` gives the text around in lower case."""
     if UNSPACED.match(before[-1:]) or UNSPACED.match(after):
         return before, ""
     left, right = before.endswith(("-", "\u2010")) and DIVIDED.search(before[-WORD_CHARACTERS:]), OPENING.match(after)
     if not left or not right:
-        return before, "" if len(before) > 1 and before[-1] in "–—/" else " "
-    if after in CONJUNCTIONS:  # As in "pre- and post-war".
+        return before, "" if before[-2:-1].strip() and before[-1] in "–—/" else " "
+    if after.partition(" ")[0] in CONJUNCTIONS:  # As in "pre- and post-war".
         return before, " "
     return before if _is_compound(left[1], right[0], context()) else before[:-1], ""
 

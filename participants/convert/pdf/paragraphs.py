@@ -119,10 +119,11 @@ class ParagraphFinder:
     def _title(self, lines: list[Phrase], marker: str | None) -> HeadingCandidate | None:
         if len(lines) > TITLE_LINES or sum(len(line.text) for line in lines) > TITLE_CHARACTERS:
             return None
-        words = [word for line in lines for word in line.words]
+        words, element = [word for line in lines for word in line.words], _element(lines[0])
+        if words[-1].text[-1] == "." and len(words) > PHRASE_WORDS and not _is_declared_heading(lines[0]):
+            return None
         # Its number is often in plainer type.
         worded = Phrase(words[1:] if len(words) > 1 and (marker or SECTION_NUMBER.fullmatch(words[0].text)) else words)
-        element = _element(lines[0])
         return HeadingCandidate(
             self._joiner.text([line.words for line in lines], emphasis=False),
             rounded_size(max(lines[0].words, key=lambda word: len(word.text)).size),

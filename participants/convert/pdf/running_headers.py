@@ -9,6 +9,7 @@ PAGE_LABEL = re.compile(r"\W*(?:(?:page|p|seite|página)\W*)?#(?:\W*(?:of|von|de
 PAGE_WORD = re.compile(r"\W*(?:page|seite|página) \d", re.IGNORECASE)
 WIDE_MARGIN_SHARE = 0.2
 """Of a page's height. A book or a small page has its headers further in."""
+TEXT_BLOCKS = (model.Paragraph, model.Heading, model.ListItem)
 NEARBY_PAGES = (-2, -1, 1, 2)
 """Facing pages have different headers, so one may come back only on the next page but one."""
 
@@ -28,11 +29,11 @@ class RunningHeaders:
 
 def _signature(page: PageContent, piece: PageBlock) -> str | None:
     """What must come back: in a margin its words, and a little further in its very text and place."""
-    if not isinstance(piece.block, model.Paragraph | model.Heading | model.ListItem):
+    if not is_in_margin(piece.box, page.height, WIDE_MARGIN_SHARE) or not isinstance(piece.block, TEXT_BLOCKS):
         return None
     if is_in_margin(piece.box, page.height):
         return re.sub(r"\d+", "#", model.plain(piece.block.text))
-    if is_in_margin(piece.box, page.height, WIDE_MARGIN_SHARE) and piece in (page.pieces[0], page.pieces[-1]):
+    if piece.box in (page.pieces[0].box, page.pieces[-1].box):
         text = model.plain(piece.block.text)
         return re.sub(r"\d+", "#", text) if PAGE_WORD.match(text) else f"{round(piece.box.top)} {text}"
     return None

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any, NamedTuple
 
 import numpy
@@ -26,6 +26,7 @@ Floats = NDArray[numpy.float64]
 
 ITALIC_FLAG, BOLD_FLAG = 1 << 6, 1 << 18
 SPACES = [9, 10, 11, 12, 13, 32, 0xA0, *range(0x2000, 0x200C), 0x202F, 0x3000, 0xFEFF]
+IS_SPACE = numpy.isin(numpy.arange(max(SPACES) + 2), SPACES)
 MATHEMATICAL_FONT = re.compile(r"math|cm(?:mi|sy|ex)|ms[ab]m|mt-?extra|mt(?:mi|sy|ex)|[pt]x(?:mi|sy|ex)", re.IGNORECASE)
 SYMBOL_FONT = re.compile(r"(?:\w{6}\+)?(symbol|wingdings)[- ]?(\d?)(?:mt|-?regular)?", re.IGNORECASE)
 SAMPLED_CHARACTERS = 100
@@ -42,12 +43,15 @@ PITCH_EMS = (0.45, 0.65)
 """The letters of monospaced fonts are between these widths."""
 PITCH_TOLERANCE = 0.03
 """The share by which rounding makes a word in such a font wider or narrower than its letters."""
+OBJECT_STEP = 8
+"""Characters between those whose object is asked for. Most objects are a word or a line."""
 FONT_NAME_BYTES = 256
 """Twice what the standard allows."""
 
 _code_of = unchecked(raw.FPDFText_GetUnicode, ctypes.c_uint)
 _object_of = unchecked(raw.FPDFText_GetTextObject, ctypes.c_size_t)
 _is_generated = unchecked(raw.FPDFText_IsGenerated, ctypes.c_int)
+_is_unmapped = unchecked(raw.FPDFText_HasUnicodeMapError, ctypes.c_int)
 _write_box = unchecked(raw.FPDFText_GetLooseCharBox, ctypes.c_int)
 _write_ink_box = unchecked(raw.FPDFText_GetCharBox, ctypes.c_int)
 _write_matrix = unchecked(raw.FPDFText_GetMatrix, ctypes.c_int)
@@ -100,11 +104,13 @@ class TextLayer:
     def _pieces(self, count: int) -> Iterable[tuple[Word, bool]]:
         """Each stretch of one type that has no space or gap in it, and whether a space comes before it."""
         codes = numpy.fromiter(map(_code_of, repeat(self._handle), range(count)), numpy.uint32, count)
-        drawn = numpy.flatnonzero(~numpy.isin(codes, SPACES) & (codes <= sys.maxunicode))
+        drawn = numpy.flatnonzero(~IS_SPACE.take(codes, mode="clip") & (codes <= sys.maxunicode))
         if not len(drawn):
             return []
         indexes = drawn.tolist()
-        objects = numpy.fromiter(map(_object_of, repeat(self._handle), indexes), numpy.uint64, len(indexes))
+        text = codes[drawn].astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+        is_reordered = not text.isascii() and RIGHT_TO_LEFT.search(text) is not None
+        objects = self._objects(drawn, 1 if is_reordered else OBJECT_STEP)
         boxes = self._boxes(indexes)
         if self._find_hidden:
             words = numpy.cumsum(numpy.append(True, numpy.diff(drawn) > 1))
@@ -112,10 +118,9 @@ class TextLayer:
             if hidden.any():
                 self.hidden_boxes = list(map(Box._make, boxes[hidden].tolist()))
                 drawn, objects, boxes = drawn[~hidden], objects[~hidden], boxes[~hidden]
-                if not len(drawn):
+                if not (text := "".join(compress(text, ~hidden))):
                     return []
-        text = codes[drawn].astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
-        glyphs = list(map(Glyph, text, map(Box._make, boxes.tolist()))) if RIGHT_TO_LEFT.search(text) else []
+        glyphs = list(map(Glyph, text, map(Box._make, boxes.tolist()))) if is_reordered else []
         gaps = numpy.maximum(*numpy.maximum(boxes[1:, :2] - boxes[:-1, 2:], boxes[:-1, :2] - boxes[1:, 2:]).T)
         heights = boxes[1:, 3] - boxes[1:, 1]
         spaced = numpy.diff(drawn) > 1
@@ -157,6 +162,21 @@ class TextLayer:
         self._invisible.update(words[at] for at in numpy.flatnonzero(is_invisible).tolist())
         return words
 
+    def _objects(self, drawn: NDArray[Any], step: int) -> NDArray[Any]:
+        """The address of each character's text object. Those between two of one object are of it too.
+
+        That does not hold where PDFium has reordered right-to-left text.
+        """
+
+        def asked(indexes: NDArray[Any]) -> NDArray[Any]:
+            return numpy.fromiter(map(_object_of, repeat(self._handle), indexes.tolist()), numpy.uint64, len(indexes))
+
+        samples = asked(numpy.append(drawn[::step], drawn[-1]))
+        objects = samples[:-1].repeat(step)[: len(drawn)]
+        is_unsure = (samples[:-1] != samples[1:]).repeat(step)[: len(drawn)]
+        objects[is_unsure] = asked(drawn[is_unsure])
+        return objects
+
     def _boxes(self, indexes: list[int]) -> Floats:
         return self._in_view(self._written(_write_box, raw.FS_RECTF, indexes))
 
@@ -178,7 +198,7 @@ class TextLayer:
     def _in_view(self, points: NDArray[Any]) -> NDArray[numpy.float64]:
         """Takes the x and y of two opposite corners of each box."""
         a, b, c, d, e, f = self._to_view
-        points = numpy.nan_to_num(points).astype(float)
+        points = (points if numpy.isfinite(points).all() else numpy.nan_to_num(points)).astype(float)
         x, y = points[::2], points[1::2]
         corners = numpy.column_stack([a * x + c * y + e, b * x + d * y + f])
         return numpy.hstack([numpy.minimum(corners[::2], corners[1::2]), numpy.maximum(corners[::2], corners[1::2])])
@@ -261,4 +281,4 @@ def unmapped_share(text: pypdfium2.PdfTextPage) -> float:
     """The share of the characters whose font has no Unicode mapping."""
     count = text.count_chars()
     sample = range(0, count, count // SAMPLED_CHARACTERS + 1)
-    return sum(raw.FPDFText_HasUnicodeMapError(text, index) == 1 for index in sample) / max(1, len(sample))
+    return list(map(_is_unmapped, repeat(text.raw), sample)).count(1) / max(1, len(sample))

@@ -136,7 +136,7 @@ class Word:
 class Phrase:
     """Words that follow each other on a line with no wide gap: a line of a paragraph, or of a table's cell."""
 
-    __slots__ = ("box", "is_numeric", "size", "text", "words")
+    __slots__ = ("box", "is_numeric", "length", "size", "text", "words")
 
     def __init__(self, words: list[Word]) -> None:
         self.words = words
@@ -146,6 +146,8 @@ class Phrase:
             self.box = bounding_box(map(_BOX, words))
             self.text = " ".join(map(_TEXT, words))
             self.size = sorted(map(_SIZE, words))[len(words) // 2]
+        self.length = max(len(words), len(self.text) // 2) if UNSPACED.match(self.text) else len(words)
+        """In words, of which a script without spaces has one in about two characters."""
         self.is_numeric = len(words) <= NUMBER_WORDS and NUMERIC.fullmatch(self.text) is not None
 
     @property
@@ -159,11 +161,6 @@ class Phrase:
     @property
     def ends_sentence(self) -> bool:
         return SENTENCE_END.search(self.words[-1].text) is not None
-
-    @property
-    def length(self) -> int:
-        """In words, of which a script without spaces has one in about two characters."""
-        return max(len(self.words), len(self.text) // 2 if UNSPACED.match(self.text) else 0)
 
 
 class WordIndex:
@@ -210,7 +207,7 @@ def phrases_of(line: list[Word], vertical_borders: Sequence[float] = ()) -> list
     if len(line) == 1:
         return [Phrase(line)]
     gaps = [after[0] - before[2] for before, after in pairwise(map(_BOX, line))]
-    borders = [x for x in vertical_borders if line[0].box.left < x < line[-1].box.right]
+    borders = vertical_borders and [x for x in vertical_borders if line[0].box.left < x < line[-1].box.right]
     if not borders and max(gaps) < SPACE_EMS * line[0].size and not any(map(_ROTATION, line)):
         return [Phrase(line)]  # Most lines are prose.
     groups = [[line[0]]]
