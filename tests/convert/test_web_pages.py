@@ -40,6 +40,7 @@ FEATURES = [
         '<div style="font-family: Consolas"><p>def f(x):</p><p>&#160; return x</p></div>',
         "```\ndef f(x):\n  return x\n```",
     ),
+    ("<p><tt>def f(x):</tt></p> <p>    <tt>return x</tt></p>", "```\ndef f(x):\n    return x\n```"),
     ('<p><font face="Courier New">The party agrees.</font></p>', "The party agrees."),
     ('<a role="doc-noteref" href="#n">Newts</a><p id="n">Small</p>', "Newts[^1]\n\n[^1]: Small"),
     ('<div style="white-space: pre-wrap">One\nTwo</div>', "One  \nTwo"),

@@ -26,19 +26,20 @@ class Listings:
     """The paragraphs in a monospaced font. Those that are source code become code blocks, as in a Word document."""
 
     def __init__(self) -> None:
-        self._paragraphs: dict[int, Paragraph] = {}
+        self._paragraphs: dict[int, tuple[Paragraph, str]] = {}
 
-    def add(self, paragraph: Paragraph) -> None:
+    def add(self, paragraph: Paragraph, indent: str) -> None:
         """A code block cannot show a link, a picture, or struck or raised text."""
         pieces = model.inlines(paragraph.text)
         if all(isinstance(each, str) or (isinstance(each, model.Styled) and _is_emphasis(each)) for each in pieces):
-            self._paragraphs[id(paragraph)] = paragraph
+            self._paragraphs[id(paragraph)] = paragraph, indent
 
     def as_code(self, blocks: list[Block]) -> list[Block]:
         found: list[Block | str] = []
         for block in blocks:
-            if paragraph := self._paragraphs.get(id(block)):
-                text = model.plain(paragraph.text).replace("\xa0", " ")
+            if id(block) in self._paragraphs:
+                paragraph, indent = self._paragraphs[id(block)]
+                text = indent + model.plain(paragraph.text).replace("\xa0", " ")
                 if looks_like_code(text, follows_code=bool(found) and isinstance(found[-1], str)):
                     found.append(text.rstrip())
                     continue
@@ -61,12 +62,16 @@ class ParagraphBuilder:
         self._runs: list[tuple[str, Text]] = []
         self._later: list[Block] = []
         self._follows_space = True
+        self._indent = ""
+        """The spaces before the paragraph. No browser shows them, but LibreOffice indents a line of code so."""
         self._characters = self._monospaced_characters = 0
 
     def add_words(self, words: str | None, inherited: Inherited) -> None:
         if not words:
             return
         style, font, is_monospaced, keeps_lines = inherited.format
+        if not self._runs and not keeps_lines and not words.strip(" "):
+            self._indent = words
         if font:
             words = WORD.sub(lambda word: in_unicode(word[0], font), words)
         self._characters += (count := len(words.strip()))
@@ -98,6 +103,7 @@ class ParagraphBuilder:
 
     def add_blocks(self, blocks: list[Block]) -> None:
         """Ends the paragraph that is open."""
+        indent, self._indent = self._indent, ""
         if not self._runs:
             self.blocks += blocks
             return
@@ -108,7 +114,7 @@ class ParagraphBuilder:
         if not model.is_blank(text := model.joined(pieces)):
             self.blocks.append(paragraph := Paragraph(text))
             if self._monospaced_characters > MONOSPACED_SHARE * self._characters:
-                self._listings.add(paragraph)
+                self._listings.add(paragraph, indent)
         self.blocks += [*self._later, *blocks]
         self._runs, self._later, self._follows_space = [], [], True
         self._characters = self._monospaced_characters = 0
