@@ -96,6 +96,8 @@ class AnydocBlocks:
     def _block(self, block: anydoc.Block, text: Text, is_title: bool) -> Iterator[Block]:
         if block.kind == "heading" or is_title:
             yield model.Heading(text, 1 if is_title else (block.level or 1) + 1)  # As in Word, under the title.
+        elif [inline.kind for inline in block.content or ()] == ["math"] and isinstance(text, model.Formula):
+            yield model.Paragraph(model.Formula(text.latex, display=True))
         elif block.kind == "paragraph":
             yield model.Paragraph(text)
         elif block.list:

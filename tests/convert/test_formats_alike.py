@@ -12,6 +12,7 @@ from PIL import Image
 from pptx.util import Pt
 
 from benchmarks.fidelity import slides
+from docsaga.participants.convert.legacy.office_art import PICTURE_STORE
 from docsaga.participants.convert.legacy.xlsb_records import packed
 from tests.convert.making import (
     codes,
@@ -221,3 +222,13 @@ def test_a_formula_on_an_open_document_slide_is_read():
     frame = '<draw:frame><draw:object xlink:href="./Object 9"><loext:p/></draw:object></draw:frame><presentation:notes'
     math = {"Object 9/content.xml": '<math xmlns="http://www.w3.org/1998/Math/MathML"><mi>x</mi></math>'}
     assert "$x$" in convert(edited("talk.odp", "<presentation:notes", frame, **math)).markdown
+
+
+def test_a_floating_picture_of_a_binary_text_survives_a_wrong_count_of_pictures():
+    content = sample("floating.doc")
+    count = PICTURE_STORE.search(content).start()
+    assert len(convert(content[:count] + b"\x2f" + content[count + 1 :]).pictures) == 1
+
+
+def test_a_formula_alone_in_its_line_of_rtf_is_displayed():
+    assert rtf(rb"{\mmath{\*\moMath{\mr x}}}\par").markdown == "$$x$$\n"

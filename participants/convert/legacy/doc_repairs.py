@@ -15,6 +15,7 @@ from typing import IO
 
 from docsaga.participants.convert.field_codes import NO_CHOICE, form_value
 from docsaga.participants.convert.legacy.compound_files import read_streams, with_streams
+from docsaga.participants.convert.legacy.office_art import IS_CONTAINER, PICTURE_STORE, store_entries
 from docsaga.participants.convert.markdown import printable
 
 FIELD_NAMES = ("FORMCHECKBOX", "FORMDROPDOWN", "MACROBUTTON", "GOTOBUTTON")
@@ -40,13 +41,14 @@ PICTURE_HEADER = re.compile(rb"(?s)(\x44\0[\x64\x66]\0.{28}).{9}(.{17}).{6}(?=\x
 HEADER_BYTES = 68
 PICTURE_LOCATION = re.compile(rb"(?s)\x03\x6a(.{4})")
 PAGE_BYTES = 512
+TABLES = ("0Table", "1Table")
 USES_SECOND_TABLE = 0x02
 CHECK_BOX = 1
 
 
 def repaired(content: bytes) -> tuple[bytes, list[str]]:
     """The file for msdoc2docx, and the instruction that each number stands for."""
-    streams = read_streams(content, "WordDocument", "0Table", "1Table", "Data")
+    streams = read_streams(content, "WordDocument", *TABLES, "Data")
     text = bytearray(streams["WordDocument"])
     instructions: list[str] = []
     for encoding, field in FIELDS.items():
@@ -61,8 +63,16 @@ def repaired(content: bytes) -> tuple[bytes, list[str]]:
                 text[found.start(1) : found.end(1)] = numbered.encode(encoding)
                 instructions.append(instruction)
     data = PICTURE_HEADER.sub(lambda header: header[1] + bytes(9) + header[2] + bytes(6), streams["Data"])
-    edited = {"WordDocument": bytes(text), "Data": data}
+    edited = {"WordDocument": bytes(text), "Data": data} | {name: _recounted(streams[name]) for name in TABLES}
     return with_streams(content, {name: new for name, new in edited.items() if new != streams[name]}), instructions
+
+
+def _recounted(table: bytes) -> bytes:
+    """LibreOffice counts pictures that it then does not save, and msdoc2docx would drop all that float."""
+    if not (store := PICTURE_STORE.search(table)):
+        return table
+    options = len(store_entries(table)) << 4 & 0xFFFF | IS_CONTAINER
+    return table[: store.start()] + struct.pack("<H", options) + table[store.start() + 2 :]
 
 
 def restored(docx: IO[bytes], instructions: list[str]) -> IO[bytes]:
@@ -83,7 +93,7 @@ def restored(docx: IO[bytes], instructions: list[str]) -> IO[bytes]:
 def _data_position(streams: dict[str, bytes], character: int) -> int:
     """Where in the Data stream the character at that place in the file points to. It is among its formatting."""
     document = streams["WordDocument"]
-    table = streams["1Table" if document[11] & USES_SECOND_TABLE else "0Table"]
+    table = streams[TABLES[bool(document[11] & USES_SECOND_TABLE)]]
     start, size = struct.unpack_from("<II", document, 0xFA)
     count = (size - 4) // 8
     index = struct.unpack_from(f"<{2 * count + 1}I", table, start)

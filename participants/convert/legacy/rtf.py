@@ -167,9 +167,9 @@ class _Rewriter:
         return b"".join(map(escaped, marks))
 
     def _end_paragraph(self, name: bytes, state: _Format) -> None:
-        mark = self._mark()
+        has_text, mark = self._lengths.total() > 0, self._mark()
         if name == b"nestcell":
-            self._separator = b"; "
+            self._separator = rb"{\plain ; }" if has_text else self._separator
         elif name == b"nestrow":
             self._written.append(rb"\par ")
             self._separator = b""
