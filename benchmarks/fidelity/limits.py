@@ -92,6 +92,7 @@ SHEETS = [
     Limit("sheets", "xls pdf", "alt text", NO_ALT_TEXT),
     Limit("sheets", "html pdf", "collapsed group, filtered rows", "LibreOffice saves only the rows that are in view."),
     Limit("sheets", "html", "superscript, struck, symbol font", "LibreOffice saves one font for a whole cell."),
+    Limit("sheets", "html", "comment", "The page hides it until the pointer is on its cell.", "hidden_content"),
     Limit("sheets", "html", "numbers", "LibreOffice saves TRUE as 1."),
     Limit("sheets", "html", "printed header", "LibreOffice leaves it out."),
     Limit("sheets", "html", "sheet name", 'LibreOffice heads a sheet "Sheet 1: name".'),

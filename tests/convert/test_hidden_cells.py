@@ -6,8 +6,8 @@ from io import BytesIO
 import pytest
 import xlsxwriter
 
-from tests.convert.making import codes, convert, image, pack, texts, unpack
-from tests.convert.test_other_office_formats import binary_workbook, sample
+from tests.convert.making import codes, convert, image, pack, relationships, texts, unpack, xml
+from tests.convert.test_other_office_formats import SHEET_PICTURE, binary_workbook, sample
 
 ROWS = [("Name", "Pay", "Site"), ("Ann", "p1", "North"), ("Bob", "p2", "South"), ("Cy", "p3", "West")]
 
@@ -176,6 +176,34 @@ def test_the_notes_links_and_pictures_of_hidden_cells_go_with_them():
     note = "<office:annotation><text:p>Secret</text:p></office:annotation>"
     assert "Secret" in convert(ods({}, {}, False, note)).markdown
     assert "Secret" not in convert(ods({}, {1: HIDDEN}, False, note)).markdown
+
+
+@pytest.mark.parametrize(("row", "count"), [(2, 0), (3, 1)])
+def test_a_picture_in_a_hidden_row_of_a_binary_workbook_is_left_out(row, count):
+    corner = f"<xdr:col>3</xdr:col><xdr:colOff>9</xdr:colOff><xdr:row>{row}</xdr:row><xdr:rowOff>9</xdr:rowOff>"
+    anchor = f"<xdr:from>{corner}</xdr:from><xdr:to>{corner}</xdr:to>{SHEET_PICTURE}"
+    drawing = {
+        "xl/_rels/sheet1.bin.rels": relationships(r0=("drawing", "drawing.xml")),
+        "xl/drawing.xml": xml("xdr:wsDr", f'<xdr:twoCellAnchor editAs="oneCell">{anchor}</xdr:twoCellAnchor>'),
+    }
+    content = pack(unpack(xlsb({2: HIDDEN}, {}, False)) | drawing)
+    assert (len(convert(content).pictures), len(convert(content, hidden="include").pictures)) == (count, 1)
+
+
+def test_a_control_in_a_hidden_row_is_left_out():
+    def more(sheet):
+        sheet.insert_button("E3", {"caption": "Secret", "height": 9, "y_offset": 2})
+
+    parts = unpack(xlsx({}, {}, False, more))
+    sheet = parts["xl/worksheets/sheet1.xml"].replace(b'<row r="3"', b'<row r="3" hidden="1"')
+    content = pack(parts | {"xl/worksheets/sheet1.xml": sheet})
+    assert ["Secret" in convert(content, hidden=each).markdown for each in ("omit", "include")] == [False, True]
+
+
+def test_a_picture_in_a_hidden_row_of_an_open_document_sheet_is_left_out():
+    picture = next(name for name in unpack(sample("counts.ods")) if name.startswith("Pictures/"))
+    content = ods({1: HIDDEN}, {}, False, f'<draw:frame><draw:image xlink:href="{picture}"/></draw:frame>')
+    assert [len(convert(content, hidden=each).pictures) for each in ("omit", "include")] == [0, 1]
 
 
 def test_a_merged_cell_shows_if_any_part_of_it_does():

@@ -36,8 +36,10 @@ OUTLINE_TEXT = 3998
 TABLE_FLAGS = 0x039F
 TEXT_BOX = struct.pack("<H", 202 << 4 | 2)
 UNKNOWN_RECORD = struct.pack("<HH", 0, 0x7FFF)
-NUMBERED_PARAGRAPHS = re.compile(rb"(?s)\0\0\xac\x0f..\0\0(?:\0{12})*+\0\0(?:\x80[\x02\x03]..|\0[\x02\x03])\x01\0")
-"""A StyleTextProp9Atom, of which the first entry that is not empty turns numbering on."""
+NEWER_FORMATTING = re.compile(rb"(?s)\0\0\xac\x0f(..)\0\0")
+"""The header of a StyleTextProp9Atom, with its size."""
+IS_NUMBERED = re.compile(rb"(?s)\0\0(?:\x80[\x02\x03]..|\0[\x02\x03])\x01\0")
+"""In that atom, a mask that announces fBulletHasAutoNumber, and its value."""
 MAX_DEPTH = 40
 EDGE_TOLERANCE = 4
 """In 576ths of an inch. Scaling a group rounds the edges of its cells apart."""
@@ -88,7 +90,8 @@ class SlideShapes:
     def mended(self, presentation: Any) -> Any:
         """Takes and gives the model of ppt2pptx. It is the same object if there is nothing to mend."""
         notices = self._context.notices
-        if NUMBERED_PARAGRAPHS.search(self._stream):
+        atoms = ((atom.end(), int.from_bytes(atom[1], "little")) for atom in NEWER_FORMATTING.finditer(self._stream))
+        if any(IS_NUMBERED.search(self._stream, start, start + size) for start, size in atoms):
             notices.add(WarningCode.CONTENT_NOT_READ, "list numbers")
         if any(each.has_hidden_shapes for each in self._slides):
             notices.add(WarningCode.HIDDEN_CONTENT)
