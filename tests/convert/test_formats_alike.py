@@ -153,6 +153,7 @@ RUBY = (
         (rb" a{\shp{\*\shpinst{\sp{\sn gtextUNICODE}{\sv Sale}}}{\shprslt old}}b\par c", "ab\n\nSale\n\nc"),
         (rb" a{\shp{\*\shpinst{\sp{\sn fHidden}{\sv 1}}{\shptxt Secret}}}", "a"),
         (rb"\pard\dropcapli3\dropcapt1{\dn11 H}\par\pard edge\par", "Hedge"),
+        (rb" x{\super\up0 2}", "x<sup>2</sup>"),
         (rb" x{\up6 2}{\up1 y}", "x<sup>2</sup>y"),
         (
             rb"{\mmath{\*\moMath{\mf{\mnum{\mr 1}}{\mden{\mr 2}}}}{\mmathPict{\pict\pngblip 00}}} cup",

@@ -102,6 +102,10 @@ def test_a_row_of_hidden_text_leaves_no_empty_row():
     assert cells(convert(rb"{\rtf1%b%b}" % (row % b"a", row % rb"\v Secret"))) == ["a", "b"]
 
 
+def test_hidden_text_that_runs_on_over_the_end_of_a_row_does_not_hide_it():
+    assert cells(convert(rtf(extra=r"\v Secret", end=r"\row\v0"))) == EVERYTHING
+
+
 def test_the_text_around_a_table_stays():
     assert texts(convert(rtf(r"\trrh-1")).markdown, "p") == ["Before", "After"]
 

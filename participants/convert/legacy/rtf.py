@@ -53,6 +53,7 @@ class _Format(NamedTuple):
     is_hidden: bool = False
     is_deleted: bool = False
     script: str = ""
+    offset_script: str = ""
     font: str = ""
     is_tiny: bool = False
     in_drop_cap: bool = False
@@ -120,8 +121,9 @@ class _Rewriter:
 
     def _text(self, text: bytes, state: _Format) -> None:
         if self._shows(state, bool(size := len(text.strip()))):
-            if state.script and not state.in_drop_cap:  # Word lowers a drop cap into its place.
-                text = escaped(SCRIPT_MARKS[state.script]) + text + escaped(SCRIPT_MARKS[""])
+            # Word lowers a drop cap into its place.
+            if (script := state.script or state.offset_script) and not state.in_drop_cap:
+                text = escaped(SCRIPT_MARKS[script]) + text + escaped(SCRIPT_MARKS[""])
             self._written += [self._separator, text]
             self._separator = b""
             self._lengths[TITLE if state.in_title else MONOSPACED if MONOSPACED_FONT.search(state.font) else ""] += size
@@ -188,7 +190,7 @@ class _Rewriter:
             properties = group.first(b"picprop")
             # Word follows a shape in the line with a blank picture, which keeps its place.
             if b"defshp" not in properties.values() and self._shows(state):
-                self._text(self._picture(group, Shape(properties)), state._replace(script=""))
+                self._text(self._picture(group, Shape(properties)), state._replace(script="", offset_script=""))
         elif name in (b"shp", b"shpgrp"):
             if self._shows(state):
                 self._shape(group.first(b"shpinst"))
@@ -318,7 +320,7 @@ def _changed(state: _Format, name: bytes, value: int | None) -> _Format:
         return state._replace(is_deleted=value != 0)
     if name in OFFSET_SIGNS:
         half_points = OFFSET_SIGNS[name] * (DEFAULT_OFFSET_HALF_POINTS if value is None else value)
-        return state._replace(script=script_of_offset(half_points / 2))
+        return state._replace(offset_script=script_of_offset(half_points / 2))
     return state._replace(script=SCRIPT_WORDS[name] if value != 0 else "")
 
 

@@ -81,7 +81,9 @@ class _Rows:
         elif word.name in ROW_ENDS:
             depth = 1 if word.name == b"row" else max(depth, 2)
             row = self._rows.pop(depth, [])
-            is_hidden = self._is_shut or not piece.is_visible or not any(each.is_visible for each in row)
+            # If the last cell is hidden too, that may only have run on over the row's end.
+            is_marked = not piece.is_visible and all(each.is_visible for each in row[-1:])
+            is_hidden = self._is_shut or is_marked or not any(each.is_visible for each in row)
             if row and self._context.omits(is_hidden):
                 self._remove([*row, piece], keeps_cells=self._starts_merge and depth == 1)
             elif depth > 1:
