@@ -15,7 +15,7 @@ from docsaga.settings.destinations import Site
 from docsaga.settings.places import wrong
 from docsaga.settings.schema import SyncSettings
 from docsaga.sources.folder import FolderSource
-from docsaga.sources.opening import in_store, selection_for
+from docsaga.sources.opening import in_store, refuse_bare_remote, selection_for
 from docsaga.sources.selection import Selection
 from docsaga.sources.source import Source
 from docsaga.wiring.resources import Resources
@@ -60,6 +60,8 @@ def mirrors_for(
         if not tables:
             if isinstance(opened, FolderSource) and os.path.isfile(opened.root):  # noqa: PTH113 (Path's may raise)
                 raise UsageError(f"{source} is a file. Give its folder, or convert it once with `docsaga run`.")
+            if isinstance(opened, FolderSource) and not in_store(settings, source):
+                refuse_bare_remote(source)
             ad_hoc = SyncSettings(source=source, exclude=tuple(exclude), include=tuple(include))
             return [_mirror(resources, None, opened, ad_hoc, to)]
     return [

@@ -23,8 +23,8 @@ from docsaga.participants.intake.naming import as_text, digest, document_name
 from docsaga.participants.stores import marks
 from docsaga.sources import keys
 from docsaga.sources.candidates import SourceFile
-from docsaga.sources.exports import is_export
 from docsaga.sources.selection import DELIVERED, VANISHED, Listing, folders_of
+from docsaga.sources.source import is_export
 
 _UNMOUNTED = "a drive was mounted there, and is not now. If it is gone for good, remove the folder"
 

@@ -12,7 +12,7 @@ from docsaga.coordinator.mirrors.facts import Policy
 from docsaga.coordinator.mirrors.removals import Removals, judge_removals, needs_listing
 from docsaga.errors import CheckFailedError
 from docsaga.events.log.database import LogUnavailableError
-from docsaga.events.log.mirrors import Files, read_files, read_sources, scratch_copy, update_source
+from docsaga.events.log.mirrors import Files, drop_refused_source, read_files, read_sources, scratch_copy, update_source
 from docsaga.mirror import ownership
 from docsaga.mirror.audience import Audience
 from docsaga.mirror.destinations import Destinations
@@ -186,6 +186,8 @@ class Reconciler:
         observer = Observer(mirror, owned.row, files)
         audience = Audience(mirror, owned.row.audience, take_over=options.take_over)
         stores = ownership.open_stores(gateway, mirror, owned._replace(row=observer.row), audience)
+        if gateway:
+            drop_refused_source(resources.database, mirror.name)
         if gateway and (options.checksum or not files.document_ids(1)):
             files.add_missing_rows()
         observer.require_files()

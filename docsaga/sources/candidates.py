@@ -18,7 +18,6 @@ from docsaga.participants.intake.staging import Snapshot, require_size
 from docsaga.participants.stores.hashing import HashingSink
 from docsaga.participants.stores.working import measure
 from docsaga.sources.folder import FolderSource
-from docsaga.sources.parallel import in_parallel
 from docsaga.sources.source import Source
 
 REJECTION_CODES = ("too_large", "unreadable")
@@ -130,6 +129,8 @@ def copy_of(file: SourceFile, max_bytes: int) -> Snapshot:
 
 def read_ahead(read: Callable[[SourceFile], _T], files: Sequence[SourceFile]) -> Iterator[Callable[[], _T]]:
     """For each file in turn, a call that gives what `read` makes of it. Remote files are read several at a time."""
+    from docsaga.sources.parallel import in_parallel
+
     started = in_parallel(read, deque(each for each in files if not isinstance(each.source, FolderSource)))
     for file in files:
         yield partial(read, file) if isinstance(file.source, FolderSource) else next(started)[1].result

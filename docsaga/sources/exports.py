@@ -4,7 +4,7 @@ import os
 import shutil
 import zlib
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -14,9 +14,8 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 class KeptExports:
     """`run` reads a file once for its id and again to submit it, so it must keep an export. One file holds them all."""
 
-    @cached_property
-    def _file(self) -> IO[bytes]:
-        return TemporaryFile()
+    def __init__(self) -> None:
+        self._file = TemporaryFile()  # noqa: SIM115
 
     def keep(self, export: IO[bytes]) -> Callable[[], bytes]:
         start = self._file.tell()
@@ -27,11 +26,6 @@ class KeptExports:
 
     def _read(self, start: int, size: int) -> bytes:
         return os.pread(self._file.fileno(), size, start)
-
-
-def is_export(signature: str) -> bool:
-    """A signature starts with the file's size, and an export has none."""
-    return signature.startswith("-1 ")
 
 
 def without_dates(file: Path, max_bytes: int) -> Path:

@@ -4,9 +4,9 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from io import BytesIO, TextIOWrapper
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import msgspec
 
@@ -21,12 +21,14 @@ from docsaga.settings.catalog import MAX_JSON_INPUT_BYTES
 from docsaga.settings.destinations import Site
 from docsaga.sources import candidates
 from docsaga.sources.candidates import Candidate, SourceFile
-from docsaga.sources.exports import KeptExports, is_export
 from docsaga.sources.folder import FolderSource
-from docsaga.sources.opening import JSON_LINES, file_in_remote, in_store, selection_for
+from docsaga.sources.opening import JSON_LINES, file_in_remote, in_store, refuse_bare_remote, selection_for
 from docsaga.sources.selection import Selection
-from docsaga.sources.source import Source, unreadable
+from docsaga.sources.source import Source, is_export, unreadable
 from docsaga.wiring.resources import Resources
+
+if TYPE_CHECKING:
+    from docsaga.sources.exports import KeptExports
 
 _LINES_REMEDY = "A file of one value a line needs a name that ends in .jsonl."
 _MAX_READ = MAX_JSON_INPUT_BYTES + 1
@@ -52,7 +54,6 @@ class Finder:
         """The remote files that were found, each with its copy. They are read several at a time, in that order."""
         self._exports: dict[SourceFile, str] = {}
         """Each with its signature."""
-        self._kept = KeptExports()
 
     def find(
         self,
@@ -82,6 +83,8 @@ class Finder:
             if os.path.isdir(path) or (source and not isinstance(source, FolderSource)):  # noqa: PTH112
                 _walk(found, source or FolderSource(given), selection, outputs)
             elif not os.path.lexists(path):
+                if source is None:
+                    refuse_bare_remote(given)
                 raise UsageError(f"{given} does not exist.")
             elif not os.path.isfile(path):  # noqa: PTH113 (Path's raises for an impossible name)
                 found.unreadable[path] = "it is not an ordinary file"
@@ -125,6 +128,12 @@ class Finder:
 
     def unreadable(self, path: str, reason: str | None) -> Candidate:
         return candidates.unread(path, self._pipeline, unreadable(document_name(path), reason))
+
+    @cached_property
+    def _kept(self) -> "KeptExports":
+        from docsaga.sources.exports import KeptExports
+
+        return KeptExports()
 
     def _takes_json(self, file: SourceFile) -> bool:
         return self._settings.input == "json" if self._settings else file.path.lower().endswith(JSON_LINES)

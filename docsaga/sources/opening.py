@@ -1,6 +1,7 @@
 """Opens a source in a store or a remote, and builds the selection of a source's files from the settings."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -38,6 +39,15 @@ def in_store(settings: Settings, given: str, base: str = "") -> Source | None:
     if isinstance(store, FolderSettings):
         return FolderSource(location_of(store).removeprefix(FOLDER) + key_prefix(prefix))
     return StoreSource(name, open_store(store, setting=f"{table}.{name}"), prefix)
+
+
+def refuse_bare_remote(given: str) -> None:
+    """For what is no source. It may be a connection string, so only its start is quoted."""
+    if (found := re.match(r"(:?[\w.+@ -]+)(?:,\w+=.*)?:", given)) and not os.path.lexists(given):
+        raise UsageError(
+            f"There is no such folder, and the settings have no store {found[1]}. For a remote of rclone's, "
+            "write rclone:REMOTE:PATH."
+        )
 
 
 def at_location(settings: Settings, location: str) -> Source | None:

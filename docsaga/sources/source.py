@@ -54,6 +54,11 @@ class Source(Protocol):
         """The mount point that it is on, and those inside it."""
 
 
+def is_export(signature: str) -> bool:
+    """Whether the file is made anew for each read. A signature starts with the size, and such a file has none."""
+    return signature.startswith("-1 ")
+
+
 def decide_by_copy(source: Source, path: str, size: int, selection: Selection) -> str | None:
     """Looking into a remote file means downloading it, so that is done only for one that a pattern includes."""
     if selection.is_included(path, ()) and size <= _MAX_LOOKED_INTO_BYTES:

@@ -388,6 +388,7 @@ def test_doctor_tries_each_remote_and_a_missing_rclone_is_explained(site, webdav
     assert said["sync.good"].startswith(f"{source}/ can be read.")
     assert "rclone has no remote nsa. Add it with `rclone config`." in said["sync.typo"]
     assert "directory not found" in said["sync.away"] and "it is a file" in said["sync.file"]
+    assert "write rclone:REMOTE:PATH" in site.call("sync", "nas:x", "--to", "mirror", expect=2).stderr
     site.environment["PATH"] = os.path.dirname(sys.executable)  # noqa: PTH120
     assert "apt install rclone" in site.call("sync", "good", expect=3).stderr
 

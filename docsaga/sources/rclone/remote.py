@@ -6,6 +6,7 @@ A call raises `MissingError` for what is not there, `PermanentError` with rclone
 
 import os
 import posixpath
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -29,6 +30,8 @@ _T = TypeVar("_T")
 _MAX_REASON_LENGTH = 400
 """In characters. A server's answer may be a whole page, and rclone puts the status after it."""
 _MAX_ALIASES = 10
+_NOISE = re.compile(r"^(?:error in ListJSON|panic received: fatal error): |\s*goroutine \d+ \[.*", re.DOTALL)
+"""Around a reason: where it arose, and Go's stack."""
 
 
 class Entry(msgspec.Struct, rename="pascal", frozen=True, gc=False):
@@ -139,12 +142,13 @@ class Remote:
             said = msgspec.json.decode(reply.body, type=_Answer).error
         except msgspec.DecodeError:
             said = f"status {reply.status}"
+        said = _NOISE.sub("", said)
         if "didn't find section in config file" in said:
             raise PermanentError("rclone", f"rclone has no remote {self.address.name}. Add it with `rclone config`.")
         if said.endswith("is a file not a directory"):
             raise PermanentError(IS_A_FILE, "it is a file. Give its folder, or convert it once with `docsaga run`.")
         failure = MissingError if reply.status == HTTPStatus.NOT_FOUND else PermanentError
-        raise failure("rclone", f"rclone says: {self._reason(said.removeprefix('error in ListJSON: '))}")
+        raise failure("rclone", f"rclone says: {self._reason(said)}")
 
     def _reason(self, said: str) -> str:
         """As one short line."""
