@@ -17,7 +17,7 @@ from docsaga.settings.schema import SyncSettings
 from docsaga.sources.folder import FolderSource
 from docsaga.sources.opening import in_store, refuse_bare_remote, selection_for
 from docsaga.sources.selection import Selection
-from docsaga.sources.source import Source
+from docsaga.sources.source import AddressError, Source
 from docsaga.wiring.resources import Resources
 
 
@@ -53,9 +53,7 @@ def mirrors_for(
     elif source is not None:
         opened = _open(resources, source, "")
         tables = {
-            name: each
-            for name, each in tables.items()
-            if _open(resources, each.source, settings.base).location == opened.location
+            name: each for name, each in tables.items() if _source_of(resources, name).location == opened.location
         }
         if not tables:
             if isinstance(opened, FolderSource) and os.path.isfile(opened.root):  # noqa: PTH113 (Path's may raise)
@@ -68,7 +66,7 @@ def mirrors_for(
         _mirror(
             resources,
             name,
-            _open(resources, table.source, settings.base),
+            _source_of(resources, name),
             replace(table, exclude=(*table.exclude, *exclude), include=(*table.include, *include)),
             to,
         )
@@ -105,6 +103,14 @@ def sources_without(resources: Resources, location: str) -> list[str]:
     rows = read_sources(resources.database) if resources.has_log else []
     named = ((row.key, configured.get(row.name, json.decode(row.destinations or "null"))) for row in rows)
     return [key for key, locations in named if locations is not None and location not in locations]
+
+
+def _source_of(resources: Resources, name: str) -> Source:
+    settings = resources.settings
+    try:
+        return _open(resources, settings.sync[name].source, settings.base)
+    except AddressError as error:
+        raise wrong(settings.file, f"sync.{name}.source", str(error)) from None
 
 
 def _open(resources: Resources, given: str, base: str) -> Source:

@@ -27,9 +27,9 @@ from docsaga.participants.stores.folder import checking_mark
 from docsaga.participants.stores.interface import Condition, Stamp, Store
 from docsaga.settings.destinations import distinct
 from docsaga.sources.folder import FolderSource
+from docsaga.sources.source import OWNER_KEY
 from docsaga.wiring.resources import Resources
 
-_OWNER_KEY = ".docsaga-mirror"
 _PROBE = '.docsaga-probe-\u00c9:*?"<>|'
 
 
@@ -116,7 +116,7 @@ def _set_up(gateway: Gateway, store: Store) -> Store:
 
 
 def _write_owner(resources: Resources, mirror: Mirror, store: Store, ownership: Ownership) -> _OwnerFile:
-    log_id, key = resources.reader.property(LOG_ID) or "", mirror.prefix + _OWNER_KEY
+    log_id, key = resources.reader.property(LOG_ID) or "", mirror.prefix + OWNER_KEY
     head, owner = store.head(key), _read(store, mirror)
     is_like_windows = owner.like_windows if owner else _is_like_windows(store)
     wanted = _OwnerFile(log_id, ownership.row.key, as_text(mirror.source.describe()), is_like_windows)
@@ -156,7 +156,7 @@ def _already_mirrored(destination: str, owner: _OwnerFile, *, is_ours: bool) -> 
 def _require_not_swapped(mirror: Mirror) -> None:
     if isinstance(mirror.source, FolderSource):
         with suppress(OSError, msgspec.DecodeError):
-            origin = msgspec.json.decode(Path(mirror.source.root, _OWNER_KEY).read_bytes(), type=_OwnerFile).source
+            origin = msgspec.json.decode(Path(mirror.source.root, OWNER_KEY).read_bytes(), type=_OwnerFile).source
             if any(site.destination.location == f"{FOLDER}{os.path.realpath(origin)}/" for site in mirror.sites):
                 raise UsageError(f"{mirror.source.describe()} is the mirror of {origin}. Swap the source and --to.")
 
@@ -206,7 +206,7 @@ def _taken_over(
 
 def _read(store: Store, mirror: Mirror) -> _OwnerFile | None:
     try:
-        content = None if marks.is_missing_folder(store) else small_objects.read(store, mirror.prefix + _OWNER_KEY)
+        content = None if marks.is_missing_folder(store) else small_objects.read(store, mirror.prefix + OWNER_KEY)
     except UnhealthyError as error:
         if error.code != "no_container":
             raise

@@ -8,12 +8,19 @@ from tempfile import NamedTemporaryFile
 from typing import IO, Protocol
 
 from docsaga.coordinator.mirrors.facts import Look
+from docsaga.errors import UsageError
 from docsaga.events.values import Access
 from docsaga.participants.errors import RefusedError
 from docsaga.sources.selection import Listing, Selection
 
+OWNER_KEY = ".docsaga-mirror"
+"""The file at the top of a mirror that names its source."""
 _MAX_LOOKED_INTO_BYTES = 2**29
 """A larger file without a document's name is a film or a backup."""
+
+
+class AddressError(UsageError):
+    """A source is written wrongly. The message does not quote it, since it may hold a secret."""
 
 
 class Source(Protocol):

@@ -206,7 +206,7 @@ def test_nothing_is_removed_for_a_listing_that_is_cut_short_or_a_root_that_is_aw
     assert (report(site), files_under(site / "mirror")) == ({}, before)
 
 
-def test_a_file_that_is_cut_short_or_changes_while_it_is_read_is_not_published_so(site, proxy):
+def test_a_read_that_is_cut_short_mixed_or_overtaken_by_an_outage_publishes_nothing_wrong(site, proxy):
     save_texts(site, ["cut.txt", "short.txt", "gone.txt"])
     save(site, "edited.txt", content="Old and old")
     edits = iter([("New and new", b"Old and new")])
@@ -225,6 +225,12 @@ def test_a_file_that_is_cut_short_or_changes_while_it_is_read_is_not_published_s
     assert texts(site) == {"edited.txt": "New and new"}
     proxy.heal()
     assert sync(site).keys() == {"cut.txt", "short.txt"}
+
+    save_texts(site, ["late.txt"])
+    proxy.downloads()
+    proxy.inject(Refusal(401), when=lambda request: "GET" in (each.method for each in (request, *list(proxy.requests))))
+    said = site.call("sync", expect=3)
+    assert "401 Unauthorized" in said.stderr and "0 failed" in said.stdout
 
 
 def as_exports(comment):
@@ -277,14 +283,17 @@ def test_two_files_of_one_name_are_reported_and_the_last_good_output_stays(site,
 
 
 def test_a_destination_inside_the_remote_is_not_mirrored_again(site, webdav):
-    connect(site, webdav, include=["*"])
-    save(site, "a.docx", "Words")
-    save_texts(site, ["notes.md"])
-    assert len(site.json("sync", "drive", "--to", "drive/mirror")) == 2
-    save_texts(site, ["mirror/readme.md"])
-    for file in (site / "drive/mirror").rglob("*"):
+    """Its mark lies above the remote's root, and only the mirror's own is inside."""
+    source = connect(site, webdav)
+    table = {"source": f"{source}/company", "to": "drive/", "prefix": "company/mirror", "include": ["*"]}
+    site.configure(sync={"company": table})
+    save(site, "company/a.docx", "Words")
+    save_texts(site, ["company/notes.md"])
+    assert len(site.json("sync")) == 2
+    save_texts(site, ["company/mirror/readme.md"])
+    for file in (site / "drive/company/mirror").rglob("*"):
         os.utime(file, (1e9, 1e9))
-    assert [each["path"] for each in site.json("sync", "drive", "--to", "drive/mirror")] == ["mirror/readme.md"]
+    assert [each["path"] for each in site.json("sync")] == ["mirror/readme.md"]
 
 
 def test_no_secret_of_a_connection_string_is_shown_or_stored(site, proxy):
@@ -389,6 +398,9 @@ def test_doctor_tries_each_remote_and_a_missing_rclone_is_explained(site, webdav
     assert "rclone has no remote nsa. Add it with `rclone config`." in said["sync.typo"]
     assert "directory not found" in said["sync.away"] and "it is a file" in said["sync.file"]
     assert "write rclone:REMOTE:PATH" in site.call("sync", "nas:x", "--to", "mirror", expect=2).stderr
+    site.write("typo.toml", '[sync.a]\nsource = "rclone:nas,pass=hush"')
+    said = site.call("sync", "--config", "typo.toml", expect=2).stderr
+    assert "sync.a.source" in said and "hush" not in said
     site.environment["PATH"] = os.path.dirname(sys.executable)  # noqa: PTH120
     assert "apt install rclone" in site.call("sync", "good", expect=3).stderr
 

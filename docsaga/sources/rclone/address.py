@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from docsaga.errors import UsageError
 from docsaga.participants.intake.naming import digest
+from docsaga.sources.source import AddressError
 
 _PARAMETER = re.compile(r""",([\w.]+)(?:=('(?:[^']|'')*'|"(?:[^"]|"")*"|(?!['"])[^,:]*))?""")
 _ADDRESS = re.compile(
@@ -35,13 +35,15 @@ class Address:
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        """Also takes what `shown` gives. No error quotes the text."""
+        """Also takes what `shown` gives."""
         if not (found := _ADDRESS.fullmatch(text)):
-            raise UsageError("Write a remote as rclone:REMOTE:PATH, with both colons. `rclone listremotes` names them.")
+            raise AddressError(
+                "Write a remote as rclone:REMOTE:PATH, with both colons. `rclone listremotes` names them."
+            )
         path = found["path"].rstrip("/") or found["path"][:1]
         # An unquoted value ends at its first colon, so the rest of it and of the secrets would be taken for the path.
         if path.startswith("//") or (found["parameters"] and re.search(r'^"|,\w+=', path)):
-            raise UsageError("In a connection string, a value with a colon needs quotes, as in url='https://host'.")
+            raise AddressError("In a connection string, a value with a colon needs quotes, as in url='https://host'.")
         address = cls(found["name"], found["parameters"], found["tag"] or "", path)
         public = [
             (name, "" if _SECRET_NAME.search(name) else _SECRET_TEXT.sub("", value))

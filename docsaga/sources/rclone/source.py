@@ -19,7 +19,7 @@ from docsaga.sources.rclone.address import Address
 from docsaga.sources.rclone.remote import IS_A_FILE, Entry, Remote
 from docsaga.sources.rclone.tree import Tree
 from docsaga.sources.selection import DELIVERED, VANISHED, Listing, Selection, folders_of
-from docsaga.sources.source import decide_by_copy, downloaded
+from docsaga.sources.source import OWNER_KEY, decide_by_copy, downloaded
 
 _CHECK_SECONDS = 60
 """A person waits for a check. A pass leaves its limits to rclone, which may be waiting out a service's throttling."""
@@ -34,7 +34,7 @@ class RcloneSource:
         self.name = posixpath.basename(address.path) or address.name.removeprefix(":")
         self._start_afresh()
         self._destinations: tuple[str, ...] = ()
-        """The folders that have a destination's mark, each with its slash."""
+        """The folders that have a destination's mark or a mirror's, each with its slash."""
         self._has_found_gone = False
 
     def describe(self, path: str = "") -> str:
@@ -70,7 +70,8 @@ class RcloneSource:
         except WorkError as error:
             listing.unreadable[""] = error.message.removeprefix(f"{self.location} cannot be read: ").rstrip(".")
             return listing
-        self._destinations = tuple(path.removesuffix(MARK_KEY) for path in tree.files if path.endswith(MARK_KEY))
+        marks = (path for path in tree.files if path.endswith((MARK_KEY, OWNER_KEY)))
+        self._destinations = tuple(path.removesuffix(posixpath.basename(path)) for path in marks)
         for path in sorted(tree.folders):
             if self._reason_above(path, selection):
                 continue
