@@ -7,6 +7,7 @@ from docsaga.participants.convert import model
 from docsaga.participants.convert.model import Block, Text, joined
 
 LABEL_CHARACTERS = 200
+"""A longer text is a paragraph, which would swamp its table if it were repeated."""
 
 SpanningCell = tuple[Text, int, int]
 """A cell's text, and how many rows and columns it covers."""

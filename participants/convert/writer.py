@@ -14,6 +14,7 @@ LEAD = re.compile(r"^ *(?:-|\d+[.)])(?: |$)", re.MULTILINE)
 PAGE_MARKER = re.compile(r"^ *<!-- page (\d+) -->$", re.MULTILINE)
 LIST_BREAK = "<!-- -->"
 MAX_LIST_DEPTH = 12
+"""Word has nine levels. A deeper list is damaged, and its indents would outgrow its text."""
 CONTINUATION = " " * 4
 """A comment that is set in by so much does not end its paragraph."""
 

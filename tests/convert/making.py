@@ -10,7 +10,9 @@ import pytest
 from lxml import html
 from markdown_it import MarkdownIt
 from PIL import Image
+from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import Paragraph
 
 from docsaga.participants.convert.converter import Converter
 from docsaga.participants.convert.settings import ConvertSettings
@@ -183,3 +185,17 @@ def typed(*lines, top=700, step=40):
             canvas.drawString(72, top - step * number, line)
 
     return draw
+
+
+def lines_at(canvas, left, top, lines, font="Helvetica", size=10, step=12):
+    """`top` is the first baseline."""
+    canvas.setFont(font, size)
+    for number, line in enumerate(lines):
+        canvas.drawString(left, top - step * number, line)
+
+
+def prose_at(canvas, left, top, width, text, **style):
+    """Draws a wrapped paragraph, and returns where it ends."""
+    flowing = Paragraph(text, ParagraphStyle("text", **{"fontSize": 10, "leading": 12, **style}))
+    flowing.drawOn(canvas, left, bottom := top - flowing.wrapOn(canvas, width, 1000)[1])
+    return bottom

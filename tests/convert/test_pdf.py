@@ -176,7 +176,7 @@ def test_a_jpeg_with_a_mask_is_stored_and_linked_through_a_png_of_both():
     original = image("black", "JPEG")
     content = pdf(lambda canvas: (typed("Text")(canvas), place(canvas, original, 72, 500)))
     masked = content.replace(b"/Subtype /Image", b"/Subtype /Image /Mask [0 9 0 9 0 9]")
-    conversion = convert(masked)
+    conversion = convert(masked, hidden="include")
     assert stored(conversion)[0] == original
     assert conversion.markdown == "Text\n\n![](pictures/002.png)\n"
 

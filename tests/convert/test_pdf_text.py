@@ -88,6 +88,14 @@ def test_a_line_through_words_strikes_them_and_one_under_them_does_not():
     assert texts(convert(pdf(draw)).markdown, "s") == ["Old price"]
 
 
+def test_a_deletion_is_struck_out_although_its_replacement_touches_it():
+    def draw(canvas):
+        typed("Pay 100250 now")(canvas)
+        canvas.line(96, 703.5, 116, 703.5)
+
+    assert convert(pdf(draw)).markdown == "Pay ~~100~~ 250 now\n"
+
+
 def test_a_list_keeps_its_numbers_its_depth_and_its_wrapped_lines():
     def draw(canvas):
         lines = [(72, "3. Cut each branch just above a bud that faces"), (86, "outwards."), (100, "• Use a clean saw.")]

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from statistics import median
 from typing import Any
 
@@ -14,7 +15,7 @@ from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.page import Page, wide_string
 from docsaga.participants.convert.pdf.page_content import PageBlock
 from docsaga.participants.convert.pdf.redactions import is_redaction
-from docsaga.participants.convert.pdf.words import Word
+from docsaga.participants.convert.pdf.words import NEAR_EMS, Word
 
 EMBEDDED_FILES = (
     raw.FPDF_ANNOT_FILEATTACHMENT,
@@ -28,6 +29,8 @@ FIELD_SIZE_POINTS = 10
 """The size of a value on a page that has no text to take it from."""
 LABEL_DISTANCE_POINTS = 150
 """About two inches. Text further to the left of a field is not its label."""
+LABEL_HEIGHT_EMS = 1.2
+"""A label above a field is within a line of it."""
 
 
 class Annotations:
@@ -88,27 +91,40 @@ class Annotations:
                     word.address = address
 
     def _field(self, annotation: Any, box: Box) -> None:
-        """A value is read where it stands. It gets the field's name unless there is a label to its left."""
+        """A value is read where it stands. It gets the field's name unless the page has a label for it."""
         form = self._page.document.formenv
 
         def read(function: Callable[..., int], fallback: bytes) -> str:
             return wide_string(function, form, annotation) if form else _entry(annotation, fallback)
 
         name = read(raw.FPDFAnnot_GetFormFieldAlternateName, b"TU") or read(raw.FPDFAnnot_GetFormFieldName, b"T")
+        size = self._size
         kind = raw.FPDFAnnot_GetFormFieldType(form, annotation) if form else raw.FPDF_FORMFIELD_UNKNOWN
         if kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
             is_radio = kind == raw.FPDF_FORMFIELD_RADIOBUTTON
             choice = read(raw.FPDFAnnot_GetFormFieldExportValue, b"AS") if is_radio else ""
-            text = f"{'☒' if raw.FPDFAnnot_IsChecked(form, annotation) else '☐'} {name} {choice}"
+            text = model.checkbox(raw.FPDFAnnot_IsChecked(form, annotation))
+            if not self._has_words(box._replace(left=box.x, right=box.right + NEAR_EMS * size)):
+                text += f"{name} {choice}"
         elif text := ", ".join(_selected(form, annotation)) or self._value(annotation):
             beside = box._replace(left=box.left - LABEL_DISTANCE_POINTS)
             labels = [word for word in self._page.text.words if beside.contains_centre_of(word.box)]
             if text in " ".join(word.text for word in labels if word.box.x > box.left):
                 return  # The page shows it already.
-            text = text if labels else f"{name}: {text}"
+            over = box._replace(top=box.top - LABEL_HEIGHT_EMS * size, bottom=box.top, left=box.left - size)
+            text = text if labels or self._has_words(over) else f"{name}: {text}"
         if text := " ".join(text.split()):
-            size = median([word.size for word in self._page.text.words] or [FIELD_SIZE_POINTS])
-            self.field_words.append(Word(text, box._replace(top=box.y - size / 2, bottom=box.y + size / 2), size))
+            line = box._replace(top=box.y - size / 2, bottom=box.y + size / 2)
+            self.field_words.append(Word(text, line, size, is_value=True))
+
+    @cached_property
+    def _size(self) -> float:
+        return median([word.size for word in self._page.text.words] or [FIELD_SIZE_POINTS])
+
+    def _has_words(self, box: Box) -> bool:
+        return any(
+            box.top < word.box.y < box.bottom and box.left < word.box.left < box.right for word in self._page.text.words
+        )
 
 
 def _entry(annotation: Any, key: bytes) -> str:

@@ -15,13 +15,15 @@ from docsaga.participants.convert.pdf.words import (
     CHECK_BOXES,
     LEVEL_EMS,
     MAX_STRETCH_EMS,
+    NEAR_EMS,
     PHRASE_WORDS,
     SECTION_NUMBER,
+    SERIES,
     SMALLER,
     Phrase,
     is_marker,
 )
-from docsaga.participants.convert.pdf.zones import MAX_SPLITS, Zone, in_reading_direction
+from docsaga.participants.convert.pdf.zones import COLUMN_EMS, MAX_SPLITS, Zone, in_reading_direction
 
 MAX_GUTTERS = 40
 """Tried in one band. With more it is a table or a chart that was not recognised, and the first ones do."""
@@ -101,11 +103,21 @@ def _bands(items: list[_Item], em: float) -> list[list[_Item]]:
 
 
 def _are_captions(line: list[_Item], band: list[_Item], em: float) -> bool:
-    if len(line) < 2 or line[-1].box.top > line[0].box.y or band[0].box.top - line[0].box.bottom > 2 * em:
+    if len(line) < 2 or line[-1].box.top > line[0].box.y or band[0].box.top - line[0].box.bottom > NEAR_EMS * em:
         return False
     under = [[item for item in band if item.box.intersection(caption.box).width > 0] for caption in line]
-    are_labels = all(phrase and _is_label(phrase) for _, phrase in line)
+    are_labels = all(
+        caption.phrase and (_is_label(caption.phrase) or (len(items) == 1 and _is_value(items[0], caption.phrase)))
+        for caption, items in zip(line, under, strict=True)
+    )
     return all(len(items) > (0 if are_labels else 1) for items in under) and sum(map(len, under)) <= len(band)
+
+
+def _is_value(item: _Item, caption: Phrase) -> bool:
+    """Whether it is a field or in larger type, and starts right under the caption."""
+    box, phrase = item
+    is_marked = phrase is not None and (phrase.words[0].is_value or caption.size < SMALLER * phrase.size)
+    return is_marked and abs(box.left - caption.box.left) < caption.size / 2
 
 
 def _gaps(items: list[_Item], em: float) -> Iterator[tuple[int, float, float]]:
@@ -163,11 +175,23 @@ def _are_blocks(left: list[_Item], right: list[_Item], gutter: float, em: float)
     if min(len(lefts), len(rights)) == 1 and pairs:  # A tab in one line, or a stretched space.
         is_term = len(lefts) == 1 and rights[0] is pairs[0][1]
         return (is_term or gutter > MAX_STRETCH_EMS * em) and not any(is_marker(p.words[0].text) for p in lefts)
+    is_river = gutter < MAX_STRETCH_EMS * em and len(pairs) == min(len(lefts), len(rights)) < SERIES
+    if is_river and all(one.length >= PHRASE_WORDS and one.size == other.size for one, other in pairs):
+        return False  # The stretched spaces of two justified lines happen to meet.
     if len(pairs) < max(len(lefts), len(rights)):
         return True
     has_captions = all(_is_label(side[0]) and not _is_label(side[1]) for side in (lefts, rights))
     has_captions |= all(side[0].size < SMALLER * side[1].size for side in (lefts, rights))
-    return has_captions or not all(one.length <= PHRASE_WORDS and _is_wordy(one) for one in lefts)
+    has_captions |= all(side[1].words[0].is_value > side[0].words[0].is_value for side in (lefts, rights))
+    # Labels with their values to the right make two columns, or four.
+    has_captions |= all(len(row) == 2 for row in _rows(right)) and len(left) == len(lefts)
+    is_flush = any(max(edges) - min(edges) < LEVEL_EMS * em for edges in zip(*(p.box[::2] for p in lefts), strict=True))
+    return (
+        has_captions
+        or not is_flush
+        or gutter > COLUMN_EMS * em
+        or not all(one.length <= PHRASE_WORDS and _is_wordy(one) for one in lefts)
+    )
 
 
 def _rows(side: list[_Item]) -> list[list[Phrase]]:
@@ -213,7 +237,7 @@ def _entries(left: list[_Item], right: list[_Item], em: float) -> Iterator[tuple
             and term.phrase
             and _are_level(term.phrase, item.phrase)
             and (before.phrase.ends_sentence or not item.phrase.text[0].islower())
-            and item.box.top - before.box.bottom < BLANK_EMS * em
+            and -LEVEL_EMS * em < item.box.top - before.box.bottom < BLANK_EMS * em
             for before, item in pairwise(right)
         )
     ]

@@ -20,6 +20,7 @@ BETWEEN_SENTENCES = re.compile(r"(?<!\b[^\W\d_])(?<!\b[A-Z][a-z])[.!?][\"'”’
 """Not after an initial, or a title such as "Mr."."""
 SENTENCE_CHARACTERS = 600
 """At most so many of a page's first characters come before its marker, in a text without full stops."""
+FIRST_WORD = re.compile(r"\S{1,80}(?:\s|$)")
 MAX_BETWEEN = 40
 """Blocks between the parts of a paragraph: a page's footnotes, or a figure's labels."""
 END_CHARACTERS = 80
@@ -66,7 +67,7 @@ def _beginning(entries: list[_Entry], entry: _Entry) -> int | None:
         turned = entry.page.number - (other.piece.block.last_page or other.page.number)
         if turned > 1 or other.piece.is_formula:
             return None
-        is_under = not turned and _is_right_under(other.piece, entry.piece)
+        is_under = not (turned or other.is_running) and _is_right_under(other.piece, entry.piece)
         if is_under and (not setting.opens_zone or _goes_on(other, entry, is_close=True)):
             return index if setting.opens_zone else None
         if _is_aside(other, entry):
@@ -133,22 +134,23 @@ def _join_over_page(entries: list[_Entry], start: int, entry: _Entry) -> None:
     found = BETWEEN_SENTENCES.search(entry.text)
     length = found.end() if found else len(entry.text)
     if length > SENTENCE_CHARACTERS or first.piece.block.last_page:
-        length = entry.text.find(" ", 0, END_CHARACTERS) + 1 or 1
+        length = word.end() if (word := FIRST_WORD.match(entry.text)) else 1
     head = model.cut(block.text, len(entry.text[:length].rstrip()))[0]
     rest = model.cut(block.text, length)[1]
     between = entries[start + 1 :]
     del entries[start:]
     own = [other for other in between if other.page is first.page]
-    # A list is not broken for them.
-    at = len(entries)
-    while isinstance(first.piece.block, model.ListItem) and at and entries[at - 1].page is first.page:
-        if not isinstance(entries[at - 1].piece.block, model.ListItem):
-            break
+    # They must part neither an item from the one that it is under, nor the rest of a paragraph from its start.
+    at, own_block = len(entries), first.piece.block
+    while at and entries[at - 1].page is first.page and isinstance(own_block, model.ListItem) and own_block.depth:
         at -= 1
+        own_block = entries[at].piece.block
+    if (isinstance(own_block, model.Paragraph) and own_block.continues) or first.page.number < entry.page.number - 1:
+        own = []
     entries[at:at] = own
     entries.append(_joined(first, entry, model.Paragraph(head), entry.page.number))
     if not model.is_blank(rest):
         entries.append(
             _Entry(entry.page, structs.replace(entry.piece, block=model.Paragraph(rest, continues=True)), False)
         )
-    entries += [other for other in between if other.page is not first.page]
+    entries += [other for other in between if not any(other is moved for moved in own)]

@@ -10,9 +10,13 @@ from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.rules import MIN_LENGTH_POINTS, TOLERANCE_POINTS, Drawing, Rule
 from docsaga.participants.convert.pdf.scripts import appended, fraction, with_scripts
+from docsaga.participants.convert.pdf.spelling import is_shifted
 from docsaga.participants.convert.pdf.words import (
+    BULLET,
     CELL_GAP_EMS,
     LEVEL_EMS,
+    NEAR_EMS,
+    SERIES,
     UNKNOWN,
     WIDE_SPACE_EMS,
     Phrase,
@@ -22,8 +26,8 @@ from docsaga.participants.convert.pdf.words import (
     phrases_of,
 )
 
-TALL_SIGN = re.compile(f"[∑∏∐∫-∳⋀-⋃⨀-⨆√⌠⌡⎛-⎳\uf8e5-\uf8fe{UNKNOWN}]")
-"""The signs that take limits or grow with what they enclose. Their pieces often have no Unicode mapping."""
+TALL_SIGN = re.compile("[∑∏∐∫-∳⋀-⋃⨀-⨆√⌠⌡⎛-⎳\uf8e5-\uf8fe]")
+"""The signs that take limits or grow with what they enclose, and their pieces."""
 RELATION = re.compile("[=<>≈≠≡≤≥∝∼∈→⇒]")
 PROSE_WORD = re.compile(r"(?!(?:arc)?(?:sin|cos|tan)|arg|exp|log|lim|max|min|det|sup|inf|mod)[^\W\d_]{3,}\W*")
 TERM = re.compile(r"[0-9.,]+|\w[⁰¹²³⁴-⁹₀-₉]*")
@@ -36,6 +40,8 @@ AXIS_EMS = (0.1, 0.55)
 """A fraction's bar lies between these heights over the baseline of the words beside it."""
 REACH_EMS = (1.2, 0.4)
 """The parts of one formula are nearer than this to each other, across and down."""
+FORMULA_WORDS = 2
+"""A formula may have so many words in it, such as "for all" or "otherwise"."""
 MAX_PARTS = 500
 """Of all formulas on a page. More short phrases than this are a table."""
 
@@ -55,7 +61,8 @@ def read_formulas(page: Page, words: list[Word], drawing: Drawing) -> Formulas:
     words, used = _with_fractions(words, bars, drawing) if bars else (words, [])
     words = with_scripts(words)
     regions = []
-    if any(word.font.mathematical or word.font.symbols == "symbol" for word in words):
+    text = "".join([word.text for word in words])
+    if (RELATION.search(text) or TALL_SIGN.search(text) or UNKNOWN in text) and any(map(_is_mathematical, words)):
         bars = [bar for bar in bars if bar not in used]
         for cluster in _clusters(words):
             if _is_stacked(cluster, bars, drawing):
@@ -103,8 +110,11 @@ def _parts(bar: Rule, index: WordIndex) -> tuple[list[Word], list[Word]] | None:
     y, start, end = bar
     parts = []
     for top, bottom in ((y - PART_POINTS, y), (y, y + PART_POINTS)):
-        part = [word for word in index.inside(Box(start, top, end, bottom)) if abs(word.box.y - y) < word.size + 1]
-        if not part:
+        near = index.inside(Box(start, top, end, bottom))
+        if not (part := [word for word in near if abs(word.box.y - y) < word.size + 1]):
+            return None
+        part += [word for word in near if word not in part and any(_is_script_of(word, base) for base in part)]
+        if any(_is_over(one, other) for one in part for other in part):  # A fraction within this one.
             return None
         box, em = bounding_box(word.box for word in part), max(word.size for word in part)
         if abs(box.x - (start + end) / 2) > LEVEL_EMS * em or box.width > bar.length + LEVEL_EMS * em:
@@ -112,6 +122,14 @@ def _parts(bar: Rule, index: WordIndex) -> tuple[list[Word], list[Word]] | None:
         parts.append((part, bar.length - box.width < CELL_GAP_EMS * em))
     (above, fills_above), (below, fills_below) = parts
     return (above, below) if fills_above or fills_below else None
+
+
+def _is_script_of(word: Word, base: Word) -> bool:
+    return is_shifted(word, base) and abs(word.box.left - base.box.right) < LEVEL_EMS * base.size
+
+
+def _is_over(one: Word, other: Word) -> bool:
+    return one.box.left < other.box.x < one.box.right and one.box.y < other.box.top
 
 
 def _on_axis(bar: Rule, index: WordIndex, own: set[Word]) -> Word | None:
@@ -191,32 +209,37 @@ def _clusters(words: list[Word]) -> Iterator[list[Phrase]]:
 
 
 def _is_mathematical(word: Word) -> bool:
-    return word.font.mathematical or word.font.symbols == "symbol"
+    is_symbol = word.font.symbols == "symbol" and not BULLET.fullmatch(word.text)
+    return word.font.mathematical or is_symbol or TALL_SIGN.match(word.text) is not None
 
 
 def _is_prose(phrase: Phrase) -> bool:
-    """A formula may have a word or two in it, such as "if" or "otherwise"."""
     prose = sum(not _is_mathematical(word) and bool(PROSE_WORD.fullmatch(word.text)) for word in phrase.words)
-    return prose > min(2, sum(map(_is_mathematical, phrase.words))) or bool(phrase.words[0].rotation)
+    return prose > min(FORMULA_WORDS, sum(map(_is_mathematical, phrase.words))) or bool(phrase.words[0].rotation)
 
 
 def _is_stacked(cluster: list[Phrase], bars: list[Rule], drawing: Drawing) -> bool:
     """Whether its parts stand over each other in a way that lines of text cannot show."""
     box, em = bounding_box(phrase.box for phrase in cluster), max(phrase.size for phrase in cluster)
     words = [word for phrase in cluster for word in phrase.words]
-    has_tall_sign = any(_is_mathematical(word) and TALL_SIGN.search(word.text) for word in words)
+    # The pieces of a tall sign often have no Unicode mapping.
+    has_tall_sign = any(TALL_SIGN.search(w.text) or (w.font.mathematical and UNKNOWN in w.text) for w in words)
     relations = [word for word in words if RELATION.search(word.text)]
     is_in_table = any(
-        box.top < rule.position < box.bottom and rule.overlap(box.left, box.right) and rule.length > box.width + 2 * em
+        box.top < rule.position < box.bottom
+        and rule.overlap(box.left, box.right)
+        and rule.length > box.width + NEAR_EMS * em
         for rule in drawing.horizontal
     )
-    if is_in_table or not (relations or (has_tall_sign and len(words) > 2 and not all(p.is_numeric for p in cluster))):
+    if is_in_table or not (
+        relations or (has_tall_sign and len(words) >= SERIES and not all(p.is_numeric for p in cluster))
+    ):
         return False
     lines = [bounding_box(word.box for word in line) for line in lines_of(words)]
     overlap = any(above.bottom - below.top > LEVEL_EMS * em for above, below in pairwise(lines))
     has_bar = any(_lies_in(bar, box.padded(WIDE_SPACE_EMS * em)) and bar.position < box.bottom for bar in bars)
     # A matrix or a list of cases is centred on the sign before it.
-    is_centred = len(lines) > 2 and any(
+    is_centred = len(lines) >= SERIES and any(
         abs(sign.box.y - box.y) < em / 2 and min(lines[0].left, lines[-1].left) > sign.box.right for sign in relations
     )
     return overlap or has_bar or is_centred or (has_tall_sign and len(lines) > 1)

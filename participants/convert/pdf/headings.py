@@ -152,6 +152,8 @@ def _stands_apart(
     if above < LEVEL_EMS * title.size or (below < float("inf") and below > above + title.size / 2):
         return False
     is_marked = title.italic or title.underlined or _is_capitals(title)
+    if number is None and "," in text and not _is_capitals(title):  # A name with its title, or a place and a date.
+        return False
     if number is None:
         return is_marked and not is_beside and text[0].isalpha() and text[-1] != "." and not CODE.search(text)
     # Text that is set in under a plain numbered line belongs to the item of a list.
@@ -168,7 +170,7 @@ def _is_next_item(piece: PageBlock, other: PageBlock | None) -> bool:
         return False
     assert piece.title
     is_sibling = (
-        piece.block.depth == other.block.depth and piece.block.marker[0].isdigit() == other.block.marker[:1].isdigit()
+        piece.block.depth == other.block.depth and piece.block.marker[:1].isdigit() == other.block.marker[:1].isdigit()
     )
     if not is_sibling or not other.block.marker:
         return False

@@ -22,6 +22,7 @@ from docsaga.participants.convert.pdf.page_content import PageBlock
 from docsaga.participants.convert.result import PageRange
 
 THREADS = 2
+"""Of each converter. Several run side by side, and share the machine's cores."""
 
 
 def pipeline_options() -> PdfPipelineOptions:

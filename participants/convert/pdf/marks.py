@@ -32,6 +32,8 @@ DOTS_PER_INCH, SIDE_PIXELS = 144, 2500
 """Enough to tell the inside of the smallest box from its border."""
 INSIDE_SHARE = 0.4
 """Of a box's side: the middle part, which is clear of its border and of a circle's."""
+CORNER_SHARE = 0.11
+"""Of its side. The border of a square comes so near to the corner of its bounds, even if rounded. A circle does not."""
 CONTRAST = 48
 """Out of 255. A border or a tick differs by more from what it is drawn on."""
 
@@ -153,7 +155,7 @@ def _check_boxes(page: Page, shapes: list[_Shape], index: WordIndex) -> Iterator
         and all(word.text in TICKS or word.font.dingbats for word in index.inside(shape.box))
         and (label := _neighbour(shape.box, index))
         and shape.box.height > BULLET_EMS * label.size
-        and shape.box.share_in(page.box) > 0.5
+        and page.box.contains_centre_of(shape.box)
     }
     if not labels:
         return
@@ -169,12 +171,12 @@ def _check_boxes(page: Page, shapes: list[_Shape], index: WordIndex) -> Iterator
             continue
         if look == "empty":
             yield at, _mark("☐", shape, label)
-        elif has_twin or (look == "marked" and _has_tick(shape, index)):
+        elif has_twin or (look == "marked square" and _has_tick(shape, index)):
             yield at, _mark("☒", shape, label)
 
 
 def _look(pixels: NDArray[Any], region: Box, box: Box) -> str:
-    """`empty`, `marked` or `solid`, or nothing if the shape is not closed on all four sides."""
+    """`empty`, `solid`, `marked` or `marked square`, or nothing if the shape is not closed on all four sides."""
     scale = pixels.shape[1] / region.width
 
     def part(half_width: float, half_height: float) -> NDArray[Any]:
@@ -192,12 +194,13 @@ def _look(pixels: NDArray[Any], region: Box, box: Box) -> str:
     if not all(line[: len(line) // 2].any() for line in (across, across[::-1], down, down[::-1])):
         return ""
     if inside.max() - inside.min() > CONTRAST:
-        return "marked"
+        side = min(ink.shape)
+        corner = ink[ink.shape[0] - side :, :side][::-1].diagonal().argmax() / scale - 1
+        return "marked square" if corner < CORNER_SHARE * box.width else "marked"
     return "solid" if across[len(across) // 2] else "empty"
 
 
 def _has_tick(shape: _Shape, index: WordIndex) -> bool:
     """Whether what is on the box is a typed tick or a few strokes, and not an icon."""
-    others = shape.graphics[1:]  # The box is drawn first.
-    strokes = [raw.FPDFPath_CountSegments(graphic.handle) for graphic in others]
-    return bool(index.inside(shape.box)) or 0 < max(strokes, default=0) <= TICK_SEGMENTS
+    strokes = raw.FPDFPath_CountSegments(shape.graphics[-1].handle) if len(shape.graphics) > 1 else 0
+    return bool(index.inside(shape.box)) or 0 < strokes <= TICK_SEGMENTS

@@ -18,6 +18,7 @@ from docsaga.participants.convert.pdf.renderings import Boxes, Mask, Rendering
 from docsaga.participants.convert.pdf.text_layer import TextLayer
 from docsaga.participants.convert.pdf.visibility import Characters, Visibility
 
+POINTS_PER_INCH = 72
 ROTATED_SHARE = 2 / 3
 """A header or a page number often stays upright beside a table that was turned to fit."""
 MIN_SIDE_PIXELS = 2
@@ -90,7 +91,7 @@ class Page:
 
     def render(self, region: Box, dots_per_inch: float, side_pixels: int, grey: bool = False) -> Image.Image:
         region = region.intersection(self.box)
-        scale = min(dots_per_inch / 72, side_pixels / max(region.width, region.height))
+        scale = min(dots_per_inch / POINTS_PER_INCH, side_pixels / max(region.width, region.height))
         if min(region.width, region.height) * scale < MIN_SIDE_PIXELS:
             region = region.padded(MIN_SIDE_PIXELS / scale).intersection(self.box)
         margins = (region.left, self.box.bottom - region.bottom, self.box.right - region.right, region.top)

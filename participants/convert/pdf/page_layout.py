@@ -18,7 +18,7 @@ from docsaga.participants.convert.pdf.page_content import PageBlock, insert, rou
 from docsaga.participants.convert.pdf.paragraphs import ParagraphFinder, continues_sentence
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
 from docsaga.participants.convert.pdf.rules import Drawing
-from docsaga.participants.convert.pdf.strokes import mark_stroked_words
+from docsaga.participants.convert.pdf.strokes import CharacterCount, mark_stroked_words
 from docsaga.participants.convert.pdf.tables.finder import find_tables
 from docsaga.participants.convert.pdf.tables.table import FoundCell, FoundTable
 from docsaga.participants.convert.pdf.tables.tagged import TaggedTable
@@ -26,6 +26,7 @@ from docsaga.participants.convert.pdf.tagged_order import in_tagged_order
 from docsaga.participants.convert.pdf.words import (
     BULLET,
     CHECK_BOXES,
+    NEAR_EMS,
     NUMERIC,
     SENTENCE_WORDS,
     SMALLER,
@@ -44,8 +45,15 @@ TABLE_CHARACTERS = 60
 
 
 class PageLayout:
-    def __init__(self, words: list[Word], drawing: Drawing, height: float, tagged: Sequence[TaggedTable] = ()) -> None:
-        self.strokes = mark_stroked_words(words, drawing.horizontal)
+    def __init__(
+        self,
+        words: list[Word],
+        drawing: Drawing,
+        height: float,
+        tagged: Sequence[TaggedTable] = (),
+        count: CharacterCount | None = None,
+    ) -> None:
+        self.strokes = mark_stroked_words(words := list(words), drawing.horizontal, count)
         self._drawing, self._height = drawing.without(set(self.strokes)), height
         self.tables, self.words, self._zones = find_tables(without_margin_numbers(words, height), self._drawing, tagged)
         self._joiner = LineJoiner(words)
@@ -73,9 +81,9 @@ class PageLayout:
             objects[table.box] = [self._table(table)] if table.confident else [*unsure(table.box), self._lines(table)]
         words = self.words
         for figure in figures:
-            labels = [word for word in words if figure.box.contains_centre_of(word.box)]
-            words = [word for word in words if not figure.box.contains_centre_of(word.box)]
-            pieces = self._in_order(labels, {}, finder)
+            labels = dict.fromkeys(_labels(figure.box, words))
+            words = [word for word in words if word not in labels]
+            pieces = self._in_order(list(labels), {}, finder)
             objects[figure.box] = [figure, *(structs.replace(piece, title=None, setting=None) for piece in pieces)]
         # A picture with nothing over it parts the columns as a table does. A background does not.
         others = []
@@ -85,7 +93,9 @@ class PageLayout:
                 objects[picture.box] = [picture]
             else:
                 others.append(picture)
-        pieces = self._in_order(words, objects, finder, self._zones if len(objects) == len(self.tables) else None)
+        pieces = self._in_order(
+            words, objects, finder, self._zones if len(objects) == len(self.tables) and not figures else None
+        )
         for picture in others:
             insert(pieces, picture)
         return pieces
@@ -148,6 +158,13 @@ class PageLayout:
         return PageBlock(model.Paragraph(self._joiner.text(lines, range(len(lines)), emphasis=False)), table.box)
 
 
+def _labels(figure: Box, words: list[Word]) -> list[Word]:
+    """The words in it, but for those of a line that mostly runs outside."""
+    level = lines_of(word for word in words if figure.top <= word.box.y <= figure.bottom)
+    phrases = (phrase for line in level for phrase in phrases_of(line) if figure.contains_centre_of(phrase.box))
+    return [word for phrase in phrases for word in phrase.words]
+
+
 def _characters(words: list[Word]) -> Counter[float]:
     sizes: Counter[float] = Counter()
     for size, group in groupby(words, lambda word: word.size):
@@ -162,10 +179,12 @@ def _starts_own_line(above: Phrase, line: Phrase, width: float) -> bool:
         return True
     if len(above.words) == len(line.words) == 1 and above.text[-1].isdigit() and NUMERIC.fullmatch(line.text):
         return True  # Two numbers must not read as one.
+    if first.element and first.element is not above.words[-1].element and not line.text[0].islower():
+        return True
     if continues_sentence(line) or line.text[0] == "(" or above.text[-1] == "-":
         return False
     has_other_size = not SMALLER < line.size / above.size < 1 / SMALLER
-    return has_other_size or above.bold > line.bold or would_have_fitted(first, above.box, width - 2 * line.size)
+    return has_other_size or above.bold > line.bold or would_have_fitted(first, above.box, width - NEAR_EMS * line.size)
 
 
 def _upright(word: Word) -> Word:

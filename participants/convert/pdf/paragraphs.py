@@ -12,6 +12,7 @@ from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.inline import LineJoiner
 from docsaga.participants.convert.pdf.page_content import HeadingCandidate, PageBlock, Setting, rounded_size
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT, in_reading_order
+from docsaga.participants.convert.pdf.running_headers import PAGE_WORD
 from docsaga.participants.convert.pdf.words import (
     BULLET,
     CELL_GAP_EMS,
@@ -22,6 +23,7 @@ from docsaga.participants.convert.pdf.words import (
     PHRASE_WORDS,
     SECTION_NUMBER,
     SENTENCE_END,
+    SENTENCE_WORDS,
     SMALLER,
     TITLE_LINES,
     WIDE_SPACE_EMS,
@@ -36,7 +38,8 @@ from docsaga.participants.convert.pdf.words import (
 from docsaga.participants.convert.pdf.zones import BLANK_LINE_EMS, COLUMN_EMS, Zone, is_prose
 
 ATTACHED_BULLET = re.compile("[•◦▪■●\uf000-\uf0ff](?=\\w)")
-ATTACHED_NUMBER = re.compile(r"\d{1,2}\.(?:\d{1,2}\.?)*(?=[A-Z][a-z]{3})")
+ATTACHED_NUMBER = re.compile(r"\d{1,2}\.(?:\d{1,2}\.?)*(?=[A-Z][a-z]{3})|\d{1,2}(?=(?:[A-Z][a-z]{3}|The|See))")
+NOTE = re.compile("[¹²³⁴-⁹]")
 CODE_SIGNS = re.compile(r"[{}<>=;_\\]|\w\(")
 ADDRESS = re.compile(r"\S+@\S+|\w+://\S+|[\w-]+(?:\.[a-z-]{2,})+")
 """Of mail or of a site. It starts with a small letter, but goes on with no sentence."""
@@ -114,7 +117,7 @@ class ParagraphFinder:
         # Word tags a list within a list as one of its own, so the indent counts too.
         depth = max(len(self._indents) - 1, item.level if item else 0)
         text = self._joiner.text([rest, *words[1:]], breaks)
-        return PageBlock(model.ListItem(text, marker or "", depth), box, title, setting=setting)
+        return PageBlock(model.ListItem(text, marker or "", depth), box, title if marker else None, setting=setting)
 
     def _title(self, lines: list[Phrase], marker: str | None) -> HeadingCandidate | None:
         if len(lines) > TITLE_LINES or sum(len(line.text) for line in lines) > TITLE_CHARACTERS:
@@ -146,7 +149,7 @@ def _lines(phrases: list[Phrase]) -> list[Phrase]:
 
 
 def _with_number_apart(line: list[Word]) -> list[Word]:
-    """A long number leaves no room for the tab after it, as in "1.10Scope"."""
+    """A long number leaves no room for the tab after it, as in "1.10Scope". A footnote's may have none."""
     first = line[0]
     if not (found := ATTACHED_NUMBER.match(first.text)):
         return line
@@ -187,7 +190,9 @@ def _groups(lines: list[Phrase], bounds: Box, is_beside: bool) -> Iterator[list[
                 step > max(limit, 1) + TALL_LINE_EMS + PARAGRAPH_SPACE_EMS
                 or above.box.width < FILLED_SHARE * bounds.width
             )
-        if _is_declared_heading(above) or _is_declared_heading(line):
+        if _is_margin_line(above, line, lines):
+            parts = True
+        elif _is_declared_heading(above) or _is_declared_heading(line):
             parts = _element(above) is not _element(line) or (is_spaced and step > DOUBLE_SPACING_EMS)
         elif is_beside and _is_label_over(above, line, group, lines[index + 1 : index + 1 + TITLE_LINES]):
             parts = False
@@ -213,6 +218,20 @@ def _is_unfinished(line: Phrase, bounds: Box) -> bool:
     return line.length >= PHRASE_WORDS and not _ends_sentence(line) and not is_salutation
 
 
+def _is_margin_line(above: Phrase, line: Phrase, lines: list[Phrase]) -> bool:
+    """Whether one of them is a header or a footer that stands as close to the text as its own lines do."""
+    if above is not lines[0] and line is not lines[-1]:
+        return False
+    if (above.words[0].rank < 0) != (line.words[0].rank < 0) and (above.words[-1].rank < 0) != (
+        line.words[-1].rank < 0
+    ):
+        return True  # Tags leave them out.
+    if line is lines[-1] and PAGE_WORD.match(line.text) and line.length <= PHRASE_WORDS and not line.ends_sentence:
+        return True
+    is_short = above.box.width < FILLED_SHARE * line.box.width and line.box.width > WIDE_LINE_EMS * line.size
+    return above is lines[0] and is_short and _marker(above) is None and above.text[-1] not in ":,"
+
+
 def _is_tall(line: Phrase) -> bool:
     return any(word.is_tall for word in line.words)
 
@@ -221,6 +240,7 @@ def _is_label_over(above: Phrase, line: Phrase, group: list[Phrase], rest: list[
     """Whether a line is the caption of the value or the address under it, in bold or smaller type."""
     is_close = line.box.top - above.box.bottom < BLANK_LINE_EMS * max(line.size, above.size)
     is_caption = above.size < SMALLER * line.size or (above.bold and not line.bold and line.size > SMALLER * above.size)
+    is_caption |= line.words[0].is_value and not above.words[-1].is_value
     return len(group) == 1 and is_close and is_caption and not is_prose(rest) and _marker(line) is None
 
 
@@ -291,6 +311,8 @@ def _starts_paragraph(lines: list[Phrase], line: Phrase, in_item: bool, is_short
     if (is_short or ended or above.bold) and _has_section_number(line):
         return True
     if in_item and is_short and line.text[0].isupper() and line.box.left < lines[0].box.left + LEVEL_EMS * em:
+        return True
+    if NOTE.match(line.text) and NOTE.match(lines[0].text):
         return True
     if not ended:
         return False
@@ -369,8 +391,8 @@ def _setting(lines: list[Phrase], edges: Box, zone: Zone, opens_zone: bool) -> S
         room=last.box.left - edges.left if backwards else edges.right - last.box.right,
         first_word=min(first.words[-backwards].box.width, COLUMN_EMS * first.size / 2),
         is_indented=indent > CELL_GAP_EMS * first.size,
-        is_prose=sum(line.length for line in lines) > 2 * PHRASE_WORDS and any(map(_is_running_text, lines)),
-        is_note=first.text[0] in "⁰¹²³⁴⁵⁶⁷⁸⁹" or bool(element and element.role == "note"),
+        is_prose=sum(line.length for line in lines) >= SENTENCE_WORDS and any(map(_is_running_text, lines)),
+        is_note=bool(NOTE.match(first.text)) or bool(element and element.role == "note"),
         opens_zone=opens_zone,
         is_beside=zone.is_beside,
     )

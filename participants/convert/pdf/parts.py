@@ -11,6 +11,7 @@ from docsaga.participants.convert import model
 from docsaga.participants.convert.dependencies import OF_AN_UNKNOWN_CONVERTER
 from docsaga.participants.convert.input_errors import check_limit
 from docsaga.participants.convert.notices import Notices, Occurrence
+from docsaga.participants.convert.pdf.continued_lists import with_depths_continued, with_nested_items_together
 from docsaga.participants.convert.pdf.continued_tables import joined_blocks
 from docsaga.participants.convert.pdf.continued_text import with_sentences_joined
 from docsaga.participants.convert.pdf.headings import with_headings
@@ -56,7 +57,8 @@ def join(parts: Iterable[Part], settings: ConvertSettings, notices: Notices) -> 
         notices.extend(part.notices)
         engines |= dict.fromkeys(part.engines)
     running = RunningHeaders(pages)
-    pages = with_sentences_joined(with_headings(pages, running), running)
+    for step in (with_headings, with_depths_continued, with_sentences_joined, with_nested_items_together):
+        pages = step(pages, running)
     return Joined(joined_blocks(pages, running), pictures, " + ".join(engines))
 
 

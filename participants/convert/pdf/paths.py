@@ -21,6 +21,8 @@ CANVAS_PIXELS = 1000
 """Along the longer side of the map of a page's fills: a pixel to a point, on all usual paper."""
 STRAIGHT_SHARE = 0.8
 """Of the outline of a frame or a border, which may have round or mitred corners."""
+TOUCH_POINTS = 0.5
+"""Fills that are nearer than this touch, as cells do and bars do not."""
 SHADES = 255
 """The colours that the map tells apart, besides white."""
 CURVE_POINTS = 3
@@ -113,7 +115,7 @@ def _bars(fills: list[tuple[Box, int]]) -> Iterator[Box]:
     for (upright, *_), boxes in series.items():
         lengths = {round(box.height if upright else box.width) for box in boxes}
         if len(lengths) > max(2, len(boxes) / 2) and not any(
-            a.padded(0.5).intersection(b).area for a, b in pairwise(boxes)
+            a.padded(TOUCH_POINTS).intersection(b).area for a, b in pairwise(boxes)
         ):
             yield bounding_box(boxes)
 

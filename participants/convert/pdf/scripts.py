@@ -4,7 +4,15 @@ import re
 import unicodedata
 
 from docsaga.participants.convert.pdf.spelling import KERNING_EMS, is_shifted
-from docsaga.participants.convert.pdf.words import INDENT_EMS, LEVEL_EMS, SMALLER, WIDE_SPACE_EMS, Script, Word
+from docsaga.participants.convert.pdf.words import (
+    INDENT_EMS,
+    LEVEL_EMS,
+    SMALLER,
+    WIDE_SPACE_EMS,
+    Script,
+    Word,
+    WordIndex,
+)
 
 DIGITS = {
     "sup": str.maketrans("0123456789+-\u2212\u2013", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻"),
@@ -12,6 +20,8 @@ DIGITS = {
 }
 NUMBER = re.compile("[-+\u2212\u2013]?[0-9]+(?:[-,\u2013][0-9]+)*[-+\u2212]?|[-+\u2212]")
 NOTE_MARK = re.compile(r"[0-9]{1,3}|[a-z]|[ivx]{2,4}|[*†‡]{1,3}")
+STRAY_CHARACTERS = 2
+"""Only so short a word is looked for among the others, since every cell of a table stands alone too."""
 RAISED_ANYWAY = re.compile("st|nd|rd|th|TM|[$€£®™©*∗†‡°′″'\"’”]+")
 """These mean the same on the line, where they can be searched for."""
 SLASHED = re.compile("([⁰¹²³⁴-⁹]+)([\u2044/])([0-9]+|[₀-₉]+)")
@@ -19,9 +29,10 @@ FRACTIONS = {unicodedata.normalize("NFKC", sign): sign for sign in "¼½¾⅐⅑
 
 
 def with_scripts(words: list[Word]) -> list[Word]:
-    """The words are in the order in which they are drawn, where a script follows or precedes its base."""
+    """The words are in the order in which they are drawn, where a script mostly follows or precedes its base."""
+    words = _after_their_bases(words)
     joined = words[:1]
-    changed: set[Word] = set()
+    changed = {word for word in words if word.is_tall}
     for word in words[1:]:
         last = joined[-1]
         if (word.size != last.size or last in changed) and _attach(last, word, last in changed):
@@ -32,6 +43,31 @@ def with_scripts(words: list[Word]) -> list[Word]:
         word.is_tall = True
         word.text = word.text if word.scripts else SLASHED.sub(_slashed, word.text)
     return joined
+
+
+def _after_their_bases(words: list[Word]) -> list[Word]:
+    """An equation editor draws the scripts of a formula after all its other signs."""
+    largest = max([word.size for word in words], default=0)
+    strays = [
+        word
+        for at, word in enumerate(words)
+        if len(word.text) <= STRAY_CHARACTERS
+        and word.size < SMALLER * largest
+        and not (at and abs(word.box[0] - words[at - 1].box[2]) < word.size)
+        and not (at + 1 < len(words) and abs(words[at + 1].box[0] - word.box[2]) < word.size)
+    ]
+    scripts: dict[Word, list[Word]] = {}
+    index = WordIndex(words if strays else [])
+    for stray in strays:
+        for base in index.between(stray.box.y - stray.size, stray.box.y + stray.size):
+            if -LEVEL_EMS < (stray.box[0] - base.box[2]) / base.size < KERNING_EMS and is_shifted(stray, base):
+                scripts.setdefault(base, []).append(stray)
+                break
+    if not scripts:
+        return words
+    moved = {script for base, own in scripts.items() for script in own if script not in scripts}
+    kept = (word for word in words if word not in moved)
+    return [each for word in kept for each in (word, *(script for script in scripts.get(word, ()) if script in moved))]
 
 
 def fraction(numerator: str, denominator: str) -> str:
@@ -51,6 +87,9 @@ def _attach(last: Word, word: Word, has_script: bool) -> bool:
     em, gap = max(last.size, word.size), word.box.left - last.box.right
     if last.rotation or word.rotation or word.box.left < last.box.left or gap > INDENT_EMS * em:
         return False
+    # A caption stands under large type, and not after it. Only a second script may stand under the first.
+    if gap < -(INDENT_EMS if has_script else WIDE_SPACE_EMS) * min(last.size, word.size):
+        return False
     touches = gap < KERNING_EMS * em
     if is_shifted(word, last):
         # The parts of an exponent such as n + 1 have spaces between them.
@@ -60,7 +99,7 @@ def _attach(last: Word, word: Word, has_script: bool) -> bool:
         _shift(word, last)
         if word.address not in ("", last.address):
             return False
-        is_apart = gap > LEVEL_EMS * em and not goes_on
+        is_apart = not (touches or goes_on)
     elif is_shifted(last, word) and (touches or _is_note_mark(last, word)) and not has_script:
         _shift(last, word)
         if not touches:

@@ -7,7 +7,15 @@ from functools import partial
 
 from docsaga.participants.convert.pdf.boxes import bounding_box
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
-from docsaga.participants.convert.pdf.words import CELL_GAP_EMS, DESCENT, SMALLER, UNKNOWN, Word, lines_of
+from docsaga.participants.convert.pdf.words import (
+    CELL_GAP_EMS,
+    DESCENT,
+    LINE_DROP_EMS,
+    SMALLER,
+    UNKNOWN,
+    Word,
+    lines_of,
+)
 from docsaga.participants.convert.symbols import in_unicode
 
 ITALIC_LETTERS = [0x210E, *range(0x1D434, 0x1D468), *range(0x1D6E2, 0x1D71C)]
@@ -20,6 +28,7 @@ SPELLED_OUT = {
 }
 ACCENTS = dict(zip("´`¨ˆ˜ˇ˚˘˙", "\u0301\u0300\u0308\u0302\u0303\u030c\u030a\u0306\u0307", strict=True))
 ACCENTED = re.compile(f"([{''.join(ACCENTS)}])([a-zA-Z])")
+WINGDINGS_TICK, SYMBOL_PLACE = re.compile("[û-þ\uf0fb-\uf0fe]"), re.compile("[A-Za-z³¹]")
 KERNING_EMS = 0.13
 """A wider gap between two letters is a space. The thinnest is a sixth of an em."""
 OVERLAP_EMS = 0.7
@@ -42,7 +51,7 @@ def whole_words(pieces: Iterable[tuple[Word, bool]]) -> list[Word]:
     signs: list[tuple[Word, int]] = []
     for piece, after_space in pieces:
         if piece.font.symbols:
-            piece.text = in_unicode(piece.text, piece.font.symbols, private_only=piece.font.symbols == "symbol")
+            piece.text = _in_unicode(piece.text, piece.font.symbols)
         if piece.glyphs and all(map(unicodedata.combining, piece.text)):
             signs.append((piece, len(words)))
             continue
@@ -57,6 +66,14 @@ def whole_words(pieces: Iterable[tuple[Word, bool]]) -> list[Word]:
         if not (word.text.isascii() and word.text.isprintable()):
             word.text = _spelled(word.text)
     return _with_drop_capitals(words)
+
+
+def _in_unicode(text: str, font: str) -> str:
+    """PDFium knows the Symbol font. LibreOffice draws its signs and those of Wingdings in one font, by their places."""
+    if font != "opensymbol":
+        return in_unicode(text, font, private_only=font == "symbol")
+    text = WINGDINGS_TICK.sub(lambda found: in_unicode(found[0], "wingdings"), text)
+    return SYMBOL_PLACE.sub(lambda found: in_unicode(found[0], "symbol"), text)
 
 
 def is_shifted(small: Word, base: Word) -> bool:
@@ -110,9 +127,9 @@ def _join(word: Word, piece: Word) -> bool:
             return False
         if piece.box.left < word.box.right - OVERLAP_EMS * em and not word.glyphs:
             return False
-        if len(word.text) == 1 and word.size > DROP_CAPITAL_RATIO * piece.size and piece.baseline < word.box.y:
-            return False
         if is_shifted(piece, word) or is_shifted(word, piece):
+            return False
+        if abs(piece.baseline - word.baseline) > LINE_DROP_EMS * em and not word.glyphs:  # As in a fraction.
             return False
         word.text += piece.text
         if piece.size < SMALLER * word.size:

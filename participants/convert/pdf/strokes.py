@@ -1,8 +1,14 @@
 """Tells the lines that underline or strike out words from the rules of a page."""
 
-from docsaga.participants.convert.pdf.boxes import bounding_box
+from collections.abc import Callable
+from dataclasses import replace
+
+from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.rules import Rule
 from docsaga.participants.convert.pdf.words import LEVEL_EMS, SPACE_EMS, Word, WordIndex, phrases_of
+
+CharacterCount = Callable[[Box], int]
+"""How many characters the page has in a box."""
 
 REACH_POINTS = (12, 4)
 """How far above and below such a line the centres of its words lie, in type as large as a heading's."""
@@ -10,35 +16,50 @@ STRIKE_EMS = 0.15
 """A line that strikes out a word is nearer than this to the middle of it."""
 
 
-def mark_stroked_words(words: list[Word], rules: list[Rule]) -> list[Rule]:
-    """Returns their lines, which are no part of a frame or a figure that they come near."""
-    index = WordIndex(words if rules else [])
-    return [rule for rule in rules if _marks_words(rule, index)]
+def mark_stroked_words(words: list[Word], rules: list[Rule], count: CharacterCount | None) -> list[Rule]:
+    """Returns their lines, which are no part of a frame or a figure that they come near.
+
+    A word that is struck out in part, as a deletion before its replacement is, becomes several in `words`.
+    """
+    index, (above, below), strokes = WordIndex(words if rules else []), REACH_POINTS, []
+    for rule in rules:
+        y, start, end = rule
+        near = [
+            w for w in index.between(y - above, y + below) if w.box[0] < end and w.box[2] > start and not w.rotation
+        ]
+        if _lies_within(rule, crossed := [word for word in near if abs(word.box.y - y) < STRIKE_EMS * word.size]):
+            for word in crossed:
+                words += _struck(word, rule, count)
+        elif _lies_within(rule, over := [word for word in near if 0 <= y - word.baseline < LEVEL_EMS * word.size]):
+            for word in over:
+                word.underlined = start < word.box.x < end
+        else:
+            continue
+        strokes.append(rule)
+    return strokes
 
 
-def _marks_words(rule: Rule, index: WordIndex) -> bool:
-    (y, start, end), (above, below) = rule, REACH_POINTS
-    near = [word for word in index.between(y - above, y + below) if word.box[0] < end and word.box[2] > start]
-    near = [word for word in near if not word.rotation]
-    crossed = [word for word in near if abs(word.box.y - y) < STRIKE_EMS * word.size and start < word.box.x < end]
-    if _are_as_long(crossed, rule):
-        for word in crossed:
-            word.struck = True
-        return True
-    over = sorted((word for word in near if 0 <= y - word.baseline < LEVEL_EMS * word.size), key=lambda word: word.box)
-    if not over or len(phrases_of(over)) > 1:
-        return False
-    # A border is longer than the text over it. An underline may be shorter, and end within a word.
-    if max(over[0].box.left - start, end - over[-1].box.right) > SPACE_EMS * over[0].size:
-        return False
-    for word in over:
-        word.underlined = start < word.box.x < end
-    return True
-
-
-def _are_as_long(words: list[Word], rule: Rule) -> bool:
-    """The line may take in a space, or leave out a full stop."""
+def _lies_within(rule: Rule, words: list[Word]) -> bool:
+    """A border is longer than its text. Such a line may take in a space, or end within a word."""
     if not words:
         return False
-    box = bounding_box(word.box for word in words)
-    return max(abs(rule.start - box.left), abs(rule.end - box.right)) < SPACE_EMS * words[0].size
+    words.sort(key=lambda word: word.box)
+    is_short = max(words[0].box.left - rule.start, rule.end - words[-1].box.right) < SPACE_EMS * words[0].size
+    return is_short and (len(phrases_of(words)) == 1 or abs(words[0].box.y - rule.position) < LEVEL_EMS * words[0].size)
+
+
+def _struck(word: Word, rule: Rule, count: CharacterCount | None) -> list[Word]:
+    """Leaves the word with its struck part, and returns the others."""
+    box, text = word.box, word.text
+    if count is None or word.scripts or word.glyphs or count(box) != len(text):
+        word.struck = rule.start < box.x < rule.end
+        return []
+    start, end = count(box._replace(right=rule.start)), count(box._replace(right=min(box.right, rule.end)))
+    if start == end or not any(map(str.isalnum, text[:start] + text[end:])):
+        word.struck = start < end
+        return []
+    parts = [(text[:start], box._replace(right=rule.start)), (text[end:], box._replace(left=rule.end))]
+    others = [replace(word, text=part, box=place) for part, place in parts if part]
+    word.text, word.struck = text[start:end], True
+    word.box = box._replace(left=max(box.left, rule.start), right=min(box.right, rule.end))
+    return others

@@ -7,6 +7,8 @@ from docsaga.participants.convert.pdf.page_content import PageBlock, is_in_margi
 
 TAGGED_SHARE = 0.8
 """Of the paragraphs outside the margins. With fewer, the tags are those of only a part of the page."""
+MAX_BLOCKS = 300
+"""A page with more is a map or a chart, and comparing each with each would take long."""
 
 
 def in_tagged_order(ranked: list[tuple[int, PageBlock]], height: float) -> list[PageBlock]:
@@ -21,7 +23,11 @@ def in_tagged_order(ranked: list[tuple[int, PageBlock]], height: float) -> list[
         return pieces
     body = [rank >= 0 for rank, piece in ranked if piece.setting and not is_in_margin(piece.box, height)]
     tagged.sort(key=lambda entry: entry[0])
-    if sum(body) < TAGGED_SHARE * len(body) or not _goes_down([piece for _, piece in tagged]):
+    if (
+        len(tagged) > MAX_BLOCKS
+        or sum(body) < TAGGED_SHARE * len(body)
+        or not _goes_down([piece for _, piece in tagged])
+    ):
         return pieces
     bottom = max(piece.box.bottom for _, piece in tagged)
     keys: list[float] = []

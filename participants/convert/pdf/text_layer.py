@@ -28,7 +28,7 @@ ITALIC_FLAG, BOLD_FLAG = 1 << 6, 1 << 18
 SPACES = [9, 10, 11, 12, 13, 32, 0xA0, *range(0x2000, 0x200C), 0x202F, 0x3000, 0xFEFF]
 IS_SPACE = numpy.isin(numpy.arange(max(SPACES) + 2), SPACES)
 MATHEMATICAL_FONT = re.compile(r"math|cm(?:mi|sy|ex)|ms[ab]m|mt-?extra|mt(?:mi|sy|ex)|[pt]x(?:mi|sy|ex)", re.IGNORECASE)
-SYMBOL_FONT = re.compile(r"(?:\w{6}\+)?(symbol|wingdings)[- ]?(\d?)(?:mt|-?regular)?", re.IGNORECASE)
+SYMBOL_FONT = re.compile(r"(?:\w{6}\+)?(symbol|opensymbol|wingdings)[- ]?(\d?)(?:mt|-?regular)?", re.IGNORECASE)
 SAMPLED_CHARACTERS = 100
 """Enough to tell whether most of a page has a Unicode mapping."""
 TOUCHING_SHARE = 0.04
@@ -85,6 +85,7 @@ class TextLayer:
         self.hidden_boxes: list[Box] = []
         """Of the characters that `find_hidden` found, and that are in no word."""
         self._find_hidden = find_hidden
+        self._character_boxes: Floats = numpy.empty((0, len(Box._fields)))
         self._text = page.get_textpage()
         self._handle = pointer(ctypes.cast(self._text.raw, ctypes.c_void_p).value)
         self._to_view = to_view.get()
@@ -100,6 +101,11 @@ class TextLayer:
         if self.is_mostly_invisible:
             normalise_sizes(self.words)
         self._text.close()
+
+    def count_in(self, box: Box) -> int:
+        """How many characters that are not hidden have their centre in it."""
+        x, y = (self._character_boxes[:, :2] + self._character_boxes[:, 2:]).T / 2
+        return int(((box.left < x) & (x < box.right) & (box.top < y) & (y < box.bottom)).sum())
 
     def _pieces(self, count: int) -> Iterable[tuple[Word, bool]]:
         """Each stretch of one type that has no space or gap in it, and whether a space comes before it."""
@@ -120,6 +126,7 @@ class TextLayer:
                 drawn, objects, boxes = drawn[~hidden], objects[~hidden], boxes[~hidden]
                 if not (text := "".join(compress(text, ~hidden))):
                     return []
+        self._character_boxes = boxes
         glyphs = list(map(Glyph, text, map(Box._make, boxes.tolist()))) if is_reordered else []
         gaps = numpy.maximum(*numpy.maximum(boxes[1:, :2] - boxes[:-1, 2:], boxes[:-1, :2] - boxes[1:, 2:]).T)
         heights = boxes[1:, 3] - boxes[1:, 1]
@@ -239,7 +246,7 @@ class TextLayer:
         return {
             word
             for word in self._invisible.intersection(words)
-            if word.box.share_in(bounds) < 0.5
+            if not bounds.contains_centre_of(word.box)
             or ((word.box.left < x) & (x < word.box.right) & (word.box.top < y) & (y < word.box.bottom)).any()
         }
 

@@ -43,6 +43,10 @@ BORDER_OVERLAP_POINTS = 2
 """The box of a word that fills its cell may reach so far over the border."""
 NUMBER_WORDS = 5
 """A number with spaces between its thousands, and a currency, has no more."""
+SERIES = 3
+"""So many alike are a pattern. Two rows, columns, lines or words may be so by chance."""
+NEAR_EMS = 2
+"""A title or a caption is nearer than this to what it names: less than two empty lines."""
 PHRASE_WORDS = 4
 """The name of a field has at most so many, and a line that was broken in a sentence at least."""
 SENTENCE_WORDS = 6
@@ -122,6 +126,8 @@ class Word:
     """Only on a page with right-to-left text, whose order has to be found from them."""
     underlined: bool = False
     scripts: tuple[Script, ...] = ()
+    is_value: bool = False
+    """It is what a form field holds."""
     is_tall: bool = False
     """It has a script or is a fraction, and so may push its line away from the next."""
     element: Element | None = None

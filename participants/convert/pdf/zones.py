@@ -13,8 +13,10 @@ from docsaga.participants.convert.pdf.words import (
     BLANK_EMS,
     INDENT_EMS,
     LEVEL_EMS,
+    NEAR_EMS,
     PHRASE_WORDS,
     SENTENCE_WORDS,
+    SERIES,
     SMALLER,
     WIDE_SPACE_EMS,
     Phrase,
@@ -23,8 +25,6 @@ from docsaga.participants.convert.pdf.words import (
 
 Side = TypeVar("Side")
 
-MIN_LINES = 3
-"""Two lines of the same length are as likely two labels."""
 NARROWEST_PROSE_EMS = 9
 """Three or four words to a line. A narrower column is that of a table."""
 COLUMN_EMS = 12
@@ -76,10 +76,10 @@ def in_reading_direction(left: Side, right: Side, phrases: list[Phrase]) -> tupl
 
 def is_prose(lines: list[Phrase]) -> bool:
     """Whether lines, one under another, are sentences that wrap and not a column of labels."""
-    if len(lines) < MIN_LINES:
+    if len(lines) < SERIES:
         return False
     widest = max(line.box.width for line in lines)
-    full = [line for line in lines if line.box.width > FULL_LINE_SHARE * widest and line.length > 2]
+    full = [line for line in lines if line.box.width > FULL_LINE_SHARE * widest and line.length >= SERIES]
     if widest < NARROWEST_PROSE_EMS * lines[0].size or len(full) < FULL_LINES_SHARE * len(lines):
         return False
     runs_on = sum(line.text[0].isalpha() and not line.text[0].isupper() for line in lines[1:])
@@ -172,7 +172,7 @@ def _gutter(zone: Zone, rules: list[Rule], x: float, block: Box, em: float) -> R
     if top in ruled and bottom in ruled and bottom - top < TABLE_EMS * em:
         return None
     between = [box for box in boxes if top + LEVEL_EMS * em < box.y < bottom - LEVEL_EMS * em]
-    bands = _bands(sorted(between, key=lambda box: box.top), em)
+    bands = _bands(sorted(between, key=lambda box: box.top), BLANK_LINE_EMS * em)
     home = next((index for index, band in enumerate(bands) if bounding_box(band).bottom > block.y), None)
     if home is None:
         return None
@@ -181,16 +181,25 @@ def _gutter(zone: Zone, rules: list[Rule], x: float, block: Box, em: float) -> R
         first -= 1
     while last + 1 < len(bands) and _is_in_columns(bands[last + 1], x, em, is_outermost=last + 2 == len(bands)):
         last += 1
-    first = max([first, *(at + 1 for at in _outer(bands, range(first, home), x, em))])
-    last = min([last, *(at - 1 for at in _outer(bands, range(last, home, -1), x, em))])
-    if first and _are_titles(bands[first - 1], bands[first], x, em):
-        first -= 1
-    inside = [box for band in bands[first : last + 1] for box in band]
+    inside = _trimmed(bands[first : last + 1], bands[first - 1] if first else [], block, x, em)
     if all(box.x < x for box in inside) or all(box.x > x for box in inside):
         return None
     gutter = Rule(x, min(box.y for box in inside), max(box.y for box in inside))
     on_left = [phrase for phrase in zone.phrases if gutter.start <= phrase.box.y <= gutter.end and phrase.box.x < x]
     return None if block not in zone.objects and _starts_with_labels(on_left, em) else gutter
+
+
+def _trimmed(bands: list[list[Box]], over: list[Box], block: Box, x: float, em: float) -> list[Box]:
+    """The boxes of two columns, without what only stands over or under both, but with any titles from `over`."""
+    parts = _bands([box for band in bands for box in band], BLANK_EMS * em)
+    level = [at for at, part in enumerate(parts) if bounding_box(part).intersection(block).height > 0] or [0]
+    first = max(_outer(parts, range(level[0]), x, em), default=-1) + 1
+    stop = min(_outer(parts, range(len(parts) - 1, level[-1], -1), x, em), default=len(parts))
+    is_title = stop - 1 > level[-1] and len(parts[stop - 1]) == 1  # Of what is under both columns.
+    stop -= stop < len(parts) and is_title
+    over = parts[first - 1] if first else over
+    titles = over if over and _are_titles(over, parts[first], x, em) else []
+    return titles + [box for part in parts[first:stop] for box in part]
 
 
 def _outer(bands: list[list[Box]], inwards: range, x: float, em: float) -> Iterator[int]:
@@ -204,10 +213,12 @@ def _outer(bands: list[list[Box]], inwards: range, x: float, em: float) -> Itera
 
 def _are_titles(band: list[Box], below: list[Box], x: float, em: float) -> bool:
     """Whether each column has a line of its own over it, which is nearer and no smaller than a running header is."""
-    is_near = below[0].top - bounding_box(band).bottom < 2 * em and all(box.height > SMALLER * em for box in band)
-    edges = [min((box.left for box in below if (box.x > x) == (title.x > x)), default=0) for title in band]
-    are_flush = all(abs(title.left - edge) < em for title, edge in zip(band, edges, strict=True))
-    return is_near and are_flush and len({box.x < x for box in band}) > 1
+    is_near = below[0].top - bounding_box(band).bottom < NEAR_EMS * em and all(
+        box.height > SMALLER * em for box in band
+    )
+    are_flush = all(any(min(abs(title.left - box.left), abs(title.x - box.x)) < em for box in below) for title in band)
+    is_short = bounding_box(band).height < HEADER_EMS * max(box.height for box in band)
+    return is_near and is_short and are_flush and len({box.x < x for box in band}) > 1
 
 
 def _starts_with_labels(phrases: list[Phrase], em: float) -> bool:
@@ -217,15 +228,15 @@ def _starts_with_labels(phrases: list[Phrase], em: float) -> bool:
     labels = 1 + sum(below.box.top - above.box.bottom > BLANK_EMS * em for above, below in pairwise(first))
     is_text = 2 * sum(phrase.text[0].isalpha() and phrase.size > SMALLER * em for phrase in first) > len(first)
     are_short = len(first) <= LABEL_LINES * labels and sum(p.length for p in first) < PHRASE_WORDS * len(first)
-    return is_text and labels > 2 and are_short
+    return is_text and labels >= SERIES and are_short
 
 
-def _bands(boxes: list[Box], em: float) -> list[list[Box]]:
-    """Splits where both sides are blank for more than a line."""
+def _bands(boxes: list[Box], blank: float) -> list[list[Box]]:
+    """Splits where both sides are blank for more than so many points."""
     bands: list[list[Box]] = []
     reach = float("-inf")
     for box in boxes:
-        if box.top - reach > BLANK_LINE_EMS * em:
+        if box.top - reach > blank:
             bands.append([])
         bands[-1].append(box)
         reach = max(reach, box.bottom)

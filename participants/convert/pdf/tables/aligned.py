@@ -18,7 +18,9 @@ from docsaga.participants.convert.pdf.words import (
     CHECK_BOXES,
     INDENT_EMS,
     LEVEL_EMS,
+    NEAR_EMS,
     SENTENCE_WORDS,
+    SERIES,
     SPACE_EMS,
     Phrase,
     Word,
@@ -166,7 +168,7 @@ def _header_lines(lines: list[Line], borders: list[float], box: Box) -> int:
         ):
             return count
     count = values[0] if values and values[0] <= HEADER_LINES else 1
-    in_stub = [line[0].box.left < box.left + 2 * line[0].size for line in lines]
+    in_stub = [line[0].box.left < box.left + NEAR_EMS * line[0].size for line in lines]
     while count > 1 and len(lines[count - 1]) == 1 and in_stub[count - 1]:
         count -= 1
     count = _first_row_start(lines, count) if values else count
@@ -216,7 +218,9 @@ def _rows(lines: list[Cells], columns: Columns, borders: list[float]) -> list[li
     widths = [right - left for left, right in columns.edges]
     rows = [rows_of(band, widths) for band in bands]
     # Where rules part most rows, they part all but those with numbers of their own.
-    if len(bands) > 2 and 2 * sum(len(found) == 1 or sum(map(_has_number, found)) == 1 for found in rows) >= len(bands):
+    if len(bands) >= SERIES and 2 * sum(len(found) == 1 or sum(map(_has_number, found)) == 1 for found in rows) >= len(
+        bands
+    ):
         rows = [found if sum(map(_has_number, found)) > 1 else [band] for band, found in zip(bands, rows, strict=True)]
     return [row for found in rows for row in found]
 
@@ -232,10 +236,10 @@ def _is_table(lines: list[Cells], rows: list[list[Cells]], width: int, is_ruled:
     if len(full) < FULL_ROWS_SHARE * len(rows) or sum(len(column) >= min(2, len(full)) for column in by_column) < 2:
         return False
     if all(is_prose(column) or all(is_marker(phrase.text) for phrase in column) for column in by_column):
-        return is_ruled and has_header and len(full) > 2
+        return is_ruled and has_header and len(full) >= SERIES
     with_numbers = sum(map(_has_number, full)) >= FIGURE_ROWS_SHARE * len(full)
     is_monospaced = all(phrase.words[0].font.monospaced for line in lines for phrase in line.values())
     if is_monospaced and width == 2 and not (with_numbers or has_header):
         return False  # A program's text.
-    evidence = is_ruled + has_header + with_numbers + (width > 2)
+    evidence = is_ruled + has_header + with_numbers + (width >= SERIES)
     return len(full) >= MIN_ROWS[evidence] and (evidence > 0 or len(full) > UNMARKED_ROWS_SHARE * len(rows))

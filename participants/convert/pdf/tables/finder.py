@@ -11,7 +11,7 @@ from docsaga.participants.convert.pdf.tables.aligned import aligned_tables
 from docsaga.participants.convert.pdf.tables.ruled import extent, grids_in, ruled_table
 from docsaga.participants.convert.pdf.tables.table import FoundTable
 from docsaga.participants.convert.pdf.tables.tagged import TaggedTable, tagged_table
-from docsaga.participants.convert.pdf.words import Word, WordIndex, lines_of, phrases_of
+from docsaga.participants.convert.pdf.words import SERIES, Word, WordIndex, lines_of, phrases_of
 from docsaga.participants.convert.pdf.zones import Zone, zones_of
 
 LEADER = re.compile(r"[.…·]{4,}$")
@@ -22,8 +22,6 @@ TYPED_RULE_CHARACTERS = 8
 """Fewer are a dash, or a blank to fill in."""
 LETTER_EMS = 0.6
 """The widest that the letters of a word are on average."""
-MIN_COLUMNS = 3
-"""Two phrases on a line next to a grid are as likely a caption with its number."""
 STRIPE_ROWS = 3
 """A grid with more rows is a table of its own, whatever figures are next to it."""
 ROW_EMS = 1.5
@@ -133,7 +131,7 @@ def _without_leaders(words: list[Word]) -> Iterator[Word]:
 
 def _is_diagram(grid: Drawing) -> bool:
     """Boxes that are joined by lines have no rule that runs across them all."""
-    return len(grid.vertical) > MIN_COLUMNS and max(r.length for r in grid.horizontal) < MOST_SHARE * extent(grid).width
+    return len(grid.vertical) > SERIES and max(r.length for r in grid.horizontal) < MOST_SHARE * extent(grid).width
 
 
 def _is_boxed(table: FoundTable, frames: list[Box]) -> bool:
@@ -146,7 +144,9 @@ def _is_boxed(table: FoundTable, frames: list[Box]) -> bool:
 def _is_chart(table: FoundTable, drawing: Drawing) -> bool:
     """Labels line up in a chart too."""
     em = table.cells[0].words[0].size
-    shapes = [box for box in drawing.shapes if box.share_in(table.box) > 0.5 and table.box.share_in(box) < AROUND_SHARE]
+    shapes = [
+        box for box in drawing.shapes if table.box.contains_centre_of(box) and table.box.share_in(box) < AROUND_SHARE
+    ]
     return sum(box.area for box in shapes if max(box.width, box.height) > ICON_EMS * em) > CHART_SHARE * table.box.area
 
 
@@ -161,7 +161,7 @@ def _continues_without_rules(table: FoundTable, words: list[Word]) -> bool:
         for phrases in map(phrases_of, lines_of(word for word in words if strip.contains_centre_of(word.box))):
             columns = {bisect(table.columns, (phrase.box.x, 0)) for phrase in phrases}
             is_stripe = table.height <= STRIPE_ROWS and any(phrase.is_numeric for phrase in phrases)
-            if len(columns) >= max(MIN_COLUMNS, MOST_SHARE * width) or (is_stripe and len(columns) > width / 2):
+            if len(columns) >= max(SERIES, MOST_SHARE * width) or (is_stripe and len(columns) > width / 2):
                 return True
     return False
 

@@ -4,16 +4,16 @@ import re
 from itertools import pairwise
 
 from docsaga.participants.convert.pdf.tables.columns import Columns, Line
-from docsaga.participants.convert.pdf.words import BLANK_EMS, MAX_STRETCH_EMS, Phrase, is_marker
+from docsaga.participants.convert.pdf.words import BLANK_EMS, LEVEL_EMS, MAX_STRETCH_EMS, SERIES, Phrase, is_marker
 
 MAX_LINES = 12
 """An address, with a telephone number and the like, has no more."""
-MIN_LINES = 3
-"""A name, a street and a town."""
+FAR_RATIO = 3
+"""A gutter so many times as wide as the next one parts two things."""
 GUTTER_EMS = 1.5
 """Blocks are further apart than this."""
 BASELINE_EMS = 0.1
-"""The cells of a row share their baseline more closely."""
+"""The cells of a row mostly share their baseline more closely, even as OCR finds it."""
 KEY_SHARE = 0.6
 """Of a column's lines, so many name the value on their right if it is a column of labels."""
 FIELD = re.compile(
@@ -42,6 +42,7 @@ def gutter_between_blocks(lines: list[Line]) -> float | None:
                 and _are_keys(columns[at], columns[at + 1])
                 and not _are_keys(*columns[at - 1 : at + 1])
             )
+            or (at == 1 and _is_address_beside_pairs(columns, edges))
             or _are_out_of_step(columns[at - 1], columns[at])
             or (right - left > MAX_STRETCH_EMS * em and _are_addresses(columns))
         ):
@@ -52,6 +53,15 @@ def gutter_between_blocks(lines: list[Line]) -> float | None:
 def _are_keys(keys: list[Phrase], values: list[Phrase]) -> bool:
     named = sum(key.text[-1] == ":" or bool(FIELD.match(key.text)) for key in keys)
     return len(keys) > 1 and named >= KEY_SHARE * len(keys) and len(values) >= named
+
+
+def _is_address_beside_pairs(columns: list[list[Phrase]], edges: list[tuple[float, float]]) -> bool:
+    """Whether two close columns go line by line with each other, and not with a first one that is far from them."""
+    if len(columns) != SERIES:
+        return False
+    (address, keys, values), (wide, narrow) = columns, (right[0] - left[1] for left, right in pairwise(edges))
+    are_pairs = len(address) != len(keys) == len(values) and not any(key.is_numeric for key in keys)
+    return are_pairs and wide > FAR_RATIO * narrow and len(address) > 1 and _is_unbroken(address)
 
 
 def _is_unbroken(column: list[Phrase]) -> bool:
@@ -71,18 +81,15 @@ def _are_out_of_step(left: list[Phrase], right: list[Phrase]) -> bool:
         min(abs(one.words[0].baseline - other.words[0].baseline) for other in longer) / one.size for one in shorter
     ]
     is_centred = abs(left[0].box.top + left[-1].box.bottom - right[0].box.top - right[-1].box.bottom) < left[0].size
-    return (
-        2 * sum(offset > BASELINE_EMS for offset in offsets) >= len(offsets)
-        and _is_unbroken(shorter)
-        and not is_centred
-    )
+    are_off = max(offsets) > LEVEL_EMS and 2 * sum(offset > BASELINE_EMS for offset in offsets) >= len(offsets)
+    return are_off and _is_unbroken(shorter) and not is_centred
 
 
 def _are_addresses(columns: list[list[Phrase]]) -> bool:
     """Whether all are lines of text that start together, have house numbers or the like, and end where they will."""
     if not all(map(_is_unbroken, columns)):  # A name or a title may stand above them.
         columns = list(map(_last_block, columns))
-        if min(map(len, columns)) < MIN_LINES:
+        if min(map(len, columns)) < SERIES:
             return False
     if len({len(column) for column in columns}) < 2 or min(map(len, columns)) < 2:
         return False

@@ -8,13 +8,14 @@ from statistics import median_high, median_low
 from typing import NamedTuple
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
-from docsaga.participants.convert.pdf.words import LEVEL_EMS, SMALLER, Phrase, would_have_fitted
+from docsaga.participants.convert.pdf.words import LEVEL_EMS, SERIES, SMALLER, Phrase, would_have_fitted
 
 Cells = dict[int, Phrase]
 """One line, by column."""
 Row = list[Cells]
 
 UNFINISHED = re.compile(r"(?:[,/&(]|\w-|\b(?:and|or|of|the|for|to|in|by|with|on|from))$")
+AMOUNT = re.compile(r"\d[\d.,]* \S{1,3}")
 PADDING_EMS = 0.2
 """Padding makes the gap between two rows wider than that within a cell by at least this."""
 ROUNDING_EMS = 0.12
@@ -40,7 +41,8 @@ def rows_of(lines: list[Cells], widths: list[float]) -> list[Row]:
     stub, em = min(min(line) for line in lines), max(phrase.size for phrase in lines[0].values())
     if (groups := _spaced_groups(lines, gaps, em)) and _are_mostly_rows(groups, stub):
         return [row for group in groups for row in ([group] if _is_one_row(group, stub) else rows_of(group, widths))]
-    return _centred_rows(lines, boxes, em) or _with_details(_rows_by_text(lines, gaps, stub, widths), stub)
+    rows = _items_with_details(lines, stub) or _centred_rows(lines, boxes, em)
+    return rows or _with_details(_rows_by_text(lines, gaps, stub, widths), stub)
 
 
 def _spaced_groups(lines: list[Cells], gaps: list[float], em: float) -> list[Row]:
@@ -64,8 +66,8 @@ def _are_mostly_rows(groups: list[Row], stub: int) -> bool:
 def _is_one_row(group: Row, stub: int) -> bool:
     """Whether a value on one line has the others to itself."""
     heights = Counter(column for line in group for column in line)
-    figures = Counter(column for line in group for column, phrase in line.items() if phrase.is_numeric)
-    if len(group) == 1 or any(count == heights[column] > 1 for column, count in figures.items()):
+    figures = Counter(column for line in group for column, phrase in line.items() if _is_amount(phrase))
+    if len(group) == 1 or any(count > 1 and 2 * count >= heights[column] for column, count in figures.items()):
         return len(group) == 1
     is_single = [height == 1 for column, height in heights.items() if column != stub]
     is_off_top = any(column not in group[0] for column in heights)
@@ -75,8 +77,35 @@ def _is_one_row(group: Row, stub: int) -> bool:
     return not is_under_label and (any(is_single) or (heights[stub] == 1 and (len(heights) == 2 or is_off_top)))
 
 
+def _is_amount(phrase: Phrase) -> bool:
+    """Also with a unit or a currency after it."""
+    return phrase.is_numeric or (len(phrase.words) == 2 and bool(AMOUNT.fullmatch(phrase.text)))
+
+
 def _has_figure(line: Cells) -> bool:
     return any(phrase.is_numeric for column, phrase in line.items() if column)
+
+
+def _items_with_details(lines: list[Cells], stub: int) -> list[Row]:
+    """If most lines of figures, from the very first, have lines under their label, those describe it.
+
+    The label of a group would stand above the first too, and a label that wraps down to its figures goes on in them.
+    """
+    starts = [at for at, line in enumerate(lines) if set(line) != {stub}]
+    rows = [lines[start:stop] for start, stop in pairwise([*starts, len(lines)])]
+    items = [row for row in rows if stub in row[0]]
+    if not items or starts[0] or len(rows[0]) == 1 or not all(_has_figure(row[0]) for row in rows):
+        return []
+    described = [row for row in rows if len(row) > 1]
+    are_details = all(
+        stub in first
+        and line[stub].bold <= first[stub].bold
+        and line[stub].box.left > first[stub].box.left - LEVEL_EMS * line[stub].size
+        for first, *details in described
+        for line in details
+    )
+    are_names = not any(row[0][stub].text[0].islower() for row in items[1:]) or items[0][0][stub].text[0].islower()
+    return rows if are_details and are_names and 2 * len(described) >= len(items) else []
 
 
 def _centred_rows(lines: list[Cells], boxes: list[Box], em: float) -> list[Row]:
@@ -109,38 +138,19 @@ def _wraps(lines: list[Cells]) -> bool:
 
 
 def _with_details(rows: list[Row], stub: int) -> list[Row]:
-    """Lines of text under an item, with nothing in the columns of figures, describe it.
+    """Lines under an item's text, with nothing in the other columns, describe it.
 
-    In the first column they may as well head the rows below. They do not if the first row has none above it, and the
-    last has some below.
+    In the first column they may as well head the rows below, unless they are in smaller type.
     """
-    items = [row for row in rows if _has_figure(row[0]) and len(row[0]) > 1]
-    if not items or len(items) == len(rows):
-        return rows
-    text_columns = {c for row in items for c, p in row[0].items() if not p.is_numeric}
-    others = [at for at, row in enumerate(rows) if len(row[0]) == 1 and stub in row[0]]
-    trail = (
-        bool(others)
-        and others[0] == 1
-        and rows[0] is items[0]
-        and (others[-1] == len(rows) - 1 or 2 * len(others) >= len(items) > 2)
-    )
     joined = rows[:1]
     for row in rows[1:]:
-        item, columns = joined[-1][0], {column for line in row for column in line}
-        is_detail = _has_figure(item) and stub in item and columns <= text_columns & item.keys() and len(columns) == 1
-        if is_detail:
-            [column] = columns
+        item, (column, *others) = joined[-1][0], {column for line in row for column in line}
+        if not others and stub in item and column in item and _has_figure(item) and not item[column].is_numeric:
             own, name = row[0][column], item[column]
-            is_detail = own.bold <= name.bold and (
-                column != stub
-                or own.size < SMALLER * name.size
-                or (trail and own.box.left > name.box.left - LEVEL_EMS * own.size)
-            )
-        if is_detail:
-            joined[-1] = joined[-1] + row
-        else:
-            joined.append(row)
+            if own.bold <= name.bold and (column != stub or own.size < SMALLER * name.size):
+                joined[-1] = joined[-1] + row
+                continue
+        joined.append(row)
     return joined
 
 
@@ -173,7 +183,7 @@ def _continues_row(above: Cells, line: Cells, gap: float, spacing: _Spacing, stu
     """Whether a line belongs to the row so far. `above` has the last line of each of that row's cells."""
     shared = [column for column in line if column in above]
     em = max(phrase.size for phrase in line.values())
-    if any(above[column].is_numeric and line[column].is_numeric for column in shared):
+    if any(_is_amount(above[column]) and _is_amount(line[column]) for column in shared):
         # A number in brackets under another is its error or its share.
         return stub not in line and all(line[c].text[0] in "([" and above[c].text[0] not in "([" for c in shared)
     is_tight = gap < spacing.between_rows - PADDING_EMS * em
@@ -198,7 +208,7 @@ def _continues_row(above: Cells, line: Cells, gap: float, spacing: _Spacing, stu
     if stub not in above:
         return continuing == shared
     # A column of single words in small letters is a list of values.
-    is_text = len(line) < len(above) or len(above) == 1 or all(above[column].length > 2 for column in shared)
+    is_text = len(line) < len(above) or len(above) == 1 or all(above[column].length >= SERIES for column in shared)
     return wrapped == shared and is_text
 
 

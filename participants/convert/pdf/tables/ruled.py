@@ -15,6 +15,7 @@ from docsaga.participants.convert.pdf.words import (
     BLANK_EMS,
     BORDER_OVERLAP_POINTS,
     PHRASE_WORDS,
+    SERIES,
     Phrase,
     Word,
     is_marker,
@@ -26,8 +27,6 @@ MAX_RULES = 1500
 """Of one direction. More are hatching."""
 PADDING_POINTS = 12
 """Two rules with no text between them, and nearer than this, are one edge."""
-MIN_ROWS = 3
-"""Fewer lines do not show that a column goes on down a table."""
 PROSE_SHARE = 0.7
 """Of a grid's words. One long cell with more of them is the text of a page, in its frame."""
 CUT_SHARE = 0.1
@@ -78,7 +77,7 @@ def ruled_table(grid: Drawing, words: list[Word]) -> FoundTable | None:
     words = [word for cell in body for word in cell.words]
     # The frames of a page's layout can make a grid, with a whole column of prose as one cell.
     longest = max(len(cell.words) for cell in body)
-    if longest > PROSE_WORDS and (longest > PROSE_SHARE * len(words) or len(body) < 2 * MIN_ROWS):
+    if longest > PROSE_WORDS and (longest > PROSE_SHARE * len(words) or len(body) < 2 * SERIES):
         return None
     for missing_rules in (_missing_verticals, _missing_horizontals):
         if (fuller := missing_rules(lattice, words)) != lattice.grid:
@@ -139,7 +138,7 @@ class _Lattice:
         for line in lines_of(cell.words) if cell.rows > 1 else []:
             by_row.setdefault(self.place(line[0].box)[0], []).extend(line)
         entries = [Phrase(words) for words in by_row.values()]
-        are_labels = len(entries) > 2 and sum(entry.text[0].islower() for entry in entries) < WRAPPED_SHARE * len(
+        are_labels = len(entries) >= SERIES and sum(entry.text[0].islower() for entry in entries) < WRAPPED_SHARE * len(
             entries
         )
         are_numbers = len(entries) > 1 and all(entry.is_numeric for entry in entries)
@@ -217,7 +216,7 @@ def _missing_verticals(lattice: _Lattice, words: list[Word]) -> Drawing:
     for left, right in pairwise(lattice.xs):
         inside = [[p for p in line if left < p.box.left + 1 and p.box.right - 1 < right] for line in lines]
         split = [line for line in inside if len(line) > 1 and not is_marker(line[0].text) and line[-1].is_numeric]
-        if len(split) >= max(MIN_ROWS, sum(map(bool, inside)) / 2):
+        if len(split) >= max(SERIES, sum(map(bool, inside)) / 2):
             gutters += [(one[1] + other[0]) / 2 for one, other in pairwise(Columns(split).edges)]
     bands: dict[int, list[Line]] = {}
     for line in lines:
@@ -261,7 +260,7 @@ def _missing_horizontals(lattice: _Lattice, words: list[Word]) -> Drawing:
             continue
         rows = rows_of(band, widths)
         boxes = [bounding_box(phrase.box for line in found for phrase in line.values()) for found in rows]
-        if _are_rows(rows, boxes, is_most_of_table=len(lines) <= MIN_ROWS and 2 * len(band) > total):
+        if _are_rows(rows, boxes, is_most_of_table=len(lines) <= SERIES and 2 * len(band) > total):
             added += [Rule((a.bottom + b.top) / 2, lattice.xs[0], lattice.xs[-1]) for a, b in pairwise(boxes)]
     return lattice.grid._replace(horizontal=lattice.grid.horizontal + added)
 
@@ -282,7 +281,7 @@ def _are_rows(rows: list[list[Cells]], boxes: list[Box], is_most_of_table: bool)
         return False
     em = rows[0][0][min(rows[0][0])].size
     set_apart = sum(below.top - above.bottom > BLANK_EMS * em for above, below in pairwise(boxes)) >= len(labelled) - 1
-    return len(with_numbers) > 1 or set_apart or (is_most_of_table and len(labelled) > 2)
+    return len(with_numbers) > 1 or set_apart or (is_most_of_table and len(labelled) >= SERIES)
 
 
 def _is_filled(table: FoundTable) -> bool:

@@ -11,7 +11,9 @@ from docsaga.participants.convert.pdf.words import (
     CAPTION,
     INDENT_EMS,
     LEVEL_EMS,
+    NEAR_EMS,
     SENTENCE_WORDS,
+    SERIES,
     SMALLER,
     WIDE_SPACE_EMS,
 )
@@ -33,8 +35,6 @@ BORDER_SHARE = 0.8
 """Of a table's width. A shorter rule is under a group of columns, or over a sum."""
 PADDING_EMS = 1.5
 """A table's rules and its text are out of line by less."""
-COMPARED_LINES = 3
-"""Enough to show the columns of what follows a space."""
 
 
 class Lines:
@@ -66,12 +66,14 @@ class Lines:
             if len(line) == 1:
                 crosses = boxes[index].left < second_column - em and boxes[index].right > max(second_column + em, box.x)
                 is_prose = crosses and line[0].length >= SENTENCE_WORDS and not self._is_inside(index, last)
+                # A label with its values is no header of the paragraphs under it.
+                is_prose |= last == first and lines[first][0].text[-1] == ":" and self.gap_above(index) > BLANK_EMS * em
                 if is_prose or index - last > HEADER_LINES or self._is_heading(index, last):
                     break
                 continue
             numbers, blank = has_figures(line), max(map(self.gap_above, range(last + 1, index + 1)))
             starts_anew = not numbers or line[0].text == lines[first][0].text
-            is_header = index - first > 2 and all(p.bold for p in line) and not any(p.bold for p in lines[last])
+            is_header = index - first >= SERIES and all(p.bold for p in line) and not any(p.bold for p in lines[last])
             is_apart = blank > BLANK_LINE_EMS * em and (has_numbers or is_header) and starts_anew
             if is_apart and blank > WIDER_RATIO * self._usual_gap(range(first, last + 1)):
                 break
@@ -87,7 +89,7 @@ class Lines:
         size = self.lines[index][0].size
         rows = [self.lines[last], *self.lines[index + 1 : index + 2]]
         is_larger = all(phrase.size < SMALLER * size for row in rows for phrase in row)
-        is_group = len(rows[0]) == len(rows[-1]) and has_figures(rows[-1])
+        is_group = 2 * len(rows[-1]) > len(rows[0]) >= SERIES and has_figures(rows[-1])
         return (
             is_larger
             and not is_group
@@ -124,7 +126,7 @@ class Lines:
         is_whole = sum(each[0].box.left < edge for each in above) > 1 or any(":" in p.text for p in above[0])
         if not is_whole and all(phrase.size * SMALLER < line[0].size for phrase in above[0]):
             return False
-        upper, lower = Columns(above), Columns(self.lines[index : index + COMPARED_LINES])
+        upper, lower = Columns(above), Columns(self.lines[index : index + SERIES])
         spans = [upper.touched(Box(left, 0, right, 0)) for left, right in lower.edges]
         if (
             len(lower) > len(upper)
@@ -150,7 +152,9 @@ class Lines:
             if self.gap_above(index + 1) > HEADING_GAP_EMS * em or any(above.y < y < below.y for y in borders):
                 return
             is_framed = any(0 < above.y - y < MAX_GAP_EMS * em for y in borders) and above.width < box.width / 2
-            over_values = above.left > stub.right and abs(above.x - box.x) > em and above.right < box.right + 2 * em
+            over_values = (
+                above.left > stub.right and abs(above.x - box.x) > em and above.right < box.right + NEAR_EMS * em
+            )
             is_title = all(phrase.size < SMALLER * self.lines[index][0].size for phrase in self.lines[run.stop - 1])
             is_title |= len(first := self.lines[run.start]) == 2 and self.lines[index][0].bold > first[1].bold
             if CAPTION.match(self.lines[index][0].text) or is_title or not (is_framed or over_values):
