@@ -34,7 +34,7 @@ TEXT = [
     Limit("text", "doc", "word art", "The parser does not say where WordArt stands.", "content_not_read"),
     Limit("text", "rtf", "check boxes", "LibreOffice saves a check box without its state.", "content_not_read"),
     Limit("text", "rtf", "nested table", "LibreOffice ends the row with one cell too many."),
-    Limit("text", "rtf html epub", "outline level", "LibreOffice saves it as a bold paragraph."),
+    Limit("text", "rtf html epub printed", "outline level", "LibreOffice saves it as a bold paragraph."),
     Limit("text", "rtf html printed", "chart", "LibreOffice saves only a picture of it."),
     Limit("text", "html printed", "equation, word art", "LibreOffice saves only a picture of it."),
     Limit("text", "doc odt rtf html epub pdf printed", "smart art", "LibreOffice saves none of its text."),
@@ -74,6 +74,16 @@ TEXT = [
     Limit("text", "pdf", "tracked changes", "The page shows the deleted text, struck out.", shows_hidden=True),
     Limit("text", "pdf", "chart, ruby", AS_DRAWN),
     Limit("text", "pdf printed", "nested table, text box", AS_DRAWN),
+    Limit(
+        "text", "pdf printed", "footnote, endnote", "A PDF has only a raised mark, and a paragraph that starts with it."
+    ),
+    Limit(
+        "text",
+        "printed",
+        "content control, text field",
+        "LibreOffice writes control characters around it, which Chromium prints as boxes.",
+        "text_unreadable",
+    ),
     Limit(
         "text",
         "printed",
@@ -115,5 +125,11 @@ SLIDES = [
     Limit("slides", "pdf", "speaker notes, comment", NOT_PRINTED),
     Limit("slides", "pdf", "bold", "A PDF does not say that it was a presentation, so bold and italic are kept."),
     Limit("slides", "pdf", "chart", AS_DRAWN),
+    Limit(
+        "slides",
+        "pdf",
+        "symbol font, wingdings",
+        "Without that font installed, LibreOffice may draw it in a text font.",
+    ),
 ]
 LIMITS = [*TEXT, *SHEETS, *SLIDES]

@@ -4,9 +4,9 @@ from itertools import islice
 
 from lxml import etree
 
-from docsaga.participants.convert.fonts import is_tiny
+from docsaga.participants.convert.fonts import MAX_TINY_POINTS
 from docsaga.participants.convert.notices import WarningCode
-from docsaga.participants.convert.office.markup import Element, M, W, attribute, child, first, integer, is_on, replace
+from docsaga.participants.convert.office.markup import Element, M, W, attribute, first, integer, is_on, replace
 from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.office.word.runs import text_in
 from docsaga.participants.convert.office.word.styles import hides_text
@@ -15,6 +15,8 @@ from docsaga.participants.convert.structure import is_shut
 
 FORMER_PROPERTIES = [f"{W}{name}Change" for name in ("rPr", "pPr", "sectPr", "tblPr", "tblGrid", "trPr", "tcPr")]
 CHANGES = [W + name for name in ("ins", "del", "cellDel", "moveFrom", "moveTo")]
+ROW_HEIGHT = f"{W}trHeight"
+TINY_SIZES = etree.XPath(f"descendant::w:sz[@w:val <= {2 * MAX_TINY_POINTS} and @w:val > 0]", namespaces={"w": W[1:-1]})
 NOT_TEXT = [W + name for name in ("drawing", "pict", "object", "footnoteReference", "endnoteReference")]
 
 
@@ -58,7 +60,8 @@ def _join_paragraphs(story: Element, unended: set[Element]) -> None:
 
 def remove_hidden_rows(context: PackageContext, story: Element) -> None:
     """Those that are marked as hidden, were dragged shut, or have nothing but hidden paragraphs."""
-    settings = story.iter(f"{W}hidden", f"{W}trHeight", f"{W}vanish")
+    found = story.iter(f"{W}hidden", ROW_HEIGHT, f"{W}vanish")
+    settings = (setting for setting in found if setting.tag != ROW_HEIGHT or _is_shut(setting))
     rows = dict.fromkeys(row for setting in settings for row in islice(setting.iterancestors(f"{W}tr"), 1))
     for row in filter(_is_hidden_row, rows):
         if context.omits(is_hidden=True):
@@ -68,9 +71,12 @@ def remove_hidden_rows(context: PackageContext, story: Element) -> None:
             replace(row)
 
 
+def _is_shut(height: Element) -> bool:
+    return height.get(f"{W}hRule") == "exact" and is_shut(integer(height.get(f"{W}val")))
+
+
 def _is_hidden_row(row: Element) -> bool:
-    height = child(row, f"{W}trPr", f"{W}trHeight")
-    if height is not None and height.get(f"{W}hRule") == "exact" and is_shut(integer(height.get(f"{W}val"))):
+    if any(map(_is_shut, row.iterfind(f"{W}trPr/{ROW_HEIGHT}"))):
         return True
     return is_on(row, f"{W}trPr/{W}hidden") or (
         all(hides_text(paragraph, f"{W}pPr") for paragraph in row.iter(f"{W}p"))
@@ -90,7 +96,7 @@ def _hand_down_merged_cells(row: Element) -> None:
 
 
 def remove_tiny_text(context: PackageContext, story: Element) -> None:
-    for size in [size for size in story.iter(f"{W}sz") if is_tiny(integer(size.get(f"{W}val")) / 2)]:
+    for size in TINY_SIZES(story):
         texts = next(size.iterancestors()).itersiblings(f"{W}t")
         for text in [text for text in texts if context.omits(bool((text.text or "").strip()))]:
             context.notices.add(WarningCode.HIDDEN_CONTENT)
