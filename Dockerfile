@@ -10,7 +10,7 @@ FROM python:3.11.13-slim-bookworm AS base
 # The languages that OCR reads besides English, by Tesseract's codes.
 ARG OCR_LANGUAGES="rus ukr"
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends tesseract-ocr \
+    && apt-get install --yes --no-install-recommends rclone tesseract-ocr \
         $(for language in $OCR_LANGUAGES; do echo "tesseract-ocr-$language" | tr _ -; done) \
     && rm -r /var/lib/apt/lists/*
 # A new volume takes the owner of the folder that it is mounted on.

@@ -2,8 +2,7 @@
 
 import io
 from collections.abc import Callable
-from pathlib import Path, PurePosixPath
-from tempfile import NamedTemporaryFile
+from pathlib import PurePosixPath
 from typing import IO, TypeVar, cast
 
 from docsaga.coordinator.mirrors.facts import Look
@@ -17,13 +16,11 @@ from docsaga.participants.stores.interface import Entry, ServiceStore, is_valid_
 from docsaga.participants.stores.settings import key_prefix
 from docsaga.participants.stores.silence import SILENT
 from docsaga.sources.selection import Listing, Selection
-from docsaga.sources.source import unreadable
+from docsaga.sources.source import decide_by_copy, unreadable
 
 _T = TypeVar("_T")
 _MAX_ATTEMPTS = 5
 _MAX_RETRY_SECONDS = 30
-_MAX_LOOKED_INTO_BYTES = 2**29
-"""A larger object without a document's name is a film or a backup."""
 _REPLACED = " replaced"
 """Ends the signature of an object that a read has found changed since the listing, so that no listing matches it."""
 
@@ -86,19 +83,7 @@ class StoreSource:
         return is_there
 
     def decide(self, path: str, selection: Selection) -> str | None:
-        """Looking into an object means downloading it, so that is done only for one that a pattern includes."""
-        suffix = PurePosixPath(path).suffix.lower()
-        size = int(self._signatures.get(path, "").partition(" ")[0] or 0)
-        if selection.is_included(path, ()) and size <= _MAX_LOOKED_INTO_BYTES:
-            with NamedTemporaryFile("ab", suffix=suffix if suffix[1:].isalnum() else "") as file:
-                try:
-                    self.copy(path, file, _MAX_LOOKED_INTO_BYTES, None)
-                    file.flush()
-                    return selection.why_unwanted(Path(file.name), is_included=True)
-                except RefusedError as error:
-                    if error.code != "too_large":
-                        raise OSError(0, error.message) from None
-        return f"a {suffix} file" if suffix else "a file with no extension"
+        return decide_by_copy(self, path, int(self._signatures.get(path, "").partition(" ")[0] or 0), selection)
 
     def copy(self, path: str, sink: IO[bytes], max_bytes: int, access: Access | None) -> None:
         """The limit is on the content as it is inflated, if the object is stored with a `Content-Encoding`."""
