@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -31,14 +32,33 @@ def fingerprint_of(revision: Revision) -> str:
     return _of_work((stage.step for stage in revision.stages.values()), revision.stages)
 
 
+class Changes(NamedTuple):
+    """Between what made a revision and a plan: the names of settings and of engines, and whether any step differs."""
+
+    settings: list[str]
+    engines: list[str]
+    steps: bool
+
+
 def is_current(made_by: str, plan: Plan) -> bool:
     """Whether the plan would give the same results as the work with this fingerprint has."""
+    changes = changes_since(made_by, plan)
+    return made_by == fingerprint(plan.steps) if changes is None else not any(changes)
+
+
+def changes_since(made_by: str, plan: Plan) -> Changes | None:
+    """None if the fingerprint or the plan names no dependencies."""
     steps, _, dependencies = made_by.partition(" ")
-    if not dependencies:
-        return steps == fingerprint(plan.steps)
     today = next((step.dependencies for step in plan.steps if step.dependencies), None)
-    is_held = today is not None and msgspec.json.decode(dependencies, type=Dependencies).hold_under(today)
-    return is_held and steps == fingerprint(map(_without_version, plan.steps))
+    if not dependencies or today is None:
+        return None
+    then = msgspec.json.decode(dependencies, type=Dependencies)
+    then = Dependencies() if then.hold_under(today) else then  # That is usual, and quicker to tell for all at once.
+    return Changes(
+        [each[0] for each in then.settings if not Dependencies(settings=(each,)).hold_under(today)],
+        [each[0] for each in then.engines if not Dependencies(engines=(each,)).hold_under(today)],
+        steps != fingerprint(map(_without_version, plan.steps)),
+    )
 
 
 def would_repeat(stage: DocumentStage, step: Step) -> bool:

@@ -82,6 +82,7 @@ class RevisionView(NamedTuple):
     """None once it has left the working store."""
     rendering: Rendering | None
     """Set if `markdown` is a backup of what was delivered."""
+    pictures: list[File]
 
 
 def revisions(state: DocumentState) -> list[RevisionView]:
@@ -97,10 +98,11 @@ def revisions(state: DocumentState) -> list[RevisionView]:
     new = Revision(run.revision, run.document, run.work, run.started_at) if run and new_revision(state) else None
     for revision in (*state.replaced, *filter(None, [state.committed, new])):
         stage = revision.stages.get("convert")
-        is_held = stage and stage.output and stage.document and stage.document.submission in state.held
-        own = msgspec.convert(stage.output, Converted).markdown if stage and is_held else None
+        made = msgspec.convert(stage.output, Converted) if stage and stage.output else None
+        own = made.markdown if made and stage and stage.document and stage.document.submission in state.held else None
         markdown, rendering = (own, None) if own else backups.get(revision.number, (None, None))
-        views.append(RevisionView(revision.number, revision.since, revision.document.original, markdown, rendering))
+        original, pictures = revision.document.original, made.pictures if made else []
+        views.append(RevisionView(revision.number, revision.since, original, markdown, rendering, pictures))
     return views
 
 
@@ -141,6 +143,13 @@ def conversion(state: DocumentState) -> Converted | None:
     """That of the committed revision, or else of the run that is making the first."""
     stage = state.work.get("convert")
     return msgspec.convert(stage.output, Converted) if stage and stage.output else None
+
+
+def original(state: DocumentState) -> File | None:
+    """The file that `conversion` is of, while the working store has it."""
+    shown = state.committed.document if state.committed else state.run and state.run.document
+    copies = (each for each in (shown, state.document) if each and each.submission in state.held)
+    return next((each.original for each in copies if shown and each.original.sha256 == shown.original.sha256), None)
 
 
 def step_names(state: DocumentState) -> list[str]:

@@ -16,10 +16,10 @@ from docsaga.cli.options import Codes, Config, Json, Since, Source, States, open
 from docsaga.cli.output import Part, Styled
 from docsaga.client.ids import resolve
 from docsaga.client.selection import narrowed
-from docsaga.events.log.mirrors import Files, read_files, read_sources
+from docsaga.events.log.mirrors import Files, read_files
 from docsaga.events.log.reading import Selection, Status
 from docsaga.events.summary import IN_FLIGHT
-from docsaga.reports.sources import condition_of, count_files, differences
+from docsaga.reports.sources import condition_of, differences, known_sources, source_status
 from docsaga.reports.terminal import counted, printable
 from docsaga.reports.waiting import Activity
 from docsaga.wiring.resources import Resources
@@ -142,13 +142,16 @@ class _View:
         """Each mirror, and its files whose output is not current. Any filter but the source leaves them out."""
         lines: Lines = []
         chosen, database = self._selection.source, self._resources.database
-        for row in read_sources(database) if self._selection == Selection(source=chosen) else ():
+        for row, refusal in known_sources(self._resources) if self._selection == Selection(source=chosen) else ():
             if chosen not in (None, row.key):
                 continue
-            files = Files(database, row.key)
-            counts = msgspec.structs.asdict(count_files(self._resources, files, with_outdated=bool(chosen)))
+            source = source_status(self._resources, row, refusal, with_outdated=bool(chosen))
+            if source.dismissed_by and not chosen:
+                continue
+            files, counts = Files(database, row.key), msgspec.structs.asdict(source.files)
             tally = ", ".join(f"{count:,} {condition}" for condition, count in counts.items() if count)
             lines += [[], [Styled(f"{row.name}: ", "bold"), f"{tally or 'no files'}."]]
+            lines += [[Styled(source.refusal, "red")]] if source.refusal else []
             found = differences(self._resources, files, with_skipped=bool(chosen))
             found.sort(key=lambda each: each.condition in ("skipped", "working"))
             shown = found[: self._limit or (None if chosen else _LATEST)]
@@ -166,7 +169,7 @@ class _View:
         facts += [("revision", str(summary.revision))] if summary.revision > 1 else []
         facts += [("out of date", Styled("The last good output is kept.", "yellow"))] if summary.is_out_of_date else []
         for file in read_files(self._resources.database, [row.id]).values():
-            if file.reason and (condition := condition_of(file.status, row.state)):
+            if file.reason and (condition := condition_of(file.status, row.state, row.code)):
                 facts.append(("in its mirror", Styled(f"{condition}: {file.reason}", "yellow")))
         facts += [("source", source) for source in summary.sources]
         facts += [("progress", f"{row.done} of {row.total}")] if row.state == "running" else []

@@ -12,13 +12,14 @@ _ROUTES: dict[Permission, tuple[str, ...]] = {
         *("list_documents", "count_documents", "get_document", "list_events", "stream_events", "stream_changes"),
         *("get_markdown", "get_chunks", "get_picture", "get_results", "get_zip", "get_record"),
         *("list_sources", "list_files", "open_session", "close_session"),
-        *("documents_page", "document_page", "replay_fragment", "sources_page", "reference_page"),
+        *("documents_page", "document_page", "replay_fragment", "sources_page", "files_page", "reference_page"),
     ),
     "submit": ("submit_document", "upload"),
-    "signal": ("signal_document",),
+    # An original has what the conversion hides from readers.
+    "signal": ("signal_document", "get_original"),
     "manage": (
         *("retry_document", "reconvert_document", "cancel_document", "delete_document"),
-        *("retry_documents", "reconvert_documents", "sync_source"),
+        *("retry_documents", "reconvert_documents", "sync_source", "allow_removals", "dismiss_source"),
     ),
     "monitor": ("metrics", "list_participants", "participants_page"),
     # A parked message belongs to no source, and may name any file.

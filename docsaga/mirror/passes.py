@@ -121,6 +121,8 @@ class Pass:
         if before := self.record(0).failed_before:
             files = counted(before, "file that failed earlier has", "files that failed earlier have")
             remarks.append(f"{files} not changed. {status}` says why.")
+        if counts.rejected:
+            remarks.append(f"{counted(counts.rejected, 'file was', 'files were')} rejected. {status}` says why.")
         if counts.edited:
             remarks.append(
                 f"The output of {counted(counts.edited, 'file')} was edited, and is kept. {status}` names it."
@@ -140,7 +142,7 @@ class Pass:
         command = (
             f"`docsaga sync {self.name} --max-delete {held}`"
             if self.mirror.is_plain
-            else f"this again with --max-delete {held}"
+            else f"this again, for {self.name} alone, with --max-delete {held}"
         )
         return [
             *self.troubles,

@@ -4,6 +4,7 @@ Apart from what the last pass did, all is a query on the log.
 """
 
 from collections import Counter
+from collections.abc import Collection
 from datetime import datetime
 from typing import Literal, get_args
 
@@ -11,17 +12,23 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from docsaga.client.selection import narrowed
-from docsaga.events.log.mirrors import Files, read_sources
-from docsaga.events.log.reading import Selection
-from docsaga.events.log.rows import FileRow, FileStatus, SourceRow
+from docsaga.events.log.mirrors import Files, Hold, read_refused_sources, read_sources
+from docsaga.events.log.reading import Reach, Selection
+from docsaga.events.log.rows import FileRow, FileStatus, RefusedSourceRow, SourceRow
 from docsaga.events.plans import FOLDER
-from docsaga.events.summary import IN_FLIGHT, State, Summary, moment
+from docsaga.events.summary import State, Summary, moment
+from docsaga.participants.intake.naming import digest
 from docsaga.wiring.resources import Resources
 
 Condition = Literal[
-    "current", "working", "waiting", "failed", "missing", "edited", "held", "unfinished", "unreadable", "skipped"
-]
+    "current", "working", "waiting", "rejected", "failed", "missing", "edited", "held", "unfinished", "unreadable",
+    "skipped",
+]  # fmt: skip
 """How a file of a source stands with its mirror."""
+
+NOT_CURRENT: tuple[Condition, ...] = tuple(each for each in get_args(Condition) if each != "current")
+REJECTED = "step_rejected"
+"""The error code of a document that a person has turned down."""
 
 _BY_STATUS: dict[FileStatus, Condition] = {
     "skipped": "skipped",
@@ -32,6 +39,12 @@ _BY_STATUS: dict[FileStatus, Condition] = {
     "missing": "missing",
     "submitted": "working",
 }
+_BY_STATE: dict[State | None, Condition] = {
+    "running": "working",
+    "compensating": "working",
+    "waiting": "waiting",
+    "deleted": "missing",
+}
 
 
 class FileCounts(Struct, frozen=True):
@@ -40,6 +53,7 @@ class FileCounts(Struct, frozen=True):
     current: int = 0
     working: int = 0
     waiting: int = 0
+    rejected: int = 0
     failed: int = 0
     missing: int = 0
     edited: int = 0
@@ -51,7 +65,7 @@ class FileCounts(Struct, frozen=True):
 
 
 class Difference(Struct, frozen=True):
-    """A file whose output is not current. `state`, `code` and `id` are its document's, if it has one."""
+    """How one file stands with its mirror, and why. `state`, `code` and `id` are its document's, if it has one."""
 
     path: str
     condition: Condition
@@ -90,8 +104,20 @@ class LastPass(Struct, frozen=True):
         return ", ".join(f"{getattr(self, kind):,} {kind}" for kind in kinds) + "."
 
 
+class HeldRemovals(Struct, frozen=True):
+    """Those that are held back for one reason. If someone has allowed them, they go with the next pass."""
+
+    files: int
+    reason: str
+    since: datetime
+    allowed_by: str | None
+
+
 class SourceStatus(Struct, frozen=True):
-    """`succeeded_at` is the end of the last pass that could finish. `is_wanted` says that a pass is asked for."""
+    """`succeeded_at` is the end of the last pass that could finish. `is_wanted` says that a pass is asked for.
+
+    `refusal` says why a server cannot begin one. `hold` stands for exactly the removals that have yet to be allowed.
+    """
 
     name: str
     location: str
@@ -99,9 +125,14 @@ class SourceStatus(Struct, frozen=True):
     last_pass: LastPass | None
     succeeded_at: datetime | None
     is_wanted: bool
+    refusal: str | None
+    held: list[HeldRemovals]
+    hold: str | None
+    is_configured: bool
+    dismissed_by: str | None
 
 
-def condition_of(status: FileStatus, state: State | None) -> Condition | None:
+def condition_of(status: FileStatus, state: State | None, code: str | None) -> Condition | None:
     """None for a row that stands for no file. A state of None is as good as `completed`."""
     if status in ("gone", "held", "allowed"):
         return (
@@ -111,22 +142,14 @@ def condition_of(status: FileStatus, state: State | None) -> Condition | None:
         return _BY_STATUS.get(status)
     if state in (None, "completed"):
         return "current" if status == "mirrored" else "edited"
-    return (
-        "working"
-        if state in IN_FLIGHT
-        else "waiting"
-        if state == "waiting"
-        else "missing"
-        if state == "deleted"
-        else "failed"
-    )
+    return "rejected" if (state, code) == ("failed", REJECTED) else _BY_STATE.get(state, "failed")
 
 
 def count_files(resources: Resources, files: Files, *, with_outdated: bool = True) -> FileCounts:
     """Counting the outdated ones reads a row for each document. The rest takes only indexes."""
     counts: Counter[str] = Counter()
-    for (status, state), count in files.counts().items():
-        counts.update({condition: count} if (condition := condition_of(status, state)) else {})
+    for group, count in files.counts().items():
+        counts.update({condition: count} if (condition := condition_of(*group)) else {})
     if with_outdated and resources.has_log and resources.catalog.todays_plans(bulk=False):
         outdated = narrowed(resources, Selection(source=files.source), None, outdated=True)
         counts["outdated"] = sum(resources.reader.counts(outdated).values())
@@ -134,32 +157,47 @@ def count_files(resources: Resources, files: Files, *, with_outdated: bool = Tru
 
 
 def differences(resources: Resources, files: Files, *, with_skipped: bool) -> list[Difference]:
-    """By path."""
-    left_out = ("mirrored", "removed", "foreign", *([] if with_skipped else ["skipped"]))
-    found = files.unusual([status for status in get_args(FileStatus) if status not in left_out])
-    statuses = resources.reader.statuses([row.id for row, state in found if state]) if resources.has_log else {}
-    described = (
-        _difference(row, condition, state, statuses[row.id].summary if row.id in statuses else None)
-        for row, state in found
-        if (condition := condition_of(row.status, state)) not in (None, "current")
-        if condition
-    )
-    return sorted(described, key=lambda each: each.path)
+    """All whose output is not current, by path."""
+    return files_in(resources, files, [each for each in NOT_CURRENT if with_skipped or each != "skipped"])
 
 
-def _difference(row: FileRow, condition: Condition, state: State | None, summary: Summary | None) -> Difference:
+def files_in(
+    resources: Resources,
+    files: Files,
+    conditions: Collection[Condition],
+    reach: Reach | None = None,
+    after: str = "",
+    limit: int | None = None,
+) -> list[Difference]:
+    """By path, those that come after a path. They are taken from the very groups that `count_files` adds up."""
+    found: list[tuple[FileRow, Condition]] = []
+    for group, size in files.counts().items():
+        if (condition := condition_of(*group)) and condition in conditions:
+            found += ((row, condition) for row in files.in_group(group, size, reach, after, limit))
+    found = sorted(found, key=lambda each: each[0].path)[:limit]
+    statuses = resources.reader.statuses([row.id for row, _ in found]) if resources.has_log else {}
+    return [
+        _difference(row, condition, statuses[row.id].summary if row.id in statuses else None)
+        for row, condition in found
+    ]
+
+
+def _difference(row: FileRow, condition: Condition, summary: Summary | None) -> Difference:
     if summary is None or condition == "skipped":
         return Difference(
             row.path, condition, row.reason or ("It is being mirrored." if condition == "working" else "")
         )
     error, reasons = summary.error if condition != "working" else None, [row.reason]
-    if condition == "working":
+    state = None if summary.state == "refused" else summary.state
+    if condition == "held":
+        reasons = [f"It is now left out: {row.absence}." if row.absence else "It is gone from the source.", row.reason]
+    elif condition == "working":
         reasons = [
             "It is gone, and is being removed." if row.status in ("gone", "allowed") else "It is being mirrored."
         ]
     elif state == "deleted" and row.status != "failed":
         reasons = ["It was deleted, and the next pass brings it back."]
-    elif condition in ("failed", "waiting") and row.status != "failed":
+    elif condition in ("failed", "rejected", "waiting") and row.status != "failed":
         is_waiting = condition == "waiting"
         cause = (
             f"It waits for a signal to {', '.join(each.step for each in summary.awaiting)}."
@@ -179,14 +217,56 @@ def troubles_of(files: Files) -> list[str]:
     return folders or [f"{row.path} cannot be read: {row.reason}." for row in files.with_status("unreadable", limit=10)]
 
 
-def source_status(resources: Resources, row: SourceRow, *, with_outdated: bool = True) -> SourceStatus:
-    counts = count_files(resources, Files(resources.database, row.key), with_outdated=with_outdated)
+def name_of_hold(holds: Collection[Hold]) -> str | None:
+    """It changes when a removal is held back that has not been before, so nobody allows one that they have not seen."""
+    times = [each.at for each in holds if not each.allowed_by]
+    return digest(*times) if times else None
+
+
+def known_sources(resources: Resources) -> list[tuple[SourceRow, RefusedSourceRow | None]]:
+    """By name. One that is configured or refused, and has never had a pass, gets a row without a key."""
+    rows, refusals = read_sources(resources.database), read_refused_sources(resources.database)
+    locations = {name: each.source for name, each in resources.settings.sync.items()}
+    locations |= {name: each.location for name, each in refusals.items()}
+    rows += (SourceRow("", name, locations[name], "[]") for name in locations.keys() - {row.name for row in rows})
+    return [(row, refusals.get(row.name)) for row in sorted(rows, key=lambda row: row.name)]
+
+
+def source_status(
+    resources: Resources, row: SourceRow, refusal: RefusedSourceRow | None, *, with_outdated: bool = True
+) -> SourceStatus:
+    files = Files(resources.database, row.key)
+    counts = count_files(resources, files, with_outdated=with_outdated and bool(row.key))
     last = json.decode(row.last_pass, type=LastPass) if row.last_pass else None
     last = last and replace(last, held_back=counts.held, waiting=counts.waiting, outdated=counts.outdated)
-    succeeded_at = moment(row.succeeded_at) if row.succeeded_at else None
-    is_wanted = (row.wanted_at or 0) > (last.at if last else 0)
-    return SourceStatus(row.name, row.location.removeprefix(FOLDER), counts, last, succeeded_at, is_wanted)
+    passed_at, refused_at = last.at if last else 0, refusal.at if refusal else 0
+    holds, is_configured = files.holds() if counts.held else [], row.name in resources.settings.sync
+    return SourceStatus(
+        row.name,
+        row.location.removeprefix(FOLDER),
+        counts,
+        last,
+        succeeded_at=moment(row.succeeded_at) if row.succeeded_at else None,
+        is_wanted=(row.wanted_at or 0) > max(passed_at, refused_at),
+        refusal=refusal.message if refusal and refused_at > passed_at else None,
+        held=_by_reason(holds),
+        hold=name_of_hold(holds),
+        is_configured=is_configured,
+        dismissed_by=(
+            row.dismissed_by if not is_configured and (row.dismissed_at or 0) > max(passed_at, refused_at) else None
+        ),
+    )
+
+
+def _by_reason(holds: list[Hold]) -> list[HeldRemovals]:
+    found: dict[tuple[str, str | None], HeldRemovals] = {}
+    for at, reason, count, allowed_by in holds:
+        earlier = found.get((reason, allowed_by)) or HeldRemovals(0, reason, moment(at), allowed_by)
+        found[reason, allowed_by] = replace(earlier, files=earlier.files + count)
+    return list(found.values())
 
 
 def source_statuses(resources: Resources, *, with_outdated: bool = True) -> list[SourceStatus]:
-    return [source_status(resources, row, with_outdated=with_outdated) for row in read_sources(resources.database)]
+    """Of those that have not been dismissed."""
+    statuses = (source_status(resources, *each, with_outdated=with_outdated) for each in known_sources(resources))
+    return [each for each in statuses if not each.dismissed_by]

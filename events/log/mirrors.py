@@ -21,7 +21,7 @@ from sqlalchemy import (
 
 from docsaga.events.log import tables
 from docsaga.events.log.database import Database
-from docsaga.events.log.reading import chunks
+from docsaga.events.log.reading import Reach, chunks
 from docsaga.events.log.retired import read_tombstones
 from docsaga.events.log.rows import LEAVING, AllowedHoldRow, FileRow, FileStatus, RefusedSourceRow, SourceRow
 from docsaga.events.log.writing import transaction
@@ -51,17 +51,28 @@ _CHANGED = _of_sagas(_files.path).where(
     _sagas.updated_at > bindparam("since"), _sagas.version != _files.version, _sagas.state != "deleted", ~_sagas.busy
 )
 _COUNTS = union_all(
-    _of_sagas(_files.status, _sagas.state, func.count())
+    _of_sagas(_files.status, _sagas.state, _sagas.code, func.count())
     .where(_sagas.state.in_(_OTHER_STATES))
-    .group_by(_files.status, _sagas.state),
-    select(_files.status, null(), func.count())
+    .group_by(_files.status, _sagas.state, _sagas.code),
+    select(_files.status, null(), null(), func.count())
     .where(_IS_OURS, _files.status.in_(_OTHER_STATUSES))
     .group_by(_files.status),
-    select(null(), null(), func.count()).where(_IS_OURS),
+    select(null(), null(), null(), func.count()).where(_IS_OURS),
 )
+_LARGE_GROUP = 10_000
+"""In files. Sorting more than this for a page takes longer than passing over the other paths."""
 
 Listed = tuple[str, str, str, str, str, bool]
 """A row's path, signature, status, reason and outputs, and whether its document is complete and as the row saw it."""
+
+
+class Group(NamedTuple):
+    """The files that have one status, and whose documents have one state and error code."""
+
+    status: FileStatus
+    state: State | None = None
+    """None if it is `completed`, or if there is no document."""
+    code: str | None = None
 
 
 class Hold(NamedTuple):
@@ -89,8 +100,10 @@ def read_refused_sources(database: Database) -> dict[str, RefusedSourceRow]:
 
 
 def drop_refused_source(database: Database, name: str) -> None:
-    with database.writing() as connection:
-        connection.execute(delete(tables.refused_sources).where(tables.refused_sources.c.name == name))
+    """Every pass asks for this, and a quiet one writes as little as it can."""
+    if name in read_refused_sources(database):
+        with database.writing() as connection:
+            connection.execute(delete(tables.refused_sources).where(tables.refused_sources.c.name == name))
 
 
 def source_names(database: Database, ids: Collection[str]) -> dict[str, str]:
@@ -180,7 +193,7 @@ class Files:
         return dict(self._all(select(holds.held_at, holds.actor).where(holds.source == bindparam("source"))))
 
     def holds(self) -> list[Hold]:
-        """The oldest first."""
+        """The oldest first. The files of one have the same reason."""
         query = select(_files.counted_at, func.min(_files.reason), func.count()).where(
             _IS_OURS, _files.status == "held"
         )
@@ -212,25 +225,35 @@ class Files:
         """The paths whose documents are at rest, not deleted, and have moved on since their rows saw them."""
         return [path for (path,) in self._all(_CHANGED, since=since)]
 
-    def counts(self) -> Counter[tuple[FileStatus, State | None]]:
-        """By status and by the state of the document. The state is None if it is `completed`, or if there is none.
-
-        It goes by indexes alone for the rows that are `mirrored` and completed, which are nearly all.
-        """
-        counts: Counter[tuple[FileStatus, State | None]] = Counter()
-        for status, state, count in self._all(_COUNTS):
-            counts[status or "mirrored", state] += count
+    def counts(self) -> Counter[Group]:
+        """It goes by indexes alone for the rows that are `mirrored` and completed, which are nearly all."""
+        counts: Counter[Group] = Counter()
+        for status, state, code, count in self._all(_COUNTS):
+            counts[Group(status or "mirrored", state, code)] += count
             # A narrower group is taken out of the wider one that it is part of.
             if status:
-                counts[status if state else "mirrored", None] -= count
+                counts[Group(status if state else "mirrored")] -= count
         return +counts
 
-    def unusual(self, statuses: Collection[FileStatus]) -> list[tuple[FileRow, State | None]]:
-        """Those with these statuses, and those that are `mirrored` but not completed. Each with its state."""
-        columns = *tables.files.c, _sagas.state
-        by_status = select(*columns).select_from(_WITH_SAGAS).where(_IS_OURS, _files.status.in_(statuses))
-        by_state = _of_sagas(*columns).where(_sagas.state.in_(_OTHER_STATES), _files.status == "mirrored")
-        return [(FileRow(*row[:-1]), row[-1]) for row in self._all(by_status.union_all(by_state))]
+    def in_group(self, group: Group, size: int, reach: Reach | None, after: str, limit: int | None) -> list[FileRow]:
+        """By path, those after a path. `size` is the group's count.
+
+        A reach leaves out the paths that have no document, and perhaps those that have been withdrawn.
+        """
+        path = _files.path if self.database.is_sqlite else _files.path.collate("C")
+        is_walked = bool(limit) and size > _LARGE_GROUP and not group.state
+        status, path = (_files.status + "", path) if is_walked else (_files.status, path + "")
+        if group.state:
+            query = _of_sagas(tables.files).where(_sagas.state == group.state, _sagas.code == group.code)
+        else:
+            is_at_rest = func.coalesce(_sagas.state, "completed") == "completed"
+            query = select(tables.files).select_from(_WITH_SAGAS).where(_IS_OURS, is_at_rest)
+        if reach:
+            query = query.where(_sagas.state.is_not(None), _files.status != "skipped")
+        if reach and not reach.with_withdrawn:
+            query = query.where(_sagas.state != "deleted", ~(_files.is_closed & _files.status.in_(LEAVING)))
+        query = query.where(status == group.status, path > after).order_by(path).limit(limit)
+        return [FileRow(*row) for row in self._all(query)]
 
     def add_missing_rows(self) -> None:
         """Each document has a row, unless the table has been damaged."""

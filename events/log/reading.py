@@ -177,11 +177,15 @@ class LogReader:
         found = self._all(query.where(tuple_(_sagas.updated_at, _sagas.id) >= position).offset(count).limit(1))
         return (found[0][0], found[0][1]) if found else None
 
-    def count_runnable(self, selection: Selection) -> tuple[int, float | None]:
-        """How many have a working copy or an undo to finish, and when the latest of those changed."""
+    def count_selected(self, selection: Selection, *conditions: Any) -> tuple[int, float | None]:
+        """How many there are, and when the latest of them changed."""
         query = self._selected(select(func.count(), func.max(_sagas.updated_at)), selection)
-        ((count, latest),) = self._all(query.where(_sagas.submission.is_not(None) | (_sagas.state == "stuck")))
+        ((count, latest),) = self._all(query.where(*conditions))
         return count, latest
+
+    def count_runnable(self, selection: Selection) -> tuple[int, float | None]:
+        """The same, of those that have a working copy or an undo to finish."""
+        return self.count_selected(selection, _sagas.submission.is_not(None) | (_sagas.state == "stuck"))
 
     def ids(self, selection: Selection) -> list[str]:
         """Newest first."""

@@ -10,8 +10,13 @@ from urllib.parse import quote
 from fastapi import APIRouter, Path, Request, Response
 from fastapi.responses import StreamingResponse
 from msgspec import json
+from msgspec.structs import replace
 
-from docsaga.client.history import Content
+from docsaga.client.history import Content, History
+from docsaga.coordinator.documents import views
+from docsaga.coordinator.documents.state import DocumentState
+from docsaga.errors import RequestError
+from docsaga.events.log.mirrors import withdrawn
 from docsaga.events.values import CHUNKS_TYPE, File
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.parameters import SagaId
@@ -21,8 +26,14 @@ from docsaga.http.context import AppContext, Context
 from docsaga.reports.results import read_results
 
 BITMAPS = frozenset(f"image/{kind}" for kind in ("png", "jpeg", "gif", "webp", "avif", "bmp"))
+SHOWN_AS = {each: each for each in (*BITMAPS, "application/pdf")} | dict.fromkeys(
+    ("text/plain", "text/csv", "text/tab-separated-values", "text/markdown"), "text/plain"
+)
+"""By its type, how an original is sent if a browser can show it without making a page of it."""
 
-_SANDBOX = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'"
+_SANDBOX = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'self'"
+_PDF_POLICY = "default-src 'none'; object-src 'self'; frame-ancestors 'self'"
+"""A browser's viewer of PDFs does not work in a sandbox."""
 
 router = APIRouter(tags=["Content"], default_response_class=Response)
 
@@ -49,6 +60,33 @@ def get_picture(
     products = context.queries.revision(saga_id).content
     picture = products.require_picture(name)
     return _send(context, request, products, picture, inline=picture.content_type in BITMAPS)
+
+
+@router.get("/api/documents/{id}/original", responses={200: answer("The file as it came", media_type="*/*")})
+def get_original(context: Context, request: Request, saga_id: SagaId) -> Response:
+    """There until it is pruned. It may have hidden content, so a reviewer gets only one that waits for an answer."""
+    history, revision = context.queries.history(saga_id), context.queries.revision(saga_id)
+    revision.content.require_not_deleted()
+    if (file := original_for(context, history, revision.state)) is None:
+        raise RequestError("gone", f"The original of {saga_id} is no longer kept, or is no longer up for review.")
+    shown_as = SHOWN_AS.get(file.content_type)
+    file = replace(file, content_type=shown_as or "application/octet-stream")
+    response = _send(context, request, revision.content, file, inline=bool(shown_as))
+    if shown_as == "application/pdf":
+        response.headers["Content-Security-Policy"] = _PDF_POLICY
+    return response
+
+
+def original_for(context: AppContext, history: History, revision: DocumentState) -> File | None:
+    """If it is kept, and the caller may see it."""
+    state, token = history.state, context.token
+    if token.may("manage"):
+        return None if state.deleting else views.original(revision)
+    is_asked = views.waits(state) and (revision.committed is None or not views.new_revision(state))
+    if not (token.may("signal") and is_asked):
+        return None
+    with context.resources.database.reading() as connection:
+        return None if withdrawn(connection, [state.id]) else views.original(revision)
 
 
 @router.get("/api/documents/{id}/results", responses={200: answer("By the name of the step", dict[str, Any])})

@@ -9,10 +9,9 @@ from docsaga.events.log.reading import Selection
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.outcome import status_after
 from docsaga.http.api.parameters import LAST_VERSION, Cursor, SagaId, Selected, Wait
-from docsaga.http.api.shapes import Count, DocumentPage, DocumentStatus, as_json, document_status
+from docsaga.http.api.shapes import Count, DocumentPage, DocumentStatus, as_json, listed_documents
 from docsaga.http.context import AppContext, Context
 from docsaga.reports.timeline import describe, event_json
-from docsaga.reports.waiting import Activity
 
 router = APIRouter(tags=["Documents"], default_response_class=Response)
 
@@ -27,8 +26,7 @@ def list_documents(
     """The latest change first."""
     found = context.reader.latest(selection, limit + 1, position_of(cursor))
     last = found[limit - 1].row if len(found) > limit else None
-    activity = Activity(context.reader)
-    documents = [document_status(each, activity) for each in found[:limit]]
+    documents = listed_documents(context, found[:limit])
     return as_json(DocumentPage(documents, cursor_at(last.updated_at, last.id) if last else None))
 
 

@@ -5,17 +5,29 @@ from typing import Any
 
 from msgspec import json
 
-from docsaga.http.api.shapes import Change, Count, DocumentPage, Retried
+from docsaga.http.api.shapes import Change, Count, DocumentPage, Reconverted, Retried
 from docsaga.http.problems import PROBLEM_TYPE, ProblemDetails
 from docsaga.http.worker_status import Participant
 from docsaga.reports.dead_letters import DeadLetter
+from docsaga.reports.sources import Difference, SourceStatus
 
 Answers = dict[int | str, dict[str, Any]]
 
 BYTES = {"type": "string", "format": "binary"}
 FORM = {"schema": {"type": "object", "properties": {"file": BYTES}, "required": ["file"]}}
 
-_SHAPES = (DocumentPage, Count, Change, Retried, Participant, DeadLetter, ProblemDetails)
+_SHAPES = (
+    DocumentPage,
+    Count,
+    Change,
+    Retried,
+    Reconverted,
+    SourceStatus,
+    Difference,
+    Participant,
+    DeadLetter,
+    ProblemDetails,
+)
 _REFERENCE = "#/components/schemas/{name}"
 
 

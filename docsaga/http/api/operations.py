@@ -8,16 +8,13 @@ from fastapi import APIRouter, Query, Request, Response
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from docsaga.events.log.database import LogError
-from docsaga.events.log.mirrors import update_source
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.shapes import as_json
 from docsaga.http.context import Context
 from docsaga.http.problems import ProblemError
-from docsaga.http.sources import files_of, source_called, sources_of, status_of
 from docsaga.http.worker_status import Participant, participants
 from docsaga.participants.errors import FULL, WorkError
 from docsaga.reports.dead_letters import DeadLetter, dead_letter
-from docsaga.reports.sources import Difference, SourceStatus
 from docsaga.wiring.disk_space import require_disk_space
 from docsaga.wiring.resources import Resources
 
@@ -72,22 +69,3 @@ def list_dead_letters(
 ) -> Response:
     """Messages that could not be delivered or used, each with its cause."""
     return as_json([dead_letter(each) for each in context.reader.dead_letters(limit)])
-
-
-@router.get("/api/sources", responses={200: answer("By name", list[SourceStatus])})
-def list_sources(context: Context) -> Response:
-    """The sources that `sync` mirrors, each with the counts of its files and its last pass."""
-    return as_json([status_of(context, row) for row in sources_of(context)])
-
-
-@router.get("/api/sources/{name}/files", responses={200: answer("By path", list[Difference])})
-def list_files(context: Context, name: str) -> Response:
-    """The source's files whose output is not current, each with the reason. Only an admin sees the skipped ones."""
-    return as_json(files_of(context, source_called(context, name), with_skipped=True))
-
-
-@router.post("/api/sources/{name}/sync", status_code=202, responses={202: answer("It is asked for", SourceStatus)})
-def sync_source(context: Context, name: str) -> Response:
-    """Asks the process that watches the source for a pass now."""
-    update_source(context.resources.database, source_called(context, name).key, wanted_at=time.time())
-    return as_json(status_of(context, source_called(context, name)), 202)

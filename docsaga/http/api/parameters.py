@@ -31,6 +31,7 @@ Cursor = Annotated[
     str | None,
     Query(pattern=rf"^[0-9]{{1,12}}\.[0-9]{{1,20}}:{ID_PATTERN}$", description="`next` of the page before"),
 ]
+AfterPath = Annotated[str, Query(pattern=r"^[^\x00]*$", description="Start after this path")]
 IdempotencyKey = Annotated[
     str | None,
     Header(max_length=1024, description="A request that is repeated with the same key takes effect once"),
@@ -50,7 +51,7 @@ async def _selection(
     context: Context,
     state: Annotated[list[State], Query(max_length=20, description="Only these states")] = [],  # noqa: B006
     code: Annotated[list[Text], Query(max_length=20, description="Only these error codes")] = [],  # noqa: B006
-    q: Annotated[Text, Query(description="Part of a name or an id")] = "",
+    q: Annotated[Text, Query(description="Words of a name or an id, in any order")] = "",
     since: Annotated[datetime | None, Query(description="Changed at or after; UTC if it has no zone")] = None,
     until: Annotated[datetime | None, Query(description="Changed at or before")] = None,
     source: Annotated[Text | None, Query(description="Only the documents of this mirrored source")] = None,
@@ -67,7 +68,7 @@ async def _selection(
 def narrow(context: AppContext, selection: Selection, source: str | None, *, outdated: bool) -> Selection:
     # The error for an unknown source lists all that there are.
     if source is not None and context.token.is_limited:
-        known = [row.name for row in sources_of(context)]
+        known = [each.row.name for each in sources_of(context) if each.row.key]
         if source not in known:
             detail = f"No source is called {source[:200]!r}. This token has {', '.join(known) or 'none'}."
             raise ProblemError(422, "malformed", detail)

@@ -1,14 +1,17 @@
 """The JSON that the API answers with."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from fastapi import Response
-from msgspec import Struct, json
+from msgspec import UNSET, Struct, UnsetType, json
 from msgspec.structs import asdict
 
+from docsaga.events.log.mirrors import source_names
 from docsaga.events.log.reading import Status
 from docsaga.events.summary import State, Summary, moment
+from docsaga.http.context import AppContext
+from docsaga.reports.outdated import why_outdated
 from docsaga.reports.waiting import Activity
 
 
@@ -36,10 +39,17 @@ class DocumentStatus(Summary, frozen=True, kw_only=True):
     waiting: list[str]
 
 
+class ListedDocument(DocumentStatus, frozen=True, kw_only=True):
+    """`mirror` is the name of the source that it is mirrored from. `outdated` says why it is so."""
+
+    mirror: str | UnsetType = UNSET
+    outdated: str | UnsetType = UNSET
+
+
 class DocumentPage(Struct, frozen=True):
     """`next` is the `cursor` of the following page."""
 
-    documents: list[DocumentStatus]
+    documents: list[ListedDocument]
     next: str | None
 
 
@@ -84,6 +94,15 @@ def document_status(status: Status, activity: Activity) -> DocumentStatus:
         progress=progress,
         waiting=activity.obstacles(row),
     )
+
+
+def listed_documents(context: AppContext, statuses: Sequence[Status]) -> list[ListedDocument]:
+    activity, reasons = Activity(context.reader), why_outdated(context.resources, statuses)
+    mirrors = source_names(context.resources.database, [row.id for row, _ in statuses])
+    return [
+        ListedDocument(**asdict(each), mirror=mirrors.get(each.id, UNSET), outdated=reasons.get(each.id, UNSET))
+        for each in (document_status(status, activity) for status in statuses)
+    ]
 
 
 def as_json(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

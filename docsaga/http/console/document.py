@@ -11,13 +11,16 @@ from docsaga.coordinator.documents.summary import summarize
 from docsaga.events.summary import moment
 from docsaga.events.values import document_of
 from docsaga.http.api.changes import RETRIABLE
+from docsaga.http.api.content import SHOWN_AS, original_for
 from docsaga.http.api.parameters import LAST_VERSION, SagaId
 from docsaga.http.api.shapes import document_status
 from docsaga.http.console.chart import panels
 from docsaga.http.console.episodes import Episode, episodes
 from docsaga.http.console.rendering import page
+from docsaga.http.console.revisions import comparable
 from docsaga.http.console.tabs import Shown, Tab, Values, tab_values
 from docsaga.http.context import Context
+from docsaga.reports.outdated import why_outdated
 from docsaga.reports.timeline import describe, history_start
 from docsaga.reports.waiting import Activity, setbacks
 
@@ -33,6 +36,8 @@ def document_page(
     saga_id: SagaId,
     view: Tab | None = None,
     number: Annotated[int, Query(alias="page", ge=1, le=LAST_VERSION)] = 1,
+    revision: Annotated[int | None, Query(ge=1, le=LAST_VERSION)] = None,
+    original: bool = False,
     at: Version = LAST_VERSION,
     known_version: Annotated[int, Header()] = 0,
 ) -> Response:
@@ -40,9 +45,10 @@ def document_page(
     if row.version == known_version and not row.busy:
         return Response(status_code=204)
     status, timeline = context.queries.status(row.id), context.queries.timeline(row.id)
-    state, shown = timeline.state, Shown.of(timeline)
+    state, shown = timeline.state, Shown.of(timeline, revision)
     view = view or ("events" if state.deleting else "markdown" if shown.content.converts else "results")
     content, markdown = tab_values(context.resources, shown, view, number), shown.content.markdown
+    original_file = original_for(context, shown.history, shown.state)
     return page(
         "document.html",
         context.token,
@@ -54,6 +60,11 @@ def document_page(
         waits=(waits := views.waits(state)),
         latest=summarize(state) if waits else None,
         new_revision=views.new_revision(state),
+        comparable=comparable(shown.history),
+        outdated=why_outdated(context.resources, [status]).get(state.id),
+        original=original_file,
+        can_frame=(can_frame := original_file and original_file.content_type in SHOWN_AS),
+        is_beside=can_frame and original and view == "markdown",
         leftovers=views.leftovers(state),
         is_retriable=state.state in RETRIABLE,
         retry_refusal=views.retry_refusal(state),

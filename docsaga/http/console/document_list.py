@@ -12,15 +12,19 @@ from docsaga.events.summary import State, moment
 from docsaga.http.api.changes import retriable
 from docsaga.http.api.documents import counts, cursor_at, position_of
 from docsaga.http.api.parameters import Cursor, Selected
-from docsaga.http.api.shapes import document_status
+from docsaga.http.api.shapes import listed_documents
 from docsaga.http.console.rendering import page
 from docsaga.http.context import AppContext, Context
+from docsaga.http.sources import sources_of
 from docsaga.http.uploads import destinations_of, pipelines_of
-from docsaga.reports.waiting import Activity, setbacks
+from docsaga.reports.waiting import setbacks
 
 _DOCUMENTS_A_PAGE = 50
 _FIRST_CAUSES = 12
 _FILTERS = ("state", "code", "q", "since", "source", "outdated")
+
+_Bulk = tuple[int, QueryParams]
+"""How many documents a button would act on, and filters that leave out whatever changes after they were counted."""
 
 router = APIRouter()
 
@@ -34,7 +38,7 @@ def documents_page(
     chips = dict(by_cause.most_common(None if causes else _FIRST_CAUSES))
     chips |= {code: by_cause[code] for code in selection.codes}
     found = reader.latest(selection, _DOCUMENTS_A_PAGE + 1, position)
-    listed, activity = found[:_DOCUMENTS_A_PAGE], Activity(reader)
+    listed, may_manage = found[:_DOCUMENTS_A_PAGE], context.token.may("manage")
     newer = reader.position_after(selection, position, _DOCUMENTS_A_PAGE) if position else None
     return page(
         "documents.html",
@@ -44,8 +48,10 @@ def documents_page(
         by_state=by_state,
         causes=chips,
         more_causes=len(by_cause.keys() - chips),
-        bulk_retry=_bulk_retry(context, selection, request.query_params) if context.token.may("manage") else None,
-        documents=[(each.row.name, document_status(each, activity)) for each in listed],
+        bulk_retry=_bulk_retry(context, selection, request.query_params) if may_manage else None,
+        bulk_reconvert=_bulk_reconvert(context, selection, request.query_params) if may_manage else None,
+        sources=[each.row for each in sources_of(context) if each.row.key],
+        documents=list(zip((each.row.name for each in listed), listed_documents(context, listed), strict=True)),
         setbacks=setbacks(reader, [each.row for each in listed]),
         older=cursor_at(listed[-1].row.updated_at, listed[-1].row.id) if found[_DOCUMENTS_A_PAGE:] else None,
         newer=cursor_at(*newer) if newer else None,
@@ -66,10 +72,17 @@ def _tallies(context: AppContext, selection: Selection) -> tuple[Counter[str], C
     return by_state, by_cause
 
 
-def _bulk_retry(context: AppContext, selection: Selection, query: QueryParams) -> tuple[int, QueryParams] | None:
-    """How many it would take, and filters that leave out whatever fails after they were counted."""
+def _bulk_retry(context: AppContext, selection: Selection, query: QueryParams) -> _Bulk | None:
     chosen = retriable(selection)
-    count, latest = context.reader.count_runnable(chosen) if chosen else (0, None)
+    return _bulk(*context.reader.count_runnable(chosen), query) if chosen else None
+
+
+def _bulk_reconvert(context: AppContext, selection: Selection, query: QueryParams) -> _Bulk | None:
+    """Only for a list of outdated documents, since counting those takes time."""
+    return _bulk(*context.reader.count_selected(selection), query) if selection.outdated else None
+
+
+def _bulk(count: int, latest: float | None, query: QueryParams) -> _Bulk | None:
     if latest is None:
         return None
     until = moment(latest) + timedelta(microseconds=1)  # `moment` may have rounded it down.

@@ -5,24 +5,14 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from docsaga.events.summary import moment
 from docsaga.http.console.rendering import page
 from docsaga.http.context import Context
-from docsaga.http.sources import files_of, sources_of, status_of
 from docsaga.http.worker_status import participants
 from docsaga.reports.dead_letters import dead_letter
 
 _MAX_DEAD_LETTERS = 200
-_MAX_FILES = 20
 
 router = APIRouter()
-
-
-@router.get("/sources")
-def sources_page(context: Context) -> Response:
-    sources = [(status_of(context, row), files_of(context, row, with_skipped=False)) for row in sources_of(context)]
-    configured = context.resources.settings.sync
-    return page("sources.html", context.token, sources=sources, configured=configured, moment=moment, most=_MAX_FILES)
 
 
 @router.get("/participants")

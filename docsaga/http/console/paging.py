@@ -12,12 +12,15 @@ _RULE = rb"[> ]*\| --- \|"
 """The line under a table's header."""
 _FENCE = re.compile(rb"([^`]*)(?<!\\)(`{3,})[^`]*")
 _CELL_EDGE = re.compile(rb"(?<!\\)\|")
+_LINE_START = re.compile(rb"([> ]*)((?:(?:[-*+]|\d{1,9}[.)]) +)*)")
+"""A line's margin, and the markers of the list items that begin on it."""
 
 
 def page_text(source: IO[bytes], number: int) -> str:
     start, end = (_boundary(source, each * PAGE_BYTES) for each in (number - 1, number))
     opening = _opening(_lines(source, start))
-    return (opening + source.read(end - start)).decode(errors="replace")
+    text = opening + source.read(end - start)
+    return (_open_items(_lines(source, start), text) + text).decode(errors="replace")
 
 
 def page_count(source: IO[bytes], size: int) -> int:
@@ -44,6 +47,24 @@ def _lines(source: IO[bytes], size: int) -> Iterator[bytes]:
     while line := source.readline(size):
         size -= len(line)
         yield line
+
+
+def _open_items(earlier: Iterator[bytes], text: bytes) -> bytes:
+    """Stand-ins for the list items that the text starts inside. Without them, its indentation would make it code."""
+    first = _line_start(text.lstrip(b"\n"))
+    if not first[1].replace(b"> ", b"").strip(b">"):
+        return b""
+    items: list[re.Match[bytes]] = []
+    for start in (_line_start(line) for line in earlier if line.strip(b"> \n")):
+        items = [each for each in items if each.end() <= start.end(1)] + ([start] if start[2] else [])
+    stand_ins = (each for each in items if each.end(1) < first.end(1))
+    return b"".join(each[0] + "…\n".encode() + each[1].rstrip() + b"\n" for each in stand_ins)
+
+
+def _line_start(line: bytes) -> re.Match[bytes]:
+    match = _LINE_START.match(line)
+    assert match is not None
+    return match
 
 
 def _opening(earlier: Iterator[bytes]) -> bytes:

@@ -9,17 +9,21 @@ from typing import Any
 import nh3
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup
-from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
 from docsaga.events.values import PICTURES, File
 from docsaga.http.api.content import BITMAPS
+from docsaga.participants.convert.markdown import SAFE_ADDRESS
 
 VIEWABLE = frozenset({*BITMAPS, "image/svg+xml"})
 
 _PAGE_MARKER = re.compile(r"<!-- page (\d+) -->")
+_BODY = r"(?:\\.|[^$\\\n])+"
+_FORMULA = re.compile(rf"\$\${_BODY}\$\$|\$(?![\s\d]){_BODY}(?<!\s)\$|\$(?=\d){_BODY}(?<!\s)\$(?!\d)")
+"""It is on one line. A converter escapes every other dollar sign, except one before a digit, as in $5-$6."""
 _TAGS = (
     "a aside b blockquote br code dd dl dt em h1 h2 h3 h4 h5 h6 hr i img li ol p pre s strong sub sup "
     "table tbody td th thead tr u ul"
@@ -46,7 +50,7 @@ def _confine(saga_id: str, pictures: Container[str], _tag: str, attribute: str, 
         return value
     if value.startswith(PICTURES) and value.removeprefix(PICTURES) in pictures:
         return f"/api/documents/{saga_id}/{value}"
-    return value if attribute == "href" and re.match("https?://|mailto:", value, re.IGNORECASE) else None
+    return value if attribute == "href" and SAFE_ADDRESS.match(value) else None
 
 
 def _picture(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
@@ -60,9 +64,13 @@ def _picture(renderer: RendererHTML, tokens: Sequence[Token], index: int, option
     return f'<a href="{PICTURES}{escape(name)}">{escape(label)}</a>'
 
 
-def _formula(_renderer: RendererHTML, tokens: Sequence[Token], index: int, *_: object) -> str:
-    token = tokens[index]
-    return f"<code>{escape(token.markup + token.content + token.markup)}</code>"
+def _formula(state: StateInline, silent: bool) -> bool:
+    """A formula is shown as code, with its dollar signs."""
+    if match := _FORMULA.match(state.src, state.pos, state.posMax):
+        if not silent:
+            state.push("code_inline", "code", 0).content = match[0]
+        state.pos = match.end()
+    return bool(match)
 
 
 def _footnote(template: str, _renderer: RendererHTML, tokens: Sequence[Token], index: int, *_: object) -> str:
@@ -73,11 +81,8 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("reference")
     # A footnote stays where it is and keeps its label, since its mark may be on another page.
     parser.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
-    # A formula is always on one line, and the rule for blocks would take the lines after it too.
-    parser.use(dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True).disable("math_block")
+    parser.inline.ruler.before("escape", "formula", _formula)
     parser.add_render_rule("image", _picture)
-    parser.add_render_rule("math_inline", _formula)
-    parser.add_render_rule("math_inline_double", _formula)
     parser.add_render_rule("footnote_ref", lambda *given: _footnote("<sup>[{}]</sup>", *given))
     parser.add_render_rule("footnote_reference_open", lambda *given: _footnote("<dl><dt>[{}]</dt><dd>", *given))
     parser.add_render_rule("footnote_reference_close", lambda *_: "</dd></dl>")

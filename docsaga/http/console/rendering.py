@@ -1,16 +1,22 @@
 """Fills the templates. Every value is escaped, unless it is `Markup`."""
 
+import re
+from functools import partial
 from pathlib import Path
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from starlette.datastructures import QueryParams
 
 from docsaga.http.tokens import Token
+from docsaga.reports.sources import REJECTED
 from docsaga.reports.terminal import counted, printable
 from docsaga.reports.waiting import amount
+
+_CODE = re.compile(r"(?<![^\s(])`(\S.{0,500}?)`(?![^\s.,;:)'])")
+"""Backticks at the edges of words. Any others are part of a name."""
 
 
 def page(template: str, token: Token | None, **values: object) -> HTMLResponse:
@@ -31,10 +37,15 @@ def _duration(seconds: float) -> str:
     return f"{max(0, seconds) * 1000:.0f} ms"
 
 
-def _with_code(sentence: str) -> Markup:
-    """For the API reference only. In a message, a backtick may be part of a file's name."""
-    pieces = enumerate(sentence.split("`"))
-    return Markup().join(Markup("<code>{}</code>").format(piece) if index % 2 else piece for index, piece in pieces)
+def _message(text: str, name: str = "") -> Markup:
+    """With its line breaks, and with commands as code. Backticks in the `name` of its document stay as they are."""
+
+    def line(part: str) -> Markup:
+        pieces = enumerate(_CODE.split(printable(part)))
+        return Markup().join(Markup("<code>{}</code>").format(each) if index % 2 else each for index, each in pieces)
+
+    parts = text.split(name) if "`" in name else [text]
+    return escape(printable(name)).join(Markup("<br>").join(map(line, re.split("\r?\n", part))) for part in parts)
 
 
 def _without_name(sentence: str, name: str) -> str:
@@ -50,13 +61,15 @@ _environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_environment.globals.update(rejected=REJECTED)
 _environment.filters.update(
     amount=amount,
     counted=counted,
     duration=_duration,
     link=_link,
+    message=_message,
     number="{:,}".format,
     printable=printable,
-    with_code=_with_code,
+    segment=partial(quote, safe=""),
     without_name=_without_name,
 )

@@ -1,54 +1,72 @@
-"""The difference between the Markdown of two revisions."""
+"""A document's revisions, and what has changed between two of them."""
 
-import difflib
-from itertools import islice
+from itertools import pairwise
+from typing import NamedTuple
 
-from docsaga.client.history import Content
+from docsaga.client.history import History
+from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.views import RevisionView
 from docsaga.errors import RequestError
+from docsaga.events.values import PICTURES, File, task_id
+from docsaga.http.console.diff import Line, changed_lines
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.upload.rendering import unrender
 from docsaga.wiring.resources import Resources
 
-_CONTEXT_LINES = 2
-_MAX_COMPARED_LINES = 2000
-"""Of the stretch that differs. difflib takes quadratic time."""
-_MAX_SHOWN_LINES = 2000
-_KINDS = {"+": "added", "-": "removed", "@": "gap"}
+Pair = tuple[RevisionView, RevisionView]
+"""The older first."""
 
 
-def markdown_of(resources: Resources, content: Content, revision: RevisionView, *, is_committed: bool) -> str | None:
-    file = content.markdown if is_committed else revision.markdown
-    if file is None:
-        return None
+class Picture(NamedTuple):
+    name: str
+    file: File
+    address: str | None
+    """None if its revision is no longer served."""
+
+
+def comparable(history: History) -> dict[int, Pair]:
+    """By the number of the newer, the neighbours of which both have kept their Markdown."""
+    pairs = pairwise(views.revisions(history.state))
+    return {new.number: (old, new) for old, new in pairs if _markdown(history, old) and _markdown(history, new)}
+
+
+def changed_text(resources: Resources, history: History, pair: Pair) -> list[Line] | None:
+    """None if one of them turns out to be lost."""
     try:
-        with content.open(resources, file) as source:
-            markdown = source.read()
+        return changed_lines(*(_text(resources, history, each) for each in pair))
     except (RequestError, PermanentError):
         return None
-    return (unrender(markdown, revision.rendering) if revision.rendering and not is_committed else markdown).decode(
-        errors="replace"
-    )
 
 
-def diff(old: str, new: str) -> list[tuple[str, str]]:
-    """Each line with its kind."""
-    before, after = old.splitlines(), new.splitlines()
-    start = max(0, _alike(before, after) - _CONTEXT_LINES)
-    end = max(0, _alike(before[start:][::-1], after[start:][::-1]) - _CONTEXT_LINES)
-    before, after = before[start : len(before) - end], after[start : len(after) - end]
-    changes = difflib.unified_diff(
-        before[:_MAX_COMPARED_LINES], after[:_MAX_COMPARED_LINES], n=_CONTEXT_LINES, lineterm=""
-    )
-    lines = [
-        (_KINDS.get(line[0], "same"), "…" if line[0] == "@" else line) for line in islice(changes, 2, _MAX_SHOWN_LINES)
-    ]
-    is_cut = max(len(before), len(after)) > _MAX_COMPARED_LINES or len(lines) + 2 == _MAX_SHOWN_LINES
-    return [*lines, ("gap", "… The rest is too long to compare here.")] if is_cut else lines
+def changed_pictures(history: History, pair: Pair) -> tuple[list[Picture], list[Picture]]:
+    """Those that only the older has, and those that only the newer has. A picture keeps its name when it changes."""
+    old, new = pair
+    return _pictures(history, old, new), _pictures(history, new, old)
 
 
-def _alike(one: list[str], other: list[str]) -> int:
-    """How many lines they start with in common."""
-    return next(
-        (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
-    )
+def _pictures(history: History, revision: RevisionView, other: RevisionView) -> list[Picture]:
+    is_served = revision.number == views.new_revision(history.state) or _is_committed(history, revision)
+    start = f"/api/documents/{task_id(history.saga_id, revision.number)}/" if is_served else None
+    shared = {file.sha256 for file in other.pictures}
+    files = (file for file in revision.pictures if file.sha256 not in shared)
+    return [Picture(file.name.removeprefix(PICTURES), file, start and start + file.name) for file in files]
+
+
+def _is_committed(history: History, revision: RevisionView) -> bool:
+    return history.state.committed is not None and history.state.committed.number == revision.number
+
+
+def _markdown(history: History, revision: RevisionView) -> File | None:
+    """That of the committed revision can also be read from a destination."""
+    file = history.content.markdown if _is_committed(history, revision) else revision.markdown
+    return file if file and views.is_kept(history.state, file) else None
+
+
+def _text(resources: Resources, history: History, revision: RevisionView) -> str:
+    file = _markdown(history, revision)
+    assert file is not None
+    with history.content.open(resources, file) as source:
+        markdown = source.read()
+    if revision.rendering and not _is_committed(history, revision):
+        markdown = unrender(markdown, revision.rendering)
+    return markdown.decode(errors="replace")

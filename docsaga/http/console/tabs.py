@@ -14,7 +14,7 @@ from docsaga.errors import RequestError
 from docsaga.events.summary import moment
 from docsaga.events.values import File, task_id
 from docsaga.http.console import paging, preview
-from docsaga.http.console.revisions import diff, markdown_of
+from docsaga.http.console.revisions import changed_pictures, changed_text, comparable
 from docsaga.participants.errors import WorkError
 from docsaga.participants.steps.results import as_file
 from docsaga.reports.results import read_results
@@ -26,6 +26,7 @@ Values = dict[str, Any]
 
 _PICTURES_A_PAGE = 60
 _EVENTS_A_PAGE = 200
+_CHANGED_LINES_A_PAGE = 500
 _REVISIONS_LISTED = 20
 _MAX_RESULT_LENGTH = 50_000
 
@@ -40,14 +41,16 @@ class Shown(NamedTuple):
     history: History
     """Of the document as it is."""
     timeline: Timeline
+    compared: int | None
+    """The revision that is to be compared with the one before it. By default, the latest that can be."""
 
     @classmethod
-    def of(cls, timeline: Timeline) -> Self:
+    def of(cls, timeline: Timeline, compared: int | None) -> Self:
         """The one that is committed, unless a newer one waits: that is what the reader is asked about."""
         history = History(timeline.state)
         number = views.new_revision(history.state) if views.waits(history.state) else None
         revision = history.of_revision(number)
-        return cls(task_id(history.saga_id, number or 1), revision.state, revision.content, history, timeline)
+        return cls(task_id(history.saga_id, number or 1), revision.state, revision.content, history, timeline, compared)
 
 
 def tab_values(resources: Resources, shown: Shown, tab: Tab, number: int) -> Values:
@@ -97,22 +100,21 @@ def _is_pruned(state: DocumentState, output: Any) -> bool:
 
 
 def _revisions(resources: Resources, shown: Shown, number: int) -> Values:
-    """A page is one revision, the latest first, compared with the one before it."""
-    state, content = shown.history.state, shown.history.content
-    content.require_not_deleted()
-    revisions = views.revisions(state)[::-1]
-    index = min(number, len(revisions)) - 1
-    pair = revisions[index : index + 2]
-    committed = state.committed.number if state.committed else None
-    texts = [markdown_of(resources, content, each, is_committed=each.number == committed) for each in pair]
-    first = max(0, index - _REVISIONS_LISTED // 2)
-    listed = [(place, each, moment(each.since)) for place, each in enumerate(revisions, 1)]
-    lines = diff(texts[1], texts[0]) if len(texts) == 2 and texts[0] is not None and texts[1] is not None else None
+    """The pages are those of one comparison, which may be long."""
+    history = shown.history
+    history.content.require_not_deleted()
+    revisions, pairs = views.revisions(history.state)[::-1], comparable(history)
+    pair = pairs.get(shown.compared or max(pairs, default=0))
+    lines = changed_text(resources, history, pair) if pair else None
+    pages, start = _paged(len(lines or ()), _CHANGED_LINES_A_PAGE, number)
     return {
-        "pages": max(1, len(revisions)),
-        "revisions": listed[first : first + _REVISIONS_LISTED],
-        "compared": pair,
-        "lines": lines,
+        "pages": pages,
+        "revisions": [(each, moment(each.since)) for each in revisions[:_REVISIONS_LISTED]],
+        "earlier": len(revisions[_REVISIONS_LISTED:]),
+        "pair": pair,
+        "lines": lines and lines[start : start + _CHANGED_LINES_A_PAGE],
+        "changed_pictures": changed_pictures(history, pair) if pair else None,
+        "viewable": preview.VIEWABLE,
     }
 
 

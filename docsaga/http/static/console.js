@@ -3,10 +3,11 @@
 import { ACTIONS, act } from "./actions.js";
 import { refresh } from "./live.js";
 import { driveReplay } from "./replay.js";
-import { NO_ANSWER, request } from "./request.js";
+import { request, troubleOf } from "./request.js";
 import { toast } from "./toast.js";
 import { takeUploads } from "./uploads.js";
 
+const MAX_PINNED_SHARE = 0.25; // Of the window's height.
 const byId = (id) => document.getElementById(id);
 
 function view(address) {
@@ -35,7 +36,15 @@ function replaceBroken(picture) {
 }
 
 async function signOut() {
-  (await request("/session", { method: "DELETE" })) ? location.reload() : toast(NO_ANSWER);
+  const response = await request("/session", { method: "DELETE" });
+  response?.ok || response?.status === 401 ? location.reload() : toast(`You are still signed in. ${troubleOf(response)}`);
+}
+
+// A tall header would cover the rows that it is meant to explain.
+function pinShortHeaders() {
+  const headers = [...document.querySelectorAll(".prose thead")];
+  const areShort = headers.map((header) => header.offsetHeight < innerHeight * MAX_PINNED_SHARE);
+  headers.forEach((header, index) => header.classList.toggle("pinned", areShort[index]));
 }
 
 const CLICKS = {
@@ -70,6 +79,10 @@ addEventListener("error", ({ target }) => target.matches?.("#tab img[src]") && r
 for (const picture of document.querySelectorAll("#tab img[src]")) {
   if (picture.complete) picture.decode().catch(() => replaceBroken(picture));
 }
+
+pinShortHeaders();
+addEventListener("resize", pinShortHeaders);
+document.addEventListener("swapped", pinShortHeaders);
 
 if (location.hash.startsWith("#token=")) history.replaceState(null, "", location.pathname + location.search);
 if (byId("drop")) takeUploads(byId("drop"));

@@ -1,16 +1,15 @@
 // The login link has the token after its "#", which a browser sends to no server and so to no log.
 
+import { request, troubleOf } from "./request.js";
+
 const form = document.getElementById("login");
 
 async function signIn(token) {
-  let refusal = "That is not this server's token.";
-  try {
-    const headers = { Authorization: `Bearer ${token.trim().replace(/[^ -~]/g, "?")}` };
-    if ((await fetch("/session", { method: "POST", headers })).ok) return location.reload();
-  } catch {
-    refusal = "The server does not answer.";
-  }
-  document.getElementById("refusal").textContent = refusal;
+  const headers = { Authorization: `Bearer ${token.trim().replace(/[^ -~]/g, "?")}` };
+  const response = await request("/session", { method: "POST", headers });
+  if (response?.ok) return location.reload();
+  const isRefused = [401, 403].includes(response?.status);
+  document.getElementById("refusal").textContent = isRefused ? "That is not this server's token." : troubleOf(response);
 }
 
 function followLink() {

@@ -13,3 +13,17 @@ export async function request(address, options) {
     return null;
   }
 }
+
+// The body, or null if it is not JSON, as a proxy's page about a server that is down is not.
+export function jsonOf(response) {
+  try {
+    return JSON.parse(response.text);
+  } catch {
+    return null;
+  }
+}
+
+export function troubleOf(response) {
+  if (!response) return NO_ANSWER;
+  return jsonOf(response)?.detail ?? `The server is not available (${response.status}). Try again.`;
+}

@@ -1,11 +1,25 @@
 // A message that shows for a few seconds.
 
+import { recall, remember } from "./memory.js";
+
 const TOAST_MILLISECONDS = 8000;
+const CODE = /(?<![^\s(])`(\S.*?)`(?![^\s.,;:)'])/;
+
+// The server's messages have commands between backticks.
+export function withCode(text) {
+  const code = (textContent) => Object.assign(document.createElement("code"), { textContent });
+  return text.split(CODE).map((piece, index) => (index % 2 ? code(piece) : piece));
+}
 
 export function toast(text) {
-  const toasts = document.getElementById("toasts");
-  if (toasts.lastChild?.textContent === text) return;
-  const line = toasts.appendChild(document.createElement("p"));
-  line.textContent = text;
+  const [toasts, line] = [document.getElementById("toasts"), document.createElement("p")];
+  line.append(...withCode(text));
+  if (toasts.lastChild?.textContent === line.textContent) return;
+  toasts.append(line);
   setTimeout(() => line.remove(), TOAST_MILLISECONDS);
 }
+
+export const toastOnNextPage = (text) => remember("toast", text);
+
+if (recall("toast")) toast(recall("toast"));
+remember("toast", null);
