@@ -56,6 +56,7 @@ def saga_row(state: DocumentState) -> SagaRow:
         fingerprint=_fingerprint(committed) if committed else None,
         folded_name=fold_for_search(name),
         notifying=state.notifying,
+        source=document.mirrored.source if document and document.mirrored else None,
     )
 
 

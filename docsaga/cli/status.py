@@ -19,7 +19,7 @@ from docsaga.client.selection import narrowed
 from docsaga.events.log.mirrors import Files, read_files
 from docsaga.events.log.reading import Selection, Status
 from docsaga.events.summary import IN_FLIGHT
-from docsaga.reports.sources import condition_of, differences, known_sources, source_status
+from docsaga.reports.sources import condition_of, count_outdated, differences, known_sources, source_status
 from docsaga.reports.terminal import counted, printable
 from docsaga.reports.waiting import Activity
 from docsaga.wiring.resources import Resources
@@ -142,10 +142,13 @@ class _View:
         """Each mirror, and its files whose output is not current. Any filter but the source leaves them out."""
         lines: Lines = []
         chosen, database = self._selection.source, self._resources.database
-        for row, refusal in known_sources(self._resources) if self._selection == Selection(source=chosen) else ():
+        if self._selection != Selection(source=chosen):
+            return lines
+        outdated = count_outdated(self._resources, chosen) if chosen else {}
+        for row, refusal in known_sources(self._resources):
             if chosen not in (None, row.key):
                 continue
-            source = source_status(self._resources, row, refusal, with_outdated=bool(chosen))
+            source = source_status(self._resources, row, refusal, outdated)
             if source.dismissed_by and not chosen:
                 continue
             files, counts = Files(database, row.key), msgspec.structs.asdict(source.files)

@@ -31,7 +31,10 @@ _STYLES = {"added": "green", "updated": "cyan", "removed": "yellow", "failed": "
 def sync(
     source: Annotated[
         str | None,
-        typer.Argument(metavar="[SOURCE]", help="A folder, NAME:prefix, or a \\[sync.NAME]. By default, all of those."),
+        typer.Argument(
+            metavar="[SOURCE]",
+            help="A folder, NAME:prefix, rclone:REMOTE:PATH, or a \\[sync.NAME]. By default, all of those.",
+        ),
     ] = None,
     to: To = None,
     exclude: Exclude = None,
@@ -59,7 +62,7 @@ def sync(
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """Keep a Markdown mirror of a folder or a bucket current: add, replace and remove."""
+    """Keep a Markdown mirror of a folder, a bucket or a cloud drive current: add, replace and remove."""
     if watch and (dry_run or reconvert):
         raise UsageError("--watch cannot be combined with --dry-run or --reconvert.")
     require_writable(report)

@@ -5,7 +5,7 @@ that has no document.
 """
 
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -14,7 +14,15 @@ from docsaga.events.log.mirrors import Files
 from docsaga.events.log.rows import RefusedSourceRow, SourceRow
 from docsaga.http.context import AppContext
 from docsaga.http.problems import ProblemError
-from docsaga.reports.sources import Condition, Difference, SourceStatus, files_in, known_sources, source_status
+from docsaga.reports.sources import (
+    Condition,
+    Difference,
+    SourceStatus,
+    count_outdated,
+    files_in,
+    known_sources,
+    source_status,
+)
 
 _TROUBLE = "The pass could not finish. An admin of all sources can see why."
 _REFUSAL = "The server cannot begin a pass. An admin of all sources can see why."
@@ -29,8 +37,8 @@ class VisibleSource(NamedTuple):
     def files(self) -> Files:
         return Files(self.context.resources.database, self.row.key)
 
-    def status(self, *, with_outdated: bool = True) -> SourceStatus:
-        status = source_status(self.context.resources, self.row, self.refusal, with_outdated=with_outdated)
+    def status(self, outdated: Mapping[str | None, int]) -> SourceStatus:
+        status = source_status(self.context.resources, self.row, self.refusal, outdated)
         last, refusal = status.last_pass, status.refusal
         if self.context.token.may("operate"):
             troubles = [_with_command(each, status) for each in (last.troubles if last else ())]
@@ -47,6 +55,12 @@ def sources_of(context: AppContext) -> list[VisibleSource]:
     allowed = context.token.sources
     known = (VisibleSource(context, *each) for each in known_sources(context.resources))
     return [each for each in known if allowed is None or each.row.name in allowed]
+
+
+def statuses_of(context: AppContext, name: str | None = None) -> list[SourceStatus]:
+    sources = sources_of(context) if name is None else [source_called(context, name)]
+    outdated = count_outdated(context.resources) if sources else {}
+    return [each.status(outdated) for each in sources]
 
 
 def source_called(context: AppContext, name: str) -> VisibleSource:

@@ -4,7 +4,7 @@ Apart from what the last pass did, all is a query on the log.
 """
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Literal, get_args
 
@@ -150,10 +150,15 @@ def count_files(resources: Resources, files: Files, *, with_outdated: bool = Tru
     counts: Counter[str] = Counter()
     for group, count in files.counts().items():
         counts.update({condition: count} if (condition := condition_of(*group)) else {})
-    if with_outdated and resources.has_log and resources.catalog.todays_plans(bulk=False):
-        outdated = narrowed(resources, Selection(source=files.source), None, outdated=True)
-        counts["outdated"] = sum(resources.reader.counts(outdated).values())
+    counts["outdated"] = count_outdated(resources, files.source).get(files.source, 0) if with_outdated else 0
     return FileCounts(**counts)
+
+
+def count_outdated(resources: Resources, source: str | None = None) -> dict[str | None, int]:
+    """By the key of the source. Counting for all takes hardly longer than for one."""
+    if not (resources.has_log and resources.catalog.todays_plans(bulk=False)):
+        return {}
+    return resources.reader.counts_by_source(narrowed(resources, Selection(source=source), None, outdated=True))
 
 
 def differences(resources: Resources, files: Files, *, with_skipped: bool) -> list[Difference]:
@@ -233,10 +238,11 @@ def known_sources(resources: Resources) -> list[tuple[SourceRow, RefusedSourceRo
 
 
 def source_status(
-    resources: Resources, row: SourceRow, refusal: RefusedSourceRow | None, *, with_outdated: bool = True
+    resources: Resources, row: SourceRow, refusal: RefusedSourceRow | None, outdated: Mapping[str | None, int]
 ) -> SourceStatus:
+    """`outdated` is from `count_outdated`, or empty if that count is not needed."""
     files = Files(resources.database, row.key)
-    counts = count_files(resources, files, with_outdated=with_outdated and bool(row.key))
+    counts = replace(count_files(resources, files, with_outdated=False), outdated=outdated.get(row.key, 0))
     last = json.decode(row.last_pass, type=LastPass) if row.last_pass else None
     last = last and replace(last, held_back=counts.held, waiting=counts.waiting, outdated=counts.outdated)
     passed_at, refused_at = last.at if last else 0, refusal.at if refusal else 0
@@ -268,5 +274,6 @@ def _by_reason(holds: list[Hold]) -> list[HeldRemovals]:
 
 def source_statuses(resources: Resources, *, with_outdated: bool = True) -> list[SourceStatus]:
     """Of those that have not been dismissed."""
-    statuses = (source_status(resources, *each, with_outdated=with_outdated) for each in known_sources(resources))
+    outdated = count_outdated(resources) if with_outdated else {}
+    statuses = (source_status(resources, *each, outdated) for each in known_sources(resources))
     return [each for each in statuses if not each.dismissed_by]

@@ -106,15 +106,6 @@ def drop_refused_source(database: Database, name: str) -> None:
             connection.execute(delete(tables.refused_sources).where(tables.refused_sources.c.name == name))
 
 
-def source_names(database: Database, ids: Collection[str]) -> dict[str, str]:
-    """By id, for those of the documents that are mirrored."""
-    sources = tables.sources.c
-    query = select(_summaries.id, sources.name).join(tables.sources, sources.key == _summaries.source + "")
-    with database.reading() as connection:
-        found = (connection.execute(query.where(_summaries.id.in_(chunk))) for chunk in chunks(ids))
-        return {saga_id: name for rows in found for saga_id, name in rows}
-
-
 def completed_with(database: Database, source: str, sha256: str, limit: int) -> list[str]:
     query = select(_summaries.id).join(tables.sagas, _sagas.id == _summaries.id).where(_sagas.state == "completed")
     with database.reading() as connection:

@@ -18,8 +18,10 @@ from docsaga.events.summary import Summary, moment
 
 _T = TypeVar("_T")
 _IDS_A_QUERY = 500
-_LARGE_REACH = 2000
-"""In documents. Sorting more than this for a page takes longer than passing over the newer ones outside it."""
+_MANY = 2000
+"""In documents. Sorting more than this for a page takes longer than passing over the newer ones among the rest."""
+_NO_REVISION = '"outputs":[],"revision":1,'
+"""In the summary of a document that has delivered nothing, and is at its first revision."""
 _decode_summary = json.Decoder(Summary).decode
 _events, _sagas = tables.events.c, tables.sagas.c
 # Building a statement takes longer than running it, so those that every change needs are built once.
@@ -153,8 +155,12 @@ class LogReader:
 
     def maybe_outdated(self, selection: Selection, fingerprints: Mapping[str, Sequence[str]]) -> list[str]:
         """Those of which `Outdated.fingerprints` cannot tell."""
+        summaries = tables.summaries.alias().c
         is_unclear = _sagas.fingerprint.is_(None) | ((_sagas.state != "completed") & _has_one_of(fingerprints))
         query = select(_sagas.id).where(_sagas.state != "deleted", _sagas.pipeline.in_(fingerprints), is_unclear)
+        # Every file that never converted has no fingerprint either, and there may be thousands.
+        is_first_try = select(summaries.id).where(summaries.id == _sagas.id, summaries.data.contains(_NO_REVISION))
+        query = query.where((_sagas.state == "completed") | ~is_first_try.exists())
         return [saga_id for (saga_id,) in self._all(self._selected(query, selection))]
 
     def rows(self, saga_ids: Collection[str]) -> dict[str, SagaRow]:
@@ -177,15 +183,11 @@ class LogReader:
         found = self._all(query.where(tuple_(_sagas.updated_at, _sagas.id) >= position).offset(count).limit(1))
         return (found[0][0], found[0][1]) if found else None
 
-    def count_selected(self, selection: Selection, *conditions: Any) -> tuple[int, float | None]:
-        """How many there are, and when the latest of them changed."""
-        query = self._selected(select(func.count(), func.max(_sagas.updated_at)), selection)
-        ((count, latest),) = self._all(query.where(*conditions))
-        return count, latest
-
     def count_runnable(self, selection: Selection) -> tuple[int, float | None]:
-        """The same, of those that have a working copy or an undo to finish."""
-        return self.count_selected(selection, _sagas.submission.is_not(None) | (_sagas.state == "stuck"))
+        """How many have a working copy or an undo to finish, and when the latest of those changed."""
+        query = self._selected(select(func.count(), func.max(_sagas.updated_at)), selection)
+        ((count, latest),) = self._all(query.where(_sagas.submission.is_not(None) | (_sagas.state == "stuck")))
+        return count, latest
 
     def ids(self, selection: Selection) -> list[str]:
         """Newest first."""
@@ -206,6 +208,9 @@ class LogReader:
         """By state and error code."""
         query = self._selected(select(_sagas.state, _sagas.code, func.count()), selection)
         return {(state, code): count for state, code, count in self._all(query.group_by(_sagas.state, _sagas.code))}
+
+    def counts_by_source(self, selection: Selection) -> dict[str | None, int]:
+        return dict(self._all(self._selected(select(_sagas.source, func.count()), selection).group_by(_sagas.source)))
 
     def busy(self) -> list[SagaRow]:
         """With those that have only notifications left to send."""
@@ -256,10 +261,16 @@ class LogReader:
         return [Recorded(saga, version, codec.decode(saga, data)) for saga, version, data in rows]
 
     def _selected(self, query: Any, selection: Selection) -> Any:
-        """A small reach is found by its own indexes. In a large one, those of the selection find a page sooner."""
-        reach = self.reach
-        is_large = reach and reach.sources is not None and self._all(_ids_in(reach).offset(_LARGE_REACH).limit(1))
-        return _selected(_within(query, reach, by_id=bool(is_large)), selection)
+        """A small reach or source is found by its own index. In a large one, the selection's find a page sooner."""
+        reach, summaries = self.reach, tables.summaries.alias().c
+        if selection.source is not None:
+            ids = select(summaries.id).where(summaries.source == selection.source)
+            query = query.where(_sagas.source == selection.source if self._are_many(ids) else _sagas.id.in_(ids))
+        is_large = reach is not None and reach.sources is not None and self._are_many(_ids_in(reach))
+        return _selected(_within(query, reach, by_id=is_large), selection)
+
+    def _are_many(self, ids: Any) -> bool:
+        return bool(self._all(ids.offset(_MANY).limit(1)))
 
     def _statuses(self, query: Select[Any]) -> list[Status]:
         statuses = []
@@ -289,26 +300,30 @@ def _within(query: Any, reach: Reach | None, *, by_id: bool = False) -> Any:
     """`by_id` tests each row that the query comes to. Otherwise it starts from the ids that are in the reach."""
     if reach is None:
         return query
-    summaries = tables.summaries.alias().c
-    its_summary = select(summaries.id).where(summaries.id == _sagas.id).correlate(tables.sagas)
     if not reach.with_withdrawn:
-        query = query.where((_sagas.state != "deleted") | ~its_summary.where(summaries.source.is_not(None)).exists())
+        query = query.where((_sagas.state != "deleted") | _sagas.source.is_(None))
     if reach.sources is None:
         return query
-    if by_id:
-        return query.where(its_summary.where(or_(*_ways_into(reach, summaries))).exists())
-    return query.where(_sagas.id.in_(_ids_in(reach)))
+    if not by_id:
+        return query.where(_sagas.id.in_(_ids_in(reach)))
+    summaries = tables.summaries.alias().c
+    is_own = select(summaries.id).where(summaries.id == _sagas.id, _is_own(reach, summaries)).correlate(tables.sagas)
+    return query.where(_sagas.source.in_(_keys_in(reach)) | (_sagas.source.is_(None) & is_own.exists()))
 
 
 def _ids_in(reach: Reach) -> Any:
     """A union, so that each part can use its own index."""
     summaries = tables.summaries.alias().c
-    return union_all(*(select(summaries.id).where(each) for each in _ways_into(reach, summaries)))
+    ways = summaries.source.in_(_keys_in(reach)), _is_own(reach, summaries)
+    return union_all(*(select(summaries.id).where(each) for each in ways))
 
 
-def _ways_into(reach: Reach, summaries: Any) -> tuple[Any, Any]:
-    keys = select(tables.sources.c.key).where(tables.sources.c.name.in_(reach.sources or ()))
-    return summaries.source.in_(keys), summaries.owner == reach.owner if reach.owner else false()
+def _keys_in(reach: Reach) -> Any:
+    return select(tables.sources.c.key).where(tables.sources.c.name.in_(reach.sources or ()))
+
+
+def _is_own(reach: Reach, summaries: Any) -> Any:
+    return summaries.owner == reach.owner if reach.owner else false()
 
 
 def _selected(query: Any, selection: Selection) -> Any:
@@ -321,14 +336,12 @@ def _selected(query: Any, selection: Selection) -> Any:
         query = query.where(_sagas.updated_at <= selection.until)
     for word in dict.fromkeys(map(fold_for_search, (selection.text or "").split())):
         query = query.where(or_(*(each.contains(word, autoescape=True) for each in (_sagas.folded_name, _sagas.id))))
-    if selection.source is not None:
-        summaries = tables.summaries.alias()
-        query = query.where(_sagas.id.in_(select(summaries.c.id).where(summaries.c.source == selection.source)))
     if (outdated := selection.outdated) and not (outdated.ids or any(outdated.fingerprints.values())):
         query = query.where(false())
     elif outdated:
         is_named = _sagas.id.in_(_literals(outdated.ids))
-        query = query.where(((_sagas.state == "completed") & _has_one_of(outdated.fingerprints)) | is_named)
+        is_completed = _sagas.state + "" == "completed"  # Nearly all are, so the index of states is a detour.
+        query = query.where((is_completed & _has_one_of(outdated.fingerprints)) | is_named)
     return query
 
 

@@ -48,9 +48,11 @@ class SagaRow(NamedTuple):
     fingerprint: str | None
     """Of the steps that made the committed revision, if they have versions, and of what its conversion depends on."""
     folded_name: str
-    """For searches, because the two databases disagree on the case of letters outside ASCII."""
+    """For searches, because the two databases disagree on letters outside ASCII."""
     notifying: bool
     """A webhook has yet to take one of its outcomes. That does not make it `busy`."""
+    source: str | None
+    """The key of the source that it is mirrored from. Only its summary's is indexed, since that seldom changes."""
 
     def sent_times(self) -> dict[str, float | None]:
         return _decode_waits(self.waits)

@@ -71,6 +71,7 @@ sagas = Table(
     Column("fingerprint", Text),
     Column("folded_name", Text, nullable=False),
     Column("notifying", Boolean, nullable=False),
+    Column("source", Text),
     Index("sagas_by_cause", "state", "code"),
     Index("sagas_by_time", "updated_at", "id"),
 )

@@ -14,13 +14,14 @@ def files(count, status="gone", *, name=None, **fields):
     return [FileRow(each, "drive", each, content=content, status=status, **fields) for each, content in ids]
 
 
-def judged(due, rest, policy=Policy(), *, is_asked=False):  # noqa: B008
+def judged(due, rest, policy=Policy(), *, is_asked=False, allowed=()):  # noqa: B008
     def count_staying(seen_at, added_before, limit):
         present = (row for row in rest if row.status == "mirrored" and row.added_at <= seen_at)
         return min(limit, sum(row.returned_at <= seen_at or row.added_at < added_before for row in present))
 
     others = [row for row in rest if row.status != "mirrored"]
-    return judge_removals(Removals(due, others, [*due, *rest], count_staying), policy, NOW, is_asked=is_asked)
+    removals = Removals(due, others, [*due, *rest], count_staying, dict(allowed))
+    return judge_removals(removals, policy, NOW, is_asked=is_asked)
 
 
 def verdicts(due, *arguments, **options):
@@ -42,6 +43,15 @@ def test_a_hold_stays_whatever_the_mirror_becomes_until_a_person_allows_it():
     assert verdicts(held, rest, is_asked=True) == verdicts(held, rest, Policy(max_delete=11), is_asked=True) == {"held"}
     assert verdicts(held, rest, WATCH._replace(max_delete=12)) == {"held"}
     assert verdicts(held, rest, Policy(max_delete=12), is_asked=True) == {"allowed"}
+
+
+def test_a_hold_that_is_allowed_frees_its_own_files_in_the_name_of_who_asked_and_no_others():
+    seen, later = files(12, "held", name="seen", counted_at=7), files(12, "held", name="later", counted_at=8)
+    newly_gone = files(30, counted_at=7)
+    rows = judged([*seen, *later, *newly_gone], [], WATCH, allowed={7: "ada"})
+    assert {row.id: row.allowed_by for row in rows if row.status != "held"} == {row.id: "ada" for row in seen}
+    held_again = [row for row in rows if row.status == "held"]
+    assert verdicts(held_again, [], WATCH, allowed={7: "ada"}) == {"held"}
 
 
 def test_a_move_does_not_count_but_a_copy_that_was_always_there_is_no_move():

@@ -2,7 +2,7 @@ import pytest
 
 from tests.http.served import Served
 from tests.servers.broker_fixtures import postgres, rabbitmq  # noqa: F401
-from tests.servers.store_fixtures import pouchdb  # noqa: F401
+from tests.servers.store_fixtures import moto, pouchdb  # noqa: F401
 
 
 @pytest.fixture(scope="session")

@@ -53,6 +53,22 @@ def test_pictures_links_tables_and_footnotes_are_shown():
         assert piece in html
 
 
+@pytest.mark.parametrize(
+    "address", ["tel:+4930123", "ftp://example.com/a", "ftps://example.com", "mailto:a@example.com"]
+)
+def test_every_link_that_a_converter_keeps_works(address):
+    assert f'href="{address}"' in shown(f"[a]({address})")
+
+
+@pytest.mark.parametrize("margin", ["", "> "])
+@pytest.mark.parametrize("inner", ["     - Item.", "     7. Item.", "     Item.\n"])
+def test_a_page_that_starts_inside_a_nested_list_goes_on_with_it(margin, inner):
+    lines = "\n".join(["1. Outer", "   - Middle", "", *[inner] * 7000]).split("\n")
+    found = [shown(page) for page in pages("".join(f"{margin}{line}\n" for line in lines))]
+    assert len(found) > 1 and not any("<pre>" in page for page in found)
+    assert sum(len(re.findall(r"(?:<li>|<p>)Item\.</", page)) for page in found) == 7000
+
+
 @pytest.mark.parametrize("unit", ["A paragraph.\n\n", "a line\n", "word ", "語"])
 @pytest.mark.parametrize("size", [0, 100, PAGE_BYTES, PAGE_BYTES + 20, 3 * PAGE_BYTES + 40_000])
 def test_pages_are_short_and_add_up_to_the_whole(unit, size):
@@ -88,6 +104,8 @@ def test_code_that_goes_over_pages_stays_code_and_what_follows_does_not():
     [
         (r"$$a_{1} * b_{2} * \\ c$$ so", r"<p><code>$$a_{1} * b_{2} * \\ c$$</code> so</p>"),
         (r"From $5 to $6, or 7 \$", "<p>From $5 to $6, or 7 $</p>"),
+        ("2$a*b*c$ and $d*e*f$2", "<p>2<code>$a*b*c$</code> and <code>$d*e*f$</code>2</p>"),
+        ("$5-$6, *or* $2*x*y$", "<p>$5-$6, <em>or</em> <code>$2*x*y$</code></p>"),
         ("A mark whose note is on another page[^7]", "<p>A mark whose note is on another page<sup>[7]</sup></p>"),
     ],
 )

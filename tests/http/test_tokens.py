@@ -5,11 +5,13 @@ import re
 import time
 from pathlib import Path
 from types import SimpleNamespace
+from typing import get_args
 
 import pytest
 from fastapi.routing import iter_route_contexts
 
 from docsaga.http.app import build_app
+from docsaga.reports.sources import Condition
 from tests.http.documents import png, word_file
 from tests.http.served import Served, eventually
 from tests.servers.process import fresh_name
@@ -55,6 +57,7 @@ ALLOWED = {
     "GET /documents/{id}": ALL,
     "GET /documents/{id}/replay": ALL,
     "GET /sources": ALL,
+    "GET /sources/{name}/files": ALL,
     "GET /participants": set(ROLES),
     "GET /dead-letters": {"admin"},
     "GET /metrics": set(ROLES),
@@ -63,6 +66,8 @@ ALLOWED = {
     "GET /api/sources": ALL,
     "GET /api/sources/{name}/files": ALL,
     "POST /api/sources/{name}/sync": ADMINS,
+    "POST /api/sources/{name}/allow": ADMINS,
+    "POST /api/sources/{name}/dismiss": ADMINS,
     "GET /api/counts": ALL,
     "GET /api/stream": ALL,
     "GET /api/documents": ALL,
@@ -75,6 +80,7 @@ ALLOWED = {
     "GET /api/documents/{id}/pictures/{name}": ALL,
     "GET /api/documents/{id}/results": ALL,
     "GET /api/documents/{id}/zip": ALL,
+    "GET /api/documents/{id}/original": REVIEWERS,
     "POST /api/documents/{id}/signal": REVIEWERS,
     "POST /api/documents/{id}/retry": ADMINS,
     "POST /api/documents/{id}/reconvert": ADMINS,
@@ -136,6 +142,7 @@ def call(company, token, route, saga_id, source):
         "POST /upload": {"files": {"file": ("note.txt", b"Words")}},
         "POST /api/documents/{id}/signal": {"json": {"step": "approval"}},
         "POST /api/documents/{id}/reconvert": {"params": {"outdated": True}},
+        "POST /api/sources/{name}/allow": {"params": {"hold": "none"}},
     }.get(route, {"params": {"wait": 0}} if route.endswith("/stream") else {})
     return company.ask(token, route.format(id=saga_id, name="001.png" if "pictures" in route else source), **options)
 
@@ -153,8 +160,10 @@ def test_every_route_holds_every_token_to_its_role_and_its_sources(company):
             if token not in allowed:
                 assert (response.status_code, response.json()["code"]) == (403, "forbidden"), (route, token)
             else:
-                is_too_late = route.endswith(("/signal", "/cancel"))
-                assert response.status_code in ((409,) if is_too_late else (200, 202, 204)), (route, token)
+                is_too_late = route.endswith(("/signal", "/cancel", "/allow", "/dismiss"))
+                is_reviewed = route.endswith("/original") and token not in ADMINS
+                expected = (409,) if is_too_late else (410,) if is_reviewed else (200, 202, 204)
+                assert response.status_code in expected, (route, token)
             if token in LIMITED:
                 assert not re.search(r"salaries|personnel|\bhr\b", response.text), (route, token)
             if token in LIMITED and "{" in route:
@@ -227,6 +236,7 @@ def test_skipped_and_withdrawn_files_are_for_admins_only(company):
     (company.folder / "wiki" / "dismissal.txt").unlink()
     company.api.delete(f"/api/documents/{withdrawn}?wait=100").raise_for_status()
     paths = ("/", "/sources", "/api/sources", "/api/sources/wiki/files", "/api/documents", "/api/stream?wait=0")
+    paths += tuple(f"/sources/wiki/files?condition={each}" for each in get_args(Condition))
     for token in ALL:
         seen = "".join(company.ask(token, f"GET {path}").text for path in paths)
         assert ("layoffs" in seen, "dismissal" in seen) == (token == "admin", token in ADMINS), token
@@ -254,6 +264,17 @@ def test_the_console_says_who_is_signed_in_and_offers_only_what_they_may_do(comp
         r'id="(drop)"|id="([a-z]+)[^>]*data-(?:post|delete)|"(/participants|/dead-letters)"', "".join(pages)
     )
     assert {"".join(each) for each in controls} - {"retry"} == offered
+
+
+def test_a_reviewer_gets_an_original_only_while_it_waits_and_a_reader_never(company):
+    saga_id = company.waiting()
+    route, name = f"GET /api/documents/{saga_id}/original", company.status(saga_id)["name"]
+    assert company.ask("wiki-reviewer", route).text == name
+    assert {
+        token for token in ALL if "the original" in company.ask(token, f"GET /documents/{saga_id}").text
+    } == REVIEWERS
+    company.api.post(f"/api/documents/{saga_id}/signal?wait=100", json={"step": "approval"})
+    assert {token for token in ALL if company.ask(token, route).is_success} == ADMINS
 
 
 def test_the_log_the_console_and_a_later_step_know_who_approved(company):

@@ -7,7 +7,7 @@ from fastapi import Response
 from msgspec import UNSET, Struct, UnsetType, json
 from msgspec.structs import asdict
 
-from docsaga.events.log.mirrors import source_names
+from docsaga.events.log.mirrors import read_sources
 from docsaga.events.log.reading import Status
 from docsaga.events.summary import State, Summary, moment
 from docsaga.http.context import AppContext
@@ -98,10 +98,14 @@ def document_status(status: Status, activity: Activity) -> DocumentStatus:
 
 def listed_documents(context: AppContext, statuses: Sequence[Status]) -> list[ListedDocument]:
     activity, reasons = Activity(context.reader), why_outdated(context.resources, statuses)
-    mirrors = source_names(context.resources.database, [row.id for row, _ in statuses])
+    names: dict[str | None, str] = {row.key: row.name for row in read_sources(context.resources.database)}
     return [
-        ListedDocument(**asdict(each), mirror=mirrors.get(each.id, UNSET), outdated=reasons.get(each.id, UNSET))
-        for each in (document_status(status, activity) for status in statuses)
+        ListedDocument(
+            **asdict(document_status(each, activity)),
+            mirror=names.get(each.row.source, UNSET),
+            outdated=reasons.get(each.row.id, UNSET),
+        )
+        for each in statuses
     ]
 
 

@@ -11,7 +11,7 @@ from docsaga.http.api.parameters import AfterPath, Text
 from docsaga.http.api.shapes import as_json
 from docsaga.http.context import Context
 from docsaga.http.problems import ProblemError
-from docsaga.http.sources import source_called, sources_of
+from docsaga.http.sources import source_called, statuses_of
 from docsaga.reports.sources import NOT_CURRENT, Condition, Difference, SourceStatus, name_of_hold
 
 router = APIRouter(tags=["Sources"], default_response_class=Response)
@@ -20,7 +20,7 @@ router = APIRouter(tags=["Sources"], default_response_class=Response)
 @router.get("/api/sources", responses={200: answer("By name", list[SourceStatus])})
 def list_sources(context: Context) -> Response:
     """The sources that `sync` mirrors, each with the counts of its files and its last pass."""
-    return as_json([each.status() for each in sources_of(context)])
+    return as_json(statuses_of(context))
 
 
 @router.get("/api/sources/{name}/files", responses={200: answer("By path", list[Difference])})
@@ -39,7 +39,7 @@ def list_files(
 def sync_source(context: Context, name: str) -> Response:
     """Asks the process that watches the source for a pass now."""
     update_source(context.resources.database, source_called(context, name).row.key, wanted_at=time.time())
-    return as_json(source_called(context, name).status(), 202)
+    return as_json(statuses_of(context, name)[0], 202)
 
 
 @router.post("/api/sources/{name}/allow", status_code=202, responses={202: answer("It is in the log", SourceStatus)})
@@ -52,7 +52,7 @@ def allow_removals(
         detail = f"The removals that {name} holds back have changed, so none was allowed. Look at them again."
         raise ProblemError(409, "hold_changed", detail)
     files.allow([each.at for each in holds if not each.allowed_by], context.token.name, time.time())
-    return as_json(source_called(context, name).status(), 202)
+    return as_json(statuses_of(context, name)[0], 202)
 
 
 @router.post("/api/sources/{name}/dismiss", status_code=204, responses={204: {"description": "It is dismissed"}})

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from fastapi import APIRouter, Request, Response
 from starlette.datastructures import QueryParams
 
-from docsaga.events.log.reading import Selection
+from docsaga.events.log.reading import Selection, Status
 from docsaga.events.summary import State, moment
 from docsaga.http.api.changes import retriable
 from docsaga.http.api.documents import counts, cursor_at, position_of
@@ -39,17 +39,18 @@ def documents_page(
     chips |= {code: by_cause[code] for code in selection.codes}
     found = reader.latest(selection, _DOCUMENTS_A_PAGE + 1, position)
     listed, may_manage = found[:_DOCUMENTS_A_PAGE], context.token.may("manage")
+    query, may_reconvert = request.query_params, may_manage and selection.outdated and found and not position
     newer = reader.position_after(selection, position, _DOCUMENTS_A_PAGE) if position else None
     return page(
         "documents.html",
         context.token,
-        query=request.query_params,
+        query=query,
         selection=selection,
         by_state=by_state,
         causes=chips,
         more_causes=len(by_cause.keys() - chips),
-        bulk_retry=_bulk_retry(context, selection, request.query_params) if may_manage else None,
-        bulk_reconvert=_bulk_reconvert(context, selection, request.query_params) if may_manage else None,
+        bulk_retry=_bulk_retry(context, selection, query) if may_manage else None,
+        bulk_reconvert=_bulk_reconvert(context, selection, by_state, found[0], query) if may_reconvert else None,
         sources=[each.row for each in sources_of(context) if each.row.key],
         documents=list(zip((each.row.name for each in listed), listed_documents(context, listed), strict=True)),
         setbacks=setbacks(reader, [each.row for each in listed]),
@@ -77,9 +78,11 @@ def _bulk_retry(context: AppContext, selection: Selection, query: QueryParams) -
     return _bulk(*context.reader.count_runnable(chosen), query) if chosen else None
 
 
-def _bulk_reconvert(context: AppContext, selection: Selection, query: QueryParams) -> _Bulk | None:
-    """Only for a list of outdated documents, since counting those takes time."""
-    return _bulk(*context.reader.count_selected(selection), query) if selection.outdated else None
+def _bulk_reconvert(
+    context: AppContext, selection: Selection, by_state: Counter[str], latest: Status, query: QueryParams
+) -> _Bulk | None:
+    count = sum(context.reader.counts(selection).values()) if selection.states or selection.codes else by_state.total()
+    return _bulk(count, latest.row.updated_at, query)
 
 
 def _bulk(count: int, latest: float | None, query: QueryParams) -> _Bulk | None:

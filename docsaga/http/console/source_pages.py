@@ -6,7 +6,7 @@ from docsaga.events.summary import moment
 from docsaga.http.api.parameters import AfterPath
 from docsaga.http.console.rendering import page
 from docsaga.http.context import Context
-from docsaga.http.sources import source_called, sources_of
+from docsaga.http.sources import source_called, statuses_of
 from docsaga.reports.sources import Condition, SourceStatus
 
 _FILES_A_PAGE = 100
@@ -28,7 +28,7 @@ router = APIRouter()
 
 @router.get("/sources")
 def sources_page(context: Context, dismissed: bool = False) -> Response:
-    statuses = [each.status() for each in sources_of(context)]
+    statuses = statuses_of(context)
     shown = [each for each in statuses if dismissed or not each.dismissed_by]
     hidden = len(statuses) - len(shown)
     return page("sources.html", context.token, sources=shown, hidden=hidden, health=_health, moment=moment)
@@ -40,7 +40,7 @@ def files_page(
 ) -> Response:
     source = source_called(context, name)
     # The hold is read first, so that it stands for no file which was held after the list was made.
-    status = source.status(with_outdated=False)
+    status = source.status(outdated={})
     found = source.files_in([condition], after, _FILES_A_PAGE + 1)
     return page(
         "files.html",

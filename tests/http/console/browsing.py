@@ -1,7 +1,8 @@
 """What the tests do in a page."""
 
-from tests.http.served import eventually
+from tests.http.served import TOKEN, eventually
 
+PATIENCE_MILLISECONDS = 60_000
 PHONE = {"width": 375, "height": 700}
 
 
@@ -39,3 +40,25 @@ def requests_of(server, saga_id):
 
 def expect_no_sideways_scroll(page):
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def signed_in(page, server):
+    """No page may ask another address for anything, or have a script fail."""
+    faults = []
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "console": lambda line: "Content Security Policy" in line.text and faults.append(line.text),
+        "request": lambda request: request.url.startswith(server.url) or faults.append(request.url),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
+    page.set_default_timeout(PATIENCE_MILLISECONDS)
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.request.post("/session", headers={"Authorization": f"Bearer {TOKEN}"})
+    page.context.set_offline(False)
+    yield page
+    page.evaluate("addEventListener('pagehide', () => sessionStorage.clear())")
+    page.context.set_offline(True)  # So that it asks nothing of the server until its next test.
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
+    assert faults == []

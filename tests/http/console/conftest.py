@@ -2,17 +2,23 @@ import shutil
 from functools import cache
 from pathlib import Path
 
+import msgspec
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.http.served import SETTINGS, TOKEN, Served
+from tests.http.console.browsing import PATIENCE_MILLISECONDS, signed_in
+from tests.http.served import SETTINGS, Served
 from tests.servers.process import LOOPBACK, free_port
 
-_PATIENCE_MILLISECONDS = 60_000
 _MORE_SETTINGS = f"""
 [sync.drive]
 source = "drive"
 to = ["archive"]
+pipeline = "approved"
+
+[sync.inbox]
+source = "inbox:in"
+to = ["website"]
 pipeline = "approved"
 
 [pipelines.checked]
@@ -27,7 +33,7 @@ url = "http://{LOOPBACK}:{free_port()}/nobody-listens"
 states = ["waiting"]
 """
 
-expect.set_options(timeout=_PATIENCE_MILLISECONDS)
+expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
 
 @pytest.fixture(scope="package")
@@ -39,13 +45,24 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def front(tmp_path_factory, rabbitmq, postgres):
+def bucket(moto):
+    """The settings of the bucket that `front` mirrors."""
+    table = moto.table()
+    moto.client().create_bucket(Bucket=table["bucket"])
+    return table
+
+
+@pytest.fixture(scope="package")
+def front(tmp_path_factory, rabbitmq, postgres, bucket):
     """A `serve --front-only`, with another process to do the work. Tests may prune its documents."""
     folder = tmp_path_factory.mktemp("front")
     addresses = {"DOCSAGA_BROKER_URL": rabbitmq.new_vhost(), "DOCSAGA_DATABASE_URL": postgres.new_database()}
     (folder / "drive").mkdir()
-    worker = Served(folder, SETTINGS + _MORE_SETTINGS, **addresses)
-    with worker, Served(folder, SETTINGS + _MORE_SETTINGS, options=["--front-only"], **addresses) as served:
+    settings = SETTINGS + _MORE_SETTINGS + msgspec.toml.encode({"stores": {"inbox": bucket}}).decode()
+    with (
+        Served(folder, settings, **addresses),
+        Served(folder, settings, options=["--front-only"], **addresses) as served,
+    ):
         yield served
 
 
@@ -57,36 +74,15 @@ def page_of(browser):
 
 @pytest.fixture
 def page(page_of, server):
-    yield from _signed_in(page_of(server), server)
+    yield from signed_in(page_of(server), server)
 
 
 @pytest.fixture
 def front_page(page_of, front):
-    yield from _signed_in(page_of(front), front)
+    yield from signed_in(page_of(front), front)
 
 
 @pytest.fixture(params=[("server", "page"), ("front", "front_page")], ids=["embedded", "front-only"])
 def either(request):
     """A server of each kind, and a page of it."""
     return tuple(map(request.getfixturevalue, request.param))
-
-
-def _signed_in(page, server):
-    """No page may ask another address for anything, or have a script fail."""
-    faults = []
-    listeners = {
-        "pageerror": lambda error: faults.append(error),
-        "console": lambda line: "Content Security Policy" in line.text and faults.append(line.text),
-        "request": lambda request: request.url.startswith(server.url) or faults.append(request.url),
-    }
-    for event, listener in listeners.items():
-        page.on(event, listener)
-    page.set_default_timeout(_PATIENCE_MILLISECONDS)
-    page.set_viewport_size({"width": 1280, "height": 720})
-    page.request.post("/session", headers={"Authorization": f"Bearer {TOKEN}"})
-    page.context.set_offline(False)
-    yield page
-    page.context.set_offline(True)  # So that it asks nothing of the server until its next test.
-    for event, listener in listeners.items():
-        page.remove_listener(event, listener)
-    assert faults == []

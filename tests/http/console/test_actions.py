@@ -28,10 +28,14 @@ def slow_double_click(page, name, successor):
     page.mouse.up(click_count=2)
 
 
-def test_a_double_click_on_cancel_or_retry_acts_once(page, server):
+def test_a_cancel_asks_first_and_a_double_click_on_it_or_on_retry_acts_once(page, server):
     saga_id, hold = server.reviewed("hold")
     page.goto(f"/documents/{saga_id}")
-    slow_double_click(page, "Cancel", "Retry")
+    button(page, "Cancel").click()
+    button(page, "Go back").click()
+    assert requests_of(server, saga_id) == ["submit"]
+    button(page, "Cancel").click()
+    slow_double_click(page, "Cancel the run", "Retry")
     slow_double_click(page, "Retry", "Cancel")
     hold.unlink()
     expect_state(page, "completed")
@@ -54,7 +58,7 @@ def test_a_cancel_says_what_is_left_until_all_is_undone(either):
     eventually(lambda: "approval is being worked on" in server.api.get(f"/api/documents/{saga_id}/events").text)
     hold_undo = server.tell_review("hold-undo", server.status(saga_id)["name"])
     page.goto(f"/documents/{saga_id}")
-    button(page, "Cancel").click()
+    confirm(page, "Cancel")
     expect(page.locator("#leftovers li")).to_contain_text(["In archive: 2 pictures", "In website: 2 pictures"])
     expect(page.get_by_role("complementary")).not_to_contain_text("Nothing is delivered")
     assert len(server.delivered(saga_id)) == 4

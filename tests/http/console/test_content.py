@@ -3,7 +3,7 @@ import socket
 import pytest
 from playwright.sync_api import expect
 
-from tests.http.console.browsing import choose, expect_loaded, expect_state
+from tests.http.console.browsing import PHONE, choose, expect_loaded, expect_state
 from tests.http.documents import slides, word_file
 from tests.servers.process import LOOPBACK, fresh_name
 
@@ -18,6 +18,26 @@ def test_every_page_of_a_long_sheet_has_its_header_with_the_pager_and_the_scroll
     expect(page.get_by_label("Page").first).to_be_in_viewport()
     expect(page.locator(".prose th")).to_have_text(header)
     assert page.locator(".prose table").bounding_box()["height"] < page.viewport_size["height"]
+    expect(page.locator(".prose thead")).to_have_css("position", "sticky")
+    for tab in ("Events", "Markdown"):
+        page.get_by_role("link", name=tab).click()
+        expect(page.locator("#tabs [aria-current]")).to_contain_text(tab)
+    expect(page.get_by_label("Page").first).to_have_value("2")
+
+
+def test_a_tall_header_does_not_cover_its_rows(page, server):
+    header = ["explanation " * 59, *(f"Account{column}" for column in range(30))]
+    rows = "\n".join(",".join(map(str, range(row, row + 31))) for row in range(40))
+    content = f"{','.join(header)}\n{rows}".encode()
+    page.goto(f"/documents/{server.finish(content, name=f'{fresh_name()}.csv')['id']}")
+    page.locator(".prose tr:last-child td").first.hover()  # It waits until nothing is in the way.
+    expect(page.locator(".prose thead")).to_have_css("position", "static")
+
+
+def test_on_a_phone_warnings_come_before_the_text(page, server):
+    page.set_viewport_size(PHONE)
+    page.goto(f"/documents/{server.finish(b'Text', name=f'{fresh_name()}.txt', pipeline='reviewed')['id']}")
+    assert page.locator("#warnings").bounding_box()["y"] < page.locator("#content").bounding_box()["y"]
 
 
 def test_formulas_and_footnotes_keep_their_text(page, server):
@@ -25,6 +45,17 @@ def test_formulas_and_footnotes_keep_their_text(page, server):
     page.goto(f"/documents/{server.finish(text.encode(), name=f'{fresh_name()}.md')['id']}")
     expect(page.locator(".prose code")).to_have_text(r"$m_{a} \, n_{b} \{x\}$")
     expect(page.locator(".prose dd p")).to_have_text(["First.", "Second part."])
+
+
+def test_a_search_ignores_accents_and_the_order_of_words(either):
+    (server, page), word = either, fresh_name()
+    for name in ("Отчёт", "ДОГОВОР поставки №7", "договор №9"):
+        server.finish(b"Text", name=f"{name} {word}.txt")
+    for search, found in (("отчет", "Отчёт"), ("№7 договор", "ДОГОВОР поставки №7")):
+        page.goto("/")
+        page.get_by_role("searchbox").fill(f"{word} {search}")
+        page.keyboard.press("Enter")
+        expect(page.locator("td.name a")).to_have_text([f"{found} {word}.txt"])
 
 
 def test_new_events_leave_a_selection_in_the_preview_alone(page, server):
@@ -67,6 +98,8 @@ def test_text_from_right_to_left_keeps_its_direction_after_a_page_marker(page, s
 
 
 def test_backticks_in_a_name_stay_in_its_error(page, server):
-    status = server.finish(b"", name=(name := f"a`b`{fresh_name()}.docx"))
+    status = server.finish(b"", name=(name := f"a `b` {fresh_name()}.docx"))
     page.goto(f"/documents/{status['id']}")
     expect(page.locator(".notice.failed")).to_contain_text(f"{name} is empty.")
+    page.goto("/documents/nothing")
+    expect(page.locator("main code")).to_have_text("docsaga status")

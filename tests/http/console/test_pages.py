@@ -1,3 +1,4 @@
+import re
 import time
 
 from playwright.sync_api import expect
@@ -64,17 +65,13 @@ def test_while_a_steps_service_is_down_the_list_and_the_participants_say_so_thro
     assert server.finish(b"text", name=f"{fresh_name()}.txt", pipeline="reviewed")["state"] == "completed"
 
 
-def test_a_source_leads_to_its_failed_file_and_is_synced_on_request(front_page, front):
-    def last_pass():
-        return front.api.get("/api/sources").json()[0]["last_pass"]
-
-    page, path = front_page, front.folder / "drive" / f"{fresh_name()}.docx"
-    path.write_bytes(b"PK\3\4 and no more")
-    before = eventually(lambda: (last := last_pass()) and last["failed"] + last["failed_before"] and last)
-    page.goto("/sources")
-    expect(page.get_by_role("link", name="1 file failed")).to_be_visible()
-    button(page, "Sync now").press("Enter")
-    eventually(lambda: last_pass()["at"] != before["at"])
-    refresh(page)
-    expect(page.get_by_role("link", name="1 file failed")).to_be_visible()
-    expect(button(page, "Sync now")).to_be_focused()
+def test_a_proxy_whose_server_is_down_is_blamed_and_not_the_token(page):
+    page.goto("/")
+    with page.route("**/session", lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>")):
+        button(page, "Sign out").click()
+        expect(page.locator("#toasts")).to_have_text(re.compile(r"still signed in.*not available \(502\)"))
+        page.context.clear_cookies()
+        page.reload()
+        page.get_by_label("Token").fill(TOKEN)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text("not available (502)")

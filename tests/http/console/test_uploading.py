@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.http.console.browsing import PHONE, button, choose, expect_loaded
-from tests.http.served import EXAMPLES
+from tests.http.served import EXAMPLES, TOKEN
 from tests.servers.process import fresh_name
 
 
@@ -72,3 +72,23 @@ def test_a_batch_that_failed_is_counted_and_sent_again(page):
     button(page, "Send 5 again").click()
     expect(status).to_have_text("5 files: 5 accepted")
     expect(page.get_by_role("row").filter(has_text=word)).to_have_count(5)
+
+
+def test_a_failure_is_reported_during_a_search_and_the_report_outlasts_its_link_and_a_new_sign_in(page):
+    word = fresh_name()
+    page.goto("/?q=nothing-has-this-name")
+    drop(page, [(f"{word}-empty.docx", 0), (f"{word}.txt", 1)])
+    panel = page.get_by_role("region", name="Uploads")
+    expect(panel.get_by_role("status")).to_have_text(report := "2 files: 1 accepted, 1 failed")
+    expect(panel).to_contain_text(f"{word}-empty.docx failed. It is empty.")
+    panel.get_by_role("link").click()
+    page.get_by_role("link", name="Documents", exact=True).click()
+    expect(panel.get_by_role("status")).to_have_text(report)
+    page.wait_for_load_state()
+    button(page, "Sign out").click()
+    page.get_by_label("Token").fill(TOKEN)
+    page.keyboard.press("Enter")
+    expect(panel.get_by_role("status")).to_have_text(report)
+    button(page, "Close").click()
+    page.reload()
+    expect(panel).to_be_hidden()

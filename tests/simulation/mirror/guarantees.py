@@ -15,6 +15,7 @@ from tests.simulation.mirror.destinations import Folder, stem_of
 
 FRESH_LOOK = "12. A removal needs a fresh look that finds the file gone"
 HELD = "12. A removal that is held back stays so"
+ALLOWED = "12. An admin allows only the removals that they have seen"
 CONVERGES = "14. A mirror converges, or says where it differs"
 TRUE = "14. What is reported is true"
 PRIVATE = "15. Nothing reaches more people than its source does"
@@ -28,6 +29,10 @@ class Referee:
         """By path, the step in which the wrong share took its place."""
         self._held = {}
         """By path, the step in which it was seen to be held."""
+        self._holds = {}
+        """By path, the step since which its row has been held without a break."""
+        self._allowed = set()
+        """The paths that an admin has seen held, and allowed."""
         self._contents = {}
         self._has_pruned = False
         self._adopted = set()
@@ -70,7 +75,9 @@ class Referee:
         is_protected = len(away) > max(self.world.few_removals, len(self.protected) - len(away))
         since = (self.protected if is_protected and path in self.protected else self._held).get(path)
         is_held = since is not None and max(each.get(path, -1) for each in (drive.returned_at, drive.hidden_at)) < since
-        require(not is_held or self.world.has_allowed or self._has_arrived(content, path), HELD, path)
+        is_allowed = self.world.has_allowed or path in self._allowed
+        require(not is_held or is_allowed or self._has_arrived(content, path), HELD, path)
+        require(request.actor != "ada" or path in self._allowed, ALLOWED, path)
 
     def _has_arrived(self, sha256, path):
         """Under another path. The mirror may have seen it there, though it has gone from there too by now."""
@@ -90,16 +97,25 @@ class Referee:
             people.lost_edits.add(stem_of(key))
             del people.edits[location, key]
 
+    def held_now(self):
+        return dict(self._holds)
+
+    def note_allowance(self, seen):
+        """A file that has come back since, and is held again, is not what the admin saw."""
+        self._allowed |= {path for path, step in seen.items() if self._holds.get(path) == step}
+
     def note_holds(self):
-        held = {
-            keys.raw_path(path)
-            for (path,) in self.world.system.database.raw.execute("SELECT path FROM files WHERE status = 'held'")
-        }
+        query = "SELECT path, status FROM files WHERE status IN ('held', 'allowed')"
+        leaving = {keys.raw_path(path): status for path, status in self.world.system.database.raw.execute(query)}
+        held = {path for path, status in leaving.items() if status == "held"}
+        self._holds = {path: self._holds.get(path, self.world.step) for path in held}
+        self._allowed &= leaving.keys()
         for path in held - self._held.keys():
             self._held[path] = self.world.step
         for path in [each for each in self._held if each not in held]:
             if (
                 self.world.has_allowed
+                or path in self._allowed
                 or self.drive.returned_at.get(path, -1) >= self._held[path] - 1
                 or self.drive.hidden_at.get(path, -1) >= self._held[path] - 1
                 or self._is_deleted(path)
@@ -203,6 +219,8 @@ class Referee:
         allowed = {"current"} if not faults else set()
         if content.startswith("locked") or (faults and self.drive.is_restricted(keys.raw_path(path))):
             allowed |= {"held"}
+        if _id(keys.raw_path(path)) in world.rejected:
+            allowed |= {"rejected"}
         if content.startswith(("broken", "locked")) or _id(keys.raw_path(path)) in world.rejected:
             allowed |= {"failed", *(["missing"] if stem in world.people.touched or world.was_restored else [])}
         if is_edited:

@@ -47,3 +47,12 @@ def test_it_catches_a_path_that_is_not_looked_at_again_after_its_run(monkeypatch
 
     monkeypatch.setattr(worker, "decide", forgetful)
     assert is_caught_by("14. ")
+
+
+def test_it_catches_an_allowance_that_frees_a_later_hold(monkeypatch):
+    def judge_loosely(given, policy, now, is_asked):
+        every_hold = {row.counted_at: "ada" for row in given.due if given.allowed_holds}
+        return removals.judge_removals(given._replace(allowed_holds=every_hold), policy, now, is_asked=is_asked)
+
+    monkeypatch.setattr(reconciler, "judge_removals", judge_loosely)
+    assert is_caught_by(guarantees.ALLOWED)

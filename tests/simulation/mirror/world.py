@@ -43,6 +43,7 @@ _FAULTS |= {
     "password": 0.2,
     "pruned history": 0.2,
     "forget": 0.3,
+    "allowance": 0.5,
 }
 _MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
@@ -60,6 +61,7 @@ class World:
         self.few_removals = FEW_REMOVALS
         self.has_allowed = self.was_restored = False
         self.rejected = set()
+        self._seen_holds, self._seen_paths = [], {}
         self._reconciler = self._last_pass = None
         self._is_calm = False
 
@@ -89,6 +91,11 @@ class World:
                 for _ in range(STEPS_A_ROUND):
                     self._chaos_step()
             self._calm()
+            self._look_at_holds()
+            if self._seen_holds and self.random.random() < 0.5:
+                self._allow()
+                self._calm()
+                require(not self.referee.files.with_status("held"), CONVERGES, "An admin has allowed every hold")
             if self.referee.files.with_status("held"):
                 self.has_allowed = True
                 self._start(max_delete=1000)
@@ -154,6 +161,10 @@ class World:
         if self.happens("restart"):
             self._restart()
         self._act_on_a_document()
+        if self.happens("allowance") and self._seen_holds:
+            self._allow()
+        elif self.happens("allowance"):
+            self._look_at_holds()
         system.database.fault = random.choice(FAULTS[1:]) if self.happens("commit fault") else None
         system.database.commits_to_fault = random.randrange(3)
         try:
@@ -187,6 +198,17 @@ class World:
             list(gateway.change([ReconvertDocument(self.random.choice(ids))]))
         if "review" in self.steps and self.random.random() < 0.3:
             self._review(rejects=self.random.random() < 0.2)
+
+    def _look_at_holds(self):
+        self._seen_holds = [each.at for each in self.referee.files.holds()]
+        self._seen_paths = self.referee.held_now()
+
+    def _allow(self):
+        """What the admin saw, however long ago that was."""
+        self.note(f"an admin allows the removal of {sorted(self._seen_paths)}")
+        self.referee.files.allow(self._seen_holds, "ada", self.now)
+        self.referee.note_allowance(self._seen_paths)
+        self._seen_holds = []
 
     def _review(self, *, rejects):
         ids = sorted(self.system.resources.reader.ids(Selection(["waiting"])))
