@@ -3,13 +3,14 @@
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
 _CONTEXT_LINES = 2
 _MAX_PAIRS = 40_000
 """difflib is left only with stretches whose lengths multiply to this, since it takes quadratic time."""
+_RUN_LENGTHS = (1, 4, 16)
 _MAX_BLOCK_LINES = 8
 """Where lines cannot be paired off, each is compared with all that took its place, if those are no more than this."""
 _WORD = re.compile(r"[\u2e80-\u9fff]|\d+(?:[.,]\d+)*|[^\W\u2e80-\u9fff]+|\S")
@@ -67,7 +68,7 @@ def _side(kind: Literal["added", "removed"], own: list[str], others: list[str]) 
 
 
 def matches(old: Sequence[str], new: Sequence[str]) -> list[Match]:
-    """A patience diff: it pairs the rarest items, and then goes on with the stretches between those."""
+    """A patience diff: it pairs the items that are unique, and then goes on with the stretches between those."""
     found: list[Match] = []
     stretches = [(range(len(old)), range(len(new)))]
     while stretches:
@@ -80,7 +81,7 @@ def matches(old: Sequence[str], new: Sequence[str]) -> list[Match]:
         if one and other and len(one) * len(other) <= _MAX_PAIRS:
             blocks = SequenceMatcher(None, one, other, autojunk=False).get_matching_blocks()
             found += ((here[a + step], there[b + step]) for a, b, size in blocks for step in range(size))
-        elif anchors := [(here[a], there[b]) for a, b in _longest_run(_rarest_pairs(one, other))]:
+        elif anchors := [(here[a], there[b]) for a, b in _anchors(one, other)]:
             found += anchors
             starts, ends = [(here.start - 1, there.start - 1), *anchors], [*anchors, (here.stop, there.stop)]
             between = ((range(a + 1, c), range(b + 1, d)) for (a, b), (c, d) in zip(starts, ends, strict=True))
@@ -88,14 +89,28 @@ def matches(old: Sequence[str], new: Sequence[str]) -> list[Match]:
     return sorted(found)
 
 
-def _rarest_pairs(old: Sequence[str], new: Sequence[str]) -> list[Match]:
-    """Of the items that each side has once; or else equally often; or else at all. They pair off in their order."""
-    counts, places = Counter(old), defaultdict[str, list[int]](list)
+def _anchors(old: Sequence[str], new: Sequence[str]) -> list[Match]:
+    """Items that each side has once. Where those are few, as in a table of like rows, it takes runs of items."""
+    if set(old).isdisjoint(new):
+        return []
+    best: list[Match] = []
+    for width in _RUN_LENGTHS:
+        one, other = (
+            [(item, hash(tuple(side[at : at + width]))) for at, item in enumerate(side)] for side in (old, new)
+        )
+        unique = {key for key, count in Counter(one).items() if count == 1}
+        unique &= {key for key, count in Counter(other).items() if count == 1}
+        best = max(best, _longest_run(_pairs(one, other, unique)), key=len)
+        if 2 * len(best) > min(len(old), len(new)):
+            break
+    return best or _longest_run(_pairs(old, new, set(old)))
+
+
+def _pairs(old: Sequence[Hashable], new: Sequence[Hashable], chosen: Container[Hashable]) -> list[Match]:
+    """Equal items pair off in their order."""
+    places = defaultdict[Hashable, list[int]](list)
     for place in reversed(range(len(new))):
         places[new[place]].append(place)
-    common = counts.keys() & places.keys()
-    balanced = {item for item in common if counts[item] == len(places[item])}
-    chosen = {item for item in balanced if counts[item] == 1} or balanced or common
     return [(place, places[item].pop()) for place, item in enumerate(old) if item in chosen and places[item]]
 
 

@@ -51,7 +51,7 @@ def _lines(source: IO[bytes], size: int) -> Iterator[bytes]:
 
 def _open_items(earlier: Iterator[bytes], text: bytes) -> bytes:
     """Stand-ins for the list items that the text starts inside. Without them, its indentation would make it code."""
-    first = _line_start(text.lstrip(b"\n"))
+    first = _line_start(next((line for line in text.split(b"\n") if line.strip(b"> ")), b""))
     if not first[1].replace(b"> ", b"").strip(b">"):
         return b""
     items: list[re.Match[bytes]] = []

@@ -3,7 +3,7 @@ import socket
 import pytest
 from playwright.sync_api import expect
 
-from tests.http.console.browsing import PHONE, choose, expect_loaded, expect_state
+from tests.http.console.browsing import PHONE, button, choose, expect_loaded, expect_state
 from tests.http.documents import slides, word_file
 from tests.servers.process import LOOPBACK, fresh_name
 
@@ -101,5 +101,13 @@ def test_backticks_in_a_name_stay_in_its_error(page, server):
     status = server.finish(b"", name=(name := f"a `b` {fresh_name()}.docx"))
     page.goto(f"/documents/{status['id']}")
     expect(page.locator(".notice.failed")).to_contain_text(f"{name} is empty.")
-    page.goto("/documents/nothing")
-    expect(page.locator("main code")).to_have_text("docsaga status")
+
+
+def test_a_command_in_a_refusal_is_shown_as_code(page, server):
+    saga_id, hold = server.reviewed("hold")
+    page.goto(f"/documents/{saga_id}")
+    button(page, "Cancel").click()
+    hold.unlink()
+    server.status(saga_id, wait=100)
+    button(page, "Cancel the run").click()
+    expect(page.locator("#toasts code")).to_have_text("delete")

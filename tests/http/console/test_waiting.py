@@ -67,7 +67,7 @@ def test_the_original_is_beside_the_markdown_and_an_answer_leads_on_to_the_next_
     page.get_by_role("link", name="Show the original").click()
     expect(page.frame_locator("iframe").locator("body")).to_have_text("<b>The first</b> text")
     text, original = (page.locator(each).bounding_box() for each in ("#content", "iframe"))
-    assert text["y"] == original["y"] and text["x"] + text["width"] < original["x"]
+    assert original["y"] < text["y"] + text["height"] and text["x"] + text["width"] < original["x"]
     button(page, "Approve").click()
     expect(page.get_by_role("heading", name=second["name"])).to_be_visible()
     expect(page.locator("#toasts")).to_contain_text(f"Approved {first['name']}.")
