@@ -231,7 +231,7 @@ class Files:
 
         A reach leaves out the paths that have no document, and perhaps those that have been withdrawn.
         """
-        path = _files.path if self.database.is_sqlite else _files.path.collate("C")
+        path: ColumnElement[str] = _files.path if self.database.is_sqlite else _files.path.collate("C")
         is_walked = bool(limit) and size > _LARGE_GROUP and not group.state
         status, path = (_files.status + "", path) if is_walked else (_files.status, path + "")
         if group.state:

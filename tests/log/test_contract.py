@@ -22,8 +22,9 @@ from docsaga.events.commands import Command, decode_commands
 from docsaga.events.history import SourceNoted
 from docsaga.events.log import codec
 from docsaga.events.log.database import ConflictError, Database, LogError
+from docsaga.events.log.mirrors import Files
 from docsaga.events.log.reading import LogReader, Reach, Selection
-from docsaga.events.log.rows import Recorded, SourceRow, WorkerRow
+from docsaga.events.log.rows import FileRow, Recorded, SourceRow, WorkerRow
 from docsaga.events.log.writing import transaction
 from docsaga.events.plans import Destination, Plan
 from docsaga.events.replies import Failed, Heartbeat, Park, Presence, Succeeded
@@ -287,7 +288,7 @@ def test_an_event_that_could_not_be_read_back_is_never_appended(database):
     ],
 )
 def test_every_lookup_list_and_count_keeps_to_the_readers_reach(database, reach, expected, monkeypatch):
-    monkeypatch.setattr("docsaga.events.log.reading._LARGE_REACH", 1)  # So that some of these are large.
+    monkeypatch.setattr("docsaga.events.log.reading._MANY", 1)  # So that some of these are large.
     origins = {"plain": {}, "adas": {"owner": "ada"}, "bobs": {"owner": "bob"}}
     for saga_id, source in (("page", "wiki"), ("gone", "wiki"), ("pay", "hr")):
         origins[saga_id] = {"mirrored": Mirrored(f"key-of-{source}", saga_id)}
@@ -306,6 +307,25 @@ def test_every_lookup_list_and_count_keeps_to_the_readers_reach(database, reach,
     assert sorted(each.row.id for each in reader.mentioning("a.docx")) == expected
     assert sum(reader.counts(Selection()).values()) == reader.count_runnable(Selection())[0] == len(expected)
     assert reader.ids(Selection(source="key-of-hr")) == [each for each in expected if each == "pay"]
+
+
+@pytest.mark.parametrize("large_group", [0, 100])
+def test_a_group_of_files_is_paged_by_path_and_names_only_what_a_reach_may_know(database, large_group, monkeypatch):
+    monkeypatch.setattr("docsaga.events.log.mirrors._LARGE_GROUP", large_group)
+    paths = {"upper": "B", "lower": "a", "accent": "é", "withdrawn": "c", "no-document": "d"}
+    commit(committer_of(database), *map(submission, list(paths)[:-1]))
+    with database.writing() as connection:
+        connection.execute(text("UPDATE sagas SET state = 'completed'"))
+    files = Files(database, "wiki")
+    rows = [FileRow(each, "wiki", path, status="held", is_closed=path == "c") for each, path in paths.items()]
+    files.save([*rows, FileRow("other", "hr", "b", status="held")])
+    [(group, size)] = files.counts().items()
+
+    def listed(reach, after="", limit=9):
+        return "".join(row.path for row in files.in_group(group, size, reach, after, limit))
+
+    assert (size, listed(None), listed(None, "B", 2)) == (5, "Bacdé", "ac")
+    assert [listed(Reach(("wiki",), None, with_withdrawn=each)) for each in (True, False)] == ["Bacé", "Baé"]
 
 
 def test_a_reader_that_is_limited_to_sources_is_not_told_why_a_worker_is_unwell(database):

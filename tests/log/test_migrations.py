@@ -1,13 +1,18 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from docsaga.events.log import tables
 from docsaga.events.log.database import Database, LogError
+from docsaga.events.log.reading import LogReader, Selection
+from docsaga.migrations import runner
 from docsaga.migrations.runner import migrate, require_current
 
 
@@ -25,6 +30,21 @@ def test_the_migrations_make_the_tables_that_the_code_uses(database):
     expected = {("remove_index", name) for name in partial_indexes}
     expected |= set() if database.is_sqlite else {("add_index", "files_by_path")}
     assert {(kind, each.name) for kind, each in differences} == expected
+
+
+def test_a_name_from_an_older_log_is_found_without_its_accents(address):
+    with closing(Database(address)) as database:
+        with database.writing() as connection:
+            config = Config(attributes={"connection": connection})
+            config.set_main_option("script_location", str(Path(runner.__file__).parent))
+            command.upgrade(config, "0008")
+            columns = (
+                "id, version, state, name, folded_name, pipeline, busy, created_at, updated_at, waits, done, total"
+            )
+            values = "'a', 1, 'failed', 'Łódź Отчёт', 'łódź отчёт', '', false, 0, 0, '{}', 0, 0"
+            connection.execute(text(f"INSERT INTO sagas ({columns}) VALUES ({values})"))
+        migrate(database)
+        assert LogReader(database).ids(Selection(text="ОТЧЕТ lodz")) == ["a"]
 
 
 def test_processes_that_start_together_migrate_once(address):

@@ -13,6 +13,8 @@ _MAX_PAIRS = 40_000
 _RUN_LENGTHS = (1, 4, 16)
 _MAX_BLOCK_LINES = 8
 """Where lines cannot be paired off, each is compared with all that took its place, if those are no more than this."""
+_FEW_WORDS, _ALIKE_SHARE = 2, 1 / 3
+"""A line that keeps fewer of its words is another line, and marks would only point at chance likenesses."""
 _WORD = re.compile(r"[\u2e80-\u9fff]|\d+(?:[.,]\d+)*|[^\W\u2e80-\u9fff]+|\S")
 """A number is one word, and so is each Chinese or Japanese character, since those have no spaces between them."""
 
@@ -30,8 +32,8 @@ class Line(NamedTuple):
         """Its text, and whether each piece has changed. None is marked in a line that shares little with the other."""
         words = list(_WORD.finditer(self.text)) if self.other else []
         kept = {place for place, _ in matches([each[0] for each in words], _WORD.findall(self.other))}
-        pieces, start = [], 0
-        for place, word in enumerate(words if 3 * len(kept) >= len(words) else ()):
+        pieces, start, is_alike = [], 0, len(kept) >= max(_FEW_WORDS, _ALIKE_SHARE * len(words))
+        for place, word in enumerate(words if is_alike else ()):
             if place not in kept and (place == 0 or place - 1 in kept):
                 pieces.append((self.text[start : word.start()], False))
                 start = word.start()
