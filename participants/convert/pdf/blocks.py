@@ -20,6 +20,7 @@ from docsaga.participants.convert.pdf.words import (
     SECTION_NUMBER,
     SERIES,
     SMALLER,
+    UNEVEN_RATIO,
     Phrase,
     is_marker,
 )
@@ -175,9 +176,12 @@ def _are_blocks(left: list[_Item], right: list[_Item], gutter: float, em: float)
     if min(len(lefts), len(rights)) == 1 and pairs:  # A tab in one line, or a stretched space.
         is_term = len(lefts) == 1 and rights[0] is pairs[0][1]
         return (is_term or gutter > MAX_STRETCH_EMS * em) and not any(is_marker(p.words[0].text) for p in lefts)
-    is_river = gutter < MAX_STRETCH_EMS * em and len(pairs) == min(len(lefts), len(rights)) < SERIES
-    if is_river and all(one.length >= PHRASE_WORDS and one.size == other.size for one, other in pairs):
-        return False  # The stretched spaces of two justified lines happen to meet.
+    if (
+        len(pairs) < SERIES
+        and gutter < MAX_STRETCH_EMS * em
+        and any(map(_is_stretched, _rows(sorted(left + right, key=lambda item: item.box.y))))
+    ):
+        return False
     if len(pairs) < max(len(lefts), len(rights)):
         return True
     has_captions = all(_is_label(side[0]) and not _is_label(side[1]) for side in (lefts, rights))
@@ -202,6 +206,12 @@ def _rows(side: list[_Item]) -> list[list[Phrase]]:
             rows.append([])
         rows[-1].append(phrase)
     return [sorted(row, key=lambda phrase: phrase.box) for row in rows]
+
+
+def _is_stretched(row: list[Phrase]) -> bool:
+    """Whether it is one justified line, whose spaces are all as wide as a gutter."""
+    gaps = [after.box.left - before.box.right for before, after in pairwise(w for phrase in row for w in phrase.words)]
+    return len(gaps) >= PHRASE_WORDS and CELL_GAP_EMS * row[0].size < max(gaps) < UNEVEN_RATIO * min(gaps)
 
 
 def _are_level(one: Phrase, other: Phrase) -> bool:

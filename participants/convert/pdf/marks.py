@@ -45,8 +45,13 @@ class _Shape(NamedTuple):
 
 def with_marks(page: Page, words: list[Word]) -> list[Word]:
     """Adds a word for each mark, and takes what drew it out of the page's graphics."""
-    small = [graphic for graphic in page.graphics if max(graphic.box.width, graphic.box.height) <= SIDE_POINTS[1]]
-    small = [graphic for graphic in small if not any(area.touches(graphic.box) for area in page.redactions)]
+    least, most = SIDE_POINTS
+    sides = (
+        (graphic, max(graphic.box[2] - graphic.box[0], graphic.box[3] - graphic.box[1])) for graphic in page.graphics
+    )
+    small = [graphic for graphic, side in sides if least <= side <= most]
+    for area in page.redactions:
+        small = [graphic for graphic in small if not area.touches(graphic.box)]
     if not words or not 0 < len(squares := list(_squares(small))) <= MAX_SHAPES:
         return words
     index = WordIndex(word for word in words if not word.rotation)

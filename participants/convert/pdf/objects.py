@@ -189,6 +189,6 @@ def placed(matrix: tuple[float, ...], left: float, bottom: float, right: float, 
     a, b, c, d, e, f = matrix
     x, y = (left + right) / 2, (bottom + top) / 2
     x, y = a * x + c * y + e, b * x + d * y + f
-    width, height = abs(right - left) / 2, abs(top - bottom) / 2
-    width, height = abs(a) * width + abs(c) * height, abs(b) * width + abs(d) * height
+    width, height = (right - left) / 2, (top - bottom) / 2
+    width, height = abs(a * width) + abs(c * height), abs(b * width) + abs(d * height)
     return Box(x - width, y - height, x + width, y + height)

@@ -33,6 +33,7 @@ from docsaga.participants.convert.pdf.words import (
     Phrase,
     Word,
     lines_of,
+    phrases_by_line,
     phrases_of,
     would_have_fitted,
 )
@@ -108,8 +109,8 @@ class PageLayout:
         zones: list[Zone] | None = None,
     ) -> list[PageBlock]:
         if zones is None:
-            lines = lines_of([word for word in words if not word.rotation])
-            phrases = [p for line in lines for p in phrases_of(line, self._drawing.vertical_borders(line[0].box.y))]
+            lines = phrases_by_line([word for word in words if not word.rotation], self._drawing)
+            phrases = [phrase for line in lines for phrase in line]
             zones = zones_of(phrases, list(objects), self._drawing.horizontal)
         ranks = {table.box: table.cells[0].words[0].rank for table in self.tables}
         ranked: list[tuple[int, PageBlock]] = []
@@ -143,7 +144,7 @@ class PageLayout:
         first = cell.words[0]
         if len(cell.words) == 1 and first.text.isascii() and not (first.address or first.struck or first.scripts):
             return first.text
-        lines = lines_of(map(_upright, cell.words))
+        lines = lines_of([_upright(word) if word.rotation else word for word in cell.words])
         phrases = list(map(Phrase, lines)) if len(lines) > 1 else []
         left, right = table.columns[cell.column]
         # Short lines had all the room up to the next column. A heading is broken to keep its column narrow.

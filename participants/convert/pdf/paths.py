@@ -39,7 +39,8 @@ def drawing_of(graphics: list[Graphic], bounds: Box) -> Drawing:
     shapes: list[Box] = []
     filled, stroked = ctypes.c_int(), ctypes.c_int()
     for graphic in graphics:
-        if min(graphic.box.width, graphic.box.height) <= TOLERANCE_POINTS:
+        left, top, right, bottom = graphic.box
+        if right - left <= TOLERANCE_POINTS or bottom - top <= TOLERANCE_POINTS:
             lines.append(graphic.box)
         elif not graphic.is_image:
             raw.FPDFPath_GetDrawMode(graphic.handle, filled, stroked)
@@ -60,8 +61,8 @@ def drawing_of(graphics: list[Graphic], bounds: Box) -> Drawing:
                     fills.append((box, _fill_colour(graphic.handle)))
     shapes += _bars(fills)
     lines += _visible_edges(fills, bounds)
-    horizontal = joined(Rule(box.y, box.left, box.right) for box in lines if box.width >= box.height)
-    vertical = joined(Rule(box.x, box.top, box.bottom) for box in lines if box.height >= box.width)
+    horizontal = joined(Rule((t + b) / 2, left, right) for left, t, right, b in lines if right - left >= b - t)
+    vertical = joined(Rule((left + right) / 2, t, b) for left, t, right, b in lines if b - t >= right - left)
     return Drawing(horizontal, vertical, shapes)
 
 

@@ -51,7 +51,7 @@ class Drawing(NamedTuple):
 
     def vertical_borders(self, y: float) -> list[float]:
         """The x of each vertical rule that crosses this height."""
-        return [rule.position for rule in self.vertical if rule.start < y < rule.end]
+        return [x for x, start, end in self.vertical if start < y < end]
 
 
 def joined(pieces: Iterable[Rule]) -> list[Rule]:

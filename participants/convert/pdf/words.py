@@ -10,6 +10,7 @@ from operator import attrgetter, itemgetter
 from typing import Literal, NamedTuple
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
+from docsaga.participants.convert.pdf.rules import Drawing
 
 DESCENT = 0.2
 """A word's box is as high as its type size, and this share of it lies below the baseline."""
@@ -208,25 +209,33 @@ def lines_of(words: Iterable[Word]) -> list[list[Word]]:
     return lines
 
 
+def phrases_by_line(words: Iterable[Word], drawing: Drawing) -> list[list[Phrase]]:
+    return [phrases_of(line, drawing.vertical_borders(line[0].box.y)) for line in lines_of(words)]
+
+
 def phrases_of(line: list[Word], vertical_borders: Sequence[float] = ()) -> list[Phrase]:
     """Splits a line at its wide gaps, and wherever a vertical border stands between two words."""
     if len(line) == 1:
         return [Phrase(line)]
     gaps = [after[0] - before[2] for before, after in pairwise(map(_BOX, line))]
-    borders = vertical_borders and [x for x in vertical_borders if line[0].box.left < x < line[-1].box.right]
+    left, right = line[0].box[0], line[-1].box[2]
+    borders = sorted([x for x in vertical_borders if left < x < right]) if vertical_borders else ()
     if not borders and max(gaps) < SPACE_EMS * line[0].size and not any(map(_ROTATION, line)):
         return [Phrase(line)]  # Most lines are prose.
     groups = [[line[0]]]
     for index, (gap, word) in enumerate(zip(gaps, line[1:], strict=True)):
         before = line[index]
-        is_divided = bool(borders) and any(
-            before.box.x < x < word.box.x and x > before.box.right - BORDER_OVERLAP_POINTS for x in borders
-        )
+        is_divided = bool(borders) and _has_border(before.box, word.box, borders)
         is_apart = gap > SPACE_EMS * word.size and _is_wide(line, gaps, index)
         if is_divided or is_apart or word.rotation or before.rotation:
             groups.append([])
         groups[-1].append(word)
     return [Phrase(group) for group in groups]
+
+
+def _has_border(before: Box, after: Box, borders: Sequence[float]) -> bool:
+    at = bisect_right(borders, max((before[0] + before[2]) / 2, before[2] - BORDER_OVERLAP_POINTS))
+    return at < len(borders) and borders[at] < (after[0] + after[2]) / 2
 
 
 def _is_wide(line: list[Word], gaps: list[float], index: int) -> bool:

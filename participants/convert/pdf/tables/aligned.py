@@ -25,8 +25,7 @@ from docsaga.participants.convert.pdf.words import (
     Phrase,
     Word,
     is_marker,
-    lines_of,
-    phrases_of,
+    phrases_by_line,
 )
 from docsaga.participants.convert.pdf.zones import is_prose
 
@@ -48,9 +47,8 @@ UNMARKED_ROWS_SHARE = 0.7
 """Of the rows of a table with none of them, so many must have two cells."""
 
 
-def aligned_tables(words: list[Word], drawing: Drawing) -> Iterator[FoundTable]:
-    """The words are those of one zone."""
-    found = [_with_marker_joined(phrases_of(line, drawing.vertical_borders(line[0].box.y))) for line in lines_of(words)]
+def aligned_tables(zone: list[Line], drawing: Drawing) -> Iterator[FoundTable]:
+    found = list(map(_with_marker_joined, zone))
     lines = Lines(_with_offset_lines_joined(_split_at_tab_stops(found)), drawing.horizontal)
     free = 0
     while run := lines.next_run(free):
@@ -62,7 +60,8 @@ def aligned_tables(words: list[Word], drawing: Drawing) -> Iterator[FoundTable]:
                 word for line in lines.lines[block.start : block.stop] for phrase in line for word in phrase.words
             ]
             for on_left in (True, False):
-                yield from aligned_tables([word for word in inside if (word.box.x < gutter) == on_left], drawing)
+                side = [word for word in inside if (word.box.x < gutter) == on_left]
+                yield from aligned_tables(phrases_by_line(side, drawing), drawing)
             free = block.stop
             continue
         whole = lines.with_edge_lines(run, free)
@@ -102,8 +101,9 @@ def _split_at_tab_stops(lines: list[Line]) -> list[Line]:
 
 def _split_at(phrase: Phrase, stops: list[float]) -> list[Phrase]:
     for at, (before, word) in enumerate(pairwise(phrase.words[:SENTENCE_WORDS]), start=1):
-        is_apart = before.text[-1] == ":" or word.box.left - before.box.right > SPACE_EMS * word.size
-        is_value = is_apart and not is_marker(before.text) and (not word.font.monospaced or word.text[0].isdigit())
+        if before.text[-1] != ":" and word.box[0] - before.box[2] <= SPACE_EMS * word.size:
+            continue
+        is_value = not is_marker(before.text) and (not word.font.monospaced or word.text[0].isdigit())
         if is_value and any(abs(word.box.left - x) < TAB_STOP_EMS * word.size for x in stops):
             return [Phrase(phrase.words[:at]), Phrase(phrase.words[at:])]
     return [phrase]

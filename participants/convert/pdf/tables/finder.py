@@ -11,7 +11,7 @@ from docsaga.participants.convert.pdf.tables.aligned import aligned_tables
 from docsaga.participants.convert.pdf.tables.ruled import extent, grids_in, ruled_table
 from docsaga.participants.convert.pdf.tables.table import FoundTable
 from docsaga.participants.convert.pdf.tables.tagged import TaggedTable, tagged_table
-from docsaga.participants.convert.pdf.words import SERIES, Word, WordIndex, lines_of, phrases_of
+from docsaga.participants.convert.pdf.words import SERIES, Word, WordIndex, lines_of, phrases_by_line, phrases_of
 from docsaga.participants.convert.pdf.zones import Zone, zones_of
 
 LEADER = re.compile(r"[.…·]{4,}$")
@@ -57,11 +57,12 @@ def find_tables(words: list[Word], drawing: Drawing, tagged: Sequence[TaggedTabl
     grids = _read_grids(content, drawing)
     tables = declared + [table for table in grids.tables if table.height > 1]
     count = len(tables)
-    lines = lines_of(grids.other_words)
-    phrases = [phrase for line in lines for phrase in phrases_of(line, drawing.vertical_borders(line[0].box.y))]
+    lines = phrases_by_line(grids.other_words, drawing)
+    phrases = [phrase for line in lines for phrase in line]
     zones = zones_of(phrases, [table.box for table in tables], drawing.horizontal)
     for zone in zones if len(phrases) > len(lines) else []:
-        for table in aligned_tables([word for phrase in zone.phrases for word in phrase.words], drawing):
+        own = lines if len(zones) == 1 else phrases_by_line([w for p in zone.phrases for w in p.words], drawing)
+        for table in aligned_tables(own, drawing):
             if not (_is_chart(table, drawing) or _is_boxed(table, grids.frames) or _overlaps(table, tables)):
                 tables.append(table)
     # One ruled row may be the end of the table on the page before, or a stripe of one that was just found.

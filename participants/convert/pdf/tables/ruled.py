@@ -20,7 +20,7 @@ from docsaga.participants.convert.pdf.words import (
     Word,
     is_marker,
     lines_of,
-    phrases_of,
+    phrases_by_line,
 )
 
 MAX_RULES = 1500
@@ -98,6 +98,7 @@ class _Lattice:
         self.grid, box = grid, extent(grid)
         self.xs = _edges([box.left, box.right, *(rule.position for rule in grid.vertical)], [w.box.x for w in words])
         self.ys = _edges([box.top, box.bottom, *(rule.position for rule in grid.horizontal)], [w.box.y for w in words])
+        self._inner_xs, self._inner_ys = self.xs[1:-1], self.ys[1:-1]
         self.vertical_borders, self.horizontal_borders = (
             _closed(grid.vertical, self.xs, self.ys),
             _closed(grid.horizontal, self.ys, self.xs),
@@ -124,7 +125,8 @@ class _Lattice:
                 self._owners[down, across] = row, column, bottom - row, right - column
 
     def place(self, box: Box) -> tuple[int, int]:
-        return bisect(self.ys, box.y, 1, len(self.ys) - 1) - 1, bisect(self.xs, box.x, 1, len(self.xs) - 1) - 1
+        left, top, right, bottom = box
+        return bisect(self._inner_ys, (top + bottom) / 2), bisect(self._inner_xs, (left + right) / 2)
 
     def cells(self, words: list[Word]) -> list[FoundCell]:
         found: dict[tuple[int, int, int, int], list[Word]] = {}
@@ -152,23 +154,22 @@ class _Lattice:
 
     def cuts(self, word: Word) -> bool:
         """Whether a rule runs through the word."""
-        row, column = self.place(word.box)
         inner = word.box.left + word.size / 2, word.box.right - word.size / 2
+        if bisect(self.xs, inner[0]) >= bisect(self.xs, inner[1]):
+            return False
+        row, column = self.place(word.box)
         return any(
             (at, row) in self.vertical_borders and inner[0] < self.xs[at] < inner[1] for at in (column, column + 1)
         )
 
     def is_regular(self, words: list[Word]) -> bool:
         """The boxes of a diagram and the bars of a chart make a lattice too, but few of their lines run through it."""
-        rows, columns = (len({place[axis] for place in map(self.place, (w.box for w in words))}) for axis in (0, 1))
+        rows, columns = (len(set(axis)) for axis in zip(*[self.place(word.box) for word in words], strict=True))
         drawn = (len(self.vertical_borders) + len(self.horizontal_borders)) / max(
             1, 2 * len(self._owners) + len(self.xs) + len(self.ys) - 2
         )
         is_used = rows > USED_ROWS_SHARE * (len(self.ys) - 1) and columns > USED_COLUMNS_SHARE * (len(self.xs) - 1)
         return drawn > DRAWN_SHARE and is_used
-
-    def lines(self, words: list[Word]) -> list[Line]:
-        return [phrases_of(line, self.grid.vertical_borders(line[0].box.y)) for line in lines_of(words)]
 
 
 def _edges(positions: list[float], centres: list[float]) -> list[float]:
@@ -211,7 +212,7 @@ def _without_captions(cells: list[FoundCell]) -> list[FoundCell]:
 
 def _missing_verticals(lattice: _Lattice, words: list[Word]) -> Drawing:
     """Adds a rule wherever phrases stand side by side in one cell: at an edge that other rows have, or in a gutter."""
-    lines = lattice.lines(words)
+    lines = phrases_by_line(words, lattice.grid)
     gutters = []
     for left, right in pairwise(lattice.xs):
         inside = [[p for p in line if left < p.box.left + 1 and p.box.right - 1 < right] for line in lines]
