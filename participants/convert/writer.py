@@ -63,11 +63,11 @@ def _pieces(blocks: Iterable[Block], pages: _Pages) -> Iterator[str]:
 
 
 def _with_continuations(blocks: Iterable[Block]) -> Iterator[list[Block]]:
-    """Each block, with the paragraphs that continue it."""
+    """Each block, with the paragraphs that continue it. A footer between them parts them."""
     parts: list[Block] = []
     for block in blocks:
         continues = isinstance(block, model.Paragraph) and block.continues
-        if parts and not (continues and isinstance(parts[0], model.Paragraph | ListItem)):
+        if parts and not (continues and parts[-1].last_page == block.page):
             yield parts
             parts = []
         parts.append(block)

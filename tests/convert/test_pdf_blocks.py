@@ -142,13 +142,14 @@ def test_a_row_whose_wrapped_cell_is_centred_keeps_all_its_lines(values, padding
     assert tables(convert(between_prose(table))) == [rows]
 
 
-def test_columns_each_keep_the_title_above_them():
+def test_columns_each_keep_the_title_above_them_and_the_list_under_them():
     def draw(canvas):
         for left, title in ((60, "Pruning"), (310, "Picking")):
             lines_at(canvas, left, 720, [title], "Helvetica-Bold", 13)
-            prose_at(canvas, left, 700, 220, PROSE)
+            lines_at(canvas, left, prose_at(canvas, left, 700, 220, PROSE) - 20, ["• Boots", "• Gloves"])
 
-    assert convert(pdf(draw)).markdown == f"# Pruning\n\n{PROSE.strip()}\n\n# Picking\n\n{PROSE.strip()}\n"
+    text = f"{PROSE.strip()}\n\n- Boots\n- Gloves\n"
+    assert convert(pdf(draw)).markdown == f"# Pruning\n\n{text}\n# Picking\n\n{text}"
 
 
 def test_authors_above_two_columns_come_before_both():

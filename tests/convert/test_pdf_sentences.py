@@ -60,6 +60,15 @@ def test_a_sentence_is_joined_over_the_end_of_a_range(tmp_path):
     assert submission.in_ranges(commands, [(1, 1), (2, 2)]) == commands.perform(submission.work())
 
 
+def test_the_footer_of_a_page_that_is_all_one_paragraph_stays_on_it_and_out_of_the_sentences():
+    middle = ["last autumn. The money must wait until", "the surveyor has been, and is not for or-"]
+    markdown = convert(pdf(page(1, FIRST), page(2, middle), page(3, THIRD))).markdown
+    assert markdown.split("<!-- page 2 -->\n")[1].startswith(
+        "The money must wait until the surveyor has been, and is not for orchard trees.\n\n"
+        "Annual report\n\nPage 2 of 2\n\n<!-- page 3 -->\n\nThe meeting closed"
+    )
+
+
 def test_a_paragraph_that_has_ended_does_not_go_on():
     for ending in ("let in the rain since the great storm.", "let in rain"):
         content = pdf(page(1, [*FIRST[:2], ending]), page(2, ["Nothing else was said about the roof."], top=750))

@@ -78,6 +78,11 @@ def test_tags_give_the_order_of_blocks_unless_they_go_up_the_page():
     assert [text.split()[0] for text in texts(tagged(end, right, left).markdown, "p")] == ["Ms", "Larkfield", "The"]
 
 
+def test_tags_tell_two_short_blocks_from_labels_with_their_values():
+    conversion = tagged(("P", shown(72, 700, "Odile Varga", "Tenant")), ("P", shown(200, 700, "Ilse Roke", "Warden")))
+    assert texts(conversion.markdown, "p") == ["Odile Varga\nTenant", "Ilse Roke\nWarden"]
+
+
 def test_tags_give_the_rows_of_a_table_that_nothing_else_shows():
     rows = [(700, ["Tree"], ["Use"]), (688, ["Bramley", "Seedling"], ["Pies", "Sauce"]), (664, ["Cox"], ["Eating"])]
     assert tables(tagged(table(rows, (72, 200)))) == [

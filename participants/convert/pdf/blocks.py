@@ -170,6 +170,8 @@ def _are_blocks(left: list[_Item], right: list[_Item], gutter: float, em: float)
     lefts, rights = [row[-1] for row in _rows(left)], [row[0] for row in _rows(right)]
     if max(len(lefts), len(rights)) < 2:
         return not SMALLER < lefts[0].size / rights[0].size < 1 / SMALLER and gutter > MAX_STRETCH_EMS * em
+    if min(len(lefts), len(rights)) > 1 and _are_tagged_in_turn(lefts, rights):
+        return True
     pairs = [(one, other) for one in lefts for other in rights if _are_level(one, other)]
     if sum(_is_key(one, other) for one, other in pairs) > len(pairs) / 2:
         return False
@@ -206,6 +208,12 @@ def _rows(side: list[_Item]) -> list[list[Phrase]]:
             rows.append([])
         rows[-1].append(phrase)
     return [sorted(row, key=lambda phrase: phrase.box) for row in rows]
+
+
+def _are_tagged_in_turn(lefts: list[Phrase], rights: list[Phrase]) -> bool:
+    """Whether the tags have all of one side before any of the other, and neither side is a column of labels."""
+    first, second = sorted(sorted(phrase.words[0].rank for phrase in side) for side in (lefts, rights))
+    return 0 <= first[0] <= first[-1] < second[0] and not all(map(_is_key, lefts, rights))
 
 
 def _is_stretched(row: list[Phrase]) -> bool:

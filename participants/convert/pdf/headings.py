@@ -92,26 +92,21 @@ def _headings(pages: list[PageContent], running: RunningHeaders) -> Iterator[tup
         page, at, piece = text[index]
         own = max([body, *(size for size, n in page.characters_by_size.items() if n > PAGE_OF_PROSE_CHARACTERS)])
         before = text[index - 1][2] if index and text[index - 1][0] is page else None
-        title = piece.title
-        if title and (
-            _is_declared(title)
-            or (
-                _reads_as_title(title)
-                and not any(_is_next_item(piece, other) for other in (before, following))
-                and (
-                    title.size > LARGER * own
-                    or (
-                        title.size > NOT_SMALLER * own
-                        and not (is_tagged and title.role and not (title.bold and _number(title)))
-                        and _stands_apart(title, piece, before, following, heads_text)
-                    )
-                )
+        title, is_heading = piece.title, False
+        if title and _is_declared(title):
+            is_heading = True
+        elif title and _reads_as_title(title) and not any(_is_next_item(piece, each) for each in (before, following)):
+            is_text = is_tagged and title.role and not (title.bold and _number(title))
+            is_heading = title.size > LARGER * own or (
+                title.size > NOT_SMALLER * own
+                and not is_text
+                and _stands_apart(title, piece, before, following, heads_text)
             )
-        ):
-            yield (page.number, at), title if _is_declared(title) else structs.replace(title, role="")
+            title = structs.replace(title, role="")
+        if title and is_heading:
+            yield (page.number, at), title
         else:
-            is_text = bool(piece.setting and piece.setting.is_prose) or isinstance(piece.block, model.ListItem)
-            heads_text = is_text
+            heads_text = bool(piece.setting and piece.setting.is_prose) or isinstance(piece.block, model.ListItem)
         following = piece
 
 

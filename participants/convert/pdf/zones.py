@@ -197,6 +197,9 @@ def _trimmed(bands: list[list[Box]], over: list[Box], block: Box, x: float, em: 
     stop = min(_outer(parts, range(len(parts) - 1, level[-1], -1), x, em), default=len(parts))
     is_title = stop - 1 > level[-1] and len(parts[stop - 1]) == 1  # Of what is under both columns.
     stop -= stop < len(parts) and is_title
+    # Both columns may end in short lines, such as those of a list. What is under both has an empty line above it.
+    while stop < len(parts) and parts[stop][0].top - bounding_box(parts[stop - 1]).bottom < NEAR_EMS * em:
+        stop += 1
     over = parts[first - 1] if first else over
     titles = over if over and _are_titles(over, parts[first], x, em) else []
     return titles + [box for part in parts[first:stop] for box in part]

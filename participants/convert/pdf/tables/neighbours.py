@@ -36,12 +36,9 @@ def gutter_between_blocks(lines: list[Line]) -> float | None:
             continue
         if not (columns[at - 1] and columns[at]):
             continue
+        has_keys = at + 1 < len(columns) and _are_keys(columns[at], columns[at + 1])
         if (
-            (
-                at + 1 < len(columns)
-                and _are_keys(columns[at], columns[at + 1])
-                and not _are_keys(*columns[at - 1 : at + 1])
-            )
+            (has_keys and not _are_keys(columns[at - 1], columns[at]))
             or (at == 1 and _is_address_beside_pairs(columns, edges))
             or _are_out_of_step(columns[at - 1], columns[at])
             or (right - left > MAX_STRETCH_EMS * em and _are_addresses(columns))
