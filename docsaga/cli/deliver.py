@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from docsaga.client.runs import Run
 
 Paths = Annotated[
-    list[str], typer.Argument(metavar="PATH...", help="Files, folders, or NAME:prefix of a configured store.")
+    list[str], typer.Argument(metavar="PATH...", help="Files, folders, NAME:prefix, or rclone:REMOTE:PATH.")
 ]
 To = Annotated[list[str] | None, typer.Option("--to", metavar="DEST", help="A configured destination, else a folder.")]
 Exclude = Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="Skip names or paths that match.")]

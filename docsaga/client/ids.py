@@ -12,7 +12,7 @@ from docsaga.events.values import document_of, revision_of
 from docsaga.participants.intake.naming import as_text, is_id
 from docsaga.settings.destinations import configured
 from docsaga.sources import keys
-from docsaga.sources.opening import in_store
+from docsaga.sources.opening import in_store, shown
 from docsaga.wiring.resources import Resources
 
 _MAX_NAMED = 5
@@ -47,10 +47,11 @@ def named_revision(given: str) -> int | None:
 
 def _resolve_path(resources: Resources, given: str, *, must_be_one: bool) -> str:
     found = list(islice(documents_at(resources, given), None if must_be_one else 1)) if resources.has_log else []
+    path = shown(resources.settings, given)
     if not found:
-        raise UsageError(f"No document came from {given}, or has it as output. `docsaga status` lists the documents.")
+        raise UsageError(f"No document came from {path}, or has it as output. `docsaga status` lists the documents.")
     if len(found) > 1:
-        raise UsageError(f"Several documents came from {given}: {', '.join(found)}. Name them by id.")
+        raise UsageError(f"Several documents came from {path}: {', '.join(found)}. Name them by id.")
     return found[0]
 
 

@@ -182,9 +182,12 @@ def flush_notifications(dispatcher: Dispatcher) -> str | None:
         dispatcher.changed.wait(_POLL_SECONDS)
     if not pending:
         return None
+    # A worker that its receiver has paused ends with this process, and nothing can tell the reason afterwards.
+    activity = resources.with_retry(lambda: Activity(resources.reader))
+    reasons = " ".join(filter(None, (activity.obstacle(each) for each in sorted(workers) if activity.workers[each])))
     return (
         f"{counted(len(pending), 'document has', 'documents have')} notifications that could not be sent yet. "
-        "`docsaga status` says why. They are kept, and the next `run`, `sync` or `serve` sends them."
+        f"{reasons or '`docsaga status` says why.'} They are kept, and the next `run`, `sync` or `serve` sends them."
     )
 
 

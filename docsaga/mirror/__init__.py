@@ -5,7 +5,7 @@ workqueue       the path waits its turn, once however often it is marked, and on
 reconciler      the loop, which marks paths as dirty, lets the worker work, and has the removals judged
 observer        the facts about the path, from a fresh look at the source
 (the core)      `coordinator.mirrors.decision` is asked twice: it says `read`, and then, with the content, `submit`
-worker          asks those two, reads the file, and sends the request
+worker          asks those two, reads the file, several at a time if they are remote, and sends the request
 
 `docsaga.client.requests` stores the file. From there it is a saga like any other: `participants.convert` makes the
 Markdown, and `participants.upload` delivers it.

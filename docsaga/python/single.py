@@ -14,6 +14,7 @@ from docsaga.events.summary import Summary
 from docsaga.python.session import Session
 from docsaga.sources.candidates import Candidate, Outcome
 from docsaga.sources.finding import Finder
+from docsaga.sources.opening import shown
 from docsaga.wiring.resources import Resources
 
 WAIT_SECONDS = 3600
@@ -24,6 +25,7 @@ def find_one(resources: Resources, submission: Submission, path: str) -> Candida
         raise UsageError(f"{path} is a folder. Submit its files one by one, or mirror it with sync.")
     finder = Finder(resources, submission.pipeline)
     walked = finder.find([path], (), (), submission.sites)
+    path = shown(resources.settings, path)
     for reason in () if walked.files else walked.skipped.values():
         raise UsageError(f"{path} is skipped: {reason}.")
     unreadable = (finder.unreadable(*each) for each in walked.unreadable.items())

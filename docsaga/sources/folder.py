@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import re
 import shutil
 import signal
 import stat
@@ -16,7 +15,6 @@ from pathlib import Path
 from typing import IO
 
 from docsaga.coordinator.mirrors.facts import DENIED, LEADS_OUT, OPEN_WRITER_SECONDS, RESTRICTED, Look
-from docsaga.events.front_matter import MAX_FRONT_MATTER_BYTES, FrontMatter
 from docsaga.events.plans import FOLDER
 from docsaga.events.values import CLAIM_NAME, TEXT_SUFFIXES, Access
 from docsaga.participants.convert.skipped_names import OWN, reason_to_skip
@@ -24,6 +22,7 @@ from docsaga.participants.intake.naming import as_text, document_name
 from docsaga.participants.intake.staging import require_size
 from docsaga.participants.stores.folder_handles import DIRECTORY, SUBDIRECTORY, open_handle
 from docsaga.participants.stores.marks import MARK_KEY, mount_of, mount_points
+from docsaga.sources import delivered
 from docsaga.sources.permissions import Readers, access_of, readers_above, readers_of
 from docsaga.sources.selection import (
     DELIVERED,
@@ -36,8 +35,6 @@ from docsaga.sources.selection import (
 )
 from docsaga.sources.source import unreadable
 
-_PICTURE = re.compile(r"(?:\.pictures(?:/\d+-\d+)?|-[0-9a-f]{16}(?:~\d+)?/pictures(?:~[^/]*)?)/\d{3,}\.\w+$")
-_IN_A_DOCUMENTS_FOLDER = re.compile(r"-[0-9a-f]{16}(?:~\d+)?/[^/]+$")
 _NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb")
 _CLOSED = (RESTRICTED, DENIED)
 _READING = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
@@ -132,13 +129,8 @@ class FolderSource:
             return selection.why_unwanted(
                 Path(self.describe(path)), is_included=selection.is_included(path, self._roots)
             )
-        # People keep Markdown of their own in a destination too.
         has_claim = os.path.lexists(os.path.join(os.path.dirname(self.describe(path)), CLAIM_NAME))
-        with open(self.describe(path), "rb") as file:
-            is_output = (
-                has_claim or _IN_A_DOCUMENTS_FOLDER.search(path) or FrontMatter.read(file.read(MAX_FRONT_MATTER_BYTES))
-            )
-        return DELIVERED if is_output else None
+        return DELIVERED if delivered.is_markdown(path, Path(self.describe(path)), has_claim=has_claim) else None
 
     def copy(self, path: str, sink: IO[bytes], max_bytes: int, access: Access | None) -> None:
         name = document_name(path)
@@ -308,10 +300,8 @@ class FolderSource:
         return False
 
     def _is_picture(self, path: str) -> bool:
-        """Whether it is named like a delivered one. A document with an id of its sender's choice has a claim."""
-        folder, name = os.path.split(os.path.dirname(self.describe(path)))
-        is_claimed = name.startswith("pictures") and os.path.lexists(os.path.join(folder, CLAIM_NAME))
-        return is_claimed or _PICTURE.search(path) is not None
+        above = os.path.dirname(os.path.dirname(file := self.describe(path)))
+        return delivered.is_picture(file, has_claim_above=os.path.lexists(os.path.join(above, CLAIM_NAME)))
 
     def _is_in_a_destination(self, path: str) -> bool:
         """Any log's."""

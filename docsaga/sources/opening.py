@@ -41,6 +41,12 @@ def in_store(settings: Settings, given: str, base: str = "") -> Source | None:
     return StoreSource(name, open_store(store, setting=f"{table}.{name}"), prefix)
 
 
+def shown(settings: Settings, given: str) -> str:
+    """What a user typed, without the secrets of a connection string."""
+    source = in_store(settings, given) if given.startswith(_RCLONE) else None
+    return source.describe().rstrip("/") if source else given
+
+
 def refuse_bare_remote(given: str) -> None:
     """For what is no source. It may be a connection string, so only its start is quoted."""
     if (found := re.match(r"(:?[\w.+@ -]+)(?:,\w+=.*)?:", given)) and not os.path.lexists(given):

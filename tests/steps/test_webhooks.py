@@ -166,7 +166,7 @@ def test_a_receiver_that_asks_for_no_more_gets_none_and_the_rest_wait_for_a_late
     receiver.status, receiver.retry_after = status, "120"
     done = site.call("sync", "drive", "--to", "mirror")
     assert len(receiver.posts) == 1 and f"{3 - dropped} documents have notifications" in done.stdout
-    assert f"answered {status}" in done.stderr
+    assert f"answered {status}" in done.stdout
 
     receiver.status = 204
     site.configure(notify={"chat": {"url": receiver.url}})

@@ -307,6 +307,7 @@ def test_no_secret_of_a_connection_string_is_shown_or_stored(site, proxy):
     said += [site.call("sync", expect=3), site.call("doctor", expect=1), site.call("status", "--source", "drive")]
     assert "401 Unauthorized" in said[2].stderr and "401 Unauthorized" in said[3].stdout
     proxy.heal()
+    said.append(site.call("status", f"{source.format(secret)}/unknown.txt", expect=2))
     site.call("prune", "--older-than", "0s")
     assert site.json("reconvert", "mirror/a.txt.md")[0]["revision"] == 2
     stored = [each.read_bytes() for each in site.folder.rglob("*") if each.is_file() and each.suffix != ".toml"]
