@@ -48,7 +48,7 @@ class Shown(NamedTuple):
     def of(cls, timeline: Timeline, compared: int | None) -> Self:
         """The one that is committed, unless a newer one waits: that is what the reader is asked about."""
         history = History(timeline.state)
-        number = views.new_revision(history.state) if views.waits(history.state) else None
+        number = history.state.run.revision if history.state.run and views.waits(history.state) else None
         revision = history.of_revision(number)
         return cls(task_id(history.saga_id, number or 1), revision.state, revision.content, history, timeline, compared)
 

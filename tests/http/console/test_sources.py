@@ -138,13 +138,14 @@ def test_an_admin_allows_the_removals_that_they_saw_and_each_file_is_looked_at_a
     source.settle(current=3, held=12)
     rows, seen = source.follow("Held back 12"), source.status()["hold"]
     expect(rows).to_contain_text(list(first))
-    expect(rows.first).to_contain_text("It is gone from the source. More than half")
+    expect(rows.first).to_contain_text("It is gone from the source.")
+    expect(page.get_by_role("region", name="Held back")).to_contain_text("More than half")
 
     source.remove(later)
     source.settle(current=1, held=14)
     assert server.api.post(f"{source.api}/allow", params={"hold": seen}).json()["code"] == "hold_changed"
     refresh(page)
-    expect(page.get_by_role("alert")).to_contain_text("Further removals have been held back")
+    expect(page.get_by_role("alert")).to_contain_text("have changed since you opened this page")
     assert len(list(source.mirror.glob("*-??.txt.md"))) == 14
 
     removed = rows.last.get_by_role("link").get_attribute("href")

@@ -161,3 +161,11 @@ def test_a_long_document_is_compared_whole_and_no_link_leads_to_a_revision_that_
     expect(front_page.locator(".diff mark")).to_have_text(["1,200", "7,200"])
     expect(front_page.locator("#tab tbody tr")).to_have_count(3)
     expect(front_page.locator("#tab tbody a, .pager")).to_have_text(["3"])
+
+
+def test_the_page_says_so_when_a_file_changes_before_its_first_approval(front_page, revise):
+    front_page.goto(f"/documents/{revise('The first text.', waits=True)['id']}")
+    revise("The first text.", waits=True)  # Only its picture is another.
+    refresh(front_page)
+    expect(front_page.get_by_role("alert")).to_contain_text("The file has changed")
+    expect(front_page.locator(".prose img")).to_have_attribute("src", re.compile("~2/pictures"))
