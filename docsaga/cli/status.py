@@ -16,7 +16,7 @@ from docsaga.cli.options import Codes, Config, Json, Since, Source, States, open
 from docsaga.cli.output import Part, Styled
 from docsaga.client.ids import resolve
 from docsaga.client.selection import narrowed
-from docsaga.events.log.mirrors import Files, read_files
+from docsaga.events.log.mirrors import read_files
 from docsaga.events.log.reading import Selection, Status
 from docsaga.events.summary import IN_FLIGHT
 from docsaga.reports.sources import condition_of, count_outdated, differences, known_sources, source_status
@@ -141,17 +141,17 @@ class _View:
     def _sources(self) -> Lines:
         """Each mirror, and its files whose output is not current. Any filter but the source leaves them out."""
         lines: Lines = []
-        chosen, database = self._selection.source, self._resources.database
+        chosen = self._selection.source
         if self._selection != Selection(source=chosen):
             return lines
         outdated = count_outdated(self._resources, chosen) if chosen else {}
-        for row, refusal in known_sources(self._resources):
-            if chosen not in (None, row.key):
+        for files in known_sources(self._resources):
+            if chosen not in (None, (row := files.row).key):
                 continue
-            source = source_status(self._resources, row, refusal, outdated)
+            source = source_status(self._resources, files, outdated)
             if source.dismissed_by and not chosen:
                 continue
-            files, counts = Files(database, row.key), msgspec.structs.asdict(source.files)
+            counts = msgspec.structs.asdict(source.files)
             tally = ", ".join(f"{count:,} {condition}" for condition, count in counts.items() if count)
             lines += [[], [Styled(f"{row.name}: ", "bold"), f"{tally or 'no files'}."]]
             lines += [[Styled(source.refusal, "red")]] if source.refusal else []

@@ -6,13 +6,15 @@ Apart from what the last pass did, all is a query on the log.
 from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import datetime
+from functools import cached_property
 from typing import Literal, get_args
 
 from msgspec import Struct, json
 from msgspec.structs import replace
 
 from docsaga.client.selection import narrowed
-from docsaga.events.log.mirrors import Files, Hold, read_refused_sources, read_sources
+from docsaga.events.log.database import Database
+from docsaga.events.log.mirrors import Files, Group, Hold, read_refused_sources, read_sources
 from docsaga.events.log.reading import Reach, Selection
 from docsaga.events.log.rows import FileRow, FileStatus, RefusedSourceRow, SourceRow
 from docsaga.events.plans import FOLDER
@@ -132,6 +134,21 @@ class SourceStatus(Struct, frozen=True):
     dismissed_by: str | None
 
 
+class KnownSource(Files):
+    """A source at one moment, for one answer. It counts its files once, however often that is asked for."""
+
+    def __init__(self, database: Database, row: SourceRow, refusal: RefusedSourceRow | None) -> None:
+        super().__init__(database, row.key)
+        self.row, self.refusal = row, refusal
+
+    def counts(self) -> Counter[Group]:
+        return self._counts
+
+    @cached_property
+    def _counts(self) -> Counter[Group]:
+        return super().counts()
+
+
 def condition_of(status: FileStatus, state: State | None, code: str | None) -> Condition | None:
     """None for a row that stands for no file. A state of None is as good as `completed`."""
     if status in ("gone", "held", "allowed"):
@@ -228,25 +245,24 @@ def name_of_hold(holds: Collection[Hold]) -> str | None:
     return digest(*times) if times else None
 
 
-def known_sources(resources: Resources) -> list[tuple[SourceRow, RefusedSourceRow | None]]:
+def known_sources(resources: Resources) -> list[KnownSource]:
     """By name. One that is configured or refused, and has never had a pass, gets a row without a key."""
     rows, refusals = read_sources(resources.database), read_refused_sources(resources.database)
     locations = {name: each.source for name, each in resources.settings.sync.items()}
     locations |= {name: each.location for name, each in refusals.items()}
     rows += (SourceRow("", name, locations[name], "[]") for name in locations.keys() - {row.name for row in rows})
-    return [(row, refusals.get(row.name)) for row in sorted(rows, key=lambda row: row.name)]
+    rows.sort(key=lambda row: row.name)
+    return [KnownSource(resources.database, row, refusals.get(row.name)) for row in rows]
 
 
-def source_status(
-    resources: Resources, row: SourceRow, refusal: RefusedSourceRow | None, outdated: Mapping[str | None, int]
-) -> SourceStatus:
+def source_status(resources: Resources, source: KnownSource, outdated: Mapping[str | None, int]) -> SourceStatus:
     """`outdated` is from `count_outdated`, or empty if that count is not needed."""
-    files = Files(resources.database, row.key)
-    counts = replace(count_files(resources, files, with_outdated=False), outdated=outdated.get(row.key, 0))
+    row, refusal = source.row, source.refusal
+    counts = replace(count_files(resources, source, with_outdated=False), outdated=outdated.get(row.key, 0))
     last = json.decode(row.last_pass, type=LastPass) if row.last_pass else None
     last = last and replace(last, held_back=counts.held, waiting=counts.waiting, outdated=counts.outdated)
     passed_at, refused_at = last.at if last else 0, refusal.at if refusal else 0
-    holds, is_configured = files.holds() if counts.held else [], row.name in resources.settings.sync
+    holds, is_configured = source.holds() if counts.held else [], row.name in resources.settings.sync
     return SourceStatus(
         row.name,
         row.location.removeprefix(FOLDER),
@@ -275,5 +291,5 @@ def _by_reason(holds: list[Hold]) -> list[HeldRemovals]:
 def source_statuses(resources: Resources, *, with_outdated: bool = True) -> list[SourceStatus]:
     """Of those that have not been dismissed."""
     outdated = count_outdated(resources) if with_outdated else {}
-    statuses = (source_status(resources, *each, outdated) for each in known_sources(resources))
+    statuses = (source_status(resources, each, outdated) for each in known_sources(resources))
     return [each for each in statuses if not each.dismissed_by]

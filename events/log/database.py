@@ -185,6 +185,7 @@ def _prepare_postgresql(connection: Any, record: Any) -> None:
     (pid,) = connection.execute("SELECT pg_backend_pid()").fetchone()
     if pid == connection.info.backend_pid:
         connection.execute(f"SET {_IDLE_TIMEOUT}")
+        connection.execute("SET jit = off")  # Compiling a count of many documents takes far longer than counting.
     else:
         record.info[_POOLED] = True
         connection.prepare_threshold = None

@@ -21,6 +21,7 @@ from sqlalchemy import (
 
 from docsaga.events.log import tables
 from docsaga.events.log.database import Database
+from docsaga.events.log.hints import Unindexed
 from docsaga.events.log.reading import Reach, chunks
 from docsaga.events.log.retired import read_tombstones
 from docsaga.events.log.rows import LEAVING, AllowedHoldRow, FileRow, FileStatus, RefusedSourceRow, SourceRow
@@ -38,7 +39,7 @@ _IS_OURS = _files.source == bindparam("source")
 def _of_sagas(*columns: Any) -> Any:
     """For a query that is to start from an index of the sagas: no index serves this test of the source."""
     joined = tables.sagas.join(tables.files, _sagas.id == _files.id)
-    return select(*columns).select_from(joined).where(_files.source + "" == bindparam("source"))
+    return select(*columns).select_from(joined).where(Unindexed(_files.source) == bindparam("source"))
 
 
 # These run for every change of a watched file, and building them would take longer than running them.
@@ -46,7 +47,7 @@ _SOURCES = select(tables.sources).order_by(tables.sources.c.name)
 _BY_IDS = select(tables.files).where(_files.id.in_(bindparam("ids")))
 _WITHDRAWN = select(_files.id).where(_files.id.in_(bindparam("ids")), _files.is_closed, _files.status.in_(LEAVING))
 _BY_CONTENT = select(tables.files).where(_IS_OURS, _files.content.in_(bindparam("digests")))
-_HELD_BY_CONTENT = _BY_CONTENT.where(_files.status + "" == "held")
+_HELD_BY_CONTENT = _BY_CONTENT.where(Unindexed(_files.status) == "held")
 _CHANGED = _of_sagas(_files.path).where(
     _sagas.updated_at > bindparam("since"), _sagas.version != _files.version, _sagas.state != "deleted", ~_sagas.busy
 )
@@ -59,6 +60,11 @@ _COUNTS = union_all(
     .group_by(_files.status),
     select(null(), null(), null(), func.count()).where(_IS_OURS),
 )
+_HOLD_SIZES = (
+    select(_files.counted_at, func.count()).where(_IS_OURS, tables.IS_HELD).group_by(_files.counted_at).subquery()
+)
+_REASON_OF_HOLD = select(_files.reason).where(_IS_OURS, tables.IS_HELD, _files.counted_at == _HOLD_SIZES.c.counted_at)
+_HOLDS = select(_HOLD_SIZES, _REASON_OF_HOLD.limit(1).scalar_subquery()).order_by(_HOLD_SIZES.c.counted_at)
 _LARGE_GROUP = 10_000
 """In files. Sorting more than this for a page takes longer than passing over the other paths."""
 
@@ -152,7 +158,7 @@ class Files:
         is_as_seen = (_sagas.state == "completed") & (_sagas.version == _files.version)
         columns = _files.path, _files.signature, _files.status, _files.reason, _files.outputs, is_as_seen
         # In the table's own order, which is quicker than that of any index.
-        query = select(*columns).select_from(_WITH_SAGAS).where(_files.source + "" == bindparam("source"))
+        query = select(*columns).select_from(_WITH_SAGAS).where(Unindexed(_files.source) == bindparam("source"))
         with self.database.reading() as connection, connection.execute(query, {"source": self.source}) as result:
             # From the driver's own cursor, since SQLAlchemy's rows would double the time.
             yield from result.cursor  # type: ignore[misc]
@@ -184,12 +190,9 @@ class Files:
         return dict(self._all(select(holds.held_at, holds.actor).where(holds.source == bindparam("source"))))
 
     def holds(self) -> list[Hold]:
-        """The oldest first. The files of one have the same reason."""
-        query = select(_files.counted_at, func.min(_files.reason), func.count()).where(
-            _IS_OURS, _files.status == "held"
-        )
-        found, allowed = self._all(query.group_by(_files.counted_at).order_by(_files.counted_at)), self.allowed_holds()
-        return [Hold(at, reason, count, allowed.get(at)) for at, reason, count in found]
+        """The oldest first. The files of a hold share its reason."""
+        found, allowed = self._all(_HOLDS), self.allowed_holds()
+        return [Hold(at, reason, count, allowed.get(at)) for at, count, reason in found]
 
     def allow(self, held_at: Collection[float], actor: str, now: float) -> None:
         """It also asks for a pass, which looks at each of the files again."""
@@ -233,14 +236,14 @@ class Files:
         """
         path: ColumnElement[str] = _files.path if self.database.is_sqlite else _files.path.collate("C")
         is_walked = bool(limit) and size > _LARGE_GROUP and not group.state
-        status, path = (_files.status + "", path) if is_walked else (_files.status, path + "")
+        status, path = (Unindexed(_files.status), path) if is_walked else (_files.status, Unindexed(path))
         if group.state:
             query = _of_sagas(tables.files).where(_sagas.state == group.state, _sagas.code == group.code)
         else:
-            is_at_rest = func.coalesce(_sagas.state, "completed") == "completed"
+            is_at_rest = (Unindexed(_sagas.state) == "completed") | _sagas.id.is_(None)
             query = select(tables.files).select_from(_WITH_SAGAS).where(_IS_OURS, is_at_rest)
         if reach:
-            query = query.where(_sagas.state.is_not(None), _files.status != "skipped")
+            query = query.where(Unindexed(_sagas.state).is_not(None), _files.status != "skipped")
         if reach and not reach.with_withdrawn:
             query = query.where(_sagas.state != "deleted", ~(_files.is_closed & _files.status.in_(LEAVING)))
         query = query.where(status == group.status, path > after).order_by(path).limit(limit)

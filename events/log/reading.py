@@ -13,6 +13,7 @@ from sqlalchemy import Connection, Select, bindparam, false, func, or_, select, 
 from docsaga.events.history import Event
 from docsaga.events.log import codec, tables
 from docsaga.events.log.database import Database
+from docsaga.events.log.hints import Unindexed
 from docsaga.events.log.rows import HeartbeatRow, PlaceRow, Recorded, SagaRow, WorkerRow, fold_for_search
 from docsaga.events.summary import Summary, moment
 
@@ -155,12 +156,12 @@ class LogReader:
 
     def maybe_outdated(self, selection: Selection, fingerprints: Mapping[str, Sequence[str]]) -> list[str]:
         """Those of which `Outdated.fingerprints` cannot tell."""
-        summaries = tables.summaries.alias().c
+        summaries = tables.summaries.c
         is_unclear = _sagas.fingerprint.is_(None) | ((_sagas.state != "completed") & _has_one_of(fingerprints))
         query = select(_sagas.id).where(_sagas.state != "deleted", _sagas.pipeline.in_(fingerprints), is_unclear)
         # Every file that never converted has no fingerprint either, and there may be thousands.
-        is_first_try = select(summaries.id).where(summaries.id == _sagas.id, summaries.data.contains(_NO_REVISION))
-        query = query.where((_sagas.state == "completed") | ~is_first_try.exists())
+        query = query.join(tables.summaries, summaries.id == Unindexed(_sagas.id))
+        query = query.where((_sagas.state == "completed") | ~summaries.data.contains(_NO_REVISION))
         return [saga_id for (saga_id,) in self._all(self._selected(query, selection))]
 
     def rows(self, saga_ids: Collection[str]) -> dict[str, SagaRow]:
@@ -340,7 +341,7 @@ def _selected(query: Any, selection: Selection) -> Any:
         query = query.where(false())
     elif outdated:
         is_named = _sagas.id.in_(_literals(outdated.ids))
-        is_completed = _sagas.state + "" == "completed"  # Nearly all are, so the index of states is a detour.
+        is_completed = Unindexed(_sagas.state) == "completed"  # Nearly all are, so the index of states is a detour.
         query = query.where((is_completed & _has_one_of(outdated.fingerprints)) | is_named)
     return query
 

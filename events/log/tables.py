@@ -15,6 +15,7 @@ IS_DEAD_LETTER = text("type IN ('CommandDeadLettered', 'MessageParked')")
 IS_MIRRORED = text("source IS NOT NULL")
 IS_BUSY = text("busy")
 IS_NOTIFYING = text("notifying")
+IS_HELD = text("status = 'held'")
 HAS_TIMER = text("wake_at IS NOT NULL")
 
 events = Table(

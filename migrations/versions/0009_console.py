@@ -15,6 +15,8 @@ _PAGE = 10_000
 def upgrade() -> None:
     for name in ("absence", "allowed_by"):
         op.add_column("files", sa.Column(name, sa.Text, nullable=False, server_default=""))
+    held = sa.text("status = 'held'")
+    op.create_index("files_held", "files", ["source", "counted_at", "status"], sqlite_where=held, postgresql_where=held)
     op.add_column("sources", sa.Column("dismissed_at", sa.Double))
     op.add_column("sources", sa.Column("dismissed_by", sa.Text))
     op.create_table(

@@ -11,7 +11,7 @@ from docsaga.http.api.parameters import AfterPath, Text
 from docsaga.http.api.shapes import as_json
 from docsaga.http.context import Context
 from docsaga.http.problems import ProblemError
-from docsaga.http.sources import source_called, statuses_of
+from docsaga.http.sources import files_of, source_called, statuses_of
 from docsaga.reports.sources import NOT_CURRENT, Condition, Difference, SourceStatus, name_of_hold
 
 router = APIRouter(tags=["Sources"], default_response_class=Response)
@@ -32,7 +32,7 @@ def list_files(
     limit: Annotated[int | None, Query(ge=1, le=10_000, description="The most to give; by default, all")] = None,
 ) -> Response:
     """The source's files, each with its condition and the reason. Only an admin sees the skipped ones."""
-    return as_json(source_called(context, name).files_in(condition or NOT_CURRENT, after, limit))
+    return as_json(files_of(context, source_called(context, name), condition or NOT_CURRENT, after, limit))
 
 
 @router.post("/api/sources/{name}/sync", status_code=202, responses={202: answer("It is asked for", SourceStatus)})
@@ -47,7 +47,7 @@ def allow_removals(
     context: Context, name: str, hold: Annotated[Text, Query(description="The source's `hold`, as you saw it")]
 ) -> Response:
     """Allows the removals that are held back, and asks for a pass. That looks at each file again before it goes."""
-    files = source_called(context, name).files
+    files = source_called(context, name)
     if hold != name_of_hold(holds := files.holds()):
         detail = f"The removals that {name} holds back have changed, so none was allowed. Look at them again."
         raise ProblemError(409, "hold_changed", detail)

@@ -6,7 +6,7 @@ from docsaga.events.summary import moment
 from docsaga.http.api.parameters import AfterPath
 from docsaga.http.console.rendering import page
 from docsaga.http.context import Context
-from docsaga.http.sources import source_called, statuses_of
+from docsaga.http.sources import files_of, source_called, status_of, statuses_of
 from docsaga.reports.sources import Condition, SourceStatus
 
 _FILES_A_PAGE = 100
@@ -40,8 +40,8 @@ def files_page(
 ) -> Response:
     source = source_called(context, name)
     # The hold is read first, so that it stands for no file which was held after the list was made.
-    status = source.status(outdated={})
-    found = source.files_in([condition], after, _FILES_A_PAGE + 1)
+    status = status_of(context, source, outdated={})
+    found = files_of(context, source, [condition], after, _FILES_A_PAGE + 1)
     return page(
         "files.html",
         context.token,
