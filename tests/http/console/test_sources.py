@@ -38,6 +38,12 @@ class Source:
             else:
                 (self.server.folder / self.name / name).unlink()
 
+    def withdraw(self, names):
+        """In a folder they stay, closed to all but their owner."""
+        self.remove(names if self._client else ())
+        for name in () if self._client else names:
+            (self.server.folder / self.name / name).chmod(0o600)
+
     def status(self):
         return next(each for each in self.server.api.get("/api/sources").json() if each["name"] == self.name)
 
@@ -80,7 +86,7 @@ def office_page(page_of, office):
 
 @pytest.fixture(params=["folder", "bucket"])
 def source(request):
-    """It starts and ends with one file."""
+    """It starts with one file."""
     get = request.getfixturevalue
     if request.param == "folder":
         source = Source(get("office"), get("office_page"), "shared")
@@ -141,19 +147,21 @@ def test_an_admin_allows_the_removals_that_they_saw_and_each_file_is_looked_at_a
     expect(rows.first).to_contain_text("It is gone from the source.")
     expect(page.get_by_role("region", name="Held back")).to_contain_text("More than half")
 
-    source.remove(later)
+    source.withdraw(later)
     source.settle(current=1, held=14)
     assert server.api.post(f"{source.api}/allow", params={"hold": seen}).json()["code"] == "hold_changed"
     refresh(page)
     expect(page.get_by_role("alert")).to_contain_text("have changed since you opened this page")
+    expect(rows.last).to_contain_text("It is gone" if source.name == "inbox" else "It is now left out: restricted.")
     assert len(list(source.mirror.glob("*-??.txt.md"))) == 14
 
     removed = rows.last.get_by_role("link").get_attribute("href")
     source.write({"first-00.txt": first["first-00.txt"]} if source.name == "inbox" else {})  # No event tells of it.
     confirm(page, "Allow 14 removals")
     kept = ["first-00.txt.md"] if source.name == "inbox" else []
-    eventually(lambda: source.figures() == {"current": 1 + len(kept)})
+    eventually(lambda: source.figures() == ({"current": 2} if kept else {"current": 1, "skipped": 2}))
     assert [path.name for path in source.mirror.glob("*-??.txt.md")] == kept
+    source.remove([] if kept else later)
     page.goto(removed)
     expect(page.locator("#tab")).to_contain_text("delete requested by DOCSAGA_TOKEN")
 
