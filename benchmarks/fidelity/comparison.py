@@ -1,6 +1,7 @@
 """Compares a conversion with what each feature of its document must give."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from io import BytesIO
 from math import dist
@@ -62,13 +63,15 @@ def _colours(content: bytes) -> str:
 
 def differences(document: Generated, conversion: Conversion) -> Iterator[Difference]:
     markdown = normalised(conversion)
+    readings = [markdown, *_without_page_breaks(conversion.markdown, markdown)]
     # What is hidden must not be in a note or a picture that nothing refers to, either.
     everything = " ".join([conversion.markdown, *(_colours(picture.content) for picture in conversion.pictures)])
     warnings = {warning.code for warning in conversion.warnings}
     starts = sorted(markdown.rfind(label) for label in document.labels.values())
     for feature, expected in document.features.items():
         leaks = [f"shows {text!r}" for text in expected.never if text in everything]
-        faults = [f"lacks {_readable(pattern)!r}" for pattern in expected.shows if not re.search(pattern, markdown)]
+        missing = (pattern for pattern in expected.shows if not any(re.search(pattern, each) for each in readings))
+        faults = [f"lacks {_readable(pattern)!r}" for pattern in missing]
         if expected.warning and expected.warning not in warnings:
             faults.append(f"lacks the warning {expected.warning}")
         if leaks or faults:
@@ -76,6 +79,18 @@ def differences(document: Generated, conversion: Conversion) -> Iterator[Differe
             end = next((each for each in starts if each > start), len(markdown))
             excerpt = markdown[start:end][:EXCERPT_CHARACTERS] if start >= 0 else ""
             yield Difference(feature, "; ".join(leaks or faults), excerpt, bool(leaks))
+
+
+def _without_page_breaks(original: str, markdown: str) -> list[str]:
+    """A page of a PDF may end inside a feature, and put its footer and the next header there.
+
+    Gives the Markdown without them, and with a break between lists in their place, since they serve as one.
+    """
+    pages = len(PAGE_MARKER.findall(original))
+    running = [re.escape(block) for block, count in Counter(markdown.split("\n\n")).items() if count > pages / 2 > 1]
+    if not running:
+        return []
+    return [re.sub(rf"(?:(?:{'|'.join(running)})\n\n)+", between, markdown) for between in ("", "<!-- -->\n\n")]
 
 
 def _readable(pattern: str) -> str:

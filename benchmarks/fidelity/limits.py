@@ -72,7 +72,8 @@ TEXT = [
     Limit("text", "pdf", "link, comment", "LibreOffice leaves it out."),
     Limit("text", "pdf", "word art", "Its letters are drawn as outlines."),
     Limit("text", "pdf", "tracked changes", "The page shows the deleted text, struck out.", shows_hidden=True),
-    Limit("text", "pdf", "chart, ruby", AS_DRAWN),
+    Limit("text", "pdf", "chart, ruby, equation, legal numbers", AS_DRAWN),
+    Limit("text", "pdf", "page header and footer", "A PDF has them on every page, as text like any other."),
     Limit("text", "pdf printed", "nested table, text box", AS_DRAWN),
     Limit(
         "text", "pdf printed", "footnote, endnote", "A PDF has only a raised mark, and a paragraph that starts with it."
@@ -116,6 +117,7 @@ SHEETS = [
     ),
     Limit("sheets", "pdf", "sheet name, comment", NOT_PRINTED),
     Limit("sheets", "pdf", "chart, picture in a row", AS_DRAWN),
+    Limit("sheets", "pdf", "line break", "A PDF does not tell it from a line that wraps."),
 ]
 SLIDES = [
     Limit("slides", "ppt pdf", "alt text", NO_ALT_TEXT),
@@ -124,7 +126,7 @@ SLIDES = [
     Limit("slides", "ppt", "struck", "The format has no struck text."),
     Limit("slides", "pdf", "speaker notes, comment", NOT_PRINTED),
     Limit("slides", "pdf", "bold", "A PDF does not say that it was a presentation, so bold and italic are kept."),
-    Limit("slides", "pdf", "chart", AS_DRAWN),
+    Limit("slides", "pdf", "chart, equation", AS_DRAWN),
     Limit(
         "slides",
         "pdf",

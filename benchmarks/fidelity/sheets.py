@@ -127,6 +127,7 @@ def markup_lookalikes(book: Workbook, words: Words) -> Expected:
 
 def line_break(book: Workbook, words: Words) -> Expected:
     first, second = words.some(2)
+    book.sheet.set_row(1, 34)
     return _values(book, words, (f"{first}\n{second}", {"text_wrap": True}, f"{first} <br>{second}"))
 
 
