@@ -1,11 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints requirements.lock
+PYTEST := pytest --numprocesses 3 --dist worksteal --quiet --ignore tests/layout --ignore tests/docling_serve
+LOWEST := .servers/lowest
 
 # The tests start hundreds of processes, each of which would compile the project anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-docling-serve lint simulate chaos bench fidelity lock
+.PHONY: demo test test-lowest test-docling-serve lint simulate chaos bench fidelity lock
 
 demo: .venv/product
 	$(BIN)/docsaga run examples/documents --to out
@@ -14,7 +16,19 @@ test: .venv/dev
 	tests/servers/install
 	$(BIN)/python -m tests.servers.node_packages
 	$(BIN)/python -m tests.examples.installing
-	$(BIN)/pytest --numprocesses 4 --dist worksteal --quiet --ignore tests/layout --ignore tests/docling_serve
+	$(BIN)/$(PYTEST)
+
+# The same tests, with the lowest versions of docsaga's own dependencies that pyproject.toml allows.
+test-lowest: $(BIN)/uv
+	tests/servers/install
+	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet --resolution lowest-direct --python $(LOWEST)/bin/python --no-header --no-annotate \
+		--output-file $(LOWEST)/constraints.txt pyproject.toml
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST)/bin/python \
+		--constraints $(LOWEST)/constraints.txt --editable '.[dev]' uv
+	$(LOWEST)/bin/python -m tests.servers.node_packages
+	$(LOWEST)/bin/python -m tests.examples.installing
+	$(LOWEST)/bin/$(PYTEST)
 
 # The server has an environment of its own, since it needs PyTorch.
 test-docling-serve: .venv/dev .servers/docling-serve/installed
@@ -35,7 +49,7 @@ chaos: .venv/dev
 	$(BIN)/python -m tests.chaos $(SEED)
 
 bench: .venv/dev
-	tests/servers/install redis-server rclone
+	tests/servers/install redis-server
 	$(BIN)/python -m benchmarks.everything $(if $(FILES),--files $(FILES))
 
 fidelity: .venv/dev
