@@ -183,6 +183,18 @@ def test_the_plain_version_stands_in_for_html_that_is_empty(markup, expected):
     assert convert(bytes(message), name="mail.eml").markdown.removeprefix("# Pond\n\n") == expected
 
 
+@pytest.mark.parametrize("name", [b"base64", b"quoted-printable"])
+def test_an_attached_mail_may_only_be_labelled_as_encoded(name):
+    inner = b"Subject: =?utf-8?q?Caf=C3=A9?=\nTo: bo@example.org\n\nx=41"
+    part = b"--b\nContent-Type: message/rfc822\nContent-Transfer-Encoding: %b\n\n%b\n--b--" % (name, inner)
+    body = body_of("Content-Type: multipart/mixed; boundary=b", part)
+    assert body.endswith("### Café\n\n**To:** bo@example.org\n\nx=41\n")
+
+
+def test_a_mail_that_is_labelled_gb2312_may_have_any_character():
+    assert body_of("Content-Type: text/plain; charset=gb2312", "你好 5 € ß".encode("gb18030")) == "你好 5 € ß\n"
+
+
 @pytest.mark.parametrize(("name", "encode"), [("base64", encodebytes), ("quoted-printable", encodestring)])
 def test_an_attached_mail_may_be_encoded(name, encode):
     inner = encode("Subject: Shed\nContent-Type: text/plain; charset=utf-8\n\nGrüße\n".encode())

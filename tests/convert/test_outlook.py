@@ -36,6 +36,7 @@ def utc(*parts):
         ("RE: Акт", "cp1251", {CODE_PAGE: 1251, INTERNET_CODE_PAGE: 65001}),
         ("RE: Акт", "cp1251", {INTERNET_CODE_PAGE: 20866}),
         ("RE: Акт", "cp1251", {LOCALE: 0x0419, CODE_PAGE: 1200}),
+        ("Договор аренды", "cp1251", {LOCALE: 0x0409, INTERNET_CODE_PAGE: 65001}),
         ("Tea £5", "cp1252", {CODE_PAGE: 1252}),
         ("①会議", "cp932", {CODE_PAGE: 932}),
         ("會議", "big5", {CODE_PAGE: 950}),
@@ -137,6 +138,22 @@ def test_a_contact_gives_its_card():
         "Business address: 1 Mill Lane, Leeds",
         "Birthday: 1980-02-29",
     ]
+
+
+@pytest.mark.parametrize(
+    "stated", [{INTERNET_CODE_PAGE: 1252}, {INTERNET_CODE_PAGE: 28591}, {INTERNET_CODE_PAGE: 65001, LOCALE: 0x0809}]
+)
+def test_a_western_message_is_not_left_to_a_guess(stated):
+    conversion = read({SUBJECT: EightBit(b"Tea,\xa35"), 0x1000: EightBit(b"5 \xb5g")} | stated)
+    assert (conversion.markdown, conversion.warnings) == ("# Tea,£5\n\n5 µg\n", [])
+
+
+def test_a_close_guess_at_a_code_page_gives_a_warning():
+    assert codes(read({SUBJECT: EightBit(b"Tea,\xa35")})) == ["encoding_unsure"]
+
+
+def test_a_birthday_that_is_saved_without_a_zone_keeps_its_day():
+    assert fields({CLASS: "IPM.Contact", 0x3A42: utc(1980, 2, 29, 11, 59)}) == ["Birthday: 1980-02-29"]
 
 
 def test_a_contact_group_gives_its_members():

@@ -15,7 +15,8 @@ from docsaga.participants.convert.context import FileContext, ReadResult, engine
 from docsaga.participants.convert.mail.message import Attachment, Body, Mail, mail_blocks
 from docsaga.participants.convert.text.decoding import decoded
 
-FIELDS = ("From", "To", "Cc", "Bcc")
+RECIPIENTS = ("To", "Cc", "Bcc")
+FIELDS = ("From", *RECIPIENTS)
 TRUNCATION_DEFECTS = (errors.StartBoundaryNotFoundDefect, errors.CloseBoundaryNotFoundDefect)
 EXTENSIONS = {
     **dict.fromkeys(["message/rfc822", "message/global"], ".eml"),
@@ -28,6 +29,8 @@ ENCODED_WORDS = re.compile(f"{ENCODED_WORD.pattern}(?: ?{ENCODED_WORD.pattern})*
 BROWSER = re.compile(r'[<"]Saved by [^@]*[>"]')
 """What a web archive has for a sender."""
 QUOTATION = re.compile(r"(>*) ?(.*)")
+NOT_ENCODED = {"base64": re.compile(r":"), "quoted-printable": re.compile(r"=(?![0-9A-Fa-f]{2}|[ \t]*(?:[\r\n]|\Z))")}
+"""What a text in each transfer encoding cannot have."""
 SIGNATURE_LINE = "-- "
 RESOURCE_TYPES = ("text/css", "text/xml", "font/", "application/vnd.ms-officetheme")
 
@@ -44,8 +47,7 @@ class _Part(Message):
     def get_content_maintype(self) -> str:
         """An attached mail that is encoded counts as any other file. The parser would not decode it."""
         kind = super().get_content_maintype()
-        is_encoded = str(self.get("Content-Transfer-Encoding", "")).lower() in ("base64", "quoted-printable")
-        return "application" if kind == "message" and is_encoded else kind
+        return "application" if kind == "message" and _transfer_encoding(self) in NOT_ENCODED else kind
 
 
 def read_eml(content: bytes, context: FileContext) -> ReadResult:
@@ -133,7 +135,9 @@ def _collect(part: Message, mail: Mail) -> None:
         text = decoded(content, part.get_content_charset(), mail.notices)
         if kind == "text/plain" and str(part.get_param("format", "")).lower() == "flowed":
             text = _unwrapped(text, str(part.get_param("delsp", "")).lower() == "yes")
-        mail.is_web_archive |= kind == "text/html" and "Content-Location" in part and not mail.fields.get("To")
+        mail.is_web_archive |= (
+            kind == "text/html" and "Content-Location" in part and not any(map(mail.fields.get, RECIPIENTS))
+        )
         mail.bodies.append(Body(text, kind == "text/html"))
         return
     if kind.startswith("text/") and (charset := part.get_content_charset("us-ascii")) not in ("us-ascii", "utf-8"):
@@ -180,7 +184,15 @@ def _has_body(part: Message) -> bool:
     return part.is_multipart() or (not _is_other(part) and bool(_content(part).strip()))
 
 
+def _transfer_encoding(part: Message) -> str:
+    return str(part.get("Content-Transfer-Encoding", "")).lower()
+
+
 def _content(part: Message) -> bytes:
+    # Some programs label an attached mail as encoded, and then leave it as it is.
+    sign = NOT_ENCODED.get(_transfer_encoding(part)) if part.get_content_type().startswith("message/") else None
+    if sign and sign.search(str(part.get_payload())):
+        del part["Content-Transfer-Encoding"]
     content = part.get_payload(decode=True)
     return content if isinstance(content, bytes) else b""
 

@@ -80,6 +80,7 @@ def _mail(message: Properties, context: FileContext) -> Mail:
     mail.bodies += _bodies(message, context)
     for storage in message.storage.iter_attachment_storages():
         mail.attachments.append(_attachment(Properties(storage, ATTACH_HDR_OFFSET, message), context))
+    mail.notices = message.notices
     return mail
 
 

@@ -16,6 +16,8 @@ END: tuple[Key, ...] = (appointment(0x820E), 0x0061)
 LOCATION, IS_ALL_DAY, RECURRENCE = appointment(0x8208), appointment(0x8215), appointment(0x8232)
 MOST_AHEAD = timedelta(hours=13)
 """A day is saved as its local midnight, in UTC. Adding this gives the day in zones from -10 to +13 hours."""
+ZONELESS_TIME = (11, 59)
+"""A birthday or an anniversary may be saved at this hour and minute of the day itself, in UTC."""
 STATUS, SHARE_DONE, OWNER = task(0x8101), task(0x8102), task(0x811F)
 STATUSES = ("Not started", "In progress", "Completed", "Waiting on someone else", "Deferred")
 TASK_DAYS = {"Start date": task(0x8104), "Due date": task(0x8105), "Completed": task(0x810F)}
@@ -76,7 +78,10 @@ def minute(time: datetime | None) -> str:
 
 
 def _day(midnight: datetime | None) -> str:
-    return (midnight + MOST_AHEAD).date().isoformat() if midnight else ""
+    if midnight is None:
+        return ""
+    is_zoneless = (midnight.hour, midnight.minute) == ZONELESS_TIME
+    return (midnight if is_zoneless else midnight + MOST_AHEAD).date().isoformat()
 
 
 def _meeting(item: Properties) -> dict[str, str]:

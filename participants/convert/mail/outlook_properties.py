@@ -39,6 +39,7 @@ WINDOWS_CODE_PAGES = {
     950: (),
     1250: (28592,),
     1251: (866, 20866, 21866, 28595),
+    1252: (28591, 28605),
     1253: (28597,),
     1254: (28599,),
     1255: (28598, 38598),
@@ -61,6 +62,10 @@ LANGUAGES = {
     1258: (0x2A,),
 }
 """The Windows code pages, each with the languages that have no other, by the low bits of their locales."""
+WESTERN_LANGUAGES = (0x03, 0x06, 0x07, 0x09, 0x0A, 0x0B, 0x0C, 0x0F, 0x10, 0x13, 0x14, 0x16, 0x1D)
+"""Those of Windows-1252."""
+US_ENGLISH = 0x0409
+"""This locale tells nothing, since Outlook is used in it all over the world."""
 LANGUAGE_BITS = 0x3FF
 
 
@@ -78,6 +83,8 @@ class Properties:
     def __init__(self, storage: Storage, header_bytes: int, outer: "Properties | None" = None) -> None:
         """`outer` is the message that this is a part of."""
         self.storage = storage
+        self.notices = Notices()
+        """What came up while its strings were read."""
         self._streams = {stream.name: stream.bytes_ for stream in storage.streams}
         listed = storage.properties_stream_bytes
         entries = (
@@ -91,7 +98,7 @@ class Properties:
         if (content := self._stream(key, constants.PTYP_STRING)) is not None:
             return decoded(content, "utf-16le")
         content = self._stream(key, constants.PTYP_STRING8)
-        return decoded(content.rstrip(b"\0"), self._charset) if content else ""
+        return decoded(content.rstrip(b"\0"), self._charset, self.notices) if content else ""
 
     def binary(self, key: Key) -> bytes:
         content = self._value(key, constants.PTYP_BINARY)
@@ -123,7 +130,8 @@ class Properties:
         own, sent, locale = (int(self.number(each) or 0) for each in stated)
         by_sending = (page for page, others in WINDOWS_CODE_PAGES.items() if sent in (page, *others))
         by_language = (page for page, languages in LANGUAGES.items() if locale & LANGUAGE_BITS in languages)
-        return own if charset_of(own) else next(by_language, 0) or next(by_sending, 0)
+        western = 1252 if locale & LANGUAGE_BITS in WESTERN_LANGUAGES and locale != US_ENGLISH else 0
+        return own if charset_of(own) else next(by_language, 0) or next(by_sending, western)
 
     def _id(self, key: Key) -> int:
         return self._ids.get(key, 0) if isinstance(key, Named) else key

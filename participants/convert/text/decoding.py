@@ -42,7 +42,9 @@ def _named(charset: str) -> webencodings.Encoding | None:
     """ASCII says nothing, since programs declare it whatever they send."""
     if charset in MAIL_CHARSETS:
         return webencodings.Encoding(charset, codecs.lookup(charset))
-    return None if "ascii" in charset else webencodings.lookup(charset)
+    named = None if "ascii" in charset else webencodings.lookup(charset)
+    # The Encoding Standard reads GBK with the decoder of its superset.
+    return webencodings.lookup("gb18030") if named and named.name == "gbk" else named
 
 
 def _detected(content: bytes) -> tuple[str, bool]:
