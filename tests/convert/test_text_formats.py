@@ -72,6 +72,11 @@ def test_a_title_above_the_header_does_not_hide_the_delimiter():
     assert convert(content, name="sites.csv").markdown == f"Sites, by code\n\n{TABLE}"
 
 
+def test_a_space_after_a_closing_mark_does_not_break_up_a_cell_of_several_lines():
+    markdown = convert(b'id,note\n1,"a\nb,c" \n2,"d" \n', name="notes.csv").markdown
+    assert markdown == "| id | note |\n| --- | --- |\n| 1 | a <br>b,c |\n| 2 | d |\n"
+
+
 def test_commas_in_a_tsv_file_divide_nothing():
     assert convert("Site\tCode\nKöln, Süd\t007\nMühle\t1,50\n".encode(), name="sites.tsv").markdown == TABLE
 

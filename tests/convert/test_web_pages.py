@@ -32,6 +32,31 @@ FEATURES = [
     ('<h2><span class="strong">Title</span></h2>', "## Title"),
     ('5&#160;<span class="greek">m&#160;<span style="font-family: Arial">m</span></span>', "5\xa0μ\xa0m"),
     ('<font face="Wingdings">ü</font> <span style="font-family: \'Symbol\', serif">&#xF057;</span>', "✓ Ω"),
+    ('<div class="row"><span>$19</span><span>.</span><span>99</span></div>', "$19.99"),
+    ('<div class="row">H<sub>2</sub>O</div>', "H<sub>2</sub>O"),
+    ('<span style="float: right">5</span><span style="float: right">7</span>', "5 7"),
+    ('<div class="row"><span style="font-size: 3em">12</span><span style="font-size: 3em">34</span></div>', "12 34"),
+    ('Inbox <span style="vertical-align: top; font-size: 70%">20</span>', "Inbox 20"),
+    ("12<select><option>5</option></select>", "12 5"),
+    (
+        'Key<input autocomplete="current-password" value="x"/><input style="-webkit-text-security: disc" value="x"/>',
+        "Key",
+    ),
+    ('<label><input type="checkbox" checked="" style="opacity: 0"/><span></span>Nuts</label>', "☒ Nuts"),
+    ('<img class="icon" src="a.png" alt="Yes"/><img class="icon" src="b.png" alt="No"/>', "Yes No"),
+    (
+        '<table><tr><td>Task</td><td>Friday</td></tr><tr><td>Watering</td><td><svg aria-label="Team B"></svg></table>',
+        GRID,
+    ),
+    ('<table role="presentation"><tr><td><h2>A</h2><td><h2>B</h2><tr><td>a<td>b</table>', "## A\n\n## B\n\na\n\nb"),
+    ("<table><tr><th><p>A</p><table><tr><td>B</table></th><th></th></table>", "A\n\nB"),
+    ('<p style="mso-list:l0 level1 lfo1"><span style="mso-list:Ignore">A</span>Annex</p>', "- A Annex"),
+    (
+        '<p>A<a role="doc-noteref" href="#n">[1]</a></p><aside id="n"><span class="label">[<a role="doc-backlink">1</a>'
+        "]</span><p>Small</p></aside>",
+        "A[^1]\n\n[^1]: Small",
+    ),
+    ('<p>A <a class="noteref" href="#n">1</a></p><div id="n"><h2>Notes</h2></div>', "A 1\n\n## Notes"),
     ('<div class="row"><span>Total</span><span>12</span></div>', "Total 12"),
     ('<span style="display: block">One</span><span style="display: block">Two</span>', "One  \nTwo"),
     ('<span style="float: left; display: block; font: bold 3em serif">H</span>edgehogs', "Hedgehogs"),
@@ -118,6 +143,11 @@ def test_a_page_without_a_main_heading_gets_its_title(title, body, expected):
     [
         f"<nav><h2>Menu</h2>{MENU}<ul hidden><li><a href='/more'>More</a></ul></nav>",
         f'<div role="navigation">You are here: {MENU}</div>',
+        f'<div role="navigation"><h3>Index</h3><p role="heading">Contents</p>{MENU}<span>Page 2 of 10</span></div>',
+        '<nav><table><tr><th>Cities<td><a href="/a">Leeds</a> · <a href="/b">York</a></table></nav>',
+        '<header><nav><a href="/a"><p>All that you need for the garden in spring</p></a></nav></header>',
+        '<a class="headerlink" href="#top">¶</a>',
+        "<dialog><p>Sign in</p></dialog>",
         '<form role="search"><label>Search <input></label><button>Go</button></form>',
         '<a class="skip-link" href="#main">Skip to content</a>',
         '<div id="cookie-banner">We use cookies. <a href="/privacy">More</a></div>',
@@ -147,6 +177,14 @@ def test_what_is_no_content_is_left_out_without_a_warning(other):
         "<h1>Index</h1><nav><a href='/a'>Kept</a></nav><footer>Garden Club</footer>",
         f"<p>Text</p><nav>{MENU}<h2>Kept</h2><ul><li>Monday</ul></nav>",
         f"<p>Text</p><nav>{MENU}<span>Kept 0100 123</span></nav>",
+        f"<p>Text</p><nav>{MENU}<span>Kept until 24 May</span></nav>",
+        f"<p>Text</p><nav>{MENU}<a href='mailto:Kept@example.org'>Kept@example.org</a></nav>",
+        "<p>Text</p><nav><a href='/leave'><h3>Leave</h3><p>Kept: staff get thirty days of leave a year.</p></a></nav>",
+        "<p>Text</p><nav><table><tr><th>Open<td>Daily<tr><th>Map<td><a href='/map'>Kept</a></table></nav>",
+        '<p>Text</p><section id="cookie-consent"><h2>Consent</h2>Kept: we ask before we set a cookie.</section>',
+        '<p>Text</p><div id="gdpr"><h2>Data</h2>Kept: cookies last a year. <button>Print</button></div>',
+        '<p>Text</p><div class="cookie-banner-visible">Kept <a href="/cookies">Cookie policy</a></div>',
+        "<p>Text</p><dialog open>Kept</dialog>",
         "<header><p>Kept</p></header><p>Text</p>",
         "<p>Text</p><aside>Kept</aside>",
         "<p>Text</p><footer>Kept</footer>",
@@ -167,6 +205,11 @@ def test_content_is_never_taken_for_navigation_or_a_banner(body):
         ('<img src="Page_files/map.png" alt="">', "picture_linked"),
         ('<img src="data:image/gif;base64,R0lGOD" data-src="map.png" width="1" height="1">', "picture_linked"),
         ('<table><tr><td>Fit<td><img src="tick.png" width="16" height="16"></table>', "picture_linked"),
+        ('<img src="data:image/gif;base64,R0lGOD" data-lazy-src="map.png" width="1" height="1">', "picture_linked"),
+        (
+            '<table><tr><td>Fit<td><span><svg aria-hidden="true"><path d="M0 0"/></svg></span></table>',
+            "drawing_left_out",
+        ),
         ('<svg width="600" height="400"><path d="M0 0"/></svg>', "drawing_left_out"),
         ('<iframe src="https://example.org/film"></iframe>', "embedded_file"),
         ('<div role="tabpanel" hidden>Prices</div>', "hidden_content"),
@@ -179,6 +222,7 @@ def test_what_a_reader_would_miss_causes_a_warning(body, code):
 
 def test_an_entry_or_a_formula_that_is_hidden_stays_so():
     assert page("<p>Text</p><select multiple><option hidden selected>Secret</select>").markdown == "Text\n"
+    assert page('<p>Text</p><input style="font-size: 0" value="Secret">').markdown == "Text\n"
     assert page(f'<p>Text</p><p style="color: white"><math alttext="secret"></math>{HALF}</p>').markdown == "Text\n"
 
 
@@ -189,5 +233,5 @@ def test_a_web_archive_loses_its_navigation_and_a_mail_does_not():
     message.set_content(markup, "html", headers=["Content-Location: https://example.org/"])
     message.add_related(image(), "image", "png", cid="<logo>")
     assert convert(bytes(message), name="a.mhtml").markdown == "# Hours\n\nText\n"
-    message["To"] = "ada@example.org"
-    assert "News" in convert(bytes(message), name="a.eml").markdown
+    for recipient in ("To", "Cc", "Bcc"):
+        assert "News" in convert(f"{recipient}: ada@example.org\n".encode() + bytes(message), name="a.eml").markdown

@@ -5,6 +5,7 @@ It goes only by what the markup says. Libraries that guess from the density of t
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from lxml import etree
 
@@ -17,10 +18,13 @@ DIALOG_ROLES = frozenset({"dialog", "alertdialog"})
 CONTROL_TAGS = ("a", "button", "label", "select", "summary", "input", "textarea", "script", "style", "svg", "template")
 CONTROL_ROLES = frozenset({"button", "menu", "menuitem", "tooltip", "toolbar", "status", "progressbar"})
 HEADING_TAGS = ("h2", "h3", "h4", "h5", "h6")
-PROSE_TAGS = ("p", "address", "td", "th", "dd", "blockquote", "pre", "figcaption")
+PROSE_TAGS = ("p", "address", "td", "dd", "blockquote", "pre", "figcaption")
 MIN_PROSE_CHARACTERS = 30
 """Of text outside a paragraph. Less, between links, is a label such as "You are here"."""
-MIN_PHONE_DIGITS = 5
+MIN_FACT_DIGITS = 2
+"""Of a time, a date, a price or a phone number. One digit is a count, as of the things in a basket."""
+PAGE_NUMBER = re.compile(r"\W*(?:page\s*)?\d{1,3}(?:\s*(?:of|/)\s*\d+)?\W*", re.IGNORECASE)
+CONTACT_SCHEMES = ("tel:", "mailto:")
 CONSENT_TOOLS = re.compile(
     r"onetrust-(?:consent|banner|pc)-sdk|cybotcookiebotdialog|usercentrics-root|didomi-host|qc-cmp2-container"
     r"|truste-consent-track|osano-cm-window|cmplz-cookiebanner(?:-container)?|borlabscookiebox|cky-consent-container"
@@ -32,10 +36,15 @@ POSSIBLE_NAME = re.compile(r"cookies?[-_ ]*(?:notice|notification|bar|message|la
 """A recipe, a policy or a patient's form may have these too."""
 MAX_BANNER_CHARACTERS = 1500
 SKIP_LINK = re.compile(r"skip[-_]?(?:link|to|nav|main|content)|\bskip(?![\w-])|jump-?link")
+PERMALINK, PERMALINK_SIGNS = re.compile(r"headerlink|hash-link|anchor|permalink"), ("¶", "#", "§", "🔗")
 SCREEN_READER_NAME = re.compile(r"sr-only|visually-?hidden|screen-?reader|assistive")
 ICON_NAME = re.compile(r"(?<![a-z])(?:icons?|logo|avatar|emoji|smiley|spinner|spacer|octicon|fa)(?![a-z])")
+LATE_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy")
+"""Where the common scripts for loading pictures late keep their addresses."""
 SIDES = ("width", "height")
 MAX_ICON_PIXELS = 48
+MAX_ICON_PARTS = 3
+"""An icon may have a hidden label and a tooltip beside it."""
 MAX_TRACKER_PIXELS = 1
 
 
@@ -44,7 +53,7 @@ def tracking_pixels(root: Element, styles: Styles) -> Iterator[Element]:
     for element in root.iter("img", "iframe"):
         tiny = [side is not None and side <= MAX_TRACKER_PIXELS for side in _size(element, styles)]
         # A script would put the real picture in its place, and give it a size.
-        if not any(element.get(name) for name in ("data-src", "srcset")) and (
+        if not any(element.get(name) for name in (*LATE_SOURCES, "srcset", "data-srcset")) and (
             all(tiny) or (any(tiny) and not element.get("alt", "").strip())
         ):
             yield element
@@ -61,7 +70,7 @@ def surroundings(root: Element, styles: Styles) -> list[Element]:
         elif _is_navigation(element):
             found += _without_prose(element, styles)
             walk.skip_subtree()
-        elif element.attrib and (_is_skip_link(element) or _is_cookie_banner(element, styles)):
+        elif element.attrib and (_is_page_link(element) or _is_cookie_banner(element, styles)):
             found.append(element)
             walk.skip_subtree()
         else:
@@ -93,6 +102,16 @@ def is_decoration(picture: Element, styles: Styles) -> bool:
     return bool(ICON_NAME.search(_names(picture))) or all(
         MAX_TRACKER_PIXELS < (s or 0) <= MAX_ICON_PIXELS for s in sides
     )
+
+
+def fills_cell(picture: Element) -> bool:
+    """Whether a table's cell has nothing else, so that an icon may be all that says yes or no."""
+    for outer in picture.iterancestors():
+        if list(islice(outer, MAX_ICON_PARTS, MAX_ICON_PARTS + 1)) or any(map(str.strip, outer.itertext())):
+            return False
+        if outer.tag in ("td", "th", "a", "button"):
+            return outer.tag in ("td", "th")
+    return False
 
 
 def _own_text(element: Element) -> str:
@@ -141,9 +160,10 @@ def _without_prose(navigation: Element, styles: Styles) -> Iterator[Element]:
     around: set[Element] = set()
     walk = etree.iterwalk(navigation, events=("start",))
     for _, element in walk:
-        if element.tag in CONTROL_TAGS or element.tag in HEADING_TAGS:
+        is_label = element.tag in (*CONTROL_TAGS, *HEADING_TAGS, "th") or "heading" in _roles(element)
+        if is_label and not (element.tag == "a" and _tells_more(element)):
             walk.skip_subtree()
-        elif _is_prose(element) or _is_picture(element, styles):
+        elif is_label or _is_prose(element) or _is_picture(element, styles):
             holders.add(element)
             around.update(element.iterancestors())
             walk.skip_subtree()
@@ -152,9 +172,17 @@ def _without_prose(navigation: Element, styles: Styles) -> Iterator[Element]:
         element = waiting.pop()
         heads_prose = element.tag in HEADING_TAGS and (element.getnext() in holders or element.getnext() in around)
         if element in around:
-            waiting += element
+            waiting += () if element.tag in ("table", *PROSE_TAGS) else element  # Half of one would mislead.
         elif element not in holders and not heads_prose:
             yield element
+
+
+def _tells_more(link: Element) -> bool:
+    """Whether it shows a phone number or a mail address, or is a card with a paragraph outside the site's header."""
+    if link.get("href", "").strip().lower().startswith(CONTACT_SCHEMES):
+        return any(character.isdigit() or character == "@" for character in "".join(link.itertext()))
+    has_paragraph = any(len(_own_text(each).strip()) >= MIN_PROSE_CHARACTERS for each in link.iter("p"))
+    return has_paragraph and next(link.iterancestors("header"), None) is None
 
 
 def _is_prose(element: Element) -> bool:
@@ -163,11 +191,16 @@ def _is_prose(element: Element) -> bool:
     text = _own_text(element)
     letters, digits = sum(map(str.isalnum, text)), sum(map(str.isdigit, text))
     is_in_paragraph = element.tag in PROSE_TAGS or next(element.iterancestors(*PROSE_TAGS), None) is not None
-    return letters >= (1 if is_in_paragraph else MIN_PROSE_CHARACTERS) or digits >= MIN_PHONE_DIGITS
+    is_fact = digits >= MIN_FACT_DIGITS and not PAGE_NUMBER.fullmatch(text[: 2 * MIN_PROSE_CHARACTERS])
+    return letters >= (1 if is_in_paragraph else MIN_PROSE_CHARACTERS) or is_fact
 
 
-def _is_skip_link(element: Element) -> bool:
-    return element.tag == "a" and "#" in element.get("href", "") and bool(SKIP_LINK.search(_names(element)))
+def _is_page_link(element: Element) -> bool:
+    """Whether it only skips to the content, or is the sign beside a heading that links to that heading."""
+    if element.tag != "a" or "#" not in element.get("href", ""):
+        return False
+    is_sign = (element.text or "").strip() in PERMALINK_SIGNS and element.find("*") is None
+    return bool(SKIP_LINK.search(_names(element)) or (is_sign and PERMALINK.search(_names(element))))
 
 
 def _is_cookie_banner(element: Element, styles: Styles) -> bool:
@@ -178,12 +211,17 @@ def _is_cookie_banner(element: Element, styles: Styles) -> bool:
         return False
     if is_tool:
         return True
-    text = "".join(element.itertext()).lower()
+    text = "".join(element.itertext())
     if len(" ".join(text.split())) > MAX_BANNER_CHARACTERS or element.find(".//table") is not None:
         return False
     floats = is_dialog or styles.of(element).get("position") == "fixed"
     if not floats and next(element.iterancestors("main", "article"), None) is not None:
         return False
     asks = floats or bool(element.xpath(".//button | .//*[@type='submit' or @type='button' or @role='button']"))
-    signs = [bool(BANNER_NAME.search(names)), "cookie" in text, asks and (floats or bool(POSSIBLE_NAME.search(names)))]
+    # Under a heading, it may be a section of a privacy policy, or a whole page that is marked as having a banner.
+    has_heading = next(element.iter(*HEADING_TAGS), None) is not None
+    if has_heading and not floats and not (asks and BANNER_NAME.search(names)):
+        return False
+    is_about_cookies = "cookie" in "".join(element.xpath(".//text()[not(ancestor::a)]")).lower()
+    signs = [bool(BANNER_NAME.search(names)), is_about_cookies, asks and (floats or bool(POSSIBLE_NAME.search(names)))]
     return sum(signs) >= 2

@@ -77,7 +77,9 @@ def _read(text: str, delimiter: str, context: Context) -> ReadResult:
 
 def _records(text: str, delimiter: str) -> Iterator[list[str]]:
     """Quotation marks are read as RFC 4180 says, unless another reading leaves fewer rows out of shape."""
-    if '"' not in text or not (faults := _faults(_reader(text, delimiter, strict=True))):
+    # A space after a closing mark is no sign that the marks mean something else.
+    tidy = re.sub(rf'" ++(?=[{re.escape(delimiter)}\n])', '"', text)
+    if '"' not in text or not (faults := _faults(_reader(tidy, delimiter, strict=True))):
         return _quoted(text, delimiter)
     readings: list[tuple[int, Callable[[], Iterator[list[str]]]]] = [(faults, lambda: _quoted(text, delimiter))]
     if '\\"' in text:  # As databases export it.

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from docsaga.participants.convert.office.markup import Element
+from docsaga.participants.convert.text.formatting import HEADINGS
 
 NOTE, NOTE_REFERENCE = "docsaga-note", "docsaga-note-reference"
 """Elements for footnotes, which HTML lacks. Each has a `number`."""
@@ -29,6 +30,8 @@ def mark_footnotes(root: Element, numbers: Iterator[int]) -> None:
         if note is None or note in link.iterancestors():
             continue
         if note not in notes:
+            if note.tag != "aside" and next(note.iter(*HEADINGS), None) is not None:
+                continue  # The link leads to a whole section, such as that of all notes.
             notes[note] = str(next(numbers))
             _remove_links_back(note, link)
         _remove_mark(link)
@@ -58,7 +61,8 @@ def _remove_links_back(note: Element, reference: Element) -> None:
     places = {reference.get("name"), *(each.get("id") for each in (reference, *list(reference.iterancestors())[:1]))}
     for link in list(note.iter("a")):
         if link.get("role") == "doc-backlink" or link.get("href", "").removeprefix("#") in places - {None, ""}:
-            _remove_mark(link)
+            label = next(link.iterancestors(), link)  # Sphinx puts brackets around the link.
+            _remove_mark(label if label.tag == "span" and label.get("class") == "label" else link)
 
 
 def _remove_mark(link: Element) -> None:

@@ -1,6 +1,7 @@
 """How the text of a web page is formatted, by its elements and by their styles."""
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
 from docsaga.participants.convert.fonts import MONOSPACED_FONT
@@ -38,6 +39,9 @@ MAX_MOVED_CHARACTERS = 12
 MAX_DROP_CAP_CHARACTERS = 2
 """A letter, and a quotation mark before it."""
 DROP_CAP_SHARE = 1.5
+SPLIT_PRICE = re.compile(r"\D{0,4}\d[\d.,]*(?:\0[.,]\0?|[.,]\0)\d\d\D{0,4}")
+MAX_PRICE_PIECES = 4
+"""Those three, and the currency."""
 MIN_BOLD_WEIGHT = 600
 BOLD, ITALIC = re.compile(r"\bbold"), re.compile(r"italic|oblique")
 INHERITING = ("", "inherit", "unset")
@@ -96,10 +100,10 @@ def _apply(element: Element, declared: dict[str, str], outer: _Surroundings, fou
     is_inline, is_heading = tag in INLINE_TAGS, outer.is_heading or tag in HEADINGS or tag == "th"
     # A drop cap is only the first letter of its word.
     if is_inline and (floats or size >= DROP_CAP_SHARE * outer.font_pixels):
-        is_inline = _characters(element) > MAX_DROP_CAP_CHARACTERS
+        is_inline = len(text := _text(element)) > MAX_DROP_CAP_CHARACTERS or any(map(str.isdigit, text))
     if floats and next(element.iterdescendants("p"), None) is not None:
         found.floats.add(element)
-    elif is_inline and (outer.is_row or floats or display == "table-cell"):
+    elif is_inline and tag not in ("sub", "sup") and (outer.is_row or floats or display == "table-cell"):
         found.separators[element] = " "
     elif is_inline and display in LINE_DISPLAYS:
         found.separators[element] = "\n"
@@ -116,11 +120,25 @@ def _apply(element: Element, declared: dict[str, str], outer: _Surroundings, fou
         own = own._replace(keeps_lines=space.startswith(("pre", "break-spaces")))
     if own != outer.format:
         found.formats[element] = own
-    return _Surroundings(own, size, is_heading, display in ROW_DISPLAYS)
+    return _Surroundings(own, size, is_heading, display in ROW_DISPLAYS and not _is_one_number(element))
 
 
-def _characters(element: Element) -> int:
-    return len("".join(element.itertext()).strip())
+def _text(element: Element) -> str:
+    return "".join(element.itertext()).strip()
+
+
+def _is_one_number(row: Element) -> bool:
+    """Shops set a price's whole part, its decimal sign and its cents in boxes of their own."""
+    pieces = list(islice(filter(None, map(str.strip, row.itertext())), MAX_PRICE_PIECES + 1))
+    return len(pieces) <= MAX_PRICE_PIECES and bool(SPLIT_PRICE.fullmatch("\0".join(pieces)))
+
+
+def _stands_apart(element: Element) -> bool:
+    """Whether it touches no other text, as a badge does not and an exponent does."""
+    previous, parent = element.getprevious(), element.getparent()
+    before = (parent is not None and parent.text) or " " if previous is None else previous.tail or "x"
+    after = element.tail or (" " if element.getnext() is None else "x")
+    return before[-1].isspace() and after[0].isspace()
 
 
 def _emphasised(style: Style, declared: dict[str, str]) -> Style:
@@ -138,10 +156,10 @@ def _script(element: Element, declared: dict[str, str], size: float, outer_size:
     raised = _length(alignment, size)
     if declared.get("position") == "relative":
         raised += -_length(declared.get("top", ""), size) or _length(declared.get("bottom", ""), size)
-    script = script_of_offset(raised * POINTS_PER_PIXEL) or EDGES.get(alignment, "") * (
-        size <= SMALL_SHARE * outer_size
-    )
-    return script if script and size <= outer_size and _characters(element) <= MAX_MOVED_CHARACTERS else ""
+    script = script_of_offset(raised * POINTS_PER_PIXEL)
+    if not script and alignment in EDGES and size <= SMALL_SHARE * outer_size and not _stands_apart(element):
+        script = EDGES[alignment]
+    return script if script and size <= outer_size and len(_text(element)) <= MAX_MOVED_CHARACTERS else ""
 
 
 def _size(font: str) -> str:

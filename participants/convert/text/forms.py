@@ -1,14 +1,23 @@
 """What the fields of a web form show."""
 
+import re
+from itertools import islice
+
 from docsaga.participants.convert.model import checkbox
 from docsaga.participants.convert.office.markup import Element, integer
 
 FIELD_TAGS = ("input", "select", "textarea")
+VALUE_UNSHOWN = ("hidden", "password", "file", "color")
+MAX_LABEL_ELEMENTS = 20
+"""A label's words come within so many. Looking further would be slow where one holds a whole form."""
+SECRET = re.compile(r"current-password|text-security\s*:\s*(?:disc|circle|square)", re.IGNORECASE)
 
 
 def shown_in(field: Element) -> str:
-    """With a space after it, since a field's frame sets it apart from the next word."""
-    kind = field.get("type", "").lower()
+    kind = field.get("type", "").strip().lower()
+    # A page may mask a text field by itself, or have been saved while it showed the password.
+    if SECRET.search(f"{field.get('autocomplete', '')} {field.get('style', '')}"):
+        return ""
     if field.tag == "select":
         shown = _chosen(field)
     elif field.tag == "textarea":
@@ -16,8 +25,17 @@ def shown_in(field: Element) -> str:
     elif kind in ("checkbox", "radio"):
         shown = checkbox(field.get("checked") is not None)
     else:
-        shown = "" if kind in ("hidden", "password", "file") else field.get("alt" if kind == "image" else "value", "")
-    return f"{shown.strip()} " if shown.strip() else ""
+        shown = "" if kind in VALUE_UNSHOWN else field.get("alt" if kind == "image" else "value", "")
+    return shown.strip()
+
+
+def is_drawn_by_label(element: Element) -> bool:
+    """Whether it is a check box with a label. Many sites hide the browser's box, and draw their own in the label."""
+    if element.tag != "input" or element.get("type", "").lower() not in ("checkbox", "radio"):
+        return False
+    labels = element.xpath("parent::label | following-sibling::*[1][self::label][not(input)]")
+    parts = (part for label in labels for part in islice(label.iter(), MAX_LABEL_ELEMENTS))
+    return any(text and text.strip() for part in parts for text in (part.text, part.tail))
 
 
 def _chosen(select: Element) -> str:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from tinycss2.color4 import parse_color
 
 from docsaga.participants.convert.office.markup import Element, integer
+from docsaga.participants.convert.text.forms import is_drawn_by_label
 from docsaga.participants.convert.text.media_queries import LENGTH, pixels
 from docsaga.participants.convert.text.style_sheets import EFFECTS, Styles
 
@@ -54,6 +55,10 @@ def mark_hidden(root: Element, styles: Styles) -> list[Element]:
         style = styles.of(element)
         if has_script and element.tag in ("html", "body"):  # A page that hides all of itself waits for its script.
             style = {name: value for name, value in style.items() if name not in ("display", "visibility", "opacity")}
+        if element.tag == "dialog" and element.get("open") is None:
+            style = {"display": "none"} | style
+        if style and is_drawn_by_label(element):
+            style = {}
         if element.tag in ("col", "colgroup"):
             columns += [element] if style.get("visibility") == "collapse" else []
         elif style and _hides_all(style, str(element.tag)):
@@ -64,7 +69,9 @@ def mark_hidden(root: Element, styles: Styles) -> list[Element]:
             outer = outer._replace(font_pixels=USUAL_PIXELS)
         inherited = _inherited(element, style, outer, styles.is_complete) if style or element.attrib else outer
         is_whole = element.tag in ("img", "input", "select") and inherited.is_invisible
-        if is_whole or (element.tag == "math" and inherited.hides_text):
+        # A field does not inherit the size of its letters.
+        is_unreadable = element.tag == "input" and _font_pixels(style.get("font-size", ""), USUAL_PIXELS) <= TINY_PIXELS
+        if is_whole or is_unreadable or (element.tag == "math" and inherited.hides_text):
             hidden.append(element)
         elif inherited.hides_text:
             emptied.append(element)

@@ -15,7 +15,7 @@ from docsaga.participants.convert.model import Block, ListItem, Text
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element, integer
 from docsaga.participants.convert.structure import list_item, list_marker
-from docsaga.participants.convert.text.boilerplate import is_decoration
+from docsaga.participants.convert.text.boilerplate import LATE_SOURCES, fills_cell, is_decoration
 from docsaga.participants.convert.text.footnotes import NOTE, NOTE_REFERENCE
 from docsaga.participants.convert.text.formatting import HEADINGS, formatting
 from docsaga.participants.convert.text.forms import FIELD_TAGS, shown_in
@@ -42,6 +42,8 @@ NUMBER_FORMATS = {
 WORD_LIST_LEVEL = re.compile(r"mso-list:\s*l\d+\s+level(\d)", re.IGNORECASE)
 WORD_LIST_MARKER = re.compile(r"mso-list:\s*ignore", re.IGNORECASE)
 """Word and Outlook write a list as paragraphs, each with its bullet or number as text."""
+WORD_LIST_NUMBER = re.compile(r"[\dA-Z]|.{2,}", re.DOTALL)
+"""Any other single character is a bullet, as "o" is, or "v" in Wingdings."""
 SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:")
 MAX_DEPTH = 100
 """Below so many elements only the text is read, since Python's stack has an end."""
@@ -98,7 +100,15 @@ class _Page:
             elif (blocks := self._as_blocks(child, inner)) is not None:
                 builder.add_blocks(blocks)
             elif (text := self._as_text(child, inner)) is not None:
+                # A field's frame sets it apart from the word before, and a picture is no part of a word.
+                is_apart = child.tag in FIELD_TAGS or (
+                    child.tag == "img" and isinstance(text, str) and text[:1].isalnum()
+                )
+                if text and is_apart:
+                    builder.separate(" ", inherited)
                 builder.add(text, inherited)
+                if text and is_apart:
+                    builder.separate(" ", inherited)
             elif separator := self._separators.get(child, " " if child.tag == "button" else ""):
                 builder.separate(separator, inherited)
                 self._read_inside(child, builder, inner)
@@ -126,7 +136,10 @@ class _Page:
         if tag == "svg":
             addresses = [each.get("xlink:href") or each.get("href", "") for each in element.iter("image")]
             words = ["".join(each.itertext()) for each in element.iter("text", "foreignobject")]
-            if not addresses and not is_decoration(element, self._styles):
+            is_value = fills_cell(element)
+            if is_value and not addresses and (label := element.get("aria-label", "").strip()):
+                return label
+            if not addresses and (is_value or not is_decoration(element, self._styles)):
                 self._context.notices.add(WarningCode.DRAWING_LEFT_OUT)
             return model.joined([*(self._picture(address, "") for address in addresses), *words], " ")
         if tag == "math" or tag.endswith(":math"):
@@ -206,13 +219,13 @@ class _Page:
         return [model.Code(code, language)] if (code := "".join(pieces).strip("\n")).strip() else []
 
     def _image(self, element: Element) -> Text:
-        address, later = element.get("src", "").strip(), element.get("data-src", "").strip()
+        address, later = element.get("src", "").strip(), next(filter(None, map(element.get, LATE_SOURCES)), "").strip()
         # Without its script, a page shows a blank in place of a picture that is loaded late.
         is_blank = not address or (
             later and address.lower().startswith("data:") and len(address) < MAX_BLANK_CHARACTERS
         )
-        # In a cell, an icon may be all that says yes or no.
-        is_value = not element.get("alt") and next(element.iterancestors()).tag in ("td", "th")
+        is_in_cell = next(element.iterancestors()).tag in ("td", "th") or fills_cell(element)
+        is_value = is_in_cell and not element.get("alt")
         is_missed = is_value or not is_decoration(element, self._styles)
         address, description = later if is_blank else address, element.get("alt", "")
         is_path = "/" in description and description.rpartition("/")[2] == address.rpartition("/")[2]
@@ -260,7 +273,7 @@ def _word_items(root: Element) -> Iterator[tuple[Element, tuple[str, int]]]:
         if paragraph is not None and level and WORD_LIST_MARKER.search(marker.get("style", "")):
             shown = "".join(marker.itertext()).strip()
             marker.clear(keep_tail=True)
-            yield paragraph, (shown if len(shown) > 1 or shown.isdigit() else "", int(level[1]) - 1)
+            yield paragraph, (shown if WORD_LIST_NUMBER.fullmatch(shown) else "", int(level[1]) - 1)
 
 
 def _data(address: str) -> bytes | None:

@@ -21,13 +21,16 @@ def rows_of(table: Element) -> list[list[Element]]:
 
 def lays_out_page(table: Element, rows: list[list[Element]], styles: Styles) -> bool:
     cells = [cell for row in rows for cell in row]
-    if any(cell.tag == "th" for cell in cells):
+    # Some frameworks for newsletters make their columns of `th`.
+    if any(cell.tag == "th" and cell.find(".//table") is None and _text(cell) for cell in cells):
         return False
     if all(len(row) == 1 for row in rows):
         return True
     holders = [cell for cell in cells if next(cell.iterdescendants("table", *HEADINGS), None) is not None]
     if not holders:
         return False
+    if table.get("role") in ("presentation", "none"):
+        return True
     if sum(len(row) > 1 for row in rows) < 2 or any(len(_text(cell)) > MAX_CELL_CHARACTERS for cell in holders):
         return True
     is_ruled = table.get("border", "0") != "0" or all(_has_border(cell, styles) for cell in cells)
