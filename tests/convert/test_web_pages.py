@@ -222,7 +222,11 @@ def test_what_a_reader_would_miss_causes_a_warning(body, code):
 
 def test_an_entry_or_a_formula_that_is_hidden_stays_so():
     assert page("<p>Text</p><select multiple><option hidden selected>Secret</select>").markdown == "Text\n"
-    assert page('<p>Text</p><input style="font-size: 0" value="Secret">').markdown == "Text\n"
+    for style in ("font-size: 0", "color: white", "width: 0"):
+        fields = f'<input style="{style}" value="Secret"><textarea style="{style}">Secret</textarea>'
+        assert page(f"<p>Text</p>{fields}").markdown == "Text\n"
+    for style in ("color: white; background-color: navy", "color: white; background: none", "width: 0; flex: 1"):
+        assert page(f'<p style="background: black"><input style="{style}" value="Shown">').markdown == "Shown\n"
     assert page(f'<p>Text</p><p style="color: white"><math alttext="secret"></math>{HALF}</p>').markdown == "Text\n"
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from tinycss2.color4 import parse_color
 
 from docsaga.participants.convert.office.markup import Element, integer
-from docsaga.participants.convert.text.forms import is_drawn_by_label
+from docsaga.participants.convert.text.forms import FIELD_TAGS, is_drawn_by_label
 from docsaga.participants.convert.text.media_queries import LENGTH, pixels
 from docsaga.participants.convert.text.style_sheets import EFFECTS, Styles
 
@@ -69,8 +69,7 @@ def mark_hidden(root: Element, styles: Styles) -> list[Element]:
             outer = outer._replace(font_pixels=USUAL_PIXELS)
         inherited = _inherited(element, style, outer, styles.is_complete) if style or element.attrib else outer
         is_whole = element.tag in ("img", "input", "select") and inherited.is_invisible
-        # A field does not inherit the size of its letters.
-        is_unreadable = element.tag == "input" and _font_pixels(style.get("font-size", ""), USUAL_PIXELS) <= TINY_PIXELS
+        is_unreadable = element.tag in FIELD_TAGS and _hides_value(element, style, outer, styles.is_complete)
         if is_whole or is_unreadable or (element.tag == "math" and inherited.hides_text):
             hidden.append(element)
         elif inherited.hides_text:
@@ -100,6 +99,16 @@ def _hides_all(style: dict[str, str], tag: str) -> bool:
     is_shut = any(_is_tiny(style.get(name, "")) for name in ("height", "max-height", "width", "max-width"))
     is_padded = not all(map(_is_zero, style.get("padding", "0").split()))
     return has_size and is_shut and not is_padded and style.get("overflow") in ("hidden", "clip")
+
+
+def _hides_value(field: Element, style: dict[str, str], outer: _Inherited, is_complete: bool) -> bool:
+    """A field inherits neither the size nor the colour of its letters, is white inside, and clips its text."""
+    if field.get("type", "").lower() in ("checkbox", "radio"):
+        return False
+    behind = outer.background if style.get("background") in ("none", "transparent") else WHITE
+    is_shut = any(_is_tiny(style.get(name, "")) for name in ("width", "max-width"))
+    is_stretched = "min-width" in style or "flex" in style
+    return (is_shut and not is_stretched) or _inherited(field, style, _Inherited(behind), is_complete).hides_text
 
 
 def _inherited(element: Element, style: dict[str, str], outer: _Inherited, is_complete: bool) -> _Inherited:

@@ -31,7 +31,7 @@ EFFECTS = (
 PROPERTIES = frozenset(
     {"display", "visibility", "content-visibility", "opacity", "animation", "transition", "font-size", "text-indent"}
     | {"position", "left", "top", "clip", "clip-path", "overflow", "height", "max-height", "width", "max-width"}
-    | {"color", "background", "padding", "margin", *EFFECTS}
+    | {"color", "background", "padding", "margin", "min-width", "flex", *EFFECTS}
 )
 """Those that decide whether text shows."""
 FORMATTING = frozenset(
@@ -48,6 +48,7 @@ ALIASES = {
     "animation-name": "animation",
     "transition-property": "transition",
     "margin-top": "margin",
+    "flex-grow": "flex",
     "text-decoration-line": "text-decoration",
     "list-style-type": "list-style",
     **dict.fromkeys(["border-style", "border-top", "border-bottom", "border-left", "border-right"], "border"),
