@@ -167,3 +167,13 @@ def test_small_tables_at_the_top_of_two_pages_are_not_joined():
 
     more = [["Spade", "3", "12.00"], ["Fork", "1", "9.50"]]
     assert tables(convert(pdf(page(ITEMS), page(more)))) == [ITEMS, more]
+
+
+def test_a_bold_line_over_a_block_that_is_flush_right_stays_a_line_of_its_own():
+    def draw(canvas):
+        lines_at(canvas, 72, 700, RECIPIENT)
+        for at, line in enumerate(["Statement of your account", "Sort code 20-11-33", "Account 44556677", "Sheet 12"]):
+            canvas.setFont("Helvetica" if at else "Helvetica-Bold", 10)
+            canvas.drawRightString(520, 700 - 12 * at, line)
+
+    assert paragraphs(draw)[1][:2] == ["Statement of your account", "Sort code 20-11-33"]

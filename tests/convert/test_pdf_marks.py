@@ -165,3 +165,54 @@ def test_a_drop_capital_starts_its_word_whenever_it_is_drawn():
         lines_at(canvas, 72, 688, ["V"], size=32)
 
     assert markdown(draw) == "Volunteers prune the older trees in winter, when the shape of each"
+
+
+def test_boxes_in_small_cells_of_a_table_are_read():
+    def draw(canvas):
+        canvas.grid([70, 200, 220, 240], [715, 695, 675, 655])
+        for left, lines in [(75, ["Question", "Watered", "Weeded"]), (202, ["Yes"]), (222, ["No"])]:
+            lines_at(canvas, left, 701, lines, step=20)
+        for x, y in [(200, 675), (220, 675), (200, 655), (220, 655)]:
+            canvas.rect(x, y, 20, 20)
+            canvas.rect(x + 5.5, y + 5.5, 9, 9)
+        TICKS["cross"](canvas, 205.5, 680.5)
+
+    assert markdown(draw).endswith("| Watered | ☒ | ☐ |\n| Weeded | ☐ | ☐ |")
+
+
+def test_the_keys_of_a_legend_are_no_check_boxes():
+    def draw(canvas):
+        lines_at(canvas, 90, 700, ["Leeks", "Kale"], step=16)
+        for at, colour in enumerate(["grey", "white"]):
+            canvas.setFillColor(colour)
+            canvas.rect(72, 699 - 16 * at, 9, 9, fill=1)
+            canvas.rect(200 + 40 * at, 600, 30, 100 - 30 * at, fill=1)
+
+    assert not {"☐", "☒"} & set(markdown(draw))
+
+
+def test_a_large_letter_before_a_space_is_a_word():
+    def draw(canvas):
+        lines_at(canvas, 72, 700, ["A"], size=30)
+        lines_at(canvas, 100, 700, ["rating was given"])
+
+    assert markdown(draw) == "A rating was given"
+
+
+def test_a_line_under_a_patch_does_not_strike_out_what_is_typed_on_it():
+    def draw(canvas):
+        canvas.line(100, 703, 116, 703)
+        canvas.setFillColor("white")
+        canvas.rect(98, 695, 22, 15, fill=1, stroke=0)
+        canvas.setFillColor("black")
+        lines_at(canvas, 74, 700, ["Price 200"])
+
+    assert markdown(draw) == "Price 200"
+
+
+def test_a_line_through_the_very_middle_of_a_word_is_no_fraction():
+    def draw(canvas):
+        canvas.line(100, 703, 116, 703)
+        lines_at(canvas, 74, 700, ["Price 200"])
+
+    assert markdown(draw) == "Price ~~200~~"

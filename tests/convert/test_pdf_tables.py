@@ -7,7 +7,7 @@ from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate, Table
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.tables.columns import Columns
 from docsaga.participants.convert.pdf.words import Phrase, Word
-from tests.convert.making import codes, pdf, rendered, texts, typed
+from tests.convert.making import codes, lines_at, pdf, prose_at, rendered, texts, typed
 from tests.convert.making import convert_unmarked as convert
 
 PROSE = "The orchard lies on a slope above the river, and it catches the morning sun for most of the year. " * 2
@@ -194,3 +194,66 @@ def test_words_of_no_width_in_a_damaged_font_still_make_columns():
         return [Phrase([Word("x", Box(left, top, left, top + 10), 10)]) for left in lefts]
 
     assert len(Columns([line(0, 72, 200), line(12, 72, 200), line(24, 72, 210)])) == 2
+
+
+def rows_at(top, rows, left=72, step=100, grid=False):
+    def draw(canvas):
+        canvas.setFont("Helvetica", 10)
+        for at, row in enumerate(rows):
+            for column, text in enumerate(row):
+                canvas.drawString(left + step * column + 4, top - 20 * at, text)
+                if grid:
+                    canvas.rect(left + step * column, top - 20 * at - 6, step, 20)
+            canvas.line(left, top - 20 * at - 6, left + step * len(row), top - 20 * at - 6)
+
+    return draw
+
+
+def together(*parts):
+    return lambda canvas: [draw(canvas) for draw in parts]
+
+
+@pytest.mark.parametrize("grid", [True, False])
+@pytest.mark.parametrize("count", [1, 5])
+def test_one_row_at_the_edge_of_a_page_joins_its_table(count, grid):
+    first, second = rows_at(100 + 20 * count, PLANTS[:count], grid=grid), rows_at(720, PLANTS[count:6], grid=grid)
+    assert tables(convert(pdf(first, second))) == [PLANTS[:6]]
+
+
+def test_one_ruled_row_does_not_take_in_the_paragraphs_under_it():
+    def gaps(canvas):
+        canvas.drawString(276, 664, "is signed here")
+        canvas.drawString(276, 610, "and here")
+
+    notes = typed("Seen by all.", "The form", "Nothing else.", "It is filed.", "The copy", top=682, step=18)
+    rows = [["Crop", "Bed"], ["Leek", "North"], ["Kale", "South"], ["Beet", "East"]]
+    top = together(rows_at(710, rows[3:], step=200, grid=True), notes, gaps)
+    assert tables(convert(pdf(rows_at(140, rows[:3], step=200, grid=True), top))) == [rows]
+
+
+def test_the_end_of_a_paragraph_between_two_tables_is_no_heading_of_the_second():
+    def text(canvas):
+        lines_at(canvas, 72, 618, ["The beds by the river were dug over in spring, and then they were", "sown."])
+
+    conversion = convert(pdf(together(rows_at(700, PLANTS[:4]), text, rows_at(586, PLANTS[:4]))))
+    assert tables(conversion) == [PLANTS[:4]] * 2
+    assert "they were sown." in conversion.markdown
+
+
+def in_columns(canvas):
+    prose_at(canvas, 60, 630, 230, PROSE * 10)
+    prose_at(canvas, 305, 630, 230, PROSE * 10)
+
+
+def test_tables_at_the_top_of_two_columns_stay_apart():
+    both = [rows_at(700, PLANTS[:4], left, step=76) for left in (60, 305)]
+    assert tables(convert(pdf(together(*both, in_columns)))) == [PLANTS[:4]] * 2
+
+
+def test_a_table_goes_on_in_the_next_column():
+    def draw(canvas):
+        rows_at(prose_at(canvas, 60, 660, 230, PROSE * 10) - 20, PLANTS[:3], 60, step=76, grid=True)(canvas)
+        rows_at(642, PLANTS[3:4], 305, step=76, grid=True)(canvas)
+        prose_at(canvas, 305, 630, 230, PROSE * 10)
+
+    assert tables(convert(pdf(draw))) == [PLANTS[:4]]

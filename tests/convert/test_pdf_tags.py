@@ -14,7 +14,7 @@ def shown(left, top, *lines):
     return " ".join(f"BT /F 10 Tf {left} {top - 12 * at} Td ({line}) Tj ET" for at, line in enumerate(lines))
 
 
-def tagged(*elements, untagged=""):
+def tagged(*elements, untagged="", font=FONT):
     """An element is its type, with any entries, and then its children: elements, or what is drawn."""
     objects, drawn, parents = {}, [], []
 
@@ -36,7 +36,7 @@ def tagged(*elements, untagged=""):
     objects |= {
         1: "<</Type /Catalog /Pages 2 0 R /StructTreeRoot 5 0 R /MarkInfo <</Marked true>>>>",
         2: "<</Type /Pages /Kids [3 0 R] /Count 1 /MediaBox [0 0 600 800]>>",
-        3: f"<</Type /Page /Parent 2 0 R /StructParents 0 /Contents 4 0 R /Resources <<{FONT}>>>>",
+        3: f"<</Type /Page /Parent 2 0 R /StructParents 0 /Contents 4 0 R /Resources <<{font}>>>>",
         4: f"<</Length {len(content)}>>\nstream\n{content}\nendstream",
         5: f"<</Type /StructTreeRoot /K [6 0 R] /RoleMap <</Sub /H2>> /ParentTree <</Nums [0 [{owners}]]>>>>",
     }
@@ -116,3 +116,63 @@ def test_the_replacement_text_of_a_tag_does_not_bring_back_what_is_covered(where
 
 def test_the_replacement_text_of_one_glyph_is_used():
     assert tagged(("P", f"/Span <</ActualText (fi)>> BDC {shown(72, 700, 'W')} EMC")).markdown == "fi\n"
+
+
+def replaced(said, drawn):
+    return "P", f"/Span <</ActualText <FEFF{said.encode('utf-16-be').hex()}>>> BDC {drawn} EMC"
+
+
+@pytest.mark.parametrize(
+    ("said", "drawn", "expected"),
+    [
+        ("ZOONOSES", "ZoonoSES", "ZOONOSES"),
+        ("Zoonoses", "Xxxxxxxx", "Xxxxxxxx"),
+        ("Bob", "XXX", "XXX"),
+        ("471", "***", r"\*\*\*"),
+        ("ИВАН БЕЛИК", "X", "X"),
+        (" ", "A whole sentence", "A whole sentence"),
+        ("é", "e", "é"),
+    ],
+)
+def test_a_replacement_text_only_respells_what_is_drawn(said, drawn, expected):
+    assert tagged(replaced(said, shown(72, 700, drawn))).markdown == f"{expected}\n"
+
+
+def test_a_short_replacement_text_does_not_bring_back_its_covered_part():
+    conversion = tagged(replaced("Bob", f"{shown(72, 700, 'B')} {shown(79, 700, 'ob')}"), untagged="79 695 60 16 re f")
+    assert (conversion.markdown, codes(conversion)) == ("B\n", ["hidden_content"])
+
+
+def test_letters_that_each_have_a_replacement_text_make_one_word():
+    letters = [replaced(letter, shown(72 + 7.3 * at, 700, letter.upper()))[1] for at, letter in enumerate("hun")]
+    assert tagged(("P", " ".join(letters))).markdown == "hun\n"
+
+
+def test_cells_keep_their_columns_where_the_tags_leave_out_the_empty_ones():
+    rows = [{72: "Date", 95: "Out", 120: "In"}, {72: "May", 120: "12"}, {72: "June", 95: "7"}]
+    cells = [[("TD", shown(left, 700 - 14 * at, text)) for left, text in row.items()] for at, row in enumerate(rows)]
+    conversion = tagged(("Table", *(("TR", *row) for row in cells)))
+    assert tables(conversion) == [[["Date", "Out", "In"], ["May", "", "12"], ["June", "7", ""]]]
+
+
+def test_the_borders_of_a_tagged_table_are_no_picture():
+    rows = [(700, ["Crop"], ["Bed"]), (670, ["Leek"], ["4"]), (640, ["Kale"], ["9"])]
+    boxes = " ".join(f"{left} {top - 10} 150 30 re S" for left in (70, 220) for top, *_ in rows)
+    conversion = tagged(table(rows, (75, 225)), untagged=boxes)
+    assert (len(tables(conversion)), conversion.pictures) == (1, [])
+
+
+def test_a_word_that_is_as_wide_as_in_a_monospaced_font_is_no_code():
+    """A font that is embedded without its "i" and "m" gives both its default width."""
+    font = FONT.replace("/Helvetica", f"/Orchard /FirstChar 97 /LastChar 109 /Widths [450 750 {'600 ' * 11}]")
+    text = tagged(("P", shown(72, 700, "abab")), ("P", shown(72, 660, "lad baba")), font=font).markdown
+    assert text == "abab\n\nlad baba\n"
+
+
+def test_items_from_right_to_left_are_not_nested_by_their_length():
+    font = FONT.replace(
+        "/Helvetica",
+        "/Helvetica /Encoding <</Differences [97 /afii57664 /afii57665]>> /FirstChar 97 /LastChar 97 /Widths [550]",
+    )
+    items = (("LI", shown(300 - 5.5 * count, 600 + 4 * count, "a" * count)) for count in (9, 6, 3))
+    assert tagged(("L", *items), font=font).markdown.splitlines() == [f"- {'א' * count}" for count in (9, 6, 3)]

@@ -105,3 +105,24 @@ def test_a_list_keeps_its_numbers_its_depth_and_its_wrapped_lines():
     assert convert(pdf(draw)).markdown == (
         "3. Cut each branch just above a bud that faces outwards.\n   - Use a clean saw.\n4. Seal the cut.\n"
     )
+
+
+def test_justified_columns_stay_apart_where_a_space_is_as_wide_as_the_gutter():
+    def draw(canvas):
+        canvas.setFont("Helvetica", 10)
+        for left, word in [(60, "west"), (240, "east")]:
+            for line in range(12):
+                text = " ".join([word] * (6 if line == 5 else 7))
+                space = (170 - canvas.stringWidth(text)) / text.count(" ")
+                canvas.drawString(left, 700 - 12 * line, text, wordSpace=space)
+
+    assert convert(pdf(draw)).markdown.split() == ["west"] * 83 + ["east"] * 83
+
+
+def test_a_number_alone_in_the_margin_is_left_out_only_if_it_counts_pages():
+    def pages(*numbers):
+        return convert(pdf(*(typed("Sown", str(number), step=660) for number in numbers))).markdown.split()
+
+    assert pages(1) == ["Sown"]
+    assert pages(41, 42) == ["Sown", "Sown"]
+    assert pages(1250, 2) == ["Sown", "1250", "Sown"]

@@ -1,8 +1,10 @@
-"""Joins a table that goes on over pages, and leaves out its repeated header."""
+"""Joins a table that goes on over pages or columns, and leaves out its repeated header."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
+
+from msgspec import structs
 
 from docsaga.participants.convert import model
 from docsaga.participants.convert.model import Block, Text
@@ -22,6 +24,37 @@ SCAN_SHARE = 0.9
 """A picture that takes more of its page's height is the page itself."""
 
 
+def with_edge_rows(pages: list[PageContent], running: RunningHeaders) -> list[PageContent]:
+    """One row without a grid is a line of text, until the table on the page before or after shows what it is."""
+    done = pages[:1]
+    for page in pages[1:]:
+        before = done[-1]
+        last, first = _outermost(before, reversed(before.pieces), running), _outermost(page, page.pieces, running)
+        if last and first and bool(last.cells) != bool(first.cells):
+            ending, opening = _as_row(last), _as_row(first)
+            if (
+                isinstance(ending.block, model.Table)
+                and isinstance(opening.block, model.Table)
+                and (first.cells or len(last.cells) == len(first.columns))
+                and _continuation(list(ending.block.rows), before, ending, opening)
+            ):
+                done[-1], page = _replaced(before, last, ending), _replaced(page, first, opening)
+        done.append(page)
+    return done
+
+
+def _outermost(page: PageContent, pieces: Iterable[PageBlock], running: RunningHeaders) -> PageBlock | None:
+    return next((piece for piece in pieces if not (running.contains(page, piece) or _is_aside(page, piece))), None)
+
+
+def _as_row(piece: PageBlock) -> PageBlock:
+    return PageBlock(model.Table([piece.cells]), piece.box, columns=piece.columns) if piece.cells else piece
+
+
+def _replaced(page: PageContent, old: PageBlock, new: PageBlock) -> PageContent:
+    return structs.replace(page, pieces=[new if piece is old else piece for piece in page.pieces])
+
+
 def joined_blocks(pages: list[PageContent], running: RunningHeaders) -> list[Block]:
     """All the document's blocks. What stood between two parts of a table, such as a footer, follows the table."""
     blocks: list[Block] = []
@@ -35,16 +68,23 @@ def joined_blocks(pages: list[PageContent], running: RunningHeaders) -> list[Blo
                 if last and not running.contains(page, piece) and not _is_aside(page, piece):
                     last = None
                 continue
-            more = _continuation(rows, *last, piece) if last and last[0].number == page.number - 1 else None
+            more = _continuation(rows, *last, piece) if last and _is_turned(*last, page, piece) else None
             if more is None:
                 rows, page_starts = list(piece.block.rows), []
                 blocks.append(model.Table(rows, page_starts, page=page.number))
                 last = page, piece
             elif last:
-                page_starts.append(len(rows))
+                page_starts += [] if last[0] is page else [len(rows)]
                 rows += more
                 last = page, PageBlock(piece.block, piece.box, columns=max(piece.columns, last[1].columns, key=len))
     return list(_without_single_rows(blocks))
+
+
+def _is_turned(page: PageContent, before: PageBlock, next_page: PageContent, piece: PageBlock) -> bool:
+    """Whether a table stands on the page after another, or further up in the next column."""
+    if next_page is page:
+        return piece.box.bottom < before.box.top and piece.box.left > before.box.right
+    return next_page.number == page.number + 1
 
 
 def _is_aside(page: PageContent, piece: PageBlock) -> bool:

@@ -33,8 +33,9 @@ def drawn_figures(page: Page, tables: list[Box], words: list[Word]) -> Iterator[
     """Rules, a table's grid and a frame around prose are drawn too, but are no figures."""
     largest = BACKGROUND_SHARE * page.box.area
     strokes = [graphic for graphic in page.graphics if not is_picture(graphic) and graphic.box.area < largest]
-    for table in (box.padded(THIN_POINTS) for box in tables):  # Its shading is no figure, but a drawing in a cell is.
-        strokes = [graphic for graphic in strokes if not (table.contains_centre_of(graphic.box) and _is_plain(graphic))]
+    # A table's shading is no figure, but a drawing in a cell is. Its box may be only that of its text.
+    for table in (box.padded(THIN_POINTS) for box in tables):
+        strokes = [graphic for graphic in strokes if not (table.touches(graphic.box) and _is_plain(graphic))]
     if sum(map(_is_shape, strokes)) < MIN_SHAPES:
         return
     text_boxes = [phrase.box for line in lines_of(words) for phrase in phrases_of(line)]

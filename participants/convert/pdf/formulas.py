@@ -11,6 +11,7 @@ from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.rules import MIN_LENGTH_POINTS, TOLERANCE_POINTS, Drawing, Rule
 from docsaga.participants.convert.pdf.scripts import appended, fraction, with_scripts
 from docsaga.participants.convert.pdf.spelling import is_shifted
+from docsaga.participants.convert.pdf.strokes import STRIKE_EMS
 from docsaga.participants.convert.pdf.words import (
     BULLET,
     CELL_GAP_EMS,
@@ -111,6 +112,8 @@ def _parts(bar: Rule, index: WordIndex) -> tuple[list[Word], list[Word]] | None:
     parts = []
     for top, bottom in ((y - PART_POINTS, y), (y, y + PART_POINTS)):
         near = index.inside(Box(start, top, end, bottom))
+        if any(abs(word.box.y - y) < STRIKE_EMS * word.size for word in near):
+            return None
         if not (part := [word for word in near if abs(word.box.y - y) < word.size + 1]):
             return None
         part += [word for word in near if word not in part and any(_is_script_of(word, base) for base in part)]

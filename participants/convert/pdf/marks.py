@@ -13,7 +13,16 @@ from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.objects import Graphic
 from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.rules import TOLERANCE_POINTS
-from docsaga.participants.convert.pdf.words import CELL_GAP_EMS, INDENT_EMS, LEVEL_EMS, Word, WordIndex, is_marker
+from docsaga.participants.convert.pdf.visibility import WHITE
+from docsaga.participants.convert.pdf.words import (
+    CELL_GAP_EMS,
+    INDENT_EMS,
+    LEVEL_EMS,
+    NUMERIC,
+    Word,
+    WordIndex,
+    is_marker,
+)
 
 SIDE_POINTS = (2, 24)
 """From the bullet of small print to a box that is ticked by hand."""
@@ -84,19 +93,30 @@ def _is_square(box: Box) -> bool:
 
 
 def _outermost(squares: list[Box], small: list[Graphic]) -> list[_Shape]:
-    """Each with all that is drawn on it. Squares that touch are the cells of a table, or of a field for letters."""
-    kept: list[Box] = []
-    for box in sorted(squares, key=lambda box: -box.area):
-        if not any(other.contains_centre_of(box) for other in kept):
-            kept.append(box)
+    """Each with all that is drawn on it."""
     x, y = numpy.array([(graphic.box.x, graphic.box.y) for graphic in small]).T
     return [
         _Shape(
             box, [small[at] for at in numpy.flatnonzero((box[0] <= x) & (x <= box[2]) & (box[1] <= y) & (y <= box[3]))]
         )
-        for box in kept
-        if sum(map(box.touches, kept)) == 1
+        for box in _apart(squares)
     ]
+
+
+def _apart(squares: list[Box]) -> list[Box]:
+    """The outermost. Those that touch are the cells of a table or of a field for letters, and may hold boxes."""
+    kept: list[Box] = []
+    for box in sorted(squares, key=lambda box: -box.area):
+        if not any(other.contains_centre_of(box) for other in kept):
+            kept.append(box)
+    found = []
+    for box in kept:
+        if sum(map(box.touches, kept)) == 1:
+            found.append(box)
+        else:
+            inside = box.padded(-TOLERANCE_POINTS / 2)
+            found += _apart([other for other in squares if inside.intersection(other) == other])
+    return found
 
 
 def _neighbour(box: Box, index: WordIndex) -> Word | None:
@@ -167,6 +187,8 @@ def _check_boxes(page: Page, shapes: list[_Shape], index: WordIndex) -> Iterator
     region = bounding_box(shapes[at].box for at in labels).padded(TOLERANCE_POINTS).intersection(page.box)
     pixels = numpy.asarray(page.render(region, DOTS_PER_INCH, SIDE_PIXELS, grey=True)).astype(int)
     looks = {at: _look(pixels, region, shapes[at].box) for at in labels}
+    keys = [shapes[at].box for at, look in looks.items() if look == "solid" and _is_key(page, shapes[at], index)]
+    looks = {at: look for at, look in looks.items() if not any(_is_in_line(shapes[at].box, key) for key in keys)}
     empty = [shapes[at].box for at, look in looks.items() if look == "empty"]
     for at, look in looks.items():
         shape, label = shapes[at], labels[at]
@@ -178,6 +200,22 @@ def _check_boxes(page: Page, shapes: list[_Shape], index: WordIndex) -> Iterator
             yield at, _mark("☐", shape, label)
         elif has_twin or (look == "marked square" and _has_tick(shape, index)):
             yield at, _mark("☒", shape, label)
+
+
+def _is_key(page: Page, shape: _Shape, index: WordIndex) -> bool:
+    """Whether it is in a chart's legend: it has the colour of a bar or a slice, which is no backdrop for text."""
+    orders = {graphic.order for graphic in shape.graphics}
+    colours = {cover.colour for cover in page.covers if cover.order in orders} - {None, (*WHITE, 255)}
+    return any(
+        cover.colour in colours
+        and max(cover.box.width, cover.box.height) > SIDE_POINTS[1]
+        and all(NUMERIC.fullmatch(word.text) for word in index.inside(cover.box))
+        for cover in page.covers
+    )
+
+
+def _is_in_line(box: Box, other: Box) -> bool:
+    return min(abs(box.x - other.x), abs(box.y - other.y)) < TOLERANCE_POINTS
 
 
 def _look(pixels: NDArray[Any], region: Box, box: Box) -> str:

@@ -2,10 +2,8 @@
 
 import ctypes
 import math
-import unicodedata
 from collections.abc import Callable
 from itertools import repeat
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import pypdfium2
@@ -18,11 +16,6 @@ FORM_DEPTH = 15
 DRAWN_KINDS = (raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_SHADING)
 RECTANGLE_POINTS = 6
 """Its corners, and the first again for a line back to it and for closing it."""
-CLUSTER_LETTERS = 3
-"""A ligature, or a cluster of an Indic script, stands for no more."""
-REPLACEMENT = b"ActualText"
-REPLACEMENT_BYTES = 64
-"""Such letters and their marks fit in this, in UTF-16."""
 OPTIONAL_CONTENT = "OC\0".encode("utf-16le")
 
 Colour = tuple[int, int, int, int]
@@ -42,16 +35,15 @@ _page_object = unchecked(raw.FPDFPage_GetObject, ctypes.c_size_t)
 _form_object = unchecked(raw.FPDFFormObj_GetObject, ctypes.c_size_t)
 _kind_of = unchecked(raw.FPDFPageObj_GetType, ctypes.c_int)
 _write_bounds = unchecked(raw.FPDFPageObj_GetBounds, ctypes.c_int)
-_write_fill = unchecked(raw.FPDFPageObj_GetFillColor, ctypes.c_int)
-_clip_of = unchecked(raw.FPDFPageObj_GetClipPath, ctypes.c_size_t)
-_count_clips = unchecked(raw.FPDFClipPath_CountPaths, ctypes.c_int)
+write_fill = unchecked(raw.FPDFPageObj_GetFillColor, ctypes.c_int)
+clip_of = unchecked(raw.FPDFPageObj_GetClipPath, ctypes.c_size_t)
+count_clips = unchecked(raw.FPDFClipPath_CountPaths, ctypes.c_int)
 _count_clip_segments = unchecked(raw.FPDFClipPath_CountPathSegments, ctypes.c_int)
-_clip_segment = unchecked(raw.FPDFClipPath_GetPathSegment, ctypes.c_size_t)
+clip_segment = unchecked(raw.FPDFClipPath_GetPathSegment, ctypes.c_size_t)
 write_point = unchecked(raw.FPDFPathSegment_GetPoint, ctypes.c_int)
-_content_number_of = unchecked(raw.FPDFPageObj_GetMarkedContentID, ctypes.c_int)
-_count_marks = unchecked(raw.FPDFPageObj_CountMarks, ctypes.c_int)
-_mark_of = unchecked(raw.FPDFPageObj_GetMark, ctypes.c_size_t)
-_type_of_parameter = unchecked(raw.FPDFPageObjMark_GetParamValueType, ctypes.c_int)
+content_number_of = unchecked(raw.FPDFPageObj_GetMarkedContentID, ctypes.c_int)
+count_marks = unchecked(raw.FPDFPageObj_CountMarks, ctypes.c_int)
+mark_of = unchecked(raw.FPDFPageObj_GetMark, ctypes.c_size_t)
 _write_mark_name = unchecked(raw.FPDFPageObjMark_GetName, ctypes.c_int)
 
 
@@ -113,48 +105,35 @@ class PageObjects:
                 inner = Layer(to_view.get(), self.clip(address, layer), address)
                 self._collect(list(map(_form_object, repeat(form), indexes)), inner, depth - 1)
 
-    def drop_replacement_texts(self) -> None:
-        """PDFium gives a mark's ActualText in place of what is drawn. That may be covered, or say something else.
-
-        Only that of a single glyph stays, since some fonts have no other way to say what the glyph stands for.
-        """
-        handles = list(map(pointer, self.texts))
-        for handle, count in filter(itemgetter(1), zip(handles, map(_count_marks, handles), strict=True)):
-            for index in range(count):
-                mark = _mark_of(handle, ctypes.c_ulong(index))
-                if _type_of_parameter(pointer(mark), REPLACEMENT) and not _replaces_one_glyph(mark):
-                    owner = ctypes.cast(handle, raw.FPDF_PAGEOBJECT)
-                    raw.FPDFPageObjMark_RemoveParam(owner, ctypes.cast(mark, raw.FPDF_PAGEOBJECTMARK), REPLACEMENT)
-
     def content_number(self, address: int) -> int:
         """By which the page's tags name an object, or -1. A form numbers its own content, and so has none."""
         is_in_form = address in self.texts and self.texts[address][1].form
-        return -1 if is_in_form or not address else _content_number_of(pointer(address))
+        return -1 if is_in_form or not address else content_number_of(pointer(address))
 
     def box(self, address: int, layer: Layer) -> Box | None:
         return placed(layer.to_view, *self._floats[:]) if _write_bounds(pointer(address), *self._each_float) else None
 
     def fill(self, address: int) -> Colour | None:
         """None for a pattern that has no one colour."""
-        return tuple(self._colour) if _write_fill(pointer(address), *self._each_channel) else None
+        return tuple(self._colour) if write_fill(pointer(address), *self._each_channel) else None
 
     def clip(self, address: int, layer: Layer) -> Box:
         """The rectangle outside which nothing of an object shows."""
-        paths = pointer(_clip_of(pointer(address)))
-        return self._clip(paths, _count_clips(paths), layer)
+        paths = pointer(clip_of(pointer(address)))
+        return self._clip(paths, count_clips(paths), layer)
 
     def _clip(self, paths: Any, count: int, layer: Layer) -> Box:
         box = layer.clip
         for path in range(count):
             # Objects share their paths, and so the address of the first point.
-            if (key := (_clip_segment(paths, path, 0), layer.form)) not in self._clips:
+            if (key := (clip_segment(paths, path, 0), layer.form)) not in self._clips:
                 self._clips[key] = self._path_bounds(paths, path, layer)
             box = box.intersection(self._clips[key])
         return box
 
     def _path_bounds(self, paths: Any, path: int, layer: Layer) -> Box:
         count = _count_clip_segments(paths, path)
-        segments = map(pointer, map(_clip_segment, repeat(paths), repeat(path), range(count)))
+        segments = map(pointer, map(clip_segment, repeat(paths), repeat(path), range(count)))
         x, y = self._each_float[:2]
         if not (points := [self._floats[:2] for segment in segments if write_point(segment, x, y)]):
             return layer.clip
@@ -164,21 +143,12 @@ class PageObjects:
 
     def is_optional(self, address: int) -> bool:
         """Whether it is marked as part of a layer that a viewer can switch off."""
-        for index in range(_count_marks(handle := pointer(address))):
+        for index in range(count_marks(handle := pointer(address))):
             self._name[0] = b"\0"  # A longer name is not written at all.
-            _write_mark_name(pointer(_mark_of(handle, ctypes.c_ulong(index))), self._name, *self._name_size)
+            _write_mark_name(pointer(mark_of(handle, ctypes.c_ulong(index))), self._name, *self._name_size)
             if self._name.raw.startswith(OPTIONAL_CONTENT):
                 return True
         return False
-
-
-def _replaces_one_glyph(mark: int) -> bool:
-    buffer, size = (ctypes.c_ushort * (REPLACEMENT_BYTES // 2))(), ctypes.c_ulong()
-    handle = ctypes.cast(mark, raw.FPDF_PAGEOBJECTMARK)
-    raw.FPDFPageObjMark_GetParamStringValue(handle, REPLACEMENT, buffer, REPLACEMENT_BYTES, size)
-    text = bytes(buffer).decode("utf-16-le", "replace")
-    letters = sum(unicodedata.category(character)[0] in "LNP" for character in text)
-    return size.value <= REPLACEMENT_BYTES and letters <= CLUSTER_LETTERS
 
 
 def handle_at(address: int) -> Any:

@@ -15,6 +15,7 @@ from docsaga.participants.convert.pdf.covers import Cover, covers_of
 from docsaga.participants.convert.pdf.objects import Graphic, PageObjects, placed
 from docsaga.participants.convert.pdf.redactions import blacked_out
 from docsaga.participants.convert.pdf.renderings import Boxes, Mask, Rendering
+from docsaga.participants.convert.pdf.replacements import Replacements
 from docsaga.participants.convert.pdf.text_layer import TextLayer
 from docsaga.participants.convert.pdf.visibility import Characters, Visibility
 
@@ -49,8 +50,12 @@ class Page:
 
     @cached_property
     def text(self) -> TextLayer:
-        self.objects.drop_replacement_texts()
-        return TextLayer(self.native, self._to_view, self.box, self._hidden_characters if self.omits_hidden else None)
+        find_hidden = self._hidden_characters if self.omits_hidden else None
+        return TextLayer(self.native, self._to_view, self.box, self._replacements, find_hidden)
+
+    @cached_property
+    def _replacements(self) -> Replacements:
+        return Replacements(self.objects.texts)
 
     @cached_property
     def objects(self) -> PageObjects:

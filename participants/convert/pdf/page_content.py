@@ -49,6 +49,10 @@ class PageBlock(Struct, frozen=True, omit_defaults=True):
     bold_header: bool = False
     setting: Setting | None = None
     is_formula: bool = False
+    number: int | None = None
+    """What it says, if it is a number that stands alone in the margin, and may be that of its page."""
+    cells: tuple[Text, ...] = ()
+    """Of a single line that may be a row of a table on the page before or after. It has `columns` too."""
 
 
 class PageContent(Struct, frozen=True):

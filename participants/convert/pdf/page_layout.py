@@ -13,12 +13,13 @@ from docsaga.participants.convert.pdf.blocks import blocks_of
 from docsaga.participants.convert.pdf.bookmarks import Bookmarks
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.inline import LineJoiner
-from docsaga.participants.convert.pdf.line_numbers import without_margin_numbers
+from docsaga.participants.convert.pdf.line_numbers import numbers_alone, without_line_numbers
+from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.page_content import PageBlock, insert, rounded_size
 from docsaga.participants.convert.pdf.paragraphs import ParagraphFinder, continues_sentence
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
 from docsaga.participants.convert.pdf.rules import Drawing
-from docsaga.participants.convert.pdf.strokes import CharacterCount, mark_stroked_words
+from docsaga.participants.convert.pdf.strokes import mark_stroked_words
 from docsaga.participants.convert.pdf.tables.finder import find_tables
 from docsaga.participants.convert.pdf.tables.table import FoundCell, FoundTable
 from docsaga.participants.convert.pdf.tables.tagged import TaggedTable
@@ -52,11 +53,13 @@ class PageLayout:
         drawing: Drawing,
         height: float,
         tagged: Sequence[TaggedTable] = (),
-        count: CharacterCount | None = None,
+        page: Page | None = None,
     ) -> None:
-        self.strokes = mark_stroked_words(words := list(words), drawing.horizontal, count)
+        self.strokes = mark_stroked_words(words := list(words), drawing.horizontal, page)
         self._drawing, self._height = drawing.without(set(self.strokes)), height
-        self.tables, self.words, self._zones = find_tables(without_margin_numbers(words, height), self._drawing, tagged)
+        self._numbers = numbers_alone(words, height)
+        others = without_line_numbers([word for word in words if word not in self._numbers] if self._numbers else words)
+        self.tables, self.words, self._zones = find_tables(others, self._drawing, tagged)
         self._joiner = LineJoiner(words)
         self._is_typewritten = 2 * sum([word.font.monospaced for word in words]) > len(words)
 
@@ -99,6 +102,9 @@ class PageLayout:
         )
         for picture in others:
             insert(pieces, picture)
+        for number in self._numbers:
+            piece = PageBlock(model.Paragraph(number.text), number.box, number=int(number.text))
+            pieces.insert(0 if 2 * number.box.y < self._height else len(pieces), piece)
         return pieces
 
     def _in_order(

@@ -107,7 +107,7 @@ class PageReader:
         elif not page.text.is_mostly_invisible:
             words, drawing, formulas = read_formulas(page, words, drawing)
             tagged = read_tags(page, words)
-        layout = PageLayout(words, drawing, page.box.height, tagged, page.text.count_in)
+        layout = PageLayout(words, drawing, page.box.height, tagged, page)
         page.graphics = [each for each in page.graphics if not any(rule.has(each.box) for rule in layout.strokes)]
         seen = [box for box in layout_page.figures if box.intersection(page.box).area > 1] if layout_page else []
         tables = [table.box for table in layout.tables] + (layout_page.tables if layout_page else [])

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
+from msgspec import structs
+
 from docsaga.participants.convert import model
 from docsaga.participants.convert.pdf.bookmarks import Bookmarks, mark_bookmarked_lines
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
@@ -24,6 +26,7 @@ from docsaga.participants.convert.pdf.words import (
     SECTION_NUMBER,
     SENTENCE_END,
     SENTENCE_WORDS,
+    SERIES,
     SMALLER,
     TITLE_LINES,
     WIDE_SPACE_EMS,
@@ -106,18 +109,27 @@ class ParagraphFinder:
         self._items.update([item] if item else [])
         if marker is None and (item is None or SECTION_NUMBER.fullmatch(first.text)):
             self._indents.clear()
-            return PageBlock(model.Paragraph(self._joiner.text(words, breaks)), box, title, setting=setting)
+            piece = PageBlock(model.Paragraph(self._joiner.text(words, breaks)), box, title, setting=setting)
+            return self._with_cells(piece, phrases_of(words[0])) if len(lines) == 1 else piece
         if marker is None or first.text in CHECK_BOXES:
             rest.insert(0, first)
         elif ATTACHED_BULLET.match(first.text):
             rest.insert(0, replace(first, text=first.text[1:], scripts=()))
-        while self._indents and self._indents[-1] > first.box.left - NESTING_EMS * lines[0].size:
+        indent = -lines[0].box.right if _is_backwards(lines[0]) and marker is None else first.box.left
+        while self._indents and self._indents[-1] > indent - NESTING_EMS * lines[0].size:
             self._indents.pop()
-        self._indents.append(first.box.left)
+        self._indents.append(indent)
         # Word tags a list within a list as one of its own, so the indent counts too.
         depth = max(len(self._indents) - 1, item.level if item else 0)
         text = self._joiner.text([rest, *words[1:]], breaks)
         return PageBlock(model.ListItem(text, marker or "", depth), box, title if marker else None, setting=setting)
+
+    def _with_cells(self, piece: PageBlock, phrases: list[Phrase]) -> PageBlock:
+        if len(phrases) < SERIES and not any(phrase.is_numeric for phrase in phrases[1:]):
+            return piece
+        cells = tuple(self._joiner.text([phrase.words], emphasis=False) for phrase in phrases)
+        columns = tuple((phrase.box.left, phrase.box.right) for phrase in phrases)
+        return structs.replace(piece, cells=cells, columns=columns)
 
     def _title(self, lines: list[Phrase], marker: str | None) -> HeadingCandidate | None:
         if len(lines) > TITLE_LINES or sum(len(line.text) for line in lines) > TITLE_CHARACTERS:
@@ -289,7 +301,8 @@ def _paragraphs(group: list[Phrase], box: Box, zone_width: float) -> Iterator[tu
         backwards = _is_backwards(above)
         room = above.box.right - box.left if backwards else box.right - above.box.left
         wraps = is_wrapped or (may_wrap and _is_running_text(above))
-        is_short = not wraps or would_have_fitted(line.words[-backwards], above.box, room - em)
+        is_label = len(lines) == 1 and above.bold > line.bold and not continues_sentence(line)
+        is_short = not wraps or is_label or would_have_fitted(line.words[-backwards], above.box, room - em)
         if _starts_paragraph(lines, line, in_item, is_short):
             yield lines, breaks
             lines, breaks, in_item = [], set(), _marker(line) is not None

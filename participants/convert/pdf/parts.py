@@ -12,9 +12,10 @@ from docsaga.participants.convert.dependencies import OF_AN_UNKNOWN_CONVERTER
 from docsaga.participants.convert.input_errors import check_limit
 from docsaga.participants.convert.notices import Notices, Occurrence
 from docsaga.participants.convert.pdf.continued_lists import with_depths_continued, with_nested_items_together
-from docsaga.participants.convert.pdf.continued_tables import joined_blocks
+from docsaga.participants.convert.pdf.continued_tables import joined_blocks, with_edge_rows
 from docsaga.participants.convert.pdf.continued_text import with_sentences_joined
 from docsaga.participants.convert.pdf.headings import with_headings
+from docsaga.participants.convert.pdf.line_numbers import without_page_numbers
 from docsaga.participants.convert.pdf.page_content import PageContent
 from docsaga.participants.convert.pdf.running_headers import RunningHeaders
 from docsaga.participants.convert.result import PictureEntry
@@ -56,8 +57,10 @@ def join(parts: Iterable[Part], settings: ConvertSettings, notices: Notices) -> 
         pages += [_with_picture_names(page, names) for page in part.pages] if is_renamed else part.pages
         notices.extend(part.notices)
         engines |= dict.fromkeys(part.engines)
+    pages = without_page_numbers(pages)
     running = RunningHeaders(pages)
-    for step in (with_headings, with_depths_continued, with_sentences_joined, with_nested_items_together):
+    steps = with_edge_rows, with_headings, with_depths_continued, with_sentences_joined, with_nested_items_together
+    for step in steps:
         pages = step(pages, running)
     return Joined(joined_blocks(pages, running), pictures, " + ".join(engines))
 

@@ -104,7 +104,13 @@ def _with_drop_capitals(words: list[Word]) -> list[Word]:
             and not (word.rotation or capital.rotation)
         ]
         first = min(beside, key=lambda word: word.box.top, default=None)
-        if first and (first.text[0].islower() or first.text.isupper()):
+        # A large letter that stands on the baseline of its line is followed by a space if it is a word.
+        is_word = (
+            first
+            and first.baseline > capital.baseline - first.size / 2
+            and first.box.left - capital.box.right > KERNING_EMS * first.size
+        )
+        if first and not is_word and (first.text[0].islower() or first.text.isupper()):
             first.text, first.box = capital.text + first.text, first.box._replace(left=capital.box.left)
             words.remove(capital)
     return words

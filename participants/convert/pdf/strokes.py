@@ -1,14 +1,10 @@
 """Tells the lines that underline or strike out words from the rules of a page."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
-from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.rules import Rule
 from docsaga.participants.convert.pdf.words import LEVEL_EMS, SPACE_EMS, Word, WordIndex, phrases_of
-
-CharacterCount = Callable[[Box], int]
-"""How many characters the page has in a box."""
 
 REACH_POINTS = (12, 4)
 """How far above and below such a line the centres of its words lie, in type as large as a heading's."""
@@ -16,10 +12,11 @@ STRIKE_EMS = 0.15
 """A line that strikes out a word is nearer than this to the middle of it."""
 
 
-def mark_stroked_words(words: list[Word], rules: list[Rule], count: CharacterCount | None) -> list[Rule]:
+def mark_stroked_words(words: list[Word], rules: list[Rule], page: Page | None) -> list[Rule]:
     """Returns their lines, which are no part of a frame or a figure that they come near.
 
     A word that is struck out in part, as a deletion before its replacement is, becomes several in `words`.
+    A scan has no `page`.
     """
     index, (above, below), strokes = WordIndex(words if rules else []), REACH_POINTS, []
     for rule in rules:
@@ -28,8 +25,8 @@ def mark_stroked_words(words: list[Word], rules: list[Rule], count: CharacterCou
             w for w in index.between(y - above, y + below) if w.box[0] < end and w.box[2] > start and not w.rotation
         ]
         if _lies_within(rule, crossed := [word for word in near if abs(word.box.y - y) < STRIKE_EMS * word.size]):
-            for word in crossed:
-                words += _struck(word, rule, count)
+            for word in () if page and _is_painted_over(rule, page) else crossed:
+                words += _struck(word, rule, page)
         elif _lies_within(rule, over := [word for word in near if 0 <= y - word.baseline < LEVEL_EMS * word.size]):
             for word in over:
                 word.underlined = start < word.box.x < end
@@ -48,9 +45,21 @@ def _lies_within(rule: Rule, words: list[Word]) -> bool:
     return is_short and (len(phrases_of(words)) == 1 or abs(words[0].box.y - rule.position) < LEVEL_EMS * words[0].size)
 
 
-def _struck(word: Word, rule: Rule, count: CharacterCount | None) -> list[Word]:
+def _is_painted_over(rule: Rule, page: Page) -> bool:
+    """A correction may be typed on a patch that covers the old words and their line."""
+    pieces = [graphic for graphic in page.graphics if rule.has(graphic.box)] if page.covers else []
+    return bool(pieces) and all(
+        any(
+            cover.colour and cover.box.intersection(piece.box) == piece.box
+            for cover in page.covers_over(piece, piece.box)
+        )
+        for piece in pieces
+    )
+
+
+def _struck(word: Word, rule: Rule, page: Page | None) -> list[Word]:
     """Leaves the word with its struck part, and returns the others."""
-    box, text = word.box, word.text
+    box, text, count = word.box, word.text, page.text.count_in if page else None
     if count is None or word.scripts or word.glyphs or count(box) != len(text):
         word.struck = rule.start < box.x < rule.end
         return []

@@ -17,8 +17,10 @@ from docsaga.participants.convert.fonts import BOLD_FONT, DINGBAT_FONT, ITALIC_F
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.objects import pointer, unchecked
 from docsaga.participants.convert.pdf.renderings import Mask
+from docsaga.participants.convert.pdf.replacements import Replacements
 from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
 from docsaga.participants.convert.pdf.spelling import KERNING_EMS, OVERLAP_EMS, whole_words, without_overprints
+from docsaga.participants.convert.pdf.text_styles import render_mode_of
 from docsaga.participants.convert.pdf.visibility import Characters
 from docsaga.participants.convert.pdf.words import DESCENT, SPACE_EMS, Font, Glyph, Word, normalise_sizes
 
@@ -33,6 +35,8 @@ SAMPLED_CHARACTERS = 100
 """Enough to tell whether most of a page has a Unicode mapping."""
 TOUCHING_SHARE = 0.04
 """Of their height. Characters that are nearer than this are apart only by rounding."""
+BEARING_SHARE = 0.08
+"""Of a glyph's height: about the space that it has at each side."""
 ANGLE_STEP_DEGREES = 10
 """Angles are rounded to this, so that a scan's slightly skewed text layer counts as upright."""
 SIZE_RATIOS = (0.25, 2.5)
@@ -56,7 +60,6 @@ _write_box = unchecked(raw.FPDFText_GetLooseCharBox, ctypes.c_int)
 _write_ink_box = unchecked(raw.FPDFText_GetCharBox, ctypes.c_int)
 _write_matrix = unchecked(raw.FPDFText_GetMatrix, ctypes.c_int)
 _font_size_of = unchecked(raw.FPDFText_GetFontSize, ctypes.c_double)
-_render_mode_of = unchecked(raw.FPDFTextObj_GetTextRenderMode, ctypes.c_int)
 _font_of = unchecked(raw.FPDFTextObj_GetFont, ctypes.c_size_t)
 
 
@@ -80,11 +83,12 @@ class TextLayer:
         page: pypdfium2.PdfPage,
         to_view: pypdfium2.PdfMatrix,
         bounds: Box,
+        replacements: Replacements,
         find_hidden: Callable[[Characters], Mask] | None,
     ) -> None:
         self.hidden_boxes: list[Box] = []
         """Of the characters that `find_hidden` found, and that are in no word."""
-        self._find_hidden = find_hidden
+        self._replacements, self._find_hidden = replacements, find_hidden
         self._character_boxes: Floats = numpy.empty((0, len(Box._fields)))
         self._text = page.get_textpage()
         self._handle = pointer(ctypes.cast(self._text.raw, ctypes.c_void_p).value)
@@ -126,6 +130,10 @@ class TextLayer:
                 drawn, objects, boxes = drawn[~hidden], objects[~hidden], boxes[~hidden]
                 if not (text := "".join(compress(text, ~hidden))):
                     return []
+        text = self._replacements.respelled(text, objects)
+        if self._replacements.glyphs:  # PDFium gives these the bounds of their ink.
+            is_replaced = numpy.isin(objects, numpy.array(list(self._replacements.glyphs), numpy.uint64))
+            boxes[:, ::2] += numpy.outer(is_replaced * (boxes[:, 3] - boxes[:, 1]), (-BEARING_SHARE, BEARING_SHARE))
         self._character_boxes = boxes
         glyphs = list(map(Glyph, text, map(Box._make, boxes.tolist()))) if is_reordered else []
         gaps = numpy.maximum(*numpy.maximum(boxes[1:, :2] - boxes[:-1, 2:], boxes[:-1, :2] - boxes[1:, 2:]).T)
@@ -144,12 +152,17 @@ class TextLayer:
         spans = list(map(slice, starts.tolist(), [*starts[1:].tolist(), len(text)]))
         corners = numpy.minimum.reduceat(boxes[:, :2], starts), numpy.maximum.reduceat(boxes[:, 2:], starts)
         own_runs = runs.at(numpy.cumsum(opens_run)[starts] - 1)
-        pieces = self._words([text[span] for span in spans], numpy.hstack(corners), own_runs, objects[starts])
+        narrowest = numpy.minimum.reduceat(boxes[:, 2] - boxes[:, 0], starts)
+        texts = [text[span] for span in spans]
+        pieces = self._words(texts, numpy.hstack(corners), narrowest, own_runs, objects[starts])
         for piece, span in zip(pieces, spans, strict=True) if glyphs else ():
             piece.glyphs = glyphs[span]
         return zip(pieces, numpy.append(True, spaced)[starts].tolist(), strict=True)
 
-    def _words(self, texts: list[str], boxes: Floats, runs: Runs, owners: NDArray[Any]) -> list[Word]:
+    def _words(
+        self, texts: list[str], boxes: Floats, narrowest: Floats, runs: Runs, owners: NDArray[Any]
+    ) -> list[Word]:
+        """`narrowest` is the width of each one's narrowest character."""
         sizes, rotations, baselines, addresses, modes = runs
         # Fonts misstate their own height.
         on_line = (rotations == 0) & (boxes[:, 1] < baselines) & (baselines < boxes[:, 3] + sizes)
@@ -158,8 +171,12 @@ class TextLayer:
         fonts, pitches = map(list, zip(*map(known.__getitem__, addresses.tolist()), strict=True))
         is_invisible = modes == raw.FPDF_TEXTRENDERMODE_INVISIBLE
         if any(pitches):
-            expected = numpy.array(pitches) * sizes * list(map(len, texts))
-            has_pitch = abs(boxes[:, 2] - boxes[:, 0] - expected) < PITCH_TOLERANCE * expected
+            pitch, mean = numpy.array(pitches) * sizes, (boxes[:, 2] - boxes[:, 0]) / list(map(len, texts))
+            has_pitch = numpy.maximum(abs(mean - pitch), pitch - narrowest) < PITCH_TOLERANCE * pitch
+            # The digits of most fonts are equally wide, so only its letters show that a font is monospaced.
+            letters = numpy.array([sum(map(str.isalpha, text)) for text in texts])
+            rows = numpy.unique(addresses, return_inverse=True)[1]
+            has_pitch &= (numpy.bincount(rows, letters * has_pitch) > numpy.bincount(rows, letters * ~has_pitch))[rows]
             for at in numpy.flatnonzero(has_pitch & ~is_invisible).tolist():
                 fonts[at] = fonts[at] if fonts[at].monospaced else fonts[at]._replace(monospaced=True)
         for at in numpy.flatnonzero(modes == raw.FPDF_TEXTRENDERMODE_FILL_STROKE).tolist():
@@ -234,7 +251,7 @@ class TextLayer:
             rotations,
             numpy.where(is_damaged, boxes[:, 3], x * b + y * d + f),
             numpy.fromiter(map(_font_of, handles), numpy.uint64, len(owners)),
-            numpy.fromiter(map(_render_mode_of, handles), int, len(owners)),
+            numpy.fromiter(map(render_mode_of, handles), int, len(owners)),
         )
 
     def _hidden(self, words: list[Word], bounds: Box) -> set[Word]:

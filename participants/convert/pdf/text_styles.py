@@ -9,7 +9,19 @@ import numpy
 from numpy.typing import NDArray
 from pypdfium2 import raw
 
-from docsaga.participants.convert.pdf.objects import Layer, PageObjects, pointer, unchecked
+from docsaga.participants.convert.pdf.objects import (
+    Layer,
+    PageObjects,
+    clip_of,
+    clip_segment,
+    content_number_of,
+    count_clips,
+    count_marks,
+    pointer,
+    unchecked,
+    write_fill,
+    write_point,
+)
 from docsaga.participants.convert.pdf.renderings import Boxes, Integers, Mask
 
 UNPAINTED_MODES = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
@@ -18,15 +30,8 @@ STROKED_MODES = (*OUTLINED_MODES, raw.FPDF_TEXTRENDERMODE_FILL_STROKE, raw.FPDF_
 OPPOSITE_CORNERS = (0, 2)
 """Among the points of a rectangle."""
 
-_write_fill = unchecked(raw.FPDFPageObj_GetFillColor, ctypes.c_int)
-_render_mode_of = unchecked(raw.FPDFTextObj_GetTextRenderMode, ctypes.c_int)
+render_mode_of = unchecked(raw.FPDFTextObj_GetTextRenderMode, ctypes.c_int)
 _has_transparency = unchecked(raw.FPDFPageObj_HasTransparency, ctypes.c_int)
-_content_number_of = unchecked(raw.FPDFPageObj_GetMarkedContentID, ctypes.c_int)
-_count_marks = unchecked(raw.FPDFPageObj_CountMarks, ctypes.c_int)
-_clip_of = unchecked(raw.FPDFPageObj_GetClipPath, ctypes.c_size_t)
-_count_clips = unchecked(raw.FPDFClipPath_CountPaths, ctypes.c_int)
-_clip_segment = unchecked(raw.FPDFClipPath_GetPathSegment, ctypes.c_size_t)
-_write_point = unchecked(raw.FPDFPathSegment_GetPoint, ctypes.c_int)
 
 
 class TextStyles:
@@ -38,24 +43,24 @@ class TextStyles:
         self.orders = numpy.array(orders)
         self.forms = numpy.array([layer.form for layer in self._layers])
         fills = numpy.full((len(addresses), 4), 255, numpy.int32)  # Nothing is written for a pattern.
-        has_colour = self._asked(_write_fill, *_columns(fills)) != 0
+        has_colour = self._asked(write_fill, *_columns(fills)) != 0
         self.colours = fills[:, :3]
         self.is_unpainted: Mask = fills[:, 3] == 0
         self.is_unusual: Mask = ~has_colour | (self._asked(_has_transparency) != 0)
         """It is translucent or outlined, has a pattern, or is in a layer that a viewer can switch off."""
-        if (modes := self._asked(_render_mode_of)).any():
+        if (modes := self._asked(render_mode_of)).any():
             self.is_unpainted = (self.is_unpainted & ~_is_among(modes, STROKED_MODES)) | _is_among(
                 modes, UNPAINTED_MODES
             )
             self.is_unusual |= _is_among(modes, OUTLINED_MODES)
-        if (marks := self._asked(_count_marks)).any():  # The one mark of a tagged PDF's text has a number.
-            for at in numpy.flatnonzero(marks > (self._asked(_content_number_of) >= 0)).tolist():
+        if (marks := self._asked(count_marks)).any():  # The one mark of a tagged PDF's text has a number.
+            for at in numpy.flatnonzero(marks > (self._asked(content_number_of) >= 0)).tolist():
                 self.is_unusual[at] |= objects.is_optional(addresses[at])
 
     def clipped(self, points: Boxes, owners: Integers) -> Mask:
         """Which points lie outside the clip of their object, whose row is in `owners`."""
-        paths = list(map(pointer, map(_clip_of, self._handles)))
-        counts = numpy.fromiter(map(_count_clips, paths), int, len(paths))
+        paths = list(map(pointer, map(clip_of, self._handles)))
+        counts = numpy.fromiter(map(count_clips, paths), int, len(paths))
         if counts.max() <= 0 and not self.forms.any():
             return _is_outside(points, numpy.array([self._layers[0].clip]))
         _, firsts, forms = numpy.unique(self.forms, return_index=True, return_inverse=True)
@@ -90,10 +95,10 @@ def _columns(table: NDArray[Any]) -> list[Iterable[Any]]:
 
 def _points(clips: list[Any], path: int, index: int) -> Boxes:
     """One point of one path of each clip. It is not a number if the path is too short."""
-    segments = numpy.fromiter(map(_clip_segment, clips, repeat(path), repeat(index)), numpy.uint64, len(clips))
+    segments = numpy.fromiter(map(clip_segment, clips, repeat(path), repeat(index)), numpy.uint64, len(clips))
     distinct, rows = numpy.unique(segments, return_inverse=True)  # Objects share their outer paths.
     points = numpy.full((len(distinct), 2), numpy.nan, numpy.float32)
-    sum(map(_write_point, map(pointer, distinct.tolist()), *_columns(points)))
+    sum(map(write_point, map(pointer, distinct.tolist()), *_columns(points)))
     return points[rows].astype(float)
 
 

@@ -324,9 +324,9 @@ def _cores(boxes: Boxes) -> Boxes:
 
 def _extremes(rendering: Rendering, pixels: Pixels, boxes: Boxes) -> tuple[Integers, Integers]:
     """The lightest and the darkest grey in each box."""
-    grey = pixels.sum(axis=2, dtype=numpy.int16) // 3
-    parts = rendering.parts(grey, boxes)
-    found = numpy.array([(part.max(), part.min()) if part.size else (255, 255) for part in parts])
+    sums = pixels[..., 0].astype(numpy.int16) + pixels[..., 1] + pixels[..., 2]  # `sum` takes ten times as long.
+    parts = rendering.parts(sums, boxes)
+    found = numpy.array([(part.max() // 3, part.min() // 3) if part.size else (255, 255) for part in parts])
     return found[:, 0], found[:, 1]
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -52,6 +53,8 @@ PHRASE_WORDS = 4
 """The name of a field has at most so many, and a line that was broken in a sentence at least."""
 SENTENCE_WORDS = 6
 """A line with so many words is running text, and no label."""
+MAX_COLUMNS = 8
+"""Of text on one page. A newspaper has no more."""
 TITLE_LINES = 3
 """A heading has no more."""
 OCR_SIZE_RATIOS = (0.75, 1.3)
@@ -210,7 +213,28 @@ def lines_of(words: Iterable[Word]) -> list[list[Word]]:
 
 
 def phrases_by_line(words: Iterable[Word], drawing: Drawing) -> list[list[Phrase]]:
-    return [phrases_of(line, drawing.vertical_borders(line[0].box.y)) for line in lines_of(words)]
+    lines = [phrases_of(line, drawing.vertical_borders(line[0].box.y)) for line in lines_of(words)]
+    for edge in _column_edges(lines):
+        lines = [[part for phrase in line for part in _split_before(phrase, edge)] for line in lines]
+    return lines
+
+
+def _column_edges(lines: list[list[Phrase]]) -> list[int]:
+    """Where more lines of text start than run across. A gutter may be no wider than the spaces of a justified line."""
+    boxes = [phrase.box for line in lines for phrase in line if phrase.length >= PHRASE_WORDS]
+    starts = Counter(round(box[0]) for box in boxes).most_common(MAX_COLUMNS)
+    return [
+        edge
+        for edge, count in starts
+        if count >= SERIES and 0 < sum([box[0] + 1 < edge < box[2] for box in boxes]) < count
+    ]
+
+
+def _split_before(phrase: Phrase, edge: int) -> list[Phrase]:
+    for at, (before, word) in enumerate(pairwise(phrase.words), 1) if phrase.box[0] < edge < phrase.box[2] else ():
+        if before.box[2] + CELL_GAP_EMS * min(before.size, word.size) < edge <= word.box[0] + 1:
+            return [Phrase(phrase.words[:at]), Phrase(phrase.words[at:])]
+    return [phrase]
 
 
 def phrases_of(line: list[Word], vertical_borders: Sequence[float] = ()) -> list[Phrase]:

@@ -171,6 +171,12 @@ def _gutter(zone: Zone, rules: list[Rule], x: float, block: Box, em: float) -> R
     bottom = min((y for y in stops if y >= block.bottom), default=float("inf"))
     if top in ruled and bottom in ruled and bottom - top < TABLE_EMS * em:
         return None
+    # Rules that end at the gutter show that a table on each side of it is not one table across both.
+    boxes += [
+        Box(start, y, end, y)
+        for y, start, end in rules
+        if end - start > COLUMN_EMS * em and min(abs(start - x), abs(end - x)) < NEAR_EMS * em
+    ]
     between = [box for box in boxes if top + LEVEL_EMS * em < box.y < bottom - LEVEL_EMS * em]
     bands = _bands(sorted(between, key=lambda box: box.top), BLANK_LINE_EMS * em)
     home = next((index for index, band in enumerate(bands) if bounding_box(band).bottom > block.y), None)

@@ -9,6 +9,7 @@ from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.rules import Drawing, Rule, joined
 from docsaga.participants.convert.pdf.tables.aligned import aligned_tables
 from docsaga.participants.convert.pdf.tables.ruled import extent, grids_in, ruled_table
+from docsaga.participants.convert.pdf.tables.runs import has_figures
 from docsaga.participants.convert.pdf.tables.table import FoundTable
 from docsaga.participants.convert.pdf.tables.tagged import TaggedTable, tagged_table
 from docsaga.participants.convert.pdf.words import SERIES, Word, WordIndex, lines_of, phrases_by_line, phrases_of
@@ -56,18 +57,22 @@ def find_tables(words: list[Word], drawing: Drawing, tagged: Sequence[TaggedTabl
     content = list(_without_leaders([word for word in words if word.rotation % 90 == 0]))
     grids = _read_grids(content, drawing)
     tables = declared + [table for table in grids.tables if table.height > 1]
-    count = len(tables)
+    count, lone_rows = len(tables), [table for table in grids.tables if table.height == 1]
     lines = phrases_by_line(grids.other_words, drawing)
     phrases = [phrase for line in lines for phrase in line]
     zones = zones_of(phrases, [table.box for table in tables], drawing.horizontal)
     for zone in zones if len(phrases) > len(lines) else []:
         own = lines if len(zones) == 1 else phrases_by_line([w for p in zone.phrases for w in p.words], drawing)
         for table in aligned_tables(own, drawing):
-            if not (_is_chart(table, drawing) or _is_boxed(table, grids.frames) or _overlaps(table, tables)):
+            rows = [row for row in lone_rows if row.box.touches(table.box)]
+            is_prose = len(rows) == 1 and _is_prose_beside(rows[0], table)
+            if not (
+                is_prose or _is_chart(table, drawing) or _is_boxed(table, grids.frames) or _overlaps(table, tables)
+            ):
                 tables.append(table)
     # One ruled row may be the end of the table on the page before, or a stripe of one that was just found.
-    for row in grids.tables:
-        if row.height == 1 and not any(row.box.intersection(table.box).area for table in tables):
+    for row in lone_rows:
+        if not any(row.box.intersection(table.box).area for table in tables):
             tables.append(row)
     taken = {word for table in tables for word in table.words}
     leaders = [word for word in set(words).difference(content) if word.rotation % 90 == 0] if tables else []
@@ -165,6 +170,16 @@ def _continues_without_rules(table: FoundTable, words: list[Word]) -> bool:
             if len(columns) >= max(SERIES, MOST_SHARE * width) or (is_stripe and len(columns) > width / 2):
                 return True
     return False
+
+
+def _is_prose_beside(row: FoundTable, table: FoundTable) -> bool:
+    """Whether a table is only one ruled row, and paragraphs next to it of which a few lines have a gap."""
+    own = set(row.words)
+    lines = list(map(phrases_of, lines_of(word for word in table.words if word not in own)))
+    nearest = min(lines, key=lambda line: abs(line[0].box.y - row.box.y), default=[])
+    return (
+        len(nearest) == 1 and 2 * sum(len(line) > 1 for line in lines) < len(lines) and not any(map(has_figures, lines))
+    )
 
 
 def _overlaps(table: FoundTable, others: list[FoundTable]) -> bool:

@@ -157,6 +157,10 @@ class Lines:
             )
             is_title = all(phrase.size < SMALLER * self.lines[index][0].size for phrase in self.lines[run.stop - 1])
             is_title |= len(first := self.lines[run.start]) == 2 and self.lines[index][0].bold > first[1].bold
+            # The rule over the last line of a paragraph is that of the table before.
+            is_framed &= not (
+                index and self.lines[index][0].text[-1] == "." and self.gap_above(index) < below.top - above.bottom
+            )
             if CAPTION.match(self.lines[index][0].text) or is_title or not (is_framed or over_values):
                 return
             yield index

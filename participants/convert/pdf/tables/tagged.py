@@ -29,10 +29,11 @@ class TaggedTable:
 
 def tagged_table(table: TaggedTable, index: WordIndex) -> FoundTable | None:
     """`index` has all the words of the page."""
-    places, width = placed([[("", cell.rows, cell.columns) for cell in row] for row in table.rows], lambda count: None)
+    rows = _with_empty_cells(table.rows)
+    places, width = placed([[("", cell.rows, cell.columns) for cell in row] for row in rows], lambda count: None)
     cells = [
-        FoundCell(cell.words, place.row, place.column, min(cell.rows, len(table.rows) - place.row), cell.columns)
-        for cell, place in zip((cell for row in table.rows for cell in row), places, strict=True)
+        FoundCell(cell.words, place.row, place.column, min(cell.rows, len(rows) - place.row), cell.columns)
+        for cell, place in zip((cell for row in rows for cell in row), places, strict=True)
         if cell.words
     ]
     if table.is_layout or len({cell.row for cell in cells}) < 2 or len({cell.column for cell in cells}) < 2:
@@ -40,13 +41,37 @@ def tagged_table(table: TaggedTable, index: WordIndex) -> FoundTable | None:
     sizes = [len(cell.words) for cell in cells]
     if (max(sizes) > PROSE_WORDS and 2 * max(sizes) > sum(sizes)) or any(map(_is_lumped, cells)):
         return None
-    boxes = [bounding_box(word.box for word in cell.words) for cell in cells]
+    boxes = [_box_of(cell.words) for cell in cells]
     box, em = bounding_box(boxes), cells[0].words[0].size
     across = [(cell.column, cell.columns, box.left, box.right) for cell, box in zip(cells, boxes, strict=True)]
     down = [(cell.row, cell.rows, box.top, box.bottom) for cell, box in zip(cells, boxes, strict=True)]
     if not (_are_in_order(across, em) and _are_in_order(down, em)) or _has_other_words(cells, box, index):
         return None
     return compact(box, cells, [_edges(across, column) for column in range(width)], confident=True)
+
+
+def _with_empty_cells(rows: list[list[TaggedCell]]) -> list[list[TaggedCell]]:
+    """A browser tags no empty cell. Those of a short row belong to the columns that they stand in."""
+    width = max(map(len, rows), default=0)
+    if all(len(row) == width for row in rows) or any(cell.rows > 1 for row in rows for cell in row):
+        return rows
+    plain = [row for row in rows if all(cell.words and cell.columns == 1 for cell in row)]
+    full = [row for row in plain if len(row) == width]
+    columns = [_box_of([word for cell in column for word in cell.words]) for column in zip(*full, strict=True)]
+    short = {id(row) for row in plain if len(row) < width} if full else set()
+    return [_spread(row, columns) if id(row) in short else row for row in rows]
+
+
+def _spread(row: list[TaggedCell], columns: list[Box]) -> list[TaggedCell]:
+    spread: list[TaggedCell] = []
+    for cell in row:
+        overlaps = [part.width for part in map(_box_of(cell.words).intersection, columns)]
+        spread += [TaggedCell([])] * (overlaps.index(max(overlaps)) - len(spread)) + [cell]
+    return spread if len(spread) <= len(columns) else row
+
+
+def _box_of(words: list[Word]) -> Box:
+    return bounding_box(word.box for word in words)
 
 
 def _are_in_order(spans: list[tuple[int, int, float, float]], em: float) -> bool:
