@@ -10,11 +10,12 @@ from docsaga.participants.stores.interface import conflict
 from docsaga.participants.stores.translation import TooLargeError
 
 
-def resolved(database: Database, document: Fields) -> Fields:
+def resolved(database: Database, document: Fields, ufile: Fields) -> Fields:
     """The document with one leaf left. May raise `ConflictError`.
 
     CouchDB's winner is the leaf with the most edits, which may be older than a delete. So the leaf with the highest
-    saga version stays, and takes over what only the others have.
+    saga version stays, and takes over what only the others have. A document of `dbmd` or `dbimage` keeps no trace of a
+    delete, so that is taken from its `ufile`.
     """
     if "_conflicts" not in document:
         return document
@@ -30,7 +31,8 @@ def resolved(database: Database, document: Fields) -> Fields:
     if merged != kept:
         kept = _leaf(database, kept, database.write(merged))
     for loser in losers:
-        if version_of(loser) > erased_version(kept):  # Or else its attachments belong to something that was deleted.
+        # Or else its attachments belong to something that was deleted.
+        if version_of(loser) > max(erased_version(kept), erased_version(ufile)):
             kept = _with_attachments_of(database, loser, kept)
     database.remove_losers(kept | {"_conflicts": [loser["_rev"] for loser in losers]})
     return kept

@@ -76,18 +76,20 @@ class Update:
             self._databases.files.remove(ufile)
 
     def _read_ufile(self) -> Fields:
-        return self._read(self._databases.files)
+        return self._read(self._databases.files, {})
 
-    def _read(self, database: Database) -> Fields:
+    def _read(self, database: Database, ufile: Fields) -> Fields:
         """This saga's document, which has no `_rev` if it is yet to be written."""
-        return resolved(database, database.read(self._record_id) or {"_id": self._record_id})
+        return resolved(database, database.read(self._record_id) or {"_id": self._record_id}, ufile)
 
-    def _read_pictures(self) -> list[Fields]:
+    def _read_pictures(self, ufile: Fields) -> list[Fields]:
         database = self._databases.pictures
-        return [resolved(database, picture) for picture in database.documents(picture_prefix(self._summary.id))]
+        return [resolved(database, each, ufile) for each in database.documents(picture_prefix(self._summary.id))]
 
     def _outputs(self, ufile: Fields) -> list[Fields]:
-        return [self._read(self._databases.markdown), *self._read_pictures()] if "converter" in ufile else []
+        if "converter" not in ufile:
+            return []
+        return [self._read(self._databases.markdown, ufile), *self._read_pictures(ufile)]
 
     def _repeat_omissions(self, documents: list[Fields]) -> None:
         """A reply's warnings replace the last one's, so they also cover documents that this command leaves alone."""
@@ -102,7 +104,7 @@ class Update:
         wanted = merging.merged(ufile, self._summary, self._document, converter)
         if self._conversion:
             self._write_pictures(self._conversion.pictures, wanted)
-            self._write_markdown(self._conversion.markdown, outdated_version(wanted))
+            self._write_markdown(self._conversion.markdown, wanted)
         else:
             self._remove_outdated(wanted)
             self._repeat_omissions(self._outputs(wanted))
@@ -126,15 +128,15 @@ class Update:
         message = f"The record {self._record_id} is too large for its server. Remove what others have added to it."
         raise PermanentError("too_large", message)
 
-    def _write_markdown(self, markdown: File, outdated: int) -> None:
+    def _write_markdown(self, markdown: File, ufile: Fields) -> None:
         name = attachment_name(markdown.name)
         fields = {"typedoc": "MARKDOWN", "filename": name, "content_type": markdown.content_type}
-        current = self._read(self._databases.markdown)
-        self._write_output(self._databases.markdown, current, fields, markdown, outdated)
+        current = self._read(self._databases.markdown, ufile)
+        self._write_output(self._databases.markdown, current, fields, markdown, ufile)
 
     def _write_pictures(self, pictures: list[File], ufile: Fields) -> None:
         database, saga_id, outdated = self._databases.pictures, self._summary.id, outdated_version(ufile)
-        existing = {document["_id"]: document for document in self._read_pictures()}
+        existing = {document["_id"]: document for document in self._read_pictures(ufile)}
         for done, picture in enumerate(pictures):
             if self._work.aborted:
                 raise TransientError("aborted", "Writing the record was interrupted.")
@@ -145,10 +147,10 @@ class Update:
             if not (_holds(current, picture, outdated) and current.get("description")):
                 fields |= self._description(picture, current)
             try:
-                self._write_output(database, current, fields, picture, outdated)
+                self._write_output(database, current, fields, picture, ufile)
             except TooLargeError:
                 fields |= {"description": "", DESCRIPTION_TOO_LARGE: True}
-                self._write_output(database, current, fields, picture, outdated)
+                self._write_output(database, current, fields, picture, ufile)
                 self._missing["record_too_large"].append(f"the description of {picture.name}")
         for leftover in existing.values():
             if version_of(leftover) <= erased_version(ufile):
@@ -156,12 +158,14 @@ class Update:
             elif version_of(leftover) <= self._summary.version:
                 self._vacate(database, leftover)
 
-    def _write_output(self, database: Database, current: Fields, fields: Fields, file: File, outdated: int) -> None:
+    def _write_output(self, database: Database, current: Fields, fields: Fields, file: File, ufile: Fields) -> None:
         if version_of(current) > self._summary.version:
             return
         wanted = current
-        if not _holds(current, file, outdated):
-            wanted = merging.without_attachment(current, current.get("filename", ""))
+        if version_of(current) <= erased_version(ufile):  # The delete has not got this far, so it is made up for.
+            wanted = {key: value for key, value in current.items() if key != "_attachments"}
+        if not _holds(current, file, outdated_version(ufile)):
+            wanted = merging.without_attachment(wanted, current.get("filename", ""))
             wanted |= {"saga_version": self._summary.version, "saga_sha256": file.sha256}
         if "description" in fields:
             wanted = {key: value for key, value in wanted.items() if key != DESCRIPTION_TOO_LARGE}
@@ -193,7 +197,7 @@ class Update:
         if outdated_version(ufile) < 0:
             return
         markdown, pictures = self._databases.markdown, self._databases.pictures
-        outputs = [(markdown, self._read(markdown)), *((pictures, each) for each in self._read_pictures())]
+        outputs = [(markdown, self._read(markdown, ufile)), *((pictures, each) for each in self._read_pictures(ufile))]
         for database, output in (each for each in outputs if "_rev" in each[1]):
             if version_of(output) <= erased_version(ufile):
                 database.remove(output)

@@ -65,3 +65,23 @@ def test_an_attachment_in_a_conflicting_leaf_from_before_an_edit_survives(scene,
     scene.send(new, "completed", 21)
     assert [scene.attachment(scene.files, ID, name) for name in attachments] == [b"theirs", b"edited"]
     assert scene.faults(new) == []
+
+
+def test_an_attachment_in_a_conflicting_leaf_of_the_output_from_before_a_delete_stays_deleted(scene, old, new):
+    outputs = annotated(scene)[1:3]
+    before = [scene.server.request("GET", *each).json() for each in outputs]
+    scene.send(old, "deleted", 15)
+    scene.send(new, "completed", 20)
+    for output, fields in zip(outputs, before, strict=True):
+        scene.server.add_leaf(*output, fields | THEIRS)
+    scene.send(new, "completed", 21)
+    assert ([scene.attachment(*each, "note.txt") for each in outputs], scene.faults(new)) == ([None, None], [])
+
+
+def test_no_attachment_outlives_a_delete_that_another_file_has_overtaken(scene):
+    scene.send(scene.submission(pictures=2), "completed", 9)
+    for document in annotated(scene):
+        scene.edit(*document, **THEIRS)
+    other = scene.submission(content=b"other", pictures=1)
+    scene.send(other, "completed", 20)
+    assert (notes(scene)[1], scene.faults(other)) == ([None] * 4, [])
