@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import islice, product
 from pathlib import PurePosixPath
 
 from docsaga.events.values import TEXT_SUFFIXES
@@ -13,8 +14,11 @@ _MAX_NAME_BYTES = MAX_SEGMENT_BYTES - max(map(len, _OUR_SUFFIXES))
 _MAX_STEM_BYTES = MAX_KEY_BYTES - len(".pictures/9999999-9999999/99999.jpeg")
 _TAG_LENGTH = 8
 _NOWHERE = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\\\\ufffe\uffff]")
-_LIKE_A_CHANGED_NAME = re.compile(rf"(?=.*_).*~[0-9a-f]{{{_TAG_LENGTH}}}(\.[^.]*)?", re.IGNORECASE | re.DOTALL)
-"""What a name looks like once characters of it are replaced. A true name of that shape would get the same key."""
+_TAGGED = re.compile(rf"(.*)~([0-9a-f]{{{_TAG_LENGTH}}})(\.[^.]*)?", re.DOTALL)
+_MAX_SPELLINGS = 256
+"""Enough for a name with eight underscores. Past that, as with any hash that collides, the second path is refused."""
+_NO_FOLDERS = ("", ".", "..")
+"""A bucket's key may have these parts, and no folder can be called so."""
 _NOT_ON_WINDOWS = re.compile(r'[:*?"<>|]')
 
 
@@ -60,7 +64,7 @@ def stem_for(path: str, prefix: str, location: str, *, like_windows: bool = Fals
     for folder in folders:
         # `a.docx.md/` would be where the Markdown of `a.docx` goes.
         must_change = folder.lower().endswith(_OUR_SUFFIXES) or (no_last_dot and folder.endswith((".", " ")))
-        if folder in ("", ".", ".."):  # A bucket's key may have these, and no folder can be called so.
+        if folder in _NO_FOLDERS:
             parts.append(f"_~{digest(folder)[:_TAG_LENGTH]}")
         else:
             parts.append(_fitted(folder, MAX_SEGMENT_BYTES, like_windows, folder if must_change else None))
@@ -78,9 +82,20 @@ def stem_for(path: str, prefix: str, location: str, *, like_windows: bool = Fals
 def _fitted(name: str, max_bytes: int, like_windows: bool, tag_of: str | None, *, keeps_extension: bool = False) -> str:
     clean = _NOWHERE.sub("_", _NOT_ON_WINDOWS.sub("_", name) if like_windows else name)
     clean = f"_{clean}" if clean.startswith(RESERVED_PREFIX) else clean
-    is_plain = clean == name and not ("~" in name and _LIKE_A_CHANGED_NAME.fullmatch(name))
+    is_plain = clean == name and not ("~" in name and _is_changed_name(name))
     if is_plain and tag_of is None and len(name.encode()) <= max_bytes:
         return name
     extension = PurePosixPath(clean).suffix[:12] if keeps_extension else ""
     ending = f"~{digest(tag_of or name)[:_TAG_LENGTH]}{extension}"
     return cut(clean.removesuffix(extension), max_bytes - len(ending.encode())) + ending
+
+
+def _is_changed_name(name: str) -> bool:
+    """Whether its hash shows that another name is changed to this one. One that only has that shape stays as it is."""
+    if "_" not in name or not (match := _TAGGED.fullmatch(name)):
+        return False
+    start, tag, extension = match.groups("")
+    clean = start + extension
+    spellings = islice(product(*("_\\" if each == "_" else each for each in clean)), _MAX_SPELLINGS)
+    # A name that may not start as it does gets one more character in front.
+    return any(digest(each).startswith(tag) for each in (*_NO_FOLDERS, clean[1:], *map("".join, spellings)))

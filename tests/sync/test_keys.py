@@ -72,6 +72,11 @@ def test_a_name_that_the_store_takes_stays_as_it_is(path):
     assert keys.stem_for(path, "team/", "cos://host/bucket/") == f"team/{path}"
 
 
+@pytest.mark.parametrize("path", ["sales_plan~20240101.docx", "q_1~deadbeef/a.txt", "_" * 200 + "~20240101.txt"])
+def test_a_name_that_only_has_the_shape_of_a_changed_one_stays_as_in_earlier_releases(path):
+    assert keys.stem_for(path, "", "folder:/m/") == path
+
+
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.text() | st.sampled_from(["---\n", "a: b #c", "\x85\u2028", "007", "null"]))
 def test_any_path_stays_text_in_front_matter(path):
