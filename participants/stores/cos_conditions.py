@@ -90,28 +90,33 @@ class ConditionalWriter:
                 if not (seen := self._store.head(key)).exists:
                     return first  # A stale read, so the trial would show nothing.
                 # Swift refuses only a delete of a version, and once versioning is suspended no trial can make one.
-                if operation == "delete" and self._is_version(contested) and not self._is_version(key):
+                if operation == "delete" and self._is_swift_version(contested) and not self._is_swift_version(key):
                     return _Form.OMITTED
             for form in (each for each in (_Form.STANDARD, _Form.UNQUOTED)[: 1 + seen.exists] if each >= first):
                 try:
                     call(**self._address_of(key), **metadata, Headers=_headers(seen, form))
                 except ClientError as error:
+                    if error.response["Error"].get("Code") == "NoSuchKey":
+                        return first  # A stale read too.
                     if not _is_failed_precondition(error):
                         raise
                 else:
                     return form
+            call(**self._address_of(key), **metadata)  # Raises if the precondition was not the cause.
             return _Form.OMITTED
         finally:
             with suppress(WorkError):
                 self._store.delete(key)
 
-    def _is_version(self, key: str) -> bool:
+    def _is_swift_version(self, key: str) -> bool:
         try:
-            return bool(self._client.head_object(**self._address_of(key)).get("VersionId", "null") != "null")
+            reply = self._client.head_object(**self._address_of(key))
         except ClientError as error:
             if error.response["ResponseMetadata"]["HTTPStatusCode"] == 404:
                 raise conflict(key) from None
             raise
+        is_swift = "x-openstack-request-id" in reply["ResponseMetadata"]["HTTPHeaders"]
+        return is_swift and reply.get("VersionId", "null") != "null"
 
 
 def _headers(seen: Head, form: _Form) -> dict[str, str]:

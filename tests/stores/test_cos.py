@@ -108,6 +108,35 @@ class TestHmac(CosContract):
         proxy.heal()
         assert get(store, "id/a") == b"newer"
 
+    def test_a_delete_that_lost_a_race_behind_stale_reads_of_a_version_removes_nothing(self, store, table, proxy):
+        """As where versioning is suspended: the old object is a version, and a new one is not."""
+        put(store, "id/a", b"old")
+        stale = now(store, "id/a")
+        reply = dict(zip(("etag", "x-amz-meta-docsaga"), stale.seen.etag.split(" "), strict=True))
+        put(opened(table), "id/a", b"newer")
+        proxy.inject(
+            Amend(headers=reply | {"x-amz-version-id": "v1"}),
+            when=lambda request: not is_write(request) and "id/a" in request.path,
+        )
+        assert isinstance(failure_of(store.delete, "id/a", stale), ConflictError)
+        proxy.heal()
+        assert get(store, "id/a") == b"newer"
+
+    def test_a_trial_whose_object_is_not_found_does_not_pass_for_the_delete(self, store, proxy):
+        put(store, "id/a")
+        proxy.inject(
+            lambda request: Refusal(412, "PreconditionFailed") if "id/a" in request.path else Refusal(404, "NoSuchKey"),
+            when=lambda request: "If-Match" in request.headers,
+        )
+        assert isinstance(failure_of(store.delete, "id/a", now(store, "id/a")), ConflictError)
+
+    def test_a_spell_of_412_for_every_write_does_not_end_preconditions(self, store, proxy):
+        proxy.inject(Refusal(412, "PreconditionFailed"), when=is_write)
+        assert isinstance(failure_of(lambda: put(store, "id/a", condition=now(store, "id/a"))), ConflictError)
+        proxy.heal()
+        put(store, "id/a", condition=now(store, "id/a"))
+        assert "If-None-Match" in proxy.requests[-1].headers
+
     def test_a_list_goes_on_past_one_page(self, store, proxy):
         def shorten(request):
             request.path += "&max-keys=2"
