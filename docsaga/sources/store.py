@@ -1,6 +1,7 @@
 """A prefix of a configured store as a source."""
 
 import io
+import re
 from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import IO, TypeVar, cast
@@ -23,6 +24,8 @@ _MAX_ATTEMPTS = 5
 _MAX_RETRY_SECONDS = 30
 _REPLACED = " replaced"
 """Ends the signature of an object that a read has found changed since the listing, so that no listing matches it."""
+_TIME = re.compile(r"-?\d+\.\d+")
+"""What a signature has in place of the ETag, if the listing gave none."""
 
 
 class StoreSource:
@@ -123,7 +126,7 @@ class StoreSource:
         key, signature = self._prefix + path, self._signatures.get(path, "")
         size, _, etag = signature.removesuffix(_REPLACED).partition(" ")
         if signature or is_valid_key(key):
-            return Entry(key, int(size or 0), 0, etag)
+            return Entry(key, int(size or 0), 0, "" if _TIME.fullmatch(etag) else etag)
         # Such a key is asked for only if the store has listed it, since a server may resolve it to another.
         if entry := self._find(key):
             return entry

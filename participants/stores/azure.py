@@ -1,12 +1,10 @@
 """An Azure Blob Storage container as a store."""
 
-import base64
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import takewhile
 from typing import IO, Any
-from urllib.parse import quote, urlsplit
 
 from azure.core import MatchConditions
 from azure.core.exceptions import HttpResponseError
@@ -14,7 +12,8 @@ from azure.storage.blob import BlobClient, BlobProperties, ContentSettings
 
 from docsaga.participants.errors import MissingError, PermanentError, WorkError
 from docsaga.participants.stores.azure_client import connect
-from docsaga.participants.stores.downloads import Download, copy_download
+from docsaga.participants.stores.azure_download import BlobDownload
+from docsaga.participants.stores.downloads import copy_download
 from docsaga.participants.stores.interface import (
     ABSENT,
     Condition,
@@ -22,7 +21,6 @@ from docsaga.participants.stores.interface import (
     Head,
     conflict,
     is_reserved,
-    is_valid_key,
     require_unchanged,
     require_valid_key,
 )
@@ -40,7 +38,6 @@ class AzureStore:
         self._translator = self._sender.translator
         self._probe = Probe(self, self._translator)
         self._sender.silence.ping = self._probe.read
-        self._checks_md5 = settings.check_md5
 
     def head(self, key: str) -> Head:
         require_valid_key(key)
@@ -82,20 +79,12 @@ class AzureStore:
 
     def get(self, key: str, sink: IO[bytes]) -> None:
         require_valid_key(key)
-        copy_download(self._download(key), sink, key, self._translator.setting)
+        self._copy(key, sink, None)
 
     def get_listed(self, entry: Entry, sink: IO[bytes]) -> bool:
-        name = self._prefix + entry.key
-        if name in (".", ".."):
+        if (name := self._prefix + entry.key) in (".", ".."):
             require_valid_key(name)  # No URL can name it.
-
-        def escape_slashes(request: Any) -> None:
-            """The HTTP client would resolve `a/../b`, and so leave the prefix or even the container."""
-            path = f"{urlsplit(self._container.url).path}/{quote(name, safe='')}"
-            request.http_request.url = urlsplit(request.http_request.url)._replace(path=path).geturl()
-
-        options = {} if is_valid_key(entry.key) else {"raw_request_hook": escape_slashes}
-        return copy_download(self._download(entry.key, **options), sink, entry.key, self._translator.setting, entry)
+        return self._copy(entry.key, sink, entry)
 
     def delete(self, key: str, condition: Condition | None = None) -> str | None:
         require_valid_key(key)
@@ -159,21 +148,10 @@ class AzureStore:
             if not (response and (response.status == 403 or response.code == "ContainerAlreadyExists")):
                 raise
 
-    def _download(self, key: str, **options: Any) -> Download:
-        """The SDK asks for one range after another, each on the condition that the blob is still the same."""
-        headers: Mapping[str, str] = {}
-
-        def note(reply: Any) -> None:
-            nonlocal headers
-            headers = reply.http_response.headers
-
-        # Left to decompress, it inflates the first range alone, and goes on from the inflated length.
-        request = partial(self._blob(key).download_blob, decompress=False, raw_response_hook=note, **options)
-        blob = self._sender.send(key, request, probe=self._probe.for_read(key))
-        with self._translator.translating(key):
-            md5 = base64.b64decode(headers.get("x-ms-blob-content-md5", "")) if self._checks_md5 else None
-        chunks = self._sender.receive(key, blob.chunks())
-        return Download(chunks, blob.size, md5, headers.get("Content-Encoding", ""), blob.properties.etag)
+    def _copy(self, key: str, sink: IO[bytes], listed: Entry | None) -> bool:
+        blob = BlobDownload(self._container, self._prefix + key, key, self._sender)
+        download = self._sender.send(key, blob.start, probe=self._probe.for_read(key))
+        return copy_download(download, sink, key, self._translator.setting, listed)
 
     def _blobs(self, start: str, **options: Any) -> Iterator[BlobProperties]:
         """Those whose names begin with `start`, in the order of their names."""

@@ -180,6 +180,7 @@ class CosStore:
                 reply.get("ContentEncoding", ""),
                 reply.get("ETag", ""),
                 lambda: not self._is_under_key_protect(),
+                f"If the bucket's ETags are not MD5s, set {self._translator.setting}.check_md5 = false.",
             )
             return copy_download(download, sink, key, self._translator.setting, listed)
 

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import IO, NamedTuple
 
 from docsaga.participants.errors import PermanentError, TransientError, UnhealthyError
-from docsaga.participants.stores.interface import Entry, conflict, has_dot_segment
+from docsaga.participants.stores.interface import Entry, conflict, is_valid_key
 
 UNDECODABLE = "undecodable"
 
@@ -30,14 +30,17 @@ class Download(NamedTuple):
     etag: str = ""
     is_md5: Callable[[], bool] = lambda: True
     """Whether `md5` really is one. It is asked only after a mismatch, since it may send a request."""
+    remedy: str = ""
+    """Another sentence for the message about a mismatch."""
 
 
 def copy_download(download: Download, sink: IO[bytes], key: str, setting: str, listed: Entry | None = None) -> bool:
     """Returns False if the object is not the one that was `listed`. After an error, the sink's content is not valid."""
+    is_listed = listed is not None and listed.etag.strip('"') == download.etag.removeprefix("W/").strip('"')
     # A weak ETag is that of bytes which the service has transcoded, so it says nothing about the listed ones.
     is_comparable = listed and listed.etag and download.etag and not download.etag.startswith("W/")
-    is_replaced = bool(listed and is_comparable and listed.etag.strip('"') != download.etag.strip('"'))
-    if is_replaced and has_dot_segment(key):
+    is_replaced = bool(is_comparable and not is_listed)
+    if listed and not (is_listed or is_valid_key(key)):
         raise conflict(key)  # Something on the way may have resolved the key to another object's.
     size = listed.size if listed and is_comparable and not is_replaced else download.size
     stored = _checked(download._replace(size=size), key, setting)
@@ -57,11 +60,8 @@ def _checked(download: Download, key: str, setting: str) -> Iterator[bytes]:
         message = f"The service at {setting} sent {size:,} bytes of {key}, which has {download.size:,}."
         raise TransientError("damaged", message, acted=False)
     if download.md5 and md5.digest() != download.md5 and download.is_md5():
-        message = (
-            f"What the service at {setting} sent of {key} does not match its MD5. If that lasts, upload it again; "
-            f"or, for a bucket or container whose digests are not MD5s, set {setting}.check_md5 = false."
-        )
-        raise TransientError("damaged", message, acted=False)
+        message = f"What the service at {setting} sent of {key} does not match its MD5. If that lasts, upload it again."
+        raise TransientError("damaged", f"{message} {download.remedy}".rstrip(), acted=False)
 
 
 def _decoded(stored: Iterator[bytes], encoding: str, key: str, setting: str) -> Iterator[bytes]:

@@ -109,11 +109,6 @@ class ServiceStore(Store, Protocol):
         """Like `get`, for an entry of `list`, whatever its key. False if it finds that the object has changed."""
 
 
-def has_dot_segment(key: str) -> bool:
-    """Whether a client or a proxy that takes the key for a path may resolve it to another."""
-    return not {".", ".."}.isdisjoint(re.split(r"[/\\]", key))
-
-
 def is_reserved(key: str) -> bool:
     """Whether the key is one of docsaga's own, which listings leave out. Unlike a document's, it has no extension."""
     name = key.rpartition("/")[2]

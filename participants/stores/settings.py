@@ -41,11 +41,6 @@ class _Service(_Table, frozen=True, kw_only=True):
             raise ValueError("timeout_seconds must be above 0 and at most 3600")
 
 
-class _ObjectService(_Service, frozen=True, kw_only=True):
-    check_md5: bool = True
-    """Off for a service whose digests look like MD5s of the content, and are not."""
-
-
 class FolderSettings(_Table, frozen=True, kw_only=True, tag_field="type", tag="folder"):
     path: str
     prefix: str = ""
@@ -56,7 +51,7 @@ class FolderSettings(_Table, frozen=True, kw_only=True, tag_field="type", tag="f
         require_prefix(self.prefix)
 
 
-class AzureSettings(_ObjectService, frozen=True, kw_only=True, tag_field="type", tag="azure"):
+class AzureSettings(_Service, frozen=True, kw_only=True, tag_field="type", tag="azure"):
     container: str
     connection_string: Secret | None = None
     account_url: str | None = None
@@ -110,7 +105,7 @@ class AzureSettings(_ObjectService, frozen=True, kw_only=True, tag_field="type",
         return (self.account_url or fields.get("blobendpoint") or f"{scheme}://{host}").rstrip("/")
 
 
-class CosSettings(_ObjectService, frozen=True, kw_only=True, tag_field="type", tag="cos"):
+class CosSettings(_Service, frozen=True, kw_only=True, tag_field="type", tag="cos"):
     endpoint: str
     bucket: str
     api_key: Secret | None = None
@@ -124,6 +119,8 @@ class CosSettings(_ObjectService, frozen=True, kw_only=True, tag_field="type", t
     """Log in with the role of the container or the instance, which asks a metadata address."""
     region: str = "us-east-1"
     addressing: Literal["path", "virtual"] = "path"
+    check_md5: bool = True
+    """Off for a server whose ETags look like MD5s of the content, and are not."""
     prefix: str = ""
     content: Content = "all"
 

@@ -19,6 +19,7 @@ DROP = "close the connection without passing the request on"
 DROP_REPLY = "pass the request on, then close the connection"
 CUT_REPLY = "send half of the reply's body"
 STALL = "never answer"
+STALL_REPLY = "send half of the reply's body, and then nothing"
 
 _HOP_HEADERS = ("connection", "keep-alive", "transfer-encoding", "content-length", "expect")
 
@@ -162,7 +163,7 @@ class FaultProxy(ThreadServer):
         fault = fault or (self._gate and self._gate(request))
         noted = Request(request.method, request.path, request.headers, b"")
         self.requests.append(noted)
-        if fault in (DROP, DROP_REPLY, CUT_REPLY, STALL):
+        if fault in (DROP, DROP_REPLY, CUT_REPLY, STALL, STALL_REPLY):
             handler.close_connection = True
         if isinstance(fault, Refusal):
             noted.status = fault.status
@@ -179,8 +180,10 @@ class FaultProxy(ThreadServer):
             response, body = self._forward(request)
             noted.status = response.status
             if fault != DROP_REPLY:
-                sent = body[: len(body) // 2] if fault == CUT_REPLY else body
+                sent = body[: len(body) // 2] if fault in (CUT_REPLY, STALL_REPLY) else body
                 handler.reply(response.status, response.getheaders(), sent, response.getheader("Content-Length"))
+            if fault == STALL_REPLY:
+                handler.rfile.read(1)
 
     def _forward(self, request):
         if self._tls:

@@ -4,16 +4,20 @@ import gzip
 import hashlib
 import io
 import random
+import re
 import threading
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import requests
+from azure.storage.blob import ContentSettings
 
 from docsaga.participants.errors import RefusedError, TransientError, UnhealthyError
 from docsaga.sources.selection import Selection
 from docsaga.sources.store import StoreSource
-from tests.servers.fault_proxy import STALL, Amend, FaultProxy
+from tests.servers.fault_proxy import STALL, STALL_REPLY, Amend, FaultProxy
+from tests.servers.moto import AUTHORIZATION
 from tests.site import eventually
 from tests.stores.contract import get, opened, put
 from tests.stores.service_contract import failure_of
@@ -142,6 +146,47 @@ def test_an_etag_that_is_no_md5_does_not_stop_a_read(inbox):
 
 
 @on("azurite")
+def test_each_range_of_a_blob_is_checked_whatever_md5_its_properties_have(inbox):
+    data = b"x" * (2**22 + 10)
+    put(inbox.store, "a.csv", data)
+    blob = inbox.server.client(inbox.table["container"]).get_blob_client("a.csv")
+    blob.set_http_headers(ContentSettings(content_md5=hashlib.md5(b"what it once held").digest()))
+    assert inbox.read("a.csv") == data
+    put(inbox.store, "a.csv", data)  # In blocks, so its properties have none.
+    inbox.proxy.inject(Amend(body=b"y" * 10), when=lambda request: f"={2**22}-" in request.headers["x-ms-range"])
+    assert failure_of(get, inbox.store, "a.csv").code == "damaged"
+
+
+@on("azurite", "moto", "pouchdb")
+def test_an_empty_object_is_read(inbox):
+    inbox.upload("a.csv", b"")
+    assert inbox.read("a.csv") == b""
+
+
+@on("azurite", "moto", "pouchdb")
+def test_a_service_that_goes_silent_in_the_middle_of_a_body_is_not_asked_for_it_again(inbox):
+    put(inbox.store, "a.csv", b"x" * 1000)
+    store, downloads = opened(inbox.table, timeout_seconds=0.5), []
+
+    def stall(request):
+        downloads.extend([request] * is_download(request))
+        return STALL_REPLY if is_download(request) else STALL if downloads else None
+
+    inbox.proxy.inject(stall)
+    assert (type(failure_of(get, store, "a.csv")), len(downloads)) == (UnhealthyError, 1)
+
+
+@on("moto")
+def test_an_object_that_is_listed_without_an_etag_does_not_look_replaced(inbox):
+    inbox.upload("a.csv", b"data")
+    login = {"Authorization": AUTHORIZATION}
+    page = requests.get(f"{inbox.server.url}/{inbox.table['bucket']}?list-type=2", headers=login, timeout=10)
+    inbox.proxy.inject(Amend(body=re.sub(rb"<ETag>.*?</ETag>", b"", page.content)), times=1)
+    listed = inbox.source.list(EVERYTHING).files["a.csv"]
+    assert (inbox.read("a.csv"), inbox.source.signature("a.csv", EVERYTHING)) == (b"data", listed)
+
+
+@on("azurite")
 def test_a_blob_that_is_replaced_between_two_ranges_is_read_again_from_its_start(inbox):
     put(inbox.store, "a.csv", b"1" * 5 * 2**20)
     inbox.proxy.inject(
@@ -181,14 +226,17 @@ def test_every_key_that_is_listed_can_be_read_and_from_several_threads(inbox):
 
 
 @on("moto")
-def test_a_key_that_a_proxy_resolves_to_another_object_is_not_read(inbox):
+@pytest.mark.parametrize("start", ["in/../", "/"])
+@pytest.mark.parametrize("headers", [{}, {"etag": 'W/"1"'}, {"etag": ""}])
+def test_a_key_that_a_proxy_resolves_to_another_object_is_not_read(inbox, start, headers):
     def resolve(request):
-        request.path = request.path.replace("/in/../", "/")
+        request.path = request.path.replace(f"/{start}", "/")
+        return Amend(headers=headers)
 
     inbox.upload("secret.txt", b"secret")
-    inbox.upload("in/../secret.txt", b"public")
+    inbox.upload(f"{start}secret.txt", b"public")
+    [entry], sink = inbox.store.list(start), Sink()
     inbox.proxy.inject(resolve)
-    [entry], sink = inbox.store.list("in/"), Sink()
     assert (failure_of(inbox.store.get_listed, entry, sink).code, sink.getvalue()) == ("conflict", b"")
 
 
