@@ -443,3 +443,16 @@ def test_a_text_layer_of_tiny_type_stays_on_its_scan():
 
     conversion = convert(pdf(draw, pagesize=(600, 800)))
     assert ("Signed Whitcombe" in conversion.markdown, codes(conversion)) == (True, [])
+
+
+def test_lines_far_apart_are_each_judged_at_their_own_place():
+    """They are more than the strips of one rendering."""
+
+    def draw(canvas):
+        for at in range(9):
+            canvas.setFillColor("black", alpha=0.9)
+            canvas.drawString(72, 760 - 85 * at, f"{'Covered' if at % 2 else 'Shown'}{at}")
+            canvas.setFillColor("white", alpha=1)
+            canvas.rect(60, 750 - 85 * at, 100, 30, stroke=0, fill=at % 2)
+
+    assert convert(pdf(draw)).markdown.split() == [f"Shown{at}" for at in range(0, 9, 2)]

@@ -8,7 +8,7 @@ import pypdfium2
 from pypdfium2 import raw
 
 from docsaga.participants.convert.crops import WHOLE, Crop
-from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.covers import DARK, ON_TOP, Cover
 from docsaga.participants.convert.pdf.objects import RECTANGLE_POINTS, Graphic, placed
 from docsaga.participants.convert.pdf.page import Page
@@ -97,7 +97,7 @@ def is_redacted(page: Page, graphic: Graphic, shown: Box, is_scan: bool) -> bool
     if not (later := [cover for cover in later if _has_no_caption(page, cover.box)]):
         return False
     boxes = numpy.array([cover.box.intersection(shown) for cover in later])
-    rendering = page.rendering(shown, 1)
+    rendering = page.rendering(bounding_box(map(Box._make, boxes.tolist())), 1)
     over = [each.address for each in page.objects.graphics if each.order > graphic.order]
     renderings = rendering.without(), rendering.without([graphic.address]), rendering.without(over, annotations=False)
     for seen, without_image, uncovered in zip(*(rendering.parts(each, boxes) for each in renderings), strict=True):

@@ -35,6 +35,7 @@ from docsaga.participants.convert.pdf.words import (
     Word,
     is_marker,
     lines_of,
+    phrase_of,
     phrases_of,
     would_have_fitted,
 )
@@ -155,7 +156,7 @@ def _lines(phrases: list[Phrase]) -> list[Phrase]:
     """Most lines are one phrase already."""
     whole = {phrase.words[0]: phrase for phrase in phrases}
     return [
-        known if (known := whole.get(line[0])) and known.words == line else Phrase(line)
+        phrase_of(line, whole)
         for line in map(_with_number_apart, lines_of([word for phrase in phrases for word in phrase.words]))
     ]
 

@@ -27,6 +27,11 @@ EDGE_SHARE = 0.2
 THIN_PIXELS = 2
 """Rounding could leave a thinner box no pixel at all."""
 
+MAX_STRIPS = 4
+"""Of one rendering. PDFium goes through all of the page's objects for each."""
+STRIP_GAP_PIXELS = 50
+"""Fewer rows are rendered sooner than a new strip is begun."""
+
 _set_active = unchecked(raw.FPDFPageObj_SetIsActive, None)
 
 
@@ -41,21 +46,45 @@ class Rendering:
         self._scales = numpy.array([self._whole[0] / bounds.width, self._whole[1] / bounds.height] * 2)
         left, top, right, bottom = (self._scales * region).astype(int).tolist()
         self._corner, self._size = (left, top), (max(1, right - left + 1), max(1, bottom - top + 1))
+        self._strips = [(0, self._size[1])]
+        """The first row of each part that is rendered, and the row after its last."""
+        self._rows = numpy.arange(self._size[1] + 1)
+        """For each row of the region, how many above it are rendered."""
+
+    def only_at(self, boxes: Boxes) -> "Rendering":
+        """Leaves out the tallest stretches that have none of these boxes, and so can tell nothing of other boxes."""
+        if self._size[1] <= STRIP_GAP_PIXELS:
+            return self
+        _, tops, _, bottoms = self._edges(boxes[boxes[:, 1].argsort()]).T
+        reach = numpy.maximum.accumulate(bottoms)[:-1]
+        gaps = tops[1:] - reach
+        cuts = [at for at in sorted(gaps.argsort()[1 - MAX_STRIPS :].tolist()) if gaps[at] > STRIP_GAP_PIXELS]
+        self._strips = list(
+            zip([0, *(tops[1:][cuts] - 1).tolist()], [*(reach[cuts] + 1).tolist(), self._size[1]], strict=True)
+        )
+        is_rendered = numpy.zeros(self._size[1], bool)
+        for start, stop in self._strips:
+            is_rendered[start:stop] = True
+        self._rows = numpy.append(0, is_rendered.cumsum())
+        return self
 
     def without(self, addresses: Iterable[int] = (), annotations: bool = True) -> Pixels:
         """Rows of blue, green and red, in which all blacks are the same."""
-        bitmap = pypdfium2.PdfBitmap.new_native(*self._size, raw.FPDFBitmap_BGR)
-        pixels = bitmap.to_numpy()
-        pixels[:] = 255
         handles = list(map(pointer, addresses))
         try:
             for handle in handles:
                 _set_active(handle, 0)
-            start, flags = (-edge for edge in self._corner), raw.FPDF_ANNOT if annotations else 0
-            raw.FPDF_RenderPageBitmap(bitmap, self._page, *start, *self._whole, self._rotation // 90, flags)
+            return numpy.vstack([self._strip(*rows, raw.FPDF_ANNOT if annotations else 0) for rows in self._strips])
         finally:
             for handle in handles:
                 _set_active(handle, 1)
+
+    def _strip(self, start: int, stop: int, flags: int) -> Pixels:
+        bitmap = pypdfium2.PdfBitmap.new_native(self._size[0], stop - start, raw.FPDFBitmap_BGR)
+        pixels = bitmap.to_numpy()
+        pixels[:] = 255
+        left, top = self._corner
+        raw.FPDF_RenderPageBitmap(bitmap, self._page, -left, -top - start, *self._whole, self._rotation // 90, flags)
         result: Pixels = numpy.maximum(pixels, DARK)
         bitmap.close()
         return result
@@ -66,7 +95,7 @@ class Rendering:
     def colours_at(self, pixels: Pixels, points: Boxes) -> Pixels:
         """Red, green and blue."""
         x, y = numpy.clip(points * self._scales[:2] - self._corner, 0, numpy.subtract(self._size, 1)).astype(int).T
-        return pixels[y, x, ::-1].astype(int)
+        return pixels[self._rows[y], x, ::-1].astype(int)
 
     def differs(self, one: Pixels, other: Pixels, boxes: Boxes) -> Mask:
         """For each box, whether two renderings differ over more of it than one edge."""
@@ -99,4 +128,6 @@ class Rendering:
         edges = numpy.rint(exact)
         is_thin = numpy.tile(edges[:, 2:] - edges[:, :2] < THIN_PIXELS, 2)
         touched = numpy.hstack([numpy.floor(exact[:, :2]), numpy.ceil(exact[:, 2:])])
-        return numpy.clip(numpy.where(is_thin, touched, edges), 0, self._size * 2).astype(int)
+        found = numpy.clip(numpy.where(is_thin, touched, edges), 0, self._size * 2).astype(int)
+        found[:, 1::2] = self._rows[found[:, 1::2]]
+        return found

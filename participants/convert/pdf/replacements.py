@@ -8,7 +8,8 @@ import codecs
 import ctypes
 import math
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from operator import itemgetter
 from typing import Any
 
 from pypdfium2 import raw
@@ -32,7 +33,7 @@ _type_of_parameter = unchecked(raw.FPDFPageObjMark_GetParamValueType, ctypes.c_i
 class Replacements:
     """Takes the others out of these text objects, which must happen before PDFium reads the page's text."""
 
-    def __init__(self, addresses: Iterable[int]) -> None:
+    def __init__(self, addresses: Collection[int]) -> None:
         self.glyphs: set[int] = set()
         """The objects whose replacement PDFium still gives."""
         self._texts: dict[int, str] = {}
@@ -64,11 +65,14 @@ class Replacements:
         return "".join(characters)
 
 
-def _marked(addresses: Iterable[int]) -> dict[int, list[int]]:
+def _marked(addresses: Collection[int]) -> dict[int, list[int]]:
     """The objects in each mark that has a replacement."""
     found: dict[int, list[int]] = {}
-    for address in addresses:
-        for index in range(count_marks(handle := pointer(address))):
+    handles = list(map(pointer, addresses))
+    for address, handle, count in filter(
+        itemgetter(2), zip(addresses, handles, map(count_marks, handles), strict=True)
+    ):
+        for index in range(count):
             if _type_of_parameter(pointer(mark := mark_of(handle, ctypes.c_ulong(index))), KEY):
                 found.setdefault(mark, []).append(address)
     return found

@@ -173,8 +173,8 @@ class TextLayer:
         if any(pitches):
             pitch, mean = numpy.array(pitches) * sizes, (boxes[:, 2] - boxes[:, 0]) / list(map(len, texts))
             has_pitch = numpy.maximum(abs(mean - pitch), pitch - narrowest) < PITCH_TOLERANCE * pitch
-            # The digits of most fonts are equally wide, so only its letters show that a font is monospaced.
-            letters = numpy.array([sum(map(str.isalpha, text)) for text in texts])
+            # The digits of most fonts are equally wide, so only its words show that a font is monospaced.
+            letters = numpy.array([len(text) * text[0].isalpha() for text in texts] if has_pitch.any() else 0)
             rows = numpy.unique(addresses, return_inverse=True)[1]
             has_pitch &= (numpy.bincount(rows, letters * has_pitch) > numpy.bincount(rows, letters * ~has_pitch))[rows]
             for at in numpy.flatnonzero(has_pitch & ~is_invisible).tolist():

@@ -165,7 +165,7 @@ class Visibility:
         return copies
 
     def _with_copies(self, owners: Integers) -> list[int]:
-        addresses = self._addresses[numpy.unique(owners)].tolist()
+        addresses = self._addresses[list(set(owners.tolist()))].tolist()
         return [each for address in addresses if address for each in (address, *self._copies.get(address, ()))]
 
     @cached_property
@@ -195,9 +195,8 @@ class Visibility:
         """For text on a picture or a shading, whose colour only a rough rendering tells."""
         if candidates.any():
             centres = self._centres[candidates]
-            rendering = self._rendering(
-                _bounds(numpy.tile(centres, 2)).padded(BACKDROP_MARGIN_PIXELS / BACKDROP_SCALE), BACKDROP_SCALE
-            )
+            around = numpy.hstack([centres - (margin := BACKDROP_MARGIN_PIXELS / BACKDROP_SCALE), centres + margin])
+            rendering = self._rendering(_bounds(around), BACKDROP_SCALE).only_at(around)
             colours = rendering.colours_at(rendering.without(self._objects.texts), centres)
             candidates[candidates] = _contrast(colours, self._colours[candidates]) <= ROUGHLY_ALIKE
         return candidates
@@ -224,11 +223,11 @@ class Visibility:
         lines = self._characters.boxes[indexes]
         least, most = SCALES
         height = max(1, (lines[:, 2:] - lines[:, :2]).max(axis=1).min())
-        rendering = self._rendering(_bounds(ink), min(max(LETTER_PIXELS / height, least), most))
+        rendering = self._rendering(_bounds(ink), min(max(LETTER_PIXELS / height, least), most)).only_at(ink)
         passes = self._passes(lines, owners)
         bare = rendering.without(self._with_copies(owners))
         shows = numpy.zeros(len(indexes), bool)
-        for number in numpy.unique(passes):
+        for number in set(passes.tolist()):
             own = passes == number
             alone = rendering.without(self._with_copies(owners[~own]))
             shows[own] = rendering.differs(alone, bare, ink[own])
@@ -245,7 +244,8 @@ class Visibility:
 
     def _passes(self, boxes: Boxes, owners: Integers) -> Integers:
         """Text objects that lie on each other are rendered in different passes, or one would vouch for the other."""
-        starts = numpy.flatnonzero(numpy.append(True, owners[1:] != owners[:-1]))
+        if len(starts := numpy.flatnonzero(numpy.append(True, owners[1:] != owners[:-1]))) == 1:
+            return numpy.zeros(len(owners), int)
         corners = numpy.minimum.reduceat(boxes[:, :2], starts), numpy.maximum.reduceat(boxes[:, 2:], starts)
         margins = (corners[1] - corners[0]).min(axis=1, keepdims=True) * NEIGHBOUR_SHARE
         cells = self._cells(numpy.hstack([corners[0] + margins, corners[1] - margins]))
@@ -275,7 +275,7 @@ class Visibility:
         if not len(indexes := numpy.flatnonzero(candidates)):
             return candidates
         boxes = _cores(self._characters.boxes[indexes])
-        rendering = self._rendering(_bounds(boxes), SCAN_SCALE)
+        rendering = self._rendering(_bounds(boxes), SCAN_SCALE).only_at(boxes)
         printed = rendering.without(self._objects.texts, annotations=False)
         lightest, darkest = _extremes(rendering, printed, boxes)
         words = numpy.unique(self._characters.words[indexes], return_inverse=True)[1]

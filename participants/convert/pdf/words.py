@@ -4,7 +4,7 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import attrgetter, itemgetter
@@ -171,6 +171,11 @@ class Phrase:
     @property
     def ends_sentence(self) -> bool:
         return SENTENCE_END.search(self.words[-1].text) is not None
+
+
+def phrase_of(words: list[Word], known: Mapping[Word, Phrase]) -> Phrase:
+    """`known` has phrases by their first words. Mostly one of them is this one, and need not be measured again."""
+    return phrase if (phrase := known.get(words[0])) and phrase.words == words else Phrase(words)
 
 
 class WordIndex:

@@ -25,6 +25,7 @@ from docsaga.participants.convert.pdf.words import (
     Phrase,
     Word,
     is_marker,
+    phrase_of,
     phrases_by_line,
 )
 from docsaga.participants.convert.pdf.zones import is_prose
@@ -201,7 +202,8 @@ def _by_column(line: Line, columns: Columns) -> Cells:
         for part in split_at_gutters(phrase, columns) if len(line) > 1 else [phrase]:
             span = columns.of(part.box)
             found.setdefault(0 if len(line) == 1 and len(span) > 1 else span.start, []).extend(part.words)
-    return {column: Phrase(words) for column, words in found.items()}
+    whole = {phrase.words[0]: phrase for phrase in line}
+    return {column: phrase_of(words, whole) for column, words in found.items()}
 
 
 def _crosses_columns(line: Line, columns: Columns) -> bool:

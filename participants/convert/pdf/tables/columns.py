@@ -1,8 +1,6 @@
 """Finds a table's columns from how its phrases line up."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter
-from itertools import pairwise
 
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.words import Phrase
@@ -60,13 +58,16 @@ class Columns:
     def _merge_fragments(self, lines: list[Line], headers: list[Line]) -> None:
         """Indented labels, or dashes centred among numbers, make two columns of what is one."""
         while True:
-            together: Counter[int] = Counter()
-            bridged: Counter[int] = Counter()
+            together, bridged = [0] * len(self), [0] * len(self)
             for number, line in enumerate([*lines, *headers]):
-                spans = [self.touched(phrase.box) for phrase in line]
-                together.update(one.stop for one, other in pairwise(spans) if one and other and one.stop == other.start)
-                if number < len(lines) and len(line) > 1:
-                    bridged.update(index for span in spans for index in span[1:])
+                before = range(0)
+                for phrase in line if len(line) > 1 else ():
+                    span = self.touched(phrase.box)
+                    if before and span and before.stop == span.start:
+                        together[span.start] += 1
+                    for index in span[1:] if number < len(lines) else ():
+                        bridged[index] += 1
+                    before = span
             apart = [index for index in range(1, len(self)) if not together[index] or bridged[index] > together[index]]
             if not apart:
                 return
