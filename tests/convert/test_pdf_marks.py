@@ -216,3 +216,11 @@ def test_a_line_through_the_very_middle_of_a_word_is_no_fraction():
         lines_at(canvas, 74, 700, ["Price 200"])
 
     assert markdown(draw) == "Price ~~200~~"
+
+
+def test_a_lowered_digit_after_a_space_is_a_subscript():
+    def draw(canvas):
+        lines_at(canvas, 72, 700, ["Sample"])
+        lines_at(canvas, 109, 698, ["2"], size=6)
+
+    assert markdown(draw) == "Sample ₂"

@@ -257,3 +257,10 @@ def test_a_table_goes_on_in_the_next_column():
         prose_at(canvas, 305, 630, 230, PROSE * 10)
 
     assert tables(convert(pdf(draw))) == [PLANTS[:4]]
+
+
+def test_a_row_that_looks_like_a_numbered_clause_keeps_its_columns():
+    rows = [["No", "Work", "Cost"], ["1", "Digging", "4.00"], ["2", "Sowing of the beds by the river", ""]]
+    rows += [["3", "Weeding", "6.00"], ["4", "Watering", "2.00"]]
+    style = [*LOOKS["rules between rows"], ("ALIGN", *ALL, "CENTRE")]
+    assert tables(convert(between_prose(Table(rows, style=style)))) == [rows]

@@ -176,3 +176,10 @@ def test_items_from_right_to_left_are_not_nested_by_their_length():
     )
     items = (("LI", shown(300 - 5.5 * count, 600 + 4 * count, "a" * count)) for count in (9, 6, 3))
     assert tagged(("L", *items), font=font).markdown.splitlines() == [f"- {'א' * count}" for count in (9, 6, 3)]
+
+
+def test_a_sign_of_another_script_stays_on_a_page_with_right_to_left_text():
+    sign = replaced("\u094d", shown(77, 600, "c"))[1]
+    font = FONT.replace("/Helvetica", "/Helvetica /Encoding <</Differences [97 /afii57664]>>")
+    drawn = ("P", shown(72, 700, "aaa")), ("P", f"{replaced('न', shown(72, 600, 'c'))[1]} {sign}")
+    assert tagged(*drawn, font=font).markdown.split()[-1] == "न्"

@@ -94,7 +94,8 @@ def _attach(last: Word, word: Word, has_script: bool) -> bool:
     if is_shifted(word, last):
         # The parts of an exponent such as n + 1 have spaces between them.
         goes_on = bool(last.scripts) and last.scripts[-1].end == len(last.text)
-        if gap > WIDE_SPACE_EMS * em or not (touches or goes_on or _is_note_mark(word, last)):
+        is_index = word.text.isdecimal() and len(word.text) <= STRAY_CHARACTERS and word.baseline > last.baseline
+        if gap > WIDE_SPACE_EMS * em or not (touches or goes_on or is_index or _is_note_mark(word, last)):
             return False
         _shift(word, last)
         if word.address not in ("", last.address):

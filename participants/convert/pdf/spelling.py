@@ -52,7 +52,7 @@ def whole_words(pieces: Iterable[tuple[Word, bool]]) -> list[Word]:
     for piece, after_space in pieces:
         if piece.font.symbols:
             piece.text = _in_unicode(piece.text, piece.font.symbols)
-        if piece.glyphs and all(map(unicodedata.combining, piece.text)):
+        if piece.glyphs and all(map(unicodedata.combining, piece.text)) and RIGHT_TO_LEFT.match(piece.text):
             signs.append((piece, len(words)))
             continue
         if not words or (after_space and not piece.rotation) or not _join(words[-1], piece):

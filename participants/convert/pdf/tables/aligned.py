@@ -27,6 +27,7 @@ from docsaga.participants.convert.pdf.words import (
     is_marker,
     phrase_of,
     phrases_by_line,
+    phrases_of,
 )
 from docsaga.participants.convert.pdf.zones import is_prose
 
@@ -198,6 +199,9 @@ def _first_row_start(lines: list[Line], figures: int) -> int:
 
 def _by_column(line: Line, columns: Columns) -> Cells:
     found: dict[int, list[Word]] = {}
+    if len(line) == 1 and len(columns.touched(line[0].box)) > 1:  # What looked like a numbered clause may be two cells.
+        parts = phrases_of(line[0].words)
+        line = parts if all(len(columns.touched(part.box)) == 1 for part in parts) else line
     for phrase in line:
         for part in split_at_gutters(phrase, columns) if len(line) > 1 else [phrase]:
             span = columns.of(part.box)
