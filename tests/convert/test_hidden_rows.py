@@ -8,6 +8,7 @@ from tests.convert.test_other_office_formats import edited, sample
 ROWS = [("Name", "Pay"), ("Ann", "p1"), ("Bob", "p2")]
 EVERYTHING = [text for row in ROWS for text in row]
 SHOWN = ["Name", "Pay", "Bob", "p2"]
+SHUT = '<w:trHeight w:val="1" w:hRule="exact"/>'
 
 
 def docx(properties, extra="", merges=("", "", "")):
@@ -54,10 +55,8 @@ def cells(conversion):
 @pytest.mark.parametrize(
     "content",
     [
-        pytest.param(docx("<w:hidden/>"), id="docx"),
-        pytest.param(docx('<w:trHeight w:val="1" w:hRule="exact"/>'), id="docx-shut"),
+        pytest.param(docx(SHUT), id="docx-shut"),
         pytest.param(sample("shut_row.doc"), id="doc-shut"),
-        pytest.param(rtf(end=r"{\v\row}"), id="rtf"),
         pytest.param(rtf(r"\trrh-1"), id="rtf-shut"),
         pytest.param(odt('table:visibility="collapse"'), id="odt"),
         pytest.param(odt('table:style-name="Shut"'), id="odt-shut"),
@@ -79,13 +78,19 @@ def test_a_row_that_shows_stays(content):
     assert (cells(conversion), codes(conversion)) == (EVERYTHING, [])
 
 
+@pytest.mark.parametrize("content", [docx("<w:hidden/>"), rtf(end=r"{\v\row}")], ids=["docx", "rtf"])
+def test_a_row_whose_only_hidden_part_is_its_end_mark_stays_as_it_does_in_word(content):
+    conversion = convert(content)
+    assert (cells(conversion), codes(conversion)) == (EVERYTHING, [])
+
+
 def test_the_pictures_and_notes_of_a_hidden_row_go_with_it():
     in_rtf = rf"{{\pict\pngblip {image().hex()}}}{{\footnote\pard Secret\par}}{{\*\annotation Secret}}"
     note = "<office:annotation><text:p>Secret</text:p></office:annotation>"
     picture = next(name for name in unpack(sample("survey.odt")) if name.startswith("Pictures/"))
     in_odt = f'{note}<draw:frame><draw:image xlink:href="{picture}"/></draw:frame>'
     for content in (
-        docx("<w:hidden/>", drawing(alt="Secret")),
+        docx(SHUT, drawing(alt="Secret")),
         rtf(r"\trrh-1", extra=in_rtf),
         odt('table:visibility="collapse"', extra=in_odt),
     ):
@@ -118,7 +123,7 @@ def test_a_hidden_row_of_a_nested_table_is_left_out():
 
 
 def test_a_merged_cell_shows_if_any_of_its_rows_does():
-    content = docx("<w:hidden/>", merges=("", '<w:vMerge w:val="restart"/>', "<w:vMerge/>"))
+    content = docx(SHUT, merges=("", '<w:vMerge w:val="restart"/>', "<w:vMerge/>"))
     assert cells(convert(content)) == ["Name", "Pay", "Ann", "p2"]
     cell = "<table:table-cell {}><text:p>{}</text:p></table:table-cell>".format
     merged = cell('table:number-rows-spanned="2"', "Ann")

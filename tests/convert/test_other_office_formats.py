@@ -219,14 +219,18 @@ def test_the_limits_hold(name, setting):
     assert f"convert.{setting}" in refusal(sample(name), **{setting: 1}).message
 
 
-def test_an_irregular_word_file_is_read_by_the_lenient_parser_with_a_warning():
-    content = bytearray(sample("survey.doc"))
+def irregular(content):
+    content = bytearray(content)
     [sector] = struct.unpack_from("<I", content, 76)
     struct.pack_into("<i", content, 512 * (sector + 1) + 4 * sector, -1)  # The sector index no longer lists itself.
-    conversion = convert(bytes(content))
+    return bytes(content)
+
+
+def test_an_irregular_word_file_is_read_by_the_lenient_parser_with_a_warning():
+    conversion = convert(irregular(sample("survey.doc")))
     assert f"It was wet.\n\n1. Wade\n2. Count\n\n{CODES}" in conversion.markdown
     assert "Secret" not in conversion.markdown
-    assert (stored(conversion), codes(conversion)) == ([NEWT], ["content_not_read"])
+    assert (stored(conversion), codes(conversion)) == ([NEWT], ["hidden_content", "content_not_read"])
 
 
 def test_rtf_is_read_in_its_code_page_with_footnotes_and_without_index_entries():

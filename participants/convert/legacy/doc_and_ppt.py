@@ -11,6 +11,7 @@ from typing import IO, Any
 from docsaga.participants.convert import input_errors, model
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
 from docsaga.participants.convert.legacy import doc_repairs, oxide
+from docsaga.participants.convert.legacy.doc_hidden_text import without_hidden_text
 from docsaga.participants.convert.legacy.lost_text import warn_of_lost_text
 from docsaga.participants.convert.legacy.office_art import note_crops
 from docsaga.participants.convert.model import Block
@@ -52,7 +53,7 @@ def read_doc(content: bytes, context: Context) -> ReadResult:
     repaired, instructions = doc_repairs.repaired(content)
     with _upgraded(repaired, "doc", convert) as upgraded:
         if upgraded is None:
-            blocks, engine = oxide.read_leniently(content, "doc", context)
+            blocks, engine = oxide.read_leniently(without_hidden_text(content, context), "doc", context)
         else:
             docx, codes = upgraded
             docx = doc_repairs.restored(docx, instructions) if instructions or DROPPED_OBJECT in codes else docx

@@ -28,7 +28,7 @@ class _Piece(NamedTuple):
 
 
 def remove_hidden_rows(story: Group, context: Context) -> None:
-    """Those whose end is hidden, that were dragged shut, or that have nothing but hidden text."""
+    """Those that were dragged shut, or have nothing but hidden text. Word shows a row of which any part shows."""
     _Rows(context).walk(story, is_hidden=False, depth=0)
 
 
@@ -81,9 +81,7 @@ class _Rows:
         elif word.name in ROW_ENDS:
             depth = 1 if word.name == b"row" else max(depth, 2)
             row = self._rows.pop(depth, [])
-            # If the last cell is hidden too, that may only have run on over the row's end.
-            is_marked = not piece.is_visible and all(each.is_visible for each in row[-1:])
-            is_hidden = self._is_shut or is_marked or not any(each.is_visible for each in row)
+            is_hidden = self._is_shut or not any(each.is_visible for each in row)
             if row and self._context.omits(is_hidden):
                 self._remove([*row, piece], keeps_cells=self._starts_merge and depth == 1)
             elif depth > 1:

@@ -6,7 +6,7 @@ from lxml import etree
 
 from docsaga.participants.convert.fonts import MAX_TINY_POINTS
 from docsaga.participants.convert.notices import WarningCode
-from docsaga.participants.convert.office.markup import Element, M, W, attribute, first, integer, is_on, replace
+from docsaga.participants.convert.office.markup import Element, M, W, attribute, first, integer, replace
 from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.office.word.runs import text_in
 from docsaga.participants.convert.office.word.styles import hides_text
@@ -59,8 +59,11 @@ def _join_paragraphs(story: Element, unended: set[Element]) -> None:
 
 
 def remove_hidden_rows(context: PackageContext, story: Element) -> None:
-    """Those that are marked as hidden, were dragged shut, or have nothing but hidden paragraphs."""
-    found = story.iter(f"{W}hidden", ROW_HEIGHT, f"{W}vanish")
+    """Those that were dragged shut, or have nothing but hidden paragraphs.
+
+    A row's `hidden` hides only its end mark. Word shows a row if any part of it shows (ISO/IEC 29500-1, 17.4.20).
+    """
+    found = story.iter(ROW_HEIGHT, f"{W}vanish")
     settings = (setting for setting in found if setting.tag != ROW_HEIGHT or _is_shut(setting))
     rows = dict.fromkeys(row for setting in settings for row in islice(setting.iterancestors(f"{W}tr"), 1))
     for row in filter(_is_hidden_row, rows):
@@ -78,7 +81,7 @@ def _is_shut(height: Element) -> bool:
 def _is_hidden_row(row: Element) -> bool:
     if any(map(_is_shut, row.iterfind(f"{W}trPr/{ROW_HEIGHT}"))):
         return True
-    return is_on(row, f"{W}trPr/{W}hidden") or (
+    return (
         all(hides_text(paragraph, f"{W}pPr") for paragraph in row.iter(f"{W}p"))
         and all(map(hides_text, row.iter(f"{W}r")))
         and first(row, f"{W}vanish") is not None
