@@ -170,9 +170,11 @@ def _closing_mark(block: anydoc.Block) -> str:
 
 
 def _is_code(text: Text, follows_code: bool) -> bool:
-    """A code block cannot show a link, a picture or struck text."""
+    """A code block cannot show a link, a picture, or text that is struck or raised."""
     styles = (piece.style if isinstance(piece, model.Styled) else piece for piece in model.inlines(text))
-    is_plain = all(isinstance(each, str) or (isinstance(each, Style) and not each.struck) for each in styles)
+    is_plain = all(
+        isinstance(each, str) or (isinstance(each, Style) and not (each.struck or each.script)) for each in styles
+    )
     return is_plain and looks_like_code(model.plain(text), follows_code)
 
 

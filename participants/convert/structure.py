@@ -11,15 +11,23 @@ from docsaga.participants.convert.model import Aside, Block, Heading, ListItem, 
 from docsaga.participants.convert.numerals import numeral
 
 LETTERS = re.compile(r"[^\W\d_]+")
+TWIPS_PER_POINT = 20
 MIN_ROW_TWIPS = 40
 """Two points. No letter can be read in a table's row that is fixed at a lower height."""
 MIN_SCRIPT_OFFSET_POINTS = 2
 """Text that is moved up or down by less is only being aligned. Word's own default is 3."""
+MAX_EXPONENT_CHARACTERS = 4
+"""So many may be most of a short line, as in a cell that holds ten to the power of -12."""
 
 
 def script_of_offset(points: float) -> str:
     """For text that is raised, or lowered, by a distance rather than made a superscript."""
     return "" if abs(points) < MIN_SCRIPT_OFFSET_POINTS else "sup" if points > 0 else "sub"
+
+
+def is_line_moved(moved_characters: int, all_characters: int) -> bool:
+    """Whether a paragraph's moved text is the line itself, and no script. Some programs lay lines out that way."""
+    return moved_characters >= all_characters or moved_characters > max(all_characters / 2, MAX_EXPONENT_CHARACTERS)
 
 
 def is_shut(exact_height_twips: float) -> bool:

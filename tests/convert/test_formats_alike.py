@@ -26,6 +26,7 @@ from tests.convert.making import (
     saved,
     unpack,
     word,
+    xml,
 )
 from tests.convert.test_other_office_formats import binary_workbook, edited, sample
 
@@ -132,8 +133,64 @@ def test_a_hidden_field_shows_nothing():
     assert [(each.markdown, codes(each)) for each in (in_word, in_rtf)] == [("a\n", ["hidden_content"])] * 2
 
 
-def test_a_line_that_is_moved_as_a_whole_is_not_raised():
-    assert convert(word(paragraph(run("Moved up", '<w:position w:val="8"/>')))).markdown == "Moved up\n"
+def test_the_hidden_part_of_a_caption_is_left_out():
+    hidden = "<w:r><w:rPr><w:vanish/></w:rPr><w:instrText>Secret</w:instrText></w:r>"
+    in_word = convert(word(paragraph(field("MACROBUTTON Go a").replace("Text></w:r>", f"Text></w:r>{hidden}"))))
+    captions = (rb"a{\v Secret}", rb"{\v Secret}{\v0 a}")
+    in_rtf = [rtf(rb"{\field{\*\fldinst MACROBUTTON Go %b}{\fldrslt}}" % caption) for caption in captions]
+    assert [(each.markdown, codes(each)) for each in (in_word, *in_rtf)] == [("a\n", ["hidden_content"])] * 3
+
+
+def odt_line(before, styled, properties):
+    """The Markdown of a paragraph that ends in text with those properties."""
+    parts = unpack(edited("survey.odt", "The end.", f'{before}<text:span text:style-name="Own">{styled}</text:span>'))
+    style = f'<style:style style:name="Own" style:family="text"><style:text-properties {properties}/></style:style>'
+    end = b"</office:automatic-styles>"
+    markdown = convert(pack(parts | {"content.xml": parts["content.xml"].replace(end, style.encode() + end)})).markdown
+    return markdown.split("\n\n")[convert(sample("survey.odt")).markdown.split("\n\n").index("The end.")]
+
+
+@pytest.mark.parametrize(
+    ("before", "moved", "half_points", "shown"),
+    [
+        ("", "Moved up", 8, "Moved up"),
+        ("", "50", -8, "50"),
+        ("A", " line that is laid out", 8, "A line that is laid out"),
+        ("10", "-12", 6, "10<sup>-12</sup>"),
+        ("Pay 1", "5", 1, "Pay 15"),
+    ],
+)
+def test_moved_text_is_a_script_unless_it_is_the_line_itself_or_only_aligned(before, moved, half_points, shown):
+    in_word = [
+        convert(word(paragraph(run(before), run(moved, f'<w:position w:val="{offset}"/>')))).markdown.strip()
+        for offset in (half_points, f"{half_points / 2}pt")
+    ]
+    in_rtf = rtf(rf" {before}{{\{'up' if half_points > 0 else 'dn'}{abs(half_points)} {moved}}}".encode())
+    in_odt = odt_line(before, moved, f'style:text-position="{4 * half_points}% 100%"')
+    assert [*in_word, in_rtf.markdown.strip(), in_odt] == [shown] * 4
+
+
+def test_an_exponent_in_a_monospaced_line_stays_raised():
+    assert rtf(rb"{\fonttbl{\f1 Courier New;}}\f1 n = 10{\super 4}").markdown == "n = 10<sup>4</sup>\n"
+
+
+def test_each_kind_of_letter_is_tiny_by_its_own_size():
+    def in_word(properties):
+        return convert(word(paragraph("a", run("שלום", f"<w:rtl/>{properties}")))).markdown
+
+    assert in_word('<w:sz w:val="2"/><w:szCs w:val="24"/>') == "aשלום\n"
+    assert in_word('<w:sz w:val="24"/><w:szCs w:val="2"/>') == "a\n"
+    assert odt_line("a", "日本", 'fo:font-size="1pt" style:font-size-asian="12pt"') == "a日本"
+    assert odt_line("a", "日本", 'style:font-size-asian="1pt"') == "a"
+    assert odt_line("a", "b1", 'style:font-size-asian="1pt"') == "ab1"
+
+
+def test_text_that_a_style_of_word_makes_tiny_is_left_out():
+    tiny = '<w:style w:styleId="Tiny"><w:rPr><w:sz w:val="2"/></w:rPr></w:style>'
+    styled = '<w:pPr><w:pStyle w:val="Tiny"/></w:pPr>' + run("Secret") + run("a", '<w:sz w:val="20"/>')
+    body = f"<w:p>{styled}</w:p>" + paragraph("b", run("Secret", '<w:rStyle w:val="Tiny"/>'))
+    conversion = convert(word(body, {"styles.xml": xml("w:styles", tiny)}, styles=("styles", "styles.xml")))
+    assert (conversion.markdown, codes(conversion)) == ("a\n\nb\n", ["hidden_content"])
 
 
 FORM = rb"{\field{\*\fldinst FORM{\*\formfield{%b}}}{\fldrslt}}"
@@ -159,6 +216,7 @@ RUBY = (
             rb"{\mmath{\*\moMath{\mf{\mnum{\mr 1}}{\mden{\mr 2}}}}{\mmathPict{\pict\pngblip 00}}} cup",
             r"$\frac{1}{2}$ cup",
         ),
+        (rb"{\upr{?}{\*\ud{\u1078?}}}", "ж"),
         (rb"{\headerf Switched off}a", "a"),
         (rb" a{\deleted\par}b", "ab"),
     ],

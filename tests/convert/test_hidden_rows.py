@@ -56,6 +56,7 @@ def cells(conversion):
     "content",
     [
         pytest.param(docx(SHUT), id="docx-shut"),
+        pytest.param(docx('<w:trHeight w:val="0.05pt" w:hRule="exact"/>'), id="docx-strict"),
         pytest.param(sample("shut_row.doc"), id="doc-shut"),
         pytest.param(rtf(r"\trrh-1"), id="rtf-shut"),
         pytest.param(odt('table:visibility="collapse"'), id="odt"),

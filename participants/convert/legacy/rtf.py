@@ -23,7 +23,7 @@ from docsaga.participants.convert.model import Block, Text
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.pictures import linked
 from docsaga.participants.convert.source_code import MONOSPACED_SHARE
-from docsaga.participants.convert.structure import headers_and_footers, script_of_offset
+from docsaga.participants.convert.structure import headers_and_footers, is_line_moved, script_of_offset
 from docsaga.participants.convert.symbols import is_symbol_font
 
 HEADING_STYLE = re.compile(rb"(?:heading ([1-9])|title)[;,]", re.IGNORECASE)
@@ -95,17 +95,19 @@ class _Rewriter:
         """What is anchored in this paragraph, and will follow it."""
         self._lengths: Counter[str] = Counter()
         """Of this paragraph's text, by the mark that it calls for."""
+        self._moved: list[tuple[int, str, int]] = []
+        """This paragraph's text that is raised or lowered by a distance: its place, its script and its length."""
         self._separator = self._author = b""
         self._comment_count, self._has_warned = 0, False
 
     def story(self, group: Group, state: _Format) -> bytes:
         """The inside of the document, or of a header, a note or a text box."""
-        outer = self._written, self._floating, self._lengths
-        self._written, self._floating, self._lengths = [], [], Counter()
+        outer = self._written, self._floating, self._lengths, self._moved
+        self._written, self._floating, self._lengths, self._moved = [], [], Counter(), []
         self._items(group, state)
         ending = [self._mark(), rb"\par " if self._floating else b"", self._anchored(in_cell=False)]
         story = b"".join([*self._written, *ending])
-        self._written, self._floating, self._lengths = outer
+        self._written, self._floating, self._lengths, self._moved = outer
         return story
 
     def _items(self, group: Group, state: _Format) -> None:
@@ -121,10 +123,9 @@ class _Rewriter:
 
     def _text(self, text: bytes, state: _Format) -> None:
         if self._shows(state, bool(size := len(text.strip()))):
-            # Word lowers a drop cap into its place.
-            if (script := state.script or state.offset_script) and not state.in_drop_cap:
-                text = escaped(SCRIPT_MARKS[script]) + text + escaped(SCRIPT_MARKS[""])
-            self._written += [self._separator, text]
+            self._written += [self._separator, _scripted(text, "" if state.in_drop_cap else state.script)]
+            if state.offset_script and not state.script and not state.in_drop_cap:  # Word lowers a drop cap.
+                self._moved.append((len(self._written) - 1, state.offset_script, size))
             self._separator = b""
             self._lengths[TITLE if state.in_title else MONOSPACED if MONOSPACED_FONT.search(state.font) else ""] += size
 
@@ -149,7 +150,7 @@ class _Rewriter:
             state = state._replace(font=self._fonts.get(value, ""))
         elif name in CHANGING_WORDS:
             if name == b"pard":
-                self._lengths.clear()
+                self._mark()
             state = _changed(state, name, value)
         # The space keeps it apart from any text that now follows it.
         self._written.append(saved if saved.endswith(b" ") or name in (b"", b"bin") else saved + b" ")
@@ -164,7 +165,12 @@ class _Rewriter:
         return b"".join(rb"{\pard\plain\intbl %b\par}" % each for each in lines)
 
     def _mark(self) -> bytes:
+        """Ends the count of a paragraph's text: marks its scripts, and returns its own mark."""
         lengths, self._lengths = self._lengths, Counter()
+        moved, self._moved = self._moved, []
+        if moved and not is_line_moved(sum(size for _, _, size in moved), lengths.total()):
+            for place, script, _ in moved:
+                self._written[place] = _scripted(self._written[place], script)
         marks = (mark for mark in (TITLE, MONOSPACED) if lengths[mark] > MONOSPACED_SHARE * lengths.total())
         return b"".join(map(escaped, marks))
 
@@ -186,6 +192,8 @@ class _Rewriter:
             self._written.append(self._content[group.start : group.end])
         elif name in (b"nesttableprops", b"shppict"):
             self._unwrapped(group, state)
+        elif name == b"upr" and (unicode := group.first(b"ud")).items:  # The same text, with and without Unicode.
+            self._group(_inside(unicode), state)
         elif name == b"pict":
             properties = group.first(b"picprop")
             # Word follows a shape in the line with a blank picture, which keeps its place.
@@ -229,22 +237,38 @@ class _Rewriter:
     def _computed_field(self, field: Group, state: _Format) -> bool:
         """Writes what a form field shows, or one whose result Word does not save. False for any other."""
         form, instruction = field.first(b"formfield"), field.first(b"fldinst")
-        for leaf in instruction.leaves():  # Word formats a field in its instruction.
-            state = _changed(state, leaf.name, leaf.value) if isinstance(leaf, Word) and leaf.name in HIDING else state
+        code, result = instruction.text(), field.first(b"fldrslt").text()
+        is_form = bool(form.items) or code.startswith(b"FORMCHECKBOX")
+        if not is_form and (result or not is_computed(code.decode("latin-1"))):
+            return False
         settings = {leaf.name: leaf.value for leaf in form.leaves() if isinstance(leaf, Word)}
+        visible = self._visible(instruction, state)  # Word formats a field in its instruction.
+        if not visible.text():  # What was typed into a text field has a format of its own.
+            return not result or settings.get(b"fftype") in (CHECK_BOX, DROP_DOWN)
+        state = state._replace(is_hidden=False, is_deleted=False)
         chosen = settings.get(b"ffres", NO_CHOICE)
         chosen = (settings.get(b"ffdefres") if chosen == NO_CHOICE else chosen) or 0
         if settings.get(b"fftype") == CHECK_BOX:
             self._text(escaped(form_value(chosen)), state)
         elif settings.get(b"fftype") == DROP_DOWN and (entries := list(form.groups(b"ffl"))[chosen : chosen + 1]):
             self._text(b"{%b}" % _characters(entries[0]), state)
-        elif is_computed(instruction.text().decode("latin-1")) and not field.first(b"fldrslt").text():
-            self._text(_marked("field", 0, _characters(instruction)), state)
-        elif instruction.text().startswith(b"FORMCHECKBOX") and not state.is_left_out:  # As LibreOffice saves one.
+        elif not is_form:
+            self._text(_marked("field", 0, _characters(visible)), state)
+        elif code.startswith(b"FORMCHECKBOX"):  # As LibreOffice saves one.
             self._context.notices.add(WarningCode.CONTENT_NOT_READ, "check boxes")
         else:
             return False
         return True
+
+    def _visible(self, group: Group, state: _Format) -> Group:
+        """A copy without its hidden and deleted text."""
+        items: list[Group | Word | bytes] = []
+        for item in group.items:
+            if isinstance(item, Word) and item.name in (b"plain", *HIDING):
+                state = _changed(state, item.name, item.value)
+            if not isinstance(item, bytes) or self._shows(state, bool(item.strip())):
+                items.append(self._visible(item, state) if isinstance(item, Group) else item)
+        return Group(group.start, items=items)
 
     def _picture(self, group: Group, shape: Shape) -> bytes:
         self._pictures.append(picture_of(group, shape))
@@ -341,6 +365,10 @@ def _characters(group: Group) -> bytes:
         elif isinstance(item, bytes) or item.name in ENCODING_WORDS:
             pieces.append(item if isinstance(item, bytes) else item.saved.rstrip() + b" ")
     return b"".join(pieces)
+
+
+def _scripted(text: bytes, script: str) -> bytes:
+    return escaped(SCRIPT_MARKS[script]) + text + escaped(SCRIPT_MARKS[""]) if script else text
 
 
 def _marked(kind: str, number: int, text: bytes = b"") -> bytes:

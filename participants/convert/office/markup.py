@@ -1,5 +1,6 @@
 """The namespaces of Office Open XML, as lxml spells them, and the few tree operations that lxml lacks."""
 
+import re
 from collections.abc import Iterable
 from typing import TypeAlias
 
@@ -26,6 +27,7 @@ V = "{urn:schemas-microsoft-com:vml}"
 
 TRUE = ("1", "true", "on")
 FALSE = ("0", "false", "off")
+LENGTH = re.compile(r"(-?[0-9]{1,9}(?:\.[0-9]{1,20})?)(pt)?")
 
 
 def replace(element: Element, replacements: Iterable[Element] = ()) -> None:
@@ -62,6 +64,12 @@ def attribute(element: Element, path: str, name: str) -> str:
 
 def text_of(element: Element, *tags: str) -> str:
     return "".join(found.text or "" for found in element.iter(*tags))
+
+
+def points_of(length: str | None, units_per_point: int) -> float:
+    """Takes a number of Word's units or, as a Strict file has it, of points. 0 for anything else."""
+    found = LENGTH.fullmatch(length or "")
+    return float(found[1]) / (1 if found[2] else units_per_point) if found else 0
 
 
 def integer(text: str | None, default: int = 0) -> int:

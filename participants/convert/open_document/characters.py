@@ -1,5 +1,7 @@
 """Rewrites what anydoc would misread in the lines of an OpenDocument file: fonts, ruby and form fields."""
 
+import re
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -10,21 +12,27 @@ from docsaga.participants.convert.field_codes import form_value, with_reading
 from docsaga.participants.convert.fonts import MONOSPACED_FONT, is_tiny
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element, integer
-from docsaga.participants.convert.open_document.markup import FO, PARAGRAPHS, TEXT, Styles, blank, points
+from docsaga.participants.convert.open_document.markup import FO, MOVED, PARAGRAPHS, STYLE, TEXT, Styles, blank, points
 from docsaga.participants.convert.placeholders import Placeholders
 from docsaga.participants.convert.source_code import MONOSPACED_SHARE
+from docsaga.participants.convert.structure import is_line_moved
 from docsaga.participants.convert.symbols import in_unicode, is_symbol_font
 
 FIELD = "{urn:openoffice:names:experimental:ooo-ms-interop:xmlns:field:1.0}"
 FORM = "{urn:oasis:names:tc:opendocument:xmlns:form:1.0}"
 CONTROL_IDS = (f"{FORM}id", "{http://www.w3.org/XML/1998/namespace}id")
 NOTE, STYLE_NAME = f"{TEXT}note", f"{TEXT}style-name"
+WESTERN_SIZE, ASIAN_SIZE, COMPLEX_SIZE = f"{FO}font-size", f"{STYLE}font-size-asian", f"{STYLE}font-size-complex"
+COMPLEX = re.compile("[\u0590-\u109f\u1780-\u18af\ufb1d-\ufdff\ufe70-\ufeff]")
+"""Hebrew, Arabic, and the scripts of India and South-East Asia."""
+ASIAN = re.compile("[\u1100-\u11ff\u2e80-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
 
 
 class _Font(NamedTuple):
     name: str = ""
     script: str = ""
-    is_tiny: bool = False
+    is_moved: bool = False
+    tiny_sizes: frozenset[str] = frozenset()
     is_monospaced: bool = False
     changes_text: bool = False
 
@@ -35,49 +43,62 @@ class FontMarker:
     def __init__(self, styles: Styles, placeholders: Placeholders, context: Context) -> None:
         self._styles, self._placeholders, self._context = styles, placeholders, context
         self._font, self._is_title = cache(self._find_font), cache(self._find_title)
-        self._length = self._monospaced_length = 0
+        self._length = self._monospaced_length = self._moved_length = 0
 
     def mark(self, paragraph: Element) -> None:
         style = paragraph.get(STYLE_NAME)
-        self._length = self._monospaced_length = 0
-        self._walk(paragraph, self._font(_Font(), "paragraph", style))
+        self._length = self._monospaced_length = self._moved_length = 0
+        for holder, name, font in list(self._walk(paragraph, self._font(_Font(), "paragraph", style))):
+            setattr(holder, name, self._shown(getattr(holder, name), font))
         if self._length and self._is_title(style):
             _append(paragraph, TITLE)
         elif self._monospaced_length > MONOSPACED_SHARE * self._length:
             _append(paragraph, MONOSPACED)
 
-    def _walk(self, element: Element, font: _Font) -> None:
+    def _walk(self, element: Element, font: _Font) -> Iterator[tuple[Element, str, _Font]]:
+        """Each text that its font changes, as an element and the name of its attribute that holds the text."""
         if (text := element.text) and self._count(text, font):
-            element.text = self._shown(text, font)
+            yield element, "text", font
         for child in element:
             if str(child.tag).startswith(TEXT) and child.tag != NOTE:
-                self._walk(child, self._font(font, "text", child.get(STYLE_NAME)))
+                yield from self._walk(child, self._font(font, "text", child.get(STYLE_NAME)))
             if (text := child.tail) and self._count(text, font):
-                child.tail = self._shown(text, font)
+                yield child, "tail", font
 
     def _count(self, text: str, font: _Font) -> bool:
         """Returns whether the font changes it."""
         length = len(text.strip())
         self._length += length
         self._monospaced_length += length * font.is_monospaced
+        self._moved_length += length * font.is_moved
         return font.changes_text and length > 0
 
     def _shown(self, text: str, font: _Font) -> str:
-        if self._context.omits(font.is_tiny):
+        if font.tiny_sizes and self._context.omits(font.tiny_sizes.issuperset(_sizes_of(text))):
             self._context.notices.add(WarningCode.HIDDEN_CONTENT)
             return ""
-        return self._placeholders.put(model.styled(in_unicode(text, font.name), model.Style(script=font.script)))
+        script = "" if font.is_moved and is_line_moved(self._moved_length, self._length) else font.script
+        return self._placeholders.put(model.styled(in_unicode(text, font.name), model.Style(script=script)))
 
     def _find_font(self, outer: _Font, family: str, style: str | None) -> _Font:
         styles = self._styles
         name, script = styles.font(family, style) or outer.name, styles.script(family, style, outer.script)
-        tiny = is_tiny(size) if (size := points(styles.get(family, style, f"{FO}font-size"))) else outer.is_tiny
-        return _Font(
-            name, script, tiny, bool(MONOSPACED_FONT.search(name)), bool(script or tiny or is_symbol_font(name))
-        )
+        position = styles.get(family, style, f"{STYLE}text-position")
+        is_moved = bool(script and MOVED.fullmatch(position)) if position else outer.is_moved
+        sizes = {size: points(styles.get(family, style, size)) for size in (WESTERN_SIZE, ASIAN_SIZE, COMPLEX_SIZE)}
+        tiny = frozenset(size for size, own in sizes.items() if (is_tiny(own) if own else size in outer.tiny_sizes))
+        changes_text = bool(script or tiny or is_symbol_font(name))
+        return _Font(name, script, is_moved, tiny, bool(MONOSPACED_FONT.search(name)), changes_text)
 
     def _find_title(self, style: str | None) -> bool:
         return "Title" in (style, self._styles.automatic_parent("paragraph", style))
+
+
+def _sizes_of(text: str) -> set[str]:
+    """A style has three sizes, for three kinds of letter."""
+    letters = filter(str.isalpha, text)
+    sizes = {COMPLEX_SIZE if COMPLEX.match(c) else ASIAN_SIZE if ASIAN.match(c) else WESTERN_SIZE for c in letters}
+    return sizes or {WESTERN_SIZE}
 
 
 def _append(paragraph: Element, mark: str) -> None:

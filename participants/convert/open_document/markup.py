@@ -3,6 +3,7 @@
 import re
 
 from docsaga.participants.convert.office.markup import Element
+from docsaga.participants.convert.structure import script_of_offset
 
 OFFICE, TEXT, TABLE, DRAW, STYLE, PRESENTATION = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
@@ -14,6 +15,9 @@ HREF = "{http://www.w3.org/1999/xlink}href"
 PARAGRAPHS = (f"{TEXT}p", f"{TEXT}h")
 MAX_STYLE_DEPTH = 32
 LENGTH = re.compile(r"(-?\d{1,9}(?:\.\d+)?)(cm|mm|in|pt)")
+MOVED = re.compile(r"(-?\d{1,9}(?:\.\d+)?)% +100%")
+"""The position of text that is raised or lowered, by a share of its size, and not made smaller."""
+USUAL_FONT_POINTS = 12
 UNITS = {"cm": 360_000, "mm": 36_000, "in": 914_400, "pt": 12_700}
 """In PowerPoint's measure, which `reading_order` takes."""
 
@@ -49,6 +53,8 @@ class Styles:
         """`sup`, `sub` or empty. If the style does not say, it is as in the text around it."""
         if not (position := self.get(family, name, f"{STYLE}text-position")):
             return outer
+        if moved := MOVED.fullmatch(position):
+            return script_of_offset(float(moved[1]) / 100 * USUAL_FONT_POINTS)
         return "" if position.startswith("0") else "sub" if position.startswith(("sub", "-")) else "sup"
 
     def automatic_parent(self, family: str, name: str | None) -> str | None:

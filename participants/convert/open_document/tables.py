@@ -15,9 +15,7 @@ from docsaga.participants.convert.open_document.markup import (
     points,
 )
 from docsaga.participants.convert.sheets.hidden_lines import Hidden, HiddenLines, Span
-from docsaga.participants.convert.structure import is_shut
-
-TWIPS_PER_POINT = 20
+from docsaga.participants.convert.structure import TWIPS_PER_POINT, is_shut
 
 
 def remove_hidden_lines(table: Element, styles: Styles, context: Context) -> None:

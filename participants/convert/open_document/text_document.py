@@ -99,12 +99,12 @@ class TextDocument:
             if "".join(element.itertext()).strip() or first(element, f"{DRAW}image") is not None:
                 self._context.notices.add(WarningCode.HIDDEN_CONTENT)
             blank(element)
-        characters.spell_out_ruby(root)
         characters.show_form_fields(root)
         # The cells of a sheet do not go through anydoc, and have a reader of their own.
         holders = root.iter("{*}annotation", f"{DRAW}*") if root.tag == f"{TABLE}table" else (root,)
         for paragraph in dict.fromkeys(each for holder in holders for each in holder.iter(*PARAGRAPHS)):
             self._fonts.mark(paragraph)
+        characters.spell_out_ruby(root)
         ends = {end.get(f"{OFFICE}name"): end for end in root.iter(f"{OFFICE}annotation-end")}
         for comment in list(root.iter("{*}annotation")):
             self._take_comment(comment, ends.get(comment.get(f"{OFFICE}name", ""), comment))

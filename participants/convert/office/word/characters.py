@@ -6,18 +6,16 @@ from copy import copy
 from functools import cache
 
 from docsaga.participants.convert.model import SCRIPTS, Style, styled
-from docsaga.participants.convert.office.markup import Element, W, child, integer, replace, text_of
+from docsaga.participants.convert.office.markup import Element, W, child, points_of, replace
 from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.office.word.runs import new_text
 from docsaga.participants.convert.office.word.styles import RUN_PROPERTIES, VALUE, Styles
 from docsaga.participants.convert.placeholders import has_placeholder
-from docsaga.participants.convert.structure import script_of_offset
+from docsaga.participants.convert.structure import is_line_moved, script_of_offset
 from docsaga.participants.convert.symbols import in_unicode, is_symbol_font
 
 CHARACTER_CODE = re.compile(r"(?:00|F0)?[2-9A-F][0-9A-F]|(?!00|D[89A-F]|FF)[0-9A-F]{4}", re.IGNORECASE)
 """One that XML can hold as text."""
-MAX_MOVED_SHARE = 0.5
-"""Of a paragraph's characters. If more are moved, it is they that are on the line."""
 
 
 def apply_character_styles(story: Element, styles: Styles) -> None:
@@ -59,15 +57,15 @@ def mark_scripts(context: PackageContext, story: Element) -> None:
 
 
 def _offsets(story: Element) -> dict[Element, str]:
-    """Text that is moved up or down from the rest of its paragraph. Some programs move whole lines, to lay them out."""
+    """Text that is moved up or down from the rest of its paragraph."""
     by_paragraph: dict[Element, dict[Element, str]] = defaultdict(dict)
     for setting in story.iter(f"{W}position"):
-        if script := script_of_offset(integer(setting.get(VALUE)) / 2):
+        if script := script_of_offset(points_of(setting.get(VALUE), 2)):
             by_paragraph[next(setting.iterancestors(f"{W}p"), story)][setting] = script
     found: dict[Element, str] = {}
     for paragraph, settings in by_paragraph.items():
-        moved = sum(len(text.text or "") for setting in settings for text in _texts_with(setting))
-        if moved <= MAX_MOVED_SHARE * len(text_of(paragraph, f"{W}t")):
+        moved = sum(len((text.text or "").strip()) for setting in settings for text in _texts_with(setting))
+        if not is_line_moved(moved, sum(len((text.text or "").strip()) for text in paragraph.iter(f"{W}t"))):
             found |= settings
     return found
 

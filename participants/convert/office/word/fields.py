@@ -10,10 +10,11 @@ from lxml import etree
 
 from docsaga.participants.convert.field_codes import form_value, shown_by, with_reading
 from docsaga.participants.convert.model import Link
+from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import FALSE, Element, R, W, attribute, first, integer, replace
 from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.office.word.runs import PIECES, Run, new_run, new_text, run_of, text_in
-from docsaga.participants.convert.office.word.styles import Styles
+from docsaga.participants.convert.office.word.styles import Styles, hides_text
 
 SIMPLE_FIELD = f"{W}fldSimple"
 SHARED_WITH_RESULT = {W + name for name in ("vanish", "rStyle", "strike", "dstrike", "vertAlign")}
@@ -24,6 +25,7 @@ HYPERLINK_FIELD = re.compile(r'\s*HYPERLINK\s+"?([^"\\\s][^"]*?)(?:"|\s*$)(?:.*\
 class Field:
     end: Element
     instruction: str = ""
+    visible_instruction: str = ""
     result: list[Element] = field(default_factory=list)
     """Its texts, tabs and line breaks."""
 
@@ -32,6 +34,9 @@ def fill_in_results(context: PackageContext, story: Element) -> None:
     """Fills in, or warns of, the results that Word did not save. Each is hidden, struck or raised as its field is."""
     for each in _fields(story):
         if not any(piece.text for piece in each.result) and (shown := shown_by(each.instruction, context.notices)):
+            if each.end.tag != SIMPLE_FIELD and each.visible_instruction != each.instruction:
+                context.notices.add(WarningCode.HIDDEN_CONTENT)
+                shown = shown_by(each.visible_instruction, context.notices)
             _insert_before(each.end, shown)
     for definition in list(story.iter(f"{W}ffData")):
         _insert_before(definition, _form_value(definition))
@@ -67,7 +72,7 @@ def mark_links(context: PackageContext, story: Element, part: str, styles: Style
 
 def _fields(story: Element) -> Iterator[Field]:
     for simple in list(story.iter(SIMPLE_FIELD)):
-        yield Field(simple, simple.get(f"{W}instr", ""), list(simple.iter(*PIECES)))
+        yield Field(simple, simple.get(f"{W}instr", ""), result=list(simple.iter(*PIECES)))
     # A complex field is a series of runs between a begin mark and an end mark.
     unfinished: list[Field] = []
     for piece in list(story.iter(f"{W}fldChar", f"{W}instrText", *PIECES)) if _has_complex_field(story) else []:
@@ -76,6 +81,7 @@ def _fields(story: Element) -> Iterator[Field]:
             unfinished.append(Field(piece))
         elif unfinished and piece.tag == f"{W}instrText":
             unfinished[-1].instruction += piece.text or ""
+            unfinished[-1].visible_instruction += "" if hides_text(next(piece.iterancestors())) else piece.text or ""
         elif unfinished and piece.tag in PIECES:
             unfinished[-1].result.append(piece)
         elif unfinished and mark == "end":

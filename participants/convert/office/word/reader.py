@@ -81,7 +81,7 @@ class DocumentReader:
         characters.spell_out_symbols(story)
         fields.fill_in_results(context, story)
         visibility.remove_hidden_text(context, story, self._styles.hidden)
-        visibility.remove_tiny_text(context, story)
+        visibility.remove_tiny_text(context, story, self._styles)
         fields.remove_nested_results(story)
         characters.mark_scripts(context, story)
         fields.spell_out_ruby(story)

@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 from typing import Any
 
+from docsaga.participants.convert.fonts import is_tiny
 from docsaga.participants.convert.model import PLAIN, Style
 from docsaga.participants.convert.office.markup import (
     FALSE,
@@ -14,11 +15,14 @@ from docsaga.participants.convert.office.markup import (
     child,
     child_attribute,
     integer,
+    is_on,
+    points_of,
 )
 
 VALUE = f"{W}val"
 RUN_PROPERTIES, CHARACTER_STYLE = f"{W}rPr", f"{W}rStyle"
 EMPHASES = {f"{W}b": "bold", f"{W}i": "italic", f"{W}strike": "struck", f"{W}dstrike": "struck"}
+SIZES = (f"{W}sz", f"{W}szCs")
 MAX_STYLE_DEPTH = 20
 BODY_TEXT = 9
 """The outline level of a paragraph that is no heading."""
@@ -86,6 +90,17 @@ class Styles:
         settings = {name: (hides_text(style) for style in self.chain(name)) for name in self._styles}
         return {name for name, found in settings.items() if next((each for each in found if each is not None), False)}
 
+    @cached_property
+    def tiny(self) -> set[str]:
+        """The styles whose text may be too small to read."""
+        return {name for name in self._styles if any(is_tiny(_points(self.chain(name), size)) for size in SIZES)}
+
+    def has_tiny_text(self, run: Element, paragraph_style: str) -> bool:
+        """Arabic, Hebrew and their like have a size of their own."""
+        character_style = child_attribute(run, RUN_PROPERTIES, CHARACTER_STYLE, name=VALUE)
+        is_complex = any(is_on(run, f"{RUN_PROPERTIES}/{W}{name}") for name in ("rtl", "cs"))
+        return is_tiny(_points([run, *self.chain(character_style), *self.chain(paragraph_style)], SIZES[is_complex]))
+
     def heading_level(self, paragraph: Element, identifier: str) -> int | None:
         """1 for the document's title, 2 for the first outline level, and so on. None for body text."""
         if identifier not in self._levels:
@@ -112,6 +127,11 @@ def _overridden(style: Style, properties: Element | None) -> Style:
     switched_on = {EMPHASES[str(setting.tag)] for setting in settings if setting.get(VALUE) not in FALSE}
     changes: dict[str, Any] = {(name := EMPHASES[str(setting.tag)]): name in switched_on for setting in settings}
     return style._replace(**changes)
+
+
+def _points(owners: list[Element], size: str) -> float:
+    """The first of the runs and styles that has that size decides it."""
+    return points_of(next(filter(None, (child_attribute(o, RUN_PROPERTIES, size, name=VALUE) for o in owners)), ""), 2)
 
 
 def hides_text(owner: Element, *path: str) -> bool | None:

@@ -6,17 +6,20 @@ from lxml import etree
 
 from docsaga.participants.convert.fonts import MAX_TINY_POINTS
 from docsaga.participants.convert.notices import WarningCode
-from docsaga.participants.convert.office.markup import Element, M, W, attribute, first, integer, replace
+from docsaga.participants.convert.office.markup import Element, M, W, attribute, first, points_of, replace
 from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.office.word.runs import text_in
-from docsaga.participants.convert.office.word.styles import hides_text
+from docsaga.participants.convert.office.word.styles import Styles, hides_text
 from docsaga.participants.convert.office.word.tables import cells_of, continues
-from docsaga.participants.convert.structure import is_shut
+from docsaga.participants.convert.structure import TWIPS_PER_POINT, is_shut
 
 FORMER_PROPERTIES = [f"{W}{name}Change" for name in ("rPr", "pPr", "sectPr", "tblPr", "tblGrid", "trPr", "tcPr")]
 CHANGES = [W + name for name in ("ins", "del", "cellDel", "moveFrom", "moveTo")]
 ROW_HEIGHT = f"{W}trHeight"
-TINY_SIZES = etree.XPath(f"descendant::w:sz[@w:val <= {2 * MAX_TINY_POINTS} and @w:val > 0]", namespaces={"w": W[1:-1]})
+TINY_SIZES = [
+    etree.XPath(f"descendant::w:{size}[@w:val <= {2 * MAX_TINY_POINTS}]", namespaces={"w": W[1:-1]})
+    for size in ("sz", "szCs")
+]
 NOT_TEXT = [W + name for name in ("drawing", "pict", "object", "footnoteReference", "endnoteReference")]
 
 
@@ -75,7 +78,9 @@ def remove_hidden_rows(context: PackageContext, story: Element) -> None:
 
 
 def _is_shut(height: Element) -> bool:
-    return height.get(f"{W}hRule") == "exact" and is_shut(integer(height.get(f"{W}val")))
+    return height.get(f"{W}hRule") == "exact" and is_shut(
+        points_of(height.get(f"{W}val"), TWIPS_PER_POINT) * TWIPS_PER_POINT
+    )
 
 
 def _is_hidden_row(row: Element) -> bool:
@@ -98,12 +103,22 @@ def _hand_down_merged_cells(row: Element) -> None:
             replace(cell, [own[column]])
 
 
-def remove_tiny_text(context: PackageContext, story: Element) -> None:
-    for size in TINY_SIZES(story):
-        texts = next(size.iterancestors()).itersiblings(f"{W}t")
-        for text in [text for text in texts if context.omits(bool((text.text or "").strip()))]:
-            context.notices.add(WarningCode.HIDDEN_CONTENT)
-            replace(text)
+def remove_tiny_text(context: PackageContext, story: Element, styles: Styles) -> None:
+    sizes = (size for search in TINY_SIZES for size in search(story))
+    owners = (paragraph for size in sizes for paragraph in islice(size.iterancestors(f"{W}p"), 1))
+    for paragraph in list(story.iter(f"{W}p") if styles.tiny else dict.fromkeys(owners)):
+        style = styles.of(paragraph)
+        for run in _own_runs(paragraph):
+            texts = [text for text in run.iterchildren(f"{W}t") if (text.text or "").strip()]
+            if texts and context.omits(styles.has_tiny_text(run, style)):
+                context.notices.add(WarningCode.HIDDEN_CONTENT)
+                for text in texts:
+                    replace(text)
+
+
+def _own_runs(paragraph: Element) -> list[Element]:
+    """The runs of a text box belong to its own paragraphs."""
+    return [run for run in paragraph.iter(f"{W}r") if next(run.iterancestors(f"{W}p")) is paragraph]
 
 
 def remove_hidden_text(context: PackageContext, story: Element, hidden_styles: set[str]) -> None:
@@ -112,8 +127,7 @@ def remove_hidden_text(context: PackageContext, story: Element, hidden_styles: s
     for paragraph in dict.fromkeys(owner for each in settings for owner in islice(each.iterancestors(f"{W}p"), 1)):
         inherited = attribute(paragraph, f"{W}pPr/{W}pStyle", f"{W}val") in hidden_styles
         removed = False
-        # The runs of a text box belong to its own paragraphs.
-        for run in [run for run in paragraph.iter(f"{W}r") if next(run.iterancestors(f"{W}p")) is paragraph]:
+        for run in _own_runs(paragraph):
             hidden = hides_text(run)
             if hidden is None:
                 hidden = inherited or attribute(run, f"{W}rPr/{W}rStyle", f"{W}val") in hidden_styles
