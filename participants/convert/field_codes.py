@@ -12,7 +12,7 @@ NUMBER_OR_EQUATION = re.compile(r"\s*(?:LISTNUM|AUTONUM(?:LGL|OUT)?|EQ)\b", re.I
 SYMBOL = re.compile(r"\s*SYMBOL\s+(?:0x([0-9a-f]{1,4})|([0-9]{1,5}))\b", re.IGNORECASE)
 FONT_SWITCH = re.compile(r'\\f\s*(?:"([^"]+)"|(\w+))', re.IGNORECASE)
 BUTTON = re.compile(r"\s*(?:MACRO|GOTO)BUTTON\s+\S+\s(.*)", re.IGNORECASE | re.DOTALL)
-RUBY = re.compile(r"\s*EQ\b[^(]*\\o[^(]*\(\s*\\s\s*\\(?:up|do)[^(]*\(([^)]*)\)\s*[,;](.*)\)\s*$", re.IGNORECASE)
+RUBY = re.compile(r"\s*EQ\b(?>[^(]*?\\o)[^(]*\(\s*\\s\s*\\(?:up|do)[^(]*\(([^)]*)\)\s*[,;](.*)\)\s*$", re.IGNORECASE)
 """A .doc and RTF have ruby as an equation, which sets the raised reading over its word."""
 NO_CHOICE = 25
 """In a .doc and RTF, the state of a form field that shows its default."""

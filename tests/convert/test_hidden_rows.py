@@ -116,9 +116,10 @@ def test_the_text_around_a_table_stays():
     assert texts(convert(rtf(r"\trrh-1")).markdown, "p") == ["Before", "After"]
 
 
-def test_a_hidden_row_of_a_nested_table_is_left_out():
+@pytest.mark.parametrize("order", [1, -1], ids=["first", "last"])
+def test_a_hidden_row_of_a_nested_table_is_left_out(order):
     row = rb"\pard\intbl\itap2 %b\nestcell x\nestcell{\*\nesttableprops\trowd%b\cellx9\cellx18\nestrow}"
-    nested = row % (b"Secret", rb"\trrh-1") + row % (b"Shown", b"")
+    nested = b"".join([row % (b"Secret", rb"\trrh-1"), row % (b"Shown", b"")][::order])
     markdown = convert(rb"{\rtf1\trowd\cellx9\cellx18%b\pard\intbl\cell b\cell\row}" % nested).markdown
     assert markdown.startswith("| Shown; x | b |\n")
 

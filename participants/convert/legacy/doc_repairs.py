@@ -7,14 +7,15 @@ the .docx the number gives way to what the field shows. The file's layout does n
 import re
 import struct
 import zipfile
-from bisect import bisect_right
 from contextlib import suppress
+from functools import cache
 from html import escape
 from io import BytesIO
 from typing import IO
 
 from docsaga.participants.convert.field_codes import NO_CHOICE, form_value
 from docsaga.participants.convert.legacy.compound_files import read_streams, with_streams
+from docsaga.participants.convert.legacy.doc_formatting import DATA_POSITION, TABLES, FormattedText
 from docsaga.participants.convert.legacy.office_art import IS_CONTAINER, PICTURE_STORE, store_entries
 from docsaga.participants.convert.markdown import printable
 
@@ -39,10 +40,6 @@ OBJECT_REPLACEMENT = "\ufffc".encode()
 PICTURE_HEADER = re.compile(rb"(?s)(\x44\0[\x64\x66]\0.{28}).{9}(.{17}).{6}(?=\x0f\0\x04\xf0)")
 """A PICF, around its reserved bytes. LibreOffice saves a crop there too, for Word 6."""
 HEADER_BYTES = 68
-PICTURE_LOCATION = re.compile(rb"(?s)\x03\x6a(.{4})")
-PAGE_BYTES = 512
-TABLES = ("0Table", "1Table")
-USES_SECOND_TABLE = 0x02
 CHECK_BOX = 1
 
 
@@ -51,13 +48,14 @@ def repaired(content: bytes) -> tuple[bytes, list[str]]:
     streams = read_streams(content, "WordDocument", *TABLES, "Data")
     text = bytearray(streams["WordDocument"])
     instructions: list[str] = []
+    formatting = cache(lambda: FormattedText(content))
     for encoding, field in FIELDS.items():
         for found in field.finditer(streams["WordDocument"]):
             instruction = name = found[1].decode(encoding)
             if name.startswith("FORM"):  # The next character leads to its definition.
                 instruction = ""
-                with suppress(struct.error, IndexError):
-                    shown = _form_value(streams["Data"], _data_position(streams, found.end()))
+                with suppress(struct.error, KeyError):
+                    shown = _form_value(streams["Data"], formatting().at(found.end())[DATA_POSITION])
                     instruction = f"MACROBUTTON none {shown}"
             if instruction and len(numbered := f"EQ ~{len(instructions)}~".ljust(len(name))) == len(name):
                 text[found.start(1) : found.end(1)] = numbered.encode(encoding)
@@ -88,22 +86,6 @@ def restored(docx: IO[bytes], instructions: list[str]) -> IO[bytes]:
                 name, NUMBERED_FIELD.sub(instruction, part).replace(OBJECT_REPLACEMENT, b"") if is_markup else part
             )
     return packed
-
-
-def _data_position(streams: dict[str, bytes], character: int) -> int:
-    """Where in the Data stream the character at that place in the file points to. It is among its formatting."""
-    document = streams["WordDocument"]
-    table = streams[TABLES[bool(document[11] & USES_SECOND_TABLE)]]
-    start, size = struct.unpack_from("<II", document, 0xFA)
-    count = (size - 4) // 8
-    index = struct.unpack_from(f"<{2 * count + 1}I", table, start)
-    page_start = PAGE_BYTES * index[count + bisect_right(index, character, hi=count)]
-    page = document[page_start : page_start + PAGE_BYTES]
-    runs = page[PAGE_BYTES - 1]
-    run = bisect_right(struct.unpack_from(f"<{runs}I", page), character) - 1
-    formatting = 2 * page[4 * (runs + 1) + run]
-    locations = PICTURE_LOCATION.findall(page, formatting + 1, formatting + 1 + page[formatting])
-    return int.from_bytes(locations[0], "little")
 
 
 def _form_value(data: bytes, start: int) -> str:

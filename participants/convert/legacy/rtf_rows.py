@@ -64,6 +64,10 @@ class _Rows:
                 remove_hidden_rows(box, self._context)
         elif group.name == b"field":  # Its result may hold whole tables.
             self.walk(group.first(b"fldrslt"), not piece.is_visible, depth)
+        elif group.name == b"nesttableprops":  # What it says of a nested row does not hold for the row around it.
+            outer = self._is_shut, self._starts_merge
+            self.walk(group, not piece.is_visible, depth)
+            self._is_shut, self._starts_merge = outer
         elif group.name not in NOT_SHOWN:
             self.walk(group, not piece.is_visible, depth)
 

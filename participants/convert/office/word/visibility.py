@@ -88,7 +88,7 @@ def _is_hidden_row(row: Element) -> bool:
         return True
     return (
         all(hides_text(paragraph, f"{W}pPr") for paragraph in row.iter(f"{W}p"))
-        and all(map(hides_text, row.iter(f"{W}r")))
+        and all(map(hides_text, row.iter(f"{W}r", f"{M}r")))
         and first(row, f"{W}vanish") is not None
     )
 
