@@ -33,7 +33,6 @@ TEXT = [
     Limit("text", "doc", "chart, equation", AS_OBJECT, "embedded_file"),
     Limit("text", "doc", "word art", "The parser does not say where WordArt stands.", "content_not_read"),
     Limit("text", "rtf", "check boxes", "LibreOffice saves a check box without its state.", "content_not_read"),
-    Limit("text", "rtf", "nested table", "LibreOffice ends the row with one cell too many."),
     Limit("text", "rtf html epub printed", "outline level", "LibreOffice saves it as a bold paragraph."),
     Limit("text", "rtf html printed", "chart", "LibreOffice saves only a picture of it."),
     Limit("text", "html printed", "equation, word art", "LibreOffice saves only a picture of it."),

@@ -230,6 +230,11 @@ def test_a_text_box_in_a_cell_of_rtf_stays_in_its_cell():
     assert rtf(row * 2).markdown == "| a <br>box | b |\n| --- | --- |\n| a <br>box | b |\n"
 
 
+def test_an_empty_cell_beyond_the_columns_of_its_row_adds_no_column():
+    row = rb"\trowd\cellx9\cellx18\pard\intbl a\cell %b\cell\row"
+    assert rtf(row % rb"b\cell" + row % b"").markdown == "| a | b |\n| --- | --- |\n| a |  |\n"
+
+
 def test_a_bitmap_in_rtf_is_stored_as_a_file():
     bitmap = image(kind="BMP")
     body = rb"{\pict\dibitmap0\bin%d %b}" % (len(bitmap) - 14, bitmap[14:])

@@ -42,6 +42,7 @@ UNWANTED = (b"xe", b"tc", b"objdata", b"nonshppict", b"mmathPict", b"nonesttable
 ENCODING_WORDS = (b"f", b"af", b"uc", b"loch", b"hich", b"dbch")
 CONTROL_WORD = re.compile(rb"\\(?:\\|([a-z]+)-?\d* )")
 AS_LINES = {b"pard": rb"\pard\intbl ", b"cell": b"; ", b"row": rb"\par ", b"trowd": b"", b"cellx": b"", b"itap": b""}
+CELL_END = rb"\cell "
 CHECK_BOX, DROP_DOWN = 1, 2
 
 SCRIPT_MARKS = {"sup": "\ufdd2", "sub": "\ufdd3", "": "\ufdd4"}
@@ -99,6 +100,8 @@ class _Rewriter:
         """This paragraph's text that is raised or lowered by a distance: its place, its script and its length."""
         self._separator = self._author = b""
         self._comment_count, self._has_warned = 0, False
+        self._cells = self._columns = 0
+        """Of this row: how many cells have ended, and how many it defines."""
 
     def story(self, group: Group, state: _Format) -> bytes:
         """The inside of the document, or of a header, a note or a text box."""
@@ -140,7 +143,11 @@ class _Rewriter:
         if name in (b"par", b"cell", b"nestcell", b"nestrow"):
             self._end_paragraph(name, state)
             return state
-        if name == b"s":
+        if name in (b"trowd", b"cellx"):
+            self._columns = self._columns + 1 if name == b"cellx" else 0
+        elif name == b"row":
+            self._end_row()
+        elif name == b"s":
             level = self._levels.get(value)
             saved += rb"\outlinelevel%d " % (level - 1) if level else b""
             state = state._replace(in_title=level == 0)
@@ -182,9 +189,16 @@ class _Rewriter:
             self._written.append(rb"\par ")
             self._separator = b""
         elif name == b"cell":
-            self._written += [rb"\par " if self._floating else b"", self._anchored(in_cell=True), rb"\cell "]
+            self._written += [rb"\par " if self._floating else b"", self._anchored(in_cell=True), CELL_END]
+            self._cells += 1
         elif not (state.in_drop_cap or state.is_deleted):
             self._written += [mark, rb"\par ", self._anchored(state.in_cell)]
+
+    def _end_row(self) -> None:
+        """LibreOffice ends a row that holds a nested table with an empty cell too many, beyond its columns."""
+        if self._cells > self._columns > 0 and list(filter(None, self._written[-4:])) == [CELL_END, CELL_END]:
+            self._written.pop()
+        self._cells = 0
 
     def _group(self, group: Group, state: _Format) -> None:
         name = group.name
