@@ -133,6 +133,13 @@ def test_a_hidden_field_shows_nothing():
     assert [(each.markdown, codes(each)) for each in (in_word, in_rtf)] == [("a\n", ["hidden_content"])] * 2
 
 
+def test_a_hidden_equation_is_left_out():
+    hidden = "<m:r><w:rPr><w:vanish/></w:rPr><m:t>x</m:t></m:r>"
+    equation = f"<m:oMath><m:f><m:num>{hidden}</m:num><m:den>{hidden}</m:den></m:f></m:oMath>"
+    conversion = convert(word(paragraph("a", equation)))
+    assert (conversion.markdown, codes(conversion)) == ("a\n", ["hidden_content"])
+
+
 def test_the_hidden_part_of_a_caption_is_left_out():
     hidden = "<w:r><w:rPr><w:vanish/></w:rPr><w:instrText>Secret</w:instrText></w:r>"
     in_word = convert(word(paragraph(field("MACROBUTTON Go a").replace("Text></w:r>", f"Text></w:r>{hidden}"))))

@@ -87,6 +87,13 @@ class FormattedText:
                 characters.append(Character(position, size, changes))
         return "".join(letters), characters
 
+    def all_properties(self) -> Iterator[Properties]:
+        """Those of every style, piece, run and paragraph."""
+        yield from (properties for _, properties in self._styles.values())
+        yield from (changes for *_, changes in self._pieces())
+        yield from (self._properties(saved) for *_, saved in self._characters)
+        yield from (self._properties(saved[2:]) for *_, saved in self._paragraphs)
+
     def paragraph(self, end_mark: Character) -> tuple[int, Properties]:
         """Its style, and its own properties."""
         saved = _saved_at(self._paragraphs, end_mark.position)

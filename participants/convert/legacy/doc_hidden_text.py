@@ -15,6 +15,7 @@ from docsaga.participants.convert.legacy.doc_formatting import (
     ROW_HEIGHT,
     SIZE,
     FormattedText,
+    Properties,
 )
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.structure import is_shut
@@ -29,6 +30,8 @@ FILLER = "\x1f"
 def without_hidden_text(content: bytes, context: Context) -> bytes:
     """Also without deleted text and, unless they are asked for, text of one point and rows that were dragged shut."""
     file = FormattedText(content)
+    if not any(p.get(HIDDEN) or p.get(DELETED) or _is_tiny(p) or _is_shut(p) for p in file.all_properties()):
+        return content
     text, characters = file.text()
     hidden: set[int] = set()
     deleted: set[int] = set()
@@ -39,10 +42,9 @@ def without_hidden_text(content: bytes, context: Context) -> bytes:
             properties = file.character(characters[place], style)
             if properties.get(DELETED):
                 deleted.add(place)
-            elif properties.get(HIDDEN) or context.omits(is_tiny(properties.get(SIZE, 0) / 2) and text[place] > " "):
+            elif properties.get(HIDDEN) or context.omits(_is_tiny(properties) and text[place] > " "):
                 hidden.add(place)
-        # An exact height is saved as a negative number.
-        if own.get(ENDS_ROW) and context.omits(is_shut(0x10000 - own.get(ROW_HEIGHT, 0))):
+        if own.get(ENDS_ROW) and context.omits(_is_shut(own)):
             hidden.update(range(row_start, paragraph.end()))
         if own.get(ENDS_ROW) or not own.get(IN_TABLE):
             row_start = paragraph.end()
@@ -57,6 +59,15 @@ def without_hidden_text(content: bytes, context: Context) -> bytes:
     for position, size, _ in (characters[place] for place in shown if place in gone and text[place] >= " "):
         edited[position : position + size] = ord(FILLER).to_bytes(size, "little")
     return with_streams(content, {"WordDocument": bytes(edited)} if gone else {})
+
+
+def _is_tiny(character: Properties) -> bool:
+    return is_tiny(character.get(SIZE, 0) / 2)
+
+
+def _is_shut(row: Properties) -> bool:
+    """An exact height is saved as a negative number."""
+    return is_shut(0x10000 - row.get(ROW_HEIGHT, 0))
 
 
 def _outside_instructions(text: str) -> Iterator[int]:

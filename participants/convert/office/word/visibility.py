@@ -118,7 +118,7 @@ def remove_tiny_text(context: PackageContext, story: Element, styles: Styles) ->
 
 def _own_runs(paragraph: Element) -> list[Element]:
     """The runs of a text box belong to its own paragraphs."""
-    return [run for run in paragraph.iter(f"{W}r") if next(run.iterancestors(f"{W}p")) is paragraph]
+    return [run for run in paragraph.iter(f"{W}r", f"{M}r") if next(run.iterancestors(f"{W}p")) is paragraph]
 
 
 def remove_hidden_text(context: PackageContext, story: Element, hidden_styles: set[str]) -> None:
@@ -132,11 +132,14 @@ def remove_hidden_text(context: PackageContext, story: Element, hidden_styles: s
             if hidden is None:
                 hidden = inherited or attribute(run, f"{W}rPr/{W}rStyle", f"{W}val") in hidden_styles
             # Word hides the marks of comments and fields as a matter of course.
-            if hidden and (text_in(run).strip() or first(run, *NOT_TEXT) is not None):
+            if hidden and (text_in(run).strip() or first(run, f"{M}t", *NOT_TEXT) is not None):
                 replace(run)
                 removed = True
         if removed:
             context.notices.add(WarningCode.HIDDEN_CONTENT)
+            for equation in list(paragraph.iter(f"{M}oMathPara", f"{M}oMath")):
+                if first(equation, f"{M}t") is None:
+                    replace(equation)
         mark_hidden = hides_text(paragraph, f"{W}pPr")
         # A paragraph that is hidden with its end mark takes no number.
         if (inherited if mark_hidden is None else mark_hidden) and first(
