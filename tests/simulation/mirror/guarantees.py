@@ -34,7 +34,7 @@ class Referee:
         self._allowed = set()
         """The paths that an admin has seen held, and allowed."""
         self._contents = {}
-        self._has_pruned = False
+        self._has_pruned = self._has_allowed_wrong_share = False
         self._adopted = set()
         self._unknown = set()
         """The stems of pictures that a restored log cannot know, since no Markdown linked them."""
@@ -46,7 +46,9 @@ class Referee:
     def protect(self):
         """The wrong share is about to be mounted."""
         paths = [path for path, content in self.drive.wanted.items() if not content.startswith("locked")]
-        self.protected = dict.fromkeys(paths if len(paths) > self.world.few_removals else (), self.world.step + 1)
+        # Once an admin has let the wrong share take the mirror, that is the older one, and may come back unasked.
+        is_protected = len(paths) > self.world.few_removals and not self._has_allowed_wrong_share
+        self.protected = dict.fromkeys(paths if is_protected else (), self.world.step + 1)
 
     def witness_request(self, request):
         drive = self.drive
@@ -103,6 +105,7 @@ class Referee:
     def note_allowance(self, seen):
         """A file that has come back since, and is held again, is not what the admin saw."""
         self._allowed |= {path for path, step in seen.items() if self._holds.get(path) == step}
+        self._has_allowed_wrong_share |= self.drive.right_share is not None
 
     def note_holds(self):
         query = "SELECT path, status FROM files WHERE status IN ('held', 'allowed')"

@@ -43,7 +43,6 @@ _FAULTS |= {
     "password": 0.2,
     "pruned history": 0.2,
     "forget": 0.3,
-    "allowance": 0.5,
 }
 _MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
@@ -61,6 +60,9 @@ class World:
         self.few_removals = FEW_REMOVALS
         self.has_allowed = self.was_restored = False
         self.rejected = set()
+        self._admin = Random(f"admin {seed}")
+        """Apart from the rest, so that a seed takes another course only once the admin has allowed something."""
+        self._admin_odds = self._admin.choice((0, 0.4))
         self._seen_holds, self._seen_paths = [], {}
         self._reconciler = self._last_pass = None
         self._is_calm = False
@@ -92,7 +94,7 @@ class World:
                     self._chaos_step()
             self._calm()
             self._look_at_holds()
-            if self._seen_holds and self.random.random() < 0.5:
+            if self._seen_holds and self._admin.random() < self._admin_odds:
                 self._allow()
                 self._calm()
                 require(not self.referee.files.with_status("held"), CONVERGES, "An admin has allowed every hold")
@@ -161,10 +163,8 @@ class World:
         if self.happens("restart"):
             self._restart()
         self._act_on_a_document()
-        if self.happens("allowance") and self._seen_holds:
-            self._allow()
-        elif self.happens("allowance"):
-            self._look_at_holds()
+        if self._admin.random() < self._admin_odds:
+            self._allow() if self._seen_holds else self._look_at_holds()
         system.database.fault = random.choice(FAULTS[1:]) if self.happens("commit fault") else None
         system.database.commits_to_fault = random.randrange(3)
         try:
