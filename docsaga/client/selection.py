@@ -10,6 +10,7 @@ from docsaga.events.log.rows import SourceRow
 from docsaga.events.summary import State
 from docsaga.events.values import Problem
 from docsaga.settings import destinations
+from docsaga.sources.opening import shown
 from docsaga.wiring.resources import Resources
 
 
@@ -30,7 +31,7 @@ def source_named(resources: Resources, given: str) -> SourceRow:
     ):
         return row
     known = f"The sources are {', '.join(row.name for row in rows)}." if rows else "Nothing has been synced here."
-    raise UsageError(f"No source is called {given[:200]!r}. {known}")
+    raise UsageError(f"No source is called {shown(resources.settings, given)[:200]!r}. {known}")
 
 
 def narrowed(resources: Resources, selection: Selection, source: str | None, *, outdated: bool) -> Selection:
