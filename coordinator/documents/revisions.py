@@ -61,6 +61,12 @@ def changes_since(made_by: str, plan: Plan) -> Changes | None:
     )
 
 
+def engines_in(fingerprints: Iterable[str]) -> frozenset[str]:
+    """The names of those that `is_current` compares."""
+    found = filter(None, (each.partition(" ")[2] for each in fingerprints))
+    return frozenset(name for each in found for name, _ in msgspec.json.decode(each, type=Dependencies).engines)
+
+
 def would_repeat(stage: DocumentStage, step: Step) -> bool:
     """Whether the step's program and settings would give the output that the stage has."""
     if step.dependencies and (dependencies := _dependencies(stage)):

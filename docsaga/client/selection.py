@@ -40,17 +40,18 @@ def narrowed(resources: Resources, selection: Selection, source: str | None, *, 
         selection = selection._replace(source=source_named(resources, source).key)
     if not outdated:
         return selection
-    from docsaga.coordinator.documents.revisions import is_current, is_outdated
+    from docsaga.coordinator.documents.revisions import engines_in, is_current, is_outdated
 
-    plans = resources.catalog.todays_plans(bulk=False)
-    if not plans:
+    if resources.catalog.is_partial:
         raise UsageError("What is outdated depends on the system's settings, and there are none here. Give them.")
-    fingerprints: dict[str, list[str]] = {name: [] for name in plans}
     found = resources.reader.fingerprints() if resources.has_log else []
+    plans = resources.catalog.todays_plans(bulk=False, engines=engines_in(each for _, each in found if each))
+    fingerprints: dict[str, list[str]] = {name: [] for name in plans}
     doubted = [(name, each) for name, each in found if name in plans and not (each and is_current(each, plans[name]))]
     for pipeline, fingerprint in doubted:
         fingerprints[pipeline] += filter(None, [fingerprint])
     unclear = resources.reader.maybe_outdated(Selection(source=selection.source), fingerprints) if doubted else []
+    plans = resources.catalog.todays_plans(bulk=False) if unclear else plans
     states = (state for chunk in chunks(unclear) for state in resources.load_all(chunk).values())
     ids = [
         state.id

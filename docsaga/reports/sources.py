@@ -173,7 +173,7 @@ def count_files(resources: Resources, files: Files, *, with_outdated: bool = Tru
 
 def count_outdated(resources: Resources, source: str | None = None) -> dict[str | None, int]:
     """By the key of the source. Counting for all takes hardly longer than for one."""
-    if not (resources.has_log and resources.catalog.todays_plans(bulk=False)):
+    if not resources.has_log or resources.catalog.is_partial:
         return {}
     return resources.reader.counts_by_source(narrowed(resources, Selection(source=source), None, outdated=True))
 

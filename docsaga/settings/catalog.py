@@ -35,10 +35,10 @@ class Catalog:
         self.pipelines = build_pipelines(settings)
         self._schemas: dict[str, InputSchema] = {}
         # Someone with only the system's addresses must not strip a document of the system's steps and webhooks.
-        self._is_partial = settings.file is None and bool(settings.database_url or settings.broker_url)
+        self.is_partial = settings.file is None and bool(settings.database_url or settings.broker_url)
         webhooks = tuple(Webhook(name, each.states) for name, each in sorted(settings.notify.items()))
-        self._engines = cached(TTLCache(1, ENGINES_KEPT_SECONDS), lock=threading.Lock())(self._find_engines)
-        self.webhooks = None if self._is_partial and not webhooks else webhooks
+        self._engines = cached(TTLCache(2, ENGINES_KEPT_SECONDS), lock=threading.Lock())(self._find_engines)
+        self.webhooks = None if self.is_partial and not webhooks else webhooks
 
     def plan(self, options: Options) -> Plan:
         """For a submission from outside, which may name only what is configured."""
@@ -52,17 +52,22 @@ class Catalog:
         plan = _at_priority(pipeline, bulk=options.priority == "bulk")
         return replace(plan, destinations=destinations.distinct(sites) if pipeline.settings.deliver else ())
 
-    def todays_plans(self, *, bulk: bool) -> dict[str, Plan]:
-        if self._is_partial:
+    def todays_plans(self, *, bulk: bool, engines: frozenset[str] | None = None) -> dict[str, Plan]:
+        """`engines` names the only ones that matter, which spares asking about the others."""
+        if self.is_partial:
             return {}
         every = tuple(site.destination for site in self._sites.values()) if self._settings.destinations else ()
-        plans = {name: self.with_engines(_at_priority(each, bulk=bulk)) for name, each in self.pipelines.items()}
+        plans = {
+            name: self.with_engines(_at_priority(each, bulk=bulk), engines) for name, each in self.pipelines.items()
+        }
         return {name: replace(plan, destinations=every) for name, plan in plans.items()}
 
-    def with_engines(self, plan: Plan) -> Plan:
+    def with_engines(self, plan: Plan, only: frozenset[str] | None = None) -> Plan:
         """For judging earlier conversions. A single submission does without, since it takes time to ask."""
         steps = (
-            replace(step, dependencies=replace(each, engines=self._engines())) if (each := step.dependencies) else step
+            replace(step, dependencies=replace(each, engines=self._engines(only)))
+            if (each := step.dependencies)
+            else step
             for step in plan.steps
         )
         return replace(plan, steps=tuple(steps))
@@ -101,9 +106,10 @@ class Catalog:
                 raise wrong(self._settings.file, f"pipelines.{pipeline}.schema", str(error)) from None
         return self._schemas.get(pipeline)
 
-    def _find_engines(self) -> tuple[tuple[str, str], ...]:
+    def _find_engines(self, only: frozenset[str] | None) -> tuple[tuple[str, str], ...]:
         # With a broker the workers may be elsewhere, and this machine's libraries say nothing about theirs.
-        return tuple(engine_values(self._settings.convert, with_versions=not self._settings.broker_url).items())
+        with_versions = not self._settings.broker_url
+        return tuple(engine_values(self._settings.convert, with_versions=with_versions, only=only).items())
 
     def _pipeline(self, name: str) -> Pipeline:
         if name not in self.pipelines:
