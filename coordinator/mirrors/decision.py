@@ -27,7 +27,7 @@ from docsaga.events.requests import Repair, Submit
 from docsaga.events.summary import IN_FLIGHT
 from docsaga.events.values import Problem
 
-_ENCRYPTED = "encrypted"
+_ENCRYPTED, _KEY_TAKEN = "encrypted", "key_taken"
 _CLOSED = "has got a password or lost readers"
 _UNKNOWN_WRITER_SECONDS = 10
 """Where nothing can tell whether a file is open, only a longer silence shows that it is finished."""
@@ -184,8 +184,11 @@ def _present(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: bo
     has_just_failed = is_recent and is_unchanged and _has_failed_on(state, sha256) and not state.needs_original
     # The look that finds a cancel lets it stand, or a watch would undo it at once. The next pass starts the file again.
     has_just_failed &= not (state.state == "cancelled" and facts.row.version == state.version)
+    outputs, problem = facts.outputs, state.run.problem if state.run else None
+    # Someone else's file stood in the place of its output, and a later look finds that gone.
+    is_key_free = problem and problem.code == _KEY_TAKEN and state.committed and not outputs.edited
+    has_just_failed &= not (is_key_free and facts.row.version == state.version and not facts.tried)
     is_behind = _would_change(state, request)
-    outputs = facts.outputs
     repairing = replace(request, repair=bool(outputs.missing or outputs.old), overwrite=outputs.old)
     if is_behind and facts.is_new("submit") and not has_just_failed:
         return Decision("read", row) if facts.content is None else Decision("submit", _sent(row, change), repairing)

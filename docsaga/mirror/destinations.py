@@ -273,7 +273,7 @@ class _Inspection:
                 self._strays.append(Stray(fields, store.location, key))
             elif file and content is not None and (fields or self._was_written(store, file.key, content)):
                 self._differing["orphans"].append((store.location, file.key))
-            elif file is None and content is not None and self._is_named_like_a_revisions(key):
+            elif file is None and content is not None and self._is_named_like_a_revisions(key, deliveries):
                 self._differing["unknown"].append((store.location, key))
 
     def _is_untouched(self, store: MirrorStore, key: str, file: DeliveredFile, signature: str | None) -> bool:
@@ -309,10 +309,15 @@ class _Inspection:
             return "old"
         return "foreign" if file.key.endswith(".md") and not fields else "edited"
 
-    def _is_named_like_a_revisions(self, key: str) -> bool:
-        """Anyone may have a folder named like a first revision's, so that counts only if its history is gone."""
-        match = _PICTURE.search(key)
-        return match is not None and bool(match[1] or self._state.tombstone or views.last_pruned_revision(self._whole))
+    def _is_named_like_a_revisions(self, key: str, deliveries: list[views.DeliveryView]) -> bool:
+        """Anyone may have a folder named like a first revision's, so that counts only if the log may lack its delivery.
+
+        That is so if its history is gone, or if it was restored from before the approval of that revision.
+        """
+        if (match := _PICTURE.search(key)) is None:
+            return False
+        first_delivered = min((each.revision for each in deliveries if each.files), default=1)
+        return bool(match[1] or first_delivered > 1 or self._state.tombstone or views.last_pruned_revision(self._whole))
 
     def _knows(self, fields: FrontMatter) -> bool:
         return views.has_delivered(self._whole, fields.revision, fields.sha256)

@@ -79,6 +79,23 @@ def test_a_mirror_keeps_the_old_revision_while_a_new_one_waits(site):
     assert texts(site) == {"a.txt": "Three"}
 
 
+def test_a_picture_that_was_approved_after_the_backup_is_named_once_its_revision_is_replaced(site):
+    site.configure(steps={"ask": step("ask")})
+    save(site, "a.docx", "One")
+    sync(site)
+    shutil.copytree(site / ".docsaga", site / "backup")
+    site.call("signal", "drive/a.docx", "ask")
+    shutil.rmtree(site / ".docsaga")
+    (site / "backup").rename(site / ".docsaga")
+    save(site, "a.docx", "Two", pictures=0)
+    sync(site, expect=1)
+    site.call("signal", "drive/a.docx", "ask")
+    assert report(site, expect=None) == {"a.docx": "failed"}
+    assert "a.docx.pictures/001.png is of a revision that the log does not know" in (site / "report.csv").read_text()
+    shutil.rmtree(site / "mirror/a.docx.pictures")
+    assert (report(site), texts(site)) == ({}, {"a.docx": "Two"})
+
+
 def reject_a_second_revision(site, path):
     site.call("signal", path, "ask")
     site.call("reconvert", path)

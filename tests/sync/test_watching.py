@@ -206,3 +206,15 @@ def test_a_file_that_another_user_is_writing_is_left_until_it_is_closed(site):
         file.write(" and the second.")
     says(site, "theirs.txt", "and the second.")
     assert site.json("status", "drive/theirs.txt")[0]["revision"] == 1
+
+
+def test_a_watch_tries_again_once_someone_elses_file_has_left_the_place_of_its_output(site):
+    site.configure(sync={"drive": {"source": "drive", "to": "mirror", "interval_seconds": 1}})
+    save(site, "a.txt", content=b"One")
+    site.call("sync")
+    site.write("mirror/a.txt.md", "Mine.")
+    save(site, "a.txt", content=b"Two")
+    watching = site.start("sync", "--watch")
+    eventually(lambda: "someone else's file" in watching.output())
+    (site / "mirror/a.txt.md").unlink()
+    eventually(lambda: texts(site) == {"a.txt": "Two"})

@@ -164,6 +164,7 @@ class Referee:
                     content,
                 ) and content not in drive.copied
                 is_move = is_move and named[path].condition == "held" and not {old, new} & drive.hidden_at.keys()
+                is_move = is_move and _id(old) not in self._adopted  # Someone has put its old output back since.
                 require(
                     not (is_move and self._contents.get(_id(old)) == digest(content.encode())),
                     "A move is never held",
