@@ -15,7 +15,7 @@ from docsaga.settings.destinations import Site
 from docsaga.settings.places import wrong
 from docsaga.settings.schema import SyncSettings
 from docsaga.sources.folder import FolderSource
-from docsaga.sources.opening import in_store, refuse_bare_remote, selection_for
+from docsaga.sources.opening import in_store, is_connection_string, refuse_bare_remote, selection_for
 from docsaga.sources.selection import Selection
 from docsaga.sources.source import AddressError, Source
 from docsaga.wiring.resources import Resources
@@ -106,9 +106,12 @@ def sources_without(resources: Resources, location: str) -> list[str]:
 
 
 def _source_of(resources: Resources, name: str) -> Source:
-    settings = resources.settings
+    settings, given = resources.settings, resources.settings.sync[name].source
     try:
-        return _open(resources, settings.sync[name].source, settings.base)
+        # Any other folder that is missing may be a drive that is not mounted yet.
+        if is_connection_string(given, settings.base) and not in_store(settings, given, settings.base):
+            refuse_bare_remote(given)
+        return _open(resources, given, settings.base)
     except AddressError as error:
         raise wrong(settings.file, f"sync.{name}.source", str(error)) from None
 

@@ -71,6 +71,10 @@ def named(settings: Settings, names: Iterable[str], base: str = "") -> list[Site
     for name in names:
         if not name.strip() or "://" in name:
             raise UsageError("--to takes a folder, or the name of a destination that the settings define.")
+        if name.startswith("rclone:"):
+            raise UsageError(
+                "A remote of rclone's can only be a source. Deliver to a folder, and copy that with rclone."
+            )
         _require_no_misspelling(settings, name, base)
         sites.append(known[name] if name in settings.destinations else at_place(known, folder(str(Path(base, name)))))
     return sites or list(known.values())

@@ -47,8 +47,8 @@ class Candidate:
     name: str
     sha256: str
     paths: list[str]
-    content: SourceFile | bytes | Callable[[], bytes] | None = None
-    """Where to read it. A JSON input, which may be one line of its file, is held here. An export is called for."""
+    content: SourceFile | bytes | Callable[[], Snapshot] | None = None
+    """Where to read it. A JSON input, which may be one line of its file, is held here. A call gives a kept copy."""
     rejection: Problem | None = None
     """Why it cannot be stored. Its id then comes from its path."""
     rounds: int = 0
@@ -111,12 +111,12 @@ def of_copy(file: SourceFile, copy: IO[bytes], pipeline: str) -> Candidate:
 
 
 @contextmanager
-def snapshot(content: SourceFile | bytes | Callable[[], bytes] | None, max_bytes: int) -> Iterator[IO[bytes]]:
-    if isinstance(content, SourceFile):
-        with copy_of(content, max_bytes) as copy:
-            yield copy.file
+def snapshot(content: SourceFile | bytes | Callable[[], Snapshot] | None, max_bytes: int) -> Iterator[IO[bytes]]:
+    if content is None or isinstance(content, bytes):
+        yield io.BytesIO(content or b"")
     else:
-        yield io.BytesIO(content() if callable(content) else content or b"")
+        with copy_of(content, max_bytes) if isinstance(content, SourceFile) else content() as copy:
+            yield copy.file
 
 
 def copy_of(file: SourceFile, max_bytes: int) -> Snapshot:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from io import BytesIO, TextIOWrapper
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import msgspec
 
@@ -25,10 +25,8 @@ from docsaga.sources.folder import FolderSource
 from docsaga.sources.opening import JSON_LINES, file_in_remote, in_store, refuse_bare_remote, selection_for
 from docsaga.sources.selection import Selection
 from docsaga.sources.source import Source, is_export, unreadable
+from docsaga.sources.spool import Spool
 from docsaga.wiring.resources import Resources
-
-if TYPE_CHECKING:
-    from docsaga.sources.exports import KeptExports
 
 _LINES_REMEDY = "A file of one value a line needs a name that ends in .jsonl."
 _MAX_READ = MAX_JSON_INPUT_BYTES + 1
@@ -130,10 +128,8 @@ class Finder:
         return candidates.unread(path, self._pipeline, unreadable(document_name(path), reason))
 
     @cached_property
-    def _kept(self) -> "KeptExports":
-        from docsaga.sources.exports import KeptExports
-
-        return KeptExports()
+    def _spool(self) -> Spool:
+        return Spool()
 
     def _takes_json(self, file: SourceFile) -> bool:
         return self._settings.input == "json" if self._settings else file.path.lower().endswith(JSON_LINES)
@@ -147,7 +143,9 @@ class Finder:
         if signature := self._exports.get(file):
             # By its content, it would be a new document in every run.
             candidate.id = document_id(candidate.name, digest(file, signature), self._pipeline)
-            candidate.content = self._kept.keep(copy)
+        # Any other file can be read a second time.
+        if signature or self._spool.has_room(copy):
+            candidate.content = self._spool.keep(candidate.name, copy)
         return candidate
 
     def _input(self, source: str, text: str, remedy: str) -> Candidate | Summary:

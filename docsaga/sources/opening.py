@@ -20,11 +20,12 @@ from docsaga.sources import keys
 from docsaga.sources.candidates import SourceFile
 from docsaga.sources.folder import FolderSource
 from docsaga.sources.selection import Selection, Wanted
-from docsaga.sources.source import Source
+from docsaga.sources.source import AddressError, Source
 from docsaga.sources.store import StoreSource
 
 JSON_LINES = (".jsonl", ".ndjson")
 _RCLONE = "rclone:"
+_CONNECTION_STRING = re.compile(r"[\w.+@ :-]+,[\w,]+=.*:")
 
 
 def in_store(settings: Settings, given: str, base: str = "") -> Source | None:
@@ -43,14 +44,20 @@ def in_store(settings: Settings, given: str, base: str = "") -> Source | None:
 
 def shown(settings: Settings, given: str) -> str:
     """What a user typed, without the secrets of a connection string."""
-    source = in_store(settings, given) if given.startswith(_RCLONE) else None
-    return source.describe().rstrip("/") if source else given
+    if given.startswith(_RCLONE) and (source := in_store(settings, given)):
+        return source.describe().rstrip("/")
+    return f"{given.partition(',')[0]},…" if is_connection_string(given) else given
+
+
+def is_connection_string(given: str, base: str = "") -> bool:
+    """Whether it looks like one of rclone's, which may hold secrets, and is no path that exists."""
+    return bool(_CONNECTION_STRING.match(given)) and not os.path.lexists(os.path.join(base, given))  # noqa: PTH118
 
 
 def refuse_bare_remote(given: str) -> None:
     """For what is no source. It may be a connection string, so only its start is quoted."""
-    if (found := re.match(r"(:?[\w.+@ -]+)(?:,\w+=.*)?:", given)) and not os.path.lexists(given):
-        raise UsageError(
+    if (found := re.match(r"(:?[\w.+@ -]+)(?:,[\w,]+=.*)?:", given)) and not os.path.lexists(given):
+        raise AddressError(
             f"There is no such folder, and the settings have no store {found[1]}. For a remote of rclone's, "
             "write rclone:REMOTE:PATH."
         )

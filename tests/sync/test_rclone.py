@@ -10,6 +10,7 @@ import sys
 import threading
 import zipfile
 from contextlib import closing, suppress
+from types import SimpleNamespace
 
 import httpx
 import psutil
@@ -20,6 +21,8 @@ from docsaga.errors import UsageError
 from docsaga.participants.stores import small_objects
 from docsaga.participants.stores.opening import open_store
 from docsaga.sources.rclone.address import Address
+from docsaga.sources.rclone.remote import Entry
+from docsaga.sources.spool import Spool
 from tests.documents import word_document
 from tests.servers.drives import PASSWORD, WebDavProxy, obscured
 from tests.servers.fault_proxy import CUT_REPLY, STALL, FaultProxy, Refusal
@@ -233,6 +236,59 @@ def test_a_read_that_is_cut_short_mixed_or_overtaken_by_an_outage_publishes_noth
     assert "401 Unauthorized" in said.stderr and "0 failed" in said.stdout
 
 
+def test_rclones_tries_are_waited_out_for_a_server_that_throttles_and_not_for_one_that_is_silent_or_down(site, proxy):
+    save_texts(site, ["a.txt"])
+    site.environment |= {"RCLONE_TIMEOUT": "1s", "RCLONE_LOW_LEVEL_RETRIES": "1000"}
+    proxy.inject(STALL)
+    assert f"{proxy.source}/ cannot be read: the server gave no answer in 1 s" in site.call("sync", expect=3).stderr
+
+    def has_probed():
+        return any(each.path.endswith("/docsaga") for each in list(proxy.requests))
+
+    proxy.requests.clear()
+    site.environment["RCLONE_TIMEOUT"] = "3s"  # Time enough for an answer, on a busy machine too.
+    proxy.inject(Refusal(429), when=lambda request: request.method == "GET" and not has_probed())
+    assert changes(site) == {"a.txt": "added"}
+    assert has_probed()
+
+    def goes_down(_):
+        proxy.stop()
+        return STALL
+
+    save_texts(site, ["b.txt"])
+    site.environment["RCLONE_TIMEOUT"] = "1s"
+    proxy.inject(goes_down, when=lambda request: request.method == "GET")
+    assert f"{proxy.source}/ cannot be read: " in site.call("sync", expect=3).stderr
+
+
+def test_a_file_without_a_time_is_read_once_in_each_pass(site, proxy):
+    proxy.rewrite(lambda _, body: re.sub(rb"<D:getlastmodified>.*?</D:getlastmodified>", b"", body))
+    for text, expected in ("One", {"a.txt": "added"}), ("Two", {"a.txt": "updated"}), ("Two", {}):
+        save(site, "a.txt", content=text)
+        assert (changes(site), texts(site), len(proxy.downloads())) == (expected, {"a.txt": text}, 1)
+    assert Entry("a.txt", 3, "30828-09-14T02:48:05Z").signature == ""
+
+
+def test_run_reads_each_file_once_and_several_at_a_time_and_an_outage_is_its_status_1(site, proxy):
+    save_texts(site, ["a.txt", "b.txt", "hr/c.txt", "hr/d.txt"])
+    proxy.inject(**all_at_once(4))
+    assert [each["state"] for each in site.json("run", proxy.source, "--to", "out")] == ["completed"] * 4
+    assert len(proxy.downloads()) == 4
+    assert "only be a source" in site.call("run", proxy.source, "--to", "rclone:nas:out", expect=2).stderr
+    proxy.stop()
+    assert "connection refused" in site.call("run", proxy.source, "--to", "out", expect=1).stderr
+
+
+def test_the_spool_gives_each_copy_back_and_leaves_half_of_the_disk(monkeypatch):
+    contents = [b"", os.urandom(2**20 + 1), b"last"]
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2 * sum(map(len, contents)) + 2))
+    spool = Spool()
+    for content, kept in [(each, spool.keep("a.txt", io.BytesIO(each))) for each in contents]:
+        with kept() as copy:
+            assert copy.file.read() == content
+    assert (spool.has_room(io.BytesIO(b"1")), spool.has_room(io.BytesIO(b"12"))) == (True, False)
+
+
 def as_exports(comment):
     """Serves Word files as Google does its documents: with no size, and dated when they are read."""
     reads = itertools.count()
@@ -365,6 +421,11 @@ def test_rclones_reason_loses_its_secrets_and_keeps_its_cause(said):
     assert "hush" not in shown and shown.endswith("403 Forbidden")
 
 
+def test_rclones_word_on_a_password_that_is_not_obscured_stays_whole():
+    said = "couldn't decrypt password: base64 decode failed"
+    assert Address.parse("nas:").without_secrets(said) == said
+
+
 def test_rclone_serves_only_docsaga_and_goes_with_it_and_its_downloads(site, proxy):
     save_texts(site, ["a.txt"])
     (temporary := site / "temporary").mkdir()
@@ -399,9 +460,11 @@ def test_doctor_tries_each_remote_and_a_missing_rclone_is_explained(site, webdav
     assert "rclone has no remote nsa. Add it with `rclone config`." in said["sync.typo"]
     assert "directory not found" in said["sync.away"] and "it is a file" in said["sync.file"]
     assert "write rclone:REMOTE:PATH" in site.call("sync", "nas:x", "--to", "mirror", expect=2).stderr
-    site.write("typo.toml", '[sync.a]\nsource = "rclone:nas,pass=hush"')
-    said = site.call("sync", "--config", "typo.toml", expect=2).stderr
-    assert "sync.a.source" in said and "hush" not in said
+    for typo in ("rclone:nas,pass=hush", "nas,unix,pass=hush:x"):
+        site.write("typo.toml", f'[sync.a]\nsource = "{typo}"')
+        said = site.call("sync", "--config", "typo.toml", expect=2).stderr
+        assert "sync.a.source" in said and "hush" not in said
+    assert "hush" not in site.call("log", ":webdav,pass=hush:a.txt", expect=2).stderr
     site.environment["PATH"] = os.path.dirname(sys.executable)  # noqa: PTH120
     assert "apt install rclone" in site.call("sync", "good", expect=3).stderr
 

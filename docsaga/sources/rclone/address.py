@@ -17,7 +17,7 @@ _SECRET_TEXT = re.compile(
     r"|(?<=\?)[\w.%-]+=[^\s\"]*"  # Its query, which may be a signature.
     r"|\b(?:authorization|cookie)\b[\"']?[:=].*"  # A server's error page may quote the request.
     r"|\b(?:basic|bearer|ntlm|negotiate) [\w.~+/=-]{8,}"
-    r"|(?:access_token|refresh_token|id_token|secret|password)[\"']?\s*[:=]\s*[\"']?[^\s\"',&]+",
+    r"|(?:access_token|refresh_token|id_token|secret|(?<!decrypt )password)[\"']?\s*[:=]\s*[\"']?[^\s\"',&]+",
     re.IGNORECASE,
 )
 _HIDDEN = "***"

@@ -6,18 +6,22 @@ import http.client
 import os
 import re
 import secrets
+import selectors
 import subprocess
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
+from functools import cached_property
+from http import HTTPStatus
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from msgspec import json
 
 from docsaga.participants.errors import UnhealthyError
+from docsaga.participants.stores.silence import SILENT
 
 # rclone 1.60 cannot listen on a Unix socket, so it is a password that keeps other accounts out.
 _COMMAND = (
@@ -30,7 +34,9 @@ _COMMAND = (
     "--use-server-modtime",
 )
 _DEFAULTS = {"RCLONE_CONTIMEOUT": "15s", "RCLONE_TIMEOUT": "1m"}
-"""rclone tries ten times, so with its own limits a silent server would look healthy for nearly an hour."""
+"""rclone tries ten times, so with its own limits one stalled request would last nearly an hour."""
+_ONE_TRY = {"RCLONE_LOW_LEVEL_RETRIES": "1", "RCLONE_CONTIMEOUT": "0", "RCLONE_TIMEOUT": "0"}
+"""Such an rclone answers when the server does, and not before."""
 _NOT_PASSED_ON = re.compile(
     r"RCLONE_(?:RC|RC_.*|METRICS_.*"
     r"|LOG_.*|USE_JSON_LOG|SYSLOG|VERBOSE|QUIET|PROGRESS|DUMP.*"
@@ -42,7 +48,11 @@ _WATCHER = 'trap "" TERM; read _; kill 0; rm -rf "$0"*; kill -KILL 0'
 """Its input closes when this process ends, however that happens. It then ends its group, and removes the downloads."""
 _ANNOUNCEMENT = re.compile(r"Serving remote control on \[?http://127\.0\.0\.1:(\d+)")
 _LOG_PREFIX = re.compile(r"^[\d/]+ [\d:]+ (?:[A-Z]+ ?: )?")
+_UNREACHABLE = re.compile(rb'dial tcp[^"\\]*')
+"""How Go words a connection that could not be made. One that is dropped may only have been one too many."""
 _LAST_WORDS_SECONDS = 1
+_MAX_TIMEOUT_SECONDS = 86400
+"""rclone gives `off` as centuries, which is more than a selector can wait."""
 
 
 class Reply(NamedTuple):
@@ -51,7 +61,7 @@ class Reply(NamedTuple):
 
 
 class Daemon:
-    def __init__(self) -> None:
+    def __init__(self, overrides: Mapping[str, str] = {}) -> None:
         self.downloads = str(Path(tempfile.gettempdir(), f"docsaga-{secrets.token_hex(8)}-"))
         """Whatever has a path that starts so is removed when this process ends."""
         password = secrets.token_urlsafe(32)
@@ -73,7 +83,7 @@ class Daemon:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
-                env=_DEFAULTS | passed_on | {"RCLONE_RC_PASS": password},
+                env=_DEFAULTS | passed_on | {**overrides, "RCLONE_RC_PASS": password},
                 process_group=self._watcher.pid,
                 errors="replace",
             )
@@ -94,15 +104,37 @@ class Daemon:
     def is_running(self) -> bool:
         return self._process.poll() is None
 
-    def call(self, method: str, parameters: Mapping[str, object], timeout_seconds: float | None = None) -> Reply:
-        """Raises `UnhealthyError` if rclone itself gives no answer. The message may hold secrets."""
+    @cached_property
+    def timeout_seconds(self) -> float | None:
+        """How long rclone lets a server be silent before it tries again."""
+        nanoseconds: int = json.decode(self.call("options/get", {}).body)["main"]["Timeout"]
+        return nanoseconds / 1e9 if 0 < nanoseconds <= _MAX_TIMEOUT_SECONDS * 1e9 else None
+
+    def call(
+        self,
+        method: str,
+        parameters: Mapping[str, object],
+        timeout_seconds: float | None = None,
+        find_outage: Callable[[], UnhealthyError | None] | None = None,
+    ) -> Reply:
+        """Raises `UnhealthyError` if no answer comes. The message may hold secrets.
+
+        With `find_outage`, it waits for one timeout after another, until that finds one.
+        """
         try:
-            with closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout_seconds)) as connection:
+            with (
+                closing(http.client.HTTPConnection("127.0.0.1", self._port)) as connection,
+                selectors.DefaultSelector() as selector,
+            ):
                 connection.request("POST", f"/{method}", json.encode(parameters), self._headers)
+                selector.register(connection.sock, selectors.EVENT_READ)
+                while not selector.select(timeout_seconds):
+                    if find_outage is None:
+                        raise UnhealthyError(SILENT, f"the server gave no answer in {timeout_seconds:g} s.")
+                    if (outage := find_outage()) and not selector.select(0):
+                        raise outage
                 response = connection.getresponse()
                 return Reply(response.status, response.read())
-        except TimeoutError:
-            raise UnhealthyError("rclone", f"rclone got no answer in {timeout_seconds:g} s.") from None
         except (OSError, http.client.HTTPException):
             self._log_reader.join(_LAST_WORDS_SECONDS)
             raise self._stopped() from None
@@ -147,3 +179,19 @@ def running() -> Daemon:
             _daemon = None
         _daemon = _daemon or Daemon()
         return _daemon
+
+
+def probe(fs: str, timeout_seconds: float | None) -> UnhealthyError | None:
+    """None if a remote's server says anything, be it a refusal, to one cheap request.
+
+    rclone retries an outage as it does throttling, and tells of neither meanwhile. Fewer tries would harm a throttled
+    service, and they cannot be set for one call. So a second rclone asks, and tries only once.
+    """
+    parameters = {"fs": fs, "remote": "docsaga", "opt": {"filesOnly": True}}
+    with closing(Daemon(_ONE_TRY)) as second:
+        try:
+            reply = second.call("operations/stat", parameters, timeout_seconds)
+        except UnhealthyError as error:
+            return error if error.code == SILENT else None
+    unreachable = _UNREACHABLE.search(reply.body) if reply.status != HTTPStatus.OK else None
+    return UnhealthyError("rclone", f"rclone says: {unreachable[0].decode()}") if unreachable else None

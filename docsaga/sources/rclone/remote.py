@@ -1,17 +1,19 @@
 """What is asked of one remote. Paths go to rclone as JSON values, so none is ever taken for an option or a pattern.
 
 A call raises `MissingError` for what is not there, `PermanentError` with rclone's reason for any other failure, and
-`UnhealthyError` if rclone itself does not answer.
+`UnhealthyError` if rclone or the server does not answer.
 """
 
 import os
 import posixpath
 import re
 import tempfile
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import TypeVar
@@ -44,12 +46,16 @@ class Entry(msgspec.Struct, rename="pascal", frozen=True, gc=False):
 
     @property
     def modified_at(self) -> float:
-        return datetime.fromisoformat(self.mod_time).timestamp() if self.mod_time else 0
+        """0 if it has none, or one past the year 9999."""
+        try:
+            return datetime.fromisoformat(self.mod_time).timestamp()
+        except ValueError:
+            return 0
 
     @property
     def signature(self) -> str:
-        """Empty if it has neither a size nor a time, so that it is read in every pass."""
-        return f"{self.size} {self.modified_at} {self.id}" if self.size >= 0 or self.mod_time else ""
+        """Empty if it has no time, since a size alone would hide an edit."""
+        return f"{self.size} {self.modified_at} {self.id}" if self.modified_at else ""
 
     def is_like(self, other: "Entry") -> bool:
         """A listing may give finer times than a look at one file does."""
@@ -71,6 +77,9 @@ class _Answer(msgspec.Struct):
 class Remote:
     def __init__(self, address: Address) -> None:
         self.address = address
+        self._probing = threading.Lock()
+        self._probed_at = 0.0
+        self._found: UnhealthyError | None = None
 
     @property
     def lists_recursively(self) -> bool:
@@ -81,6 +90,13 @@ class Remote:
     def omits_links(self) -> bool:
         """A listing then leaves a link out, though a look at its path finds the file that it leads to."""
         return self._kind.string.startswith("sftp://")
+
+    def outage(self, code: str, cause: str) -> UnhealthyError:
+        return UnhealthyError(code, f"{self.address.shown} cannot be read: {self.without_name(cause)}")
+
+    def without_name(self, message: str) -> str:
+        """The cause alone, from the message of an `outage` or any other."""
+        return message.removeprefix(f"{self.address.shown} cannot be read: ")
 
     def connect(self, timeout_seconds: float | None = None) -> None:
         """Afresh: rclone remembers its settings, and the id of each folder even after that has been moved."""
@@ -133,9 +149,14 @@ class Remote:
 
     def _call(self, method: str, kind: type[_T], timeout_seconds: float | None = None, **parameters: object) -> _T:
         try:
-            reply = daemon.running().call(method, parameters, timeout_seconds)
+            rclone = daemon.running()
+            if timeout_seconds:
+                reply = rclone.call(method, parameters, timeout_seconds)
+            else:
+                seconds = rclone.timeout_seconds
+                reply = rclone.call(method, parameters, seconds, partial(self._find_outage, seconds))
         except UnhealthyError as error:
-            raise UnhealthyError(error.code, self._reason(error.message)) from None
+            raise self.outage(error.code, self._reason(error.message)) from None
         if reply.status == HTTPStatus.OK:
             return msgspec.json.decode(reply.body, type=kind)
         try:
@@ -149,6 +170,15 @@ class Remote:
             raise PermanentError(IS_A_FILE, "it is a file. Give its folder, or convert it once with `docsaga run`.")
         failure = MissingError if reply.status == HTTPStatus.NOT_FOUND else PermanentError
         raise failure("rclone", f"rclone says: {self._reason(said)}")
+
+    def _find_outage(self, timeout_seconds: float | None) -> UnhealthyError | None:
+        """For a call that takes long. Those that wait together share one probe."""
+        asked_at = time.monotonic()
+        with self._probing:
+            if self._probed_at < asked_at:
+                self._found = daemon.probe(self._fs, timeout_seconds)
+                self._probed_at = time.monotonic()
+            return self._found
 
     def _reason(self, said: str) -> str:
         """As one short line."""

@@ -1,6 +1,7 @@
 """A folder of a remote as a source."""
 
 import posixpath
+import secrets
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -8,13 +9,14 @@ from typing import IO, Literal
 
 from docsaga.coordinator.mirrors.facts import Look
 from docsaga.events.values import CLAIM_NAME, TEXT_SUFFIXES, Access
-from docsaga.participants.errors import MissingError, PermanentError, RefusedError, UnhealthyError, WorkError
+from docsaga.participants.errors import MissingError, PermanentError, RefusedError, WorkError
 from docsaga.participants.intake.naming import document_name
 from docsaga.participants.intake.staging import require_size
 from docsaga.participants.stores.marks import MARK_KEY
-from docsaga.sources import delivered, exports
+from docsaga.sources import delivered
 from docsaga.sources.candidates import SourceFile
 from docsaga.sources.keys import folded
+from docsaga.sources.rclone import exports
 from docsaga.sources.rclone.address import Address
 from docsaga.sources.rclone.remote import IS_A_FILE, Entry, Remote
 from docsaga.sources.rclone.tree import Tree
@@ -22,7 +24,7 @@ from docsaga.sources.selection import DELIVERED, VANISHED, Listing, Selection, f
 from docsaga.sources.source import OWNER_KEY, decide_by_copy, downloaded
 
 _CHECK_SECONDS = 60
-"""A person waits for a check. A pass leaves its limits to rclone, which may be waiting out a service's throttling."""
+"""A person waits for a check. A pass waits as long as the server answers, since it may be throttling."""
 _MAX_DOWNLOADS = 3
 _LEFT_OUT = "the server has it, and leaves it out of its folder's listing"
 
@@ -45,7 +47,7 @@ class RcloneSource:
             self._remote.connect(_CHECK_SECONDS)
             self._remote.list("", timeout_seconds=_CHECK_SECONDS)
         except WorkError as error:
-            raise UnhealthyError(error.code, f"{self.location} cannot be read: {error.message}") from None
+            raise self._remote.outage(error.code, error.message) from None
 
     def as_file(self) -> SourceFile | None:
         """If the address is a file's. Raises `UnhealthyError` if that cannot be told."""
@@ -53,7 +55,7 @@ class RcloneSource:
             self._remote.connect()
         except WorkError as error:
             if error.code != IS_A_FILE:
-                raise UnhealthyError(error.code, f"{self.location} cannot be read: {error.message}") from None
+                raise self._remote.outage(error.code, error.message) from None
             folder, name = posixpath.split(self._remote.address.path)
             holder = RcloneSource(replace(self._remote.address, path=folder))
             holder._remote.connect()
@@ -68,7 +70,7 @@ class RcloneSource:
             self._remote.connect()
             tree.walk(lambda each: self._reason_to_skip(each, selection))
         except WorkError as error:
-            listing.unreadable[""] = error.message.removeprefix(f"{self.location} cannot be read: ").rstrip(".")
+            listing.unreadable[""] = self._remote.without_name(error.message).rstrip(".")
             return listing
         marks = (path for path in tree.files if path.endswith((MARK_KEY, OWNER_KEY)))
         self._destinations = tuple(path.removesuffix(posixpath.basename(path)) for path in marks)
@@ -130,10 +132,11 @@ class RcloneSource:
 
     def copy(self, path: str, sink: IO[bytes], max_bytes: int, access: Access | None) -> None:
         """The file must be the same after the download as before it."""
+        tree = self._tree  # A read may outlast a pass that an outage has ended, and must leave the next one's alone.
         try:
-            listed = before = self._tree.files.get(path) or self._listed_now(path)
+            listed = before = tree.files.get(path) or _listed_now(tree, path)
             for _ in range(_MAX_DOWNLOADS):
-                if path in self._tree.duplicates:
+                if path in tree.duplicates:
                     raise _duplicate(path)
                 require_size(document_name(path), before.size, max_bytes)
                 try:
@@ -141,14 +144,14 @@ class RcloneSource:
                         if (after := self._remote.stat(path)) and after.is_like(before):
                             return _pass_on(file, sink, max_bytes, is_export=before.size < 0)
                 except PermanentError:
-                    if self._listed_now(path) == listed:
+                    if _listed_now(tree, path) == listed:
                         raise
                     after = None
-                listed = self._listed_now(path)
+                listed = _listed_now(tree, path)
                 before = after or listed
             raise PermanentError("rclone", "it keeps changing.")
         except PermanentError as error:
-            self._tree.require_root()  # If the rest of the remote answers, this file harms only itself.
+            tree.require_root()  # If the rest of the remote answers, this file harms only itself.
             raise RefusedError("unreadable", f"{document_name(path)} cannot be read: {error.message}", False) from None
 
     def identity(self) -> None:
@@ -162,6 +165,8 @@ class RcloneSource:
 
     def _start_afresh(self) -> None:
         self._tree = Tree(self._remote)
+        self._listing_id = secrets.token_hex(8)
+        """The signature of a file that has none of its own, so that each pass reads it once."""
         self._skipped_folders: dict[str, str | None] = {"": None}
         self._doubts: dict[str, str] = {}
         """By each path that has been asked for, why it cannot be called gone. Empty if it can."""
@@ -182,13 +187,8 @@ class RcloneSource:
                 return folded(place) in map(folded, listed)
         return False
 
-    def _listed_now(self, path: str) -> Entry:
-        if entry := self._tree.refresh(path):
-            return entry
-        raise MissingError("rclone", "it is gone.")
-
     def _signature(self, entry: Entry) -> str:
-        return "" if entry.path in self._tree.duplicates else entry.signature
+        return "" if entry.path in self._tree.duplicates else entry.signature or self._listing_id
 
     def _kind_of(self, path: str, selection: Selection) -> tuple[Literal["file", "undecided", "skipped"], str]:
         if reason := self._reason_to_skip(path, selection):
@@ -215,6 +215,12 @@ class RcloneSource:
 
     def _is_in_a_destination(self, path: str) -> bool:
         return path.startswith(self._destinations)
+
+
+def _listed_now(tree: Tree, path: str) -> Entry:
+    if entry := tree.refresh(path):
+        return entry
+    raise MissingError("rclone", "it is gone.")
 
 
 def _pass_on(file: Path, sink: IO[bytes], max_bytes: int, *, is_export: bool) -> None:

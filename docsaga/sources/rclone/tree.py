@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from docsaga.participants.errors import MissingError, PermanentError, UnhealthyError
+from docsaga.participants.errors import MissingError, PermanentError
 from docsaga.sources.parallel import in_parallel
 from docsaga.sources.rclone.remote import Entry, Remote
 from docsaga.sources.selection import folders_of
@@ -52,7 +52,7 @@ class Tree:
         except PermanentError as error:
             reason = error.message
         if reason:
-            raise UnhealthyError("rclone", f"{self._remote.address.shown} cannot be read: {reason}")
+            raise self._remote.outage("rclone", reason)
 
     def refresh(self, path: str) -> Entry | None:
         """Lists the folders on the way to one file again. Only listings tell of links, spellings and duplicates."""

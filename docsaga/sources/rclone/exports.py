@@ -1,31 +1,9 @@
 """Files that a service makes anew for each read, as Google does with its own documents. Their bytes may differ."""
 
-import os
 import shutil
 import zlib
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO
 from zipfile import BadZipFile, ZipFile, ZipInfo
-
-
-class KeptExports:
-    """`run` reads a file once for its id and again to submit it, so it must keep an export. One file holds them all."""
-
-    def __init__(self) -> None:
-        self._file = TemporaryFile()  # noqa: SIM115
-
-    def keep(self, export: IO[bytes]) -> Callable[[], bytes]:
-        start = self._file.tell()
-        export.seek(0)
-        shutil.copyfileobj(export, self._file)
-        self._file.flush()
-        return partial(self._read, start, self._file.tell() - start)
-
-    def _read(self, start: int, size: int) -> bytes:
-        return os.pread(self._file.fileno(), size, start)
 
 
 def without_dates(file: Path, max_bytes: int) -> Path:
