@@ -40,6 +40,7 @@ def test_changes_at_both_ends_of_a_long_text_and_a_moved_line_are_all_that_is_sh
     ("old", "new", "marked"),
     [
         ("Pay 1,200.50 within ten days.", "Pay 1,200.60 within ten working days.", ["1,200.60", "working"]),
+        ("Total 900", "Total 100", ["100"]),
         ("| a | b | c |", "| a | x y | c |", ["x y"]),
         ("支払いは十日以内", "支払いは五日以内", ["五"]),
         ("Nothing at all is alike", "The words have each been changed", []),

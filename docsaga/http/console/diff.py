@@ -32,7 +32,8 @@ class Line(NamedTuple):
         """Its text, and whether each piece has changed. None is marked in a line that shares little with the other."""
         words = list(_WORD.finditer(self.text)) if self.other else []
         kept = {place for place, _ in matches([each[0] for each in words], _WORD.findall(self.other))}
-        pieces, start, is_alike = [], 0, len(kept) >= max(_FEW_WORDS, _ALIKE_SHARE * len(words))
+        is_alike = len(kept) >= max(min(_FEW_WORDS, len(words) - 1), _ALIKE_SHARE * len(words))
+        pieces, start = [], 0
         for place, word in enumerate(words if is_alike else ()):
             if place not in kept and (place == 0 or place - 1 in kept):
                 pieces.append((self.text[start : word.start()], False))
