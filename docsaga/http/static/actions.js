@@ -16,7 +16,9 @@ const offered = () => buttons().map((button) => button.id).join();
 const subject = () => document.querySelector("[data-subject]")?.dataset.subject;
 
 let lastOffered = offered();
-let seen = subject();
+// Another page of the same text or list is a load of its own, and what was read before it may be out of date.
+const earlier = recall("seen");
+let seen = earlier?.path === location.pathname && earlier.subject ? earlier.subject : subject();
 let pauses = 0;
 
 export async function act(button) {
@@ -99,6 +101,8 @@ const settle = () => pauseUntil(new Promise((resolve) => setTimeout(resolve, SET
 
 if (recall("answered")) settle();
 remember("answered", null);
+showChange();
+addEventListener("pagehide", () => remember("seen", { path: location.pathname, subject: seen }));
 document.addEventListener("swapped", () => {
   if (offered() !== lastOffered) settle();
   lastOffered = offered();

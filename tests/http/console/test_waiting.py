@@ -169,3 +169,7 @@ def test_the_page_says_so_when_a_file_changes_before_its_first_approval(front_pa
     refresh(front_page)
     expect(front_page.get_by_role("alert")).to_contain_text("The file has changed")
     expect(front_page.locator(".prose img")).to_have_attribute("src", re.compile("~2/pictures"))
+    front_page.goto(f"{front_page.url}?page=2")  # As Next does, in a long document.
+    expect(front_page.get_by_role("alert")).to_contain_text("The file has changed")
+    button(front_page, "Approve").click()
+    expect(front_page.get_by_role("dialog")).to_contain_text("this answer is for revision 2")
