@@ -22,9 +22,9 @@ from sqlalchemy import (
 from docsaga.events.log import tables
 from docsaga.events.log.database import Database
 from docsaga.events.log.hints import Unindexed
-from docsaga.events.log.reading import Reach, chunks
+from docsaga.events.log.reading import IS_WITHDRAWN, Reach, chunks
 from docsaga.events.log.retired import read_tombstones
-from docsaga.events.log.rows import LEAVING, AllowedHoldRow, FileRow, FileStatus, RefusedSourceRow, SourceRow
+from docsaga.events.log.rows import AllowedHoldRow, FileRow, FileStatus, RefusedSourceRow, SourceRow
 from docsaga.events.log.writing import transaction
 from docsaga.events.summary import State
 
@@ -45,7 +45,7 @@ def _of_sagas(*columns: Any) -> Any:
 # These run for every change of a watched file, and building them would take longer than running them.
 _SOURCES = select(tables.sources).order_by(tables.sources.c.name)
 _BY_IDS = select(tables.files).where(_files.id.in_(bindparam("ids")))
-_WITHDRAWN = select(_files.id).where(_files.id.in_(bindparam("ids")), _files.is_closed, _files.status.in_(LEAVING))
+_WITHDRAWN = select(_files.id).where(_files.id.in_(bindparam("ids")), IS_WITHDRAWN)
 _BY_CONTENT = select(tables.files).where(_IS_OURS, _files.content.in_(bindparam("digests")))
 _HELD_BY_CONTENT = _BY_CONTENT.where(Unindexed(_files.status) == "held")
 _CHANGED = _of_sagas(_files.path).where(
@@ -65,6 +65,11 @@ _HOLD_SIZES = (
 )
 _REASON_OF_HOLD = select(_files.reason).where(_IS_OURS, tables.IS_HELD, _files.counted_at == _HOLD_SIZES.c.counted_at)
 _HOLDS = select(_HOLD_SIZES, _REASON_OF_HOLD.limit(1).scalar_subquery()).order_by(_HOLD_SIZES.c.counted_at)
+_DELETED_WHILE_HELD = (
+    _of_sagas(_files.counted_at, func.count())
+    .where(_sagas.state == "deleted", Unindexed(_files.status) == "held")
+    .group_by(_files.counted_at)
+)
 _LARGE_GROUP = 10_000
 """In files. Sorting more than this for a page takes longer than passing over the other paths."""
 
@@ -190,9 +195,10 @@ class Files:
         return dict(self._all(select(holds.held_at, holds.actor).where(holds.source == bindparam("source"))))
 
     def holds(self) -> list[Hold]:
-        """The oldest first. The files of a hold share its reason."""
-        found, allowed = self._all(_HOLDS), self.allowed_holds()
-        return [Hold(at, reason, count, allowed.get(at)) for at, count, reason in found]
+        """The oldest first. The files of a hold share its reason. One whose document has been deleted has left it."""
+        found, deleted, allowed = self._all(_HOLDS), dict(self._all(_DELETED_WHILE_HELD)), self.allowed_holds()
+        holds = (Hold(at, reason, count - deleted.get(at, 0), allowed.get(at)) for at, count, reason in found)
+        return [each for each in holds if each.files > 0]
 
     def allow(self, held_at: Collection[float], actor: str, now: float) -> None:
         """It also asks for a pass, which looks at each of the files again."""
@@ -245,7 +251,7 @@ class Files:
         if reach:
             query = query.where(Unindexed(_sagas.state).is_not(None), _files.status != "skipped")
         if reach and not reach.with_withdrawn:
-            query = query.where(_sagas.state != "deleted", ~(_files.is_closed & _files.status.in_(LEAVING)))
+            query = query.where(_sagas.state != "deleted", ~IS_WITHDRAWN)
         query = query.where(status == group.status, path > after).order_by(path).limit(limit)
         return [FileRow(*row) for row in self._all(query)]
 

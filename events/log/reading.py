@@ -14,7 +14,7 @@ from docsaga.events.history import Event
 from docsaga.events.log import codec, tables
 from docsaga.events.log.database import Database
 from docsaga.events.log.hints import Unindexed
-from docsaga.events.log.rows import HeartbeatRow, PlaceRow, Recorded, SagaRow, WorkerRow, fold_for_search
+from docsaga.events.log.rows import LEAVING, HeartbeatRow, PlaceRow, Recorded, SagaRow, WorkerRow, fold_for_search
 from docsaga.events.summary import Summary, moment
 
 _T = TypeVar("_T")
@@ -24,7 +24,10 @@ _MANY = 2000
 _NO_REVISION = '"outputs":[],"revision":1,'
 """In the summary of a document that has delivered nothing, and is at its first revision."""
 _decode_summary = json.Decoder(Summary).decode
-_events, _sagas = tables.events.c, tables.sagas.c
+_events, _sagas, _files = tables.events.c, tables.sagas.c, tables.files.c
+IS_WITHDRAWN = _files.is_closed & _files.status.in_(LEAVING)
+"""Of a file's row: it has become private, and its removal is still to come."""
+_WITHDRAWN = select(_files.id).where(IS_WITHDRAWN)
 # Building a statement takes longer than running it, so those that every change needs are built once.
 _STREAMS: Any = select(_events.saga_id, _events.schema_version, _events.data).order_by(_events.saga_id, _events.version)
 _WHOLE_STREAMS = _STREAMS.where(_events.saga_id.in_(bindparam("ids")))
@@ -68,7 +71,7 @@ class Reach(NamedTuple):
     owner: str | None
     """With `sources`, the documents that this token uploaded count too."""
     with_withdrawn: bool
-    """Those that were deleted from a mirror, perhaps because few people may read them now."""
+    """Those whose files have become private, and those that were deleted from a mirror, perhaps for that reason."""
 
 
 class Status(NamedTuple):
@@ -268,7 +271,8 @@ class LogReader:
             ids = select(summaries.id).where(summaries.source == selection.source)
             query = query.where(_sagas.source == selection.source if self._are_many(ids) else _sagas.id.in_(ids))
         is_large = reach is not None and reach.sources is not None and self._are_many(_ids_in(reach))
-        return _selected(_within(query, reach, by_id=is_large), selection)
+        few_withdrawn = reach is not None and not reach.with_withdrawn and not self._are_many(_WITHDRAWN)
+        return _selected(_within(query, reach, by_id=is_large, few_withdrawn=few_withdrawn), selection)
 
     def _are_many(self, ids: Any) -> bool:
         return bool(self._all(ids.offset(_MANY).limit(1)))
@@ -297,11 +301,16 @@ def _rows_within(reach: Reach | None) -> Any:
     return _within(select(tables.sagas).where(_sagas.id.in_(bindparam("ids"))), reach, by_id=True)
 
 
-def _within(query: Any, reach: Reach | None, *, by_id: bool = False) -> Any:
-    """`by_id` tests each row that the query comes to. Otherwise it starts from the ids that are in the reach."""
+def _within(query: Any, reach: Reach | None, *, by_id: bool = False, few_withdrawn: bool = False) -> Any:
+    """`by_id` tests each row that the query comes to. Otherwise it starts from the ids that are in the reach.
+
+    `few_withdrawn` says that it is quicker to list the withdrawn files once than to look up each row's.
+    """
     if reach is None:
         return query
     if not reach.with_withdrawn:
+        its_file = _WITHDRAWN.where(_files.id == _sagas.id).correlate(tables.sagas)
+        query = query.where(_sagas.id.not_in(_WITHDRAWN) if few_withdrawn else ~its_file.exists())
         query = query.where((_sagas.state != "deleted") | _sagas.source.is_(None))
     if reach.sources is None:
         return query

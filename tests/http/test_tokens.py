@@ -245,6 +245,25 @@ def test_skipped_and_withdrawn_files_are_for_admins_only(company):
     assert (real.status_code, real.text) == (403, absent.text)
 
 
+def test_a_file_that_has_become_private_is_for_admins_only_while_its_removal_is_held_back(company):
+    names = [f"bonus-{number}.txt" for number in range(20)]
+    for name in names:
+        (company.folder / "hr" / name).write_text(name)
+    eventually(lambda: len(company.api.get("/api/documents?q=bonus&state=completed").json()["documents"]) == len(names))
+    for name in names:
+        (company.folder / "hr" / name).chmod(0o600)
+    held = "/api/sources/hr/files?condition=held"
+    eventually(lambda: len(company.api.get(held).json()) == len(names))
+    document = f"/api/documents/{company.api.get(held).json()[0]['id']}"
+    for token in ROLES:
+        seen = {"bonus-" in company.ask(token, f"GET {path}").text for path in (held, "/", "/api/stream?wait=0")}
+        found = {company.ask(token, f"GET {document}{path}").status_code for path in ("", "/markdown", "/zip")}
+        assert (any(seen), found) == ((True, {200}) if token == "admin" else (False, {404})), token
+    for name in names:
+        (company.folder / "hr" / name).chmod(0o644)
+    eventually(lambda: company.ask("reader", f"GET {document}/markdown").is_success)
+
+
 @pytest.mark.parametrize(
     ("token", "offered"),
     [

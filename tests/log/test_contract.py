@@ -279,10 +279,10 @@ def test_an_event_that_could_not_be_read_back_is_never_appended(database):
 @pytest.mark.parametrize(
     ("reach", "expected"),
     [
-        (None, "adas bobs gone page pay plain"),
+        (None, "adas bobs closed gone page pay plain"),
         (Reach(None, None, with_withdrawn=False), "adas bobs page pay plain"),
         (Reach(("wiki",), "ada", with_withdrawn=False), "adas page"),
-        (Reach(("wiki", "hr"), "eve", with_withdrawn=True), "gone page pay"),
+        (Reach(("wiki", "hr"), "eve", with_withdrawn=True), "closed gone page pay"),
         (Reach(("key-of-hr",), "bob", with_withdrawn=True), "bobs"),
         (Reach((), "eve", with_withdrawn=True), ""),
     ],
@@ -290,7 +290,7 @@ def test_an_event_that_could_not_be_read_back_is_never_appended(database):
 def test_every_lookup_list_and_count_keeps_to_the_readers_reach(database, reach, expected, monkeypatch):
     monkeypatch.setattr("docsaga.events.log.reading._MANY", 1)  # So that some of these are large.
     origins = {"plain": {}, "adas": {"owner": "ada"}, "bobs": {"owner": "bob"}}
-    for saga_id, source in (("page", "wiki"), ("gone", "wiki"), ("pay", "hr")):
+    for saga_id, source in (("page", "wiki"), ("gone", "wiki"), ("closed", "wiki"), ("pay", "hr")):
         origins[saga_id] = {"mirrored": Mirrored(f"key-of-{source}", saga_id)}
     with transaction(database) as writer:
         for source in ("wiki", "hr"):
@@ -299,6 +299,9 @@ def test_every_lookup_list_and_count_keeps_to_the_readers_reach(database, reach,
     commit(committer_of(database), *(replace(one, document=replace(one.document, **origin)) for one, origin in drafts))
     with database.writing() as connection:
         connection.execute(text("UPDATE sagas SET state = 'deleted' WHERE id IN ('gone', 'plain')"))
+    files = {"closed": ("held", True), "page": ("held", False), "pay": ("mirrored", True)}
+    rows = [FileRow(each, "", each, status=status, is_closed=is_closed) for each, (status, is_closed) in files.items()]
+    Files(database, "").save(rows)
 
     reader, expected = LogReader(database, reach), expected.split()
     assert sorted(reader.rows(origins)) == sorted(reader.statuses(origins)) == expected
@@ -307,6 +310,8 @@ def test_every_lookup_list_and_count_keeps_to_the_readers_reach(database, reach,
     assert sorted(each.row.id for each in reader.mentioning("a.docx")) == expected
     assert sum(reader.counts(Selection()).values()) == reader.count_runnable(Selection())[0] == len(expected)
     assert reader.ids(Selection(source="key-of-hr")) == [each for each in expected if each == "pay"]
+    Files(database, "").save([rows[0]._replace(id="another")])  # Now the withdrawn ones are many too.
+    assert sorted(reader.ids(Selection())) == expected
 
 
 @pytest.mark.parametrize("large_group", [0, 100])
@@ -326,6 +331,15 @@ def test_a_group_of_files_is_paged_by_path_and_names_only_what_a_reach_may_know(
 
     assert (size, listed(None), listed(None, "B", 2)) == (5, "Bacdé", "ac")
     assert [listed(Reach(("wiki",), None, with_withdrawn=each)) for each in (True, False)] == ["Bacé", "Baé"]
+
+
+def test_a_hold_does_not_count_a_document_that_someone_has_deleted_since(database):
+    commit(committer_of(database), *map(submission, "abc"))
+    files = Files(database, "wiki")
+    files.save([FileRow(each, "wiki", each, status="held", counted_at=1 + (each == "c")) for each in "abc"])
+    with database.writing() as connection:
+        connection.execute(text("UPDATE sagas SET state = 'deleted' WHERE id != 'a'"))
+    assert [(each.at, each.files) for each in files.holds()] == [(1, 1)]
 
 
 def test_a_reader_that_is_limited_to_sources_is_not_told_why_a_worker_is_unwell(database):

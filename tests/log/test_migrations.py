@@ -21,6 +21,7 @@ def test_the_migrations_make_the_tables_that_the_code_uses(database):
         differences = compare_metadata(MigrationContext.configure(connection), tables.metadata)
     partial_indexes = {
         "events_dead_letters",
+        "files_closed",
         "files_held",
         "sagas_busy",
         "sagas_notifying",

@@ -16,7 +16,6 @@ from docsaga.client.history import Content, History
 from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.errors import RequestError
-from docsaga.events.log.mirrors import withdrawn
 from docsaga.events.values import CHUNKS_TYPE, File
 from docsaga.http.api.openapi import answer
 from docsaga.http.api.parameters import SagaId
@@ -83,10 +82,7 @@ def original_for(context: AppContext, history: History, revision: DocumentState)
     if token.may("manage"):
         return None if state.deleting else views.original(revision)
     is_asked = views.waits(state) and (revision.committed is None or not views.new_revision(state))
-    if not (token.may("signal") and is_asked):
-        return None
-    with context.resources.database.reading() as connection:
-        return None if withdrawn(connection, [state.id]) else views.original(revision)
+    return views.original(revision) if token.may("signal") and is_asked else None
 
 
 @router.get("/api/documents/{id}/results", responses={200: answer("By the name of the step", dict[str, Any])})
