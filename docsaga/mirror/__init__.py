@@ -1,11 +1,12 @@
 """`sync`: the shell around `coordinator.mirrors`, which has the rules. To follow an edited file, read in this order:
 
-watch           an event, or a scan, says that something has happened at its path
-workqueue       the path waits its turn, once however often it is marked, and on a timer while the file settles
-reconciler      the loop, which marks paths as dirty, lets the worker work, and has the removals judged
-observer        the facts about the path, from a fresh look at the source
-(the core)      `coordinator.mirrors.decision` is asked twice: it says `read`, and then, with the content, `submit`
-worker          asks those two, reads the file, several at a time if they are remote, and sends the request
+watch.py         an event says that something has happened at its path, and `watch` hands it to the loop
+workqueue.py     the path waits its turn as an `Item`, once however often it is marked, and on a timer while it settles
+observer.py      when its turn comes, `Observer.facts` takes a fresh look at the source, the log and the destinations
+(the core)       `coordinator/mirrors/decision.py`: `decide` goes to `_present`, which says `read` by way of `_unread`,
+                 and `submit` when it is asked again with the content
+worker.py        `Worker.work` asks those two, reads the file between the questions, and sends the request
+reconciler.py    the loop around all that: it marks paths for events and scans, lets the worker work, and ends the pass
 
 `docsaga.client.requests` stores the file. From there it is a saga like any other: `participants.convert` makes the
 Markdown, and `participants.upload` delivers it.

@@ -58,6 +58,7 @@ class Worker:
     ) -> None:
         self.observer, self.queue = observer, WorkQueue()
         self.follower = Follower(gateway.dispatcher) if gateway else None
+        """It tells when a document's run has ended."""
         self.due: dict[str, Item] = {}
         """By id, the paths that await the verdict on their removal."""
         self._resources, self._gateway, self._policy, self._clock = resources, gateway, policy, clock
@@ -70,6 +71,7 @@ class Worker:
 
     @property
     def room(self) -> int:
+        """For how many more paths, beside the documents that are at work."""
         return self.follower.room if self.follower else SUBMITTED_TOGETHER
 
     @property

@@ -17,16 +17,21 @@ class Item:
     seen_at: float = 0
     """When the file was still there, if an event has told that it is gone."""
     must_read: bool = False
+    """Its file and its output are read even if they seem unchanged, as for `--checksum`."""
     is_open: bool | None = None
     """Whether someone is writing the file, if its events have told."""
     tried: dict[Action, str] = field(default_factory=dict)
+    """The requests that have been made for it, each with the file's signature then, so that none is made twice."""
     last_action: Action = "none"
     waits: int = 0
     reads: int = 0
+    """How often it was waited for and read. A single pass gives up on a file that never comes to rest."""
     is_unfinished: bool = False
+    """Someone is still writing it, which keeps no pass from ending."""
     converts: str | None = None
-    """The content whose conversion its copies wait for."""
+    """The digest of the content that is being converted for it. Copies of the file wait, and take that conversion."""
     has_waited_for_copy: bool = False
+    """It is such a copy, and has had its one wait."""
 
     def note(self, action: Action, signature: str) -> None:
         """That a request has been made. After a removal or an adoption, the document starts afresh."""
