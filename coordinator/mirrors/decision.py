@@ -180,31 +180,37 @@ def _present(facts: Facts, row: FileRow, policy: Policy, now: float, is_idle: bo
         content=sha256,
         changed_at=row.changed_at if sha256 == row.content else facts.changed_at,
     )
+    outputs, is_behind = facts.outputs, _would_change(state, request)
+    request = replace(request, repair=bool(outputs.missing or outputs.old), overwrite=outputs.old)
     is_recent = abs(now - state.updated_at) < policy.retry_after_seconds
-    has_just_failed = is_recent and is_unchanged and _has_failed_on(state, sha256) and not state.needs_original
-    # The look that finds a cancel lets it stand, or a watch would undo it at once. The next pass starts the file again.
-    has_just_failed &= not (state.state == "cancelled" and facts.row.version == state.version)
-    outputs, problem = facts.outputs, state.run.problem if state.run else None
-    # Someone else's file stood in the place of its output, and a later look finds that gone.
-    is_key_free = problem and problem.code == _KEY_TAKEN and state.committed and not outputs.edited
-    has_just_failed &= not (is_key_free and facts.row.version == state.version and not facts.tried)
-    is_behind = _would_change(state, request)
-    repairing = replace(request, repair=bool(outputs.missing or outputs.old), overwrite=outputs.old)
-    if is_behind and facts.is_new("submit") and not has_just_failed:
-        return Decision("read", row) if facts.content is None else Decision("submit", _sent(row, change), repairing)
+    if is_behind and facts.is_new("submit") and not (is_recent and is_unchanged and _failure_stands(facts, sha256)):
+        return Decision("read", row) if facts.content is None else Decision("submit", _sent(row, change), request)
     if not is_idle:
         return Decision(
             "follow", _sent(row, change) if state.state == "waiting" and not state.has_commands_out else row
         )
     has_just_tried = is_recent and (facts.row.status, facts.row.version) == ("missing", state.version)
-    if repairing.repair and state.state not in ("waiting", "stuck") and not has_just_tried:
+    if request.repair and state.state not in ("waiting", "stuck") and not has_just_tried:
         if state.can_restore and "restore" not in facts.tried:
             repair = Repair(saga_id=state.id, request_id="", missing=outputs.missing, altered=outputs.old)
             return Decision("restore", _sent(row, "restored"), repair)
         if state.state == "completed" and facts.is_new("submit"):
             is_read = facts.content is not None
-            return Decision("submit", _sent(row, "restored"), repairing) if is_read else Decision("read", row)
+            return Decision("submit", _sent(row, "restored"), request) if is_read else Decision("read", row)
     return Decision("none", _settled(row, facts, is_behind))
+
+
+def _failure_stands(facts: Facts, sha256: str) -> bool:
+    """Whether this content has failed, and nothing suggests that it would fare better now."""
+    state = facts.state
+    if not _has_failed_on(state, sha256) or state.needs_original:
+        return False
+    if facts.row.version != state.version:
+        return True  # The look that finds a cancel lets it stand, or a watch would undo it at once.
+    problem = state.run.problem if state.run else None
+    # Someone else's file stood in the place of its output, and has gone.
+    is_key_free = problem and problem.code == _KEY_TAKEN and state.committed and not facts.outputs.edited
+    return state.state != "cancelled" and not (is_key_free and not facts.tried)
 
 
 def _unread(facts: Facts, row: FileRow, policy: Policy, now: float) -> Decision:

@@ -1,12 +1,14 @@
 """`sync`: the shell around `coordinator.mirrors`, which has the rules. To follow an edited file, read in this order:
 
-watch.py         an event says that something has happened at its path, and `watch` hands it to the loop
-workqueue.py     the path waits its turn as an `Item`, once however often it is marked, and on a timer while it settles
-observer.py      when its turn comes, `Observer.facts` takes a fresh look at the source, the log and the destinations
-(the core)       `coordinator/mirrors/decision.py`: `decide` goes to `_present`, which says `read` by way of `_unread`,
-                 and `submit` when it is asked again with the content
-worker.py        `Worker.work` asks those two, reads the file between the questions, and sends the request
-reconciler.py    the loop around all that: it marks paths for events and scans, lets the worker work, and ends the pass
+watch.py         an event says that the file was written, and `watch` hands it to the loop
+workqueue.py     there its path waits as an `Item`, once however often it is marked, and on a timer while it settles
+reconciler.py    the loop: `_take_events` puts the path in that queue, and `_step` calls the worker for the paths that
+                 are ready. The rest is about scans and removals
+observer.py      for each such path, `Observer.facts` takes a fresh look at the file and at its output
+(the core)       `coordinator/mirrors/decision.py`: `decide` goes to `_present`. That says `wait` or `read`, by way of
+                 `_unread`, and `submit` when it is asked again with the content
+worker.py        `Worker.work` loads the path's row and document, asks the observer and the core, reads the file,
+                 asks the core again, and sends the request
 
 `docsaga.client.requests` stores the file. From there it is a saga like any other: `participants.convert` makes the
 Markdown, and `participants.upload` delivers it.

@@ -147,7 +147,7 @@ class Observer:
         )
         request = replace(request, source=as_text(self._source.describe(raw)), seen_version=state.version)
         if item.must_read and look.kind == "file" and not is_export(look.signature):
-            row = row._replace(signature="")
+            row = row._replace(signature="")  # The core asks for the content if the row has another signature.
         return Facts(
             row,
             look,

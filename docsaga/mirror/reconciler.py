@@ -51,6 +51,12 @@ class Event(NamedTuple):
     is_folder: bool = False
     is_gone: bool = False
     is_open: bool | None = None
+    """Whether a writer has the file open. Only a write, a close and a rename tell."""
+
+    @property
+    def is_write(self) -> bool:
+        """Whether the file has just been written, or renamed into its place."""
+        return self.is_open is not None and not self.is_gone
 
 
 class Reconciler:
@@ -81,6 +87,7 @@ class Reconciler:
         return len(self._worker.queue.items) if self._worker else 0
 
     def mark(self, event: Event) -> None:
+        """The next `step` puts its path in the worker's queue."""
         self._events.append(event)
 
     def wait(self, for_event: Callable[[float], object]) -> None:
@@ -150,8 +157,8 @@ class Reconciler:
                 item = worker.queue.add(path, self._burst_at, seen_at=seen_at, is_urgent=True)
                 item.changed_at, item.is_open = now, item.is_open if event.is_open is None else event.is_open
                 # A look would only find that the file has not settled. One that is written for long is looked at.
-                if is_fresh and event.is_open is not None and not event.is_gone:
-                    worker.queue.postpone(item, now + self._policy.settle_seconds)
+                if is_fresh and event.is_write:
+                    worker.queue.postpone(item, until=now + self._policy.settle_seconds)
 
     def _poll(self, now: float) -> None:
         """Finds what no event tells: a request for a pass, another drive, and documents that others have changed."""

@@ -246,9 +246,8 @@ class Worker:
         self._resources.with_retry(lambda: files.save(list(batch.rows.values()), batch.dropped_ids))
         self.has_written |= bool(batch.rows or batch.dropped_ids)
         refused = _Batch(changes=batch.changes)
-        for (saga_id, _), problem in (
-            gateway.dispatcher.send(batch.requests) if gateway and batch.requests else {}
-        ).items():
+        refusals = gateway.dispatcher.send(batch.requests) if gateway and batch.requests else {}
+        for (saga_id, _), problem in refusals.items():
             item = self.queue.items[self._followed.pop(saga_id)]
             if row := read_files(files.database, [saga_id]).get(saga_id):
                 self._fail(item, row, problem, refused)

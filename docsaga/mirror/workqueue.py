@@ -58,14 +58,16 @@ class WorkQueue:
         return item
 
     def add_at(self, item: Item, at: float) -> None:
+        """For a path that has had its turn and must wait. One that has been marked again meanwhile stays ready."""
         if item.path in self.ready:
             return
         self.timers[item.path] = at
         heapq.heappush(self._heap, (at, item.path))
 
-    def postpone(self, item: Item, at: float) -> None:
+    def postpone(self, item: Item, *, until: float) -> None:
+        """Moves a path that is ready to a timer."""
         del self.ready[item.path]
-        self.add_at(item, at)
+        self.add_at(item, until)
 
     def add_after(self, item: Item, other_path: str) -> None:
         self._blocked.setdefault(other_path, []).append(item.path)

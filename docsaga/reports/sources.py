@@ -226,7 +226,10 @@ def _difference(row: FileRow, condition: Condition, summary: Summary | None) -> 
             if is_waiting
             else f"It is {state}."
         )
-        reasons = [error.message if error else cause, "Its last good output is kept." if summary.outputs else ""]
+        reasons = [error.message if error else cause]
+        if summary.outputs:
+            # A reviewer's reason may lack its full stop.
+            reasons = [reasons[0] + "." * reasons[0][-1:].isalnum(), "Its last good output is kept."]
     elif error:
         reasons.append(error.message)
     return Difference(row.path, condition, " ".join(filter(None, reasons)), state, error.code if error else "", row.id)
