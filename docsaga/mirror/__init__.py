@@ -2,7 +2,7 @@
 
 watch.py         an event says that the file was written, and `watch` hands it to the loop
 workqueue.py     there its path waits as an `Item`, once however often it is marked, and on a timer while it settles
-reconciler.py    the loop: `_take_events` puts the path in that queue, and `_step` calls the worker for the paths that
+reconciler.py    the loop: `_take_events` puts the path in that queue, and `_step` lets the worker take the paths that
                  are ready. The rest is about scans and removals
 observer.py      for each such path, `Observer.facts` takes a fresh look at the file and at its output
 (the core)       `coordinator/mirrors/decision.py`: `decide` goes to `_present`. That says `wait` or `read`, by way of

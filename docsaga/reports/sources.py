@@ -243,9 +243,12 @@ def troubles_of(files: Files) -> list[str]:
 
 
 def name_of_hold(holds: Collection[Hold]) -> str | None:
-    """It changes when a removal is held back that has not been before, so nobody allows one that they have not seen."""
-    times = [each.at for each in holds if not each.allowed_by]
-    return digest(*times) if times else None
+    """It changes with the removals that are held back, so nobody allows one that they have not seen.
+
+    The sizes count too, since a restored log may have files in a hold that have left it since.
+    """
+    unallowed = [(each.at, each.files) for each in holds if not each.allowed_by]
+    return digest(*unallowed) if unallowed else None
 
 
 def known_sources(resources: Resources) -> list[KnownSource]:

@@ -16,6 +16,7 @@ from docsaga.maintenance.retention import documents_to_forget
 from docsaga.mirror.mirrors import Mirror
 from docsaga.mirror.passes import Pass
 from docsaga.mirror.reconciler import FirstScan, Reconciler
+from docsaga.reports.sources import name_of_hold
 from docsaga.sources.selection import Selection as FileSelection
 from tests.simulation.database import FAULTS, Crash
 from tests.simulation.guarantees import require
@@ -200,15 +201,16 @@ class World:
             self._review(rejects=self.random.random() < 0.2)
 
     def _look_at_holds(self):
-        self._seen_holds = [each.at for each in self.referee.files.holds()]
+        self._seen_holds = self.referee.files.holds()
         self._seen_paths = self.referee.held_now()
 
     def _allow(self):
         """What the admin saw, however long ago that was."""
-        self.note(f"an admin allows the removal of {sorted(self._seen_paths)}")
-        self.referee.files.allow(self._seen_holds, "ada", self.now)
-        self.referee.note_allowance(self._seen_paths)
-        self._seen_holds = []
+        seen, self._seen_holds = self._seen_holds, []
+        if name_of_hold(seen) == name_of_hold(self.referee.files.holds()):
+            self.note(f"an admin allows the removal of {sorted(self._seen_paths)}")
+            self.referee.files.allow([each.at for each in seen], "ada", self.now)
+            self.referee.note_allowance(self._seen_paths)
 
     def _review(self, *, rejects):
         ids = sorted(self.system.resources.reader.ids(Selection(["waiting"])))
