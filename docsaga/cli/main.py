@@ -4,13 +4,17 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from docsaga.cli import backup, changes, content, deliver, history, maintenance, places, serve, services, status, sync
 from docsaga.cli.output import complain
+from docsaga.cli.passwords import without_passwords
 from docsaga.cli.prune import prune
 from docsaga.cli.signal import signal as signal_command
 from docsaga.errors import CheckFailedError, RequestError, UsageError, explain_os_error
@@ -20,7 +24,30 @@ from docsaga.participants.errors import WorkError
 
 _INTERRUPTED = 130
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+@contextmanager
+def _hiding_passwords() -> Iterator[None]:
+    """In Typer's own errors, whose class differs between its releases."""
+    try:
+        yield
+    except Exception as error:
+        if hasattr(error, "format_message"):
+            message = without_passwords(error.format_message())
+            error.format_message = lambda: message
+        raise
+
+
+class _Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with _hiding_passwords():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        with _hiding_passwords():
+            return super().invoke(ctx)
+
+
+app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _PANELS = {
     "Convert and deliver": (sync.sync, deliver.run, deliver.submit),
     "Inspect": (status.status, content.markdown, content.results, history.log, history.replay, history.dead_letters),

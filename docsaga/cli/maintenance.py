@@ -136,7 +136,7 @@ def doctor(as_json: Json = False, config: Config = None) -> None:
 
     well = True
     with opened(config) as resources:
-        configure_logs(resources.settings.log_level or "error")
+        configure_logs(resources.settings.log_level or "error", service=False)
         for diagnosis in examine(resources):
             well &= diagnosis.well
             if as_json:

@@ -1,6 +1,5 @@
 """Options that several commands share, and what they stand for."""
 
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -35,13 +34,13 @@ def opened(config: Path | None) -> Iterator[Resources]:
 
 
 def start_logging(resources: Resources, *, service: bool = False) -> None:
-    """On a terminal, a command's own output already says what its log lines would.
+    """A command that ends only warns, since its own output says what its log lines would.
 
     Called before the client is imported, it also makes that import quicker.
     """
     from docsaga.wiring.logs import configure_logs
 
-    configure_logs(resources.settings.log_level or ("warning" if sys.stderr.isatty() and not service else "info"))
+    configure_logs(resources.settings.log_level or ("info" if service else "warning"), service=service)
 
 
 def seconds_of(age: str, option: str) -> float:
@@ -52,8 +51,12 @@ def seconds_of(age: str, option: str) -> float:
 
 
 def selection_of(states: Sequence[str] | None, codes: Sequence[str] | None, since: str | None) -> Selection:
-    states, codes = (tuple(part for each in given or () for part in each.split(",")) for given in (states, codes))
-    return checked_selection(states, codes, None if since is None else _time_of(since))
+    return checked_selection(_names(states), _names(codes), None if since is None else _time_of(since))
+
+
+def _names(given: Sequence[str] | None) -> tuple[str, ...]:
+    """An address is left whole, so that the password in it can be found and hidden."""
+    return tuple(name for each in given or () for name in ([each] if ":" in each else each.split(",")))
 
 
 def _time_of(since: str) -> float:

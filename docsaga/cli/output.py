@@ -1,5 +1,6 @@
 """Results go to standard output, and everything else to standard error."""
 
+import logging
 import sys
 import time
 from collections.abc import Iterable, Sequence
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec import json
 
+from docsaga.cli.passwords import without_passwords
 from docsaga.events.summary import Delivery, Summary, Wait
 from docsaga.reports.terminal import counted, printable
 
@@ -56,19 +58,19 @@ def say_json(value: object) -> None:
 
 
 def complain(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    print(printable(without_passwords(message)), file=sys.stderr)
 
 
 def note(message: str, *, as_json: bool) -> None:
-    """A remark beside the results. Among JSON results it would be noise, so there it is a log line."""
+    """A remark beside the results. Among JSON results it would be noise, so there it goes to standard error."""
     if not as_json:
         say(Styled(message, "dim"))
-    elif sys.stderr.isatty():
-        complain(message)
-    else:
+    elif logging.getLogger("docsaga").isEnabledFor(logging.INFO):
         from docsaga.events.logger import log
 
         log.info(message)
+    else:
+        complain(message)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Part]]) -> list[list[Part]]:

@@ -6,7 +6,7 @@ import typer
 
 from docsaga.cli import output
 from docsaga.cli.changes import open_gateway
-from docsaga.cli.options import Config, opened
+from docsaga.cli.options import Config, opened, start_logging
 from docsaga.errors import UsageError
 from docsaga.events.log.reading import Selection
 from docsaga.events.requests import DropDestination
@@ -47,6 +47,7 @@ def reset(
     from docsaga.maintenance import places
 
     with opened(config) as resources:
+        start_logging(resources)
         [site] = destinations.named(resources.settings, [destination])
         places.require_gone(resources, store := site.open(), force=force)
         dropped, busy = _drop_from_mirrors(resources, store.location)

@@ -1,6 +1,7 @@
 """`sync`."""
 
 import queue
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -67,7 +68,8 @@ def sync(
         raise UsageError("--watch cannot be combined with --dry-run or --reconvert.")
     require_writable(report)
     with _exit_3_if_the_log_is_away(), opened(config) as resources:
-        start_logging(resources)
+        # On a terminal, someone is reading what the watch prints.
+        start_logging(resources, service=watch and not sys.stderr.isatty())
         from docsaga.client.requests import Gateway
         from docsaga.coordinator.mirrors.facts import WATCH, Policy
         from docsaga.maintenance.retention import Retention

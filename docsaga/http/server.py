@@ -1,5 +1,6 @@
 """Runs the HTTP server on a thread, and beside it whatever else this process is to do."""
 
+import re
 import socket
 import sys
 import threading
@@ -80,6 +81,9 @@ def run_server(resources: Resources, host: str, port: int, *, front_only: bool) 
 
 
 def _listen(host: str, port: int) -> socket.socket:
+    # Anything else would be sent to a name server, with any password that is in it.
+    if not re.fullmatch(r"[\w.%-]*|[0-9A-Fa-f:.]+(%[\w.-]+)?", host):
+        raise UsageError("--host takes a host name or an IP address, such as 0.0.0.0, without a scheme or a port.")
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""The command line's log lines go to standard error: for people on a terminal, and as JSON anywhere else."""
+"""The command line's log lines, on standard error. A service logs, and a command that ends only warns, in words."""
 
 import logging
 import sys
@@ -9,6 +9,8 @@ from typing import Any
 from msgspec import json
 
 from docsaga.reports.terminal import printable
+
+_LABELS = {"saga_id": "document", "command_id": "command"}
 
 
 class _ToStandardError(logging.Handler):
@@ -26,14 +28,17 @@ class _ToStandardError(logging.Handler):
         sys.stderr.flush()
 
 
-def configure_logs(level: str) -> None:
+def configure_logs(level: str, *, service: bool = True) -> None:
+    """Log lines are in columns on a terminal, and JSON anywhere else. The levels info and debug ask for them too."""
     _import_structlog_without_rich()
     from structlog.dev import ConsoleRenderer
     from structlog.processors import TimeStamper, add_log_level
 
     from docsaga.events.logger import standard_logger
 
-    if sys.stderr.isatty():
+    if not service and level in ("warning", "error"):
+        handler = _ToStandardError([_in_words])
+    elif sys.stderr.isatty():
         handler = _ToStandardError([add_log_level, TimeStamper("%H:%M:%S", utc=False), _defuse, ConsoleRenderer()])
     else:
         handler = _ToStandardError([add_log_level, TimeStamper("iso"), _as_json])
@@ -52,6 +57,15 @@ def _import_structlog_without_rich() -> None:
             import_module("structlog")
         finally:
             del sys.modules["rich"]
+
+
+def _in_words(_logger: object, level: str, fields: dict[str, Any]) -> str:
+    """Such as `Warning: waiting (worker upload.archive): The disk is full.`"""
+    event, reason = str(fields.pop("event")), fields.pop("reason", None)
+    facts = ", ".join(f"{_LABELS.get(name, name).replace('_', ' ')} {value}" for name, value in fields.items() if value)
+    if facts or reason:
+        event = event.removesuffix(".") + (f" ({facts})" if facts else "") + (f": {reason}" if reason else ".")
+    return printable(f"{level.capitalize()}: {event}")
 
 
 def _defuse(_logger: object, _level: str, fields: dict[str, Any]) -> dict[str, Any]:

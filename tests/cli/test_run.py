@@ -60,8 +60,7 @@ def test_a_folder_as_people_have_them(site):
         links = re.findall(r"!\[.*?\]\((.*?)\)", page.read_text())
         assert links
         assert all((page.parent / unquote(link)).is_file() for link in links)
-    lines = [json.loads(line) for line in first.stderr.splitlines()]
-    [skipped] = [line["event"] for line in lines if line["event"].startswith("Skipped")]
+    skipped, tally = first.stderr.splitlines()
     for part in (
         "1 lock file",
         "1 file (not an ordinary file)",
@@ -70,7 +69,7 @@ def test_a_folder_as_people_have_them(site):
         "1 item of docsaga's own",
     ):
         assert part in skipped
-    assert all(line["saga_id"] for line in lines if line["event"] == "outcome")
+    assert f"{len(completed)} completed" in tally
     assert (site / ".docsaga").stat().st_mode & 0o777 == 0o700
 
     events, delivered = count(site), files_under(site / "in/out")
