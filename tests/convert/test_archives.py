@@ -267,6 +267,8 @@ def test_only_a_line_with_the_shape_of_a_separator_starts_a_message(separator):
         ("Trash,Opened", True),
         ("Unread,\n Spam", True),
         ("=?UTF-8?Q?Gr=C3=BC=C3=9Fe,Trash?=", True),
+        ("=?UTF-8?Q?Papierkorb,Ge=C3=B6ffnet?=", True),
+        ("Корзина,Открытые", True),
         ('Inbox,Trash pickup,Work/Spam,"Eggs,Spam,Ham"', False),
     ],
 )

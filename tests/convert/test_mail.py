@@ -200,3 +200,16 @@ def test_an_attached_mail_may_be_encoded(name, encode):
     inner = encode("Subject: Shed\nContent-Type: text/plain; charset=utf-8\n\nGrüße\n".encode())
     part = b"--b\nContent-Type: message/rfc822\nContent-Transfer-Encoding: %b\n\n%b\n--b--" % (name.encode(), inner)
     assert body_of("Content-Type: multipart/mixed; boundary=b", part).endswith("unnamed.eml\n\n### Shed\n\nGrüße\n")
+
+
+@pytest.mark.parametrize(("is_attached", "name"), [(False, "unnamed.ics"), (True, "invite.ics")])
+def test_an_invitation_is_read_once(is_attached, name):
+    event = "UID:1\nSUMMARY:Zählung\nDTSTART:20210304T093000Z\nLOCATION:Mill"
+    calendar = f"BEGIN:VCALENDAR\nMETHOD:REQUEST\nVERSION:2.0\nBEGIN:VEVENT\n{event}\nEND:VEVENT\nEND:VCALENDAR\n"
+    message = mail("Pond")
+    message.add_alternative(calendar, "calendar", charset="iso-8859-1")
+    if is_attached:
+        message.add_attachment(calendar.replace("\n", "\r\n").encode(), "application", "ics", filename=name)
+    conversion = convert(message.as_bytes(), name="mail.eml")
+    assert (texts(conversion.markdown, "h2", "h4"), conversion.warnings) == ([f"Attachment: {name}", "Zählung"], [])
+    assert "Start: 2021-03-04 09:30 UTC\n\nLocation: Mill" in conversion.markdown

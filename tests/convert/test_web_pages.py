@@ -185,6 +185,7 @@ def test_what_is_no_content_is_left_out_without_a_warning(other):
         '<p>Text</p><div id="gdpr"><h2>Data</h2>Kept: cookies last a year. <button>Print</button></div>',
         '<p>Text</p><div class="cookie-banner-visible">Kept <a href="/cookies">Cookie policy</a></div>',
         "<p>Text</p><dialog open>Kept</dialog>",
+        "<p>Text</p><div role='search'><input><h3><a href='/leave'>Kept</a></h3></div>",
         "<header><p>Kept</p></header><p>Text</p>",
         "<p>Text</p><aside>Kept</aside>",
         "<p>Text</p><footer>Kept</footer>",
@@ -210,6 +211,8 @@ def test_content_is_never_taken_for_navigation_or_a_banner(body):
             '<table><tr><td>Fit<td><span><svg aria-hidden="true"><path d="M0 0"/></svg></span></table>',
             "drawing_left_out",
         ),
+        ('<table><tr><td>Fit<td><i class="fas fa-check" aria-hidden="true"></i></table>', "drawing_left_out"),
+        (r'<style>.y::before { content: "\f00c" }</style><table><tr><td>Fit<td class="y"></table>', "drawing_left_out"),
         ('<svg width="600" height="400"><path d="M0 0"/></svg>', "drawing_left_out"),
         ('<iframe src="https://example.org/film"></iframe>', "embedded_file"),
         ('<div role="tabpanel" hidden>Prices</div>', "hidden_content"),
@@ -239,3 +242,30 @@ def test_a_web_archive_loses_its_navigation_and_a_mail_does_not():
     assert convert(bytes(message), name="a.mhtml").markdown == "# Hours\n\nText\n"
     for recipient in ("To", "Cc", "Bcc"):
         assert "News" in convert(f"{recipient}: ada@example.org\n".encode() + bytes(message), name="a.eml").markdown
+
+
+def test_a_search_keeps_its_results_and_loses_its_controls():
+    search = "<search><label>Find <input value='l'></label><ul><li><a href='https://a.invalid/'>Leave</a></ul></search>"
+    assert page(f"<p>Text</p>{search}").markdown == "Text\n\n- [Leave](https://a.invalid/)\n"
+    assert page(f"<header>{search}</header><p>Text</p>").markdown == "Text\n"
+
+
+@pytest.mark.parametrize(
+    ("cell", "shown"),
+    [
+        ('<td><i class="bi bi-check" aria-label="Yes"></i>', "Yes"),
+        ('<td title="No"><span class="glyphicon glyphicon-remove"></span>', "No"),
+        ('<td class="yes">', "✓"),
+        ('<td><span class="yes"></span>', "✓"),
+        ('<td><span class="yes" hidden></span>', ""),
+        ('<td class="clear">', ""),
+        ('<td class="unseen"><span class="yes"></span>', ""),
+        ('<td><button><i class="fa fa-pen"></i></button>', ""),
+    ],
+)
+def test_a_sign_that_a_style_sheet_draws_in_an_empty_cell_is_its_value(cell, shown):
+    sheet = (
+        r'<style>.yes:before { content: "\2713" } .clear::after, .unseen { content: "."; visibility: hidden }</style>'
+    )
+    conversion = page(f"<table><tr><th>Plan<th>Fit<th>Cost<tr><td>Small{cell}<td>5</table>", sheet)
+    assert (conversion.markdown.splitlines()[-1], conversion.warnings) == (f"| Small | {shown} | 5 |", [])

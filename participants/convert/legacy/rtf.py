@@ -7,7 +7,6 @@ correctly. What anydoc has no word for passes through it as text between marks, 
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from docsaga.participants.convert import model
@@ -18,7 +17,7 @@ from docsaga.participants.convert.fonts import MONOSPACED_FONT, is_tiny
 from docsaga.participants.convert.legacy.rtf_groups import Group, Word, escaped, parse
 from docsaga.participants.convert.legacy.rtf_rows import MAY_HAVE_HIDDEN_ROW, remove_hidden_rows
 from docsaga.participants.convert.legacy.rtf_shapes import Picture, Shape, picture_of
-from docsaga.participants.convert.legacy.rtf_symbols import font_names, translated
+from docsaga.participants.convert.legacy.rtf_styles import apply_hiding_styles, font_names, heading_levels, translated
 from docsaga.participants.convert.model import Block, Text
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.pictures import linked
@@ -26,7 +25,6 @@ from docsaga.participants.convert.source_code import MONOSPACED_SHARE
 from docsaga.participants.convert.structure import headers_and_footers, is_line_moved, script_of_offset
 from docsaga.participants.convert.symbols import is_symbol_font
 
-HEADING_STYLE = re.compile(rb"(?:heading ([1-9])|title)[;,]", re.IGNORECASE)
 HEADER_OR_FOOTER = re.compile(rb"(header|footer)([lrf]?)")
 SWITCHES = {b"f": rb"\titlepg", b"l": rb"\facingp"}
 """What turns on the header of the first page, and that of the left pages."""
@@ -68,7 +66,7 @@ class _Format(NamedTuple):
 
 def read_rtf(content: bytes, context: Context, note_prefix: str = "") -> ReadResult:
     root = parse(content)
-    if MAY_HAVE_HIDDEN_ROW.search(content):
+    if apply_hiding_styles(root) or MAY_HAVE_HIDDEN_ROW.search(content):
         remove_hidden_rows(root, context)
     rewriter = _Rewriter(content, root, context, note_prefix)
     body = rewriter.story(root, _Format())
@@ -87,7 +85,7 @@ class _Rewriter:
         self.sections: dict[str, bytes] = {}
         """The headers, footers and comments, each by its kind and a number."""
         self._content, self._context, self._note_prefix = content, context, note_prefix
-        self._levels = dict(_heading_levels(root.first(b"stylesheet")))
+        self._levels = dict(heading_levels(root.first(b"stylesheet")))
         self._fonts = font_names(root.first(b"fonttbl"))
         self._switched_off = {pages for pages, switch in SWITCHES.items() if switch not in content}
         self._pictures: list[Picture] = []
@@ -99,6 +97,8 @@ class _Rewriter:
         self._moved: list[tuple[int, str, int]] = []
         """This paragraph's text that is raised or lowered by a distance: its place, its script and its length."""
         self._separator = self._author = b""
+        self._last = _Format()
+        """Of this paragraph's last character. If a note follows, that is its mark."""
         self._comment_count, self._has_warned = 0, False
         self._cells = self._columns = 0
         """Of this row: how many cells have ended, and how many it defines."""
@@ -111,10 +111,13 @@ class _Rewriter:
         ending = [self._mark(), rb"\par " if self._floating else b"", self._anchored(in_cell=False)]
         story = b"".join([*self._written, *ending])
         self._written, self._floating, self._lengths, self._moved = outer
+        self._last = _Format()
         return story
 
     def _items(self, group: Group, state: _Format) -> None:
         for item in group.items:
+            if item and (isinstance(item, bytes) or item.name == b"chftn"):
+                self._last = state
             if isinstance(item, Word):
                 state = self._word(item, state)
             elif isinstance(item, Group):
@@ -182,7 +185,7 @@ class _Rewriter:
         return b"".join(map(escaped, marks))
 
     def _end_paragraph(self, name: bytes, state: _Format) -> None:
-        has_text, mark = self._lengths.total() > 0, self._mark()
+        has_text, mark, self._last = self._lengths.total() > 0, self._mark(), _Format()
         if name == b"nestcell":
             self._separator = rb"{\plain ; }" if has_text else self._separator
         elif name == b"nestrow":
@@ -221,7 +224,8 @@ class _Rewriter:
         elif name == b"annotation":
             self._comment(group, state)
         elif name == b"footnote":
-            if self._shows(state):
+            mark = self._last._replace(is_hidden=self._last.is_hidden or self._context.omits(self._last.is_tiny))
+            if self._shows(state) and self._shows(mark):
                 self._written.append(b"{%b}" % self.story(group, _Format()))
         elif running := HEADER_OR_FOOTER.fullmatch(name):
             if running[2] not in self._switched_off:
@@ -332,13 +336,6 @@ class _Rewriter:
             return self._context.missing_picture(description, "")
         names = self._context.pictures.keep_shown(picture.content, description, picture.extension, picture.crop)
         return linked(names, description)
-
-
-def _heading_levels(style_sheet: Group) -> Iterator[tuple[int | None, int]]:
-    """By the number of the style. That of the title is 0."""
-    for style in (item for item in style_sheet.items if isinstance(item, Group)):
-        if (name := HEADING_STYLE.match(style.text())) and b"s" in (words := style.values()):
-            yield words[b"s"], int(name[1] or 0)
 
 
 def _changed(state: _Format, name: bytes, value: int | None) -> _Format:

@@ -21,7 +21,25 @@ DELETED = re.compile(rb"^(?:X-Mozilla-Status: [0-9a-f]{3}[89a-f]|X-Status: [A-Z]
 """Mail programs only mark a deleted message, until the mailbox is compacted."""
 GMAIL_LABELS = re.compile(rb"^X-Gmail-Labels:(.*(?:\n[ \t].*)*)", re.I | re.M)
 LABEL = re.compile(r'(?:"[^"]*"|[^,])+')
-DELETED_LABELS = {"trash", "spam"}
+DELETED_LABELS = {
+    *("trash", "bin", "papierkorb", "corbeille", "papelera", "paperera", "cestino", "lixeira", "lixo", "prullenbak"),
+    *("papperskorgen", "papirkurv", "roskakori", "prügikast", "miskaste", "šiukšliadėžė", "kosz", "koš", "kôš", "kuka"),
+    *("coș de gunoi", "otpad", "smetnjak", "çöp kutusu", "κάδος απορριμμάτων", "корзина", "кошик", "кошче", "отпад"),
+    *("אשפה", "المهملات", "ट्रैश", "ถังขยะ", "thùng rác", "sampah", "ゴミ箱", "已删除邮件", "垃圾桶", "휴지통"),
+    *("spam", "pourriel", "correu brossa", "skräppost", "søppelpost", "roskaposti", "rämpspost", "ανεπιθύμητα", "спам"),
+    *(
+        "ספאם",
+        "الرسائل غير المرغوب فيها",
+        "स्पैम",
+        "จดหมายขยะ",
+        "thư rác",
+        "迷惑メール",
+        "垃圾邮件",
+        "垃圾郵件",
+        "스팸함",
+    ),
+}
+"""Google Takeout names the trash and the spam in the account's language, and marks them in no other way."""
 
 
 def read_mbox(source: IO[bytes], context: FileContext) -> ReadResult:

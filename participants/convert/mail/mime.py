@@ -23,6 +23,7 @@ EXTENSIONS = {
     "text/plain": ".txt",
     "text/html": ".html",
     "text/csv": ".csv",
+    **dict.fromkeys(["text/calendar", "application/ics"], ".ics"),
 }
 ENCODED_WORD = re.compile(r"=\?([\w.:*-]+)\?([bqBQ])\?([ ->@-~]*)\?=", re.ASCII)
 ENCODED_WORDS = re.compile(f"{ENCODED_WORD.pattern}(?: ?{ENCODED_WORD.pattern})*", re.ASCII)
@@ -64,6 +65,7 @@ def parse(content: bytes) -> Mail:
         _collect(message, mail)
     except RecursionError:
         raise input_errors.corrupt() from None
+    mail.attachments = _without_repeated_invitations(mail.attachments)
     return mail
 
 
@@ -141,7 +143,7 @@ def _collect(part: Message, mail: Mail) -> None:
         mail.bodies.append(Body(text, kind == "text/html"))
         return
     if kind.startswith("text/") and (charset := part.get_content_charset("us-ascii")) not in ("us-ascii", "utf-8"):
-        content = decoded(content, charset).encode("utf-8-sig")
+        content = decoded(content, charset, mail.notices).encode("utf-8-sig")
     if not name.lower().endswith(extension := EXTENSIONS.get(kind, "")) and (
         kind.startswith("message/") or "." not in name
     ):
@@ -150,6 +152,15 @@ def _collect(part: Message, mail: Mail) -> None:
     addresses = (location, location.rpartition("/")[2], f"cid:{identifier}")
     is_resource = bool(location) and kind.startswith(RESOURCE_TYPES)
     mail.attachments.append(Attachment(name or addresses[1] or kind, content, addresses, is_resource))
+
+
+def _without_repeated_invitations(attachments: list[Attachment]) -> list[Attachment]:
+    """Calendars send an invitation twice: among the versions of the body, and after that as a file."""
+    by_content = {
+        tuple(each.content.removeprefix(codecs.BOM_UTF8).split()) if each.name.lower().endswith(".ics") else each: each
+        for each in attachments
+    }
+    return list(by_content.values())
 
 
 def _collect_richest(versions: list[Message], mail: Mail) -> None:

@@ -11,11 +11,12 @@ from lxml import etree
 
 from docsaga.participants.convert.office.markup import Element
 from docsaga.participants.convert.text.media_queries import pixels
-from docsaga.participants.convert.text.style_sheets import Styles
+from docsaga.participants.convert.text.style_sheets import GENERATED, Styles
 
 NAVIGATION_ROLES = frozenset({"navigation", "menubar", "search"})
 DIALOG_ROLES = frozenset({"dialog", "alertdialog"})
-CONTROL_TAGS = ("a", "button", "label", "select", "summary", "input", "textarea", "script", "style", "svg", "template")
+FORM_TAGS = ("button", "label", "select", "input", "textarea")
+CONTROL_TAGS = (*FORM_TAGS, "a", "summary", "script", "style", "svg", "template")
 CONTROL_ROLES = frozenset({"button", "menu", "menuitem", "tooltip", "toolbar", "status", "progressbar"})
 HEADING_TAGS = ("h2", "h3", "h4", "h5", "h6")
 PROSE_TAGS = ("p", "address", "td", "dd", "blockquote", "pre", "figcaption")
@@ -39,6 +40,8 @@ SKIP_LINK = re.compile(r"skip[-_]?(?:link|to|nav|main|content)|\bskip(?![\w-])|j
 PERMALINK, PERMALINK_SIGNS = re.compile(r"headerlink|hash-link|anchor|permalink"), ("¶", "#", "§", "🔗")
 SCREEN_READER_NAME = re.compile(r"sr-only|visually-?hidden|screen-?reader|assistive")
 ICON_NAME = re.compile(r"(?<![a-z])(?:icons?|logo|avatar|emoji|smiley|spinner|spacer|octicon|fa)(?![a-z])")
+FONT_ICON_NAME = re.compile(r"icon|(?<![a-z])(?:fa[srlb]?(?![a-z])|(?:bi|mdi|ti|ri|ion|ph|la|pi)-)")
+"""The classes of the common icon fonts."""
 LATE_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy")
 """Where the common scripts for loading pictures late keep their addresses."""
 SIDES = ("width", "height")
@@ -67,6 +70,8 @@ def surroundings(root: Element, styles: Styles) -> list[Element]:
     for _, element in walk:
         if element.tag in ("title", "script", "style", "template"):
             walk.skip_subtree()
+        elif _has_search_results(element):
+            found += element.iter(*FORM_TAGS)
         elif _is_navigation(element):
             found += _without_prose(element, styles)
             walk.skip_subtree()
@@ -102,6 +107,16 @@ def is_decoration(picture: Element, styles: Styles) -> bool:
     return bool(ICON_NAME.search(_names(picture))) or all(
         MAX_TRACKER_PIXELS < (s or 0) <= MAX_ICON_PIXELS for s in sides
     )
+
+
+def font_icons(cell: Element, styles: Styles) -> list[Element]:
+    """The elements of an empty cell that draw a sign through a style sheet, such as a tick in an icon font."""
+    return [
+        each
+        for each in cell.iter("td", "th", "i", "span", "em", "div")
+        if (styles.of(each).get(GENERATED) or FONT_ICON_NAME.search(_names(each)))
+        and (each is cell or fills_cell(each))
+    ]
 
 
 def fills_cell(picture: Element) -> bool:
@@ -152,6 +167,12 @@ def _holds_page(element: Element) -> bool:
 def _is_navigation(element: Element) -> bool:
     is_marked = element.tag in ("nav", "search") or (element.get("role") and _roles(element) & NAVIGATION_ROLES)
     return bool(is_marked) and not _holds_page(element)
+
+
+def _has_search_results(element: Element) -> bool:
+    """Whether it is a search with links in it, outside the site's header."""
+    is_search = element.tag == "search" or (element.get("role") and "search" in _roles(element))
+    return bool(is_search and not _holds_page(element) and element.xpath(".//a[@href][not(ancestor::header)]"))
 
 
 def _without_prose(navigation: Element, styles: Styles) -> Iterator[Element]:

@@ -41,7 +41,8 @@ def read_epub(content: bytes, context: Context) -> ReadResult:
         elif item.get("media-type", "").startswith("image/"):
             blocks.append(Paragraph(Image(context.pictures.keep(chapter))))
         else:
-            blocks += page_blocks(decoded(chapter), context, partial(file, part), is_packaged=True, note_numbers=notes)
+            markup = decoded(chapter, notices=context.notices)
+            blocks += page_blocks(markup, context, partial(file, part), is_packaged=True, note_numbers=notes)
     context.notices.place = ""
     covers = [each.get("content") for each in book.iter("{*}meta") if each.get("name") == "cover"]
     for key, item in items.items():

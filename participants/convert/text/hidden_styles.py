@@ -8,7 +8,7 @@ from tinycss2.color4 import parse_color
 from docsaga.participants.convert.office.markup import Element, integer
 from docsaga.participants.convert.text.forms import FIELD_TAGS, is_drawn_by_label
 from docsaga.participants.convert.text.media_queries import LENGTH, pixels
-from docsaga.participants.convert.text.style_sheets import EFFECTS, Styles
+from docsaga.participants.convert.text.style_sheets import EFFECTS, GENERATED, Styles
 
 FAR_PIXELS = 999
 """Authors move text at least so far to get it off the screen."""
@@ -68,7 +68,9 @@ def mark_hidden(root: Element, styles: Styles) -> list[Element]:
         if outer.font_pixels <= TINY_PIXELS and (element.tag == "table" or not styles.is_complete):
             outer = outer._replace(font_pixels=USUAL_PIXELS)
         inherited = _inherited(element, style, outer, styles.is_complete) if style or element.attrib else outer
-        is_whole = element.tag in ("img", "input", "select") and inherited.is_invisible
+        is_whole = inherited.is_invisible and (
+            element.tag in ("img", "input", "select") or (GENERATED in style and not len(element))
+        )
         is_unreadable = element.tag in FIELD_TAGS and _hides_value(element, style, outer, styles.is_complete)
         if is_whole or is_unreadable or (element.tag == "math" and inherited.hides_text):
             hidden.append(element)

@@ -22,7 +22,7 @@ from docsaga.participants.convert.text.decoding import decoded
 from docsaga.participants.convert.text.footnotes import mark_footnotes
 from docsaga.participants.convert.text.hidden_styles import LETTER, mark_hidden
 from docsaga.participants.convert.text.html_blocks import ResourceLoader, tree_blocks
-from docsaga.participants.convert.text.style_sheets import Styles, page_styles
+from docsaga.participants.convert.text.style_sheets import GENERATED, Styles, page_styles
 
 UNSHOWN_TAGS = ("script", "style", "template", "title", "xml", "datalist", "annotation", "annotation-xml")
 HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|mso-hide\s*:\s*all", re.IGNORECASE)
@@ -68,8 +68,8 @@ def page_blocks(
     ]:
         for picture in element.iter("img"):  # It came with the page, and must not be taken for an attachment.
             files(picture.get("src", "").strip())
-        _empty(element)
-    _remove_hidden(root, styles if is_styled else None, context, is_saved)
+        _empty(element, styles)
+    _remove_hidden(root, styles, context, is_styled, is_saved)
     if note_numbers:
         mark_footnotes(root, note_numbers)
     blocks = tree_blocks(root, styles, context, files, is_packaged)
@@ -108,9 +108,9 @@ def _keep_mathml_alone(root: Element) -> None:
             script.attrib.update({"alttext": source, "display": "block" if "display" in script.get("type") else ""})
 
 
-def _remove_hidden(root: Element, styles: Styles | None, context: Context, is_saved: bool) -> None:
+def _remove_hidden(root: Element, styles: Styles, context: Context, is_styled: bool, is_saved: bool) -> None:
     always_hidden = {each for each in root.xpath("//*[@hidden or @style]") if _is_marked_hidden(each)}
-    emptied = mark_hidden(root, styles) if styles and context.looks_for_hidden() else []
+    emptied = mark_hidden(root, styles) if is_styled and context.looks_for_hidden() else []
     if emptied:
         context.notices.depends_on(HIDDEN)
     etree.strip_elements(root, *UNSHOWN_TAGS, with_tail=False)
@@ -128,18 +128,20 @@ def _remove_hidden(root: Element, styles: Styles | None, context: Context, is_sa
             is_missed = is_missed or bool(words or element.find(".//img") is not None)
         elif (pictures or words) and not boilerplate.is_interface(element):
             is_in_table = element.tag in ("tbody", "tr", "td", "th")
-            has_picture = any(not boilerplate.is_decoration(each, styles or Styles({}, True)) for each in pictures)
+            has_picture = any(not boilerplate.is_decoration(each, styles) for each in pictures)
             is_missed = is_missed or is_in_table or has_picture
             texts |= words
-        _empty(element)
+        _empty(element, styles)
     # A site often hides a second copy of its text, for screens of another size.
     if is_missed or (texts and not texts <= _texts(root)):
         context.notices.add(WarningCode.HIDDEN_CONTENT)
 
 
-def _empty(element: Element) -> None:
+def _empty(element: Element, styles: Styles) -> None:
     """A cell keeps its place, and navigation still parts the texts around it."""
     element.clear(keep_tail=True)
+    if GENERATED in styles.of(element):
+        del styles.declared[element]
     element.tag = element.tag if element.tag in ("td", "th", "nav") else "span"
 
 

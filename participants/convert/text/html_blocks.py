@@ -15,13 +15,13 @@ from docsaga.participants.convert.model import Block, ListItem, Text
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element, integer
 from docsaga.participants.convert.structure import list_item, list_marker
-from docsaga.participants.convert.text.boilerplate import LATE_SOURCES, fills_cell, is_decoration
+from docsaga.participants.convert.text.boilerplate import LATE_SOURCES, fills_cell, font_icons, is_decoration
 from docsaga.participants.convert.text.footnotes import NOTE, NOTE_REFERENCE
 from docsaga.participants.convert.text.formatting import HEADINGS, formatting
 from docsaga.participants.convert.text.forms import FIELD_TAGS, shown_in
 from docsaga.participants.convert.text.html_paragraphs import Inherited, Listings, ParagraphBuilder
 from docsaga.participants.convert.text.html_tables import lays_out_page, rows_of
-from docsaga.participants.convert.text.style_sheets import Styles
+from docsaga.participants.convert.text.style_sheets import GENERATED, Styles
 
 WRAPPER = "docsaga-wrapper"
 LIST_TAGS = ("ul", "ol", "menu")
@@ -201,9 +201,23 @@ class _Page:
         for element in [*cell.iterancestors("thead", "tbody", "tfoot", "tr")][1::-1] if self._formats else ():
             inherited = self._within(element, inherited)
         text = grids.as_lines(self.blocks(cell, self._within(cell, inherited)))
+        if not text and (len(cell) or cell.attrib or self._styles.of(cell)):
+            text = self._signs_in(cell)
         rows, columns = (max(1, integer(cell.get(name), 1)) for name in ("rowspan", "colspan"))
         cell.clear(keep_tail=True)
         return text, rows, min(columns, MAX_COLUMN_SPAN)
+
+    def _signs_in(self, cell: Element) -> str:
+        """What the style sheets draw in a cell that has no text: the labels of its icons, or else their characters."""
+        if not (icons := font_icons(cell, self._styles)):
+            return ""
+        labels = (each.get("aria-label") or each.get("title", "") for each in dict.fromkeys([*icons, cell]))
+        signs = "".join(self._styles.of(icon).get(GENERATED, "") for icon in icons)
+        # An icon font has its signs in the places of private characters or of letters, which mean nothing without it.
+        is_readable = signs.isprintable() and not (len(signs) == 1 and signs.isalpha())
+        if not (text := next(filter(str.strip, labels), signs if is_readable else "")):
+            self._context.notices.add(WarningCode.DRAWING_LEFT_OUT)
+        return text
 
     def _code(self, element: Element) -> list[Block]:
         pieces = ["\n"]

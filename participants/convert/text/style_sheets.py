@@ -39,6 +39,8 @@ FORMATTING = frozenset(
     | {"bottom", "white-space", "list-style", "border", "float"}
 )
 """Those that only decide how it is written."""
+GENERATED = "content"
+"""The text of an element's `::before` and `::after`. It counts as a property of the element."""
 FONT = re.compile(r"(.*?)(?:[\d.]+(?:[a-z]+|%)|small(?:er)?(?!-)|medium|larger?)(?:\s*/\s*\S+)?\s+(.+)", re.DOTALL)
 """The shorthand: its keywords, and after the size its families."""
 MAX_FONT_CHARACTERS = 300
@@ -144,16 +146,19 @@ class _Cascade:
         outer = node.parent.scopes if node.parent else node.scopes
         keys = [f"#{node.id}", *(f".{name}" for name in node.classes)]
         node.scopes = (*outer, *(key for key in keys if key in self._matchers and key not in outer))
-        found = (match for key in outer for match in self._matchers[key].match(node))
-        matches = [(rule, specificity) for specificity, _, pseudo, rule in found if not pseudo]
-        matches.sort(key=lambda match: (match[1], match[0].order))
-        own = _own_declarations(style) if (style := node.etree_element.get("style")) else ()
-        if not matches and not own:
+        found = [match for key in outer for match in self._matchers[key].match(node)]
+        own = _own_declarations(text) if (text := node.etree_element.get("style")) else ()
+        if not found and not own:
             return {}
-        # Among important declarations, the earlier layer wins.
-        normal = [*(d for rule, _ in sorted(matches, key=lambda m: m[0].layer) for d in rule.declarations), *own]
-        important = [*(d for rule, _ in sorted(matches, key=lambda m: -m[0].layer) for d in rule.declarations), *own]
-        return {d.name: d.value for d in normal} | {d.name: d.value for d in important if d.is_important}
+        rules: dict[str | None, list[_Rule]] = {}
+        for _, _, pseudo, rule in sorted(found, key=lambda match: (match[0], match[3].order)):
+            rules.setdefault(pseudo, []).append(rule)
+        style = _winners(rules.get(None, []), own)
+        style.pop(GENERATED, None)
+        boxes = (_winners(rules[pseudo], ()) for pseudo in ("before", "after") if pseudo in rules)
+        shown = (box for box in boxes if box.get("display") != "none" and box.get("visibility") != "hidden")
+        generated = "".join(box.get(GENERATED, "") for box in shown).strip()
+        return style | {GENERATED: generated} if generated else style
 
     def _import(self, address: str, layer: str, depth: int) -> None:
         self._sheet_count += 1
@@ -213,6 +218,13 @@ class _Cascade:
             self._matchers.setdefault(_scope(source.parsed_tree), cssselect2.Matcher()).add_selector(selector, rule)
 
 
+def _winners(rules: list[_Rule], own: tuple[Declaration, ...]) -> dict[str, str]:
+    """Takes the rules from the least specific on. Among important declarations, the earlier layer wins."""
+    normal = [*(d for rule in sorted(rules, key=lambda rule: rule.layer) for d in rule.declarations), *own]
+    important = [*(d for rule in sorted(rules, key=lambda rule: -rule.layer) for d in rule.declarations), *own]
+    return {d.name: d.value for d in normal} | {d.name: d.value for d in important if d.is_important}
+
+
 def _scope(selector: Any) -> str:
     """A class or id that a selector needs an ancestor to have, if there is one."""
     while isinstance(selector, parser.CombinedSelector):
@@ -252,7 +264,10 @@ def _declarations(items: Iterable[Any]) -> tuple[Declaration, ...]:
     found = []
     for item in items:
         name = ALIASES.get(item.lower_name, item.lower_name) if item.type == "declaration" else ""
-        if name in PROPERTIES or name in FORMATTING:
+        if name == GENERATED:
+            text = "".join(token.value for token in item.value if token.type == "string")
+            found.append(Declaration(name, text, item.important))
+        elif name in PROPERTIES or name in FORMATTING:
             value = tinycss2.serialize(token for token in item.value if token.type != "comment").strip().lower()
             found.append(Declaration(name, value.partition("/")[0] if name == "font-size" else value, item.important))
             if name == "background" and ("url(" in value or "gradient(" in value):
