@@ -32,13 +32,13 @@ class File(NamedTuple):
 
 def make_file(chance, extension, kind):
     text = f"{PRIVATE_WORDS} of this {kind} file are {chance.getrandbits(64):016x}"
-    pictures = () if extension == "pdf" else tuple(_noise(chance) for _ in range(chance.choice((1, 1, 1, 1, 2, 3))))
+    pictures = () if extension == "pdf" else tuple(noise(chance) for _ in range(chance.choice((1, 1, 1, 1, 2, 3))))
     content = _pdf(text) if extension == "pdf" else _stamp(extension, text, pictures)
     content = {"empty": b"", "corrupt": content[: len(content) // 2]}.get(kind, content)
     return File(content, text, pictures, _FAILS_FROM.get(kind, math.inf))
 
 
-def _noise(chance):
+def noise(chance):
     content = io.BytesIO()
     Image.frombytes("RGB", (8, 8), chance.randbytes(192)).save(content, "PNG")
     return content.getvalue()
