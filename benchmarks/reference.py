@@ -23,7 +23,7 @@ from docsaga.events.plans import Code, Destination, Plan, Retry, Step
 from docsaga.events.requests import Submit
 from docsaga.events.values import Document, File
 from docsaga.participants.participant import Result, Work
-from docsaga.settings.loading import load_settings
+from docsaga.settings.loader import load_settings
 from docsaga.wiring.gc_tuning import tune_gc
 from docsaga.wiring.logs import configure_logs
 from docsaga.wiring.resources import Resources

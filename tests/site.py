@@ -84,7 +84,7 @@ class Site:
 
     def resources(self):
         """For looking at the log without the cost of a process. Close it."""
-        from docsaga.settings.loading import load_settings
+        from docsaga.settings.loader import load_settings
         from docsaga.wiring.resources import Resources
 
         if not (self / "docsaga.toml").exists():

@@ -1,23 +1,29 @@
-"""`retry`, `reconvert`, `cancel` and `delete`."""
+"""`signal`, `retry`, `reconvert`, `cancel` and `delete`."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
+import msgspec
 import typer
 from msgspec.structs import replace
 
 from docsaga.cli import output
-from docsaga.cli.deliver import wait_for_notifications
-from docsaga.cli.options import Codes, Config, Ids, Json, Since, Source, States, opened, selection_of, start_logging
+from docsaga.cli.gateway import finish_vacuum, open_gateway, wait_for_notifications
+from docsaga.cli.options import Codes, Config, Ids, Json, Since, Source, States, opened, selection_of
 from docsaga.cli.progress import Bar
-from docsaga.client.ids import resolve
+from docsaga.client.ids import named_revision, resolve
 from docsaga.client.selection import narrowed
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.events.log.mirrors import count_mirrored
 from docsaga.events.log.reading import Selection
-from docsaga.events.log.vacuum import vacuum
-from docsaga.events.submissions import CancelDocument, Change, DeleteDocument, ReconvertDocument, RetryDocument
+from docsaga.events.submissions import (
+    CancelDocument,
+    Change,
+    DeleteDocument,
+    ReconvertDocument,
+    RetryDocument,
+    SignalDocument,
+)
 from docsaga.events.summary import IN_FLIGHT, Summary
 from docsaga.events.values import Problem
 from docsaga.reports.terminal import counted
@@ -32,6 +38,33 @@ Wait = Annotated[bool, typer.Option("--wait", help="If another process does the 
 _MAX_PREVIEWED = 20
 _UNFINISHED = (*IN_FLIGHT, "waiting")
 _NOT_DELETED = (*_UNFINISHED, "completed", "failed", "cancelled", "stuck")
+
+
+def signal(
+    given: Annotated[str, typer.Argument(metavar="ID", help="An id or a unique prefix. ID~N is only for revision N.")],
+    step: Annotated[str, typer.Argument(metavar="STEP", help="The step that waits.")],
+    result: Annotated[str | None, typer.Option(metavar="JSON", help="Becomes the step's result.")] = None,
+    fail: Annotated[str | None, typer.Option(metavar="MESSAGE", help="Fail the step, and so undo the run.")] = None,
+    item: Annotated[
+        int | None, typer.Option(metavar="N", min=0, max=10**9, help="For a step with `each`. By default, all items.")
+    ] = None,
+    wait: Wait = False,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Answer a step that waits: approve it, give it a result, or fail it."""
+    if result is not None and fail is not None:
+        raise UsageError("Give --result or --fail, not both.")
+    try:
+        value = None if result is None else msgspec.json.decode(result)
+    except (ValueError, RecursionError):
+        raise UsageError("""--result takes JSON, such as '{"approved_by": "Ada"}' or '"text"'.""") from None
+    with opened(config) as resources:
+        saga_id, revision = resolve(resources, given, must_be_one=True), named_revision(given)
+        change = SignalDocument(saga_id if revision is None else f"{saga_id}~{revision}", step, value, fail, item)
+        good = ("completed",) if fail is None else ("completed", "failed")
+        with open_gateway(resources) as gateway:
+            _follow(gateway, [gateway.signal(change)], 1, "Signalling", good, wait, as_json)
 
 
 def retry(
@@ -130,12 +163,11 @@ def delete(
 
 def _forget(resources: Resources, changes: Sequence[DeleteDocument], as_json: bool) -> None:
     """It always waits, since nothing can be asked about a document afterwards."""
-    from docsaga.client.outcomes import outcomes
-    from docsaga.client.relatives import beyond_reach
-
-    start_logging(resources)
     forgotten = 0
     with open_gateway(resources) as gateway, Bar("Forgetting", len(changes)) as bar:
+        from docsaga.client.outcomes import outcomes
+        from docsaga.client.relatives import beyond_reach
+
         notices = beyond_reach(gateway.queries, [each.id for each in changes], with_paths=True)
         for outcome in outcomes(gateway.dispatcher, gateway.change(changes), wait=True):
             if isinstance(outcome, Summary):
@@ -150,20 +182,6 @@ def _forget(resources: Resources, changes: Sequence[DeleteDocument], as_json: bo
         raise CheckFailedError(
             f"{counted(left, 'document is', 'documents are')} not forgotten. Fix the cause, then run this again."
         )
-
-
-def finish_vacuum(resources: Resources) -> None:
-    """For a command that promises that what it has removed is gone from the log's file."""
-    if resources.has_log and (trouble := vacuum(resources.database)):
-        raise CheckFailedError(trouble)
-
-
-@contextmanager
-def open_gateway(resources: Resources) -> Iterator["Gateway"]:
-    from docsaga.client.requests import Gateway
-
-    with Gateway(resources, resumes_all=False, interactive=True) as gateway:
-        yield gateway
 
 
 def _choose(
@@ -181,7 +199,6 @@ def _choose(
 
 def _warn_of_mirrors(resources: Resources, chosen: list[str], as_json: bool) -> None:
     if count := count_mirrored(resources.database, chosen) if chosen else 0:
-        start_logging(resources)
         remark = "The next pass of `sync` brings a mirrored document back, unless its file is removed or excluded."
         output.note(f"{counted(count, 'document is', 'documents are')} mirrored. {remark}", as_json=as_json)
 
@@ -190,7 +207,6 @@ def _without_delivered(resources: Resources, chosen: list[str], as_json: bool) -
     with open_gateway(resources) as gateway:
         delivered = gateway.queries.delivered(chosen)
     if delivered:
-        start_logging(resources)
         named = ", ".join(sorted(delivered)[:5]) + (" and more" if len(delivered) > 5 else "")
         who = counted(len(delivered), "document")
         output.note(f"Skipped {who} with earlier output: {named}. Name one to delete it.", as_json=as_json)
@@ -207,15 +223,14 @@ def _change(
     *,
     if_completed: str | None = None,
 ) -> None:
-    start_logging(resources)
     if not changes:
         output.note("No document matches the selection.", as_json=as_json)
         return
     with open_gateway(resources) as gateway:
-        follow(gateway, gateway.change(changes), len(changes), title, good, wait, as_json, if_completed=if_completed)
+        _follow(gateway, gateway.change(changes), len(changes), title, good, wait, as_json, if_completed=if_completed)
 
 
-def follow(
+def _follow(
     gateway: "Gateway",
     answers: Iterable["Answer"],
     total: int,

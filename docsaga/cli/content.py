@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from docsaga.cli.history import Id
-from docsaga.cli.options import Config, Json, opened
+from docsaga.cli.options import Config, Id, Json, opened
 from docsaga.client.ids import named_revision, resolve
 from docsaga.errors import UsageError
 from docsaga.reports.terminal import printable

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from docsaga.cli import output
-from docsaga.cli.options import Config, Json, opened
+from docsaga.cli.options import Config, Id, Json, opened
 from docsaga.cli.output import Part, Styled
 from docsaga.cli.progress import Bar
 from docsaga.client.ids import resolve
@@ -18,8 +18,6 @@ from docsaga.reports.dead_letters import dead_letter
 from docsaga.reports.terminal import counted
 from docsaga.reports.timeline import describe, event_json, history_start
 from docsaga.wiring.resources import Resources
-
-Id = Annotated[str, typer.Argument(metavar="ID", help="An id, a unique prefix of one, or a file's path.")]
 
 _TROUBLE = (
     saga_events.CommandFailed,

@@ -12,11 +12,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from docsaga.cli import backup, changes, content, deliver, history, maintenance, places, serve, services, status, sync
+from docsaga.cli import changes, content, history, maintenance, places, prune, run, services, status, sync
 from docsaga.cli.output import complain
 from docsaga.cli.passwords import without_passwords
-from docsaga.cli.prune import prune
-from docsaga.cli.signal import signal as signal_command
 from docsaga.errors import CheckFailedError, RequestError, UsageError, explain_os_error
 from docsaga.events.log.codec import UnreadableError
 from docsaga.events.log.database import LogError
@@ -49,19 +47,19 @@ class _Commands(TyperGroup):
 
 app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _PANELS = {
-    "Convert and deliver": (sync.sync, deliver.run, deliver.submit),
+    "Convert and deliver": (sync.sync, run.run, run.submit),
     "Inspect": (status.status, content.markdown, content.results, history.log, history.replay, history.dead_letters),
-    "Change": (signal_command, changes.retry, changes.reconvert, changes.cancel, changes.delete),
+    "Change": (changes.signal, changes.retry, changes.reconvert, changes.cancel, changes.delete),
     "Maintain": (
         maintenance.verify,
-        prune,
-        backup.backup,
+        prune.prune,
+        maintenance.backup,
         places.relocate,
         places.reset,
         maintenance.migrate,
         maintenance.doctor,
     ),
-    "Run as a service": (serve.serve, services.coordinator, services.worker),
+    "Run as a service": (services.serve, services.coordinator, services.worker),
 }
 for panel, commands in _PANELS.items():
     for command in commands:

@@ -1,14 +1,15 @@
-"""`verify`, `migrate` and `doctor`."""
+"""`verify`, `backup`, `migrate` and `doctor`."""
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from docsaga.cli import output
-from docsaga.cli.changes import open_gateway
+from docsaga.cli.gateway import open_gateway
 from docsaga.cli.options import Config, Ids, Json, opened, start_logging
 from docsaga.cli.output import Styled
 from docsaga.cli.progress import Bar
@@ -18,7 +19,7 @@ from docsaga.reports.terminal import counted
 
 if TYPE_CHECKING:
     from docsaga.client.requests import Gateway
-    from docsaga.maintenance.verifying import Finding
+    from docsaga.maintenance.verifier import Finding
 
 _VERIFY_THREADS = 8
 
@@ -33,11 +34,11 @@ def verify(
     config: Config = None,
 ) -> None:
     """Compare the destinations, the working store and the record with the log."""
-    from docsaga.maintenance.strays import find_strays
-    from docsaga.maintenance.verifying import Verifier
-
     with opened(config) as resources:
         start_logging(resources)
+        from docsaga.maintenance.strays import find_strays
+        from docsaga.maintenance.verifier import Verifier
+
         chosen = [resolve(resources, each, must_be_one=repair) for each in ids or ()]
         chosen = chosen or (resources.reader.ids(Selection()) if resources.has_log else [])
         tally: Counter[str] = Counter()
@@ -78,7 +79,7 @@ def verify(
 def _repair(gateway: "Gateway", findings: "list[Finding]", quick: bool) -> None:
     from docsaga.client.outcomes import StalledError, outcomes
     from docsaga.client.places import set_up_if_removed
-    from docsaga.maintenance.verifying import Verifier, remedies
+    from docsaga.maintenance.verifier import Verifier, remedies
 
     faults: dict[str, list[Finding]] = {}
     for finding in (each for each in findings if each.is_fault or each.kind == "omitted"):
@@ -118,6 +119,23 @@ def _say_finding(finding: "Finding", as_json: bool) -> None:
     output.say(kind, f"{finding.key or finding.id} in {finding.where}. {finding.message}", mended)
 
 
+def backup(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Copy the log and the working store to a folder. Documents may be in flight."""
+    from docsaga.maintenance.backup import back_up
+
+    with opened(config) as resources:
+        made = back_up(resources, folder.absolute())
+    if as_json:
+        output.say_json(made._asdict())
+    else:
+        objects = counted(made.objects, "object")
+        output.say(f"Backed up the log and {objects} of the working store to {folder} ({made.bytes / 2**20:,.1f} MiB).")
+
+
 def migrate(config: Config = None) -> None:
     """Make the log, or bring it up to this release."""
     from docsaga.migrations import runner
@@ -131,12 +149,13 @@ def migrate(config: Config = None) -> None:
 
 def doctor(as_json: Json = False, config: Config = None) -> None:
     """Try every configured service, and say what to fix."""
-    from docsaga.maintenance.doctor import examine
     from docsaga.wiring.logs import configure_logs
 
     well = True
     with opened(config) as resources:
         configure_logs(resources.settings.log_level or "error", service=False)
+        from docsaga.maintenance.doctor import examine
+
         for diagnosis in examine(resources):
             well &= diagnosis.well
             if as_json:

@@ -12,18 +12,27 @@ import typer
 from docsaga.client.selection import checked_selection
 from docsaga.errors import UsageError
 from docsaga.events.log.reading import Selection
-from docsaga.settings.ages import seconds_in
-from docsaga.settings.loading import load_settings
+from docsaga.settings.loader import load_settings
+from docsaga.settings.schema import seconds_in
 from docsaga.wiring.resources import Resources
 
 Config = Annotated[Path | None, typer.Option("--config", help="The settings file.", show_default="docsaga.toml")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one value a line.")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="An id, a unique prefix of one, or a file's path.")]
 Ids = Annotated[list[str] | None, typer.Argument(metavar="ID...", help="Ids, unique prefixes, or files' paths.")]
 States = Annotated[list[str] | None, typer.Option("--state", help="Select documents in this state.")]
 Codes = Annotated[list[str] | None, typer.Option("--code", help="Select documents with this error code.")]
 Since = Annotated[str | None, typer.Option("--since", help="Select documents changed since an age (2h, 7d) or date.")]
 Source = Annotated[
     str | None, typer.Option("--source", metavar="NAME", help="Select the documents of this mirrored source.")
+]
+To = Annotated[list[str] | None, typer.Option("--to", metavar="DEST", help="A configured destination, else a folder.")]
+Exclude = Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="Skip names or paths that match.")]
+Include = Annotated[
+    list[str] | None, typer.Option(metavar="PATTERN", help="Also take files that match, whatever their kind.")
+]
+Restricted = Annotated[
+    bool, typer.Option("--restricted", help="Also take files that fewer people can read than their source.")
 ]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from docsaga.cli import output
-from docsaga.cli.changes import open_gateway
+from docsaga.cli.gateway import open_gateway
 from docsaga.cli.options import Config, opened, start_logging
 from docsaga.errors import UsageError
 from docsaga.events.log.reading import Selection
@@ -24,9 +24,10 @@ def relocate(
     config: Config = None,
 ) -> None:
     """Tell the log that a destination, or a folder that holds some, has moved. No file is moved."""
-    from docsaga.maintenance import places
-
     with opened(config) as resources:
+        start_logging(resources)
+        from docsaga.maintenance import places
+
         source, target = _location(resources, old), _location(resources, new)
         if source == target:
             raise UsageError("OLD and NEW are the same place. Give OLD as the path or location that it had.")
@@ -44,10 +45,10 @@ def reset(
     config: Config = None,
 ) -> None:
     """Tell the log that a destination is gone for good. Mirrors that no longer name it drop it. Nothing is erased."""
-    from docsaga.maintenance import places
-
     with opened(config) as resources:
         start_logging(resources)
+        from docsaga.maintenance import places
+
         [site] = destinations.named(resources.settings, [destination])
         places.require_gone(resources, store := site.open(), force=force)
         dropped, busy = _drop_from_mirrors(resources, store.location)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from docsaga.cli import output
-from docsaga.cli.changes import finish_vacuum, open_gateway
-from docsaga.cli.options import Config, Json, States, opened, seconds_of, selection_of, start_logging
+from docsaga.cli.gateway import finish_vacuum, open_gateway
+from docsaga.cli.options import Config, Json, States, opened, seconds_of, selection_of
 from docsaga.cli.progress import Bar
 from docsaga.errors import UsageError
 from docsaga.events.log.vacuum import is_vacuum_due, is_worth_a_vacuum
@@ -42,7 +42,6 @@ def prune(
     with opened(config) as resources:
         ages = ages or resources.settings.retention.seconds()
         is_due = resources.has_log and is_vacuum_due(resources.database)
-        start_logging(resources)
         if resources.has_log:
             with open_gateway(resources) as gateway:
                 _prune(gateway, ages, chosen_states, done)
@@ -54,7 +53,6 @@ def prune(
 
 def _prune(gateway: "Gateway", ages: dict[str, float], states: Sequence[str], done: Counter[str]) -> None:
     from docsaga.maintenance import retention
-    from docsaga.maintenance.orphans import erase_orphans
     from docsaga.maintenance.places import expire_fences
     from docsaga.wiring.removed_webhooks import unsubscriptions
     from docsaga.wiring.system_user import system_user
@@ -66,14 +64,14 @@ def _prune(gateway: "Gateway", ages: dict[str, float], states: Sequence[str], do
             gateway, retention.copies_to_drop(gateway, seconds, states or retention.FINISHED), "Pruning"
         )
         done.update(pruned=len(ended), undelivered=sum(each.state != "completed" for each in ended))
-        done["strays"] = erase_orphans(resources, seconds)
+        done["strays"] = retention.erase_orphans(resources, seconds)
     if (seconds := ages.get("history")) is not None:
         with Bar("Pruning history", None) as bar:
             for removed in retention.prune_history(resources, seconds, system_user()):
                 done.update(histories=len(removed), events=sum(removed.values()))
                 bar.update(len(removed))
         if done["events"] or is_worth_a_vacuum(resources.database):
-            retention.shrink(resources)
+            retention.schedule_vacuum(resources)
     expire_fences(resources)
     # Last, since it may have to wait for a destination.
     if (seconds := ages.get("deleted")) is not None:

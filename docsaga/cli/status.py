@@ -19,9 +19,9 @@ from docsaga.client.selection import narrowed
 from docsaga.events.log.mirrors import read_files
 from docsaga.events.log.reading import Selection, Status
 from docsaga.events.summary import IN_FLIGHT
+from docsaga.reports.activity import Activity
 from docsaga.reports.sources import condition_of, count_outdated, differences, known_sources, source_status
 from docsaga.reports.terminal import counted, printable
-from docsaga.reports.waiting import Activity
 from docsaga.wiring.resources import Resources
 
 _LATEST = 20

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from docsaga.cli import output
-from docsaga.cli.deliver import Exclude, Include, Restricted, To, wait_for_notifications
-from docsaga.cli.options import Config, Json, opened, start_logging
+from docsaga.cli.gateway import wait_for_notifications
+from docsaga.cli.options import Config, Exclude, Include, Json, Restricted, To, opened, start_logging
 from docsaga.cli.output import Styled
 from docsaga.cli.progress import Bar
 from docsaga.cli.report import Report, report_pattern, require_writable, row_of, write_report

@@ -11,8 +11,8 @@ from docsaga.events.log.reading import Status
 from docsaga.events.log.rows import SagaRow
 from docsaga.events.summary import Summary
 from docsaga.events.values import Problem
+from docsaga.reports.activity import Activity, awaited_workers
 from docsaga.reports.terminal import counted
-from docsaga.reports.waiting import Activity, awaited_workers
 from docsaga.wiring.dispatcher import Dispatcher
 
 _MAX_IN_FLIGHT = 1000

@@ -9,10 +9,10 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
-from docsaga.http.api import changes, content, documents, live, operations, prototype, signals, sources, submitting
+from docsaga.http.api import changes, content, documents, live, operations, prototype, signals, sources, submissions
 from docsaga.http.api.openapi import PROBLEMS, describe_api
 from docsaga.http.api.parameters import refuse_unknown_parameters
-from docsaga.http.console import document, document_list, pages, source_pages
+from docsaga.http.console import document, document_list, source_pages, system_pages
 from docsaga.http.context import AppState
 from docsaga.http.guard import STATIC, Guard
 from docsaga.http.permissions import authorize
@@ -33,11 +33,11 @@ def build_app(shared: AppState) -> FastAPI:
     )
     app.state.shared, access = shared, shared.access
     app.add_middleware(Guard, access)
-    for routes in (submitting, documents, changes, signals, sources):
+    for routes in (submissions, documents, changes, signals, sources):
         app.include_router(routes.router, responses=PROBLEMS, dependencies=[Depends(refuse_unknown_parameters)])
     for routes in (content, live, operations, prototype):
         app.include_router(routes.router, responses=PROBLEMS)
-    for routes in (document_list, document, source_pages, pages):
+    for routes in (document_list, document, source_pages, system_pages):
         app.include_router(routes.router, include_in_schema=False)
     app.add_api_route("/session", access.open_session, methods=["POST"], include_in_schema=False)
     app.add_api_route("/session", access.close_session, methods=["DELETE"], include_in_schema=False)

@@ -10,7 +10,7 @@ from docsaga.client.requests import Gateway
 from docsaga.events.log.rows import SagaRow
 from docsaga.http.access import Authenticator, Caller
 from docsaga.http.tokens import Tokens
-from docsaga.http.watching import LogWatcher
+from docsaga.http.watcher import LogWatcher
 from docsaga.telemetry.metrics import Metrics
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from docsaga.events.faults import describe
 from docsaga.events.log.codec import UnreadableError
 from docsaga.events.log.database import LogError
 from docsaga.events.logger import log
-from docsaga.http.console.rendering import page
+from docsaga.http.console.templates import page
 from docsaga.participants.errors import WorkError
 
 PROBLEM_TYPE = "application/problem+json"

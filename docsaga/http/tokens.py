@@ -15,8 +15,8 @@ from docsaga.errors import UsageError
 from docsaga.events.log.reading import Reach
 from docsaga.events.logger import log
 from docsaga.participants.stores.secret import Secret
-from docsaga.settings.loading import reload_tokens
-from docsaga.settings.places import wrong
+from docsaga.settings.loader import reload_tokens
+from docsaga.settings.mistakes import wrong
 from docsaga.settings.schema import NAME_PATTERN, SERVER_TOKEN, Role, Settings, TokenSettings
 from docsaga.wiring.resources import Resources
 

@@ -10,7 +10,7 @@ from docsaga.events.log.reading import LogReader
 from docsaga.events.log.rows import SagaRow
 from docsaga.events.summary import moment
 from docsaga.http.context import AppContext
-from docsaga.reports.waiting import Activity, awaited_workers, is_webhook, setbacks
+from docsaga.reports.activity import Activity, awaited_workers, is_webhook, setbacks
 from docsaga.telemetry.backlog import configured_workers, waiting_documents
 
 

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
@@ -22,13 +22,15 @@ from docsaga.events.log.vacuum import ask_for_vacuum, is_worth_a_vacuum, vacuum
 from docsaga.events.log.writing import transaction
 from docsaga.events.logger import log
 from docsaga.events.requests import Delete, Prune, Request
-from docsaga.maintenance.orphans import erase_orphans
+from docsaga.events.values import Problem
 from docsaga.maintenance.places import expire_fences
 from docsaga.participants.errors import WorkError
 from docsaga.wiring.removed_webhooks import unsubscriptions
 from docsaga.wiring.resources import Resources
 
 FINISHED = ("completed", "failed", "cancelled")
+ORPHAN_AGE_SECONDS = 86400
+"""A younger working copy that no document knows of may belong to a request that is still in a queue."""
 
 _ACTOR = "[retention]"
 _PRUNED_TOGETHER = 10
@@ -47,6 +49,29 @@ def copies_to_drop(gateway: Gateway, seconds: float, states: Sequence[str] = FIN
         for row in rows
         if row.submission
     ]
+
+
+def erase_orphans(resources: Resources, older_than_seconds: float) -> int:
+    """Working copies that no document knows of: a client stored them, and died before its request was committed."""
+    latest = time.time() - max(older_than_seconds, ORPHAN_AGE_SECONDS)
+    old = [folder for folder, modified_at in resources.marked_working.submissions().items() if modified_at < latest]
+    return sum(_erase_unknown(resources, chunk) for chunk in chunks(old))
+
+
+def _erase_unknown(resources: Resources, folders: Collection[tuple[str, str]]) -> int:
+    rows = resources.reader.rows({saga_id for saga_id, _ in folders})
+    doubtful = [each for each in folders if each[0] not in rows or rows[each[0]].submission != each[1]]
+    # The events are asked, because nothing may be erased on the word of a derived table.
+    states = resources.load_all({saga_id for saga_id, _ in doubtful})
+    erased = 0
+    for saga_id, submission in doubtful:
+        state = states[saga_id]
+        if not (
+            isinstance(state, Problem) or state.is_unfinished or state.state == "stuck" or submission in state.held
+        ):
+            resources.working.erase(saga_id, submission)
+            erased += 1
+    return erased
 
 
 def documents_to_forget(gateway: Gateway, seconds: float) -> list[Request]:
@@ -78,8 +103,7 @@ def prune_history(resources: Resources, seconds: float, actor: str) -> Iterator[
         yield resources.with_retry(lambda: pruning.prune(resources.database, chunk, before, time.time(), actor))
 
 
-def shrink(resources: Resources) -> None:
-    """Makes a vacuum due."""
+def schedule_vacuum(resources: Resources) -> None:
     with transaction(resources.database) as writer:
         ask_for_vacuum(writer)
 
@@ -144,7 +168,7 @@ class Retention:
                 return
             started_at = time.monotonic()
         if done["events"] and is_worth_a_vacuum(self._resources.database):
-            shrink(self._resources)
+            schedule_vacuum(self._resources)
 
     def _finish_forgetting(self) -> None:
         """For a forget that was cut off. A pass resumes only what concerns its own files."""

@@ -11,7 +11,7 @@ from docsaga.events.log.reading import Selection
 from docsaga.events.log.rows import SourceRow
 from docsaga.events.plans import Destination
 from docsaga.events.values import Problem
-from docsaga.maintenance.verifying import Finding
+from docsaga.maintenance.verifier import Finding
 from docsaga.mirror.destinations import MirrorStore
 from docsaga.participants.errors import WorkError
 from docsaga.participants.stores import marks

@@ -12,7 +12,7 @@ from docsaga.events.log.mirrors import read_sources
 from docsaga.participants.stores.settings import key_prefix
 from docsaga.settings import destinations
 from docsaga.settings.destinations import Site
-from docsaga.settings.places import wrong
+from docsaga.settings.mistakes import wrong
 from docsaga.settings.schema import SyncSettings
 from docsaga.sources.folder import FolderSource
 from docsaga.sources.opening import in_store, is_connection_string, refuse_bare_remote, selection_for

@@ -40,13 +40,12 @@ from docsaga.mirror.mirrors import mirrors_to_sync
 from docsaga.mirror.passes import FileChange
 from docsaga.mirror.reconciler import FirstScan, Reconciler
 from docsaga.mirror.watch import run_once
-from docsaga.python import single
+from docsaga.python import documents
 from docsaga.python.arguments import StrPath, as_json_value, checked, text_of, texts_of
 from docsaga.python.session import Session, Updates, public_errors
-from docsaga.python.single import WAIT_SECONDS
 from docsaga.reports.results import read_results
 from docsaga.reports.timeline import event_json
-from docsaga.settings.loading import load_settings
+from docsaga.settings.loader import load_settings
 from docsaga.wiring.resources import Resources
 
 if TYPE_CHECKING:
@@ -107,8 +106,8 @@ class Client:
             elif name is not None:
                 raise UsageError("A path has its own name. To give another, submit the file's bytes.")
             else:
-                candidate = single.find_one(self._resources, submission, text_of("source", source))
-            return single.submit(self._session, submission, candidate, wait=wait)
+                candidate = documents.find_one(self._resources, submission, text_of("source", source))
+            return documents.submit(self._session, submission, candidate, wait=wait)
 
     def submit_input(
         self,
@@ -124,7 +123,7 @@ class Client:
         with self._session.call():
             submission = self._submission([], pipeline, id, priority, reconvert)
             candidate = submission.of_value(as_json_value("value", value))
-            return single.submit(self._session, submission, candidate, wait=wait)
+            return documents.submit(self._session, submission, candidate, wait=wait)
 
     def sync(
         self,
@@ -160,11 +159,11 @@ class Client:
             reconcilers = [Reconciler(self._resources, gateway, mirror, policy, first_scan) for mirror in mirrors]
             return self._session.start_pass(_passes(reconcilers, gateway)).changes()
 
-    def wait(self, id: str, *, timeout_seconds: float | None = WAIT_SECONDS) -> Summary:
+    def wait(self, id: str, *, timeout_seconds: float | None = documents.WAIT_SECONDS) -> Summary:
         """Returns when the document has ended, in whatever state, or waits for a signal."""
         with self._session.call():
             checked("timeout_seconds", timeout_seconds, _Seconds | None)
-            return single.wait_for(self._session, self._known(id), timeout_seconds)
+            return documents.wait_for(self._session, self._known(id), timeout_seconds)
 
     def status(self, id_or_path: StrPath) -> Summary:
         """The document with this id, or the one that came from this file or has it as output."""
@@ -330,7 +329,7 @@ class Client:
         if answer.refusal:
             raise RequestError(answer.refusal.code, answer.refusal.message)
         self._session.leave_running(answer.id)
-        return single.wait_for(self._session, answer.id, WAIT_SECONDS) if wait else self._status(answer.id)
+        return documents.wait_for(self._session, answer.id, documents.WAIT_SECONDS) if wait else self._status(answer.id)
 
 
 def _passes(reconcilers: Iterable[Reconciler], gateway: Gateway | None) -> Updates:

@@ -1,4 +1,4 @@
-"""Keeps users' text from acting on the terminal."""
+"""Text for people: a count with its noun, and users' text in a form that cannot act on a terminal."""
 
 import re
 

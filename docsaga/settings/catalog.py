@@ -14,8 +14,8 @@ from docsaga.participants.convert.dependencies import engine_values
 from docsaga.participants.errors import PermanentError, RefusedError
 from docsaga.settings import destinations
 from docsaga.settings.destinations import Site
+from docsaga.settings.mistakes import wrong
 from docsaga.settings.pipelines import Pipeline, build_pipelines
-from docsaga.settings.places import wrong
 from docsaga.settings.schema import Settings
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from docsaga.participants.convert.readers import is_function
+from docsaga.settings.mistakes import wrong
 from docsaga.settings.pipelines import Pipeline
-from docsaga.settings.places import wrong
 from docsaga.settings.schema import Settings
 
 

@@ -13,7 +13,7 @@ from docsaga.events.plans import Code, Plan, Projection, Retry, Step
 from docsaga.events.submissions import DEFAULT_PIPELINE
 from docsaga.events.values import CHUNKS_STEP, DOCLING_STEP
 from docsaga.participants.convert.dependencies import fingerprints, settings_values
-from docsaga.settings.places import wrong
+from docsaga.settings.mistakes import wrong
 from docsaga.settings.schema import NAME_PATTERN, PipelineSettings, Settings, StepSettings
 
 BUILT_IN_STEPS = ("input", "convert", "pictures", CHUNKS_STEP, DOCLING_STEP, "markdown")

@@ -1,4 +1,4 @@
-"""What docsaga.toml may say. `loading` reads it."""
+"""What docsaga.toml may say. `loader` reads it."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,6 @@ from docsaga.participants.convert.settings import ConvertSettings, Size
 from docsaga.participants.notify.settings import WebhookSettings
 from docsaga.participants.stores.secret import Secret
 from docsaga.participants.stores.settings import FolderSettings, RecordSettings, StoreSettings, require_prefix
-from docsaga.settings.ages import seconds_in
 
 Seconds = Annotated[float, Meta(gt=0, le=10**9)]
 Count = Annotated[int, Meta(gt=0, le=10**6)]
@@ -26,6 +25,7 @@ SERVER_TOKEN = "DOCSAGA_TOKEN"
 
 LOG_FILE = "log.sqlite"
 _MAX_POOL = 1000
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
 
 
 class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -126,6 +126,14 @@ class RetentionSettings(Table, frozen=True, kw_only=True):
     def seconds(self) -> dict[str, float]:
         """By name, those that are set."""
         return {name: seconds_in(age, name) for name, age in asdict(self).items() if age is not None}
+
+
+def seconds_in(age: str, subject: str) -> float:
+    """Raises `ValueError`, with a message that starts with the subject and lacks its full stop."""
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhdwy])|0", age.strip())
+    if match is None:
+        raise ValueError(f"{subject} takes an age such as 90s, 30m, 12h, 7d, 4w or 1y, not {age!r}")
+    return float(match[1]) * _UNIT_SECONDS[match[2]] if match[1] else 0
 
 
 def pool_sizes(concurrency: str) -> tuple[int, int]:

@@ -12,8 +12,8 @@ from docsaga.events.bus import names
 from docsaga.events.log.database import LogError
 from docsaga.events.log.reading import Selection
 from docsaga.events.summary import State
+from docsaga.reports.activity import Activity
 from docsaga.reports.sources import source_statuses
-from docsaga.reports.waiting import Activity
 from docsaga.telemetry.backlog import configured_workers, oldest_start, waiting_documents
 from docsaga.wiring.resources import Resources
 from docsaga.wiring.service import Service

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def instrument(service: "Service", *, coordinates: bool) -> None:
-    """Call it before anything is hired. Without `coordinates` the log is never touched."""
+    """Call it before any worker starts. Without `coordinates` the log is never touched."""
     if address := service.resources.settings.metrics_address:
         from docsaga.telemetry.metrics import Metrics
 

@@ -16,7 +16,7 @@ from docsaga.events.plans import Destination
 from docsaga.events.replies import UNNAMED_CONSUMERS
 from docsaga.events.requests import Request, Submit
 from docsaga.events.values import FORGOTTEN, Problem
-from docsaga.reports.waiting import EMBEDDED_SITE, Activity
+from docsaga.reports.activity import EMBEDDED_SITE, Activity
 from docsaga.settings.destinations import is_unconfigured_folder
 from docsaga.wiring.home_lock import HomeLock
 from docsaga.wiring.removed_webhooks import unsubscriptions

@@ -4,7 +4,7 @@ import time
 import uuid
 
 from docsaga.events.requests import Unsubscribe
-from docsaga.reports.waiting import awaited_workers, is_webhook
+from docsaga.reports.activity import awaited_workers, is_webhook
 from docsaga.wiring.resources import Resources
 
 

@@ -13,7 +13,7 @@ from docsaga.events.bus.memory import MemoryBus
 from docsaga.events.commands import decode_commands
 from docsaga.participants.at_home import AtHome
 from docsaga.participants.runtime.worker import Worker
-from docsaga.reports.waiting import EMBEDDED_SITE
+from docsaga.reports.activity import EMBEDDED_SITE
 from docsaga.settings import destinations
 from docsaga.settings.handler_checks import require_handlers
 from docsaga.wiring import worker_registry

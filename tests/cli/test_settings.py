@@ -4,7 +4,7 @@ from docsaga.errors import UsageError
 from docsaga.events.submissions import Options
 from docsaga.settings import destinations
 from docsaga.settings.catalog import Catalog
-from docsaga.settings.loading import load_settings
+from docsaga.settings.loader import load_settings
 
 COS = '[destinations.my-cos]\ntype = "cos"\nendpoint = "http://127.0.0.1:1"\nbucket = "bucket"\n'
 

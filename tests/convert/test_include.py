@@ -6,7 +6,7 @@ import pytest
 
 from docsaga.participants.stores import small_objects
 from docsaga.participants.stores.opening import open_store
-from docsaga.settings.loading import load_settings
+from docsaga.settings.loader import load_settings
 from docsaga.settings.schema import PipelineSettings
 from docsaga.sources.opening import selection_for
 from tests.convert.making import image

@@ -12,7 +12,7 @@ from docsaga.errors import UsageError
 from docsaga.participants.convert import formats, readers
 from docsaga.participants.convert.readers import Readers
 from docsaga.participants.errors import PermanentError, UnhealthyError
-from docsaga.settings.loading import load_settings
+from docsaga.settings.loader import load_settings
 from tests.convert.making import FILES, codes, convert, image, pack, paragraph, pdf, refusal, stored, texts, typed, word
 from tests.convert.test_mail import mail
 from tests.site import PROJECT, files_under

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from docsaga.events.values import File
-from docsaga.http.console.paging import PAGE_BYTES, page_count, page_text
+from docsaga.http.console.markdown_pages import PAGE_BYTES, page_count, page_text
 from docsaga.http.console.preview import as_html
 
 

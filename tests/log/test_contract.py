@@ -32,7 +32,7 @@ from docsaga.events.requests import Cancel, Submit
 from docsaga.events.saga_events import CameToRest
 from docsaga.events.values import Document, File, Mirrored, Progress
 from docsaga.migrations.runner import require_current
-from docsaga.reports.waiting import Activity
+from docsaga.reports.activity import Activity
 from tests.core.story import CONVERT, PICTURES
 
 

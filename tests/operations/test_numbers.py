@@ -5,7 +5,7 @@ from msgspec import inspect
 from docsaga.errors import UsageError
 from docsaga.events.replies import Heartbeat, Presence
 from docsaga.events.values import Progress
-from docsaga.settings.loading import load_settings
+from docsaga.settings.loader import load_settings
 from docsaga.settings.schema import Settings
 
 COUCHDB = {"url": "http://127.0.0.1:1", "username": "u", "password": "p"}

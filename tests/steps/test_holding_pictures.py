@@ -3,7 +3,7 @@
 import pytest
 
 from docsaga.coordinator.documents.revisions import fingerprint
-from docsaga.settings.loading import load_settings
+from docsaga.settings.loader import load_settings
 from docsaga.settings.pipelines import build_pipelines
 from tests.documents import word_document
 from tests.site import files_under

@@ -148,7 +148,7 @@ def test_telemetry_that_is_not_configured_is_not_even_imported(tmp_path):
     script = """
 import sys
 from docsaga.wiring.service import Service
-from docsaga.settings.loading import load_settings
+from docsaga.settings.loader import load_settings
 from docsaga.wiring.resources import Resources
 from docsaga.telemetry.instrument import instrument
 instrument(Service(Resources(load_settings())), coordinates=True)

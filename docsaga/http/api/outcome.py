@@ -13,7 +13,7 @@ from docsaga.events.values import Notice
 from docsaga.http.api.openapi import Answers, answer
 from docsaga.http.api.shapes import DocumentStatus, as_json, document_status
 from docsaga.http.context import AppContext
-from docsaga.reports.waiting import Activity
+from docsaga.reports.activity import Activity
 
 OUTCOMES: Answers = {
     202: answer("The request is in the log, and will be seen through. `Location` is the status", DocumentStatus),

@@ -12,7 +12,7 @@ from docsaga.events.submissions import Options
 from docsaga.http.api.openapi import FORM, answer
 from docsaga.http.api.parameters import IdempotencyKey
 from docsaga.http.api.shapes import as_json
-from docsaga.http.api.submitting import accept_upload
+from docsaga.http.api.submissions import accept_upload
 from docsaga.http.context import AppContext, Context
 from docsaga.http.problems import wants_page
 from docsaga.http.uploads import pipelines_of

@@ -11,8 +11,8 @@ from docsaga.events.log.mirrors import read_sources
 from docsaga.events.log.reading import Status
 from docsaga.events.summary import State, Summary, moment
 from docsaga.http.context import AppContext
+from docsaga.reports.activity import Activity
 from docsaga.reports.outdated import why_outdated
-from docsaga.reports.waiting import Activity
 
 
 class Working(Struct, frozen=True):

@@ -8,9 +8,9 @@ from docsaga.errors import RequestError
 from docsaga.events.submissions import SignalDocument, SignalFailure, SignalItem, SignalResult, StepName
 from docsaga.http.api.outcome import OUTCOMES, outcome
 from docsaga.http.api.parameters import IdempotencyKey, SagaId, Wait
+from docsaga.http.bodies import received
 from docsaga.http.context import Context
 from docsaga.http.problems import ProblemError
-from docsaga.http.receiving import received
 from docsaga.participants.intake.signals import MAX_RESULT_BYTES
 
 router = APIRouter(tags=["Changes"], default_response_class=Response)

@@ -16,13 +16,13 @@ from docsaga.http.api.parameters import LAST_VERSION, SagaId
 from docsaga.http.api.shapes import document_status
 from docsaga.http.console.chart import panels
 from docsaga.http.console.episodes import Episode, episodes
-from docsaga.http.console.rendering import page
 from docsaga.http.console.revisions import comparable
 from docsaga.http.console.tabs import Shown, Tab, Values, tab_values
+from docsaga.http.console.templates import page
 from docsaga.http.context import Context
+from docsaga.reports.activity import Activity, setbacks
 from docsaga.reports.outdated import why_outdated
 from docsaga.reports.timeline import describe, history_start
-from docsaga.reports.waiting import Activity, setbacks
 
 Version = Annotated[int, Query(ge=1, le=LAST_VERSION)]
 

@@ -13,11 +13,11 @@ from docsaga.http.api.changes import retriable
 from docsaga.http.api.documents import counts, cursor_at, position_of
 from docsaga.http.api.parameters import Cursor, Selected
 from docsaga.http.api.shapes import listed_documents
-from docsaga.http.console.rendering import page
+from docsaga.http.console.templates import page
 from docsaga.http.context import AppContext, Context
 from docsaga.http.sources import sources_of
 from docsaga.http.uploads import destinations_of, pipelines_of
-from docsaga.reports.waiting import setbacks
+from docsaga.reports.activity import setbacks
 
 _DOCUMENTS_A_PAGE = 50
 _FIRST_CAUSES = 12

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from docsaga.events.summary import moment
 from docsaga.http.api.parameters import AfterPath
-from docsaga.http.console.rendering import page
+from docsaga.http.console.templates import page
 from docsaga.http.context import Context
 from docsaga.http.sources import files_of, source_called, status_of, statuses_of
 from docsaga.reports.sources import Condition, SourceStatus

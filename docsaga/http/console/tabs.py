@@ -13,7 +13,7 @@ from docsaga.coordinator.documents.state import DocumentState
 from docsaga.errors import RequestError
 from docsaga.events.summary import moment
 from docsaga.events.values import File, task_id
-from docsaga.http.console import paging, preview
+from docsaga.http.console import markdown_pages, preview
 from docsaga.http.console.revisions import changed_pictures, changed_text, comparable
 from docsaga.participants.errors import WorkError
 from docsaga.participants.steps.results import as_file
@@ -64,8 +64,8 @@ def _markdown(resources: Resources, shown: Shown, number: int) -> Values:
     file = shown.content.require_markdown()
     _require_kept(shown.state, [file], "The Markdown was")
     with shown.content.open(resources, file) as source:
-        pages = paging.page_count(source, file.size)
-        text = paging.page_text(source, min(number, pages))
+        pages = markdown_pages.page_count(source, file.size)
+        text = markdown_pages.page_text(source, min(number, pages))
     return {"pages": pages, "html": preview.as_html(text, shown.id, shown.content.pictures)}
 
 

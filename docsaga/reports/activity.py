@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from msgspec import json
-
 from docsaga.events.bus import names
 from docsaga.events.command_id import CommandId
 from docsaga.events.history import Event
@@ -30,7 +28,6 @@ EMBEDDED_SITE = "embedded:"
 _SILENCE_SECONDS = 3 * PRESENCE_SECONDS
 _HEARTBEAT_SECONDS = 6
 _LATEST_EVENTS = 40
-_decode_waits = json.Decoder(dict[str, float | None]).decode
 
 
 class LongStep(NamedTuple):
@@ -81,8 +78,7 @@ def _note_setback(reasons: dict[tuple[int, str, int], str], event: Event) -> Non
 
 
 def awaited_workers(row: SagaRow) -> list[str]:
-    queues = _decode_waits(row.waits)
-    return list(dict.fromkeys(filter(None, map(names.worker_of, queues))))
+    return list(dict.fromkeys(filter(None, map(names.worker_of, row.sent_times()))))
 
 
 class Activity:
@@ -122,7 +118,7 @@ class Activity:
 
     def long_steps(self, row: SagaRow) -> list[LongStep]:
         # A heartbeat from before all that is out was for a command that has since been answered.
-        since = min(filter(None, _decode_waits(row.waits).values()), default=float("inf"))
+        since = min(filter(None, row.sent_times().values()), default=float("inf"))
         return [
             LongStep(CommandId.parse(beat.command_id).stage, beat.working_seconds, beat.done, beat.total)
             for beat in self._heartbeats.get(row.id, ())

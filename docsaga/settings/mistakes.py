@@ -1,4 +1,4 @@
-"""Says where in the settings file a setting stands."""
+"""The error for a setting that is wrong, which names its file and line."""
 
 import re
 from pathlib import Path

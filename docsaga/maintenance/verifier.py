@@ -16,7 +16,7 @@ from docsaga.events.log.tables import LOG_ID
 from docsaga.events.requests import Repair, Request, RewriteRecord
 from docsaga.events.summary import IN_FLIGHT, Summary
 from docsaga.events.values import CLAIM_NAME, PICTURES, Problem
-from docsaga.maintenance.orphans import MIN_AGE_SECONDS
+from docsaga.maintenance.retention import ORPHAN_AGE_SECONDS
 from docsaga.participants.errors import WorkError
 from docsaga.participants.stores import marks, small_objects
 from docsaga.participants.stores.interface import Store
@@ -122,7 +122,7 @@ class Verifier:
         keys = {entry.key for entry in working.store.list(f"{state.id}/")}
         left = {key.split("/")[1] for key in keys} - state.held.keys()
         # One that the log does not know may belong to a request that is still in a queue.
-        latest = time.time() - (0 if state.state == "deleted" else MIN_AGE_SECONDS)
+        latest = time.time() - (0 if state.state == "deleted" else ORPHAN_AGE_SECONDS)
         unknown = working.submissions(state.id) if left - state.discarded.keys() else {}
         left &= {*state.discarded, *(submission for (_, submission), at in unknown.items() if at <= latest)}
         for key in sorted(key for key in keys if key.split("/")[1] in left):

@@ -16,7 +16,7 @@ from docsaga.errors import UsageError
 from docsaga.participants.notify.settings import WebhookSettings
 from docsaga.participants.stores.secret import Secret
 from docsaga.participants.stores.settings import StoreSettings
-from docsaga.settings.places import wrong
+from docsaga.settings.mistakes import wrong
 from docsaga.settings.schema import PipelineSettings, Settings, StepSettings, SyncSettings, TokenSettings
 
 FILE_NAME = "docsaga.toml"

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from docsaga.cli import output
-from docsaga.cli.options import Config, Json, opened, start_logging
+from docsaga.cli.gateway import wait_for_notifications
+from docsaga.cli.options import Config, Exclude, Include, Json, Restricted, To, opened, start_logging
 from docsaga.cli.progress import Bar
 from docsaga.cli.report import Report, report_pattern, require_writable, rows_of, write_report
 from docsaga.client.submission import Submission
@@ -33,14 +34,6 @@ if TYPE_CHECKING:
 
 Paths = Annotated[
     list[str], typer.Argument(metavar="PATH...", help="Files, folders, NAME:prefix, or rclone:REMOTE:PATH.")
-]
-To = Annotated[list[str] | None, typer.Option("--to", metavar="DEST", help="A configured destination, else a folder.")]
-Exclude = Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="Skip names or paths that match.")]
-Include = Annotated[
-    list[str] | None, typer.Option(metavar="PATTERN", help="Also take files that match, whatever their kind.")
-]
-Restricted = Annotated[
-    bool, typer.Option("--restricted", help="Also take files that fewer people can read than their source.")
 ]
 Pipeline = Annotated[str, typer.Option(metavar="NAME", help="The pipeline to use.")]
 PriorityOption = Annotated[Priority | None, typer.Option(help=f"By default, bulk for {BULK_FROM} documents or more.")]
@@ -174,13 +167,6 @@ def _deliver(
             report.follow(_run_to_end(gateway, job, report, wait=wait), len(job.waiting))
         if wait or gateway.dispatcher.service:
             wait_for_notifications(gateway, as_json=report.as_json)
-
-
-def wait_for_notifications(gateway: "Gateway", *, as_json: bool) -> None:
-    from docsaga.client.outcomes import flush_notifications
-
-    if left := flush_notifications(gateway.dispatcher):
-        output.note(left, as_json=as_json)
 
 
 def _run_to_end(gateway: "Gateway", job: "Run", report: "_Report", *, wait: bool) -> Iterator[Outcome | str]:

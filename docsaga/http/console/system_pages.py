@@ -1,11 +1,11 @@
-"""The pages about the whole system."""
+"""The pages about the whole system: its participants, its dead letters, and the reference of its API."""
 
 from collections import defaultdict
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from docsaga.http.console.rendering import page
+from docsaga.http.console.templates import page
 from docsaga.http.context import Context
 from docsaga.http.worker_status import participants
 from docsaga.reports.dead_letters import dead_letter

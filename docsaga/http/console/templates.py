@@ -11,9 +11,9 @@ from markupsafe import Markup, escape
 from starlette.datastructures import QueryParams
 
 from docsaga.http.tokens import Token
+from docsaga.reports.activity import amount
 from docsaga.reports.sources import REJECTED
 from docsaga.reports.terminal import counted, printable
-from docsaga.reports.waiting import amount
 
 _CODE = re.compile(r"(?<![^\s(])`(\S.{0,500}?)`(?![^\s.,;:)'])")
 """Backticks at the edges of words. Any others are part of a name."""

@@ -11,8 +11,8 @@ from docsaga.events.values import ID_PATTERN
 from docsaga.http.api.openapi import BYTES, FORM
 from docsaga.http.api.outcome import OUTCOMES, outcome
 from docsaga.http.api.parameters import IdempotencyKey, Text, Wait
+from docsaga.http.bodies import media_type, received
 from docsaga.http.context import AppContext, Context
-from docsaga.http.receiving import media_type, received
 from docsaga.http.uploads import checked_plan, pipelines_of
 from docsaga.participants.intake.staging import Sender, valid_traceparent
 
