@@ -50,6 +50,7 @@ class Converter:
     def __init__(self, settings: ConvertSettings) -> None:
         """Loads what the settings name, so that anything missing is reported at start-up and not blamed on a file."""
         self._settings, self._readers = settings, Readers(settings.readers)
+        self._values = dependencies.settings_values(settings)
         _configure_process()
         pdf = self._readers.choose("", formats.PDF)
         self._layout = (
@@ -90,7 +91,7 @@ class Converter:
             found = formats.identify(source, name)
             reader, used = self._page_reader(found), dependencies.of_file(name, found, is_inner=False)
             part, pictures = reader.read(source, pages, lambda page: progress(page - pages.first + 1, pages.size), used)
-            recorded = dependencies.recorded(self._settings, used, " + ".join(part.engines))
+            recorded = dependencies.recorded(self._values, used, " + ".join(part.engines))
             return replace(part, dependencies=recorded), pictures
 
     def join(self, parts: "Sequence[Part]", name: str, picture_of: Callable[[str], bytes]) -> JoinedConversion:
@@ -102,7 +103,7 @@ class Converter:
             blocks, pictures, engine = join(parts, self._settings, notices)
             text = _written(blocks, notices)
             docling = self._docling_json(blocks, ((each.name, picture_of(each.sha256)) for each in pictures))
-            recorded = reduce(or_, (part.dependencies for part in parts), dependencies.recorded(self._settings, {}, ""))
+            recorded = reduce(or_, (part.dependencies for part in parts), dependencies.recorded(self._values, {}, ""))
             return JoinedConversion(text, pictures, notices.summary(), engine, self._chunks(blocks), docling, recorded)
 
     @cached_property
@@ -180,7 +181,7 @@ class Converter:
         text = _written(blocks, notices)
         docling = self._docling_json(blocks, ((each.name, each.content) for each in pictures))
         properties = read_properties(source, context.name, context.format)
-        chunks, recorded = self._chunks(blocks), dependencies.recorded(self._settings, notices.used, engine)
+        chunks, recorded = self._chunks(blocks), dependencies.recorded(self._values, notices.used, engine)
         return Conversion(text, pictures, notices.summary(), engine, chunks, docling, properties, recorded)
 
     def _chunks(self, blocks: list[Block]) -> bytes | None:
@@ -210,6 +211,8 @@ def _configure_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # ONNX Runtime, which runs the OCR, would keep a device id and report its use to Microsoft.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    # pydantic would search every installed package for plugins, and show those each text that Docling reads.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     for name in PARSER_LOGGERS:  # Their messages quote the document.
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     gc.set_threshold(50_000)  # Imports and conversions make many objects and few cycles.

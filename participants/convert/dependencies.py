@@ -94,8 +94,8 @@ def of_file(name: str, found: Format, *, is_inner: bool) -> dict[str, str]:
     return {_format_name(kind): "", f"{'extension' if is_usual else 'keys'} {_kind_of_ending(extension)}": ""}
 
 
-def recorded(settings: ConvertSettings, used: Mapping[str, str], engine: str) -> Dependencies:
-    """Of a conversion. `used` is `Notices.used`, and `engine` the names and versions of what has read it."""
+def recorded(values: Mapping[str, str], used: Mapping[str, str], engine: str) -> Dependencies:
+    """Of a conversion, from `settings_values`, `Notices.used`, and the names and versions of what has read it."""
     names = {*_ALWAYS, *used} - {PDF_ENGINE, OCR}
     by_extension = {name for name in names if name.startswith(("extension ", "keys "))}
     if len(by_extension) > _MAX_EXTENSIONS:
@@ -105,7 +105,6 @@ def recorded(settings: ConvertSettings, used: Mapping[str, str], engine: str) ->
     if TESSERACT in versions:
         engines[TESSERACT] = versions[TESSERACT]
     engines |= {name: used[name] for name in (PDF_ENGINE, OCR) if name in used}
-    values = settings_values(settings)
     return Dependencies(tuple((name, values.get(name, "")) for name in sorted(names)), tuple(sorted(engines.items())))
 
 

@@ -40,8 +40,12 @@ def one_line(text: str) -> str:
 
 
 def paragraph(inline: str) -> str:
-    lines = (line.strip() for line in inline.split("\n"))
-    return "  \n".join(BLOCK_MARKUP.sub(r"\g<0>\\", line, count=1) for line in lines if line)
+    return "  \n".join([_unmarked(line) for line in map(str.strip, inline.split("\n")) if line])
+
+
+def _unmarked(line: str) -> str:
+    found = BLOCK_MARKUP.match(line)
+    return f"{found[0]}\\{line[found.end() :]}" if found else line
 
 
 def heading(inline: str, level: int) -> str:

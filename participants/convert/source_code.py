@@ -1,6 +1,11 @@
 """Tells source code from prose that is only set in a monospaced font."""
 
 import re
+from collections.abc import Callable
+from enum import Enum
+from functools import cache
+
+from docsaga.participants.convert.postponed_imports import postponed_imports
 
 MONOSPACED_SHARE = 0.9
 """Of a paragraph's characters. The rest may be a sign that the font lacks."""
@@ -20,7 +25,12 @@ def looks_like_code(text: str, follows_code: bool) -> bool:
 
 
 def _has_known_language(text: str) -> bool:
-    from docling.utils.code_language import detect_code_language
-    from docling_core.types.doc import CodeLanguageLabel
+    return _language_detector()(text.strip()).value != "unknown"
 
-    return detect_code_language(text.strip()) != CodeLanguageLabel.UNKNOWN
+
+@cache
+def _language_detector() -> Callable[[str], Enum]:
+    with postponed_imports():
+        from docling.utils.code_language import detect_code_language
+
+    return detect_code_language

@@ -294,14 +294,35 @@ def test_starting_a_converter_imports_no_parser():
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
 
 
-def test_a_word_file_converts_without_the_slow_imports():
+@pytest.mark.parametrize(
+    ("name", "unneeded"),
+    [
+        ("report.docx", {"docling_core", "numpy", "pydantic"}),
+        ("budget.xlsx", {"docling_core", "numpy", "openpyxl"}),
+        ("slides.pptx", {"cv2", "docling.datamodel.base_models", "numpy", "pandas", "requests"}),
+    ],
+)
+def test_an_office_file_converts_without_the_slow_imports(name, unneeded):
     script = (
         "import sys; from docsaga.participants.convert.converter import *;"
         "Converter(ConvertSettings(pdf_engine='basic')).convert(open(sys.argv[1], 'rb'), 'a', lambda *_: None);"
-        "print([name for name in ('docling_core', 'numpy', 'pydantic') if name in sys.modules])"
+        "print(*sys.modules)"
     )
-    command = [sys.executable, "-c", script, EXAMPLES / "report.docx"]
-    assert subprocess.run(command, capture_output=True, text=True).stdout == "[]\n"
+    imported = subprocess.check_output([sys.executable, "-c", script, EXAMPLES / name], text=True).split()
+    assert not unneeded & set(imported)
+
+
+def test_docling_still_has_all_its_parts_after_their_imports_were_postponed():
+    script = """
+import sys
+import docsaga.participants.convert.office.powerpoint.reader
+from docling.document_converter import DocumentConverter
+document = DocumentConverter().convert(sys.argv[1]).document
+document.save_as_yaml("/dev/null")
+print(document.tables[0].export_to_dataframe(document).size, document.pictures[0].image.pil_image.width)
+"""
+    cells, width = subprocess.check_output([sys.executable, "-c", script, EXAMPLES / "slides.pptx"]).split()
+    assert int(cells) > 0 < int(width)
 
 
 def test_a_layout_engine_without_its_models_names_the_setting_for_the_other(monkeypatch):

@@ -17,7 +17,7 @@ from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.sheets.cell_fonts import BOLD_WEIGHT, ESCAPEMENTS, NO_FONT, Font, formatted
 from docsaga.participants.convert.sheets.floating import interleaved
 from docsaga.participants.convert.sheets.hidden_lines import EVERY_ROW, Hidden, Lines, Span, hidden_by_hand
-from docsaga.participants.convert.sheets.number_formats import number_formatter, standard_formats
+from docsaga.participants.convert.sheets.number_formats import STANDARD_FORMATS, number_formatter
 from docsaga.participants.convert.sheets.printed_headers import printed_header
 from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Rows
 from docsaga.participants.convert.sheets.tables import TableFinder
@@ -25,7 +25,6 @@ from docsaga.participants.convert.sheets.tables import TableFinder
 HEADER, FOOTER = 0x14, 0x15
 NOT_READ = {CHART: "charts", PICTURE: "pictures or controls"}
 """By kind, the objects that are lost from a workbook older than Excel 97."""
-STANDARD_FORMATS = standard_formats()
 REGIONAL_DATE_KEYS = (14, 22)
 
 

@@ -28,7 +28,8 @@ from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.pictures import linked
 from docsaga.participants.convert.sheets.floating import placed
 from docsaga.participants.convert.sheets.hidden_lines import Hidden
-from docsaga.participants.convert.sheets.rows import Position, Rows
+from docsaga.participants.convert.sheets.references import Position
+from docsaga.participants.convert.sheets.rows import Rows
 from docsaga.participants.convert.sheets.tables import PlacedBlock
 
 DRAWING_GROUP, DRAWING, OBJECT, TEXT_OBJECT, CONTINUE = 0xEB, 0xEC, 0x5D, 0x1B6, 0x3C

@@ -11,7 +11,7 @@ from docsaga.participants.convert.model import Text
 from docsaga.participants.convert.office.package import Package
 from docsaga.participants.convert.placeholders import Placeholders
 from docsaga.participants.convert.sheets.cell_fonts import BOLD_WEIGHT, ESCAPEMENTS, NO_FONT, Font, formatted
-from docsaga.participants.convert.sheets.number_formats import displayed_number, standard_formats
+from docsaga.participants.convert.sheets.number_formats import STANDARD_FORMATS, displayed_number
 
 SHORT_NUMBER, NUMBER, STRING, SHARED_STRING, STRING_FORMULA, NUMBER_FORMULA, RICH_STRING = 2, 5, 6, 7, 8, 9, 62
 SHARED_ITEM, FONT, NUMBER_FORMAT, STYLE, WORKBOOK_PROPERTIES, CELL_STYLES = 19, 43, 44, 47, 153, 617
@@ -30,7 +30,7 @@ class CellFonts:
         self._package, self._main = package, main
         self._fonts: dict[int, Font] = {}
         self._styles: dict[int, tuple[str, Font]] = {}
-        codes, is_of_cells = dict(standard_formats()), False
+        codes, is_of_cells = dict(STANDARD_FORMATS), False
         for kind, data in records(package.read(package.part_of(main, "styles")) or b""):
             is_of_cells |= kind == CELL_STYLES
             if kind == FONT:

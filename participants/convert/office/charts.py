@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from docsaga.participants.convert.model import Block, Paragraph, Table
 from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.office.markup import CX, TRUE, A, C, Element, attribute, integer, text_of
+from docsaga.participants.convert.postponed_imports import postponed_imports
 from docsaga.participants.convert.sheets.number_formats import displayed_number
 
 
 def chart_blocks(chart: Element, notices: Notices) -> Iterator[Block]:
     if chart.tag == f"{CX}chartSpace":  # Waterfalls, treemaps and the other kinds that came with Office 2016.
-        from docling.backend.utils.chartex import read_chartex
+        with postponed_imports():
+            from docling.backend.utils.chartex import read_chartex
 
         content = read_chartex(chart)
         titles = [content.title or ""]

@@ -42,13 +42,14 @@ def first(element: Element, *tags: str) -> Element | None:
 
 
 def child(element: Element, *tags: str) -> Element | None:
-    """As `find` with the path of these tags, in a third of the time."""
+    """As `find` with the path of these tags, but several times as fast."""
     for tag in tags:
-        for found in element.iterchildren(tag):
-            element = found
-            break
-        else:
+        if not (count := len(element)):
             return None
+        found: Element | None = element[0]  # Properties come first, so this is usually the one.
+        if found.tag != tag and (count == 1 or (found := next(element.iterchildren(tag), None)) is None):
+            return None
+        element = found
     return element
 
 

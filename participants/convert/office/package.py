@@ -165,31 +165,32 @@ class Package:
         return self._intact[part]
 
     def repack(self, content_types: Mapping[str, str]) -> BytesIO:
-        """Packs the parts that are reached by the given kinds of relationship, each with the given content type.
+        """Packs the parts that the given kinds of relationship lead to, each kind from the parts of the one before.
 
         No picture, macro or dangling relationship gets through, and a template comes out as a plain document.
         """
         packed = BytesIO()
         types = etree.Element(f"{{{SCHEMAS}/package/2006/content-types}}Types")
         with zipfile.ZipFile(packed, "w") as archive:
-            waiting, reached = [ROOT], {ROOT}
-            while waiting:
-                part = waiting.pop()
-                kept = etree.Element(f"{{{SCHEMAS}/package/2006/relationships}}Relationships")
-                for identifier, (kind, target, external) in self.relationships(part).items():
-                    if external or kind not in content_types:
-                        continue
-                    if target not in reached:
-                        if not (content := self._edited.pop(target, None) or self.markup(target)):
+            owners, reached = [ROOT], {ROOT}
+            for kind, content_type in content_types.items():
+                parts = []
+                for owner in owners:
+                    kept = etree.Element(f"{{{SCHEMAS}/package/2006/relationships}}Relationships")
+                    for identifier, (own_kind, target, external) in self.relationships(owner).items():
+                        if external or own_kind != kind:
                             continue
-                        archive.writestr(target, content)
-                        _add(types, "Override", PartName=f"/{target}", ContentType=content_types[kind])
-                        reached.add(target)
-                        waiting.append(target)
-                    uri = f"{SCHEMAS}/officeDocument/2006/relationships/{kind}"
-                    _add(kept, "Relationship", Id=identifier, Type=uri, Target=f"/{target}")
-                if len(kept):
-                    archive.writestr(_relationships_part(part), etree.tostring(kept))
+                        if target not in reached:
+                            if not (content := self._edited.pop(target, None) or self.markup(target)):
+                                continue
+                            archive.writestr(target, content)
+                            _add(types, "Override", PartName=f"/{target}", ContentType=content_type)
+                            reached.add(target)
+                            parts.append(target)
+                        uri = f"{SCHEMAS}/officeDocument/2006/relationships/{kind}"
+                        _add(kept, "Relationship", Id=identifier, Type=uri, Target=f"/{target}")
+                    archive.writestr(_relationships_part(owner), etree.tostring(kept))
+                owners = parts
             archive.writestr("[Content_Types].xml", etree.tostring(types))
         packed.seek(0)
         return packed

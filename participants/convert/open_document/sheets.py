@@ -12,7 +12,8 @@ from docsaga.participants.convert.open_document.tables import collapsed_spans, c
 from docsaga.participants.convert.open_document.text_document import TextDocument, outermost_shapes
 from docsaga.participants.convert.sheets.cell_fonts import NO_FONT, Font
 from docsaga.participants.convert.sheets.hidden_lines import EVERY_ROW, Hidden, HiddenLines
-from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Position, Rows
+from docsaga.participants.convert.sheets.references import Position
+from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Rows
 
 KINDS = {None: WORDS, "string": WORDS, "date": DATE, "time": DATE}
 VALUES = ("value", "date-value", "time-value", "boolean-value", "string-value")

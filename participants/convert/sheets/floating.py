@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from docsaga.participants.convert.model import Block, Paragraph, Text, joined
 from docsaga.participants.convert.sheets.hidden_lines import Hidden
-from docsaga.participants.convert.sheets.rows import Position, Rows
+from docsaga.participants.convert.sheets.references import Position
+from docsaga.participants.convert.sheets.rows import Rows
 from docsaga.participants.convert.sheets.tables import PlacedBlock
 
 

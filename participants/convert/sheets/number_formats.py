@@ -15,23 +15,65 @@ ERA_YEAR = re.compile(r"\[\$-(?:ja-JP[^\]]*|411|404|zh-TW)\]g*e+", re.IGNORECASE
 """Without its era, such a year would be a wrong one. It is written in full."""
 OWN_DIGITS = re.compile(r"[^\[]*[1-9]")
 PLAIN_NUMBER = re.compile(r"-?[\d.,]+")
-# The built-in formats that differ from one East Asian region to the next.
-REGIONAL_FORMATS = dict.fromkeys([*range(27, 37), *range(50, 59)], "yyyy-mm-dd") | {32: "h:mm", 33: "h:mm:ss"}
-# openpyxl's copies of these two lack their separators.
-CORRECTED_FORMATS = {44: '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', 47: "mm:ss.0"}
-CACHED_NUMBERS = 50_000
+LITERAL = re.compile(r'".*?"|\[(?!hh?\]|mm?\]|ss?\])[^\]]*\]')
+"""Quoted text, or a colour, locale or condition. Elapsed time is in brackets too."""
+DATE_CODE = re.compile(r"(?<![_\\])[dmhysDMHYS]")
+CACHED_VALUES = 50_000
+"""Of a workbook. Its cells mostly repeat a few, which then share one string."""
+STANDARD_FORMATS = {
+    0: "General",
+    1: "0",
+    2: "0.00",
+    3: "#,##0",
+    4: "#,##0.00",
+    5: '"$"#,##0_);("$"#,##0)',
+    6: '"$"#,##0_);[Red]("$"#,##0)',
+    7: '"$"#,##0.00_);("$"#,##0.00)',
+    8: '"$"#,##0.00_);[Red]("$"#,##0.00)',
+    9: "0%",
+    10: "0.00%",
+    11: "0.00E+00",
+    12: "# ?/?",
+    13: "# ??/??",
+    14: "mm-dd-yy",
+    15: "d-mmm-yy",
+    16: "d-mmm",
+    17: "mmm-yy",
+    18: "h:mm AM/PM",
+    19: "h:mm:ss AM/PM",
+    20: "h:mm",
+    21: "h:mm:ss",
+    22: "m/d/yy h:mm",
+    37: "#,##0_);(#,##0)",
+    38: "#,##0_);[Red](#,##0)",
+    39: "#,##0.00_);(#,##0.00)",
+    40: "#,##0.00_);[Red](#,##0.00)",
+    41: r'_(* #,##0_);_(* \(#,##0\);_(* "-"_);_(@_)',
+    42: r'_("$"* #,##0_);_("$"* \(#,##0\);_("$"* "-"_);_(@_)',
+    43: r'_(* #,##0.00_);_(* \(#,##0.00\);_(* "-"??_);_(@_)',
+    44: r'_("$"* #,##0.00_);_("$"* \(#,##0.00\);_("$"* "-"??_);_(@_)',
+    45: "mm:ss",
+    46: "[h]:mm:ss",
+    47: "mm:ss.0",
+    48: "##0.0E+0",
+    49: "@",
+    # These differ from one East Asian region to the next.
+    **dict.fromkeys([*range(27, 32), *range(34, 37), *range(50, 59)], "yyyy-mm-dd"),
+    32: "h:mm",
+    33: "h:mm:ss",
+}
+"""The formats that a workbook names only by their number (ECMA-376, part 1, section 18.8.30)."""
 
 
-def standard_formats() -> dict[int, str]:
-    """The formats that a workbook names only by their number."""
-    from openpyxl.styles.numbers import BUILTIN_FORMATS
-
-    return {**BUILTIN_FORMATS, **CORRECTED_FORMATS, **REGIONAL_FORMATS}
+@lru_cache(1024)
+def is_date_format(number_format: str) -> bool:
+    """Whether it shows a positive number as a date or a time."""
+    return bool(DATE_CODE.search(LITERAL.sub("", number_format.partition(";")[0])))
 
 
 def number_formatter(from_1904: bool) -> Callable[[str, str], str]:
-    """`displayed_number` with a cache, so that cells which show the same number share one string."""
-    return lru_cache(CACHED_NUMBERS)(partial(displayed_number, from_1904=from_1904))
+    """`displayed_number` with a cache."""
+    return lru_cache(CACHED_VALUES)(partial(displayed_number, from_1904=from_1904))
 
 
 def displayed_number(value: str, number_format: str, from_1904: bool) -> str:

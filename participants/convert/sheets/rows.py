@@ -9,12 +9,9 @@ from typing import NamedTuple
 from docsaga.participants.convert.model import Link, Note, NoteReference, Paragraph, Text, joined
 from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.sheets.hidden_lines import Hidden
-
-Position = tuple[int, int]
-"""Row and column, counted from 1."""
+from docsaga.participants.convert.sheets.references import Position, name_of
 
 WORDS, NUMBER, DATE = "w", "n", "d"
-LAST_COLUMN = 18278
 
 
 class Row(NamedTuple):
@@ -112,10 +109,3 @@ class Rows:
         row = self._rows.get(number) or Row(number, (), (), "")
         index = bisect_left(row.columns, column)
         return row, index, row.columns[index : index + 1] == (column,)
-
-
-def name_of(position: Position) -> str:
-    """Such as "B3"."""
-    from openpyxl.utils.cell import get_column_letter  # Importing it takes longer than reading most CSV files.
-
-    return f"{get_column_letter(min(position[1], LAST_COLUMN))}{position[0]}"

@@ -22,7 +22,8 @@ from docsaga.participants.convert.sheets.header_rows import (
     is_header,
     usual_contents,
 )
-from docsaga.participants.convert.sheets.rows import WORDS, Position, Row, Rows
+from docsaga.participants.convert.sheets.references import Position
+from docsaga.participants.convert.sheets.rows import WORDS, Row, Rows
 
 MAX_CUT_DEPTH = 8
 MAX_GAP = 3

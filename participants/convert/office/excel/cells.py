@@ -6,23 +6,26 @@ from string import digits
 from typing import NamedTuple
 
 from lxml import etree
-from openpyxl.formula.tokenizer import TokenizerError
-from openpyxl.formula.translate import Translator, TranslatorError
-from openpyxl.styles.numbers import is_date_format
-from openpyxl.utils.cell import column_index_from_string, range_boundaries
 
 from docsaga.participants.convert import input_errors, markdown
 from docsaga.participants.convert.model import SCRIPTS, Link, Text, is_blank
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.excel.cell_pictures import cell_pictures
 from docsaga.participants.convert.office.excel.hidden import filtered_rows, lines_of
-from docsaga.participants.convert.office.markup import FALSE, TRUE, Element, S, attribute, integer
+from docsaga.participants.convert.office.markup import FALSE, TRUE, Element, S, attribute, child, integer
 from docsaga.participants.convert.office.package import DamagedPartError
 from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.sheets.cell_fonts import Font, Run, rich_text
 from docsaga.participants.convert.sheets.hidden_lines import Hidden, Lines, hidden_by_hand
-from docsaga.participants.convert.sheets.number_formats import displayed_date, number_formatter, standard_formats
-from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Position, Rows, name_of
+from docsaga.participants.convert.sheets.number_formats import (
+    CACHED_VALUES,
+    STANDARD_FORMATS,
+    displayed_date,
+    displayed_number,
+    is_date_format,
+)
+from docsaga.participants.convert.sheets.references import Position, column_of, corners_of, name_of
+from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Rows
 
 CELL, VALUE, FORMULA, INLINE_STRING, TEXT = (S + name for name in ("c", "v", "f", "is", "t"))
 ESCAPED_CHARACTER = re.compile(r"_x([0-9A-Fa-f]{4})_")
@@ -34,6 +37,14 @@ class CellStyle(NamedTuple):
     number_kind: str = NUMBER
     font: Font = Font()
 
+    def shown(self, value: str | list[Run], kind: str) -> tuple[Text, str]:
+        """A cell's text, and its kind as `Row` has it."""
+        text = rich_text(value, self.font) if isinstance(value, list) else self.font.shown(value)
+        return text, kind.upper() if self.font.is_bold else kind
+
+
+NO_STYLE = CellStyle()
+
 
 class CellReader:
     def __init__(self, context: PackageContext, main: str, workbook: Element) -> None:
@@ -41,8 +52,8 @@ class CellReader:
         self._main = main
         self._cell_count = 0
         self._pictures = cell_pictures(context.package, main)
-        from_1904 = attribute(workbook, f"{S}workbookPr", "date1904") in TRUE
-        self._displayed = number_formatter(from_1904)
+        self._from_1904 = attribute(workbook, f"{S}workbookPr", "date1904") in TRUE
+        self._cached_shown = lru_cache(CACHED_VALUES)(self._shown)
         self._shared_formulas: dict[str | None, tuple[str, str]] = {}
         # XlsxWriter, which pandas uses, saves 0 for every formula, and asks the next program to calculate them.
         self._uncalculated = attribute(workbook, f"{S}calcPr", "fullCalcOnLoad") in TRUE
@@ -92,15 +103,20 @@ class CellReader:
 
     def _read_row(self, element: Element, number: int, rows: Rows) -> None:
         columns, texts, kinds = [], [], ""
-        column, styles, plain = 0, self._cell_styles, CellStyle()
+        column, styles, shown = 0, self._styles, self._cached_shown
+        empty: list[Element] = []  # A cell with a format and no value. Many sheets have mostly these.
         for cell in element.iterchildren(CELL):
-            column = _column(cell.get("r", "").rstrip(digits)) or column + 1
             if not (parts := len(cell)):
+                empty.append(cell)
                 continue
-            style, last = styles.get(cell.get("s", "0"), plain), cell[-1]
+            column = column_of(cell.get("r", "").rstrip(digits)) or _column_after(column, empty)
+            empty.clear()
+            stored_as, style, last = cell.get("t", "n"), cell.get("s", "0"), cell[-1]
             ends_with_value = last.tag == VALUE
-            value, kind = self._value(cell, (last.text if ends_with_value else cell.findtext(VALUE)) or "", style)
-            text = rich_text(value, style.font) if isinstance(value, list) else style.font.shown(value)
+            if stored_as == "inlineStr":
+                text, kind = styles.get(style, NO_STYLE).shown(_inline_string(cell), WORDS)
+            else:
+                text, kind = shown(stored_as, (last.text if ends_with_value else cell.findtext(VALUE)) or "", style)
             if self._pictures and (key := cell.get("vm", "")) in self._pictures:
                 self._waiting_pictures[number, column] = key
             if (parts > 1 or not ends_with_value) and cell[0].tag == FORMULA:
@@ -110,34 +126,33 @@ class CellReader:
             if not is_blank(text):
                 columns.append(column)
                 texts.append(text)
-                kinds += kind.upper() if style.font.is_bold else kind
-        self._cell_count += len(columns)
-        self._context.check_cells(self._cell_count)
-        rows.add(number, columns, texts, kinds)
+                kinds += kind
+        if columns:
+            self._cell_count += len(columns)
+            self._context.check_cells(self._cell_count)
+            rows.add(number, columns, texts, kinds)
 
     def _picture(self, key: str) -> Text:
         if not (picture := self._context.picture(*self._pictures[key])):
             self._context.notices.add(WarningCode.PART_MISSING)
         return picture
 
-    def _value(self, cell: Element, value: str, style: CellStyle) -> tuple[str | list[Run], str]:
-        """What the cell shows, and its kind."""
-        stored_as = cell.get("t", "n")
+    def _shown(self, stored_as: str, value: str, style_number: str) -> tuple[Text, str]:
+        style = self._styles.get(style_number, NO_STYLE)
         if stored_as == "n":
-            return value and self._displayed(value, style.number_format), style.number_kind
-        if stored_as == "inlineStr":
-            return next(map(_string, cell.iterchildren(INLINE_STRING)), "") or value, WORDS
+            number = value and displayed_number(value, style.number_format, self._from_1904)
+            return style.shown(number, style.number_kind)
         if not value:
-            return "", WORDS
+            return style.shown("", WORDS)
         if stored_as == "s":
             if not 0 <= (index := integer(value, -1)) < len(self._shared_strings):
                 raise input_errors.corrupt()
-            return self._shared_strings[index], WORDS
+            return style.shown(self._shared_strings[index], WORDS)
         if stored_as == "b":
-            return "TRUE" if value in TRUE else "FALSE", NUMBER
+            return style.shown("TRUE" if value in TRUE else "FALSE", NUMBER)
         if stored_as == "d":
-            return displayed_date(value, style.number_format), DATE
-        return _unescaped(value), NUMBER if stored_as == "e" else WORDS
+            return style.shown(displayed_date(value, style.number_format), DATE)
+        return style.shown(_unescaped(value), NUMBER if stored_as == "e" else WORDS)
 
     def _with_formula(self, cell: Element, value: Text, position: Position) -> Text:
         """Libraries that write workbooks calculate nothing, so their formulas have no value."""
@@ -152,11 +167,7 @@ class CellReader:
         self._context.notices.add(WarningCode.FORMULA_WITHOUT_VALUE)
         if formula or group not in shared:
             return f"={formula}"
-        formula, origin = shared[group]
-        try:
-            return str(Translator(f"={formula}", origin).translate_formula(name_of(position)))
-        except (TokenizerError, TranslatorError):
-            return f"={formula} (as in {origin})"
+        return _moved_formula(*shared[group], position)
 
     @cached_property
     def _shared_strings(self) -> list[str | list[Run]]:
@@ -167,11 +178,11 @@ class CellReader:
             raise input_errors.corrupt() from None
 
     @cached_property
-    def _cell_styles(self) -> dict[str, CellStyle]:
+    def _styles(self) -> dict[str, CellStyle]:
         parts = self._context.package.related(self._main, "styles")
         if not parts or (root := self._context.parse(parts[0])) is None:
             return {}
-        codes = {str(number): code for number, code in standard_formats().items()}
+        codes = {str(number): code for number, code in STANDARD_FORMATS.items()}
         for custom in root.iterfind(f"{S}numFmts/{S}numFmt"):
             codes[custom.get("numFmtId", "")] = custom.get("formatCode") or "General"
         formats = {key: (code, DATE if is_date_format(code) else NUMBER) for key, code in codes.items()}
@@ -184,22 +195,26 @@ class CellReader:
         }
 
 
-def corners_of(reference: str) -> tuple[Position, Position] | None:
-    """The first and last cell of a range such as "A1:B3", or None if it is not valid."""
-    try:
-        left, top, right, bottom = range_boundaries(reference)
-    except ValueError:
-        return None
-    return ((top, left), (bottom, right)) if left and top and right and bottom else None
+def _column_after(column: int, empty_cells: list[Element]) -> int:
+    """For a cell that does not state its column, from the last filled cell and the empty ones since."""
+    for cell in empty_cells:
+        column = column_of(cell.get("r", "").rstrip(digits)) or column + 1
+    return column + 1
 
 
-@lru_cache(2**14)
-def _column(letters: str) -> int:
-    """0 if there is no such column."""
+def _moved_formula(formula: str, origin: str, position: Position) -> str:
+    from openpyxl.formula.tokenizer import TokenizerError
+    from openpyxl.formula.translate import Translator, TranslatorError
+
     try:
-        return int(column_index_from_string(letters.strip("$")))
-    except ValueError:
-        return 0
+        return str(Translator(f"={formula}", origin).translate_formula(name_of(position)))
+    except (TokenizerError, TranslatorError):
+        return f"={formula} (as in {origin})"
+
+
+def _inline_string(cell: Element) -> str | list[Run]:
+    string = child(cell, INLINE_STRING)
+    return (string is not None and _string(string)) or cell.findtext(VALUE) or ""
 
 
 def _string(item: Element) -> str | list[Run]:

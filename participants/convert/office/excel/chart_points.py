@@ -8,11 +8,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from docsaga.participants.convert.notices import WarningCode
-from docsaga.participants.convert.office.excel.cells import CellReader, corners_of
+from docsaga.participants.convert.office.excel.cells import CellReader
 from docsaga.participants.convert.office.markup import FALSE, C, Element, R, attribute, integer
 from docsaga.participants.convert.office.package import DamagedPartError
 from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.sheets.hidden_lines import Hidden
+from docsaga.participants.convert.sheets.references import corners_of
 
 SOURCES = (*(C + role for role in ("cat", "val", "xVal", "yVal", "bubbleSize")), "{*}datalabelsRange")
 AREA = re.compile(r"(?:^|[(,])(?:'((?:[^']|'')++)'|([^'!(),]++))!([$\w:]+)")

@@ -9,7 +9,8 @@ from docsaga.participants.convert.office.markup import XDR, Element, first, inte
 from docsaga.participants.convert.office.package_context import PackageContext, is_hidden
 from docsaga.participants.convert.sheets.floating import placed
 from docsaga.participants.convert.sheets.hidden_lines import Hidden
-from docsaga.participants.convert.sheets.rows import Position, Rows
+from docsaga.participants.convert.sheets.references import Position
+from docsaga.participants.convert.sheets.rows import Rows
 from docsaga.participants.convert.sheets.tables import PlacedBlock
 
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from openpyxl.utils.cell import range_boundaries
-
 from docsaga.participants.convert.office.markup import TRUE, Element, S, attribute, integer
 from docsaga.participants.convert.office.package import Package
 from docsaga.participants.convert.sheets.hidden_lines import EVERY_ROW, Lines, Span
+from docsaga.participants.convert.sheets.references import rows_of
 
 
 def lines_of(element: Element, first: int, last: int, size: str) -> Lines | None:
@@ -24,8 +23,5 @@ def filtered_rows(package: Package, sheet: Element, part: str, database: str) ->
     if not ranges and attribute(sheet, f"{S}sheetPr", "filterMode") in TRUE:
         ranges = [database.rpartition("!")[2]]
     for reference in ranges:
-        try:
-            _, header, _, last = range_boundaries(reference)
-        except ValueError:
-            header = last = None
-        yield (header + 1, last) if header and last and last > header else EVERY_ROW
+        header, last = rows_of(reference) or (0, 0)
+        yield (header + 1, last) if 0 < header < last else EVERY_ROW

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from docsaga.participants.convert import markdown
 from docsaga.participants.convert.model import Block, Heading, Note, Paragraph, Text, checkbox
 from docsaga.participants.convert.notices import WarningCode
-from docsaga.participants.convert.office.excel.cells import CellReader, corners_of, runs_of
+from docsaga.participants.convert.office.excel.cells import CellReader, runs_of
 from docsaga.participants.convert.office.excel.chart_points import HiddenPoints
 from docsaga.participants.convert.office.excel.drawings import floating_blocks
 from docsaga.participants.convert.office.markup import (
@@ -26,6 +26,7 @@ from docsaga.participants.convert.sheets.cell_fonts import NO_FONT, rich_text
 from docsaga.participants.convert.sheets.floating import interleaved
 from docsaga.participants.convert.sheets.hidden_lines import Hidden
 from docsaga.participants.convert.sheets.printed_headers import printed_header
+from docsaga.participants.convert.sheets.references import corners_of
 from docsaga.participants.convert.sheets.rows import Rows
 from docsaga.participants.convert.sheets.tables import TableFinder
 

@@ -3,18 +3,11 @@
 That takes three of its private methods. Its public `convert` would make a deck take up to twice as long.
 """
 
-import sys
 from collections.abc import Callable, Hashable, Iterable
 from io import BytesIO
 from typing import Any
 
-from docling.backend.mspowerpoint_backend import MsPowerpointDocumentBackend
-from docling.backend.noop_backend import NoOpBackend
-from docling.datamodel.backend_options import MsPowerpointBackendOptions
-from docling.datamodel.base_models import InputFormat
-from docling.datamodel.document import InputDocument
-from docling.exceptions import DocumentLoadError
-from docling_core.types.doc import BoundingBox, DoclingDocument, ProvenanceItem, Size
+from pptx import Presentation
 from pptx.opc.constants import RELATIONSHIP_TYPE
 from pptx.shapes.autoshape import Shape
 from pptx.shapes.base import BaseShape
@@ -22,12 +15,16 @@ from pptx.shapes.graphfrm import GraphicFrame
 from pptx.slide import Slide
 
 from docsaga.participants.convert import input_errors
-from docsaga.participants.convert.docling_blocks import DoclingBlocks
 from docsaga.participants.convert.model import Block, Text
 from docsaga.participants.convert.office.markup import A, P, first
+from docsaga.participants.convert.postponed_imports import postponed_imports
 
-# The package has passed our own limits by the time Docling sees it.
-NO_LIMITS: dict[str, Any] = dict.fromkeys(["max_total_bytes", "max_file_bytes", "max_member_count"], sys.maxsize)
+with postponed_imports():
+    from docling.backend.mspowerpoint_backend import MsPowerpointDocumentBackend
+    from docling_core.types.doc import BoundingBox, DoclingDocument, ProvenanceItem, Size
+
+    from docsaga.participants.convert.docling_blocks import DoclingBlocks
+
 ANY_SIZE = Size(width=1, height=1)
 ANYWHERE = ProvenanceItem(page_no=1, charspan=(0, 0), bbox=BoundingBox(l=0, t=0, r=1, b=1))
 
@@ -37,22 +34,16 @@ Geometry = tuple[int, int, int, int]
 
 class SlideBackend(MsPowerpointDocumentBackend):
     def __init__(self, source: BytesIO) -> None:
-        # DocumentConverter would add nothing but the import of every other format's parser.
-        described = InputDocument(source, InputFormat.PPTX, NoOpBackend, filename="document")
+        """Docling's own constructor would add only limits on the package, which has passed docsaga's."""
         try:
-            super().__init__(described, source, MsPowerpointBackendOptions(**NO_LIMITS))
-        except DocumentLoadError as error:
-            cause = error.__cause__
-            raise cause if isinstance(cause, MemoryError | OSError) else input_errors.corrupt() from None
+            self.slides: Iterable[Slide] = Presentation(source).slides
+        except (MemoryError, OSError):
+            raise
+        except Exception:  # python-pptx has many errors for a bad part.
+            raise input_errors.corrupt() from None
         self._document = DoclingDocument(name="shape")
         """Emptied after each shape, since making one costs as much as reading a shape."""
         self._inherited: dict[Hashable, Geometry | None] = {}
-
-    @property
-    def slides(self) -> Iterable[Slide]:
-        assert self.pptx_obj is not None
-        slides: Iterable[Slide] = self.pptx_obj.slides
-        return slides
 
     def blocks(self, shape: BaseShape, expand: Callable[[str], Text]) -> list[Block]:
         document = self._document

@@ -4,25 +4,24 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from docsaga.participants.convert import model
+from docsaga.participants.convert.fonts import MONOSPACED_FONT
 from docsaga.participants.convert.grids import Cell, as_lines, table_or_paragraph
 from docsaga.participants.convert.model import Block, Style, Text, is_blank, joined, styled
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element, W, first
 from docsaga.participants.convert.office.package_context import PackageContext
-from docsaga.participants.convert.office.word.code import is_code
-from docsaga.participants.convert.office.word.insertions import INSERTION, Insertions
 from docsaga.participants.convert.office.word.numbering import Counters, Item
 from docsaga.participants.convert.office.word.runs import Run, runs_in, text_in
+from docsaga.participants.convert.office.word.story import INSERTION, Insertions
 from docsaga.participants.convert.office.word.styles import Styles
 from docsaga.participants.convert.office.word.tables import grid_of
 from docsaga.participants.convert.placeholders import has_placeholder
+from docsaga.participants.convert.source_code import MONOSPACED_SHARE, looks_like_code
 
 PARAGRAPH, TABLE = f"{W}p", f"{W}tbl"
 
 
 class StoryReader:
-    """Reads one story, as Word calls the body, a header or a note."""
-
     def __init__(self, context: PackageContext, styles: Styles, insertions: Insertions, counters: Counters) -> None:
         self._context, self._styles, self._insertions, self._counters = context, styles, insertions, counters
 
@@ -52,16 +51,32 @@ class StoryReader:
         item = self._counters.count(element, style)
         marker = item.marker if item else ""
         if not string.strip() and not marker:
-            if follows_code and is_code(runs, style, styles, follows_code):
+            if follows_code and self._is_code(runs, style, follows_code):
                 yield model.Code("")
         elif not in_cell and (level := styles.heading_level(element, style)):
             yield model.Heading(joined([marker, self._text(runs, style, in_heading=True)], " "), level)
         elif item and styles.name(style) != "caption":
             yield model.ListItem(self._text(runs, style), marker, _depth(item, open_items))
-        elif not (in_cell or marker) and is_code(runs, style, styles, follows_code) and self._is_plain(runs, style):
+        elif not (in_cell or marker) and self._is_code(runs, style, follows_code) and self._is_plain(runs, style):
             yield model.Code(string.rstrip())
         else:
             yield model.Paragraph(joined([marker, self._text(runs, style)], " "))
+
+    def _is_code(self, runs: list[Run], style: str, follows_code: bool) -> bool:
+        """By the paragraph's style, or else by a monospaced font and the syntax."""
+        if (is_code := self._styles.says_code(style)) is not None:
+            return is_code
+        return self._is_monospaced(runs, style) and looks_like_code("".join(run.text for run in runs), follows_code)
+
+    def _is_monospaced(self, runs: list[Run], style: str) -> bool:
+        total = sum(len(run.text.strip()) for run in runs)
+        others = 0
+        for run in runs:
+            if not MONOSPACED_FONT.search(self._styles.font(run.element, style)):
+                others += len(run.text.strip())
+            if others > (1 - MONOSPACED_SHARE) * total:
+                return False
+        return total > 0
 
     def _is_plain(self, runs: list[Run], style: str) -> bool:
         """A code block cannot show a link, a picture or struck text."""

@@ -9,6 +9,7 @@ from docsaga.participants.convert.model import SCRIPTS, Style, styled
 from docsaga.participants.convert.office.markup import Element, W, child, points_of, replace
 from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.office.word.runs import new_text
+from docsaga.participants.convert.office.word.story import Story
 from docsaga.participants.convert.office.word.styles import RUN_PROPERTIES, VALUE, Styles
 from docsaga.participants.convert.placeholders import has_placeholder
 from docsaga.participants.convert.structure import is_line_moved, script_of_offset
@@ -18,7 +19,7 @@ CHARACTER_CODE = re.compile(r"(?:00|F0)?[2-9A-F][0-9A-F]|(?!00|D[89A-F]|FF)[0-9A
 """One that XML can hold as text."""
 
 
-def apply_character_styles(story: Element, styles: Styles) -> None:
+def apply_character_styles(story: Story, styles: Styles) -> None:
     """Copies into each run the font and the script that its character style gives it, unless it has its own."""
 
     @cache
@@ -31,9 +32,10 @@ def apply_character_styles(story: Element, styles: Styles) -> None:
             setting = inherited(use.get(VALUE, ""), tag, attribute)
             if setting is not None and not any(own.get(attribute) for own in use.itersiblings(tag)):
                 use.addnext(copy(setting))
+                story.note_added(tag)
 
 
-def spell_out_symbols(story: Element) -> None:
+def spell_out_symbols(story: Story) -> None:
     for hyphen in list(story.iter(f"{W}noBreakHyphen")):
         replace(hyphen, [new_text("-")])
     for fonts in list(story.iter(f"{W}rFonts")):
@@ -46,7 +48,7 @@ def spell_out_symbols(story: Element) -> None:
             replace(symbol, [new_text(in_unicode(chr(int(code, 16)), symbol.get(f"{W}font", "")))])
 
 
-def mark_scripts(context: PackageContext, story: Element) -> None:
+def mark_scripts(context: PackageContext, story: Story) -> None:
     scripts = {setting: SCRIPTS.get(setting.get(VALUE, ""), "") for setting in story.iter(f"{W}vertAlign")}
     for setting, script in (scripts | _offsets(story)).items():
         if script:
@@ -56,12 +58,12 @@ def mark_scripts(context: PackageContext, story: Element) -> None:
             replace(setting)
 
 
-def _offsets(story: Element) -> dict[Element, str]:
+def _offsets(story: Story) -> dict[Element, str]:
     """Text that is moved up or down from the rest of its paragraph."""
     by_paragraph: dict[Element, dict[Element, str]] = defaultdict(dict)
     for setting in story.iter(f"{W}position"):
         if script := script_of_offset(points_of(setting.get(VALUE), 2)):
-            by_paragraph[next(setting.iterancestors(f"{W}p"), story)][setting] = script
+            by_paragraph[next(setting.iterancestors(f"{W}p"), story.root)][setting] = script
     found: dict[Element, str] = {}
     for paragraph, settings in by_paragraph.items():
         moved = sum(len((text.text or "").strip()) for setting in settings for text in _texts_with(setting))

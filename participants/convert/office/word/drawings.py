@@ -7,11 +7,11 @@ from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office import drawings
 from docsaga.participants.convert.office.markup import OFFICE, WP, Element, M, V, W, first, replace
 from docsaga.participants.convert.office.package_context import PackageContext, alt_text, is_hidden
-from docsaga.participants.convert.office.word.insertions import Insertions
 from docsaga.participants.convert.office.word.runs import new_run, new_text, text_in
+from docsaga.participants.convert.office.word.story import Insertions, Story
 
 
-def mark_equations(context: PackageContext, story: Element) -> None:
+def mark_equations(context: PackageContext, story: Story) -> None:
     for holder in list(story.iter(f"{M}oMathPara", f"{M}oMath")):
         if next(holder.iterancestors(f"{W}p"), None) is None:  # The standard allows one between paragraphs.
             holder.addprevious(wrapper := etree.Element(f"{W}p"))
@@ -25,7 +25,7 @@ def mark_equations(context: PackageContext, story: Element) -> None:
         replace(math, [new_run(context.placeholders.put(drawings.equation(math, display=False)))])
 
 
-def mark_drawings(context: PackageContext, story: Element, part: str, insertions: Insertions) -> None:
+def mark_drawings(context: PackageContext, story: Story, part: str, insertions: Insertions) -> None:
     """A picture in the line stays there. Whatever floats or needs a block follows the paragraph it is anchored in."""
     last_added: dict[Element, Element] = {}
     # A text box is moved out before the drawings inside it come up, so these are then in ordinary paragraphs.

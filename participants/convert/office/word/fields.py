@@ -11,9 +11,10 @@ from lxml import etree
 from docsaga.participants.convert.field_codes import form_value, shown_by, with_reading
 from docsaga.participants.convert.model import Link
 from docsaga.participants.convert.notices import WarningCode
-from docsaga.participants.convert.office.markup import FALSE, Element, R, W, attribute, first, integer, replace
+from docsaga.participants.convert.office.markup import FALSE, Element, R, W, attribute, integer, replace
 from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.office.word.runs import PIECES, Run, new_run, new_text, run_of, text_in
+from docsaga.participants.convert.office.word.story import Story
 from docsaga.participants.convert.office.word.styles import Styles, hides_text
 
 SIMPLE_FIELD = f"{W}fldSimple"
@@ -30,7 +31,7 @@ class Field:
     """Its texts, tabs and line breaks."""
 
 
-def fill_in_results(context: PackageContext, story: Element) -> None:
+def fill_in_results(context: PackageContext, story: Story) -> None:
     """Fills in, or warns of, the results that Word did not save. Each is hidden, struck or raised as its field is."""
     for each in _fields(story):
         if not any(piece.text for piece in each.result) and (shown := shown_by(each.instruction, context.notices)):
@@ -60,22 +61,23 @@ def _insert_before(mark: Element, text: str) -> None:
         run[0].extend(deepcopy(each) for each in owner.iterfind(f"{W}rPr/*") if each.tag in SHARED_WITH_RESULT)
 
 
-def mark_links(context: PackageContext, story: Element, part: str, styles: Styles) -> None:
+def mark_links(context: PackageContext, story: Story, part: str, styles: Styles) -> None:
     for link in list(story.iter(f"{W}hyperlink")):
         if address := context.address(part, link.get(f"{R}id")):
             _mark_link(context, styles, list(link.iter(*PIECES)), address, link.get(f"{W}anchor"))
     for each in _fields(story):
         if match := HYPERLINK_FIELD.match(each.instruction):
             _mark_link(context, styles, each.result, match[1], match[2])
-    etree.strip_tags(story, f"{W}hyperlink", SIMPLE_FIELD)
+    if story.may_have(f"{W}hyperlink", SIMPLE_FIELD):
+        etree.strip_tags(story.root, f"{W}hyperlink", SIMPLE_FIELD)
 
 
-def _fields(story: Element) -> Iterator[Field]:
+def _fields(story: Story) -> Iterator[Field]:
     for simple in list(story.iter(SIMPLE_FIELD)):
         yield Field(simple, simple.get(f"{W}instr", ""), result=list(simple.iter(*PIECES)))
     # A complex field is a series of runs between a begin mark and an end mark.
     unfinished: list[Field] = []
-    for piece in list(story.iter(f"{W}fldChar", f"{W}instrText", *PIECES)) if _has_complex_field(story) else []:
+    for piece in list(story.iter(f"{W}fldChar", f"{W}instrText", *PIECES)) if story.may_have(f"{W}fldChar") else []:
         mark = piece.get(f"{W}fldCharType")
         if mark == "begin":
             unfinished.append(Field(piece))
@@ -92,14 +94,10 @@ def _fields(story: Element) -> Iterator[Field]:
                 unfinished[-1].result += finished.result
 
 
-def _has_complex_field(story: Element) -> bool:
-    return first(story, f"{W}fldChar") is not None
-
-
-def remove_nested_results(story: Element) -> None:
+def remove_nested_results(story: Story) -> None:
     """A field inside another's instruction, such as the value that an IF tests, has a result that is never shown."""
     instructions: list[list[Element] | None] = []
-    for piece in list(story.iter(f"{W}fldChar", f"{W}t")) if _has_complex_field(story) else []:
+    for piece in list(story.iter(f"{W}fldChar", f"{W}t")) if story.may_have(f"{W}fldChar") else []:
         mark = piece.get(f"{W}fldCharType")
         if mark == "begin":
             instructions.append([])
@@ -131,7 +129,7 @@ def _mark_link(
                 replace(piece)
 
 
-def spell_out_ruby(story: Element) -> None:
+def spell_out_ruby(story: Story) -> None:
     for ruby in list(story.iter(f"{W}ruby")):
         base, reading = ("".join(map(text_in, ruby.iterfind(W + name))) for name in ("rubyBase", "rt"))
         replace(ruby, [new_text(with_reading(base, reading))])

@@ -14,6 +14,7 @@ from docsaga.participants.convert.office.markup import (
     attribute,
     child,
     child_attribute,
+    first,
     integer,
     is_on,
     points_of,
@@ -28,10 +29,13 @@ BODY_TEXT = 9
 """The outline level of a paragraph that is no heading."""
 # A file has the English name of a built-in style, whatever the language of its Word.
 BUILT_IN_HEADING = re.compile(r"heading ?([1-9])")
+CODE_STYLE = re.compile(r"(?:source[ _]?)?code(?: ?block| ?listing)?|(?:html ?)?preformatted(?: ?text)?|verbatim")
+CAPTION_STYLE = re.compile("caption|figure|table|label")
 
 
 class Styles:
     def __init__(self, root: Element | None) -> None:
+        self._root = root
         styles = [] if root is None else root.findall(f"{W}style")
         self._styles = {style.get(f"{W}styleId", ""): style for style in styles}
         defaults = (s for s in styles if s.get(f"{W}default") in TRUE and s.get(f"{W}type", "paragraph") == "paragraph")
@@ -40,6 +44,8 @@ class Styles:
         self.language = "" if root is None else attribute(root, defaults_path, VALUE)
         self._chains: dict[str, list[Element]] = {}
         self._levels: dict[str, int | None] = {}
+        self._says_code: dict[str, bool | None] = {}
+        self._fonts: dict[str, str] = {}
         self._emphases: dict[tuple[str, str], Style] = {}
 
     def of(self, paragraph: Element) -> str:
@@ -60,32 +66,35 @@ class Styles:
         style = self._styles.get(identifier)
         return ((style is not None and attribute(style, f"{W}name", VALUE)) or identifier).lower()
 
-    def names(self, identifier: str) -> list[str]:
-        """The names and the ids of a style and of those that it is based on, in lower case."""
-        identifiers = [style.get(f"{W}styleId", "") for style in self.chain(identifier)]
-        return [name for each in identifiers for name in (self.name(each), each.lower())]
+    def says_code(self, identifier: str) -> bool | None:
+        """Whether a paragraph of this style is source code, or None if the style does not tell."""
+        if identifier not in self._says_code:
+            bases = [style.get(f"{W}styleId", "") for style in self.chain(identifier)]
+            is_code = any(CODE_STYLE.fullmatch(name) for each in bases for name in (self.name(each), each.lower()))
+            self._says_code[identifier] = is_code or (False if CAPTION_STYLE.search(self.name(identifier)) else None)
+        return self._says_code[identifier]
 
     def font(self, run: Element, paragraph_style: str) -> str:
         """Empty for the font of the default style."""
-        owners = (run, *(s for s in self.chain(paragraph_style) if s is not self._styles.get(self._default)))
-        fonts = (child_attribute(owner, RUN_PROPERTIES, f"{W}rFonts", name=f"{W}ascii") for owner in owners)
-        return next(filter(None, fonts), "")
+        if paragraph_style not in self._fonts:
+            owners = (style for style in self.chain(paragraph_style) if style is not self._styles.get(self._default))
+            self._fonts[paragraph_style] = next(filter(None, map(_font, owners)), "")
+        return _font(run) or self._fonts[paragraph_style]
 
     def emphasis(self, run: Element, paragraph_style: str) -> Style:
         """A run's own settings override its character style, and that its paragraph's style."""
-        properties = child(run, RUN_PROPERTIES)
-        key = (paragraph_style, "" if properties is None else child_attribute(properties, CHARACTER_STYLE, name=VALUE))
-        if key not in self._emphases:
+        character_style, own = _emphasis_settings(run)
+        if (key := (paragraph_style, character_style)) not in self._emphases:
             inherited = PLAIN
             for style in (style for identifier in key for style in reversed(self.chain(identifier))):
-                inherited = _overridden(inherited, child(style, RUN_PROPERTIES))
+                inherited = inherited._replace(**_emphasis_settings(style)[1])
             self._emphases[key] = inherited
-        return _overridden(self._emphases[key], properties)
+        return self._emphases[key]._replace(**own) if own else self._emphases[key]
 
     @cached_property
     def hidden(self) -> set[str]:
         """The styles that hide their text."""
-        if all(hides_text(style) is None for style in self._styles.values()):
+        if self._root is None or first(self._root, f"{W}vanish") is None:
             return set()
         settings = {name: (hides_text(style) for style in self.chain(name)) for name in self._styles}
         return {name for name, found in settings.items() if next((each for each in found if each is not None), False)}
@@ -93,6 +102,9 @@ class Styles:
     @cached_property
     def tiny(self) -> set[str]:
         """The styles whose text may be too small to read."""
+        stated = set() if self._root is None else {size.get(VALUE) for size in self._root.iter(SIZES)}
+        if not any(is_tiny(points_of(size, 2)) for size in stated):
+            return set()
         return {name for name in self._styles if any(is_tiny(_points(self.chain(name), size)) for size in SIZES)}
 
     def has_tiny_text(self, run: Element, paragraph_style: str) -> bool:
@@ -120,13 +132,21 @@ class Styles:
         return None
 
 
-def _overridden(style: Style, properties: Element | None) -> Style:
-    if properties is None or not (settings := list(properties.iterchildren(*EMPHASES))):
-        return style
-    # A single line may be switched off beside a double one that is on.
-    switched_on = {EMPHASES[str(setting.tag)] for setting in settings if setting.get(VALUE) not in FALSE}
-    changes: dict[str, Any] = {(name := EMPHASES[str(setting.tag)]): name in switched_on for setting in settings}
-    return style._replace(**changes)
+def _font(owner: Element) -> str:
+    return child_attribute(owner, RUN_PROPERTIES, f"{W}rFonts", name=f"{W}ascii")
+
+
+def _emphasis_settings(owner: Element) -> tuple[str, dict[str, Any]]:
+    """The character style of a run or a style, and the emphases that it switches on or off."""
+    character_style = ""
+    switches: dict[str, Any] = {}
+    if (properties := child(owner, RUN_PROPERTIES)) is not None:
+        for setting in properties.iterchildren(CHARACTER_STYLE, *EMPHASES):
+            if (name := EMPHASES.get(str(setting.tag))) is None:
+                character_style = character_style or setting.get(VALUE, "")
+            else:  # A single line may be switched off beside a double one that is on.
+                switches[name] = switches.get(name) or setting.get(VALUE) not in FALSE
+    return character_style, switches
 
 
 def _points(owners: list[Element], size: str) -> float:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from docsaga.participants.convert.office.markup import Element, W, child, child_attribute, integer
 from docsaga.participants.convert.office.word.styles import VALUE
 
+SPAN, VERTICAL_MERGE, HORIZONTAL_MERGE = f"{W}gridSpan", f"{W}vMerge", f"{W}hMerge"
+
 
 @dataclass(slots=True)
 class TableCell:
@@ -31,34 +33,32 @@ def grid_of(table: Element) -> TableGrid:
     above: dict[int, TableCell] = {}
     for top, row in enumerate(rows):
         left, span, cell = 0, 0, None
-        for element, left, span in cells_of(row):
-            if continues(element, "vMerge") and left in above and above[left].row + above[left].rows == top:
+        for element, left, span, continued in cells_of(row):
+            if VERTICAL_MERGE in continued and left in above and above[left].row + above[left].rows == top:
                 cell = above[left]
                 cell.rows += 1
                 grid.covered.append(element)
-            elif cell and continues(element, "hMerge"):
+            elif cell and HORIZONTAL_MERGE in continued:
                 cell.columns = left + span - cell.column
                 grid.covered.append(element)
             else:
                 cell = above[left] = TableCell(element, top, left, span)
                 grid.cells.append(cell)
-        grid.width = max(grid.width, left + span + _count(row, "trPr", "gridAfter", minimum=0))
+        grid.width = max(grid.width, left + span + _skipped_columns(row, "gridAfter"))
     return grid
 
 
-def cells_of(row: Element) -> Iterator[tuple[Element, int, int]]:
-    """Each with its first column, and the number of its columns."""
-    left = _count(row, "trPr", "gridBefore", minimum=0)
+def cells_of(row: Element) -> Iterator[tuple[Element, int, int, list[str]]]:
+    """Each with its first column, the number of its columns, and the kinds of merge that it continues."""
+    left = _skipped_columns(row, "gridBefore")
     for cell in row.iterchildren(f"{W}tc"):
-        span = _count(cell, "tcPr", "gridSpan", minimum=1)
-        yield cell, left, span
+        properties = child(cell, f"{W}tcPr")
+        found = () if properties is None else properties.iterchildren(SPAN, VERTICAL_MERGE, HORIZONTAL_MERGE)
+        settings = {str(setting.tag): setting.get(VALUE) for setting in found}
+        span = max(1, integer(settings.pop(SPAN, None)))
+        yield cell, left, span, [merge for merge, value in settings.items() if value != "restart"]
         left += span
 
 
-def continues(cell: Element, merge: str) -> bool:
-    setting = child(cell, f"{W}tcPr", W + merge)
-    return setting is not None and setting.get(VALUE) != "restart"
-
-
-def _count(owner: Element, properties: str, name: str, minimum: int) -> int:
-    return max(minimum, integer(child_attribute(owner, W + properties, W + name, name=VALUE)))
+def _skipped_columns(row: Element, name: str) -> int:
+    return max(0, integer(child_attribute(row, f"{W}trPr", W + name, name=VALUE)))

@@ -9,8 +9,9 @@ from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element, M, W, attribute, first, points_of, replace
 from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.office.word.runs import text_in
+from docsaga.participants.convert.office.word.story import Story
 from docsaga.participants.convert.office.word.styles import Styles, hides_text
-from docsaga.participants.convert.office.word.tables import cells_of, continues
+from docsaga.participants.convert.office.word.tables import VERTICAL_MERGE, cells_of
 from docsaga.participants.convert.structure import TWIPS_PER_POINT, is_shut
 
 FORMER_PROPERTIES = [f"{W}{name}Change" for name in ("rPr", "pPr", "sectPr", "tblPr", "tblGrid", "trPr", "tcPr")]
@@ -23,21 +24,21 @@ TINY_SIZES = [
 NOT_TEXT = [W + name for name in ("drawing", "pict", "object", "footnoteReference", "endnoteReference")]
 
 
-def accept_tracked_changes(story: Element) -> None:
-    if first(story, *FORMER_PROPERTIES, *CHANGES) is None:
+def accept_tracked_changes(story: Story) -> None:
+    if not story.may_have(*FORMER_PROPERTIES, *CHANGES):
         return
-    etree.strip_elements(story, *FORMER_PROPERTIES)
-    for deletion in [*story.iterfind(f".//{W}trPr/{W}del"), *story.iterfind(f".//{W}tcPr/{W}cellDel")]:
+    etree.strip_elements(story.root, *FORMER_PROPERTIES)
+    for deletion in [*story.root.iterfind(f".//{W}trPr/{W}del"), *story.root.iterfind(f".//{W}tcPr/{W}cellDel")]:
         replace(next(deletion.iterancestors(f"{W}tr", f"{W}tc"), deletion))
-    marks = [mark for name in ("del", "moveFrom") for mark in story.iterfind(f".//{W}p/{W}pPr/{W}rPr/{W}{name}")]
+    marks = [mark for name in ("del", "moveFrom") for mark in story.root.iterfind(f".//{W}p/{W}pPr/{W}rPr/{W}{name}")]
     unended = {next(mark.iterancestors(f"{W}p")) for mark in marks}
-    etree.strip_elements(story, f"{W}del", f"{W}moveFrom")
-    etree.strip_tags(story, f"{W}ins", f"{W}moveTo")
+    etree.strip_elements(story.root, f"{W}del", f"{W}moveFrom")
+    etree.strip_tags(story.root, f"{W}ins", f"{W}moveTo")
     if unended:
         _join_paragraphs(story, unended)
 
 
-def join_drop_caps(story: Element) -> None:
+def join_drop_caps(story: Story) -> None:
     """Word keeps a drop cap in a paragraph of its own, before the rest of its word, and lowers it into its place."""
     frames = (frame for frame in story.iter(f"{W}framePr") if frame.get(f"{W}dropCap") in ("drop", "margin"))
     if caps := {paragraph for frame in frames for paragraph in islice(frame.iterancestors(f"{W}p"), 1)}:
@@ -46,7 +47,7 @@ def join_drop_caps(story: Element) -> None:
         _join_paragraphs(story, caps)
 
 
-def _join_paragraphs(story: Element, unended: set[Element]) -> None:
+def _join_paragraphs(story: Story, unended: set[Element]) -> None:
     """A paragraph whose end mark was deleted runs on into the next, and takes that one's style."""
     carried: dict[Element, list[Element]] = {}
     for paragraph in list(story.iter(f"{W}p")):
@@ -61,7 +62,7 @@ def _join_paragraphs(story: Element, unended: set[Element]) -> None:
             paragraph[start:start] = earlier
 
 
-def remove_hidden_rows(context: PackageContext, story: Element) -> None:
+def remove_hidden_rows(context: PackageContext, story: Story) -> None:
     """Those that were dragged shut, or have nothing but hidden paragraphs.
 
     A row's `hidden` hides only its end mark. Word shows a row if any part of it shows (ISO/IEC 29500-1, 17.4.20).
@@ -97,14 +98,14 @@ def _hand_down_merged_cells(row: Element) -> None:
     """A merged cell shows if any of its rows does. So one that starts in this row starts in the next instead."""
     if (below := next(row.itersiblings(f"{W}tr"), None)) is None:
         return
-    own = {column: cell for cell, column, _ in cells_of(row) if not continues(cell, "vMerge")}
-    for cell, column, _ in list(cells_of(below)):
-        if continues(cell, "vMerge") and column in own:
+    own = {column: cell for cell, column, _, continued in cells_of(row) if VERTICAL_MERGE not in continued}
+    for cell, column, _, continued in list(cells_of(below)):
+        if VERTICAL_MERGE in continued and column in own:
             replace(cell, [own[column]])
 
 
-def remove_tiny_text(context: PackageContext, story: Element, styles: Styles) -> None:
-    sizes = (size for search in TINY_SIZES for size in search(story))
+def remove_tiny_text(context: PackageContext, story: Story, styles: Styles) -> None:
+    sizes = (size for search in TINY_SIZES for size in search(story.root))
     owners = (paragraph for size in sizes for paragraph in islice(size.iterancestors(f"{W}p"), 1))
     for paragraph in list(story.iter(f"{W}p") if styles.tiny else dict.fromkeys(owners)):
         style = styles.of(paragraph)
@@ -121,7 +122,7 @@ def _own_runs(paragraph: Element) -> list[Element]:
     return [run for run in paragraph.iter(f"{W}r", f"{M}r") if next(run.iterancestors(f"{W}p")) is paragraph]
 
 
-def remove_hidden_text(context: PackageContext, story: Element, hidden_styles: set[str]) -> None:
+def remove_hidden_text(context: PackageContext, story: Story, hidden_styles: set[str]) -> None:
     uses = story.iter(f"{W}pStyle", f"{W}rStyle") if hidden_styles else ()
     settings = [*story.iter(f"{W}vanish"), *(use for use in uses if use.get(f"{W}val") in hidden_styles)]
     for paragraph in dict.fromkeys(owner for each in settings for owner in islice(each.iterancestors(f"{W}p"), 1)):
