@@ -7,10 +7,14 @@ LOWEST := .servers/lowest
 # The tests start hundreds of processes, each of which would compile the project anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-lowest test-docling-serve lint simulate chaos bench fidelity lock
+.PHONY: demo quick test test-lowest test-docling-serve lint simulate chaos power-cut bench fidelity lock
 
 demo: .venv/product
 	$(BIN)/docsaga run examples/documents --to out
+
+# The tests that need no root, server or browser.
+quick: .venv/dev
+	$(BIN)/$(PYTEST) --quick
 
 test: .venv/dev
 	tests/servers/install
@@ -47,6 +51,10 @@ simulate: .venv/dev
 chaos: .venv/dev
 	tests/servers/install
 	$(BIN)/python -m tests.chaos $(SEED)
+
+power-cut: .venv/dev
+	tests/servers/install
+	$(BIN)/python -m tests.power_cut $(SEED)
 
 bench: .venv/dev
 	tests/servers/install redis-server

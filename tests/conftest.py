@@ -1,6 +1,26 @@
 import pytest
 
+from tests.servers import quick
 from tests.site import Site
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="only the tests that need no root, server or browser")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: it needs an outside program or takes long, so --quick leaves it out")
+    if config.option.quick:
+        quick.begin()
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") or "browser" in item.fixturenames:
+        quick.leave_out()
+
+
+def pytest_report_teststatus(report):
+    return ("deselected", "", "LEFT OUT") if report.skipped and quick.REASON in str(report.longrepr) else None
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from tests.servers.process import Child
+from tests.servers.quick import leave_out
 
 PROJECT = Path(__file__).resolve().parent.parent
 SAMPLES = PROJECT / "examples" / "documents"
@@ -39,6 +40,7 @@ def visible_in(folder):
 
 class Site:
     def __init__(self, folder):
+        leave_out()
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("DOCSAGA_")}

@@ -19,6 +19,7 @@ def files_in(folder):
 
 
 # With no option, uv builds the wheel from the source distribution.
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [["--wheel"], []], ids=["from the checkout", "from the source distribution"])
 def test_a_wheel_has_every_file_under_the_one_package(options, tmp_path):
     subprocess.check_call(

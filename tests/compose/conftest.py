@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from tests.servers.broker_fixtures import postgres, rabbitmq  # noqa: F401
+from tests.servers.quick import leave_out
 from tests.servers.store_fixtures import azurite, moto, pouchdb  # noqa: F401
 from tests.site import PROJECT
 
@@ -14,6 +15,7 @@ class Checkout:
     """A copy of the deployment's files, so that a developer's own .env plays no part."""
 
     def __init__(self, folder):
+        leave_out()
         self.folder = folder
         shutil.copytree(PROJECT / "deploy", folder / "deploy")
         shutil.copy(PROJECT / "docker-compose.yml", folder)

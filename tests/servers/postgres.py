@@ -14,6 +14,7 @@ import psutil
 import psycopg
 
 from tests.servers.process import LOOPBACK, Child, free_port
+from tests.servers.quick import leave_out
 
 USER = "docsaga"
 PASSWORD = "postgres-test-secret"
@@ -32,6 +33,7 @@ class Postgres:
     """Use it in a `with` block, or call `start` and at last `close`."""
 
     def __init__(self):
+        leave_out()
         self.port = free_port()
         self._folder = Path(tempfile.mkdtemp(prefix="docsaga-postgres-"))
         self._data = self._folder / "data"

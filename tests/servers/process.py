@@ -11,6 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.servers.quick import leave_out
+
 LOOPBACK = "127.0.0.1"
 
 _claims = []
@@ -58,6 +60,7 @@ class Child:
     """
 
     def __init__(self, command, *, log=None, **options):
+        leave_out()
         self._log = Path(log).open("a+b") if log else tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self.process = subprocess.Popen(
             [str(part) for part in command],
@@ -101,6 +104,7 @@ class Server:
     """A program that listens on one port, with a folder of its own. Subclasses give `command()`."""
 
     def __init__(self):
+        leave_out()
         self.port = free_port()
         self._folder = tempfile.TemporaryDirectory(prefix="docsaga-server-", ignore_cleanup_errors=True)
         self.folder = Path(self._folder.name)

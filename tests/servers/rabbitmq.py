@@ -18,6 +18,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from tests.servers.process import LOOPBACK, Child, free_port, is_listening, wait_for_port
+from tests.servers.quick import leave_out
 
 USER = "docsaga"
 PASSWORD = "rabbit-test-secret"
@@ -42,6 +43,7 @@ class _Site:
     """What the nodes of a cluster share: a folder, a cookie, and Erlang's name server."""
 
     def __init__(self):
+        leave_out()
         self.folder = Path(tempfile.mkdtemp(prefix="docsaga-rabbitmq-"))
         cookie = self.folder / ".erlang.cookie"
         cookie.write_text(secrets.token_hex(16))

@@ -7,8 +7,11 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.servers.quick import leave_out
+
 
 def as_root(*command):
+    leave_out()
     command = [*(() if os.geteuid() == 0 else ("sudo", "-n")), *map(str, command)]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 

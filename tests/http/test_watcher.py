@@ -4,7 +4,7 @@ from contextlib import aclosing, closing
 
 from docsaga.events.log.database import Database
 from docsaga.events.log.reading import LogReader
-from docsaga.http import watching
+from docsaga.http.watcher import LogWatcher
 from docsaga.http.access import Caller
 from docsaga.http.tokens import Token
 from docsaga.participants.stores.secret import Secret
@@ -13,7 +13,7 @@ ADMIN = Caller(Token("ada", Secret("secret"), "admin", None))
 
 
 def test_a_change_between_two_queries_of_a_poll_reaches_the_stream_of_all_documents(server, monkeypatch):
-    monkeypatch.setattr(watching, "_LATE_SECONDS", 0)
+    monkeypatch.setattr("docsaga.http.watcher._LATE_SECONDS", 0)
     saga_id = server.finish(b"text", name="watched.txt")["id"]
     to_delete = []
 
@@ -37,5 +37,5 @@ def test_a_change_between_two_queries_of_a_poll_reaches_the_stream_of_all_docume
 
     # Playwright may have an event loop running in this thread.
     with closing(Database(server.folder / ".docsaga" / "log.sqlite")) as database, ThreadPoolExecutor() as pool:
-        watcher = watching.LogWatcher(Interrupted(database), lambda _: False)
+        watcher = LogWatcher(Interrupted(database), lambda _: False)
         assert pool.submit(asyncio.run, is_told(watcher)).result()
