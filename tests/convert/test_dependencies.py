@@ -1,5 +1,7 @@
 """A conversion is outdated by what would change it, and by nothing else."""
 
+import os
+import shutil
 from io import BytesIO
 
 import msgspec
@@ -146,6 +148,30 @@ def test_tesseract_and_its_languages_outdate_only_scans(monkeypatch):
     assert [each.hold_under(without) for each in (lacking, having, text)] == [True, True, True]
     assert [each.hold_under(installed) for each in (lacking, having, text)] == [False, True, True]
     assert [each.hold_under(narrowed) for each in (lacking, having, text)] == [False, False, True]
+
+
+def test_tesseract_is_started_again_only_when_it_or_its_languages_have_changed(tmp_path, monkeypatch):
+    real, program, starts = shutil.which("tesseract"), tmp_path / "tesseract", tmp_path / "starts"
+    (folder := tmp_path / "tessdata").mkdir()
+    (folder / "eng.traineddata").touch()
+    monkeypatch.setenv("TESSDATA_PREFIX", str(folder))
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setattr(installation, "KEPT_SECONDS", 10**12)
+
+    def install(version):
+        (new := tmp_path / "new").write_text(f'#!/bin/sh\necho >> {starts}\n{real} "$@" | sed "1s/ .*/ {version}/"')
+        new.chmod(0o755)
+        new.replace(program)
+
+    def asked():
+        return installation.version(), installation.languages(), len(starts.read_text())
+
+    install("5.8")
+    assert asked() == asked() == ("5.8", ["eng"], 1)
+    (folder / "deu.traineddata").touch()
+    assert asked() == asked() == ("5.8", ["eng", "deu"], 2)
+    install("5.9")
+    assert asked() == asked() == ("5.9", ["eng", "deu"], 3)
 
 
 def test_another_engine_or_version_outdates_only_what_it_has_read(monkeypatch):
