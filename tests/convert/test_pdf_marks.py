@@ -1,6 +1,7 @@
 """What a PDF draws rather than writes: bullets, check boxes, exponents, fractions and formulas."""
 
 from io import BytesIO
+from itertools import pairwise
 
 import pytest
 from reportlab.lib.utils import ImageReader
@@ -224,3 +225,38 @@ def test_a_lowered_digit_after_a_space_is_a_subscript():
         lines_at(canvas, 109, 698, ["2"], size=6)
 
     assert markdown(draw) == "Sample ₂"
+
+
+@pytest.mark.parametrize(
+    ("points", "is_joined"),
+    [
+        ([(130, 600), (170, 641), (215, 622), (260, 680), (300, 661)], False),
+        ([(130, 600), (180, 640), (230, 640), (280, 600), (330, 680)], True),
+    ],
+)
+def test_the_markers_of_a_plot_are_no_check_boxes(points, is_joined):
+    def draw(canvas):
+        lines_at(canvas, 80, 677, ["40", "30", "20", "10", "0"], step=20)
+        if is_joined:
+            canvas.lines([(*one, *other) for one, other in pairwise(points)])
+        for number, (x, y) in enumerate([*points, (370, 630)]):
+            canvas.rect(x - 4, y - 4, 8, 8)
+            if number % 2:
+                canvas.circle(x, y, 1.5, fill=1)
+        lines_at(canvas, 378, 627, ["Leeks"])
+        canvas.rect(72, 299, 9, 9)
+        lines_at(canvas, 86, 300, ["I agree"])
+
+    assert [line for line in markdown(draw).splitlines() if {"☐", "☒"} & set(line)] == ["- ☐ I agree"]
+
+
+@pytest.mark.parametrize(("sign", "lower", "upper"), [("∑", (122, 689), (126, 711)), ("∫", (129, 695), (130, 707))])
+def test_the_limits_of_a_sign_inside_a_sentence_stay_with_it(sign, lower, upper):
+    def draw(canvas):
+        lines_at(canvas, 72, 700, ["The sum is"])
+        lines_at(canvas, 124.5, 700, [sign], "Symbol")
+        lines_at(canvas, *upper, ["n"], size=7)
+        lines_at(canvas, *lower, ["k=1"], size=7)
+        lines_at(canvas, 143, 700, ["k for all beds."])
+
+    assert markdown(draw) == f"The sum is {sign}<sub>k=1</sub><sup>n</sup> k for all beds."

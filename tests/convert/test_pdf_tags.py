@@ -183,3 +183,29 @@ def test_a_sign_of_another_script_stays_on_a_page_with_right_to_left_text():
     font = FONT.replace("/Helvetica", "/Helvetica /Encoding <</Differences [97 /afii57664]>>")
     drawn = ("P", shown(72, 700, "aaa")), ("P", f"{replaced('न', shown(72, 600, 'c'))[1]} {sign}")
     assert tagged(*drawn, font=font).markdown.split()[-1] == "न्"
+
+
+@pytest.mark.parametrize("gap", [3, 14])
+@pytest.mark.parametrize(
+    ("drawn", "markers"),
+    [
+        ([".1", ".2", ".3"], ["1.", "2.", "3."]),
+        ([r"\(1", r"\(2", r"\(3"], ["1)", "2)", "3)"]),
+        ([".a", ".b", ".b"], ["- א.", "- ב.", "- ב."]),
+        (["c"] * 3, ["-"] * 3),
+        ([""] * 3, ["-"] * 3),
+    ],
+    ids=["numbers", "brackets", "letters", "bullets", "drawn bullets"],
+)
+def test_an_untagged_list_from_right_to_left_has_its_markers_on_the_right(drawn, markers, gap):
+    widths = f"/FirstChar 32 /LastChar 99 /Widths [{'300 ' * 65}500 500 500]"
+    font = FONT.replace(
+        "/Helvetica", f"/Helvetica /Encoding <</Differences [97 /afii57664 /afii57665 /bullet]>> {widths}"
+    )
+    content = []
+    for top, count, marker in zip((700, 688, 676), (2, 6, 3), drawn, strict=True):
+        content.append(shown(303 - 23 * count, top, " ".join(["aaaa"] * count)))
+        content.append(shown(300 + gap, top, marker) if marker else f"{300 + gap} {top + 2} 3 3 re f")
+    markdown = tagged(untagged=" ".join([*content, shown(300, 652, "bbbb")]), font=font).markdown
+    items = [f"{marker} {' '.join(['אאאא'] * count)}" for marker, count in zip(markers, (2, 6, 3), strict=True)]
+    assert markdown.splitlines() == [*items, "", "בבבב"]

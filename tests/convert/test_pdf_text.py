@@ -1,11 +1,12 @@
 """Prose in a PDF: its order, and what is a heading, a list or code."""
 
+import pytest
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.platypus import Paragraph, Table
 
-from tests.convert.making import codes, pdf, texts, typed
+from tests.convert.making import codes, lines_at, pdf, prose_at, texts, typed
 from tests.convert.making import convert_unmarked as convert
 from tests.convert.test_pdf_tables import LOOKS, PLANTS, PROSE, STYLE, document
 
@@ -126,3 +127,46 @@ def test_a_number_alone_in_the_margin_is_left_out_only_if_it_counts_pages():
     assert pages(1) == ["Sown"]
     assert pages(41, 42) == ["Sown", "Sown"]
     assert pages(1250, 2) == ["Sown", "1250", "Sown"]
+
+
+def letter_by_letter(*parts):
+    """Each part is a text, and the space after each of its characters in points. No space is drawn, as in TeX."""
+
+    def draw(canvas):
+        left = 72
+        for text, spacing in parts:
+            for letter in text:
+                lines_at(canvas, left, 700, [letter.strip()])
+                left += canvas.stringWidth(letter, "Helvetica", 10) + spacing
+
+    return convert(pdf(draw)).markdown.strip()
+
+
+@pytest.mark.parametrize("spacing", [1.5, 2, 3, 5, 7])
+def test_words_that_are_set_wide_are_whole(spacing):
+    assert letter_by_letter(("ANNUAL REPORT, MAY 2024", spacing)) == "ANNUAL REPORT, MAY 2024"
+    assert (
+        letter_by_letter(("This is ", 0), ("very good", spacing), (" to all of us", 0))
+        == "This is very good to all of us"
+    )
+
+
+@pytest.mark.parametrize("text", ["A B C D E", "Y N N Y Y", "1 3 5 7 9", "so a i v to"])
+def test_single_letters_that_are_no_word_stay_apart(text):
+    assert letter_by_letter((text, 0)) == text
+
+
+def test_spaces_that_were_typed_between_letters_stay():
+    assert convert(pdf(typed("Take x a q z in turn"))).markdown == "Take x a q z in turn\n"
+
+
+@pytest.mark.parametrize("alignment", [0, 4], ids=["ragged", "justified"])
+@pytest.mark.parametrize("gutter", [4, 6])
+def test_columns_that_are_little_more_than_a_space_apart_are_read_in_turn(gutter, alignment):
+    left, right = (f"{side} column. {PROSE * 2}".strip() for side in ("Left", "The right"))
+
+    def draw(canvas):
+        prose_at(canvas, 72, 700, 190, left, alignment=alignment)
+        prose_at(canvas, 262 + gutter, 700, 190, right, alignment=alignment)
+
+    assert " ".join(texts(convert(pdf(draw)).markdown, "p")) == f"{left} {right}"

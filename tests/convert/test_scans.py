@@ -23,6 +23,7 @@ from docsaga.participants.errors import TransientError, UnhealthyError
 from tests.convert.making import FILES, codes, image, pdf, saved, stored, texts, typed
 from tests.convert.making import convert_unmarked as convert
 from tests.convert.test_hidden_pdf import marked
+from tests.convert.test_pdf_marks import TICKS
 from tests.convert.test_pdf_tables import LOOKS, STATEMENT, tables
 
 CYRILLIC = {
@@ -226,3 +227,20 @@ def test_ocr_leaves_no_device_id_or_other_file_behind(engine, tmp_path):
     done = subprocess.run([sys.executable, "-c", script], input=scanned(note()), env=environment, capture_output=True)
     assert engine.encode() in done.stdout
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("tick", ["cross", "tick", "by hand"])
+def test_the_check_boxes_of_a_scanned_form_are_read(tick):
+    strokes = TICKS | {
+        "by hand": lambda c, x, y: c.lines([(x + 1, y + 6, x + 4, y + 2), (x + 4, y + 2, x + 11, y + 12)])
+    }
+
+    def draw(canvas):
+        typed("DO YOU KEEP BEES OR HENS?", top=90)(canvas)
+        for top, answer in [(70, "Both of them"), (54, "Neither of them")]:
+            canvas.rect(72, top, 9, 9)
+            canvas.drawString(88, top, answer)
+        strokes[tick](canvas, 72, 54)
+
+    conversion = convert(scanned(photographed(pdf(draw, pagesize=(300, 120)))))
+    assert conversion.markdown.endswith("DO YOU KEEP BEES OR HENS?\n\n- ☐ Both of them\n- ☒ Neither of them\n")

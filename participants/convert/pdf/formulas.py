@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
+from docsaga.participants.convert.pdf.limits import PROSE_WORD, with_limits
 from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.rules import MIN_LENGTH_POINTS, TOLERANCE_POINTS, Drawing, Rule
 from docsaga.participants.convert.pdf.scripts import appended, fraction, with_scripts
@@ -30,7 +31,6 @@ from docsaga.participants.convert.pdf.words import (
 TALL_SIGN = re.compile("[∑∏∐∫-∳⋀-⋃⨀-⨆√⌠⌡⎛-⎳\uf8e5-\uf8fe]")
 """The signs that take limits or grow with what they enclose, and their pieces."""
 RELATION = re.compile("[=<>≈≠≡≤≥∝∼∈→⇒]")
-PROSE_WORD = re.compile(r"(?!(?:arc)?(?:sin|cos|tan)|arg|exp|log|lim|max|min|det|sup|inf|mod)[^\W\d_]{3,}\W*")
 TERM = re.compile(r"[0-9.,]+|\w[⁰¹²³⁴-⁹₀-₉]*")
 """What needs no brackets above or below a slash, or after a root sign."""
 MAX_BAR_POINTS = 300
@@ -60,7 +60,7 @@ def read_formulas(page: Page, words: list[Word], drawing: Drawing) -> Formulas:
     bars = [rule for rule in drawing.horizontal if rule.length < MAX_BAR_POINTS]
     bars += [Rule(box.y, box.left, box.right) for box in (graphic.box for graphic in page.graphics) if _is_short(box)]
     words, used = _with_fractions(words, bars, drawing) if bars else (words, [])
-    words = with_scripts(words)
+    words = with_scripts(with_limits(words))
     regions = []
     text = "".join([word.text for word in words])
     if (RELATION.search(text) or TALL_SIGN.search(text) or UNKNOWN in text) and any(map(_is_mathematical, words)):

@@ -8,8 +8,8 @@ from operator import attrgetter
 
 from docsaga.participants.convert import model
 from docsaga.participants.convert.model import Style, Text
-from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT, in_reading_order
-from docsaga.participants.convert.pdf.words import UNSPACED, WIDE_SPACE_EMS, Word
+from docsaga.participants.convert.pdf.right_to_left import in_reading_order
+from docsaga.participants.convert.pdf.words import RIGHT_TO_LEFT, UNSPACED, WIDE_SPACE_EMS, Word
 
 DIVIDED = re.compile(r"([^\W_]+)[-\u2010]$")
 OPENING = re.compile(r"[^\W_]+")

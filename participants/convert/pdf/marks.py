@@ -12,6 +12,7 @@ from pypdfium2 import raw
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.objects import Graphic
 from docsaga.participants.convert.pdf.page import Page
+from docsaga.participants.convert.pdf.paths import outlines_of
 from docsaga.participants.convert.pdf.rules import TOLERANCE_POINTS
 from docsaga.participants.convert.pdf.visibility import WHITE
 from docsaga.participants.convert.pdf.words import (
@@ -19,6 +20,8 @@ from docsaga.participants.convert.pdf.words import (
     INDENT_EMS,
     LEVEL_EMS,
     NUMERIC,
+    RIGHT_TO_LEFT,
+    SERIES,
     Word,
     WordIndex,
     is_marker,
@@ -45,6 +48,10 @@ CORNER_SHARE = 0.11
 """Of its side. The border of a square comes so near to the corner of its bounds, even if rounded. A circle does not."""
 CONTRAST = 48
 """Out of 255. A border or a tick differs by more from what it is drawn on."""
+ALIGNED_POINTS = 0.5
+"""The boxes of one column or row are out of line by less, and so is a plotted line from the middle of its markers."""
+SCATTERED_SHARE = 1 / 3
+"""Of the markers of a plot, at least so many are in line with no other, even where they are dense."""
 
 
 class _Shape(NamedTuple):
@@ -65,6 +72,7 @@ def with_marks(page: Page, words: list[Word]) -> list[Word]:
         return words
     index = WordIndex(word for word in words if not word.rotation)
     shapes = _outermost(squares, small)
+    shapes = _outside_plots(page, shapes, index)
     found = dict(_check_boxes(page, shapes, index))
     ticks = {word for at in found for word in index.inside(shapes[at].box)}
     found |= _bullets({at: shape for at, shape in enumerate(shapes) if at not in found}, index)
@@ -119,6 +127,50 @@ def _apart(squares: list[Box]) -> list[Box]:
     return found
 
 
+def _outside_plots(page: Page, shapes: list[_Shape], index: WordIndex) -> list[_Shape]:
+    """Leaves out the markers of a plot, and their like in its legend."""
+    by_size: dict[int, list[Box]] = {}
+    for shape in shapes:
+        label = _neighbour(shape.box, index)
+        is_labelled = label and _gap(shape.box, label) < INDENT_EMS * label.size and not NUMERIC.fullmatch(label.text)
+        if not is_labelled and not any(graphic.is_image for graphic in shape.graphics):
+            by_size.setdefault(round(shape.box.height), []).append(shape.box)
+    for side, boxes in by_size.items():
+        if len(boxes) >= SERIES and (_are_scattered(boxes) or _are_on_a_line(page, boxes)):
+            plot = bounding_box(boxes)
+            around = plot.padded(max(plot.width, plot.height) / 2)
+            shapes = [
+                shape
+                for shape in shapes
+                if not (
+                    around.contains_centre_of(shape.box) and 1 / SQUARE_RATIO < shape.box.height / side < SQUARE_RATIO
+                )
+            ]
+    return shapes
+
+
+def _are_scattered(boxes: list[Box]) -> bool:
+    """Check boxes without labels stand in columns or rows."""
+    centres = numpy.array([(box.x, box.y) for box in boxes])
+    in_line = (abs(centres[:, None] - centres) < ALIGNED_POINTS).any(axis=2).sum(axis=1)
+    return bool((in_line == 1).sum() >= max(SERIES, SCATTERED_SHARE * len(boxes)))
+
+
+def _are_on_a_line(page: Page, boxes: list[Box]) -> bool:
+    """Whether longer paths bend or end in the middle of most of them."""
+    region = bounding_box(boxes)
+    paths = (
+        graphic
+        for graphic in page.graphics
+        if not graphic.is_image
+        and max(graphic.box.width, graphic.box.height) > SIDE_POINTS[1]
+        and region.touches(graphic.box)
+    )
+    points = numpy.array([point for path in paths for outline in outlines_of(path) for point in outline]).reshape(-1, 2)
+    met = sum((abs(points - (box.x, box.y)) < ALIGNED_POINTS).all(axis=1).any() for box in boxes)
+    return bool(2 * met > len(boxes))
+
+
 def _neighbour(box: Box, index: WordIndex) -> Word | None:
     """The nearest word on its line."""
     level = [word for word in index.between(box.top - box.height, box.bottom + box.height) if _is_level(box, word)]
@@ -148,9 +200,15 @@ def _bullets(shapes: dict[int, _Shape], index: WordIndex) -> dict[int, Word]:
         if first is None or not shape.graphics or is_marker(first.text) or index.inside(box):
             continue
         is_image, em = shape.graphics[0].is_image, first.size
-        before = index.inside(first.box._replace(left=box.left - INDENT_EMS * em, right=box.left))
+        is_on_right = first.box.x < box.x
+        if is_on_right and not any(
+            RIGHT_TO_LEFT.search(w.text) for w in index.between(first.box.top, first.box.bottom)
+        ):
+            continue
+        left = box.right if is_on_right else box.left - INDENT_EMS * em
+        before = index.inside(first.box._replace(left=left, right=left + INDENT_EMS * em))
         if (
-            0 < first.box.left - box.right < INDENT_EMS * em
+            0 < _gap(box, first) < INDENT_EMS * em
             and abs(first.box.y - box.y) < LEVEL_EMS * em
             and box.height <= (PICTURE_BULLET_EMS if is_image else BULLET_EMS) * em
             and not any(_gap(box, word) < CELL_GAP_EMS * em for word in before)

@@ -17,7 +17,6 @@ from docsaga.participants.convert.pdf.line_numbers import numbers_alone, without
 from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.page_content import PageBlock, insert, rounded_size
 from docsaga.participants.convert.pdf.paragraphs import ParagraphFinder, continues_sentence
-from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
 from docsaga.participants.convert.pdf.rules import Drawing
 from docsaga.participants.convert.pdf.strokes import mark_stroked_words
 from docsaga.participants.convert.pdf.tables.finder import find_tables
@@ -29,6 +28,7 @@ from docsaga.participants.convert.pdf.words import (
     CHECK_BOXES,
     NEAR_EMS,
     NUMERIC,
+    RIGHT_TO_LEFT,
     SENTENCE_WORDS,
     SMALLER,
     Phrase,

@@ -150,6 +150,7 @@ class PageReader:
 
     def read_scan(self, image: Image.Image, scale: float, typed: list[Word]) -> Content:
         """`image` is grey, and `scale` is its pixels to a point."""
+        from docsaga.participants.convert.pdf.ocr.check_boxes import as_words
         from docsaga.participants.convert.pdf.ocr.scan import Scan
 
         engine = self._ocr()
@@ -162,9 +163,10 @@ class PageReader:
             self._notices.add(WarningCode.OCR_UNSURE, result.missing_language)
         elif not result.words and not typed:
             self._notices.add(WarningCode.OCR_NO_TEXT)
-        words = [replace(word, box=word.box.scaled(1 / scale), size=word.size / scale) for word in result.words]
-        normalise_sizes(words)
         scan = result.scan
+        read = [*result.words, *as_words(scan.check_boxes, result.words)]
+        words = [replace(word, box=word.box.scaled(1 / scale), size=word.size / scale) for word in read]
+        normalise_sizes(words)
         layout = PageLayout(words + typed, scan.drawing, len(scan.pixels) / scale)
 
         def unsure(box: Box) -> list[PageBlock]:

@@ -13,9 +13,10 @@ from docsaga.participants.convert.pdf.bookmarks import Bookmarks, mark_bookmarke
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.inline import LineJoiner
 from docsaga.participants.convert.pdf.page_content import HeadingCandidate, PageBlock, Setting, rounded_size
-from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT, in_reading_order
+from docsaga.participants.convert.pdf.right_to_left import from_the_start, in_reading_order
 from docsaga.participants.convert.pdf.running_headers import PAGE_WORD
 from docsaga.participants.convert.pdf.words import (
+    BACKWARD_NUMBERING,
     BULLET,
     CELL_GAP_EMS,
     CHECK_BOXES,
@@ -23,6 +24,7 @@ from docsaga.participants.convert.pdf.words import (
     MAX_STRETCH_EMS,
     NUMBERING,
     PHRASE_WORDS,
+    RIGHT_TO_LEFT,
     SECTION_NUMBER,
     SENTENCE_END,
     SENTENCE_WORDS,
@@ -105,7 +107,7 @@ class ParagraphFinder:
     def _piece(self, lines: list[Phrase], breaks: set[int], setting: Setting) -> PageBlock:
         box, words, marker = bounding_box(line.box for line in lines), [line.words for line in lines], _marker(lines[0])
         title = None if marker == "" else self._title(lines, marker)
-        (first, *rest), element = words[0], _element(lines[0])
+        (first, *rest), element = from_the_start(lines[0]), _element(lines[0])
         item = element if element and element.role == "item" and element not in self._items else None
         self._items.update([item] if item else [])
         if marker is None and (item is None or SECTION_NUMBER.fullmatch(first.text)):
@@ -113,10 +115,12 @@ class ParagraphFinder:
             piece = PageBlock(model.Paragraph(self._joiner.text(words, breaks)), box, title, setting=setting)
             return self._with_cells(piece, phrases_of(words[0])) if len(lines) == 1 else piece
         if marker is None or first.text in CHECK_BOXES:
-            rest.insert(0, first)
+            rest = words[0]
         elif ATTACHED_BULLET.match(first.text):
-            rest.insert(0, replace(first, text=first.text[1:], scripts=()))
-        indent = -lines[0].box.right if _is_backwards(lines[0]) and marker is None else first.box.left
+            glyphs = [glyph for glyph in first.glyphs if glyph.text != first.text[0]]
+            rest.insert(0, replace(first, text=first.text[1:], scripts=(), glyphs=glyphs))
+        starts_on_right = first is not words[0][0]
+        indent = -lines[0].box.right if starts_on_right else first.box.left
         while self._indents and self._indents[-1] > indent - NESTING_EMS * lines[0].size:
             self._indents.pop()
         self._indents.append(indent)
@@ -188,7 +192,7 @@ def _groups(lines: list[Phrase], bounds: Box, is_beside: bool) -> Iterator[list[
     steps = [(below.box.bottom - above.box.bottom) / below.size for above, below in pairwise(lines)]
     wrapped: dict[int, list[float]] = {}
     for (above, below), step in zip(pairwise(lines), steps, strict=True):
-        is_small = below.text[0].isalpha() and not below.text[0].isupper()
+        is_small = below.text[0].isalpha() and not below.text[0].isupper() and not _ends_backward_list(above, below)
         if is_small and step < DOUBLE_SPACING_EMS and _is_unfinished(above, bounds) and _marker(below) is None:
             wrapped.setdefault(round(below.size), []).append(step)
     usual = {size: sorted(found)[len(found) // 2] for size, found in wrapped.items()}
@@ -221,6 +225,12 @@ def _groups(lines: list[Phrase], bounds: Box, is_beside: bool) -> Iterator[list[
             group = []
         group.append(line)
     yield group
+
+
+def _ends_backward_list(above: Phrase, line: Phrase) -> bool:
+    """Hebrew and Arabic have no capitals, so only its indent shows that a line is not the rest of an item."""
+    is_set_in = line.box.right < above.box.right - LEVEL_EMS * line.size
+    return _is_backwards(line) and not is_set_in and _marker(above) is not None
 
 
 def _is_unfinished(line: Phrase, bounds: Box) -> bool:
@@ -320,7 +330,8 @@ def _starts_paragraph(lines: list[Phrase], line: Phrase, in_item: bool, is_short
     above, em, marker = lines[-1], line.size, _marker(line)
     ended = _ends_sentence(above)
     # A dash or a number may start a line in the middle of a sentence.
-    if marker is not None and (is_short or ended or in_item or (marker == "" and line.text[0] not in "-–—o*")):
+    is_bullet = marker == "" and from_the_start(line)[0].text[0] not in "-–—o*"
+    if marker is not None and (is_short or ended or in_item or is_bullet):
         return True
     if (is_short or ended or above.bold) and _has_section_number(line):
         return True
@@ -376,7 +387,7 @@ def _has_tab(line: Phrase) -> bool:
 
 def _marker(line: Phrase) -> str | None:
     """The number that makes this line a list's item, an empty string for a bullet or a check box, or None."""
-    first, *others = line.words
+    first, *others = from_the_start(line)
     if ATTACHED_BULLET.match(first.text):
         return ""
     if not others:
@@ -385,10 +396,12 @@ def _marker(line: Phrase) -> str | None:
         return None if any(word.text in CHECK_BOXES for word in others) else ""
     if len(first.text) == 1 and first.font.dingbats and not others[0].font.dingbats:
         return ""
-    has_tab = others[0].box.left - first.box.right >= WIDE_SPACE_EMS * line.size
+    has_tab = -others[0].box.intersection(first.box).width >= WIDE_SPACE_EMS * line.size
     if BULLET.fullmatch(first.text):
         return None if first.text in "o*" and not has_tab else ""
-    if not NUMBERING.fullmatch(first.text) or RIGHT_TO_LEFT.search(line.text):
+    if first is not line.words[0] and BACKWARD_NUMBERING.fullmatch(first.text) and first.text[-1] in ".)":
+        return first.text
+    if not NUMBERING.fullmatch(first.text):
         return None
     is_initial = first.text[0].isupper() and first.text[1:] == "."
     return None if is_initial and not has_tab else first.text

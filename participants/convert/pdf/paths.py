@@ -44,7 +44,7 @@ def drawing_of(graphics: list[Graphic], bounds: Box) -> Drawing:
             lines.append(graphic.box)
         elif not graphic.is_image:
             raw.FPDFPath_GetDrawMode(graphic.handle, filled, stroked)
-            outlines = _outlines(graphic)
+            outlines = outlines_of(graphic)
             sides = [_between(*ends) for outline in outlines for ends in pairwise(outline)]
             straight = [side for side in sides if min(side.width, side.height) < 1]
             if sum(side.width + side.height for side in straight) <= STRAIGHT_SHARE * sum(
@@ -66,7 +66,8 @@ def drawing_of(graphics: list[Graphic], bounds: Box) -> Drawing:
     return Drawing(horizontal, vertical, shapes)
 
 
-def _outlines(graphic: Graphic) -> list[list[Point]]:
+def outlines_of(graphic: Graphic) -> list[list[Point]]:
+    """The points that each part of a path runs through."""
     count = raw.FPDFPath_CountSegments(handle := graphic.handle)
     if count > MAX_SEGMENTS:
         return []

@@ -5,12 +5,12 @@ A PDF holds such text in the order in which it was painted.
 
 import re
 import unicodedata
+from dataclasses import replace
 from itertools import groupby
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
-from docsaga.participants.convert.pdf.words import Glyph, Word
+from docsaga.participants.convert.pdf.words import RIGHT_TO_LEFT, Glyph, Phrase, Word
 
-RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc]")
 PRESENTATION_FORMS = re.compile("[\ufb1d-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc]+")
 LAM_ALEF = re.compile("\u0644[\u0622\u0623\u0625\u0627]")
 CLASSES = {"L": "L", "R": "R", "AL": "R", "EN": "N", "AN": "N", "ES": ",", "CS": ",", "ET": "%"}
@@ -34,7 +34,23 @@ def in_reading_order(line: list[Word], context: str) -> str:
     glyphs = _glyphs([glyph for word in line for glyph in word.glyphs])
     glyphs += [Glyph(word.text, word.box) for word in line if not word.glyphs]
     row = _spaced(sorted(glyphs, key=lambda glyph: glyph.box.x))
-    return _reading_order(row, "".join(CLASSES.get(unicodedata.bidirectional(letter), " ") for letter in context))
+    return _reading_order(row, _classes(context))
+
+
+def from_the_start(line: Phrase) -> list[Word]:
+    """Its words from the side where it starts. On the right, the first has its characters in reading order too."""
+    if line.text.isascii() or not RIGHT_TO_LEFT.search(line.text) or _is_mainly_latin(_classes(line.text)):
+        return line.words
+    *others, first = line.words
+    return [replace(first, text=in_reading_order([first], line.text) or first.text), *reversed(others)]
+
+
+def _classes(text: str) -> str:
+    return "".join(CLASSES.get(unicodedata.bidirectional(letter), " ") for letter in text)
+
+
+def _is_mainly_latin(classes: str) -> bool:
+    return classes.count("L") > 2 * classes.count("R")
 
 
 def _glyphs(characters: list[Glyph]) -> list[Glyph]:
@@ -73,14 +89,9 @@ def _spaced(row: list[Glyph]) -> list[Glyph]:
     return spaced
 
 
-def _class_of(glyph: Glyph) -> str:
-    return CLASSES.get(unicodedata.bidirectional(glyph.text[0]), " ")
-
-
 def _reading_order(row: list[Glyph], classes_of_region: str) -> str:
-    classes = "".join(map(_class_of, row))
-    evidence = classes if len(classes) > SHORT_LINE_CHARACTERS else classes_of_region
-    mainly_latin = evidence.count("L") > 2 * evidence.count("R")
+    classes = _classes("".join(glyph.text[0] for glyph in row))
+    mainly_latin = _is_mainly_latin(classes if len(classes) > SHORT_LINE_CHARACTERS else classes_of_region)
     texts = [glyph.text for glyph in row]
     runs = [run.span() for run in RIGHT_TO_LEFT_RUN.finditer(classes)] if mainly_latin else [(0, len(row))]
     for start, end in runs:

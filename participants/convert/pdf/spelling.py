@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from functools import partial
 
 from docsaga.participants.convert.pdf.boxes import bounding_box
-from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
 from docsaga.participants.convert.pdf.words import (
     CELL_GAP_EMS,
     DESCENT,
     LINE_DROP_EMS,
+    RIGHT_TO_LEFT,
     SMALLER,
     UNKNOWN,
     Word,

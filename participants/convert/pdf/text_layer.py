@@ -15,14 +15,14 @@ from pypdfium2 import raw
 
 from docsaga.participants.convert.fonts import BOLD_FONT, DINGBAT_FONT, ITALIC_FONT, MONOSPACED_FONT
 from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.letter_spacing import with_spaced_letters_joined
 from docsaga.participants.convert.pdf.objects import pointer, unchecked
 from docsaga.participants.convert.pdf.renderings import Mask
 from docsaga.participants.convert.pdf.replacements import Replacements
-from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
 from docsaga.participants.convert.pdf.spelling import KERNING_EMS, OVERLAP_EMS, whole_words, without_overprints
 from docsaga.participants.convert.pdf.text_styles import render_mode_of
 from docsaga.participants.convert.pdf.visibility import Characters
-from docsaga.participants.convert.pdf.words import DESCENT, SPACE_EMS, Font, Glyph, Word, normalise_sizes
+from docsaga.participants.convert.pdf.words import DESCENT, RIGHT_TO_LEFT, SPACE_EMS, Font, Glyph, Word, normalise_sizes
 
 Floats = NDArray[numpy.float64]
 
@@ -96,10 +96,13 @@ class TextLayer:
         count = self._text.count_chars()
         self.unmapped_share = unmapped_share(self._text)
         self._invisible: set[Word] = set()
+        self._after_spaces: dict[Word, int] = {}
+        """Each piece that PDFium has a space before, with the index of its first character."""
         found = [word for word in whole_words(self._pieces(count)) if word.box.touches(bounds)]
         hidden = self._hidden(found, bounds)
         self.has_hidden_text = bool(hidden or self.hidden_boxes)
-        self.words = without_overprints([word for word in found if word not in hidden] if hidden else found)
+        shown = without_overprints([word for word in found if word not in hidden] if hidden else found)
+        self.words = with_spaced_letters_joined(shown, self._follows_space, self._widest_gap)
         """In the order in which they are drawn."""
         self.is_mostly_invisible = 2 * len(self._invisible) > len(self.words) + 2 * len(hidden)
         if self.is_mostly_invisible:
@@ -108,8 +111,16 @@ class TextLayer:
 
     def count_in(self, box: Box) -> int:
         """How many characters that are not hidden have their centre in it."""
+        return len(self._characters_in(box))
+
+    def _characters_in(self, box: Box) -> Floats:
         x, y = (self._character_boxes[:, :2] + self._character_boxes[:, 2:]).T / 2
-        return int(((box.left < x) & (x < box.right) & (box.top < y) & (y < box.bottom)).sum())
+        found: Floats = self._character_boxes[(box.left < x) & (x < box.right) & (box.top < y) & (y < box.bottom)]
+        return found
+
+    def _widest_gap(self, word: Word) -> float:
+        boxes = self._characters_in(word.box)
+        return float((boxes[1:, 0] - boxes[:-1, 2]).max(initial=0))
 
     def _pieces(self, count: int) -> Iterable[tuple[Word, bool]]:
         """Each stretch of one type that has no space or gap in it, and whether a space comes before it."""
@@ -157,7 +168,13 @@ class TextLayer:
         pieces = self._words(texts, numpy.hstack(corners), narrowest, own_runs, objects[starts])
         for piece, span in zip(pieces, spans, strict=True) if glyphs else ():
             piece.glyphs = glyphs[span]
-        return zip(pieces, numpy.append(True, spaced)[starts].tolist(), strict=True)
+        after_space = numpy.append(True, spaced)[starts].tolist()
+        self._after_spaces = dict(compress(zip(pieces, drawn[starts].tolist(), strict=True), after_space))
+        return zip(pieces, after_space, strict=True)
+
+    def _follows_space(self, word: Word) -> bool:
+        """Whether the file itself has a space before it, and not only a gap."""
+        return word in self._after_spaces and not _is_generated(self._handle, self._after_spaces[word] - 1)
 
     def _words(
         self, texts: list[str], boxes: Floats, narrowest: Floats, runs: Runs, owners: NDArray[Any]

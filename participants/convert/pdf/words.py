@@ -4,9 +4,9 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from operator import attrgetter, itemgetter
 from typing import Literal, NamedTuple
 
@@ -55,6 +55,8 @@ SENTENCE_WORDS = 6
 """A line with so many words is running text, and no label."""
 MAX_COLUMNS = 8
 """Of text on one page. A newspaper has no more."""
+GUTTER_LINES = 5
+"""Spaces in a paragraph do not end one exactly under another in so many lines."""
 TITLE_LINES = 3
 """A heading has no more."""
 OCR_SIZE_RATIOS = (0.75, 1.3)
@@ -64,6 +66,7 @@ NUMERIC = re.compile(
     r"[^\w\s]{0,4} ?(?:[A-Z]{3} ?)?\d[\d\W]*(?:[a-zA-Z]{1,2}\W*)?|[-–—−‒.…*†‡#]+|\(?(?:[nN][./]?[aA]\.?|X)\)?"
 )
 """A number with its signs and marks, or what stands in for one."""
+DIGIT = re.compile(r"\d")
 CHECK_BOXES = ("☐", "☑", "☒")
 BULLET = re.compile("[•◦▪▫■□●○◆◇♦❖★►▶➢➤⇨✓‣⁃∙·\ue000-\uf8ff\ufffd]|[-–—*o]")
 NUMBERING = re.compile(r"\(?(?:\d{1,3}|[a-zA-Z]|[ivx]{1,5}|[IVX]{1,5})[.)]|\[\d{1,3}\]")
@@ -75,6 +78,9 @@ CAPTION = re.compile(
 )
 UNSPACED = re.compile("[\u0e00-\u0eff\u2e80-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uff9f]")
 """The scripts that put no spaces between words: Thai, Lao, Chinese and Japanese."""
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc]")
+BACKWARD_NUMBERING = re.compile(r"(?=.*[().])[().]?(?:\d{1,3}|[\u05d0-\u05ea\u0623-\u064a])[().]?")
+"""The number or letter of an item in Hebrew or Arabic. A file may hold its signs in either order."""
 UNKNOWN = "\ufffd"
 """Stands for a character whose font has no Unicode mapping."""
 _BOX, _TEXT, _SIZE, _ROTATION = map(attrgetter, ("box", "text", "size", "rotation"))
@@ -220,7 +226,9 @@ def lines_of(words: Iterable[Word]) -> list[list[Word]]:
 def phrases_by_line(words: Iterable[Word], drawing: Drawing) -> list[list[Phrase]]:
     lines = [phrases_of(line, drawing.vertical_borders(line[0].box.y)) for line in lines_of(words)]
     for edge in _column_edges(lines):
-        lines = [[part for phrase in line for part in _split_before(phrase, edge)] for line in lines]
+        lines = [[part for phrase in line for part in _split_before(phrase, edge, CELL_GAP_EMS)] for line in lines]
+    for edge in _edges_within_phrases(lines):
+        lines = list(_split_at_narrow_gutter(lines, edge))
     return lines
 
 
@@ -235,9 +243,41 @@ def _column_edges(lines: list[list[Phrase]]) -> list[int]:
     ]
 
 
-def _split_before(phrase: Phrase, edge: int) -> list[Phrase]:
+def _edges_within_phrases(lines: list[list[Phrase]]) -> list[int]:
+    """Where words in the middle of several long phrases start after more than a space. A typewriter's do by chance."""
+    starts: Counter[int] = Counter()
+    for phrase in (phrase for line in lines for phrase in line if len(phrase.words) >= 2 * SERIES):
+        if not phrase.words[0].font.monospaced:
+            space, inner = SPACE_EMS * phrase.size, map(_BOX, phrase.words[SERIES - 1 : 1 - SERIES])
+            starts.update([round(after[0]) for before, after in pairwise(inner) if after[0] - before[2] > space])
+    return [edge for edge, count in starts.most_common(MAX_COLUMNS) if count > 1]
+
+
+def _split_at_narrow_gutter(lines: list[list[Phrase]], edge: int) -> Iterator[list[Phrase]]:
+    """Two columns of prose may be little more than a space apart. Then only the straight edge of the second tells."""
+
+    def is_clear(line: list[Phrase]) -> bool:
+        words = (word for phrase in line if phrase.box[0] < edge for word in phrase.words)
+        return not any(word.box[0] + 1 < edge < word.box[2] + SPACE_EMS * word.size - 1 for word in words)
+
+    for has_gutter, group in groupby(lines, is_clear):
+        whole = list(group)
+        if has_gutter and len(whole) >= GUTTER_LINES:
+            split = [[part for phrase in line for part in _split_before(phrase, edge, 0)] for line in whole]
+            # Lines that start with the same words have their spaces in the same places.
+            openings = {
+                DIGIT.sub("0", left.text)
+                for line in split
+                for left, right in pairwise(line)
+                if abs(right.box[0] - edge) < 1 and min(left.length, right.length) >= SERIES
+            }
+            whole = split if len(openings) >= GUTTER_LINES else whole
+        yield from whole
+
+
+def _split_before(phrase: Phrase, edge: int, gutter_ems: float) -> list[Phrase]:
     for at, (before, word) in enumerate(pairwise(phrase.words), 1) if phrase.box[0] < edge < phrase.box[2] else ():
-        if before.box[2] + CELL_GAP_EMS * min(before.size, word.size) < edge <= word.box[0] + 1:
+        if before.box[2] + gutter_ems * min(before.size, word.size) < edge <= word.box[0] + 1:
             return [Phrase(phrase.words[:at]), Phrase(phrase.words[at:])]
     return [phrase]
 
@@ -259,7 +299,16 @@ def phrases_of(line: list[Word], vertical_borders: Sequence[float] = ()) -> list
         if is_divided or is_apart or word.rotation or before.rotation:
             groups.append([])
         groups[-1].append(word)
+    if len(groups) == 2 and len(groups[1]) == 1 and not borders and _is_backward_item(line, gaps[-1]):
+        return [Phrase(line)]
     return [Phrase(group) for group in groups]
+
+
+def _is_backward_item(line: list[Word], gap: float) -> bool:
+    """Whether the last word is the bullet or the number of right-to-left text, with a tab before it."""
+    last = line[-1]
+    is_mark = is_marker(last.text) or BACKWARD_NUMBERING.fullmatch(last.text)
+    return bool(is_mark) and gap < INDENT_EMS * last.size and any(RIGHT_TO_LEFT.search(w.text) for w in line[:-1])
 
 
 def _has_border(before: Box, after: Box, borders: Sequence[float]) -> bool:

@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
-from docsaga.participants.convert.pdf.right_to_left import RIGHT_TO_LEFT
 from docsaga.participants.convert.pdf.rules import Rule
 from docsaga.participants.convert.pdf.words import (
     BLANK_EMS,
@@ -15,6 +14,7 @@ from docsaga.participants.convert.pdf.words import (
     LEVEL_EMS,
     NEAR_EMS,
     PHRASE_WORDS,
+    RIGHT_TO_LEFT,
     SENTENCE_WORDS,
     SERIES,
     SMALLER,

@@ -8,6 +8,7 @@ import numpy
 from numpy.typing import NDArray
 
 from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.ocr.check_boxes import check_boxes
 from docsaga.participants.convert.pdf.rules import TOLERANCE_POINTS, Drawing, Rule, joined
 
 Pixels = NDArray[Any]
@@ -58,9 +59,12 @@ class Scan:
         self.straightened = _straightened(grey)
         self._ink = _ink(self.straightened)
         self.pixels = self.straightened.copy()
-        """Without the rules, which OCR would read as letters."""
+        """Without the rules and check boxes, which OCR would read as letters."""
         self.drawing = self._take_out_rules()
         """In points."""
+        self.check_boxes = check_boxes(self._ink, pixels_per_point)
+        for each in self.check_boxes:
+            self._erase(each.area.scaled(1 / pixels_per_point))
 
     def rotated(self, degrees: int) -> "Scan":
         """Clockwise, from how the page is shown."""
