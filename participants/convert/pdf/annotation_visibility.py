@@ -23,7 +23,7 @@ def is_hidden(page: Page, annotation: Any, box: Box) -> bool:
     thread = [annotation]
     while len(thread) <= MAX_REPLY_DEPTH and (answered := raw.FPDFAnnot_GetLinkedAnnot(thread[-1], b"IRT")):
         thread.append(answered)
-    found = any(_is_hidden_itself(page, each, _box_of(page, each)) for each in thread[1:])
+    found = any(_is_hidden_itself(page, each, page.box_of(each)) for each in thread[1:])
     for each in thread[1:]:
         raw.FPDFPage_CloseAnnot(each)
     return found
@@ -65,8 +65,3 @@ def _is_marked(box: Box, area: Box) -> bool:
     return (
         area.contains_centre_of(box) or box.contains_centre_of(area) or min(shared.width, shared.height) > GRAZED_POINTS
     )
-
-
-def _box_of(page: Page, annotation: Any) -> Box:
-    raw.FPDFAnnot_GetRect(annotation, rectangle := raw.FS_RECTF())
-    return page.in_view(rectangle)

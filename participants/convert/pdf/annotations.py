@@ -55,8 +55,7 @@ class Annotations:
 
     def _read(self, annotation: Any) -> None:
         kind = raw.FPDFAnnot_GetSubtype(annotation)
-        raw.FPDFAnnot_GetRect(annotation, rectangle := raw.FS_RECTF())
-        box = self._page.in_view(rectangle)
+        box = self._page.box_of(annotation)
         if self._page.omits_hidden and is_hidden(self._page, annotation, box):
             has_content = kind == raw.FPDF_ANNOT_LINK or _entry(annotation, b"Contents") or self._value(annotation)
             if has_content or is_redaction(annotation):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.boxes import Box, bands_of
 from docsaga.participants.convert.pdf.words import (
     BLANK_EMS,
     CELL_GAP_EMS,
@@ -87,13 +87,7 @@ class _Splitter(NamedTuple):
 
 def _bands(items: list[_Item], em: float) -> list[list[_Item]]:
     """Splits where all is blank. A line of captions stays with the blocks under them."""
-    bands: list[list[_Item]] = []
-    reach = float("-inf")
-    for item in sorted(items, key=lambda item: item.box.top):
-        if item.box.top - reach > BLANK_EMS * em:
-            bands.append([])
-        bands[-1].append(item)
-        reach = max(reach, item.box.bottom)
+    bands = bands_of(sorted(items, key=lambda item: item.box.top), lambda item: item.box, BLANK_EMS * em)
     joined = bands[:1]
     for band in bands[1:]:
         if _are_captions(joined[-1], band, em):

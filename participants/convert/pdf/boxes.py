@@ -1,7 +1,11 @@
 """Rectangles on a page: in points, from the top left of the page as it is shown."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
+
+Item = TypeVar("Item")
+
+POINTS_PER_INCH = 72
 
 
 class Box(NamedTuple):
@@ -56,3 +60,15 @@ class Box(NamedTuple):
 def bounding_box(boxes: Iterable[Box]) -> Box:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return Box(min(lefts), min(tops), max(rights), max(bottoms))
+
+
+def bands_of(items: Iterable[Item], box_of: Callable[[Item], Box], blank: float) -> list[list[Item]]:
+    """Takes them from the top down, and splits where all is blank for more than so many points."""
+    bands: list[list[Item]] = []
+    reach = float("-inf")
+    for item in items:
+        if (box := box_of(item)).top - reach > blank:
+            bands.append([])
+        bands[-1].append(item)
+        reach = max(reach, box.bottom)
+    return bands

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pypdfium2 import raw
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
-from docsaga.participants.convert.pdf.clusters import LABEL_POINTS, touching
 from docsaga.participants.convert.pdf.images import is_picture
-from docsaga.participants.convert.pdf.objects import Graphic
+from docsaga.participants.convert.pdf.lines import lines_of, phrases_of
+from docsaga.participants.convert.pdf.objects import LABEL_POINTS, Graphic, touching
 from docsaga.participants.convert.pdf.page import Page
-from docsaga.participants.convert.pdf.words import Word, lines_of, phrases_of
+from docsaga.participants.convert.pdf.words import Word
 
 MIN_SIDE_POINTS = 36
 """Half an inch. A smaller drawing is an icon or a bullet."""

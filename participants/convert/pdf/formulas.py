@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.limits import PROSE_WORD, with_limits
+from docsaga.participants.convert.pdf.lines import lines_of, phrases_of
 from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.rules import MIN_LENGTH_POINTS, TOLERANCE_POINTS, Drawing, Rule
 from docsaga.participants.convert.pdf.scripts import appended, fraction, with_scripts
@@ -24,8 +25,6 @@ from docsaga.participants.convert.pdf.words import (
     Phrase,
     Word,
     WordIndex,
-    lines_of,
-    phrases_of,
 )
 
 TALL_SIGN = re.compile("[∑∏∐∫-∳⋀-⋃⨀-⨆√⌠⌡⎛-⎳\uf8e5-\uf8fe]")

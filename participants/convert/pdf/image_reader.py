@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from docsaga.participants.convert import input_errors, model
 from docsaga.participants.convert.crops import as_png
 from docsaga.participants.convert.notices import Notices
-from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.boxes import POINTS_PER_INCH, Box
 from docsaga.participants.convert.pdf.ocr.engine import OcrEngine
 from docsaga.participants.convert.pdf.page_content import PageBlock, PageContent
 from docsaga.participants.convert.pdf.page_reader import OCR_DOTS_PER_INCH, OCR_SIDE_PIXELS, PageReader
@@ -21,7 +21,6 @@ from docsaga.participants.convert.pictures import EXTENSIONS, Pictures
 from docsaga.participants.convert.result import PageRange, Picture
 from docsaga.participants.convert.settings import ConvertSettings
 
-POINTS_PER_INCH = 72
 SCREEN_DOTS_PER_INCH = 96
 """A file that states less has no real resolution, and is taken for a screenshot."""
 PAGE_INCHES = (11, 17)

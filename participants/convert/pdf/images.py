@@ -15,7 +15,7 @@ from docsaga.participants.convert import model
 from docsaga.participants.convert.crops import WHOLE, Crop, as_png
 from docsaga.participants.convert.dependencies import HIDDEN
 from docsaga.participants.convert.notices import Notices, WarningCode
-from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.boxes import POINTS_PER_INCH, Box
 from docsaga.participants.convert.pdf.image_visibility import (
     crop_of,
     has_shaped_clip,
@@ -124,7 +124,7 @@ def dots_per_inch(page: Page) -> float:
 
 
 def _dots_per_inch(page: Page, graphic: Graphic) -> float:
-    return 72 * math.sqrt(math.prod(_image(page, graphic).get_px_size()) / graphic.box.area)
+    return POINTS_PER_INCH * math.sqrt(math.prod(_image(page, graphic).get_px_size()) / graphic.box.area)
 
 
 def backgrounds(page: Page) -> set[bytes]:

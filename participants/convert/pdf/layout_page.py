@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from docsaga.participants.convert import model
 from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.lines import lines_of, phrases_of
 from docsaga.participants.convert.pdf.page_content import PageBlock
-from docsaga.participants.convert.pdf.words import RIGHT_TO_LEFT, Phrase, Word, lines_of, phrases_of
+from docsaga.participants.convert.pdf.words import RIGHT_TO_LEFT, Phrase, Word
 
 
 @dataclass

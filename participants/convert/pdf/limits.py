@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
+from docsaga.participants.convert.pdf.lines import lines_of, phrases_of
 from docsaga.participants.convert.pdf.words import (
     LEVEL_EMS,
     NEAR_EMS,
@@ -14,8 +15,6 @@ from docsaga.participants.convert.pdf.words import (
     Script,
     Word,
     WordIndex,
-    lines_of,
-    phrases_of,
 )
 
 OPERATOR = re.compile("[∑∏∐∫-∳⋀-⋃⨀-⨆]")

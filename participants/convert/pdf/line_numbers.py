@@ -1,21 +1,10 @@
-"""Finds the numbers that a manuscript, a bill or a pleading has in its margin, and the number of a page."""
+"""Finds the numbers that a manuscript, a bill or a pleading has in its margin."""
 
 import re
 from itertools import pairwise
 
-from msgspec import structs
-
-from docsaga.participants.convert.pdf.page_content import PageBlock, PageContent, is_in_margin
-from docsaga.participants.convert.pdf.running_headers import NEARBY_PAGES
-from docsaga.participants.convert.pdf.words import (
-    CELL_GAP_EMS,
-    INDENT_EMS,
-    SENTENCE_WORDS,
-    Word,
-    WordIndex,
-    lines_of,
-    phrases_of,
-)
+from docsaga.participants.convert.pdf.lines import lines_of, phrases_of
+from docsaga.participants.convert.pdf.words import CELL_GAP_EMS, INDENT_EMS, SENTENCE_WORDS, Word, WordIndex
 
 NUMBER = re.compile("[0-9]{1,4}")
 STEPS = (1, 5, 10)
@@ -24,32 +13,11 @@ MIN_NUMBERS = 4
 """Fewer may count up by chance."""
 RUNNING_ON_SHARE = 0.3
 """Of numbered lines, at least so many go on with a sentence. The items of a list and the rows of a table do not."""
-CLEAR_EMS = 1.6
-"""From the middle of a page's number to that of any other word. The next line of a paragraph is nearer."""
-
-
-def numbers_alone(words: list[Word], height: float) -> list[Word]:
-    """Those that may be the page's number."""
-    return [number for number in _numbers(words) if is_in_margin(number.box, height) and _is_alone(number, words)]
-
-
-def without_page_numbers(pages: list[PageContent]) -> list[PageContent]:
-    """A page's number is no more than its place in the file, or counts up with a page nearby. Others are values."""
-    offsets = {page.number: {p.number - page.number for p in page.pieces if p.number is not None} for page in pages}
-
-    def is_page_number(piece: PageBlock, page: int) -> bool:
-        nearby = (offset for step in NEARBY_PAGES for offset in offsets.get(page + step, ()))
-        return piece.number is not None and (piece.number <= page or piece.number - page in nearby)
-
-    return [
-        structs.replace(page, pieces=[piece for piece in page.pieces if not is_page_number(piece, page.number)])
-        for page in pages
-    ]
 
 
 def without_line_numbers(words: list[Word]) -> list[Word]:
     left_out: set[Word] = set()
-    if len(numbers := _numbers(words)) >= MIN_NUMBERS:
+    if len(numbers := bare_numbers(words)) >= MIN_NUMBERS:
         for outermost in (min(numbers, key=lambda word: word.box.x), max(numbers, key=lambda word: word.box.x)):
             column = [word for word in numbers if abs(word.box.x - outermost.box.x) < word.size]
             column.sort(key=lambda word: word.box.y)
@@ -57,16 +25,8 @@ def without_line_numbers(words: list[Word]) -> list[Word]:
     return [word for word in words if word not in left_out] if left_out else words
 
 
-def _numbers(words: list[Word]) -> list[Word]:
+def bare_numbers(words: list[Word]) -> list[Word]:
     return [word for word in words if word.text.isdecimal() and NUMBER.fullmatch(word.text) and not word.rotation]
-
-
-def _is_alone(number: Word, words: list[Word]) -> bool:
-    """Whether it stands by itself, above or below everything else."""
-    y, clearance = number.box.y, CLEAR_EMS * number.size
-    others = [word for word in words if word is not number]
-    is_first = all(word.box[1] + word.box[3] > 2 * (y + clearance) for word in others)
-    return bool(others) and (is_first or all(word.box[1] + word.box[3] < 2 * (y - clearance) for word in others))
 
 
 def _are_line_numbers(column: list[Word], words: list[Word]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from itertools import repeat
 from typing import Any, NamedTuple
 
+import numpy
 import pypdfium2
 from pypdfium2 import raw
 
@@ -17,6 +18,10 @@ DRAWN_KINDS = (raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_S
 RECTANGLE_POINTS = 6
 """Its corners, and the first again for a line back to it and for closing it."""
 OPTIONAL_CONTENT = "OC\0".encode("utf-16le")
+GRID_CELLS = 150
+"""Along the page's longer side. Paths that come within a cell of each other belong together."""
+LABEL_POINTS = 12
+"""A drawing's labels, such as the numbers along an axis, stand within a line's height of it."""
 
 Colour = tuple[int, int, int, int]
 """Red, green, blue and opacity, each up to 255."""
@@ -149,6 +154,22 @@ class PageObjects:
             if self._name.raw.startswith(OPTIONAL_CONTENT):
                 return True
         return False
+
+
+def touching(graphics: list[Graphic], page: Box) -> list[list[Graphic]]:
+    """Groups the paths and images that touch each other, as those of one drawing do."""
+    import cv2  # Few pages need it.
+
+    cell = max(page.width, page.height) / GRID_CELLS
+    spans = [[min(max(int(edge / cell), 0), GRID_CELLS) for edge in graphic.box] for graphic in graphics]
+    inked = numpy.zeros((GRID_CELLS + 2, GRID_CELLS + 2), numpy.uint8)
+    for left, top, right, bottom in spans:
+        inked[top : bottom + 2, left : right + 2] = 1
+    _, labels = cv2.connectedComponents(inked, connectivity=4)
+    groups: dict[int, list[Graphic]] = {}
+    for graphic, (left, top, _, _) in zip(graphics, spans, strict=True):
+        groups.setdefault(labels[top, left], []).append(graphic)
+    return list(groups.values())
 
 
 def handle_at(address: int) -> Any:

@@ -4,13 +4,14 @@ import ctypes
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy
 import pypdfium2
 from PIL import Image
 from pypdfium2 import raw
 
-from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.boxes import POINTS_PER_INCH, Box
 from docsaga.participants.convert.pdf.covers import Cover, covers_of
 from docsaga.participants.convert.pdf.objects import Graphic, PageObjects, placed
 from docsaga.participants.convert.pdf.redactions import blacked_out
@@ -19,7 +20,6 @@ from docsaga.participants.convert.pdf.replacements import Replacements
 from docsaga.participants.convert.pdf.text_layer import TextLayer
 from docsaga.participants.convert.pdf.visibility import Characters, Visibility
 
-POINTS_PER_INCH = 72
 ROTATED_SHARE = 2 / 3
 """A header or a page number often stays upright beside a table that was turned to fit."""
 MIN_SIDE_PIXELS = 2
@@ -91,7 +91,8 @@ class Page:
     def _hidden_characters(self, characters: Characters) -> Mask:
         return Visibility(characters, self.objects, self.covers, self.box, self.rendering).hidden()
 
-    def in_view(self, rectangle: raw.FS_RECTF) -> Box:
+    def box_of(self, annotation: Any) -> Box:
+        raw.FPDFAnnot_GetRect(annotation, rectangle := raw.FS_RECTF())
         return placed(self._to_view.get(), rectangle.left, rectangle.bottom, rectangle.right, rectangle.top)
 
     def render(self, region: Box, dots_per_inch: float, side_pixels: int, grey: bool = False) -> Image.Image:

@@ -13,11 +13,13 @@ from docsaga.participants.convert.pdf.blocks import blocks_of
 from docsaga.participants.convert.pdf.bookmarks import Bookmarks
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.inline import LineJoiner
-from docsaga.participants.convert.pdf.line_numbers import numbers_alone, without_line_numbers
+from docsaga.participants.convert.pdf.line_numbers import without_line_numbers
+from docsaga.participants.convert.pdf.lines import lines_of, phrases_by_line, phrases_of
 from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.page_content import PageBlock, insert, rounded_size
 from docsaga.participants.convert.pdf.paragraphs import ParagraphFinder, continues_sentence
 from docsaga.participants.convert.pdf.rules import Drawing
+from docsaga.participants.convert.pdf.running_headers import numbers_alone
 from docsaga.participants.convert.pdf.strokes import mark_stroked_words
 from docsaga.participants.convert.pdf.tables.finder import find_tables
 from docsaga.participants.convert.pdf.tables.table import FoundCell, FoundTable
@@ -33,9 +35,6 @@ from docsaga.participants.convert.pdf.words import (
     SMALLER,
     Phrase,
     Word,
-    lines_of,
-    phrases_by_line,
-    phrases_of,
     would_have_fitted,
 )
 from docsaga.participants.convert.pdf.zones import Zone, zones_of

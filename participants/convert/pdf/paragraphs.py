@@ -12,6 +12,7 @@ from docsaga.participants.convert import model
 from docsaga.participants.convert.pdf.bookmarks import Bookmarks, mark_bookmarked_lines
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
 from docsaga.participants.convert.pdf.inline import LineJoiner
+from docsaga.participants.convert.pdf.lines import lines_of, phrases_of
 from docsaga.participants.convert.pdf.page_content import HeadingCandidate, PageBlock, Setting, rounded_size
 from docsaga.participants.convert.pdf.right_to_left import from_the_start, in_reading_order
 from docsaga.participants.convert.pdf.running_headers import PAGE_WORD
@@ -36,9 +37,7 @@ from docsaga.participants.convert.pdf.words import (
     Phrase,
     Word,
     is_marker,
-    lines_of,
     phrase_of,
-    phrases_of,
     would_have_fitted,
 )
 from docsaga.participants.convert.pdf.zones import BLANK_LINE_EMS, COLUMN_EMS, Zone, is_prose

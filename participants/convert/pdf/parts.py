@@ -15,9 +15,8 @@ from docsaga.participants.convert.pdf.continued_lists import with_depths_continu
 from docsaga.participants.convert.pdf.continued_tables import joined_blocks, with_edge_rows
 from docsaga.participants.convert.pdf.continued_text import with_sentences_joined
 from docsaga.participants.convert.pdf.headings import with_headings
-from docsaga.participants.convert.pdf.line_numbers import without_page_numbers
 from docsaga.participants.convert.pdf.page_content import PageContent
-from docsaga.participants.convert.pdf.running_headers import RunningHeaders
+from docsaga.participants.convert.pdf.running_headers import RunningHeaders, without_page_numbers
 from docsaga.participants.convert.result import PictureEntry
 from docsaga.participants.convert.settings import ConvertSettings
 

@@ -1,9 +1,13 @@
-"""Recognises running headers and footers."""
+"""Recognises running headers and footers, and the numbers of pages."""
 
 import re
 
+from msgspec import structs
+
 from docsaga.participants.convert import model
+from docsaga.participants.convert.pdf.line_numbers import bare_numbers
 from docsaga.participants.convert.pdf.page_content import PageBlock, PageContent, is_in_margin
+from docsaga.participants.convert.pdf.words import Word
 
 PAGE_LABEL = re.compile(r"\W*(?:(?:page|p|seite|página)\W*)?#(?:\W*(?:of|von|de|sur)?\W*#)?\W*", re.IGNORECASE)
 PAGE_WORD = re.compile(r"\W*(?:page|seite|página) \d", re.IGNORECASE)
@@ -12,6 +16,8 @@ WIDE_MARGIN_SHARE = 0.2
 TEXT_BLOCKS = (model.Paragraph, model.Heading, model.ListItem)
 NEARBY_PAGES = (-2, -1, 1, 2)
 """Facing pages have different headers, so one may come back only on the next page but one."""
+CLEAR_EMS = 1.6
+"""From the middle of a page's number to that of any other word. The next line of a paragraph is nearer."""
 
 
 class RunningHeaders:
@@ -37,3 +43,30 @@ def _signature(page: PageContent, piece: PageBlock) -> str | None:
         text = model.plain(piece.block.text)
         return re.sub(r"\d+", "#", text) if PAGE_WORD.match(text) else f"{round(piece.box.top)} {text}"
     return None
+
+
+def numbers_alone(words: list[Word], height: float) -> list[Word]:
+    """Those that may be the page's number."""
+    return [number for number in bare_numbers(words) if is_in_margin(number.box, height) and _is_alone(number, words)]
+
+
+def without_page_numbers(pages: list[PageContent]) -> list[PageContent]:
+    """A page's number is no more than its place in the file, or counts up with a page nearby. Others are values."""
+    offsets = {page.number: {p.number - page.number for p in page.pieces if p.number is not None} for page in pages}
+
+    def is_page_number(piece: PageBlock, page: int) -> bool:
+        nearby = (offset for step in NEARBY_PAGES for offset in offsets.get(page + step, ()))
+        return piece.number is not None and (piece.number <= page or piece.number - page in nearby)
+
+    return [
+        structs.replace(page, pieces=[piece for piece in page.pieces if not is_page_number(piece, page.number)])
+        for page in pages
+    ]
+
+
+def _is_alone(number: Word, words: list[Word]) -> bool:
+    """Whether it stands by itself, above or below everything else."""
+    y, clearance = number.box.y, CLEAR_EMS * number.size
+    others = [word for word in words if word is not number]
+    is_first = all(word.box[1] + word.box[3] > 2 * (y + clearance) for word in others)
+    return bool(others) and (is_first or all(word.box[1] + word.box[3] < 2 * (y - clearance) for word in others))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from docsaga.participants.convert.pdf.boxes import bounding_box
+from docsaga.participants.convert.pdf.lines import lines_of
 from docsaga.participants.convert.pdf.words import (
     CELL_GAP_EMS,
     DESCENT,
@@ -14,7 +15,6 @@ from docsaga.participants.convert.pdf.words import (
     SMALLER,
     UNKNOWN,
     Word,
-    lines_of,
 )
 from docsaga.participants.convert.symbols import in_unicode
 

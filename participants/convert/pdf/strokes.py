@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from docsaga.participants.convert.pdf.lines import phrases_of
 from docsaga.participants.convert.pdf.page import Page
 from docsaga.participants.convert.pdf.rules import Rule
-from docsaga.participants.convert.pdf.words import LEVEL_EMS, SPACE_EMS, Word, WordIndex, phrases_of
+from docsaga.participants.convert.pdf.words import LEVEL_EMS, SPACE_EMS, Word, WordIndex
 
 REACH_POINTS = (12, 4)
 """How far above and below such a line the centres of its words lie, in type as large as a heading's."""

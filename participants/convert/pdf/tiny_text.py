@@ -8,8 +8,7 @@ from collections.abc import Callable
 import numpy
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
-from docsaga.participants.convert.pdf.clusters import LABEL_POINTS, touching
-from docsaga.participants.convert.pdf.objects import Graphic
+from docsaga.participants.convert.pdf.objects import LABEL_POINTS, Graphic, touching
 from docsaga.participants.convert.pdf.renderings import Boxes, Integers, Mask
 
 LEGIBLE_POINTS = 1.5

@@ -1,17 +1,13 @@
-"""Words with their places, from a text layer or from OCR, and how they group into lines and phrases."""
+"""Words with their places, from a text layer or from OCR, and the measures that tell how they belong together."""
 
-import math
 import re
 from bisect import bisect_left, bisect_right
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
-from docsaga.participants.convert.pdf.rules import Drawing
 
 DESCENT = 0.2
 """A word's box is as high as its type size, and this share of it lies below the baseline."""
@@ -23,8 +19,6 @@ WIDE_SPACE_EMS = 0.5
 """A wider space is no longer that of a word, or between the thousands of a number."""
 CELL_GAP_EMS = 0.8
 """The padding of two cells adds up to more, and the spaces of a line that is not justified are less."""
-TWO_SPACES_EMS = 1.3
-"""A little more than two spaces of a typewriter."""
 MAX_STRETCH_EMS = 2.5
 """Justifying a line, even in a narrow column, makes no space wider than this."""
 UNEVEN_RATIO = 1.3
@@ -37,8 +31,6 @@ LEVEL_EMS = 0.25
 """Two edges or baselines that differ by less were meant to be level."""
 LINE_DROP_EMS = 0.45
 """A baseline that is lower by more starts a new line. A subscript is lowered by less."""
-MAX_LINE_SIZE_RATIO = 1.6
-"""Large type counts as only so much larger here, or it would gather the small lines beside it into one."""
 SMALLER = 0.9
 """Type under this share of another's size looks smaller. Sizes that are nearer are one size in two fonts."""
 BORDER_OVERLAP_POINTS = 2
@@ -53,10 +45,6 @@ PHRASE_WORDS = 4
 """The name of a field has at most so many, and a line that was broken in a sentence at least."""
 SENTENCE_WORDS = 6
 """A line with so many words is running text, and no label."""
-MAX_COLUMNS = 8
-"""Of text on one page. A newspaper has no more."""
-GUTTER_LINES = 5
-"""Spaces in a paragraph do not end one exactly under another in so many lines."""
 TITLE_LINES = 3
 """A heading has no more."""
 OCR_SIZE_RATIOS = (0.75, 1.3)
@@ -66,7 +54,6 @@ NUMERIC = re.compile(
     r"[^\w\s]{0,4} ?(?:[A-Z]{3} ?)?\d[\d\W]*(?:[a-zA-Z]{1,2}\W*)?|[-–—−‒.…*†‡#]+|\(?(?:[nN][./]?[aA]\.?|X)\)?"
 )
 """A number with its signs and marks, or what stands in for one."""
-DIGIT = re.compile(r"\d")
 CHECK_BOXES = ("☐", "☑", "☒")
 BULLET = re.compile("[•◦▪▫■□●○◆◇♦❖★►▶➢➤⇨✓‣⁃∙·\ue000-\uf8ff\ufffd]|[-–—*o]")
 NUMBERING = re.compile(r"\(?(?:\d{1,3}|[a-zA-Z]|[ivx]{1,5}|[IVX]{1,5})[.)]|\[\d{1,3}\]")
@@ -83,8 +70,7 @@ BACKWARD_NUMBERING = re.compile(r"(?=.*[().])[().]?(?:\d{1,3}|[\u05d0-\u05ea\u06
 """The number or letter of an item in Hebrew or Arabic. A file may hold its signs in either order."""
 UNKNOWN = "\ufffd"
 """Stands for a character whose font has no Unicode mapping."""
-_BOX, _TEXT, _SIZE, _ROTATION = map(attrgetter, ("box", "text", "size", "rotation"))
-CURRENCY_SIGNS = ("$", "€", "£", "¥")
+_BOX, _TEXT, _SIZE = map(attrgetter, ("box", "text", "size"))
 
 
 class Font(NamedTuple):
@@ -202,139 +188,6 @@ class WordIndex:
 
 def _middle(word: Word) -> float:
     return (word.box[1] + word.box[3]) / 2
-
-
-def lines_of(words: Iterable[Word]) -> list[list[Word]]:
-    """Groups the words that share a baseline: from top to bottom, and each line from left to right."""
-    lines: list[list[Word]] = []
-    line: list[Word] = []
-    level, size = -math.inf, 0.0
-    for baseline, word in sorted([(word.box[3] - DESCENT * word.size, word) for word in words], key=itemgetter(0)):
-        if baseline != level or word.size != size:  # Most words are just like the one before.
-            em = min(max(size, word.size), MAX_LINE_SIZE_RATIO * min(size, word.size))
-            if not lines or baseline - level > LINE_DROP_EMS * em:
-                lines.append(line := [])
-                level, size = baseline, word.size
-            elif size < SMALLER * word.size:  # What opened the line was a superscript.
-                level, size = baseline, word.size
-        line.append(word)
-    for line in lines:
-        line.sort(key=_BOX)
-    return lines
-
-
-def phrases_by_line(words: Iterable[Word], drawing: Drawing) -> list[list[Phrase]]:
-    lines = [phrases_of(line, drawing.vertical_borders(line[0].box.y)) for line in lines_of(words)]
-    for edge in _column_edges(lines):
-        lines = [[part for phrase in line for part in _split_before(phrase, edge, CELL_GAP_EMS)] for line in lines]
-    for edge in _edges_within_phrases(lines):
-        lines = list(_split_at_narrow_gutter(lines, edge))
-    return lines
-
-
-def _column_edges(lines: list[list[Phrase]]) -> list[int]:
-    """Where more lines of text start than run across. A gutter may be no wider than the spaces of a justified line."""
-    boxes = [phrase.box for line in lines for phrase in line if phrase.length >= PHRASE_WORDS]
-    starts = Counter(round(box[0]) for box in boxes).most_common(MAX_COLUMNS)
-    return [
-        edge
-        for edge, count in starts
-        if count >= SERIES and 0 < sum([box[0] + 1 < edge < box[2] for box in boxes]) < count
-    ]
-
-
-def _edges_within_phrases(lines: list[list[Phrase]]) -> list[int]:
-    """Where words in the middle of several long phrases start after more than a space. A typewriter's do by chance."""
-    starts: Counter[int] = Counter()
-    for phrase in (phrase for line in lines for phrase in line if len(phrase.words) >= 2 * SERIES):
-        if not phrase.words[0].font.monospaced:
-            space, inner = SPACE_EMS * phrase.size, map(_BOX, phrase.words[SERIES - 1 : 1 - SERIES])
-            starts.update([round(after[0]) for before, after in pairwise(inner) if after[0] - before[2] > space])
-    return [edge for edge, count in starts.most_common(MAX_COLUMNS) if count > 1]
-
-
-def _split_at_narrow_gutter(lines: list[list[Phrase]], edge: int) -> Iterator[list[Phrase]]:
-    """Two columns of prose may be little more than a space apart. Then only the straight edge of the second tells."""
-
-    def is_clear(line: list[Phrase]) -> bool:
-        words = (word for phrase in line if phrase.box[0] < edge for word in phrase.words)
-        return not any(word.box[0] + 1 < edge < word.box[2] + SPACE_EMS * word.size - 1 for word in words)
-
-    for has_gutter, group in groupby(lines, is_clear):
-        whole = list(group)
-        if has_gutter and len(whole) >= GUTTER_LINES:
-            split = [[part for phrase in line for part in _split_before(phrase, edge, 0)] for line in whole]
-            # Lines that start with the same words have their spaces in the same places.
-            openings = {
-                DIGIT.sub("0", left.text)
-                for line in split
-                for left, right in pairwise(line)
-                if abs(right.box[0] - edge) < 1 and min(left.length, right.length) >= SERIES
-            }
-            whole = split if len(openings) >= GUTTER_LINES else whole
-        yield from whole
-
-
-def _split_before(phrase: Phrase, edge: int, gutter_ems: float) -> list[Phrase]:
-    for at, (before, word) in enumerate(pairwise(phrase.words), 1) if phrase.box[0] < edge < phrase.box[2] else ():
-        if before.box[2] + gutter_ems * min(before.size, word.size) < edge <= word.box[0] + 1:
-            return [Phrase(phrase.words[:at]), Phrase(phrase.words[at:])]
-    return [phrase]
-
-
-def phrases_of(line: list[Word], vertical_borders: Sequence[float] = ()) -> list[Phrase]:
-    """Splits a line at its wide gaps, and wherever a vertical border stands between two words."""
-    if len(line) == 1:
-        return [Phrase(line)]
-    gaps = [after[0] - before[2] for before, after in pairwise(map(_BOX, line))]
-    left, right = line[0].box[0], line[-1].box[2]
-    borders = sorted([x for x in vertical_borders if left < x < right]) if vertical_borders else ()
-    if not borders and max(gaps) < SPACE_EMS * line[0].size and not any(map(_ROTATION, line)):
-        return [Phrase(line)]  # Most lines are prose.
-    groups = [[line[0]]]
-    for index, (gap, word) in enumerate(zip(gaps, line[1:], strict=True)):
-        before = line[index]
-        is_divided = bool(borders) and _has_border(before.box, word.box, borders)
-        is_apart = gap > SPACE_EMS * word.size and _is_wide(line, gaps, index)
-        if is_divided or is_apart or word.rotation or before.rotation:
-            groups.append([])
-        groups[-1].append(word)
-    if len(groups) == 2 and len(groups[1]) == 1 and not borders and _is_backward_item(line, gaps[-1]):
-        return [Phrase(line)]
-    return [Phrase(group) for group in groups]
-
-
-def _is_backward_item(line: list[Word], gap: float) -> bool:
-    """Whether the last word is the bullet or the number of right-to-left text, with a tab before it."""
-    last = line[-1]
-    is_mark = is_marker(last.text) or BACKWARD_NUMBERING.fullmatch(last.text)
-    return bool(is_mark) and gap < INDENT_EMS * last.size and any(RIGHT_TO_LEFT.search(w.text) for w in line[:-1])
-
-
-def _has_border(before: Box, after: Box, borders: Sequence[float]) -> bool:
-    at = bisect_right(borders, max((before[0] + before[2]) / 2, before[2] - BORDER_OVERLAP_POINTS))
-    return at < len(borders) and borders[at] < (after[0] + after[2]) / 2
-
-
-def _is_wide(line: list[Word], gaps: list[float], index: int) -> bool:
-    before, after, gap = line[index], line[index + 1], gaps[index]
-    em = max(before.size, after.size)
-    if before.text in CURRENCY_SIGNS and NUMERIC.fullmatch(after.text):
-        # A sign that follows its own amount closely, as in "14,50 €", does not start the next one.
-        return index > 0 and gaps[index - 1] < SPACE_EMS * em < gap and line[index - 1].text[-1].isdigit()
-    if after.text in CURRENCY_SIGNS and index + 2 < len(line):
-        return True
-    both_numeric = bool(NUMERIC.fullmatch(before.text) and NUMERIC.fullmatch(after.text))
-    if both_numeric and before.text[-1].isdigit() and after.text[0].isdigit() and gap > WIDE_SPACE_EMS * em:
-        return True
-    # A typist puts two spaces after a sentence, or to fill a line.
-    may_be_two_spaces = after.font.monospaced and (before.text[-1] in ".,:;?!" or after.text[0].islower())
-    if gap < (TWO_SPACES_EMS if may_be_two_spaces else CELL_GAP_EMS) * em:
-        return False
-    # A justified line stretches all its spaces alike.
-    if gap < MAX_STRETCH_EMS * em and len(gaps) > 1 and 2 * sum(word.text[0].islower() for word in line) > len(line):
-        return gap > UNEVEN_RATIO * min(gaps[near] for near in (index - 1, index + 1) if 0 <= near < len(gaps))
-    return True
 
 
 def is_marker(text: str) -> bool:

@@ -6,7 +6,7 @@ from heapq import nlargest
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
-from docsaga.participants.convert.pdf.boxes import Box, bounding_box
+from docsaga.participants.convert.pdf.boxes import Box, bands_of, bounding_box
 from docsaga.participants.convert.pdf.rules import Rule
 from docsaga.participants.convert.pdf.words import (
     BLANK_EMS,
@@ -178,7 +178,7 @@ def _gutter(zone: Zone, rules: list[Rule], x: float, block: Box, em: float) -> R
         if end - start > COLUMN_EMS * em and min(abs(start - x), abs(end - x)) < NEAR_EMS * em
     ]
     between = [box for box in boxes if top + LEVEL_EMS * em < box.y < bottom - LEVEL_EMS * em]
-    bands = _bands(sorted(between, key=lambda box: box.top), BLANK_LINE_EMS * em)
+    bands = bands_of(sorted(between, key=lambda box: box.top), lambda box: box, BLANK_LINE_EMS * em)
     home = next((index for index, band in enumerate(bands) if bounding_box(band).bottom > block.y), None)
     if home is None:
         return None
@@ -197,7 +197,7 @@ def _gutter(zone: Zone, rules: list[Rule], x: float, block: Box, em: float) -> R
 
 def _trimmed(bands: list[list[Box]], over: list[Box], block: Box, x: float, em: float) -> list[Box]:
     """The boxes of two columns, without what only stands over or under both, but with any titles from `over`."""
-    parts = _bands([box for band in bands for box in band], BLANK_EMS * em)
+    parts = bands_of([box for band in bands for box in band], lambda box: box, BLANK_EMS * em)
     level = [at for at, part in enumerate(parts) if bounding_box(part).intersection(block).height > 0] or [0]
     first = max(_outer(parts, range(level[0]), x, em), default=-1) + 1
     stop = min(_outer(parts, range(len(parts) - 1, level[-1], -1), x, em), default=len(parts))
@@ -238,18 +238,6 @@ def _starts_with_labels(phrases: list[Phrase], em: float) -> bool:
     is_text = 2 * sum(phrase.text[0].isalpha() and phrase.size > SMALLER * em for phrase in first) > len(first)
     are_short = len(first) <= LABEL_LINES * labels and sum(p.length for p in first) < PHRASE_WORDS * len(first)
     return is_text and labels >= SERIES and are_short
-
-
-def _bands(boxes: list[Box], blank: float) -> list[list[Box]]:
-    """Splits where both sides are blank for more than so many points."""
-    bands: list[list[Box]] = []
-    reach = float("-inf")
-    for box in boxes:
-        if box.top - reach > blank:
-            bands.append([])
-        bands[-1].append(box)
-        reach = max(reach, box.bottom)
-    return bands
 
 
 def _is_in_columns(band: list[Box], x: float, em: float, is_outermost: bool) -> bool:

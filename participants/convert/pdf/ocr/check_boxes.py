@@ -3,16 +3,14 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy
-from numpy.typing import NDArray
 
 from docsaga.participants.convert.pdf.boxes import Box
+from docsaga.participants.convert.pdf.renderings import Pixels
 from docsaga.participants.convert.pdf.words import Word
-
-Pixels = NDArray[Any]
 
 SIDE_POINTS = (6, 24)
 """From a box in small print to one that is ticked by hand."""

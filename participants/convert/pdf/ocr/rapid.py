@@ -10,7 +10,8 @@ from rapidocr.main import RapidOCRError
 from docsaga.participants.convert.context import engine_name
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.ocr.engine import MIN_CONFIDENT_SHARE, OcrResult
-from docsaga.participants.convert.pdf.ocr.scan import Pixels, Scan
+from docsaga.participants.convert.pdf.ocr.scan import Scan
+from docsaga.participants.convert.pdf.renderings import Pixels
 from docsaga.participants.convert.pdf.words import Word
 
 FINDING_SIDE_PIXELS = 1280

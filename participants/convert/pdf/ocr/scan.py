@@ -1,17 +1,14 @@
 """A page's picture, made ready for OCR: straightened, and with its rules measured and taken out."""
 
 import math
-from typing import Any
 
 import cv2
 import numpy
-from numpy.typing import NDArray
 
 from docsaga.participants.convert.pdf.boxes import Box
 from docsaga.participants.convert.pdf.ocr.check_boxes import check_boxes
+from docsaga.participants.convert.pdf.renderings import Pixels
 from docsaga.participants.convert.pdf.rules import TOLERANCE_POINTS, Drawing, Rule, joined
-
-Pixels = NDArray[Any]
 
 MAX_SKEW_DEGREES = 5
 """A scanner's feeder turns a page by less."""

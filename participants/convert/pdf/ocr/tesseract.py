@@ -7,7 +7,7 @@ from functools import partial
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, NamedTuple
 
-from docsaga.participants.convert.pdf.boxes import bounding_box
+from docsaga.participants.convert.pdf.boxes import POINTS_PER_INCH, bounding_box
 from docsaga.participants.convert.pdf.ocr import installation
 from docsaga.participants.convert.pdf.ocr.engine import MIN_CONFIDENT_SHARE, OcrResult
 from docsaga.participants.convert.pdf.ocr.hocr import Line, ScoredWord, lines_in
@@ -16,7 +16,8 @@ from docsaga.participants.convert.pdf.words import Word
 from docsaga.participants.errors import TransientError
 
 if TYPE_CHECKING:
-    from docsaga.participants.convert.pdf.ocr.scan import Pixels, Scan
+    from docsaga.participants.convert.pdf.ocr.scan import Scan
+    from docsaga.participants.convert.pdf.renderings import Pixels
 
 CONFIDENT_WORD = 70
 """Out of 100, as all scores are. Clear print scores about 90, and a script that the languages lack mostly under 60."""
@@ -204,5 +205,5 @@ def _run_on(pixels: "Pixels", scan: "Scan", *options: str) -> subprocess.Complet
     with TemporaryFile() as picture:
         picture.write(b"P5 %d %d 255\n" % (width, height) + pixels.tobytes())
         picture.seek(0)
-        dots_per_inch = str(round(72 * scan.pixels_per_point))
+        dots_per_inch = str(round(POINTS_PER_INCH * scan.pixels_per_point))
         return installation.run("/dev/stdin", "-", "--dpi", dots_per_inch, *options, stdin=picture)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
+from docsaga.participants.convert.pdf.lines import phrases_by_line, phrases_of
 from docsaga.participants.convert.pdf.rules import Drawing, Rule
 from docsaga.participants.convert.pdf.tables.columns import Columns, Line
 from docsaga.participants.convert.pdf.tables.headers import header_cells, split_at_gutters
@@ -26,8 +27,6 @@ from docsaga.participants.convert.pdf.words import (
     Word,
     is_marker,
     phrase_of,
-    phrases_by_line,
-    phrases_of,
 )
 from docsaga.participants.convert.pdf.zones import is_prose
 

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
+from docsaga.participants.convert.pdf.lines import lines_of, phrases_by_line, phrases_of
 from docsaga.participants.convert.pdf.rules import Drawing, Rule, joined
 from docsaga.participants.convert.pdf.tables.aligned import aligned_tables
 from docsaga.participants.convert.pdf.tables.ruled import extent, grids_in, ruled_table
 from docsaga.participants.convert.pdf.tables.runs import has_figures
 from docsaga.participants.convert.pdf.tables.table import FoundTable
 from docsaga.participants.convert.pdf.tables.tagged import TaggedTable, tagged_table
-from docsaga.participants.convert.pdf.words import SERIES, Word, WordIndex, lines_of, phrases_by_line, phrases_of
+from docsaga.participants.convert.pdf.words import SERIES, Word, WordIndex
 from docsaga.participants.convert.pdf.zones import Zone, zones_of
 
 LEADER = re.compile(r"[.…·]{4,}$")

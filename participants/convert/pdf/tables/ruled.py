@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy
 
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
+from docsaga.participants.convert.pdf.lines import lines_of, phrases_by_line
 from docsaga.participants.convert.pdf.rules import TOLERANCE_POINTS, Drawing, Rule
 from docsaga.participants.convert.pdf.tables.columns import Columns, Line
 from docsaga.participants.convert.pdf.tables.rows import Cells, rows_of
@@ -19,8 +20,6 @@ from docsaga.participants.convert.pdf.words import (
     Phrase,
     Word,
     is_marker,
-    lines_of,
-    phrases_by_line,
 )
 
 MAX_RULES = 1500

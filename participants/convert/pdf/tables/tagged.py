@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from docsaga.participants.convert.grids import placed
 from docsaga.participants.convert.pdf.boxes import Box, bounding_box
+from docsaga.participants.convert.pdf.lines import lines_of, phrases_of
 from docsaga.participants.convert.pdf.tables.table import PROSE_WORDS, FoundCell, FoundTable, compact
-from docsaga.participants.convert.pdf.words import INDENT_EMS, LEVEL_EMS, Phrase, Word, WordIndex, lines_of, phrases_of
+from docsaga.participants.convert.pdf.words import INDENT_EMS, LEVEL_EMS, Phrase, Word, WordIndex
 
 LUMPED_LINES = 3
 """A cell with so many lines of bare figures is a part of a column, which an automatic tagger took for one cell."""
