@@ -62,7 +62,7 @@ def test_a_short_text_keeps_its_letters_and_signs(text, encoding):
     assert convert(text.encode(encoding), name="note.txt").markdown == f"{text}\n"
 
 
-@pytest.mark.parametrize("text", ["Tea,£5", "Café for £5, said Peña."])
+@pytest.mark.parametrize("text", ["Tea,£5", "Café for £5, said Peña.", "§ 5 Abs. 2"])
 def test_a_code_page_that_cannot_be_told_from_another_gives_a_warning(text):
     assert codes(convert(text.encode("cp1252"), name="prices.csv")) == ["encoding_unsure"]
 

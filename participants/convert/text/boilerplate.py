@@ -10,7 +10,7 @@ from itertools import islice
 from lxml import etree
 
 from docsaga.participants.convert.office.markup import Element
-from docsaga.participants.convert.text.media_queries import pixels
+from docsaga.participants.convert.text.lengths import pixels
 from docsaga.participants.convert.text.style_sheets import GENERATED, Styles
 
 NAVIGATION_ROLES = frozenset({"navigation", "menubar", "search"})

@@ -25,6 +25,9 @@ DECLARATION_BYTES = 4096
 """As far as chardet looks for a page's declaration."""
 CLOSE_SHARE = 0.4
 """A guess with this share of the best one's confidence may as well be the right one."""
+COMMONEST, SLIGHT_BYTES = "Windows-1252", 2
+"""So few bytes outside ASCII never rule this encoding out, however sure chardet is of another."""
+ASCII_BYTES = bytes(range(128))
 TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 LINE_END = re.compile(r"\r\r?\n|\r")
 
@@ -54,7 +57,9 @@ def _detected(content: bytes) -> tuple[str, bool]:
     guesses = chardet.detect_all(
         content, ignore_threshold=True, max_bytes=len(content) + 1, include_encodings=encodings, prefer_superset=True
     )
-    close = (guess for guess in guesses if guess["confidence"] >= CLOSE_SHARE * guesses[0]["confidence"])
+    is_slight = len(content.translate(None, ASCII_BYTES)) <= SLIGHT_BYTES
+    least = CLOSE_SHARE * guesses[0]["confidence"]
+    close = (each for each in guesses if each["confidence"] >= least or (is_slight and each["encoding"] == COMMONEST))
     readings = (content.decode(guess["encoding"] or "utf-8", "replace") for guess in close)
     text = next(readings)
     return text, all(other == text for other in readings)

@@ -9,7 +9,7 @@ from docsaga.participants.convert.model import Style
 from docsaga.participants.convert.office.markup import Element, integer
 from docsaga.participants.convert.structure import script_of_offset
 from docsaga.participants.convert.symbols import is_symbol_font
-from docsaga.participants.convert.text.media_queries import LENGTH, pixels
+from docsaga.participants.convert.text.lengths import NAMED_SIZES, POINTS_PER_PIXEL, font_size, length
 from docsaga.participants.convert.text.style_sheets import Styles
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -29,11 +29,6 @@ EDGES = {"top": "sup", "text-top": "sup", "bottom": "sub", "text-bottom": "sub"}
 """Only small letters are raised or lowered by being set at the edge of their line."""
 SMALL_SHARE = 0.85
 """Of the size of the letters around them."""
-NAMED_SIZES = {"xx-small": 9, "x-small": 10, "small": 13, "medium": 16, "large": 18, "x-large": 24, "xx-large": 32}
-"""In pixels."""
-SHARES = {"smaller": "83%", "larger": "120%"}
-RELATIVE_UNITS = {"em": 1, "ex": 0.5, "%": 0.01}
-POINTS_PER_PIXEL = 0.75
 MAX_MOVED_CHARACTERS = 12
 """Of an exponent or an index. A longer text that is moved is a label which is being aligned."""
 MAX_DROP_CAP_CHARACTERS = 2
@@ -95,7 +90,7 @@ def formatting(root: Element, styles: Styles) -> Formatting:
 def _apply(element: Element, declared: dict[str, str], outer: _Surroundings, found: Formatting) -> _Surroundings:
     """Notes in `found` what is particular to the element, and returns what its children inherit."""
     tag, display = str(element.tag), declared.get("display", "")
-    size = _length(_size(declared.get("font-size", "")), outer.font_pixels) or outer.font_pixels
+    size = font_size(declared.get("font-size", ""), outer.font_pixels) or outer.font_pixels
     floats = declared.get("float") in ("left", "right")
     is_inline, is_heading = tag in INLINE_TAGS, outer.is_heading or tag in HEADINGS or tag == "th"
     # A drop cap is only the first letter of its word.
@@ -153,30 +148,13 @@ def _script(element: Element, declared: dict[str, str], size: float, outer_size:
     alignment = declared.get("vertical-align", "")
     if script := SCRIPTS.get(alignment) or SCRIPTS.get(declared.get("font-variant-position", "")):
         return script
-    raised = _length(alignment, size)
+    raised = length(alignment, size)
     if declared.get("position") == "relative":
-        raised += -_length(declared.get("top", ""), size) or _length(declared.get("bottom", ""), size)
+        raised += -length(declared.get("top", ""), size) or length(declared.get("bottom", ""), size)
     script = script_of_offset(raised * POINTS_PER_PIXEL)
     if not script and alignment in EDGES and size <= SMALL_SHARE * outer_size and not _stands_apart(element):
         script = EDGES[alignment]
     return script if script and size <= outer_size and len(_text(element)) <= MAX_MOVED_CHARACTERS else ""
-
-
-def _size(font: str) -> str:
-    """`font` may be all of the shorthand up to its line height."""
-    for word in reversed(font.split()):
-        if word in NAMED_SIZES:
-            return f"{NAMED_SIZES[word]}px"
-        if LENGTH.fullmatch(word := SHARES.get(word, word)):
-            return word
-    return ""
-
-
-def _length(value: str, font_pixels: float) -> float:
-    """In pixels."""
-    if (found := LENGTH.fullmatch(value)) and found[2] in RELATIVE_UNITS:
-        return font_pixels * float(found[1]) * RELATIVE_UNITS[found[2]]
-    return pixels(value) or 0
 
 
 def _with_font(outer: Format, element: Element, declared: dict[str, str]) -> Format:

@@ -5,19 +5,20 @@ from typing import Any, NamedTuple
 
 from tinycss2.color4 import parse_color
 
+from docsaga.participants.convert.fonts import MAX_TINY_POINTS
 from docsaga.participants.convert.office.markup import Element, integer
 from docsaga.participants.convert.text.forms import FIELD_TAGS, is_drawn_by_label
-from docsaga.participants.convert.text.media_queries import LENGTH, pixels
+from docsaga.participants.convert.text.lengths import LENGTH, NAMED_SIZES, POINTS_PER_PIXEL, font_size, pixels
 from docsaga.participants.convert.text.style_sheets import EFFECTS, GENERATED, Styles
 
 FAR_PIXELS = 999
 """Authors move text at least so far to get it off the screen."""
 TINY_PIXELS = 1
+TINY_FONT_PIXELS = MAX_TINY_POINTS / POINTS_PER_PIXEL
 MAX_SPAN = 1000
 EMPTY_CLIP = re.compile(r"rect\((?:\s*[01](?:px)?\s*,?){4}\)|inset\(\s*(?:50|100)%\s*\)")
 LETTER = re.compile(r"[^\W_]")
-USUAL_PIXELS = 16
-RELATIVE_UNITS = {"em": 1, "%": 0.01}
+USUAL_PIXELS = NAMED_SIZES["medium"]
 INHERITING = (None, "inherit", "unset")
 INLINE_TAGS = ("a", "b", "em", "font", "i", "span", "strong", "u")
 CELL_TAGS = ("table", "tbody", "tr", "td", "th")
@@ -37,7 +38,7 @@ class _Inherited(NamedTuple):
     @property
     def hides_text(self) -> bool:
         blends_in = self.colour is not None and self.colour == self.background
-        return self.is_invisible or self.font_pixels <= TINY_PIXELS or self.is_indented_away or blends_in
+        return self.is_invisible or self.font_pixels <= TINY_FONT_PIXELS or self.is_indented_away or blends_in
 
 
 def mark_hidden(root: Element, styles: Styles) -> list[Element]:
@@ -65,7 +66,7 @@ def mark_hidden(root: Element, styles: Styles) -> list[Element]:
             hidden.append(element)
             continue
         # A size of 0 also closes the gaps between blocks, which then get theirs from a sheet or by being a table.
-        if outer.font_pixels <= TINY_PIXELS and (element.tag == "table" or not styles.is_complete):
+        if outer.font_pixels <= TINY_FONT_PIXELS and (element.tag == "table" or not styles.is_complete):
             outer = outer._replace(font_pixels=USUAL_PIXELS)
         inherited = _inherited(element, style, outer, styles.is_complete) if style or element.attrib else outer
         is_whole = inherited.is_invisible and (
@@ -140,11 +141,9 @@ def _font_pixels(size: str, outer: float) -> float:
     """Only whether it is tiny matters. `size` may be all of a `font` up to its line height."""
     if size in ("", *INHERITING):
         return outer
-    found = next(filter(None, map(LENGTH.fullmatch, reversed(size.split()))), None)
-    if found and found[2] in RELATIVE_UNITS:
-        return outer * float(found[1]) * RELATIVE_UNITS[found[2]]
-    length = pixels(found[0]) if found and (found[2] == "px" or _is_zero(found[0])) else None
-    return USUAL_PIXELS if length is None else length
+    # `rem` refers to the root, which may have any size, and browsers ignore a size without a unit.
+    own = font_size(size, outer)
+    return USUAL_PIXELS if own is None or (own and (size.endswith("rem") or size[-1].isdigit())) else own
 
 
 def _colour(value: str) -> Colour:

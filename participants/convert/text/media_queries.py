@@ -3,6 +3,8 @@
 import operator
 import re
 
+from docsaga.participants.convert.text.lengths import pixels
+
 WIDTH_PIXELS, HEIGHT_PIXELS = 1280, 800
 MEDIA_TYPES = ("all", "screen")
 MEASURES = {
@@ -18,8 +20,6 @@ KEYWORDS = {
     **dict.fromkeys(["hover", "any-hover"], "hover"),
     **dict.fromkeys(["pointer", "any-pointer"], "fine"),
 }
-UNITS = {"": 1, "px": 1, "em": 16, "rem": 16, "pt": 4 / 3, "in": 96, "cm": 96 / 2.54, "mm": 9.6 / 2.54, "dppx": 1}
-LENGTH = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+))([a-z%]*)")
 INNERMOST = re.compile(r"\(([^()]*)\)")
 COMPARISON = re.compile(r"\s*([<>]=?|=)\s*")
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq}
@@ -32,11 +32,6 @@ def holds(queries: str) -> bool:
     for _ in range(MAX_NESTING):  # Each bracket is replaced by a media type that is as true as it.
         queries = INNERMOST.sub(lambda found: " all " if _feature(found[1].strip()) else " print ", queries)
     return not queries.strip() or any(map(_condition, queries.split(",")))
-
-
-def pixels(length: str) -> float | None:
-    found = LENGTH.fullmatch(length)
-    return float(found[1]) * UNITS[found[2]] if found and found[2] in UNITS else None
 
 
 def _condition(text: str) -> bool:
