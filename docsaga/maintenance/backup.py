@@ -2,13 +2,15 @@
 
 import os
 import shutil
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from docsaga.errors import UsageError
 from docsaga.events.log.database import Database
+from docsaga.events.log.reading import chunks
 from docsaga.events.log.snapshots import write_snapshot
 from docsaga.participants.errors import MissingError
 from docsaga.participants.stores.interface import Store, require_valid_key
@@ -20,7 +22,14 @@ _SCRIPT_FILE = "log.sql"
 _WORKING = "working"
 _DRAFT = "incomplete"
 """No listing shows it."""
-_THREADS = 8
+_FETCHING_THREADS = 8
+_FLUSHING_THREADS = 32
+"""A disk serves flushes that come together in about the time of one."""
+_BATCH = 8
+"""Handing a small file to a thread costs as much as copying it."""
+
+_T = TypeVar("_T")
+_R = TypeVar("_R")
 
 
 class Backup(NamedTuple):
@@ -44,11 +53,7 @@ class _StoreCopy:
         for key in self.keys - listed if drop_erased else ():
             self.keys.remove(key)
             (self._folder / key).unlink()
-        threads = ThreadPoolExecutor(_THREADS)
-        try:
-            self.keys.update(filter(None, threads.map(self._fetch, listed - self.keys)))
-        finally:
-            threads.shutdown(cancel_futures=True)
+        self.keys.update(filter(None, _in_parallel(self._fetch, sorted(listed - self.keys), _FETCHING_THREADS)))
 
     def _fetch(self, key: str) -> str | None:
         assert self._store is not None
@@ -116,17 +121,26 @@ def _require_usable(folder: Path, database: Database, store: Store | None) -> No
 
 def _sync_tree(root: Path) -> int:
     """Returns the size of its files. Folders that erased objects left empty are removed."""
-    size = 0
+    files, folders = [], []
     for parent, _, names in os.walk(root, topdown=False):
         folder = Path(parent)
-        if root not in (folder, folder.parent) and not any(folder.iterdir()):
+        if not names and root not in (folder, folder.parent) and not any(folder.iterdir()):
             folder.rmdir()
-            continue
-        for name in names:
-            _sync(folder / name)
-            size += (folder / name).stat().st_size
-        _sync(folder)
-    return size
+        else:
+            folders.append(folder)
+            files += (folder / name for name in names)
+    _in_parallel(_sync, [*files, *folders], _FLUSHING_THREADS)
+    return sum(file.stat().st_size for file in files)
+
+
+def _in_parallel(work: Callable[[_T], _R], items: Iterable[_T], threads: int) -> list[_R]:
+    """It stops soon after an error or an interrupt."""
+    pool = ThreadPoolExecutor(threads)
+    try:
+        batches = pool.map(lambda batch: list(map(work, batch)), chunks(list(items), _BATCH))
+        return [result for batch in batches for result in batch]
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _sync(path: Path) -> None:

@@ -4,9 +4,9 @@ from contextlib import aclosing, closing
 
 from docsaga.events.log.database import Database
 from docsaga.events.log.reading import LogReader
-from docsaga.http.watcher import LogWatcher
 from docsaga.http.access import Caller
 from docsaga.http.tokens import Token
+from docsaga.http.watcher import LogWatcher
 from docsaga.participants.stores.secret import Secret
 
 ADMIN = Caller(Token("ada", Secret("secret"), "admin", None))
