@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from io import BytesIO
 from random import Random
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from PIL import Image
 
@@ -109,3 +109,18 @@ def picture(*colours: str) -> BytesIO:
 def shown_picture(colour: str) -> str:
     """A regular expression that takes any alt text."""
     return rf"!\[[^\]]*\]\({colour}\)"
+
+
+class WithTables(Protocol):
+    def table(self, rows: list[list[str]]) -> Any:
+        """Adds a table of python-docx or python-pptx, which merge their cells alike."""
+
+
+def merged_cells(document: WithTables, words: Words) -> Expected:
+    rows = words.grid(4, 3)
+    rows[1][2] = rows[3][0] = ""
+    added = document.table(rows)
+    added.cell(1, 1).merge(added.cell(1, 2))
+    added.cell(2, 0).merge(added.cell(3, 0))
+    rows[1][2], rows[3][0] = rows[1][1], rows[2][0]
+    return exactly(table(rows))

@@ -19,6 +19,7 @@ from benchmarks.fidelity.features import (
     Words,
     add_features,
     exactly,
+    merged_cells,
     picture,
     shown_picture,
     table,
@@ -186,16 +187,6 @@ def two_tables(deck: Deck, words: Words) -> Expected:
     deck.box(between := words.sentence(), top=3.6)
     deck.table(second := words.grid(2, 2), top=5)
     return exactly(f"{table(first)}\n\n{between}\n\n{table(second)}")
-
-
-def merged_cells(deck: Deck, words: Words) -> Expected:
-    rows = words.grid(4, 3)
-    rows[1][2] = rows[3][0] = ""
-    added = deck.table(rows)
-    added.cell(1, 1).merge(added.cell(1, 2))
-    added.cell(2, 0).merge(added.cell(3, 0))
-    rows[1][2], rows[3][0] = rows[1][1], rows[2][0]
-    return exactly(table(rows))
 
 
 def plain_picture(deck: Deck, words: Words) -> Expected:

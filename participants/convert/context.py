@@ -4,11 +4,10 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from importlib import import_module
 from typing import IO, NamedTuple
 
-from docsaga.participants.convert.dependencies import HIDDEN
+from docsaga.participants.convert.dependencies import HIDDEN, version_of
 from docsaga.participants.convert.formats import Format
 from docsaga.participants.convert.input_errors import check_limit
 from docsaga.participants.convert.model import Block, Link, Text
@@ -128,9 +127,6 @@ def read_with(entry: Entry, source: IO[bytes], context: FileContext) -> ReadResu
     return function(source if entry.takes == "stream" else source.read(), context)
 
 
-@cache
 def engine_name(distribution: str) -> str:
     """A library's name and version, for the log."""
-    from importlib.metadata import version
-
-    return f"{distribution.removesuffix('-slim')} {version(distribution)}"
+    return f"{distribution.removesuffix('-slim')} {version_of(distribution)}"

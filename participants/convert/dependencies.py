@@ -162,11 +162,12 @@ def _changed(settings: ConvertSettings) -> dict[str, object]:
 
 
 def _versions(engines: Iterable[str]) -> dict[str, str]:
-    return {engine: version for engine in engines if (version := _version(LIBRARIES[engine]))}
+    return {engine: version for engine in engines if (version := version_of(LIBRARIES[engine]))}
 
 
 @cache
-def _version(distribution: str) -> str | None:
+def version_of(distribution: str) -> str | None:
+    """None if it is not installed."""
     from importlib.metadata import PackageNotFoundError, version
 
     with suppress(PackageNotFoundError):

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from docsaga.participants.convert.fonts import in_unicode
 from docsaga.participants.convert.model import checkbox
 from docsaga.participants.convert.notices import Notices, WarningCode
-from docsaga.participants.convert.symbols import in_unicode
 
 COMPUTED = re.compile(r"\s*(?:LISTNUM|AUTONUM(?:LGL|OUT)?|EQ|SYMBOL|MACROBUTTON|GOTOBUTTON)\b", re.IGNORECASE)
 NUMBER_OR_EQUATION = re.compile(r"\s*(?:LISTNUM|AUTONUM(?:LGL|OUT)?|EQ)\b", re.IGNORECASE)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from enum import Enum
 from functools import cache
 
-from docsaga.participants.convert.postponed_imports import postponed_imports
+from docsaga.participants.convert.docling.postponed_imports import postponed_imports
 
 MONOSPACED_SHARE = 0.9
 """Of a paragraph's characters. The rest may be a sign that the font lacks."""
@@ -25,7 +25,7 @@ def looks_like_code(text: str, follows_code: bool) -> bool:
 
 
 def _has_known_language(text: str) -> bool:
-    return _language_detector()(text.strip()).value != "unknown"
+    return _language_detector()(text.strip()).name != "UNKNOWN"
 
 
 @cache

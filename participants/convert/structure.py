@@ -1,7 +1,7 @@
 """Builds blocks out of other blocks, in the ways that several formats need."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from msgspec import structs
@@ -18,6 +18,8 @@ MIN_SCRIPT_OFFSET_POINTS = 2
 """Text that is moved up or down by less is only being aligned. Word's own default is 3."""
 MAX_EXPONENT_CHARACTERS = 4
 """So many may be most of a short line, as in a cell that holds ten to the power of -12."""
+PRINT_CODE = re.compile(r'&(?:"[^"]*"|K\w{2}[-+\w]\w{3}|\d+|.)')
+"""A font, a colour, a size or a field in a printed header."""
 
 
 def script_of_offset(points: float) -> str:
@@ -62,3 +64,15 @@ def headers_and_footers(found: Iterable[tuple[str, list[Block]]]) -> list[Block]
         if words - {"page", "of"} or not all(isinstance(piece, str) for piece in pieces):
             asides.setdefault(repr(pieces), Aside(label, blocks))
     return list(asides.values())
+
+
+def printed_header(coded_lines: Iterable[str]) -> Iterator[Block]:
+    """The text of the headers and footers that a sheet is printed with."""
+    lines = (PRINT_CODE.sub(_print_code, line) for line in coded_lines)
+    worded = [line for line in dict.fromkeys(lines) if line.lower().split() not in ([], ["page"], ["page", "of"])]
+    if worded:
+        yield Aside("Page header and footer", list(map(Paragraph, worded)))
+
+
+def _print_code(match: re.Match[str]) -> str:
+    return {"&&": "&", "&L": "\n", "&C": "\n", "&R": "\n"}.get(match[0], "")

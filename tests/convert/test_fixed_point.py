@@ -3,8 +3,7 @@ import random
 import pytest
 from xlfmt import format_value
 
-from docsaga.participants.convert.sheets.fixed_point import fixed_point
-from docsaga.participants.convert.sheets.number_formats import displayed_number
+from docsaga.participants.convert.sheets.number_formats import displayed_number, fixed_point
 
 QUICK = ["0", "0.00", "#,##0", "#.000", "$#,##0.00;[Red]($#,##0.00)", '#,##0.0 "kg"', '_("$"* #,##0.00_);_("$"* -0_)']
 OTHERS = ["0.0#", "#.##", "0.??", "00000", "0%", "0.00E+00", "#,##0,", "# ?/?", "[>=50]0.0;0", "000-0000", "0.0,,"]

@@ -229,3 +229,11 @@ def test_shapes_are_read_as_a_person_reads_them(deck, boxes):
     for number, box in reversed(list(enumerate(boxes))):
         slide.shapes.add_textbox(*(100_000 * measure for measure in box)).text = f"Box {number}"
     assert texts(convert(saved(deck)).markdown, "p") == [f"Box {number}" for number in range(len(boxes))]
+
+
+def test_paragraphs_that_are_alike_each_inherit_the_bullet_of_their_own_layout():
+    deck = pptx.Presentation()
+    for layout in (1, 0, 1):  # The second has a subtitle in place of the list.
+        deck.slides.add_slide(deck.slide_layouts[layout]).placeholders[1].text = "One\nTwo"
+
+    assert texts(convert(saved(deck)).markdown, "li") == ["One", "Two"] * 2

@@ -1,1 +1,1 @@
-"""Docling as a reader of whole files, here or on a server, and its document format as an output."""
+"""Docling as a reader of whole files, here or on a server, its document model, and the way it is imported."""

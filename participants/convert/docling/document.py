@@ -10,7 +10,7 @@ from msgspec import structs
 
 from docsaga.participants.convert import formats, model
 from docsaga.participants.convert.context import FileContext
-from docsaga.participants.convert.docling_blocks import DoclingBlocks
+from docsaga.participants.convert.docling.blocks import DoclingBlocks
 from docsaga.participants.convert.grids import grid
 from docsaga.participants.convert.model import Aside, Block, Paragraph, Style, Text
 from docsaga.participants.convert.notices import WarningCode

@@ -10,10 +10,18 @@ from typing import IO, Any
 
 from docsaga.participants.convert import input_errors, model
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
+from docsaga.participants.convert.grids import as_lines
 from docsaga.participants.convert.legacy import doc_repairs, oxide
+from docsaga.participants.convert.legacy.compound_files import read_streams
 from docsaga.participants.convert.legacy.doc_hidden_text import without_hidden_text
-from docsaga.participants.convert.legacy.lost_text import warn_of_lost_text
-from docsaga.participants.convert.legacy.office_art import note_crops
+from docsaga.participants.convert.legacy.office_art import (
+    DESCRIPTION,
+    DRAWING_STREAMS,
+    PICTURE,
+    WORD_ART,
+    note_crops,
+    shapes_in,
+)
 from docsaga.participants.convert.model import Block
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.reader import read_office_file
@@ -58,7 +66,7 @@ def read_doc(content: bytes, context: Context) -> ReadResult:
             docx, codes = upgraded
             docx = doc_repairs.restored(docx, instructions) if instructions or DROPPED_OBJECT in codes else docx
             blocks, engine = _read(docx, codes, context), engine_name("msdoc2docx")
-    warn_of_lost_text(content, blocks, context)
+    _warn_of_lost_text(content, blocks, context)
     return blocks, engine
 
 
@@ -83,7 +91,7 @@ def read_ppt(content: bytes, context: Context) -> ReadResult:
             titles, engine = oxide.slide_titles(content), engine_name("ppt2pptx")
             slides = groupby(_read(*upgraded, context), lambda block: block.page or 0)
             blocks = [b for page, slide in slides for b in _with_title_and_no_repeats(list(slide), titles.get(page))]
-    warn_of_lost_text(content, blocks, context)
+    _warn_of_lost_text(content, blocks, context)
     return blocks, engine
 
 
@@ -152,3 +160,25 @@ def _with_title_and_no_repeats(slide: list[Block], title: str | None) -> Iterato
             repeated[line] -= 1
         else:
             yield block
+
+
+def _warn_of_lost_text(content: bytes, blocks: list[model.Block], context: Context) -> None:
+    """Of the alt text and the WordArt that the parser did not give ([MS-ODRAW], section 2.3).
+
+    They are not added to the output, because a search for them cannot tell whether their shape is hidden or deleted.
+    """
+    streams = read_streams(content, "Data", *DRAWING_STREAMS).values()
+    shapes = [shape for stream in streams for shape in shapes_in(stream) if shape.data]
+    saved = {
+        # Of pictures alone: Office makes up alt text for other shapes, from the text in them.
+        "alt text": {shape.string(DESCRIPTION) for shape in shapes if PICTURE in shape.values} - {""},
+        "WordArt": {shape.string(WORD_ART) for shape in shapes if not shape.is_hidden} - {""},
+    }
+    if not any(saved.values()):
+        return
+    pieces = model.leaves(as_lines(blocks))
+    given = " ".join(" ".join(p.description if isinstance(p, model.Image) else model.plain(p) for p in pieces).split())
+    context.notices.place = ""
+    for what, texts in saved.items():
+        if any(" ".join(text.split()) not in given for text in texts):
+            context.notices.add(WarningCode.CONTENT_NOT_READ, what)

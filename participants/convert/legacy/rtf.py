@@ -13,7 +13,7 @@ from docsaga.participants.convert import model
 from docsaga.participants.convert.anydoc_blocks import MONOSPACED, SECTION, TITLE, AnydocBlocks
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
 from docsaga.participants.convert.field_codes import NO_CHOICE, form_value, is_computed, shown_by
-from docsaga.participants.convert.fonts import MONOSPACED_FONT, is_tiny
+from docsaga.participants.convert.fonts import MONOSPACED_FONT, is_symbol_font, is_tiny
 from docsaga.participants.convert.legacy.rtf_groups import Group, Word, escaped, parse
 from docsaga.participants.convert.legacy.rtf_rows import MAY_HAVE_HIDDEN_ROW, remove_hidden_rows
 from docsaga.participants.convert.legacy.rtf_shapes import Picture, Shape, picture_of
@@ -23,7 +23,6 @@ from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.pictures import linked
 from docsaga.participants.convert.source_code import MONOSPACED_SHARE
 from docsaga.participants.convert.structure import headers_and_footers, is_line_moved, script_of_offset
-from docsaga.participants.convert.symbols import is_symbol_font
 
 HEADER_OR_FOOTER = re.compile(rb"(header|footer)([lrf]?)")
 SWITCHES = {b"f": rb"\titlepg", b"l": rb"\facingp"}

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from docsaga.participants.convert.fonts import is_tiny
+from docsaga.participants.convert.fonts import in_unicode, is_tiny
 from docsaga.participants.convert.legacy.rtf_groups import Group, Word, escaped
-from docsaga.participants.convert.symbols import in_unicode
 
 CHARACTER = re.compile(rb"\\u(-?\d{1,5}) ?(?:\\'..|\?)?|\\'([0-9a-fA-F]{2})|\\([\\{}])|\\[a-z]+|\\.|([!-~])")
 HEADING_STYLE = re.compile(rb"(?:heading ([1-9])|title)[;,]", re.IGNORECASE)

@@ -18,9 +18,9 @@ from docsaga.participants.convert.sheets.cell_fonts import BOLD_WEIGHT, ESCAPEME
 from docsaga.participants.convert.sheets.floating import interleaved
 from docsaga.participants.convert.sheets.hidden_lines import EVERY_ROW, Hidden, Lines, Span, hidden_by_hand
 from docsaga.participants.convert.sheets.number_formats import STANDARD_FORMATS, number_formatter
-from docsaga.participants.convert.sheets.printed_headers import printed_header
 from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Rows
 from docsaga.participants.convert.sheets.tables import TableFinder
+from docsaga.participants.convert.structure import printed_header
 
 HEADER, FOOTER = 0x14, 0x15
 NOT_READ = {CHART: "charts", PICTURE: "pictures or controls"}

@@ -19,9 +19,9 @@ from docsaga.participants.convert.office.package import ROOT, Package
 from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.sheets.floating import interleaved
 from docsaga.participants.convert.sheets.hidden_lines import Hidden
-from docsaga.participants.convert.sheets.printed_headers import printed_header
 from docsaga.participants.convert.sheets.rows import Rows
 from docsaga.participants.convert.sheets.tables import TableFinder
+from docsaga.participants.convert.structure import printed_header
 
 # Records of [MS-XLSB], section 2.4: BrtBundleSh and BrtBeginHeaderFooter, with the bytes before their strings.
 SHEET = (156, 8)

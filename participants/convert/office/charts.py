@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from docsaga.participants.convert.docling.postponed_imports import postponed_imports
 from docsaga.participants.convert.model import Block, Paragraph, Table
 from docsaga.participants.convert.notices import Notices, WarningCode
 from docsaga.participants.convert.office.markup import CX, TRUE, A, C, Element, attribute, integer, text_of
-from docsaga.participants.convert.postponed_imports import postponed_imports
 from docsaga.participants.convert.sheets.number_formats import displayed_number
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from docsaga.participants.convert.fonts import is_tiny
+from docsaga.participants.convert.fonts import in_unicode, is_tiny
 from docsaga.participants.convert.model import (
     Block,
     Formula,
@@ -17,10 +17,22 @@ from docsaga.participants.convert.model import (
 )
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.charts import chart_blocks
-from docsaga.participants.convert.office.markup import A14, CX, DGM, A, C, Element, M, R, attribute, integer, text_of
+from docsaga.participants.convert.office.markup import (
+    A14,
+    CX,
+    DGM,
+    A,
+    C,
+    Element,
+    M,
+    R,
+    child_attribute,
+    integer,
+    text_of,
+)
 from docsaga.participants.convert.office.package_context import PackageContext
-from docsaga.participants.convert.symbols import in_unicode
 
+RUN_PROPERTIES = f"{A}rPr"
 EMBEDDED_FILES = ("{*}OLEObject", "{*}oleObj", "{*}objectEmbed", f"{A}videoFile", f"{A}audioFile", f"{A}wavAudioFile")
 
 
@@ -58,23 +70,26 @@ def run_text(context: PackageContext, run: Element, part: str) -> Text:
         return "\n"
     if run.tag == f"{A14}m":
         return joined((equation(math, display=False) for math in run.iter(f"{M}oMath")), " ")
-    string = in_unicode(text_of(run, f"{A}t"), attribute(run, f"{A}rPr/{A}sym", "typeface"), private_only=True)
-    string = in_unicode(string, attribute(run, f"{A}rPr/{A}latin", "typeface"))
+    symbol_font = child_attribute(run, RUN_PROPERTIES, f"{A}sym", name="typeface")
+    string = in_unicode(text_of(run, f"{A}t"), symbol_font, private_only=True)
+    string = in_unicode(string, child_attribute(run, RUN_PROPERTIES, f"{A}latin", name="typeface"))
     if not string.strip():
         return string
-    if context.omits(is_tiny(integer(attribute(run, f"{A}rPr", "sz")) / 100)):
+    if context.omits(is_tiny(integer(child_attribute(run, RUN_PROPERTIES, name="sz")) / 100)):
         context.notices.add(WarningCode.HIDDEN_CONTENT)
         return ""
     text = styled(context.placeholders.expand(string), _style_of(run))
-    address = context.address(part, attribute(run, f"{A}rPr/{A}hlinkClick", f"{R}id"))
+    address = context.address(part, child_attribute(run, RUN_PROPERTIES, f"{A}hlinkClick", name=f"{R}id"))
     return Link(text, address) if address else text
 
 
 def _style_of(run: Element) -> Style:
     """Only what changes the meaning: a line through the text, or its being raised or lowered."""
-    baseline = attribute(run, f"{A}rPr", "baseline")
+    baseline = child_attribute(run, RUN_PROPERTIES, name="baseline")
     script = "" if not baseline.strip("-0.%") else "sub" if baseline.startswith("-") else "sup"
-    return Style(struck=attribute(run, f"{A}rPr", "strike") in ("sngStrike", "dblStrike"), script=script)
+    return Style(
+        struck=child_attribute(run, RUN_PROPERTIES, name="strike") in ("sngStrike", "dblStrike"), script=script
+    )
 
 
 def equation(math: Element, display: bool) -> Text:

@@ -46,10 +46,12 @@ def child(element: Element, *tags: str) -> Element | None:
     for tag in tags:
         if not (count := len(element)):
             return None
-        found: Element | None = element[0]  # Properties come first, so this is usually the one.
-        if found.tag != tag and (count == 1 or (found := next(element.iterchildren(tag), None)) is None):
+        if (leading := element[0]).tag == tag:  # Properties come first, so this is usually the one.
+            element = leading
+        elif count > 1 and (found := next(element.iterchildren(tag), None)) is not None:
+            element = found
+        else:
             return None
-        element = found
     return element
 
 

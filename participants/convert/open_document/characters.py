@@ -9,14 +9,13 @@ from docsaga.participants.convert import model
 from docsaga.participants.convert.anydoc_blocks import MONOSPACED, TITLE
 from docsaga.participants.convert.context import Context
 from docsaga.participants.convert.field_codes import form_value, with_reading
-from docsaga.participants.convert.fonts import MONOSPACED_FONT, is_tiny
+from docsaga.participants.convert.fonts import MONOSPACED_FONT, in_unicode, is_symbol_font, is_tiny
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.office.markup import Element, integer
 from docsaga.participants.convert.open_document.markup import FO, MOVED, PARAGRAPHS, STYLE, TEXT, Styles, blank, points
 from docsaga.participants.convert.placeholders import Placeholders
 from docsaga.participants.convert.source_code import MONOSPACED_SHARE
 from docsaga.participants.convert.structure import is_line_moved
-from docsaga.participants.convert.symbols import in_unicode, is_symbol_font
 
 FIELD = "{urn:openoffice:names:experimental:ooo-ms-interop:xmlns:field:1.0}"
 FORM = "{urn:oasis:names:tc:opendocument:xmlns:form:1.0}"

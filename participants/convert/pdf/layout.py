@@ -13,7 +13,7 @@ from docling_core.types.doc import DocItem, DoclingDocument, NodeItem, PictureIt
 from docling_core.types.io import DocumentStream
 
 from docsaga.participants.convert.context import engine_name
-from docsaga.participants.convert.docling_blocks import DoclingBlocks
+from docsaga.participants.convert.docling.blocks import DoclingBlocks
 from docsaga.participants.convert.grids import as_lines
 from docsaga.participants.convert.model import Block, Table, plain
 from docsaga.participants.convert.pdf.boxes import Box

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import partial
 
+from docsaga.participants.convert.fonts import in_unicode
 from docsaga.participants.convert.pdf.boxes import bounding_box
 from docsaga.participants.convert.pdf.lines import lines_of
 from docsaga.participants.convert.pdf.words import (
@@ -16,7 +17,6 @@ from docsaga.participants.convert.pdf.words import (
     UNKNOWN,
     Word,
 )
-from docsaga.participants.convert.symbols import in_unicode
 
 ITALIC_LETTERS = [0x210E, *range(0x1D434, 0x1D468), *range(0x1D6E2, 0x1D71C)]
 """Those of formulas, in Latin and Greek, which no search would find."""

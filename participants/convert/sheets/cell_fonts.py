@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
+from docsaga.participants.convert.fonts import in_unicode, is_symbol_font
 from docsaga.participants.convert.model import PLAIN, Style, Text, joined, styled
-from docsaga.participants.convert.symbols import in_unicode, is_symbol_font
 
 ESCAPEMENTS = {1: "sup", 2: "sub"}
 """As the binary formats number them."""

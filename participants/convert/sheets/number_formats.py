@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable
 from datetime import datetime
+from decimal import ROUND_HALF_UP, Decimal
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 from xlfmt import format_value
-
-from docsaga.participants.convert.sheets.fixed_point import RANGE, FixedPoint, fixed_point
 
 # These follow the reader's region, so the file does not say how they look. ISO 8601 cannot be misread.
 REGIONAL_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
@@ -64,6 +64,13 @@ STANDARD_FORMATS = {
 }
 """The formats that a workbook names only by their number (ECMA-376, part 1, section 18.8.30)."""
 
+SAMPLE = 1234567.0
+SHOWN_SAMPLE = re.compile(r"(\D*)1(,?)234\2(?:567)(?:\.(0{1,10}))?(\D*)")
+CHECKS = (1.0, 1.5, 12.0625, 999.99999999999, 12345678901.2345)
+CONDITION = re.compile(r"\[\s*[<>=]")
+RANGE = (1, 1e15)
+"""The magnitudes that `FixedPoint` is used for. Formats differ in how they show a leading zero."""
+
 
 @lru_cache(1024)
 def is_date_format(number_format: str) -> bool:
@@ -99,6 +106,31 @@ def displayed_date(value: str, number_format: str) -> str:
     except ValueError:
         return value
     return value if number_format == "General" else _formatted(moment, number_format, False) or value
+
+
+class FixedPoint(NamedTuple):
+    """A quick way to show the positive or the negative numbers of a common format, such as `$#,##0.00`.
+
+    xlfmt parses its format anew for every cell.
+    """
+
+    prefix: str
+    separator: str
+    step: Decimal
+    suffix: str
+
+    def show(self, number: float) -> str:
+        rounded = Decimal(repr(abs(number))).quantize(self.step, ROUND_HALF_UP)
+        return f"{self.prefix}{rounded:{self.separator}f}{self.suffix}"
+
+
+def fixed_point(number_format: str, sign: int, show: Callable[[float], str]) -> FixedPoint | None:
+    """Learns the layout from `show`, which is the full formatter. None unless the two then agree."""
+    if CONDITION.search(number_format) or not (found := SHOWN_SAMPLE.fullmatch(show(sign * SAMPLE))):
+        return None
+    prefix, separator, zeros, suffix = found.groups("")
+    layout = FixedPoint(prefix, separator, Decimal(1).scaleb(-len(zeros)), suffix)
+    return layout if all(layout.show(number) == show(sign * number) for number in CHECKS) else None
 
 
 @lru_cache(1024)

@@ -30,8 +30,13 @@ class Rows:
         self._rows: dict[int, Row] = {}
         self._ascending: dict[tuple[int, ...], tuple[int, ...]] = {}
         """Rows that fill the same columns share one tuple."""
+        self._edits: dict[int, dict[int, tuple[Text, str]]] = {}
+        """The text and kind of each cell that was set, by row and column. A row is built anew once for all of them."""
 
     def in_order(self) -> list[Row]:
+        while self._edits:
+            number, edits = self._edits.popitem()
+            self._rows[number] = _edited(self._rows.get(number) or Row(number, (), (), ""), edits)
         return [self._rows[number] for number in sorted(self._rows)]
 
     def add(self, number: int, columns: Iterable[int], texts: Iterable[Text], kinds: str = "") -> None:
@@ -41,7 +46,7 @@ class Rows:
         kinds = intern(kinds or WORDS * len(filled))
         if filled not in self._ascending and all(map(lt, filled, filled[1:])):
             self._ascending[filled] = filled
-        if filled in self._ascending and number not in self._rows:
+        if filled in self._ascending and number not in self._rows and number not in self._edits:
             self._rows[number] = Row(number, self._ascending[filled], tuple(texts), kinds)
             return
         # Some programs write cells out of order, or a row twice.
@@ -93,19 +98,22 @@ class Rows:
         return Note(label, list(map(Paragraph, lines)))
 
     def get(self, position: Position) -> Text:
-        row, index, is_filled = self._find(position)
-        return row.texts[index] if is_filled else ""
+        number, column = position
+        if column in self._edits.get(number, ()):
+            return self._edits[number][column][0]
+        if (row := self._rows.get(number)) is None:
+            return ""
+        index = bisect_left(row.columns, column)
+        return row.texts[index] if row.columns[index : index + 1] == (column,) else ""
 
     def set(self, position: Position, text: Text, kind: str = WORDS) -> None:
         """A cell that is filled already keeps its kind."""
-        row, index, is_filled = self._find(position)
-        if not is_filled:
-            columns = (*row.columns[:index], position[1], *row.columns[index:])
-            row = row._replace(columns=columns, kinds=row.kinds[:index] + kind + row.kinds[index:])
-        self._rows[row.number] = row._replace(texts=(*row.texts[:index], text, *row.texts[index + is_filled :]))
+        edits, column = self._edits.setdefault(position[0], {}), position[1]
+        edits[column] = text, edits[column][1] if column in edits else kind
 
-    def _find(self, position: Position) -> tuple[Row, int, bool]:
-        number, column = position
-        row = self._rows.get(number) or Row(number, (), (), "")
-        index = bisect_left(row.columns, column)
-        return row, index, row.columns[index : index + 1] == (column,)
+
+def _edited(row: Row, edits: dict[int, tuple[Text, str]]) -> Row:
+    texts = dict(zip(row.columns, row.texts, strict=True)) | {column: text for column, (text, _) in edits.items()}
+    kinds = {column: kind for column, (_, kind) in edits.items()} | dict(zip(row.columns, row.kinds, strict=True))
+    columns = tuple(sorted(texts))
+    return Row(row.number, columns, tuple(texts[each] for each in columns), "".join(kinds[each] for each in columns))

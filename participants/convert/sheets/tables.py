@@ -213,6 +213,7 @@ class TableFinder:
         self._count(len(rows) * len(columns))
         places = {column: index for index, column in enumerate(columns)}
         grid = [row.texts if len(row.columns) == len(columns) else _spread(row, places) for row in rows]
+        filled: dict[int, list[Text]] = {}
         for top, row in enumerate(rows):
             for column, text in zip(row.columns, row.texts, strict=True) if row.number in self._merges else ():
                 bottom, right = self._last_cell(row, column)
@@ -220,9 +221,11 @@ class TableFinder:
                     continue
                 start, end = places[column], bisect_right(columns, right)
                 for index in range(top, bisect_right(rows, bottom, top, key=lambda row: row.number)):
-                    cells = grid[index]
+                    cells = filled.get(index) or filled.setdefault(index, list(grid[index]))
                     self._count(sum(map(bool, cells[start:end])) - (index == top))  # Only overlapping merges cost.
-                    grid[index] = (*cells[:start], *(cell or text for cell in cells[start:end]), *cells[end:])
+                    cells[start:end] = [cell or text for cell in cells[start:end]]
+        for index, cells in filled.items():
+            grid[index] = tuple(cells)
         return Table(grid)
 
     def _count(self, cells: int) -> None:

@@ -4,11 +4,10 @@ import re
 from itertools import islice
 from typing import NamedTuple
 
-from docsaga.participants.convert.fonts import MONOSPACED_FONT
+from docsaga.participants.convert.fonts import MONOSPACED_FONT, is_symbol_font
 from docsaga.participants.convert.model import Style
 from docsaga.participants.convert.office.markup import Element, integer
 from docsaga.participants.convert.structure import script_of_offset
-from docsaga.participants.convert.symbols import is_symbol_font
 from docsaga.participants.convert.text.lengths import NAMED_SIZES, POINTS_PER_PIXEL, font_size, length
 from docsaga.participants.convert.text.style_sheets import Styles
 

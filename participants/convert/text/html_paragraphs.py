@@ -5,9 +5,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from docsaga.participants.convert import model
+from docsaga.participants.convert.fonts import in_unicode
 from docsaga.participants.convert.model import Block, Code, Paragraph, Text
 from docsaga.participants.convert.source_code import MONOSPACED_SHARE, looks_like_code
-from docsaga.participants.convert.symbols import in_unicode
 from docsaga.participants.convert.text.formatting import Format
 
 SPACES = re.compile(r"[ \t\n\f]+")

@@ -1,6 +1,7 @@
 """Reads the cells of a sheet, row by row, as the text that they display."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from string import digits
 from typing import NamedTuple
@@ -10,13 +11,12 @@ from lxml import etree
 from docsaga.participants.convert import input_errors, markdown
 from docsaga.participants.convert.model import SCRIPTS, Link, Text, is_blank
 from docsaga.participants.convert.notices import WarningCode
-from docsaga.participants.convert.office.excel.cell_pictures import cell_pictures
-from docsaga.participants.convert.office.excel.hidden import filtered_rows, lines_of
+from docsaga.participants.convert.office.excel.drawings import cell_pictures
 from docsaga.participants.convert.office.markup import FALSE, TRUE, Element, S, attribute, child, integer
-from docsaga.participants.convert.office.package import DamagedPartError
+from docsaga.participants.convert.office.package import DamagedPartError, Package
 from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.sheets.cell_fonts import Font, Run, rich_text
-from docsaga.participants.convert.sheets.hidden_lines import Hidden, Lines, hidden_by_hand
+from docsaga.participants.convert.sheets.hidden_lines import EVERY_ROW, Hidden, Lines, Span, hidden_by_hand
 from docsaga.participants.convert.sheets.number_formats import (
     CACHED_VALUES,
     STANDARD_FORMATS,
@@ -24,7 +24,7 @@ from docsaga.participants.convert.sheets.number_formats import (
     displayed_number,
     is_date_format,
 )
-from docsaga.participants.convert.sheets.references import Position, column_of, corners_of, name_of
+from docsaga.participants.convert.sheets.references import Position, column_of, corners_of, name_of, rows_of
 from docsaga.participants.convert.sheets.rows import DATE, NUMBER, WORDS, Rows
 
 CELL, VALUE, FORMULA, INLINE_STRING, TEXT = (S + name for name in ("c", "v", "f", "is", "t"))
@@ -72,7 +72,7 @@ class CellReader:
             if element.tag == f"{S}row":
                 number = integer(element.get("r"), number + 1)
                 self._read_row(element, number, rows)
-                if lines := lines_of(element, number, number, "ht"):
+                if lines := _lines_of(element, number, number, "ht"):
                     row_lines.append(lines)
             elif element.tag == f"{S}mergeCell" and (corners := corners_of(element.get("ref", ""))):
                 rows.merge(*corners)
@@ -90,15 +90,15 @@ class CellReader:
             for element in self._context.package.stream(part, "row"):
                 if element.tag == f"{S}row":
                     number = integer(element.get("r"), number + 1)
-                    if lines := lines_of(element, number, number, "ht"):
+                    if lines := _lines_of(element, number, number, "ht"):
                         row_lines.append(lines)
             self._hidden_by_part[part] = self._hidden(element, part, index, row_lines)
         return self._hidden_by_part[part]
 
     def _hidden(self, sheet: Element, part: str, index: int, row_lines: list[Lines]) -> Hidden:
         columns = sheet.iterfind(f"{S}cols/{S}col")
-        column_lines = (lines_of(each, integer(each.get("min")), integer(each.get("max")), "width") for each in columns)
-        filtered = filtered_rows(self._context.package, sheet, part, self._filter_ranges.get(index, ""))
+        column_lines = (_lines_of(c, integer(c.get("min")), integer(c.get("max")), "width") for c in columns)
+        filtered = _filtered_rows(self._context.package, sheet, part, self._filter_ranges.get(index, ""))
         return Hidden(hidden_by_hand(row_lines, filtered), hidden_by_hand(filter(None, column_lines)))
 
     def _read_row(self, element: Element, number: int, rows: Rows) -> None:
@@ -193,6 +193,25 @@ class CellReader:
             )
             for index, style in enumerate(root.iterfind(f"{S}cellXfs/{S}xf"))
         }
+
+
+def _lines_of(element: Element, first: int, last: int, size: str) -> Lines | None:
+    """For a `row` or a `col` that is hidden or in a group. One that was dragged shut has a `size` of 0."""
+    is_hidden = element.get("hidden") in TRUE or element.get(size) in ("0", "0.0")
+    level = element.get("outlineLevel")
+    return Lines(first, last, is_hidden, integer(level)) if is_hidden or level else None
+
+
+def _filtered_rows(package: Package, sheet: Element, part: str, database: str) -> Iterator[Span]:
+    """A filter without a condition hides nothing. `database` is the range of an advanced filter, if there is one."""
+    tables = [table for table in map(package.parse, package.related(part, "table")) if table is not None]
+    filters = [each for owner in (sheet, *tables) for each in owner.iterfind(f"{S}autoFilter")]
+    ranges = [each.get("ref", "") for each in filters if each.find(f"{S}filterColumn/*") is not None]
+    if not ranges and attribute(sheet, f"{S}sheetPr", "filterMode") in TRUE:
+        ranges = [database.rpartition("!")[2]]
+    for reference in ranges:
+        header, last = rows_of(reference) or (0, 0)
+        yield (header + 1, last) if 0 < header < last else EVERY_ROW
 
 
 def _column_after(column: int, empty_cells: list[Element]) -> int:

@@ -25,10 +25,10 @@ from docsaga.participants.convert.office.package_context import PackageContext
 from docsaga.participants.convert.sheets.cell_fonts import NO_FONT, rich_text
 from docsaga.participants.convert.sheets.floating import interleaved
 from docsaga.participants.convert.sheets.hidden_lines import Hidden
-from docsaga.participants.convert.sheets.printed_headers import printed_header
 from docsaga.participants.convert.sheets.references import corners_of
 from docsaga.participants.convert.sheets.rows import Rows
 from docsaga.participants.convert.sheets.tables import TableFinder
+from docsaga.participants.convert.structure import printed_header
 
 
 def read_workbook(context: PackageContext, main: str, workbook: Element) -> list[Block]:

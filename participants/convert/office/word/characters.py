@@ -5,6 +5,7 @@ from collections import defaultdict
 from copy import copy
 from functools import cache
 
+from docsaga.participants.convert.fonts import in_unicode, is_symbol_font
 from docsaga.participants.convert.model import SCRIPTS, Style, styled
 from docsaga.participants.convert.office.markup import Element, W, child, points_of, replace
 from docsaga.participants.convert.office.package_context import PackageContext
@@ -13,7 +14,6 @@ from docsaga.participants.convert.office.word.story import Story
 from docsaga.participants.convert.office.word.styles import RUN_PROPERTIES, VALUE, Styles
 from docsaga.participants.convert.placeholders import has_placeholder
 from docsaga.participants.convert.structure import is_line_moved, script_of_offset
-from docsaga.participants.convert.symbols import in_unicode, is_symbol_font
 
 CHARACTER_CODE = re.compile(r"(?:00|F0)?[2-9A-F][0-9A-F]|(?!00|D[89A-F]|FF)[0-9A-F]{4}", re.IGNORECASE)
 """One that XML can hold as text."""
