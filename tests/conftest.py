@@ -3,6 +3,8 @@ import pytest
 from tests.servers import quick
 from tests.site import Site
 
+_NEED_TESSERACT = ("test_scans.py", "test_dependencies.py")
+
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="only the tests that need no root, server or browser")
@@ -15,7 +17,7 @@ def pytest_configure(config):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("slow") or "browser" in item.fixturenames:
+    if item.get_closest_marker("slow") or "browser" in item.fixturenames or item.path.name in _NEED_TESSERACT:
         quick.leave_out()
 
 
