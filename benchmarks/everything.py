@@ -1,8 +1,8 @@
 """usage: python -m benchmarks.everything [--files OFFICE_FOLDER PDF_FOLDER] [PART...]
 
-Prints the table of docs/performance.md. Its parts are conversion, distributed, embedded, revisions, edits, history
-and mirrors; conversion needs --files. With all of them, it also draws the chart. It starts private servers, and
-installs the peers in an environment of their own.
+Prints the tables of docs/performance.md. Its parts are conversion, on_disks, far_buckets, distributed, embedded,
+revisions, edits, history and mirrors; conversion needs --files. With all of them, it also draws the chart. It starts
+private servers, and installs the peers in an environment of their own.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from benchmarks.history import history
 from benchmarks.measures import PROJECT, Line
 from benchmarks.mirrors import mirrors
 from benchmarks.revisions import revisions
+from benchmarks.small_files import far_buckets, on_disks
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__.removeprefix("usage: "))
@@ -27,7 +28,8 @@ if __name__ == "__main__":
     parts: dict[str, Callable[[Path], Iterator[Line]]] = {}
     if given.files:
         parts["conversion"] = lambda scratch: conversion(scratch, *given.files)
-    parts |= {part.__name__: part for part in (distributed, embedded, revisions, edits, history, mirrors)}
+    others = (on_disks, far_buckets, distributed, embedded, revisions, edits, history, mirrors)
+    parts |= {part.__name__: part for part in others}
     if unknown := set(given.parts) - parts.keys():
         parser.error(f"{', '.join(sorted(unknown))} cannot be run")
     lines = []

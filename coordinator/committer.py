@@ -70,6 +70,11 @@ class Committer:
         self._identity_read_at = 0.0
         self._lock = threading.Lock()
 
+    @property
+    def unfinished(self) -> int:
+        """About how many of the sagas that it has changed are still at work."""
+        return len(self._cache)
+
     def commit(self, batch: Batch, *, claim_seconds: float) -> Committed:
         """With `claim_seconds` the caller publishes the messages. With none, any running coordinator does."""
         with self._lock:

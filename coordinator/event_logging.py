@@ -1,17 +1,21 @@
 """Log lines for what was committed."""
 
+import logging
+
 from docsaga.coordinator.committer import Committed
 from docsaga.events import history, saga_events
 from docsaga.events.logger import log
 
 _ORDINARY = frozenset({saga_events.CommandSucceeded, saga_events.CommandsIssued})
+_ALARMING = frozenset({history.CommandDeadLettered, history.MessageParked})
 
 
 def log_events(committed: Committed) -> None:
     if committed.forgotten:
         log.info("forgotten", documents=len(committed.forgotten))
+    is_quiet = not log.isEnabledFor(logging.INFO)
     for saga_id, version, event in committed.recorded:
-        if type(event) in _ORDINARY:
+        if type(event) in _ORDINARY or (is_quiet and type(event) not in _ALARMING):
             continue
         match event:
             case saga_events.CameToRest():

@@ -31,6 +31,9 @@ CLAIM_SECONDS = 10
 """How long a coordinator has to publish its outbox row before another may."""
 POLL_SECONDS = 0.25
 """For timers and outbox rows that other processes wrote. This one's own work never waits for it."""
+_GATHER_SECONDS_A_SAGA = 5e-5
+_MAX_GATHER_SECONDS = 0.04
+"""A commit costs as much as a dozen replies do. While many sagas are at work, replies gather for a moment."""
 _FAULTY_PAUSE_SECONDS = 60
 _MAX_RECLAIMED_ENTRIES = 10_000
 _HEARTBEATS_KEPT_SECONDS = 600
@@ -143,6 +146,7 @@ class Coordinator:
         self._jumps = ClockJumps(self._clock())
         while not self._stopping.is_set():
             self._wake.clear()
+            gather_until = time.monotonic() + self._gather_seconds()
             try:
                 self.step()
             except LogUnavailableError as error:
@@ -151,6 +155,11 @@ class Coordinator:
                 self._wait_for_log()
             if not self._waiting:
                 self._wake.wait(max(0, min(POLL_SECONDS, self._poll_at - self._clock())))
+            if len(self._waiting) < BATCH_SIZE and (seconds := gather_until - time.monotonic()) > 0:
+                self._stopping.wait(seconds)
+
+    def _gather_seconds(self) -> float:
+        return min(_MAX_GATHER_SECONDS, _GATHER_SECONDS_A_SAGA * self._committer.unfinished)
 
     def _wait_for_log(self) -> None:
         from tenacity import Retrying, retry_if_exception_type, stop_when_event_set, wait_exponential

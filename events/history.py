@@ -109,6 +109,8 @@ class DeliveryOrder(Value, frozen=True):
     fence: int = 0
     claim: bool = False
     """The folder is claimed before anything is written in it."""
+    claim_is_optional: bool = False
+    """It is left out if there is only one file, whose own write checks all that the claim would."""
     repair: bool = False
     """The delivery is committed. Only what is missing is written, and a failure undoes none of it."""
     overwrite: tuple[str, ...] = ()

@@ -99,19 +99,10 @@ def _upload_item(state: DocumentState, stage: DocumentStage, delivery: Delivery,
     """The file under its name in this delivery. A claim gets all of the delivery's files."""
     assert stage.order is not None
     if stage.is_claim:
-        return [
-            _upload_item(state, each, delivery, file) for each in delivery.uploads.values() for file in _files(each)
-        ]
+        return [_upload_item(state, each, delivery, file) for each in delivery.uploads.values() for file in each.files]
     if stage.order.repair:
         item = {**item, "key": _key_in_latest_copy(state, item)}
     return item if delivery.pictures == PICTURES else {**item, "name": delivery.name_of(item)}
-
-
-def _files(stage: DocumentStage) -> list[Any]:
-    """The stage's items, which it has yet to be given."""
-    field = (stage.step.each or "").partition(".")[2]
-    values = [source.output.get(field) for source in stage.sources if isinstance(source.output, dict)]
-    return [item for value in values if value for item in (value if isinstance(value, list) else [value])]
 
 
 def _key_in_latest_copy(state: DocumentState, item: Any) -> str:
@@ -152,7 +143,9 @@ def _target(
         replaced = [] if action == "undo" or (order.repair and not target.is_mirror) else here
         names = tuple(name for each in replaced for name in _overwritten(each))
         held = tuple(each.folder for each in ours)
-        return msgspec.structs.replace(target, rendering=rendering_of(state.id, delivery), held=held, back_up=names)
+        written = tuple(digest for each in replaced for digest in each.digests().values() if digest)
+        target = msgspec.structs.replace(target, held=held, back_up=names, written=written)
+        return msgspec.structs.replace(target, rendering=rendering_of(state.id, delivery))
     name = delivery.name_of(item)
     if state.runs > 1 or action == "undo":
         target = msgspec.structs.replace(target, written=_written(state, delivery, name))

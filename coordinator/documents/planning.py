@@ -191,14 +191,17 @@ def _new_delivery(
     else:
         folder = there[-1].folder if there else order.folder
         pictures = f"{PICTURES[:-1]}~{state.runs + 1}/" if used else PICTURES
+    fence = state.next_fence(now) if earlier or used or destination.pictures else 0
     return replace(
         order,
         folder=folder,
         pictures=pictures,
         # It has no less than what it replaces.
         omits=tuple(step for step in destination.omits if all(step in each.omits for each in there)),
-        fence=state.next_fence(now) if earlier or used or destination.pictures else 0,
+        fence=fence,
         claim=_needs_claim(plan),
+        # Otherwise the claim also takes a folder, backs a file up, or keeps the Markdown out of other destinations.
+        claim_is_optional=bool(destination.stem) and not fence and len(plan.destinations) == 1,
     )
 
 

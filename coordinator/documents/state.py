@@ -36,6 +36,19 @@ class DocumentStage(Stage):
     is_webhook: bool = False
     """Its items are the outcomes to post."""
 
+    @property
+    def is_needed(self) -> bool:
+        if not (self.is_claim and self.delivery and self.order and self.order.claim_is_optional):
+            return True
+        return sum(len(each.files) for each in self.delivery.uploads.values()) > 1
+
+    @property
+    def files(self) -> list[Any]:
+        """Of an upload: its items, even before it has been given them."""
+        field = (self.step.each or "").partition(".")[2]
+        values = [source.output.get(field) for source in self.sources if isinstance(source.output, dict)]
+        return [item for value in values if value for item in (value if isinstance(value, list) else [value])]
+
 
 @dataclass(slots=True, eq=False)
 class Delivery:

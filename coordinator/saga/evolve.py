@@ -246,7 +246,7 @@ def _open_ready_stages(saga: Saga[S]) -> None:
 
 def _items(stage: Stage) -> list[Any]:
     if stage.step.each is None:
-        return [None]
+        return [None] if stage.is_needed else []
     field = stage.step.each.partition(".")[2]
     # Of a step that was split into parts, only the last task has the step's output.
     tasks = (task for each in stage.sources for task in (each.tasks if each.step.each else list(each.tasks)[-1:]))

@@ -99,6 +99,11 @@ class Stage:
         return self.run, self.name
 
     @property
+    def is_needed(self) -> bool:
+        """Asked of a step without `each` once its inputs are done. If not, it is done without a command."""
+        return True
+
+    @property
     def clean(self) -> bool:
         """Nothing is out, and nothing is left to undo."""
         return not (self.active or self.to_undo or self.stuck)

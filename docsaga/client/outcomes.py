@@ -16,7 +16,9 @@ from docsaga.reports.terminal import counted
 from docsaga.wiring.dispatcher import Dispatcher
 
 _MAX_IN_FLIGHT = 1000
-SUBMITTED_TOGETHER = 25
+_SUBMITTED_FIRST = 25
+"""Few, so that the work starts soon."""
+SUBMITTED_TOGETHER = 100
 _BRIEF_WAIT_SECONDS = 3
 _POLL_SECONDS = 0.25
 _SECONDS_A_ROW = 1e-4
@@ -79,7 +81,7 @@ class Follower:
     @property
     def room(self) -> int:
         """How many to submit before the next poll. A poll costs as much as the sagas in flight, so as many again."""
-        return max(0, min(_MAX_IN_FLIGHT - len(self.pending), max(SUBMITTED_TOGETHER, len(self.pending))))
+        return max(0, min(_MAX_IN_FLIGHT - len(self.pending), max(_SUBMITTED_FIRST, len(self.pending))))
 
     def wait(self, seconds: float = _POLL_SECONDS) -> None:
         time.sleep(min(1, _SECONDS_A_ROW * len(self.pending)))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import IO, Self
 
+from msgspec import json
 from msgspec.structs import replace
 
 from docsaga.client import places
@@ -94,7 +95,7 @@ class Gateway:
         document = request.document
         # The same after a crash, so the copy that was stored and never accepted is the one that is used.
         asked = request.plan, request.repair, request.reconvert, request.rejection, document.access
-        request_id = f"file-{digest(version, *asked)}"
+        request_id = f"file-{digest(version, json.encode(asked))}"
         if content is None:
             webhooks = self.resources.catalog.webhooks
             return replace(

@@ -108,17 +108,25 @@ class Run:
         """Up to so many of those that wait. Gives those that need no work or are refused."""
         taken = [self.waiting.popleft() for _ in range(min(count, len(self.waiting)))]
         for chunk in chunks(taken, SUBMITTED_TOGETHER):
-            yield from self._submit(chunk)
+            requests: list[Submit] = []
+            try:
+                with self._resources.working.flushing_once():
+                    outcomes = list(self._stage(chunk, requests))
+            except WorkError as error:
+                raise CheckFailedError(f"{error.message} Run the same command to continue.") from None
+            yield from outcomes
+            for (saga_id, _), problem in (self._gateway.dispatcher.send(requests) if requests else {}).items():
+                if refused := self._following.pop(saga_id, None):
+                    yield Outcome(replace(refused.failed(problem.code, problem.message), state="refused"))
 
     def unfinished(self) -> list[Summary]:
         return [status.summary for status in self._resources.reader.statuses(self._following).values()]
 
-    def _submit(self, chunk: list[Candidate]) -> Iterator[Outcome]:
-        dispatcher = self._gateway.dispatcher
-        statuses = dispatcher.resources.with_retry(lambda: self._resources.reader.statuses([each.id for each in chunk]))
+    def _stage(self, chunk: list[Candidate], requests: list[Submit]) -> Iterator[Outcome]:
+        """Adds to `requests`, and gives the files that need none."""
+        statuses = self._resources.with_retry(lambda: self._resources.reader.statuses([each.id for each in chunk]))
         new_ids = [each.id for each in chunk if each.id not in statuses]
         forgotten = self._resources.with_retry(lambda: forgotten_statuses(self._resources.database, new_ids))
-        requests: list[Submit] = []
         for candidate in (each for each in chunk if each.id not in self._following):
             candidate.rounds += 1
             status = statuses.get(candidate.id)
@@ -126,7 +134,7 @@ class Run:
                 needed = self._requests(candidate, status, forgotten.get(candidate.id))
             except WorkError as error:
                 if error.kind == "transient":
-                    raise CheckFailedError(f"{error.message} Run the same command to continue.") from None
+                    raise
                 yield Outcome(candidate.failed(error.code, error.message))
                 continue
             if not needed and status and status.row.is_idle(time.time()):
@@ -134,9 +142,6 @@ class Run:
             else:
                 requests += needed
                 self._following[candidate.id] = candidate
-        for (saga_id, _), problem in (dispatcher.send(requests) if requests else {}).items():
-            if refused := self._following.pop(saga_id, None):
-                yield Outcome(replace(refused.failed(problem.code, problem.message), state="refused"))
 
     def _requests(self, candidate: Candidate, status: Status | None, forgotten: Status | None) -> list[Submit]:
         """One for each of its paths that the log has yet to note."""

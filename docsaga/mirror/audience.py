@@ -1,7 +1,7 @@
 """A mirror's audience: those who can read its source's root. Its folders are closed to everyone else."""
 
 import os
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import json
@@ -11,7 +11,7 @@ from docsaga.mirror.mirrors import Mirror
 from docsaga.participants.convert.skipped_names import reason_to_skip
 from docsaga.participants.intake.naming import as_text
 from docsaga.participants.stores import marks
-from docsaga.participants.stores.folder_handles import DIRECTORY, open_handle
+from docsaga.participants.stores.folder_handles import DIRECTORY, Handles, make_folder, sync_directory
 from docsaga.participants.stores.folder_permissions import restrict
 from docsaga.sources.folder import FolderSource
 from docsaga.sources.permissions import Readers, access_of, readers_above, readers_of
@@ -51,10 +51,11 @@ class Audience:
         if self._readers is None or (folder := self._folder(location)) is None:
             return
         access = access_of(self._readers, (), None, readers_above(self._root, [str(folder)]))
-        with suppress(OSError), ExitStack() as handles:
-            folder.mkdir(parents=True, exist_ok=True)
-            handle = open_handle(str(folder), DIRECTORY, None, handles)
+        with suppress(OSError), Handles() as handles:
+            make_folder(folder)
+            handle = handles.open(str(folder), DIRECTORY)
             if access.mode & 0o004 or restrict(handle, access.mode & os.fstat(handle).st_mode, access.group):
+                sync_directory(handle)
                 return
         self._require_closed(folder)
 

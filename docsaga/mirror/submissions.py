@@ -2,7 +2,7 @@
 
 import mimetypes
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from io import BytesIO
 from urllib.parse import quote
@@ -57,14 +57,21 @@ _ADOPTED_VERSION = "unknown"
 """No converter has it, so output that is adopted counts as outdated."""
 
 
-def reused_conversion(resources: Resources, request: Submit) -> Given | None:
-    """From another path with the same content. Its files are copied, since that may be deleted at any moment."""
+def with_reused_conversions(resources: Resources, source: str, requests: Sequence[Submit]) -> Iterator[Submit]:
+    """Each with the conversion of another path that has the same content, if there is one."""
+    digests = {each.document.original.sha256 for each in requests}
+    others = resources.with_retry(lambda: completed_with(resources.database, source, digests, _MAX_TRIED))
+    for request in requests:
+        ids = others.get(request.document.original.sha256)
+        yield replace(request, given=_reused_conversion(resources, request, ids)) if ids else request
+
+
+def _reused_conversion(resources: Resources, request: Submit, ids: list[str]) -> Given | None:
+    """Its files are copied, since the other document may be deleted at any moment."""
     document = request.document
     if (step := next((each for each in request.plan.steps if each.name == "convert"), None)) is None:
         return None
-    assert document.mirrored is not None
-    ids = completed_with(resources.database, document.mirrored.source, document.original.sha256, _MAX_TRIED)
-    for state in resources.load_all(ids).values() if ids else ():
+    for state in resources.load_all(ids).values():
         if isinstance(state, Problem) or state.document is None:
             continue
         found = views.reusable_conversion(state, document.original.sha256, step)

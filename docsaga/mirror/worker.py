@@ -1,7 +1,7 @@
 """Works on a mirror's dirty paths: a fresh look at each, the core's decision, and the request that carries it out."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import IO
@@ -42,6 +42,8 @@ class _Batch:
     rows: dict[str, FileRow] = field(default_factory=dict)
     dropped_ids: list[str] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)
+    unconverted: list[Submit] = field(default_factory=list)
+    """Further requests, which may yet get the conversion of another path."""
     changes: list[Change] = field(default_factory=list)
 
 
@@ -95,11 +97,14 @@ class Worker:
 
     def work(self) -> Iterator[Change]:
         """On as many paths as there is room for."""
-        for status in self.follower.collect() if self.follower and self.follower.pending else ():
+        ended = self.follower.collect() if self.follower and self.follower.pending else []
+        for status in ended:
             self.queue.add(self._followed.pop(status.row.id), self._clock(), is_urgent=True)
         self.queue.fire_timers(self._clock())
-        for items in chunks(self.queue.take(self.room), SUBMITTED_TOGETHER):
-            yield from self._commit(self._reconcile(items))
+        for items in chunks(self.queue.take(self.room + len(ended)), SUBMITTED_TOGETHER):
+            with self._resources.working.flushing_once() if self._gateway else nullcontext():
+                batch = self._reconcile(items)
+            yield from self._commit(batch)
 
     def _reconcile(self, items: list[Item]) -> _Batch:
         resources, observer, files, mirror = self._resources, self.observer, self.observer.files, self.observer.mirror
@@ -126,6 +131,10 @@ class Worker:
         for (item, row, facts), copy in zip(unread, copies, strict=True):
             with self._failing_alone(item, row, batch):
                 self._decide_on_content(item, row, facts, copy, batch)
+        if batch.unconverted:
+            from docsaga.mirror.submissions import with_reused_conversions
+
+            batch.requests += with_reused_conversions(resources, files.source, batch.unconverted)
         if observer.has_moved():
             raise CheckFailedError(
                 f"{as_text(mirror.source.describe())} was moved, unmounted or closed during the pass."
@@ -191,7 +200,7 @@ class Worker:
             self.queue.add_after(item, other)
         else:
             if action != "follow":
-                batch.requests.append(self._request(self._gateway, facts, decision, content))
+                self._add_request(self._gateway, facts, decision, content, batch)
                 item.note(action, facts.look.signature)
             self._followed[facts.state.id] = item.path
 
@@ -216,24 +225,26 @@ class Worker:
             item.converts = None
             self.queue.release(item.path)
 
-    def _request(self, gateway: Gateway, facts: Facts, decision: Decision, content: IO[bytes] | None) -> Request:
-        from docsaga.mirror.submissions import adoption, reused_conversion
-
-        request, state = decision.request, facts.state
+    def _add_request(
+        self, gateway: Gateway, facts: Facts, decision: Decision, content: IO[bytes] | None, batch: _Batch
+    ) -> None:
+        request, state, observer = decision.request, facts.state, self.observer
         if decision.action == "adopt":
-            return adoption(self._resources, facts, self.observer.destinations.stores, self.observer.file(facts))
-        if request is None:
+            from docsaga.mirror.submissions import adoption
+
+            batch.requests.append(adoption(self._resources, facts, observer.destinations.stores, observer.file(facts)))
+        elif request is None:
             sender = gateway.sender()._replace(actor=facts.row.allowed_by or gateway.token_name)
-            return gateway.stager.change(DeleteDocument(state.id), sender)
-        if not isinstance(request, Submit):
-            return replace(request, request_id=gateway.sender().request_id)
-        staged = gateway.stage(request, content, state.version)
-        is_known = state.committed and state.committed.document.original.sha256 == facts.content
-        # New access needs no conversion, even if the working copy was pruned.
-        is_known = is_known and (state.can_restore or request.repair or request.reconvert or state.state != "completed")
-        if content is None or is_known or state.needs_original:
-            return staged
-        return replace(staged, given=reused_conversion(self._resources, staged))
+            batch.requests.append(gateway.stager.change(DeleteDocument(state.id), sender))
+        elif not isinstance(request, Submit):
+            batch.requests.append(replace(request, request_id=gateway.sender().request_id))
+        else:
+            is_known = state.committed and state.committed.document.original.sha256 == facts.content
+            # New access needs no conversion, even if the working copy was pruned.
+            is_repeated = request.repair or request.reconvert or state.state != "completed"
+            is_known = is_known and (state.can_restore or is_repeated)
+            requests = batch.requests if content is None or is_known or state.needs_original else batch.unconverted
+            requests.append(gateway.stage(request, content, state.version))
 
     def _commit(self, batch: _Batch) -> list[Change]:
         """The rows are saved before the requests are sent, so that no document is without one."""

@@ -19,9 +19,13 @@ from docsaga.participants.stores.hashing import HashingSink
 from docsaga.participants.stores.working import measure
 from docsaga.sources.folder import FolderSource
 from docsaga.sources.source import Source
+from docsaga.sources.store import StoreSource
 
 REJECTION_CODES = ("too_large", "unreadable")
 _T = TypeVar("_T")
+_SMALL_OBJECT_BYTES = 2**20
+_SMALL_OBJECTS_AT_A_TIME = 32
+"""Reading one is nearly all waiting for the answer, and a bucket takes thousands of requests a second."""
 
 
 class Outcome(NamedTuple):
@@ -129,8 +133,13 @@ def copy_of(file: SourceFile, max_bytes: int) -> Snapshot:
 
 def read_ahead(read: Callable[[SourceFile], _T], files: Sequence[SourceFile]) -> Iterator[Callable[[], _T]]:
     """For each file in turn, a call that gives what `read` makes of it. Remote files are read several at a time."""
-    from docsaga.sources.parallel import in_parallel
+    from docsaga.sources.parallel import AT_A_TIME, in_parallel
 
-    started = in_parallel(read, deque(each for each in files if not isinstance(each.source, FolderSource)))
+    def at_a_time(file: SourceFile) -> int:
+        is_small = isinstance(file.source, StoreSource) and file.source.size(file.path) <= _SMALL_OBJECT_BYTES
+        return _SMALL_OBJECTS_AT_A_TIME if is_small else AT_A_TIME
+
+    remote = deque(each for each in files if not isinstance(each.source, FolderSource))
+    started = in_parallel(read, remote, at_a_time)
     for file in files:
         yield partial(read, file) if isinstance(file.source, FolderSource) else next(started)[1].result

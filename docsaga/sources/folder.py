@@ -1,15 +1,16 @@
 """A folder as a source."""
 
+import errno
 import fcntl
 import os
-import shutil
 import signal
 import stat
 import sys
 import time
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
 from typing import IO
@@ -20,7 +21,7 @@ from docsaga.events.values import CLAIM_NAME, TEXT_SUFFIXES, Access
 from docsaga.participants.convert.skipped_names import OWN, reason_to_skip
 from docsaga.participants.intake.naming import as_text, document_name
 from docsaga.participants.intake.staging import require_size
-from docsaga.participants.stores.folder_handles import DIRECTORY, SUBDIRECTORY, open_handle
+from docsaga.participants.stores.folder_handles import DIRECTORY, SUBDIRECTORY, Handles, chunks_of
 from docsaga.participants.stores.marks import MARK_KEY, mount_of, mount_points
 from docsaga.sources import delivered
 from docsaga.sources.permissions import Readers, access_of, readers_above, readers_of
@@ -42,6 +43,25 @@ _READING = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 class _ForbiddenLinkError(OSError):
     """Its `strerror` is the reason to skip it."""
+
+
+class _Entry:
+    """Like an `os.DirEntry`, for one path. Only a link takes a second system call."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._is_link = path, False
+
+    def __fspath__(self) -> str:
+        return self._path
+
+    def stat(self) -> os.stat_result:
+        status = os.lstat(self._path)
+        self._is_link = stat.S_ISLNK(status.st_mode)
+        return os.stat(self._path) if self._is_link else status
+
+    def is_symlink(self) -> bool:
+        """After `stat`."""
+        return self._is_link
 
 
 class FolderSource:
@@ -102,7 +122,8 @@ class FolderSource:
     def with_access(self, path: str, look: Look, selection: Selection) -> Look:
         """For a file that a listing has found. One that cannot be opened for another reason fails when it is read."""
         try:
-            with self._open(path) as (_, access):
+            with Handles() as handles:
+                access = self._open(path, handles)[1]
                 reason = RESTRICTED if access.restricted and not selection.takes_restricted else None
                 reason, look = reason or self._reason_to_skip_target(path, selection), look._replace(access=access)
         except OSError as error:
@@ -111,7 +132,7 @@ class FolderSource:
 
     def signature(self, path: str, selection: Selection) -> str:
         with suppress(OSError):
-            file = Path(self.describe(path))
+            file = _Entry(self.describe(path))
             return self._signature(path, file, file.stat(), self._tag_above(path), selection)
         return ""
 
@@ -135,12 +156,12 @@ class FolderSource:
     def copy(self, path: str, sink: IO[bytes], max_bytes: int, access: Access | None) -> None:
         name = document_name(path)
         try:
-            with self._open(path) as (handle, found), open(handle, "rb", buffering=0, closefd=False) as file:
+            with Handles() as handles:
+                handle, found, size = self._open(path, handles)
                 if found != access and (access or found.restricted):
                     raise unreadable(name, "its permissions have changed")
-                require_size(name, os.fstat(handle).st_size, max_bytes)
-                # A larger buffer would be mapped and unmapped for every file.
-                shutil.copyfileobj(file, sink, 2**16)
+                require_size(name, size, max_bytes)
+                sink.writelines(chunks_of(handle))
         except OSError as error:
             raise unreadable(name, error.strerror) from None
 
@@ -158,30 +179,39 @@ class FolderSource:
             each for each in points if f"{FOLDER}{each}".startswith(self.location)
         )
 
-    @contextmanager
-    def _open(self, path: str) -> Iterator[tuple[int, Access]]:
-        """It goes by handles and follows no link, so the access is that of the very file that is read."""
+    def _open(self, path: str, handles: Handles) -> tuple[int, Access, int]:
+        """The file's handle, access and size. It follows no link unchecked, so the access is that of the very file."""
+        above, is_link = self.root, False
+        chain: Sequence[int]
+        if self.is_named:
+            chain = [handles.open(above := os.path.realpath(self.describe(path)), _READING)]
+        elif (found := self._open_without_links(path, handles)) is not None:
+            chain = found
+        else:
+            chain, is_link = self._open_target(path, handles), True
+        if not stat.S_ISREG((status := os.fstat(chain[-1])).st_mode):
+            raise OSError(0, f"it is {SPECIAL}")
+        file, way = readers_of(chain[-1], status), [readers_of(each, os.fstat(each)) for each in chain[:-1]]
+        outer = readers_above(os.path.realpath(above), self.outputs) if self.outputs is not None else ()
+        access = access_of(file, way[1:], way[0] if way else None, outer)
+        return chain[-1], self._with_folders_of(path, access) if is_link else access, status.st_size
+
+    def _open_without_links(self, path: str, handles: Handles) -> Sequence[int] | None:
+        """The handles of the root, the folders and the file. None if the path must be resolved first."""
+        if not {"", ".", ".."}.isdisjoint(names := path.split("/")):
+            return None
+        try:
+            return _open_below(self.root, names, handles)
+        except OSError as error:
+            if error.errno not in (errno.ELOOP, errno.ENOTDIR):
+                raise
+        return None
+
+    def _open_target(self, path: str, handles: Handles) -> Sequence[int]:
         root, real = os.path.realpath(self.root), os.path.realpath(self.describe(path))
-        with ExitStack() as handles:
-            if self.is_named:
-                chain, above = [open_handle(real, _READING, None, handles)], real
-            else:
-                if not real.startswith(root.rstrip("/") + "/"):
-                    raise _ForbiddenLinkError(0, LEADS_OUT)
-                *folders, name = names = os.path.relpath(real, root).split("/")
-                if reason := next(filter(None, map(reason_to_skip, names)), None):
-                    raise _ForbiddenLinkError(0, reason)
-                chain, above = [open_handle(root, DIRECTORY, None, handles)], root
-                for folder in folders:
-                    chain.append(open_handle(folder, SUBDIRECTORY, chain[-1], handles))
-                chain.append(open_handle(name, _READING, chain[-1], handles))
-            if not stat.S_ISREG(os.fstat(chain[-1]).st_mode):
-                raise OSError(0, f"it is {SPECIAL}")
-            *way, file = (readers_of(each, os.fstat(each)) for each in chain)
-            outer = readers_above(above, self.outputs) if self.outputs is not None else ()
-            access = access_of(file, way[1:], way[0] if way else None, outer)
-            is_link = not self.is_named and real != os.path.join(root, path)
-            yield chain[-1], self._with_folders_of(path, access) if is_link else access
+        if not real.startswith(root.rstrip("/") + "/"):
+            raise _ForbiddenLinkError(0, LEADS_OUT)
+        return _open_below(root, os.path.relpath(real, root).split("/"), handles)
 
     def _reason_to_skip(self, error: OSError, path: str, selection: Selection) -> str | None:
         """This account can read the root, so what it is denied is restricted, even by an ACL that the mount hides."""
@@ -212,11 +242,11 @@ class FolderSource:
         return Access(access.owner, access.group, mode, access.restricted or own.restricted, own.restricted_folders)
 
     def _readers(self, path: str) -> Readers:
-        return readers_of(self.describe(path), os.stat(self.describe(path)))
+        return readers_of(place := self.describe(path), os.stat(place))
 
     def _tag(self, folder: str, above: int) -> int:
         """Changes when the readers of a folder do, or those of one above it."""
-        return zlib.crc32(repr(self._readers(folder)).encode(), above)
+        return _tag_of(self._readers(folder), above)
 
     def _tag_above(self, path: str) -> int:
         tag = 0
@@ -226,7 +256,7 @@ class FolderSource:
         return tag
 
     def _signature(
-        self, path: str, entry: "os.DirEntry[str] | Path", status: os.stat_result, tag: int, selection: Selection
+        self, path: str, entry: "os.DirEntry[str] | _Entry", status: os.stat_result, tag: int, selection: Selection
     ) -> str:
         """Two files that were swapped may well have one size and time. A network drive may not give a change time."""
         if entry.is_symlink():
@@ -244,7 +274,7 @@ class FolderSource:
                 return Look("gone")
             inside, listing = "/".join(names[:depth]), Listing()
             tag = self._tag_above(path) if depth == len(names) else 0
-            if self._add(listing, selection, name, inside, Path(self.describe(inside)), tag):
+            if self._add(listing, selection, name, inside, _Entry(self.describe(inside)), tag):
                 continue
             if trouble := listing.unreadable.get(inside):
                 return Look("unknown", reason=trouble)
@@ -261,7 +291,7 @@ class FolderSource:
         return None
 
     def _add(
-        self, listing: Listing, selection: Selection, name: str, path: str, entry: "os.DirEntry[str] | Path", tag: int
+        self, listing: Listing, selection: Selection, name: str, path: str, entry: "os.DirEntry[str] | _Entry", tag: int
     ) -> bool:
         """Returns True for a folder that is to be walked."""
         if reason := selection.reason_to_skip(name, path, self._roots):
@@ -326,6 +356,20 @@ class FolderSource:
                     )
                 return False
         return None
+
+
+def _open_below(root: str, names: Sequence[str], handles: Handles) -> list[int]:
+    if reason := next(filter(None, map(reason_to_skip, names)), None):
+        raise _ForbiddenLinkError(0, reason)
+    chain = [handles.open(root, DIRECTORY)]
+    for folder in names[:-1]:
+        chain.append(handles.open(folder, SUBDIRECTORY, chain[-1]))
+    return [*chain, handles.open(names[-1], _READING, chain[-1])]
+
+
+@lru_cache(1024)
+def _tag_of(readers: Readers, above: int) -> int:
+    return zlib.crc32(repr(readers).encode(), above)
 
 
 def identity_of(folder: str) -> tuple[int, int] | None:

@@ -86,7 +86,11 @@ class StoreSource:
         return is_there
 
     def decide(self, path: str, selection: Selection) -> str | None:
-        return decide_by_copy(self, path, int(self._signatures.get(path, "").partition(" ")[0] or 0), selection)
+        return decide_by_copy(self, path, self.size(path), selection)
+
+    def size(self, path: str) -> int:
+        """As it was listed, or 0."""
+        return int(self._signatures.get(path, "").partition(" ")[0] or 0)
 
     def copy(self, path: str, sink: IO[bytes], max_bytes: int, access: Access | None) -> None:
         """The limit is on the content as it is inflated, if the object is stored with a `Content-Encoding`."""

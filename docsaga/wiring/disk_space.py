@@ -1,6 +1,6 @@
 """Refuses a file for which the disks have no room, before it is accepted."""
 
-import shutil
+import os
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -15,15 +15,22 @@ _SPARE_BYTES = 32 * 2**20
 
 def require_disk_space(settings: Settings, size: int) -> None:
     """The file is held twice for a moment: as it arrives, and in the working store."""
-    folders = [(Path(tempfile.gettempdir()), size)]
+    folders = [(tempfile.gettempdir(), size)]
     if isinstance(working := settings.working_store, FolderSettings):
-        folders.append((Path(working.path), size))
-    if settings.log_path:
-        folders.append((settings.log_path.parent, _SPARE_BYTES))
+        folders.append((working.path, size))
+    if settings.database_url is None:
+        folders.append((settings.home, _SPARE_BYTES))
     needed_bytes: Counter[int] = Counter()
     for folder, size_there in folders:
-        existing = next(each for each in (folder, *folder.parents) if each.exists())
-        needed_bytes[disk := existing.stat().st_dev] += size_there
-        if shutil.disk_usage(existing).free < needed_bytes[disk]:
+        disk = _disk_of(folder)
+        needed_bytes[disk.f_fsid] += size_there
+        if disk.f_bavail * disk.f_frsize < needed_bytes[disk.f_fsid]:
             what = "this file" if size else "new files"
             raise UnhealthyError("full", f"The disk of {folder} has no room for {what}. Free space there.", False)
+
+
+def _disk_of(folder: str) -> os.statvfs_result:
+    try:
+        return os.statvfs(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return _disk_of(str(Path(folder).parent))

@@ -17,6 +17,7 @@ from docsaga.events.log.tables import LOG_ID
 from docsaga.events.values import Problem
 from docsaga.migrations.runner import require_current
 from docsaga.participants.stores import working_mark
+from docsaga.participants.stores.folder_handles import make_folder
 from docsaga.participants.stores.interface import Store
 from docsaga.participants.stores.opening import open_store
 from docsaga.participants.stores.secret import Secret
@@ -50,7 +51,7 @@ class Resources:
     def home(self) -> Path:
         home = Path(self.settings.home)
         try:
-            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_folder(home, 0o700)
         except OSError as error:
             raise UsageError(f"The home {home} cannot be made: {error.strerror}. Set DOCSAGA_HOME.") from None
         return home

@@ -23,7 +23,8 @@ from docsaga.wiring.resources import Resources
 if TYPE_CHECKING:
     from docsaga.participants.intake.listener import Listener
 
-UPLOAD_CONCURRENCY = Concurrency(8, 8, prefetch_each=4)
+UPLOAD_CONCURRENCY = Concurrency(32, 32, prefetch_each=2)
+"""Enough for a bucket in another region. A pool uses that many threads only while its commands wait."""
 _USUAL_STEP_BYTES = 2**30
 
 
@@ -36,7 +37,7 @@ def worker_specs(resources: Resources) -> dict[str, WorkerSpec]:
     settings = resources.settings
     converters = processes_that_fit(min(USUAL_MEMORY_BYTES, settings.convert.memory_limit_bytes))
     known = {
-        "intake": WorkerSpec(lambda: IntakeParticipant(resources.working), Concurrency(4, 4, prefetch_each=8)),
+        "intake": WorkerSpec(lambda: IntakeParticipant(resources.working), Concurrency(16, 16, prefetch_each=2)),
         "convert": WorkerSpec(
             lambda: ConvertParticipant(settings.convert, resources.working, settings.working_store, settings.base),
             Concurrency(converters, converters),

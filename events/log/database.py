@@ -149,7 +149,8 @@ class Database:
                 f"The disk of the log at {self} is full. Run `docsaga prune` or `docsaga delete` to make room. "
                 "If they say this too, first free a few megabytes there by hand."
             )
-        if state == _DISK_FULL:
+        # A connection that fails has no state, and on a full disk it fails when it must write the catalog's cache.
+        if state == _DISK_FULL or "No space left" in cause or "could not write init file" in cause:
             return f"The disk of the log at {self} is full. Give the server more space."
         remedy = "Check its disk and permissions" if self.is_sqlite else "Check the server and database_url"
         return f"The log at {self} is unavailable ({cause}). {remedy}."

@@ -48,6 +48,14 @@ _BY_IDS = select(tables.files).where(_files.id.in_(bindparam("ids")))
 _WITHDRAWN = select(_files.id).where(_files.id.in_(bindparam("ids")), IS_WITHDRAWN)
 _BY_CONTENT = select(tables.files).where(_IS_OURS, _files.content.in_(bindparam("digests")))
 _HELD_BY_CONTENT = _BY_CONTENT.where(Unindexed(_files.status) == "held")
+_IS_OUR_SUMMARY = _summaries.source == bindparam("source")
+_KNOWN = select(_summaries.sha256).where(_IS_OUR_SUMMARY, _summaries.sha256.in_(bindparam("digests"))).distinct()
+_COMPLETED_WITH = (
+    select(_summaries.id)
+    .join(tables.sagas, _sagas.id == _summaries.id)
+    .where(_sagas.state == "completed", _IS_OUR_SUMMARY, _summaries.sha256 == bindparam("digest"))
+    .limit(bindparam("limit"))
+)
 _CHANGED = _of_sagas(_files.path).where(
     _sagas.updated_at > bindparam("since"), _sagas.version != _files.version, _sagas.state != "deleted", ~_sagas.busy
 )
@@ -117,12 +125,12 @@ def drop_refused_source(database: Database, name: str) -> None:
             connection.execute(delete(tables.refused_sources).where(tables.refused_sources.c.name == name))
 
 
-def completed_with(database: Database, source: str, sha256: str, limit: int) -> list[str]:
-    query = select(_summaries.id).join(tables.sagas, _sagas.id == _summaries.id).where(_sagas.state == "completed")
+def completed_with(database: Database, source: str, digests: Collection[str], limit: int) -> dict[str, list[str]]:
+    """By content, up to so many of the source's completed documents that have it."""
+    values = {"source": source, "limit": limit}
     with database.reading() as connection:
-        return list(
-            connection.scalars(query.where(_summaries.source == source, _summaries.sha256 == sha256).limit(limit))
-        )
+        known = [each for chunk in chunks(digests) for each in connection.scalars(_KNOWN, values | {"digests": chunk})]
+        return {each: list(connection.scalars(_COMPLETED_WITH, values | {"digest": each})) for each in known}
 
 
 def count_mirrored(database: Database, ids: Collection[str]) -> int:

@@ -45,6 +45,10 @@ class ConvertCommands:
         self._original = _LastOriginal(working)
 
     def perform(self, work: Work) -> Result:
+        with self._working.flushing_once(has_originals=True):
+            return self._perform(work)
+
+    def _perform(self, work: Work) -> Result:
         command, item = work.command, work.command.item or {}
         try:
             if "join" in item:

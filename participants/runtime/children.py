@@ -1,6 +1,7 @@
 """Child processes for work that may hang, eat memory or crash. They are reused, recycled, and killed at a limit."""
 
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -70,22 +71,26 @@ class _Child:
             theirs.close()
             os.close(lifeline)
         self._connection = Connection(ours.detach())
+        self._poll = select.poll()  # The connection's own would build a selector for each call.
+        self._poll.register(self._connection, select.POLLIN)
         self._usage = psutil.Process(self._process.pid)
+        self._memory_bytes, self._measured_at = 0, 0.0
         self.commands = 0
         self.idle_since = time.monotonic()
 
     @property
     def alive(self) -> bool:
-        return not self._connection.poll()
+        return not self._poll.poll(0)
 
     @property
     def memory_bytes(self) -> int:
+        """As of a moment ago, which is too short for it to have grown much."""
         import psutil
 
-        try:
-            return self._usage.memory_info().rss
-        except psutil.Error:
-            return 0
+        if time.monotonic() - self._measured_at >= _WATCH_SECONDS:
+            with suppress(psutil.Error):
+                self._memory_bytes, self._measured_at = self._usage.memory_info().rss, time.monotonic()
+        return self._memory_bytes
 
     def ask(self, request: object, work: Work | None, timeout_seconds: float, memory_bytes: int) -> Any:
         command_id = work.command.id if work else None
@@ -95,7 +100,7 @@ class _Child:
             while True:
                 # Read before the poll, so that an answer that is already there is never taken for a timeout.
                 overdue = awake_seconds() >= deadline
-                while self._connection.poll(0 if overdue else _WATCH_SECONDS):
+                while self._poll.poll(0 if overdue else 1000 * _WATCH_SECONDS):
                     about, kind, value = self._connection.recv()
                     if about == command_id and kind == "done":
                         return value

@@ -15,6 +15,8 @@ from docsaga.events.commands import Command
 from docsaga.participants.participant import Work
 
 _IDLE_SECONDS = 30
+_STALL_SECONDS = 0.002
+"""Another thread joins in when no command has started for this long. More would only fight for the interpreter."""
 _SUSPECT_RETURNS = 2
 
 
@@ -80,12 +82,14 @@ class Pool:
         self._execute = execute
         self._lock = threading.Lock()
         self._changed, self._emptied = threading.Condition(self._lock), threading.Condition(self._lock)
+        self._stalled = threading.Condition(self._lock)
         self._held: dict[str, HeldCommand] = {}
         self._queues: list[deque[HeldCommand]] = [deque() for _ in Priority]
         self._open_queues = self._queues
         self._idle = self.running = 0
         self._waking = self._is_awaited = False
         self._suspect_running = False
+        self._started_at = 0.0
 
     def add(self, arrivals: Iterable[HeldCommand], *, bulk: bool) -> None:
         undos, others = self._queues[Priority.UNDO], self._queues[Priority.BULK if bulk else Priority.NORMAL]
@@ -162,8 +166,12 @@ class Pool:
         return None if self._suspect_running or (queue[0].suspect and self.running) else queue
 
     def _wake_one(self) -> None:
-        # Each thread wakes the next, so quick work is not spread over threads that only fight for the interpreter.
-        if self._waking or self._next_queue() is None:
+        """Each thread wakes the next."""
+        if self._next_queue() is None:
+            return
+        if self._waking:
+            if not self.running:
+                self._stalled.notify()
             return
         self._waking = True
         if self._idle:
@@ -171,21 +179,27 @@ class Pool:
         else:
             threading.Thread(target=self._serve, name=self._name, daemon=True).start()
 
+    def _await_stall(self) -> None:
+        while self.running and self._next_queue() and (quiet := time.monotonic() - self._started_at) < _STALL_SECONDS:
+            self._stalled.wait(_STALL_SECONDS - quiet)
+        self._waking = False
+
     def _serve(self) -> None:
         with self._lock:
-            self._waking = False
+            self._await_stall()
             while True:
                 queue = self._next_queue()
                 if queue is None:
                     self._idle += 1
                     notified = self._changed.wait(_IDLE_SECONDS)
                     self._idle -= 1
-                    self._waking = False
+                    self._await_stall()
                     if not notified and self._next_queue() is None:
                         return
                     continue
                 held = queue.popleft()
                 held.started_at, held.working_since = time.monotonic(), awake_seconds()
+                self._started_at = held.started_at
                 self.running += 1
                 self._suspect_running = held.suspect
                 self._wake_one()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, partial
+from io import BytesIO
 from itertools import takewhile
 from typing import IO, Any
 
@@ -45,7 +46,16 @@ class AzureStore:
             blob = self._sender.send(key, self._blob(key).get_blob_properties, probe=self._probe.for_read(key))
         except MissingError:
             return ABSENT
-        return Head(True, stamp_in(entry_in(blob.metadata)), blob.etag)
+        return _head_of(blob)
+
+    def read(self, key: str) -> tuple[Head, bytes | None]:
+        require_valid_key(key)
+        blob, content = self._download(key), BytesIO()
+        try:
+            self._copy(key, blob, content, None)
+        except MissingError:
+            return ABSENT, None
+        return _head_of(blob.properties), content.getvalue()
 
     def put(
         self,
@@ -79,12 +89,12 @@ class AzureStore:
 
     def get(self, key: str, sink: IO[bytes]) -> None:
         require_valid_key(key)
-        self._copy(key, sink, None)
+        self._copy(key, self._download(key), sink, None)
 
     def get_listed(self, entry: Entry, sink: IO[bytes]) -> bool:
         if (name := self._prefix + entry.key) in (".", ".."):
             require_valid_key(name)  # No URL can name it.
-        return self._copy(entry.key, sink, entry)
+        return self._copy(entry.key, self._download(entry.key), sink, entry)
 
     def delete(self, key: str, condition: Condition | None = None) -> str | None:
         require_valid_key(key)
@@ -148,8 +158,10 @@ class AzureStore:
             if not (response and (response.status == 403 or response.code == "ContainerAlreadyExists")):
                 raise
 
-    def _copy(self, key: str, sink: IO[bytes], listed: Entry | None) -> bool:
-        blob = BlobDownload(self._container, self._prefix + key, key, self._sender)
+    def _download(self, key: str) -> BlobDownload:
+        return BlobDownload(self._container, self._prefix + key, key, self._sender)
+
+    def _copy(self, key: str, blob: BlobDownload, sink: IO[bytes], listed: Entry | None) -> bool:
         download = self._sender.send(key, blob.start, probe=self._probe.for_read(key))
         return copy_download(download, sink, key, self._translator.setting, listed)
 
@@ -186,6 +198,10 @@ class AzureStore:
                 return True
 
         return self._sender.send("the account", ask)
+
+
+def _head_of(blob: BlobProperties) -> Head:
+    return Head(True, stamp_in(entry_in(blob.metadata)), blob.etag)
 
 
 def _is_folder(blob: BlobProperties) -> bool:

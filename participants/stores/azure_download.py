@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from azure.storage.blob import ContainerClient
+from azure.storage.blob import BlobProperties, ContainerClient
 
 from docsaga.participants.errors import TransientError
 from docsaga.participants.stores.downloads import Download
@@ -25,6 +25,8 @@ class BlobDownload:
     def __init__(self, container: ContainerClient, name: str, key: str, sender: RequestSender) -> None:
         """`name` is the blob's, and `key` is what messages call it."""
         self._container, self._name, self._key, self._sender = container, name, key, sender
+        self.properties = BlobProperties()
+        """Known after `start`."""
         self._last_range: str | None = None
         self._md5_by_offset: dict[int, str] = {}
 
@@ -36,6 +38,7 @@ class BlobDownload:
         blob = self._container.get_blob_client(self._name).download_blob(
             decompress=False, raw_request_hook=self._before_request, raw_response_hook=self._after_response
         )
+        self.properties = blob.properties
         encoding = blob.properties.content_settings.content_encoding or ""
         return Download(self._checked(blob.chunks()), blob.size, None, encoding, blob.properties.etag)
 

@@ -10,7 +10,7 @@ from requests.adapters import HTTPAdapter
 from urllib3.connection import HTTPSConnection
 from urllib3.connectionpool import HTTPSConnectionPool
 
-POOL_SIZE = 16
+POOL_SIZE = 64
 
 
 class _EarlyReplyConnection(HTTPSConnection):

@@ -4,11 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
+from io import BytesIO
 from typing import IO, Any
 
 from ibm_botocore.exceptions import ClientError
 
 from docsaga.participants.errors import MissingError, WorkError
+from docsaga.participants.stores import small_objects
 from docsaga.participants.stores.cos_client import connect
 from docsaga.participants.stores.cos_conditions import ConditionalWriter, Operation
 from docsaga.participants.stores.cos_versions import BucketVersions
@@ -48,9 +50,19 @@ class CosStore:
             reply = self._sender.send(key, partial(self._describe, key), probe=self._probe.for_read(key))
         except MissingError:
             return ABSENT
-        entry = entry_in(reply.get("Metadata"))
-        # S3's ETag stays the same when the same bytes are written again.
-        return Head(True, stamp_in(entry), f"{reply['ETag']} {entry}")
+        return _head_of(reply)
+
+    def read(self, key: str) -> tuple[Head, bytes | None]:
+        require_valid_key(key)
+        try:
+            reply = self._request(key)
+        except MissingError:
+            return ABSENT, None
+        if not reply.get("ETag", "").startswith('"'):  # A server that has transcoded the object gives a weak one.
+            reply["Body"].close()
+            return small_objects.read_between_heads(self, key)
+        self._copy(key, reply, content := BytesIO(), None)
+        return _head_of(reply), content.getvalue()
 
     def put(
         self,
@@ -86,10 +98,10 @@ class CosStore:
 
     def get(self, key: str, sink: IO[bytes]) -> None:
         require_valid_key(key)
-        self._copy(key, sink, None)
+        self._copy(key, self._request(key), sink, None)
 
     def get_listed(self, entry: Entry, sink: IO[bytes]) -> bool:
-        return self._copy(entry.key, sink, entry)
+        return self._copy(entry.key, self._request(entry.key), sink, entry)
 
     def delete(self, key: str, condition: Condition | None = None) -> str | None:
         require_valid_key(key)
@@ -167,10 +179,12 @@ class CosStore:
                 self._has_key_protect = bool(reply.get("IBMSSEKPEnabled"))
         return self._has_key_protect
 
-    def _copy(self, key: str, sink: IO[bytes], listed: Entry | None) -> bool:
+    def _request(self, key: str) -> Any:
         """One request, so the bytes are all of one version."""
         request = partial(self._client.get_object, **self._object(key))
-        reply = self._sender.send(key, request, probe=self._probe.for_read(key))
+        return self._sender.send(key, request, probe=self._probe.for_read(key))
+
+    def _copy(self, key: str, reply: Any, sink: IO[bytes], listed: Entry | None) -> bool:
         with closing(reply["Body"]) as body:
             md5 = self._md5_in(reply)
             download = Download(
@@ -213,3 +227,9 @@ class CosStore:
                 raise
             place = {"LocationConstraint": self._settings.region}
             self._client.create_bucket(Bucket=self._bucket, CreateBucketConfiguration=place)
+
+
+def _head_of(reply: Any) -> Head:
+    entry = entry_in(reply.get("Metadata"))
+    # S3's ETag stays the same when the same bytes are written again.
+    return Head(True, stamp_in(entry), f"{reply['ETag']} {entry}")

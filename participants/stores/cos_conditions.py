@@ -5,6 +5,7 @@ on a key that nobody else writes, since a second read of the contested key could
 """
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,6 +23,8 @@ from docsaga.participants.stores.interface import ABSENT, Condition, Head, Store
 from docsaga.participants.stores.metadata import metadata_for
 
 Operation = Literal["put", "delete"]
+_FRESH_SECONDS = 0.1
+"""About the time that a request takes, so that another read would hardly be nearer to the write."""
 
 
 class _Form(IntEnum):
@@ -52,7 +55,8 @@ class ConditionalWriter:
             require_unchanged(key, self._store.head(key), condition)
 
         while (form := self._forms[usage]) is not _Form.OMITTED:
-            require()
+            if condition.seen_at is None or time.monotonic() - condition.seen_at > _FRESH_SECONDS:
+                require()
             try:
                 return request(Headers=_headers(condition.seen, form))
             except ClientError as error:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import IO
 
+from docsaga.participants.stores import small_objects
 from docsaga.participants.stores.conflicts import retry_on_conflict
 from docsaga.participants.stores.couchdb_client import CouchDbClient
 from docsaga.participants.stores.couchdb_database import Database
@@ -34,6 +35,9 @@ class CouchDbStore:
     def head(self, key: str) -> Head:
         require_valid_key(key)
         return _head_of(self._database.read(self._prefix + key))
+
+    def read(self, key: str) -> tuple[Head, bytes | None]:
+        return small_objects.read_between_heads(self, key)
 
     def put(
         self,

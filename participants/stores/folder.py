@@ -2,11 +2,11 @@
 
 import copy
 import errno
+import io
 import os
-import shutil
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -17,24 +17,27 @@ from docsaga.participants.stores import marks
 from docsaga.participants.stores.folder_fences import (
     FENCES_FOLDER,
     encode_sidecar,
-    needs_sidecar,
     read_head,
     remove_old_tombstones,
     sidecar_key,
 )
+from docsaga.participants.stores.folder_group import WriteGroup
 from docsaga.participants.stores.folder_handles import (
     DIRECTORY,
     KEY_ERRORS,
     NO_SPACE,
     SUBDIRECTORY,
+    Handles,
+    chunks_of,
     descend,
     file_mode,
+    make_folder,
     open_file,
-    open_handle,
     read_small_file,
     signatures,
     sync_directory,
     walk,
+    write_all,
 )
 from docsaga.participants.stores.folder_locks import (
     RaceError,
@@ -47,6 +50,7 @@ from docsaga.participants.stores.folder_locks import (
 )
 from docsaga.participants.stores.folder_permissions import apply_to_file, apply_to_folder, restrict
 from docsaga.participants.stores.interface import (
+    ABSENT,
     Condition,
     Entry,
     Head,
@@ -58,6 +62,8 @@ from docsaga.participants.stores.interface import (
 from docsaga.participants.stores.settings import FolderSettings, location_of
 from docsaga.participants.stores.small_objects import as_line
 
+_MAX_REMEMBERED_FOLDERS = 10_000
+
 
 class FolderStore:
     def __init__(self, settings: FolderSettings, setting: str) -> None:
@@ -67,6 +73,9 @@ class FolderStore:
         self._setting = setting
         self._mark: str | None = None
         self._permissions: Permissions | None = None
+        self._root_handle: int | None = None
+        self._durable_folders: set[str] = set()
+        """Those whose names it has flushed. One that is merely there may be another writer's, and not flushed yet."""
 
     def with_mark(self, mark: str) -> "FolderStore":
         """A copy that works only in a root with this mark, so never in the bare mount point of an unmounted drive."""
@@ -80,10 +89,28 @@ class FolderStore:
         closing._permissions = permissions
         return closing
 
+    @contextmanager
+    def opened(self) -> Iterator["FolderStore"]:
+        """A copy for several calls in a row, which finds the root and its mark only once."""
+        with Handles() as handles:
+            opened = copy.copy(self)
+            with self._explained():
+                opened._root_handle = self._find_root(handles)
+            yield opened
+
+    def write_group(self, *, trusts_folders: bool) -> WriteGroup:
+        return WriteGroup(str(self._root), self._explained, trusts_folders=trusts_folders)
+
     def head(self, key: str) -> Head:
         require_valid_key(key)
         with self._open_root() as root, self._denied(key, "read"):
-            return retrying_races()(_settled_head, root, key)
+            return retrying_races(_settled_head, root, key, None)
+
+    def read(self, key: str) -> tuple[Head, bytes | None]:
+        require_valid_key(key)
+        with self._open_root() as root, self._denied(key, "read"):
+            head = retrying_races(_settled_head, root, key, content := bytearray())
+        return head, bytes(content) if head.exists else None
 
     def put(
         self,
@@ -97,25 +124,29 @@ class FolderStore:
     ) -> None:
         require_valid_key(key)
         permissions = self._permissions
-        with self._open_root() as root, temporary_file(root, 0o600 if permissions else 0o666) as (name, file):
+        mode = 0o600 if permissions else 0o666
+        # A first delivery has fence 0, which blocks no other write, so it needs no sidecar.
+        is_first = condition is not None and condition.seen == ABSENT and not condition.stamp.fence
+        with self._open_root() as root, ExitStack() as files:
+            new_file = key_lock(root, key_hash(key), mode) if is_first else temporary_file(root, mode)
+            name, file = files.enter_context(new_file)
             if permissions:
-                apply_to_file(file.fileno(), permissions, str(self._root))
+                apply_to_file(file, permissions, str(self._root))
             try:
-                shutil.copyfileobj(source, file, 2**20)
-                _flush(file)
+                _write_durably(file, source)
             except OSError as error:
                 raise self._key_error(error, key, "written", acted=False) from None
-            if condition is None:
-                self._move(root, name, key, permissions)
-                return
-            with key_lock(root, key_hash(key)), self._denied(key, "written"):
-                require_unchanged(key, read_head(root, key), condition)
-                self._move(root, name, key, permissions)
-                self._write_stamp(root, key, condition.stamp, os.fstat(file.fileno()))
+            lock = files.enter_context(key_lock(root, key_hash(key))) if condition and not is_first else None
+            if condition:
+                with self._denied(key, "written"):
+                    require_unchanged(key, read_head(root, key), condition)
+            self._move(root, name, key, permissions)
+            if condition and lock:
+                self._write_stamp(root, key, condition.stamp, file, lock)
 
     def get(self, key: str, sink: IO[bytes]) -> None:
         require_valid_key(key)
-        with self._open_root() as root, self._denied(key, "read"), ExitStack() as handles:
+        with self._open_root() as root, self._denied(key, "read"), Handles() as handles:
             file = open_file(root, key, handles)
             if file is None:
                 raise MissingError("missing", f"{key} is not in the folder {self._root}.", acted=False)
@@ -123,17 +154,30 @@ class FolderStore:
 
     def delete(self, key: str, condition: Condition | None = None) -> None:
         require_valid_key(key)
-        with self._open_root(acted=True) as root, self._denied(key, "removed"), ExitStack() as lock:
+        with self._open_root(acted=True) as root, self._denied(key, "removed"), ExitStack() as files:
+            *folders, name = key.split("/")
             if condition is None:
-                self._remove(root, key)
+                self._remove(root, folders, [name])
                 return
             # A delete is how a full folder gets space, so it does without the files that cannot be made.
+            lock = None
             with _unless_full():
-                lock.enter_context(key_lock(root, key_hash(key)))
+                lock = files.enter_context(key_lock(root, key_hash(key)))
             require_unchanged(key, read_head(root, key), condition)
-            self._remove(root, key)
-            with _unless_full():
-                self._write_stamp(root, key, condition.stamp, None)
+            self._remove(root, folders, [name])
+            if lock:
+                with _unless_full():
+                    self._write_stamp(root, key, condition.stamp, None, lock)
+
+    def delete_below(self, prefix: str) -> None:
+        """All the objects under a prefix, with one flush for each folder."""
+        names: dict[str, list[str]] = {prefix[:-1]: []}
+        with self.opened() as store, store._open_root(acted=True) as root, self._denied(prefix, "removed"):
+            for key, _ in store._walk(prefix):
+                folder, _, name = key.rpartition("/")
+                names.setdefault(folder, []).append(name)
+            for folder in sorted(names, reverse=True):
+                self._remove(root, folder.split("/"), names[folder])
 
     def list(self, prefix: str) -> Iterator[Entry]:
         for key, file in self._walk(prefix):
@@ -149,12 +193,12 @@ class FolderStore:
 
     def signatures(self, prefix: str, unopened: tuple[str, ...] = ()) -> dict[str, str]:
         """By key, each file's size and time. Unlike `list`, it passes over folders that it may not read."""
-        with self._open_root() as root, self._denied(prefix or "A folder", "listed"), ExitStack() as handles:
+        with self._open_root() as root, self._denied(prefix or "A folder", "listed"), Handles() as handles:
             folders = prefix.split("/")[:-1]
             is_there = len(descend(root, folders, handles)) > len(folders)
             found = signatures(self._root_prefix, prefix, FENCES_FOLDER, unopened) if is_there else {}
-        with self._open_root():
-            return found  # The walk goes by path, so it is incomplete if the drive has gone meanwhile.
+        self._require_root()
+        return found
 
     def signature(self, key: str) -> str | None:
         """As in `signatures`."""
@@ -168,26 +212,30 @@ class FolderStore:
         if prefix:
             require_valid_key(prefix.removesuffix("/"))
         folders = prefix.split("/")[:-1]
-        with self._open_root() as root, self._denied(prefix or "A folder", "listed"), ExitStack() as handles:
+        with self._open_root() as root, self._denied(prefix or "A folder", "listed"), Handles() as handles:
             chain = descend(root, folders, handles)
             if len(chain) > len(folders):
                 yield from walk(self._root_prefix, prefix, FENCES_FOLDER)
-        with self._open_root():
-            pass  # The walk goes by path, so it is incomplete if the drive has gone meanwhile.
+        self._require_root()
+
+    def _require_root(self) -> None:
+        """After a walk, which goes by path, and so is incomplete if the drive has gone meanwhile."""
+        with self._explained(), Handles() as handles:
+            self._find_root(handles)
 
     def set_closed(self, key: str, *, is_closed: bool) -> None:
         """Leaves a file for its owner alone, or gives it the usual mode again. One that cannot be changed is left."""
         *folders, name = key.split("/")
-        with self._open_root() as root, suppress(OSError), ExitStack() as handles:
+        with self._open_root() as root, suppress(OSError), Handles() as handles:
             chain = descend(root, folders, handles)
             if len(chain) > len(folders) and stat.S_ISREG(file_mode(name, chain[-1])):
-                handle = open_handle(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, chain[-1], handles)
+                handle = handles.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, chain[-1])
                 restrict(handle, 0o600 if is_closed else 0o777, "")
 
     def is_link(self, key: str) -> bool:
         """The other methods treat a symbolic link as a missing object."""
         *folders, name = key.split("/")
-        with self._open_root() as root, self._denied(key, "read"), ExitStack() as handles:
+        with self._open_root() as root, self._denied(key, "read"), Handles() as handles:
             chain = descend(root, folders, handles)
             return len(chain) > len(folders) and stat.S_ISLNK(file_mode(name, chain[-1]))
 
@@ -203,18 +251,13 @@ class FolderStore:
 
     def _make_root(self) -> None:
         try:
-            missing = [folder for folder in (self._root, *self._root.parents) if not folder.exists()]
-            self._root.mkdir(parents=True, exist_ok=True)
-            with ExitStack() as handles:
-                for folder in missing:
-                    sync_directory(open_handle(str(folder.parent), DIRECTORY, None, handles))
+            make_folder(self._root)
         except OSError as error:
             raise self._unhealthy(error, acted=False) from None
 
     def check(self) -> None:
         with self._open_root() as root, temporary_file(root) as (name, file):
-            file.write(b"docsaga")
-            _flush(file)
+            _write_durably(file, io.BytesIO(b"docsaga"))
             os.unlink(name, dir_fd=root)
 
     def expire_tombstones(self) -> None:
@@ -223,13 +266,20 @@ class FolderStore:
 
     @contextmanager
     def _open_root(self, acted: bool = False) -> Iterator[int]:
-        """Opens the root. A system error that the caller does not handle makes the folder unhealthy."""
+        with self._explained(acted), Handles() as handles:
+            yield self._find_root(handles) if self._root_handle is None else self._root_handle
+
+    def _find_root(self, handles: Handles) -> int:
+        root = handles.open(self._root_prefix, DIRECTORY)
+        if self._mark:
+            marks.require_match(self.location, as_line(read_small_file(root, marks.MARK_KEY)), self._mark)
+        return root
+
+    @contextmanager
+    def _explained(self, acted: bool = False) -> Iterator[None]:
+        """A system error that the caller does not handle makes the folder unhealthy."""
         try:
-            with ExitStack() as handles:
-                root = open_handle(str(self._root), DIRECTORY, None, handles)
-                if self._mark:
-                    marks.require_match(self.location, as_line(read_small_file(root, marks.MARK_KEY)), self._mark)
-                yield root
+            yield
         except OSError as error:
             if self._mark and marks.is_missing_folder(self):
                 raise marks.not_there(self.location) from None
@@ -252,21 +302,29 @@ class FolderStore:
         def attempt() -> None:
             nonlocal acted
             try:
-                with ExitStack() as handles:
-                    directory, changed = root, []
+                with Handles() as handles:
+                    chain, unflushed = [root], {}
                     for depth, folder in enumerate(folders):
-                        with suppress(FileExistsError):
-                            os.mkdir(folder, dir_fd=directory)
-                            acted = True
-                        if acted:
-                            changed.append(directory)
-                        directory = open_handle(folder, SUBDIRECTORY, directory, handles)
+                        path = "/".join(folders[: depth + 1])
+                        try:
+                            chain.append(handles.open(folder, SUBDIRECTORY, chain[-1]))
+                        except FileNotFoundError:
+                            self._durable_folders.discard(path)
+                            with suppress(FileExistsError):
+                                os.mkdir(folder, dir_fd=chain[-1])
+                                acted = True
+                            chain.append(handles.open(folder, SUBDIRECTORY, chain[-1]))
+                        if path not in self._durable_folders:
+                            unflushed[path] = chain[-2]
                         if permissions:
-                            apply_to_folder(directory, permissions, depth)
-                    os.rename(temporary, name, src_dir_fd=root, dst_dir_fd=directory)
+                            apply_to_folder(chain[-1], permissions, depth)
+                    os.rename(temporary, name, src_dir_fd=root, dst_dir_fd=chain[-1])
                     acted = True
-                    for handle in (directory, *reversed(changed)):
+                    for handle in (chain[-1], *reversed(unflushed.values())):
                         sync_directory(handle)
+                    if len(self._durable_folders) > _MAX_REMEMBERED_FOLDERS:
+                        self._durable_folders.clear()
+                    self._durable_folders.update(unflushed)
             except FileNotFoundError as error:
                 if not self._root.is_dir():
                     raise self._unhealthy(error, acted) from None
@@ -277,20 +335,19 @@ class FolderStore:
             except OSError as error:
                 raise self._key_error(error, key, "written", acted) from None
 
-        retrying_races()(attempt)
+        retrying_races(attempt)
 
-    def _remove(self, root: int, key: str) -> None:
-        """Removes the file at `key`, durably, and the folders that this empties."""
-        *folders, name = key.split("/")
-        with ExitStack() as handles:
+    def _remove(self, root: int, folders: Sequence[str], names: Sequence[str]) -> None:
+        """Removes files from one folder, durably, and the folders that this empties."""
+        with Handles() as handles:
             chain = descend(root, folders, handles)
-            mode = file_mode(name, chain[-1]) if len(chain) > len(folders) else 0
-            if mode and not stat.S_ISDIR(mode):
-                try:
-                    with suppress(FileNotFoundError):
-                        os.unlink(name, dir_fd=chain[-1])
-                except OSError as error:
-                    raise self._key_error(error, key, "removed", acted=False) from None
+            for name in names if len(chain) > len(folders) else ():
+                if (mode := file_mode(name, chain[-1])) and not stat.S_ISDIR(mode):
+                    try:
+                        with suppress(FileNotFoundError):
+                            os.unlink(name, dir_fd=chain[-1])
+                    except OSError as error:
+                        raise self._key_error(error, "/".join((*folders, name)), "removed", acted=False) from None
             depth = len(chain) - 1
             with suppress(OSError):  # It stops at the first folder that is not empty.
                 while depth:
@@ -298,14 +355,12 @@ class FolderStore:
                     depth -= 1
             sync_directory(chain[depth])
 
-    def _write_stamp(self, root: int, key: str, stamp: Stamp, status: os.stat_result | None) -> None:
-        """Writes the sidecar. The object has changed by now, so every error says `acted`."""
+    def _write_stamp(self, root: int, key: str, stamp: Stamp, file: int | None, lock: tuple[str, int]) -> None:
+        """Turns the lock file into the sidecar. The object has changed by now, so every error says `acted`."""
         try:
-            if needs_sidecar(root, key, stamp):
-                with temporary_file(root) as (name, file):
-                    file.write(encode_sidecar(stamp, status))
-                    _flush(file)
-                    self._move(root, name, sidecar_key(key))
+            if stamp.fence or read_small_file(root, sidecar_key(key)):
+                _write_durably(lock[1], io.BytesIO(encode_sidecar(stamp, None if file is None else os.fstat(file))))
+                self._move(root, lock[0], sidecar_key(key))
         except OSError as error:
             raise self._unhealthy(error, acted=True) from None
         except WorkError as error:
@@ -313,7 +368,7 @@ class FolderStore:
 
     def _copy(self, file: int, sink: IO[bytes]) -> None:
         try:
-            while chunk := os.read(file, 2**18):
+            for chunk in chunks_of(file):
                 sink.write(chunk)
         except OSError as error:
             message = f"A file could not be copied out of the folder {self._root}: {error.strerror}. Check the disks."
@@ -338,21 +393,22 @@ def checking_mark(store: Store, mark: str) -> Store:
     return store.with_mark(mark) if isinstance(store, FolderStore) else store
 
 
-def _settled_head(root: int, key: str) -> Head:
-    """Reads twice, so as not to catch a writer between an object and its sidecar."""
-    head = read_head(root, key)
-    wait_for_key_lock(root, key_hash(key))
-    if read_head(root, key) != head:
-        raise RaceError
+def _settled_head(root: int, key: str, content: bytearray | None) -> Head:
+    """A file without a stamp is read twice, so as not to catch a writer between it and its sidecar."""
+    head = read_head(root, key, content)
+    if head.stamp is None and head != ABSENT:
+        wait_for_key_lock(root, key_hash(key))
+        if read_head(root, key) != head:
+            raise RaceError
     return head
 
 
-def _flush(file: IO[bytes]) -> None:
-    file.flush()
+def _write_durably(file: int, source: IO[bytes]) -> None:
+    write_all(file, source)
     # The kernel's own file times advance only every few milliseconds, which would give two writes one ETag.
     with suppress(OSError):
-        os.utime(file.fileno(), ns=(time.time_ns(),) * 2)
-    os.fsync(file.fileno())
+        os.utime(file, ns=(time.time_ns(),) * 2)
+    os.fsync(file)
 
 
 @contextmanager

@@ -7,13 +7,20 @@ only while that still matches, so a file that someone else has edited, replaced 
 import hashlib
 import os
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 import msgspec
 
-from docsaga.participants.stores.folder_handles import SUBDIRECTORY, if_there, open_file, open_handle, read_small_file
+from docsaga.participants.stores.folder_handles import (
+    SUBDIRECTORY,
+    Handles,
+    chunks_of,
+    if_there,
+    open_file,
+    read_small_file,
+)
 from docsaga.participants.stores.folder_locks import key_hash, key_lock
-from docsaga.participants.stores.interface import RESERVED_PREFIX, Head, Stamp
+from docsaga.participants.stores.interface import ABSENT, RESERVED_PREFIX, Head, Stamp
 
 FENCES_FOLDER = f"{RESERVED_PREFIX}-fences"
 _SIDECAR_PREFIX = f"{RESERVED_PREFIX}-"
@@ -38,28 +45,27 @@ def encode_sidecar(stamp: Stamp, status: os.stat_result | None) -> bytes:
     return msgspec.json.encode(_Sidecar(stamp.owner, stamp.fence, _signature(status), os.urandom(8).hex()))
 
 
-def needs_sidecar(root: int, key: str, stamp: Stamp) -> bool:
-    """A first delivery has fence 0, which blocks no other write, so it needs no sidecar."""
-    return stamp.fence > 0 or bool(read_small_file(root, sidecar_key(key)))
-
-
-def read_head(root: int, key: str) -> Head:
-    with ExitStack() as handles:
-        file = open_file(root, key, handles)
+def read_head(root: int, key: str, content: bytearray | None = None) -> Head:
+    """`content` is filled with that of the file."""
+    with Handles() as handles:
+        if (file := open_file(root, key, handles)) is not None and content is not None:
+            content[:] = b"".join(chunks_of(file))
         status = None if file is None else os.fstat(file)
-    content = read_small_file(root, sidecar_key(key))
+    stored = read_small_file(root, sidecar_key(key))
+    if not (status or stored):
+        return ABSENT
     stamp = None
     with suppress(msgspec.DecodeError):
-        sidecar = msgspec.json.decode(content, type=_Sidecar)
+        sidecar = msgspec.json.decode(stored, type=_Sidecar)
         if sidecar.file == _signature(status):
             stamp = Stamp(sidecar.owner, sidecar.fence)
-    state = f"{status and status.st_ino} {_signature(status)} ".encode() + content
+    state = f"{status and status.st_ino} {_signature(status)} ".encode() + stored
     return Head(status is not None, stamp, hashlib.sha256(state).hexdigest()[:32])
 
 
 def remove_old_tombstones(root: int) -> None:
-    with if_there(), ExitStack() as handles:
-        folder = open_handle(FENCES_FOLDER, SUBDIRECTORY, root, handles)
+    with if_there(), Handles() as handles:
+        folder = handles.open(FENCES_FOLDER, SUBDIRECTORY, root)
         for name in os.listdir(folder):  # noqa: PTH208 (it is a handle)
             if _is_old_tombstone(folder, name):
                 with key_lock(root, name.removeprefix(_SIDECAR_PREFIX)):

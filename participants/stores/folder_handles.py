@@ -4,7 +4,8 @@ import errno
 import os
 import stat
 from collections.abc import Iterator, Sequence, Set
-from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Self
 
 from docsaga.participants.stores.interface import is_reserved
 
@@ -27,6 +28,7 @@ KEY_ERRORS = {
 """Errors that concern one key, and say nothing about the folder's health."""
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 _SMALL_FILE_BYTES = 4096
+_CHUNK_BYTES = 2**18
 
 # A path that we have no permission for may still exist.
 _DENIED = {errno.EACCES, errno.EPERM}
@@ -34,48 +36,68 @@ _LINKS_OF_A_LEAF = 2
 _NOT_THERE = {errno.ENOENT, *KEY_ERRORS} - _DENIED
 
 
-@contextmanager
-def if_there() -> Iterator[None]:
+class if_there:
     """Suppresses the errors which mean that a path does not exist."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in _NOT_THERE:
-            raise
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        return isinstance(error, OSError) and error.errno in _NOT_THERE
 
 
-def open_handle(name: str, flags: int, directory: int | None, handles: ExitStack) -> int:
-    handle = os.open(name, flags, dir_fd=directory)
-    handles.callback(os.close, handle)
-    return handle
+class Handles(list[int]):
+    """Open files and folders, which are closed together. An `ExitStack` takes longer than the system calls do."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self:
+            os.close(self.pop())
+
+    def open(self, name: str, flags: int, directory: int | None = None) -> int:
+        self.append(os.open(name, flags, 0o666, dir_fd=directory))
+        return self[-1]
 
 
-def descend(root: int, folders: Sequence[str], handles: ExitStack) -> Sequence[int]:
+def descend(root: int, folders: Sequence[str], handles: Handles) -> Sequence[int]:
     """The root, then as many of the nested folders as are there."""
     chain = [root]
     with if_there():
         for folder in folders:
-            chain.append(open_handle(folder, SUBDIRECTORY, chain[-1], handles))
+            chain.append(handles.open(folder, SUBDIRECTORY, chain[-1]))
     return chain
 
 
-def open_file(root: int, key: str, handles: ExitStack) -> int | None:
+def open_file(root: int, key: str, handles: Handles) -> int | None:
     """Opens the regular file at `key` for reading, if there is one."""
     *folders, name = key.split("/")
-    chain = descend(root, folders, handles)
-    if len(chain) > len(folders):
-        with if_there():
-            file = open_handle(name, os.O_RDONLY | PLAIN_FILE, chain[-1], handles)
-            if stat.S_ISREG(os.fstat(file).st_mode):
-                return file
+    with if_there():
+        for folder in folders:
+            root = handles.open(folder, SUBDIRECTORY, root)
+        file = handles.open(name, os.O_RDONLY | PLAIN_FILE, root)
+        return file if stat.S_ISREG(os.fstat(file).st_mode) else None
     return None
 
 
 def read_small_file(root: int, key: str) -> bytes:
     """Empty if there is no file."""
-    with ExitStack() as handles:
+    with Handles() as handles:
         file = open_file(root, key, handles)
         return b"" if file is None else os.read(file, _SMALL_FILE_BYTES)
+
+
+def chunks_of(file: int) -> Iterator[bytes]:
+    # A larger buffer would be mapped and unmapped for every file.
+    while chunk := os.read(file, 2**16):
+        yield chunk
+
+
+def write_all(file: int, source: IO[bytes]) -> None:
+    while chunk := memoryview(source.read(_CHUNK_BYTES)):
+        while chunk:
+            chunk = chunk[os.write(file, chunk) :]
 
 
 def file_mode(name: str, directory: int) -> int:
@@ -96,10 +118,10 @@ def walk(
     folders = [prefix]
     while folders:
         folder = folders.pop()
-        with ExitStack() as handles:
+        with Handles() as handles:
             try:
                 # An entry's `stat` then looks up one name, and not the whole path again.
-                entries = list(os.scandir(open_handle(root + folder, DIRECTORY, None, handles)))
+                entries = list(os.scandir(handles.open(root + folder, DIRECTORY)))
             except OSError as error:
                 if error.errno not in ignored_errors:
                     raise
@@ -143,3 +165,12 @@ def sync_directory(directory: int) -> None:
         # Some network file systems cannot sync a directory; their renames are already on the server.
         if error.errno not in (errno.EINVAL, errno.ENOTSUP):
             raise
+
+
+def make_folder(path: Path, mode: int = 0o777) -> None:
+    """With its parents, and durably, since all that is flushed inside would be lost with its name."""
+    missing = [folder for folder in (path, *path.parents) if not folder.exists()]
+    path.mkdir(mode, parents=True, exist_ok=True)
+    with Handles() as handles:
+        for folder in missing:
+            sync_directory(handles.open(str(folder.parent), DIRECTORY))

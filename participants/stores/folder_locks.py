@@ -9,15 +9,15 @@ import fcntl
 import hashlib
 import os
 import re
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from typing import IO
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
 
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
-
-from docsaga.participants.stores.folder_handles import PLAIN_FILE, if_there, open_handle
+from docsaga.participants.stores.folder_handles import PLAIN_FILE, Handles, if_there
 from docsaga.participants.stores.interface import RESERVED_PREFIX
 
+_T = TypeVar("_T")
+_MAX_RACES = 1000
 _LOCK_PREFIX = f"{RESERVED_PREFIX}-lock-"
 # Version 0.1.0 named its temporary files without "tmp-".
 _SWEPT = re.compile(re.escape(RESERVED_PREFIX) + r"-((tmp-)?[0-9a-f]{24}|lock-[0-9a-f]{32})")
@@ -27,8 +27,13 @@ class RaceError(Exception):
     """Another thread or process changed a file between two system calls."""
 
 
-def retrying_races() -> Retrying:
-    return Retrying(retry=retry_if_exception_type(RaceError), stop=stop_after_attempt(1000), reraise=True)
+def retrying_races(call: Callable[..., _T], *arguments: Any) -> _T:
+    for _ in range(_MAX_RACES):
+        try:
+            return call(*arguments)
+        except RaceError:
+            continue
+    raise RaceError
 
 
 def key_hash(key: str) -> str:
@@ -36,10 +41,10 @@ def key_hash(key: str) -> str:
 
 
 @contextmanager
-def temporary_file(root: int, mode: int = 0o666) -> Iterator[tuple[str, IO[bytes]]]:
+def temporary_file(root: int, mode: int = 0o666) -> Iterator[tuple[str, int]]:
     """A new file and its name, locked against the sweep. The caller moves or removes it, unless it fails."""
     name = f"{RESERVED_PREFIX}-tmp-{os.urandom(12).hex()}"
-    file = os.fdopen(retrying_races()(_acquire, root, name, os.O_EXCL, mode), "wb")
+    file = retrying_races(_create_locked, root, name, mode)
     try:
         yield name, file
     except BaseException:
@@ -47,58 +52,91 @@ def temporary_file(root: int, mode: int = 0o666) -> Iterator[tuple[str, IO[bytes
             os.unlink(name, dir_fd=root)
         raise
     finally:
-        with suppress(OSError):  # Closing repeats a flush that has already failed.
-            file.close()
+        with suppress(OSError):  # NFS repeats here the error of a flush that has failed.
+            os.close(file)
 
 
 @contextmanager
-def key_lock(root: int, hashed_key: str) -> Iterator[None]:
-    """Excludes other holders for this key. The lock file exists only while it is held."""
+def key_lock(root: int, hashed_key: str, mode: int = 0o666) -> Iterator[tuple[str, int]]:
+    """Excludes other holders for this key, with a new file that exists only while it is held.
+
+    As in git, the holder's last step may be to fill that file and move it into place, which saves making another.
+    """
     name = _LOCK_PREFIX + hashed_key
-    file = retrying_races()(_acquire, root, name)
+    file = retrying_races(_acquire_lock, root, name, mode)
     try:
-        yield
+        yield name, file
     finally:
         with suppress(OSError):
-            os.unlink(name, dir_fd=root)
+            _remove_if_named(file, root, name)
         with suppress(OSError):  # A fork of this process would otherwise keep the lock.
             fcntl.flock(file, fcntl.LOCK_UN)
-        os.close(file)
+        with suppress(OSError):
+            os.close(file)
 
 
 def wait_for_key_lock(root: int, hashed_key: str) -> None:
     """Returns once the present holder, if any, has finished. It writes nothing."""
-    with suppress(OSError), ExitStack() as handles:
-        fcntl.flock(open_handle(_LOCK_PREFIX + hashed_key, os.O_RDONLY | PLAIN_FILE, root, handles), fcntl.LOCK_SH)
+    with suppress(OSError), Handles() as handles:
+        fcntl.flock(handles.open(_LOCK_PREFIX + hashed_key, os.O_RDONLY | PLAIN_FILE, root), fcntl.LOCK_SH)
 
 
 def sweep(root: int) -> None:
     """Removes the files whose holders have died. Those of another user are left to that user."""
     for name in filter(_SWEPT.fullmatch, os.listdir(root)):
-        with suppress(OSError), ExitStack() as handles:
-            file = open_handle(name, os.O_WRONLY | PLAIN_FILE, root, handles)
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if _has_name(file, root, name):
-                os.unlink(name, dir_fd=root)
+        with suppress(OSError):
+            _remove_once_free(root, name, fcntl.LOCK_NB)
 
 
-def _acquire(root: int, name: str, flags: int = 0, mode: int = 0o666) -> int:
-    """Opens or creates a file and locks it. Raises `RaceError` if it was removed before the lock was granted."""
-    file = os.open(name, os.O_WRONLY | os.O_CREAT | PLAIN_FILE | flags, mode, dir_fd=root)
+def _acquire_lock(root: int, name: str, mode: int) -> int:
     try:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        if not _has_name(file, root, name):
-            raise RaceError
-    except BaseException as error:
+        return _create_locked(root, name, mode)
+    except FileExistsError:
+        with _stale_as_race(), suppress(FileNotFoundError):
+            _remove_once_free(root, name)
+        raise RaceError from None
+
+
+def _create_locked(root: int, name: str, mode: int) -> int:
+    """Raises `RaceError` if the file was taken for abandoned, and removed, before the lock was granted."""
+    file = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=root)
+    try:
+        with _stale_as_race():
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if not _has_name(file, root, name):
+                raise RaceError
+    except BaseException:
         os.close(file)
-        if isinstance(error, OSError) and error.errno == errno.ESTALE:  # How NFS reports the same.
-            raise RaceError from None
         raise
     return file
 
 
+def _remove_once_free(root: int, name: str, flags: int = 0) -> None:
+    """A file that still has its name when its lock is free has lost its holder."""
+    with Handles() as handles:
+        file = handles.open(name, os.O_WRONLY | PLAIN_FILE, root)
+        fcntl.flock(file, fcntl.LOCK_EX | flags)
+        _remove_if_named(file, root, name)
+
+
+def _remove_if_named(file: int, root: int, name: str) -> None:
+    if _has_name(file, root, name):
+        os.unlink(name, dir_fd=root)
+
+
+@contextmanager
+def _stale_as_race() -> Iterator[None]:
+    """That is how NFS reports a file that another client has removed."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno == errno.ESTALE:
+            raise RaceError from None
+        raise
+
+
 def _has_name(file: int, root: int, name: str) -> bool:
     # An NFS client may answer `stat` from its cache, but asks the server on `open`.
-    with if_there(), ExitStack() as handles:
-        return os.path.sameopenfile(file, open_handle(name, os.O_WRONLY | PLAIN_FILE, root, handles))
+    with if_there(), Handles() as handles:
+        return os.path.sameopenfile(file, handles.open(name, os.O_WRONLY | PLAIN_FILE, root))
     return False

@@ -12,6 +12,7 @@ RESERVED_PREFIX = ".docsaga"
 """Starts the name of anything that docsaga keeps for itself in a store. No id can start so."""
 
 _FORBIDDEN = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
+_UNRESOLVED = frozenset({b"", b".", b".."})
 
 
 class Entry(NamedTuple):
@@ -50,6 +51,8 @@ class Condition(NamedTuple):
 
     seen: Head
     stamp: Stamp
+    seen_at: float | None = None
+    """On the monotonic clock. A store that would read the key once more need not, if this is just now."""
 
 
 class Store(Protocol):
@@ -61,6 +64,9 @@ class Store(Protocol):
 
     def head(self, key: str) -> Head:
         """What the key holds now. A container that is not there is an error."""
+
+    def read(self, key: str) -> tuple[Head, bytes | None]:
+        """The same, with the content of that very version. It is for objects that fit in memory."""
 
     def put(
         self,
@@ -126,11 +132,11 @@ def require_unchanged(key: str, current: Head, condition: Condition) -> None:
 
 def is_valid_key(key: str) -> bool:
     """False for a key that some store would resolve to another place."""
-    return not (
-        _FORBIDDEN.search(key)
-        or len(key.encode()) > MAX_KEY_BYTES
-        or any(part in ("", ".", "..") or len(part.encode()) > MAX_SEGMENT_BYTES for part in key.split("/"))
-    )
+    if _FORBIDDEN.search(key):
+        return False
+    parts = (encoded := key.encode()).split(b"/")
+    is_short = len(encoded) <= MAX_KEY_BYTES and max(map(len, parts)) <= MAX_SEGMENT_BYTES
+    return is_short and _UNRESOLVED.isdisjoint(parts)
 
 
 def require_valid_key(key: str) -> None:

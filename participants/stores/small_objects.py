@@ -5,8 +5,9 @@ from io import BytesIO
 from typing import IO, cast
 
 from docsaga.participants.errors import MissingError
+from docsaga.participants.stores.conflicts import retry_on_conflict
 from docsaga.participants.stores.hashing import HashingSink
-from docsaga.participants.stores.interface import Condition, Store
+from docsaga.participants.stores.interface import Condition, Head, Store, conflict
 
 
 def read(store: Store, key: str) -> bytes | None:
@@ -16,6 +17,20 @@ def read(store: Store, key: str) -> bytes | None:
     except MissingError:
         return None
     return content.getvalue()
+
+
+def read_between_heads(store: Store, key: str) -> tuple[Head, bytes | None]:
+    """`Store.read`, where no single request gives both."""
+
+    def attempt() -> tuple[Head, bytes | None]:
+        if not (head := store.head(key)).exists:
+            return head, None
+        content = read(store, key)
+        if content is None or store.head(key) != head:
+            raise conflict(key)
+        return head, content
+
+    return retry_on_conflict(attempt)
 
 
 def as_line(content: bytes | None) -> str | None:

@@ -1,18 +1,22 @@
 """The working store: originals and step outputs, which commands and replies refer to."""
 
-import hashlib
 import io
 import re
+import shutil
 import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO
 
 from docsaga.events.replies import WORKING_COPY_LOST
 from docsaga.events.values import ID_PATTERN, File
 from docsaga.participants.errors import MissingError, PermanentError, WorkError
 from docsaga.participants.stores import working_mark
+from docsaga.participants.stores.folder import FolderStore
 from docsaga.participants.stores.hashing import HashingSink
 from docsaga.participants.stores.health import Health
-from docsaga.participants.stores.interface import Store
+from docsaga.participants.stores.interface import Store, require_valid_key
 
 _IN_MEMORY_BYTES = 4 * 2**20
 _KEY = re.compile(f"({ID_PATTERN})/([0-9a-f]{{16}})/[0-9a-f]{{64}}")
@@ -21,10 +25,11 @@ _KEY = re.compile(f"({ID_PATTERN})/([0-9a-f]{{16}})/[0-9a-f]{{64}}")
 def measure(source: IO[bytes]) -> tuple[str, int]:
     """The SHA-256 and size of a seekable file, which is left at its start."""
     source.seek(0)
-    digest = hashlib.file_digest(source, "sha256").hexdigest()  # type: ignore[call-overload]
-    size = source.seek(0, io.SEEK_END)
+    # `hashlib.file_digest` would clear a buffer of 256 KiB, which takes longer than hashing most files.
+    shutil.copyfileobj(source, sink := HashingSink())
+    size = source.tell()
     source.seek(0)
-    return digest, size
+    return sink.sha256.hexdigest(), size
 
 
 def working_prefix(saga_id: str, submission: str) -> str:
@@ -45,11 +50,29 @@ class WorkingStore:
         self.log_id: str | None = None
         """Known to a process that has the log. It keeps the submissions of logs that share the store apart."""
         self.check = Health(store).check
+        self._thread = threading.local()
+
+    @contextmanager
+    def flushing_once(self, *, has_originals: bool = False) -> Iterator[None]:
+        """What this thread keeps meanwhile is durable only at the end, so nothing may refer to it before.
+
+        `has_originals` if it goes beside the originals of documents that have been accepted.
+        """
+        if not isinstance(self.store, FolderStore):
+            yield
+            return
+        try:
+            with self.store.write_group(trusts_folders=has_originals) as self._thread.group:
+                yield
+        finally:
+            self._thread.group = None
 
     def keep(self, saga_id: str, submission: str, source: IO[bytes], *, name: str, content_type: str) -> File:
         sha256, size = measure(source)
-        key = working_prefix(saga_id, submission) + sha256
-        self.store.put(key, source, size=size, sha256=sha256, content_type=content_type)
+        require_valid_key(key := working_prefix(saga_id, submission) + sha256)
+        if not ((group := getattr(self._thread, "group", None)) and group.add(key, source)):
+            source.seek(0)
+            self.store.put(key, source, size=size, sha256=sha256, content_type=content_type)
         return File(name=name, key=key, sha256=sha256, size=size, content_type=content_type)
 
     def open(self, file: File) -> IO[bytes]:
@@ -64,8 +87,8 @@ class WorkingStore:
         return copy
 
     def read(self, file: File) -> bytes:
-        with self.open(file) as copy:
-            return copy.read()
+        self._fetch(file, copy := io.BytesIO())
+        return copy.getvalue()
 
     def submissions(self, saga_id: str = "") -> dict[tuple[str, str], float]:
         """By id and submission, when each folder was last written. It leaves out any that may be another log's."""
@@ -80,6 +103,9 @@ class WorkingStore:
 
     def erase(self, saga_id: str, submission: str) -> str | None:
         """Returns a sentence if the service keeps bytes that cannot be removed."""
+        if isinstance(self.store, FolderStore):
+            self.store.delete_below(working_prefix(saga_id, submission))
+            return None
         entries = list(self.store.list(working_prefix(saga_id, submission)))
         retained = [self.store.delete(entry.key) for entry in entries]
         return next(filter(None, retained), None)

@@ -1,6 +1,7 @@
 """In a mirror, a document's keys lie among other people's files. Its front matter says which are ours."""
 
 import hashlib
+from collections.abc import Callable
 
 from docsaga.events.commands import Claim, Rendering, Target
 from docsaga.events.front_matter import ours
@@ -8,14 +9,16 @@ from docsaga.events.values import DOCLING_SUFFIX, SIDECAR_SUFFIXES, File
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.stores import small_objects
 from docsaga.participants.stores.folder import FolderStore
-from docsaga.participants.stores.interface import Store
+from docsaga.participants.stores.interface import Head, Store
 from docsaga.participants.upload.fence import fence_of
 from docsaga.participants.upload.rendering import unrender
 
 
-def is_someone_elses(content: bytes | None, document_id: str) -> bool:
+def is_someone_elses(content: bytes | None, document_id: str, target: Target) -> bool:
     """Of what is under a Markdown file's key. An empty file holds nobody's work."""
-    return bool(content) and ours(content or b"", document_id) is None
+    if not content or hashlib.sha256(content).hexdigest() in target.written:
+        return False
+    return ours(content, document_id) is None
 
 
 def is_link(store: Store, key: str) -> bool:
@@ -23,12 +26,17 @@ def is_link(store: Store, key: str) -> bool:
     return isinstance(store, FolderStore) and store.is_link(key)
 
 
-def claim(store: Store, document_id: str, target: Target, files: list[File]) -> Claim:
-    """Makes sure, before anything is written, that no key of the delivery has someone else's file."""
+def claim(
+    store: Store, document_id: str, target: Target, files: list[File], read: Callable[[str], tuple[Head, bytes | None]]
+) -> Claim:
+    """Makes sure, before anything is written, that no key of the delivery has someone else's file.
+
+    `read` is the store's, and may remember its answers.
+    """
     keys = {target.prefix + file.name: file for file in files}
     markdown = next((key for key in keys if key.endswith(".md")), None)
-    is_ours = markdown is not None and store.head(markdown).exists
-    if markdown and is_ours and is_someone_elses(small_objects.read(store, markdown), document_id):
+    is_ours = markdown is not None and read(markdown)[0].exists
+    if markdown and is_someone_elses(read(markdown)[1], document_id, target):
         raise taken(markdown, target)
     if link := next((key for key in keys if is_link(store, key)), None):
         raise taken(link, target)

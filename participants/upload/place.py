@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from docsaga.participants.errors import UNMARKED, UnhealthyError
 from docsaga.participants.stores import marks
-from docsaga.participants.stores.folder import checking_mark
+from docsaga.participants.stores.folder import FolderStore, checking_mark
 from docsaga.participants.stores.interface import Store
 
 
@@ -25,15 +25,17 @@ class Place:
             self.mark, self._is_verified = mark, False
         if self.mark is None:
             self._find_mark(sample, may_be_new)
-        elif self._folder or not self._is_verified:
-            self._verify()
-        try:
-            yield self._checked_store()
-        except UnhealthyError as error:
-            if error.code != UNMARKED:
-                raise
-            # The command may have written something before the drive went.
-            raise UnhealthyError(error.code, error.message, True) from None
+        elif (self._folder or not self._is_verified) and not isinstance(self.store, FolderStore):
+            self._verify()  # A folder store does that as it is opened.
+        store = self._checked_store()
+        with store.opened() if isinstance(store, FolderStore) else nullcontext(store) as store:
+            try:
+                yield store
+            except UnhealthyError as error:
+                if error.code != UNMARKED:
+                    raise
+                # The command may have written something before the drive went.
+                raise UnhealthyError(error.code, error.message, True) from None
 
     def check(self) -> None:
         """A folder is made only for a command, since a worker cannot know whether the log has used it before."""

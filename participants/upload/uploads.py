@@ -1,6 +1,7 @@
 """Carries out one upload command in one store."""
 
 import hashlib
+from functools import cache, partial
 from io import BytesIO
 from typing import IO
 
@@ -17,7 +18,7 @@ from docsaga.participants.stores.folder import FolderStore
 from docsaga.participants.stores.interface import Condition, Store
 from docsaga.participants.stores.working import WorkingStore, measure
 from docsaga.participants.upload import claims, mirrors
-from docsaga.participants.upload.fence import fence_of, fenced
+from docsaga.participants.upload.fence import fence_of, fenced, fenced_with_content
 from docsaga.participants.upload.rendering import AS_CONVERTED, render, unrender
 
 _PICTURES_STEP = "pictures"
@@ -33,19 +34,21 @@ class Upload:
     def claim(self) -> Claim:
         """Also backs up what the run will replace, which may be all that is left of it after a `prune`."""
         command, target = self._command, self._target
-        take = mirrors.claim if target.is_mirror else claims.claim
-        claim = take(self._store, command.saga_id, target, msgspec.convert(command.item, list[File]))
+        files, read = msgspec.convert(command.item, list[File]), cache(self._store.read)
+        if target.is_mirror:
+            claim = mirrors.claim(self._store, command.saga_id, target, files, read)
+        else:
+            claim = claims.claim(self._store, command.saga_id, target, files)
         backups, fences = [], {}
-        for name in (
-            target.back_up if claim.folder == target.prefix and not claim.shared and target.mode == "write" else ()
-        ):
-            key = claim.folder + name
-            before, content = self._store.head(key), small_objects.read(self._store, key)
-            if content is not None and self._store.head(key) == before:
-                kind = next(kind for suffix, kind in TEXT_TYPES.items() if name.endswith(suffix))
-                where = command.saga_id, command.document.submission
-                backups.append(self._working.keep(*where, BytesIO(content), name=name, content_type=kind))
-                fences[name] = fence_of(before, target)
+        is_replacing = claim.folder == target.prefix and not claim.shared and target.mode == "write"
+        with self._working.flushing_once(has_originals=True):
+            for name in target.back_up if is_replacing else ():
+                head, content = read(claim.folder + name)
+                if content is not None:
+                    kind = next(kind for suffix, kind in TEXT_TYPES.items() if name.endswith(suffix))
+                    where = command.saga_id, command.document.submission
+                    backups.append(self._working.keep(*where, BytesIO(content), name=name, content_type=kind))
+                    fences[name] = fence_of(head, target)
         return msgspec.structs.replace(claim, backups=tuple(backups), backup_fences=fences)
 
     def release(self) -> Result:
@@ -65,8 +68,8 @@ class Upload:
                 self._write(key, file, None, None)
             return Result({})
 
-        def swap(condition: Condition) -> Result:
-            found = self._found(key, condition)
+        def swap(content: bytes | None, condition: Condition) -> Result:
+            found = None if self._is_repeat(condition) else content
             if self._is_someone_elses(key, found):
                 raise mirrors.taken(key, target)
             if target.mode == "repair" and condition.seen.exists:
@@ -75,7 +78,7 @@ class Upload:
             is_same = _sha256(found) == output.get("sha256", file.sha256)
             return Result(output, () if is_same else self._lost_edit(key, found, "replaced"))
 
-        result = fenced(self._store, key, target, swap)
+        result = fenced_with_content(self._store, key, target, swap)
         if result is None:
             raise claims.superseded(key)
         return result
@@ -86,14 +89,26 @@ class Upload:
         if target.mode == "shared" or claims.is_foreign(self._store, target.prefix, target):
             return Result({})
         if self._command.step != _PICTURES_STEP:
-            return Result({}, fenced(self._store, key, target, lambda condition: self._take_back(key, condition)) or ())
+            return Result({}, self._undo_fenced(key) or ())
         is_ours = small_objects.digest_of(self._store, key) in (None, _sha256(None), self._command.item["sha256"])
         return Result(
             {}, self._delete(key, None) if is_ours and not mirrors.is_link(self._store, key) else self._kept(key)
         )
 
-    def _take_back(self, key: str, condition: Condition) -> tuple[Notice, ...]:
-        found, restore = self._found(key, condition), self._target.restore
+    def _undo_fenced(self, key: str) -> tuple[Notice, ...] | None:
+        store, target = self._store, self._target
+        if target.restore is None:
+            return fenced_with_content(store, key, target, partial(self._take_back, key))
+
+        def restore(condition: Condition) -> tuple[Notice, ...]:
+            # After a commit, what belongs under the key is nearly always there, and need not be read.
+            is_doubted = condition.seen.exists and not self._is_repeat(condition)
+            return self._take_back(key, small_objects.read(store, key) if is_doubted else None, condition)
+
+        return fenced(store, key, target, restore)
+
+    def _take_back(self, key: str, content: bytes | None, condition: Condition) -> tuple[Notice, ...]:
+        found, restore = None if self._is_repeat(condition) else content, self._target.restore
         if self._is_someone_elses(key, found):
             return self._kept(key)
         if restore is None:
@@ -107,16 +122,15 @@ class Upload:
         kept = self._store.delete(key, condition)
         return (Notice(BYTES_KEPT, kept),) if kept else ()
 
-    def _found(self, key: str, condition: Condition) -> bytes | None:
-        """What is under the key, if a person may have put it there."""
-        is_repeat = self._target.fence > 0 and fence_of(condition.seen, self._target) == self._target.fence
-        return small_objects.read(self._store, key) if condition.seen.exists and not is_repeat else None
+    def _is_repeat(self, condition: Condition) -> bool:
+        """Whether the key was written with this command's own token, and so holds nothing that a person put there."""
+        return self._target.fence > 0 and fence_of(condition.seen, self._target) == self._target.fence
 
     def _is_someone_elses(self, key: str, found: bytes | None) -> bool:
         if not self._target.is_mirror:
             return False
-        is_foreign = key.endswith(".md") and mirrors.is_someone_elses(found, self._command.saga_id)
-        return is_foreign or mirrors.is_link(self._store, key)
+        is_foreign = key.endswith(".md") and mirrors.is_someone_elses(found, self._command.saga_id, self._target)
+        return is_foreign or (not found and mirrors.is_link(self._store, key))
 
     def _lost_edit(self, key: str, found: bytes | None, fate: str) -> tuple[Notice, ...]:
         if not found or _sha256(found) in self._target.written:

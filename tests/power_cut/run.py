@@ -98,7 +98,6 @@ class PowerCutRun(ExitStack):
             destinations={place: {"type": "folder", "path": str(self._stores[place])} for place in PLACES},
             sync={"drive": {"source": "source", "prefix": MIRROR[:-1]}},
         )
-        self._make_home()
         for _ in range(self._scale.files):
             self._write_source(self._new_path())
         self._survive("sync")
@@ -147,11 +146,6 @@ class PowerCutRun(ExitStack):
             return {path[len(root) :]: content for path, content in files if path.startswith(root)}
 
         return Remains(files_in("home"), {place: files_in(place) for place in PLACES})
-
-    def _make_home(self):
-        self._stores["home"].mkdir(0o700)
-        list(self._model.replay([trace.Call(0, 0, "mkdir", str(self._stores["home"]))]))
-        self._model.cut(_everything)
 
     def _survive(self, *arguments):
         for _ in range(self._chance.choice(self._scale.interruptions)):

@@ -34,6 +34,9 @@ class MemoryStore:
             return Head(True, found.stamp, found.etag)
         return Head(False, self._tombstones.get(key) if self.objects is self.disk else None, "")
 
+    def read(self, key):
+        return self.head(key), self.objects[key].content if key in self.objects else None
+
     def get(self, key, sink):
         if key not in self.objects:
             raise MissingError("missing", key, acted=False)

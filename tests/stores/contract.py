@@ -70,6 +70,16 @@ class StoreContract:
             put(store, f"id/{number}", data, "application/json")
             assert get(store, f"id/{number}") == data
 
+    def test_a_read_gives_the_content_with_the_head_that_a_write_may_depend_on(self, store):
+        assert store.read("id/a") == (store.head("id/a"), None)
+        for fence, data in enumerate([b"first", b"", b"third"]):
+            put(store, "id/a", data, condition=Condition(store.read("id/a")[0], Stamp("log1", fence), time.monotonic()))
+            assert store.read("id/a") == (store.head("id/a"), data)
+        stale = Condition(store.read("id/a")[0], Stamp("log1", 9), time.monotonic() - 1)
+        put(store, "id/a", b"third", condition=now(store, "id/a", fence=5))
+        with pytest.raises(ConflictError):
+            put(store, "id/a", b"late", condition=stale)
+
     def test_a_second_put_replaces_the_first_and_a_deleted_key_can_be_used_again(self, store):
         put(store, "id/a", b"first and longer")
         put(store, "id/a", b"second")

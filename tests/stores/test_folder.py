@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from docsaga.participants.errors import MissingError, PermanentError, UnhealthyError
+from docsaga.participants.stores import marks
 from docsaga.participants.stores.interface import Stamp
 from docsaga.participants.upload.place import Place
 from tests.stores.contract import StoreContract, get, keys, now, opened, put
@@ -133,20 +134,39 @@ class TestFolder(StoreContract):
         assert not root.exists()
 
     @pytest.mark.parametrize("leaves_a_mount_point", [True, False])
-    def test_a_command_whose_drive_goes_after_the_first_look_neither_writes_nor_believes_what_it_reads(
+    def test_a_store_whose_drive_goes_neither_writes_nor_believes_what_it_reads(
         self, store, root, leaves_a_mount_point
     ):
-        with Place(store).present(None, (), may_be_new=True) as checked:
-            put(checked, "id/a")
-            listing = checked.list("")
-            next(listing)
-            root.rename(root.with_name("away"))
-            if leaves_a_mount_point:
-                root.mkdir()
-            calls = [(put, checked, "id/b"), (get, checked, "id/a"), (checked.check,), (checked.prepare,)]
-            calls += [(each, "id/a") for each in (checked.head, checked.delete, checked.is_link)]
-            assert {failure_of(*call).code for call in (*calls, (list, listing))} == {"unmarked"}
+        checked = store.with_mark(marks.set_up(store))
+        put(checked, "id/a")
+        listing = checked.list("")
+        next(listing)
+        root.rename(root.with_name("away"))
+        if leaves_a_mount_point:
+            root.mkdir()
+        calls = [(put, checked, "id/b"), (get, checked, "id/a"), (checked.check,), (checked.prepare,)]
+        calls += [(each, "id/a") for each in (checked.head, checked.read, checked.delete, checked.is_link)]
+        assert {failure_of(*call).code for call in (*calls, (list, listing))} == {"unmarked"}
         assert (root.exists(), everything_in(root)) == (leaves_a_mount_point, [])
+
+    def test_a_command_ends_on_the_drive_that_it_began_on_and_the_next_finds_that_gone(self, store, root):
+        place = Place(store)
+        with place.present(None, (), may_be_new=True) as checked:
+            put(checked, "id/a")
+            away = root.rename(root.with_name("away"))
+            root.mkdir()
+            put(checked, "id/b", b"later")
+            checked.delete("id/a")
+            assert failure_of(list, checked.list("")).code == "unmarked"
+        assert failure_of(place.present(None, (), may_be_new=True).__enter__).code == "unmarked"
+        assert (everything_in(root), everything_in(away / "id")) == ([], ["b"])
+
+    def test_a_folder_that_another_writer_has_made_is_flushed_too(self, store, root, monkeypatch):
+        (root / "id").mkdir()
+        synced = []
+        monkeypatch.setattr(os, "fsync", lambda handle: synced.append(os.fstat(handle).st_ino))
+        put(store, "id/a")
+        assert root.stat().st_ino in synced
 
     def test_a_file_where_the_root_should_be_is_named(self, tmp_path):
         (tmp_path / "file").touch()

@@ -61,7 +61,8 @@ def test_serve_keeps_its_sources_current_and_shows_them(site):
         [document] = server.api.get("/api/documents", params={"q": "hr/lea"}).json()["documents"]
         server.status(document["id"], wait=100)
         page = server.api.get(f"/documents/{document['id']}?view=revisions").text
-        assert 'diff-removed">-Twenty days' in page and 'diff-added">+Thirty' in page and "<days>" not in page
+        marked = re.sub("</?mark>", "", page)
+        assert 'diff-removed">-Twenty days' in marked and 'diff-added">+Thirty' in marked and "<days>" not in page
 
         # A change through another name of the file sends no event, like one on a network drive.
         site.write("elsewhere/first.docx", (site / "drive/hr/Leave.docx").read_bytes())

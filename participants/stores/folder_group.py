@@ -1,0 +1,152 @@
+"""New files in a folder store that are flushed together, for a writer that tells nobody of them until then.
+
+They are written under their final names, so a crash may leave one torn. That suits only keys which end in their
+content's digest: a reader checks that, and a later writer replaces a file that differs.
+"""
+
+import os
+import stat
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, suppress
+from functools import partial
+from typing import IO, Self
+
+from docsaga.participants.stores.folder_handles import (
+    DIRECTORY,
+    PLAIN_FILE,
+    SUBDIRECTORY,
+    Handles,
+    chunks_of,
+    sync_directory,
+    write_all,
+)
+
+_MAX_HANDLES = 128
+"""Well below the usual limit of a process."""
+_MAX_THREADS = 32
+"""A disk carries out the flushes that wait together as one."""
+
+
+class WriteGroup:
+    """A context manager, at whose end all of its files are durable."""
+
+    def __init__(self, root: str, explained: Callable[[], AbstractContextManager[None]], *, trusts_folders: bool):
+        """`explained` turns a system error into the store's. `trusts_folders` if those that are there are durable."""
+        self._root, self._explained, self._trusts_folders = root, explained, trusts_folders
+        self._handles = Handles()
+        self._folders: dict[str, int] = {}
+        self._flushes: dict[int, Callable[[], None]] = {}
+        self._made: list[tuple[int, str, int]] = []
+        """Each new file's folder, name and handle."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        with self._handles:
+            if kind is None:
+                self._flush()
+
+    def add(self, key: str, source: IO[bytes]) -> bool:
+        """False if the key has other content, or on any error. An ordinary `put` then replaces it, or says why not."""
+        if len(self._handles) >= _MAX_HANDLES:
+            self._flush()
+        path, _, name = key.rpartition("/")
+        try:
+            folder = self._folder(path)
+            file = self._file(folder, name, source)
+        except OSError:
+            return False
+        self._flushes |= {file: partial(os.fsync, file), folder: partial(sync_directory, folder)}
+        return True
+
+    def _flush(self) -> None:
+        flushes, made = self._flushes.values(), self._made
+        self._folders, self._flushes, self._made = {}, {}, []
+        with self._explained(), self._handles:
+            try:
+                _in_threads(flushes)
+            except OSError as error:
+                # The kernel would go on showing content that it has failed to store.
+                for each in made:
+                    _unlink(*each)
+                # Its caller may carry on with other files, so the end of the group fails too.
+                self._flushes[-1] = partial(_raise, error)
+                raise
+
+    def _folder(self, path: str) -> int:
+        if path not in self._folders:
+            self._folders[path] = self._subfolder(path) if path else self._handles.open(self._root, DIRECTORY)
+        return self._folders[path]
+
+    def _subfolder(self, path: str) -> int:
+        above, _, name = path.rpartition("/")
+        parent = self._folder(above)
+        if self._trusts_folders:
+            with suppress(FileNotFoundError):
+                return self._handles.open(name, SUBDIRECTORY, parent)
+        with suppress(FileExistsError):
+            os.mkdir(name, dir_fd=parent)
+        self._flushes[parent] = partial(sync_directory, parent)
+        return self._handles.open(name, SUBDIRECTORY, parent)
+
+    def _file(self, folder: int, name: str, source: IO[bytes]) -> int:
+        try:
+            file = self._handles.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, folder)
+        except FileExistsError:
+            file = self._handles.open(name, os.O_RDONLY | PLAIN_FILE, folder)
+            is_file = stat.S_ISREG(os.fstat(file).st_mode)
+            if not (is_file and all(each == source.read(len(each)) for each in chunks_of(file)) and not source.read(1)):
+                raise
+            os.utime(file)  # Its time says that a writer is at work on its folder.
+            return file
+        try:
+            write_all(file, source)
+        except BaseException:
+            _unlink(folder, name, file)
+            raise
+        self._made.append((folder, name, file))
+        return file
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def _unlink(folder: int, name: str, file: int) -> None:
+    """Unless another writer has replaced it."""
+    with suppress(OSError):
+        if os.path.samestat(os.fstat(file), os.lstat(name, dir_fd=folder)):
+            os.unlink(name, dir_fd=folder)
+
+
+def _in_threads(flushes: Iterable[Callable[[], None]]) -> None:
+    """Threads are added only while flushes are left, so a fast disk gets few."""
+    waiting, errors = deque(flushes), list[OSError]()
+
+    def work() -> None:
+        try:
+            while waiting:
+                waiting.popleft()()
+        except IndexError:
+            pass
+        except OSError as error:
+            errors.append(error)
+
+    threads: list[threading.Thread] = []
+    try:
+        while len(waiting) > 1 and len(threads) < _MAX_THREADS:
+            with suppress(RuntimeError):  # No thread can start once the interpreter is ending.
+                (thread := threading.Thread(target=work, name="flush", daemon=True)).start()
+                threads.append(thread)
+                continue
+            break
+        work()
+    finally:
+        waiting.clear()
+        for thread in threads:
+            thread.join()
+    if errors:
+        raise errors[0]

@@ -1,0 +1,93 @@
+"""The working store's files that are flushed together."""
+
+import errno
+import io
+import os
+from contextlib import suppress
+
+import pytest
+
+from docsaga.participants.errors import UnhealthyError
+from docsaga.participants.stores.working import WorkingStore
+from tests.stores.contract import keys, opened
+
+SUBMISSION = "0" * 16
+
+
+@pytest.fixture
+def working(tmp_path):
+    working = WorkingStore(opened({"type": "folder", "path": str(tmp_path)}))
+    working.check()
+    return working
+
+
+@pytest.fixture
+def flushed(monkeypatch):
+    inodes = []
+    monkeypatch.setattr(os, "fsync", lambda handle: inodes.append(os.fstat(handle).st_ino))
+    return inodes
+
+
+def keep(working, content, saga_id="doc"):
+    return working.keep(saga_id, SUBMISSION, io.BytesIO(content), name="a", content_type="")
+
+
+def inodes_of(*paths):
+    return sorted(path.stat().st_ino for path in paths)
+
+
+def test_each_file_and_each_folder_above_it_is_flushed_and_only_at_the_end(working, tmp_path, flushed):
+    with working.flushing_once():
+        files = [keep(working, content, name) for name in ("a", "b") for content in (b"", b"text", b"text")]
+        assert flushed == []
+    assert sorted(set(flushed)) == inodes_of(tmp_path, *tmp_path.rglob("*"))
+    assert [working.read(file) for file in files] == [b"", b"text", b"text"] * 2
+
+
+def test_beside_an_original_only_its_own_folder_is_flushed(working, tmp_path, flushed):
+    keep(working, b"original")
+    flushed.clear()
+    with working.flushing_once(has_originals=True):
+        file = tmp_path / keep(working, b"text").key
+    assert sorted(flushed) == inodes_of(file, file.parent)
+
+
+def test_more_files_than_a_process_may_hold_open_are_all_flushed(working, tmp_path, flushed):
+    with working.flushing_once():
+        for number in range(1100):
+            keep(working, b"%d" % number)
+    assert sorted(set(flushed)) == inodes_of(tmp_path, *tmp_path.rglob("*"))
+
+
+@pytest.mark.parametrize("torn", [b"", b"te", b"\0\0\0\0", b"text and more"])
+def test_a_file_that_a_crash_left_torn_is_replaced(working, tmp_path, torn):
+    (tmp_path / keep(working, b"text").key).write_bytes(torn)
+    with working.flushing_once():
+        file = keep(working, b"text")
+    assert working.read(file) == b"text"
+
+
+@pytest.mark.parametrize("count", [1, 200])
+def test_a_flush_that_fails_fails_the_group_even_if_the_writer_carries_on(working, monkeypatch, count):
+    errors = [OSError(errno.EIO, "Input/output error")]
+
+    def fail_once(handle):
+        if errors:
+            raise errors.pop()
+
+    earlier = keep(working, b"earlier")
+    monkeypatch.setattr(os, "fsync", fail_once)
+    with pytest.raises(UnhealthyError), working.flushing_once():
+        first = keep(working, b"first")
+        for number in range(count):
+            with suppress(UnhealthyError):
+                keep(working, b"%d" % number)
+    assert earlier.key in keys(working.store) and first.key not in keys(working.store)
+
+
+def test_erasing_a_submission_removes_its_folders_with_one_flush(working, tmp_path, flushed):
+    for content in (b"a", b"b", b"c"):
+        keep(working, content)
+    flushed.clear()
+    working.erase("doc", SUBMISSION)
+    assert (list(tmp_path.iterdir()), flushed) == ([], inodes_of(tmp_path))
