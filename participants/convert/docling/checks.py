@@ -15,7 +15,7 @@ from docling_core.types.io import DocumentStream
 
 from docsaga.participants.convert import formats, input_errors, model, readers
 from docsaga.participants.convert.context import FileContext, Usage, read_with
-from docsaga.participants.convert.docling import latex, webvtt
+from docsaga.participants.convert.docling import asciidoc, latex, webvtt
 from docsaga.participants.convert.docling.document import document_blocks
 from docsaga.participants.convert.grids import as_lines
 from docsaga.participants.convert.input_errors import InputError, check_limit
@@ -26,7 +26,11 @@ from docsaga.participants.convert.text.decoding import decoded
 
 TRANSCODED = (formats.TEXT, formats.MARKDOWN, formats.CSV, formats.LATEX, formats.ASCIIDOC, formats.WEBVTT)
 """Docling takes these for UTF-8 or Windows-1252, whatever they are."""
-NORMALISERS = {formats.LATEX: latex.normalised, formats.WEBVTT: webvtt.normalised}
+NORMALISERS = {
+    formats.ASCIIDOC: asciidoc.normalised,
+    formats.LATEX: latex.normalised,
+    formats.WEBVTT: webvtt.normalised,
+}
 INCLUSIONS = {
     formats.LATEX: re.compile(rb"^[^%\n]*\\(?:input|include|subfile|import|bibliography)\s*\{", re.MULTILINE),
     formats.ASCIIDOC: re.compile(rb"^include::", re.MULTILINE),
