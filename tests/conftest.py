@@ -3,7 +3,12 @@ import pytest
 from tests.servers import quick
 from tests.site import Site
 
-_NEED_TESSERACT = ("test_scans.py", "test_dependencies.py")
+_SLOW_FILES = {
+    "test_scans.py",  # Tesseract.
+    "test_dependencies.py",  # Tesseract.
+    "test_children.py",  # Its children start a program from the PATH.
+    "test_stored.py",  # It uses one fixed folder, which may be another user's.
+}
 
 
 def pytest_addoption(parser):
@@ -17,7 +22,7 @@ def pytest_configure(config):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("slow") or "browser" in item.fixturenames or item.path.name in _NEED_TESSERACT:
+    if item.get_closest_marker("slow") or "browser" in item.fixturenames or item.path.name in _SLOW_FILES:
         quick.leave_out()
 
 
