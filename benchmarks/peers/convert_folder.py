@@ -1,19 +1,26 @@
 """usage: convert_folder.py LIBRARY FOLDER [WARM_UP_FILE]
 
 Converts a folder with one library, in a process for each core, and writes the Markdown to the current folder.
-Prints how many files converted, and the sum of their seconds. That sum leaves out the warm-up file, and so the imports.
+Prints each file's outcome as JSON. With a warm-up file, their seconds leave out the imports.
 """
 
+import json
 import os
+import subprocess
 import sys
 import time
 from collections.abc import Callable
-from functools import partial
-from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
+from typing import NamedTuple
 
 Convert = Callable[[Path], str]
+
+
+class Outcome(NamedTuple):
+    seconds: float
+    path: str
+    is_converted: bool
 
 
 def anydoc() -> Convert:
@@ -29,10 +36,12 @@ def docling_rs() -> Convert:
     return lambda path: converter.convert(path).document.export_to_markdown()
 
 
-def docsaga(package: str) -> Convert:
+def docsaga() -> Convert:
     """The converter alone."""
-    settings = import_module(f"{package}.settings").ConvertSettings(pdf_engine="basic")
-    converter = import_module(f"{package}.converter").Converter(settings)
+    from docsaga.participants.convert.converter import Converter
+    from docsaga.participants.convert.settings import ConvertSettings
+
+    converter = Converter(ConvertSettings(pdf_engine="basic"))
 
     def convert(path: Path) -> str:
         with path.open("rb") as source:
@@ -48,12 +57,24 @@ def liteparse() -> Convert:
     return lambda path: parser.parse(path).text
 
 
+def tesseract() -> Convert:
+    """For a PDF of one scanned page. It reads the page's picture in English, on one core."""
+    from pypdfium2 import PdfDocument
+
+    def convert(path: Path) -> str:
+        picture = bytes(next(PdfDocument(path)[0].get_objects()).get_data(decode_simple=True))
+        environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
+        return subprocess.check_output(["tesseract", "-", "-"], input=picture, env=environment).decode()
+
+    return convert
+
+
 LIBRARIES = {
     "anydoc": anydoc,
     "docling-rs": docling_rs,
-    "docsaga": partial(docsaga, "docsaga.participants.convert"),
-    "docsaga-0.1.0": partial(docsaga, "participants.convert"),
+    "docsaga": docsaga,
     "liteparse": liteparse,
+    "tesseract": tesseract,
 }
 
 
@@ -66,13 +87,13 @@ def warm_up(*paths: str) -> None:
         convert(Path(path))
 
 
-def convert_file(number: int, path: Path) -> tuple[bool, float]:
+def convert_file(number: int, path: Path) -> Outcome:
     started = time.perf_counter()
     try:
         Path(f"{number}.md").write_text(convert(path), errors="replace")
     except Exception:
-        return False, time.perf_counter() - started
-    return True, time.perf_counter() - started
+        return Outcome(time.perf_counter() - started, str(path), False)
+    return Outcome(time.perf_counter() - started, str(path), True)
 
 
 if __name__ == "__main__":
@@ -81,4 +102,4 @@ if __name__ == "__main__":
     convert = LIBRARIES[library]()
     with get_context("fork").Pool(os.cpu_count(), warm_up, warm_up_files) as pool:
         outcomes = pool.starmap(convert_file, enumerate(files_in(Path(folder))), chunksize=1)
-    print(*map(sum, zip(*outcomes, strict=True)))
+    print(json.dumps(outcomes))
