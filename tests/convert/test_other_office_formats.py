@@ -5,6 +5,7 @@ import struct
 
 import pytest
 
+from docsaga.participants.convert.legacy import doc_stretches
 from tests.convert.making import FILES, codes, convert, image, pack, refusal, stored, texts, unpack, xml
 
 NEWT = unpack((FILES / "survey.odt").read_bytes())["Pictures/10000000000000100000000C9F1204249A9655EC.png"]
@@ -290,3 +291,11 @@ def test_an_open_document_with_a_password_says_so():
 )
 def test_a_file_with_the_wrong_extension_converts_as_what_it_is(name, content):
     assert texts(convert(content, name=name).markdown, "th", "td") == ["Site", "Code", "North", "007"]
+
+
+@pytest.mark.parametrize("name", ["survey.doc", "fields.doc", "form.doc"])
+def test_an_old_word_file_gives_the_same_wherever_its_stretches_end(name, monkeypatch):
+    whole = convert(sample(name))
+    monkeypatch.setattr(doc_stretches, "STRETCH_CHARACTERS", 7)
+    assert convert(sample(name)) == whole
+    assert whole.engine.startswith("msdoc2docx")

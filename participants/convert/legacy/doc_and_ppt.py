@@ -55,7 +55,7 @@ PASSWORD_ERRORS = ("EncryptedDocumentError", "EncryptedPresentationError")
 
 
 def read_doc(content: bytes, context: Context) -> ReadResult:
-    from doc2docx import convert
+    from docsaga.participants.convert.legacy.doc_stretches import convert
 
     note_crops(content, context)
     repaired, instructions = doc_repairs.repaired(content)
