@@ -77,6 +77,9 @@ class TextDocument:
     def read(self) -> tuple[dict[str, list[Block]], list[Block]]:
         """The blocks of each section, and the footnotes."""
         for body in self._old_bodies:
+            # Emptied from below, since removing a large element takes quadratic time too.
+            for element in (*body.iterfind("*/*/*"), *body.iterfind("*/*")):
+                element.clear()
             self._content.remove(body)
         packed = BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
