@@ -10,6 +10,7 @@ from msgspec import DecodeError, Raw, Struct, json
 from msgspec.structs import replace
 
 from docsaga.coordinator.documents.decide import DeadLetter, Input
+from docsaga.coordinator.documents.state import DocumentState
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Envelope, Message
 from docsaga.events.command_id import CommandId
@@ -50,10 +51,12 @@ class Batch:
     probes: list[Probe] = field(default_factory=list)
     sent_outbox_entries: list[str] = field(default_factory=list)
     """Outbox rows whose messages the broker has confirmed."""
+    loaded: dict[str, DocumentState] = field(default_factory=dict)
+    """States that the sender has read and no longer needs. The commit takes them out, and saves reading them again."""
 
     @classmethod
-    def of(cls, requests: Iterable[Request]) -> "Batch":
-        batch = cls()
+    def of(cls, requests: Iterable[Request], loaded: dict[str, DocumentState] | None = None) -> "Batch":
+        batch = cls(loaded=loaded or {})
         for request in requests:
             batch.inputs[request.saga_id].append(request)
         return batch

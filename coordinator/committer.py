@@ -92,9 +92,12 @@ class Committer:
                 return committed
         raise ConflictError
 
-    def _load(self, writer: Transaction, saga_ids: list[str], versions: dict[str, int]) -> dict[str, DocumentState]:
-        # They are out of the cache while they hold events that may never be committed.
-        sagas = {each: self._cache.pop(each) for each in saga_ids if each in self._cache}
+    def _load(self, writer: Transaction, batch: Batch, versions: dict[str, int]) -> dict[str, DocumentState]:
+        saga_ids = sorted(batch.inputs)
+        # They are out of the batch and the cache while they hold events that may never be committed.
+        given = (batch.loaded.pop(each) for each in saga_ids if each in batch.loaded)
+        sagas = {each.id: each for each in given if each.state and each.version == versions.get(each.id)}
+        sagas |= {each: self._cache.pop(each) for each in saga_ids if each in self._cache}
         stale = checkpoints.catch_up(writer.connection, sagas, versions)
         if missing := [each for each in saga_ids if each not in sagas or each in stale]:
             sagas |= checkpoints.load(writer.connection, missing)
@@ -103,11 +106,12 @@ class Committer:
     def _write(self, writer: Transaction, batch: Batch, claim_seconds: float) -> tuple[list[DocumentState], Committed]:
         """Also gives the states that may be kept for the next commit."""
         versions = writer.lock(batch.inputs.keys())
-        sagas, now = self._load(writer, sorted(batch.inputs), versions), self.clock()
+        sagas, now = self._load(writer, batch, versions), self.clock()
         commit = _Commit(writer, now, self._read_identity(writer, now), self._random)
         committed = commit.committed
-        writer.drop_outbox(batch.sent_outbox_entries)
         due = [each for each, saga in sagas.items() if saga.forgetting and _is_due(saga, batch.inputs[each], now)]
+        if due:  # A message in the outbox keeps its document from being forgotten.
+            writer.drop_outbox(batch.sent_outbox_entries)
         committed.forgotten, erasures = erasure.erase(writer, due[:_MAX_FORGOTTEN], now) if due else ([], {})
         inputs = batch.inputs | _of_withdrawn(writer, sagas, batch) | {each: [erasures[each]] for each in erasures}
         kept = [
@@ -115,15 +119,17 @@ class Committer:
             for each, saga in sagas.items()
             if each not in committed.forgotten
         ]
-        commit.write_rows()
         if committed.reaction.marks:
             self._identity = None
         heartbeats = [each for each in batch.heartbeats.values() if each.saga_id in versions]
-        writer.put_heartbeats(list(batch.workers.values()), heartbeats)
         committed.reaction.messages += batch.messages
-        if committed.reaction.messages:
-            committed.outbox_entry_id = next(self._entry_ids)
-            writer.put_outbox(committed.outbox_entry_id, committed.reaction.messages, now + claim_seconds)
+        with writer.as_one_statement():
+            commit.write_rows()
+            writer.put_heartbeats(list(batch.workers.values()), heartbeats)
+            if committed.reaction.messages:
+                committed.outbox_entry_id = next(self._entry_ids)
+                writer.put_outbox(committed.outbox_entry_id, committed.reaction.messages, now + claim_seconds)
+            writer.drop_outbox(batch.sent_outbox_entries)
         return [each for each in kept if each.id not in committed.faulty], committed
 
     def _read_identity(self, writer: Transaction, now: float) -> LogIdentity:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from sqlalchemy import func, select, update
+from sqlalchemy import bindparam, func, select, update
 
 from docsaga.coordinator import checkpoints
 from docsaga.coordinator.documents import checkpoint, retirement
@@ -22,7 +22,13 @@ RUNS_KEPT = 1
 _REQUESTS_KEPT_SECONDS = 30 * 86400
 """At least this long, a repeat of a request is known for one."""
 _PAGE = 500
-_events, _sagas = tables.events.c, tables.sagas.c
+_events, _sagas, _files = tables.events.c, tables.sagas.c, tables.files.c
+_IN_FORMAT_1 = select(func.count()).where(_events.saga_id == bindparam("saga"), _events.schema_version == 1)
+_STILL_AS_SEEN = (
+    update(tables.files)
+    .where(_files.id == bindparam("saga"), _files.version == bindparam("seen"))
+    .values(version=_files.version + 1)
+)
 
 
 def with_old_events(database: Database, before: float) -> Iterator[str]:
@@ -47,21 +53,21 @@ def prune(
     """In one transaction. Gives how many events each has lost. One whose events cannot be read loses none."""
     removed = {}
     with transaction(database) as writer:
+        retired = Retired(writer)
         for saga_id in writer.lock(saga_ids):
             try:
-                removed[saga_id] = _prune(writer, saga_id, before, now, actor)
+                removed[saga_id] = _prune(writer, retired, saga_id, before, now, actor)
             except codec.UnreadableError as error:
                 log.warning(str(error))
     return {saga_id: count for saga_id, count in removed.items() if count}
 
 
-def _prune(writer: Transaction, saga_id: str, before: float, now: float, actor: str | None) -> int:
-    connection, retired = writer.connection, Retired(writer)
+def _prune(writer: Transaction, retired: Retired, saga_id: str, before: float, now: float, actor: str | None) -> int:
+    connection = writer.connection
     start = checkpoints.starting_states(connection, [saga_id], whole=True)[saga_id]
     first, events = start.version, [event for _, event in writer.events({saga_id: start.version})]
     # An event of format 1 can be read only with all before it.
-    is_old = (_events.saga_id == saga_id) & (_events.schema_version == 1)
-    least = connection.scalar(select(func.count()).where(is_old)) or 0
+    least = connection.scalar(_IN_FORMAT_1, {"saga": saga_id}) or 0
     whole = checkpoint.decode(checkpoint.encode(start))
     count = _fold_to_find_cut(whole, events, before)
     if count < least or all(type(each) is HistoryPruned for each in events[:count]):
@@ -77,7 +83,7 @@ def _prune(writer: Transaction, saga_id: str, before: float, now: float, actor: 
     writer.put_checkpoints(tables.baselines, [row])
     writer.drop_events(saga_id, row.version)
     retired.expire(saga_id, requests_before=min(before, now - _REQUESTS_KEPT_SECONDS), copies_before=before)
-    _note(writer, fold(baseline, tail), HistoryPruned(now, first + count, actor))
+    _note(writer, retired, fold(baseline, tail), HistoryPruned(now, first + count, actor))
     return count
 
 
@@ -94,14 +100,12 @@ def _fold_to_find_cut(state: DocumentState, events: Sequence[Event], before: flo
     return count
 
 
-def _note(writer: Transaction, state: DocumentState, event: HistoryPruned) -> None:
+def _note(writer: Transaction, retired: Retired, state: DocumentState, event: HistoryPruned) -> None:
     """The event also tells each process that a state which it has in memory may hold more than the log."""
     writer.append(codec.encode(state.id, state.version, [event]))
     # A mirror need not look at the file again for this.
-    files = tables.files.c
-    is_as_seen = (files.id == state.id) & (files.version == state.version)
-    writer.connection.execute(update(tables.files).where(is_as_seen).values(version=state.version + 1))
+    writer.connection.execute(_STILL_AS_SEEN, {"saga": state.id, "seen": state.version})
     writer.put_sagas([saga_row(evolve(state, event))])
     writer.drop(tables.checkpoints, [state.id])
     if retirement.is_checkpoint_due(state):
-        writer.put_checkpoints(tables.checkpoints, [checkpoints.take(Retired(writer), state, Named(), event.at)])
+        writer.put_checkpoints(tables.checkpoints, [checkpoints.take(retired, state, Named(), event.at)])

@@ -13,6 +13,7 @@ from random import Random
 from docsaga.coordinator.batch import Batch
 from docsaga.coordinator.committer import Committed, Committer, quarantine
 from docsaga.coordinator.documents.decide import PROCEED, Resume
+from docsaga.coordinator.documents.state import DocumentState
 from docsaga.coordinator.event_logging import log_events
 from docsaga.coordinator.watchdog import Watchdog
 from docsaga.events.bus import names
@@ -79,12 +80,18 @@ class Coordinator:
         for queue in (names.INBOX, names.DEAD):
             self._subscriptions.append(self._bus.subscribe(queue, self._receive, prefetch=2 * BATCH_SIZE))
 
-    def submit(self, requests: Sequence[Request], *, resume: Collection[str] = ()) -> Committed:
+    def submit(
+        self,
+        requests: Sequence[Request],
+        *,
+        resume: Collection[str] = (),
+        loaded: dict[str, DocumentState] | None = None,
+    ) -> Committed:
         """From any thread. When this returns, the requests are accepted or refused for good.
 
         Sagas in `resume` are resumed after their request, so that a cancel does not first send its work out again.
         """
-        batch = Batch.of(requests)
+        batch = Batch.of(requests, loaded)
         for saga_id in resume:
             batch.inputs[saga_id].append(Resume())
         return self._commit(batch)

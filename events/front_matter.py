@@ -12,6 +12,7 @@ _FENCE, _END = "---\n", "---\n\n"
 # JSON is YAML, apart from these characters, which YAML takes for line breaks or does not allow.
 _NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _BLOCK = re.compile(rb"(?:\xef\xbb\xbf)?---[ \t]*\r?\n(.+?\n)---[ \t]*(?:\r?\n){1,2}", re.S)
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 MAX_FRONT_MATTER_BYTES = 2**16
 """It leaves room for what people add, and keeps the parser quick."""
@@ -68,7 +69,7 @@ def properties_in(markdown: bytes) -> bytes | None:
 
 
 def _lines(fields: Mapping[str, object]) -> str:
-    lines = "".join(f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields.items())
+    lines = "".join(f"{name}: {_as_json(value)}\n" for name, value in fields.items())
     return _NOT_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", lines)
 
 

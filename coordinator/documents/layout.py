@@ -63,7 +63,8 @@ def lay_out(state: DocumentState, event: RunStarted, deliveries: list[Delivery])
             continue
         for delivery, order in zip(deliveries, event.deliveries, strict=True):
             if order.claim and delivery not in claims:
-                claims[delivery] = add_to(delivery, order, _claim_step(step, delivery), ancestors[step.name])
+                claim = _claim_step(step, is_mirror=bool(delivery.destination.stem))
+                claims[delivery] = add_to(delivery, order, claim, ancestors[step.name])
             # A destination that takes no Markdown takes no other text either.
             if (delivery.omits and step.overwrites) or (order.repair and step.name not in delivery.uploads):
                 continue
@@ -96,6 +97,7 @@ def _source(step: Step) -> str:
     return (step.each or "").partition(".")[0]
 
 
-def _claim_step(upload: Step, delivery: Delivery) -> Step:
+@lru_cache(64)
+def _claim_step(upload: Step, *, is_mirror: bool) -> Step:
     """A claim is served, retried and limited like the uploads that follow it. In a mirror it only looks."""
-    return replace(upload, name="claim", each=None, overwrites=False, undo=not delivery.destination.stem)
+    return replace(upload, name="claim", each=None, overwrites=False, undo=not is_mirror)

@@ -208,6 +208,7 @@ def _dependencies(stage: DocumentStage | None) -> Dependencies | None:
     return msgspec.convert(output.get("dependencies"), Dependencies | None) if isinstance(output, dict) else None
 
 
+@lru_cache(64)
 def _without_version(step: Step) -> Step:
     return replace(step, version="", dependencies=None) if step.dependencies else step
 

@@ -19,6 +19,15 @@ _encode = json.Encoder().encode
 _LEAVE_THE_SUMMARY = (CommandsIssued, CommandResent, WorkStarted, CommandDeferred)
 
 
+def is_idle(state: DocumentState, now: float) -> bool:
+    """As its row would say. Only one that waits needs all of that."""
+    return saga_row(state).is_idle(now) if state.state == "waiting" else not _is_busy(state)
+
+
+def _is_busy(state: DocumentState) -> bool:
+    return state.state in IN_FLIGHT or state.has_commands_out or forget_at(state) is not None
+
+
 def saga_row(state: DocumentState) -> SagaRow:
     waits: dict[str, float | None] = {}
     timeouts = []
@@ -35,8 +44,7 @@ def saga_row(state: DocumentState) -> SagaRow:
     done, total = _progress(run.stages if run else [])
     code = "undo_failed" if shown_state == "stuck" else run.problem.code if run and run.problem else None
     name = column_text(document.mirrored.path if document.mirrored else document.name) if document else ""
-    forgotten_at = forget_at(state)
-    timers = [each for each in (wake_at(state), forgotten_at) if each is not None]
+    timers = [each for each in (wake_at(state), forget_at(state)) if each is not None]
     return SagaRow(
         id=state.id,
         version=state.version,
@@ -45,7 +53,7 @@ def saga_row(state: DocumentState) -> SagaRow:
         name=name,
         pipeline=column_text(document.pipeline) if document else "",
         submission=column_text(copy.submission) if copy and copy.submission in state.held else None,
-        busy=shown_state in IN_FLIGHT or state.has_commands_out or forgotten_at is not None,
+        busy=_is_busy(state),
         created_at=state.created_at,
         updated_at=state.updated_at,
         wake_at=min(timers, default=None),

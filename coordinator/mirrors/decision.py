@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from docsaga.coordinator.documents import rows
 from docsaga.coordinator.documents.access import has_narrowed
 from docsaga.coordinator.documents.requests import judge
 from docsaga.coordinator.documents.revisions import is_outdated
-from docsaga.coordinator.documents.rows import saga_row
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.coordinator.mirrors.facts import (
     DENIED,
@@ -78,7 +78,7 @@ class Decision(NamedTuple):
 def decide(facts: Facts, policy: Policy, now: float) -> Decision:
     state, outputs = facts.state, facts.outputs
     row = facts.row._replace(version=state.version)
-    is_idle = state.state is None or saga_row(state).is_idle(now)
+    is_idle = state.state is None or rows.is_idle(state, now)
     is_absent = facts.look.kind in ("gone", "skipped") or (facts.look.kind == "file" and _must_withdraw(facts))
     adopts = bool(outputs.strays) and is_idle and "adopt" not in facts.tried and facts.look.kind != "unknown"
     row = row._replace(is_closed=_must_close(facts, is_absent=is_absent))

@@ -173,7 +173,7 @@ class Gateway:
                 for request, answer in zip(chunk, answers, strict=True)
                 if answer.changed or (repeatable and not (answer.refusal and answer.refusal.code in _NEVER_SENT))
             ]
-            refusals = self.dispatcher.send(needed) if needed else {}
+            refusals = self.dispatcher.send(needed, states.values()) if needed else {}
             sent = {request.saga_id for request in needed}
             for request, answer in zip(chunk, answers, strict=True):
                 refusal = refusals.get((request.saga_id, request.request_id))

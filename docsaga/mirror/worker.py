@@ -45,6 +45,8 @@ class _Batch:
     unconverted: list[Submit] = field(default_factory=list)
     """Further requests, which may yet get the conversion of another path."""
     changes: list[Change] = field(default_factory=list)
+    states: list[DocumentState] = field(default_factory=list)
+    """As they were before the requests."""
 
 
 class Worker:
@@ -121,6 +123,7 @@ class Worker:
             with self._failing_alone(item, row, batch):
                 if isinstance(state, Problem):
                     raise RefusedError(state.code, state.message)
+                batch.states.append(state)
                 facts = observer.facts(item, row, state, plan)
                 if (decision := decide(facts, self._policy, self._clock())).action == "read":
                     unread.append((item, row, facts))
@@ -257,7 +260,10 @@ class Worker:
         self._resources.with_retry(lambda: files.save(list(batch.rows.values()), batch.dropped_ids))
         self.has_written |= bool(batch.rows or batch.dropped_ids)
         refused = _Batch(changes=batch.changes)
-        refusals = gateway.dispatcher.send(batch.requests) if gateway and batch.requests else {}
+        refusals = gateway.dispatcher.send(batch.requests, batch.states) if gateway and batch.requests else {}
+        asked = {each.saga_id for each in batch.requests}
+        for state in (each for each in batch.states if each.id not in asked):
+            state.dispose()
         for (saga_id, _), problem in refusals.items():
             item = self.queue.items[self._followed.pop(saga_id)]
             if row := read_files(files.database, [saga_id]).get(saga_id):

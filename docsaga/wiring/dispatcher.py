@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from docsaga.coordinator.batch import Batch
 from docsaga.coordinator.committer import Committed, Committer
+from docsaga.coordinator.documents.state import DocumentState
 from docsaga.errors import UsageError
 from docsaga.events.plans import Destination
 from docsaga.events.replies import UNNAMED_CONSUMERS
@@ -58,26 +59,32 @@ class Dispatcher:
             self._lock.close()
             self._lock = None
 
-    def send(self, requests: Sequence[Request]) -> dict[tuple[str, str], Problem]:
-        """From any thread. Returns the refusals, by saga id and request id. Every other request is then in the log."""
+    def send(
+        self, requests: Sequence[Request], loaded: Iterable[DocumentState | Problem] = ()
+    ) -> dict[tuple[str, str], Problem]:
+        """From any thread. Returns the refusals, by saga id and request id. Every other request is then in the log.
+
+        The states in `loaded` are given up: the commit changes them, in place of reading them again.
+        """
         now = time.time()
         requests = [
             replace(each, actor=each.actor or system_user(), asked_at=each.asked_at or now) for each in requests
         ]
-        refusals = self._commit(requests).reaction.refusals
+        states = {each.id: each for each in loaded if isinstance(each, DocumentState)}
+        refusals = self._commit(requests, states).reaction.refusals
         for request in (each for each in requests if isinstance(each, Submit) and each.document.submission):
             # A forgotten document has no saga to erase the copy, and this process may have no worker to do it.
             if (refusal := refusals.get((request.saga_id, request.request_id))) and refusal.code == FORGOTTEN:
                 self.resources.working.erase(request.saga_id, request.document.submission)
         return refusals
 
-    def _commit(self, requests: Sequence[Request]) -> Committed:
+    def _commit(self, requests: Sequence[Request], loaded: dict[str, DocumentState]) -> Committed:
         self.serve_if_free()
         fresh = self._make_own(request.saga_id for request in requests)
         if self.service is None:
-            return self.resources.with_retry(lambda: self._leave_for_others(requests))
+            return self.resources.with_retry(lambda: self._leave_for_others(Batch.of(requests, loaded)))
         coordinator = self.service.coordinator
-        return self.resources.with_retry(lambda: coordinator.submit(requests, resume=fresh))
+        return self.resources.with_retry(lambda: coordinator.submit(requests, resume=fresh, loaded=loaded))
 
     def adopt(self, saga_ids: Sequence[str]) -> None:
         """Resumes these sagas too, though there is no request for them."""
@@ -189,8 +196,8 @@ class Dispatcher:
         self._lock = self._lock or HomeLock(self.resources.home)
         return self._lock.take_alone()
 
-    def _leave_for_others(self, requests: Sequence[Request]) -> Committed:
-        return self._committer.commit(Batch.of(requests), claim_seconds=0)
+    def _leave_for_others(self, batch: Batch) -> Committed:
+        return self._committer.commit(batch, claim_seconds=0)
 
     def _note_commit(self, committed: Committed) -> None:
         if committed.forgotten or not all(row.busy for row in committed.rows):

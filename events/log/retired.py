@@ -26,6 +26,14 @@ _BY_DIGESTS = select(_retired.digest, _retired.refusal).where(
     _retired.kind == bindparam("kind"),
     _retired.digest == bindparam("digest"),
 )
+_OF_DOCUMENT, _IS_COPY = _retired.document == bindparam("hashed"), _retired.kind == COPY
+_EXPIRE = delete(tables.retired).where(
+    _OF_DOCUMENT,
+    _retired.refusal.is_distinct_from(FORGOTTEN),
+    (_retired.at < bindparam("requests_before")) | (_IS_COPY & (_retired.at <= bindparam("copies_before"))),
+)
+_DROP_COPIES = delete(tables.retired).where(_OF_DOCUMENT, _IS_COPY)
+_REFUSE_ALL = update(tables.retired).where(_OF_DOCUMENT).values(refusal=FORGOTTEN)
 
 
 def _hashed(secret: str, digits: int, *parts: str) -> str:
@@ -65,15 +73,13 @@ class Retired:
 
     def expire(self, saga_id: str, *, requests_before: float, copies_before: float) -> None:
         """Those from before the document was forgotten stay for ever."""
-        is_old = (_retired.at < requests_before) | ((_retired.kind == COPY) & (_retired.at <= copies_before))
-        is_ours = (_retired.document == self._hash(saga_id)) & _retired.refusal.is_distinct_from(FORGOTTEN)
-        self._connection.execute(delete(tables.retired).where(is_ours, is_old))
+        times = {"requests_before": requests_before, "copies_before": copies_before}
+        self._connection.execute(_EXPIRE, {"hashed": self._hash(saga_id), **times})
 
     def bury(self, saga_id: str, tombstone: Tombstone) -> None:
         """From now on, a repeat of any of its requests is refused."""
-        is_ours = _retired.document == self._hash(saga_id)
-        self._connection.execute(delete(tables.retired).where(is_ours, _retired.kind == COPY))
-        self._connection.execute(update(tables.retired).where(is_ours).values(refusal=FORGOTTEN))
+        for statement in (_DROP_COPIES, _REFUSE_ALL):
+            self._connection.execute(statement, {"hashed": self._hash(saga_id)})
         self._writer.put_tombstone(self._hash(saga_id), json.encode(tombstone).decode())
 
     def _hash(self, saga_id: str, *key: str) -> str:

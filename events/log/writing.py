@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from msgspec import msgpack
-from sqlalchemy import Column, Connection, Delete, Table, bindparam, delete, select, update
+from sqlalchemy import Column, Connection, Table, bindparam, delete, select, update
 
 from docsaga.events.bus.interface import Message
 from docsaga.events.history import SCHEMA_VERSION, Event
@@ -28,9 +29,10 @@ from docsaga.events.log.rows import (
 )
 
 _decode_messages = msgpack.Decoder(list[Message]).decode
-_sagas = tables.sagas.c
+_sagas, _events = tables.sagas.c, tables.events.c
 # Every commit runs it, and building it would take longer than running it.
 _LOCK = select(_sagas.id, _sagas.version).where(_sagas.id.in_(bindparam("ids"))).order_by(_sagas.id).with_for_update()
+_DROP_EVENTS = delete(tables.events).where(_events.saga_id == bindparam("saga"), _events.version <= bindparam("last"))
 _LAST_VERSION = 2**31 - 1
 _ARRAY_TYPES = {str: "text", int: "integer", float: "float8", bool: "boolean", bytes: "bytea"}
 
@@ -44,6 +46,19 @@ def transaction(database: Database) -> Iterator["Transaction"]:
 class Transaction:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
+        self._gathered: dict[str, tuple[Any, ...]] | None = None
+
+    @contextmanager
+    def as_one_statement(self) -> Iterator[None]:
+        """For writes to different tables that nothing reads meanwhile. PostgreSQL gets them in one round trip."""
+        self._gathered = gathered = {}
+        try:
+            yield
+        finally:
+            self._gathered = None
+        if gathered:
+            parts = ", ".join(f"part{index} AS ({sql})" for index, sql in enumerate(gathered))
+            self.connection.exec_driver_sql(f"WITH {parts} SELECT", tuple(chain(*gathered.values())))
 
     def lock(self, saga_ids: Collection[str]) -> dict[str, int]:
         """The versions of those that exist. Locking only avoids conflicts: the key of `events` is what forbids them."""
@@ -58,8 +73,7 @@ class Transaction:
 
     def drop_events(self, saga_id: str, last_version: int) -> None:
         """The database refuses, unless the saga's baseline covers them."""
-        events = tables.events.c
-        self.connection.execute(delete(tables.events).where(events.saga_id == saga_id, events.version <= last_version))
+        self.connection.execute(_DROP_EVENTS, {"saga": saga_id, "last": last_version})
 
     def drop_stream(self, saga_id: str) -> None:
         """Its events, and all that is derived from them."""
@@ -105,8 +119,10 @@ class Transaction:
         self._insert(tables.summaries, rows, replace=True)
 
     def drop(self, table: Table, ids: Collection[str]) -> None:
-        if ids:
-            self.connection.execute(_delete_by_ids(table), {"ids": list(ids)})
+        if ids and self.connection.dialect.name == "sqlite":
+            self.connection.exec_driver_sql(f"DELETE FROM {table.name} WHERE id = ?", [(each,) for each in ids])
+        elif ids:
+            self._run_on_postgresql(f"DELETE FROM {table.name} WHERE id = ANY(%b::text[])", (list(ids),))
 
     def put_heartbeats(self, workers: Sequence[WorkerRow], heartbeats: Sequence[HeartbeatRow]) -> None:
         self._insert(tables.workers, sorted(workers), replace=True)
@@ -143,7 +159,14 @@ class Transaction:
             self.connection.exec_driver_sql(_insert_sql(table, True, replace), list(rows))
         else:
             columns = tuple(map(_array, table.columns, zip(*rows, strict=True)))
-            self.connection.exec_driver_sql(_insert_sql(table, False, replace), columns)
+            self._run_on_postgresql(_insert_sql(table, False, replace), columns)
+
+    def _run_on_postgresql(self, sql: str, parameters: tuple[Any, ...]) -> None:
+        if self._gathered is None:
+            self.connection.exec_driver_sql(sql, parameters)
+        else:
+            assert sql not in self._gathered
+            self._gathered[sql] = parameters
 
 
 def _array(column: Column[Any], values: tuple[Any, ...]) -> list[Any]:
@@ -151,11 +174,6 @@ def _array(column: Column[Any], values: tuple[Any, ...]) -> list[Any]:
     if column.type.python_type is float:
         return [None if value is None else float(value) for value in values]
     return list(values)
-
-
-@cache
-def _delete_by_ids(table: Table) -> Delete:
-    return delete(table).where(table.c.id.in_(bindparam("ids")))
 
 
 @cache

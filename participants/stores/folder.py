@@ -21,7 +21,7 @@ from docsaga.participants.stores.folder_fences import (
     remove_old_tombstones,
     sidecar_key,
 )
-from docsaga.participants.stores.folder_group import WriteGroup
+from docsaga.participants.stores.folder_group import Flusher, WriteGroup
 from docsaga.participants.stores.folder_handles import (
     DIRECTORY,
     KEY_ERRORS,
@@ -74,6 +74,7 @@ class FolderStore:
         self._mark: str | None = None
         self._permissions: Permissions | None = None
         self._root_handle: int | None = None
+        self._flusher = Flusher()
         self._durable_folders: set[str] = set()
         """Those whose names it has flushed. One that is merely there may be another writer's, and not flushed yet."""
 
@@ -99,7 +100,7 @@ class FolderStore:
             yield opened
 
     def write_group(self, *, trusts_folders: bool) -> WriteGroup:
-        return WriteGroup(str(self._root), self._explained, trusts_folders=trusts_folders)
+        return WriteGroup(str(self._root), self._flusher, self._explained, trusts_folders=trusts_folders)
 
     def head(self, key: str) -> Head:
         require_valid_key(key)

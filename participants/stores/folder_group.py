@@ -7,6 +7,7 @@ content's digest: a reader checks that, and a later writer replaces a file that 
 import os
 import stat
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, suppress
@@ -27,14 +28,61 @@ _MAX_HANDLES = 128
 """Well below the usual limit of a process."""
 _MAX_THREADS = 32
 """A disk carries out the flushes that wait together as one."""
+_SLOW_FLUSH_SECONDS = 0.001
+"""Below this, starting threads takes longer than it saves."""
+
+
+class Flusher:
+    """Runs flushes one after another while they are quick, and otherwise in parallel."""
+
+    def __init__(self) -> None:
+        self._was_slow = False
+        """Whether even the quickest was slow the last time, so that the first is not worth waiting for alone."""
+
+    def run(self, flushes: Iterable[Callable[[], None]]) -> None:
+        waiting, seconds, errors = deque(flushes), list[float](), list[OSError]()
+
+        def work(until_slow: bool = False) -> None:
+            with suppress(IndexError):
+                while not (errors or (until_slow and seconds and seconds[-1] > _SLOW_FLUSH_SECONDS)):
+                    flush, started_at = waiting.popleft(), time.monotonic()
+                    try:
+                        flush()
+                    except OSError as error:
+                        errors.append(error)
+                    seconds.append(time.monotonic() - started_at)
+
+        if not self._was_slow:
+            work(until_slow=True)
+        threads: list[threading.Thread] = []
+        try:
+            with suppress(RuntimeError):  # No thread can start once the interpreter is ending.
+                while len(waiting) > 1 and len(threads) < _MAX_THREADS and not errors:
+                    (thread := threading.Thread(target=work, name="flush", daemon=True)).start()
+                    threads.append(thread)
+            work()
+        finally:
+            waiting.clear()
+            for thread in threads:
+                thread.join()
+        if errors:
+            raise errors[0]
+        self._was_slow = min(seconds) > _SLOW_FLUSH_SECONDS if seconds else self._was_slow
 
 
 class WriteGroup:
     """A context manager, at whose end all of its files are durable."""
 
-    def __init__(self, root: str, explained: Callable[[], AbstractContextManager[None]], *, trusts_folders: bool):
+    def __init__(
+        self,
+        root: str,
+        flusher: Flusher,
+        explained: Callable[[], AbstractContextManager[None]],
+        *,
+        trusts_folders: bool,
+    ) -> None:
         """`explained` turns a system error into the store's. `trusts_folders` if those that are there are durable."""
-        self._root, self._explained, self._trusts_folders = root, explained, trusts_folders
+        self._root, self._flusher, self._explained, self._trusts_folders = root, flusher, explained, trusts_folders
         self._handles = Handles()
         self._folders: dict[str, int] = {}
         self._flushes: dict[int, Callable[[], None]] = {}
@@ -67,7 +115,7 @@ class WriteGroup:
         self._folders, self._flushes, self._made = {}, {}, []
         with self._explained(), self._handles:
             try:
-                _in_threads(flushes)
+                self._flusher.run(flushes)
             except OSError as error:
                 # The kernel would go on showing content that it has failed to store.
                 for each in made:
@@ -120,33 +168,3 @@ def _unlink(folder: int, name: str, file: int) -> None:
     with suppress(OSError):
         if os.path.samestat(os.fstat(file), os.lstat(name, dir_fd=folder)):
             os.unlink(name, dir_fd=folder)
-
-
-def _in_threads(flushes: Iterable[Callable[[], None]]) -> None:
-    """Threads are added only while flushes are left, so a fast disk gets few."""
-    waiting, errors = deque(flushes), list[OSError]()
-
-    def work() -> None:
-        try:
-            while waiting:
-                waiting.popleft()()
-        except IndexError:
-            pass
-        except OSError as error:
-            errors.append(error)
-
-    threads: list[threading.Thread] = []
-    try:
-        while len(waiting) > 1 and len(threads) < _MAX_THREADS:
-            with suppress(RuntimeError):  # No thread can start once the interpreter is ending.
-                (thread := threading.Thread(target=work, name="flush", daemon=True)).start()
-                threads.append(thread)
-                continue
-            break
-        work()
-    finally:
-        waiting.clear()
-        for thread in threads:
-            thread.join()
-    if errors:
-        raise errors[0]

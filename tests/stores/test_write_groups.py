@@ -3,7 +3,10 @@
 import errno
 import io
 import os
+import threading
+import time
 from contextlib import suppress
+from itertools import count
 
 import pytest
 
@@ -67,8 +70,8 @@ def test_a_file_that_a_crash_left_torn_is_replaced(working, tmp_path, torn):
     assert working.read(file) == b"text"
 
 
-@pytest.mark.parametrize("count", [1, 200])
-def test_a_flush_that_fails_fails_the_group_even_if_the_writer_carries_on(working, monkeypatch, count):
+@pytest.mark.parametrize("files", [1, 200])
+def test_a_flush_that_fails_fails_the_group_even_if_the_writer_carries_on(working, monkeypatch, files):
     errors = [OSError(errno.EIO, "Input/output error")]
 
     def fail_once(handle):
@@ -79,7 +82,7 @@ def test_a_flush_that_fails_fails_the_group_even_if_the_writer_carries_on(workin
     monkeypatch.setattr(os, "fsync", fail_once)
     with pytest.raises(UnhealthyError), working.flushing_once():
         first = keep(working, b"first")
-        for number in range(count):
+        for number in range(files):
             with suppress(UnhealthyError):
                 keep(working, b"%d" % number)
     assert earlier.key in keys(working.store) and first.key not in keys(working.store)
@@ -91,3 +94,12 @@ def test_erasing_a_submission_removes_its_folders_with_one_flush(working, tmp_pa
     flushed.clear()
     working.erase("doc", SUBMISSION)
     assert (list(tmp_path.iterdir()), flushed) == ([], inodes_of(tmp_path))
+
+
+def test_slow_flushes_are_waited_for_together(working, monkeypatch):
+    """Each flush but the first goes on only when another has begun, so one after another they would never end."""
+    barrier, calls = threading.Barrier(2, timeout=60), count()
+    monkeypatch.setattr(os, "fsync", lambda _: barrier.wait() if next(calls) else time.sleep(0.01))
+    with working.flushing_once():
+        files = [keep(working, content) for content in (b"a", b"b")]
+    assert (next(calls), [working.read(file) for file in files]) == (5, [b"a", b"b"])
