@@ -111,4 +111,5 @@ def _message(document, action):
     verb, tilde, revision = action.partition("~")
     signals = {"approve": {"result": {"quotation": document.file.text}}, "reject": {"fail": "It is not fit."}}
     fields = {"action": "signal", "step": "review"} | signals[verb] if verb in signals else {"action": verb}
+    fields |= {"action": "delete", "forget": True} if verb == "forget" else {}
     return None, json.dumps({"id": document.id + tilde + revision} | fields)

@@ -2,7 +2,7 @@
 
 `renew` submits the file again with `reconvert`. `approve` and `reject` are signals, and with `~N` only for revision N.
 `settle` waits until the document is at rest, `prune` until it is pruned, and `annotate` puts someone else's files
-among its output.
+among its output. `forget` is a delete that also forgets the document.
 """
 
 import random
@@ -38,6 +38,9 @@ _GROUPS = [
             "submit settle prune renew": 5,
             "submit settle prune reconvert": 2,
             "submit settle annotate delete": 4,
+            "submit forget": 3,
+            "submit settle reconvert forget": 2,
+            "submit settle prune delete forget": 2,
         },
     ),
     _Group(
@@ -103,6 +106,6 @@ def _document(chance, number, pipeline, kind, actions):
         (action, 0 if before in NO_REQUESTS else chance.choice((0, 0.3, 1, 3)) * (3 if action == "retry" else 1))
         for before, action in pairwise(["settle", *actions.split()])
     ]
-    # Names repeat, as they do in life.
-    name = f"report {number % 7}.{extension}"
+    # Names repeat, as they do in life. One that is to be forgotten does not, so that the checker can look for it.
+    name = f"private {number:05}.{extension}" if "forget" in actions else f"report {number % 7}.{extension}"
     return Document(f"d{number:05}-{kind}", name, pipeline, make_file(chance, extension, kind), story)

@@ -65,6 +65,9 @@ class Folder:
     def remove(self, key):
         (self.path / key).unlink()
 
+    def is_open(self, key):
+        return bool((self.path / key).stat().st_mode & 0o044)
+
     def written_at(self, key):
         """A file is written under another name first, and only this time follows its rename."""
         return (self.path / key).stat().st_ctime

@@ -1,6 +1,7 @@
 """What a run did and left behind, read with SQL and the services' own clients. Nothing here imports the product."""
 
 import base64
+import csv
 import hashlib
 import json
 from collections import defaultdict
@@ -23,20 +24,32 @@ class Evidence:
     documents: list
     answers: dict
     source: dict
-    """By path, the time of each change and the file after it."""
+    """By path, the time of each change and the file that everyone could then read there."""
+    private: dict
+    """By file, until when only its owner could read it."""
+    closed: list
+    """The paths and folders of the source that only their owner can read."""
+    to_forget: list
     foreign: dict
     deaths: list
     crashes: list
     unmounts: list
+    wrong_mounts: dict
 
     events: dict
-    """By saga, in order."""
+    """By saga, in order, all that were ever in the log."""
+    log: dict
+    """By saga and version, those that are there now."""
+    report: dict
+    """By path, the status that the mirror's report gives."""
     objects: dict
     """By place and key, the bytes."""
     writes: dict
     """By cloud, as its proxy saw them."""
     drive_times: dict
     """By key, when it was written."""
+    open_in_drive: set
+    """The keys that others can read."""
     beneath_the_drive: list
     sightings: list
     working: dict
@@ -65,9 +78,12 @@ class Evidence:
 
 def gather(installation, documents, answers, sightings):
     with psycopg.connect(installation.database_url) as connection:
-        events = defaultdict(list)
-        for saga_id, data in connection.execute("SELECT saga_id, data FROM events ORDER BY saga_id, version"):
+        connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        events, log = defaultdict(list), defaultdict(dict)
+        for saga_id, data in connection.execute("SELECT saga_id, data FROM witness.events ORDER BY saga_id, version"):
             events[saga_id].append(json.loads(data))
+        for saga_id, version, data in connection.execute("SELECT saga_id, version, data FROM events"):
+            log[saga_id][version] = json.loads(data)
         tables = connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall()
         said = {f"table {name}": repr(connection.execute(f"SELECT * FROM {name}").fetchall()) for (name,) in tables}
     said |= {path.name: path.read_text(errors="replace") for path in installation.site.logs}
@@ -78,14 +94,24 @@ def gather(installation, documents, answers, sightings):
         documents=documents,
         answers=dict(answers),
         source=dict(installation.source.timeline),
+        private=dict(installation.source.private),
+        closed=list(installation.source.closed),
+        to_forget=list(installation.source.to_forget),
         foreign=dict(installation.foreign),
         deaths=list(installation.deaths),
         crashes=installation.crashes + [name for name, child in installation.processes.items() if not child.running],
         unmounts=list(installation.unmounts),
+        wrong_mounts=dict(installation.wrong_mounts),
         events=dict(events),
+        log=dict(log),
+        report={
+            row["path"]: row["status"]
+            for row in csv.DictReader(installation.report.read_text("utf-8-sig").splitlines())
+        },
         objects=objects,
         writes={cloud: list(installation.services[cloud].writes) for cloud in CLOUDS},
         drive_times={key: destinations["drive"].written_at(key) for key in objects["drive"]},
+        open_in_drive={key for key in objects["drive"] if destinations["drive"].is_open(key)},
         beneath_the_drive=installation.beneath_the_drive.list(),
         sightings=list(sightings),
         working={key: (digest(content), working.written_at(key)) for key, content in _objects(working).items()},

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import psutil
+import psycopg
 
 from tests.chaos.history import CLOUDS
 from tests.chaos.installation import COMMANDS
@@ -20,6 +21,9 @@ _COORDINATORS = [name for name in COMMANDS if name.startswith("coordinator")]
 _CONVERTERS = [name for name in COMMANDS if name.startswith("converter")]
 _UPLOADERS = [name for name in COMMANDS if name.startswith("uploader")]
 _QUEUES = ["docsaga.replies", "docsaga.submit", "docsaga.commands.convert", "docsaga.commands.upload.ibm"]
+_FEW_REMOVALS = 10
+"""So many are never held back."""
+_LONGEST_WRONG_MOUNT_SECONDS = 120
 
 
 def _kill(installation, name, seconds):
@@ -126,6 +130,22 @@ def _unmount_part_of_source(installation, _, seconds):
         time.sleep(1 + seconds / 2)
 
 
+def _mount_wrong_share(installation, _, seconds):
+    """It lasts until the mirror has judged the files that are gone, which other faults may put off."""
+    deadline = time.monotonic() + _LONGEST_WRONG_MOUNT_SECONDS
+    with installation.source.replaced_by(*installation.other_share):
+        time.sleep(seconds / 2)
+        while not (is_held := _held_files(installation) > _FEW_REMOVALS) and time.monotonic() < deadline:
+            time.sleep(0.5)
+    installation.wrong_mounts["held back" if is_held else "not judged"] += 1
+
+
+def _held_files(installation):
+    with contextlib.suppress(psycopg.OperationalError), psycopg.connect(installation.database_url) as connection:
+        return connection.execute("SELECT count(*) FROM files WHERE status = 'held'").fetchone()[0]
+    return 0
+
+
 _LOCKS = defaultdict(threading.Lock)
 """Faults overlap, unless they strike the same thing."""
 
@@ -148,6 +168,7 @@ KINDS = {
     "unmount a destination": (_unmount_destination, ["drive"]),
     "move the source away": (_move_source_away, ["source"]),
     "unmount a part of the source": (_unmount_part_of_source, ["source"]),
+    "mount the wrong share": (_mount_wrong_share, ["source"]),
 }
 
 

@@ -29,6 +29,9 @@ class File(NamedTuple):
     fails_from: float
     """The first revision that can never complete."""
 
+    def is_in(self, content):
+        return self.text.encode() in content or content in self.pictures or (content == self.content != b"")
+
 
 def make_file(chance, extension, kind):
     text = f"{PRIVATE_WORDS} of this {kind} file are {chance.getrandbits(64):016x}"

@@ -108,6 +108,10 @@ class History:
         return self.document["mirrored"]["path"] if self.document and "mirrored" in self.document else self.id
 
     @property
+    def is_forgotten(self):
+        return bool(self.of_type("ForgetRequested"))
+
+    @property
     def originals(self):
         """By key, the digest of each original that the working store must have."""
         copies = () if self.state == "deleted" else filter(None, (self.document, self._standing_copy))

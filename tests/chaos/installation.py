@@ -4,11 +4,14 @@ import os
 import re
 import sys
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
+
+import psycopg
 
 from tests.chaos.destinations import CONTAINER, Bucket, Container, Folder
 from tests.chaos.files import PRIVATE_WORDS, UNDELIVERABLE, UNREVISABLE
@@ -21,10 +24,11 @@ from tests.servers.fault_proxy import FaultProxy, Refusal
 from tests.servers.moto import Moto
 from tests.servers.pouchdb import PouchDb
 from tests.servers.process import Child
-from tests.servers.small_disk import SmallDisk
+from tests.servers.small_disk import Drive, SmallDisk
 from tests.servers.tcp_proxy import TcpProxy
 from tests.site import Site, eventually
 
+REPORT = "report.csv"
 COMMANDS = {
     "coordinator-1": ["coordinator"],
     "coordinator-2": ["coordinator"],
@@ -32,7 +36,7 @@ COMMANDS = {
     "converter-2": ["worker", "intake", "convert", "reviewed", "--concurrency", "1"],
     "uploader-1": ["worker", "upload", "record", "notify"],
     "uploader-2": ["worker", "upload", "record", "notify"],
-    "sync": ["sync", "--watch"],
+    "sync": ["sync", "--watch", "--report", REPORT],
 }
 """`sync` is a coordinator and every kind of worker as well."""
 FRAGILE_QUEUE = "docsaga.commands.fragile.index"
@@ -48,6 +52,14 @@ _PIPELINES = {
     },
     "fragile": {"deliver": True, "steps": {"index": {"after": "pictures", "undo": True, "attempts": 1}}},
 }
+_KEEP_EVERY_EVENT = """
+    CREATE SCHEMA witness;
+    CREATE TABLE witness.events (saga_id text, version integer, data text);
+    CREATE FUNCTION witness.keep() RETURNS trigger LANGUAGE plpgsql AS
+        'BEGIN INSERT INTO witness.events VALUES (NEW.saga_id, NEW.version, NEW.data); RETURN NULL; END';
+    CREATE TRIGGER witness AFTER INSERT ON events FOR EACH ROW EXECUTE FUNCTION witness.keep();
+"""
+"""The checker needs the events that are pruned or forgotten too."""
 
 
 class Write(NamedTuple):
@@ -94,6 +106,7 @@ class Installation(ExitStack):
         self.site = Site(folder / "site")
         self.working = Folder(self.site / ".docsaga/working")
         self.reviews = Folder(self.site / "reviews")
+        self.report = self.site / REPORT
         self._seed, self._scale = seed, scale
         self.processes = {}
         self.deaths = []
@@ -102,6 +115,8 @@ class Installation(ExitStack):
         """The processes that ended though nobody killed them."""
         self.unmounts = []
         """From when until when the drive was not mounted."""
+        self.wrong_mounts = Counter()
+        """What the mirror made of each."""
         self.foreign = {}
         """By place and key, someone else's files."""
 
@@ -114,6 +129,8 @@ class Installation(ExitStack):
         self._configure()
         self.callback(self.site.close)
         self.site.call("migrate")
+        with psycopg.connect(self.database_url) as connection:
+            connection.execute(_KEEP_EVERY_EVENT)
         self.put_foreign(f"{MIRROR}{TAKEN}.md", ["drive"])
         for name in COMMANDS:
             self.launch(name)
@@ -122,9 +139,9 @@ class Installation(ExitStack):
         for name, log in zip(COMMANDS, self.site.logs, strict=True):
             sign = r"[1-9]\d* added, " if name == "sync" else "started"
             eventually(lambda sign=sign, log=log: re.search(sign, log.read_text()), f"{name} to start", 300)
-        for path in list(self.source.timeline)[:-1][:20]:
+        for path in self.source.notes[:20]:
             self.put_foreign(f"{MIRROR}{path}.pictures/sketch.png")
-        self.site.call("prune", "--older-than", "0", "--state", "completed")
+        self.site.call("prune", "--older-than", "0", "--state", "completed", "--history", "0")
         return self
 
     def launch(self, name):
@@ -173,7 +190,11 @@ class Installation(ExitStack):
         self.beneath_the_drive = Folder(Path(f"/proc/self/fd/{handle}"))
         self.drive.mount()
 
-        (folder := self.site / "source").mkdir()
+        share = self.enter_context(self.enter_context(SmallDisk(2**26)).removable(self.site / "share"))
+        (folder := share.path / "source").mkdir()
+        other_disk = self.enter_context(SmallDisk(2**26))
+        (other_folder := other_disk.path / "source").mkdir()
+        self.other_share = Drive(other_disk.path, share.path), other_folder
         drive = self.enter_context(self.enter_context(SmallDisk(2**26)).removable(folder / ON_A_DRIVE))
         self.source = Source(folder, drive, self._seed, self._scale.mirrored_files, self._scale.source_changes)
 
@@ -196,6 +217,8 @@ class Installation(ExitStack):
             },
             record=self.record,
             pipelines=_PIPELINES,
-            sync={"share": {"source": "source", "prefix": MIRROR[:-1], "interval_seconds": lost_after_seconds / 2}},
+            sync={
+                "share": {"source": "share/source", "prefix": MIRROR[:-1], "interval_seconds": lost_after_seconds / 2}
+            },
             notify={"chat": {"url": webhook.url, "secret": f"whsec_{webhook.secret}"}},
         )

@@ -1,13 +1,14 @@
 """Faults planted in a copy of a run's evidence. The checker must name each."""
 
 import json
+import math
 import pickle
 import time
 from dataclasses import replace
 from urllib.parse import quote
 
 from tests.chaos.checker import check
-from tests.chaos.checker.findings import LATE_MARKDOWN
+from tests.chaos.checker.findings import HELD, LATE_MARKDOWN
 from tests.chaos.evidence import digest
 from tests.chaos.files import POISONOUS
 from tests.chaos.installation import Write
@@ -45,7 +46,15 @@ def is_mirrored(history):
 
 
 def is_deleted(history):
-    return history.state == "deleted" and history.lives
+    return history.state == "deleted" and history.lives and not history.is_forgotten
+
+
+def is_forgotten(history):
+    return history.is_forgotten and history.lives and history.lives[0].first.picture_keys("ibm")
+
+
+def is_pruned(history):
+    return history.of_type("HistoryPruned") and not history.is_forgotten
 
 
 def is_rolled_back(history):
@@ -89,7 +98,7 @@ def stall(evidence, history):
 
 
 @plant(is_completed, "lost", "not logged")
-def forget(evidence, history):
+def lose_its_events(evidence, history):
     del evidence.events[history.id]
 
 
@@ -203,6 +212,73 @@ def miss_a_removal(evidence, history):
 def name_another_revision(evidence, history):
     key = history.standing.markdown_key("drive")
     evidence.objects["drive"][key] = evidence.objects["drive"][key].replace(b"revision: ", b"revision: 9")
+
+
+@plant(is_mirrored, HELD, "gone from the source")
+def hold_a_removal(evidence, history):
+    evidence.source[history.subject].append((time.time(), None))
+    evidence.report[history.subject] = "held"
+
+
+@plant(is_out_of_date, "report", "the report does not name it")
+def keep_quiet_about_a_file_that_is_out_of_date(evidence, history):
+    del evidence.report[history.subject]
+
+
+@plant(is_mirrored, "report", "matches its source")
+def report_a_file_that_is_current(evidence, history):
+    evidence.report[history.subject] = "failed"
+
+
+@plant(is_mirrored, "report", "is restricted")
+def keep_quiet_about_a_restricted_file(evidence, history):
+    evidence.closed.append(history.subject)
+
+
+@plant(is_mirrored, "exposed", "is open in drive")
+def leave_a_restricted_files_output_open(evidence, history):
+    evidence.closed.append(history.subject)
+
+
+@plant(is_mirrored, "exposed", "taken in while it was restricted")
+def take_a_file_before_it_is_opened_to_all(evidence, history):
+    evidence.private[evidence.files()[history.standing.sha256]] = history.standing.began + 1
+
+
+@plant(is_mirrored, "exposed", "in azure showed a restricted file")
+def deliver_a_restricted_file_for_a_moment(evidence, history):
+    file = next(file for file, until in evidence.private.items() if until == math.inf)
+    evidence.writes["azure"].append(Write("PUT", history.standing.markdown_key("azure"), 0, 1, file.text.encode()))
+
+
+@plant(is_forgotten, "forgetting", "table files")
+def keep_a_forgotten_name_in_a_table(evidence, history):
+    evidence.said["table files"] += history.document["name"]
+
+
+@plant(is_forgotten, "forgetting", "in ibm")
+def keep_a_forgotten_picture_under_another_name(evidence, history):
+    evidence.objects["ibm"]["kept.png"] = evidence.files()[history.lives[0].first.sha256].pictures[0]
+
+
+@plant(is_forgotten, "forgetting", "the record")
+def keep_a_forgotten_documents_stub_in_the_record(evidence, history):
+    evidence.record["files"][history.id] = {"_id": history.id, "_attachments": {}}
+
+
+@plant(is_completed, "forgetting", "unasked")
+def forget_unasked(evidence, history):
+    _append(history, type="ForgetRequested")
+
+
+@plant(is_pruned, "history", "differs at")
+def prune_one_event_too_many(evidence, history):
+    del evidence.log[history.id][min(evidence.log[history.id])]
+
+
+@plant(is_pruned, "history", "differs at")
+def alter_an_event(evidence, history):
+    evidence.log[history.id][max(evidence.log[history.id])]["at"] += 1
 
 
 @plant(is_out_of_date, "lost", "last good output")

@@ -2,10 +2,11 @@
 
 from collections import Counter
 
-from tests.chaos.checker.findings import LATE_MARKDOWN, LATE_WRITE, UNACCEPTED
+from tests.chaos.checker.findings import HELD, LATE_MARKDOWN, LATE_WRITE, UNACCEPTED
 from tests.chaos.corpus import NO_REQUESTS
 
 _RECOVERIES = ("CommandResent", "CommandDeferred", "CommandDeadLettered", "LateEffectSeen")
+_RETENTION = ("HistoryPruned", "ForgetRequested")
 
 
 def counts(result):
@@ -20,9 +21,11 @@ def counts(result):
         "refusals": Counter(body["error"]["code"] for kind, body in evidence.answers.values() if kind == "refused"),
         "source changes": result.changes,
         "faults": result.struck,
+        "wrong mounts": Counter(evidence.wrong_mounts),
         "recoveries": Counter(event["type"] for event in events if event["type"] in _RECOVERIES),
         "later revisions": Counter(fate for history in histories for fate in _later_revisions(history)),
         "waits": Counter(ending for history in histories for ending in _waits(history)),
+        "retention": Counter(event["type"] for event in events if event["type"] in _RETENTION),
         "posts": Counter("taken" if post.is_taken else "turned away" for post in evidence.posts),
         "reads": Counter(sighting.place for sighting in evidence.sightings),
     }
@@ -70,12 +73,15 @@ def table(seed, result):
         "Revisions rolled back": revisions["rolled back"] + revisions["rolled back after prune"],
         "Waits": done["waits"].total(),
         "Dead letters": done["recoveries"]["CommandDeadLettered"],
+        "Histories pruned": done["retention"]["HistoryPruned"],
+        "Forgotten": sum(each.is_forgotten for each in result.evidence.histories().values()),
         "Lost": len({each.saga_id for each in result.violations if each.rule == "lost"}),
         # An orphan that the docs allow, and that its repair has left, is one like any other.
         "Orphans left": sum(violations.pop(rule, 0) for rule in ("orphaned", LATE_WRITE, UNACCEPTED)),
         "Orphans repaired": found[LATE_WRITE] - _count(result.after_repair, LATE_WRITE),
         "Copies pruned": found[UNACCEPTED] - _count(result.after_repair, UNACCEPTED),
         "Late Markdown": found[LATE_MARKDOWN],
+        "Removals held": found[HELD],
         "Other violations": violations.total() - violations["lost"],
     }
     cells = (f"{value:,}" for value in columns.values())

@@ -13,7 +13,7 @@ import psycopg
 
 from tests.chaos import corpus, faults
 from tests.chaos.checker import check
-from tests.chaos.checker.findings import LATE_MARKDOWN, LATE_WRITE, UNACCEPTED
+from tests.chaos.checker.findings import HELD, LATE_MARKDOWN, LATE_WRITE, UNACCEPTED
 from tests.chaos.client import Client
 from tests.chaos.evidence import Evidence, gather
 from tests.chaos.fragile_worker import BROKER_ERRORS
@@ -32,6 +32,16 @@ _QUEUES = [
     *(f"docsaga.commands.{worker}" for worker in ("intake", "convert", "record", "notify.chat", *_UNDOING_WORKERS)),
     *(f"docsaga.undo.{worker}" for worker in _UNDOING_WORKERS),
 ]
+_UNFINISHED = """
+    SELECT id FROM sagas WHERE busy OR notifying
+    UNION ALL SELECT id FROM files WHERE status IN ('gone', 'allowed')
+    UNION ALL SELECT saga_id FROM events WHERE type = 'ForgetRequested'
+"""
+_SYNCED = """
+    SELECT key FROM sources WHERE succeeded_at > %s
+    OR listed_at > %s AND EXISTS (SELECT FROM files WHERE status = 'held')
+"""
+"""A pass that holds removals back has not succeeded."""
 
 
 class Scale(NamedTuple):
@@ -48,8 +58,8 @@ class Scale(NamedTuple):
     """The age at which a document is pruned, and the least time between two prunes."""
 
 
-LONG = Scale(400, 40, 140, 200, mean_pause_seconds=4, longest_fault_seconds=30, lost_after_seconds=10, prune_seconds=10)
-SHORT = Scale(32, 8, 14, 8, mean_pause_seconds=0.8, longest_fault_seconds=7, lost_after_seconds=4, prune_seconds=1)
+LONG = Scale(400, 40, 160, 200, mean_pause_seconds=4, longest_fault_seconds=30, lost_after_seconds=10, prune_seconds=10)
+SHORT = Scale(35, 16, 16, 8, mean_pause_seconds=0.8, longest_fault_seconds=7, lost_after_seconds=4, prune_seconds=1)
 
 
 class Result(NamedTuple):
@@ -58,11 +68,11 @@ class Result(NamedTuple):
     evidence: Evidence
     findings: list
     after_repair: list
-    """The findings once `verify --repair` and `prune` have dealt with the orphans that the docs allow."""
+    """The findings once `verify --repair`, `prune` and `sync --max-delete` have dealt with what the docs allow."""
 
     @property
     def violations(self):
-        before = (each for each in self.findings if each.rule not in (LATE_WRITE, UNACCEPTED))
+        before = (each for each in self.findings if each.rule not in (LATE_WRITE, UNACCEPTED, HELD))
         return [each for each in dict.fromkeys((*before, *self.after_repair)) if each.rule != LATE_MARKDOWN]
 
 
@@ -75,6 +85,7 @@ class ChaosRun:
         self._reader = Reader(installation.destinations)
         self._connection = self._pruning = None
         self._prune_at = 0
+        self._asked_to_forget = set()
         # It is longer than a command that was lost several times is waited for.
         self._stalled_seconds = 40 * scale.lost_after_seconds
 
@@ -103,7 +114,7 @@ class ChaosRun:
         return gather(self.installation, self._documents, self._client.answers, self._reader.sightings)
 
     def repair(self, findings):
-        """Does what the docs advise for each kind of orphan that they allow. False if there is none."""
+        """Does what the docs advise for each kind of orphan that they allow, and for a hold. False if there is none."""
         site = self.installation.site
         if late := {each.saga_id for each in findings if each.rule == LATE_WRITE}:
             site.call("verify", "--repair", *late, expect=None)
@@ -113,7 +124,11 @@ class ChaosRun:
             ):
                 os.utime(path, (time.time() - 2 * 86400,) * 2)
             site.call("prune", "--older-than", "1d")
-        return bool(late or unaccepted)
+        if held := sum(each.rule == HELD for each in findings):
+            self.installation.processes["sync"].stop()
+            site.call("sync", "share", "--max-delete", held, expect=None)
+            self.installation.launch("sync")
+        return bool(late or unaccepted or held)
 
     def _feed(self, calm):
         """No faster than the system works, so that faults and requests meet documents at every stage."""
@@ -157,15 +172,25 @@ class ChaosRun:
             for name in ("notes.txt", "pictures/sketch.png") if action == "annotate" else ():
                 self.installation.put_foreign(f"{saga_id}/{name}")
             client.resume(saga_id)
+        for path in self._paths_to_forget():
+            query = "SELECT saga_id FROM witness.events WHERE version < 5 AND strpos(data, %s) > 0 LIMIT 1"
+            for (saga_id,) in self._query(query, f'"path":"{path}"'):
+                (_, file), *_ = self.installation.source.timeline[path]
+                client.begin(corpus.Document(saga_id, path, "default", file, [("forget", 0)]))
+                self._asked_to_forget.add(path)
+
+    def _paths_to_forget(self):
+        return set(self.installation.source.to_forget) - self._asked_to_forget
 
     def _prune(self):
         if time.monotonic() > self._prune_at and not (self._pruning and self._pruning.running):
             seconds = self._scale.prune_seconds
-            self._pruning = self.installation.site.start("prune", "--older-than", f"{seconds}s", "--state", "completed")
+            ages = "--older-than", f"{seconds}s", "--history", f"{seconds}s"
+            self._pruning = self.installation.site.start("prune", *ages, "--state", "completed")
             self._prune_at = time.monotonic() + seconds
 
     def _markdown_keys(self):
-        asked_at = {self._keys[saga_id]: at for saga_id, at in self._client.asked_at.copy().items()}
+        asked_at = {self._keys[each]: at for each, at in self._client.asked_at.copy().items() if each in self._keys}
         for path, changes in self.installation.source.timeline.copy().items():
             asked_at[f"{MIRROR}{path}.md"] = changes[-1][0] if changes else 0
         return sorted(asked_at, key=asked_at.get)
@@ -189,14 +214,15 @@ class ChaosRun:
             return self._query("SELECT sum(version) FROM sagas"), writes
 
         last, moved_at = activity(), time.monotonic()
+        quiet_since = time.time()
         deadline = moved_at + 3 * self._stalled_seconds
         while time.monotonic() < min(deadline, moved_at + self._stalled_seconds):
             if installation.crashes or not all(child.running for child in installation.processes.values()):
                 break
             self._tend()
             if (now := activity()) != last:
-                last, moved_at = now, time.monotonic()
-            elif time.monotonic() - moved_at > _QUIET_SECONDS and self._is_idle(calm_at):
+                last, moved_at, quiet_since = now, time.monotonic(), time.time()
+            elif time.monotonic() - moved_at > _QUIET_SECONDS and self._is_idle(calm_at, quiet_since):
                 self._say("at rest")
                 evidence = self.gather()
                 # A duplicate that was still in a worker's hands has shown itself by now.
@@ -205,11 +231,13 @@ class ChaosRun:
         self._say("no rest")
         return replace(self.gather(), is_at_rest=False)
 
-    def _is_idle(self, calm_at):
+    def _is_idle(self, calm_at, quiet_since):
         client = self._client
-        if client.unanswered or client.paused or self._query("SELECT id FROM sagas WHERE busy OR notifying LIMIT 1"):
+        if client.unanswered or client.paused or self._paths_to_forget() or self._query(_UNFINISHED):
+            return False
+        if self.installation.report.stat().st_mtime < quiet_since:
             return False
         with contextlib.suppress(*BROKER_ERRORS):
-            is_synced = self._query("SELECT key FROM sources WHERE succeeded_at > %s", calm_at + _QUIET_SECONDS)
+            is_synced = self._query(_SYNCED, *[calm_at + _QUIET_SECONDS] * 2)
             return is_synced and not client.waiting_messages(_QUEUES)
         return False

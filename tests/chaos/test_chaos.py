@@ -12,13 +12,16 @@ from tests.chaos.history import subject_of
 from tests.chaos.installation import Installation
 from tests.chaos.reader import Reader
 from tests.chaos.run import SHORT, ChaosRun
+from tests.chaos.source import CHANGES
 from tests.site import PROJECT
 
-SEED = 27
+SEED = 2
 """Its schedule strikes the broker early. A node is slow to start again, and the rest of the run covers that."""
 MUST_HAPPEN = {
     "faults": KINDS,
-    "source changes": ["edit", "add", "rename", "remove", "corrupt", "undeliverable"],
+    "source changes": CHANGES,
+    "wrong mounts": ["held back"],
+    "retention": ["HistoryPruned", "ForgetRequested"],
     "later revisions": ["completed after prune", "rolled back after prune"],
     "waits": ["approved", "approved early", "rejected", "cancelled", "deleted", "newer_revision"],
     "refusals": ["old_revision", "already_signalled", "not_waiting"],
@@ -84,7 +87,7 @@ def plant_in_the_stores(installation, evidence):
     installation.working.write(f"{mirrored.id}/{'0' * 16}/{'0' * 64}", b"a copy")
 
     rejected = (each for each in histories.values() if each.state == "failed" and each.of_type("SignalReceived"))
-    planted[LATE_WRITE] = late = next(rejected)
+    planted[LATE_WRITE] = late = next(each for each in rejected if "pictures.drive" in each.runs[-1].undone_at)
     drive.write(late.runs[-1].picture_keys("drive")[0], evidence.files()[late.runs[-1].sha256].pictures[0])
     installation.deaths.append(("uploader-1", time.time()))
     return planted

@@ -14,14 +14,13 @@ def main():
     parser.add_argument("seed", nargs="?", type=int, default=1)
     parser.add_argument("--short", action="store_true", help="the size that `make test` runs")
     arguments = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the disks are unmounted.
     with (
         tempfile.TemporaryDirectory(prefix="docsaga-power-") as folder,
         PowerCutRun(Path(folder), arguments.seed, SHORT if arguments.short else LONG) as run,
     ):
         findings = run.run()
-    for rule, detail, moment in findings:
-        print(f"{rule}: {detail}\n    {moment}")
     columns = {"Seed": arguments.seed, "Commands": len(run.recordings)}
     columns |= {name.capitalize(): run.counts[name] for name in ("states checked", "cuts", "kills")}
     columns |= {"Violations": len(findings)}

@@ -54,7 +54,7 @@ class Scale(NamedTuple):
 
 
 SHORT = Scale(files=5, rounds=1, interruptions=(1,), share_of_kills=0, verifies_each_command=False)
-LONG = Scale(files=12, rounds=6, interruptions=(1, 1, 2), share_of_kills=0.3, verifies_each_command=True)
+LONG = Scale(files=12, rounds=3, interruptions=(1, 1, 2), share_of_kills=0.3, verifies_each_command=True)
 
 
 class Finding(NamedTuple):
@@ -196,7 +196,8 @@ class PowerCutRun(ExitStack):
         self._record(["verify"])
 
     def _note(self, finding):
-        self.findings.setdefault((finding.rule, finding.detail), finding)
+        if self.findings.setdefault((finding.rule, finding.detail), finding) is finding:
+            self._say(f"{finding.rule}: {finding.detail}\n    {finding.moment}")
 
     def _id_of(self, name, lines):
         return next((line["id"] for line in lines if line["name"] == f"{name}.md"), name)

@@ -1,6 +1,6 @@
 """Compares the evidence of a run with the guarantees. It shares no code with the product, `verify` included."""
 
-from tests.chaos.checker import contents, mirror, moments, notifications, orphans, outcomes, record
+from tests.chaos.checker import contents, mirror, moments, notifications, orphans, outcomes, privacy, record, retention
 from tests.chaos.checker.findings import Finding
 
 
@@ -14,6 +14,8 @@ def check(evidence):
         *moments.check(evidence, histories, files),
         *record.check(evidence, histories, files),
         *notifications.check(evidence, histories),
+        *privacy.check(evidence, histories),
+        *retention.check(evidence, histories),
         *_leaks_and_crashes(evidence),
     ]
     return list(dict.fromkeys(findings))

@@ -1,14 +1,34 @@
-"""Guarantee 12: the mirror ends as its source is, removes only what was removed, and keeps the last good output."""
+"""Guarantees 12 and 14: the mirror removes only what was removed, and ends as its source is, or says where not."""
 
-from tests.chaos.checker.findings import Finding
+from tests.chaos.checker.findings import HELD, Finding
 from tests.chaos.evidence import digest
 
 
 def check(evidence, histories, files):
     for path, changes in evidence.source.items():
         history = histories[path]
-        faults = (*_removals(history, changes), *_ending(history, changes[-1][1], files))
+        file, status = changes[-1][1], evidence.report.get(path)
+        faults = (*_removals(history, changes), *_ending(history, file, status, files))
+        faults += (*_report(path, history, file, evidence),)
         yield from (Finding(rule, history.id, f"{path} {detail}") for rule, detail in faults)
+    for path in sorted(evidence.report.keys() - evidence.source.keys()):
+        if f"{path.removesuffix('/')}/" not in evidence.closed:
+            yield Finding("report", "", f"{path} is in the report, and not in the source.")
+
+
+def _report(path, history, file, evidence):
+    """A restricted file may be named by its folder."""
+    shown, status = history.standing and history.standing.sha256, evidence.report.get(path)
+    differs = shown != digest(file.content) if file else history.state not in (None, "deleted")
+    closed = [each for each in evidence.closed if path.startswith(each)]
+    if closed:
+        if not evidence.report.keys() & {path, *closed, *(each.removesuffix("/") for each in closed)}:
+            yield "report", "is restricted, and the report does not name it."
+    elif differs:
+        if not status:
+            yield "report", "differs from its source, and the report does not name it."
+    elif status:
+        yield "report", f"matches its source, and the report calls it {status}."
 
 
 def _removals(history, changes):
@@ -19,10 +39,13 @@ def _removals(history, changes):
             yield "lost", "was removed from the mirror, though not from the source."
 
 
-def _ending(history, file, files):
+def _ending(history, file, status, files):
     if file is None:
         if history.state not in (None, "deleted"):
-            yield "stale", f"is gone from the source, and is {history.state}."
+            yield (
+                HELD if status == "held" else "stale",
+                f"is gone from the source or restricted, and is {history.state}.",
+            )
         return
     state = "failed" if file.fails_from == 1 else "completed"
     if history.state != state or history.runs[-1].sha256 != digest(file.content):

@@ -13,6 +13,8 @@ _TOLERANCE_SECONDS = 300
 
 def check(evidence, histories):
     outcomes = {(each.id, *outcome) for each in histories.values() for outcome in each.outcomes.items()}
+    # A forget drops the notifications that are still to be sent.
+    forgotten = {each.id for each in histories.values() if each.is_forgotten}
     posts, owners = defaultdict(list), {}
     for post in evidence.posts:
         data = json.loads(post.body)["data"]
@@ -21,7 +23,7 @@ def check(evidence, histories):
         (saga_id, version, state), found = outcome, posts[outcome]
         faults = {
             "is not in the log": outcome not in outcomes,
-            "was never taken": not any(post.is_taken for post in found),
+            "was never taken": saga_id not in forgotten and not any(post.is_taken for post in found),
             "is not signed": not all(_is_signed(post, evidence.webhook_secret) for post in found),
             "came with two ids or bodies": len({(post.id, post.body) for post in found}) > 1,
             "has the id of another": any(owners.setdefault(post.id, outcome) != outcome for post in found),

@@ -32,7 +32,7 @@ class _Expectation:
         elif verb == "cancel" and request.met in ("running", "waiting"):
             self.state = "cancelled"
             self.standing = None if self.standing == self._revision else self.standing
-        elif verb == "delete":
+        elif verb in ("delete", "forget"):
             self.state, self.standing, self._revision = "deleted", None, 0
         return None
 
@@ -89,6 +89,8 @@ def _story(document, histories, evidence):
             return
         refusal, (kind, body) = expected.follow(action, request), answer
         told = body["error"]["code"] if kind == "refused" else None
+        if told == "forgotten" and action == "forget":
+            told = None  # The first answer was lost, and this is the answer to a repeat.
         if {told, request.refusal} != {refusal}:
             yield "answer", f"Its {action} must have the refusal {refusal}, not {told} ({request.refusal} in the log)."
     standing = history.standing and history.standing.revision

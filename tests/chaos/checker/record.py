@@ -14,6 +14,8 @@ def check(evidence, histories, files):
         pictures[each["correlation_id"]][f"pictures/{each['filename']}"] = each["_attachments"].get(each["filename"])
     # A mirrored file that could never be read has had no plan, and so has no record.
     for history in (each for each in histories.values() if any(run.sha256 in files for run in each.runs)):
+        if history.is_forgotten:
+            continue
         head, markdown = (evidence.record[name].get(history.id, {}) for name in ("files", "markdown"))
         products = pictures[history.id] | markdown.get("_attachments", {})
         faults = _faults(history, head, {name: digest(content) for name, content in products.items()}, files)
