@@ -2,26 +2,34 @@
 
 import contextlib
 
-from azure.core.exceptions import ResourceNotFoundError
+from azure.core.exceptions import ResourceNotFoundError, ServiceResponseError
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 CONTAINER = "documents"
+
+_reconnecting = retry(retry=retry_if_exception_type(ServiceResponseError), stop=stop_after_attempt(3), reraise=True)
+"""Azurite closes an idle connection, and may do so just as a request is sent on it."""
 
 
 class Container:
     def __init__(self, azurite):
         self._client = azurite.client(CONTAINER)
 
+    @_reconnecting
     def list(self):
         return list(self._client.list_blob_names())
 
+    @_reconnecting
     def read(self, key):
         with contextlib.suppress(ResourceNotFoundError):
             return self._client.download_blob(key).readall()
         return None
 
+    @_reconnecting
     def write(self, key, content):
         self._client.upload_blob(key, content, overwrite=True)
 
+    @_reconnecting
     def remove(self, key):
         self._client.delete_blob(key)
 

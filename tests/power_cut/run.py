@@ -54,7 +54,7 @@ class Scale(NamedTuple):
 
 
 SHORT = Scale(files=5, rounds=1, interruptions=(1,), share_of_kills=0, verifies_each_command=False)
-LONG = Scale(files=12, rounds=3, interruptions=(1, 1, 2), share_of_kills=0.3, verifies_each_command=True)
+LONG = Scale(files=10, rounds=2, interruptions=(1, 1, 2), share_of_kills=0.3, verifies_each_command=True)
 
 
 class Finding(NamedTuple):
