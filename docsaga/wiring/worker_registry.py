@@ -6,7 +6,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 
 from docsaga.events.bus.interface import Bus
 from docsaga.events.plans import Code
-from docsaga.participants.convert.participant import USUAL_MEMORY_BYTES, ConvertParticipant
+from docsaga.participants.convert.participant import ConvertParticipant, converter_count
 from docsaga.participants.intake.participant import IntakeParticipant
 from docsaga.participants.intake.reading import RequestReader
 from docsaga.participants.participant import Participant
@@ -35,7 +35,7 @@ class WorkerSpec(NamedTuple):
 
 def worker_specs(resources: Resources) -> dict[str, WorkerSpec]:
     settings = resources.settings
-    converters = processes_that_fit(min(USUAL_MEMORY_BYTES, settings.convert.memory_limit_bytes))
+    converters = converter_count(settings.convert)
     known = {
         "intake": WorkerSpec(lambda: IntakeParticipant(resources.working), Concurrency(16, 16, prefetch_each=2)),
         "convert": WorkerSpec(

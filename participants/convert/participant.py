@@ -1,17 +1,19 @@
 """The convert participant: it runs the converter in child processes, and saves the results in the working store."""
 
 import os
+from collections.abc import Collection
 from functools import partial
 
 from docsaga.participants.convert.settings import ConvertSettings
 from docsaga.participants.errors import PermanentError, RefusedError, TransientError, WorkError
 from docsaga.participants.participant import Result, Work
-from docsaga.participants.runtime.children import ChildLostError, Children, Limits, Performer
+from docsaga.participants.runtime.children import ChildLostError, Children, Limits, Performer, start_early
+from docsaga.participants.runtime.sizing import processes_that_fit
 from docsaga.participants.stores.opening import open_store
 from docsaga.participants.stores.settings import StoreSettings
 from docsaga.participants.stores.working import WorkingStore
 
-USUAL_MEMORY_BYTES = 2 * 2**30
+_USUAL_MEMORY_BYTES = 2 * 2**30
 """What is set aside for each process. Few documents come near it."""
 
 
@@ -51,6 +53,18 @@ class ConvertParticipant:
 
     def close(self) -> None:
         self._children.close()
+
+
+def converter_count(settings: ConvertSettings) -> int:
+    return processes_that_fit(min(_USUAL_MEMORY_BYTES, settings.memory_limit_bytes))
+
+
+def start_converters_early(settings: ConvertSettings, names: Collection[str]) -> None:
+    """For the files with these names. Docling takes longer to import than most files take to convert."""
+    count = min(len(names), converter_count(settings))
+    presentations = 0 if settings.readers else sum(name.lower().endswith(".pptx") for name in names)
+    start_early(count - min(count, presentations), [f"{__package__}.commands"])
+    start_early(min(count, presentations), [f"{__package__}.commands", f"{__package__}.office.powerpoint.reader"])
 
 
 def _build(settings: ConvertSettings, working_settings: StoreSettings, folder: str = ".") -> Performer:

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
@@ -58,12 +59,15 @@ def _die_with_parent(lifeline: int) -> None:
         sys.exit()
 
 
-def main(connection: Connection, lifeline: int) -> None:
+def main(connection: Connection, lifeline: int, modules: list[str]) -> None:
     _die_with_parent(lifeline)
     channel = _Channel(connection)
     with suppress(OSError):
         # When the machine runs out of memory, this process should go, not the one that holds other documents.
         Path("/proc/self/oom_score_adj").write_text("1000")
+    for module in modules:
+        with suppress(Exception):  # Whatever needs it will say why it fails.
+            import_module(module)
     try:
         perform = connection.recv()()
     except Exception as error:
@@ -85,4 +89,4 @@ def main(connection: Connection, lifeline: int) -> None:
 
 if __name__ == "__main__":
     with suppress(EOFError):
-        main(Connection(int(sys.argv[1])), int(sys.argv[2]))
+        main(Connection(int(sys.argv[1])), int(sys.argv[2]), sys.argv[3:])

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Literal, NamedTuple
@@ -40,7 +40,8 @@ class Limits(NamedTuple):
 
 
 class _Child:
-    def __init__(self, show_output: bool) -> None:
+    def __init__(self, show_output: bool, modules: Sequence[str] = ()) -> None:
+        """It imports `modules` while it waits to be told what it is for."""
         import psutil  # A child imports this module too, and starts sooner without it.
 
         ours, theirs = socket.socketpair()
@@ -54,6 +55,7 @@ class _Child:
             "docsaga.participants.runtime.child",
             str(theirs.fileno()),
             str(lifeline),
+            *modules,
         ]
         try:
             self._process = subprocess.Popen(
@@ -133,6 +135,18 @@ class _Child:
         os.close(self._lifeline)
 
 
+_started_early: list[_Child] = []
+
+
+def start_early(count: int, modules: Sequence[str]) -> None:
+    """For a command that will soon need children without output, and has its own start-up to do first.
+
+    The `Children` of this process take them over. Any that are left end with it.
+    """
+    with suppress(UnhealthyError):
+        _started_early.extend(_Child(False, modules) for _ in range(count))
+
+
 class Children:
     """`build` is pickled, and called once in each child to make what carries out the commands."""
 
@@ -188,7 +202,8 @@ class Children:
                 if (child := self._idle.pop()).alive:
                     return child
                 child.close()
-        child = _Child(self._show_output)
+            early = _started_early.pop() if _started_early and not self._show_output else None
+        child = early or _Child(self._show_output)
         try:
             if work:
                 work.on_abort(child.kill)
