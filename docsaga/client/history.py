@@ -10,10 +10,12 @@ from typing import IO
 from msgspec.structs import replace
 
 from docsaga.coordinator.documents import views
+from docsaga.coordinator.documents.layout import ancestry
 from docsaga.coordinator.documents.state import DocumentState
+from docsaga.coordinator.saga.signals import REJECTED
 from docsaga.errors import RequestError
 from docsaga.events.front_matter import properties_in
-from docsaga.events.values import PICTURES, File
+from docsaga.events.values import PICTURES, Document, File
 from docsaga.participants.errors import MissingError, PermanentError, WorkError
 from docsaga.participants.stores.working import WorkingStore
 from docsaga.participants.upload.rendering import unrender
@@ -117,6 +119,19 @@ class History:
     @cached_property
     def content(self) -> Content:
         return Content(self.state)
+
+    @cached_property
+    def unapproved(self) -> Document | None:
+        """The file that its content is of, if that was rejected, or a step that holds the Markdown is not done."""
+        state = self.state
+        run = state.run and (state.run.interrupted or state.run)
+        if run is None or state.committed or state.deleting:
+            return None
+        # In a pipeline that delivers nothing, no step comes after the Markdown.
+        before = ancestry(run.plan.steps).get("markdown", run.work.keys())
+        holding = (stage for name, stage in run.work.items() if name in before and name not in BUILT_IN_STEPS)
+        is_held = not all(stage.opened and stage.finished == len(stage.items) for stage in holding)
+        return run.document if is_held or (run.problem and run.problem.code == REJECTED) else None
 
     def of_revision(self, number: int | None) -> "History":
         """For reading content. A revision in progress is shown as if it were committed, since a reviewer needs it."""

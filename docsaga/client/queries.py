@@ -10,13 +10,14 @@ from docsaga.client.ids import unknown
 from docsaga.client.timeline import Timeline
 from docsaga.coordinator.documents.forgetting import last_summary, state_after
 from docsaga.coordinator.documents.rows import saga_row
+from docsaga.events.history import DocumentAccepted, Requested, RunQueued
 from docsaga.events.log.database import Database
 from docsaga.events.log.reading import LogReader, Reach, Status, chunks
 from docsaga.events.log.retired import read_tombstones
 from docsaga.events.log.rows import SagaRow
 from docsaga.events.plans import Plan
 from docsaga.events.summary import Delivery, Summary
-from docsaga.events.values import Problem, document_of, revision_of
+from docsaga.events.values import Document, Problem, document_of, revision_of
 from docsaga.participants.intake.naming import is_id
 from docsaga.participants.stores.folder import FolderStore
 from docsaga.wiring.resources import Resources
@@ -93,6 +94,18 @@ class Queries:
     def revision(self, given_id: str) -> History:
         """For reading content. With `~N` after the id, that is revision N's."""
         return self.history(given_id).of_revision(revision_of(given_id))
+
+    def uploader(self, saga_id: str, document: Document) -> str | None:
+        """The actor of the request that brought this copy. None for a mirror's, or if that history has been pruned."""
+        if document.owner or document.mirrored:
+            return document.owner
+        request = None
+        for event in self.timeline(saga_id).events:
+            if isinstance(event, Requested):
+                request = event
+            elif isinstance(event, DocumentAccepted | RunQueued) and event.document == document:
+                return request.actor if request and (request.request, request.at) == ("submit", event.at) else None
+        return None
 
     def are_whole(self, summary: Summary, plan: Plan) -> bool:
         """Whether the deliveries that are committed in the plan's destinations have all their files."""

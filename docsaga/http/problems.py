@@ -21,6 +21,7 @@ PROBLEM_TYPE = "application/problem+json"
 
 _STATUS_BY_CODE = {"too_large": 413, "full": 507}
 _STATUS_BY_REFUSAL = {
+    "not_approved": 403,
     "unknown": 404,
     "no_markdown": 404,
     "unknown_picture": 404,

@@ -296,6 +296,55 @@ def test_a_reviewer_gets_an_original_only_while_it_waits_and_a_reader_never(comp
     assert {token for token in ALL if company.ask(token, route).is_success} == ADMINS
 
 
+def who_reads(company, saga_id, revision, words):
+    """The tokens that get the revision's content. Every route must agree, and the others must be told why not."""
+    served = [
+        f"/api/documents/{saga_id}~{revision}/{each}" for each in ("markdown", "chunks", "pictures/001.png", "zip")
+    ]
+    pages = [f"/documents/{saga_id}", *[f"/documents/{saga_id}?view=revisions&revision={revision}"] * (revision > 1)]
+    readers = set()
+    for token in ALL:
+        statuses = {company.ask(token, f"GET {path}").status_code for path in served}
+        statuses.add(company.ask(token, f"GET /api/documents/{saga_id}~{revision}/results").status_code)
+        is_shown = {words in company.ask(token, f"GET {path}").text for path in pages}
+        assert (statuses, is_shown) in (({200}, {True}), ({403}, {False}), ({404}, {False})), token
+        readers |= {token} if statuses == {200} else set()
+    return readers
+
+
+def test_a_revision_that_waits_or_was_rejected_is_for_reviewers_only(company):
+    company.tell_review("wait", name := f"{fresh_name()}.docx")
+    saga_id = company.mirrored("wiki", name, word_file(["Draft"], [png(3)]), "waiting")
+    signal = f"/api/documents/{saga_id}/signal?wait=100"
+    assert who_reads(company, saga_id, 1, "Draft") == REVIEWERS
+    assert "001.png" not in company.ask("reader", f"GET /documents/{saga_id}?view=pictures").text
+    assert company.ask("reader", f"GET /api/documents/{saga_id}/markdown").json()["code"] == "not_approved"
+    assert company.api.post(signal, json={"step": "approval", "fail": "No"}).json()["state"] == "failed"
+    assert who_reads(company, saga_id, 1, "Draft") == REVIEWERS
+
+    company.mirrored("wiki", name, word_file(["Agreed"], [png(3)]), "waiting")
+    revision = company.api.post(signal, json={"step": "approval"}).json()["revision"]
+    company.mirrored("wiki", name, word_file(["Rumour"], [png(4)]), "waiting")
+    assert who_reads(company, saga_id, revision + 1, "Rumour") == REVIEWERS
+    for path in (f"/documents/{saga_id}", f"/api/documents/{saga_id}/markdown"):
+        assert "Agreed" in (text := company.ask("reader", f"GET {path}").text) and "This is the new" not in text
+
+
+@pytest.mark.parametrize("token", ["submitter", "wiki-submitter"])
+def test_a_submitter_reads_its_own_upload_while_that_waits(company, token):
+    company.tell_review("wait", name := f"{fresh_name()}.docx")
+    saga_id = company.upload(token, name, word_file(["Mine"], [png(5)]), pipeline="approved").json()["id"]
+    assert who_reads(company, saga_id, 1, "Mine") == {"reviewer", "admin", token}
+
+
+def test_an_upload_under_a_documents_id_opens_no_revision_of_someone_elses(company):
+    company.tell_review("wait", name := f"{fresh_name()}.txt")
+    options = {"id": fresh_name(), "pipeline": "approved"}
+    assert company.upload("admin", name, b"Theirs", **options).json()["state"] == "waiting"
+    company.upload("submitter", name, b"Mine", **options)
+    assert company.ask("submitter", f"GET /api/documents/{options['id']}/markdown").status_code == 403
+
+
 def test_the_log_the_console_and_a_later_step_know_who_approved(company):
     saga_id = company.waiting()
     signal = f"POST /api/documents/{saga_id}/signal?wait=100"

@@ -39,15 +39,15 @@ router = APIRouter(tags=["Content"], default_response_class=Response)
 
 @router.get("/api/documents/{id}/markdown", responses={200: answer("The Markdown", media_type="text/markdown")})
 def get_markdown(context: Context, request: Request, saga_id: SagaId) -> Response:
-    """There as soon as the document is converted. Its relative links lead to the pictures."""
-    products = context.queries.revision(saga_id).content
+    """Until the steps that hold it have succeeded, it is for reviewers. Its relative links lead to the pictures."""
+    products = _readable(context, saga_id).content
     return _send(context, request, products, products.require_markdown(), inline=True)
 
 
 @router.get("/api/documents/{id}/chunks", responses={200: answer("One a line", media_type=CHUNKS_TYPE)})
 def get_chunks(context: Context, request: Request, saga_id: SagaId) -> Response:
     """There if it was converted with `convert.chunks`."""
-    products = context.queries.revision(saga_id).content
+    products = _readable(context, saga_id).content
     return _send(context, request, products, products.require_chunks(), inline=False)
 
 
@@ -56,7 +56,7 @@ def get_picture(
     context: Context, request: Request, saga_id: SagaId, name: Annotated[str, Path(description="Such as 001.png")]
 ) -> Response:
     """A browser downloads any picture that is not a plain bitmap, so an SVG is never opened as a page."""
-    products = context.queries.revision(saga_id).content
+    products = _readable(context, saga_id).content
     picture = products.require_picture(name)
     return _send(context, request, products, picture, inline=picture.content_type in BITMAPS)
 
@@ -88,7 +88,7 @@ def original_for(context: AppContext, history: History, revision: DocumentState)
 @router.get("/api/documents/{id}/results", responses={200: answer("By the name of the step", dict[str, Any])})
 def get_results(context: Context, saga_id: SagaId) -> Response:
     """What your own steps have returned."""
-    history = context.queries.revision(saga_id)
+    history = _readable(context, saga_id)
     history.content.require_not_deleted()
     return as_json(read_results(context.resources, history.state))
 
@@ -96,7 +96,7 @@ def get_results(context: Context, saga_id: SagaId) -> Response:
 @router.get("/api/documents/{id}/zip", responses={200: answer("The archive", media_type="application/zip")})
 def get_zip(context: Context, saga_id: SagaId) -> Response:
     """All the files that a destination gets, laid out as they are there, and `results.json` if there are results."""
-    history = context.queries.revision(saga_id)
+    history = _readable(context, saga_id)
     products = history.content
     products.require_not_deleted()
     results = read_results(context.resources, history.state)
@@ -114,6 +114,24 @@ def get_zip(context: Context, saga_id: SagaId) -> Response:
     chunks = zipped(members())
     headers = {"Content-Disposition": _disposition("attachment", f"{saga_id}.zip")}
     return StreamingResponse(chain([next(chunks)], chunks), headers=headers, media_type="application/zip")
+
+
+def refusal_to_read(context: AppContext, revision: History) -> RequestError | None:
+    """What has not been approved is for those who may approve it, and for whoever uploaded it."""
+    token, document = context.token, revision.unapproved
+    if document is None or token.may("signal"):
+        return None
+    if token.may("submit") and context.queries.uploader(revision.saga_id, document) == token.name:
+        return None
+    message = f"This revision of {revision.saga_id} has not passed its steps or its review. Its status says why."
+    return RequestError("not_approved", f"{message} Until it has, reading it takes a reviewer or an admin.")
+
+
+def _readable(context: AppContext, saga_id: str) -> History:
+    revision = context.queries.revision(saga_id)
+    if refusal := refusal_to_read(context, revision):
+        raise refusal
+    return revision
 
 
 def _send(context: AppContext, request: Request, products: Content, file: File, *, inline: bool) -> Response:

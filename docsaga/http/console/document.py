@@ -16,7 +16,6 @@ from docsaga.http.api.parameters import LAST_VERSION, SagaId
 from docsaga.http.api.shapes import document_status
 from docsaga.http.console.chart import panels
 from docsaga.http.console.episodes import Episode, episodes
-from docsaga.http.console.revisions import comparable
 from docsaga.http.console.tabs import Shown, Tab, Values, tab_values
 from docsaga.http.console.templates import page
 from docsaga.http.context import Context
@@ -45,7 +44,7 @@ def document_page(
     if row.version == known_version and not row.busy:
         return Response(status_code=204)
     status, timeline = context.queries.status(row.id), context.queries.timeline(row.id)
-    state, shown = timeline.state, Shown.of(timeline, revision)
+    state, shown = timeline.state, Shown.of(context, timeline, revision)
     view = view or ("events" if state.deleting else "markdown" if shown.content.converts else "results")
     content, markdown = tab_values(context.resources, shown, view, number), shown.content.markdown
     original_file = original_for(context, shown.history, shown.state)
@@ -60,7 +59,7 @@ def document_page(
         waits=(waits := views.waits(state)),
         latest=summarize(state) if waits else None,
         new_revision=views.new_revision(state),
-        comparable=comparable(shown.history),
+        comparable=shown.comparable,
         outdated=why_outdated(context.resources, [status]).get(state.id),
         original=original_file,
         can_frame=(can_frame := original_file and original_file.content_type in SHOWN_AS),
@@ -68,7 +67,7 @@ def document_page(
         leftovers=views.leftovers(state),
         is_retriable=state.state in RETRIABLE,
         retry_refusal=views.retry_refusal(state),
-        can_download=markdown and views.is_kept(shown.state, markdown),
+        can_download=markdown and not shown.refusal and views.is_kept(shown.state, markdown),
         query=request.query_params,
         view=view,
         number=min(number, content["pages"]),

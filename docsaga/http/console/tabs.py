@@ -13,8 +13,10 @@ from docsaga.coordinator.documents.state import DocumentState
 from docsaga.errors import RequestError
 from docsaga.events.summary import moment
 from docsaga.events.values import File, task_id
+from docsaga.http.api.content import refusal_to_read
 from docsaga.http.console import markdown_pages, preview
-from docsaga.http.console.revisions import changed_pictures, changed_text, comparable
+from docsaga.http.console.revisions import Pair, changed_pictures, changed_text, comparable
+from docsaga.http.context import AppContext
 from docsaga.participants.errors import WorkError
 from docsaga.participants.steps.results import as_file
 from docsaga.reports.results import read_results
@@ -43,17 +45,25 @@ class Shown(NamedTuple):
     timeline: Timeline
     compared: int | None
     """The revision that is to be compared with the one before it. By default, the latest that can be."""
+    comparable: dict[int, Pair]
+    refusal: RequestError | None
+    """Why the caller may not read it."""
 
     @classmethod
-    def of(cls, timeline: Timeline, compared: int | None) -> Self:
-        """The one that is committed, unless a newer one waits: that is what the reader is asked about."""
+    def of(cls, context: AppContext, timeline: Timeline, compared: int | None) -> Self:
+        """The one that is committed, unless a newer one waits and the caller may read that: it is the one to answer."""
         history = History(timeline.state)
-        number = history.state.run.revision if history.state.run and views.waits(history.state) else None
-        revision = history.of_revision(number)
-        return cls(task_id(history.saga_id, number or 1), revision.state, revision.content, history, timeline, compared)
+        state, new = history.state, views.new_revision(history.state)
+        withheld = new if new and refusal_to_read(context, history.of_revision(new)) else None
+        number = state.run.revision if state.run and views.waits(state) and not withheld else None
+        revision, pairs = history.of_revision(number), comparable(history, without=withheld)
+        shown_id, refusal = task_id(history.saga_id, number or 1), refusal_to_read(context, revision)
+        return cls(shown_id, revision.state, revision.content, history, timeline, compared, pairs, refusal)
 
 
 def tab_values(resources: Resources, shown: Shown, tab: Tab, number: int) -> Values:
+    if shown.refusal and tab not in ("revisions", "events"):
+        return {"pages": 1, "absence": str(shown.refusal)}
     try:
         return {"pages": 1, "absence": None, **_TABS[tab](resources, shown, number)}
     except (RequestError, WorkError) as error:
@@ -103,7 +113,7 @@ def _revisions(resources: Resources, shown: Shown, number: int) -> Values:
     """The pages are those of one comparison, which may be long."""
     history = shown.history
     history.content.require_not_deleted()
-    revisions, pairs = views.revisions(history.state)[::-1], comparable(history)
+    revisions, pairs = views.revisions(history.state)[::-1], shown.comparable
     pair = pairs.get(shown.compared or max(pairs, default=0))
     lines = changed_text(resources, history, pair) if pair else None
     pages, start = _paged(len(lines or ()), _CHANGED_LINES_A_PAGE, number)
