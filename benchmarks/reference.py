@@ -24,8 +24,8 @@ from docsaga.events.requests import Submit
 from docsaga.events.values import Document, File
 from docsaga.participants.participant import Result, Work
 from docsaga.settings.loader import load_settings
-from docsaga.wiring.gc_tuning import tune_gc
 from docsaga.wiring.logs import configure_logs
+from docsaga.wiring.process import tune_gc
 from docsaga.wiring.resources import Resources
 from docsaga.wiring.service import Service
 from docsaga.wiring.worker_registry import UPLOAD_CONCURRENCY, WorkerSpec, step_worker

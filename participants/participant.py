@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from docsaga.events.commands import Command
 from docsaga.events.values import Notice, Output, Progress
+from docsaga.participants.errors import UnhealthyError
 
 
 class Result(NamedTuple):
@@ -52,3 +53,30 @@ class Participant(Protocol):
         """Raise `UnhealthyError` if something that it depends on is unhealthy. The first call may also prepare it."""
 
     def close(self) -> None: ...
+
+
+class AtHome:
+    """Keeps a worker from judging a document by a working store that the document was never in.
+
+    The default working store follows the current folder, so two processes of one system easily have two.
+    The wrong one would find the original missing and fail the document, or find nothing to erase and call it deleted.
+    """
+
+    def __init__(self, participant: Participant, location: str) -> None:
+        self._participant, self._location = participant, location
+
+    def perform(self, work: Work) -> Result:
+        kept_in = work.command.document.kept_in
+        if kept_in not in (None, self._location):
+            message = (
+                f"A document is in the working store {kept_in}, and this process has {self._location}. "
+                "Give every process the same DOCSAGA_HOME, or the same [working]."
+            )
+            raise UnhealthyError("other_home", message, acted=False)
+        return self._participant.perform(work)
+
+    def check(self) -> None:
+        self._participant.check()
+
+    def close(self) -> None:
+        self._participant.close()

@@ -18,8 +18,7 @@ from docsaga.coordinator.documents.state import (
     DocumentState,
     Revision,
 )
-from docsaga.coordinator.saga.series import SparseList
-from docsaga.coordinator.saga.stage import Task
+from docsaga.coordinator.saga.stage import SparseList, Task
 from docsaga.events.plans import Destination, Plan, Step
 from docsaga.events.saga_events import SignalReceived, StageKey
 from docsaga.events.summary import Summary

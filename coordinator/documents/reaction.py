@@ -13,8 +13,7 @@ from docsaga.coordinator.documents.summary import summarize
 from docsaga.coordinator.saga.stage import Task
 from docsaga.coordinator.saga.state import is_awaited
 from docsaga.events.bus import names
-from docsaga.events.bus.batches import batched
-from docsaga.events.bus.interface import Message
+from docsaga.events.bus.interface import Message, batched
 from docsaga.events.command_id import Action, CommandId
 from docsaga.events.commands import Abort, Claim
 from docsaga.events.history import Event, OutcomeAnnounced

@@ -19,7 +19,7 @@ from docsaga.coordinator.documents.state import (
     DocumentStage,
     DocumentState,
 )
-from docsaga.coordinator.saga.series import SparseList
+from docsaga.coordinator.saga.stage import SparseList
 from docsaga.events import history, requests, saga_events
 from docsaga.events.command_id import CommandId
 from docsaga.events.history import Event

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from docsaga.coordinator.saga.series import SparseList
-from docsaga.coordinator.saga.stage import Stage
+from docsaga.coordinator.saga.stage import SparseList, Stage
 from docsaga.coordinator.saga.state import Run, Saga
 from docsaga.events.bus.names import command_queue
 from docsaga.events.history import DeliveryOrder, RunQueued

@@ -8,7 +8,7 @@ is stuck.
 
 The state changes only through events. Four modules decide on events, and one folds them in:
 
-    state, stage    what the events add up to; `series` holds a stage's items and tasks
+    state, stage    what the events add up to
     scheduling      what to do next: issue commands, pass deadlines, come to rest
     replies         what to make of a worker's answer, however late or repeated
     signals         what to make of a signal, once its task waits

@@ -1,12 +1,12 @@
 """A stage and its tasks, each with one explicit state."""
 
 from collections import OrderedDict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Generic, Literal, Protocol, Self, TypeVar
 
 from msgspec import Struct
 
-from docsaga.coordinator.saga.series import Series
 from docsaga.events.command_id import Action
 from docsaga.events.plans import Step
 from docsaga.events.saga_events import WaitStarted
@@ -25,6 +25,39 @@ ACTION_OF: dict[TaskState, Action] = {"doing": "do", "retrying": "do", "undoing"
 
 _WANTED: tuple[TaskState, ...] = ("doing", "retrying", "waiting", "done", "failed")
 _MAX_WARNINGS = 100
+_T = TypeVar("_T")
+
+
+class Series(Protocol[_T]):
+    """A list that only grows."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int, /) -> _T: ...
+
+    def __iter__(self) -> Iterator[_T]: ...
+
+    def append(self, member: _T, /) -> None: ...
+
+
+class SparseList(Generic[_T]):
+    """For a stage that lasts as long as its saga. Old members can be dropped, and the indexes go on counting."""
+
+    def __init__(self, length: int, members: dict[int, _T]) -> None:
+        self.length, self.members = length, members
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, index: int) -> _T:
+        return self.members[index + self.length if index < 0 else index]
+
+    def __iter__(self) -> Iterator[_T]:
+        return iter(self.members.values())
+
+    def append(self, member: _T) -> None:
+        self.members[self.length] = member
+        self.length += 1
 
 
 class Task(Struct, eq=False, omit_defaults=True):

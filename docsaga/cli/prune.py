@@ -54,8 +54,8 @@ def prune(
 def _prune(gateway: "Gateway", ages: dict[str, float], states: Sequence[str], done: Counter[str]) -> None:
     from docsaga.maintenance import retention
     from docsaga.maintenance.places import expire_fences
+    from docsaga.wiring.process import system_user
     from docsaga.wiring.removed_webhooks import unsubscriptions
-    from docsaga.wiring.system_user import system_user
 
     resources = gateway.resources
     done["backlogs"] = len(_see_through(gateway, unsubscriptions(resources, 3 * PRESENCE_SECONDS), "Ending backlogs"))

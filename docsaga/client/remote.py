@@ -22,7 +22,7 @@ from docsaga.events.values import ReplyAddress
 from docsaga.participants.errors import RefusedError, WorkError
 from docsaga.participants.intake.reading import UNNAMED_CLIENT
 from docsaga.participants.intake.staging import Sender, Stager, require_unchanged
-from docsaga.participants.stores.working import measure
+from docsaga.participants.stores.digests import measure
 from docsaga.reports.terminal import counted
 from docsaga.sources import candidates
 from docsaga.sources.candidates import Candidate, Outcome

@@ -23,7 +23,7 @@ from docsaga.participants.intake.naming import digest
 from docsaga.settings.destinations import Site
 from docsaga.sources import candidates
 from docsaga.sources.candidates import REJECTION_CODES, Candidate, Outcome
-from docsaga.wiring.retrying import retrying
+from docsaga.wiring.resources import retrying
 
 _MAX_ROUNDS = 3
 

@@ -19,7 +19,6 @@ from docsaga.participants.intake.naming import as_text
 from docsaga.participants.notify.participant import probe
 from docsaga.participants.stores import marks
 from docsaga.participants.stores.folder import FolderStore
-from docsaga.participants.stores.health import Health
 from docsaga.participants.stores.interface import Store
 from docsaga.participants.stores.opening import open_store
 from docsaga.settings import destinations
@@ -87,7 +86,8 @@ def _destination(resources: Resources, open_store: Callable[[], Store]) -> str:
             marks.require_mark(store, known.mark)
     if isinstance(store, FolderStore) and marks.is_missing_folder(store) and _has_documents(resources):
         return f"{store.location} is not there yet. The first delivery will make it."
-    Health(store).check()
+    store.prepare()
+    store.check()
     return _with_retention(store)
 
 

@@ -42,7 +42,7 @@ from docsaga.participants.convert.formats import content_type, extension_of
 from docsaga.participants.convert.readers import Readers, is_function
 from docsaga.participants.errors import PermanentError, RefusedError
 from docsaga.participants.intake.naming import digest, output_name
-from docsaga.participants.stores.working import measure
+from docsaga.participants.stores.digests import measure
 from docsaga.participants.upload.rendering import unrender
 from docsaga.settings.pipelines import with_sidecars
 from docsaga.sources.candidates import SourceFile, snapshot

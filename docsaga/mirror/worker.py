@@ -28,7 +28,7 @@ from docsaga.mirror.workqueue import Item, WorkQueue
 from docsaga.participants.errors import RefusedError, WorkError
 from docsaga.participants.intake.naming import as_text, document_name
 from docsaga.participants.intake.staging import Snapshot
-from docsaga.participants.stores.working import measure
+from docsaga.participants.stores.digests import measure
 from docsaga.settings.catalog import BULK_FROM
 from docsaga.sources import keys
 from docsaga.sources.candidates import copy_of, read_ahead

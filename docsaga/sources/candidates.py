@@ -15,8 +15,7 @@ from docsaga.events.values import Access, Problem
 from docsaga.participants.errors import WorkError
 from docsaga.participants.intake.naming import as_text, document_id, document_name
 from docsaga.participants.intake.staging import Snapshot, require_size
-from docsaga.participants.stores.hashing import HashingSink
-from docsaga.participants.stores.working import measure
+from docsaga.participants.stores.digests import HashingSink, measure
 from docsaga.sources.folder import FolderSource
 from docsaga.sources.source import Source
 from docsaga.sources.store import StoreSource

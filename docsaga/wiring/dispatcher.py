@@ -20,9 +20,9 @@ from docsaga.events.values import FORGOTTEN, Problem
 from docsaga.reports.activity import EMBEDDED_SITE, Activity
 from docsaga.settings.destinations import is_unconfigured_folder
 from docsaga.wiring.home_lock import HomeLock
+from docsaga.wiring.process import system_user
 from docsaga.wiring.removed_webhooks import unsubscriptions
 from docsaga.wiring.resources import Resources
-from docsaga.wiring.system_user import system_user
 
 if TYPE_CHECKING:
     from docsaga.wiring.service import Service

@@ -36,7 +36,7 @@ def relocate(database: Database, old: str, new: str, request_id: str | None = No
     from docsaga.events.history import LocationMoved
     from docsaga.events.log.codec import UnreadableError
     from docsaga.events.requests import Relocate
-    from docsaga.wiring.system_user import system_user
+    from docsaga.wiring.process import system_user
 
     reader, committer, request_id = (
         LogReader(database),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from docsaga.errors import UsageError
 from docsaga.events.bus import names
@@ -27,7 +27,6 @@ from docsaga.settings.catalog import Catalog
 from docsaga.settings.handler_checks import require_handlers, require_servable
 from docsaga.settings.schema import LOG_FILE, Settings
 from docsaga.wiring.relocation import follow_moved_project
-from docsaga.wiring.retrying import retrying
 
 if TYPE_CHECKING:
     from docsaga.coordinator.documents.state import DocumentState
@@ -179,3 +178,23 @@ class Resources:
     def close(self) -> None:
         if "unchecked_database" in vars(self):
             self.unchecked_database.close()
+
+
+def retrying(seconds: float, is_transient: Callable[[BaseException], bool]) -> Callable[[Callable[[], _T]], _T]:
+    """Gives a function that repeats a call while a service is away for a moment."""
+
+    def call_with_retries(call: Callable[[], Any]) -> Any:
+        try:
+            return call()
+        except Exception as error:
+            if not is_transient(error):
+                raise
+        # Imported only now, since nearly every call succeeds at once.
+        from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_exponential
+
+        pauses = wait_exponential(0.1, max=1)
+        return Retrying(
+            retry=retry_if_exception(is_transient), stop=stop_after_delay(seconds), wait=pauses, reraise=True
+        )(call)
+
+    return call_with_retries

@@ -11,7 +11,7 @@ from docsaga.events.bus import names
 from docsaga.events.bus.interface import Bus, Envelope
 from docsaga.events.bus.memory import MemoryBus
 from docsaga.events.commands import decode_commands
-from docsaga.participants.at_home import AtHome
+from docsaga.participants.participant import AtHome
 from docsaga.participants.runtime.worker import Worker
 from docsaga.reports.activity import EMBEDDED_SITE
 from docsaga.settings import destinations

@@ -1,6 +1,6 @@
 """What every bus promises: each message at least once, in no certain order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -10,6 +10,7 @@ MAX_MESSAGE_BYTES = 16 * 2**20 - 2**16
 
 DELIVERY_LIMIT = 5
 """How often a message comes back after its consumer died, before it is a dead letter."""
+_MAX_BATCH_BYTES = 2**18
 
 
 class Message(Struct, frozen=True, omit_defaults=True):
@@ -106,3 +107,24 @@ class Bus(Protocol):
         """Wait until everything published is confirmed and every acknowledgement is sent."""
 
     def close(self) -> None: ...
+
+
+def batched(bodies: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Joins commands or replies into JSON arrays, since a broker's cost is by the message and not by the byte.
+
+    Gives each message's body, after the number of values in it. A value that is alone stays as it is.
+    """
+    batch: list[bytes] = []
+    size = 0
+    for body in bodies:
+        if batch and size + len(body) > _MAX_BATCH_BYTES:
+            yield _joined(batch)
+            batch, size = [], 0
+        batch.append(body)
+        size += len(body)
+    if batch:
+        yield _joined(batch)
+
+
+def _joined(batch: list[bytes]) -> tuple[int, bytes]:
+    return len(batch), batch[0] if len(batch) == 1 else b"[%b]" % b",".join(batch)

@@ -51,7 +51,8 @@ class Transaction:
     @contextmanager
     def as_one_statement(self) -> Iterator[None]:
         """For writes to different tables that nothing reads meanwhile. PostgreSQL gets them in one round trip."""
-        self._gathered = gathered = {}
+        gathered: dict[str, tuple[Any, ...]] = {}
+        self._gathered = gathered
         try:
             yield
         finally:

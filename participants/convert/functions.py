@@ -15,7 +15,7 @@ from docsaga.participants.convert.text.commonmark import read_markdown
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.steps.calls import call, load
 from docsaga.participants.steps.results import TaskFile
-from docsaga.participants.stores.working import measure
+from docsaga.participants.stores.digests import measure
 
 PAGE_MARKER = re.compile(r"^<!-- page ([1-9]\d{0,8}) -->\r?$", re.MULTILINE)
 # The parser drops comments, so a marker goes through it as a paragraph, between code points that no text has.

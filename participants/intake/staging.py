@@ -27,7 +27,8 @@ from docsaga.participants.convert.formats import content_type
 from docsaga.participants.errors import RefusedError, UnhealthyError, WorkError
 from docsaga.participants.intake.naming import digest, document_id
 from docsaga.participants.intake.signals import unstored_signal
-from docsaga.participants.stores.working import WorkingStore, measure
+from docsaga.participants.stores.digests import measure
+from docsaga.participants.stores.working import WorkingStore
 
 _IN_MEMORY_BYTES = 4 * 2**20
 

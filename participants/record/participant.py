@@ -3,9 +3,9 @@
 from docsaga.events.replies import RECORD_REMOVED
 from docsaga.participants.errors import PermanentError, WorkError
 from docsaga.participants.participant import Result, Work
-from docsaga.participants.record.databases import open_databases
+from docsaga.participants.record.records import open_databases
 from docsaga.participants.record.update import Update
-from docsaga.participants.stores.conflicts import retry_on_conflict
+from docsaga.participants.stores.interface import retry_on_conflict
 from docsaga.participants.stores.settings import RecordSettings
 from docsaga.participants.stores.working import WorkingStore
 

@@ -1,14 +1,30 @@
 """Reading the record: for the prototype's protocol, and for `docsaga verify`."""
 
-from typing import IO
+from typing import IO, NamedTuple
 
 from docsaga.events.summary import IN_FLIGHT, Summary
 from docsaga.participants.errors import MissingError, PermanentError
-from docsaga.participants.record.databases import open_databases
 from docsaga.participants.record.fields import CONVERTED, picture_prefix, uploads
 from docsaga.participants.record.merging import has_attachment, is_vacated, omissions, original_name, version_of
+from docsaga.participants.stores.couchdb_client import CouchDbClient
+from docsaga.participants.stores.couchdb_database import Database
 from docsaga.participants.stores.couchdb_encoding import Fields
 from docsaga.participants.stores.settings import RecordSettings
+
+
+class Databases(NamedTuple):
+    files: Database
+    markdown: Database
+    pictures: Database
+
+
+def open_databases(settings: RecordSettings) -> Databases:
+    client = CouchDbClient(settings, "record")
+    return Databases(
+        Database(client, settings.files_database, "files_database"),
+        Database(client, settings.markdown_database, "markdown_database"),
+        Database(client, settings.pictures_database, "pictures_database"),
+    )
 
 
 class Records:

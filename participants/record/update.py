@@ -19,7 +19,6 @@ from docsaga.participants.errors import ConflictError, PermanentError, Transient
 from docsaga.participants.participant import Work
 from docsaga.participants.record import merging
 from docsaga.participants.record.conflicts import resolved
-from docsaga.participants.record.databases import Databases
 from docsaga.participants.record.fields import attachment_name, file_name, picture_id, picture_prefix
 from docsaga.participants.record.merging import (
     DESCRIPTION_TOO_LARGE,
@@ -28,6 +27,7 @@ from docsaga.participants.record.merging import (
     outdated_version,
     version_of,
 )
+from docsaga.participants.record.records import Databases
 from docsaga.participants.stores.couchdb_database import Database
 from docsaga.participants.stores.couchdb_encoding import Attachment, Fields
 from docsaga.participants.stores.translation import TooLargeError

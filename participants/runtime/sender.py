@@ -8,8 +8,7 @@ from functools import partial
 from msgspec import json
 
 from docsaga.events.bus import names
-from docsaga.events.bus.batches import batched
-from docsaga.events.bus.interface import MAX_MESSAGE_BYTES, Bus, Message
+from docsaga.events.bus.interface import MAX_MESSAGE_BYTES, Bus, Message, batched
 from docsaga.events.replies import Failed, FromWorker
 from docsaga.participants.runtime.pool import Receipt
 

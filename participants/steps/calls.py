@@ -3,15 +3,17 @@
 import asyncio
 import importlib
 import inspect
+import os
 import sys
-from collections.abc import Awaitable, Callable
+import traceback
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 from docsaga.participants import errors
 from docsaga.participants.steps.errors import HandlerError, PermanentError, UnavailableError
-from docsaga.participants.steps.forks import ending_forks
 from docsaga.participants.steps.handler_files import import_file
 from docsaga.participants.steps.task import sendable
 
@@ -58,3 +60,32 @@ async def _awaited(coroutine: Awaitable[Any]) -> Any:
 def _module(source: str) -> ModuleType:
     with ending_forks():
         return import_file(Path(source).absolute()) if source.endswith(".py") else importlib.import_module(source)
+
+
+@contextmanager
+def ending_forks() -> Iterator[None]:
+    """A process that a handler has forked must not return into docsaga. It exits as a script would."""
+    pid = os.getpid()
+    try:
+        yield
+    except BaseException as error:
+        if os.getpid() != pid:
+            _exit(error)
+        raise
+    if os.getpid() != pid:
+        _exit(None)
+
+
+def _exit(error: BaseException | None) -> NoReturn:
+    status = 1
+    try:
+        if error is None:
+            status = 0
+        elif isinstance(error, SystemExit) and isinstance(error.code, int | None):
+            status = (error.code or 0) % 256
+        else:
+            traceback.print_exception(error)
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        os._exit(status)

@@ -14,6 +14,7 @@ from docsaga.participants.stores import small_objects
 from docsaga.participants.stores.cos_client import connect
 from docsaga.participants.stores.cos_conditions import ConditionalWriter, Operation
 from docsaga.participants.stores.cos_versions import BucketVersions
+from docsaga.participants.stores.digests import md5_of
 from docsaga.participants.stores.downloads import Download, copy_download
 from docsaga.participants.stores.interface import (
     ABSENT,
@@ -24,7 +25,6 @@ from docsaga.participants.stores.interface import (
     require_unchanged,
     require_valid_key,
 )
-from docsaga.participants.stores.md5 import md5_of
 from docsaga.participants.stores.metadata import entry_in, metadata_for, stamp_in
 from docsaga.participants.stores.probe import Probe
 from docsaga.participants.stores.settings import CosSettings, key_prefix, location_of

@@ -6,10 +6,10 @@ from contextlib import suppress
 from typing import IO
 
 from docsaga.participants.stores import small_objects
-from docsaga.participants.stores.conflicts import retry_on_conflict
 from docsaga.participants.stores.couchdb_client import CouchDbClient
 from docsaga.participants.stores.couchdb_database import Database
 from docsaga.participants.stores.couchdb_encoding import Attachment, Fields, stub_matches
+from docsaga.participants.stores.digests import md5_of
 from docsaga.participants.stores.interface import (
     ABSENT,
     Condition,
@@ -19,8 +19,8 @@ from docsaga.participants.stores.interface import (
     is_reserved,
     require_unchanged,
     require_valid_key,
+    retry_on_conflict,
 )
-from docsaga.participants.stores.md5 import md5_of
 from docsaga.participants.stores.settings import CouchDbSettings, key_prefix, location_of
 
 _ATTACHMENT = "content"

@@ -30,9 +30,9 @@ from docsaga.participants.stores.couchdb_encoding import (
     size_and_md5,
     stub_matches,
 )
+from docsaga.participants.stores.digests import md5_of
 from docsaga.participants.stores.downloads import Download, copy_download
 from docsaga.participants.stores.interface import conflict
-from docsaga.participants.stores.md5 import md5_of
 from docsaga.participants.stores.probe import check_unless_full
 from docsaga.participants.stores.translation import ErrorResponse
 

@@ -1,8 +1,9 @@
 """The interface of every store."""
 
 import re
-from collections.abc import Iterator
-from typing import IO, NamedTuple, Protocol
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import IO, NamedTuple, Protocol, TypeVar
 
 from docsaga.participants.errors import ConflictError, PermanentError
 
@@ -13,6 +14,8 @@ RESERVED_PREFIX = ".docsaga"
 
 _FORBIDDEN = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
 _UNRESOLVED = frozenset({b"", b".", b".."})
+_T = TypeVar("_T")
+_MAX_ATTEMPTS = 30
 
 
 class Entry(NamedTuple):
@@ -142,3 +145,17 @@ def is_valid_key(key: str) -> bool:
 def require_valid_key(key: str) -> None:
     if not is_valid_key(key):
         raise PermanentError("bad_key", f"{key[:100]!r} cannot be the name of a stored object.", acted=False)
+
+
+def retry_on_conflict(attempt: Callable[[], _T]) -> _T:
+    """Repeats a read and the write that depends on it, while other writers get in between."""
+    with suppress(ConflictError):
+        return attempt()  # Nearly always, and setting the retries up would take longer.
+    from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
+
+    return Retrying(
+        retry=retry_if_exception_type(ConflictError),
+        wait=wait_random_exponential(multiplier=0.01, max=0.3),
+        stop=stop_after_attempt(_MAX_ATTEMPTS),
+        reraise=True,
+    )(attempt)

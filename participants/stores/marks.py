@@ -7,8 +7,7 @@ from collections.abc import Iterable, Sequence
 from docsaga.events.plans import FOLDER
 from docsaga.participants.errors import UNMARKED, UnhealthyError
 from docsaga.participants.stores import small_objects
-from docsaga.participants.stores.conflicts import retry_on_conflict
-from docsaga.participants.stores.interface import Condition, Stamp, Store
+from docsaga.participants.stores.interface import Condition, Stamp, Store, retry_on_conflict
 
 MARK_KEY = ".docsaga-mark"
 

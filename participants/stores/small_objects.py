@@ -5,9 +5,8 @@ from io import BytesIO
 from typing import IO, cast
 
 from docsaga.participants.errors import MissingError
-from docsaga.participants.stores.conflicts import retry_on_conflict
-from docsaga.participants.stores.hashing import HashingSink
-from docsaga.participants.stores.interface import Condition, Head, Store, conflict
+from docsaga.participants.stores.digests import HashingSink
+from docsaga.participants.stores.interface import Condition, Head, Store, conflict, retry_on_conflict
 
 
 def read(store: Store, key: str) -> bytes | None:

@@ -2,7 +2,6 @@
 
 import io
 import re
-import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -13,23 +12,12 @@ from docsaga.events.replies import WORKING_COPY_LOST
 from docsaga.events.values import ID_PATTERN, File
 from docsaga.participants.errors import MissingError, PermanentError, WorkError
 from docsaga.participants.stores import working_mark
+from docsaga.participants.stores.digests import HashingSink, measure
 from docsaga.participants.stores.folder import FolderStore
-from docsaga.participants.stores.hashing import HashingSink
-from docsaga.participants.stores.health import Health
 from docsaga.participants.stores.interface import Store, require_valid_key
 
 _IN_MEMORY_BYTES = 4 * 2**20
 _KEY = re.compile(f"({ID_PATTERN})/([0-9a-f]{{16}})/[0-9a-f]{{64}}")
-
-
-def measure(source: IO[bytes]) -> tuple[str, int]:
-    """The SHA-256 and size of a seekable file, which is left at its start."""
-    source.seek(0)
-    # `hashlib.file_digest` would clear a buffer of 256 KiB, which takes longer than hashing most files.
-    shutil.copyfileobj(source, sink := HashingSink())
-    size = source.tell()
-    source.seek(0)
-    return sink.sha256.hexdigest(), size
 
 
 def working_prefix(saga_id: str, submission: str) -> str:
@@ -49,8 +37,15 @@ class WorkingStore:
         self.store = store
         self.log_id: str | None = None
         """Known to a process that has the log. It keeps the submissions of logs that share the store apart."""
-        self.check = Health(store).check
+        self._is_prepared = False
         self._thread = threading.local()
+
+    def check(self) -> None:
+        """Prepares the store only until that first works: a folder that vanishes later may be a lost mount."""
+        if not self._is_prepared:
+            self.store.prepare()
+            self._is_prepared = True
+        self.store.check()
 
     @contextmanager
     def flushing_once(self, *, has_originals: bool = False) -> Iterator[None]:

@@ -5,8 +5,7 @@ import time
 import msgspec
 
 from docsaga.participants.stores import small_objects
-from docsaga.participants.stores.conflicts import retry_on_conflict
-from docsaga.participants.stores.interface import Condition, Stamp, Store
+from docsaga.participants.stores.interface import Condition, Stamp, Store, retry_on_conflict
 from docsaga.participants.stores.marks import MARK_KEY
 
 

@@ -6,8 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from docsaga.events.commands import Target
-from docsaga.participants.stores.conflicts import retry_on_conflict
-from docsaga.participants.stores.interface import Condition, Head, Stamp, Store
+from docsaga.participants.stores.interface import Condition, Head, Stamp, Store, retry_on_conflict
 
 _T = TypeVar("_T")
 

@@ -14,9 +14,10 @@ from docsaga.events.values import TEXT_TYPES, File, Notice, Output
 from docsaga.participants.errors import PermanentError
 from docsaga.participants.participant import Result
 from docsaga.participants.stores import small_objects
+from docsaga.participants.stores.digests import measure
 from docsaga.participants.stores.folder import FolderStore
 from docsaga.participants.stores.interface import Condition, Store
-from docsaga.participants.stores.working import WorkingStore, measure
+from docsaga.participants.stores.working import WorkingStore
 from docsaga.participants.upload import claims, mirrors
 from docsaga.participants.upload.fence import fence_of, fenced, fenced_with_content
 from docsaga.participants.upload.rendering import AS_CONVERTED, render, unrender

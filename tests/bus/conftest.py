@@ -1,6 +1,8 @@
 import pytest
 
+from docsaga.events.bus import names
 from docsaga.events.bus.rabbitmq.bus import RabbitBus
+from tests.bus.mailbox import eventually
 from tests.bus.plain_client import PlainClient
 from tests.servers.broker_fixtures import rabbitmq  # noqa: F401
 from tests.servers.rabbitmq import RabbitNode
@@ -19,7 +21,9 @@ def connect():
 
     def connect(url, *, wait=True):
         buses.append(RabbitBus(url))
-        assert not wait or buses[-1].wait_until_connected(30), buses[-1].trouble()
+        if wait:
+            # The answer comes after the public queues have been declared.
+            eventually(lambda: buses[-1].trouble() is None and buses[-1].depth(names.INBOX))
         return buses[-1]
 
     yield connect

@@ -1,6 +1,7 @@
 """Broker URLs, and what the bus says when it cannot get in."""
 
 import logging
+import time
 import traceback
 
 import pytest
@@ -87,7 +88,7 @@ def test_an_unreachable_broker_is_named(connect):
     port = free_port()
     bus = connect(f"amqp://user:{PASSWORD}@127.0.0.1:{port}", wait=False)
     assert f"127.0.0.1:{port} is unreachable" in settled_trouble(bus)
-    assert not bus.wait_until_connected(0.05)
+    assert bus.depth(names.INBOX) is None
 
 
 def test_a_refused_login_is_one_line_and_the_client_library_stays_silent(connect, url, caplog):
@@ -95,7 +96,7 @@ def test_a_refused_login_is_one_line_and_the_client_library_stays_silent(connect
     with capture_logs() as lines:
         bus = connect(url.replace(PASSWORD, f"{PASSWORD}-wrong"), wait=False)
         assert "rejected the login" in settled_trouble(bus)
-        assert not bus.wait_until_connected(0.5)
+        time.sleep(0.5)  # It tries again meanwhile, and says nothing more.
     assert [line["event"] for line in lines] == [bus.trouble()]
     assert {record.name for record in caplog.records} == {"docsaga"}
 

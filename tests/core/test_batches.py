@@ -4,8 +4,7 @@ from msgspec import json
 
 from docsaga.coordinator.batch import Batch
 from docsaga.events.bus import names
-from docsaga.events.bus.batches import batched
-from docsaga.events.bus.interface import Death, Envelope, Message
+from docsaga.events.bus.interface import Death, Envelope, Message, batched
 from docsaga.events.commands import decode_commands
 from docsaga.events.replies import Succeeded
 from tests.core.story import given

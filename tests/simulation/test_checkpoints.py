@@ -11,7 +11,7 @@ from docsaga.coordinator.documents import checkpoint
 from docsaga.coordinator.documents.evolve import fold
 from docsaga.coordinator.documents.retirement import Named, named_by, retire
 from docsaga.coordinator.documents.state import DocumentState
-from docsaga.coordinator.saga.series import SparseList
+from docsaga.coordinator.saga.stage import SparseList
 from docsaga.events.log import codec
 from tests.simulation.world import World
 

@@ -31,17 +31,15 @@ class _PublicQueues(RecoveringChannel):
 
     def __init__(self, broker: ReconnectingConnection, declarer: Declarer) -> None:
         super().__init__(broker, declarer, names.SUBMIT)
-        self.are_declared = threading.Event()
 
     def _declarations(self) -> Sequence[topology.Step]:
         return topology.public_queues()
 
     def _opened(self, channel: Channel) -> None:
         self._worked()
-        self.are_declared.set()
 
     def _lost(self, error: Exception) -> None:
-        self.are_declared.clear()
+        """It holds nothing."""
 
 
 class RabbitBus:
@@ -63,10 +61,6 @@ class RabbitBus:
         self._public_queues = _PublicQueues(self._publishing, self._declarer)
         self._thread.post(self._public_queues.open)
         self._closing = threading.Lock()
-
-    def wait_until_connected(self, timeout_seconds: float) -> bool:
-        """True once the submit queue, the inbox and the topic exchanges are there. If not, `trouble` says why."""
-        return self._public_queues.are_declared.wait(timeout_seconds)
 
     def publish(self, messages: Sequence[Message], confirmed: Callable[[], None] | None = None) -> None:
         self._thread.post(self._publisher.publish, tuple(messages), confirmed)
@@ -169,7 +163,6 @@ class RabbitBus:
         self._publisher.shut()
         for channel in (*self._consumers, self._public_queues):
             channel.shut()
-        self._public_queues.are_declared.clear()
         one_closed = _after_calls(2, self._thread.stop)
         for broker in (self._consuming, self._publishing):
             self._thread.later(_CLOSING_HANDSHAKE_SECONDS, broker.abort)

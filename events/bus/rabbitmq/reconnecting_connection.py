@@ -1,14 +1,17 @@
 """One connection to the broker, made again whenever it is lost, on whichever host answers."""
 
+import random
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import pika
 
 from docsaga.events.bus.rabbitmq import trouble
-from docsaga.events.bus.rabbitmq.backoff import delay_seconds
 from docsaga.events.bus.rabbitmq.connection import Connection
 from docsaga.events.bus.rabbitmq.io_thread import IoThread
+
+_FIRST_SECONDS = 0.05
+_MAX_SECONDS = 5.0
 
 
 class ReconnectingConnection:
@@ -96,3 +99,8 @@ class ReconnectingConnection:
     def _on_unblocked(self, _connection: object, _frame: object) -> None:
         self.blocked = False
         self.troubles.clear(self)
+
+
+def delay_seconds(failures: int) -> float:
+    """Doubles with each failure in a row. The jitter keeps processes that failed together from returning together."""
+    return min(_FIRST_SECONDS * 2.0 ** min(failures, 16), _MAX_SECONDS) * random.uniform(0.5, 1)

@@ -8,9 +8,8 @@ from pika.channel import Channel
 from pika.exceptions import AMQPConnectionError, ConnectionClosedByBroker, NoFreeChannels
 
 from docsaga.events.bus.rabbitmq import trouble
-from docsaga.events.bus.rabbitmq.backoff import delay_seconds
 from docsaga.events.bus.rabbitmq.declarer import Declarer, discard
-from docsaga.events.bus.rabbitmq.reconnecting_connection import ReconnectingConnection
+from docsaga.events.bus.rabbitmq.reconnecting_connection import ReconnectingConnection, delay_seconds
 from docsaga.events.bus.rabbitmq.topology import Step
 
 _BROKER_SHUTDOWN = 320
