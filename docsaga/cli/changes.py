@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from docsaga.cli import output
 from docsaga.cli.gateway import finish_vacuum, open_gateway, wait_for_notifications
-from docsaga.cli.options import Codes, Config, Ids, Json, Since, Source, States, opened, selection_of
+from docsaga.cli.options import Codes, Config, Ids, Json, Since, Source, States, opened, selection_of, start_logging
 from docsaga.cli.progress import Bar
 from docsaga.client.ids import named_revision, resolve
 from docsaga.client.selection import narrowed
@@ -60,6 +60,7 @@ def signal(
     except (ValueError, RecursionError):
         raise UsageError("""--result takes JSON, such as '{"approved_by": "Ada"}' or '"text"'.""") from None
     with opened(config) as resources:
+        start_logging(resources)
         saga_id, revision = resolve(resources, given, must_be_one=True), named_revision(given)
         change = SignalDocument(saga_id if revision is None else f"{saga_id}~{revision}", step, value, fail, item)
         good = ("completed",) if fail is None else ("completed", "failed")
@@ -79,6 +80,7 @@ def retry(
 ) -> None:
     """Run failed, cancelled or stuck documents again, with today's settings. Nothing is converted twice."""
     with opened(config) as resources:
+        start_logging(resources)
         chosen = _choose(resources, ids, selection_of(states, codes, since), source, ("failed", "cancelled", "stuck"))
         remark = "is already completed, so there is nothing to retry. `docsaga reconvert` converts it again."
         changes = [RetryDocument(each) for each in chosen]
@@ -101,6 +103,7 @@ def reconvert(
     """Make a new revision with today's converter, settings and steps. It replaces the old one under the same key."""
     selection = selection_of(states, codes, since)
     with opened(config) as resources:
+        start_logging(resources)
         selection = narrowed(resources, selection, None, outdated=outdated and not ids)
         chosen = _choose(resources, ids, selection, source, _NOT_DELETED if selection.outdated else ("completed",))
         changes = [ReconvertDocument(each, outdated) for each in chosen]
@@ -119,6 +122,7 @@ def cancel(
 ) -> None:
     """Stop documents that are running or waiting, and undo what they have delivered."""
     with opened(config) as resources:
+        start_logging(resources)
         chosen = _choose(resources, ids, selection_of(states, codes, since), source, (*_UNFINISHED, "stuck"))
         changes = [CancelDocument(each) for each in chosen]
         _change(resources, changes, "Cancelling", ("cancelled", "failed", "deleted"), wait, as_json)
@@ -143,6 +147,7 @@ def delete(
     # Whoever clears failures away does not mean output that an earlier run delivered.
     failures_only = not ids and bool(selection.states or selection.codes) and "completed" not in selection.states
     with opened(config) as resources:
+        start_logging(resources)
         chosen = _choose(resources, ids, selection, source, (*_NOT_DELETED, "deleted") if forget else _NOT_DELETED)
         if failures_only and chosen:
             chosen = _without_delivered(resources, chosen, as_json)
@@ -163,11 +168,11 @@ def delete(
 
 def _forget(resources: Resources, changes: Sequence[DeleteDocument], as_json: bool) -> None:
     """It always waits, since nothing can be asked about a document afterwards."""
+    from docsaga.client.outcomes import outcomes
+    from docsaga.client.relatives import beyond_reach
+
     forgotten = 0
     with open_gateway(resources) as gateway, Bar("Forgetting", len(changes)) as bar:
-        from docsaga.client.outcomes import outcomes
-        from docsaga.client.relatives import beyond_reach
-
         notices = beyond_reach(gateway.queries, [each.id for each in changes], with_paths=True)
         for outcome in outcomes(gateway.dispatcher, gateway.change(changes), wait=True):
             if isinstance(outcome, Summary):

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from docsaga.cli import output
-from docsaga.cli.options import start_logging
 from docsaga.errors import CheckFailedError
 from docsaga.events.log.vacuum import vacuum
 from docsaga.wiring.resources import Resources
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
 
 @contextmanager
 def open_gateway(resources: Resources) -> Iterator["Gateway"]:
-    start_logging(resources)
     from docsaga.client.requests import Gateway
 
     with Gateway(resources, resumes_all=False, interactive=True) as gateway:

@@ -8,7 +8,7 @@ import typer
 
 from docsaga.cli import output
 from docsaga.cli.gateway import finish_vacuum, open_gateway
-from docsaga.cli.options import Config, Json, States, opened, seconds_of, selection_of
+from docsaga.cli.options import Config, Json, States, opened, seconds_of, selection_of, start_logging
 from docsaga.cli.progress import Bar
 from docsaga.errors import UsageError
 from docsaga.events.log.vacuum import is_vacuum_due, is_worth_a_vacuum
@@ -40,6 +40,7 @@ def prune(
     chosen_states = selection_of(states, None, None).states
     done: Counter[str] = Counter()
     with opened(config) as resources:
+        start_logging(resources)
         ages = ages or resources.settings.retention.seconds()
         is_due = resources.has_log and is_vacuum_due(resources.database)
         if resources.has_log:

@@ -121,7 +121,7 @@ def _require_usable(folder: Path, database: Database, store: Store | None) -> No
 
 def _sync_tree(root: Path) -> int:
     """Returns the size of its files. Folders that erased objects left empty are removed."""
-    files, folders = [], []
+    files, folders = list[Path](), list[Path]()
     for parent, _, names in os.walk(root, topdown=False):
         folder = Path(parent)
         if not names and root not in (folder, folder.parent) and not any(folder.iterdir()):
