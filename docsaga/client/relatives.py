@@ -4,8 +4,10 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import chain
 
-from sqlalchemy import select
+from msgspec import json
+from sqlalchemy import ColumnElement, false, or_, select, true
 
 from docsaga.client.queries import Queries
 from docsaga.coordinator import checkpoints
@@ -23,6 +25,7 @@ from docsaga.sources import keys, opening
 from docsaga.wiring.resources import Resources
 
 _MAX_NAMED = 20
+_MAX_SEARCHED = 20
 _MAX_RENAMES = 5
 """Each that is followed reads the log once more."""
 
@@ -49,16 +52,17 @@ def beyond_reach(queries: Queries, saga_ids: Collection[str], *, with_paths: boo
 
 def _related(queries: Queries, saga_ids: Collection[str]) -> dict[str, set[str]]:
     """A file that was renamed has left a deleted document, through which its still earlier names are found."""
-    database = queries.reader.database
+    database, events, baselines = queries.reader.database, tables.events.c, tables.baselines.c
     found = {each: {each} for each in saga_ids}
     followed = set(saga_ids)
     latest = set(saga_ids)
     for _ in range(_MAX_RENAMES):
         marks: defaultdict[str, set[str]] = defaultdict(set)
-        for saga_id, mark in _marks(database, latest):
+        own = (_marks(database, events.saga_id.in_(each), baselines.id.in_(each)) for each in chunks(latest))
+        for saga_id, mark in chain.from_iterable(own):
             marks[mark].add(saga_id)
         neighbours: defaultdict[str, set[str]] = defaultdict(set)
-        for other, mark in _marks(database, None):
+        for other, mark in _marks(database, _may_name(events.data, marks), _may_name(baselines.data, marks)):
             for saga_id in marks.get(mark, ()):
                 neighbours[saga_id].add(other)
         for group in found.values():
@@ -70,21 +74,28 @@ def _related(queries: Queries, saga_ids: Collection[str]) -> dict[str, set[str]]
     return found
 
 
-def _marks(database: Database, saga_ids: Collection[str] | None) -> Iterator[tuple[str, str]]:
-    """Each digest and path that a document has had, after its id. None stands for every document."""
-    events, baselines = tables.events.c, tables.baselines.c
-    types = DocumentAccepted.__name__, SourceNoted.__name__
-    accepted = select(events.saga_id, events.data).where(events.type.in_(types)).execution_options(yield_per=1000)
+def _may_name(data: ColumnElement[str], marks: Collection[str]) -> ColumnElement[bool]:
+    """The database searches text far faster than events are decoded, unless there is much to search for."""
+    if len(marks) > _MAX_SEARCHED:
+        return true()
+    return or_(false(), *(data.contains(json.encode(each).decode(), autoescape=True) for each in marks))
+
+
+def _marks(
+    database: Database, of_events: ColumnElement[bool], of_baselines: ColumnElement[bool]
+) -> Iterator[tuple[str, str]]:
+    """Each digest and path that these events and baselines name, after its document's id."""
+    events, types = tables.events.c, (DocumentAccepted.__name__, SourceNoted.__name__)
+    accepted = select(events.saga_id, events.data).where(events.type.in_(types), of_events)
     with database.snapshot() as connection:
-        for query in [accepted.where(events.saga_id.in_(each)) for each in chunks(saga_ids or ())] or [accepted]:
-            for saga_id, data in connection.execute(query):
-                with suppress(codec.UnreadableError):
-                    event = codec.decode(saga_id, data)
-                    if isinstance(event, SourceNoted):
-                        yield saga_id, event.path
-                    elif isinstance(event, DocumentAccepted) and event.document.original.size:
-                        yield saga_id, event.document.original.sha256
-        for chunk in chunks(saga_ids or connection.scalars(select(baselines.id)).all()):
+        for saga_id, data in connection.execute(accepted.execution_options(yield_per=1000)):
+            with suppress(codec.UnreadableError):
+                event = codec.decode(saga_id, data)
+                if isinstance(event, SourceNoted):
+                    yield saga_id, event.path
+                elif isinstance(event, DocumentAccepted) and event.document.original.size:
+                    yield saga_id, event.document.original.sha256
+        for chunk in chunks(connection.scalars(select(tables.baselines.c.id).where(of_baselines)).all()):
             with suppress(codec.UnreadableError):
                 for state in checkpoints.starting_states(connection, chunk, whole=True).values():
                     originals = (each.original for each in state.copies)

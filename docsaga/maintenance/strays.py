@@ -1,23 +1,31 @@
-"""Markdown in a mirror that is ours by its front matter, at a key that the log has never delivered to."""
+"""Output that no document in the log accounts for: a mirror's Markdown, and late writes for forgotten documents."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec import json
+from sqlalchemy import select
 
 from docsaga.coordinator.documents import views
+from docsaga.events.log import tables
 from docsaga.events.log.mirrors import read_sources
 from docsaga.events.log.reading import Selection
+from docsaga.events.log.retired import read_tombstones
 from docsaga.events.log.rows import SourceRow
 from docsaga.events.plans import Destination
-from docsaga.events.values import Problem
+from docsaga.events.values import ID_PATTERN, Problem
 from docsaga.maintenance.verifier import Finding
 from docsaga.mirror.destinations import MirrorStore
 from docsaga.participants.errors import WorkError
 from docsaga.participants.stores import marks
 from docsaga.participants.stores.interface import Store
+from docsaga.participants.upload import claims
 from docsaga.sources import keys
 from docsaga.wiring.resources import Resources
+
+_DOCUMENTS_FOLDER = re.compile(rf"({ID_PATTERN})(?:~\d+)?/")
 
 
 def find_strays(resources: Resources) -> Iterator[Finding]:
@@ -27,6 +35,27 @@ def find_strays(resources: Resources) -> Iterator[Finding]:
             with suppress(WorkError):
                 if store := resources.store_at(location, any_folder=True):
                     yield from _strays_in(resources, source, store, prefix)
+    with resources.database.reading() as connection:
+        has_forgotten = connection.scalar(select(tables.tombstones.c.id).limit(1)) is not None
+    for location in resources.reader.places() if has_forgotten else ():
+        with suppress(WorkError):
+            if store := resources.store_at(location, any_folder=True):
+                yield from _of_forgotten(resources, store)
+
+
+def _of_forgotten(resources: Resources, store: Store) -> Iterator[Finding]:
+    """The log keeps only a hash of such an id, so the name of each folder is tried."""
+    folders: defaultdict[str, set[str]] = defaultdict(set)
+    for entry in store.list(""):
+        if match := _DOCUMENTS_FOLDER.match(entry.key):
+            folders[match[1]].add(match[0])
+    with resources.database.reading() as connection:
+        forgotten = read_tombstones(connection, folders)
+    ours = (None, resources.reader.property(tables.LOG_ID))
+    for saga_id in sorted(forgotten.keys() - resources.reader.rows(forgotten).keys()):
+        for folder in (each for each in sorted(folders[saga_id]) if claims.owner_of(store, each) in ours):
+            message = "Its document has been forgotten, so the log cannot tell what it holds. Remove it."
+            yield Finding(saga_id, "orphan", marks.folder_of(store.location) or store.location, folder, message)
 
 
 def _strays_in(resources: Resources, source: SourceRow, store: Store, prefix: str) -> Iterator[Finding]:

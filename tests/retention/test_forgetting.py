@@ -73,6 +73,18 @@ def test_pictures_that_the_log_does_not_know_are_named_by_the_forget_and_by_the_
     assert "007.png" in site.call("sync", "in", "--to", "out", expect=1).stdout
 
 
+def test_verify_names_a_write_that_came_after_its_document_was_forgotten(site):
+    save(site, "a.txt", "Words")
+    [document] = site.json("run", "a.txt", "--to", "out")
+    site.call("delete", document["id"], "--forget")
+    site.write("out/someone-elses/notes.md", "Theirs")
+    site.call("verify")
+    site.write(f"out/{document['id']}/a.md", "Words")
+    assert f"{document['id']}/" in site.call("verify", expect=1).stdout
+    site.write(f"out/{document['id']}/.docsaga-owner", "anotherlog\n")
+    site.call("verify")
+
+
 def test_a_forget_that_waits_holds_up_no_retention_and_what_is_left_is_logged(site):
     site.configure(patience_seconds=0.5, retention={"history": "0s", "deleted": "0s"})
     [stuck] = site.json("run", site.write("stuck.txt", "Words"), "--to", "./usb")
