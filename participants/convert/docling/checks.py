@@ -11,6 +11,7 @@ from typing import IO, NoReturn
 
 from docling.datamodel.base_models import ConversionStatus
 from docling.datamodel.document import ConversionResult
+from docling.exceptions import DocumentLoadError
 from docling_core.types.io import DocumentStream
 
 from docsaga.participants.convert import formats, input_errors, model, readers
@@ -60,12 +61,24 @@ def checked_stream(source: IO[bytes], context: FileContext) -> DocumentStream:
     if found in TRANSCODED:
         text = decoded(content, notices=context.notices)
         content = (NORMALISERS[found](text, context) if found in NORMALISERS else text).encode(errors="replace")
+    elif found in formats.IWORK_EXTENSIONS.values():
+        content = _normalised_iwork(content, context)
     if found in INCLUSIONS and INCLUSIONS[found].search(content):
         context.notices.add(WarningCode.DOCLING_LEFT_OUT, "other files that it includes")
     extension = formats.extension_of(context.name)
     if found.extensions and found != formats.ZIP and extension not in (".mht", ".mhtml"):
         extension = found.extensions[0]
     return DocumentStream(name=f"document{extension}", stream=BytesIO(content))
+
+
+def _normalised_iwork(content: bytes, context: FileContext) -> bytes:
+    from docsaga.participants.convert.docling import iwork
+    from docsaga.participants.convert.office.package import DAMAGE
+
+    try:
+        return iwork.normalised(content, context)
+    except (DocumentLoadError, RuntimeError, *DAMAGE):  # zipfile has no error of its own for a password.
+        raise unreadable(context) from None
 
 
 def _check_package(source: IO[bytes], context: FileContext) -> None:
