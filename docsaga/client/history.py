@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.layout import ancestry
+from docsaga.coordinator.documents.revisions import is_rejected
 from docsaga.coordinator.documents.state import DocumentState
-from docsaga.coordinator.saga.signals import REJECTED
 from docsaga.errors import RequestError
 from docsaga.events.front_matter import properties_in
 from docsaga.events.values import PICTURES, Document, File
@@ -128,10 +128,10 @@ class History:
         if run is None or state.committed or state.deleting:
             return None
         # In a pipeline that delivers nothing, no step comes after the Markdown.
-        before = ancestry(run.plan.steps).get("markdown", run.work.keys())
-        holding = (stage for name, stage in run.work.items() if name in before and name not in BUILT_IN_STEPS)
-        is_held = not all(stage.opened and stage.finished == len(stage.items) for stage in holding)
-        return run.document if is_held or (run.problem and run.problem.code == REJECTED) else None
+        before, stages = ancestry(run.plan.steps).get("markdown", run.work.keys()), views.stages(state)
+        holding = (stages[each.key] for name, each in run.work.items() if name in before and name not in BUILT_IN_STEPS)
+        is_held = any(stage.done != stage.total for stage in holding)
+        return run.document if is_held or is_rejected(state, run.plan) else None
 
     def of_revision(self, number: int | None) -> "History":
         """For reading content. A revision in progress is shown as if it were committed, since a reviewer needs it."""
