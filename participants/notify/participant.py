@@ -13,7 +13,7 @@ from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
 from docsaga.events.summary import Summary
-from docsaga.participants.errors import RefusedError, TransientError, UnhealthyError
+from docsaga.participants.errors import TransientError, UnhealthyError
 from docsaga.participants.intake.naming import digest
 from docsaga.participants.notify.settings import WebhookSettings
 from docsaga.participants.participant import Result, Work
@@ -77,9 +77,7 @@ class NotifyParticipant:
             return Result({})
         if status == HTTPStatus.GONE:
             self._hold(math.inf, f"answered 410 Gone. Correct or remove notify.{name}, then restart docsaga")
-            # Any other error would be put down to the hold, and this notification kept like the rest.
-            raise RefusedError("webhook_gone", f"{start}: it answered 410 Gone, so this is not sent again.")
-        if asked_seconds or status in _OVERLOADED:
+        elif asked_seconds or status in _OVERLOADED:
             with self._lock:
                 # Posts that were under way together count as one.
                 is_held = time.monotonic() < self._hold_until

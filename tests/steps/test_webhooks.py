@@ -79,13 +79,11 @@ def test_a_failure_undoes_nothing_shows_in_status_and_is_sent_again_by_a_later_p
     assert sync(site) == {} and receiver.taken() == [("document.completed", "a.txt")]
     assert len({(post.path, post.headers["webhook-id"], post.body) for post in receiver.posts}) == 1
 
-    receiver.status = 410
     site.configure(notify={"gone": {"url": url}})
     site.start("sync", "drive", "--to", "mirror", "--watch")
     with closing(site.resources()) as resources:
         eventually(lambda: not resources.reader.busy())
-    [warning] = site.json("status")[0]["warnings"]
-    assert "410 Gone" in warning["message"]
+    assert site.json("status")[0]["warnings"] == []
     assert TOKEN not in repr(events_of(site, status["id"])) + done.stdout + done.stderr
 
 
@@ -158,21 +156,21 @@ def test_a_receiver_that_is_overloaded_gets_one_post_after_each_pause(
     assert not any(send_eight())
 
 
-@pytest.mark.parametrize(("status", "dropped"), [(429, 0), (410, 1)])
-def test_a_receiver_that_asks_for_no_more_gets_none_and_the_rest_wait_for_a_later_pass(site, receiver, status, dropped):
+@pytest.mark.parametrize("status", [429, 410])
+def test_a_receiver_that_asks_for_no_more_gets_none_and_the_rest_wait_for_a_later_pass(site, receiver, status):
     site.configure(patience_seconds=2, notify={"chat": {"url": receiver.url}})
     for name in "abc":
         save(site, f"{name}.txt", content=name.encode())
     receiver.status, receiver.retry_after = status, "120"
     done = site.call("sync", "drive", "--to", "mirror")
-    assert len(receiver.posts) == 1 and f"{3 - dropped} documents have notifications" in done.stdout
+    assert len(receiver.posts) == 1 and "3 documents have notifications" in done.stdout
     assert f"answered {status}" in done.stdout
 
     receiver.status = 204
     site.configure(notify={"chat": {"url": receiver.url}})
     sync(site)
-    warned = {each["name"] for each in site.json("status") if each["warnings"]}
-    assert len(warned) == dropped and {name for _, name in receiver.taken()} == {"a.txt", "b.txt", "c.txt"} - warned
+    assert not any(each["warnings"] for each in site.json("status"))
+    assert {name for _, name in receiver.taken()} == {"a.txt", "b.txt", "c.txt"}
 
 
 @pytest.mark.parametrize(
