@@ -1,4 +1,7 @@
-"""A mirror's audience: those who can read its source's root. Its folders are closed to everyone else."""
+"""A mirror's audience: those who can read its source's root. Its folders are closed to everyone else.
+
+Who can read a bucket or a remote is not known, so a new mirror of one is closed to all but its owner.
+"""
 
 import os
 from contextlib import suppress
@@ -7,6 +10,7 @@ from pathlib import Path
 from msgspec import json
 
 from docsaga.errors import CheckFailedError, UsageError
+from docsaga.events.values import Access
 from docsaga.mirror.mirrors import Mirror
 from docsaga.participants.convert.skipped_names import reason_to_skip
 from docsaga.participants.intake.naming import as_text
@@ -32,7 +36,7 @@ class Audience:
                 "reach the mirror's readers. Nothing was added or removed. Open it again; or, if that is meant, run "
                 "this again with --take-over, which closes the mirror's folders likewise."
             )
-        self.is_new = known is None or has_narrowed
+        self.is_new = self._readers is not None and (known is None or has_narrowed)
 
     def is_empty(self, location: str) -> bool:
         """Whether the mirror's folder in a destination is missing, or holds nothing of anyone's."""
@@ -43,29 +47,34 @@ class Audience:
 
     def require_closable(self, location: str) -> None:
         """For a destination that is new to the mirror. One that holds other files is not docsaga's to close."""
-        if not self.is_empty(location) and (folder := self._folder(location)):
+        if self._readers and not self.is_empty(location) and (folder := self._folder(location)):
             self._require_closed(folder)
 
     def close(self, location: str) -> None:
         """Only once, so whoever opens the folder afterwards has the last word."""
-        if self._readers is None or (folder := self._folder(location)) is None:
+        if (folder := self._folder(location)) is None:
             return
-        access = access_of(self._readers, (), None, readers_above(self._root, [str(folder)]))
+        access = self._source_access(folder)
         with suppress(OSError), Handles() as handles:
             make_folder(folder)
             handle = handles.open(str(folder), DIRECTORY)
             if access.mode & 0o004 or restrict(handle, access.mode & os.fstat(handle).st_mode, access.group):
                 sync_directory(handle)
                 return
-        self._require_closed(folder)
+        if self._readers:
+            self._require_closed(folder)
 
     def _folder(self, location: str) -> Path | None:
-        folder = marks.folder_of(location) if self._readers else None
+        folder = marks.folder_of(location)
         return Path(folder, self._prefix) if folder else None
 
+    def _source_access(self, folder: Path) -> Access:
+        if self._readers is None:
+            return Access("", "", 0o700)
+        return access_of(self._readers, (), None, readers_above(self._root, [str(folder)]))
+
     def _require_closed(self, folder: Path) -> None:
-        assert self._readers is not None
-        source = access_of(self._readers, (), None, readers_above(self._root, [str(folder)]))
+        source = self._source_access(folder)
         found = access_of(readers_of(str(folder), folder.stat()), (), None, readers_above(str(folder), [self._root]))
         is_open = found.mode & 0o004 or (
             found.mode & 0o040 and (found.group != source.group or not source.mode & 0o040)
