@@ -1,6 +1,7 @@
 """Mirrors and runs through rclone, against real servers."""
 
 import base64
+import hashlib
 import io
 import itertools
 import os
@@ -155,11 +156,11 @@ def test_a_remote_that_lists_whole_trees_and_keeps_digests_is_listed_at_once_and
         assert (sync(site), len(proxy.requests)) == ({}, 1)
 
 
-def test_sftp_logs_in_for_no_single_file_follows_no_link_and_keeps_what_it_cannot_list(site, sftp):
+def test_sftp_logs_in_for_no_single_file_and_follows_no_link(site, sftp):
     connect(site, sftp)
     site.environment |= {"RCLONE_MAX_AGE": "1s", "RCLONE_LOG_FILE": "log.txt", "RCLONE_DRY_RUN": "true"}
     secret = site.write("outside/secret.txt", "Not for the mirror.")
-    save_texts(site, ["hr/a.txt", "swapped.txt", "moved/secret.txt"])
+    save_texts(site, ["swapped.txt", "moved/secret.txt"])
     for number in range(30):
         save(site, f"{number}.txt", content=f"Number {number}")
     save(site, "line\nend.txt", content="Two lines")
@@ -168,16 +169,71 @@ def test_sftp_logs_in_for_no_single_file_follows_no_link_and_keeps_what_it_canno
     logins = sftp.logins()
     found = sync(site, expect=1)
     assert [path for path, each in found.items() if each["state"] != "completed"] == ["latin\ufffd.txt"]
-    assert (len(found), texts(site)["line\nend.txt"], sftp.logins() - logins < 20) == (35, "Two lines", True)
+    assert (len(found), texts(site)["line\nend.txt"], sftp.logins() - logins < 20) == (34, "Two lines", True)
 
-    (site / "drive/hr").chmod(0)
     (site / "drive/swapped.txt").unlink()
     (site / "drive/swapped.txt").symlink_to(secret)
     shutil.rmtree(site / "drive/moved")
     (site / "drive/moved").symlink_to(secret.parent)
-    assert report(site, expect=3) == {"hr": "unreadable", "hr/a.txt": "unreadable", "latin\ufffd.txt": "failed"}
-    assert {path for path in texts(site) if not path[0].isdigit()} == {"hr/a.txt", "line\nend.txt"}
-    assert changes(site, "--exclude", "hr") == {"hr/a.txt": "removed"}
+    assert report(site) == {"latin\ufffd.txt": "failed"}
+    assert {path for path in texts(site) if not path[0].isdigit()} == {"line\nend.txt"}
+
+
+@pytest.mark.parametrize("server", ["sftp", "samba"], indirect=True)
+def test_what_the_account_is_denied_is_withdrawn_under_the_limit_and_comes_back_with_its_access(site, server):
+    connect(site, server)
+    paths = ["stays.txt", "pay.txt", "hr/a.txt", "hr/old/b.txt"]
+    save_texts(site, paths)
+    sync(site)
+    save(site, "pay.txt", content="A raise")
+    for path in ("hr", "pay.txt"):
+        (site / "drive" / path).chmod(0)
+    for _ in range(2):
+        held = report(site, "--max-delete", "1", expect=3)
+        assert held == {"hr": "skipped", **dict.fromkeys(paths[1:], "held")}
+    assert not any((site / f"mirror/{path}.md").stat().st_mode & 0o077 for path in paths[1:])
+    assert changes(site, "--max-delete", "3") == dict.fromkeys(paths[1:], "removed")
+    assert "2 items that are closed to docsaga's account" in site.call("sync").stdout
+    for path in ("hr", "pay.txt"):
+        (site / "drive" / path).chmod(0o755)
+    assert changes(site) == dict.fromkeys(paths[1:], "added")
+
+
+def test_a_403_may_be_throttling_so_it_removes_nothing(site, proxy):
+    save_texts(site, ["a.txt", "hr/b.txt"])
+    sync(site)
+    proxy.inject(Refusal(403), when=lambda request: "/hr" in request.path)
+    assert report(site, expect=3) == dict.fromkeys(["hr", "hr/b.txt"], "unreadable")
+    assert texts(site).keys() == {"a.txt", "hr/b.txt"}
+
+
+def test_a_new_mirror_is_closed_to_all_but_its_owner_once(site, proxy):
+    save_texts(site, ["a.txt"])
+    sync(site)
+    assert (site / "mirror").stat().st_mode & 0o777 == 0o700
+    (site / "mirror").chmod(0o755)
+    assert (sync(site), (site / "mirror").stat().st_mode & 0o777) == ({}, 0o755)
+    site.write("shared/README", "Ours.").parent.chmod(0o755)
+    site.call("sync", proxy.source, "--to", "shared")
+    assert (site / "shared").stat().st_mode & 0o777 == 0o755
+
+
+def test_an_edit_that_keeps_the_size_and_the_time_is_found_by_the_listings_digest(site, webdav, proxy):
+    write_remote(site, webdav.settings(proxy.port) | {"vendor": "owncloud"})
+
+    def with_digest(_, body):
+        """As ownCloud and Nextcloud list a file."""
+        digest = hashlib.sha1((site / "drive/a.txt").read_bytes()).hexdigest()
+        listed = f'<checksums xmlns="http://owncloud.org/ns"><checksum>SHA1:{digest}</checksum></checksums>'
+        return re.sub(rb"(?=<D:getcontentlength>)", listed.encode(), body)
+
+    proxy.rewrite(with_digest)
+    for text in ("One", "Two"):
+        os.utime(site.write("drive/a.txt", text), (1e9, 1e9))
+        sync(site)
+        assert texts(site) == {"a.txt": text}
+    proxy.downloads()
+    assert (sync(site), proxy.downloads()) == ({}, [])
 
 
 def test_nothing_is_removed_for_a_listing_that_is_cut_short_or_a_root_that_is_away(site, proxy):

@@ -27,6 +27,8 @@ from docsaga.sources.rclone.address import Address
 
 IS_A_FILE = "is_a_file"
 """The code of the error for an address that names no folder."""
+IS_DENIED = "is_denied"
+"""The code of the error for a path that the account may not read."""
 
 _T = TypeVar("_T")
 _MAX_REASON_LENGTH = 400
@@ -34,6 +36,10 @@ _MAX_REASON_LENGTH = 400
 _MAX_ALIASES = 10
 _NOISE = re.compile(r"^(?:error in ListJSON|panic received: fatal error): |\s*goroutine \d+ \[.*", re.DOTALL)
 """Around a reason: where it arose, and Go's stack."""
+_DENIAL = re.compile(
+    r'(?:^error listing ".*"|(?:^|: )(?:(?:stat|Open) failed|(?:open|stat) [^/:]+)): permission denied$'
+)
+"""How rclone words a denial by an SFTP or SMB server, and not one by this machine. Over HTTP, 403 may be throttling."""
 
 
 class Entry(msgspec.Struct, rename="pascal", frozen=True, gc=False):
@@ -43,6 +49,7 @@ class Entry(msgspec.Struct, rename="pascal", frozen=True, gc=False):
     mod_time: str = ""
     is_dir: bool = False
     id: str = msgspec.field(default="", name="ID")
+    hashes: dict[str, str] | None = None
 
     @property
     def modified_at(self) -> float:
@@ -55,7 +62,10 @@ class Entry(msgspec.Struct, rename="pascal", frozen=True, gc=False):
     @property
     def signature(self) -> str:
         """Empty if it has no time, since a size alone would hide an edit."""
-        return f"{self.size} {self.modified_at} {self.id}" if self.modified_at else ""
+        if not self.modified_at:
+            return ""
+        digest = f" {min(self.hashes.items())[1]}" if self.hashes and self.size >= 0 else ""
+        return f"{self.size} {self.modified_at} {self.id}{digest}"
 
     def is_like(self, other: "Entry") -> bool:
         """A listing may give finer times than a look at one file does."""
@@ -66,6 +76,14 @@ class _Kind(msgspec.Struct, rename="pascal"):
     root: str
     string: str
     features: dict[str, bool]
+    hashes: list[str] | None = None
+
+    @property
+    def lists_digests(self) -> bool:
+        """At no cost. A bucket or a wrapper may need a request for each, and in a bucket any edit changes the time."""
+        is_slow = any(map(self.features.get, ("SlowHash", "BucketBased", "UnWrap")))
+        # pCloud needs a request for each too, though rclone does not say so.
+        return bool(self.hashes) and not is_slow and not self.string.startswith("pcloud ")
 
 
 class _Answer(msgspec.Struct):
@@ -104,7 +122,7 @@ class Remote:
         self._kind = self._ask_kind(timeout_seconds)
 
     def list(self, folder: str, *, recursively: bool = False, timeout_seconds: float | None = None) -> list[Entry]:
-        options = {"recurse": recursively, "noMimeType": True}
+        options = {"recurse": recursively, "noMimeType": True, "showHash": self._kind.lists_digests}
         answer = self._call("operations/list", _Answer, timeout_seconds, fs=self._fs, remote=folder, opt=options)
         return answer.entries or []
 
@@ -168,6 +186,8 @@ class Remote:
             raise PermanentError("rclone", f"rclone has no remote {self.address.name}. Add it with `rclone config`.")
         if said.endswith("is a file not a directory"):
             raise PermanentError(IS_A_FILE, "it is a file. Give its folder, or convert it once with `docsaga run`.")
+        if method != "operations/fsinfo" and _DENIAL.search(said) and self._kind.string.startswith(("sftp:", "smb:")):
+            raise PermanentError(IS_DENIED, f"rclone says: {self._reason(said)}")
         failure = MissingError if reply.status == HTTPStatus.NOT_FOUND else PermanentError
         raise failure("rclone", f"rclone says: {self._reason(said)}")
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Literal
 
-from docsaga.coordinator.mirrors.facts import Look
+from docsaga.coordinator.mirrors.facts import DENIED, Look
 from docsaga.events.values import CLAIM_NAME, TEXT_SUFFIXES, Access
 from docsaga.participants.errors import MissingError, PermanentError, RefusedError, WorkError
 from docsaga.participants.intake.naming import document_name
@@ -18,7 +18,7 @@ from docsaga.sources.candidates import SourceFile
 from docsaga.sources.keys import folded
 from docsaga.sources.rclone import exports
 from docsaga.sources.rclone.address import Address
-from docsaga.sources.rclone.remote import IS_A_FILE, Entry, Remote
+from docsaga.sources.rclone.remote import IS_A_FILE, IS_DENIED, Entry, Remote
 from docsaga.sources.rclone.tree import Tree
 from docsaga.sources.selection import DELIVERED, VANISHED, Listing, Selection, folders_of
 from docsaga.sources.source import OWNER_KEY, decide_by_copy, downloaded
@@ -79,6 +79,8 @@ class RcloneSource:
                 continue
             if reason := self._reason_to_skip(path, selection) or (VANISHED if path in tree.vanished else None):
                 listing.skipped[path] = reason
+            elif path in tree.denied:
+                listing.skipped[path] = DENIED
             elif path in tree.unreadable:
                 listing.unreadable[path] = tree.unreadable[path]
         kinds = {"file": listing.files, "undecided": listing.undecided}
@@ -95,6 +97,9 @@ class RcloneSource:
         reason = self._reason_to_skip(path, selection)
         if path not in self._tree.files and path not in self._tree.folders and not reason and path not in self._doubts:
             self.has(path)
+        if path in self._tree.denied and not reason:
+            # It has no signature, since a change of access would not change that.
+            return Look("skipped" if path in self._tree.files or path in self._tree.folders else "gone", reason=DENIED)
         if entry := self._tree.files.get(path):
             kind, reason = self._kind_of(path, selection)
             if reason:
@@ -106,7 +111,8 @@ class RcloneSource:
         return Look("unknown", reason=doubt) if (doubt := self._doubts.get(path)) else Look("gone")
 
     def signature(self, path: str, selection: Selection) -> str:
-        return self._signature(entry) if (entry := self._tree.files.get(path)) else ""
+        entry = self._tree.files.get(path)
+        return self._signature(entry) if entry and path not in self._tree.denied else ""
 
     def has(self, path: str) -> bool:
         """True unless the remote says that there is no such file. Raises `UnhealthyError` in an outage."""
@@ -117,7 +123,9 @@ class RcloneSource:
             tree.require_root()
             # Some servers answer with an error for a path that leads through a file.
             has_file_above = any(each in tree.files and each not in tree.folders for each in folders_of(path))
-            is_there, doubt = False, "" if has_file_above else error.message.rstrip(".")
+            if error.code == IS_DENIED:
+                tree.denied.add(path)
+            is_there, doubt = False, "" if has_file_above or error.code == IS_DENIED else error.message.rstrip(".")
         self._doubts[path] = doubt
         self._has_found_gone |= not is_there
         return is_there or bool(doubt)
@@ -152,6 +160,8 @@ class RcloneSource:
             raise PermanentError("rclone", "it keeps changing.")
         except PermanentError as error:
             tree.require_root()  # If the rest of the remote answers, this file harms only itself.
+            if error.code == IS_DENIED:
+                tree.denied.add(path)
             raise RefusedError("unreadable", f"{document_name(path)} cannot be read: {error.message}", False) from None
 
     def identity(self) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from docsaga.participants.errors import MissingError, PermanentError
 from docsaga.sources.parallel import in_parallel
-from docsaga.sources.rclone.remote import Entry, Remote
+from docsaga.sources.rclone.remote import IS_DENIED, Entry, Remote
 from docsaga.sources.selection import folders_of
 
 _TWO_FOLDERS = "several folders have this name. Rename all but one, or merge them with `rclone dedupe`"
@@ -21,6 +21,8 @@ class Tree:
         self.folders: set[str] = set()
         self.unreadable: dict[str, str] = {}
         """Folders, each with the reason."""
+        self.denied: set[str] = set()
+        """Files and folders that the account may not read, though it can list the root."""
         self.vanished: set[str] = set()
         """Folders that went between their parent's listing and their own."""
 
@@ -39,6 +41,9 @@ class Tree:
                 waiting.extend(each for each in self._add(listing.result()) if not is_skipped(each))
             except PermanentError as error:
                 self.require_root()  # In an outage, each of the other folders would take its time to fail.
+                if error.code == IS_DENIED:
+                    self.denied.add(folder)
+                    continue
                 self.unreadable[folder] = error.message.rstrip(".")
                 with suppress(PermanentError):
                     if isinstance(error, MissingError) and not self._find(folder, is_dir=True):
