@@ -70,11 +70,6 @@ class Committer:
         self._identity_read_at = 0.0
         self._lock = threading.Lock()
 
-    @property
-    def unfinished(self) -> int:
-        """About how many of the sagas that it has changed are still at work."""
-        return len(self._cache)
-
     def commit(self, batch: Batch, *, claim_seconds: float) -> Committed:
         """With `claim_seconds` the caller publishes the messages. With none, any running coordinator does."""
         with self._lock:
@@ -122,10 +117,10 @@ class Committer:
         if committed.reaction.marks:
             self._identity = None
         heartbeats = [each for each in batch.heartbeats.values() if each.saga_id in versions]
+        writer.put_heartbeats(list(batch.workers.values()), heartbeats)
         committed.reaction.messages += batch.messages
         with writer.as_one_statement():
             commit.write_rows()
-            writer.put_heartbeats(list(batch.workers.values()), heartbeats)
             if committed.reaction.messages:
                 committed.outbox_entry_id = next(self._entry_ids)
                 writer.put_outbox(committed.outbox_entry_id, committed.reaction.messages, now + claim_seconds)

@@ -67,6 +67,8 @@ class Coordinator:
         self._unconfirmed: set[str] = set()
         self._confirmed: deque[str] = deque()
         self._faulty_until: dict[str, float] = {}
+        self._at_work: set[str] = set()
+        """Sagas that it has changed lately and left busy. Each check empties it, since others may finish them."""
         self._poll_at = self._check_at = self._vacuum_at = 0.0
         self._sweep_at = clock() + _HEARTBEATS_KEPT_SECONDS
         self._jumps: ClockJumps | None = None
@@ -132,6 +134,7 @@ class Coordinator:
         self._bus.acknowledge(envelopes)
         if now >= self._check_at:
             self._check_at = now + min(PRESENCE_SECONDS, self._watchdog.grace_seconds / 4)
+            self._at_work.clear()
             self._watchdog.check(now, self.only)
             self._vacuum_if_due()
         if now >= self._sweep_at:
@@ -166,7 +169,7 @@ class Coordinator:
                 self._stopping.wait(seconds)
 
     def _gather_seconds(self) -> float:
-        return min(_MAX_GATHER_SECONDS, _GATHER_SECONDS_A_SAGA * self._committer.unfinished)
+        return min(_MAX_GATHER_SECONDS, _GATHER_SECONDS_A_SAGA * len(self._at_work))
 
     def _wait_for_log(self) -> None:
         from tenacity import Retrying, retry_if_exception_type, stop_when_event_set, wait_exponential
@@ -287,6 +290,8 @@ class Coordinator:
         self._watchdog.note_answers(committed.reaction.answered)
         for saga_id in committed.faulty:
             self._faulty_until[saga_id] = self._clock() + _FAULTY_PAUSE_SECONDS
+        for row in committed.rows:
+            (self._at_work.add if row.busy else self._at_work.discard)(row.id)
         timers = [row.wake_at for row in committed.rows if row.wake_at is not None]
         self._poll_at = min((self._poll_at, *timers))
         for observer in self.observers:

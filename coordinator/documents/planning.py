@@ -200,7 +200,7 @@ def _new_delivery(
         omits=tuple(step for step in destination.omits if all(step in each.omits for each in there)),
         fence=fence,
         claim=_needs_claim(plan),
-        # Otherwise the claim also takes a folder, backs a file up, or keeps the Markdown out of other destinations.
+        # Any other claim also takes a folder, backs a file up, or keeps the Markdown out of other destinations.
         claim_is_optional=bool(destination.stem) and not fence and len(plan.destinations) == 1,
     )
 

@@ -6,15 +6,17 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import IO, NamedTuple, TypeVar, cast
 
 from docsaga.errors import UsageError
 from docsaga.events.log.database import Database
 from docsaga.events.log.reading import chunks
 from docsaga.events.log.snapshots import write_snapshot
 from docsaga.participants.errors import MissingError
+from docsaga.participants.stores.digests import HashingSink
 from docsaga.participants.stores.interface import Store, require_valid_key
 from docsaga.participants.stores.marks import MARK_KEY
+from docsaga.participants.stores.working import digest_in
 from docsaga.settings.schema import LOG_FILE
 from docsaga.wiring.resources import Resources
 
@@ -61,12 +63,15 @@ class _StoreCopy:
         path = self._folder / key
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with path.open("wb") as sink:
-                self._store.get(key, sink)
+            with path.open("wb") as file:
+                self._store.get(key, cast(IO[bytes], sink := HashingSink(file)))
+            # A file that is still being written differs from its key. A later pass gets it, if the log refers to it.
+            is_whole = digest_in(key) in (None, sink.sha256.hexdigest())
         except MissingError:
+            is_whole = False
+        if not is_whole:
             path.unlink()
-            return None
-        return key
+        return key if is_whole else None
 
 
 def back_up(resources: Resources, folder: Path) -> Backup:

@@ -1,6 +1,7 @@
 """Refuses a file for which the disks have no room, before it is accepted."""
 
 import os
+import shutil
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -22,15 +23,16 @@ def require_disk_space(settings: Settings, size: int) -> None:
         folders.append((settings.home, _SPARE_BYTES))
     needed_bytes: Counter[int] = Counter()
     for folder, size_there in folders:
-        disk = _disk_of(folder)
-        needed_bytes[disk.f_fsid] += size_there
-        if disk.f_bavail * disk.f_frsize < needed_bytes[disk.f_fsid]:
+        disk, free_bytes = _disk_of(folder)
+        needed_bytes[disk] += size_there
+        if free_bytes < needed_bytes[disk]:
             what = "this file" if size else "new files"
             raise UnhealthyError("full", f"The disk of {folder} has no room for {what}. Free space there.", False)
 
 
-def _disk_of(folder: str) -> os.statvfs_result:
+def _disk_of(folder: str) -> tuple[int, int]:
+    """The device that it is or would be on, and the bytes that are free there."""
     try:
-        return os.statvfs(folder)
+        return os.stat(folder).st_dev, shutil.disk_usage(folder).free  # noqa: PTH116 (it runs for every file)
     except (FileNotFoundError, NotADirectoryError):
         return _disk_of(str(Path(folder).parent))

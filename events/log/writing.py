@@ -50,7 +50,7 @@ class Transaction:
 
     @contextmanager
     def as_one_statement(self) -> Iterator[None]:
-        """For writes to different tables that nothing reads meanwhile. PostgreSQL gets them in one round trip."""
+        """For writes to different rows that nothing reads meanwhile. PostgreSQL runs them as one, in any order."""
         gathered: dict[str, tuple[Any, ...]] = {}
         self._gathered = gathered
         try:

@@ -45,17 +45,14 @@ class ConvertCommands:
         self._original = _LastOriginal(working)
 
     def perform(self, work: Work) -> Result:
-        with self._working.flushing_once(has_originals=True):
-            return self._perform(work)
-
-    def _perform(self, work: Work) -> Result:
         command, item = work.command, work.command.item or {}
         try:
-            if "join" in item:
-                return self._join(command, msgspec.convert(item["join"], list[_PartFiles]))
-            if "part" in item:
-                return self._part(work, PageRange(item["part"]["first"], item["part"]["last"]))
-            return self._whole(work)
+            with self._working.flushing_once(trusts_folders=True):
+                if "join" in item:
+                    return self._join(command, msgspec.convert(item["join"], list[_PartFiles]))
+                if "part" in item:
+                    return self._part(work, PageRange(item["part"]["first"], item["part"]["last"]))
+                return self._whole(work)
         except (ConverterError, HandlerError) as error:  # The traceback goes where `delete` reaches it.
             kept = self._keep(command, "traceback.txt", error.traceback, "text/plain; charset=utf-8")
             raise error.with_traceback_in(self._working.store.location.removeprefix("folder:") + kept.key) from None

@@ -51,7 +51,7 @@ class Converter:
         """Loads what the settings name, so that anything missing is reported at start-up and not blamed on a file."""
         self._settings, self._readers = settings, Readers(settings.readers)
         self._values = dependencies.settings_values(settings)
-        _configure_process()
+        configure_process()
         pdf = self._readers.choose("", formats.PDF)
         self._layout = (
             _layout_engine() if pdf and pdf.reader == readers.OWN and dependencies.wants_layout(settings) else None
@@ -206,7 +206,8 @@ def _prepare(reader: str, settings: ConvertSettings) -> None:
         request_options(settings.docling_serve)
 
 
-def _configure_process() -> None:
+def configure_process() -> None:
+    """Call it before any parser is imported."""
     # There is a converter for each core, so NumPy need not start a thread for each as well.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # ONNX Runtime, which runs the OCR, would keep a device id and report its use to Microsoft.

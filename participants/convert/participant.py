@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Collection
+from contextlib import suppress
 from functools import partial
+from importlib import import_module
 
 from docsaga.participants.convert.settings import ConvertSettings
-from docsaga.participants.errors import PermanentError, RefusedError, TransientError, WorkError
+from docsaga.participants.errors import PermanentError, RefusedError, TransientError, UnhealthyError, WorkError
 from docsaga.participants.participant import Result, Work
-from docsaga.participants.runtime.children import ChildLostError, Children, Limits, Performer, start_early
+from docsaga.participants.runtime.children import Child, ChildLostError, Children, Limits, Performer
 from docsaga.participants.runtime.sizing import processes_that_fit
 from docsaga.participants.stores.opening import open_store
 from docsaga.participants.stores.settings import StoreSettings
@@ -15,6 +17,8 @@ from docsaga.participants.stores.working import WorkingStore
 
 _USUAL_MEMORY_BYTES = 2 * 2**30
 """What is set aside for each process. Few documents come near it."""
+_started_early: list[Child] = []
+"""Any that no participant takes end with this process."""
 
 
 class ConvertParticipant:
@@ -25,7 +29,8 @@ class ConvertParticipant:
         self._settings, self._working = settings, working
         limits = Limits(settings.memory_limit_bytes, settings.documents_per_process)
         # Parsers print pieces of the document in their error messages.
-        self._children = Children(partial(_build, settings, working_settings, folder), limits, show_output=False)
+        build = partial(_build, settings, working_settings, folder)
+        self._children = Children(build, limits, show_output=False, spares=_started_early)
 
     def perform(self, work: Work) -> Result:
         try:
@@ -61,10 +66,20 @@ def converter_count(settings: ConvertSettings) -> int:
 
 def start_converters_early(settings: ConvertSettings, names: Collection[str]) -> None:
     """For the files with these names. Docling takes longer to import than most files take to convert."""
-    count = min(len(names), converter_count(settings))
     presentations = 0 if settings.readers else sum(name.lower().endswith(".pptx") for name in names)
-    start_early(count - min(count, presentations), [f"{__package__}.commands"])
-    start_early(min(count, presentations), [f"{__package__}.commands", f"{__package__}.office.powerpoint.reader"])
+    with suppress(UnhealthyError):
+        for number in range(min(len(names), converter_count(settings))):
+            _started_early.append(child := Child(show_output=False))
+            child.warm_up(partial(_warm_up, with_docling=number < presentations))
+
+
+def _warm_up(*, with_docling: bool) -> None:
+    """Runs in the child."""
+    from docsaga.participants.convert.converter import configure_process
+
+    configure_process()
+    for module in ("commands", *(["office.powerpoint.reader"] if with_docling else [])):
+        import_module(f"{__package__}.{module}")
 
 
 def _build(settings: ConvertSettings, working_settings: StoreSettings, folder: str = ".") -> Performer:

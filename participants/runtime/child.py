@@ -7,7 +7,6 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
@@ -59,17 +58,16 @@ def _die_with_parent(lifeline: int) -> None:
         sys.exit()
 
 
-def main(connection: Connection, lifeline: int, modules: list[str]) -> None:
+def main(connection: Connection, lifeline: int) -> None:
     _die_with_parent(lifeline)
     channel = _Channel(connection)
     with suppress(OSError):
         # When the machine runs out of memory, this process should go, not the one that holds other documents.
         Path("/proc/self/oom_score_adj").write_text("1000")
-    for module in modules:
-        with suppress(Exception):  # Whatever needs it will say why it fails.
-            import_module(module)
     try:
-        perform = connection.recv()()
+        # A child that was started early is first sent a call that only warms it up.
+        while (perform := connection.recv()()) is None:
+            pass
     except Exception as error:
         broken = UnhealthyError("unavailable", f"A worker process did not start ({describe(error)}).", False)
         channel.send(None, "done", error if isinstance(error, WorkError) else broken)
@@ -89,4 +87,4 @@ def main(connection: Connection, lifeline: int, modules: list[str]) -> None:
 
 if __name__ == "__main__":
     with suppress(EOFError):
-        main(Connection(int(sys.argv[1])), int(sys.argv[2]), sys.argv[3:])
+        main(Connection(int(sys.argv[1])), int(sys.argv[2]))

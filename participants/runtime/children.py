@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Literal, NamedTuple
@@ -39,9 +39,10 @@ class Limits(NamedTuple):
     commands_each: int
 
 
-class _Child:
-    def __init__(self, show_output: bool, modules: Sequence[str] = ()) -> None:
-        """It imports `modules` while it waits to be told what it is for."""
+class Child:
+    """One process, which `Children` tell what it is for."""
+
+    def __init__(self, show_output: bool) -> None:
         import psutil  # A child imports this module too, and starts sooner without it.
 
         ours, theirs = socket.socketpair()
@@ -55,7 +56,6 @@ class _Child:
             "docsaga.participants.runtime.child",
             str(theirs.fileno()),
             str(lifeline),
-            *modules,
         ]
         try:
             self._process = subprocess.Popen(
@@ -93,6 +93,11 @@ class _Child:
             with suppress(psutil.Error):
                 self._memory_bytes, self._measured_at = self._usage.memory_info().rss, time.monotonic()
         return self._memory_bytes
+
+    def warm_up(self, call: Callable[[], None]) -> None:
+        """Has it make the call, without waiting for that. Its first `ask` tells of any failure."""
+        with suppress(OSError):
+            self._connection.send(call)
 
     def ask(self, request: object, work: Work | None, timeout_seconds: float, memory_bytes: int) -> Any:
         command_id = work.command.id if work else None
@@ -135,24 +140,16 @@ class _Child:
         os.close(self._lifeline)
 
 
-_started_early: list[_Child] = []
-
-
-def start_early(count: int, modules: Sequence[str]) -> None:
-    """For a command that will soon need children without output, and has its own start-up to do first.
-
-    The `Children` of this process take them over. Any that are left end with it.
-    """
-    with suppress(UnhealthyError):
-        _started_early.extend(_Child(False, modules) for _ in range(count))
-
-
 class Children:
     """`build` is pickled, and called once in each child to make what carries out the commands."""
 
-    def __init__(self, build: Callable[[], Performer], limits: Limits, *, show_output: bool) -> None:
+    def __init__(
+        self, build: Callable[[], Performer], limits: Limits, *, show_output: bool, spares: list[Child] | None = None
+    ) -> None:
+        """It takes children out of `spares` before it starts any."""
+        self._spares = spares or []
         self._build, self._limits, self._show_output = build, limits, show_output
-        self._idle: list[_Child] = []
+        self._idle: list[Child] = []
         self._lock = threading.Lock()
         self._closed = threading.Event()
         threading.Thread(target=self._retire_idle, name="children", daemon=True).start()
@@ -196,14 +193,14 @@ class Children:
         for child in idle:
             child.close()
 
-    def _take(self, work: Work | None) -> _Child:
+    def _take(self, work: Work | None) -> Child:
         with self._lock:
             while self._idle:
                 if (child := self._idle.pop()).alive:
                     return child
                 child.close()
-            early = _started_early.pop() if _started_early and not self._show_output else None
-        child = early or _Child(self._show_output)
+            spare = self._spares.pop() if self._spares else None
+        child = spare or Child(self._show_output)
         try:
             if work:
                 work.on_abort(child.kill)
@@ -218,7 +215,7 @@ class Children:
             raise error
         return child
 
-    def _put_back(self, child: _Child) -> None:
+    def _put_back(self, child: Child) -> None:
         child.idle_since = time.monotonic()
         with self._lock:
             self._idle.append(child)

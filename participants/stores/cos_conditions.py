@@ -48,7 +48,10 @@ class ConditionalWriter:
         self._key_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 
     def write(self, operation: Operation, request: Callable[..., Any], key: str, condition: Condition) -> Any:
-        """Each attempt comes just after a read: a server may ignore the header, and that misses a new stamp."""
+        """It reads the key again unless the caller has just done so.
+
+        A server may ignore the header, and an ETag misses a new stamp on the same bytes.
+        """
         usage = (operation, condition.seen.exists)
 
         def require() -> None:

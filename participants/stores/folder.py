@@ -124,26 +124,37 @@ class FolderStore:
         condition: Condition | None = None,
     ) -> None:
         require_valid_key(key)
-        permissions = self._permissions
-        mode = 0o600 if permissions else 0o666
-        # A first delivery has fence 0, which blocks no other write, so it needs no sidecar.
-        is_first = condition is not None and condition.seen == ABSENT and not condition.stamp.fence
-        with self._open_root() as root, ExitStack() as files:
-            new_file = key_lock(root, key_hash(key), mode) if is_first else temporary_file(root, mode)
-            name, file = files.enter_context(new_file)
-            if permissions:
-                apply_to_file(file, permissions, str(self._root))
-            try:
-                _write_durably(file, source)
-            except OSError as error:
-                raise self._key_error(error, key, "written", acted=False) from None
-            lock = files.enter_context(key_lock(root, key_hash(key))) if condition and not is_first else None
-            if condition:
-                with self._denied(key, "written"):
-                    require_unchanged(key, read_head(root, key), condition)
-            self._move(root, name, key, permissions)
-            if condition and lock:
-                self._write_stamp(root, key, condition.stamp, file, lock)
+        mode = 0o600 if self._permissions else 0o666
+        with self._open_root() as root:
+            if condition is None:
+                with temporary_file(root, mode) as (name, file):
+                    self._fill(file, key, source)
+                    self._move(root, name, key, self._permissions)
+            elif condition.seen == ABSENT and not condition.stamp.fence:
+                # A first delivery blocks no other write, so it needs no sidecar, and the lock file becomes the object.
+                with key_lock(root, key_hash(key), mode) as (name, file):
+                    self._fill(file, key, source)
+                    self._swap(root, name, key, condition)
+            else:
+                with temporary_file(root, mode) as (name, file):
+                    self._fill(file, key, source)
+                    with key_lock(root, key_hash(key)) as lock:
+                        self._swap(root, name, key, condition)
+                        self._write_stamp(root, key, condition.stamp, file, lock)
+
+    def _fill(self, file: int, key: str, source: IO[bytes]) -> None:
+        if self._permissions:
+            apply_to_file(file, self._permissions, str(self._root))
+        try:
+            _write_durably(file, source)
+        except OSError as error:
+            raise self._key_error(error, key, "written", acted=False) from None
+
+    def _swap(self, root: int, temporary: str, key: str, condition: Condition) -> None:
+        """Call it with the key's lock."""
+        with self._denied(key, "written"):
+            require_unchanged(key, read_head(root, key), condition)
+        self._move(root, temporary, key, self._permissions)
 
     def get(self, key: str, sink: IO[bytes]) -> None:
         require_valid_key(key)

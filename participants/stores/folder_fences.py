@@ -19,7 +19,7 @@ from docsaga.participants.stores.folder_handles import (
     open_file,
     read_small_file,
 )
-from docsaga.participants.stores.folder_locks import key_hash, key_lock
+from docsaga.participants.stores.folder_locks import RaceError, key_hash, key_lock
 from docsaga.participants.stores.interface import ABSENT, RESERVED_PREFIX, Head, Stamp
 
 FENCES_FOLDER = f"{RESERVED_PREFIX}-fences"
@@ -48,9 +48,12 @@ def encode_sidecar(stamp: Stamp, status: os.stat_result | None) -> bytes:
 def read_head(root: int, key: str, content: bytearray | None = None) -> Head:
     """`content` is filled with that of the file."""
     with Handles() as handles:
-        if (file := open_file(root, key, handles)) is not None and content is not None:
-            content[:] = b"".join(chunks_of(file))
+        file = open_file(root, key, handles)
         status = None if file is None else os.fstat(file)
+        if file is not None and content is not None:
+            content[:] = b"".join(chunks_of(file))
+            if _signature(os.fstat(file)) != _signature(status):
+                raise RaceError  # A person's editor writes in place.
     stored = read_small_file(root, sidecar_key(key))
     if not (status or stored):
         return ABSENT

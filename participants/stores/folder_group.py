@@ -86,8 +86,8 @@ class WriteGroup:
         self._handles = Handles()
         self._folders: dict[str, int] = {}
         self._flushes: dict[int, Callable[[], None]] = {}
-        self._made: list[tuple[int, str, int]] = []
-        """Each new file's folder, name and handle."""
+        self._failure: OSError | None = None
+        """Of a flush on the way. The writer may carry on with other files, so the end of the group fails too."""
 
     def __enter__(self) -> Self:
         return self
@@ -107,21 +107,19 @@ class WriteGroup:
             file = self._file(folder, name, source)
         except OSError:
             return False
-        self._flushes |= {file: partial(os.fsync, file), folder: partial(sync_directory, folder)}
+        self._flushes |= {file: partial(_flush_file, folder, name, file), folder: partial(sync_directory, folder)}
         return True
 
     def _flush(self) -> None:
-        flushes, made = self._flushes.values(), self._made
-        self._folders, self._flushes, self._made = {}, {}, []
+        flushes = self._flushes.values()
+        self._folders, self._flushes = {}, {}
         with self._explained(), self._handles:
+            if self._failure:
+                raise self._failure
             try:
                 self._flusher.run(flushes)
             except OSError as error:
-                # The kernel would go on showing content that it has failed to store.
-                for each in made:
-                    _unlink(*each)
-                # Its caller may carry on with other files, so the end of the group fails too.
-                self._flushes[-1] = partial(_raise, error)
+                self._failure = error
                 raise
 
     def _folder(self, path: str) -> int:
@@ -155,12 +153,15 @@ class WriteGroup:
         except BaseException:
             _unlink(folder, name, file)
             raise
-        self._made.append((folder, name, file))
         return file
 
 
-def _raise(error: OSError) -> None:
-    raise error
+def _flush_file(folder: int, name: str, file: int) -> None:
+    try:
+        os.fsync(file)
+    except OSError:
+        _unlink(folder, name, file)  # The kernel would go on showing content that it has failed to store.
+        raise
 
 
 def _unlink(folder: int, name: str, file: int) -> None:

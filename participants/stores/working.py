@@ -17,11 +17,16 @@ from docsaga.participants.stores.folder import FolderStore
 from docsaga.participants.stores.interface import Store, require_valid_key
 
 _IN_MEMORY_BYTES = 4 * 2**20
-_KEY = re.compile(f"({ID_PATTERN})/([0-9a-f]{{16}})/[0-9a-f]{{64}}")
+_KEY = re.compile(f"({ID_PATTERN})/([0-9a-f]{{16}})/([0-9a-f]{{64}})")
 
 
 def working_prefix(saga_id: str, submission: str) -> str:
     return f"{saga_id}/{submission}/"
+
+
+def digest_in(key: str) -> str | None:
+    """None for a key that does not name its content."""
+    return match[3] if (match := _KEY.fullmatch(key)) else None
 
 
 class WorkingStore:
@@ -48,16 +53,16 @@ class WorkingStore:
         self.store.check()
 
     @contextmanager
-    def flushing_once(self, *, has_originals: bool = False) -> Iterator[None]:
+    def flushing_once(self, *, trusts_folders: bool = False) -> Iterator[None]:
         """What this thread keeps meanwhile is durable only at the end, so nothing may refer to it before.
 
-        `has_originals` if it goes beside the originals of documents that have been accepted.
+        `trusts_folders` is for files that go beside an accepted original, whose folder is durable already.
         """
         if not isinstance(self.store, FolderStore):
             yield
             return
         try:
-            with self.store.write_group(trusts_folders=has_originals) as self._thread.group:
+            with self.store.write_group(trusts_folders=trusts_folders) as self._thread.group:
                 yield
         finally:
             self._thread.group = None

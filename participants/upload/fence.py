@@ -9,6 +9,8 @@ from docsaga.events.commands import Target
 from docsaga.participants.stores.interface import Condition, Head, Stamp, Store, retry_on_conflict
 
 _T = TypeVar("_T")
+_BYTES_WITH_HEAD = 2**14
+"""So much arrives together with a service's answer. By the end of a longer download, the head may be old."""
 
 
 def fence_of(head: Head, target: Target) -> int | None:
@@ -23,7 +25,7 @@ def is_superseded(head: Head, target: Target) -> bool:
 
 def fenced(store: Store, key: str, target: Target, change: Callable[[Condition], _T]) -> _T | None:
     """Calls `change`, which must write with the condition. Returns None if a later command has got there first."""
-    return retry_on_conflict(lambda: _unless_superseded(store.head(key), target, change))
+    return retry_on_conflict(lambda: _unless_superseded(store.head(key), time.monotonic(), target, change))
 
 
 def fenced_with_content(
@@ -33,11 +35,14 @@ def fenced_with_content(
 
     def attempt() -> _T | None:
         head, content = store.read(key)
-        return _unless_superseded(head, target, partial(change, content))
+        seen_at = time.monotonic() if len(content or b"") <= _BYTES_WITH_HEAD else None
+        return _unless_superseded(head, seen_at, target, partial(change, content))
 
     return retry_on_conflict(attempt)
 
 
-def _unless_superseded(head: Head, target: Target, change: Callable[[Condition], _T]) -> _T | None:
-    condition = Condition(head, Stamp(target.owner, target.fence), time.monotonic())
+def _unless_superseded(
+    head: Head, seen_at: float | None, target: Target, change: Callable[[Condition], _T]
+) -> _T | None:
+    condition = Condition(head, Stamp(target.owner, target.fence), seen_at)
     return None if is_superseded(head, target) else change(condition)

@@ -42,7 +42,7 @@ class Upload:
             claim = claims.claim(self._store, command.saga_id, target, files)
         backups, fences = [], {}
         is_replacing = claim.folder == target.prefix and not claim.shared and target.mode == "write"
-        with self._working.flushing_once(has_originals=True):
+        with self._working.flushing_once(trusts_folders=True):
             for name in target.back_up if is_replacing else ():
                 head, content = read(claim.folder + name)
                 if content is not None:

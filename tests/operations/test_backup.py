@@ -47,6 +47,15 @@ def test_a_backup_of_a_busy_system_is_restored_and_finished(site, kind, request)
     assert result_of(site, finished[0]).startswith("é\t\\.\n")
 
 
+def test_a_file_that_is_half_written_is_not_taken_for_the_whole(site):
+    site.write("a.txt", "Words")
+    site.call("run", "a.txt", "--to", "out")
+    whole = set(files_under(site / ".docsaga/working"))
+    site.write(f".docsaga/working/next/{'0' * 16}/{'0' * 64}", "The first ha")
+    site.call("backup", "saved")
+    assert set(files_under(site / "saved/working")) == whole
+
+
 def test_a_remote_working_store_is_downloaded_with_its_mark(site, moto):
     configure_job(site, working=(table := moto.table()))
     run_jobs(site, [{"a": 1}, {"b": 2}])

@@ -161,6 +161,19 @@ class TestFolder(StoreContract):
         assert failure_of(place.present(None, (), may_be_new=True).__enter__).code == "unmarked"
         assert (everything_in(root), everything_in(away / "id")) == ([], ["b"])
 
+    def test_a_read_is_repeated_if_an_editor_writes_meanwhile(self, store, root, monkeypatch):
+        (root / "a.md").touch()
+        read, saves = os.read, [b"Mine."]
+
+        def read_then_save(*arguments):
+            chunk = read(*arguments)
+            if saves:
+                (root / "a.md").write_bytes(saves.pop())
+            return chunk
+
+        monkeypatch.setattr(os, "read", read_then_save)
+        assert store.read("a.md") == (store.head("a.md"), b"Mine.")
+
     def test_a_folder_that_another_writer_has_made_is_flushed_too(self, store, root, monkeypatch):
         (root / "id").mkdir()
         synced = []

@@ -50,7 +50,7 @@ def test_each_file_and_each_folder_above_it_is_flushed_and_only_at_the_end(worki
 def test_beside_an_original_only_its_own_folder_is_flushed(working, tmp_path, flushed):
     keep(working, b"original")
     flushed.clear()
-    with working.flushing_once(has_originals=True):
+    with working.flushing_once(trusts_folders=True):
         file = tmp_path / keep(working, b"text").key
     assert sorted(flushed) == inodes_of(file, file.parent)
 
@@ -75,17 +75,18 @@ def test_a_flush_that_fails_fails_the_group_even_if_the_writer_carries_on(workin
     errors = [OSError(errno.EIO, "Input/output error")]
 
     def fail_once(handle):
-        if errors:
+        if errors and os.fstat(handle).st_size == len(b"first"):
             raise errors.pop()
 
     earlier = keep(working, b"earlier")
     monkeypatch.setattr(os, "fsync", fail_once)
     with pytest.raises(UnhealthyError), working.flushing_once():
-        first = keep(working, b"first")
+        first, second = keep(working, b"first"), keep(working, b"b")
         for number in range(files):
             with suppress(UnhealthyError):
                 keep(working, b"%d" % number)
-    assert earlier.key in keys(working.store) and first.key not in keys(working.store)
+    # Only the file whose own flush has failed goes, since another writer may have flushed the others.
+    assert (first.key in keys(working.store), working.read(earlier), working.read(second)) == (False, b"earlier", b"b")
 
 
 def test_erasing_a_submission_removes_its_folders_with_one_flush(working, tmp_path, flushed):
