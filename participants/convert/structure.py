@@ -55,13 +55,17 @@ def demoted(blocks: Iterable[Block], levels: int) -> list[Block]:
     return [structs.replace(b, level=b.level + levels) if isinstance(b, Heading) else b for b in blocks]
 
 
+def is_page_number(text: str) -> bool:
+    """Whether it has no words but those around a page's number."""
+    return {word.lower() for word in LETTERS.findall(text)} <= {"page", "of"}
+
+
 def headers_and_footers(found: Iterable[tuple[str, list[Block]]]) -> list[Block]:
     """Each different page header or footer once, under its label, unless it is only a page number."""
     asides: dict[str, Block] = {}
     for label, blocks in found:
         pieces = list(leaves(as_lines(blocks)))
-        words = {word.lower() for piece in pieces if isinstance(piece, str) for word in LETTERS.findall(piece)}
-        if words - {"page", "of"} or not all(isinstance(piece, str) for piece in pieces):
+        if not all(isinstance(piece, str) and is_page_number(piece) for piece in pieces):
             asides.setdefault(repr(pieces), Aside(label, blocks))
     return list(asides.values())
 

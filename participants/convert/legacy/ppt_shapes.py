@@ -1,4 +1,4 @@
-"""Mends what ppt2pptx makes of the shapes of a .ppt file ([MS-PPT]): hidden ones, tables and WordArt.
+"""Mends what ppt2pptx makes of the shapes of a .ppt file ([MS-PPT]): hidden ones, tables, WordArt and masters' text.
 
 A table is saved as a group of rectangles. ppt2pptx finds it only if it is the slide's one grid and has no gap.
 """
@@ -31,6 +31,7 @@ from docsaga.participants.convert.notices import WarningCode
 
 STREAM = "PowerPoint Document"
 SLIDE, SLIDE_LIST, SLIDE_ENTRY, MORE_PROPERTIES = 1006, (4080, 0), 1011, 0xF122
+MASTER, MASTER_LIST = 1016, (4080, 1)
 TEXT_ENCODINGS = {4000: "utf-16le", 4008: "latin-1"}
 OUTLINE_TEXT = 3998
 TABLE_FLAGS = 0x039F
@@ -81,9 +82,15 @@ class SlideShapes:
         streams = read_streams(content, STREAM, "Current User")
         self._context, self._stream, self._edited = context, streams[STREAM], bytearray(streams[STREAM])
         self._slides: list[_Slide] = []
-        for record in self._slide_records(streams["Current User"]):
+        self._masters = _Slide()
+        self._master_texts: set[str] = set()
+        for record in self._listed(streams["Current User"], SLIDE_LIST, SLIDE):
             self._slides.append(_Slide())
-            self._visit(record, _Box(0, 0, 0, 0))
+            self._visit(record, _Box(0, 0, 0, 0), self._slides[-1])
+        for record in self._listed(streams["Current User"], MASTER_LIST, MASTER, SLIDE):
+            self._visit(record, _Box(0, 0, 0, 0), self._masters)
+            shapes = (each for each in record.descendants() if each.kind == SHAPE_CONTAINER)
+            self._master_texts.update("".join(self._text(shape).split()) for shape in shapes)
         self.content = with_streams(content, {STREAM: bytes(self._edited)} if self._edited != self._stream else {})
         """For ppt2pptx: without the hidden shapes, and with text boxes for cells."""
 
@@ -93,11 +100,22 @@ class SlideShapes:
         atoms = ((atom.end(), int.from_bytes(atom[1], "little")) for atom in NEWER_FORMATTING.finditer(self._stream))
         if any(IS_NUMBERED.search(self._stream, start, start + size) for start, size in atoms):
             notices.add(WarningCode.CONTENT_NOT_READ, "list numbers")
-        if any(each.has_hidden_shapes for each in self._slides):
+        if any(each.has_hidden_shapes for each in (*self._slides, self._masters)):
             notices.add(WarningCode.HIDDEN_CONTENT)
+        if (slides := tuple(self._with_master_texts_once(presentation.slides))) != tuple(presentation.slides):
+            presentation = replace(presentation, slides=slides)
         if len(self._slides) != len(presentation.slides) or not any(s.tables or s.word_art for s in self._slides):
             return presentation
         return replace(presentation, slides=tuple(map(self._mended_slide, presentation.slides, self._slides)))
+
+    def _with_master_texts_once(self, slides: Any) -> Iterator[Any]:
+        """ppt2pptx copies the text boxes of a master to each of its slides."""
+        given: set[tuple[str, int, int]] = set()
+        for slide in slides:
+            keys = [("".join(box.text.split()), box.left, box.top) for box in slide.text_boxes]
+            boxes = tuple(box for box, key in zip(slide.text_boxes, keys, strict=True) if key not in given)
+            yield replace(slide, text_boxes=boxes)
+            given.update(key for key in keys if key[0] and key[0] in self._master_texts and not slide.hidden)
 
     def _mended_slide(self, slide: Any, found: _Slide) -> Any:
         boxes, tables = list(slide.text_boxes), list(slide.tables)
@@ -123,19 +141,18 @@ class SlideShapes:
                 cells.append(ppt.TableCell(text, runs, lefts[left], tops[top], width, height, row=top, col=left))
         return ppt.Table(*area, len(tops), len(lefts), tuple(cells))
 
-    def _slide_records(self, current_user: bytes) -> Iterator[_Record]:
-        """In the order of the slides. The stream may also hold their earlier versions."""
+    def _listed(self, current_user: bytes, listing: tuple[int, int], *kinds: int) -> Iterator[_Record]:
+        """The slides or the masters, in their order. The stream may also hold their earlier versions."""
         try:
             positions = ppt.persist_directory(self._stream, current_user)
         except InvalidPpt:
             return
         document = next(self._records(positions.get(1, len(self._stream)), len(self._stream)), None)
-        # The lists of masters and of notes have another instance.
-        lists = [each for each in document.children if (each.kind, each.instance) == SLIDE_LIST] if document else []
+        lists = [each for each in document.children if (each.kind, each.instance) == listing] if document else []
         references = (self._data(entry)[:4] for each in lists for entry in each.children if entry.kind == SLIDE_ENTRY)
         for reference in dict.fromkeys(references):
             position = positions.get(int.from_bytes(reference, "little"), len(self._stream))
-            if (record := next(self._records(position, len(self._stream)), None)) and record.kind == SLIDE:
+            if (record := next(self._records(position, len(self._stream)), None)) and record.kind in kinds:
                 yield record
 
     def _records(self, position: int, end: int, depth: int = 0) -> Iterator[_Record]:
@@ -150,9 +167,8 @@ class SlideShapes:
     def _data(self, record: _Record) -> bytes:
         return self._stream[record.position + HEADER.size : record.end]
 
-    def _visit(self, record: _Record, area: _Box) -> None:
+    def _visit(self, record: _Record, area: _Box, slide: _Slide) -> None:
         """The first shape in a group's container stands for the group. `area` is that of the outermost group."""
-        slide = self._slides[-1]
         shape = record.child(SHAPE_CONTAINER) if record.kind == GROUP_CONTAINER else record
         if shape and shape.kind == SHAPE_CONTAINER:
             properties, area = self._properties(shape, PROPERTIES), self._area(shape) or area
@@ -163,19 +179,19 @@ class SlideShapes:
             if text := properties.string(office_art.WORD_ART):
                 slide.word_art.append((area, text))
             if self._properties(shape, MORE_PROPERTIES).values.get(TABLE_FLAGS, 0) & 1:
-                self._add_table(record, area)
+                self._add_table(record, area, slide)
         for each in record.children:
             if each is not shape and each.children:
-                self._visit(each, area)
+                self._visit(each, area, slide)
 
-    def _add_table(self, group: _Record, area: _Box) -> None:
+    def _add_table(self, group: _Record, area: _Box, slide: _Slide) -> None:
         texts = set()
         for cell in group.children:
             if text := "".join(self._text(cell).split()):
                 texts.add(text)
                 if shape_type := cell.child(SHAPE_TYPE):
                     self._edited[shape_type.position : shape_type.position + len(TEXT_BOX)] = TEXT_BOX
-        self._slides[-1].tables.append((area, texts))
+        slide.tables.append((area, texts))
 
     def _has_content(self, record: _Record) -> bool:
         shapes = (self._properties(each, PROPERTIES) for each in (record, *record.descendants()))

@@ -26,6 +26,7 @@ from docsaga.participants.convert.open_document.markup import (
     UNITS,
     blank,
 )
+from docsaga.participants.convert.open_document.masters import MasterTexts
 from docsaga.participants.convert.open_document.text_document import BLOCKS, TextDocument, outermost_shapes
 from docsaga.participants.convert.slide_order import Box, reading_order
 from docsaga.participants.convert.structure import headers_and_footers
@@ -108,6 +109,7 @@ def _read_slides(body: Element, styles: Element, document: TextDocument, context
     pages = body.findall(f"{DRAW}page")
     context.check_pages(len(pages), "slides")
     slides: dict[int, tuple[str, str, str]] = {}
+    masters = MasterTexts(styles, document)
     for number, page in enumerate(pages, 1):
         context.notices.place = f"slide {number}"
         if document.styles.get("drawing-page", page.get(f"{DRAW}style-name"), f"{PRESENTATION}visibility") == "hidden":
@@ -121,7 +123,7 @@ def _read_slides(body: Element, styles: Element, document: TextDocument, context
             [block for shape in group for block in document.shape_blocks(shape)]
             for group in (titles, _in_reading_order(others), spoken)
         )
-        rest += document.background(page)
+        rest += [*masters.new_on(page), *document.background(page)]
         for reference in page.findall(f"{TEXT}span"):  # What a comment has left.
             rest.append(paragraph := etree.Element(f"{TEXT}p"))
             paragraph.append(reference)

@@ -27,6 +27,7 @@ from docsaga.participants.convert.office.markup import (
 )
 from docsaga.participants.convert.office.package_context import PackageContext, alt_text, is_hidden
 from docsaga.participants.convert.office.powerpoint.backend import Geometry, SlideBackend
+from docsaga.participants.convert.office.powerpoint.masters import MasterTexts
 from docsaga.participants.convert.slide_order import Box, reading_order
 
 PARTS = "application/vnd.openxmlformats-officedocument.presentationml"
@@ -49,7 +50,7 @@ class Slide:
     part: str
     figures: dict[str | None, list[Block]] = field(default_factory=dict)
     closing: list[Block] = field(default_factory=list)
-    """Its background, speaker notes and comments."""
+    """Its master's text, its background, speaker notes and comments."""
 
 
 def read_presentation(context: PackageContext, main: str, presentation: Element) -> list[Block]:
@@ -116,6 +117,7 @@ def _prepare(context: PackageContext, main: str, presentation: Element) -> Itera
     context.check_pages(len(entries), "slides")
     authors = _comment_authors(context, main)
     seen_footers: set[str] = set()
+    masters = MasterTexts(context, presentation)
     for number, entry in enumerate(entries, start=1):
         context.notices.place = f"slide {number}"
         slide = Slide(number, context.package.target(main, entry.get(f"{R}id")))
@@ -130,6 +132,7 @@ def _prepare(context: PackageContext, main: str, presentation: Element) -> Itera
         _mark_runs(context, root, slide.part)
         _extract_figures(context, root, slide)
         _detach_from_missing_layout(context, root, slide.part)
+        slide.closing += masters.new_on(root, slide.part)
         # The pictures that are left are the slide's background and the fills of groups.
         slide.closing += map(Paragraph, context.pictures_in(root, slide.part))
         slide.closing += [*_speaker_notes(context, slide.part), *_comments(context, slide.part, authors)]
