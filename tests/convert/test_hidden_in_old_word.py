@@ -14,7 +14,7 @@ HIDDEN, FONT = b"\x5c\x01", b"\x5d\x5c\x01"
 TEXT_START = 0x300
 
 
-def word_6(*runs, paragraph_style=0):
+def word_6(*runs, paragraph_style=0, language=0, charsets=()):
     """Each run is its text and its properties. Style 1 hides paragraphs, 2 is based on it, and 3 hides characters."""
 
     def counted(data):
@@ -30,15 +30,17 @@ def word_6(*runs, paragraph_style=0):
         body = head.ljust(200, b"\0") + b"".join(each.ljust(16, b"\0") for each in saved)
         return body.ljust(511, b"\0") + bytes([len(saved)])
 
-    text = "".join(string for string, _ in runs).encode("cp1252")
+    text = "".join(string for string, _ in runs).encode("latin-1")
     ends = [TEXT_START + sum(len(string) for string, _ in runs[: n + 1]) for n in range(len(runs))]
     pages = page(ends, 1, [bytes([len(properties)]) + properties for _, properties in runs])
     pages += page(ends[-1:], 7, [struct.pack("<BH", 1, paragraph_style)])
     styles = [style(1, 0xFFF, b""), style(1, 0, HIDDEN), style(1, 1, b""), style(2, 0xFFF, HIDDEN)]
     structures = {0x60: counted(struct.pack("<HH", len(styles), 8)) + b"".join(styles)}
     structures |= {at: struct.pack("<IIH", TEXT_START, ends[-1], number) for at, number in ((0xB8, 2), (0xC0, 3))}
+    structures[0xD0] = bytes(2) + b"".join(struct.pack("<BBHBB2s", 7, 0, 400, each, 0, b"F") for each in charsets)
     stream = bytearray((bytes(TEXT_START) + text).ljust(1024, b"\0") + pages)
     struct.pack_into("<HH20xII20xI", stream, 0, 0xA5DC, 101, TEXT_START, ends[-1], len(text))
+    struct.pack_into("<H", stream, 6, language)
     for at, structure in structures.items():
         struct.pack_into("<II", stream, at, len(stream), len(structure))
         stream += structure

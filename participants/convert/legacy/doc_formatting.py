@@ -14,10 +14,11 @@ from docsaga.participants.convert.legacy.compound_files import read_streams
 TABLES = ("0Table", "1Table")
 PAGE_BYTES = 512
 WORD_6_SIGNATURES = (0xA5DC, 0xA697, 0xA698, 0xA699)
-STYLES, CHARACTER_PAGES, PARAGRAPH_PAGES, PIECES = 1, 12, 13, 33
+STYLES, CHARACTER_PAGES, PARAGRAPH_PAGES, FONTS, PIECES = 1, 12, 13, 15, 33
 """Places in the file's list of its structures."""
 IS_FAST_SAVED, USES_SECOND_TABLE, HAS_WIDE_TEXT, IS_NARROW_PIECE = 0x0004, 0x0200, 0x1000, 0x40000000
 IN_TABLE, ENDS_ROW, DELETED, CHARACTER_STYLE, HIDDEN, SIZE, ROW_HEIGHT = 24, 25, 65, 80, 92, 99, 189
+FONT, LANGUAGE = 93, 97
 """Properties, as Word 6 numbers them."""
 DATA_POSITION = 68
 """Where in the Data stream a character's picture or form field is."""
@@ -71,8 +72,8 @@ class FormattedText:
     def __init__(self, content: bytes) -> None:
         streams = read_streams(content, "WordDocument", *TABLES)
         self.document = document = streams["WordDocument"]
-        self._is_word_6, self._flags = _number(document, 0) in WORD_6_SIGNATURES, _number(document, 10)
-        self._table = document if self._is_word_6 else streams[TABLES[bool(self._flags & USES_SECOND_TABLE)]]
+        self.is_word_6, self._flags = _number(document, 0) in WORD_6_SIGNATURES, _number(document, 10)
+        self._table = document if self.is_word_6 else streams[TABLES[bool(self._flags & USES_SECOND_TABLE)]]
         self._properties, self._inherited = cache(self._parse), cache(self._inherit)
         self._styles = dict(self._read_styles())
         self._characters, self._paragraphs = sorted(self._runs(CHARACTER_PAGES)), sorted(self._runs(PARAGRAPH_PAGES))
@@ -93,6 +94,13 @@ class FormattedText:
         yield from (changes for *_, changes in self._pieces())
         yield from (self._properties(saved) for *_, saved in self._characters)
         yield from (self._properties(saved[2:]) for *_, saved in self._paragraphs)
+
+    def font_charsets(self) -> Iterator[int]:
+        """Of a Word 6 or 95 file, in the order of the fonts' numbers."""
+        fonts, position = self._structure(FONTS), 2
+        while position < len(fonts):
+            yield _number(fonts, position + 4, 1)
+            position += 1 + fonts[position]
 
     def paragraph(self, end_mark: Character) -> tuple[int, Properties]:
         """Its style, and its own properties."""
@@ -117,14 +125,14 @@ class FormattedText:
         return _applied(own, self._inherit(base, depth + 1))
 
     def _structure(self, place: int) -> bytes:
-        entry = (0x58 if self._is_word_6 else 0x9A) + 8 * place
+        entry = (0x58 if self.is_word_6 else 0x9A) + 8 * place
         start = _number(self.document, entry, 4)
         return self._table[start : start + _number(self.document, entry + 4, 4)]
 
     def _pieces(self) -> Iterator[tuple[int, int, int, Properties]]:
         """Each with its start in the file, its length, the bytes of a character, and its changes."""
         size = 2 if self._flags & HAS_WIDE_TEXT else 1
-        saved = self._structure(PIECES) if self._flags & IS_FAST_SAVED or not self._is_word_6 else b""
+        saved = self._structure(PIECES) if self._flags & IS_FAST_SAVED or not self.is_word_6 else b""
         position = 0
         changes: dict[int, Properties] = {}
         while _number(saved, position, 1) == 1:
@@ -137,7 +145,7 @@ class FormattedText:
         for index in range(count):
             entry = 4 * (count + 1) + 8 * index
             start, change = _number(table, entry + 2, 4), _number(table, entry + 6)
-            if not self._is_word_6:
+            if not self.is_word_6:
                 start, size = ((start ^ IS_NARROW_PIECE) // 2, 1) if start & IS_NARROW_PIECE else (start, 2)
             # It names a list of changes, or is one itself, by the number that Word 6 has for the property.
             own = changes.get(change >> 1, {}) if change & 1 else {change >> 1 & 0x7F: change >> 8}
@@ -145,14 +153,14 @@ class FormattedText:
 
     def _runs(self, kind: int) -> Iterator[tuple[int, int, bytes]]:
         """The start and the end of each run or paragraph in the file, and its formatting."""
-        index, size = self._structure(kind), 2 if self._is_word_6 else 4
+        index, size = self._structure(kind), 2 if self.is_word_6 else 4
         count = (len(index) - 4) // (4 + size)
         numbers = [_number(index, 4 * (count + 1) + size * each, size) for each in range(count)]
-        if self._is_word_6:  # It may list only the first pages. The rest follow them.
+        if self.is_word_6:  # It may list only the first pages. The rest follow them.
             first, total = (_number(self.document, at + 2 * (kind == PARAGRAPH_PAGES)) for at in (0x18A, 0x18E))
             start = numbers[-1] + 1 if numbers else first
             numbers += range(start, start + total - len(numbers))
-        entry_bytes = 1 if kind == CHARACTER_PAGES else 7 if self._is_word_6 else 13
+        entry_bytes = 1 if kind == CHARACTER_PAGES else 7 if self.is_word_6 else 13
         for number in set(numbers):
             page = self.document[PAGE_BYTES * number : PAGE_BYTES * (number + 1)]
             runs = _number(page, PAGE_BYTES - 1, 1)
@@ -166,7 +174,7 @@ class FormattedText:
 
     def _read_styles(self) -> Iterator[tuple[int, tuple[int, Properties]]]:
         """By its number, the style that each is based on, and what it sets for characters."""
-        sheet, letter_bytes = self._structure(STYLES), 1 if self._is_word_6 else 2
+        sheet, letter_bytes = self._structure(STYLES), 1 if self.is_word_6 else 2
         position, name_start = 2 + _number(sheet, 0), _number(sheet, 4)
         for number in range(_number(sheet, 2)):
             start, position = position + 2, position + 2 + _number(sheet, position)
@@ -181,14 +189,14 @@ class FormattedText:
                 yield number, (base, self._properties(style[at + 2 : at + 2 + _number(style, at)]))
 
     def _parse(self, saved: bytes) -> Properties:
-        found, position, number_bytes = {}, 0, 1 if self._is_word_6 else 2
+        found, position, number_bytes = {}, 0, 1 if self.is_word_6 else 2
         while position + number_bytes < len(saved):
             number = _number(saved, position, number_bytes)
             position += number_bytes
-            size = WORD_6_BYTES.get(number) if self._is_word_6 else LATER_BYTES[number >> 13]
+            size = WORD_6_BYTES.get(number) if self.is_word_6 else LATER_BYTES[number >> 13]
             if size is None:
                 size = 1 + _number(saved, position, 2 if number in CELL_DEFINITIONS else 1)
-            found[number if self._is_word_6 else LATER_NUMBERS.get(number, 0)] = _number(saved, position, size)
+            found[number if self.is_word_6 else LATER_NUMBERS.get(number, 0)] = _number(saved, position, size)
             position += size
         return found
 

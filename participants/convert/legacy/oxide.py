@@ -13,6 +13,7 @@ import office_oxide
 
 from docsaga.participants.convert import grids, input_errors, model
 from docsaga.participants.convert.context import Context, ReadResult, engine_name
+from docsaga.participants.convert.legacy.doc_code_pages import recoded
 from docsaga.participants.convert.model import SCRIPTS, Block, Style, Text
 from docsaga.participants.convert.notices import WarningCode
 from docsaga.participants.convert.pictures import linked
@@ -23,13 +24,19 @@ Kind = Literal["doc", "xls", "xlsx", "ppt"]
 Node = dict[str, Any]
 
 IRREGULAR = "the file is very old or non-standard, so check its tables, drawings and non-English letters"
+TEXT_KEYS = ("text", "content", "hyperlink", "marker")
 HEADER_OR_FOOTER = re.compile(r"(?:\w+_)?(header|footer)")
 
 
-def sections_of(content: bytes, kind: Kind) -> list[Node]:
-    """A workbook's sheets, a deck's slides or a text's sections."""
+def sections_of(content: bytes, kind: Kind, letters: dict[int, str] | None = None) -> list[Node]:
+    """A workbook's sheets, a deck's slides or a text's sections. `letters` translates their text."""
+
+    def translated(node: Node) -> Node:
+        return node | {key: node[key].translate(letters) for key in TEXT_KEYS if isinstance(node.get(key), str)}
+
     try:
-        sections: list[Node] = json.loads(office_oxide.Document.from_bytes(content, kind).to_ir_json())["sections"]
+        saved = office_oxide.Document.from_bytes(content, kind).to_ir_json()
+        sections: list[Node] = json.loads(saved, object_hook=translated if letters else None)["sections"]
     except office_oxide.OfficeOxideError as error:
         raise input_errors.encrypted() if "encrypted" in str(error) else input_errors.corrupt() from None
     return sections
@@ -49,7 +56,8 @@ def slide_titles(content: bytes) -> dict[int, str]:
 
 
 def read_leniently(content: bytes, kind: Literal["doc", "ppt"], context: Context) -> ReadResult:
-    sections, reader = sections_of(content, kind), OxideBlocks(context)
+    content, letters = recoded(content) if kind == "doc" else (content, {})
+    sections, reader = sections_of(content, kind, letters), OxideBlocks(context)
     context.notices.add(WarningCode.CONTENT_NOT_READ, IRREGULAR)
     if kind == "ppt":
         blocks = list(_slide_blocks(sections, reader, context))

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from docsaga.participants.convert.code_pages import BY_FONT_CHARSET
 from docsaga.participants.convert.mail.outlook_properties import charset_of
 from docsaga.participants.convert.text.decoding import decoded
 
@@ -35,23 +36,6 @@ CHARACTERS = {
     b"emdash": "—",
 }
 UNSHOWN_GROUPS = (b"fonttbl", b"colortbl", b"stylesheet", b"info", b"pict", b"pntext", b"listtext")
-CODE_PAGES = {
-    128: 932,
-    129: 949,
-    134: 936,
-    136: 950,
-    161: 1253,
-    162: 1254,
-    163: 1258,
-    177: 1255,
-    178: 1256,
-    186: 1257,
-    204: 1251,
-    222: 874,
-    238: 1250,
-    0: 1252,
-}
-"""By a font's `fcharset`."""
 
 
 class _Group(NamedTuple):
@@ -105,10 +89,10 @@ def _pieces(rtf: bytes) -> Iterator[tuple[int | None, bytes]]:
             code_page = value
         elif word == b"deff":
             usual_font = value
-        elif word == b"fcharset" and value in CODE_PAGES:
+        elif word == b"fcharset" and value in BY_FONT_CHARSET:
             # The usual font is often called Western, whatever the document's own code page is.
-            is_usual = (group.font, value) == (usual_font, 0) and code_page in CODE_PAGES.values()
-            font_pages[group.font] = code_page if is_usual else CODE_PAGES[value]
+            is_usual = (group.font, value) == (usual_font, 0) and code_page in BY_FONT_CHARSET.values()
+            font_pages[group.font] = code_page if is_usual else BY_FONT_CHARSET[value]
         elif word == b"u":
             to_skip = max(0, group.substitutes)
             if is_shown:

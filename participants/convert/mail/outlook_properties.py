@@ -16,6 +16,7 @@ from oxmsg.domain.model import UnrecognizedCodePageError, UnsupportedEncodingErr
 from oxmsg.properties import BaseProperty
 from oxmsg.storage import Storage
 
+from docsaga.participants.convert.code_pages import LANGUAGES, of_language
 from docsaga.participants.convert.notices import Notices
 from docsaga.participants.convert.text.decoding import decoded
 
@@ -48,25 +49,6 @@ WINDOWS_CODE_PAGES = {
     1258: (),
 }
 """Each with the code pages in which mail of its languages is sent."""
-LANGUAGES = {
-    874: (0x1E,),
-    932: (0x11,),
-    949: (0x12,),
-    1250: (0x05, 0x0E, 0x15, 0x18, 0x1B, 0x1C, 0x24),
-    1251: (0x02, 0x19, 0x22, 0x23, 0x2F),
-    1253: (0x08,),
-    1254: (0x1F,),
-    1255: (0x0D,),
-    1256: (0x01, 0x20, 0x29),
-    1257: (0x25, 0x26, 0x27),
-    1258: (0x2A,),
-}
-"""The Windows code pages, each with the languages that have no other, by the low bits of their locales."""
-WESTERN_LANGUAGES = (0x03, 0x06, 0x07, 0x09, 0x0A, 0x0B, 0x0C, 0x0F, 0x10, 0x13, 0x14, 0x16, 0x1D)
-"""Those of Windows-1252."""
-US_ENGLISH = 0x0409
-"""This locale tells nothing, since Outlook is used in it all over the world."""
-LANGUAGE_BITS = 0x3FF
 
 
 class Named(NamedTuple):
@@ -129,9 +111,10 @@ class Properties:
         stated = (constants.PID_MESSAGE_CODEPAGE, constants.PID_INTERNET_CODEPAGE, MESSAGE_LOCALE)
         own, sent, locale = (int(self.number(each) or 0) for each in stated)
         by_sending = (page for page, others in WINDOWS_CODE_PAGES.items() if sent in (page, *others))
-        by_language = (page for page, languages in LANGUAGES.items() if locale & LANGUAGE_BITS in languages)
-        western = 1252 if locale & LANGUAGE_BITS in WESTERN_LANGUAGES and locale != US_ENGLISH else 0
-        return own if charset_of(own) else next(by_language, 0) or next(by_sending, western)
+        by_language = of_language(locale)
+        if charset_of(own):
+            return own
+        return by_language if by_language in LANGUAGES else next(by_sending, by_language)
 
     def _id(self, key: Key) -> int:
         return self._ids.get(key, 0) if isinstance(key, Named) else key
