@@ -3,7 +3,7 @@
 import re
 import unicodedata
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
@@ -18,6 +18,7 @@ from docsaga.participants.convert import formats, input_errors, model, readers
 from docsaga.participants.convert.context import FileContext, Usage, read_with
 from docsaga.participants.convert.docling import asciidoc, latex, webvtt
 from docsaga.participants.convert.docling.document import document_blocks
+from docsaga.participants.convert.docling.source_texts import SOURCE_TEXTS
 from docsaga.participants.convert.grids import as_lines
 from docsaga.participants.convert.input_errors import InputError, check_limit
 from docsaga.participants.convert.model import Block
@@ -41,6 +42,8 @@ LOSSES = (WarningCode.EMBEDDED_FILE.name, WarningCode.ATTACHMENT_LEFT_OUT.name, 
 WORD = re.compile(r"[^\W\d_]{2,}")
 MIN_WORDS = 3
 """A shorter text may be a label that docsaga's own reader made up, or a month's name in a date."""
+MIN_SOURCE_WORDS = dict.fromkeys(SOURCE_TEXTS, 1) | {formats.LATEX: 2}
+"""In LaTeX, one word may be an option of a command that is not known."""
 
 
 def checked_stream(source: IO[bytes], context: FileContext) -> DocumentStream:
@@ -56,19 +59,22 @@ def checked_stream(source: IO[bytes], context: FileContext) -> DocumentStream:
         context.check_markup(source.seek(0, 2))
     elif found in (formats.DAMAGED, formats.ENCRYPTED):
         raise input_errors.of_format(found)
-    source.seek(0)
-    content = source.read()
-    if found in TRANSCODED:
-        text = decoded(content, notices=context.notices)
-        content = (NORMALISERS[found](text, context) if found in NORMALISERS else text).encode(errors="replace")
-    elif found in formats.IWORK_EXTENSIONS.values():
-        content = _normalised_iwork(content, context)
+    content = _normalised(source, context)
     if found in INCLUSIONS and INCLUSIONS[found].search(content):
         context.notices.add(WarningCode.DOCLING_LEFT_OUT, "other files that it includes")
     extension = formats.extension_of(context.name)
     if found.extensions and found != formats.ZIP and extension not in (".mht", ".mhtml"):
         extension = found.extensions[0]
     return DocumentStream(name=f"document{extension}", stream=BytesIO(content))
+
+
+def _normalised(source: IO[bytes], context: FileContext) -> bytes:
+    source.seek(0)
+    content, found = source.read(), context.format
+    if found in TRANSCODED:
+        text = decoded(content, notices=context.notices)
+        return (NORMALISERS[found](text, context) if found in NORMALISERS else text).encode(errors="replace")
+    return _normalised_iwork(content, context) if found in formats.IWORK_EXTENSIONS.values() else content
 
 
 def _normalised_iwork(content: bytes, context: FileContext) -> bytes:
@@ -115,6 +121,9 @@ def result_blocks(result: ConversionResult, source: IO[bytes], context: FileCont
     if context.format == formats.WEBVTT:
         source.seek(0)
         webvtt.warn_of_lost_cues(decoded(source.read()), result.document, context)
+    elif context.format in SOURCE_TEXTS:
+        content = _normalised(source, replace(context, notices=Notices()))  # Its warnings have been given.
+        _warn_of_lost_texts(SOURCE_TEXTS[context.format](content), blocks, context, MIN_SOURCE_WORDS[context.format])
     elif entry and entry.takes == "pages":
         _warn_of_pages_without_text(result, source, context)
     elif entry and entry.reader == readers.OWN:
@@ -143,10 +152,7 @@ def _compare_with_own_reader(blocks: list[Block], entry: readers.Entry, source: 
     own: list[Block] = []
     with suppress(Exception):  # Docling may have been chosen because ours cannot read the file.
         own, _ = read_with(entry, source, context)
-    known = set(_words(as_lines(blocks)))
-    for words in map(_words, _texts(own)):
-        if len(words) >= MIN_WORDS and 2 * sum(word not in known for word in words) >= len(words):
-            given.notices.add(WarningCode.DOCLING_LEFT_OUT, "text")
+    _warn_of_lost_texts(_texts(own), blocks, given, MIN_WORDS)
     if _picture_count(given.pictures) < _picture_count(context.pictures):
         given.notices.add(WarningCode.DOCLING_LEFT_OUT, "pictures")
     given.notices.extend([each for each in notices.occurrences() if each[0] in LOSSES])
@@ -154,6 +160,13 @@ def _compare_with_own_reader(blocks: list[Block], entry: readers.Entry, source: 
         given.notices.add(WarningCode.HIDDEN_CONTENT_KEPT)
     if notices.has(WarningCode.FORMULA_WITHOUT_VALUE):
         given.notices.add(WarningCode.DOCLING_LEFT_OUT, "formulas with no saved value")
+
+
+def _warn_of_lost_texts(texts: Iterable[model.Text], blocks: list[Block], context: FileContext, min_words: int) -> None:
+    known = set(_words(as_lines(blocks)))
+    for words in map(_words, texts):
+        if len(words) >= min_words and 2 * sum(word not in known for word in words) >= len(words):
+            context.notices.add(WarningCode.DOCLING_LEFT_OUT, "text")
 
 
 def _unread(*_: object) -> NoReturn:

@@ -34,7 +34,7 @@ CHUNK_BYTES = 65536
 class _Axis(NamedTuple):
     """The fields that describe a table's rows, or its columns."""
 
-    count: int
+    line_count: int
     header_count: int
     hidden_count: int
     hidden_by_hand_count: int
@@ -140,7 +140,9 @@ class IworkObjects:
         self._save(targets[0], {TILE_ROWS: kept})
         store[TILES] = [_encoded({1: [_encoded({1: [0], 2: [_encoded({1: [targets[0]]})]})]})]
         for axis, hidden in ((ROWS, rows), (COLUMNS, columns)):
-            table |= {field: [hidden.renumbered(_number(table, field))] for field in (axis.count, axis.header_count)}
+            table |= {
+                field: [hidden.renumbered(_number(table, field))] for field in (axis.line_count, axis.header_count)
+            }
         self._save(identifier, table | {DATA_STORE: [_encoded(store)]})
 
     def _rows(self, store: FieldMap) -> Iterator[tuple[int, FieldMap]]:
