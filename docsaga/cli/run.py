@@ -20,7 +20,7 @@ from docsaga.events.submissions import DEFAULT_PIPELINE, Options, Priority
 from docsaga.events.summary import Summary
 from docsaga.participants.intake.naming import as_text
 from docsaga.reports.terminal import counted
-from docsaga.settings.catalog import BULK_FROM
+from docsaga.settings.catalog import BULK_FROM, LARGE_JOB
 from docsaga.settings.destinations import Site
 from docsaga.sources.candidates import Candidate, Outcome
 from docsaga.sources.finding import Finder
@@ -154,8 +154,8 @@ def _deliver(
     if not resources.has_log and resources.catalog.pipelines[options.pipeline].settings.converts:
         from docsaga.participants.convert.participant import start_converters_early
 
-        # Every file is new, and making the log leaves the other cores idle.
-        start_converters_early(resources.settings.convert, [each.name for each in found])
+        # Every file is new, and making the log leaves the other cores idle. A large job starts its own converters.
+        start_converters_early(resources.settings.convert, [each.name for each in found if len(found) < LARGE_JOB])
     from docsaga.client.requests import Gateway
     from docsaga.client.runs import Run
     from docsaga.telemetry.instrument import instrument

@@ -37,6 +37,10 @@ from docsaga.wiring.dispatcher import Dispatcher
 from docsaga.wiring.resources import Resources
 
 _LOADED_TOGETHER = 200
+_MAX_UNCHECKED_BYTES = 2**20
+"""Stored between two looks at the disks, which keep far more than this free."""
+_BYTES_A_DOCUMENT = 2**15
+"""For its folders and its events."""
 _NEVER_SENT = ("unknown", "unreadable_log")
 
 
@@ -65,6 +69,7 @@ class Gateway:
         """The actor of its requests. Without one, that is the system user."""
         self.checked_stores: dict[str, Store] = {}
         """By location, the destinations that have passed their health check."""
+        self._unchecked_bytes = _MAX_UNCHECKED_BYTES
         places.follow_moved_destinations(resources)
 
     def __enter__(self) -> Self:
@@ -101,7 +106,11 @@ class Gateway:
             return replace(
                 request, request_id=request_id, webhooks=webhooks, actor=self.token_name, seen_version=version
             )
-        require_disk_space(self.resources.settings, content.seek(0, os.SEEK_END))
+        size = content.seek(0, os.SEEK_END)
+        self._unchecked_bytes += size + _BYTES_A_DOCUMENT
+        if self._unchecked_bytes >= _MAX_UNCHECKED_BYTES:
+            require_disk_space(self.resources.settings, size)
+            self._unchecked_bytes = 0
         options = Options(
             id=request.saga_id,
             pipeline=document.pipeline,
@@ -165,6 +174,7 @@ class Gateway:
 
         One that is `repeatable` is sent all the same, so that its repeat cannot act on a later state.
         """
+        self.dispatcher.expect(len(requests))
         for chunk in chunks(requests, _LOADED_TOGETHER):
             states = self.load([each.saga_id for each in chunk])
             answers = [self._ask(states[request.saga_id], request) for request in chunk]

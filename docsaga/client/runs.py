@@ -53,6 +53,7 @@ class Run:
 
     def start_workers(self) -> None:
         checked = (step.worker for step in self._plan.steps if step.code and self.waiting)
+        self._gateway.dispatcher.expect(len(self.waiting))
         self._gateway.dispatcher.start_workers((site.destination for site in self._sites), checked)
 
     def set_aside_finished(self, found: Sequence[Candidate]) -> Iterator[Outcome]:

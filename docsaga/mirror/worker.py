@@ -254,6 +254,7 @@ class Worker:
         files, gateway, mirror = self.observer.files, self._gateway, self.observer.mirror
         new_ids = self._followed.keys() - self.follower.pending if self.follower else set()
         if gateway and new_ids:
+            gateway.dispatcher.expect(len(self.queue.items))
             steps = self._resources.catalog.pipelines[mirror.pipeline].plan.steps
             checked = (step.worker for step in steps if gateway.interactive and step.code)
             gateway.dispatcher.start_workers((site.destination for site in mirror.sites), checked)

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 BULK_FROM = 20
 """A command about this many documents runs them at bulk priority, unless it is told otherwise."""
+LARGE_JOB = 400
+"""From this many documents on, the embedded service's workers gain more from processes of their own than these cost."""
 MAX_JSON_INPUT_BYTES = 15 * 2**20
 ENGINES_KEPT_SECONDS = 5
 """Asking what is installed starts a program. A service still notices an installation soon."""

@@ -18,6 +18,7 @@ from docsaga.events.replies import UNNAMED_CONSUMERS
 from docsaga.events.requests import Request, Submit
 from docsaga.events.values import FORGOTTEN, Problem
 from docsaga.reports.activity import EMBEDDED_SITE, Activity
+from docsaga.settings.catalog import LARGE_JOB
 from docsaga.settings.destinations import is_unconfigured_folder
 from docsaga.wiring.home_lock import HomeLock
 from docsaga.wiring.process import system_user
@@ -85,6 +86,13 @@ class Dispatcher:
             return self.resources.with_retry(lambda: self._leave_for_others(Batch.of(requests, loaded)))
         coordinator = self.service.coordinator
         return self.resources.with_retry(lambda: coordinator.submit(requests, resume=fresh, loaded=loaded))
+
+    def expect(self, documents: int) -> None:
+        """Says how many are about to be worked on."""
+        if documents >= LARGE_JOB:
+            self.serve_if_free()
+            if self.service:
+                self.service.has_large_job = True
 
     def adopt(self, saga_ids: Sequence[str]) -> None:
         """Resumes these sagas too, though there is no request for them."""

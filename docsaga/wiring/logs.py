@@ -30,7 +30,7 @@ class _ToStandardError(logging.Handler):
 
 def configure_logs(level: str, *, service: bool = True) -> None:
     """Log lines are in columns on a terminal, and JSON anywhere else. The levels info and debug ask for them too."""
-    _import_structlog_without_rich()
+    import_structlog_without_rich()
     from structlog.dev import ConsoleRenderer
     from structlog.processors import TimeStamper, add_log_level
 
@@ -49,7 +49,7 @@ def configure_logs(level: str, *, service: bool = True) -> None:
     logging.getLogger().addHandler(logging.NullHandler())
 
 
-def _import_structlog_without_rich() -> None:
+def import_structlog_without_rich() -> None:
     """It would load rich and pygments, at a cost to every start, for tracebacks that are never logged."""
     if "rich" not in sys.modules:
         sys.modules["rich"] = None  # type: ignore[assignment]

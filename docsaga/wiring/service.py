@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from docsaga.coordinator.documents import views
@@ -11,7 +12,10 @@ from docsaga.events.bus import names
 from docsaga.events.bus.interface import Bus, Envelope
 from docsaga.events.bus.memory import MemoryBus
 from docsaga.events.commands import decode_commands
+from docsaga.events.logger import log, standard_logger
+from docsaga.participants.errors import UnhealthyError
 from docsaga.participants.participant import AtHome
+from docsaga.participants.runtime.sizing import processes_that_fit
 from docsaga.participants.runtime.worker import Worker
 from docsaga.reports.activity import EMBEDDED_SITE
 from docsaga.settings import destinations
@@ -23,6 +27,9 @@ from docsaga.wiring.worker_registry import WorkerSpec
 
 if TYPE_CHECKING:
     from docsaga.participants.intake.listener import Listener
+    from docsaga.wiring.child_worker import ChildWorker
+
+_CHILD_BYTES = 2**28
 
 
 class Service:
@@ -35,6 +42,9 @@ class Service:
         self.bus: Bus = MemoryBus(self._serve_on_demand) if self.embedded else resources.open_broker()
         self.worker_specs = worker_registry.worker_specs(resources)
         self.workers: dict[str, Worker] = {}
+        self.has_large_job = False
+        """Embedded, the conversions, uploads and intake that start from then on get processes of their own."""
+        self._child_workers: dict[str, ChildWorker] = {}
         self.on_worker_start: list[Callable[[Worker], None]] = []
         self.failure: BaseException | None = None
         """What stopped the coordinator's thread."""
@@ -72,18 +82,41 @@ class Service:
 
     def start_worker(self, name: str, spec: WorkerSpec | None = None) -> Worker | None:
         with self._starting_workers:
-            if name in self.workers or self._stopping:
+            if name in self.workers or name in self._child_workers or self._stopping:
                 return self.workers.get(name)
-            build, concurrency = spec or self.worker_specs[name]
-            participant = build()
+            spec = spec or self.worker_specs[name]
+            if self._start_in_child(name, spec):
+                return None
+            participant = spec.participant()
             if self.resources.settings.working is None:
                 participant = AtHome(participant, self.resources.working.store.location)
-            worker = Worker(name, participant, self.bus, concurrency, EMBEDDED_SITE if self.embedded else "")
+            worker = Worker(name, participant, self.bus, spec.concurrency, EMBEDDED_SITE if self.embedded else "")
             self.workers[name] = worker
             for hook in self.on_worker_start:
                 hook(worker)
             worker.start()
             return worker
+
+    def _start_in_child(self, name: str, spec: WorkerSpec) -> bool:
+        """Not if telemetry watches the workers, or if there is no second core."""
+        is_worth_it = self.has_large_job and not self.on_worker_start and processes_that_fit(_CHILD_BYTES) > 1
+        if not (is_worth_it and isinstance(self.bus, MemoryBus) and (spec.site or name in ("convert", "intake"))):
+            return False
+        from docsaga.wiring.child_worker import ChildWorker
+        from docsaga.wiring.child_worker_main import Assignment
+
+        def take_over() -> None:
+            log.warning("A worker's process has ended, and this one does its work.", worker=name)
+            with self._starting_workers:
+                self.has_large_job = False
+                del self._child_workers[name]
+                self.start_worker(name, spec)
+
+        level = standard_logger.getEffectiveLevel()
+        assignment = Assignment(name, self.resources.settings, spec.site, spec.concurrency, EMBEDDED_SITE, level)
+        with suppress(UnhealthyError, OSError):
+            self._child_workers[name] = ChildWorker(self.bus, assignment, take_over)
+        return name in self._child_workers
 
     def start_upload_worker(self, location: str, worker: str) -> None:
         """For a folder that was named on a command line, or a destination that has been renamed."""
@@ -99,7 +132,8 @@ class Service:
     def stop(self, drain_seconds: float) -> None:
         with self._starting_workers:
             self._stopping = True
-        members: list[Worker | Listener] = [*self.workers.values(), *filter(None, [self._listener])]
+        members: list[Worker | ChildWorker | Listener] = [*self.workers.values(), *self._child_workers.values()]
+        members += filter(None, [self._listener])
         for member in members:
             member.stop_taking()
         # An executor refuses work once the main thread has ended, and a program may close its client later.
@@ -127,7 +161,7 @@ class Service:
     def _serve_on_demand(self, envelope: Envelope) -> None:
         """Embedded, a worker starts with its first command, so a command that converts nothing loads no converter."""
         name = names.worker_of(envelope.queue)
-        if name is None or name in self.workers:
+        if name is None or name in self.workers or name in self._child_workers:
             return
         command = decode_commands(envelope.message.body)[0]
         if name in self.worker_specs:

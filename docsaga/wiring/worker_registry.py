@@ -31,6 +31,8 @@ _USUAL_STEP_BYTES = 2**30
 class WorkerSpec(NamedTuple):
     participant: Callable[[], Participant]
     concurrency: Concurrency
+    site: Site | None = None
+    """For an upload worker."""
 
 
 def worker_specs(resources: Resources) -> dict[str, WorkerSpec]:
@@ -65,7 +67,9 @@ def step_worker(resources: Resources, code: Code, concurrency: int | str | None 
 
 
 def upload_worker(resources: Resources, site: Site) -> WorkerSpec:
-    return WorkerSpec(lambda: UploadParticipant(site.open(), resources.working, resources.store_at), UPLOAD_CONCURRENCY)
+    return WorkerSpec(
+        lambda: UploadParticipant(site.open(), resources.working, resources.store_at), UPLOAD_CONCURRENCY, site
+    )
 
 
 def _notify_worker(resources: Resources, name: str) -> WorkerSpec:

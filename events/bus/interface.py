@@ -73,8 +73,8 @@ class Subscription(Protocol):
         """Stop for good. What is unacknowledged goes back to the queue, and counts toward its delivery limit."""
 
 
-class Bus(Protocol):
-    """Safe to call from any thread. Only `depth`, `flush` and `close` wait, and none fails for a lost connection."""
+class WorkerBus(Protocol):
+    """What a worker needs. Any thread may call it. Only `depth` and `flush` wait, and a lost connection is no error."""
 
     def publish(self, messages: Sequence[Message], confirmed: Callable[[], None] | None = None) -> None:
         """Keep trying until the messages are safe with the broker, then call `confirmed`, which must not block."""
@@ -84,12 +84,6 @@ class Bus(Protocol):
 
     def listen(self, exchange: str, pattern: str, receiver: Receiver) -> Subscription:
         """Hear a topic exchange while connected, with nothing to acknowledge. `pattern` is one key, or `#`."""
-
-    def open_reply_queue(self, receiver: Receiver) -> str:
-        """Make a queue for this process alone, with nothing to acknowledge, and return its name.
-
-        What is sent to it while the connection is lost is dropped, so a client repeats a request that gets no answer.
-        """
 
     def acknowledge(self, envelopes: Sequence[Envelope]) -> None:
         """Does nothing for an envelope whose connection has gone: the message comes again."""
@@ -105,6 +99,14 @@ class Bus(Protocol):
 
     def flush(self, timeout_seconds: float) -> bool:
         """Wait until everything published is confirmed and every acknowledgement is sent."""
+
+
+class Bus(WorkerBus, Protocol):
+    def open_reply_queue(self, receiver: Receiver) -> str:
+        """Make a queue for this process alone, with nothing to acknowledge, and return its name.
+
+        What is sent to it while the connection is lost is dropped, so a client repeats a request that gets no answer.
+        """
 
     def close(self) -> None: ...
 

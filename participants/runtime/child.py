@@ -46,7 +46,7 @@ class _ReportedWork(Work):
             self._channel.send(self.command.id, "progress", (float(done), float(total)))
 
 
-def _die_with_parent(lifeline: int) -> None:
+def die_with_parent(lifeline: int) -> None:
     """The kernel kills this process group when the pipe closes, so it works while a parser holds the interpreter."""
     if sys.platform == "linux":
         fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
@@ -59,7 +59,7 @@ def _die_with_parent(lifeline: int) -> None:
 
 
 def main(connection: Connection, lifeline: int) -> None:
-    _die_with_parent(lifeline)
+    die_with_parent(lifeline)
     channel = _Channel(connection)
     with suppress(OSError):
         # When the machine runs out of memory, this process should go, not the one that holds other documents.

@@ -40,23 +40,16 @@ class Limits(NamedTuple):
 
 
 class Child:
-    """One process, which `Children` tell what it is for."""
+    """One process, which ends with this one. Its main module is given a socket and the pipe that tells of that end."""
 
-    def __init__(self, show_output: bool) -> None:
+    def __init__(self, show_output: bool, module: str = "docsaga.participants.runtime.child") -> None:
         import psutil  # A child imports this module too, and starts sooner without it.
 
         ours, theirs = socket.socketpair()
         lifeline, self._lifeline = os.pipe()
         output = _STANDARD_ERROR if show_output else subprocess.DEVNULL
         # -P keeps the current folder off the import path, where its files could hide libraries.
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "docsaga.participants.runtime.child",
-            str(theirs.fileno()),
-            str(lifeline),
-        ]
+        command = [sys.executable, "-P", "-m", module, str(theirs.fileno()), str(lifeline)]
         try:
             self._process = subprocess.Popen(
                 command,
@@ -72,9 +65,9 @@ class Child:
         finally:
             theirs.close()
             os.close(lifeline)
-        self._connection = Connection(ours.detach())
+        self.connection = Connection(ours.detach())
         self._poll = select.poll()  # The connection's own would build a selector for each call.
-        self._poll.register(self._connection, select.POLLIN)
+        self._poll.register(self.connection, select.POLLIN)
         self._usage = psutil.Process(self._process.pid)
         self._memory_bytes, self._measured_at = 0, 0.0
         self.commands = 0
@@ -97,18 +90,18 @@ class Child:
     def warm_up(self, call: Callable[[], None]) -> None:
         """Has it make the call, without waiting for that. Its first `ask` tells of any failure."""
         with suppress(OSError):
-            self._connection.send(call)
+            self.connection.send(call)
 
     def ask(self, request: object, work: Work | None, timeout_seconds: float, memory_bytes: int) -> Any:
         command_id = work.command.id if work else None
         deadline = awake_seconds() + timeout_seconds
         try:
-            self._connection.send(request)
+            self.connection.send(request)
             while True:
                 # Read before the poll, so that an answer that is already there is never taken for a timeout.
                 overdue = awake_seconds() >= deadline
                 while self._poll.poll(0 if overdue else 1000 * _WATCH_SECONDS):
-                    about, kind, value = self._connection.recv()
+                    about, kind, value = self.connection.recv()
                     if about == command_id and kind == "done":
                         return value
                     # A thread that an earlier command left behind may still report.
@@ -136,7 +129,7 @@ class Child:
     def close(self) -> None:
         self.kill()
         self._process.wait()
-        self._connection.close()
+        self.connection.close()
         os.close(self._lifeline)
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from msgspec import json
 
 from docsaga.events.bus import names
-from docsaga.events.bus.interface import MAX_MESSAGE_BYTES, Bus, Message, batched
+from docsaga.events.bus.interface import MAX_MESSAGE_BYTES, Message, WorkerBus, batched
 from docsaga.events.replies import Failed, FromWorker
 from docsaga.participants.runtime.pool import Receipt
 
@@ -18,7 +18,7 @@ _encode = json.Encoder().encode
 class ReplySender:
     """Its thread sends all that has gathered. Nothing waits on a timer, so batches form only under load."""
 
-    def __init__(self, name: str, bus: Bus, on_acknowledged: Callable[[int], None]) -> None:
+    def __init__(self, name: str, bus: WorkerBus, on_acknowledged: Callable[[int], None]) -> None:
         self._bus, self._on_acknowledged = bus, on_acknowledged
         self._waiting: deque[tuple[bytes, Sequence[Receipt]]] = deque()
         self._wake, self._sending = threading.Event(), threading.Lock()

@@ -12,7 +12,7 @@ from cachetools import FIFOCache
 from msgspec import DecodeError, json
 
 from docsaga.events.bus import names
-from docsaga.events.bus.interface import Bus, Envelope, Message, Subscription
+from docsaga.events.bus.interface import Envelope, Message, Subscription, WorkerBus
 from docsaga.events.clock import awake_seconds
 from docsaga.events.commands import Abort, decode_commands
 from docsaga.events.logger import log
@@ -43,7 +43,9 @@ _encode = json.Encoder().encode
 
 
 class Worker:
-    def __init__(self, name: str, participant: Participant, bus: Bus, concurrency: Concurrency, site: str = "") -> None:
+    def __init__(
+        self, name: str, participant: Participant, bus: WorkerBus, concurrency: Concurrency, site: str = ""
+    ) -> None:
         """`site` starts the instance's name, and tells workers on a private bus from those on the broker."""
         self.name = name
         self.health_problem: str | None = None

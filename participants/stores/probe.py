@@ -21,14 +21,15 @@ class Probe:
         self._key = self.new_key()
 
     def check(self) -> str | None:
-        key = self._key
-        with self._translator.as_unhealthy():
-            self._store.put(key, io.BytesIO(b"ok"), size=2, sha256="", content_type="text/plain")
-            retained = self._store.delete(key)
-        # Under one key, retained versions would make each check slower. A check that fails keeps its key, so that
-        # a store which denies deletes does not fill up.
-        self._key = self.new_key()
-        return retained
+        # Under one key, retained versions would make each check slower, and checks at the same time would collide.
+        key, self._key = self._key, self.new_key()
+        try:
+            with self._translator.as_unhealthy():
+                self._store.put(key, io.BytesIO(b"ok"), size=2, sha256="", content_type="text/plain")
+                return self._store.delete(key)
+        except UnhealthyError:
+            self._key = key  # So that a store which denies deletes does not fill up.
+            raise
 
     def for_read(self, key: str) -> Callable[[], object] | None:
         """It writes nothing, since a store that is only read may have no right to."""

@@ -197,6 +197,7 @@ def opened_by_a_pass(site):
     script = "import os, sys; is_read = lambda event, given: event == 'open' and given[1] == 'r';"
     script += "name = lambda file: os.readlink(f'/proc/self/fd/{file}') if isinstance(file, int) else file;"
     script += "sys.addaudithook(lambda event, given: is_read(event, given) and print('opens', name(given[0])));"
+    script += "read = os.read; os.read = lambda file, size: read(file, size) or print('opens', name(file)) or b'';"
     script += "from docsaga.cli.main import main; main()"
     command = [sys.executable, "-c", script, "sync", "drive", "--to", "mirror"]
     result = subprocess.run(command, cwd=site.folder, env=site.environment, capture_output=True, text=True, check=True)

@@ -1,0 +1,44 @@
+"""A built-in worker of the embedded service, in a child process. `child_worker_main` is the other end.
+
+The threads of one process take turns at the interpreter, and every system call hands it on. In a large job of small
+files, that leaves the other cores idle.
+"""
+
+import threading
+from collections.abc import Callable
+
+from docsaga.events.bus.callbacks import call_safely
+from docsaga.events.bus.memory import MemoryBus
+from docsaga.events.bus.relay import Relay
+from docsaga.events.logger import log
+from docsaga.participants.runtime.children import Child
+from docsaga.wiring.child_worker_main import Assignment
+
+_STOP_SECONDS = 10
+"""Beyond the time that it is given to drain."""
+
+
+class ChildWorker:
+    def __init__(self, bus: MemoryBus, assignment: Assignment, on_lost: Callable[[], object]) -> None:
+        """`on_lost` is called if the child ends before it is stopped. Its commands are back in their queues by then."""
+        self._child = Child(show_output=False, module=Assignment.__module__)
+        self._relay, self._on_lost = Relay(self._child.connection, bus), on_lost
+        self._relay.handlers["log"] = lambda level, fields: log.log(level, **fields)
+        self._relay.call("work", assignment)
+        self._serving = threading.Thread(target=self._serve, name=f"{assignment.name} relay", daemon=True)
+        self._serving.start()
+
+    def stop_taking(self) -> None:
+        self._on_lost = lambda: None
+        self._relay.call("stop_taking")
+
+    def stop(self, drain_seconds: float) -> None:
+        self._relay.call("stop", drain_seconds)
+        self._serving.join(drain_seconds + _STOP_SECONDS)
+        self._child.kill()
+        self._serving.join()
+
+    def _serve(self) -> None:
+        self._relay.serve()
+        self._child.close()
+        call_safely(self._on_lost)
