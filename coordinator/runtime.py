@@ -34,6 +34,7 @@ POLL_SECONDS = 0.25
 """For timers and outbox rows that other processes wrote. This one's own work never waits for it."""
 _GATHER_SECONDS_A_SAGA = 5e-5
 _MAX_GATHER_SECONDS = 0.04
+_ENOUGH_MESSAGES = 48
 """A commit costs as much as a dozen replies do. While many sagas are at work, replies gather for a moment."""
 _FAULTY_PAUSE_SECONDS = 60
 _MAX_RECLAIMED_ENTRIES = 10_000
@@ -75,7 +76,7 @@ class Coordinator:
         """Only `run` watches for them: whoever calls `step` itself moves the clock as it likes."""
         self._stranded_after: float | None = clock() + CLAIM_SECONDS
         """Sagas that changed after this time have timers from before the clock was set back."""
-        self._wake = threading.Event()
+        self._wake, self._has_enough = threading.Event(), threading.Event()
         self._stopping = threading.Event()
 
     def subscribe(self) -> None:
@@ -156,6 +157,7 @@ class Coordinator:
         self._jumps = ClockJumps(self._clock())
         while not self._stopping.is_set():
             self._wake.clear()
+            self._has_enough.clear()
             gather_until = time.monotonic() + self._gather_seconds()
             try:
                 self.step()
@@ -165,8 +167,8 @@ class Coordinator:
                 self._wait_for_log()
             if not self._waiting:
                 self._wake.wait(max(0, min(POLL_SECONDS, self._poll_at - self._clock())))
-            if len(self._waiting) < BATCH_SIZE and (seconds := gather_until - time.monotonic()) > 0:
-                self._stopping.wait(seconds)
+            if len(self._waiting) < _ENOUGH_MESSAGES and (seconds := gather_until - time.monotonic()) > 0:
+                self._has_enough.wait(seconds)
 
     def _gather_seconds(self) -> float:
         return min(_MAX_GATHER_SECONDS, _GATHER_SECONDS_A_SAGA * len(self._at_work))
@@ -214,6 +216,8 @@ class Coordinator:
         self._waiting.append(envelope)
         if not self._wake.is_set():
             self._wake.set()
+        if len(self._waiting) == _ENOUGH_MESSAGES:
+            self._has_enough.set()
 
     def _follow_clock(self, jumps: ClockJumps, now: float) -> None:
         if jump_seconds := jumps.measure(now):

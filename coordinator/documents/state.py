@@ -85,7 +85,7 @@ class Delivery:
         """The path of an upload's file inside the folder."""
         name: str = item["name"]
         if name.startswith(PICTURES):
-            return self.pictures + name.removeprefix(PICTURES)
+            return name if self.pictures == PICTURES else self.pictures + name.removeprefix(PICTURES)
         if stem := self.destination.stem:
             return stem.rpartition("/")[2] + next(suffix for suffix in TEXT_SUFFIXES if name.endswith(suffix))
         return name

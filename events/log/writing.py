@@ -6,7 +6,7 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
-from msgspec import msgpack
+from msgspec import json, msgpack
 from sqlalchemy import Column, Connection, Table, bindparam, delete, select, update
 
 from docsaga.events.bus.interface import Message
@@ -29,9 +29,10 @@ from docsaga.events.log.rows import (
 )
 
 _decode_messages = msgpack.Decoder(list[Message]).decode
-_sagas, _events = tables.sagas.c, tables.events.c
-# Every commit runs it, and building it would take longer than running it.
-_LOCK = select(_sagas.id, _sagas.version).where(_sagas.id.in_(bindparam("ids"))).order_by(_sagas.id).with_for_update()
+_events = tables.events.c
+# Every commit runs one of these. With one parameter for all ids, the database prepares it only once.
+_LOCK_ON_SQLITE = "SELECT id, version FROM sagas WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
+_LOCK_ON_POSTGRESQL = "SELECT id, version FROM sagas WHERE id = ANY(%b::text[]) ORDER BY id FOR UPDATE"
 _DROP_EVENTS = delete(tables.events).where(_events.saga_id == bindparam("saga"), _events.version <= bindparam("last"))
 _LAST_VERSION = 2**31 - 1
 _ARRAY_TYPES = {str: "text", int: "integer", float: "float8", bool: "boolean", bytes: "bytea"}
@@ -63,7 +64,13 @@ class Transaction:
 
     def lock(self, saga_ids: Collection[str]) -> dict[str, int]:
         """The versions of those that exist. Locking only avoids conflicts: the key of `events` is what forbids them."""
-        return dict(self.connection.execute(_LOCK, {"ids": list(saga_ids)}).all()) if saga_ids else {}
+        if not saga_ids:
+            return {}
+        if self.connection.dialect.name == "sqlite":
+            found = self.connection.exec_driver_sql(_LOCK_ON_SQLITE, (json.encode(list(saga_ids)).decode(),))
+        else:
+            found = self.connection.exec_driver_sql(_LOCK_ON_POSTGRESQL, (list(saga_ids),))
+        return dict(found.tuples().all())
 
     def events(self, after: dict[str, int]) -> Iterator[tuple[str, Event]]:
         return read_events(self.connection, after)

@@ -167,11 +167,9 @@ class Pool:
 
     def _wake_one(self) -> None:
         """Each thread wakes the next."""
-        if self._next_queue() is None:
-            return
-        if self._waking:
-            if not self.running:
-                self._stalled.notify()
+        if self._waking and not self.running:
+            self._stalled.notify()
+        if self._waking or self._next_queue() is None:
             return
         self._waking = True
         if self._idle:

@@ -15,7 +15,7 @@ from docsaga.events.bus import names
 from docsaga.events.bus.interface import Envelope, Message, Subscription, WorkerBus
 from docsaga.events.clock import awake_seconds
 from docsaga.events.commands import Abort, decode_commands
-from docsaga.events.logger import log
+from docsaga.events.logger import log, standard_logger
 from docsaga.events.replies import PRESENCE_SECONDS, Deferred, Failed, Heartbeat, Presence, Reply, Succeeded, Waiting
 from docsaga.events.retraction import Retraction
 from docsaga.participants.errors import FULL, UNMARKED, WorkError
@@ -166,7 +166,7 @@ class Worker:
         self._pool.release(held)
         self._performed.add(held.command, reply, held.receipts[0].command_bytes)
         self._sender.send(reply, held.receipts)
-        if log.isEnabledFor(logging.DEBUG):
+        if standard_logger.isEnabledFor(logging.DEBUG):
             log.debug("answered", saga_id=held.command.saga_id, command_id=reply.command_id, reply=type(reply).__name__)
         for observer in self.observers:
             observer(held, reply)
