@@ -34,8 +34,9 @@ POLL_SECONDS = 0.25
 """For timers and outbox rows that other processes wrote. This one's own work never waits for it."""
 _GATHER_SECONDS_A_SAGA = 5e-5
 _MAX_GATHER_SECONDS = 0.04
-_ENOUGH_MESSAGES = 48
 """A commit costs as much as a dozen replies do. While many sagas are at work, replies gather for a moment."""
+_ENOUGH_MESSAGES = 48
+"""With this many, the commit's own cost hardly counts, and waiting would only leave the workers idle."""
 _FAULTY_PAUSE_SECONDS = 60
 _MAX_RECLAIMED_ENTRIES = 10_000
 _HEARTBEATS_KEPT_SECONDS = 600

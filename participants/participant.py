@@ -14,6 +14,8 @@ class Result(NamedTuple):
     warnings: tuple[Notice, ...] = ()
     wait: str | None = None
     """If set, the task waits for a signal, with this message."""
+    unflushed: tuple[str, ...] = ()
+    """From a child process: paths in the working store that its parent must flush before it replies."""
 
 
 class Work:
@@ -25,6 +27,8 @@ class Work:
         self.aborted = False
         self.working_since: float | None = None
         """On the clock of `awake_seconds`. None while it waits, for its turn or for a process to start."""
+        self.step_aside: Callable[[], None] = lambda: None
+        """Says that it only waits from here on, so that the next command need not wait for it."""
         self._interrupt: Callable[[], None] | None = None
         self._lock = threading.Lock()
 

@@ -128,6 +128,7 @@ def backup(
     from docsaga.maintenance.backup import back_up
 
     with opened(config) as resources:
+        start_logging(resources)
         made = back_up(resources, folder.absolute())
     if as_json:
         output.say_json(made._asdict())

@@ -151,11 +151,12 @@ def _deliver(
     *,
     wait: bool,
 ) -> None:
-    if not resources.has_log and resources.catalog.pipelines[options.pipeline].settings.converts:
+    converts = resources.catalog.pipelines[options.pipeline].settings.converts
+    if converts and not resources.has_log and len(found) < LARGE_JOB:
         from docsaga.participants.convert.participant import start_converters_early
 
         # Every file is new, and making the log leaves the other cores idle. A large job starts its own converters.
-        start_converters_early(resources.settings.convert, [each.name for each in found if len(found) < LARGE_JOB])
+        start_converters_early(resources.settings.convert, [each.name for each in found])
     from docsaga.client.requests import Gateway
     from docsaga.client.runs import Run
     from docsaga.telemetry.instrument import instrument

@@ -38,7 +38,7 @@ from docsaga.wiring.resources import Resources
 
 _LOADED_TOGETHER = 200
 _MAX_UNCHECKED_BYTES = 2**20
-"""Stored between two looks at the disks, which keep far more than this free."""
+"""Stored between two looks at the disks. A disk that fills up meanwhile refuses the write itself."""
 _BYTES_A_DOCUMENT = 2**15
 """For its folders and its events."""
 _NEVER_SENT = ("unknown", "unreadable_log")

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -12,6 +13,7 @@ from docsaga.errors import UsageError
 from docsaga.events.log.database import Database
 from docsaga.events.log.reading import chunks
 from docsaga.events.log.snapshots import write_snapshot
+from docsaga.events.logger import log
 from docsaga.participants.errors import MissingError
 from docsaga.participants.stores.digests import HashingSink
 from docsaga.participants.stores.interface import Store, require_valid_key
@@ -45,6 +47,8 @@ class _StoreCopy:
 
     def __init__(self, store: Store | None, folder: Path) -> None:
         self.keys: set[str] = set()
+        self.mismatches: Counter[str] = Counter()
+        """By key, in how many passes its content has differed from it."""
         self._store, self._folder = store, folder
         folder.mkdir(mode=0o700)
 
@@ -67,6 +71,7 @@ class _StoreCopy:
                 self._store.get(key, cast(IO[bytes], sink := HashingSink(file)))
             # A file that is still being written differs from its key. A later pass gets it, if the log refers to it.
             is_whole = digest_in(key) in (None, sink.sha256.hexdigest())
+            self.mismatches[key] += not is_whole
         except MissingError:
             is_whole = False
         if not is_whole:
@@ -92,6 +97,8 @@ def back_up(resources: Resources, folder: Path) -> Backup:
             copy.catch_up(drop_erased=True)
         write_snapshot(database, draft / log_name)
         copy.catch_up(drop_erased=False)
+        for key in (key for key, passes in copy.mismatches.items() if passes > 1 and key not in copy.keys):
+            log.warning(f"The working file {key} is damaged, and is left out. Submit its document again if need be.")
         (draft / log_name).chmod(0o600)
         size = _sync_tree(draft)
         for name in (_WORKING, log_name):

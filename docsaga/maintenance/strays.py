@@ -19,6 +19,7 @@ from docsaga.events.values import ID_PATTERN, Problem
 from docsaga.maintenance.verifier import Finding
 from docsaga.mirror.destinations import MirrorStore
 from docsaga.participants.errors import WorkError
+from docsaga.participants.intake.naming import looks_derived
 from docsaga.participants.stores import marks
 from docsaga.participants.stores.interface import Store
 from docsaga.participants.upload import claims
@@ -51,8 +52,10 @@ def _of_forgotten(resources: Resources, store: Store) -> Iterator[Finding]:
             folders[match[1]].add(match[0])
     with resources.database.reading() as connection:
         forgotten = read_tombstones(connection, folders)
-    ours = (None, resources.reader.property(tables.LOG_ID))
+    log_id = resources.reader.property(tables.LOG_ID)
     for saga_id in sorted(forgotten.keys() - resources.reader.rows(forgotten).keys()):
+        # An id that its sender chose, such as `reports`, may well be the name of someone's own folder.
+        ours = (log_id, None) if looks_derived(saga_id) else (log_id,)
         for folder in (each for each in sorted(folders[saga_id]) if claims.owner_of(store, each) in ours):
             message = "Its document has been forgotten, so the log cannot tell what it holds. Remove it."
             yield Finding(saga_id, "orphan", marks.folder_of(store.location) or store.location, folder, message)

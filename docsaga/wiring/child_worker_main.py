@@ -28,6 +28,7 @@ class Assignment(NamedTuple):
     concurrency: Concurrency
     instance_prefix: str
     log_level: int
+    is_working_prepared: bool
 
 
 class _ToParent(logging.Handler):
@@ -39,8 +40,11 @@ class _ToParent(logging.Handler):
         self._call("log", record.levelno, vars(record)["fields"])
 
 
-def _participant(name: str, settings: Settings, site: Site | None) -> Participant:
+def _participant(assignment: Assignment) -> Participant:
+    """As `worker_registry` makes it, which would import the log."""
+    name, settings, site = assignment.name, assignment.settings, assignment.site
     working = WorkingStore(open_store(settings.working_store, setting="working"))
+    working.is_prepared = assignment.is_working_prepared
     participant: Participant
     if site:
         from docsaga.participants.upload.participant import UploadParticipant
@@ -52,6 +56,7 @@ def _participant(name: str, settings: Settings, site: Site | None) -> Participan
 
         participant = ConvertParticipant(settings.convert, working, settings.working_store, settings.base)
     else:
+        assert name == "intake"
         from docsaga.participants.intake.participant import IntakeParticipant
 
         participant = IntakeParticipant(working)
@@ -65,14 +70,21 @@ def main(connection: Connection, lifeline: int) -> None:
     from docsaga.events.logger import standard_logger
     from docsaga.participants.runtime.worker import Worker
 
-    _, [(name, settings, site, concurrency, instance_prefix, log_level)] = connection.recv()
+    assignment: Assignment = connection.recv()
     bus, stops = RelayedBus(connection), SimpleQueue[float]()
     standard_logger.handlers = [_ToParent(bus.call)]
-    standard_logger.setLevel(log_level)
-    worker = Worker(name, _participant(name, settings, site), bus, concurrency, instance_prefix)
+    standard_logger.setLevel(assignment.log_level)
+    worker = Worker(assignment.name, _participant(assignment), bus, assignment.concurrency, assignment.instance_prefix)
+
+    def serve() -> None:
+        try:
+            bus.serve()
+        finally:
+            stops.put(0)
+
     bus.handlers |= {"stop_taking": worker.stop_taking, "stop": stops.put}
     worker.start()
-    threading.Thread(target=bus.serve, daemon=True).start()
+    threading.Thread(target=serve, daemon=True).start()
     worker.stop(stops.get())
 
 

@@ -88,7 +88,7 @@ class Dispatcher:
         return self.resources.with_retry(lambda: coordinator.submit(requests, resume=fresh, loaded=loaded))
 
     def expect(self, documents: int) -> None:
-        """Says how many are about to be worked on."""
+        """Says how many are about to be sent. For a large job, it starts the service now if the home is free."""
         if documents >= LARGE_JOB:
             self.serve_if_free()
             if self.service:
@@ -189,7 +189,9 @@ class Dispatcher:
             self.resources.with_retry(lambda: coordinator.submit(ended))
         if service.embedded:
             busy = [row.id for row in self.resources.with_retry(self.resources.reader.busy)]
-            coordinator.resume([each for each in busy if self._resumes_all or each in self._own])
+            busy = [each for each in busy if self._resumes_all or each in self._own]
+            service.has_large_job = len(busy) >= LARGE_JOB
+            coordinator.resume(busy)
         service.coordinate()
 
     def _take_home(self) -> bool:

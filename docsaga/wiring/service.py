@@ -1,4 +1,4 @@
-"""A coordinator and workers, running on threads of this process."""
+"""A coordinator and workers, running on threads of this process or, for a large job, in its children."""
 
 import threading
 from collections.abc import Callable
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from docsaga.wiring.child_worker import ChildWorker
 
 _CHILD_BYTES = 2**28
+"""Ample for a worker's process."""
 
 
 class Service:
@@ -45,6 +46,7 @@ class Service:
         self.has_large_job = False
         """Embedded, the conversions, uploads and intake that start from then on get processes of their own."""
         self._child_workers: dict[str, ChildWorker] = {}
+        self._has_lost_child = False
         self.on_worker_start: list[Callable[[Worker], None]] = []
         self.failure: BaseException | None = None
         """What stopped the coordinator's thread."""
@@ -81,6 +83,7 @@ class Service:
         self._home_lock.share()
 
     def start_worker(self, name: str, spec: WorkerSpec | None = None) -> Worker | None:
+        """Gives the worker, unless it is in a child or the service is stopping."""
         with self._starting_workers:
             if name in self.workers or name in self._child_workers or self._stopping:
                 return self.workers.get(name)
@@ -98,23 +101,25 @@ class Service:
             return worker
 
     def _start_in_child(self, name: str, spec: WorkerSpec) -> bool:
-        """Not if telemetry watches the workers, or if there is no second core."""
-        is_worth_it = self.has_large_job and not self.on_worker_start and processes_that_fit(_CHILD_BYTES) > 1
+        """Not if telemetry watches the workers, as in `serve`, or if no core or memory is left for one."""
+        is_worth_it = self.has_large_job and not (self._has_lost_child or self.on_worker_start)
+        is_worth_it = is_worth_it and processes_that_fit(_CHILD_BYTES) > 1
         if not (is_worth_it and isinstance(self.bus, MemoryBus) and (spec.site or name in ("convert", "intake"))):
             return False
         from docsaga.wiring.child_worker import ChildWorker
         from docsaga.wiring.child_worker_main import Assignment
 
-        def take_over() -> None:
-            log.warning("A worker's process has ended, and this one does its work.", worker=name)
+        def take_over(fate: str) -> None:
+            log.warning(f"A worker's process has ended ({fate}), and this one does its work.", worker=name)
             with self._starting_workers:
-                self.has_large_job = False
+                self._has_lost_child = True
                 del self._child_workers[name]
                 self.start_worker(name, spec)
 
-        level = standard_logger.getEffectiveLevel()
-        assignment = Assignment(name, self.resources.settings, spec.site, spec.concurrency, EMBEDDED_SITE, level)
-        with suppress(UnhealthyError, OSError):
+        settings, level = self.resources.settings, standard_logger.getEffectiveLevel()
+        is_prepared = self.resources.working.is_prepared
+        assignment = Assignment(name, settings, spec.site, spec.concurrency, EMBEDDED_SITE, level, is_prepared)
+        with suppress(UnhealthyError):  # Then it works in this process.
             self._child_workers[name] = ChildWorker(self.bus, assignment, take_over)
         return name in self._child_workers
 

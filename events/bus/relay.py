@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 from multiprocessing.connection import Connection
+from queue import SimpleQueue
 from typing import Any
 
 from msgspec.structs import replace
@@ -18,33 +19,38 @@ from docsaga.events.bus.callbacks import call_safely
 from docsaga.events.bus.interface import Depth, Envelope, Message, Receiver, Subscription
 from docsaga.events.bus.memory import MemoryBus
 
+_Call = tuple[str, tuple[Any, ...]]
+
 
 class _End:
-    """Each end calls the other's methods by name, and never waits for an answer."""
+    """Each end calls the other's handlers by name, and never waits for an answer."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection, self._sending = connection, threading.Lock()
         self._numbers = count()
         self.handlers: dict[str, Callable[..., object]] = {}
-        """By name, what the other end may call."""
 
     def call(self, name: str, *arguments: Any) -> None:
-        with self._sending, suppress(OSError):  # `serve` finds out that the other end has gone.
-            self._connection.send((name, arguments))
+        self._send([(name, arguments)])
 
     def serve(self) -> None:
         """Until the other end has gone."""
         with suppress(EOFError, OSError):
             while True:
-                name, arguments = self._connection.recv()
-                call_safely(self.handlers[name], *arguments)
-        with self._sending:  # A call in progress must not write to a descriptor that has been reused.
-            self._connection.close()
+                for name, arguments in self._connection.recv():
+                    call_safely(self.handlers[name], *arguments)
+
+    def _send(self, calls: list[_Call]) -> None:
+        with self._sending, suppress(OSError):  # `serve` finds out that the other end has gone.
+            self._connection.send(calls)
 
 
 class Relay(_End):
+    """A thread of its own does its writing, so that neither the bus nor its reader ever waits for the child."""
+
     def __init__(self, connection: Connection, bus: MemoryBus) -> None:
         super().__init__(connection)
+        self._outgoing: SimpleQueue[_Call | None] = SimpleQueue()
         self._bus = bus
         self._subscriptions: dict[int, Subscription] = {}
         self._held: dict[int, Envelope] = {}
@@ -57,10 +63,24 @@ class Relay(_End):
             "reject": lambda tag: bus.reject(self._held.pop(tag)),
         }
 
+    def call(self, name: str, *arguments: Any) -> None:
+        self._outgoing.put((name, arguments))
+
     def serve(self) -> None:
+        (writer := threading.Thread(target=self._write, name="relay writer", daemon=True)).start()
         super().serve()
         for subscription in self._subscriptions.values():
             subscription.close()
+        self._outgoing.put(None)
+        writer.join()
+
+    def _write(self) -> None:
+        while True:
+            calls = [self._outgoing.get()]
+            calls += (self._outgoing.get() for _ in range(self._outgoing.qsize()))
+            if None in calls:
+                return
+            self._send([each for each in calls if each])
 
     def _subscribe(self, number: int, queue: str, prefetch: int) -> None:
         def pass_on(envelope: Envelope) -> None:

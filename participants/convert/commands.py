@@ -49,10 +49,12 @@ class ConvertCommands:
         try:
             with self._working.flushing_once(trusts_folders=True):
                 if "join" in item:
-                    return self._join(command, msgspec.convert(item["join"], list[_PartFiles]))
-                if "part" in item:
-                    return self._part(work, PageRange(item["part"]["first"], item["part"]["last"]))
-                return self._whole(work)
+                    result = self._join(command, msgspec.convert(item["join"], list[_PartFiles]))
+                elif "part" in item:
+                    result = self._part(work, PageRange(item["part"]["first"], item["part"]["last"]))
+                else:
+                    result = self._whole(work)
+                return result._replace(unflushed=self._working.hand_over_flushes())
         except (ConverterError, HandlerError) as error:  # The traceback goes where `delete` reaches it.
             kept = self._keep(command, "traceback.txt", error.traceback, "text/plain; charset=utf-8")
             raise error.with_traceback_in(self._working.store.location.removeprefix("folder:") + kept.key) from None

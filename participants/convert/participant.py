@@ -34,9 +34,13 @@ class ConvertParticipant:
 
     def perform(self, work: Work) -> Result:
         try:
-            return self._children.perform(work)
+            result = self._children.perform(work)
         except ChildLostError as lost:
             raise self._explain(lost, work) from None
+        if result.unflushed:
+            work.step_aside()  # The child is free for the next document.
+            self._working.flush(result.unflushed)
+        return result._replace(unflushed=())
 
     def _explain(self, lost: ChildLostError, work: Work) -> WorkError:
         name = work.command.document.name

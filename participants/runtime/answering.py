@@ -21,7 +21,7 @@ def answer(participant: Participant, held: HeldCommand, health: HealthMonitor, b
         message = f'Step "{command.step}" passed its deadline before its work began.'
         return Failed(command.id, "deadline", message, "permanent", held.came_before)
     try:
-        output, warnings, wait = participant.perform(held)
+        output, warnings, wait, _ = participant.perform(held)
     except WorkError as error:
         acted = error.acted or held.came_before
         if isinstance(error, UnhealthyError):

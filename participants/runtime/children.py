@@ -114,12 +114,14 @@ class Child:
                 if self.memory_bytes > memory_bytes:
                     raise ChildLostError("memory")
         except (EOFError, OSError):
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(1)
-            status = self._process.returncode or 0
-            raise ChildLostError(
-                "crashed", signal.strsignal(-status) or "" if status < 0 else f"exit {status}"
-            ) from None
+            raise ChildLostError("crashed", self.fate()) from None
+
+    def fate(self) -> str:
+        """Once its socket has closed: the signal that has ended it, or its exit status."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)
+        status = self._process.returncode or 0
+        return signal.strsignal(-status) or "" if status < 0 else f"exit {status}"
 
     def kill(self) -> None:
         if self._process.returncode is None:

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from enum import IntEnum
+from functools import partial
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -90,6 +91,8 @@ class Pool:
         self._waking = self._is_awaited = False
         self._suspect_running = False
         self._started_at = 0.0
+        self._aside: set[str] = set()
+        """The running commands that no longer take a place."""
 
     def add(self, arrivals: Iterable[HeldCommand], *, bulk: bool) -> None:
         undos, others = self._queues[Priority.UNDO], self._queues[Priority.BULK if bulk else Priority.NORMAL]
@@ -160,7 +163,7 @@ class Pool:
 
     def _next_queue(self) -> deque[HeldCommand] | None:
         queue = next(filter(None, self._open_queues), None)
-        if not queue or self.running >= self.size:
+        if not queue or self.running - len(self._aside) >= self.size:
             return None
         # Commands that workers keep dying with run alone, so that the guilty one ends up first in its queue.
         return None if self._suspect_running or (queue[0].suspect and self.running) else queue
@@ -176,6 +179,11 @@ class Pool:
             self._changed.notify()
         else:
             threading.Thread(target=self._serve, name=self._name, daemon=True).start()
+
+    def _step_aside(self, command_id: str) -> None:
+        with self._lock:
+            self._aside.add(command_id)
+            self._wake_one()
 
     def _await_stall(self) -> None:
         while self.running and self._next_queue() and (quiet := time.monotonic() - self._started_at) < _STALL_SECONDS:
@@ -197,7 +205,7 @@ class Pool:
                     continue
                 held = queue.popleft()
                 held.started_at, held.working_since = time.monotonic(), awake_seconds()
-                self._started_at = held.started_at
+                self._started_at, held.step_aside = held.started_at, partial(self._step_aside, held.command.id)
                 self.running += 1
                 self._suspect_running = held.suspect
                 self._wake_one()
@@ -207,6 +215,7 @@ class Pool:
                 finally:
                     self._lock.acquire()
                     self.running -= 1
+                    self._aside.discard(held.command.id)
                     self._suspect_running = False
                     if not self.running and self._is_awaited:
                         self._emptied.notify_all()

@@ -8,6 +8,7 @@ import stat
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -21,7 +22,7 @@ from docsaga.participants.stores.folder_fences import (
     remove_old_tombstones,
     sidecar_key,
 )
-from docsaga.participants.stores.folder_group import Flusher, WriteGroup
+from docsaga.participants.stores.folder_group import Flusher, WriteGroup, flush_path
 from docsaga.participants.stores.folder_handles import (
     DIRECTORY,
     KEY_ERRORS,
@@ -101,6 +102,11 @@ class FolderStore:
 
     def write_group(self, *, trusts_folders: bool) -> WriteGroup:
         return WriteGroup(str(self._root), self._flusher, self._explained, trusts_folders=trusts_folders)
+
+    def flush(self, paths: Sequence[str]) -> None:
+        """Those that a write group has handed over."""
+        with self._open_root(acted=True) as root:
+            self._flusher.run(partial(flush_path, root, each) for each in paths)
 
     def head(self, key: str) -> Head:
         require_valid_key(key)

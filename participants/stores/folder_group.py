@@ -36,7 +36,7 @@ class Flusher:
     """Runs flushes one after another while they are quick, and otherwise in parallel."""
 
     def __init__(self) -> None:
-        self._was_slow = False
+        self.was_slow = False
         """Whether even the quickest was slow the last time, so that the first is not worth waiting for alone."""
 
     def run(self, flushes: Iterable[Callable[[], None]]) -> None:
@@ -52,7 +52,7 @@ class Flusher:
                         errors.append(error)
                     seconds.append(time.monotonic() - started_at)
 
-        if not self._was_slow:
+        if not self.was_slow:
             work(until_slow=True)
         threads: list[threading.Thread] = []
         try:
@@ -67,7 +67,7 @@ class Flusher:
                 thread.join()
         if errors:
             raise errors[0]
-        self._was_slow = min(seconds) > _SLOW_FLUSH_SECONDS if seconds else self._was_slow
+        self.was_slow = min(seconds) > _SLOW_FLUSH_SECONDS if seconds else self.was_slow
 
 
 class WriteGroup:
@@ -85,7 +85,8 @@ class WriteGroup:
         self._root, self._flusher, self._explained, self._trusts_folders = root, flusher, explained, trusts_folders
         self._handles = Handles()
         self._folders: dict[str, int] = {}
-        self._flushes: dict[int, Callable[[], None]] = {}
+        self._flushes: dict[str, Callable[[], None]] = {}
+        """By path. A folder's ends in a slash."""
         self._failure: OSError | None = None
         """Of a flush on the way. The writer may carry on with other files, so the end of the group fails too."""
 
@@ -107,8 +108,14 @@ class WriteGroup:
             file = self._file(folder, name, source)
         except OSError:
             return False
-        self._flushes |= {file: partial(_flush_file, folder, name, file), folder: partial(sync_directory, folder)}
+        self._flushes |= {key: partial(_flush_file, folder, name, file), f"{path}/": partial(sync_directory, folder)}
         return True
+
+    def hand_over(self) -> tuple[str, ...]:
+        """On a slow disk, leaves the last flushes to the caller, and gives their paths for `flush_path`."""
+        paths = tuple(self._flushes) if self._flusher.was_slow else ()
+        self._flushes = {} if paths else self._flushes
+        return paths
 
     def _flush(self) -> None:
         flushes = self._flushes.values()
@@ -135,7 +142,7 @@ class WriteGroup:
                 return self._handles.open(name, SUBDIRECTORY, parent)
         with suppress(FileExistsError):
             os.mkdir(name, dir_fd=parent)
-        self._flushes[parent] = partial(sync_directory, parent)
+        self._flushes[f"{above}/"] = partial(sync_directory, parent)
         return self._handles.open(name, SUBDIRECTORY, parent)
 
     def _file(self, folder: int, name: str, source: IO[bytes]) -> int:
@@ -154,6 +161,18 @@ class WriteGroup:
             _unlink(folder, name, file)
             raise
         return file
+
+
+def flush_path(root: int, path: str) -> None:
+    """What has been erased meanwhile needs no flush."""
+    *folders, name = path.split("/")
+    with Handles() as handles, suppress(FileNotFoundError):
+        for folder in filter(None, folders):
+            root = handles.open(folder, SUBDIRECTORY, root)
+        if name:
+            _flush_file(root, name, handles.open(name, os.O_RDONLY | PLAIN_FILE, root))
+        else:
+            sync_directory(root)
 
 
 def _flush_file(folder: int, name: str, file: int) -> None:

@@ -4,7 +4,7 @@ import io
 import re
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO
 
@@ -42,14 +42,14 @@ class WorkingStore:
         self.store = store
         self.log_id: str | None = None
         """Known to a process that has the log. It keeps the submissions of logs that share the store apart."""
-        self._is_prepared = False
+        self.is_prepared = False
         self._thread = threading.local()
 
     def check(self) -> None:
         """Prepares the store only until that first works: a folder that vanishes later may be a lost mount."""
-        if not self._is_prepared:
+        if not self.is_prepared:
             self.store.prepare()
-            self._is_prepared = True
+            self.is_prepared = True
         self.store.check()
 
     @contextmanager
@@ -66,6 +66,14 @@ class WorkingStore:
                 yield
         finally:
             self._thread.group = None
+
+    def hand_over_flushes(self) -> tuple[str, ...]:
+        """Last in `flushing_once`. If it gives any paths, the files are durable only after `flush` of those."""
+        return group.hand_over() if (group := getattr(self._thread, "group", None)) else ()
+
+    def flush(self, paths: Sequence[str]) -> None:
+        assert isinstance(self.store, FolderStore)
+        self.store.flush(paths)
 
     def keep(self, saga_id: str, submission: str, source: IO[bytes], *, name: str, content_type: str) -> File:
         sha256, size = measure(source)

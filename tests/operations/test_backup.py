@@ -52,7 +52,7 @@ def test_a_file_that_is_half_written_is_not_taken_for_the_whole(site):
     site.call("run", "a.txt", "--to", "out")
     whole = set(files_under(site / ".docsaga/working"))
     site.write(f".docsaga/working/next/{'0' * 16}/{'0' * 64}", "The first ha")
-    site.call("backup", "saved")
+    assert "is damaged, and is left out" in site.call("backup", "saved").stderr
     assert set(files_under(site / "saved/working")) == whole
 
 

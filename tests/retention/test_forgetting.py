@@ -77,7 +77,9 @@ def test_verify_names_a_write_that_came_after_its_document_was_forgotten(site):
     save(site, "a.txt", "Words")
     [document] = site.json("run", "a.txt", "--to", "out")
     site.call("delete", document["id"], "--forget")
-    site.write("out/someone-elses/notes.md", "Theirs")
+    site.call("submit", "a.txt", "--id", "reports", "--wait")
+    site.call("delete", "reports", "--forget")
+    site.write("out/reports/notes.md", "Someone's own")
     site.call("verify")
     site.write(f"out/{document['id']}/a.md", "Words")
     assert f"{document['id']}/" in site.call("verify", expect=1).stdout

@@ -104,3 +104,19 @@ def test_slow_flushes_are_waited_for_together(working, monkeypatch):
     with working.flushing_once():
         files = [keep(working, content) for content in (b"a", b"b")]
     assert (next(calls), [working.read(file) for file in files]) == (5, [b"a", b"b"])
+
+
+def test_on_a_slow_disk_the_last_flushes_can_be_left_to_the_caller(working, tmp_path, flushed, monkeypatch):
+    note = os.fsync
+    monkeypatch.setattr(os, "fsync", lambda handle: (time.sleep(0.005), note(handle)))
+    with working.flushing_once():
+        keep(working, b"original")
+        assert working.hand_over_flushes() == ()  # It has yet to learn that.
+    flushed.clear()
+    with working.flushing_once(trusts_folders=True):
+        file, erased = (tmp_path / keep(working, content).key for content in (b"text", b"erased"))
+        paths = working.hand_over_flushes()
+    assert flushed == []
+    erased.unlink()
+    working.flush(paths)
+    assert sorted(flushed) == inodes_of(file, file.parent)
