@@ -40,8 +40,8 @@ class _PartFiles(msgspec.Struct):
 
 
 class ConvertCommands:
-    def __init__(self, converter: Converter, working: WorkingStore) -> None:
-        self._converter, self._working = converter, working
+    def __init__(self, converter: Converter, working: WorkingStore, *, hands_over_flushes: bool = False) -> None:
+        self._converter, self._working, self._hands_over_flushes = converter, working, hands_over_flushes
         self._original = _LastOriginal(working)
 
     def perform(self, work: Work) -> Result:
@@ -54,7 +54,7 @@ class ConvertCommands:
                     result = self._part(work, PageRange(item["part"]["first"], item["part"]["last"]))
                 else:
                     result = self._whole(work)
-                return result._replace(unflushed=self._working.hand_over_flushes())
+                return result._replace(unflushed=self._working.hand_over_flushes() if self._hands_over_flushes else ())
         except (ConverterError, HandlerError) as error:  # The traceback goes where `delete` reaches it.
             kept = self._keep(command, "traceback.txt", error.traceback, "text/plain; charset=utf-8")
             raise error.with_traceback_in(self._working.store.location.removeprefix("folder:") + kept.key) from None

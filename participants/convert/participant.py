@@ -93,4 +93,5 @@ def _build(settings: ConvertSettings, working_settings: StoreSettings, folder: s
 
     if settings.readers or settings.chunk_tokenizer:
         os.chdir(folder)  # The files that the settings name are relative to it.
-    return ConvertCommands(Converter(settings), WorkingStore(open_store(working_settings, setting="working"))).perform
+    working = WorkingStore(open_store(working_settings, setting="working"))
+    return ConvertCommands(Converter(settings), working, hands_over_flushes=True).perform

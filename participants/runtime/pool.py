@@ -183,6 +183,8 @@ class Pool:
     def _step_aside(self, command_id: str) -> None:
         with self._lock:
             self._aside.add(command_id)
+            self._started_at = 0
+            self._stalled.notify()
             self._wake_one()
 
     def _await_stall(self) -> None:

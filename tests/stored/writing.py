@@ -105,7 +105,7 @@ class Driver(ExitStack):
         if any(part in command.id for part in refuses):
             return Failed(command.id, "rejected", "The destination refused it.", "permanent", acted=False)
         try:
-            output, warnings, wait = self._participants[worker].perform(Work(command))
+            output, warnings, wait, _ = self._participants[worker].perform(Work(command))
         except WorkError as error:
             return Failed(command.id, error.code, error.message, error.kind, error.acted)
         return Succeeded(command.id, output, warnings) if wait is None else Waiting(command.id, wait, warnings)

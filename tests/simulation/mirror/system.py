@@ -130,7 +130,7 @@ class System:
     def _answer(self, command):
         try:
             if command.target:
-                output, warnings, _ = self._uploaders[command.target.location].perform(Work(command))
+                output, warnings, *_ = self._uploaders[command.target.location].perform(Work(command))
                 self.world.referee.witness_upload(command, warnings)
                 return Succeeded(command.id, output, warnings)
             if command.step == "review":
