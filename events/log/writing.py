@@ -70,7 +70,7 @@ class Transaction:
             found = self.connection.exec_driver_sql(_LOCK_ON_SQLITE, (json.encode(list(saga_ids)).decode(),))
         else:
             found = self.connection.exec_driver_sql(_LOCK_ON_POSTGRESQL, (list(saga_ids),))
-        return {saga_id: version for saga_id, version in found}
+        return {row[0]: row[1] for row in found}
 
     def events(self, after: dict[str, int]) -> Iterator[tuple[str, Event]]:
         return read_events(self.connection, after)

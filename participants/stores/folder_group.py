@@ -24,9 +24,9 @@ from docsaga.participants.stores.folder_handles import (
     write_all,
 )
 
-_MAX_HANDLES = 128
-"""Well below the usual limit of a process."""
-_MAX_THREADS = 32
+_MAX_HANDLES = 320
+"""Enough for a batch of originals, and well below the usual limit of a process."""
+_MAX_THREADS = 64
 """A disk carries out the flushes that wait together as one."""
 _SLOW_FLUSH_SECONDS = 0.001
 """Below this, starting threads takes longer than it saves."""

@@ -70,7 +70,7 @@ def test_a_file_that_a_crash_left_torn_is_replaced(working, tmp_path, torn):
     assert working.read(file) == b"text"
 
 
-@pytest.mark.parametrize("files", [1, 200])
+@pytest.mark.parametrize("files", [1, 400])
 def test_a_flush_that_fails_fails_the_group_even_if_the_writer_carries_on(working, monkeypatch, files):
     errors = [OSError(errno.EIO, "Input/output error")]
 
