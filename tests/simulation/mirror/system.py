@@ -10,6 +10,7 @@ import msgspec
 from msgspec import json
 
 from docsaga.client.requests import Gateway
+from docsaga.coordinator.documents.state import DocumentState
 from docsaga.coordinator.runtime import Coordinator
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Message
@@ -113,15 +114,16 @@ class System:
             self._connection.receive(1000)
             self._coordinator.step()
 
-    def send(self, requests):
+    def send(self, requests, loaded=()):
         for request in requests:
             self.world.referee.witness_request(request)
-        return self._coordinator.submit(requests).reaction.refusals
+        states = {each.id: each for each in loaded if isinstance(each, DocumentState)}
+        return self._coordinator.submit(requests, loaded=states).reaction.refusals
 
     def serve_if_free(self, *_):
         pass
 
-    start_workers = serve_folders = serve_if_free
+    expect = start_workers = serve_folders = serve_if_free
 
     def _note(self, committed):
         self.world.history += [(event.at % 10**5, (saga_id, event)) for saga_id, _, event in committed.recorded]
