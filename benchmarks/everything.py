@@ -1,8 +1,8 @@
 """usage: python -m benchmarks.everything [--files OFFICE_FOLDER PDF_FOLDER] [PART...]
 
 Prints the tables of docs/performance.md. Its parts are conversion, on_disks, far_buckets, distributed, embedded,
-revisions, edits, history and mirrors; conversion needs --files. With all of them, it also draws the chart. It starts
-private servers, and installs the peers in an environment of their own.
+revisions, edits, history and mirrors; conversion needs --files. It starts private servers, and installs the peers in
+an environment of their own.
 """
 
 import argparse
@@ -10,12 +10,11 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.chart import draw
 from benchmarks.conversion import conversion
 from benchmarks.coordination import distributed, embedded
 from benchmarks.edits import edits
 from benchmarks.history import history
-from benchmarks.measures import PROJECT, Line
+from benchmarks.measures import Line
 from benchmarks.mirrors import mirrors
 from benchmarks.revisions import revisions
 from benchmarks.small_files import far_buckets, on_disks
@@ -32,12 +31,8 @@ if __name__ == "__main__":
     parts |= {part.__name__: part for part in others}
     if unknown := set(given.parts) - parts.keys():
         parser.error(f"{', '.join(sorted(unknown))} cannot be run")
-    lines = []
     print("| Work | docsaga | Against | Ratio | Target |\n|---|---|---|---|---|")
     for name in given.parts or parts:
         with tempfile.TemporaryDirectory(prefix="docsaga-benchmark-") as folder:
             for line in parts[name](Path(folder)):
                 print(line, flush=True)
-                lines.append(line)
-    if given.files and not given.parts:
-        (PROJECT / "docs/images/performance.svg").write_text(draw(lines))

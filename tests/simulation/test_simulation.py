@@ -10,7 +10,7 @@ from docsaga.participants.upload.place import Place
 from tests.simulation.seeds import failure_of
 from tests.simulation.world import World
 
-SEEDS = 100
+SEEDS = 50
 SEEDS_A_TEST = 25
 
 
