@@ -209,7 +209,8 @@ def _failure_stands(facts: Facts, sha256: str) -> bool:
         return True  # The look that finds a cancel lets it stand, or a watch would undo it at once.
     problem = state.run.problem if state.run else None
     # Someone else's file stood in the place of its output, and has gone.
-    is_key_free = problem and problem.code == _KEY_TAKEN and state.committed and not facts.outputs.edited
+    is_vacant = not facts.outputs.edited if state.committed else facts.outputs.are_absent
+    is_key_free = problem and problem.code == _KEY_TAKEN and is_vacant
     return state.state != "cancelled" and not (is_key_free and not facts.tried)
 
 

@@ -81,3 +81,5 @@ class Outputs(NamedTuple):
     strays: tuple[Stray, ...] = ()
     signatures: str = ""
     """Of the files that were found whole, for the path's row."""
+    are_absent: bool = False
+    """The last scan found nothing at its keys, of docsaga's or of anyone else's."""

@@ -206,7 +206,7 @@ class Destinations:
             elif row.version == state.version and store.tag in found.remembered:
                 found.signatures[store.tag] = found.remembered[store.tag]
             found.check_others(store, there)
-        return found.outputs()
+        return found.outputs()._replace(are_absent=listed is not None and not any(listed.values()))
 
 
 class _Inspection:

@@ -29,10 +29,9 @@ class Referee:
         """By path, the step in which the wrong share took its place."""
         self._held = {}
         """By path, the step in which it was seen to be held."""
-        self._holds = {}
-        """By path, the step since which its row has been held without a break."""
         self._allowed = set()
         """The paths that an admin has seen held, and allowed."""
+        self._allowed_in_backup = set()
         self._contents = {}
         self._has_pruned = self._has_allowed_wrong_share = False
         self._adopted = set()
@@ -100,18 +99,19 @@ class Referee:
             del people.edits[location, key]
 
     def held_now(self):
-        return dict(self._holds)
+        """By path, the time of its hold. From the log itself, since a crash may have kept `note_holds` from running."""
+        query = "SELECT path, counted_at FROM files WHERE status = 'held'"
+        return {keys.raw_path(path): at for path, at in self.world.system.database.raw.execute(query)}
 
     def note_allowance(self, seen):
         """A file that has come back since, and is held again, is not what the admin saw."""
-        self._allowed |= {path for path, step in seen.items() if self._holds.get(path) == step}
+        self._allowed |= {path for path, _ in seen.items() & self.held_now().items()}
         self._has_allowed_wrong_share |= self.drive.right_share is not None
 
     def note_holds(self):
         query = "SELECT path, status FROM files WHERE status IN ('held', 'allowed')"
         leaving = {keys.raw_path(path): status for path, status in self.world.system.database.raw.execute(query)}
         held = {path for path, status in leaving.items() if status == "held"}
-        self._holds = {path: self._holds.get(path, self.world.step) for path in held}
         self._allowed &= leaving.keys()
         for path in held - self._held.keys():
             self._held[path] = self.world.step
@@ -119,6 +119,7 @@ class Referee:
             if (
                 self.world.has_allowed
                 or path in self._allowed
+                or path in self.drive.files  # It came back between the look and the hold.
                 or self.drive.returned_at.get(path, -1) >= self._held[path] - 1
                 or self.drive.hidden_at.get(path, -1) >= self._held[path] - 1
                 or self._is_deleted(path)
@@ -132,8 +133,11 @@ class Referee:
     def note_pruning(self):
         self._has_pruned = True
 
+    def note_backup(self):
+        self._allowed_in_backup = set(self._allowed)
+
     def note_restore(self):
-        self._held = {}
+        self._held, self._allowed = {}, self._allowed | self._allowed_in_backup
         for store in self.world.people.stores:
             files = store.files()
             linked = {link for key in files if key.endswith(".md") for link in _links(key, files[key])}

@@ -82,6 +82,7 @@ class System:
         """True if it has restored the log, with its working store."""
         if self._backup is None:
             self.world.note("the log is backed up")
+            self.world.referee.note_backup()
             self._backup = sqlite3.connect(":memory:"), self.working.store.files()
             self.database.raw.backup(self._backup[0])
             return False
