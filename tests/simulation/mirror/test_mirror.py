@@ -16,6 +16,11 @@ def test_a_mirror_loses_nothing_converges_and_tells_the_truth(first):
     assert not failures, "\n".join(failures)
 
 
+def test_a_watch_delivers_a_file_once_someone_elses_has_left_its_key():
+    """In this seed, the file has no earlier output by then."""
+    assert failure_of(World, 3815) is None
+
+
 def is_caught_by(guarantee):
     return any(guarantee in (failure_of(World, seed) or "") for seed in range(500))
 
