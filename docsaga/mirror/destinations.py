@@ -206,7 +206,7 @@ class Destinations:
             elif row.version == state.version and store.tag in found.remembered:
                 found.signatures[store.tag] = found.remembered[store.tag]
             found.check_others(store, there)
-        return found.outputs()._replace(are_absent=listed is not None and not any(listed.values()))
+        return found.outputs(are_absent=listed is not None and not any(listed.values()))
 
 
 class _Inspection:
@@ -228,9 +228,10 @@ class _Inspection:
         """With its earlier deliveries, which are read only to explain a file that is not as it should be."""
         return self._load_whole(self._state.id) if self._state.retired_at else self._state
 
-    def outputs(self) -> Outputs:
+    def outputs(self, *, are_absent: bool) -> Outputs:
         kinds = {kind: tuple(places) for kind, places in self._differing.items()}
-        return Outputs(**kinds, strays=tuple(self._strays), signatures=json.encode(self.signatures).decode())
+        signatures = json.encode(self.signatures).decode()
+        return Outputs(**kinds, strays=tuple(self._strays), signatures=signatures, are_absent=are_absent)
 
     def is_from_latest_run(self, store: MirrorStore) -> bool:
         run = self._state.run
