@@ -61,7 +61,7 @@ bench: .venv/dev
 	$(BIN)/python -m benchmarks.everything $(if $(FILES),--files $(FILES))
 
 fidelity: .venv/dev
-	tests/servers/install libreoffice chromium
+	tests/servers/install libreoffice
 	$(BIN)/python -m benchmarks.fidelity $(if $(SEEDS),--seeds $(SEEDS))
 
 lock: $(BIN)/uv

@@ -138,7 +138,7 @@ def _must_close(facts: Facts, *, is_absent: bool) -> bool:
         return False
     if look.kind == "file":
         return is_absent or bool(committed and look.access and look.access.restricted)
-    return look.reason in (RESTRICTED, DENIED, LEADS_OUT) or facts.row.is_closed
+    return look.is_restricted or look.reason in (RESTRICTED, DENIED, LEADS_OUT) or facts.row.is_closed
 
 
 def _adopted(facts: Facts, row: FileRow, *, is_absent: bool) -> FileRow:

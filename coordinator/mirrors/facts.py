@@ -57,6 +57,8 @@ class Look(NamedTuple):
     has_writer: bool | None = False
     """None if the system cannot tell."""
     access: Access | None = None
+    is_restricted: bool = False
+    """For one that is gone or skipped: what is left of its path is closed to some of the root's readers."""
 
 
 class Stray(NamedTuple):

@@ -9,7 +9,6 @@ from typing import Annotated
 
 import typer
 
-from docsaga.coordinator.mirrors.facts import DENIED, RESTRICTED
 from docsaga.errors import CheckFailedError, UsageError
 from docsaga.events.summary import Summary
 from docsaga.participants.stores.folder_permissions import restrict
@@ -57,8 +56,8 @@ def write_report(path: Path, rows: Sequence[Row]) -> None:
     # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
     try:
         with path.open("w", encoding="utf-8-sig", newline="") as sink:
-            if any(reason in (RESTRICTED, DENIED) for _, _, _, reason, _ in rows) and path.is_file():
-                restrict(sink.fileno(), 0o600, "")  # It names files that not everyone may know of.
+            if path.is_file():
+                restrict(sink.fileno(), 0o600, "")  # Any row may name a file that not everyone may know of.
             writer = csv.writer(sink, quoting=csv.QUOTE_ALL)
             writer.writerow(("path", "status", "code", "reason", "id"))
             writer.writerows(map(_as_text, row) for row in sorted(rows))

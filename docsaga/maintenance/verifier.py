@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 import msgspec
-from msgspec.structs import replace
 
 from docsaga.coordinator.documents import views
 from docsaga.coordinator.documents.state import DocumentState
@@ -25,9 +24,11 @@ from docsaga.participants.upload import claims
 from docsaga.wiring.resources import Resources
 
 _WORKING_STORE = "the working store"
-_MISSING = "It is missing."
 _UNDONE = "It is left over from output that was undone or deleted."
-_DELETED = "docsaga deleted it after the backup that the log was restored from. Repeat that delete or forget."
+_DELETED = (
+    "docsaga deleted it after this log was backed up or copied. Repeat that delete or forget, "
+    "or submit the file again if you want it."
+)
 
 Kind = Literal["missing", "deleted", "altered", "orphan", "foreign", "uncopied", "unreachable", "record", "omitted"]
 
@@ -70,16 +71,8 @@ class Verifier:
             if (delivery.files or delivery.has_claim) and (delivery.is_committed or not delivery.shared):
                 folders.setdefault((delivery.destination.location, delivery.folder), []).append(delivery)
         findings: list[Finding] = []
-        has_markdown = False
         for deliveries in folders.values():
-            found = list(_guarded(state, deliveries[-1].destination.name, self._verify_folder(state, deliveries)))
-            has_markdown |= _has_markdown(deliveries, found)
-            findings += found
-        if has_markdown:
-            # A delete reaches every destination, so this was only that of a copy of the home.
-            findings = [
-                replace(each, kind="missing", message=_MISSING) if each.kind == "deleted" else each for each in findings
-            ]
+            findings += _guarded(state, deliveries[-1].destination.name, self._verify_folder(state, deliveries))
         if deleted := [each for each in findings if each.kind == "deleted"]:
             findings = deleted  # So that no repair delivers it again, in any destination.
         elif state.state == "waiting":
@@ -115,7 +108,7 @@ class Verifier:
             if key not in sizes and is_there and self._was_deleted_since(store, key, state):
                 yield finding("deleted", key, _DELETED)
             elif key not in sizes:
-                yield finding("missing", key, _MISSING)
+                yield finding("missing", key, "It is missing.")
             elif sizes[key] != file.size or not (self._quick or small_objects.digest_of(store, key) == file.sha256):
                 yield finding("altered", key, "It is altered.")
         # What another log has since delivered under the same keys is no leftover of ours.
@@ -160,13 +153,6 @@ class Verifier:
                 yield Finding(state.id, "record", "the record", record_id, fault)
             for omission in self._record_omissions(record_id, state.id) if self._omissions else ():
                 yield Finding(state.id, "omitted", "the record", record_id, omission)
-
-
-def _has_markdown(deliveries: Sequence[DeliveryView], findings: Sequence[Finding]) -> bool:
-    """Whether the Markdown that is committed in one folder was seen there."""
-    gone = {each.key for each in findings if each.kind in ("missing", "deleted")}
-    keys = (file.key for each in deliveries if each.is_committed for file in each.files if file.key.endswith(".md"))
-    return all(each.kind != "unreachable" for each in findings) and any(key not in gone for key in keys)
 
 
 def remedies(saga_id: str, findings: Sequence[Finding]) -> list[Request]:

@@ -116,10 +116,8 @@ class FolderSource:
             look = Look("skipped", reason=reason) if reason else Look("gone")
         elif look.kind in ("file", "undecided"):
             look = self.with_access(path, look, selection)
-        elif (
-            look.kind == "gone" and not (look.reason or selection.takes_restricted) and self._is_in_closed_folder(path)
-        ):
-            look = look._replace(reason=RESTRICTED)  # Its removal may be held back, and its output must not stay open.
+        if look.kind in ("gone", "skipped"):  # Its removal may be held back, and its output must not stay open.
+            look = look._replace(is_restricted=self._is_restricted(path))
         # When a login to a network drive expires, everything is denied, and nothing has become restricted.
         is_shut_out = look.reason in _CLOSED and not os.access(self.root, os.R_OK | os.X_OK)
         return Look("unknown") if is_shut_out else look
@@ -226,15 +224,12 @@ class FolderSource:
             return VANISHED if isinstance(error, FileNotFoundError | NotADirectoryError) else None
         if not selection.takes_restricted:
             return RESTRICTED
+        return DENIED if self._is_restricted(path) else None
+
+    def _is_restricted(self, path: str) -> bool:
+        """Judged from the root down, as far as the path is still there."""
         with suppress(OSError):
             root, way = self._readers(""), reversed((path, *folders_of(path)))
-            return None if all(self._readers(each).include(root) for each in way) else DENIED
-        return None
-
-    def _is_in_closed_folder(self, path: str) -> bool:
-        """Judged by those of its folders that are still there."""
-        with suppress(OSError):
-            root, way = self._readers(""), reversed(list(folders_of(path)))
             return not all(self._readers(each).include(root) for each in way)
         return False
 

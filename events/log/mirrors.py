@@ -160,7 +160,8 @@ class Files:
         if rows or dropped_ids:
             with transaction(self.database) as writer:
                 # A row that was made before its document was forgotten would put the path back.
-                forgotten = read_tombstones(writer.connection, [row.id for row in rows if row.version])
+                writer.lock(ids := [row.id for row in rows if row.version])  # A forget holds this lock too.
+                forgotten = read_tombstones(writer.connection, ids)
                 writer.put_files(
                     [row for row in rows if row.id not in forgotten or row.version >= forgotten[row.id].version]
                 )

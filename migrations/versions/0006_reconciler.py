@@ -33,11 +33,13 @@ def upgrade() -> None:
 
 def _give_each_document_a_row() -> None:
     """The table was a cache. It lacked the files of a pass that was killed, and kept those that had been removed."""
-    op.execute("DELETE FROM files WHERE id NOT IN (SELECT id FROM sagas WHERE state <> 'deleted')")
+    # With NOT IN, PostgreSQL takes quadratic time once the ids outgrow its working memory.
+    op.execute("DELETE FROM files WHERE NOT EXISTS (SELECT 1 FROM sagas WHERE id = files.id AND state <> 'deleted')")
     op.execute(
         "INSERT INTO files (id, source, path, signature, content) "
         "SELECT sagas.id, summaries.source, sagas.name, '', summaries.sha256 FROM sagas JOIN summaries USING (id) "
-        "WHERE summaries.source IS NOT NULL AND sagas.state <> 'deleted' AND sagas.id NOT IN (SELECT id FROM files)"
+        "WHERE summaries.source IS NOT NULL AND sagas.state <> 'deleted' "
+        "AND NOT EXISTS (SELECT 1 FROM files WHERE id = sagas.id)"
     )
 
 

@@ -118,7 +118,11 @@ def test_a_copied_or_moved_project_acts_on_its_own_folders(site, tmp_path, has_n
     assert ((scratch / "i").exists(), (site / "i").exists()) == (False, True)
 
     moved = Site(site.folder.rename(tmp_path / "moved"))
-    moved.call("verify", "--repair")
+    # The copy's delete looks like one that a restored log has missed, so the file must not come back by itself.
+    assert "after this log was backed up or copied" in moved.call("verify", "--repair", expect=1).stdout
+    assert (files_under(moved / "out"), files_under(tmp_path / "outside")) == (delivered, {})
+    moved.call("run", "report.docx", "--to", "out", "--to", tmp_path / "outside")
+    moved.call("verify")
     moved.call("replay", "--check")
     moved.call("delete", "report")
     assert files_under(moved / "out") == files_under(moved / ".docsaga/working") == {}

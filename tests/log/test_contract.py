@@ -1,6 +1,6 @@
 import gc
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from random import Random
 
@@ -22,15 +22,16 @@ from docsaga.events.commands import Command, decode_commands
 from docsaga.events.history import SourceNoted
 from docsaga.events.log import codec
 from docsaga.events.log.database import ConflictError, Database, LogError
-from docsaga.events.log.mirrors import Files
+from docsaga.events.log.mirrors import Files, read_files
 from docsaga.events.log.reading import LogReader, Reach, Selection
+from docsaga.events.log.retired import Retired
 from docsaga.events.log.rows import FileRow, Recorded, SourceRow, WorkerRow
 from docsaga.events.log.writing import transaction
 from docsaga.events.plans import Destination, Plan
 from docsaga.events.replies import Failed, Heartbeat, Park, Presence, Succeeded
 from docsaga.events.requests import Cancel, Submit
 from docsaga.events.saga_events import CameToRest
-from docsaga.events.values import Document, File, Mirrored, Progress
+from docsaga.events.values import Document, File, Mirrored, Progress, Tombstone
 from docsaga.migrations.runner import require_current
 from docsaga.reports.activity import Activity
 from tests.core.story import CONVERT, PICTURES
@@ -340,6 +341,18 @@ def test_a_hold_does_not_count_a_document_that_someone_has_deleted_since(databas
     with database.writing() as connection:
         connection.execute(text("UPDATE sagas SET state = 'deleted' WHERE id != 'a'"))
     assert [(each.at, each.files) for each in files.holds()] == [(1, 1)]
+
+
+def test_a_row_that_is_saved_during_the_forget_of_its_document_does_not_put_the_path_back(database):
+    commit(committer_of(database), submission("a"))
+    with ThreadPoolExecutor(1) as threads, transaction(database) as forget:
+        forget.lock(["a"])
+        Retired(forget).bury("a", Tombstone(at=1, version=9, runs=1, revision=1, fence=1))
+        forget.drop_stream("a")
+        saving = threads.submit(Files(database, "wiki").save, [FileRow("a", "wiki", "pay.txt", version=1)])
+        assert not wait([saving], 0.2).done
+    saving.result()
+    assert read_files(database, ["a"]) == {}
 
 
 def test_a_reader_that_is_limited_to_sources_is_not_told_why_a_worker_is_unwell(database):

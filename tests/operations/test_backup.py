@@ -94,3 +94,15 @@ def test_a_repair_after_a_restore_does_not_deliver_what_was_deleted_since_the_ba
     assert files_under(site / "out").keys() == {lost}
     site.call("delete", outputs["deleted.txt"]["id"])
     assert site.json("verify") == []
+
+
+def test_a_repair_does_not_spread_a_deleted_document_from_a_destination_that_was_restored_with_the_home(site):
+    site.call("run", site.write("pay.txt", "Salaries"), "--to", "one", "--to", "two")
+    site.call("backup", "saved")
+    shutil.copytree(site / "one", site / "saved-one")
+    site.call("delete", "pay", "--forget", "--yes")
+    for saved, place in (("saved", ".docsaga"), ("saved-one", "one")):
+        shutil.rmtree(site / place)
+        (site / saved).rename(site / place)
+    assert [each["kind"] for each in site.json("verify", "--repair", expect=1)] == ["deleted"]
+    assert files_under(site / "two") == {}

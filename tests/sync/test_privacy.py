@@ -275,15 +275,27 @@ def test_a_withdrawal_is_held_back_like_any_removal(site):
     assert changes(site, "--max-delete", "11") == dict.fromkeys(paths, "removed")
 
 
-def test_held_output_of_files_that_are_gone_is_closed_with_their_folder(site):
+@pytest.mark.parametrize(
+    ("options", "closed", "reason"),
+    [
+        ((), "hr", "It is gone"),
+        (("--restricted",), "hr", "It is gone"),
+        (("--exclude", "2026"), "hr", "It is now left out: excluded"),
+        (("--exclude", "[0-9]*.txt"), "hr/2026/*", "It is now left out: excluded"),
+    ],
+)
+def test_held_output_of_files_that_are_gone_or_excluded_is_closed_with_their_path(site, options, closed, reason):
     paths = [f"hr/2026/{number}.txt" for number in range(11)]
     save_texts(site, [*paths, "stays.txt"])
     sync(site)
-    shutil.rmtree(site / "drive/hr/2026")
+    if "--exclude" not in options:
+        shutil.rmtree(site / "drive/hr/2026")
     for mode, output_mode in ((0o755, 0o644), (0o700, 0o600)):
-        (site / "drive/hr").chmod(mode)
-        assert changes(site, expect=3) == {}
+        for each in (site / "drive").glob(closed):
+            each.chmod(mode)
+        assert not changes(site, *options, "--report", "report.csv", expect=3).keys() & paths
         assert {mode_of(site / f"mirror/{path}.md") for path in paths} == {output_mode}
+    assert ((site / "report.csv").read_text().count(reason), mode_of(site / "report.csv")) == (len(paths), 0o600)
 
 
 def test_a_watch_withdraws_the_files_of_a_folder_that_is_closed(site):

@@ -3,7 +3,7 @@
 import { refresh } from "./live.js";
 import { recall, remember } from "./memory.js";
 import { jsonOf, request, troubleOf } from "./request.js";
-import { toast, toastOnNextPage, withCode } from "./toast.js";
+import { printable, toast, toastOnNextPage, withCode } from "./toast.js";
 
 export const ACTIONS = "[data-post], [data-delete]";
 
@@ -59,8 +59,8 @@ async function reportForget({ name, warnings }) {
 async function goToNextWaiting(verdict, { id, name }) {
   const waiting = jsonOf(await request("/api/documents?state=waiting&limit=2"))?.documents;
   const next = waiting?.find((each) => each.id !== id);
-  if (!next) return toast(`${verdict} ${name}.${waiting ? " Nothing else waits." : ""}`);
-  toastOnNextPage(`${verdict} ${name}. This is the next document that waits.`);
+  if (!next) return toast(`${verdict} ${printable(name)}.${waiting ? " Nothing else waits." : ""}`);
+  toastOnNextPage(`${verdict} ${printable(name)}. This is the next document that waits.`);
   remember("answered", true);
   location.assign(`/documents/${next.id}${new URLSearchParams(location.search).has("original") ? "?original=true" : ""}`);
 }

@@ -4,6 +4,11 @@ import { recall, remember } from "./memory.js";
 
 const TOAST_MILLISECONDS = 8000;
 const CODE = /(?<![^\s(])`(\S.*?)`(?![^\s.,;:)'])/;
+// Control characters, and overrides of writing direction.
+const ACTIVE = /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
+
+// A file's name, in a form that cannot reorder the text around it.
+export const printable = (name) => name.replace(ACTIVE, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 // The server's messages have commands between backticks.
 export function withCode(text) {

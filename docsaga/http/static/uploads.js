@@ -4,7 +4,7 @@
 import { refresh } from "./live.js";
 import { recall, remember } from "./memory.js";
 import { jsonOf, request } from "./request.js";
-import { withCode } from "./toast.js";
+import { printable, withCode } from "./toast.js";
 
 const AT_ONCE = 3;
 const CLOSE_MILLISECONDS = 4000;
@@ -35,7 +35,7 @@ export function takeUploads(form) {
   }
 
   function add(files) {
-    const added = [...files].map((file) => ({ name: file.name, file, pipeline: form.pipeline?.value }));
+    const added = [...files].map((file) => ({ name: printable(file.name), file, pipeline: form.pipeline?.value }));
     uploads = uploads.concat(added);
     queue(added);
   }

@@ -49,13 +49,13 @@ def test_a_refusal_and_a_duplicate_are_named_in_view_of_a_scrolled_list(page, se
         page,
         [
             (f"{word}-{kind}.txt", size)
-            for kind, size in [("known", 1), ("deleted", 2), ("new", 3), ("large", 2_000_001)]
+            for kind, size in [("known", 1), ("deleted", 2), ("new", 3), ("large\u202e", 2_000_001)]
         ],
     )
     panel = page.get_by_role("region", name="Uploads")
     expect(panel.get_by_role("status")).to_have_text("4 files: 2 accepted, 1 already here, 1 not accepted")
     expect(panel).to_be_in_viewport(ratio=1)
-    expect(panel).to_contain_text(f"{word}-large.txt was not accepted. It is larger than the limit")
+    expect(panel).to_contain_text(f"{word}-large\\u202e.txt was not accepted. It is larger than the limit")
     expect(panel.get_by_role("link", name="known")).to_have_attribute("href", f"/documents/{known}")
     expect(page.get_by_role("row").filter(has_text=word)).to_have_count(3)
     expect(panel.get_by_role("button")).to_have_text(["Close"])
