@@ -10,6 +10,8 @@ ID_PATTERN = r"[a-z0-9][a-z0-9_-]{0,127}"
 PICTURES = "pictures/"
 """The folder that a converted document's pictures are named and linked under."""
 
+OWNER_KEY = ".docsaga-mirror"
+"""The file at the top of a mirror that names its source."""
 CLAIM_NAME = ".docsaga-owner"
 """The object in a document's folder that names the log which delivered there."""
 

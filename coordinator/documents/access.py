@@ -1,5 +1,7 @@
 """What a file's access means for its document: when a change must be followed, and who may read the output."""
 
+from msgspec.structs import replace
+
 from docsaga.coordinator.documents.state import Delivery, DocumentState
 from docsaga.events.commands import Permissions
 from docsaga.events.plans import FOLDER, Plan
@@ -26,6 +28,21 @@ def has_narrowed(old: Document, new: Document) -> bool:
     return bool(before.mode & 0o044 & ~now.mode or (before.mode & 0o040 and before.group != now.group))
 
 
+def as_safe_everywhere(state: DocumentState, new: Document, plan: Plan) -> Document:
+    """A `run` judges access for its own destinations, so it opens nothing while another folder has the document."""
+    known = (state.queued and state.queued.document) or state.document
+    if new.mirrored or new.access is None or state.deleting or not (known and known.access and known.has_closed_output):
+        return new
+    there = {each.destination.location for each in state.deliveries.values() if each.state in ("pending", "committed")}
+    there |= {each.location for each in state.queued.plan.destinations} if state.queued else set()
+    if not any(each.startswith(FOLDER) for each in there - {each.location for each in plan.destinations}):
+        return new
+    old, now = known.access, new.access
+    mode = now.mode & old.mode & (0o777 if now.group == old.group else 0o700)
+    narrowed = replace(now, mode=mode, restricted=now.restricted or old.restricted)
+    return replace(new, access=narrowed if new.has_closed_output else old)
+
+
 def permissions_for(state: DocumentState, delivery: Delivery) -> Permissions | None:
     """For the files of a delivery to a folder. It opens the folders that the one before it has closed."""
     if not delivery.destination.location.startswith(FOLDER):
@@ -34,20 +51,14 @@ def permissions_for(state: DocumentState, delivery: Delivery) -> Permissions | N
     opened_from, closed_from = min((each for each in earlier if each is not None), default=None), _closed_from(delivery)
     if closed_from is None:
         return None if opened_from is None else Permissions(0o777, "", None, opened_from)
-    access = _document(delivery).access
+    access = delivery.document.access
     assert access is not None
     mode = _OWNER_ONLY if access.restricted else access.mode
     return Permissions(mode, access.group, closed_from, opened_from, access.restricted)
 
 
 def _closed_from(delivery: Delivery) -> int | None:
-    document, stem = _document(delivery), delivery.destination.stem
+    document, stem = delivery.document, delivery.destination.stem
     if not (document.has_closed_output and document.access):
         return None
     return max(0, stem.count("/") - document.access.restricted_folders) if stem else 0
-
-
-def _document(delivery: Delivery) -> Document:
-    document = delivery.stages[0].document
-    assert document is not None
-    return document

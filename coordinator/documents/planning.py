@@ -92,9 +92,11 @@ def merged(earlier: RunQueued | None, later: RunQueued) -> RunQueued:
     if earlier is None:
         return later
     replaced = {name for each in later.plan.destinations for name in (each.location, each.slug)}
-    others = (each for each in earlier.plan.destinations if replaced.isdisjoint((each.location, each.slug)))
+    others = [each for each in earlier.plan.destinations if replaced.isdisjoint((each.location, each.slug))]
     is_new = later.document and not (earlier.document and same_content(earlier.document, later.document))
     origin = later if is_new else earlier
+    if is_new and later.document and later.document.mirrored:
+        others = []  # A mirror no longer names them.
     document = origin.document
     if document and later.document and later.document.access:
         document = replace(document, access=later.document.access)

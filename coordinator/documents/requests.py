@@ -8,7 +8,7 @@ from docsaga.coordinator.documents import access, forgetting, planning, relocati
 from docsaga.coordinator.documents.announcements import backlog_of
 from docsaga.coordinator.documents.lifecycle import erase_everything
 from docsaga.coordinator.documents.revisions import is_outdated, is_rejected, same_content
-from docsaga.coordinator.documents.state import COPIES, DocumentState
+from docsaga.coordinator.documents.state import COPIES, Delivery, DocumentState
 from docsaga.coordinator.saga.scheduling import compensate, resume_undo
 from docsaga.events import requests
 from docsaga.events.history import (
@@ -126,7 +126,7 @@ def _submit(state: DocumentState, request: requests.Submit, now: float) -> Verdi
     if state.forgetting:
         message = f"{state.id} is being forgotten. Submit it again when that is done"
         return Problem("forgetting", f"{message}: `docsaga status {state.id}` says what is left.")
-    document = request.document
+    document = access.as_safe_everywhere(state, request.document, request.plan)
     known = (state.queued and state.queued.document) or (None if state.deleting else state.document)
     is_other = known and (known.mirrored != document.mirrored or not (known.mirrored or same_content(known, document)))
     is_other = is_other or (known and known.owner != document.owner)
@@ -232,10 +232,21 @@ def _reconvert(state: DocumentState, request: requests.Reconvert, now: float) ->
 def reconversion_plan(state: DocumentState, plans: dict[str, Plan]) -> Plan:
     """Today's steps, for the destinations that the document is in."""
     assert state.run is not None
-    destinations = [each.destination for each in state.delivered.values()]
+    destinations = [each.destination for each in state.delivered.values() if _may_update(state, each)]
     if state.in_flight or not state.committed:
         destinations += state.run.plan.destinations
     return _todays_plan(state, plans, destinations, follow_names=not state.committed)
+
+
+def _may_update(state: DocumentState, delivery: Delivery) -> bool:
+    """A destination that a mirror no longer names must not get what was written in the file since."""
+    assert state.run is not None
+    if not state.is_mirrored:
+        return True
+    asked = state.queued if state.queued and state.queued.document else state.run.interrupted or state.run
+    assert asked.document is not None
+    is_named = any(each.location == delivery.destination.location for each in asked.plan.destinations)
+    return is_named or same_content(delivery.document, asked.document)
 
 
 def _without_copy(state: DocumentState, plan: Plan, option: str, now: float) -> Verdict:

@@ -130,7 +130,8 @@ def revision_for(state: DocumentState, wanted: RunQueued, content: Document, *, 
         return (state.revisions if content.mirrored else state.last_reviewed) + 1
     is_another_try = same_content(last.document, content) and not (committed and committed.number == last.revision)
     # A signal that names a revision must not fit a conversion that its sender has not seen.
-    needs_new_number = last.revision <= state.last_reviewed and (wanted.reconvert or not has_copy)
+    converts_again = wanted.reconvert or not has_copy or _has_outdated_conversion(state, wanted.plan)
+    needs_new_number = last.revision <= state.last_reviewed and converts_again
     if is_another_try and not (committed and wanted.reconvert == "always") and not needs_new_number:
         return last.revision
     if committed and same_content(committed.document, content) and not wanted.reconvert:
@@ -148,7 +149,8 @@ def kept_work(state: DocumentState, wanted: RunQueued, copy: Document, revision:
     shares_work = committed and (
         revision == committed.number or (wanted.reconvert and same_content(committed.document, copy))
     )
-    candidates = [committed_stages if shares_work else {}, last.work if last.revision == revision else {}]
+    is_resumed = last.revision == revision and not _has_outdated_conversion(state, wanted.plan)
+    candidates = [committed_stages if shares_work else {}, last.work if is_resumed else {}]
     ancestors, uploads = ancestry(wanted.plan.steps), {step.name for step in wanted.plan.steps if step.per_destination}
     kept: dict[str, DocumentStage] = {}
     for step in wanted.plan.steps:
@@ -181,6 +183,14 @@ def reused_keys(state: DocumentState, plan: Plan, copy: Document, revision: int,
             key_runs[step.name] = earlier.key_run
             unchanged.add(step.name)
     return key_runs
+
+
+def _has_outdated_conversion(state: DocumentState, plan: Plan) -> bool:
+    """One that the latest run has made and never delivered. It may have content that today's would leave out."""
+    stage = state.run.work.get("convert") if state.run else None
+    if stage is None or stage.state != "done" or (state.committed and state.committed.stages.get("convert") is stage):
+        return False
+    return any(step.name == "convert" and not would_repeat(stage, step) for step in plan.steps)
 
 
 def _has_products(state: DocumentState, stage: DocumentStage, copy: Document) -> bool:

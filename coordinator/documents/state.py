@@ -72,6 +72,13 @@ class Delivery:
     written: dict[str, str] = field(default_factory=dict)
     """Once its stages are retired, what `digests` gave."""
 
+    @property
+    def document(self) -> Document:
+        """Until its stages are retired, which those of a committed one never are."""
+        document = self.stages[0].document
+        assert document is not None
+        return document
+
     def digests(self) -> dict[str, str]:
         """By name, of the files that it sent to keys that are reused. Empty for one whose write was not confirmed."""
         return self.written or {

@@ -84,6 +84,10 @@ def decide(facts: Facts, policy: Policy, now: float) -> Decision:
         facts = facts._replace(row=FileRow(facts.row.id, facts.row.source, facts.row.path, added_at=facts.marked_at))
     row = facts.row._replace(version=state.version)
     is_idle = state.state is None or rows.is_idle(state, now)
+    is_withdrawn = row.is_closed and row.status in LEAVING and is_idle and _is_live(state) and not state.deleting
+    if is_withdrawn and facts.look.kind == "file" and _content(facts) is None:
+        # Only its content can say whether the withdrawal is over.
+        return _unread(facts, row, policy, now)._replace(row=row)
     is_absent = facts.look.kind in ("gone", "skipped") or (facts.look.kind == "file" and _must_withdraw(facts))
     adopts = bool(outputs.strays) and is_idle and "adopt" not in facts.tried and facts.look.kind != "unknown"
     row = row._replace(is_closed=_must_close(facts, is_absent=is_absent))
@@ -118,26 +122,37 @@ def decide(facts: Facts, policy: Policy, now: float) -> Decision:
 
 def _must_withdraw(facts: Facts) -> bool:
     """A file that makes no new revision keeps its last output, unless it has got a password or lost readers."""
-    state, look, row = facts.state, facts.look, facts.row
+    state, row = facts.state, facts.row
     if state.committed is None or state.document is None or state.state in (*IN_FLIGHT, "completed") or state.deleting:
         return False
-    content = row.content if facts.content is None and row.signature == look.signature else facts.content
-    if content is None:
+    if (content := _content(facts)) is None:
         return False
-    problem = state.run.problem if state.run else None
-    has_password = problem is not None and problem.code == _ENCRYPTED and _has_failed_on(state, content)
+    has_password = _has_password(state) and _has_failed_on(state, content)
     is_sent = not (facts.is_new("submit") and _would_change(state, _submission(facts, content, Policy())))
     is_answered = is_sent or row.status in LEAVING
     return is_answered and (has_password or has_narrowed(state.committed.document, facts.request.document))
 
 
+def _content(facts: Facts) -> str | Problem | None:
+    """None for a file that has changed, and has not been read since."""
+    return facts.row.content if facts.content is None and facts.row.signature == facts.look.signature else facts.content
+
+
+def _has_password(state: DocumentState) -> bool:
+    return bool(state.run and state.run.problem and state.run.problem.code == _ENCRYPTED)
+
+
 def _must_close(facts: Facts, *, is_absent: bool) -> bool:
     """A withdrawal may be held back, and a new revision may wait for a step. The output is closed meanwhile."""
-    look, committed = facts.look, facts.state.committed
-    if not _is_live(facts.state) or (committed and committed.document.has_closed_output):
+    look, state, committed = facts.look, facts.state, facts.state.committed
+    if not _is_live(state) or (committed and committed.document.has_closed_output and not is_absent):
         return False
     if look.kind == "file":
-        return is_absent or bool(committed and look.access and look.access.restricted)
+        is_restricted = bool(committed and look.access and look.access.restricted)
+        # New content may have a password too, which only its conversion can tell.
+        is_new = committed is not None and _content(facts) != committed.document.original.sha256
+        is_in_doubt = facts.row.is_closed and is_new and (state.state in IN_FLIGHT or _has_password(state))
+        return is_absent or is_restricted or is_in_doubt
     return look.is_restricted or look.reason in (RESTRICTED, DENIED, LEADS_OUT) or facts.row.is_closed
 
 

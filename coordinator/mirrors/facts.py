@@ -49,7 +49,7 @@ class Look(NamedTuple):
     kind: Literal["file", "undecided", "skipped", "gone", "unknown"]
     """A file is `undecided` if only its content can say whether it is a document."""
     signature: str = ""
-    """Changes when the file does. Empty if that cannot be told."""
+    """Changes when the file does. Empty if that cannot be told. In a folder, it starts with the size and the time."""
     reason: str = ""
     """Why it is skipped or unknown. For one that is gone, why a folder above it is skipped."""
     changed_at: float = 0

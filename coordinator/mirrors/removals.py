@@ -2,7 +2,7 @@
 
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -61,6 +61,19 @@ def judge_removals(removals: Removals, policy: Policy, now: float, *, is_asked: 
         row._replace(status="held", reason=reason, counted_at=now) if reason else _allowed(row, now) for row in new
     )
     return [*verdicts, *judged, *held]
+
+
+def closed_if_moved(judged: Iterable[FileRow], restricted: Iterable[FileRow]) -> list[FileRow]:
+    """A held file that was moved to a restricted path has become private. That path is not read, so has no digest."""
+    arrivals = {_size_and_time(row) for row in restricted if row.signature}
+    return [
+        row._replace(is_closed=True) if row.status == "held" and _size_and_time(row) in arrivals else row
+        for row in judged
+    ]
+
+
+def _size_and_time(row: FileRow) -> tuple[str, ...]:
+    return tuple(row.signature.split()[:2])
 
 
 def needs_listing(changed: Collection[FileRow], listed_at: float, missed: Collection[str], *, is_empty: bool) -> bool:

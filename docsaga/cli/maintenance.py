@@ -105,8 +105,8 @@ def _repair(gateway: "Gateway", findings: "list[Finding]", quick: bool) -> None:
             finding.repaired = (finding.where, finding.key, finding.message) not in left
             if not finding.repaired and finding.kind in ("missing", "altered") and after is not None:
                 finding.message += (
-                    " It cannot be restored while a newer revision waits, without its working copy, or over someone "
-                    "else's file. Resolve that, and `run` or `sync` again."
+                    " It cannot be restored while a newer revision waits, without its working copy, over someone "
+                    "else's file, or in a mirror that was removed. Resolve that, and `run` or `sync` again."
                 )
 
 

@@ -32,8 +32,8 @@ def relocate(
         source, target = _location(resources, old), _location(resources, new)
         if source == target:
             raise UsageError("OLD and NEW are the same place. Give OLD as the path or location that it had.")
-        changed = places.move(resources, source, target, force=force) if resources.has_log else 0
-    if not changed:
+        changed = places.move(resources, source, target, force=force) if resources.has_log else None
+    if changed is None:
         raise UsageError(f"No document has anything in {source}. `docsaga status --json` shows the locations.")
     output.say(f"Updated the location of {counted(changed, 'document')} to {target}")
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
+from docsaga.events.log.mirrors import count_mirrored
 from docsaga.events.log.reading import read_samples
 from docsaga.events.log.rows import PlaceRow
 from docsaga.events.log.writing import transaction
@@ -12,6 +13,7 @@ from docsaga.participants.stores import marks
 from docsaga.participants.stores.folder import FolderStore, checking_mark
 from docsaga.participants.stores.interface import Store
 from docsaga.settings import destinations
+from docsaga.sources.listed_names import hide_names_again
 from docsaga.wiring.relocation import relocate
 from docsaga.wiring.resources import Resources
 
@@ -33,11 +35,19 @@ def set_up(resources: Resources, store: Store) -> Store:
     if known is None:
         remember(resources, store, mark)
     elif found is None and (folder := marks.folder_of(store.location)):
+        hide_known_names(resources, store)
         log.warning(
             f"{folder} was missing or had lost its {marks.MARK_KEY}, so it has been set up again. If you moved it, "
             "the files in the moved folder are no longer tracked, and `docsaga delete` will not remove them."
         )
     return checking_mark(store, mark)
+
+
+def hide_known_names(resources: Resources, store: Store) -> None:
+    """For a folder that has been made again. A mirror's is closed by its next pass."""
+    closed = [each.row.id for each in resources.reader.mentioning(store.location) if each.summary.access]
+    if len(closed) > count_mirrored(resources.database, closed):
+        hide_names_again(store.location)
 
 
 def set_up_if_removed(resources: Resources, locations: Iterable[str]) -> set[str]:
@@ -52,6 +62,13 @@ def set_up_if_removed(resources: Resources, locations: Iterable[str]) -> set[str
                 set_up(resources, store)
                 done.add(location)
     return done
+
+
+def marked_folder(resources: Resources, location: str) -> Store | None:
+    """The store of a folder that the log has delivered to, which checks its mark."""
+    known = resources.reader.places().get(location) if marks.folder_of(location) else None
+    store = resources.store_at(location, any_folder=True) if known else None
+    return checking_mark(store, known.mark) if store and known else None
 
 
 def follow_moved_destinations(resources: Resources) -> None:

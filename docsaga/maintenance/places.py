@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from docsaga.client.places import remember, sample_of
+from docsaga.client.places import hide_known_names, remember, sample_of
 from docsaga.errors import UsageError
 from docsaga.events.log.writing import transaction
 from docsaga.participants.errors import WorkError
@@ -11,7 +11,7 @@ from docsaga.participants.stores import marks
 from docsaga.participants.stores.folder import FolderStore
 from docsaga.participants.stores.interface import Store
 from docsaga.settings import destinations
-from docsaga.wiring.relocation import relocate
+from docsaga.wiring.relocation import relocate_documents, relocate_places
 from docsaga.wiring.resources import Resources
 
 
@@ -40,11 +40,12 @@ def reset(resources: Resources, store: Store, *, is_dropped: bool) -> bool:
         return False
     known = resources.reader.places().get(store.location)
     remember(resources, store, marks.set_up(store, known.mark if known else None))
+    hide_known_names(resources, store)
     return True
 
 
-def move(resources: Resources, old: str, new: str, *, force: bool) -> int:
-    """Both are locations. Returns how many documents were changed."""
+def move(resources: Resources, old: str, new: str, *, force: bool) -> int | None:
+    """Both are locations. Returns how many documents were changed, or None if the log knows no destination there."""
     for place in (each for each in resources.reader.places().values() if each.location.startswith(old) and not force):
         location = new + place.location.removeprefix(old)
         store = resources.store_at(location, any_folder=True)
@@ -53,7 +54,10 @@ def move(resources: Resources, old: str, new: str, *, force: bool) -> int:
                 f"{marks.folder_of(location) or location} lacks the {marks.MARK_KEY} of {place.location}. "
                 "Copy that file too, or add --force."
             )
-    changed = relocate(resources.database, old, new)
+    changed = relocate_documents(resources.database, old, new)
+    if not (changed or any(each.startswith(old) for each in resources.reader.places())):
+        return None
+    relocate_places(resources.database, old, new)
     for place in (each for each in resources.reader.places().values() if each.location.startswith(new) and force):
         if store := resources.store_at(place.location, any_folder=True):
             remember(resources, store, marks.set_up(store, place.mark))

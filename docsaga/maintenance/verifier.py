@@ -29,8 +29,11 @@ _DELETED = (
     "docsaga deleted it after this log was backed up or copied. Repeat that delete or forget, "
     "or submit the file again if you want it."
 )
+_SUPERSEDED = "docsaga replaced it after this log was backed up or copied. Repeat that `run`, `sync` or `reconvert`."
 
-Kind = Literal["missing", "deleted", "altered", "orphan", "foreign", "uncopied", "unreachable", "record", "omitted"]
+Kind = Literal[
+    "missing", "deleted", "altered", "superseded", "orphan", "foreign", "uncopied", "unreachable", "record", "omitted"
+]
 
 
 class Finding(msgspec.Struct):
@@ -73,8 +76,8 @@ class Verifier:
         findings: list[Finding] = []
         for deliveries in folders.values():
             findings += _guarded(state, deliveries[-1].destination.name, self._verify_folder(state, deliveries))
-        if deleted := [each for each in findings if each.kind == "deleted"]:
-            findings = deleted  # So that no repair delivers it again, in any destination.
+        if later := [each for each in findings if each.kind in ("deleted", "superseded")]:
+            findings = later  # So that no repair delivers what this log has, in any destination.
         elif state.state == "waiting":
             # Its new revision is half delivered, so all that can be told is whether the old one is still there.
             findings = [each for each in findings if each.kind in ("missing", "unreachable")]
@@ -105,12 +108,13 @@ class Verifier:
                 yield finding("unreachable", folder, marks.not_there(place.location).message)
         sizes = _sizes(store, deliveries) if is_there else {}
         for key, file in committed.items():
-            if key not in sizes and is_there and self._was_deleted_since(store, key, state):
+            if key not in sizes and is_there and self._was_changed_since(store, key, state):
                 yield finding("deleted", key, _DELETED)
             elif key not in sizes:
                 yield finding("missing", key, "It is missing.")
             elif sizes[key] != file.size or not (self._quick or small_objects.digest_of(store, key) == file.sha256):
-                yield finding("altered", key, "It is altered.")
+                is_later = self._was_changed_since(store, key, state)
+                yield finding("superseded", key, _SUPERSEDED) if is_later else finding("altered", key, "It is altered.")
         # What another log has since delivered under the same keys is no leftover of ours.
         is_undone = not any(each.is_committed for each in deliveries)
         is_released = is_there and is_undone and any(each.has_claim for each in deliveries)
@@ -125,8 +129,8 @@ class Verifier:
             for key in sorted(sizes.keys() - issued.keys()):
                 yield finding("foreign", key, "docsaga did not write it, and leaves it alone.")
 
-    def _was_deleted_since(self, store: Store, key: str, state: DocumentState) -> bool:
-        """A folder keeps the token of a delete. One that this log has yet to issue is from after its backup."""
+    def _was_changed_since(self, store: Store, key: str, state: DocumentState) -> bool:
+        """A token that this log has yet to issue is from after its backup. Only a folder keeps that of a delete."""
         stamp = store.head(key).stamp if key.endswith(".md") else None
         return bool(stamp and stamp.fence > state.last_fence and stamp.owner == self._resources.reader.property(LOG_ID))
 

@@ -29,14 +29,18 @@ class Audience:
         self._root = os.path.realpath(source.root) if isinstance(source, FolderSource) else ""
         self._readers = source.root_readers() if isinstance(source, FolderSource) else None
         self.text = json.encode(self._readers).decode() if self._readers else known
+        self.is_new_since(known)
+
+    def is_new_since(self, known: str | None) -> bool:
+        """Whether a folder that was closed for those readers must be closed again. Raises like the constructor."""
         has_narrowed = bool(known and self._readers and not self._readers.include(json.decode(known, type=Readers)))
-        if has_narrowed and not take_over:
+        if has_narrowed and not self._take_over:
             raise CheckFailedError(
                 f"Fewer people can read {as_text(self._root)} than before, so files that were restricted would now "
                 "reach the mirror's readers. Nothing was added or removed. Open it again; or, if that is meant, run "
                 "this again with --take-over, which closes the mirror's folders likewise."
             )
-        self.is_new = self._readers is not None and (known is None or has_narrowed)
+        return self._readers is not None and (known is None or has_narrowed)
 
     def is_empty(self, location: str) -> bool:
         """Whether the mirror's folder in a destination is missing, or holds nothing of anyone's."""

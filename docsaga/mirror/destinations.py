@@ -19,7 +19,7 @@ from docsaga.events.log.rows import FileRow
 from docsaga.events.plans import Destination
 from docsaga.events.summary import IN_FLIGHT
 from docsaga.events.values import SIDECAR_SUFFIXES
-from docsaga.participants.errors import PermanentError, UnhealthyError
+from docsaga.participants.errors import PermanentError, UnhealthyError, WorkError
 from docsaga.participants.intake.naming import digest
 from docsaga.participants.stores import marks, small_objects
 from docsaga.participants.stores.folder import FolderStore
@@ -179,17 +179,31 @@ class Destinations:
             planned.append(replace(store.destination, stem=stem))
         return tuple(planned)
 
-    def set_closed(self, path: str, state: DocumentState, outputs: Outputs, *, is_closed: bool) -> None:
-        """For a path's output in folders. That of a revision which is closed itself stays as it is."""
-        is_open = state.committed is not None and not state.committed.document.has_closed_output
-        deliveries = views.committed_deliveries(state) if is_open else ()
-        places = [(each.destination.location, file.key) for each in deliveries for file in each.files]
+    def set_closed(
+        self,
+        path: str,
+        state: DocumentState,
+        outputs: Outputs,
+        unnamed: Callable[[str], Store | None],
+        *,
+        is_closed: bool,
+    ) -> None:
+        """For a path's output in folders. That of a revision which is closed itself stays as it is.
+
+        `unnamed` opens a destination that the mirror no longer names. One that is away must not end the pass.
+        """
+        deliveries = zip(state.delivered.values(), views.committed_deliveries(state), strict=True)
+        are_open = (view for each, view in deliveries if not each.document.has_closed_output)
+        places = [(each.destination.location, file.key) for each in are_open for file in each.files]
         for stray in outputs.strays:
             places += [(stray.location, key) for key in self._listed.get(path, {}).get(stray.location, ())]
         folders = {each.location: each.folder for each in self.stores}
         for location, key in places:
             if folder := folders.get(location):
                 folder.set_closed(key, is_closed=is_closed)
+            elif location not in folders and isinstance(store := unnamed(location), FolderStore):
+                with suppress(WorkError):
+                    store.set_closed(key, is_closed=is_closed)
 
     def inspect(self, row: FileRow, state: DocumentState, *, must_read: bool, is_just_submitted: bool) -> Outputs:
         """A bucket is asked only if there is a reason to, since that takes a request for each file."""

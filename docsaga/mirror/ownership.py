@@ -17,27 +17,21 @@ from docsaga.events.log.rows import SourceRow
 from docsaga.events.log.tables import LOG_ID
 from docsaga.events.log.writing import transaction
 from docsaga.events.plans import FOLDER
+from docsaga.events.values import OWNER_KEY
 from docsaga.mirror.audience import Audience
 from docsaga.mirror.destinations import MirrorStore
 from docsaga.mirror.mirrors import Mirror
 from docsaga.participants.errors import ConflictError, PermanentError, UnhealthyError
 from docsaga.participants.intake.naming import as_text
 from docsaga.participants.stores import marks, small_objects
-from docsaga.participants.stores.folder import checking_mark
+from docsaga.participants.stores.folder import FolderStore, checking_mark
 from docsaga.participants.stores.interface import Condition, Stamp, Store
+from docsaga.participants.upload.mirrors import OwnerFile
 from docsaga.settings.destinations import distinct
 from docsaga.sources.folder import FolderSource
-from docsaga.sources.source import OWNER_KEY
 from docsaga.wiring.resources import Resources
 
 _PROBE = '.docsaga-probe-\u00c9:*?"<>|'
-
-
-class _OwnerFile(msgspec.Struct, frozen=True):
-    log: str
-    key: str
-    source: str
-    like_windows: bool = msgspec.field(default=False, name="restricted")  # The name is from format 2.
 
 
 class Ownership(NamedTuple):
@@ -91,12 +85,15 @@ def open_stores(gateway: Gateway | None, mirror: Mirror, ownership: Ownership, a
         store = sites[destination.location].open()
         if (owner := _read(store, mirror)) is None:
             audience.require_closable(store.location)
+        # A destination may have been left out of the pass that first saw the root with fewer readers.
+        is_new = audience.is_new_since(owner.audience) if owner else audience.is_empty(store.location)
         if gateway:
-            is_new = audience.is_new if owner else audience.is_empty(store.location)
             store = _set_up(gateway, store)
             if is_new:
                 audience.close(store.location)
-            owner = _write_owner(gateway.resources, mirror, store, ownership)
+            owner = _write_owner(gateway.resources, mirror, store, ownership, audience)
+            if mirror.prefix and isinstance(store, FolderStore):
+                store.sweep(mirror.prefix)
         stores.append(
             MirrorStore(destination, store, mirror.prefix, is_like_windows=bool(owner and owner.like_windows))
         )
@@ -115,11 +112,13 @@ def _set_up(gateway: Gateway, store: Store) -> Store:
     return checking_mark(store, known.mark)
 
 
-def _write_owner(resources: Resources, mirror: Mirror, store: Store, ownership: Ownership) -> _OwnerFile:
+def _write_owner(
+    resources: Resources, mirror: Mirror, store: Store, ownership: Ownership, audience: Audience
+) -> OwnerFile:
     log_id, key = resources.reader.property(LOG_ID) or "", mirror.prefix + OWNER_KEY
     head, owner = store.head(key), _read(store, mirror)
     is_like_windows = owner.like_windows if owner else _is_like_windows(store)
-    wanted = _OwnerFile(log_id, ownership.row.key, as_text(mirror.source.describe()), is_like_windows)
+    wanted = OwnerFile(log_id, ownership.row.key, as_text(mirror.source.describe()), is_like_windows, audience.text)
     if owner != wanted and (owner is None or owner.log == log_id or ownership.takes_over):
         # The row goes first, or a crash would leave an owner file that no source continues.
         _remember(resources, ownership.row)
@@ -142,7 +141,7 @@ def _remember(resources: Resources, row: SourceRow) -> None:
         update_source(resources.database, row.key, **values)
 
 
-def _already_mirrored(destination: str, owner: _OwnerFile, *, is_ours: bool) -> UsageError:
+def _already_mirrored(destination: str, owner: OwnerFile, *, is_ours: bool) -> UsageError:
     whose, cause = ".", "that source has moved here"
     if not is_ours:
         whose = ", kept by another docsaga home. To continue it, run docsaga where you did before, or set DOCSAGA_HOME."
@@ -156,7 +155,7 @@ def _already_mirrored(destination: str, owner: _OwnerFile, *, is_ours: bool) -> 
 def _require_not_swapped(mirror: Mirror) -> None:
     if isinstance(mirror.source, FolderSource):
         with suppress(OSError, msgspec.DecodeError):
-            origin = msgspec.json.decode(Path(mirror.source.root, OWNER_KEY).read_bytes(), type=_OwnerFile).source
+            origin = msgspec.json.decode(Path(mirror.source.root, OWNER_KEY).read_bytes(), type=OwnerFile).source
             if any(site.destination.location == f"{FOLDER}{os.path.realpath(origin)}/" for site in mirror.sites):
                 raise UsageError(f"{mirror.source.describe()} is the mirror of {origin}. Swap the source and --to.")
 
@@ -192,7 +191,7 @@ def _row_of(resources: Resources, mirror: Mirror, rows: list[SourceRow]) -> Sour
 
 
 def _taken_over(
-    resources: Resources, mirror: Mirror, owner: _OwnerFile, row: SourceRow | None, rows: list[SourceRow], is_ours: bool
+    resources: Resources, mirror: Mirror, owner: OwnerFile, row: SourceRow | None, rows: list[SourceRow], is_ours: bool
 ) -> SourceRow:
     """The owner file's key stays in use, since the documents' ids are made from it."""
     holder = next((each for each in rows if each.key == owner.key), None)
@@ -204,7 +203,7 @@ def _taken_over(
     return holder or SourceRow(owner.key, "", "", "[]")
 
 
-def _read(store: Store, mirror: Mirror) -> _OwnerFile | None:
+def _read(store: Store, mirror: Mirror) -> OwnerFile | None:
     try:
         content = None if marks.is_missing_folder(store) else small_objects.read(store, mirror.prefix + OWNER_KEY)
     except UnhealthyError as error:
@@ -212,7 +211,7 @@ def _read(store: Store, mirror: Mirror) -> _OwnerFile | None:
             raise
         return None
     with suppress(msgspec.DecodeError):
-        return msgspec.json.decode(content or b"null", type=_OwnerFile | None)
+        return msgspec.json.decode(content or b"null", type=OwnerFile | None)
     return None
 
 

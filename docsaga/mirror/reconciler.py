@@ -8,8 +8,8 @@ from typing import NamedTuple
 from msgspec import json
 
 from docsaga.client.requests import Gateway
-from docsaga.coordinator.mirrors.facts import Policy
-from docsaga.coordinator.mirrors.removals import Removals, judge_removals, needs_listing
+from docsaga.coordinator.mirrors.facts import RESTRICTED, Policy
+from docsaga.coordinator.mirrors.removals import Removals, closed_if_moved, judge_removals, needs_listing
 from docsaga.errors import CheckFailedError
 from docsaga.events.log.database import LogUnavailableError
 from docsaga.events.log.mirrors import Files, drop_refused_source, read_files, read_sources, scratch_copy, update_source
@@ -220,6 +220,8 @@ class Reconciler:
         same_content = files.with_contents({row.content for row in (*due, *others)} - {""})
         removals = Removals(due, others, same_content, files.count_staying, files.allowed_holds())
         judged = judge_removals(removals, self._policy, now, is_asked=self._is_first_pass)
+        if any(row.status == "held" and not row.is_closed for row in judged):
+            judged = closed_if_moved(judged, files.skipped_as(RESTRICTED))
         changed = set(judged) - set(due)
         is_stale = needs_listing(changed, self._scanned_at, observer.unlisted, is_empty=not files.has_present())
         self._wants_scan = is_stale and self._gateway is not None

@@ -9,6 +9,7 @@ from typing import IO
 from msgspec.structs import replace
 
 from docsaga.client.outcomes import SUBMITTED_TOGETHER, Follower
+from docsaga.client.places import marked_folder
 from docsaga.client.requests import Gateway
 from docsaga.coordinator.documents.state import DocumentState
 from docsaga.coordinator.documents.summary import summarize
@@ -176,7 +177,10 @@ class Worker:
         self._act(item, facts, decision, content, batch)
         row = decision.row
         if self._gateway and row and (row.is_closed or before.is_closed):
-            self.observer.destinations.set_closed(item.path, facts.state, facts.outputs, is_closed=row.is_closed)
+            unnamed = partial(marked_folder, self._resources)
+            self.observer.destinations.set_closed(
+                item.path, facts.state, facts.outputs, unnamed, is_closed=row.is_closed
+            )
         if row is None:
             batch.dropped_ids += [before.id] if before.status != "new" else []
         elif row != before:

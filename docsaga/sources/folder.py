@@ -26,6 +26,7 @@ from docsaga.participants.stores.marks import MARK_KEY, mount_of, mount_points
 from docsaga.sources import delivered
 from docsaga.sources.permissions import Readers, access_of, readers_above, readers_of
 from docsaga.sources.selection import (
+    BROKEN_LINK,
     DELIVERED,
     LINK,
     SPECIAL,
@@ -38,6 +39,7 @@ from docsaga.sources.share_acls import share_acl_of
 from docsaga.sources.source import unreadable
 
 _NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb")
+_NO_TARGET = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 _CLOSED = (RESTRICTED, DENIED)
 _READING = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
@@ -315,6 +317,8 @@ class FolderSource:
             is_gone, is_link = isinstance(error, FileNotFoundError), os.path.islink(entry)
             if (reason := self._reason_to_skip(error, path, selection)) and reason in _CLOSED:
                 listing.skipped[path] = reason
+            elif is_link and self.outputs is None and error.errno in _NO_TARGET:
+                listing.skipped[path] = BROKEN_LINK  # A mirror must not keep the content of its target.
             elif is_link and selection.takes(name, path, self._roots):
                 listing.files[path] = ""  # A broken link with a document's name fails visibly.
             elif not is_gone:

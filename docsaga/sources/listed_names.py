@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,13 +21,20 @@ def hide_names(location: str, found: Sequence[Candidate]) -> None:
     """
     closed = (each for each in found if each.access and not each.access.mode & 0o004)
     folders = {Path(path).parent for each in closed for path in each.paths}
-    if not folders or (destination := folder_of(location)) is None:
-        return
+    if folders and (destination := folder_of(location)):
+        _close_if_empty(destination, (_listers(each, destination) for each in folders))
+
+
+def hide_names_again(location: str) -> None:
+    """For a folder that has been made again, and is to get closed output back. Who could list it is not known."""
+    if destination := folder_of(location):
+        _close_if_empty(destination, [""])
+
+
+def _close_if_empty(destination: str, groups: Iterable[str | None]) -> None:
+    """`groups` are as `_listers` gives them."""
     with suppress(OSError), Handles() as handles, os.scandir(destination) as entries:
-        if not all(is_reserved(each.name) for each in entries):
-            return
-        listers = {_listers(each, destination) for each in folders} - {None}
-        if listers:
+        if all(is_reserved(each.name) for each in entries) and (listers := set(groups) - {None}):
             handle = handles.open(destination, DIRECTORY)
             before, group = os.fstat(handle).st_mode, len(listers) == 1 and listers.pop()
             restrict(handle, before & (0o770 if group else 0o700), group or "")

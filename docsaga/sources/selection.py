@@ -13,7 +13,7 @@ from docsaga.participants.convert import skipped_names
 from docsaga.participants.convert.skipped_names import OWN
 from docsaga.reports.terminal import counted
 
-LINK, SPECIAL = "link to a folder", "not an ordinary file"
+LINK, BROKEN_LINK, SPECIAL = "link to a folder", "broken link", "not an ordinary file"
 VANISHED = "moved or removed during the listing"
 DELIVERED = "delivered by docsaga"
 
@@ -29,6 +29,7 @@ _NOUNS = {
     EXCLUDED: ("excluded file or folder", "excluded files and folders"),
     OWN: ("item of docsaga's own", "items of docsaga's own"),
     LINK: ("link to a folder", "links to folders"),
+    BROKEN_LINK: ("broken link", "broken links"),
 }
 _MAX_KINDS_NAMED = 8
 _WIDE_SET = re.compile(r"\[(?:![^\]]*|[^\]]+-[^\]]+)\]")

@@ -13,8 +13,6 @@ from docsaga.events.values import Access
 from docsaga.participants.errors import RefusedError
 from docsaga.sources.selection import Listing, Selection
 
-OWNER_KEY = ".docsaga-mirror"
-"""The file at the top of a mirror that names its source."""
 _MAX_LOOKED_INTO_BYTES = 2**29
 """A larger file without a document's name is a film or a backup."""
 

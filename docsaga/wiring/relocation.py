@@ -29,8 +29,14 @@ class _Project(Struct, frozen=True):
     """Makes the id of each move's requests, so that one that is interrupted and repeated acts once."""
 
 
-def relocate(database: Database, old: str, new: str, request_id: str | None = None) -> int:
-    """Both are locations, or starts of them. Returns how many documents were changed."""
+def relocate(database: Database, old: str, new: str, request_id: str | None = None) -> None:
+    """Both are locations, or starts of them."""
+    relocate_documents(database, old, new, request_id)
+    relocate_places(database, old, new)
+
+
+def relocate_documents(database: Database, old: str, new: str, request_id: str | None = None) -> int:
+    """Returns how many were changed."""
     from docsaga.coordinator.batch import Batch
     from docsaga.coordinator.committer import Committer
     from docsaga.events.history import LocationMoved
@@ -55,7 +61,12 @@ def relocate(database: Database, old: str, new: str, request_id: str | None = No
                 chunk.remove(error.saga_id)
                 continue
             changed, chunk = changed + sum(isinstance(event, LocationMoved) for event in events), []
-    moved = [place for place in reader.places().values() if place.location.startswith(old)]
+    return changed
+
+
+def relocate_places(database: Database, old: str, new: str) -> None:
+    """With the rows of the sources."""
+    moved = [place for place in LogReader(database).places().values() if place.location.startswith(old)]
     sources = read_sources(database)
 
     def relocated(location: str) -> str:
@@ -71,7 +82,6 @@ def relocate(database: Database, old: str, new: str, request_id: str | None = No
             writer.drop_place(place.location)
         locations = ((relocated(place.location), place.mark) for place in moved)
         writer.put_places([PlaceRow(location, mark, mount_of(location)) for location, mark in locations])
-    return changed
 
 
 def follow_moved_project(database: Database, settings: Settings) -> None:

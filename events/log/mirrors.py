@@ -186,6 +186,9 @@ class Files:
     def with_status(self, *statuses: FileStatus, limit: int | None = None) -> list[FileRow]:
         return self._rows(_files.status.in_(statuses), limit=limit)
 
+    def skipped_as(self, reason: str) -> list[FileRow]:
+        return self._rows(_files.status == "skipped", _files.reason == reason)
+
     def with_contents(self, digests: Collection[str], *, only_held: bool = False) -> list[FileRow]:
         query = _HELD_BY_CONTENT if only_held else _BY_CONTENT
         return [FileRow(*row) for chunk in chunks(digests) for row in self._all(query, digests=chunk)]

@@ -76,6 +76,7 @@ class FolderStore:
         self._setting = setting
         self._mark: str | None = None
         self._permissions: Permissions | None = None
+        self._temporary_prefix = ""
         self._root_handle: int | None = None
         self._flusher = Flusher()
         self._durable_folders: set[str] = set()
@@ -92,6 +93,12 @@ class FolderStore:
         closing = copy.copy(self)
         closing._permissions = permissions
         return closing
+
+    def with_temporary_files_in(self, prefix: str) -> "FolderStore":
+        """A copy for writing to a folder that fewer people may be able to read than the root."""
+        inside = copy.copy(self)
+        inside._temporary_prefix = prefix
+        return inside
 
     @contextmanager
     def opened(self) -> Iterator["FolderStore"]:
@@ -135,16 +142,16 @@ class FolderStore:
         mode = 0o600 if self._permissions else 0o666
         with self._open_root() as root:
             if condition is None:
-                with temporary_file(root, mode) as (name, file):
+                with temporary_file(root, mode, self._temporary_prefix) as (name, file):
                     self._fill(file, key, source)
                     self._move(root, name, key, self._permissions)
-            elif condition.seen == ABSENT and not condition.stamp.fence:
+            elif condition.seen == ABSENT and not (condition.stamp.fence or self._temporary_prefix):
                 # A first delivery blocks no other write, so it needs no sidecar, and the lock file becomes the object.
                 with key_lock(root, key_hash(key), mode) as (name, file):
                     self._fill(file, key, source)
                     self._swap(root, name, key, condition)
             else:
-                with temporary_file(root, mode) as (name, file):
+                with temporary_file(root, mode, self._temporary_prefix) as (name, file):
                     self._fill(file, key, source)
                     with key_lock(root, key_hash(key)) as lock:
                         self._swap(root, name, key, condition)
@@ -266,8 +273,12 @@ class FolderStore:
     def prepare(self) -> None:
         if self._mark is None:
             self._make_root()
-        with self._open_root() as root:
-            sweep(root)
+        self.sweep("")
+
+    def sweep(self, prefix: str) -> None:
+        """Removes the temporary files that a crash has left in one folder."""
+        with self._open_root() as root, Handles() as handles:
+            sweep(descend(root, prefix.split("/")[:-1], handles)[-1])
 
     def _make_root(self) -> None:
         try:

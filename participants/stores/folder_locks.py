@@ -1,4 +1,4 @@
-"""Temporary files and lock files in a folder store's root, and the sweep of those that a crash left.
+"""Temporary files and lock files in a folder store, and the sweep of those that a crash left.
 
 Both are held with `flock`, which excludes threads as well as processes, works on NFS, and ends with its holder.
 The filelock library is not used because it opens paths, where the store works from a handle of the root.
@@ -41,9 +41,9 @@ def key_hash(key: str) -> str:
 
 
 @contextmanager
-def temporary_file(root: int, mode: int = 0o666) -> Iterator[tuple[str, int]]:
+def temporary_file(root: int, mode: int = 0o666, prefix: str = "") -> Iterator[tuple[str, int]]:
     """A new file and its name, locked against the sweep. The caller moves or removes it, unless it fails."""
-    name = f"{RESERVED_PREFIX}-tmp-{os.urandom(12).hex()}"
+    name = f"{prefix}{RESERVED_PREFIX}-tmp-{os.urandom(12).hex()}"
     file = retrying_races(_create_locked, root, name, mode)
     try:
         yield name, file

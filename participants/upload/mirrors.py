@@ -2,16 +2,47 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
+from io import BytesIO
+from itertools import accumulate
+
+import msgspec
 
 from docsaga.events.commands import Claim, Rendering, Target
 from docsaga.events.front_matter import ours
-from docsaga.events.values import DOCLING_SUFFIX, SIDECAR_SUFFIXES, File
-from docsaga.participants.errors import PermanentError
+from docsaga.events.values import DOCLING_SUFFIX, OWNER_KEY, SIDECAR_SUFFIXES, File
+from docsaga.participants.errors import MissingError, PermanentError
 from docsaga.participants.stores import small_objects
 from docsaga.participants.stores.folder import FolderStore
 from docsaga.participants.stores.interface import Head, Store
 from docsaga.participants.upload.fence import fence_of
 from docsaga.participants.upload.rendering import unrender
+
+
+class OwnerFile(msgspec.Struct, frozen=True):
+    """At the top of a mirror. A pass writes it once it has closed the mirror's folder."""
+
+    log: str
+    key: str
+    source: str
+    like_windows: bool = msgspec.field(default=False, name="restricted")  # The name is from format 2.
+    audience: str | None = None
+    """JSON: who could read the source's root at the last pass that delivered here."""
+
+
+def top_of(store: FolderStore, folder: str, source_key: str) -> str | None:
+    """The prefix of the source's mirror that a folder lies in. None if that mirror has lost its owner file."""
+    for prefix in accumulate((f"{name}/" for name in folder.split("/")[:-1]), initial=""):
+        with suppress(MissingError, msgspec.DecodeError):
+            store.get(prefix + OWNER_KEY, content := BytesIO())
+            if msgspec.json.decode(content.getvalue(), type=OwnerFile).key == source_key:
+                return prefix
+    return None
+
+
+def not_set_up(target: Target) -> PermanentError:
+    message = f"The mirror in {target.destination} was removed, or has lost its {OWNER_KEY}. Run `docsaga sync`."
+    return PermanentError("no_mirror", message, acted=False)
 
 
 def is_someone_elses(content: bytes | None, document_id: str, target: Target) -> bool:

@@ -30,6 +30,11 @@ class Upload:
         assert command.target is not None
         if command.target.permissions and isinstance(store, FolderStore):
             store = store.with_permissions(command.target.permissions)
+        self._lacks_mirror = False
+        """Only a pass knows who may read a mirror's folder, so nothing else may make that."""
+        if (mirrored := command.document.mirrored) and command.target.is_mirror and isinstance(store, FolderStore):
+            top = mirrors.top_of(store, command.target.prefix, mirrored.source)
+            store, self._lacks_mirror = store.with_temporary_files_in(top) if top else store, top is None
         self._store, self._working, self._command, self._target = store, working, command, command.target
 
     def claim(self) -> Claim:
@@ -61,6 +66,8 @@ class Upload:
         key = target.prefix + file.name
         if target.mode == "shared":
             return Result({})
+        if self._lacks_mirror:
+            raise mirrors.not_set_up(target)
         if claims.is_foreign(self._store, target.prefix, target):
             message = f"{target.prefix} in {target.destination} now belongs to another docsaga installation. Retry."
             raise PermanentError("taken", message, acted=False)
@@ -149,6 +156,8 @@ class Upload:
     def _restore(self, key: str, restore: Restore, condition: Condition) -> None:
         """It writes even over the same bytes, so that the token blocks the put that is being undone."""
         if condition.seen.exists and fence_of(condition.seen, self._target) == self._target.fence:
+            return
+        if self._lacks_mirror and not condition.seen.exists:
             return
         try:
             self._write(key, restore.file, restore.rendering, condition)

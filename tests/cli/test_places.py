@@ -218,3 +218,10 @@ def test_a_repair_restores_every_document_of_a_folder_that_was_removed(site):
     shutil.rmtree(site / "out")
     site.call("verify", "--repair")
     assert files_under(site / "out") == delivered
+
+
+def test_a_relocation_that_is_refused_changes_nothing(site):
+    site.write("drive/a.txt", "A")
+    site.call("sync", "drive", "--to", "mirror")
+    site.call("relocate", "drive", "elsewhere", expect=2)
+    site.call("sync", "drive", "--to", "mirror")

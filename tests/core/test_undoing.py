@@ -46,6 +46,12 @@ def test_a_retry_keeps_the_conversion_and_the_markdowns_key_and_never_uses_a_pic
     assert saga.commands["markdown.azure:0"].target.rendering.pictures == "pictures~2/"
 
 
+def test_a_conversion_that_was_never_delivered_is_made_again_if_the_converter_has_changed():
+    saga = given().failed("pictures.ibm:0", acted=False).all_goes_well().then_is("failed")
+    saga.steps = (replace(CONVERT, version="2"), PICTURES, MARKDOWN)
+    saga.submit().then_sends("convert:0").all_goes_well().then_is("completed")
+
+
 def test_an_undo_that_cannot_finish_leaves_the_saga_stuck_and_names_what_is_left():
     saga = given("azure").succeeded("pictures.azure:0").failed("markdown.azure:0")
     saga.failed("undo markdown.azure:0").then_is("stuck").then_sends()

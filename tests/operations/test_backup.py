@@ -106,3 +106,17 @@ def test_a_repair_does_not_spread_a_deleted_document_from_a_destination_that_was
         (site / saved).rename(site / place)
     assert [each["kind"] for each in site.json("verify", "--repair", expect=1)] == ["deleted"]
     assert files_under(site / "two") == {}
+
+
+def test_a_repair_after_a_restore_does_not_put_an_older_revision_over_a_later_one(site):
+    site.configure(convert={"hidden": "include"})
+    site.call("run", site.write("page.html", "<p>Open</p><p hidden>Secret</p>"))
+    site.call("backup", "saved")
+    site.configure()
+    site.call("reconvert", "--outdated")
+    shutil.rmtree(site / ".docsaga")
+    (site / "saved").rename(site / ".docsaga")
+    assert [each["kind"] for each in site.json("verify", "--repair", expect=1)] == ["superseded"]
+    assert list(files_under(site / "out").values()) == [b"Open\n"]
+    site.call("reconvert", "--outdated")
+    assert site.json("verify") == []

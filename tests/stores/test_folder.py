@@ -14,7 +14,7 @@ import pytest
 
 from docsaga.participants.errors import MissingError, PermanentError, UnhealthyError
 from docsaga.participants.stores import marks
-from docsaga.participants.stores.interface import Stamp
+from docsaga.participants.stores.interface import ABSENT, Condition, Stamp
 from docsaga.participants.upload.place import Place
 from tests.stores.contract import StoreContract, get, keys, now, opened, put
 from tests.stores.service_contract import failure_of
@@ -105,6 +105,23 @@ class TestFolder(StoreContract):
             writer.send_signal(signal.SIGKILL)
         store.prepare()
         assert everything_in(root) == []
+
+    @pytest.mark.parametrize("condition", [None, Condition(ABSENT, Stamp("log", 0))])
+    def test_content_for_a_closed_folder_is_never_outside_it_and_is_swept_there(self, store, root, condition):
+        (root / "hr").mkdir()
+        (root / f"hr/.docsaga-tmp-{'0a' * 12}").touch()
+        store.sweep("hr/")
+        assert everything_in(root) == ["hr"]
+        seen = set()
+
+        class Watching(io.BytesIO):
+            def read(self, size=-1):
+                seen.update(each.parent for each in root.rglob("*") if each.is_file())
+                return super().read(size)
+
+        inside = store.with_temporary_files_in("hr/")
+        inside.put("hr/a.md", Watching(b"data"), size=4, sha256="", content_type="", condition=condition)
+        assert (seen, everything_in(root)) == ({root / "hr"}, ["hr", "hr/a.md"])
 
     def test_delete_removes_the_folders_that_it_empties_even_for_a_missing_key(self, store, root):
         put(store, "id/a.md")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Literal
 
 from docsaga.coordinator.mirrors.facts import DENIED, Look
-from docsaga.events.values import CLAIM_NAME, TEXT_SUFFIXES, Access
+from docsaga.events.values import CLAIM_NAME, OWNER_KEY, TEXT_SUFFIXES, Access
 from docsaga.participants.errors import MissingError, PermanentError, RefusedError, WorkError
 from docsaga.participants.intake.naming import document_name
 from docsaga.participants.intake.staging import require_size
@@ -21,7 +21,7 @@ from docsaga.sources.rclone.address import Address
 from docsaga.sources.rclone.remote import IS_A_FILE, IS_DENIED, Entry, Remote
 from docsaga.sources.rclone.tree import Tree
 from docsaga.sources.selection import DELIVERED, VANISHED, Listing, Selection, folders_of
-from docsaga.sources.source import OWNER_KEY, decide_by_copy, downloaded
+from docsaga.sources.source import decide_by_copy, downloaded
 
 _CHECK_SECONDS = 60
 """A person waits for a check. A pass waits as long as the server answers, since it may be throttling."""
