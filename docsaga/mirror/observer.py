@@ -23,7 +23,7 @@ from docsaga.participants.intake.naming import as_text, digest, document_name
 from docsaga.participants.stores import marks
 from docsaga.sources import keys
 from docsaga.sources.candidates import SourceFile
-from docsaga.sources.selection import BROKEN_LINK, DELIVERED, VANISHED, Listing, folders_of
+from docsaga.sources.selection import DELIVERED, VANISHED, Listing, folders_of
 from docsaga.sources.source import is_export
 
 _UNMOUNTED = "a drive was mounted there, and is not now. If it is gone for good, remove the folder"
@@ -57,7 +57,7 @@ class Observer:
             listing.files
             or listing.undecided
             or listing.unreadable
-            or set(listing.skipped.values()) - {OWN, DELIVERED, SYSTEM, TRASH, BROKEN_LINK}
+            or set(listing.skipped.values()) - {OWN, DELIVERED, SYSTEM, TRASH}
         )
         if not has_any and self.files.document_ids(1):
             raise CheckFailedError(

@@ -317,10 +317,11 @@ class FolderSource:
             is_gone, is_link = isinstance(error, FileNotFoundError), os.path.islink(entry)
             if (reason := self._reason_to_skip(error, path, selection)) and reason in _CLOSED:
                 listing.skipped[path] = reason
-            elif is_link and self.outputs is None and error.errno in _NO_TARGET:
-                listing.skipped[path] = BROKEN_LINK  # A mirror must not keep the content of its target.
             elif is_link and selection.takes(name, path, self._roots):
-                listing.files[path] = ""  # A broken link with a document's name fails visibly.
+                if self.outputs is None and error.errno in _NO_TARGET:
+                    listing.skipped[path] = BROKEN_LINK  # If it failed, a mirror would keep its target's content.
+                else:
+                    listing.files[path] = ""  # It fails visibly.
             elif not is_gone:
                 listing.unreadable[path] = error.strerror or "it cannot be read"
             elif not is_link:

@@ -110,7 +110,7 @@ def test_a_repair_does_not_spread_a_deleted_document_from_a_destination_that_was
 
 def test_a_repair_after_a_restore_does_not_put_an_older_revision_over_a_later_one(site):
     site.configure(convert={"hidden": "include"})
-    site.call("run", site.write("page.html", "<p>Open</p><p hidden>Secret</p>"))
+    site.call("run", site.write("page.html", "<p>Open</p><p style='color: white'>Secret</p>"))
     site.call("backup", "saved")
     site.configure()
     site.call("reconvert", "--outdated")

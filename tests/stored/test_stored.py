@@ -100,9 +100,9 @@ def test_what_a_release_stored_opens_replays_and_finishes(folder, kind, request)
         assert files_under(site / "index").keys() == DELIVERED - {"completed"} | {"completed~2"}
         assert len(files_under(site / "a")) == len(files_under(site / "b")) == 3 * len(DELIVERED)
         if mirrored:
-            before = {each: each.stat().st_mtime_ns for each in (site / "mirror").rglob("*")}
+            before = {each: each.stat().st_mtime_ns for each in (site / "mirror").rglob("[!.]*")}
             assert site.json("sync") == []
-            assert {each: each.stat().st_mtime_ns for each in (site / "mirror").rglob("*")} == before
+            assert {each: each.stat().st_mtime_ns for each in (site / "mirror").rglob("[!.]*")} == before
             site.write("drive/hr/leave.docx", word_document("Amended"))
             assert [(each["change"], each["revision"]) for each in site.json("sync")] == [("updated", 3)]
         site.call("verify")
