@@ -15,6 +15,9 @@ PRESENCE_SECONDS = 5
 UNNAMED_CONSUMERS = "queue:"
 """Starts the instance of a presence that a coordinator made up, for consumers that may send none of their own."""
 
+NO_MIRROR = "no_mirror"
+"""The failure code of a write to a mirror's folder that was removed. The next pass makes that again."""
+
 WORKING_COPY_LOST = "working_copy_lost"
 """The failure code after which the next run makes the working copies again."""
 

@@ -55,6 +55,8 @@ def start_run(state: DocumentState, wanted: RunQueued, now: float) -> list[Event
         if not all(revisions.is_sure_to_repeat(committed.stages[step.name], step) for step in again):
             return start_run(state, replace(wanted, reconvert="always"), now)
         kept = {name: stage for name, stage in committed.stages.items() if not stage.step.repeatable} | kept
+    if wanted.reconvert != "always" and revisions.lacks_a_result(state, plan, kept, omits):
+        return start_run(state, replace(wanted, reconvert="always"), now)
     offer = wanted.document
     started = RunStarted(
         now,

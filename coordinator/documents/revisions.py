@@ -130,11 +130,11 @@ def revision_for(state: DocumentState, wanted: RunQueued, content: Document, *, 
         return (state.revisions if content.mirrored else state.last_reviewed) + 1
     is_another_try = same_content(last.document, content) and not (committed and committed.number == last.revision)
     # A signal that names a revision must not fit a conversion that its sender has not seen.
-    converts_again = wanted.reconvert or not has_copy or _has_outdated_conversion(state, wanted.plan)
-    needs_new_number = last.revision <= state.last_reviewed and converts_again
+    is_outdated_try = is_another_try and _has_outdated_conversion(state, wanted.plan)
+    needs_new_number = last.revision <= state.last_reviewed and (wanted.reconvert or not has_copy or is_outdated_try)
     if is_another_try and not (committed and wanted.reconvert == "always") and not needs_new_number:
         return last.revision
-    if committed and same_content(committed.document, content) and not wanted.reconvert:
+    if committed and same_content(committed.document, content) and not (wanted.reconvert or is_outdated_try):
         return committed.number
     return state.revisions + 1
 
@@ -154,8 +154,13 @@ def kept_work(state: DocumentState, wanted: RunQueued, copy: Document, revision:
     ancestors, uploads = ancestry(wanted.plan.steps), {step.name for step in wanted.plan.steps if step.per_destination}
     kept: dict[str, DocumentStage] = {}
     for step in wanted.plan.steps:
-        for stage in (each[step.name] for each in candidates if step.name in each):
-            if is_update and (not _is_same_work(stage, step) or ancestors[step.name] - uploads - kept.keys()):
+        inputs = ancestors[step.name] - uploads
+        for stage, work in ((each[step.name], each) for each in candidates if step.name in each):
+            # A run that failed may have done an earlier step again, whose result this stage has never seen.
+            unseen = {name for name in inputs & kept.keys() if kept[name] is not work.get(name)}
+            if is_update and (not _is_same_work(stage, step) or unseen or inputs - kept.keys()):
+                continue
+            if "convert" in unseen and not (committed and revision == committed.number):
                 continue
             if not step.repeatable and access.has_changed(stage.document, copy, wanted.plan):
                 # A step must hear of the new access. But what a person has approved is not asked about again.
@@ -170,10 +175,20 @@ def kept_work(state: DocumentState, wanted: RunQueued, copy: Document, revision:
     return kept
 
 
+def lacks_a_result(state: DocumentState, plan: Plan, kept: Mapping[str, DocumentStage], omits: Iterable[str]) -> bool:
+    """Whether a step that is to run comes after a kept one whose result has been pruned."""
+    ancestors, idle = ancestry(plan.steps), {*kept, *omits}
+    running = (step for step in plan.steps if not (step.per_destination or step.name in idle))
+    inputs = {name for step in running for name in ancestors[step.name] if name in kept}
+    results = (task.output.get("result") for name in inputs for task in kept[name].tasks if task.output)
+    keys = (str(each.get("key")) for each in results if isinstance(each, dict))
+    return any(key.startswith(f"{state.id}/") and key.split("/")[1] not in state.held for key in keys)
+
+
 def reused_keys(state: DocumentState, plan: Plan, copy: Document, revision: int, kept: Iterable[str]) -> dict[str, int]:
     """Work that cannot be undone keeps its idempotency keys in a new run, unless its input was made anew."""
     last = state.run
-    if last is None or last.revision != revision or last.document != copy:
+    if last is None or last.revision != revision or last.document != copy or _has_outdated_conversion(state, plan):
         return {}
     ancestors, unchanged = ancestry(plan.steps), set(kept)
     key_runs = {}

@@ -23,6 +23,7 @@ from docsaga.coordinator.mirrors.facts import (
 )
 from docsaga.events.log.rows import LEAVING, FileRow, Pending
 from docsaga.events.plans import FOLDER
+from docsaga.events.replies import NO_MIRROR
 from docsaga.events.requests import Repair, Submit
 from docsaga.events.summary import IN_FLIGHT
 from docsaga.events.values import Problem
@@ -231,7 +232,8 @@ def _failure_stands(facts: Facts, sha256: str) -> bool:
     # Someone else's file stood in the place of its output, and has gone.
     is_vacant = not facts.outputs.edited if state.committed else facts.outputs.are_absent
     is_key_free = problem and problem.code == _KEY_TAKEN and is_vacant
-    return state.state != "cancelled" and not (is_key_free and not facts.tried)
+    is_set_up_again = problem and problem.code == NO_MIRROR
+    return state.state != "cancelled" and not ((is_key_free or is_set_up_again) and not facts.tried)
 
 
 def _unread(facts: Facts, row: FileRow, policy: Policy, now: float) -> Decision:

@@ -18,7 +18,7 @@ from docsaga.events.front_matter import FrontMatter, ours
 from docsaga.events.log.rows import FileRow
 from docsaga.events.plans import Destination
 from docsaga.events.summary import IN_FLIGHT
-from docsaga.events.values import SIDECAR_SUFFIXES
+from docsaga.events.values import OWNER_KEY, SIDECAR_SUFFIXES
 from docsaga.participants.errors import PermanentError, UnhealthyError, WorkError
 from docsaga.participants.intake.naming import digest
 from docsaga.participants.stores import marks, small_objects
@@ -101,6 +101,11 @@ class Destinations:
         self._twins: defaultdict[str, set[str]] = defaultdict(set)
         """For destinations that are like Windows: the source's paths, by their folded form."""
         self._is_like_windows = any(each.is_like_windows for each in stores)
+
+    def lack_owner_file(self) -> bool:
+        """Whether the mirror has been removed from a folder that is itself still there."""
+        folders = ((each.folder, each.prefix) for each in self.stores if each.folder)
+        return any(not folder.holds(prefix + OWNER_KEY) and folder.holds(marks.MARK_KEY) for folder, prefix in folders)
 
     def match(self, outputs: str) -> bool:
         """Whether the listings have a row's files unchanged. If so, those need no further look."""
@@ -192,6 +197,8 @@ class Destinations:
 
         `unnamed` opens a destination that the mirror no longer names. One that is away must not end the pass.
         """
+        # One that is no longer named keeps its open revision when a closed one replaces that in the others.
+        is_closed |= state.committed is not None and state.committed.document.has_closed_output
         deliveries = zip(state.delivered.values(), views.committed_deliveries(state), strict=True)
         are_open = (view for each, view in deliveries if not each.document.has_closed_output)
         places = [(each.destination.location, file.key) for each in are_open for file in each.files]

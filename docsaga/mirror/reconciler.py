@@ -161,7 +161,7 @@ class Reconciler:
                     worker.queue.postpone(item, until=now + self._policy.settle_seconds)
 
     def _poll(self, now: float) -> None:
-        """Finds what no event tells: a request for a pass, another drive, and documents that others have changed."""
+        """Finds what no event tells: a request for a pass, another drive, a removed mirror, and others' changes."""
         files, worker = self._files, self._worker
         if files is None or abs(now - self._polled_at) < _POLL_SECONDS:
             return
@@ -171,7 +171,8 @@ class Reconciler:
         except LogUnavailableError:
             return
         self._polled_at = now
-        self._wants_scan = self._scanned_at < (wanted_at or 0) <= now or bool(worker and worker.observer.has_moved())
+        has_changed = worker and (worker.observer.has_moved() or worker.observer.destinations.lack_owner_file())
+        self._wants_scan = self._scanned_at < (wanted_at or 0) <= now or bool(has_changed)
         for path in changed:
             if worker and path not in worker.queue.items:
                 worker.queue.add(path, now)

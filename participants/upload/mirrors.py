@@ -10,6 +10,7 @@ import msgspec
 
 from docsaga.events.commands import Claim, Rendering, Target
 from docsaga.events.front_matter import ours
+from docsaga.events.replies import NO_MIRROR
 from docsaga.events.values import DOCLING_SUFFIX, OWNER_KEY, SIDECAR_SUFFIXES, File
 from docsaga.participants.errors import MissingError, PermanentError
 from docsaga.participants.stores import small_objects
@@ -41,8 +42,11 @@ def top_of(store: FolderStore, folder: str, source_key: str) -> str | None:
 
 
 def not_set_up(target: Target) -> PermanentError:
-    message = f"The mirror in {target.destination} was removed, or has lost its {OWNER_KEY}. Run `docsaga sync`."
-    return PermanentError("no_mirror", message, acted=False)
+    message = (
+        f"The mirror in {target.destination} was removed, or has lost its {OWNER_KEY}. Run `docsaga sync`, "
+        "or `docsaga reset` for that destination if the mirror no longer names it."
+    )
+    return PermanentError(NO_MIRROR, message, acted=False)
 
 
 def is_someone_elses(content: bytes | None, document_id: str, target: Target) -> bool:

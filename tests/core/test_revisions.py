@@ -2,7 +2,7 @@ import msgspec
 from msgspec.structs import replace
 
 from docsaga.events.requests import Cancel, Delete, Prune, RetryRun
-from docsaga.events.values import File
+from docsaga.events.values import File, result_output
 from tests.core.story import CONVERT, MARKDOWN, PICTURES, given, own_step
 
 INDEX = own_step("index", undo=True)
@@ -83,3 +83,31 @@ def test_a_pruned_document_that_a_newer_converter_takes_to_a_further_destination
     saga = given("azure").all_goes_well().request(Prune).all_goes_well()
     saga.steps = (replace(CONVERT, version="2"), PICTURES, MARKDOWN)
     assert [each.revision for each in saga.submit().all_goes_well().summary.outputs] == [2, 2]
+
+
+GATED = (CONVERT, own_step("gate"), own_step("review", after=("gate",)), PICTURES, replace(MARKDOWN, after=("review",)))
+
+
+def test_a_second_update_takes_no_step_of_the_old_revision_for_a_conversion_that_it_has_not_seen():
+    saga = given("azure", steps=GATED).all_goes_well()
+    saga.steps = (replace(CONVERT, version="2"), *GATED[1:])
+    saga.reconvert(outdated=True).converted().failed("gate:0").all_goes_well().then_is("failed")
+    assert "gate:0" in saga.reconvert(outdated=True).sent
+    assert "review:0" in saga.succeeded("gate:0").sent
+
+
+def test_a_step_gets_a_new_idempotency_key_with_a_conversion_that_may_differ():
+    saga = given("azure", steps=GATED).succeeded("gate:0").failed("review:0").all_goes_well().then_is("failed")
+    first = saga.commands["gate:0"].idempotency_key
+    saga.steps = (replace(CONVERT, version="2"), *GATED[1:])
+    assert saga.submit("azure").converted().commands["gate:0"].idempotency_key != first
+
+
+def test_a_step_whose_result_was_pruned_runs_again_for_a_new_step_that_comes_after_it():
+    steps = (CONVERT, own_step("count"), PICTURES, MARKDOWN)
+    saga = given("azure", steps=steps)
+    result = File("result.json", f"doc/{saga.saga.document.submission}/1", "1", 1, "application/json")
+    saga.succeeded("count:0", output=result_output(result, {})).all_goes_well().request(Prune).all_goes_well()
+    saga.submit("ibm").all_goes_well()
+    saga.steps = (*steps, own_step("use", after=("count",)))
+    assert "count:0" in saga.reconvert(outdated=True).converted().sent

@@ -330,6 +330,9 @@ def test_a_revision_that_waits_or_was_rejected_is_for_reviewers_only(company):
     assert who_reads(company, saga_id, revision + 1, "Rumour") == REVIEWERS
     for path in (f"/documents/{saga_id}", f"/api/documents/{saga_id}/markdown"):
         assert "Agreed" in (text := company.ask("reader", f"GET {path}").text) and "This is the new" not in text
+    company.api.post(signal, json={"step": "approval"})
+    compared = f"GET /documents/{saga_id}?view=revisions"
+    assert {token for token in ALL if "Agreed" in company.ask(token, compared).text} == REVIEWERS
 
 
 def test_warnings_and_events_name_nothing_inside_a_revision_that_is_not_approved(company):

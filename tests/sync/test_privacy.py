@@ -410,6 +410,8 @@ def test_held_output_is_closed_in_a_destination_that_is_no_longer_named(site):
         (site / "drive/salary.txt").chmod(mode)
         sync(site, "--max-delete", "0", expect=status)
         assert mode_of(site / "other/salary.txt.md") == mode
+    (site / "drive/salary.txt").chmod(0o600)
+    assert (changes(site, "--restricted"), mode_of(site / "other/salary.txt.md")) == ({"salary.txt": "updated"}, 0o600)
 
 
 def test_held_output_is_closed_if_its_file_was_moved_into_a_closed_folder(site):
@@ -473,3 +475,15 @@ def test_a_destination_that_is_made_again_still_hides_the_names_of_private_files
     for command in [("reset", "public")] * is_reset + [("verify", "--repair")]:
         site.call(*command)
     assert (mode_of(site / "public"), len(files_under(site / "public"))) == (0o711, 1)
+
+
+def test_a_watch_makes_its_removed_folder_again_and_closes_it(site):
+    save_texts(site, ["salary.txt"])
+    (site / "drive").chmod(0o700)
+    site.configure(sync={"hr": {"source": "drive", "to": "mirror", "prefix": "hr"}})
+    watching = site.start("sync", "--watch")
+    eventually(lambda: "1 added" in watching.output())
+    (site / "mirror/hr").rename(site / "removed")
+    save_texts(site, ["bonus.txt"])
+    eventually(lambda: files_under(site / "mirror").keys() == {"hr/salary.txt.md", "hr/bonus.txt.md"})
+    assert mode_of(site / "mirror/hr") == 0o700

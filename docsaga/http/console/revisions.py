@@ -24,9 +24,9 @@ class Picture(NamedTuple):
     """None if its revision is no longer served."""
 
 
-def comparable(history: History, *, without: int | None) -> dict[int, Pair]:
+def comparable(history: History) -> dict[int, Pair]:
     """By the number of the newer, the neighbours of which both have kept their Markdown."""
-    pairs = pairwise(each for each in views.revisions(history.state) if each.number != without)
+    pairs = pairwise(views.revisions(history.state))
     return {new.number: (old, new) for old, new in pairs if _markdown(history, old) and _markdown(history, new)}
 
 

@@ -56,7 +56,8 @@ class Shown(NamedTuple):
         state, new = history.state, views.new_revision(history.state)
         withheld = new if new and refusal_to_read(context, history.of_revision(new)) else None
         number = state.run.revision if state.run and views.waits(state) and not withheld else None
-        revision, pairs = history.of_revision(number), comparable(history, without=withheld)
+        # A replaced revision may have what its author has since taken out, or what a reviewer has rejected.
+        revision, pairs = history.of_revision(number), comparable(history) if context.token.may("signal") else {}
         shown_id, refusal = task_id(history.saga_id, number or 1), refusal_to_read(context, revision)
         return cls(shown_id, revision.state, revision.content, history, timeline, compared, pairs, refusal)
 
