@@ -97,8 +97,6 @@ def main() -> None:
     gc.freeze()  # What the imports have made stays for good, so no search for cycles need look at it.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
-    # Python has no stream for a descriptor that was closed, as by `>&-`.
-    sys.stdout, sys.stderr = (each or Path(os.devnull).open("w") for each in (sys.stdout, sys.stderr))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

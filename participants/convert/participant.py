@@ -68,13 +68,22 @@ def converter_count(settings: ConvertSettings) -> int:
     return processes_that_fit(min(_USUAL_MEMORY_BYTES, settings.memory_limit_bytes))
 
 
+def start_spare_converter() -> None:
+    """Before the settings or the files are known."""
+    with suppress(UnhealthyError):
+        if processes_that_fit(_USUAL_MEMORY_BYTES) > 1:
+            _started_early.append(child := Child(show_output=False))
+            child.warm_up(partial(_warm_up, with_docling=False))
+
+
 def start_converters_early(settings: ConvertSettings, names: Collection[str]) -> None:
     """For the files with these names. Docling takes longer to import than most files take to convert."""
     presentations = 0 if settings.readers else sum(name.lower().endswith(".pptx") for name in names)
     with suppress(UnhealthyError):
         for number in range(min(len(names), converter_count(settings))):
-            _started_early.append(child := Child(show_output=False))
-            child.warm_up(partial(_warm_up, with_docling=number < presentations))
+            if number == len(_started_early):
+                _started_early.append(Child(show_output=False))
+            _started_early[number].warm_up(partial(_warm_up, with_docling=number < presentations))
 
 
 def _warm_up(*, with_docling: bool) -> None:

@@ -47,7 +47,8 @@ class Flusher:
 
         def work(until_slow: bool = False) -> None:
             with suppress(IndexError):
-                while not (errors or (until_slow and seconds and seconds[-1] > _SLOW_FLUSH_SECONDS)):
+                # One flush alone may only have waited for a core.
+                while not (errors or (until_slow and seconds[1:] and min(seconds[-2:]) > _SLOW_FLUSH_SECONDS)):
                     flush, started_at = waiting.popleft(), time.monotonic()
                     try:
                         flush()

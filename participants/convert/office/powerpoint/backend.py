@@ -44,7 +44,7 @@ class SlideBackend(MsPowerpointDocumentBackend):
             raise
         except Exception:  # python-pptx has many errors for a bad part.
             raise input_errors.corrupt() from None
-        self._document = DoclingDocument(name="shape")
+        self._document = DoclingDocument.model_construct(name="shape")  # Validating it would import Docling's settings.
         """Emptied after each shape, since making one costs as much as reading a shape."""
         self._inherited: dict[Hashable, Geometry | None] = {}
         self._list_style: Hashable = None
