@@ -10,12 +10,15 @@ from msgspec.structs import replace
 
 from docsaga.coordinator.documents import access
 from docsaga.coordinator.documents.layout import ancestry
-from docsaga.coordinator.documents.state import DocumentRun, DocumentStage, DocumentState, Revision
+from docsaga.coordinator.documents.state import DocumentRun, DocumentStage, DocumentState
 from docsaga.coordinator.saga.signals import REJECTED
 from docsaga.events.conversion import Dependencies
 from docsaga.events.history import RunQueued
 from docsaga.events.plans import Plan, Step
 from docsaga.events.values import Document
+
+MIXED = "mixed"
+"""The fingerprint of a document whose destinations have different conversions. It is never current."""
 
 
 def same_content(one: Document, other: Document) -> bool:
@@ -27,9 +30,20 @@ def fingerprint(steps: Iterable[Step]) -> str:
     return _fingerprint(tuple(step for step in steps if not step.per_destination))
 
 
-def fingerprint_of(revision: Revision) -> str:
-    """Of what has made it. `is_current` judges that without the document's events."""
-    return _of_work((stage.step for stage in revision.stages.values()), revision.stages)
+def fingerprint_of(state: DocumentState) -> str:
+    """Of what has made the committed revision. `is_current` judges that without the document's events."""
+    assert state.committed is not None
+    stages = state.committed.stages
+    return MIXED if _has_older_conversion(state) else _of_work((stage.step for stage in stages.values()), stages)
+
+
+def _has_older_conversion(state: DocumentState) -> bool:
+    """Whether a destination was left out of the `run` that converted the file again."""
+    latest = _dependencies(state.committed.stages.get("convert")) if state.committed else None
+    if latest is None or state.is_mirrored:
+        return False
+    uploads = (each.uploads.get("markdown") for each in state.delivered.values())
+    return any(_dependencies(each.sources[0]) != latest for each in uploads if each)
 
 
 class Changes(NamedTuple):
@@ -87,7 +101,7 @@ def is_outdated(state: DocumentState, plan: Plan) -> bool:
         return False
     if state.run and state.run.state == "waiting" and _is_like(state.run, plan):
         return False
-    return committed is not None and not is_current(fingerprint_of(committed), plan)
+    return committed is not None and not is_current(fingerprint_of(state), plan)
 
 
 def is_superseded(state: DocumentState) -> bool:
@@ -152,15 +166,17 @@ def kept_work(state: DocumentState, wanted: RunQueued, copy: Document, revision:
     is_resumed = last.revision == revision and not _has_outdated_conversion(state, wanted.plan)
     candidates = [committed_stages if shares_work else {}, last.work if is_resumed else {}]
     ancestors, uploads = ancestry(wanted.plan.steps), {step.name for step in wanted.plan.steps if step.per_destination}
+    steps = {step.name: step for step in wanted.plan.steps}
     kept: dict[str, DocumentStage] = {}
     for step in wanted.plan.steps:
         inputs = ancestors[step.name] - uploads
         for stage, work in ((each[step.name], each) for each in candidates if step.name in each):
-            # A run that failed may have done an earlier step again, whose result this stage has never seen.
-            unseen = {name for name in inputs & kept.keys() if kept[name] is not work.get(name)}
-            if is_update and (not _is_same_work(stage, step) or unseen or inputs - kept.keys()):
+            # Steps that are to run again, or that a failed run has done again, give results that it has not seen.
+            unseen = {name for name in inputs if name not in kept or kept[name] is not work.get(name)}
+            if is_update and (unseen or not _is_same_work(stage, step)):
                 continue
-            if "convert" in unseen and not (committed and revision == committed.number):
+            are_alike = all(name in work and _is_same_work(work[name], steps[name]) for name in unseen)
+            if not (are_alike or (committed and revision == committed.number)):
                 continue
             if not step.repeatable and access.has_changed(stage.document, copy, wanted.plan):
                 # A step must hear of the new access. But what a person has approved is not asked about again.
@@ -186,15 +202,16 @@ def lacks_a_result(state: DocumentState, plan: Plan, kept: Mapping[str, Document
 
 
 def reused_keys(state: DocumentState, plan: Plan, copy: Document, revision: int, kept: Iterable[str]) -> dict[str, int]:
-    """Work that cannot be undone keeps its idempotency keys in a new run, unless its input was made anew."""
+    """Work that cannot be undone keeps its idempotency keys in a new run, unless it or its input has changed."""
     last = state.run
-    if last is None or last.revision != revision or last.document != copy or _has_outdated_conversion(state, plan):
+    if last is None or last.revision != revision or last.document != copy:
         return {}
     ancestors, unchanged = ancestry(plan.steps), set(kept)
     key_runs = {}
     for step in plan.steps:
         earlier = last.work.get(step.name)
-        if earlier and not earlier.step.undo and step.name not in unchanged and ancestors[step.name] <= unchanged:
+        is_repeated = earlier and not earlier.step.undo and _is_same_work(earlier, step)
+        if earlier and is_repeated and step.name not in unchanged and ancestors[step.name] <= unchanged:
             key_runs[step.name] = earlier.key_run
             unchanged.add(step.name)
     return key_runs

@@ -6,7 +6,7 @@ from msgspec import json
 
 from docsaga.coordinator.documents.forgetting import forget_at
 from docsaga.coordinator.documents.revisions import fingerprint_of
-from docsaga.coordinator.documents.state import DocumentStage, DocumentState, Revision
+from docsaga.coordinator.documents.state import DocumentStage, DocumentState
 from docsaga.coordinator.documents.summary import summarize
 from docsaga.coordinator.saga.scheduling import wake_at
 from docsaga.coordinator.saga.timeouts import timeout_at
@@ -61,7 +61,7 @@ def saga_row(state: DocumentState) -> SagaRow:
         waits=_encode(waits).decode(),
         done=done,
         total=total,
-        fingerprint=_fingerprint(committed) if committed else None,
+        fingerprint=_fingerprint(state),
         folded_name=fold_for_search(name),
         notifying=state.notifying,
         source=document.mirrored.source if document and document.mirrored else None,
@@ -103,6 +103,7 @@ def _progress(stages: list[DocumentStage]) -> tuple[int, int]:
     return done, total
 
 
-def _fingerprint(committed: Revision) -> str | None:
+def _fingerprint(state: DocumentState) -> str | None:
     """None where no step has a version, as in logs of format 1. Then only the events can tell."""
-    return fingerprint_of(committed) if any(stage.step.version for stage in committed.stages.values()) else None
+    stages = state.committed.stages.values() if state.committed else ()
+    return fingerprint_of(state) if any(stage.step.version for stage in stages) else None

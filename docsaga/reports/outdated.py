@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from docsaga.coordinator.documents.revisions import changes_since, fingerprint_of, is_current, is_outdated
+from docsaga.coordinator.documents.revisions import MIXED, changes_since, fingerprint_of, is_current, is_outdated
 from docsaga.events.log.reading import Status
 from docsaga.events.plans import Plan
 from docsaga.events.values import Problem
@@ -26,11 +26,13 @@ def why_outdated(resources: Resources, statuses: Iterable[Status]) -> dict[str, 
     # Of the others, only the events can tell.
     for saga_id, state in resources.load_all(doubted.keys() - made_by.keys()).items():
         if not isinstance(state, Problem) and state.committed and is_outdated(state, plans[doubted[saga_id].pipeline]):
-            made_by[saga_id] = fingerprint_of(state.committed)
+            made_by[saga_id] = fingerprint_of(state)
     return {saga_id: _reason(each, plans[doubted[saga_id].pipeline]) for saga_id, each in made_by.items()}
 
 
 def _reason(made_by: str, plan: Plan) -> str:
+    if made_by == MIXED:
+        return "One of its destinations has an earlier conversion."
     changes = changes_since(made_by, plan)
     if changes is None:
         return "It was made by an earlier release or by other steps, or was taken over as it was."

@@ -201,3 +201,12 @@ def test_the_name_of_a_file_or_a_folder_is_not_taken_for_the_start_of_an_id(site
     site.call("verify", "--repair", "reports", expect=2)
     assert site.json("status", "reports")[0]["state"] == "completed"
     assert site.json("delete", f"{other['id']}/")[0]["state"] == "deleted"
+
+
+def test_a_document_stays_outdated_while_a_destination_has_its_earlier_conversion(site):
+    site.configure(convert={"hidden": "include"})
+    site.call("run", page := site.write("page.html", "<p>Open</p><p style='color: white'>Secret</p>"), "--to", "first")
+    site.configure()
+    site.call("run", page, "--to", "second", "--reconvert")
+    assert [each["state"] for each in site.json("reconvert", "--outdated")] == ["completed"]
+    assert (list(files_under(site / "first").values()), site.json("status", "--outdated")) == ([b"Open\n"], [])

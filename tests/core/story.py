@@ -68,7 +68,8 @@ class Story:
         omits = fields.pop("omits", ())
         places = tuple(Destination(name, name, f"{name}:/", omits) for name in destinations or ("azure", "ibm"))
         original = File("a.docx", f"doc/{submission}/{content}", content, 1, "")
-        document = Document("a.docx", "default", submission, original, mirrored=fields.pop("mirrored", None))
+        mirrored, access = fields.pop("mirrored", None), fields.pop("access", None)
+        document = Document("a.docx", "default", submission, original, mirrored=mirrored, access=access)
         return self.request(Submit, document=document, plan=Plan(self.steps, places, self.projection), **fields)
 
     def request(self, kind, request_id=None, **fields):

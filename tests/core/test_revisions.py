@@ -1,9 +1,10 @@
 import msgspec
+import pytest
 from msgspec.structs import replace
 
 from docsaga.events.requests import Cancel, Delete, Prune, RetryRun
-from docsaga.events.values import File, result_output
-from tests.core.story import CONVERT, MARKDOWN, PICTURES, given, own_step
+from docsaga.events.values import Access, File, result_output
+from tests.core.story import CONVERT, MARKDOWN, PICTURES, Story, given, own_step
 
 INDEX = own_step("index", undo=True)
 STEPS = (CONVERT, INDEX, PICTURES, replace(MARKDOWN, after=("pictures", "index")))
@@ -111,3 +112,27 @@ def test_a_step_whose_result_was_pruned_runs_again_for_a_new_step_that_comes_aft
     saga.submit("ibm").all_goes_well()
     saga.steps = (*steps, own_step("use", after=("count",)))
     assert "count:0" in saga.reconvert(outdated=True).converted().sent
+
+
+def test_a_step_gets_a_new_idempotency_key_if_the_failed_run_had_kept_an_older_conversion():
+    saga = given("azure", steps=GATED).all_goes_well()
+    saga.steps = (CONVERT, replace(GATED[1], version="2"), *GATED[2:])
+    saga.reconvert(outdated=True).succeeded("gate:0").failed("review:0").all_goes_well().then_is("failed")
+    first = saga.commands["gate:0"].idempotency_key
+    saga.steps = (replace(CONVERT, version="2"), *saga.steps[1:])
+    assert saga.reconvert(outdated=True).converted().commands["gate:0"].idempotency_key != first
+
+
+@pytest.mark.parametrize("changed", [None, "convert", "gate"])
+def test_an_approval_outlasts_a_change_of_access_only_if_the_steps_before_it_are_the_same(changed):
+    def submit(mode):
+        return saga.submit("azure", access=Access("ada", "hr", mode))
+
+    saga = Story(GATED)
+    submit(0o600).converted().succeeded("gate:0").waits("review:0").signal().all_goes_well()
+    submit(0o640).all_goes_well()
+    if changed == "convert":
+        saga.request(Prune).all_goes_well()
+    saga.steps = tuple(replace(each, version="2") if each.name == changed else each for each in GATED)
+    submit(0o600).all_goes_well().then_is("completed")
+    assert saga.commands["review:0"].revision == (3 if changed else 1)
