@@ -1,5 +1,6 @@
 import pytest
 
+from tests import forked
 from tests.servers import quick
 from tests.site import Site
 
@@ -19,6 +20,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "slow: it needs an outside program or takes long, so --quick leaves it out")
     if config.option.quick:
         quick.begin()
+    else:
+        forked.begin()
 
 
 def pytest_runtest_setup(item):

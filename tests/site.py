@@ -9,12 +9,14 @@ from pathlib import Path
 
 import msgspec
 
+from tests import forked
 from tests.servers.process import Child
 from tests.servers.quick import leave_out
 
 PROJECT = Path(__file__).resolve().parent.parent
 SAMPLES = PROJECT / "examples" / "documents"
 PROGRAM = Path(sys.executable).with_name("docsaga")
+_HANG_SECONDS = 240
 
 
 def eventually(condition, what="the condition", seconds=120):
@@ -68,9 +70,12 @@ class Site:
 
     def call(self, *arguments, expect=0):
         command = [*self._program, *map(str, arguments)]
-        result = subprocess.run(
-            command, cwd=self.folder, env=self.environment, capture_output=True, text=True, timeout=240
-        )
+        if self._program == [PROGRAM] and forked.can_run(self.environment):
+            result = forked.run(command, self.folder.absolute(), self.environment, _HANG_SECONDS)
+        else:
+            result = subprocess.run(
+                command, cwd=self.folder, env=self.environment, capture_output=True, text=True, timeout=_HANG_SECONDS
+            )
         assert "Traceback" not in result.stderr, result.stderr
         assert expect is None or result.returncode == expect, f"{result.returncode}\n{result.stdout}\n{result.stderr}"
         return result

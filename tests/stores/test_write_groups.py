@@ -119,12 +119,12 @@ def test_erasing_a_submission_removes_its_folders_with_one_flush(working, tmp_pa
 
 
 def test_slow_flushes_are_waited_for_together(working, monkeypatch):
-    """Each flush but the first goes on only when another has begun, so one after another they would never end."""
+    """Each flush after the second goes on only when another has begun, so one after another they would never end."""
     barrier, calls = threading.Barrier(2, timeout=60), count()
-    monkeypatch.setattr(os, "fsync", lambda _: barrier.wait() if next(calls) else time.sleep(0.01))
+    monkeypatch.setattr(os, "fsync", lambda _: barrier.wait() if next(calls) > 1 else time.sleep(0.01))
     with working.flushing_once():
-        files = [keep(working, content) for content in (b"a", b"b")]
-    assert (next(calls), [working.read(file) for file in files]) == (5, [b"a", b"b"])
+        files = [keep(working, content) for content in (b"a", b"b", b"c")]
+    assert (next(calls), [working.read(file) for file in files]) == (6, [b"a", b"b", b"c"])
 
 
 def test_on_a_slow_disk_the_last_flushes_can_be_left_to_the_caller(working, tmp_path, flushed, monkeypatch):
