@@ -12,7 +12,7 @@ import tempfile
 import threading
 from pathlib import Path
 
-_READ_AT_START = ("PYTHON", "LC_", "LANG", "TZ", "LD_")
+_READ_AT_START = ("PYTHON", "LC_", "LANG", "TZ", "LD_PRELOAD")
 """The starts of the variables that would have no effect in a fork."""
 _context = multiprocessing.get_context("forkserver")
 _fixed_variables = None
