@@ -2,13 +2,17 @@
 
 import threading
 import time
+from contextlib import closing
 
+import pika
 import pytest
+from pika.adapters.select_connection import IOLoop
 
 from docsaga.events.bus import names
 from docsaga.events.bus.interface import Message
 from docsaga.events.bus.rabbitmq import bus as bus_module
 from docsaga.events.bus.rabbitmq import consumer, publish_channel
+from docsaga.events.bus.rabbitmq.connection import Connection
 from tests.bus.mailbox import COMMANDS, PATIENCE_SECONDS, Mailbox, bodies, eventually, numbered, send, subscribe
 from tests.logs import capture_logs
 from tests.servers.rabbitmq import RabbitCluster
@@ -331,3 +335,23 @@ def test_nothing_is_lost_when_a_queues_leader_dies(connect):
         assert elsewhere.flush(PATIENCE_SECONDS)
         assert cluster.leader(url, COMMANDS) is not leader
         eventually(lambda: elsewhere.publish(numbered(1, reply_queue)) or not replies.stays_empty())
+
+
+def test_the_loss_of_a_connection_is_reported_although_one_channels_callback_uses_another(url):
+    heard = []
+
+    def on_open(connection):
+        first = connection.channel()
+        second = connection.channel(on_open_callback=lambda _: connection.abort())
+        first.add_on_close_callback(lambda *_: second.close())
+        second.add_on_close_callback(lambda *_: heard.append("channel"))
+
+    def on_end(*_):
+        heard.append("connection")
+        loop.stop()
+
+    with closing(IOLoop()) as loop:
+        Connection(pika.URLParameters(url), on_open, on_end, on_end, loop)
+        loop.call_later(PATIENCE_SECONDS, loop.stop)
+        loop.start()
+    assert heard == ["channel", "connection"]
