@@ -39,11 +39,12 @@ def fingerprint_of(state: DocumentState) -> str:
 
 def _has_older_conversion(state: DocumentState) -> bool:
     """Whether a destination was left out of the `run` that converted the file again."""
-    latest = _dependencies(state.committed.stages.get("convert")) if state.committed else None
-    if latest is None or state.is_mirrored:
+    if state.committed is None or state.is_mirrored:
         return False
-    uploads = (each.uploads.get("markdown") for each in state.delivered.values())
-    return any(_dependencies(each.sources[0]) != latest for each in uploads if each)
+    latest, uploads = state.committed.stages.get("convert"), (each.uploads for each in state.delivered.values())
+    others = {each["markdown"].sources[0] for each in uploads if "markdown" in each} - {latest}
+    dependencies = _dependencies(latest) if others else None
+    return dependencies is not None and any(_dependencies(each) != dependencies for each in others)
 
 
 class Changes(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import IO
 
 from msgspec.structs import replace
@@ -177,7 +177,7 @@ class Worker:
         self._act(item, facts, decision, content, batch)
         row = decision.row
         if self._gateway and row and (row.is_closed or before.is_closed):
-            unnamed = partial(marked_folder, self._resources)
+            unnamed = cache(partial(marked_folder, self._resources))
             self.observer.destinations.set_closed(
                 item.path, facts.state, facts.outputs, unnamed, is_closed=row.is_closed
             )

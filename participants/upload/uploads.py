@@ -32,7 +32,9 @@ class Upload:
             store = store.with_permissions(command.target.permissions)
         self._lacks_mirror = False
         """Only a pass knows who may read a mirror's folder, so nothing else may make that."""
-        if (mirrored := command.document.mirrored) and command.target.is_mirror and isinstance(store, FolderStore):
+        may_write = command.target.restore or (command.action == "do" and command.step != "claim")
+        mirrored = command.document.mirrored if command.target.is_mirror else None
+        if may_write and mirrored and isinstance(store, FolderStore):
             top = mirrors.top_of(store, command.target.prefix, mirrored.source)
             store, self._lacks_mirror = store.with_temporary_files_in(top) if top else store, top is None
         self._store, self._working, self._command, self._target = store, working, command, command.target

@@ -3,13 +3,16 @@
 import csv
 import os
 import re
+import stat
 import time
 from urllib.parse import unquote
 
 import yaml
 
 from tests.documents import word_document
-from tests.site import files_under
+from tests.site import PROJECT, files_under
+
+WITH_PASSWORD = PROJECT / "tests/convert/files/password.docx"
 
 
 def save(site, path, text="Some words.", pictures=1, *, content=None):
@@ -62,3 +65,15 @@ def mirrored(files):
 
 def texts(site, folder="mirror"):
     return {path: body.split("\n")[1] for path, (_, body, _) in mirrored(files_under(site / folder)).items()}
+
+
+def mode_of(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+def reasons(site, *command):
+    """By path, why the report says that it was skipped, and what the command printed."""
+    said = site.call(*command, "--report", "report.csv")
+    with (site / "report.csv").open(encoding="utf-8-sig") as file:
+        rows = [row for row in csv.DictReader(file) if row["status"] == "skipped"]
+    return {row["path"].removeprefix(f"{site / 'drive'}/"): row["reason"] for row in rows}, said.stdout
