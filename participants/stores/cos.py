@@ -91,7 +91,7 @@ class CosStore:
             )
 
         reply = self._write("put", upload, key, condition, self._probe.for_put(key))
-        # Not every server checks Content-MD5.
+        # Not every server checks Content-MD5. Swift sends no ETag when it drops a write that a later one has overtaken.
         is_other = self._md5_in(reply) not in (None, md5.hexadecimal)
         if not reply.get("ETag") or (is_other and not self._is_under_key_protect()):
             raise self._translator.damaged(key)

@@ -99,7 +99,7 @@ def test_an_outage_is_waited_for_and_other_formats_go_on(server, site):
 @pytest.mark.parametrize("outage", ["down", "frozen"])
 def test_a_cancel_stops_the_waiting(server, site, outage):
     configure(site, server.url if outage == "frozen" else f"http://{LOOPBACK}:{free_port()}", patience_seconds=300)
-    os.kill(server.child.pid, signal.SIGSTOP)
+    server.child.freeze()
     try:
         run = site.start("run", "report.docx")
         if outage == "down":

@@ -71,7 +71,7 @@ class Postgres:
         backends = []
         if self._child.running:
             # Each backend has a process group of its own. A frozen server starts no more of them.
-            self._child.process.send_signal(signal.SIGSTOP)
+            self._child.freeze()
             backends = psutil.Process(self._child.pid).children()
         for backend in backends:
             with contextlib.suppress(psutil.NoSuchProcess):

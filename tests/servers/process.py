@@ -85,6 +85,11 @@ class Child:
         size = os.fstat(self._log.fileno()).st_size
         return os.pread(self._log.fileno(), 8000, max(0, size - 8000)).decode(errors="replace")
 
+    def freeze(self):
+        """Returns once every thread has stopped, which on a busy machine is milliseconds after the signal."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+
     def stop(self, signal_number=signal.SIGTERM, timeout_seconds=10):
         """Ask the command to end, then kill what is left of its group."""
         self.process.send_signal(signal_number)

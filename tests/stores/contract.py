@@ -6,6 +6,7 @@ import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -59,6 +60,8 @@ class Metered(io.BytesIO):
 
 
 class StoreContract:
+    errors_of_an_overtaken_write = ()
+
     @pytest.fixture
     def store(self, table):
         store = opened(table)
@@ -159,12 +162,13 @@ class StoreContract:
             if number % 4:
                 store.check()
             else:
-                put(store, "id/shared", b"same")
+                with suppress(*self.errors_of_an_overtaken_write):
+                    put(store, "id/shared", b"same")
             return get(store, f"id/{number:02}")
 
         with ThreadPoolExecutor(16) as pool:
             assert list(pool.map(work, range(16))) == [b"%d" % number for number in range(16)]
-        assert len(keys(store)) == 17
+        assert (len(keys(store)), get(store, "id/shared")) == (17, b"same")
 
     def test_a_sink_that_fails_is_not_taken_for_the_store_failing(self, store):
         class Limited(io.BytesIO):

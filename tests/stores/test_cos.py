@@ -153,6 +153,10 @@ class TestHmac(CosContract):
         proxy.inject(lambda request: Amend(headers=headers if is_write(request) else {"ibm-sse-kp-enabled": "true"}))
         put(store, "id/a")
 
+    def test_a_write_that_is_answered_without_an_etag_is_not_taken_as_stored(self, store, proxy):
+        proxy.inject(Amend(headers={"etag": ""}), when=is_write)
+        assert failure_of(put, store, "id/a").code == "damaged"
+
     def test_each_process_checks_health_under_a_key_of_its_own(self, store, table, proxy):
         proxy.requests.clear()
         for each in (store, opened(table)):

@@ -2,13 +2,16 @@
 
 import pytest
 
-from docsaga.participants.errors import ConflictError
+from docsaga.participants.errors import ConflictError, TransientError
 from tests.servers.fault_proxy import FaultProxy
 from tests.stores.contract import get, keys, now, opened, put
 from tests.stores.service_contract import ServiceContract, assert_login_is_refused, failure_of
 
 
 class TestSwift(ServiceContract):
+    # Swift drops such a write, and answers 200 without an ETag.
+    errors_of_an_overtaken_write = (TransientError,)
+
     @pytest.fixture
     def proxy(self, swift):
         with FaultProxy(swift.url) as proxy:

@@ -187,7 +187,7 @@ def test_a_watch_outlives_a_name_that_is_not_utf_8_and_an_overflow_and_renames_w
     eventually(lambda: not (site / "mirror/hr").exists())
     assert (texts(site)["link.txt"], len(texts(site)), "held back" in watching.output()) == ("Seen", 14, False)
 
-    watching.process.send_signal(signal.SIGSTOP)
+    watching.freeze()
     for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 100):
         os.utime(site / f"drive/people/{number % 2}.txt", (1e9, 1e9))
     watching.process.send_signal(signal.SIGCONT)
