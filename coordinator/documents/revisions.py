@@ -39,10 +39,14 @@ def fingerprint_of(state: DocumentState) -> str:
 
 def _has_older_conversion(state: DocumentState) -> bool:
     """Whether a destination was left out of the `run` that converted the file again."""
-    if state.committed is None or state.is_mirrored:
+    committed = state.committed
+    if committed is None or state.is_mirrored:
         return False
-    latest, uploads = state.committed.stages.get("convert"), (each.uploads for each in state.delivered.values())
-    others = {each["markdown"].sources[0] for each in uploads if "markdown" in each} - {latest}
+    latest = committed.stages.get("convert")
+    # Within one revision, a file is converted again only if that is sure to give the same output.
+    left_out = (each for each in state.delivered.values() if each.revision != committed.number)
+    sources = {source for each in left_out for stage in each.uploads.values() for source in stage.sources}
+    others = [each for each in sources if each.step.name == "convert" and each is not latest]
     dependencies = _dependencies(latest) if others else None
     return dependencies is not None and any(_dependencies(each) != dependencies for each in others)
 
@@ -202,17 +206,20 @@ def lacks_a_result(state: DocumentState, plan: Plan, kept: Mapping[str, Document
     return any(key.startswith(f"{state.id}/") and key.split("/")[1] not in state.held for key in keys)
 
 
-def reused_keys(state: DocumentState, plan: Plan, copy: Document, revision: int, kept: Iterable[str]) -> dict[str, int]:
+def reused_keys(
+    state: DocumentState, plan: Plan, copy: Document, revision: int, kept: Mapping[str, DocumentStage]
+) -> dict[str, int]:
     """Work that cannot be undone keeps its idempotency keys in a new run, unless it or its input has changed."""
     last = state.run
     if last is None or last.revision != revision or last.document != copy:
         return {}
-    ancestors, unchanged = ancestry(plan.steps), set(kept)
-    key_runs = {}
+    # The latest run may have done again what is now kept from the committed revision.
+    unchanged = {name for name, stage in kept.items() if stage is last.work.get(name)}
+    ancestors, key_runs = ancestry(plan.steps), {}
     for step in plan.steps:
         earlier = last.work.get(step.name)
         is_repeated = earlier and not earlier.step.undo and _is_same_work(earlier, step)
-        if earlier and is_repeated and step.name not in unchanged and ancestors[step.name] <= unchanged:
+        if earlier and is_repeated and step.name not in kept and ancestors[step.name] <= unchanged:
             key_runs[step.name] = earlier.key_run
             unchanged.add(step.name)
     return key_runs

@@ -1,11 +1,12 @@
 import re
+from base64 import b64encode
 from contextlib import closing
 
 import pytest
 
 from docsaga.participants.stores import small_objects
 from docsaga.settings import destinations
-from tests.documents import word_document
+from tests.documents import picture, word_document
 from tests.servers.store_fixtures import azurite, moto, pouchdb  # noqa: F401
 from tests.site import Site, files_under
 
@@ -210,3 +211,25 @@ def test_a_document_stays_outdated_while_a_destination_has_its_earlier_conversio
     site.call("run", page, "--to", "second", "--reconvert")
     assert [each["state"] for each in site.json("reconvert", "--outdated")] == ["completed"]
     assert (list(files_under(site / "first").values()), site.json("status", "--outdated")) == ([b"Open\n"], [])
+
+
+def test_a_document_stays_outdated_while_a_destination_for_pictures_has_a_hidden_one(site):
+    images = [f"<img src='data:image/png;base64,{b64encode(picture(number)).decode()}'>" for number in range(2)]
+    page = site.write("page.html", "<p>Open</p>{}<div style='opacity: 0'>{}</div>".format(*images))
+    pictures = {"pictures": {"type": "folder", "path": "first", "content": "pictures"}}
+    site.configure(convert={"hidden": "include"}, destinations=pictures)
+    site.call("run", page, "--to", "pictures", "--to", "second")
+    assert len(files_under(site / "first")) == 2
+    site.configure(destinations=pictures)
+    site.call("run", page, "--to", "second", "--reconvert")
+    assert [each["state"] for each in site.json("reconvert", "--outdated")] == ["completed"]
+    assert (len(files_under(site / "first")), site.json("status", "--outdated")) == (1, [])
+
+
+def test_a_conversion_that_is_repeated_under_a_setting_that_does_not_concern_it_outdates_nothing(site):
+    site.configure()
+    site.call("run", page := site.write("page.html", "<style>p {color: black}</style><p>Open</p>"), "--to", "first")
+    site.call("prune", "--older-than", "0s")
+    site.configure(convert={"hidden": "include"})
+    site.call("run", page, "--to", "second")
+    assert site.json("status", "--outdated") == []

@@ -136,3 +136,18 @@ def test_an_approval_outlasts_a_change_of_access_only_if_the_steps_before_it_are
     saga.steps = tuple(replace(each, version="2") if each.name == changed else each for each in GATED)
     submit(0o600).all_goes_well().then_is("completed")
     assert saga.commands["review:0"].revision == (3 if changed else 1)
+
+
+@pytest.mark.parametrize("changed", ["convert", "gate"])
+def test_a_step_gets_a_new_idempotency_key_if_work_is_kept_that_the_failed_run_had_done_again(changed):
+    def with_versions(**versions):
+        return tuple(replace(each, version=versions.get(each.name, each.version)) for each in GATED)
+
+    saga = given("azure", steps=GATED).all_goes_well()
+    saga.steps = with_versions(review="2", **{changed: "2"})
+    saga.reconvert(outdated=True)
+    (saga.converted() if changed == "convert" else saga).succeeded("gate:0")
+    saga.failed("review:0").all_goes_well().then_is("failed")
+    first = saga.commands["review:0"].idempotency_key
+    saga.steps = with_versions(review="2")
+    assert saga.reconvert(outdated=True).all_goes_well().commands["review:0"].idempotency_key != first
