@@ -201,7 +201,7 @@ def _outputs(stage: DocumentStage, index: int) -> dict[str, Any]:
 
 
 def _warnings_before(stage: DocumentStage) -> tuple[Notice, ...]:
-    return tuple(dict.fromkeys(notice for earlier in stage.inputs for notice in notices_of(earlier)))
+    return tuple(dict.fromkeys(notice for each in stage.inputs if each.warnings for notice in notices_of(each)))
 
 
 def _deliveries_before(stage: DocumentStage) -> tuple[summary.Delivery, ...]:

@@ -56,7 +56,7 @@ def _warnings(state: DocumentState, notifications: list[DocumentStage]) -> list[
     pending = state.run.deliveries if state.run and is_asking else ()
     uploads = (stage for each in (*state.delivered.values(), *pending) for stage in each.stages)
     stages = [*work.values(), *uploads, *filter(None, [state.stages.get(RECORD)]), *notifications]
-    notices = [notice for stage in stages for notice in notices_of(stage)]
+    notices = [notice for stage in stages if stage.warnings for notice in notices_of(stage)]
     # A late write of an earlier run, or a skipped item, that could not be undone does not change the state.
     undoing = state.run.undoing if state.run else []
     others = [stage for stage in state.live.values() if stage not in undoing]

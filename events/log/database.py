@@ -23,6 +23,11 @@ _POSTGRESQL_DEFAULTS = {
 }
 _IDLE_TIMEOUT = "idle_in_transaction_session_timeout = '60s'"
 """A coordinator that freezes in a transaction must not hold its sagas' locks for ever."""
+_PREFER_LZ4 = (
+    "SELECT set_config(name, 'lz4', false) FROM pg_settings "
+    "WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
+)
+"""Where the server has it. The default method is slow enough to delay a commit with a large outbox row."""
 BUSY_TIMEOUT_SECONDS = 60
 _POOLED = "pooled"
 _DEADLOCK, _DISK_FULL, _READ_ONLY = "40P01", "53100", "25006"
@@ -187,6 +192,7 @@ def _prepare_postgresql(connection: Any, record: Any) -> None:
     if pid == connection.info.backend_pid:
         connection.execute(f"SET {_IDLE_TIMEOUT}")
         connection.execute("SET jit = off")  # Compiling a count of many documents takes far longer than counting.
+        connection.execute(_PREFER_LZ4)
     else:
         record.info[_POOLED] = True
         connection.prepare_threshold = None

@@ -164,7 +164,8 @@ class Worker:
         elif isinstance(reply, Failed) and held.aborted and self._stopping.is_set():
             reply = Deferred(reply.command_id, "The worker stopped.", reply.acted)
         self._pool.release(held)
-        self._performed.add(held.command, reply, held.receipts[0].command_bytes)
+        receipt = held.receipts[0]
+        self._performed.add(held.command, reply, receipt.envelope.message.body, receipt.command_bytes)
         self._sender.send(reply, held.receipts)
         if standard_logger.isEnabledFor(logging.DEBUG):
             log.debug("answered", saga_id=held.command.saga_id, command_id=reply.command_id, reply=type(reply).__name__)

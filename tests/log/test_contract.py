@@ -99,6 +99,15 @@ def test_an_outbox_entry_is_claimed_by_one_coordinator_until_its_claim_runs_out(
     assert claims == [{}, {"p": messages}, {}, {"p": messages}]
 
 
+def test_postgresql_compresses_a_large_outbox_row_with_lz4(database):
+    messages = [Message("queue", b"words " * 10_000)]
+    with transaction(database) as writer:
+        writer.put_outbox("1", messages, 0)
+        assert writer.claim_outbox(1, 2, 1) == {"1": messages}
+        if not database.is_sqlite:
+            assert writer.connection.scalar(text("SELECT pg_column_compression(messages) FROM outbox")) == "lz4"
+
+
 def test_coordinators_that_race_for_the_same_sagas_lose_and_repeat_nothing(database, address):
     ids, pictures = ["a", "b", "c"], [{"name": str(number)} for number in range(PICTURES.window)]
     words = [

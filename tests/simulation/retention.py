@@ -50,7 +50,8 @@ class Retention:
                 self._unfinished[decode_commands(message.body)[0].item][message.body] = self.world.now
 
     def note_reply(self, job):
-        self._performed.setdefault(job.worker, PerformedCommands(job.worker)).add(job.command, job.reply, 1)
+        performed = self._performed.setdefault(job.worker, PerformedCommands(job.worker))
+        performed.add(job.command, job.reply, job.envelope.message.body, 1)
         for undos in self._unfinished.values() if isinstance(job.reply, Succeeded) else ():
             # An erasure that is sent again is the same message, and a late reply may be to the earlier one.
             if job.started_at >= undos.get(job.envelope.message.body, math.inf):
