@@ -23,7 +23,7 @@ def begin():
     from multiprocessing import forkserver
 
     global _fixed_variables
-    _context.set_forkserver_preload(["docsaga.__main__", "docsaga.cli.main", "alembic.command", "alembic.config"])
+    _context.set_forkserver_preload(["docsaga.__main__", "docsaga.cli.main"])
     forkserver.ensure_running()
     _fixed_variables = _read_at_start(os.environ)
 

@@ -1,19 +1,16 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import pytest
-from alembic import command
 from alembic.autogenerate import compare_metadata
-from alembic.config import Config
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import inspect, text
 
 from docsaga.events.log import tables
 from docsaga.events.log.database import Database, LogError
 from docsaga.events.log.reading import LogReader, Selection
-from docsaga.migrations import runner
-from docsaga.migrations.runner import migrate, require_current
+from docsaga.migrations.runner import migrate, require_current, upgrade
+from tests.log.schema import schema_of
 
 
 def test_the_migrations_make_the_tables_that_the_code_uses(database):
@@ -34,12 +31,28 @@ def test_the_migrations_make_the_tables_that_the_code_uses(database):
     assert {(kind, each.name) for kind, each in differences} == expected
 
 
+def test_a_new_sqlite_log_is_what_the_migrations_would_make_and_has_keys_of_its_own(tmp_path):
+    def made(name, *, by_migrations=False):
+        with closing(Database(tmp_path / name)) as database:
+            if by_migrations:
+                with database.writing() as connection:
+                    upgrade(connection)
+            require_current(database)
+            with database.reading() as connection:
+                names = inspect(connection).get_table_names()
+                rows = {each: connection.exec_driver_sql(f"SELECT * FROM {each}").all() for each in names}
+                keys = dict(rows.pop("properties"))
+                return (schema_of(connection), rows, {name: len(key) for name, key in keys.items()}), set(keys.values())
+
+    (new, keys), (_, other_keys) = made("new"), made("other")
+    assert new == made("migrated", by_migrations=True)[0], "Run `python -m tests.log.schema`."
+    assert keys.isdisjoint(other_keys)
+
+
 def test_a_name_from_an_older_log_is_found_without_its_accents(address):
     with closing(Database(address)) as database:
         with database.writing() as connection:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(Path(runner.__file__).parent))
-            command.upgrade(config, "0008")
+            upgrade(connection, "0008")
             columns = (
                 "id, version, state, name, folded_name, pipeline, busy, created_at, updated_at, waits, done, total"
             )
