@@ -55,7 +55,7 @@ def upgrade(connection: Connection, revision: str = "head") -> None:
 
 
 def _create_sqlite(connection: Connection) -> None:
-    """From a dump of what the migrations make, since importing Alembic would take a quarter of a first command's time."""
+    """From a dump of what the migrations make, since Alembic would take a quarter of a first command's time."""
     for statement in SQLITE_SCHEMA.read_text().split(";\n\n"):
         connection.exec_driver_sql(statement)
     connection.execute(text("INSERT INTO alembic_version VALUES (:revision)"), {"revision": REVISIONS[-1]})
