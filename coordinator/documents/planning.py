@@ -37,6 +37,7 @@ def start_run(state: DocumentState, wanted: RunQueued, now: float) -> list[Event
     # A new revision with the old conversion has the same files, so the old deliveries serve it.
     same_files = committed and "convert" in kept and kept["convert"] is committed.stages.get("convert")
     same_files = same_files and not (content.mirrored or has_new_access)  # Front matter names the revision.
+    same_files = same_files and not revisions.has_older_conversion(state)
     orders = _orders(
         state, wanted, {revision, committed.number} if committed and same_files else {revision}, revision, now
     )

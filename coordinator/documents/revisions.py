@@ -34,21 +34,21 @@ def fingerprint_of(state: DocumentState) -> str:
     """Of what has made the committed revision. `is_current` judges that without the document's events."""
     assert state.committed is not None
     stages = state.committed.stages
-    return MIXED if _has_older_conversion(state) else _of_work((stage.step for stage in stages.values()), stages)
+    return MIXED if has_older_conversion(state) else _of_work((stage.step for stage in stages.values()), stages)
 
 
-def _has_older_conversion(state: DocumentState) -> bool:
-    """Whether a destination was left out of the `run` that converted the file again."""
-    committed = state.committed
-    if committed is None or state.is_mirrored:
+def has_older_conversion(state: DocumentState) -> bool:
+    """Whether a destination was left out of a run that converted the file again, and so has other files."""
+    if (committed := state.committed) is None:
         return False
     latest = committed.stages.get("convert")
-    # Within one revision, a file is converted again only if that is sure to give the same output.
-    left_out = (each for each in state.delivered.values() if each.revision != committed.number)
-    sources = {source for each in left_out for stage in each.uploads.values() for source in stage.sources}
-    others = [each for each in sources if each.step.name == "convert" and each is not latest]
-    dependencies = _dependencies(latest) if others else None
-    return dependencies is not None and any(_dependencies(each) != dependencies for each in others)
+    # A mirror's earlier revisions are in destinations that it no longer names, and that `sync` would never renew.
+    deliveries = (
+        each for each in state.delivered.values() if each.revision == committed.number or not state.is_mirrored
+    )
+    uploads = (stage for each in deliveries for stage in each.uploads.values())
+    others = {each for stage in uploads for each in stage.sources if each is not latest and each.step.name == "convert"}
+    return bool(others and latest and _dependencies(latest) and any(_files(each) != _files(latest) for each in others))
 
 
 class Changes(NamedTuple):
@@ -256,6 +256,13 @@ def _of_work(steps: Iterable[Step], stages: Mapping[str, DocumentStage]) -> str:
 def _dependencies(stage: DocumentStage | None) -> Dependencies | None:
     output = stage.output if stage and stage.step.dependencies else None
     return msgspec.convert(output.get("dependencies"), Dependencies | None) if isinstance(output, dict) else None
+
+
+def _files(conversion: DocumentStage) -> set[tuple[str, str]]:
+    """The name and digest of each that it has made."""
+    fields = conversion.output.values() if isinstance(conversion.output, dict) else ()
+    items = (item for field in fields for item in (field if isinstance(field, list) else [field]))
+    return {(item["name"], item["sha256"]) for item in items if isinstance(item, dict) and "sha256" in item}
 
 
 @lru_cache(64)

@@ -2,8 +2,11 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from docsaga.coordinator.documents.revisions import is_outdated
+from docsaga.events.conversion import Converted, Dependencies
+from docsaga.events.plans import Plan
 from docsaga.events.requests import Cancel, Delete, Prune, RetryRun
-from docsaga.events.values import Access, File, result_output
+from docsaga.events.values import Access, File, Mirrored, result_output
 from tests.core.story import CONVERT, MARKDOWN, PICTURES, Story, given, own_step
 
 INDEX = own_step("index", undo=True)
@@ -151,3 +154,23 @@ def test_a_step_gets_a_new_idempotency_key_if_work_is_kept_that_the_failed_run_h
     first = saga.commands["review:0"].idempotency_key
     saga.steps = with_versions(review="2")
     assert saga.reconvert(outdated=True).all_goes_well().commands["review:0"].idempotency_key != first
+
+
+@pytest.mark.parametrize("mirrored", [None, Mirrored("drive", "a.docx")])
+@pytest.mark.parametrize("pictures", [1, 2])
+def test_a_destination_is_renewed_if_a_worker_with_other_settings_made_other_files_for_its_revision(pictures, mirrored):
+    def convert(pictures):
+        names = ["a.md", *(f"pictures/{number}.png" for number in range(pictures))]
+        markdown, *files = (File(name, f"doc/{saga.saga.document.submission}/{name}", name, 1, "") for name in names)
+        output = msgspec.to_builtins(Converted(markdown, files, dependencies=Dependencies(engines=(("a", "1"),))))
+        saga.succeeded("convert:0", output=output).claimed().all_goes_well().then_is("completed")
+
+    saga = Story((replace(CONVERT, dependencies=Dependencies(engines=(("a", "1"),))), PICTURES, MARKDOWN))
+    saga.submit("azure", mirrored=mirrored)
+    convert(2)
+    saga.request(Prune).all_goes_well().submit("azure", "ibm", mirrored=mirrored)
+    convert(pictures)
+    assert (saga.saga.committed.number, is_outdated(saga.saga, Plan(saga.steps))) == (1, pictures == 1)
+    saga.reconvert(outdated=True).all_goes_well()
+    assert [len(each.keys("pictures")) for each in saga.saga.delivered.values()] == [pictures] * 2
+    assert not is_outdated(saga.saga, Plan(saga.steps))
