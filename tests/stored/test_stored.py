@@ -21,6 +21,12 @@ STATES = {"running", "compensating", "completed", "failed", "cancelled", "stuck"
 DELIVERED = {"completed", "pruned", "running", "unconverted", "failed", "cancelled", "compensating", "stuck"}
 
 
+def unpack(file, site):
+    with tarfile.open(file) as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Debian 12's Python has no filters.
+        archive.extractall(site.folder)
+
+
 def test_the_present_format_has_a_stored_log():
     assert f"format-{SCHEMA_VERSION}" in [folder.name for folder in FORMATS]
 
