@@ -33,9 +33,9 @@ def test_the_present_format_has_a_stored_log():
 
 @contextmanager
 def unpacked(folder, kind, request):
-    with fixed_site(kind) as site, tarfile.open(folder / f"{kind}.tar.xz") as archive, Receiver() as receiver:
+    with fixed_site(kind) as site, Receiver() as receiver:
         site.environment |= {"HOOK_URL": receiver.url, "no_proxy": LOOPBACK}
-        archive.extractall(site.folder, filter="data")
+        unpack(folder / f"{kind}.tar.xz", site)
         if kind == "postgresql":
             server = request.getfixturevalue("postgres")
             site.environment["DOCSAGA_DATABASE_URL"] = url = server.new_database()
@@ -118,8 +118,8 @@ def test_what_a_release_stored_opens_replays_and_finishes(folder, kind, request)
 
 
 def test_a_folder_of_format_1_is_not_marked_before_some_of_its_output_is_seen():
-    with fixed_site("sqlite") as site, tarfile.open(FORMATS[0] / "sqlite.tar.xz") as archive:
-        archive.extractall(site.folder, filter="data")
+    with fixed_site("sqlite") as site:
+        unpack(FORMATS[0] / "sqlite.tar.xz", site)
         site.environment["DOCSAGA_PATIENCE_SECONDS"] = "1"
         (site / "a").rename(site / "unmounted")
         site.write("a/stray.txt", "Left on the mount point.")
@@ -133,8 +133,8 @@ def test_a_folder_of_format_1_is_not_marked_before_some_of_its_output_is_seen():
 
 @pytest.mark.parametrize("secret", ["restricted", "link", "root"])
 def test_the_first_pass_withdraws_what_format_2_published_and_should_not_have(secret):
-    with fixed_site("sqlite") as site, tarfile.open(FORMATS[1] / "sqlite.tar.xz") as archive:
-        archive.extractall(site.folder, filter="data")
+    with fixed_site("sqlite") as site:
+        unpack(FORMATS[1] / "sqlite.tar.xz", site)
         site.environment["HOOK_URL"] = f"http://{LOOPBACK}:1"
         site.environment["DOCSAGA_PATIENCE_SECONDS"] = "1"
         file = site / "drive/hr/leave.docx"
