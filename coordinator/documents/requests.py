@@ -225,7 +225,7 @@ def _reconvert(state: DocumentState, request: requests.Reconvert, now: float) ->
     if request.outdated and not is_outdated(state, plan):
         return []
     if not state.has_copy:
-        return _without_copy(state, plan, " with --reconvert", now)
+        return _without_copy(state, plan, " with --reconvert, to each destination that has it", now)
     return _start_or_queue(state, RunQueued(now, plan, reconvert="outdated" if request.outdated else "always"), now)
 
 

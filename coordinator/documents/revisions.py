@@ -259,8 +259,9 @@ def _dependencies(stage: DocumentStage | None) -> Dependencies | None:
 
 
 def _files(conversion: DocumentStage) -> set[tuple[str, str]]:
-    """The name and digest of each that it has made."""
-    fields = conversion.output.values() if isinstance(conversion.output, dict) else ()
+    """The name and digest of each that it has made for destinations, to which the descriptions never go."""
+    output = conversion.output if isinstance(conversion.output, dict) else {}
+    fields = (field for name, field in output.items() if name != "descriptions")
     items = (item for field in fields for item in (field if isinstance(field, list) else [field]))
     return {(item["name"], item["sha256"]) for item in items if isinstance(item, dict) and "sha256" in item}
 

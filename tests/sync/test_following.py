@@ -12,7 +12,7 @@ from collections import Counter
 from contextlib import closing
 
 from tests.documents import word_document
-from tests.site import eventually, files_under
+from tests.site import SAMPLES, eventually, files_under
 from tests.sync.drive import changes, mirrored, save, sync, texts
 
 HOLD = """
@@ -212,3 +212,13 @@ def test_each_of_many_copies_is_read_at_most_twice_and_a_quiet_pass_opens_no_fil
     opened = opened_by_a_pass(site)
     assert (max(opened[f"{number}.docx"] for number in range(8)), len(texts(site))) == (2, 9)
     assert opened_by_a_pass(site) == {}
+
+
+def test_a_further_destination_that_is_served_after_a_prune_outdates_nothing(site):
+    site.configure(convert={"chunks": True, "docling_json": True})
+    for sample in SAMPLES.iterdir():
+        save(site, sample.name, content=sample.read_bytes())
+    sync(site)
+    site.call("prune", "--older-than", "0s")
+    sync(site, "--to", "second")
+    assert (files_under(site / "second"), site.json("status", "--outdated")) == (files_under(site / "mirror"), [])
