@@ -21,7 +21,7 @@ _SUBMITTED_FIRST = 25
 SUBMITTED_TOGETHER = 100
 _BRIEF_WAIT_SECONDS = 3
 _POLL_SECONDS = 0.25
-_SECONDS_A_ROW = 1e-4
+_SECONDS_A_ROW = 2.5e-4
 """The pause between polls grows with the sagas polled, so that polling takes a small share of the time."""
 
 
