@@ -136,6 +136,9 @@ class Dispatcher:
         """For a command that sees its documents through. The workers in `checked` must be healthy."""
         if self.resources.settings.broker_url:
             self.join_broker(destinations)
+        elif self.service and self.service.has_large_job:
+            # Their processes then start while the first documents are converted, and not afterwards.
+            self._start_upload_workers(self.service, destinations)
         self._require_healthy(checked)
 
     def _require_healthy(self, worker_names: Iterable[str]) -> None:
@@ -159,6 +162,10 @@ class Dispatcher:
             return
         for name in service.worker_specs:
             service.start_worker(name)
+        self._start_upload_workers(service, destinations)
+
+    @staticmethod
+    def _start_upload_workers(service: "Service", destinations: Iterable[Destination]) -> None:
         for destination in destinations:
             service.start_upload_worker(destination.location, f"upload.{destination.slug}")
 

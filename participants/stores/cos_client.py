@@ -40,6 +40,9 @@ _OUTCOME_BY_CODE = {
     "XAmzContentSHA256Mismatch": "failed",
 }
 
+_SENT_AT_ONCE_BYTES = 2**16
+"""The SDK asks whether it may send a body, which for a small one only costs a round trip."""
+
 # The settings alone decide: no profile or file of the user's other tools is read.
 _NO_PROFILE = {
     "profile": (None, None, None, None),
@@ -93,7 +96,10 @@ def _take_headers(params: dict[str, Any], context: dict[str, Any], **_: object) 
 
 
 def _add_headers(params: dict[str, Any], context: dict[str, Any], **_: object) -> None:
-    params["headers"].update(context["docsaga_headers"])
+    headers = params["headers"]
+    headers.update(context["docsaga_headers"])
+    if int(headers.get("Content-Length", 0)) <= _SENT_AT_ONCE_BYTES:
+        headers.pop("Expect", None)
 
 
 class _Role:

@@ -157,6 +157,12 @@ class TestHmac(CosContract):
         proxy.inject(Amend(headers={"etag": ""}), when=is_write)
         assert failure_of(put, store, "id/a").code == "damaged"
 
+    def test_only_a_large_upload_asks_before_it_sends_its_body(self, store, proxy):
+        proxy.requests.clear()
+        for size in (2**16, 2**16 + 1):
+            put(store, "id/a", b"x" * size)
+        assert [each.headers["Expect"] for each in proxy.requests if is_write(each)] == [None, "100-continue"]
+
     def test_each_process_checks_health_under_a_key_of_its_own(self, store, table, proxy):
         proxy.requests.clear()
         for each in (store, opened(table)):
